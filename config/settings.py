@@ -3,24 +3,24 @@
 from pathlib import Path
 
 import django_stubs_ext
-import environ
 
-from config import instance
+from config import environment, instance
 
 django_stubs_ext.monkeypatch()
 
-env = environ.Env()
 BASE_DIR = Path(__file__).resolve().parent.parent
 
 DATA_DIR = instance.data_dir()
 SECRET_KEY = instance.secret("django")
 ENCRYPTION_KEY = instance.secret("encryption")
-SOLO = env.bool("COUNTERSIGN_SOLO", default=False)
-LEASE_SECONDS = env.float("COUNTERSIGN_LEASE_SECONDS", default=30)
-PUBLIC_URL = env.str("COUNTERSIGN_URL", default="http://127.0.0.1:8000").rstrip("/")
+SOLO = environment.flag("COUNTERSIGN_SOLO")
+LEASE_SECONDS = environment.seconds("COUNTERSIGN_LEASE_SECONDS", default=30)
+PUBLIC_URL = environment.origin("COUNTERSIGN_URL", default="http://127.0.0.1:8000")
 
 DEBUG = False
-ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]"]
+ALLOWED_HOSTS = environment.host_names("COUNTERSIGN_HOSTS", PUBLIC_URL)
+CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
+CSRF_COOKIE_SECURE = SESSION_COOKIE_SECURE = PUBLIC_URL.startswith("https:")
 
 INSTALLED_APPS = [
     "unfold.apps.BasicAppConfig",
@@ -78,7 +78,7 @@ WHITENOISE_USE_FINDERS = True
 
 DATABASES = {
     "default": {
-        **env.db_url_config(instance.database_url()),
+        **environment.database(instance.database_url()),
         "CONN_MAX_AGE": None,
         "CONN_HEALTH_CHECKS": True,
     }
@@ -94,7 +94,7 @@ LOGIN_URL = "admin:login"
 LOGIN_REDIRECT_URL = "admin:index"
 
 LANGUAGE_CODE = "en"
-TIME_ZONE = env.str("COUNTERSIGN_TIME_ZONE", default="UTC")
+TIME_ZONE = environment.time_zone("COUNTERSIGN_TIME_ZONE")
 DATA_UPLOAD_MAX_MEMORY_SIZE = 1024 * 1024
 
 # What the scheduler calls, and how many seconds apart.

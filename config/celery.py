@@ -1,0 +1,47 @@
+"""The Celery app. The broker only wakes workers: tasks carry ids and return nothing."""
+
+import os
+from typing import Any
+
+from celery import Celery, signals
+from django.apps import apps
+from django.db import close_old_connections
+from kombu.transport import TRANSPORT_ALIASES
+
+TRANSPORT_ALIASES["database"] = "config.broker:Transport"
+
+# Celery's fix-up for Django is left out because it reconnects to the database for every task.
+app = Celery("countersign", fixups=[], task_cls="celery.contrib.django.task:DjangoTask")
+app.set_default()
+app.conf.update(
+    broker_url=os.environ.get("CELERY_BROKER_URL") or "database://",
+    broker_transport_options={
+        # pgmq: long polling is slower to pick a task up than asking ten times a second.
+        "wait_time_seconds": 0,
+        "polling_interval": 0.1,
+        # A publisher gives up at once, because the sweep finds whatever was not announced.
+        "max_retries": 0,
+        "socket_connect_timeout": 2,
+        "socket_timeout": 2,
+    },
+    task_publish_retry=False,
+    # A worker, though, waits for the broker for as long as it takes.
+    broker_connection_max_retries=None,
+    broker_connection_retry_on_startup=True,
+    task_ignore_result=True,
+    worker_enable_remote_control=False,
+)
+app.autodiscover_tasks(lambda: [config.name for config in apps.get_app_configs()])
+
+
+@signals.task_prerun.connect
+@signals.task_postrun.connect
+def drop_broken_connections(task: Any, **kwargs: Any) -> None:
+    """Treat a task as Django treats a request: keep the thread's connection while it works."""
+    if not task.request.is_eager:
+        close_old_connections()
+
+
+@signals.setup_logging.connect
+def keep_django_logging(**kwargs: Any) -> None:
+    """Celery leaves logging alone when this signal has a receiver."""

@@ -1,0 +1,77 @@
+"""The `countersign` program: Django's commands, with the database made ready around them."""
+
+import os
+import signal
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.metadata import version
+
+import django
+from django.core.management import execute_from_command_line, get_commands
+from django.db import DatabaseError, InterfaceError, OperationalError
+
+from config import database
+from config.errors import CannotStart
+
+HELP = {"help", "--help", "-h"}
+# `up` checks its port before it starts the database.
+WITHOUT_DATABASE = {"up", "check", "compilemessages", "makemessages"}
+WITHOUT_MIGRATING = {"dbshell", "makemigrations", "migrate", "showmigrations", "sqlmigrate"}
+
+
+def main() -> None:
+    arguments = sys.argv[1:] or ["help"]
+    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
+    # Unwind on SIGTERM too, so that the private cluster's last user still stops it.
+    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    with errors_in_one_line():
+        if arguments[0] in ("version", "--version"):
+            print(version("countersign"))
+        elif arguments[0] in HELP or {"--help", "-h"} & set(arguments):
+            _show_help(arguments)
+        else:
+            _run(arguments)
+
+
+def _show_help(arguments: list[str]) -> None:
+    # Loading the settings creates keys, and asking for help should leave nothing behind.
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ["COUNTERSIGN_DATA_DIR"] = scratch
+        django.setup()
+        execute_from_command_line(["countersign", *arguments])
+
+
+def _run(arguments: list[str]) -> None:
+    django.setup()
+    name = arguments[0]
+    if name in WITHOUT_DATABASE or name not in get_commands():
+        execute_from_command_line(["countersign", *arguments])
+        return
+    with database.available():
+        if name not in WITHOUT_MIGRATING:
+            database.migrate_if_needed()
+        execute_from_command_line(["countersign", *arguments])
+
+
+@contextmanager
+def errors_in_one_line() -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        sys.exit(128 + signal.SIGINT)
+    except (CannotStart, OSError, DatabaseError, InterfaceError) as error:
+        if "--traceback" in sys.argv:
+            raise
+        sys.exit(_describe(error))
+
+
+def _describe(error: Exception) -> str:
+    cause = str(error).partition("\n")[0]
+    if isinstance(error, OperationalError | InterfaceError):
+        source = " at DATABASE_URL" if os.environ.get("DATABASE_URL") else ""
+        return f"Cannot use the database{source}: {cause}"
+    if isinstance(error, DatabaseError):
+        return f"The database refused: {cause}"
+    return cause

@@ -1,0 +1,16 @@
+"""`countersign scheduler`: the periodic jobs."""
+
+from typing import Any
+
+from django.conf import settings
+from django.core.management import BaseCommand
+
+from config import scheduler, signals
+
+
+class Command(BaseCommand):
+    help = "Finds lost work, expires approvals and indexes the audit log."
+    requires_system_checks = []
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        scheduler.run(settings.PERIODIC_JOBS, signals.stop_requested())

@@ -1,0 +1,47 @@
+"""`countersign worker`: the Celery worker."""
+
+import threading
+from typing import Any
+
+from celery import bootsteps
+from django.core.management import BaseCommand
+
+from config import health
+from config.celery import app
+
+THREADS = 16
+
+
+class Heartbeat(bootsteps.StartStopStep):
+    """Celery runs this step only while the worker is connected to its broker."""
+
+    requires = ("celery.worker.consumer.tasks:Tasks",)
+    stopped = threading.Event()
+
+    def start(self, parent: Any) -> None:
+        self.stopped = threading.Event()
+        threading.Thread(target=health.beat_until, args=[self.stopped], daemon=True).start()
+
+    def stop(self, parent: Any) -> None:
+        self.stopped.set()
+
+    shutdown = stop
+
+
+class Command(BaseCommand):
+    help = "Carries out runs and approved calls."
+    requires_system_checks = []
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        app.steps["consumer"].add(Heartbeat)
+        worker = app.Worker(
+            pool="threads",
+            concurrency=THREADS,
+            quiet=True,
+            redirect_stdouts=False,
+            without_gossip=True,
+            without_heartbeat=True,
+            without_mingle=True,
+        )
+        worker.start()
+        raise SystemExit(worker.exitcode)
