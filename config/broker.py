@@ -1,6 +1,8 @@
 """The default broker: a pgmq queue in the database that Django is using."""
 
-from django.db import connection
+from typing import Any
+
+from django import db
 from kombu.transport import pgmq
 from pgmq import PGMQueue
 from psycopg_pool import ConnectionPool
@@ -9,10 +11,14 @@ TIMEOUT_SECONDS = 2
 
 
 class Transport(pgmq.Transport):  # type: ignore[misc]
-    """Kombu's own client drops options such as sslmode, and cannot quote a password."""
+    def drain_events(self, connection: Any, timeout: float | None = None) -> None:
+        # Celery acknowledges tasks only between waits, so its own two-second wait would leave
+        # a worker idle that long after each burst that fills its prefetch.
+        super().drain_events(connection, timeout=self.polling_interval)
 
     def _create_pgmq_client(self) -> PGMQueue:
-        parameters = connection.get_connection_params()
+        # Kombu's own client drops options such as sslmode, and cannot quote a password.
+        parameters = db.connection.get_connection_params()
         del parameters["context"], parameters["cursor_factory"]
         pool = ConnectionPool(
             kwargs=parameters,

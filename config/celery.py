@@ -14,7 +14,7 @@ TRANSPORT_ALIASES["database"] = "config.broker:Transport"
 app = Celery("countersign", fixups=[], task_cls="celery.contrib.django.task:DjangoTask")
 app.set_default()
 app.conf.update(
-    broker_url=os.environ.get("CELERY_BROKER_URL") or "database://",
+    broker_url=os.environ.get("CELERY_BROKER_URL") or "database://default",
     broker_transport_options={
         # pgmq: long polling is slower to pick a task up than asking ten times a second.
         "wait_time_seconds": 0,

@@ -12,6 +12,7 @@ import django
 from django.core.management import execute_from_command_line, get_commands
 from django.db import DatabaseError, InterfaceError, OperationalError
 
+from audit.errors import Refused
 from config import database
 from config.errors import CannotStart
 
@@ -24,9 +25,7 @@ WITHOUT_MIGRATING = {"dbshell", "makemigrations", "migrate", "showmigrations", "
 def main() -> None:
     arguments = sys.argv[1:] or ["help"]
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
-    # Unwind on SIGTERM too, so that the private cluster's last user still stops it.
-    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
-    with errors_in_one_line():
+    with clean_exit():
         if arguments[0] in ("version", "--version"):
             print(version("countersign"))
         elif arguments[0] in HELP or {"--help", "-h"} & set(arguments):
@@ -56,12 +55,15 @@ def _run(arguments: list[str]) -> None:
 
 
 @contextmanager
-def errors_in_one_line() -> Iterator[None]:
+def clean_exit() -> Iterator[None]:
+    """End with one line for a failure that the operator can mend, and none for a signal."""
+    # Unwind on SIGTERM too, so that the private cluster's last user still stops it.
+    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     try:
         yield
     except KeyboardInterrupt:
         sys.exit(128 + signal.SIGINT)
-    except (CannotStart, OSError, DatabaseError, InterfaceError) as error:
+    except (CannotStart, Refused, OSError, DatabaseError, InterfaceError) as error:
         if "--traceback" in sys.argv:
             raise
         sys.exit(_describe(error))
@@ -74,4 +76,4 @@ def _describe(error: Exception) -> str:
         return f"Cannot use the database{source}: {cause}"
     if isinstance(error, DatabaseError):
         return f"The database refused: {cause}"
-    return cause
+    return str(error)

@@ -9,8 +9,6 @@ from django.db.migrations.executor import MigrationExecutor
 
 from config import instance, postgres
 
-MIGRATION_LOCK = "hashtext('countersign.migrate')"
-
 
 @contextmanager
 def available() -> Iterator[None]:
@@ -22,14 +20,26 @@ def available() -> Iterator[None]:
             connections.close_all()
 
 
+def migrate() -> None:
+    """Run even with nothing to apply, in case the last run died before its final hooks."""
+    with _migration_lock():
+        call_command("migrate", interactive=False, verbosity=0)
+
+
 def migrate_if_needed() -> None:
-    with connection.cursor() as cursor:
-        # Several commands may meet a new database at the same moment.
-        cursor.execute(f"SELECT pg_advisory_lock({MIGRATION_LOCK})")
-    try:
+    with _migration_lock():
         executor = MigrationExecutor(connection)
         if executor.migration_plan(executor.loader.graph.leaf_nodes()):
             call_command("migrate", interactive=False, verbosity=0)
+
+
+@contextmanager
+def _migration_lock() -> Iterator[None]:
+    # Several commands may meet a new database at the same moment.
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_advisory_lock(hashtext('countersign.migrate'))")
+    try:
+        yield
     finally:
         # Ending the session frees the lock, whatever state a failure left it in.
         connection.close()

@@ -58,15 +58,15 @@ def ensure_started(data_dir: Path) -> None:
         if not cluster.exists():
             _create(cluster)
         deadline = time.monotonic() + PATIENCE_SECONDS
-        while not _answers(data_dir):
+        while _ping(data_dir) != pq.Ping.OK:
             if time.monotonic() > deadline:
                 raise CannotStart(f"PostgreSQL does not answer. See {_log_of(cluster)}.")
             _start_unless_alive(cluster)
             time.sleep(0.02)
 
 
-def _answers(data_dir: Path) -> bool:
-    return pq.PGconn.ping(instance.private_url(data_dir).encode()) == pq.Ping.OK
+def _ping(data_dir: Path) -> int:
+    return pq.PGconn.ping(instance.private_url(data_dir).encode())
 
 
 def _create(cluster: Path) -> None:
@@ -106,9 +106,8 @@ def _start_unless_alive(cluster: Path) -> None:
 
 
 def _stop(data_dir: Path) -> None:
-    cluster = instance.cluster_dir(data_dir)
-    if (cluster / "postmaster.pid").exists() and _answers(data_dir):
-        _pg_ctl(cluster, "stop")
+    if _ping(data_dir) in (pq.Ping.OK, pq.Ping.REJECT):
+        _pg_ctl(instance.cluster_dir(data_dir), "stop")
 
 
 def _pg_ctl(cluster: Path, action: str, inherit: tuple[int, ...] = ()) -> None:

@@ -2,7 +2,8 @@
 
 import logging
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 
 from django.db import InterfaceError, OperationalError, close_old_connections, connection
 from django.utils.module_loading import import_string
@@ -10,17 +11,23 @@ from django.utils.module_loading import import_string
 logger = logging.getLogger(__name__)
 
 
-def run(jobs: Mapping[str, float], stopped: threading.Event) -> None:
-    """Repeat each job, given as a dotted path and seconds between calls, until stopped."""
+@contextmanager
+def repeating(jobs: Mapping[str, float]) -> Iterator[None]:
+    """Repeat each job, given as a dotted path and the seconds between its calls."""
+    stopped = threading.Event()
     # A thread each, so that a job that waits for a lock delays no other.
     threads = [
         threading.Thread(target=_repeat, args=[path, import_string(path), seconds, stopped])
         for path, seconds in jobs.items()
     ]
-    for thread in threads:
-        thread.start()
-    for thread in threads:
-        thread.join()
+    try:
+        for thread in threads:
+            thread.start()
+        yield
+    finally:
+        stopped.set()
+        for thread in filter(threading.Thread.is_alive, threads):
+            thread.join()
 
 
 def _repeat(name: str, job: Callable[[], object], seconds: float, stopped: threading.Event) -> None:

@@ -1,12 +1,20 @@
-"""Turns SIGINT and SIGTERM into a request to stop."""
+"""Makes the signals that ask a server to stop unwind it, and end it with status 0."""
 
 import signal
-import threading
+import sys
+from types import FrameType
 
 
-def stop_requested() -> threading.Event:
-    stopped = threading.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        # From a thread, because the interrupted code may be holding the event's own lock.
-        signal.signal(number, lambda *_: threading.Thread(target=stopped.set).start())
-    return stopped
+def exit_when_asked() -> None:
+    signal.signal(signal.SIGINT, _exit_once)
+    signal.signal(signal.SIGTERM, _exit_once)
+    # A closed terminal means stop too, except under nohup.
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
+        signal.signal(signal.SIGHUP, _exit_once)
+
+
+def _exit_once(number: int, frame: FrameType | None) -> None:
+    # A second signal must not cut the cleaning up short.
+    for again in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(again, signal.SIG_IGN)
+    sys.exit(0)

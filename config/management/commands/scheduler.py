@@ -1,5 +1,6 @@
 """`countersign scheduler`: the periodic jobs."""
 
+import threading
 from typing import Any
 
 from django.conf import settings
@@ -13,4 +14,6 @@ class Command(BaseCommand):
     requires_system_checks = []
 
     def handle(self, *args: Any, **options: Any) -> None:
-        scheduler.run(settings.PERIODIC_JOBS, signals.stop_requested())
+        signals.exit_when_asked()
+        with scheduler.repeating(settings.PERIODIC_JOBS):
+            threading.Event().wait()

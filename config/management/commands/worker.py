@@ -1,9 +1,11 @@
 """`countersign worker`: the Celery worker."""
 
 import threading
+import warnings
 from typing import Any
 
 from celery import bootsteps
+from celery.exceptions import CPendingDeprecationWarning, SecurityWarning
 from django.core.management import BaseCommand
 
 from config import health
@@ -33,6 +35,10 @@ class Command(BaseCommand):
     requires_system_checks = []
 
     def handle(self, *args: Any, **options: Any) -> None:
+        # Celery warns root about pickled tasks, and this worker accepts only JSON.
+        warnings.simplefilter("ignore", SecurityWarning)
+        # This one, on losing the broker, is about late acknowledgement, which no task uses.
+        warnings.simplefilter("ignore", CPendingDeprecationWarning)
         app.steps["consumer"].add(Heartbeat)
         worker = app.Worker(
             pool="threads",

@@ -1,0 +1,45 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+PIP_INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
+
+.PHONY: demo test lint install constraints
+
+# For example: make demo ARGS="--port 8001"
+demo: $(VENV)/.installed
+	$(BIN)/countersign up --demo $(ARGS)
+
+# For example: make test ARGS="tests/audit -x"
+test: $(VENV)/.installed-dev
+	$(BIN)/pytest $(ARGS)
+
+# mypy and the migrations check load the settings, which must not touch a real instance.
+lint: export COUNTERSIGN_DATA_DIR := $(abspath $(VENV))/lint-data
+lint: export DATABASE_URL :=
+lint: $(VENV)/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/countersign makemigrations --check --dry-run
+
+install: $(VENV)/.installed-dev
+
+# Pins whatever is newest within pyproject.toml's ranges.
+constraints:
+	$(PYTHON) -m venv --clear build/constraints
+	build/constraints/bin/pip install --quiet --editable '.[dev,postgres]'
+	build/constraints/bin/pip freeze --exclude-editable > constraints.txt
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Countersign needs Python 3.11 or newer. Name one with: make PYTHON=python3.11")'
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.installed: pyproject.toml constraints.txt | $(BIN)/pip
+	$(PIP_INSTALL) --editable .
+	$(BIN)/python -m config.postgres_binaries >/dev/null 2>&1 || $(PIP_INSTALL) --editable '.[postgres]'
+	@touch $@
+
+$(VENV)/.installed-dev: $(VENV)/.installed
+	$(PIP_INSTALL) --editable '.[dev]'
+	@touch $@

@@ -1,0 +1,33 @@
+"""Runs one command under the supervisor, and ends it if the supervisor dies."""
+
+import os
+import signal
+import sys
+import threading
+import time
+
+import django
+from django.core.management import call_command
+
+from config import cli, database
+from config.supervisor import GRACE_SECONDS
+
+
+def main() -> None:
+    threading.Thread(target=_end_with_supervisor, daemon=True).start()
+    with cli.clean_exit():
+        django.setup()
+        with database.available():
+            call_command(*sys.argv[1:])
+
+
+def _end_with_supervisor() -> None:
+    # The supervisor holds the other end of standard input and never writes to it.
+    os.read(sys.stdin.fileno(), 1)
+    os.kill(os.getpid(), signal.SIGTERM)
+    time.sleep(GRACE_SECONDS)
+    os.kill(os.getpid(), signal.SIGKILL)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,19 @@
+"""`countersign web`: the web server alone."""
+
+from typing import Any
+
+from django.core.management import BaseCommand, CommandParser
+
+from config import ports, server, signals
+
+
+class Command(BaseCommand):
+    help = "Serves the console and the API."
+    requires_system_checks = []
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        ports.add_arguments(parser)
+
+    def handle(self, *args: Any, host: str, port: int, **options: Any) -> None:
+        signals.exit_when_asked()
+        server.serve(host, ports.check(host, port))
