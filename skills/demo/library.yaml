@@ -1,0 +1,282 @@
+# The demo's sample library. Its shop, orders and colleagues are made up.
+# Descriptions are short so that a small model with a 4k context can use them.
+kind: connection
+name: shop
+base_url: http://127.0.0.1:9000  # demo_setup puts the demo server's address here
+auth: {type: bearer, secret_env: COUNTERSIGN_DEMO_SHOP_TOKEN}
+timeout_seconds: 10
+---
+kind: model
+name: default
+base_url: http://127.0.0.1:9000/v1  # likewise
+model: demo-script
+notice: >-
+  This is a script, not a language model: it knows only the suggested sentences.
+  To connect a real model, set OPENAI_BASE_URL, OPENAI_API_KEY and OPENAI_MODEL and start again.
+---
+kind: list
+name: on_duty
+values: [lin, zhao]
+---
+kind: agent
+name: support
+title: Refunds assistant
+description: Helps the refunds team of a made-up shop.
+model: default
+instructions: >-
+  You help a shop's refunds team. Use the tools; never guess an amount or a name.
+  To refund an order, find its amount with list_pending_refunds, then call issue_refund.
+  Say that something was done only if its result's status is "success".
+  Answer briefly, in the user's language.
+skills:
+  - list_pending_refunds
+  - get_order
+  - who_is_on_duty
+  - issue_refund
+  - notify_colleague
+  - draft_reply
+suggestions:
+  - Refund order A-1001, it arrived damaged
+  - Refund ¥899 for order A-1002
+  - List the pending refunds in 华东
+  - Tell the colleague on duty that order A-1005 is urgent
+  - Draft a reply for order A-1003
+  - 订单 A-1001 坏了，请退款
+  - 华南有哪些待处理的退款？
+  - 告诉值班同事：订单 A-1005 很急
+  - 给订单 A-1003 起草一条回复
+---
+kind: skill
+name: list_pending_refunds
+title: List pending refunds
+domain: refunds
+description: Lists refund requests that are not paid yet, with each order and amount.
+use_when: The user asks which refunds are waiting, or you need a refund's amount.
+risk: low
+parameters:
+  type: object
+  properties:
+    region: {type: string, title: Region, enum: [华东, 华南, 华北], description: Omit for all regions.}
+    since: {type: string, title: Requested since, format: date, description: Omit for all dates.}
+returns:
+  type: object
+  properties: {count: {type: integer}, requests: {type: array}}
+  required: [count, requests]
+rules:
+  - require: "!has(args.since) || args.since <= today"
+    message: The date cannot be in the future.
+when_empty: Nothing matches. Try without the region or the date.
+action:
+  http: {connection: shop, method: GET, path: /refund-requests}
+samples:
+  - {user_input: List the pending refunds in 华东, params: {region: 华东}}
+  - {user_input: 华南有哪些待处理的退款？, params: {region: 华南}}
+  - {user_input: "Which refunds are waiting?", params: {}}
+---
+kind: skill
+name: get_order
+title: Look up an order
+domain: orders
+description: Shows one order's item, total, delivery and the amount refunded.
+use_when: The user asks about one named order.
+risk: low
+parameters:
+  type: object
+  properties:
+    order_id: {type: string, title: Order, pattern: "^[A-Z]-[0-9]+$", description: Like A-1234.}
+  required: [order_id]
+returns:
+  type: object
+  properties:
+    order_id: {type: string, title: Order}
+    item: {type: string, title: Item}
+    total: {type: number, title: Order total (¥)}
+    region: {type: string, title: Region}
+    ordered_on: {type: string, title: Ordered on}
+    delivery: {type: string, title: Delivery}
+    refunded: {type: number, title: Refunded so far (¥)}
+  required: [order_id, total, refunded]
+errors: {order_not_found: There is no such order.}
+action:
+  http: {connection: shop, method: GET, path: "/orders/{order_id}"}
+samples:
+  - {user_input: Look up order A-1004, params: {order_id: A-1004}}
+  - {user_input: 查一下订单 A-1002, params: {order_id: A-1002}}
+---
+kind: skill
+name: who_is_on_duty
+title: Who is on duty
+domain: team
+description: Gives the name of the colleague on duty today.
+risk: low
+returns:
+  type: object
+  properties: {name: {type: string, title: Colleague}}
+  required: [name]
+action:
+  http: {connection: shop, method: GET, path: /duty}
+samples:
+  - {user_input: "Who is on duty today?", params: {}}
+  - {user_input: 今天谁值班？, params: {}}
+---
+kind: skill
+name: issue_refund
+title: Issue a refund
+domain: refunds
+description: Pays an order's money back to the customer.
+use_when: The user asks to refund one named order.
+avoid_when: The user only asks about a refund; use get_order.
+risk: high
+parameters:
+  type: object
+  properties:
+    order_id: {type: string, title: Order, pattern: "^[A-Z]-[0-9]+$", description: Like A-1234.}
+    amount: {type: number, title: Amount (¥), exclusiveMinimum: 0, maximum: 5000}
+    reason: {type: string, title: Reason, enum: [damaged, late, other], default: other}
+  required: [order_id, amount]
+returns:
+  type: object
+  properties:
+    id: {type: string, title: Refund}
+    amount: {type: number, title: Amount (¥)}
+    state: {type: string, title: State}
+  required: [id, amount, state]
+errors:
+  order_not_found: There is no such order.
+  already_refunded: The order was refunded before.
+  amount_too_high: The amount is more than the order cost.
+rules:
+  - require: args.reason != 'other' || args.amount <= 2000
+    message: Above ¥2000 a reason is needed. Was the order damaged or late?
+rate_limit: {calls: 100, per: 1h}
+approval:
+  summary: Refund ¥${args.amount} for order ${args.order_id}
+  reviewers: finance
+  tiers: [{when: args.amount > 500, quorum: 2}]
+  may_lower: [amount]
+  remind_after: 1h
+  escalate: {to: managers, after: 4h}
+  expires_after: 24h
+preview: {skill: get_order, with: {order_id: "${args.order_id}"}}
+check:
+  skill: get_order
+  with: {order_id: "${args.order_id}"}
+  done_when: result.refunded == args.amount
+action:
+  http: {connection: shop, method: POST, path: /refunds, success_when: result.state == 'paid'}
+usage_notes: Tell the user that ¥${result.amount} was paid back for order ${args.order_id}.
+samples:
+  - user_input: Refund ¥129.50 for order A-1001, it arrived damaged
+    params: {order_id: A-1001, amount: 129.5, reason: damaged}
+  - user_input: 订单 A-1003 送晚了，退 76 元
+    params: {order_id: A-1003, amount: 76, reason: late}
+  - {user_input: "Was order A-1001 refunded?", trigger: false}
+---
+kind: skill
+name: notify_colleague
+title: Message a colleague
+domain: team
+description: Sends a message to a colleague on duty. Get the name from who_is_on_duty.
+avoid_when: The message is for a customer; use draft_reply.
+risk: high
+parameters:
+  type: object
+  properties:
+    to: {type: string, title: Colleague}
+    text: {type: string, title: Message, minLength: 1, maxLength: 1000}
+  required: [to, text]
+returns:
+  type: object
+  properties: {id: {type: string, title: Message}, state: {type: string, title: State}}
+  required: [id, state]
+errors: {colleague_not_found: The shop has no colleague of that name.}
+rules:
+  - require: args.to in lists.on_duty
+    message: That colleague is not on the duty roster. Ask who is on duty.
+rate_limit: {calls: 30, per: 1h}
+approval:
+  summary: Send a message to ${args.to}
+  objects: [to]
+  expires_after: 8h
+action:
+  http: {connection: shop, method: POST, path: /messages, success_when: result.state == 'sent'}
+samples:
+  - user_input: Tell lin that order A-1005 is urgent
+    params: {to: lin, text: order A-1005 is urgent}
+  - {user_input: 告诉 zhao：订单 A-1005 很急, params: {to: zhao, text: 订单 A-1005 很急}}
+---
+kind: skill
+name: draft_reply
+title: Draft a reply
+domain: replies
+description: Saves a draft reply to an order's customer. Sends nothing.
+risk: medium
+parameters:
+  type: object
+  properties:
+    order_id: {type: string, title: Order, pattern: "^[A-Z]-[0-9]+$", description: Like A-1234.}
+    text: {type: string, title: Reply, minLength: 1, maxLength: 1000}
+  required: [order_id, text]
+returns:
+  type: object
+  properties: {id: {type: string, title: Draft}, state: {type: string, title: State}}
+  required: [id, state]
+errors: {order_not_found: There is no such order.}
+approval:
+  summary: Draft a reply for order ${args.order_id}
+undo: {skill: discard_draft, with: {draft_id: "${result.id}"}}
+action:
+  http: {connection: shop, method: POST, path: /drafts, success_when: result.state == 'draft'}
+samples:
+  - user_input: "Draft a reply for order A-1003: Your lamp is on its way."
+    params: {order_id: A-1003, text: Your lamp is on its way.}
+  - user_input: 给订单 A-1003 起草回复：台灯已发出。
+    params: {order_id: A-1003, text: 台灯已发出。}
+---
+kind: skill
+name: discard_draft
+title: Discard a draft
+domain: replies
+description: Discards a draft reply. It can be restored.
+risk: medium
+parameters:
+  type: object
+  properties:
+    draft_id: {type: string, title: Draft, pattern: "^D-[0-9]+$"}
+  required: [draft_id]
+errors: {draft_not_found: There is no such draft.}
+approval:
+  summary: Discard draft ${args.draft_id}
+undo: {skill: restore_draft, with: {draft_id: "${args.draft_id}"}}
+action:
+  http:
+    connection: shop
+    method: POST
+    path: /drafts/{draft_id}/discard
+    success_when: result.state == 'discarded'
+samples:
+  - {user_input: Discard draft D-1, params: {draft_id: D-1}}
+---
+kind: skill
+name: restore_draft
+title: Restore a draft
+domain: replies
+description: Brings back a discarded draft reply.
+risk: medium
+parameters:
+  type: object
+  properties:
+    draft_id: {type: string, title: Draft, pattern: "^D-[0-9]+$"}
+  required: [draft_id]
+errors: {draft_not_found: There is no such draft.}
+approval:
+  summary: Restore draft ${args.draft_id}
+undo: {skill: discard_draft, with: {draft_id: "${args.draft_id}"}}
+action:
+  http:
+    connection: shop
+    method: POST
+    path: /drafts/{draft_id}/restore
+    success_when: result.state == 'draft'
+samples:
+  - {user_input: Bring back draft D-1, params: {draft_id: D-1}}

@@ -1,0 +1,86 @@
+"""Everything that the script can say. It follows the user's language, not the console's."""
+
+from dataclasses import dataclass
+
+from skills.demo.script.sentences import Sentence
+
+
+@dataclass(frozen=True)
+class Phrase:
+    english: str
+    chinese: str
+
+    def to(self, sentence: Sentence, /, **values: object) -> str:
+        return (self.chinese if sentence.is_chinese else self.english).format(**values)
+
+
+ONLY_A_SCRIPT = Phrase(
+    "I am a script, not a language model, and know only a few sentences, such as "
+    '"Refund order A-1001, it arrived damaged". To connect a real model, set OPENAI_BASE_URL, '
+    "OPENAI_API_KEY and OPENAI_MODEL, then start Countersign again.",
+    "我是一段脚本，不是语言模型，只听得懂几句话，例如“订单 A-1001 坏了，请退款”。"
+    "要接入真实模型，请设置 OPENAI_BASE_URL、OPENAI_API_KEY 和 OPENAI_MODEL，"
+    "然后重新启动 Countersign。",
+)
+
+REFUNDED = Phrase(
+    "Refunded ¥{amount:.2f} for order {order_id} (refund {id}).",
+    "已为订单 {order_id} 退款 ¥{amount:.2f}（退款单 {id}）。",
+)
+AMOUNT_EDITED = Phrase(
+    " I had asked for ¥{asked:.2f}; a reviewer changed the amount.",
+    "我申请的是 ¥{asked:.2f}，审批人修改了金额。",
+)
+ALREADY_REFUNDED = Phrase(
+    "Order {order_id} was already refunded ¥{refunded:.2f}, so I asked for nothing more.",
+    "订单 {order_id} 此前已退款 ¥{refunded:.2f}，我没有再次申请。",
+)
+ORDER = Phrase(
+    "Order {order_id}: {item}, ¥{total:.2f}, {region}. Refunded so far: ¥{refunded:.2f}.",
+    "订单 {order_id}：{item}，¥{total:.2f}，{region}。已退款 ¥{refunded:.2f}。",
+)
+PENDING = Phrase("Pending refund requests: {count}.", "待处理的退款申请共 {count} 笔。")
+PENDING_LINE = Phrase(
+    "- {order_id}: ¥{amount:.2f}, {region}, requested on {requested_on}",
+    "- {order_id}：¥{amount:.2f}，{region}，{requested_on} 申请",
+)
+NONE_PENDING = Phrase(
+    "No pending refund request matches. Try another region or an earlier date.",
+    "没有符合条件的待处理退款。可以换个区域，或把日期提前。",
+)
+ON_DUTY = Phrase("On duty today: {name}.", "今天值班的是 {name}。")
+TOLD = Phrase('Sent to {to}: "{text}"', "已发送给 {to}：“{text}”")
+STOCK_REPLY = Phrase(
+    "We are sorry about the trouble with order {order_id}. We are looking into it.",
+    "很抱歉订单 {order_id} 给您带来不便，我们正在处理。",
+)
+DRAFTED = Phrase(
+    'Saved draft {id} for order {order_id}: "{text}" It has not been sent, and you can undo it.',
+    "已为订单 {order_id} 保存草稿 {id}：“{text}”草稿尚未发送，可以撤销。",
+)
+
+NO_DETAILS = Phrase(
+    "{skill} succeeded, but its result has no details that I can read.",
+    "{skill} 已成功，但结果中没有我能读懂的详情。",
+)
+UNCERTAIN = Phrase(
+    "I cannot tell whether this was done, so I will not try again. {message}",
+    "无法确定操作是否已完成，因此我不会重试。{message}",
+)
+WAITING = Phrase("This has not finished yet. {message}", "操作尚未完成。{message}")
+FAILED = Phrase("That was not done. {message}", "操作没有完成。{message}")
+FAILURES = {
+    "rejected": Phrase(
+        "A reviewer rejected this, so it was not done. {message}",
+        "审批人已驳回，操作没有执行。{message}",
+    ),
+    "expired": Phrase(
+        "Nobody approved this in time, so it expired and was not done.",
+        "审批已过期，操作没有执行。",
+    ),
+    "cancelled": Phrase("This was cancelled, so it was not done.", "操作已取消，没有执行。"),
+    "not_done": Phrase(
+        "The shop's own answer was lost, and a reviewer found that this was not done. {message}",
+        "没有收到商店的答复，审批人核实后确认操作没有完成。{message}",
+    ),
+}

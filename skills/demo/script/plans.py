@@ -1,0 +1,123 @@
+"""What the script does for each kind of sentence.
+
+A plan yields a call, receives the data of its result, and finally returns the answer. It is
+replayed from the start on every request, so the script itself remembers nothing.
+"""
+
+from collections.abc import Callable, Generator, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import BaseModel
+
+from skills.demo.script import phrases
+from skills.demo.script.sentences import Intent, Sentence
+
+
+@dataclass(frozen=True)
+class Call:
+    skill: str
+    arguments: dict[str, object]
+
+
+class Result(BaseModel):
+    status: str
+    code: str = ""
+    message: str = ""
+    data: Any = None
+
+
+Plan = Generator[Call, Any, str]
+
+
+def next_move(sentence: Sentence, results: Iterable[Result]) -> Call | str:
+    """The next call to make, or the answer, given the results so far."""
+    if sentence.intent is None:
+        return phrases.ONLY_A_SCRIPT.to(sentence)
+    plan = PLANS[sentence.intent](sentence)
+    call = next(plan)
+    for result in results:
+        if result.status != "success":
+            return _setback(result).to(sentence, message=result.message).strip()
+        try:
+            call = plan.send(result.data)
+        except StopIteration as finished:
+            return str(finished.value)
+        except (KeyError, TypeError, ValueError):
+            # A success without the shop's fields: it was settled afterwards, or the skill changed.
+            return phrases.NO_DETAILS.to(sentence, skill=call.skill)
+    return call
+
+
+def _setback(result: Result) -> phrases.Phrase:
+    if result.status == "failed":
+        return phrases.FAILURES.get(result.code, phrases.FAILED)
+    if result.status in ("needs_confirmation", "running"):
+        return phrases.WAITING
+    return phrases.UNCERTAIN
+
+
+def _call(skill: str, **arguments: object) -> Call:
+    return Call(skill, {name: value for name, value in arguments.items() if value is not None})
+
+
+def _refund(sentence: Sentence) -> Plan:
+    order_id = sentence.order_id
+    pending = yield _call("list_pending_refunds")
+    request = next((each for each in pending["requests"] if each["order_id"] == order_id), None)
+    if request is None:
+        order = yield _call("get_order", order_id=order_id)
+        if order["refunded"]:
+            return phrases.ALREADY_REFUNDED.to(sentence, **order)
+        request = {"amount": order["total"], "reason": "other"}
+
+    amount = request["amount"] if sentence.amount is None else sentence.amount
+    reason = sentence.reason or request["reason"]
+    refund = yield _call("issue_refund", order_id=order_id, amount=amount, reason=reason)
+    answer = phrases.REFUNDED.to(sentence, **refund)
+    if refund["amount"] != amount:
+        answer += phrases.AMOUNT_EDITED.to(sentence, asked=amount)
+    return answer
+
+
+def _list(sentence: Sentence) -> Plan:
+    pending = yield _call("list_pending_refunds", region=sentence.region, since=sentence.since)
+    if not pending["requests"]:
+        return phrases.NONE_PENDING.to(sentence)
+    lines = [phrases.PENDING_LINE.to(sentence, **request) for request in pending["requests"]]
+    return "\n".join([phrases.PENDING.to(sentence, count=len(lines)), *lines])
+
+
+def _look_up(sentence: Sentence) -> Plan:
+    order = yield _call("get_order", order_id=sentence.order_id)
+    return phrases.ORDER.to(sentence, **order)
+
+
+def _who(sentence: Sentence) -> Plan:
+    duty = yield _call("who_is_on_duty")
+    return phrases.ON_DUTY.to(sentence, **duty)
+
+
+def _tell(sentence: Sentence) -> Plan:
+    recipient = sentence.recipient
+    if recipient is None:
+        duty = yield _call("who_is_on_duty")
+        recipient = duty["name"]
+    message = yield _call("notify_colleague", to=recipient, text=sentence.dictation)
+    return phrases.TOLD.to(sentence, **message)
+
+
+def _draft(sentence: Sentence) -> Plan:
+    text = sentence.dictation or phrases.STOCK_REPLY.to(sentence, order_id=sentence.order_id)
+    draft = yield _call("draft_reply", order_id=sentence.order_id, text=text)
+    return phrases.DRAFTED.to(sentence, **draft)
+
+
+PLANS: dict[Intent, Callable[[Sentence], Plan]] = {
+    "refund": _refund,
+    "list": _list,
+    "look_up": _look_up,
+    "who": _who,
+    "tell": _tell,
+    "draft": _draft,
+}

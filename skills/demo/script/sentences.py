@@ -1,0 +1,109 @@
+"""Picks out of a user's sentence what they want, by keywords in English and Chinese."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+Intent = Literal["refund", "list", "look_up", "who", "tell", "draft"]
+
+ORDER = re.compile(r"(?<![a-z])([a-z])-?(\d{3,})", re.I)
+# Regions that the shop lacks are understood too, to show how the gate refuses them.
+REGION = re.compile(r"华[东南西北中]|[东西][南北]|\b(?:east|south|west|north)", re.I)
+ENGLISH_REGIONS = {"east": "华东", "south": "华南", "west": "华西", "north": "华北"}
+NUMBER = r"(-?\d{1,9}(?:,\d{3})*(?:\.\d+)?)"
+AMOUNTS = [
+    rf"[¥￥]\s*{NUMBER}",
+    rf"{NUMBER}\s*(?:元|块|yuan|rmb|cny)",
+    rf"(?:refund|退款?)\s*{NUMBER}",
+    # A bare number counts only when no unit follows it, unlike in "3 days late".
+    rf"{NUMBER}\s*(?:$|[,，。]|\.(?!\d)|because\b)",
+]
+REASONS = {
+    "damaged": r"damage|broke|crack|defect|坏|破|碎|损",
+    "late": r"\blate\b|delay|迟|晚|延误",
+}
+REFUND = r"refund|money back|退"
+NEGATION = r"\b(?:don['’]?t|do not|never|cancel)\b|不要|不用|别|取消"
+QUESTION = r"^(?:is|was|has|did|what|when|why|how)\b|status|状态|进度|查|了吗|是否"
+TELL = re.compile(
+    r"^(?:please\s+|请|帮我)*(?:(?:tell|notify)\b(?!\s+me\b)|(?:告诉|通知)(?!我))\s*"
+    r"(?:(?:the\s+)?\w+(?:\s+is)?\s+on\s+duty|(?:今天)?值班的?(?:同事|人员?)?|(?P<name>[a-z]+))"
+    r"[\s:：,，]*(?:that\s+)?(?P<words>.+)",
+    re.I | re.S,
+)
+
+
+@dataclass(frozen=True)
+class Sentence:
+    text: str
+
+    @property
+    def intent(self) -> Intent | None:
+        if TELL.match(self.text):
+            return "tell"
+        if self.order_id:
+            return self._intent_for_order()
+        if self._has(r"on duty|值班"):
+            return "who"
+        if self._has(REFUND) and self._has(r"list|show|pending|waiting|which|待|哪些|查|列|多少"):
+            return "list"
+        return None
+
+    def _intent_for_order(self) -> Intent | None:
+        if self._has(r"draft|起草|草稿|草拟"):
+            return "draft"
+        if self._has(NEGATION):
+            return None
+        if self._has(QUESTION):
+            return "look_up"
+        if self._has(REFUND):
+            return "refund"
+        return "look_up" if self._has(r"show|look|check|看") else None
+
+    @property
+    def is_chinese(self) -> bool:
+        # Regions go by their Chinese names in English sentences too.
+        return bool(re.search(r"[\u4e00-\u9fff]", REGION.sub("", self.text)))
+
+    @property
+    def order_id(self) -> str | None:
+        """The order, if exactly one is named."""
+        named = {f"{letter.upper()}-{digits}" for letter, digits in ORDER.findall(self.text)}
+        return named.pop() if len(named) == 1 else None
+
+    @property
+    def amount(self) -> float | None:
+        text = ORDER.sub("order", self.text)
+        for pattern in AMOUNTS:
+            if found := re.search(pattern, text, re.I):
+                return float(found[1].replace(",", ""))
+        return None
+
+    @property
+    def reason(self) -> str | None:
+        return next((reason for reason, words in REASONS.items() if self._has(words)), None)
+
+    @property
+    def region(self) -> str | None:
+        found = REGION.search(self.text)
+        return ENGLISH_REGIONS.get(found[0].lower(), found[0]) if found else None
+
+    @property
+    def since(self) -> str | None:
+        found = re.search(r"\d{4}-\d\d-\d\d", self.text)
+        return found[0] if found else None
+
+    @property
+    def recipient(self) -> str | None:
+        """The colleague to tell, or None for whoever is on duty."""
+        found = TELL.match(self.text)
+        return found["name"].lower() if found and found["name"] else None
+
+    @property
+    def dictation(self) -> str | None:
+        """The words to pass on: what follows the recipient, or a colon."""
+        found = TELL.match(self.text) or re.search(r"[:：]\s*(?P<words>.+)", self.text, re.S)
+        return found["words"] if found else None
+
+    def _has(self, pattern: str) -> bool:
+        return bool(re.search(pattern, self.text, re.I))

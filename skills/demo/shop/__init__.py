@@ -1,0 +1,1 @@
+"""A made-up shop: the backend that the demo's skills act on."""

@@ -1,0 +1,81 @@
+"""The shop's routes: each one parses a request and calls the business."""
+
+from collections.abc import Mapping
+from datetime import date
+from http import HTTPStatus
+from typing import Annotated
+
+from django.utils import timezone
+from pydantic import BaseModel, Field
+
+from skills.demo.refusals import Refusal
+from skills.demo.shop import business
+from skills.demo.shop.records import DraftState, Reason, Region, Yuan
+from skills.demo.shop.store import Store
+
+Text = Annotated[str, Field(min_length=1, max_length=2000)]
+
+
+class RequestFilter(BaseModel, extra="forbid"):
+    region: Region | None = None
+    since: date = date.min
+
+
+class NewRefund(BaseModel, extra="forbid"):
+    order_id: str
+    amount: Annotated[Yuan, Field(gt=0)]
+    reason: Reason = "other"
+
+
+class NewMessage(BaseModel, extra="forbid"):
+    to: str
+    text: Text
+
+
+class NewDraft(BaseModel, extra="forbid"):
+    order_id: str
+    text: Text
+
+
+def read(store: Store, path: list[str], query: Mapping[str, str]) -> object:
+    records = store.records
+    match path:
+        case ["orders", order_id]:
+            return business.find_order(records, order_id)
+        case ["refund-requests"]:
+            wanted = RequestFilter.model_validate(query)
+            requests = business.pending_requests(records, wanted.region, wanted.since)
+            return {"count": len(requests), "requests": requests}
+        case ["duty"]:
+            today = timezone.localdate()
+            return {"name": business.on_duty(records, today), "date": today}
+        case ["refunds"]:
+            return {"refunds": records.refunds}
+        case ["messages"]:
+            return {"messages": records.messages}
+        case ["drafts"]:
+            return {"drafts": list(records.drafts.values())}
+    raise _no_route("GET", path)
+
+
+def write(store: Store, path: list[str], body: bytes) -> object:
+    with store.changing() as records:
+        match path:
+            case ["refunds"]:
+                refund = NewRefund.model_validate_json(body)
+                return business.pay_refund(records, refund.order_id, refund.amount, refund.reason)
+            case ["messages"]:
+                message = NewMessage.model_validate_json(body)
+                return business.send_message(records, message.to, message.text)
+            case ["drafts"]:
+                draft = NewDraft.model_validate_json(body)
+                return business.create_draft(records, draft.order_id, draft.text)
+            case ["drafts", draft_id, "discard" | "restore" as verb]:
+                state: DraftState = "discarded" if verb == "discard" else "draft"
+                return business.set_draft_state(records, draft_id, state)
+        raise _no_route("POST", path)
+
+
+def _no_route(method: str, path: list[str]) -> Refusal:
+    message = f"The demo shop has no {method} /{'/'.join(path)}."
+    return Refusal(HTTPStatus.NOT_FOUND, "no_such_route", message)
