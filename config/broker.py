@@ -10,11 +10,11 @@ from psycopg_pool import ConnectionPool
 TIMEOUT_SECONDS = 2
 
 
-class Transport(pgmq.Transport):  # type: ignore[misc]
-    def drain_events(self, connection: Any, timeout: float | None = None) -> None:
+class Transport(pgmq.Transport):
+    def drain_events(self, connection: Any, timeout: object = None, **kwargs: Any) -> None:
         # Celery acknowledges tasks only between waits, so its own two-second wait would leave
         # a worker idle that long after each burst that fills its prefetch.
-        super().drain_events(connection, timeout=self.polling_interval)
+        super().drain_events(connection, timeout=self.polling_interval)  # type: ignore[no-untyped-call]
 
     def _create_pgmq_client(self) -> PGMQueue:
         # Kombu's own client drops options such as sslmode, and cannot quote a password.

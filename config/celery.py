@@ -29,6 +29,8 @@ app.conf.update(
     broker_connection_max_retries=None,
     broker_connection_retry_on_startup=True,
     task_ignore_result=True,
+    # Celery warns while this is off. It concerns late acknowledgement, which no task uses.
+    worker_cancel_long_running_tasks_on_connection_loss=True,
     worker_enable_remote_control=False,
 )
 app.autodiscover_tasks(lambda: [config.name for config in apps.get_app_configs()])

@@ -5,7 +5,7 @@ import warnings
 from typing import Any
 
 from celery import bootsteps
-from celery.exceptions import CPendingDeprecationWarning, SecurityWarning
+from celery.exceptions import SecurityWarning
 from django.core.management import BaseCommand
 
 from config import health
@@ -37,8 +37,6 @@ class Command(BaseCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         # Celery warns root about pickled tasks, and this worker accepts only JSON.
         warnings.simplefilter("ignore", SecurityWarning)
-        # This one, on losing the broker, is about late acknowledgement, which no task uses.
-        warnings.simplefilter("ignore", CPendingDeprecationWarning)
         app.steps["consumer"].add(Heartbeat)
         worker = app.Worker(
             pool="threads",
