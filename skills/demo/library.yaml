@@ -3,7 +3,7 @@
 kind: connection
 name: shop
 base_url: http://127.0.0.1:9000  # demo_setup puts the demo server's address here
-auth: {type: bearer, secret_env: COUNTERSIGN_DEMO_SHOP_TOKEN}
+auth: {type: bearer}  # and stores its token; in a file of your own, add secret_env
 timeout_seconds: 10
 ---
 kind: model
@@ -95,7 +95,9 @@ returns:
     ordered_on: {type: string, title: Ordered on}
     delivery: {type: string, title: Delivery}
     refunded: {type: number, title: Refunded so far (¥)}
+    phone: {type: string, title: Customer's phone}
   required: [order_id, total, refunded]
+sensitive: [phone]
 errors: {order_not_found: There is no such order.}
 action:
   http: {connection: shop, method: GET, path: "/orders/{order_id}"}

@@ -18,6 +18,7 @@ class Order(BaseModel):
     item: str
     total: Yuan
     region: Region
+    phone: str
     ordered_on: date
     delivery: Literal["delivered", "damaged", "late"]
     refunded: Yuan = Decimal(0)

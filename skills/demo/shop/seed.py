@@ -76,6 +76,7 @@ def _order(order_id: str, today: date) -> Order:
         item=item,
         total=Decimal(total),
         region=region,
+        phone=f"555-01{order_id[-2:]}",
         ordered_on=today - timedelta(days=days_ago + 7),
         delivery="delivered" if reason == "other" else reason,
     )

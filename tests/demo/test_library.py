@@ -1,0 +1,73 @@
+"""The library, the script and the shop agree with each other."""
+
+import pytest
+
+from skills.catalog import expressions
+from skills.catalog.definitions.setup import AgentDefinition
+from skills.catalog.definitions.skill import SkillDefinition
+from skills.demo.installing import library
+from skills.demo.script.plans import Call, Result, next_move
+from skills.demo.script.sentences import Sentence
+
+DEFINITIONS = [document.definition for document in library()]
+SKILLS = {it.name: it for it in DEFINITIONS if isinstance(it, SkillDefinition)}
+[AGENT] = [it for it in DEFINITIONS if isinstance(it, AgentDefinition)]
+
+
+def send(demo, skill, arguments):
+    """Sends a skill's request to the shop, holding both ends to the skill's contract."""
+    action = skill.action.http
+    assert not skill.input.problems(arguments)
+    others = {name: value for name, value in arguments.items() if name not in action.placeholders}
+    request = demo.get if action.method == "GET" else demo.post
+    reply = request(action.path.format(**arguments), **others)
+    assert reply.status == 200
+    assert not skill.output.problems(reply.json())
+    assert expressions.holds(action.success_when or "true", {"result": reply.json()})
+    return reply.json()
+
+
+def send_companion(demo, companion, **names):
+    return send(demo, SKILLS[companion.skill], expressions.fill(companion.arguments, names))
+
+
+@pytest.mark.parametrize("skill", SKILLS.values(), ids=SKILLS)
+def test_every_sample_fits_its_skills_parameters(skill):
+    assert not any(skill.input.problems(it.params) for it in skill.samples if it.trigger)
+
+
+@pytest.mark.parametrize("suggestion", AGENT.suggestions)
+def test_the_script_carries_every_suggestion_through(demo, suggestion):
+    results = []
+    while isinstance(move := next_move(Sentence(suggestion), results), Call):
+        assert move.skill in AGENT.skills
+        data = send(demo, SKILLS[move.skill], move.arguments)
+        results.append(Result(status="success", data=data))
+
+    last = results[-1].data
+    assert str(last.get("count") or last.get("order_id") or last["to"]) in move
+
+
+def test_the_check_finds_a_refund_done_only_once_it_is_paid(demo):
+    skill, args = SKILLS["issue_refund"], {"order_id": "A-1002", "amount": 899}
+
+    def is_done():
+        order = send_companion(demo, skill.check, args=args)
+        return expressions.holds(skill.check.done_when, {"args": args, "result": order})
+
+    assert not is_done()
+    send(demo, skill, args)
+    assert is_done()
+
+
+def test_each_undo_reverses_the_step_before_it(demo):
+    skill, args = SKILLS["draft_reply"], {"order_id": "A-1003", "text": "Sorry"}
+    result, states = send(demo, skill, args), []
+
+    for _step in range(3):
+        args = expressions.fill(skill.undo.arguments, {"args": args, "result": result})
+        skill = SKILLS[skill.undo.skill]
+        result = send(demo, skill, args)
+        states.append(result["state"])
+
+    assert states == ["discarded", "draft", "discarded"]
