@@ -34,12 +34,14 @@ def run(host: str, port: int, *, demo: bool, announce: Callable[[str], None]) ->
         address = f"http://{as_in_url(WILDCARDS.get(host, host))}:{port}"
         supervisor = Supervisor(_environment(host, address), children_lock)
         with database.available(), closing(supervisor):
+            # The shop needs no tables, so it can load while they are made.
+            shop_port = _start_demo_shop(supervisor, web_port=port) if demo else None
             database.migrate()
             _check_broker()
             apply_default_model()
             supervisor.start("web", f"--host={host}", f"--port={port}")
             supervisor.start("scheduler")
-            demo_sign_ins = _start_demo(supervisor, web_port=port) if demo else ""
+            demo_sign_ins = _set_up_demo(supervisor, shop_port) if shop_port else ""
             # Last, because /healthz waits for a worker and so also for everything above.
             supervisor.start("worker")
             _wait_until(lambda: _is_healthy(address), supervisor, f"{address}/healthz")
@@ -72,10 +74,15 @@ def _check_broker() -> None:
         raise CannotStart(f"Cannot use the broker (see CELERY_BROKER_URL): {error}") from error
 
 
-def _start_demo(supervisor: Supervisor, web_port: int) -> str:
+def _start_demo_shop(supervisor: Supervisor, web_port: int) -> int:
     # A waiting approval is bound to the shop's address, so that should outlast a restart.
     port = ports.remembered(settings.DATA_DIR / "demo-port", other_than=web_port)
     supervisor.start("demo_serve", f"--port={port}")
+    return port
+
+
+def _set_up_demo(supervisor: Supervisor, port: int) -> str:
+    """Return the sign-ins."""
     _wait_until(lambda: ports.is_listening(port), supervisor, "The demo shop")
     sign_ins = io.StringIO()
     call_command("demo_setup", f"--url=http://{ports.LOOPBACK}:{port}", stdout=sign_ins)
