@@ -1,0 +1,79 @@
+"""Writing events. docs/audit.md describes the stored format, which must never change."""
+
+import hashlib
+import secrets
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from django.db import connection
+from django.utils import timezone
+
+from audit import jsontext
+from audit.actors import Actor
+from audit.ids import new_id
+from audit.masking import Mask
+from audit.types import EVENT_TYPES
+
+FORMAT = 1
+LONGEST_FACT = 32_000  # characters
+
+INSERT = """
+    WITH event AS (
+        INSERT INTO audit_event (id, time, type, header) VALUES (%s, %s, %s, %s) RETURNING number
+    )
+    INSERT INTO audit_payload (event_id, salt, text) SELECT number, %s, %s FROM event
+"""
+
+
+@dataclass(frozen=True)
+class Trail:
+    """What all events about one thing share: its ids, its names, and what to hide."""
+
+    subjects: Mapping[str, str | None] = field(default_factory=dict)
+    labels: Mapping[str, Any] = field(default_factory=dict)
+    mask: Mask = field(default_factory=Mask)
+
+    def record(self, event_type: str, /, *, actor: Actor, **facts: Any) -> None:
+        """Append an event, in the transaction that makes the change it tells of."""
+        assert event_type in EVENT_TYPES, f"{event_type} is not listed in audit.types"
+        assert connection.in_atomic_block, "a change and its event commit together"
+        mask = self.mask.learning(list(facts.values()))
+        payload = jsontext.canonical(
+            {
+                **{name: _cut(value) for name, value in self.labels.items()},
+                **{name: _cut(mask.hide(value)) for name, value in facts.items()},
+                "actor": {"kind": actor.kind, "name": actor.name},
+            }
+        )
+        event_id, time, salt = new_id("evt"), timezone.now(), secrets.token_hex(16)
+        header = jsontext.canonical(
+            {
+                "format": FORMAT,
+                "id": event_id,
+                "time": time.strftime("%Y-%m-%dT%H:%M:%S.%fZ"),
+                "type": event_type,
+                "actor": actor.id,
+                "subjects": {kind: id for kind, id in self.subjects.items() if id},
+                "payload": salted_digest(salt, payload),
+            }
+        )
+        with connection.cursor() as cursor:
+            cursor.execute(INSERT, [event_id, time, event_type, header, salt, payload])
+
+
+def salted_digest(salt: str, text: str) -> str:
+    return hashlib.sha256(bytes.fromhex(salt) + text.encode()).hexdigest()
+
+
+def _cut(fact: Any, room: int = LONGEST_FACT) -> Any:
+    """Shorten the long parts of a fact and say so, leaving the short parts beside them whole."""
+    text = fact if isinstance(fact, str) else jsontext.dumps(fact)
+    if len(text) <= room:
+        return fact
+    if isinstance(fact, dict | list) and len(fact) <= 16 and room == LONGEST_FACT:
+        share = room // len(fact) - 1
+        if isinstance(fact, list):
+            return [_cut(item, share) for item in fact]
+        return {key[:200]: _cut(item, share) for key, item in fact.items()}
+    return f"{text[:room]}… [cut: {len(text)} characters in all]"
