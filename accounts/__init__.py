@@ -1,0 +1,1 @@
+"""People, their roles and groups, API keys and encrypted secrets."""

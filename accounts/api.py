@@ -1,0 +1,133 @@
+"""What every REST view shares: who is calling, what they must be, and how lists are paged."""
+
+from typing import Any, cast
+
+from django.contrib.auth.models import AnonymousUser
+from django.utils.translation import gettext_lazy as _
+from drf_spectacular.extensions import OpenApiAuthenticationExtension
+from drf_spectacular.utils import OpenApiParameter
+from rest_framework import serializers
+from rest_framework.authentication import TokenAuthentication
+from rest_framework.exceptions import AuthenticationFailed
+from rest_framework.pagination import CursorPagination
+from rest_framework.permissions import BasePermission
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from accounts.keys import find_key
+from accounts.models import Key, Person, Role
+from audit.errors import Refused
+
+LONGEST_IDEMPOTENCY_KEY = 255
+IDEMPOTENCY_KEY = OpenApiParameter(
+    "Idempotency-Key",
+    location=OpenApiParameter.HEADER,
+    description="Send the same key again to get the same thing back, as it stands now.",
+)
+
+
+class KeyAuthentication(TokenAuthentication):
+    keyword = "Bearer"
+
+    def authenticate_credentials(self, key: str) -> tuple[Person | AnonymousUser, Key]:
+        if not (found := find_key(key)):
+            raise AuthenticationFailed(_("This key is wrong, revoked, or its holder is inactive."))
+        return found.person or AnonymousUser(), found
+
+
+class KeyScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-call]
+    target_class = KeyAuthentication
+    name = "key"
+    priority = 1
+
+    def get_security_definition(self, auto_schema: object) -> dict[str, str]:
+        return {"type": "http", "scheme": "bearer"}
+
+
+def key_of(request: Request) -> Key:
+    return cast(Key, request.auth)
+
+
+def person_of(request: Request) -> Person:
+    """The caller, in a view whose permission class admits people only."""
+    return cast(Person, request.user)
+
+
+def idempotency_key_of(request: Request) -> str:
+    key = request.headers.get("Idempotency-Key", "")
+    if len(key) > LONGEST_IDEMPOTENCY_KEY or not key.isprintable():
+        message = _("Idempotency-Key must be at most %d printable characters.")
+        raise Refused("invalid_request", message % LONGEST_IDEMPOTENCY_KEY)
+    return key
+
+
+class AnyKey(BasePermission):
+    def has_permission(self, request: Request, view: object) -> bool:
+        return isinstance(request.auth, Key) and self.admits(request.auth)
+
+    def admits(self, key: Key) -> bool:
+        return True
+
+
+class AgentKey(AnyKey):
+    message = _("This needs an agent's key.")
+
+    def admits(self, key: Key) -> bool:
+        return key.person is None
+
+
+class PersonKey(AnyKey):
+    message = _("This needs a person's key.")
+
+    def admits(self, key: Key) -> bool:
+        return key.person is not None
+
+
+def with_role(*roles: Role) -> type[BasePermission]:
+    class RoleKey(AnyKey):
+        message = f"This needs the key of a person with the role {' or '.join(roles)}."
+
+        def admits(self, key: Key) -> bool:
+            return key.person is not None and key.person.has_role(*roles)
+
+    return RoleKey
+
+
+class Pages(CursorPagination):
+    """Keyset paging in the view's `ordering`, with no count."""
+
+    page_size = 50
+    page_size_query_param = "limit"
+    max_page_size = 500
+
+    def get_ordering(self, request: Request, queryset: Any, view: Any) -> tuple[str, ...]:
+        return tuple(view.ordering)
+
+    def get_paginated_response(self, data: Any) -> Response:
+        return Response({"results": data, "next": self.get_next_link()})
+
+    def get_paginated_response_schema(self, schema: dict[str, Any]) -> dict[str, Any]:
+        described = super().get_paginated_response_schema(schema)
+        del described["properties"]["previous"]
+        return described
+
+
+class ErrorSerializer(serializers.Serializer[Any]):
+    code = serializers.CharField()
+    message = serializers.CharField()
+
+
+class StrictSerializer(serializers.Serializer[Any]):
+    """A request body in which a misspelt field is an error instead of a silent default."""
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        if unknown := self.initial_data.keys() - self.fields.keys():
+            known = _("Unknown field. The fields are: %s.") % ", ".join(self.fields)
+            raise serializers.ValidationError(dict.fromkeys(sorted(unknown), known))
+        return attrs
+
+    @classmethod
+    def read(cls, request: Request) -> dict[str, Any]:
+        serializer = cls(data=request.data)
+        serializer.is_valid(raise_exception=True)
+        return dict(serializer.validated_data)

@@ -1,0 +1,67 @@
+"""What every console page shares: sign-in, roles and the admin's frame."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, cast
+
+from django.contrib import admin
+from django.contrib.auth.decorators import login_required
+from django.core.exceptions import PermissionDenied
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.views.decorators.cache import never_cache
+from unfold.admin import ModelAdmin
+
+from accounts.models import Person, Role
+
+View = Callable[..., HttpResponse]
+
+
+def viewer(request: HttpRequest) -> Person:
+    return cast(Person, request.user)
+
+
+def page(*roles: Role) -> Callable[[View], View]:
+    """Admit signed-in people; if roles are named, only those with one of them."""
+
+    def decorate(view: View) -> View:
+        @wraps(view)
+        def guarded(request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+            if roles and not viewer(request).has_role(*roles):
+                raise PermissionDenied
+            return view(request, *args, **kwargs)
+
+        return never_cache(login_required(guarded))
+
+    return decorate
+
+
+def render_page(
+    request: HttpRequest, template: str, *, title: str, status: int = 200, **context: Any
+) -> HttpResponse:
+    context = {**admin.site.each_context(request), "title": title, **context}
+    return render(request, template, context, status=status)
+
+
+class RoleAdmin(ModelAdmin):  # type: ignore[misc]
+    """An admin page opened by role. Nothing is deleted from one, as the log refers to it."""
+
+    editors: tuple[Role, ...] = (Role.ADMIN,)
+    readers: tuple[Role, ...] = ()
+
+    def has_module_permission(self, request: HttpRequest) -> bool:
+        return self.has_view_permission(request)
+
+    def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        person = request.user
+        return isinstance(person, Person) and person.has_role(*self.editors, *self.readers)
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return self.has_change_permission(request)
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        person = request.user
+        return isinstance(person, Person) and person.has_role(*self.editors)
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False

@@ -1,0 +1,123 @@
+"""Adding and changing people and groups."""
+
+import secrets
+from collections.abc import Iterable
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.db import models, transaction
+from django.utils.translation import gettext as _
+
+from accounts.models import Group, Person, Role
+from audit.actors import SYSTEM, Actor
+from audit.errors import Refused
+from audit.locks import lock
+from audit.log import Trail
+
+
+@transaction.atomic
+def add_person(
+    *,
+    actor: Actor,
+    username: str,
+    roles: Iterable[str],
+    groups: Iterable[str] = (),
+    password: str | None = None,
+    full_name: str = "",
+    email: str = "",
+) -> Person:
+    """Add a person, and any group that is new. Without a password they cannot sign in."""
+    lock("accounts.people")
+    person = Person(username=username, roles=sorted(set(roles)), full_name=full_name, email=email)
+    person.set_password(password)
+    _save_valid(person)
+    person.groups.set([ensure_group(name, actor=actor) for name in groups])
+    person.trail.record("person.added", actor=actor, **_profile(person))
+    return person
+
+
+@transaction.atomic
+def change_person(
+    person: Person,
+    *,
+    actor: Actor,
+    roles: Iterable[str],
+    groups: Iterable[str],
+    is_active: bool,
+    full_name: str,
+    email: str,
+) -> Person:
+    # Two administrators must not each remove the other.
+    lock("accounts.people")
+    person = Person.objects.get(pk=person.pk)
+    before, was_administrator = _profile(person), person.has_role(Role.ADMIN)
+    person.roles, person.is_active = sorted(set(roles)), is_active
+    person.full_name, person.email = full_name, email
+    _save_valid(person)
+    person.groups.set([ensure_group(name, actor=actor) for name in groups])
+    if was_administrator and not _administrators().exists():
+        raise Refused("last_administrator", _("At least one active administrator must remain."))
+    if (after := _profile(person)) != before:
+        person.trail.record("person.changed", actor=actor, before=before, after=after)
+    return person
+
+
+@transaction.atomic
+def set_password(person: Person, password: str, *, actor: Actor) -> None:
+    person.set_password(password)
+    person.save(update_fields=["password"])
+    person.trail.record("person.password_set", actor=actor)
+
+
+@transaction.atomic
+def ensure_group(name: str, *, actor: Actor) -> Group:
+    if group := Group.objects.filter(name=name).first():
+        return group
+    group = Group(name=name)
+    _save_valid(group)
+    Trail({"group": group.id}, {"group": name}).record("group.added", actor=actor)
+    return group
+
+
+def ensure_administrator() -> tuple[str, str] | None:
+    """Make an administrator if there is none, and return their username and password."""
+    if _administrators().exists():
+        return None
+    username, password = "admin", new_password()
+    if Person.objects.filter(username=username).exists():
+        username = f"admin-{secrets.token_hex(2)}"
+    add_person(actor=SYSTEM, username=username, roles=[Role.ADMIN], password=password)
+    return username, password
+
+
+def person_named(username: str) -> Person:
+    if not (person := Person.objects.filter(username=username, is_active=True).first()):
+        raise Refused("not_found", _("There is no active person named %s.") % username)
+    return person
+
+
+def new_password() -> str:
+    return "-".join(secrets.token_hex(3) for _part in range(3))
+
+
+def _administrators() -> models.QuerySet[Person]:
+    return Person.objects.filter(is_active=True, roles__contains=[Role.ADMIN])
+
+
+def _profile(person: Person) -> dict[str, Any]:
+    return {
+        "full_name": person.full_name,
+        "email": person.email,
+        "active": person.is_active,
+        "roles": person.roles,
+        "groups": [group.name for group in person.groups.all()],
+    }
+
+
+def _save_valid(row: Person | Group) -> None:
+    try:
+        row.full_clean()
+    except ValidationError as error:
+        problems = (f"{name}: {' '.join(said)}" for name, said in error.message_dict.items())
+        raise Refused("invalid", "\n".join(problems)) from None
+    row.save()

@@ -1,0 +1,83 @@
+"""How the REST API reads bodies and words its errors: always as {code, message}."""
+
+from collections.abc import Iterator, Mapping
+from typing import IO, Any
+
+from django.conf import settings
+from django.core.exceptions import RequestDataTooBig
+from django.http import Http404, HttpRequest, JsonResponse
+from django.views.decorators.csrf import csrf_exempt
+from rest_framework import exceptions, parsers, views
+from rest_framework.response import Response
+
+from audit import jsontext
+from audit.errors import Refused
+
+STATUS_OF_REFUSAL = {
+    "invalid_request": 400,
+    "forbidden": 403,
+    "not_found": 404,
+    "unknown_agent": 404,
+    "closed": 409,
+    "conflict": 409,
+    "held": 409,
+    "paused": 409,
+    "stale_digest": 409,
+    "too_large": 413,
+    "rate_limited": 429,
+}
+CODE_OF_STATUS = {400: "invalid_request", 401: "unauthorized", 403: "forbidden", 404: "not_found"}
+
+
+class JSONParser(parsers.JSONParser):
+    """JSON within our limits on size, depth and numbers."""
+
+    def parse(
+        self,
+        stream: IO[Any],
+        media_type: str | None = None,
+        parser_context: Mapping[str, Any] | None = None,
+    ) -> Any:
+        body = stream.read(settings.DATA_UPLOAD_MAX_MEMORY_SIZE + 1)
+        if len(body) > settings.DATA_UPLOAD_MAX_MEMORY_SIZE:
+            raise RequestDataTooBig
+        try:
+            return jsontext.loads(body)
+        except ValueError as error:
+            raise exceptions.ParseError(f"The body is not valid JSON: {error}.") from None
+
+
+def handle_exception(error: Exception, context: dict[str, Any]) -> Response | None:
+    if isinstance(error, RequestDataTooBig):
+        limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
+        error = Refused("too_large", f"The body is larger than {limit} bytes.")
+    if isinstance(error, Http404):
+        error = Refused("not_found", "It does not exist, or it is not yours to see.")
+    if isinstance(error, Refused):
+        return Response(_body(error.code, error.message), STATUS_OF_REFUSAL.get(error.code, 422))
+    response = views.exception_handler(error, context)
+    if response and isinstance(error, exceptions.APIException):
+        code = CODE_OF_STATUS.get(response.status_code, error.default_code)
+        response.data = _body(code, " ".join(_sentences(error.detail)))
+    return response
+
+
+@csrf_exempt
+def no_such_route(request: HttpRequest) -> JsonResponse:
+    message = "There is no such route. Routes have no trailing slash; /api/v1/docs lists them."
+    return JsonResponse(_body("not_found", message), status=404)
+
+
+def _body(code: str, message: str) -> dict[str, str]:
+    return {"code": code, "message": jsontext.storable(message)}
+
+
+def _sentences(detail: Any, field: str = "") -> Iterator[str]:
+    if isinstance(detail, dict):
+        for name, inner in detail.items():
+            yield from _sentences(inner, "" if name == "non_field_errors" else f"{name}: ")
+    elif isinstance(detail, list):
+        for inner in detail:
+            yield from _sentences(inner, field)
+    else:
+        yield f"{field}{detail}"
