@@ -1,0 +1,1 @@
+"""Questions put to people about one exact thing. Knows nothing about skills."""

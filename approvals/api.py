@@ -1,0 +1,107 @@
+"""Approvals over REST."""
+
+from typing import Any
+
+from django.db.models import QuerySet
+from django.shortcuts import get_object_or_404
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from rest_framework import generics, serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from accounts.api import ErrorSerializer, PersonKey, StrictSerializer, person_of
+from accounts.models import Role
+from approvals.deciding import LONGEST_COMMENT, Ballot, decide, view
+from approvals.eligibility import decidable_by, objection, visible_to
+from approvals.handlers import handler_of, prefetch
+from approvals.models import Approval, Vote
+from audit.errors import Refused
+
+
+class VoteSerializer(serializers.Serializer[Vote]):
+    person = serializers.CharField(source="person.username")
+    decision = serializers.ChoiceField(Vote.Decision.choices)
+    comment = serializers.CharField()
+    dropped = serializers.BooleanField()
+    time = serializers.DateTimeField(source="created_at")
+
+
+class ApprovalSerializer(serializers.Serializer[Any]):
+    id = serializers.CharField()
+    state = serializers.ChoiceField(Approval.State.choices)
+    digest = serializers.CharField(help_text="Send it back with a decision.")
+    summary = serializers.CharField()
+    quorum = serializers.IntegerField()
+    votes = VoteSerializer(many=True)
+    created_at = serializers.DateTimeField()
+    expires_at = serializers.DateTimeField()
+    skill = serializers.CharField(required=False)
+    version = serializers.CharField(required=False)
+    arguments = serializers.JSONField(required=False)
+    call_id = serializers.CharField(required=False)
+    card = serializers.JSONField(required=False, help_text="Only when one approval is fetched.")
+
+    def to_representation(self, approval: Approval) -> dict[str, Any]:
+        return super().to_representation(approval) | handler_of(approval).details(approval)
+
+
+class DecisionSerializer(StrictSerializer):
+    decision = serializers.ChoiceField(Vote.Decision.choices)
+    digest = serializers.CharField(max_length=200)
+    comment = serializers.CharField(max_length=LONGEST_COMMENT, allow_blank=True, default="")
+    arguments = serializers.JSONField(
+        default=None, allow_null=True, help_text="With approve: all arguments, as they should be."
+    )
+
+
+@extend_schema(parameters=[OpenApiParameter("state", enum=Approval.State.values)])
+class ApprovalList(generics.ListAPIView[Approval]):
+    """The approvals that are yours to decide, oldest first."""
+
+    permission_classes = [PersonKey]
+    serializer_class = ApprovalSerializer
+    queryset = Approval.objects.none()
+    ordering = ["created_at"]
+
+    def get_queryset(self) -> QuerySet[Approval]:
+        approvals = decidable_by(person_of(self.request))
+        if not (state := self.request.query_params.get("state")):
+            return approvals
+        if state not in Approval.State.values:
+            states = ", ".join(Approval.State.values)
+            raise Refused("invalid_request", f"state must be one of {states}.")
+        return approvals.filter(state=state)
+
+    def paginate_queryset(self, queryset: Any) -> list[Approval]:
+        page = list(super().paginate_queryset(queryset) or [])
+        prefetch(page)
+        return page
+
+
+class ApprovalDetail(APIView):
+    permission_classes = [PersonKey]
+
+    @extend_schema(responses={200: ApprovalSerializer, 404: ErrorSerializer})
+    def get(self, request: Request, id: str) -> Response:
+        """One approval, with the card that the console shows."""
+        person = person_of(request)
+        approval = get_object_or_404(visible_to(person), pk=id)
+        if objection(person, approval) and not person.has_role(Role.REVIEWER, Role.AUDITOR):
+            raise Refused("not_found", "This approval is not yours to decide.")
+        card = view(approval, person=person).as_data()
+        return Response({**ApprovalSerializer(approval).data, "card": card})
+
+
+class Decisions(APIView):
+    permission_classes = [PersonKey]
+
+    @extend_schema(
+        request=DecisionSerializer,
+        responses={200: ApprovalSerializer, **dict.fromkeys((403, 409, 422), ErrorSerializer)},
+    )
+    def post(self, request: Request, id: str) -> Response:
+        """Approve, reject or edit. A repeated vote counts once."""
+        ballot = Ballot(via="api", **DecisionSerializer.read(request))
+        approval = decide(get_object_or_404(Approval, pk=id).pk, ballot, person=person_of(request))
+        return Response(ApprovalSerializer(approval).data)

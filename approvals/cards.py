@@ -1,0 +1,67 @@
+"""What a person is shown in order to decide. It is logged as it was shown."""
+
+from dataclasses import asdict, dataclass, field
+from datetime import datetime
+from typing import Any, Literal
+
+from audit.masking import MASK
+
+Tone = Literal["good", "bad", "warn", "wait", "plain"]
+
+
+@dataclass(frozen=True)
+class Row:
+    label: str
+    value: str
+    is_default: bool = False
+    is_sensitive: bool = False
+    is_free_text: bool = False  # a model's own words, which a page sets apart from the facts
+    was: str | None = None  # before an edit
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """How something ended, or where it stands."""
+
+    label: str
+    tone: Tone
+    detail: str = ""
+    url: str = ""
+
+
+@dataclass(frozen=True)
+class Precedent:
+    """Something done earlier to the same objects."""
+
+    summary: str
+    outcome: Outcome
+    time: datetime
+
+
+@dataclass(frozen=True)
+class Card:
+    summary: str
+    title: str
+    source: str  # such as a skill and its version
+    destination: str
+    rows: list[Row]
+    objects: list[str]
+    can_be_undone: bool
+    requester: str
+    agent: str
+    words: str  # the requester's own
+    note: str  # the model's
+    facts: list[Row] = field(default_factory=list)  # from the backend
+    facts_time: datetime | None = None
+    facts_problem: str = ""
+    precedents: list[Precedent] = field(default_factory=list)
+
+    def as_data(self) -> dict[str, Any]:
+        return asdict(self, dict_factory=_as_data)
+
+
+def _as_data(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    data = {key: it.isoformat() if isinstance(it, datetime) else it for key, it in pairs}
+    if data.get("is_sensitive"):
+        data |= {"value": MASK, "was": data["was"] and MASK}
+    return data

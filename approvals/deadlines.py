@@ -1,0 +1,43 @@
+"""Reminders, escalation and expiry. Time never approves anything."""
+
+from django.db import transaction
+from django.utils import timezone
+
+from approvals.handlers import trail_of
+from approvals.lifecycle import close, locked
+from approvals.models import Approval
+from audit.actors import SYSTEM
+from audit.batches import each_alone
+
+BATCH = 200
+
+
+def sweep() -> None:
+    due = Approval.objects.filter(state=Approval.State.PENDING, next_deadline__lte=timezone.now())
+    each_alone(due.order_by("next_deadline").values_list("pk", flat=True)[:BATCH], pass_deadlines)
+
+
+@transaction.atomic
+def pass_deadlines(approval_id: str) -> None:
+    approval, now = locked(approval_id), timezone.now()
+    if not approval.is_pending:
+        return
+    if approval.expires_at <= now:
+        close(approval, Approval.State.EXPIRED, actor=SYSTEM)
+        return
+    if approval.escalate_at and approval.escalate_at <= now:
+        _escalate(approval)
+    if approval.remind_at and approval.remind_at <= now:
+        _remind(approval)
+
+
+def _escalate(approval: Approval) -> None:
+    approval.escalated, approval.escalate_at = True, None
+    approval.save(update_fields=["escalated", "escalate_at"])
+    trail_of(approval).record("approval.escalated", actor=SYSTEM, to=approval.escalation_group)
+
+
+def _remind(approval: Approval) -> None:
+    approval.remind_at = None
+    approval.save(update_fields=["remind_at"])
+    trail_of(approval).record("approval.reminded", actor=SYSTEM)

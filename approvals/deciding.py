@@ -1,0 +1,124 @@
+"""Looking at an approval, and approving, rejecting or editing it."""
+
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
+
+from django.db import transaction
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from accounts.models import Person
+from approvals.cards import Card
+from approvals.deadlines import pass_deadlines
+from approvals.eligibility import is_requester, objection, standing_votes
+from approvals.handlers import Edit, handler_of, trail_of
+from approvals.lifecycle import close, locked
+from approvals.models import Approval, Vote
+from audit.errors import Refused
+
+LONGEST_COMMENT = 2000
+
+
+@dataclass(frozen=True)
+class Ballot:
+    decision: str  # a Vote.Decision
+    digest: str  # of what the person was looking at
+    via: Literal["card", "batch", "api"]
+    comment: str = ""
+    arguments: Any = None  # with an approval, replaces what was asked
+
+
+def view(approval: Approval, *, person: Person) -> Card:
+    """The card, with fresh facts. Whatever someone who may decide is shown gets logged."""
+    handler = handler_of(approval)
+    if not approval.is_pending or objection(person, approval):
+        return handler.card(approval)
+    handler.refresh_facts(approval)
+    card = handler.card(approval)
+    with transaction.atomic():
+        trail_of(approval).record(
+            "approval.viewed", actor=person.actor, digest=approval.digest, card=card.as_data()
+        )
+    return card
+
+
+def decide(approval_id: str, ballot: Ballot, *, person: Person) -> Approval:
+    """Cast a vote, and close the approval if that decides it. A refusal is logged and raised."""
+    pass_deadlines(approval_id)
+    try:
+        with transaction.atomic():
+            approval = locked(approval_id)
+            _decide(approval, ballot, person)
+            return approval
+    except Refused as refusal:
+        with transaction.atomic():
+            trail = trail_of(Approval.objects.get(pk=approval_id))
+            facts = {"code": refusal.code, "message": refusal.message, "ballot": asdict(ballot)}
+            trail.record("approval.refused", actor=person.actor, **facts)
+        raise
+
+
+def _decide(approval: Approval, ballot: Ballot, person: Person) -> None:
+    if reason := objection(person, approval):
+        raise Refused("forbidden", reason)
+    edits = ballot.decision == Vote.Decision.APPROVE and ballot.arguments is not None
+    same = {"person": person, "decision": ballot.decision, "digest": ballot.digest}
+    repeated = approval.votes.filter(dropped=False, **same).exists()
+    if repeated and not edits and not approval.is_pending:
+        return
+    _check_open(approval, ballot)
+    if edits and (edit := handler_of(approval).edit(approval, ballot.arguments, editor=person)):
+        _apply(edit, approval, person)
+        if not edit.only_lowers and not approval.by_requester:
+            approval.requesters.add(person)
+            return
+        repeated = False
+    if not repeated:
+        _vote(approval, ballot, person)
+    if ballot.decision == Vote.Decision.REJECT:
+        close(approval, Approval.State.REJECTED, actor=person.actor, reason=ballot.comment)
+    elif len(standing_votes(approval)) >= approval.quorum:
+        close(approval, Approval.State.APPROVED, actor=person.actor)
+
+
+def _check_open(approval: Approval, ballot: Ballot) -> None:
+    if not approval.is_pending:
+        message = _("This is no longer waiting: %s.") % approval.get_state_display().lower()
+        raise Refused("closed", message)
+    if approval.expires_at <= timezone.now():
+        raise Refused("closed", _("This has expired."))
+    if ballot.digest != approval.digest:
+        raise Refused("stale_digest", _("This was edited after you opened it. Look at it again."))
+
+
+def _apply(edit: Edit, approval: Approval, editor: Person) -> None:
+    before = approval.digest
+    for name, value in asdict(edit.question).items():
+        setattr(approval, name, value)
+    approval.save(update_fields=list(asdict(edit.question)))
+    dropped = approval.votes.filter(dropped=False).update(dropped=True)
+    trail_of(approval).record(
+        "approval.edited",
+        actor=editor.actor,
+        digest=approval.digest,
+        earlier_digest=before,
+        quorum=approval.quorum,
+        votes_dropped=dropped,
+        only_lowers=edit.only_lowers,
+    )
+
+
+def _vote(approval: Approval, ballot: Ballot, person: Person) -> None:
+    approval.votes.filter(person=person, dropped=False).update(dropped=True)
+    approval.votes.create(
+        person=person, decision=ballot.decision, digest=approval.digest, comment=ballot.comment
+    )
+    trail_of(approval).record(
+        "approval.voted",
+        actor=person.actor,
+        decision=ballot.decision,
+        digest=approval.digest,
+        comment=ballot.comment,
+        via=ballot.via,
+        self_approved=not approval.by_requester and is_requester(person, approval),
+    )

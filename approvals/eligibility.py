@@ -1,0 +1,72 @@
+"""Who may decide an approval, and whose votes count."""
+
+from django.conf import settings
+from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.utils.translation import gettext as _
+
+from accounts.models import Person, Role
+from approvals.models import Approval, Vote
+
+
+def is_requester(person: Person, approval: Approval) -> bool:
+    return person in approval.requesters.all()
+
+
+def is_reviewer(person: Person, groups: list[str]) -> bool:
+    """Whether the person has the role and, if groups are named, is in one of them."""
+    in_group = not groups or not person.group_names.isdisjoint(groups)
+    return person.has_role(Role.REVIEWER) and in_group
+
+
+def objection(person: Person, approval: Approval) -> str | None:
+    """Why the person may not decide, or None if they may."""
+    if approval.by_requester:
+        confirms = person.is_active and is_requester(person, approval)
+        return None if confirms else _("Only the person who asked can confirm this.")
+    if is_requester(person, approval) and not settings.SOLO:
+        return _("You asked for this or edited it, so someone else must decide.")
+    if is_reviewer(person, approval.groups):
+        return None
+    if approval.groups:
+        return _("Only reviewers in %s can decide this.") % " / ".join(approval.groups)
+    return _("Only a reviewer can decide this.")
+
+
+def standing_votes(approval: Approval) -> list[Vote]:
+    """The votes in favour of exactly what is asked now, by people who may still cast one."""
+    votes = approval.votes.filter(
+        decision=Vote.Decision.APPROVE, dropped=False, digest=approval.digest
+    ).select_related("person")
+    return [vote for vote in votes if not objection(vote.person, approval)]
+
+
+def decidable_by(person: Person) -> QuerySet[Approval]:
+    """The approvals, in any state, to which `objection` has none."""
+    others = Q() if settings.SOLO else ~_asked_by(person)
+    confirmations = Q(by_requester=True) & _asked_by(person)
+    return Approval.objects.filter(confirmations | (_reviewed_by(person) & others))
+
+
+def waiting_for(person: Person) -> QuerySet[Approval]:
+    """The pending approvals on which the person may vote and has not."""
+    voted = Vote.objects.filter(approval=OuterRef("pk"), person=person, dropped=False)
+    return decidable_by(person).filter(~Exists(voted), state=Approval.State.PENDING)
+
+
+def visible_to(person: Person) -> QuerySet[Approval]:
+    if person.has_role(Role.AUDITOR):
+        return Approval.objects.all()
+    return Approval.objects.filter(_asked_by(person) | _reviewed_by(person))
+
+
+def _asked_by(person: Person) -> Q:
+    asked = Approval.requesters.through.objects.filter(approval=OuterRef("pk"), person=person)
+    return Q(Exists(asked))
+
+
+def _reviewed_by(person: Person) -> Q:
+    if not person.has_role(Role.REVIEWER):
+        return Q(pk__in=[])
+    groups = person.group_names
+    in_group = Q(group__in=["", *groups]) | Q(escalated=True, escalation_group__in=groups)
+    return Q(by_requester=False) & in_group

@@ -1,0 +1,75 @@
+"""How approvals reach the things that they are about, which live in higher layers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from django import forms
+from django.db.models import prefetch_related_objects
+from django.http import QueryDict
+
+from accounts.models import Person
+from approvals.cards import Card, Outcome
+from approvals.models import Approval
+from audit.actors import Actor
+from audit.log import Trail
+
+
+@dataclass(frozen=True)
+class Question:
+    """The part of an approval that an edit can change."""
+
+    digest: str
+    summary: str
+    quorum: int
+    amounts: dict[str, float]
+
+
+@dataclass(frozen=True)
+class Edit:
+    question: Question
+    only_lowers: bool  # if so, the editor is no new requester, and their vote counts
+
+
+class Handler(Protocol):
+    related: tuple[str, ...]  # what to prefetch for a list of approvals
+
+    def trail(self, approval: Approval) -> Trail: ...
+
+    def details(self, approval: Approval) -> dict[str, Any]:
+        """The fields that the REST API adds to the approval's own."""
+
+    def refresh_facts(self, approval: Approval) -> None:
+        """Bring the card up to date. Called outside any transaction."""
+
+    def card(self, approval: Approval) -> Card: ...
+
+    def outcome(self, approval: Approval) -> Outcome:
+        """What became of the thing that was asked."""
+
+    def edit_form(self, approval: Approval, data: QueryDict | None) -> forms.Form:
+        """A form whose cleaned data are the arguments for `edit`."""
+
+    def edit(self, approval: Approval, arguments: Any, *, editor: Person) -> Edit | None:
+        """Change what is asked, or raise Refused. None if these arguments change nothing."""
+
+    def closed(self, approval: Approval, *, actor: Actor, reason: str) -> None:
+        """Act on the final state, in the transaction that sets it."""
+
+
+HANDLERS: dict[str, Handler] = {}
+
+
+def handler_of(approval: Approval) -> Handler:
+    return HANDLERS[approval.kind]
+
+
+def trail_of(approval: Approval) -> Trail:
+    return handler_of(approval).trail(approval)
+
+
+def prefetch(approvals: Sequence[Approval]) -> None:
+    """Load what a list of approvals shows, in a fixed number of queries."""
+    prefetch_related_objects(approvals, "votes__person", "requesters")
+    for kind, handler in HANDLERS.items():
+        prefetch_related_objects([it for it in approvals if it.kind == kind], *handler.related)

@@ -1,0 +1,80 @@
+"""Opening and closing an approval."""
+
+from dataclasses import asdict, dataclass
+from datetime import timedelta
+
+from django.utils import timezone
+
+from accounts.models import Person
+from approvals.handlers import Question, handler_of, trail_of
+from approvals.models import Approval
+from audit.actors import Actor
+from audit.log import Trail
+
+
+@dataclass(frozen=True)
+class Terms:
+    """Who decides, and by when."""
+
+    expires_after: timedelta
+    remind_after: timedelta
+    group: str = ""
+    by_requester: bool = False
+    escalation_group: str = ""
+    escalate_after: timedelta | None = None
+
+
+def open_approval(
+    approval_id: str,
+    question: Question,
+    terms: Terms,
+    *,
+    kind: str,
+    topic: str,
+    requester: Person | None,
+    trail: Trail,
+    actor: Actor,
+) -> Approval:
+    """The caller picks the id, so that its own row and events can name the approval first."""
+    now = timezone.now()
+    approval = Approval.objects.create(
+        id=approval_id,
+        kind=kind,
+        topic=topic,
+        asked_by=str(requester or actor.name),
+        by_requester=terms.by_requester,
+        group=terms.group,
+        escalation_group=terms.escalation_group,
+        created_at=now,
+        remind_at=now + terms.remind_after,
+        escalate_at=now + terms.escalate_after if terms.escalate_after else None,
+        expires_at=now + terms.expires_after,
+        **asdict(question),
+    )
+    if requester:
+        approval.requesters.add(requester)
+    trail.record(
+        "approval.opened",
+        actor=actor,
+        digest=approval.digest,
+        quorum=approval.quorum,
+        by="requester" if terms.by_requester else "reviewer",
+        group=approval.group,
+        expires_at=approval.expires_at.isoformat(),
+    )
+    return approval
+
+
+def locked(approval_id: str) -> Approval:
+    """Every change starts here. Lock an approval before the thing that it is about."""
+    return Approval.objects.select_for_update(no_key=True).get(pk=approval_id)
+
+
+def close(approval: Approval, state: Approval.State, *, actor: Actor, reason: str = "") -> None:
+    assert approval.is_pending
+    approval.state, approval.closed_at = state, timezone.now()
+    approval.save(update_fields=["state", "closed_at"])
+    trail_of(approval).record(
+        f"approval.{state}", actor=actor, digest=approval.digest, reason=reason
+    )
+    handler_of(approval).closed(approval, actor=actor, reason=reason)
