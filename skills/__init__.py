@@ -1,0 +1,1 @@
+"""Skills: their catalog, the gate that calls them, and the runs that use them."""

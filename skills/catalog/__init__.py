@@ -1,0 +1,1 @@
+"""What exists: skills and their versions, connections, models, lists and agents."""

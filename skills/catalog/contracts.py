@@ -1,0 +1,155 @@
+"""Checking values against a JSON Schema, with errors that help a caller ask a good question."""
+
+import copy
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+from typing import Any
+
+from django.utils.translation import gettext as _
+from jsonschema import Draft202012Validator, ValidationError, validators
+from referencing import Registry
+
+from audit import jsontext
+
+Schema = dict[str, Any]
+
+COMBINATIONS = ("allOf", "anyOf", "oneOf")
+MOST_PROBLEMS = 100
+
+
+def _multiple_of(
+    validator: Any, step: float, value: Any, schema: Schema
+) -> Iterator[ValidationError]:
+    # In binary, 19.99 is no multiple of 0.01. In money it is.
+    if validator.is_type(value, "number") and Fraction(str(value)) % Fraction(str(step)):
+        yield ValidationError("not a multiple")
+
+
+Validator = validators.extend(Draft202012Validator, {"multipleOf": _multiple_of})  # type: ignore[no-untyped-call]
+
+
+class Contract:
+    """A schema, compiled once. `subject` is what its messages call the value as a whole."""
+
+    def __init__(self, schema: Schema, subject: str) -> None:
+        self.schema = schema
+        self.subject = subject
+        # The empty registry keeps $ref from fetching anything.
+        self._validator = Validator(
+            schema, registry=Registry(), format_checker=Draft202012Validator.FORMAT_CHECKER
+        )
+
+    def problems(self, value: Any) -> list[str]:
+        """A sentence for each thing that is wrong with the value. None repeats the value."""
+        said: dict[str, None] = {}
+        try:
+            for error in self._validator.iter_errors(value):
+                said.update(dict.fromkeys(self._sentences(error)))
+                if len(said) >= MOST_PROBLEMS:
+                    break
+        except RecursionError:
+            return [_("%s cannot be checked, as the schema refers only to itself") % self.subject]
+        return [jsontext.storable(sentence) for sentence in said][:MOST_PROBLEMS]
+
+    def _sentences(self, error: ValidationError) -> Iterator[str]:
+        path = list(error.absolute_path)
+        schema = error.schema if isinstance(error.schema, dict) else {}
+        declared = schema.get("properties", {})
+        if error.validator == "required":
+            for name in schema["required"]:
+                if name not in error.instance:  # type: ignore[operator]
+                    yield _missing(_dotted([*path, name]), declared.get(name))
+        elif error.validator == "additionalProperties":
+            for name in error.instance:  # type: ignore[attr-defined]
+                if name not in declared:
+                    yield _("%(name)s is not a known field (the fields are: %(known)s)") % {
+                        "name": _dotted([*path, name[:100]]),
+                        "known": ", ".join(declared) or _("none"),
+                    }
+        else:
+            keyword = "enum" if "enum" in schema else str(error.validator)
+            demand = _demand(keyword, schema.get(keyword)) or _("does not fit its schema")
+            yield f"{_dotted(path) or self.subject} {demand}"
+
+
+def closed(schema: Schema) -> Schema:
+    """The parameters' schema as the gate enforces it: no field that it does not declare."""
+    return {"type": "object", "properties": {}, **_closed(schema), "additionalProperties": False}
+
+
+def with_defaults(schema: Any, value: Any) -> Any:
+    """The value with its defaults filled in, and its fields in the schema's order."""
+    if not isinstance(schema, dict):
+        return value
+    if isinstance(value, list):
+        return [with_defaults(schema.get("items"), item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    filled = {}
+    for name, field in schema.get("properties", {}).items():
+        if name in value:
+            filled[name] = with_defaults(field, value[name])
+        elif isinstance(field, dict) and "default" in field:
+            filled[name] = with_defaults(field, copy.deepcopy(field["default"]))
+    return filled | {name: item for name, item in value.items() if name not in filled}
+
+
+def _closed(schema: Any, *, whole: bool = True) -> Any:
+    """`whole` is false for a schema that describes only part of a value, as in allOf."""
+    if not isinstance(schema, dict):
+        return schema
+    result = dict(schema)
+    for keyword in schema.keys() & {"properties", "$defs", "definitions"}:
+        inner = schema[keyword].items()
+        result[keyword] = {name: _closed(it, whole=keyword == "properties") for name, it in inner}
+    for keyword in schema.keys() & {"prefixItems", *COMBINATIONS}:
+        result[keyword] = [_closed(it, whole=keyword == "prefixItems") for it in schema[keyword]]
+    for keyword in schema.keys() & {"items", "additionalProperties"}:
+        result[keyword] = _closed(schema[keyword])
+    if whole and not schema.keys() & {"additionalProperties", "unevaluatedProperties"}:
+        if schema.keys() & {"$ref", "if", *COMBINATIONS}:
+            result["unevaluatedProperties"] = False
+        elif "properties" in schema:
+            result["additionalProperties"] = False
+    return result
+
+
+def _missing(name: str, field: Any) -> str:
+    keywords = ["enum"] if isinstance(field, dict) and "enum" in field else field or []
+    demands = (
+        [_demand(keyword, field[keyword]) for keyword in keywords] if field is not True else []
+    )
+    if said := ", ".join(filter(None, demands)):
+        return _("%(name)s is missing (it %(demands)s)") % {"name": name, "demands": said}
+    return _("%s is missing") % name
+
+
+def _demand(keyword: str, limit: Any) -> str | None:
+    """What one keyword asks of a value, to follow the field's name."""
+    phrase = {
+        "type": _("must be of type %s"),
+        "enum": _("must be one of %s"),
+        "const": _("must be %s"),
+        "minimum": _("must be at least %s"),
+        "maximum": _("must be at most %s"),
+        "exclusiveMinimum": _("must be more than %s"),
+        "exclusiveMaximum": _("must be less than %s"),
+        "multipleOf": _("must be a multiple of %s"),
+        "minLength": _("must have at least %s characters"),
+        "maxLength": _("must have at most %s characters"),
+        "minItems": _("must have at least %s items"),
+        "maxItems": _("must have at most %s items"),
+        "pattern": _("must match the pattern %s"),
+        "format": _("must be a valid %s"),
+    }.get(keyword)
+    if keyword == "uniqueItems":
+        return _("must not repeat an item")
+    if keyword == "format":
+        examples = {"date": "date (YYYY-MM-DD)", "date-time": "date-time (YYYY-MM-DDThh:mm:ssZ)"}
+        limit = examples.get(limit, limit)
+    limits = limit if isinstance(limit, list) else [limit]
+    return phrase and phrase % ", ".join(map(jsontext.as_text, limits))
+
+
+def _dotted(path: Sequence[str | int]) -> str:
+    return "".join(f"[{at}]" if isinstance(at, int) else f".{at}" for at in path).removeprefix(".")

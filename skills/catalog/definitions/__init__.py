@@ -1,0 +1,1 @@
+"""Definitions: the one parsed form of what files, forms and importers describe."""

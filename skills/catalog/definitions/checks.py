@@ -1,0 +1,122 @@
+"""Whether the parts of one skill's definition make sense together."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from skills.catalog import expressions
+from skills.catalog.definitions.parts import span
+from skills.catalog.definitions.problems import Path, Problem, suggesting
+from skills.catalog.definitions.schemas import parameter_problems, schema_problems, walk
+from skills.catalog.definitions.skill import PLACEHOLDER, SkillDefinition
+
+BEFORE_SENDING = ("args", "lists", "today", "caller")
+AFTER_SENDING = ("args", "result")
+
+
+def skill_problems(skill: SkillDefinition) -> Iterator[Problem]:
+    broken = schema_problems(skill.parameters, ("parameters",))
+    broken += schema_problems(skill.returns or {}, ("returns",))
+    yield from broken
+    yield from _expression_problems(skill)
+    yield from _approval_problems(skill)
+    if not broken:
+        yield from parameter_problems(skill.parameters, ("parameters",))
+        yield from _path_problems(skill)
+        yield from _naming_problems(skill)
+
+
+def _expression_problems(skill: SkillDefinition) -> Iterator[Problem]:
+    terms = skill.approval
+    for index, rule in enumerate(skill.rules):
+        yield from _condition(("rules", index, "require"), rule.require, BEFORE_SENDING)
+        yield from _template(("rules", index, "message"), rule.message, BEFORE_SENDING)
+    for index, tier in enumerate(terms.tiers):
+        yield from _condition(("approval", "tiers", index, "when"), tier.when, BEFORE_SENDING)
+    yield from _template(("approval", "summary"), terms.summary, BEFORE_SENDING)
+    yield from _template(("usage_notes",), skill.usage_notes, AFTER_SENDING)
+    yield from _template(("when_empty",), skill.when_empty, AFTER_SENDING)
+    success_when = skill.action.http.success_when
+    yield from _condition(("action", "http", "success_when"), success_when, AFTER_SENDING)
+    for role, companion in skill.companions.items():
+        known = AFTER_SENDING if role == "undo" else ("args",)
+        yield from _template((role, "with"), companion.arguments, known)
+    if skill.check:
+        yield from _condition(("check", "done_when"), skill.check.done_when, AFTER_SENDING)
+
+
+def _condition(at: Path, expression: str, known: tuple[str, ...]) -> Iterator[Problem]:
+    return _unreadable(at, [expression] if expression else [], known)
+
+
+def _template(at: Path, template: Any, known: tuple[str, ...]) -> Iterator[Problem]:
+    return _unreadable(at, expressions.inside(template), known)
+
+
+def _unreadable(at: Path, sources: Iterable[str], known: tuple[str, ...]) -> Iterator[Problem]:
+    try:
+        for expression in sources:
+            expressions.check(expression, known)
+    except expressions.ExpressionError as error:
+        yield Problem(at, _("The expression cannot be used: %s.") % error)
+
+
+def _approval_problems(skill: SkillDefinition) -> Iterator[Problem]:
+    terms = skill.approval
+    if terms.by == "requester" and (terms.quorum > 1 or terms.tiers or terms.escalate):
+        message = _("The requester decides alone, so leave out quorum, tiers and escalate.")
+        yield Problem(("approval", "by"), message)
+    waits = {
+        "remind_after": terms.remind_after,
+        "escalate": terms.escalate and terms.escalate.after,
+    }
+    for key, wait in waits.items():
+        if wait and span(wait) >= span(terms.expires_after):
+            message = _("This must come before the approval expires, after %s.")
+            yield Problem(("approval", key), message % terms.expires_after)
+    if skill.risk == "medium" and not skill.undo:
+        message = _("Medium risk is for changes that can be undone. Add an undo, or choose high.")
+        yield Problem(("risk",), message)
+
+
+def _path_problems(skill: SkillDefinition) -> Iterator[Problem]:
+    at, action = ("action", "http", "path"), skill.action.http
+    if not re.fullmatch(r"/(?!/)[^\s#\\{}]*", PLACEHOLDER.sub("x", action.path)):
+        yield Problem(at, _("Write a path on the connection, such as /orders/{order_id}."))
+    elif "${" in action.path:
+        yield Problem(at, _("In a path, write {name} instead of ${args.name}."))
+        return
+    elif {".", ".."} & set(action.path.lower().replace("%2e", ".").split("/")):
+        yield Problem(at, _("The path must not hold . or .. as a segment."))
+    for name in action.placeholders:
+        if name not in skill.inputs:
+            yield _no_such_parameter(at, name, skill.inputs)
+        elif (
+            name not in skill.parameters.get("required", []) and "default" not in skill.inputs[name]
+        ):
+            yield Problem(
+                at, _("%s is in the path, so it must be required or have a default.") % name
+            )
+
+
+def _naming_problems(skill: SkillDefinition) -> Iterator[Problem]:
+    nodes = [*walk(skill.parameters), *walk(skill.returns)]
+    declared = {name for _path, node in nodes for name in node.get("properties", {})}
+    for name in skill.sensitive:
+        if name not in declared:
+            message = _("%s is neither a parameter nor a returned field.") % name
+            yield Problem(("sensitive",), suggesting(message, name, declared))
+    for name in skill.approval.objects or ():
+        if name not in skill.inputs:
+            yield _no_such_parameter(("approval", "objects"), name, skill.inputs)
+    for name in skill.approval.may_lower:
+        if name not in skill.inputs:
+            yield _no_such_parameter(("approval", "may_lower"), name, skill.inputs)
+        elif skill.inputs[name].get("type") not in ("number", "integer"):
+            yield Problem(("approval", "may_lower"), _("%s is not a number.") % name)
+
+
+def _no_such_parameter(at: Path, name: str, known: Iterable[str]) -> Problem:
+    return Problem(at, suggesting(_("There is no parameter named %s.") % name, name, known))

@@ -1,0 +1,67 @@
+"""The building blocks of every definition."""
+
+import re
+from datetime import timedelta
+from typing import Annotated, Any
+from urllib.parse import urlsplit
+
+from django.utils.translation import gettext as _
+from pydantic import AfterValidator, BaseModel, ConfigDict, StringConstraints, model_validator
+
+SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
+
+
+def span(duration: str) -> timedelta:
+    return timedelta(seconds=int(duration[:-1]) * SECONDS[duration[-1]])
+
+
+def _duration(text: str) -> str:
+    if not re.fullmatch(r"[1-9][0-9]{0,5}[smhd]", text):
+        raise ValueError(_("Write a number and a unit, such as 90s, 15m, 24h or 7d."))
+    return text
+
+
+def _name(text: str) -> str:
+    # Model providers allow nothing else in a tool's name.
+    if not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", text):
+        raise ValueError(_("Use 1 to 64 of the letters a to z, digits, _ and -."))
+    return text
+
+
+def _address(text: str) -> str:
+    url = urlsplit(text)
+    if url.scheme not in {"http", "https"} or not url.hostname or url.port == 0 or " " in text:
+        raise ValueError(_("Write a full address, such as https://api.example.com."))
+    if url.username is not None or url.query or url.fragment:
+        raise ValueError(_("The address must not hold a user name, a password, ? or #."))
+    return text.rstrip("/")
+
+
+Line = Annotated[str, StringConstraints(strip_whitespace=True, max_length=200)]
+Text = Annotated[str, StringConstraints(strip_whitespace=True, max_length=20_000)]
+Filled = Annotated[Text, StringConstraints(min_length=1)]
+Name = Annotated[Line, AfterValidator(_name)]
+Duration = Annotated[Line, AfterValidator(_duration)]
+Address = Annotated[Text, AfterValidator(_address)]
+
+
+class Part(BaseModel):
+    """Only the shape is checked here, so that what a release stored always opens again."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _skip_empty_keys(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        known = cls.keys_allowed()
+        return {key: value for key, value in data.items() if value is not None or key not in known}
+
+    @classmethod
+    def keys_allowed(cls) -> dict[str, Any]:
+        return {field.alias or name: field.annotation for name, field in cls.model_fields.items()}
+
+    def as_data(self) -> dict[str, Any]:
+        """As it is stored and exported: without the keys that hold their default."""
+        return self.model_dump(mode="json", by_alias=True, exclude_defaults=True)

@@ -1,0 +1,39 @@
+"""What is wrong with a definition, and where."""
+
+import difflib
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from django.utils.translation import gettext as _
+
+from audit import jsontext
+from audit.errors import Refused
+
+Path = tuple[str | int, ...]
+
+
+@dataclass(frozen=True)
+class Problem:
+    path: Path
+    message: str
+
+    def __str__(self) -> str:
+        where = ".".join(map(str, self.path))
+        return jsontext.storable(f"{where}: {self.message}" if where else self.message)
+
+
+class Invalid(Refused):
+    def __init__(self, problems: list[Problem]) -> None:
+        super().__init__("invalid_definition", "\n".join(map(str, problems)))
+        self.problems = problems
+
+
+def raise_for(problems: Iterable[Problem]) -> None:
+    if found := list(problems):
+        raise Invalid(found)
+
+
+def suggesting(message: str, typed: object, known: Iterable[str]) -> str:
+    """The message, followed by the known name that is nearest to the typed one."""
+    nearest = difflib.get_close_matches(str(typed).lower(), list(known), n=1, cutoff=0.55)
+    return f"{message} {_('Did you mean %s?') % nearest[0]}" if nearest else message

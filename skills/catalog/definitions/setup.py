@@ -1,0 +1,102 @@
+"""The definitions that administrators keep: connections, models, lists and agents."""
+
+import re
+from typing import Annotated, Any, Literal, Self
+
+from django.utils.translation import gettext as _
+from pydantic import AfterValidator, Field, model_validator
+
+from skills.catalog.definitions.parts import Address, Line, Name, Part, Text
+from skills.catalog.definitions.skill import HttpAction
+
+PIN = r"[0-9]{1,6}(\.[0-9]{1,6}){0,2}"
+
+
+def _operation(text: str) -> str:
+    if not re.fullmatch(r"(POST|PUT|PATCH|DELETE) /\S*", text):
+        raise ValueError(_("Write a method and a path, such as POST /search."))
+    return text
+
+
+def _grant(text: str) -> str:
+    if not re.fullmatch(rf"\*|domain:.+|[A-Za-z0-9_-]+(@{PIN})?", text):
+        raise ValueError(_("Write a skill's name, NAME@1, domain:NAME or *."))
+    return text
+
+
+class Auth(Part):
+    type: Literal["bearer", "header", "basic", "oauth2"]
+    secret_env: Line = ""
+    header: Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]*$")] = ""
+    username: Line = ""
+    token_url: Address | None = None
+    client_id: Line = ""
+    scope: Line = ""
+
+    @model_validator(mode="after")
+    def _fits_its_type(self) -> Self:
+        needs = {"header": {"header"}, "basic": {"username"}, "oauth2": {"token_url", "client_id"}}
+        needed = needs.get(self.type, set())
+        given = self.as_data().keys() - {"type", "secret_env"}
+        words = {"type": self.type}
+        if missing := needed - given:
+            words["keys"] = ", ".join(sorted(missing))
+            raise ValueError(_("The type %(type)s needs %(keys)s.") % words)
+        if unused := given - needed - ({"scope"} if self.type == "oauth2" else set()):
+            words["keys"] = ", ".join(sorted(unused))
+            raise ValueError(_("The type %(type)s does not use %(keys)s.") % words)
+        return self
+
+
+class ConnectionDefinition(Part):
+    name: Name
+    base_url: Address
+    auth: Auth | None = None
+    timeout_seconds: Annotated[float, Field(gt=0, le=300)] = 10
+    idempotent: bool = False
+    reads: tuple[Annotated[Line, AfterValidator(_operation)], ...] = ()
+    author_groups: tuple[Line, ...] = ()
+
+    def only_reads(self, action: HttpAction) -> bool:
+        return action.method in {"GET", "HEAD"} or f"{action.method} {action.path}" in self.reads
+
+
+class ModelDefinition(Part):
+    name: Name
+    base_url: Address
+    model: Annotated[Line, Field(min_length=1)]
+    api_key_env: Line = ""
+    timeout_seconds: Annotated[float, Field(gt=0, le=1800)] = 180
+    extra: dict[str, Any] = {}
+    notice: Text = ""
+
+
+class ListDefinition(Part):
+    name: Name
+    description: Text = ""
+    values: tuple[bool | int | float | str, ...] = ()
+
+
+class AgentDefinition(Part):
+    name: Name
+    title: Line = ""
+    description: Text = ""
+    model: Name | None = None
+    instructions: Text = ""
+    skills: tuple[Annotated[Line, AfterValidator(_grant)], ...] = ()
+    allowed_groups: tuple[Line, ...] = ()
+    acts_for: tuple[Line, ...] = ()
+    suggestions: tuple[Line, ...] = ()
+
+    @property
+    def label(self) -> str:
+        return self.title or self.name
+
+    @property
+    def named_skills(self) -> list[tuple[str, str]]:
+        """The skills that are granted one by one, each with its pin or ""."""
+        named = (it for it in self.skills if it != "*" and not it.startswith("domain:"))
+        return [grant.partition("@")[::2] for grant in named]
+
+    def grants_reads_in(self, domain: str) -> bool:
+        return "*" in self.skills or f"domain:{domain}" in self.skills

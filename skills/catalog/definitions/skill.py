@@ -1,0 +1,140 @@
+"""The definition of a skill."""
+
+import re
+from functools import cached_property
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from skills.catalog.contracts import Contract, Schema, closed
+from skills.catalog.definitions.parts import Duration, Filled, Line, Name, Part, Text
+
+PLACEHOLDER = re.compile(r"\{([^{}]*)\}")
+
+Risk = Literal["low", "medium", "high"]
+Quorum = Annotated[int, Field(ge=1, le=20)]
+
+
+class HttpAction(Part):
+    connection: Name
+    method: Literal["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"]
+    path: Filled
+    success_when: Text = ""
+
+    @property
+    def placeholders(self) -> list[str]:
+        return PLACEHOLDER.findall(self.path)
+
+
+class Action(Part):
+    http: HttpAction
+
+
+class Rule(Part):
+    require: Filled
+    message: Filled
+
+
+class RateLimit(Part):
+    calls: Annotated[int, Field(ge=1, le=1_000_000)]
+    per: Duration
+
+
+class Tier(Part):
+    when: Filled
+    quorum: Quorum
+
+
+class Escalation(Part):
+    to: Line
+    after: Duration
+
+
+class ApprovalTerms(Part):
+    summary: Text = ""
+    reviewers: Line = ""
+    by: Literal["reviewer", "requester"] = "reviewer"
+    quorum: Quorum = 1
+    tiers: tuple[Tier, ...] = ()
+    may_lower: tuple[str, ...] = ()
+    objects: tuple[str, ...] | None = None
+    expires_after: Duration = "24h"
+    remind_after: Duration | None = None
+    escalate: Escalation | None = None
+
+
+class Companion(Part):
+    """Another skill that is called on this one's behalf."""
+
+    skill: Name
+    arguments: dict[str, Any] = Field(default={}, alias="with")
+
+
+class Check(Companion):
+    done_when: Text = ""
+
+
+class Sample(Part):
+    user_input: Filled
+    params: dict[str, Any] | None = None
+    trigger: bool = True
+
+
+class SkillDefinition(Part):
+    name: Name
+    title: Line = ""
+    domain: Line = ""
+    description: Filled
+    use_when: Text = ""
+    avoid_when: Text = ""
+    risk: Risk
+    parameters: Schema = {}
+    returns: Schema | None = None
+    sensitive: tuple[str, ...] = ()
+    errors: dict[str, Text] = {}
+    allowed_groups: tuple[Line, ...] = ()
+    rules: tuple[Rule, ...] = ()
+    rate_limit: RateLimit | None = None
+    approval: ApprovalTerms = ApprovalTerms()
+    undo: Companion | None = None
+    preview: Companion | None = None
+    check: Check | None = None
+    action: Action
+    usage_notes: Text = ""
+    when_empty: Text = ""
+    samples: tuple[Sample, ...] = ()
+
+    @property
+    def label(self) -> str:
+        return self.title or self.name
+
+    @cached_property
+    def input(self) -> Contract:
+        return Contract(closed(self.parameters), "arguments")
+
+    @cached_property
+    def output(self) -> Contract:
+        return Contract(self.returns or {}, "the reply")
+
+    @cached_property
+    def inputs(self) -> dict[str, Schema]:
+        """Each parameter's schema, by name."""
+        return fields_of(self.parameters)
+
+    @property
+    def companions(self) -> dict[str, Companion]:
+        named = {"undo": self.undo, "preview": self.preview, "check": self.check}
+        return {role: companion for role, companion in named.items() if companion}
+
+    @cached_property
+    def object_names(self) -> tuple[str, ...]:
+        """The parameters that say which things a call affects."""
+        names = self.approval.objects
+        if names is None:
+            names = tuple(name for name in self.inputs if re.search(r"(^id|_id|Id)s?$", name))
+        return tuple(name for name in names if name not in self.sensitive)
+
+
+def fields_of(schema: Schema | None) -> dict[str, Schema]:
+    declared = (schema or {}).get("properties", {})
+    return {name: field if isinstance(field, dict) else {} for name, field in declared.items()}

@@ -1,0 +1,60 @@
+"""Saving a skill's draft. This never changes what agents call."""
+
+from django.db import transaction
+from django.utils.translation import gettext as _
+
+from accounts.models import Person
+from audit import jsontext
+from audit.actors import Actor
+from audit.errors import Refused
+from audit.locks import lock
+from audit.masking import Mask
+from skills.catalog.definitions.problems import Invalid, Problem, raise_for
+from skills.catalog.definitions.skill import SkillDefinition
+from skills.catalog.models import Skill
+from skills.catalog.references import connection_of, connection_problems
+
+
+@transaction.atomic
+def save_draft(draft: SkillDefinition, *, actor: Actor, revision: int | None = None) -> Skill:
+    """Create or update the draft. `revision` is the one that the edit began from; 0 if new."""
+    raise_for(connection_problems(draft))
+    author = Person.objects.get(pk=actor.id) if actor.kind == "person" else None
+    if author:
+        check_may_author(author, draft)
+    skill = locked_skill(draft.name) or Skill(name=draft.name)
+    if revision is not None and revision != skill.revision:
+        if not revision:
+            raise Invalid([Problem(("name",), _("A skill with this name exists already."))])
+        raise Refused("conflict", _("Someone else saved this draft while you were editing it."))
+    data = draft.as_data()
+    if skill.revision and jsontext.dumps(data) == jsontext.dumps(skill.data):
+        return skill
+    skill.data, skill.revision = data, skill.revision + 1
+    skill._history_user = author  # type: ignore[attr-defined]
+    skill.save()
+    skill.trail.record(
+        "skill.saved", actor=actor, revision=skill.revision, definition=loggable(draft)
+    )
+    return skill
+
+
+def locked_skill(name: str) -> Skill | None:
+    """The skill as it stands, with its draft and its versions held until the transaction ends."""
+    lock(f"skill:{name}")
+    return Skill.objects.select_for_update(no_key=True).filter(name=name).first()
+
+
+def check_may_author(author: Person, skill: SkillDefinition) -> None:
+    groups = connection_of(skill).definition.author_groups
+    if groups and author.group_names.isdisjoint(groups):
+        message = _("Only members of %s may write skills for this connection.") % ", ".join(groups)
+        raise Invalid([Problem(("action", "http", "connection"), message)])
+
+
+def loggable(skill: SkillDefinition) -> object:
+    """The definition for an event: samples may hold real sensitive values."""
+    data = skill.as_data()
+    if samples := data.get("samples"):
+        data["samples"] = Mask(frozenset(skill.sensitive)).learning(samples).hide(samples)
+    return data

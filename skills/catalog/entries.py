@@ -1,0 +1,91 @@
+"""Saving connections, models, lists and agents."""
+
+from collections.abc import Iterator
+from typing import Any
+from urllib.parse import urlsplit
+
+from django.db import transaction
+from django.utils.translation import gettext as _
+
+from accounts import encryption
+from audit import jsontext
+from audit.actors import Actor
+from audit.locks import lock
+from skills.catalog.definitions.problems import Invalid, Problem, raise_for
+from skills.catalog.definitions.setup import (
+    AgentDefinition,
+    ConnectionDefinition,
+    ListDefinition,
+    ModelDefinition,
+)
+from skills.catalog.models import Agent, Connection, Entry, LanguageModel, Skill, ValueList
+from skills.catalog.references import missing
+
+EntryDefinition = ConnectionDefinition | ModelDefinition | ListDefinition | AgentDefinition
+
+TABLES: dict[type[EntryDefinition], type[Entry]] = {
+    ConnectionDefinition: Connection,
+    ModelDefinition: LanguageModel,
+    ListDefinition: ValueList,
+    AgentDefinition: Agent,
+}
+DEFAULT_MODEL = "default"
+
+
+@transaction.atomic
+def save_entry(definition: EntryDefinition, *, actor: Actor, secret: str | None = None) -> bool:
+    """Create or update an entry, and return whether that changed anything.
+
+    `secret` is a connection's or a model's: None keeps the stored one and "" removes it.
+    """
+    table = TABLES[type(definition)]
+    lock(f"{table.kind}:{definition.name}")
+    rows = table.objects.select_for_update(no_key=True).filter(name=definition.name)
+    entry: Entry = rows.first() or table(name=definition.name, data=None)
+    if isinstance(definition, AgentDefinition):
+        raise_for(_agent_problems(definition))
+    before, after = entry.data, definition.as_data()
+    if isinstance(definition, ConnectionDefinition) and not definition.auth:
+        secret = ""
+    secret_changed = isinstance(entry, Connection | LanguageModel) and _set_secret(
+        entry, after, secret
+    )
+    if jsontext.dumps(before) == jsontext.dumps(after) and not secret_changed:
+        return False
+    entry.data = after
+    entry.save()
+    facts = {"secret_changed": True} if secret_changed else {}
+    entry.trail.record(f"{table.kind}.saved", actor=actor, before=before, after=after, **facts)
+    return True
+
+
+def _set_secret(
+    entry: Connection | LanguageModel, data: dict[str, Any], secret: str | None
+) -> bool:
+    if secret is None:
+        # Otherwise anyone who may edit the address could read the secret at their own server.
+        if entry.secret and _recipients(data) != _recipients(entry.data):
+            message = _("The address has changed, so the secret must be given again.")
+            raise Invalid([Problem(("base_url",), message)])
+        return False
+    if not (secret.isascii() and secret.isprintable()):
+        raise Invalid([Problem(("secret",), _("A secret must be one line of ASCII characters."))])
+    if encryption.holds(entry.secret, secret):
+        return False
+    entry.secret = encryption.encrypt(secret)
+    return True
+
+
+def _recipients(data: dict[str, Any]) -> list[tuple[str, ...]]:
+    addresses = data["base_url"], data.get("auth", {}).get("token_url", "")
+    return [urlsplit(address)[:2] for address in addresses]
+
+
+def _agent_problems(agent: AgentDefinition) -> Iterator[Problem]:
+    # The default model may arrive later, from the environment of `up`.
+    if agent.model not in (None, DEFAULT_MODEL):
+        yield from missing(LanguageModel, str(agent.model), ("model",))
+    known = set(Skill.objects.values_list("name", flat=True))
+    for name, _pin in agent.named_skills:
+        if name not in known:
+            yield from missing(Skill, name, ("skills",))

@@ -1,0 +1,34 @@
+"""`countersign apply`."""
+
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from accounts.commands import PlainCommand
+from audit.actors import OPERATOR
+from audit.errors import Refused
+from skills.catalog.applying import apply
+from skills.catalog.reading import LARGEST_FILE, Document, read_documents
+
+
+class Command(PlainCommand):
+    help = "Creates or updates the definitions in YAML or JSON files: all of them, or nothing."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("files", nargs="+", type=Path, metavar="FILE")
+        parser.add_argument(
+            "--publish", action="store_true", help="publish the skills too, skipping any review"
+        )
+
+    def handle(self, *, files: list[Path], publish: bool, **_: Any) -> None:
+        documents = [document for file in files for document in _read(file)]
+        done = apply(documents, actor=OPERATOR, publish=publish)
+        self.stdout.write("\n".join(done) or "Nothing changed.")
+
+
+def _read(file: Path) -> list[Document]:
+    try:
+        with file.open("rb") as stream:
+            return read_documents(stream.read(LARGEST_FILE + 1), str(file))
+    except OSError as error:
+        raise Refused("not_found", f"{file}: {error.strerror}.") from None

@@ -1,0 +1,13 @@
+"""The switch that stops a skill or an agent: new calls, and approved ones not yet sent."""
+
+from django.db import transaction
+
+from audit.actors import Actor
+from skills.catalog.models import Agent, Skill
+
+
+@transaction.atomic
+def set_paused(subject: Skill | Agent, paused: bool, *, actor: Actor) -> None:
+    if type(subject).objects.filter(pk=subject.pk, paused=not paused).update(paused=paused):
+        subject.trail.record(f"{subject.kind}.{'paused' if paused else 'resumed'}", actor=actor)
+    subject.paused = paused

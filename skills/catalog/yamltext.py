@@ -1,0 +1,148 @@
+"""YAML as people mean it: `no`, 2026-01-31, 12:30 and 007 stay text, as they would in JSON."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import yaml
+from django.utils.translation import gettext as _
+
+from audit import jsontext
+from skills.catalog.definitions.problems import Path
+
+TAG = "tag:yaml.org,2002:"
+MOST_VALUES = 100_000  # in one document, counting an alias each time that it is used
+PLAIN_VALUES = {
+    "null": r"~|null|Null|NULL|",
+    "bool": r"true|True|TRUE|false|False|FALSE",
+    "int": r"-?(0|[1-9][0-9]{0,99})",
+    "float": r"-?(0|[1-9][0-9]{0,99})(\.[0-9]+)?([eE][-+]?[0-9]{1,2})?",
+    "merge": r"<<",
+}
+
+
+class YamlError(Exception):
+    def __init__(self, line: int, message: str) -> None:
+        super().__init__(message)
+        self.line = line
+        self.message = message
+
+
+@dataclass(frozen=True)
+class Loaded:
+    value: Any
+    lines: dict[Path, int]
+
+
+class Loader(yaml.SafeLoader):
+    yaml_implicit_resolvers = {
+        None: [(TAG + tag, re.compile(rf"(?:{form})\Z")) for tag, form in PLAIN_VALUES.items()]
+    }
+
+
+class Dumper(yaml.SafeDumper):
+    """Quotes whatever our loader, or a YAML 1.1 one, would not read back as text."""
+
+    yaml_implicit_resolvers = {
+        **yaml.SafeDumper.yaml_implicit_resolvers,
+        **Loader.yaml_implicit_resolvers,
+    }
+
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+    def represent_str(self, data: str) -> yaml.ScalarNode:
+        # Only double quotes keep the line breaks of Unicode as they are.
+        style = '"' if re.search("[\x85\u2028\u2029]", data) else "|" if "\n" in data else None
+        return self.represent_scalar(TAG + "str", data, style)
+
+
+Dumper.add_representer(str, Dumper.represent_str)
+
+
+def load_all(text: str | bytes) -> list[Loaded]:
+    """Each document as JSON values, with the line on which each part stands."""
+    try:
+        return [_Builder().load(node) for node in yaml.compose_all(text, Loader)]
+    except yaml.MarkedYAMLError as error:
+        raise _explained(error) from None
+    except yaml.reader.ReaderError as error:
+        before = text[: error.position]
+        line = 1 + (before.count("\n") if isinstance(before, str) else before.count(b"\n"))
+        raise YamlError(line, _("This is not UTF-8 text. Save the file as UTF-8.")) from None
+    except RecursionError:
+        raise YamlError(1, _too_deep()) from None
+
+
+def dump(value: Any) -> str:
+    return yaml.dump(value, Dumper=Dumper, allow_unicode=True, sort_keys=False, width=100)
+
+
+class _Builder:
+    def __init__(self) -> None:
+        self.lines: dict[Path, int] = {}
+        self.count = 0
+
+    def load(self, node: yaml.Node) -> Loaded:
+        return Loaded(self.build(node, ()), self.lines)
+
+    def build(self, node: yaml.Node, path: Path) -> Any:
+        line = self.lines.setdefault(path, node.start_mark.line + 1)
+        self.count += 1
+        if self.count > MOST_VALUES:
+            raise YamlError(line, _("The document holds more than %d values.") % MOST_VALUES)
+        if len(path) > jsontext.MAX_DEPTH:
+            raise YamlError(line, _too_deep())
+        if isinstance(node, yaml.MappingNode):
+            return self.mapping(node, path)
+        if isinstance(node, yaml.SequenceNode):
+            return [self.build(item, (*path, index)) for index, item in enumerate(node.value)]
+        return _scalar(node, line)
+
+    def mapping(self, node: yaml.MappingNode, path: Path) -> dict[str, Any]:
+        merged: dict[str, Any] = {}
+        own: dict[str, Any] = {}
+        for key, value in node.value:
+            line = key.start_mark.line + 1
+            if key.tag == TAG + "merge" and isinstance(value, yaml.MappingNode):
+                merged |= self.build(value, path)
+            elif not isinstance(key, yaml.ScalarNode):
+                raise YamlError(line, _("A value that starts with { or [ needs quotes."))
+            elif key.value in own:
+                raise YamlError(line, _("%s is given twice. Is a --- line missing?") % key.value)
+            else:
+                self.lines[*path, key.value] = line
+                own[key.value] = self.build(value, (*path, key.value))
+        return merged | own
+
+
+def _scalar(node: yaml.Node, line: int) -> Any:
+    tag = node.tag.removeprefix(TAG)
+    if tag in {"str", "merge"}:
+        return node.value
+    if tag not in PLAIN_VALUES or not re.fullmatch(PLAIN_VALUES[tag], node.value):
+        raise YamlError(line, _("A value that starts with ! needs quotes."))
+    return None if tag == "null" else jsontext.loads(node.value.lower())
+
+
+def _explained(error: yaml.MarkedYAMLError) -> YamlError:
+    problem = error.problem or ""
+    # An unclosed quote or bracket, or a key with no colon, is noticed only further down.
+    starts_above = re.search("flow|quoted|simple key", error.context or "")
+    mark = error.context_mark if starts_above else error.problem_mark
+    if "'\\t'" in problem:
+        advice = _("Use spaces instead of tabs.")
+    elif "mapping values" in problem:
+        advice = _(
+            "Put text that holds a colon in quotes, and check the line above for ： in place of :."
+        )
+    elif "expected ':'" in problem:
+        advice = _("A key needs a plain colon and a space after it, not ：.")
+    else:
+        advice = _("Check the indentation, and put text with special characters in quotes.")
+    message = _("This is not valid YAML (%(problem)s). %(advice)s")
+    return YamlError(mark.line + 1 if mark else 1, message % {"problem": problem, "advice": advice})
+
+
+def _too_deep() -> str:
+    return _("The document is nested more than %d levels deep.") % jsontext.MAX_DEPTH
