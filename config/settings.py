@@ -102,6 +102,7 @@ PERIODIC_JOBS = {
     "audit.indexing.index_pending": 1.0,
     "approvals.deadlines.sweep": 1.0,
     "skills.calls.recovery.sweep": LEASE_SECONDS / 3,
+    "skills.calls.recovery.start_due_checks": 1.0,
     "skills.runs.recovery.sweep": LEASE_SECONDS / 3,
 }
 

@@ -1,0 +1,1 @@
+"""The gate, and everything that happens to a call after it."""

@@ -1,0 +1,73 @@
+"""Who may see a call, and who may act on it afterwards."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models import Q, QuerySet
+
+from accounts.models import Person, Role
+from approvals.eligibility import is_requester, is_reviewer
+from audit.actors import Actor
+from audit.errors import Refused
+from skills.calls.models import Call, Review, State
+
+
+def visible_to(person: Person) -> QuerySet[Call]:
+    calls: QuerySet[Call] = Call.objects.select_related("agent", "requester", "version")
+    if person.has_role(Role.AUDITOR):
+        return calls
+    return calls.filter(Q(requester=person) | _reviewed_by(person))
+
+
+def unknown_for(person: Person) -> QuerySet[Call]:
+    """The unknown outcomes that are the person's to settle."""
+    calls = visible_to(person).filter(_reviewed_by(person), state=State.UNKNOWN)
+    if settings.SOLO:
+        return calls
+    return calls.exclude(requester=person).exclude(approval__requesters=person)
+
+
+def to_keep_or_undo(person: Person) -> QuerySet[Call]:
+    """The medium-risk changes that wait for the person: theirs, or else nobody's."""
+    theirs = Q(requester=person) | (Q(requester=None) & _reviewed_by(person))
+    return visible_to(person).filter(theirs, review=Review.OPEN)
+
+
+def may_settle(person: Person, call: Call) -> bool:
+    asked = call.requester_id == person.id or (
+        call.approval and is_requester(person, call.approval)
+    )
+    return _reviews(person, call) and (settings.SOLO or not asked)
+
+
+def may_undo(person: Person, call: Call) -> bool:
+    return call.requester_id == person.id or _reviews(person, call)
+
+
+@contextmanager
+def logging_refusals(call: Call, request: str, *, actor: Actor) -> Iterator[None]:
+    """Log a refusal to act on a call, once whatever was begun has been rolled back."""
+    try:
+        yield
+    except Refused as refusal:
+        with transaction.atomic():
+            facts = {"request": request, "code": refusal.code, "message": refusal.message}
+            call.trail.record("call.request_refused", actor=actor, **facts)
+        raise
+
+
+def _reviews(person: Person, call: Call) -> bool:
+    if call.approval:
+        return is_reviewer(person, call.approval.groups)
+    return is_reviewer(person, [call.reviewers] if call.reviewers else [])
+
+
+def _reviewed_by(person: Person) -> Q:
+    if not person.has_role(Role.REVIEWER):
+        return Q(pk__in=[])
+    groups = person.group_names
+    escalated = Q(approval__escalated=True, approval__escalation_group__in=groups)
+    needs_people = (Q(is_write=True) | Q(approval__isnull=False)) & ~Q(state=State.REFUSED)
+    return needs_people & (Q(reviewers__in=["", *groups]) | escalated)

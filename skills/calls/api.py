@@ -1,0 +1,160 @@
+"""Calls over REST."""
+
+from typing import Any
+
+from django.shortcuts import get_object_or_404
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from accounts.api import (
+    IDEMPOTENCY_KEY,
+    AgentKey,
+    ErrorSerializer,
+    PersonKey,
+    StrictSerializer,
+    idempotency_key_of,
+    key_of,
+    person_of,
+    with_role,
+)
+from accounts.models import Role
+from approvals.deciding import LONGEST_COMMENT
+from skills.calls import companions, gate
+from skills.calls.access import visible_to
+from skills.calls.models import UNDER_WAY, Call, Entrance, State
+from skills.calls.proposals import Proposal
+from skills.calls.results import STATUS, result_of
+from skills.calls.settling import settle
+from skills.catalog.models import Agent
+
+STATUS_OF_REFUSAL = {
+    "invalid_arguments": 422,
+    "rule_violated": 422,
+    "idempotency_mismatch": 422,
+    "forbidden": 403,
+    "unknown_skill": 404,
+    "held": 409,
+    "paused": 409,
+    "rate_limited": 429,
+}
+
+
+class ResultSerializer(serializers.Serializer[Any]):
+    status = serializers.ChoiceField(sorted(set(STATUS.values())))
+    code = serializers.CharField()
+    message = serializers.CharField(allow_blank=True)
+    data = serializers.JSONField(allow_null=True)  # type: ignore[assignment]
+    usage_notes = serializers.CharField(allow_blank=True)
+    retryable = serializers.BooleanField()
+    call_id = serializers.CharField()
+    approval_id = serializers.CharField(allow_null=True)
+    skill = serializers.CharField()
+    version = serializers.CharField(allow_null=True)
+
+
+class ProposalSerializer(StrictSerializer):
+    skill = serializers.CharField(max_length=200)
+    arguments = serializers.JSONField(default=dict, allow_null=True)
+    version = serializers.CharField(
+        max_length=30, default="", allow_null=True, help_text="Such as 1 or 1.2.0."
+    )
+    on_behalf_of = serializers.CharField(
+        max_length=150, default="", allow_null=True, help_text="A username."
+    )
+    words = serializers.CharField(
+        max_length=4000,
+        default="",
+        allow_blank=True,
+        help_text="What the person asked, to show to a reviewer.",
+    )
+
+
+class SettlementSerializer(StrictSerializer):
+    outcome = serializers.ChoiceField(["success", "failed"])
+    comment = serializers.CharField(max_length=LONGEST_COMMENT, allow_blank=True, default="")
+
+
+RESULTS = dict.fromkeys({200, 202, *STATUS_OF_REFUSAL.values()}, ResultSerializer)
+RESULT_OR_ERROR = {200: ResultSerializer, **dict.fromkeys((403, 404, 409), ErrorSerializer)}
+
+
+class Calls(APIView):
+    permission_classes = [AgentKey]
+
+    @extend_schema(request=ProposalSerializer, responses=RESULTS, parameters=[IDEMPOTENCY_KEY])
+    def post(self, request: Request) -> Response:
+        """Call a skill through the gate."""
+        body, key = ProposalSerializer.read(request), key_of(request)
+        proposal = Proposal(
+            skill=body["skill"],
+            arguments=body["arguments"],
+            pin=body["version"] or "",
+            on_behalf_of=body["on_behalf_of"] or "",
+            words=body["words"],
+            actor=key.holder,
+            agent=Agent.objects.get(pk=key.agent_id),
+            entrance=Entrance.REST,
+            key=key,
+            idempotency_key=idempotency_key_of(request),
+        )
+        return _answer(gate.submit(proposal))
+
+
+class CallDetail(APIView):
+    @extend_schema(responses={200: ResultSerializer, 404: ErrorSerializer})
+    def get(self, request: Request, id: str) -> Response:
+        """A call's result, as it stands now."""
+        return Response(result_of(_visible_call(request, id)).as_data())
+
+
+class Reconcile(APIView):
+    permission_classes = [with_role(Role.REVIEWER)]
+
+    @extend_schema(request=SettlementSerializer, responses=RESULT_OR_ERROR)
+    def post(self, request: Request, id: str) -> Response:
+        """Settle an unknown outcome as done or not done."""
+        body = SettlementSerializer.read(request)
+        call = settle(
+            _visible_call(request, id),
+            done=body["outcome"] == "success",
+            comment=body["comment"],
+            person=person_of(request),
+        )
+        return Response(result_of(call).as_data())
+
+
+class Undo(APIView):
+    permission_classes = [PersonKey]
+
+    @extend_schema(request=None, responses=RESULTS | RESULT_OR_ERROR)
+    def post(self, request: Request, id: str) -> Response:
+        """Call the skill's undo. Repeating this returns the same call, unless that failed."""
+        call = _visible_call(request, id)
+        return _answer(companions.undo(call, person=person_of(request), key=key_of(request)))
+
+
+class Keep(APIView):
+    permission_classes = [PersonKey]
+
+    @extend_schema(request=None, responses=RESULT_OR_ERROR)
+    def post(self, request: Request, id: str) -> Response:
+        """Keep a medium-risk change, which takes it off the list to keep or undo."""
+        call = _visible_call(request, id)
+        companions.keep(call, person=person_of(request))
+        return Response(result_of(call).as_data())
+
+
+def _visible_call(request: Request, call_id: str) -> Call:
+    key = key_of(request)
+    calls = visible_to(key.person) if key.person else Call.objects.filter(agent_id=key.agent_id)
+    return get_object_or_404(calls, pk=call_id)
+
+
+def _answer(call: Call) -> Response:
+    status = 202 if call.state in UNDER_WAY else 200
+    if call.state == State.REFUSED:
+        status = STATUS_OF_REFUSAL[call.code]
+    return Response(result_of(call).as_data(), status)

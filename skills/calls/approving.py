@@ -1,0 +1,100 @@
+"""What approvals of calls are about, and what their answers do."""
+
+from typing import Any
+
+from django import forms
+from django.http import QueryDict
+from django.utils.translation import gettext as _
+
+from accounts.models import Person
+from approvals.cards import Card, Outcome
+from approvals.handlers import Edit
+from approvals.models import Approval
+from audit.actors import Actor
+from audit.log import Trail
+from skills.calls import duplicates
+from skills.calls.cards import card_of, outcome_of
+from skills.calls.checks import Checklist, check_layers
+from skills.calls.companions import refresh_preview
+from skills.calls.describing import describe, set_arguments
+from skills.calls.forms import ArgumentsForm
+from skills.calls.models import Call, State, locked_call
+from skills.calls.outcomes import finish
+from skills.calls.questions import question_for
+from skills.calls.recovery import enqueue
+from skills.calls.results import edited_names
+from skills.calls.verdicts import failure
+from skills.catalog.references import connection_of
+
+
+class CallApprovals:
+    related: tuple[str, ...] = ("call__version",)
+
+    def trail(self, approval: Approval) -> Trail:
+        return approval.call.trail
+
+    def details(self, approval: Approval) -> dict[str, Any]:
+        call = approval.call
+        return {
+            "skill": call.skill_name,
+            "version": call.version and call.version.number,
+            "arguments": call.arguments,
+            "call_id": call.id,
+        }
+
+    def refresh_facts(self, approval: Approval) -> None:
+        refresh_preview(approval.call)
+
+    def card(self, approval: Approval) -> Card:
+        return card_of(approval.call)
+
+    def outcome(self, approval: Approval) -> Outcome:
+        return outcome_of(approval.call)
+
+    def edit_form(self, approval: Approval, data: QueryDict | None) -> forms.Form:
+        return ArgumentsForm(approval.call.definition, approval.call.arguments, data)
+
+    def edit(self, approval: Approval, arguments: Any, *, editor: Person) -> Edit | None:
+        call = _locked_call_of(approval)
+        before, defaulted = call.arguments, call.defaulted
+        set_arguments(call, arguments)
+        connection, checklist = connection_of(call.definition), Checklist()
+        check_layers(call, connection, checklist)
+        if not (changed := edited_names(before, call.arguments)):
+            return None
+        call.defaulted += [it for it in defaulted if it not in changed + call.defaulted]
+        call.unedited = before if call.unedited is None else call.unedited
+        describe(call)
+        with checklist.checking("duplicates"):
+            duplicates.check_alone(call)
+        call.save()
+        call.trail.record("call.edited", actor=editor.actor, before=before, checks=checklist)
+        only_lowers = all(_lowers(call, name, before.get(name)) for name in changed)
+        return Edit(question_for(call, connection), only_lowers)
+
+    def closed(self, approval: Approval, *, actor: Actor, reason: str) -> None:
+        call = _locked_call_of(approval)
+        assert call.state == State.WAITING
+        if approval.state == Approval.State.APPROVED:
+            enqueue(call)
+            return
+        cause = {
+            Approval.State.REJECTED: _("%s rejected it, so nothing was sent.") % actor.name,
+            Approval.State.EXPIRED: _("Nobody approved it in time, so nothing was sent."),
+            Approval.State.CANCELLED: _("It was cancelled, so nothing was sent."),
+        }[Approval.State(approval.state)]
+        message = f"{cause} {_('The reason: %s') % reason}" if reason else cause
+        finish(call, failure(approval.state, message), actor=actor)
+
+
+def _locked_call_of(approval: Approval) -> Call:
+    approval.call = call = locked_call(approval.call.id)
+    return call
+
+
+def _lowers(call: Call, name: str, before: Any) -> bool:
+    after = call.arguments.get(name)
+    if name not in call.definition.approval.may_lower or None in (before, after):
+        return False
+    # Below zero, a smaller number is a larger sum going the other way.
+    return bool(0 <= after < before)

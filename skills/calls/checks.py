@@ -1,0 +1,123 @@
+"""The gate's three layers: permission, schema and business rules.
+
+A call meets them when it is proposed, when it is edited, and just before an approved one is sent.
+"""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from audit import jsontext
+from audit.errors import Refused
+from skills.calls import http
+from skills.calls.models import COMPANIONS, Call, Entrance
+from skills.catalog import expressions
+from skills.catalog.grants import in_any, may_call
+from skills.catalog.models import Connection, ValueList
+from skills.catalog.references import is_write
+
+
+class Checklist(list[dict[str, Any]]):
+    """Each check's result, for the log."""
+
+    @contextmanager
+    def checking(self, name: str) -> Iterator[None]:
+        self.append(entry := {"check": name, "passed": False})
+        yield
+        entry["passed"] = True
+
+
+def check_layers(call: Call, connection: Connection, checklist: Checklist) -> None:
+    with checklist.checking("permission"):
+        _check_permission(call, connection)
+    with checklist.checking("switches"):
+        _check_switches(call)
+    with checklist.checking("schema"):
+        _check_arguments(call)
+    with checklist.checking("rules"):
+        _check_rules(call)
+
+
+def rule_names(call: Call) -> expressions.Names:
+    """What rules, tiers and the summary can read."""
+    skill, person = call.definition, call.requester
+    texts = [skill.approval.summary, *(tier.when for tier in skill.approval.tiers)]
+    texts += [text for rule in skill.rules for text in (rule.require, rule.message)]
+    named = re.findall(r"""\blists(?:\.(\w+)|\[["']([\w-]+))""", " ".join(texts))
+    lists = ValueList.objects.filter(name__in=["".join(name) for name in named])
+    return {
+        "args": call.arguments,
+        "lists": {entry.name: list(entry.definition.values) for entry in lists},
+        "today": timezone.localdate(timezone=timezone.get_default_timezone()).isoformat(),
+        "caller": {
+            "agent": call.agent.name,
+            "user": person.username if person else "",
+            "groups": sorted(person.group_names) if person else [],
+        },
+    }
+
+
+def _check_permission(call: Call, connection: Connection) -> None:
+    assert call.version
+    skill, agent, person = call.definition, call.agent, call.requester
+    words = {"agent": agent.name, "skill": skill.name, "groups": ", ".join(skill.allowed_groups)}
+    if call.entrance not in COMPANIONS and not may_call(agent, call.version, connection):
+        raise _forbidden(_("The agent %(agent)s may not use %(skill)s.") % words)
+    if call.key and call.key.revoked_at:
+        raise _forbidden(_("The key that asked for this call has been revoked."))
+    if person and not person.is_active:
+        raise _forbidden(_("The person this call is for is no longer active."))
+    if person and call.key and call.key.agent_id and not in_any(person, agent.definition.acts_for):
+        raise _forbidden(_("The agent %(agent)s may not act for this person.") % words)
+    if not in_any(person, skill.allowed_groups):
+        raise _forbidden(_("%(skill)s may be used only for members of %(groups)s.") % words)
+    # A connection's reads, or a companion's risk, may have changed since this was published.
+    if skill.risk == "low" and is_write(skill, connection):
+        raise _forbidden(_("%(skill)s now counts as a write, so it cannot be low risk.") % words)
+    if call.entrance in (Entrance.PREVIEW, Entrance.CHECK) and skill.risk != "low":
+        raise _forbidden(_("%(skill)s is no longer a low-risk read.") % words)
+
+
+def _check_switches(call: Call) -> None:
+    assert call.skill
+    if call.skill.paused:
+        raise Refused("paused", _("The skill %s is paused.") % call.skill.name)
+    # People can still look into, and undo, what a paused agent did.
+    if call.agent.paused and call.entrance not in COMPANIONS:
+        raise Refused("paused", _("The agent %s is paused.") % call.agent.name)
+
+
+def _check_arguments(call: Call) -> None:
+    skill, arguments = call.definition, call.arguments
+    if not isinstance(arguments, dict):
+        problems = [_("the arguments must be one complete JSON object")]
+    elif any(jsontext.SURROGATE.search(str(leaf)) for leaf in jsontext.leaves(arguments)):
+        problems = [_("the arguments hold half of a Unicode character")]
+    else:
+        problems = skill.input.problems(arguments) or http.path_problems(skill, arguments)
+    if problems:
+        raise Refused("invalid_arguments", "; ".join(problems) + ".")
+
+
+def _check_rules(call: Call) -> None:
+    if not (rules := call.definition.rules):
+        return
+    names, broken = rule_names(call), []
+    for rule in rules:
+        message = expressions.render(rule.message, names, unknown="?")
+        try:
+            if not expressions.holds(rule.require, names):
+                broken.append(message)
+        except expressions.ExpressionError as error:
+            words = {"why": error, "message": message}
+            broken.append(_("A rule could not be checked, because %(why)s: %(message)s") % words)
+    if broken:
+        raise Refused("rule_violated", " ".join(broken))
+
+
+def _forbidden(message: str) -> Refused:
+    return Refused("forbidden", message)

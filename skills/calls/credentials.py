@@ -1,0 +1,82 @@
+"""Turning a connection's secret into a request's headers."""
+
+import base64
+import time
+from dataclasses import dataclass, field
+from urllib.parse import quote_plus, urlencode
+
+from django.utils.translation import gettext as _
+
+from accounts.encryption import decrypt
+from audit.errors import Refused
+from audit.masking import Mask
+from skills.calls.outbound import exchange
+from skills.catalog.definitions.setup import Auth
+from skills.catalog.models import Connection
+
+EARLY_SECONDS = 30  # a token is renewed this long before it ends
+
+_tokens: dict[tuple[Auth, str], tuple[str, float]] = {}
+
+
+@dataclass(frozen=True)
+class Credentials:
+    headers: dict[str, str] = field(default_factory=dict, repr=False)
+    mask: Mask = field(default_factory=Mask, repr=False)  # for a backend that echoes them
+
+
+def credentials_for(connection: Connection) -> Credentials:
+    if not (auth := connection.definition.auth):
+        return Credentials()
+    if not (secret := decrypt(connection.secret)):
+        raise Refused("upstream_error", _("The connection %s has no secret.") % connection.name)
+    match auth.type:
+        case "header":
+            header, scheme, token = auth.header, "", secret
+        case "basic":
+            header, scheme, token = "Authorization", "Basic ", _basic(auth.username, secret)
+        case "bearer":
+            header, scheme, token = "Authorization", "Bearer ", secret
+        case "oauth2":
+            header, scheme, token = "Authorization", "Bearer ", _token(connection, auth, secret)
+    return Credentials({header: scheme + token}, Mask(values=frozenset({secret, token})))
+
+
+def forget_token(connection: Connection) -> None:
+    """After a 401, make the next call fetch a new token."""
+    if auth := connection.definition.auth:
+        _tokens.pop((auth, connection.secret), None)
+
+
+def _token(connection: Connection, auth: Auth, secret: str) -> str:
+    token, ends = _tokens.get((auth, connection.secret), ("", 0))
+    if time.monotonic() < ends:
+        return token
+    form = {"grant_type": "client_credentials"} | ({"scope": auth.scope} if auth.scope else {})
+    reply = exchange(
+        "POST",
+        str(auth.token_url),
+        body=urlencode(form).encode(),
+        headers={
+            "Authorization": f"Basic {_basic(quote_plus(auth.client_id), quote_plus(secret))}",
+            "Content-Type": "application/x-www-form-urlencoded",
+        },
+        timeout=connection.definition.timeout_seconds,
+        reuse=False,
+    )
+    try:
+        grant = reply.json()
+        token, seconds = grant["access_token"], float(grant.get("expires_in", 300))
+    except (ValueError, LookupError, TypeError):
+        token = ""
+    if not (token and isinstance(token, str) and token.isascii() and token.isprintable()):
+        words = {"name": connection.name, "why": reply.problem or f"HTTP {reply.status}"}
+        raise Refused(
+            "upstream_error", _("The token server of %(name)s gave no token: %(why)s.") % words
+        )
+    _tokens[auth, connection.secret] = token, time.monotonic() + seconds - EARLY_SECONDS
+    return token
+
+
+def _basic(username: str, password: str) -> str:
+    return base64.b64encode(f"{username}:{password}".encode()).decode()

@@ -1,0 +1,69 @@
+"""Recognising a request that was made before: by its key, or because it is the same write."""
+
+from django.utils.translation import gettext as _
+
+from audit.errors import Refused
+from audit.locks import lock
+from skills.calls.models import UNSETTLED, Call, IdempotencyKey, State
+from skills.calls.proposals import Proposal
+
+
+def call_for_key(proposal: Proposal) -> Call | None:
+    if not proposal.idempotency_key:
+        return None
+    owner, key = _owner(proposal), proposal.idempotency_key
+    lock(f"idempotency:{owner}:{key}")
+    used = IdempotencyKey.objects.select_related("call").filter(owner=owner, key=key).first()
+    if used and used.request_hash != proposal.request_hash:
+        message = _("This Idempotency-Key was used before, with a different request.")
+        raise Refused("idempotency_mismatch", message)
+    return used.call if used else None
+
+
+def use_key(proposal: Proposal, call: Call) -> None:
+    if proposal.idempotency_key:
+        IdempotencyKey.objects.create(
+            owner=_owner(proposal),
+            key=proposal.idempotency_key,
+            request_hash=proposal.request_hash,
+            call=call,
+        )
+
+
+def same_write(call: Call) -> Call | None:
+    """The identical write that the same caller has under way. Anyone else's holds this one."""
+    twin = _twin(call)
+    if not twin:
+        return None
+    same_caller = (twin.agent_id, twin.requester_id) == (call.agent_id, call.requester_id)
+    if same_caller and twin.state != State.UNKNOWN:
+        return twin
+    raise _held_by(twin)
+
+
+def check_alone(call: Call) -> None:
+    """Refuse if any identical write is unsettled."""
+    if twin := _twin(call):
+        raise _held_by(twin)
+
+
+def _twin(call: Call) -> Call | None:
+    if not call.is_write:
+        return None
+    # Held until commit, so two identical writes cannot both find that they are alone.
+    lock(f"write:{call.fingerprint}")
+    twins = Call.objects.filter(is_write=True, fingerprint=call.fingerprint, state__in=UNSETTLED)
+    found: list[Call] = list(twins.exclude(pk=call.pk))
+    return min(found, key=lambda twin: twin.state != State.UNKNOWN, default=None)
+
+
+def _held_by(twin: Call) -> Refused:
+    if twin.state == State.UNKNOWN:
+        message = _("An identical call (%s) may have happened. A reviewer must settle it first.")
+    else:
+        message = _("An identical call (%s) is already waiting or being sent.")
+    return Refused("held", message % twin.id)
+
+
+def _owner(proposal: Proposal) -> str:
+    return (proposal.parent or proposal.agent).id

@@ -1,0 +1,80 @@
+"""A form for a call's arguments, made from the skill's parameters."""
+
+from typing import Any
+
+from django import forms
+from django.http import QueryDict
+from django.utils.translation import gettext as _
+
+from audit import jsontext
+from skills.calls.describing import label_of, shown
+from skills.catalog.contracts import Contract, Schema
+from skills.catalog.definitions.skill import SkillDefinition
+
+CHOICES_OF_A_BOOLEAN = [True, False]
+
+
+class ArgumentsForm(forms.Form):
+    """Its cleaned data are the arguments. A field left as it was keeps its exact value."""
+
+    def __init__(
+        self, skill: SkillDefinition, current: dict[str, Any], data: QueryDict | None = None
+    ) -> None:
+        initial = {name: _typed(value, skill.inputs[name]) for name, value in current.items()}
+        super().__init__(data, initial=initial, prefix="argument")
+        self.skill, self.current = skill, current
+        for name, schema in skill.inputs.items():
+            self.fields[name] = _field(name, schema, initial.get(name, ""))
+
+    def clean(self) -> dict[str, Any]:
+        arguments = {}
+        for name, text in list(self.cleaned_data.items()):
+            text = text.replace("\r\n", "\n")
+            if text == self.initial.get(name, "").replace("\r\n", "\n") and name in self.current:
+                arguments[name] = self.current[name]
+            elif text:
+                arguments[name] = self._value(name, text)
+            elif name in self.skill.parameters.get("required", []):
+                self.add_error(name, _("This is required."))
+        return arguments
+
+    def _value(self, name: str, text: str) -> Any:
+        schema = self.skill.inputs[name]
+        try:
+            value = text if _is_text(schema) else jsontext.loads(text)
+        except ValueError:
+            is_number = schema.get("type") in ("number", "integer")
+            self.add_error(
+                name, _("Enter a number, such as 129.50.") if is_number else _("Enter JSON.")
+            )
+            return None
+        if "$ref" not in jsontext.dumps(schema):
+            for problem in Contract(schema, str(self.fields[name].label)).problems(value):
+                self.add_error(name, f"{problem}.")
+        return value
+
+
+def _field(name: str, schema: Schema, initial: str) -> forms.Field:
+    options = CHOICES_OF_A_BOOLEAN if schema.get("type") == "boolean" else schema.get("enum")
+    widget: forms.Widget
+    if options:
+        widget = forms.Select(
+            choices=[("", "—"), *((_typed(it, schema), shown(it)) for it in options)]
+        )
+    elif schema.get("type") in ("number", "integer"):
+        widget = forms.TextInput({"inputmode": "decimal"})
+    elif _is_text(schema) and len(initial) <= 40 and "\n" not in initial:
+        widget = forms.TextInput()
+    else:
+        widget = forms.Textarea({"rows": 3})
+    return forms.CharField(label=label_of(name, schema), required=False, strip=False, widget=widget)
+
+
+def _is_text(schema: Schema) -> bool:
+    all_text = "enum" in schema and all(isinstance(it, str) for it in schema["enum"])
+    return schema.get("type") == "string" or all_text
+
+
+def _typed(value: Any, schema: Schema) -> str:
+    """A value as it is typed into its field."""
+    return str(value) if _is_text(schema) else jsontext.canonical(value)

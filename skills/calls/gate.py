@@ -1,0 +1,169 @@
+"""The gate. Every call, from every entrance, comes through `submit`. There is no other path."""
+
+import secrets
+import time
+from collections.abc import Callable
+
+from django.db import transaction
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from accounts.models import Person
+from approvals.lifecycle import open_approval
+from audit import jsontext
+from audit.errors import Refused
+from audit.ids import new_id
+from audit.masking import Mask
+from skills.calls import duplicates, sending
+from skills.calls.checks import Checklist, check_layers
+from skills.calls.describing import describe, set_arguments
+from skills.calls.models import Call, State
+from skills.calls.proposals import Proposal
+from skills.calls.questions import question_for, terms_for
+from skills.calls.rates import check_rate
+from skills.catalog.grants import pin_of, resolve
+from skills.catalog.models import Connection, Skill, Version
+from skills.catalog.references import connection_of, is_write
+
+
+def submit(proposal: Proposal, *, alongside: Callable[[Call], None] | None = None) -> Call:
+    """Refuse the call, hold it for approval, or send it now. Returns it as it then stands.
+
+    `alongside` runs in the transaction that stores the call. If it raises, there was no call.
+    """
+    started = time.monotonic()
+    call, checklist = _new_call(proposal), Checklist()
+    with transaction.atomic():
+        try:
+            answer, connection = _admit(call, proposal, checklist)
+        except Refused as refusal:
+            answer, connection = _refuse(call, refusal, proposal, checklist), None
+        if alongside:
+            alongside(answer)
+    return sending.send(call, connection, since=started) if connection else answer
+
+
+def _admit(call: Call, proposal: Proposal, checklist: Checklist) -> tuple[Call, Connection | None]:
+    """The call to answer with and, if it is to be sent now, where to. Stores nothing if refused."""
+    with checklist.checking("version"):
+        _resolve(call, proposal)
+    if earlier := duplicates.call_for_key(proposal):
+        return _repeat(earlier, proposal), None
+    connection = connection_of(call.definition)
+    call.is_write = is_write(call.definition, connection)
+    with checklist.checking("requester"):
+        call.requester = proposal.requester or _person_named(proposal.on_behalf_of)
+    if proposal.unusable:
+        raise Refused("invalid_arguments", proposal.unusable)
+    check_layers(call, connection, checklist)
+    describe(call)
+    with checklist.checking("duplicates"):
+        twin = duplicates.same_write(call)
+    if twin:
+        duplicates.use_key(proposal, twin)
+        return _repeat(twin, proposal), None
+    with checklist.checking("rate_limit"):
+        check_rate(call)
+    if call.definition.risk == "high":
+        _ask_people(call, connection, proposal, checklist)
+        return call, None
+    call.state = State.RUNNING
+    call.take_lease()
+    _accept(call, proposal, checklist)
+    if call.is_write:
+        sending.record_intent(call, connection)
+    return call, connection
+
+
+def _new_call(proposal: Proposal) -> Call:
+    return Call(
+        agent=proposal.agent,
+        requester=proposal.requester,
+        key=proposal.key,
+        entrance=proposal.entrance,
+        parent=proposal.parent,
+        run_id=proposal.run_id,
+        words=jsontext.storable(proposal.words),
+        note=jsontext.storable(proposal.note),
+        skill_name=jsontext.storable(proposal.skill)[:200],
+        arguments=proposal.arguments,
+        hidden=sorted(proposal.mask.values),
+    )
+
+
+def _resolve(call: Call, proposal: Proposal) -> None:
+    name = call.skill_name
+    call.skill = Skill.objects.select_related("live").defer("data").filter(name=name).first()
+    pin = proposal.pin or ("" if proposal.parent else pin_of(call.agent, name))
+    call.version = resolve(call.skill, pin) if call.skill else None
+    if not call.version:
+        # With no contract to say what is sensitive, hide what any skill would.
+        lists = Version.objects.order_by().values_list("sensitive", flat=True).distinct()
+        call.hide(Mask(frozenset(name for names in lists for name in names)), call.arguments)
+        wanted = f"{name}@{pin}" if pin else name
+        raise Refused("unknown_skill", _("There is no published skill %s.") % wanted)
+    call.reviewers = call.definition.approval.reviewers
+    set_arguments(call, proposal.arguments)
+
+
+def _person_named(username: str) -> Person | None:
+    if not username:
+        return None
+    if not (person := Person.objects.filter(username=username, is_active=True).first()):
+        raise Refused("forbidden", _("on_behalf_of names no active person: %s.") % username)
+    return person
+
+
+def _ask_people(
+    call: Call, connection: Connection, proposal: Proposal, checklist: Checklist
+) -> None:
+    call.salt = secrets.token_hex(16)
+    with checklist.checking("approvers"):
+        question, terms = question_for(call, connection), terms_for(call)
+    call.state, call.approval_id = State.WAITING, new_id("appr")
+    _accept(call, proposal, checklist)
+    open_approval(
+        call.approval_id,
+        question,
+        terms,
+        kind="call",
+        topic=call.skill_name,
+        requester=call.requester,
+        trail=call.trail,
+        actor=proposal.actor,
+    )
+
+
+def _accept(call: Call, proposal: Proposal, checklist: Checklist) -> None:
+    call.save()
+    duplicates.use_key(proposal, call)
+    call.trail.record(
+        "call.accepted",
+        actor=proposal.actor,
+        entrance=call.entrance,
+        mode=call.mode,
+        defaulted=call.defaulted,
+        checks=checklist,
+    )
+
+
+def _refuse(call: Call, refusal: Refused, proposal: Proposal, checklist: Checklist) -> Call:
+    call.state, call.finished_at = State.REFUSED, timezone.now()
+    call.code, call.message = refusal.code, jsontext.storable(refusal.message)
+    call.retryable = refusal.code == "rate_limited"
+    call.save()
+    call.trail.record(
+        "call.refused",
+        actor=proposal.actor,
+        entrance=call.entrance,
+        mode=call.mode,
+        code=call.code,
+        message=call.message,
+        checks=checklist,
+    )
+    return call
+
+
+def _repeat(call: Call, proposal: Proposal) -> Call:
+    call.trail.record("call.repeated", actor=proposal.actor, state=call.state)
+    return call

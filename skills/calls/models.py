@@ -1,0 +1,216 @@
+"""A call: one attempt to use one version with one set of arguments."""
+
+from django.contrib.postgres.fields import ArrayField
+from django.contrib.postgres.indexes import GinIndex
+from django.db import models
+from django.db.models import Q
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from accounts.models import Key, Person
+from approvals.models import Approval
+from audit.ids import public_id
+from audit.jsontext import JSONTextField
+from audit.log import Trail
+from audit.masking import Mask
+from skills.calls.leases import Leased
+from skills.catalog.definitions.skill import SkillDefinition
+from skills.catalog.models import Agent, Skill, Version
+
+
+class State(models.TextChoices):
+    REFUSED = "refused", _("Refused")
+    WAITING = "waiting", _("Waiting for approval")
+    QUEUED = "queued", _("About to be sent")
+    RUNNING = "running", _("Being sent")
+    SUCCEEDED = "succeeded", _("Succeeded")
+    FAILED = "failed", _("Failed")
+    UNKNOWN = "unknown", _("Outcome unknown")
+
+
+UNDER_WAY = (State.WAITING, State.QUEUED, State.RUNNING)
+UNSETTLED = (*UNDER_WAY, State.UNKNOWN)
+
+
+class Entrance(models.TextChoices):
+    REST = "rest", _("REST API")
+    RUN = "run", _("Run")
+    UNDO = "undo", _("Undo")
+    PREVIEW = "preview", _("Preview")
+    CHECK = "check", _("Check")
+
+
+COMPANIONS = (Entrance.UNDO, Entrance.PREVIEW, Entrance.CHECK)
+
+
+class Mode(models.TextChoices):
+    LIVE = "live"
+    TRY = "try"
+    EVALUATION = "evaluation"
+
+
+class Review(models.TextChoices):
+    """What became of a change afterwards. A medium-risk one waits for a person's word."""
+
+    OPEN = "open", _("Keep or undo")
+    KEPT = "kept", _("Kept")
+    UNDONE = "undone", _("Undone")
+
+
+class Call(Leased):
+    id = public_id("call")
+    state = models.TextField(choices=State.choices)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    # Who asked, and through what.
+    agent = models.ForeignKey(Agent, models.PROTECT, related_name="+", db_index=False)
+    requester = models.ForeignKey(Person, models.PROTECT, null=True, related_name="+")
+    key = models.ForeignKey(Key, models.PROTECT, null=True, related_name="+", db_index=False)
+    entrance = models.TextField(choices=Entrance.choices)
+    mode = models.TextField(choices=Mode.choices, default=Mode.LIVE)
+    parent = models.ForeignKey("self", models.PROTECT, null=True, related_name="children")
+    run_id = models.TextField(blank=True)  # runs belong to a higher layer
+    words = models.TextField(blank=True)  # the requester's
+    note = models.TextField(blank=True)  # the model's
+
+    # What was asked.
+    skill_name = models.TextField()
+    skill = models.ForeignKey(Skill, models.PROTECT, null=True, related_name="+", db_index=False)
+    version = models.ForeignKey(
+        Version, models.PROTECT, null=True, related_name="+", db_index=False
+    )
+    arguments = JSONTextField()
+    defaulted = JSONTextField(default=list)  # the arguments that the gate filled in
+    unedited = JSONTextField(null=True)  # the arguments before a reviewer first edited them
+    hidden = JSONTextField(default=list)  # sensitive values, including its run's and parent's
+    summary = models.TextField(blank=True)
+    affects = ArrayField(models.TextField(), default=list)  # such as order_id=A-1001
+    is_write = models.BooleanField(default=False)
+    fingerprint = models.TextField(blank=True)  # the same for identical writes
+
+    # Who answers for it.
+    reviewers = models.TextField(blank=True)  # a group; empty for any reviewer
+    approval = models.OneToOneField(Approval, models.PROTECT, null=True, related_name="call")
+    salt = models.TextField(blank=True)  # of the approval's digest
+
+    # How it ended.
+    code = models.TextField(blank=True)
+    message = models.TextField(blank=True)
+    data = JSONTextField(default=dict)
+    usage_notes = models.TextField(blank=True)
+    retryable = models.BooleanField(default=False)
+    finished_at = models.DateTimeField(null=True)
+    review = models.TextField(choices=Review.choices, blank=True)
+
+    # When its outcome is unknown.
+    not_done_after = models.DateTimeField(null=True)
+    check_at = models.DateTimeField(null=True)
+    late_answer = JSONTextField(null=True)
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["created_at"], name="calls_in_order"),
+            models.Index(fields=["skill", "created_at"], name="calls_of_a_skill"),
+            models.Index(
+                fields=["fingerprint"],
+                name="unsettled_writes",
+                condition=Q(is_write=True, state__in=UNSETTLED),
+            ),
+            models.Index(
+                fields=["lease_until"],
+                name="calls_in_hand",
+                condition=Q(state__in=[State.QUEUED, State.RUNNING]),
+            ),
+            models.Index(
+                fields=["check_at"], name="unknown_calls", condition=Q(state=State.UNKNOWN)
+            ),
+            models.Index(
+                fields=["created_at"], name="calls_to_review", condition=Q(review=Review.OPEN)
+            ),
+            GinIndex(fields=["affects"], name="writes_to_an_object", condition=Q(is_write=True)),
+        ]
+        constraints = [
+            models.CheckConstraint(
+                name="accepted_call_has_a_version",
+                condition=Q(state=State.REFUSED) | Q(version__isnull=False),
+            ),
+            models.CheckConstraint(
+                name="waiting_call_has_an_approval",
+                condition=~Q(state=State.WAITING) | Q(approval__isnull=False),
+            ),
+            models.CheckConstraint(
+                name="only_a_write_is_unknown", condition=~Q(state=State.UNKNOWN) | Q(is_write=True)
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return self.summary or self.skill_name
+
+    def get_absolute_url(self) -> str:
+        return reverse("call", args=[self.id])
+
+    @property
+    def definition(self) -> SkillDefinition:
+        assert self.version, "a call that was refused may have no version"
+        return self.version.definition
+
+    @property
+    def is_settled(self) -> bool:
+        return self.state not in UNSETTLED
+
+    @property
+    def mask(self) -> Mask:
+        names = self.definition.sensitive if self.version else ()
+        return Mask(frozenset(names), frozenset(self.hidden))
+
+    def hide(self, mask: Mask, *data: object) -> None:
+        """From now on, also mask the values that `mask` knows or finds in the data."""
+        self.hidden = sorted((self.mask | mask).learning(list(data)).values)
+
+    @property
+    def trail(self) -> Trail:
+        """Every event repeats the arguments, so that an order number finds the whole story."""
+        subjects = {
+            "call": self.id,
+            "parent": self.parent_id,
+            "run": self.run_id,
+            "approval": self.approval_id,
+            "skill": self.skill_id,
+            "version": self.version_id,
+            "agent": self.agent_id,
+            "requester": self.requester_id,
+        }
+        mask = self.mask
+        labels = {
+            "skill": self.skill_name,
+            "version": self.version and self.version.number,
+            "risk": self.version and self.definition.risk,
+            "agent": self.agent.name,
+            "requester": self.requester and self.requester.username,
+            "summary": mask.hide_text(self.summary),
+            "arguments": mask.hide(self.arguments),
+        }
+        return Trail(subjects, labels, mask)
+
+
+class IdempotencyKey(models.Model):
+    """Several keys can lead to one call, as an identical write returns the one under way."""
+
+    pk = models.CompositePrimaryKey("owner", "key")
+    owner = models.TextField()  # an agent's id or, for an undo, that of the call being undone
+    key = models.TextField()
+    request_hash = models.TextField()
+    call = models.ForeignKey(Call, models.PROTECT, related_name="+", db_index=False)
+
+    def __str__(self) -> str:
+        return self.key
+
+
+def locked_call(call_id: str) -> Call:
+    """The call as it stands, held until the transaction ends. Lock it before any run."""
+    calls = Call.objects.select_for_update(of=["self"], no_key=True)
+    call: Call = calls.select_related("agent", "requester", "key", "skill", "version").get(
+        pk=call_id
+    )
+    return call

@@ -1,0 +1,106 @@
+"""The one place where a request leaves for a backend. It never retries and follows no redirect."""
+
+import ssl
+import time
+from dataclasses import dataclass
+from typing import Any
+
+import urllib3
+from django.utils.translation import gettext as _
+from urllib3 import exceptions
+
+from audit import jsontext
+
+LARGEST_REPLY = 2 * 1024 * 1024
+CHUNK = 64 * 1024
+
+_kept_open = urllib3.PoolManager(num_pools=50, maxsize=16)
+
+
+@dataclass(frozen=True)
+class Reply:
+    """What came back, if anything did."""
+
+    connected: bool  # if not, the backend cannot have acted
+    status: int | None = None
+    text: str = ""
+    problem: str = ""  # why there is no reply, or no whole one
+    retry_after: float = 0
+    duration_ms: int = 0
+
+    def json(self) -> Any:
+        """The body's value, {} for no body. Raises ValueError if it cannot be read."""
+        if self.problem:
+            raise ValueError(self.problem)
+        parsed = jsontext.loads(self.text) if self.text.strip() else {}
+        return jsontext.loads(jsontext.dumps(parsed))
+
+
+def exchange(
+    method: str,
+    url: str,
+    *,
+    body: bytes | None,
+    headers: dict[str, str],
+    timeout: float,
+    reuse: bool,
+) -> Reply:
+    """Send one request. Only reads `reuse` a connection: a stale one leaves a write unknown."""
+    pool = _kept_open if reuse else urllib3.PoolManager()
+    started, response, content = time.monotonic(), None, bytearray()
+    connected, problem = True, ""
+    try:
+        response = pool.urlopen(
+            method,
+            url,
+            body=body,
+            headers={"Accept": "application/json", "User-Agent": "Countersign", **headers},
+            timeout=urllib3.Timeout(total=timeout),
+            retries=False,
+            redirect=False,
+            preload_content=False,
+        )
+        problem = _read(response, content, started + timeout)
+    except (exceptions.HTTPError, OSError) as error:
+        connected, problem = _explain(error)
+    if response is not None:
+        if problem or not reuse:
+            response.close()
+        response.release_conn()
+    if not reuse:
+        pool.clear()
+    wait = response.headers.get("Retry-After", "") if response is not None else ""
+    return Reply(
+        connected=connected,
+        status=response.status if response is not None else None,
+        text=content.decode("utf-8-sig", errors="backslashreplace"),
+        problem=problem,
+        retry_after=float(wait) if wait.isdecimal() else 0,
+        duration_ms=round((time.monotonic() - started) * 1000),
+    )
+
+
+def _read(response: urllib3.BaseHTTPResponse, content: bytearray, deadline: float) -> str:
+    while chunk := response.read1(CHUNK, decode_content=True):
+        content += chunk
+        if len(content) > LARGEST_REPLY:
+            return _("its reply is larger than 2 MB")
+        # The socket's timeout starts again with each byte, so a trickle would never meet it.
+        if time.monotonic() > deadline:
+            return _("it did not answer in time")
+    return ""
+
+
+def _explain(error: Exception) -> tuple[bool, str]:
+    """Whether a connection was made, and what went wrong."""
+    if isinstance(error, exceptions.NameResolutionError):
+        return False, _("its host name was not found")
+    if isinstance(error, exceptions.NewConnectionError | exceptions.LocationValueError):
+        return False, _("nothing accepted the connection")
+    if isinstance(error, exceptions.ConnectTimeoutError):
+        return False, _("it did not accept the connection in time")
+    if error.args and isinstance(error.args[0], ssl.SSLCertVerificationError):
+        return False, _("its TLS certificate is not trusted")
+    if isinstance(error, exceptions.TimeoutError):
+        return True, _("it did not answer in time")
+    return True, _("the connection broke")

@@ -1,0 +1,65 @@
+"""Storing how a call ended, and telling whoever waits for it."""
+
+from collections.abc import Callable
+from datetime import timedelta
+from typing import Any
+
+from django.utils import timezone
+
+from audit import jsontext
+from audit.actors import Actor
+from audit.masking import Mask
+from skills.calls.models import Call, Entrance, Review, State, locked_call
+from skills.calls.verdicts import Verdict
+from skills.catalog.references import connection_of
+
+# Higher layers add to this. A listener runs in the transaction that stores the outcome.
+LISTENERS: list[Callable[[Call], None]] = []
+
+
+def finish(call: Call, verdict: Verdict, *, actor: Actor, event: str = "", **facts: Any) -> None:
+    """Give a locked call its outcome."""
+    _keep(call, verdict)
+    call.finished_at = timezone.now()
+    if call.state == State.UNKNOWN:
+        _await_settling(call)
+    elif call.state == State.SUCCEEDED and call.entrance == Entrance.UNDO:
+        _mark_undone(call, actor)
+    elif call.state == State.SUCCEEDED and call.definition.risk == "medium":
+        call.review = Review.OPEN
+    call.save()
+    call.trail.record(
+        event or f"call.{call.state}",
+        actor=actor,
+        outcome=call.state,
+        code=call.code,
+        message=call.message,
+        data=call.data,
+        usage_notes=call.usage_notes,
+        **facts,
+    )
+    for listener in LISTENERS:
+        listener(call)
+
+
+def _keep(call: Call, verdict: Verdict) -> None:
+    call.state, call.code, call.retryable = verdict.state, verdict.code, verdict.retryable
+    call.message = jsontext.storable(verdict.message)
+    call.data, call.usage_notes = verdict.data, verdict.usage_notes
+    call.hide(Mask(), verdict.data)
+
+
+def _await_settling(call: Call) -> None:
+    # Until its lease and its timeout have passed, the request may still be on its way.
+    timeout = connection_of(call.definition).definition.timeout_seconds
+    assert call.lease_until
+    call.not_done_after = call.lease_until + timedelta(seconds=timeout)
+    call.check_at = timezone.now() if call.definition.check else None
+
+
+def _mark_undone(undo: Call, actor: Actor) -> None:
+    assert undo.parent_id
+    undone = locked_call(undo.parent_id)
+    undone.review = Review.UNDONE
+    undone.save(update_fields=["review"])
+    undone.trail.record("call.undone", actor=actor, undo=undo.id)

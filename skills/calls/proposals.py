@@ -1,0 +1,41 @@
+"""What a caller asks of the gate."""
+
+import hashlib
+from dataclasses import dataclass, field
+from typing import Any
+
+from accounts.models import Key, Person
+from audit import jsontext
+from audit.actors import Actor
+from audit.masking import Mask
+from skills.calls.models import Call, Entrance
+from skills.catalog.models import Agent
+
+
+@dataclass(frozen=True, kw_only=True)
+class Proposal:
+    """Nothing in it is trusted, except who it comes from."""
+
+    skill: str
+    arguments: Any
+    pin: str = ""  # such as 1 or 1.2.0
+
+    actor: Actor
+    agent: Agent
+    entrance: Entrance
+    key: Key | None = None
+    requester: Person | None = None
+    on_behalf_of: str = ""  # a username, which an agent's key may give in place of `requester`
+
+    parent: Call | None = None
+    run_id: str = ""
+    words: str = ""
+    note: str = ""
+    mask: Mask = field(default_factory=Mask)
+    unusable: str = ""  # why the entrance itself distrusts the arguments, even if they are valid
+    idempotency_key: str = ""
+
+    @property
+    def request_hash(self) -> str:
+        request = [self.skill, self.arguments, self.pin, self.on_behalf_of]
+        return hashlib.sha256(jsontext.canonical(request).encode()).hexdigest()

@@ -1,0 +1,90 @@
+"""The question that a high-risk call puts to people, and the digest that binds their answer."""
+
+from django.utils.translation import gettext as _
+
+from accounts.models import Group
+from approvals.eligibility import standing_votes
+from approvals.handlers import Question
+from approvals.lifecycle import Terms
+from approvals.models import Approval
+from audit import jsontext
+from audit.errors import Refused
+from audit.log import salted_digest
+from skills.calls.checks import rule_names
+from skills.calls.describing import label_of
+from skills.calls.models import Call
+from skills.catalog import expressions
+from skills.catalog.definitions.parts import span
+from skills.catalog.models import Connection
+
+
+def question_for(call: Call, connection: Connection) -> Question:
+    return Question(_digest(call, connection), call.summary, _quorum(call), _amounts(call))
+
+
+def terms_for(call: Call) -> Terms:
+    terms = call.definition.approval
+    if terms.by == "requester" and not call.requester:
+        message = _("%s is confirmed by the person it is for, so name them in on_behalf_of.")
+        raise Refused("forbidden", message % call.skill_name)
+    needs_group = terms.by == "reviewer" and terms.reviewers
+    if needs_group and not Group.objects.filter(name=terms.reviewers).exists():
+        message = _("Nobody could approve this: the reviewer group %s does not exist.")
+        raise Refused("forbidden", message % terms.reviewers)
+    expires_after = span(terms.expires_after)
+    return Terms(
+        expires_after=expires_after,
+        remind_after=span(terms.remind_after) if terms.remind_after else expires_after / 2,
+        group=terms.reviewers,
+        by_requester=terms.by == "requester",
+        escalation_group=terms.escalate.to if terms.escalate else "",
+        escalate_after=span(terms.escalate.after) if terms.escalate else None,
+    )
+
+
+def check_digest(call: Call, connection: Connection) -> None:
+    approval = call.approval
+    if not approval or approval.state != Approval.State.APPROVED:
+        raise Refused("forbidden", _("This call has not been approved."))
+    if _digest(call, connection) != approval.digest:
+        message = _(
+            "The digest does not match: the call or its address changed after it was asked."
+        )
+        raise Refused("forbidden", message)
+
+
+def check_votes(call: Call) -> None:
+    assert call.approval
+    if len(standing_votes(call.approval)) < max(_quorum(call), call.approval.quorum):
+        raise Refused("forbidden", _("Too few of the people who approved this may still do so."))
+
+
+def _digest(call: Call, connection: Connection) -> str:
+    bound = {
+        "version": call.version_id,
+        "arguments": call.arguments,
+        "address": connection.definition.base_url,
+        "agent": call.agent_id,
+        "requester": call.requester_id,
+    }
+    return salted_digest(call.salt, jsontext.canonical(bound))
+
+
+def _quorum(call: Call) -> int:
+    terms = call.definition.approval
+    names = rule_names(call) if terms.tiers else {}
+    try:
+        matching = [tier.quorum for tier in terms.tiers if expressions.holds(tier.when, names)]
+    except expressions.ExpressionError as error:
+        message = _("The number of approvers could not be worked out, because %s.")
+        raise Refused("rule_violated", message % error) from None
+    return max([terms.quorum, *matching])
+
+
+def _amounts(call: Call) -> dict[str, float]:
+    skill = call.definition
+    return {
+        label_of(name, skill.inputs[name]): value
+        for name, value in call.mask.hide(call.arguments).items()
+        if type(value) in (int, float) and name not in skill.object_names
+    }

@@ -1,0 +1,63 @@
+"""Waking workers for calls, and finding the calls that a worker or the broker lost."""
+
+from datetime import timedelta
+
+from django.db import transaction
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from audit.actors import SYSTEM
+from audit.batches import each_alone
+from audit.waking import wake
+from skills.calls import verdicts
+from skills.calls.leases import one_lease_from_now, overdue
+from skills.calls.models import Call, Entrance, State, locked_call
+from skills.calls.outcomes import finish
+from skills.calls.sending import may_repeat
+from skills.catalog.references import connection_of
+
+MOST_HOLDERS = 3
+SECONDS_BETWEEN_CHECKS = (5, 30, 120, 600, 3600)
+
+
+def enqueue(call: Call) -> None:
+    """Hand a locked call to the workers."""
+    call.state, call.lease_until = State.QUEUED, one_lease_from_now()
+    call.save(update_fields=["state", "lease_until"])
+    wake("skills.calls.tasks.send_call", call.id)
+
+
+def sweep() -> None:
+    each_alone(overdue(Call), _recover)
+
+
+def start_due_checks() -> None:
+    due = Call.objects.filter(state=State.UNKNOWN, check_at__lte=timezone.now())
+    each_alone(due.values_list("pk", flat=True), _start_check)
+
+
+@transaction.atomic
+def _recover(call_id: str) -> None:
+    call = locked_call(call_id)
+    if not overdue(Call, pk=call_id):
+        return
+    if call.state == State.QUEUED:
+        enqueue(call)
+    elif may_repeat(call, connection_of(call.definition)) and call.lease < MOST_HOLDERS:
+        call.trail.record("call.requeued", actor=SYSTEM)
+        enqueue(call)
+    else:
+        cause = _("The process that was sending it stopped before it had an answer.")
+        lost = (
+            verdicts.unknown(cause) if call.is_write else verdicts.failure("upstream_error", cause)
+        )
+        finish(call, lost, actor=SYSTEM)
+
+
+@transaction.atomic
+def _start_check(call_id: str) -> None:
+    call = locked_call(call_id)
+    waits = SECONDS_BETWEEN_CHECKS[call.children.filter(entrance=Entrance.CHECK).count() :]
+    call.check_at = timezone.now() + timedelta(seconds=waits[0]) if waits else None
+    call.save(update_fields=["check_at"])
+    wake("skills.calls.tasks.check_call", call.id)

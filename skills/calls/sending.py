@@ -1,0 +1,160 @@
+"""Sending a call: commit the intent, send, commit the outcome."""
+
+import time
+from dataclasses import asdict, replace
+from typing import Any
+
+from django import db
+from django.db import transaction
+from django.utils.translation import gettext as _
+
+from audit import jsontext
+from audit.actors import SYSTEM
+from audit.errors import Refused
+from audit.masking import Mask
+from skills.calls import duplicates, outbound, verdicts
+from skills.calls.checks import Checklist, check_layers
+from skills.calls.credentials import Credentials, credentials_for, forget_token
+from skills.calls.http import Request, build_request
+from skills.calls.leases import Hold, holding
+from skills.calls.models import Call, State, locked_call
+from skills.calls.outcomes import finish
+from skills.calls.questions import check_digest, check_votes
+from skills.calls.settling import note_late_answer
+from skills.calls.verdicts import Verdict
+from skills.catalog.models import Connection
+from skills.catalog.references import connection_of
+
+PAUSES = (0.2, 0.6)  # seconds before the second and the third attempt
+LONGEST_PAUSE = 2.0
+
+
+def send_queued(call_id: str) -> None:
+    """Send an approved or recovered call. A second delivery of the task finds nothing to do."""
+    started = time.monotonic()
+    with transaction.atomic():
+        call = locked_call(call_id)
+        if call.state != State.QUEUED:
+            return
+        connection, checklist = connection_of(call.definition), Checklist()
+        try:
+            _check_again(call, connection, checklist)
+        except Refused as refusal:
+            verdict = verdicts.failure(refusal.code, refusal.message)
+            in_doubt = call.is_write and call.lease > 0
+            finish(call, _doubted(verdict) if in_doubt else verdict, actor=SYSTEM, checks=checklist)
+            return
+        call.state = State.RUNNING
+        call.take_lease()
+        call.save(update_fields=["state", "lease", "lease_until"])
+        record_intent(call, connection, checks=checklist)
+    send(call, connection, since=started)
+
+
+def record_intent(call: Call, connection: Connection, **facts: Any) -> None:
+    request = asdict(_request(call, connection))
+    call.trail.record("call.sending", actor=SYSTEM, request=request, **facts)
+
+
+def send(call: Call, connection: Connection, *, since: float) -> Call:
+    """Send a call whose lease this thread took after `since`. Returns it as it then stands."""
+    assert not db.connection.in_atomic_block, "the intent must be committed before sending"
+    request = _request(call, connection)
+    with holding(call, since=since) as hold:
+        verdict, replies = _attempt(call, connection, request, hold)
+        facts = {
+            "request": asdict(request),
+            "responses": replies,
+            "duration_ms": round((time.monotonic() - since) * 1000),
+        }
+        with transaction.atomic():
+            current = locked_call(call.id)
+            if current.state == State.RUNNING and current.lease == call.lease:
+                finish(current, verdict, actor=SYSTEM, **facts)
+            else:
+                note_late_answer(current, verdict, **facts)
+    return current
+
+
+def may_repeat(call: Call, connection: Connection) -> bool:
+    return not call.is_write or connection.definition.idempotent
+
+
+def _check_again(call: Call, connection: Connection, checklist: Checklist) -> None:
+    needs_approval = call.definition.risk == "high"
+    if needs_approval:
+        with checklist.checking("digest"):
+            check_digest(call, connection)
+    check_layers(call, connection, checklist)
+    if needs_approval:
+        with checklist.checking("votes"):
+            check_votes(call)
+    with checklist.checking("duplicates"):
+        duplicates.check_alone(call)
+
+
+def _attempt(
+    call: Call, connection: Connection, request: Request, hold: Hold
+) -> tuple[Verdict, list[dict[str, Any]]]:
+    """The verdict, and each reply for the log."""
+    in_doubt = call.is_write and call.lease > 1  # an earlier holder may have sent it
+    verdict = verdicts.failure("upstream_error", _("The worker lost its lease before sending."))
+    replies = []
+    try:
+        credentials = credentials_for(connection)
+    except Refused as refusal:
+        verdict = verdicts.failure("upstream_error", refusal.message)
+    else:
+        for pause in (*PAUSES, None) if may_repeat(call, connection) else (None,):
+            if not hold.is_safe():
+                break
+            reply = _exchange(call, connection, request, credentials)
+            replies.append(_loggable(reply, credentials.mask))
+            verdict = verdicts.judge(call, reply, credentials.mask)
+            in_doubt |= verdict.state == State.UNKNOWN
+            if pause is None or not verdict.passing or reply.retry_after > LONGEST_PAUSE:
+                break
+            time.sleep(max(pause, reply.retry_after))
+    return _doubted(verdict) if in_doubt else verdict, replies
+
+
+def _doubted(verdict: Verdict) -> Verdict:
+    """A later failure says nothing about an earlier attempt that may have gone through."""
+    if verdict.state != State.FAILED:
+        return verdict
+    cause = _("An earlier attempt has no known outcome, and this one failed: %s") % verdict.message
+    return replace(verdicts.unknown(cause), data=verdict.data)
+
+
+def _exchange(
+    call: Call, connection: Connection, request: Request, credentials: Credentials
+) -> outbound.Reply:
+    headers = dict(credentials.headers)
+    if call.is_write:
+        headers["Idempotency-Key"] = call.id
+    if request.body is not None:
+        headers["Content-Type"] = "application/json"
+    reply = outbound.exchange(
+        request.method,
+        request.url,
+        body=None if request.body is None else jsontext.dumps(request.body).encode(),
+        headers=headers,
+        timeout=connection.definition.timeout_seconds,
+        reuse=not call.is_write,
+    )
+    if reply.status == 401:
+        forget_token(connection)
+    return reply
+
+
+def _request(call: Call, connection: Connection) -> Request:
+    return build_request(call.definition, connection.definition, call.arguments)
+
+
+def _loggable(reply: outbound.Reply, secrets: Mask) -> dict[str, Any]:
+    return {
+        "http_status": reply.status,
+        "raw": secrets.hide_text(reply.text),
+        "problem": reply.problem,
+        "duration_ms": reply.duration_ms,
+    }
