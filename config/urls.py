@@ -1,0 +1,49 @@
+"""Every route: the REST API, the console and the health check."""
+
+from django.contrib import admin
+from django.urls import include, path, re_path
+from django.views.generic import RedirectView
+from drf_spectacular.renderers import OpenApiJsonRenderer2
+from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
+
+from approvals import api as approvals
+from config import health, rest
+from skills.calls import api as calls
+from skills.catalog import api as catalog
+from skills.runs import api as runs
+
+api = [
+    path("skills", catalog.SkillList.as_view()),
+    path("skills/<slug:name>", catalog.SkillDetail.as_view()),
+    path("skills/<slug:name>/pause", catalog.Switch.as_view(paused=True)),
+    path("skills/<slug:name>/resume", catalog.Switch.as_view(paused=False)),
+    path("tools", catalog.Tools.as_view()),
+    path("calls", calls.Calls.as_view()),
+    path("calls/<slug:id>", calls.CallDetail.as_view()),
+    path("calls/<slug:id>/reconcile", calls.Reconcile.as_view()),
+    path("calls/<slug:id>/undo", calls.Undo.as_view()),
+    path("calls/<slug:id>/keep", calls.Keep.as_view()),
+    path("runs", runs.Runs.as_view()),
+    path("runs/<slug:id>", runs.RunDetail.as_view()),
+    path("runs/<slug:id>/reply", runs.Reply.as_view()),
+    path("runs/<slug:id>/cancel", runs.Cancel.as_view()),
+    path("approvals", approvals.ApprovalList.as_view()),
+    path("approvals/<slug:id>", approvals.ApprovalDetail.as_view()),
+    path("approvals/<slug:id>/decisions", approvals.Decisions.as_view()),
+    path(
+        "openapi.json",
+        SpectacularAPIView.as_view(renderer_classes=[OpenApiJsonRenderer2]),
+        name="schema",
+    ),
+    path("docs", SpectacularSwaggerSplitView.as_view(url_name="schema")),
+]
+
+urlpatterns = [
+    path("api/v1/", include(api)),
+    re_path("^api/", rest.no_such_route),
+    path("admin/", include("approvals.urls")),
+    path("admin/", include("skills.console.urls")),
+    path("admin/", admin.site.urls),
+    path("healthz", health.healthz),
+    path("", RedirectView.as_view(pattern_name="admin:index")),
+]

@@ -1,0 +1,1 @@
+"""The admin site, and the pages that cross layers."""

@@ -1,0 +1,115 @@
+"""Reading a model's reply, which may be malformed in every way, and keeping it replayable."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from audit import jsontext
+from audit.ids import new_id
+from skills.catalog.client import Completion, Message
+
+MOST_CALLS_IN_A_TURN = 50
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    id: str
+    name: str
+    raw_arguments: str
+
+    @property
+    def arguments(self) -> Any:
+        """Text that is not JSON goes to the gate as it is, to be refused and logged."""
+        try:
+            return jsontext.loads(self.raw_arguments.strip() or "{}")
+        except ValueError:
+            return self.raw_arguments
+
+
+@dataclass(frozen=True)
+class Flaw:
+    """Why a reply is neither calls nor an answer."""
+
+    for_the_model: str
+    for_people: str
+
+
+def text_of(message: Message) -> str:
+    content = message.get("content")
+    if isinstance(content, list):
+        content = "".join(str(it.get("text", "")) for it in content if isinstance(it, dict))
+    return jsontext.storable(content).strip() if isinstance(content, str) else ""
+
+
+def tool_calls_of(message: Message) -> list[ToolCall]:
+    return [
+        ToolCall(it["id"], it["function"]["name"], it["function"]["arguments"])
+        for it in message.get("tool_calls", [])
+    ]
+
+
+def tidied(message: Message, ids_used: Collection[str]) -> Message:
+    """The message with well-formed tool calls that have distinct ids. Nothing else is touched."""
+    calls, used = [], set(ids_used)
+    listed = message.get("tool_calls")
+    for entry in listed if isinstance(listed, list) else []:
+        call = entry if isinstance(entry, dict) else {}
+        function = call["function"] if isinstance(call.get("function"), dict) else {}
+        id = call.get("id")
+        id = id if id and isinstance(id, str) and id not in used else new_id("tool")
+        used.add(id)
+        name, arguments = str(function.get("name") or ""), function.get("arguments", "")
+        function = {**function, "name": name, "arguments": jsontext.as_text(arguments)}
+        calls.append({**call, "id": id, "type": "function", "function": function})
+    rest = {key: value for key, value in message.items() if key != "tool_calls"}
+    return rest | {"tool_calls": calls[:MOST_CALLS_IN_A_TURN]} if calls else rest
+
+
+def replayable(message: Message) -> Message:
+    """Some providers refuse every later request once the history holds something malformed."""
+    if "tool_calls" not in message:
+        return message if text_of(message) else {**message, "content": "(empty)"}
+    calls = []
+    for entry, call in zip(message["tool_calls"], tool_calls_of(message), strict=True):
+        is_sound = call.raw_arguments.strip() and isinstance(call.arguments, dict)
+        repairs = {
+            "name": re.sub(r"[^A-Za-z0-9_-]", "_", call.name)[:64] or "unnamed",
+            "arguments": call.raw_arguments if is_sound else "{}",
+        }
+        calls.append({**entry, "function": entry["function"] | repairs})
+    return {**message, "tool_calls": calls}
+
+
+def flaw_in(completion: Completion, skills: Collection[str]) -> Flaw | None:
+    """What is wrong with a reply that has no tool calls, if anything."""
+    text = text_of(completion.message)
+    if completion.truncated:
+        return Flaw(
+            "Your reply was cut off. Reply again, more briefly.",
+            _("The model's replies were cut off. Raise its limit on output tokens."),
+        )
+    if not text:
+        return Flaw(
+            "Your reply was empty. Call a tool, or answer the user.",
+            _("The model's replies were empty. It may not support tool calling."),
+        )
+    if _looks_like_a_call(text, skills):
+        return Flaw(
+            "You wrote a tool call as text, so nothing ran. Make a real tool call.",
+            _(
+                "The model wrote its tool call as text, so nothing ran. Its server may need "
+                "tool calling switched on, or the model may not support it."
+            ),
+        )
+    return None
+
+
+def _looks_like_a_call(text: str, skills: Collection[str]) -> bool:
+    if re.search(r"<\|?/?(tool_calls?|function_calls?)\b|<function=|\[TOOL_CALLS\]", text):
+        return True
+    named = re.findall(r"""["'](?:name|function|tool)["']\s*:\s*["']([\w-]+)""", text)
+    named += re.findall(r"^[\s`\[]*([\w-]+)\(.*\)[\s`\]]*$", text, re.MULTILINE)
+    return any(name in skills for name in named)

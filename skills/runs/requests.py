@@ -1,0 +1,161 @@
+"""What people and programs ask of a run: to start, to go on, or to stop."""
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils.translation import gettext as _
+
+from accounts.models import Key, Person, Role
+from audit import jsontext
+from audit.actors import Actor
+from audit.errors import Refused
+from audit.locks import lock
+from audit.log import Trail
+from skills.calls.cancelling import cancel_unsent, lock_unsent
+from skills.calls.models import Call
+from skills.catalog.grants import in_any
+from skills.catalog.models import Agent
+from skills.runs.loop import model_of
+from skills.runs.models import Run, Step, locked_run
+from skills.runs.states import enqueue, stop
+from skills.runs.transcript import Transcript
+
+LONGEST_INPUT = 20_000
+ASKING_ROLES = tuple(role for role in Role if role != Role.AUDITOR)  # auditors change nothing
+
+
+def visible_to(person: Person) -> QuerySet[Run]:
+    runs: QuerySet[Run] = Run.objects.select_related("agent", "requester")
+    return runs if person.has_role(Role.AUDITOR) else runs.filter(requester=person)
+
+
+def agents_for(person: Person) -> list[Agent]:
+    """The agents that run here and that the person may ask."""
+    return [
+        agent
+        for agent in Agent.objects.all()
+        if agent.definition.model and in_any(person, agent.definition.allowed_groups)
+    ]
+
+
+def start(
+    agent_name: str,
+    text: str,
+    *,
+    actor: Actor,
+    key: Key | None = None,
+    on_behalf_of: str = "",
+    idempotency_key: str = "",
+) -> Run:
+    agent_name, text = jsontext.storable(agent_name), jsontext.storable(text)
+    try:
+        with transaction.atomic():
+            if not (agent := Agent.objects.filter(name=agent_name).first()):
+                raise Refused("unknown_agent", _("There is no agent named %s.") % agent_name)
+            run = Run(
+                agent=agent,
+                requester=_requester(agent, actor, on_behalf_of),
+                key=key,
+                started_by=actor.id,
+                idempotency_key=idempotency_key,
+                input=text,
+            )
+            return _started_before(run) or _begin(run, actor)
+    except Refused as refusal:
+        with transaction.atomic():
+            facts = {"code": refusal.code, "message": refusal.message}
+            Trail(labels={"agent": agent_name}).record("run.refused", actor=actor, **facts)
+        raise
+
+
+def may_reply(transcript: Transcript) -> bool:
+    states = (Run.State.SUCCEEDED, Run.State.FAILED, Run.State.NEEDS_ATTENTION)
+    return transcript.run.state in states and not transcript.is_mid_turn
+
+
+@transaction.atomic
+def reply(run: Run, text: str, *, actor: Actor, key: Key | None = None) -> Run:
+    """Follow up on a run that has ended, or guide one that is stuck."""
+    run = locked_run(run.id)
+    _check_is_theirs(run, actor)
+    _check_may_run(run)
+    if not may_reply(transcript := Transcript(run)):
+        message = _("This run cannot take a message now: %s.") % run.get_state_display().lower()
+        raise Refused("conflict", message)
+    transcript.add(Step.Kind.USER, {"role": "user", "content": jsontext.storable(text)})
+    run.output, run.key, run.takeovers = "", key, 0
+    enqueue(run)
+    transcript.trail.record("run.continued", actor=actor)
+    return run
+
+
+@transaction.atomic
+def cancel(run: Run, *, actor: Actor) -> Run:
+    """Stop the run and withdraw its approvals. A call that is already on its way still ends."""
+    _check_is_theirs(run, actor)
+    calls = Call.objects.filter(run_id=run.id)
+    lock_unsent(calls)
+    run = locked_run(run.id)
+    if run.state == Run.State.CANCELLED:
+        return run
+    if run.has_ended:
+        raise Refused("conflict", _("This run has already ended."))
+    stop(Transcript(run), Run.State.CANCELLED, actor=actor)
+    cancel_unsent(calls, actor=actor)
+    return run
+
+
+def _requester(agent: Agent, actor: Actor, on_behalf_of: str) -> Person | None:
+    if actor.kind == "person":
+        if on_behalf_of not in ("", actor.name):
+            raise Refused("forbidden", _("A person can act only as themselves."))
+        person = Person.objects.get(pk=actor.id)
+        if not person.has_role(*ASKING_ROLES):
+            raise Refused("forbidden", _("Starting a run needs the role requester."))
+        return person
+    if actor.id != agent.id:
+        raise Refused("forbidden", _("An agent's key can start only that agent's runs."))
+    if not on_behalf_of:
+        return None
+    named = Person.objects.filter(username=on_behalf_of, is_active=True).first()
+    if not named or not in_any(named, agent.definition.acts_for):
+        message = _("on_behalf_of names no active person that this agent may act for.")
+        raise Refused("forbidden", message)
+    return named
+
+
+def _started_before(run: Run) -> Run | None:
+    if not run.idempotency_key:
+        return None
+    lock(f"idempotency:run:{run.started_by}:{run.idempotency_key}")
+    earlier: Run | None = Run.objects.filter(
+        started_by=run.started_by, idempotency_key=run.idempotency_key
+    ).first()
+    fields = ("agent_id", "requester_id", "input")
+    if earlier and any(getattr(earlier, name) != getattr(run, name) for name in fields):
+        message = _("This Idempotency-Key was used before, with a different request.")
+        raise Refused("idempotency_mismatch", message)
+    return earlier
+
+
+def _begin(run: Run, actor: Actor) -> Run:
+    _check_may_run(run)
+    enqueue(run)
+    transcript = Transcript(run)
+    transcript.add(Step.Kind.USER, {"role": "user", "content": run.input})
+    transcript.trail.record("run.started", actor=actor, model=run.agent.definition.model)
+    return run
+
+
+def _check_may_run(run: Run) -> None:
+    agent, groups = run.agent, run.agent.definition.allowed_groups
+    if not in_any(run.requester, groups):
+        words = {"agent": agent.name, "groups": ", ".join(groups)}
+        raise Refused("forbidden", _("Only members of %(groups)s may ask %(agent)s.") % words)
+    if agent.paused:
+        raise Refused("paused", _("The agent %s is paused.") % agent.name)
+    model_of(agent)
+
+
+def _check_is_theirs(run: Run, actor: Actor) -> None:
+    if actor.id not in (run.started_by, run.requester_id):
+        raise Refused("forbidden", _("Only whoever started this run can do that."))

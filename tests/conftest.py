@@ -1,0 +1,42 @@
+"""Every test gets an empty database, in a private PostgreSQL that lasts for the session."""
+
+import atexit
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+import django
+import pytest
+from hypothesis import HealthCheck
+from hypothesis import settings as hypothesis_settings
+
+from config import postgres
+from tests.support.instance import NOT_INHERITED
+
+DATA_DIR = Path(tempfile.mkdtemp(prefix="countersign-tests-"))
+atexit.register(shutil.rmtree, DATA_DIR, ignore_errors=True)
+
+for name in [name for name in os.environ if name.startswith(NOT_INHERITED)]:
+    if name != "COUNTERSIGN_TEST_DATA":
+        del os.environ[name]
+os.environ["COUNTERSIGN_DATA_DIR"] = str(DATA_DIR)
+os.environ["DJANGO_SETTINGS_MODULE"] = "config.settings"
+django.setup()
+
+hypothesis_settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
+)
+hypothesis_settings.load_profile("seeded")
+
+pytest_plugins = ["tests.support.fixtures", "tests.support.browser"]
+
+
+@pytest.fixture(scope="session")
+def data_dir():
+    with postgres.running(DATA_DIR):
+        yield DATA_DIR

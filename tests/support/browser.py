@@ -1,0 +1,72 @@
+"""A real Chromium, and the console served to it from the tests' own database."""
+
+import os
+import shutil
+import threading
+
+import pytest
+from django.core.servers.basehttp import ThreadedWSGIServer
+from django.core.wsgi import get_wsgi_application
+from django.test.testcases import QuietWSGIRequestHandler
+from playwright.sync_api import sync_playwright
+
+PHONE = {"width": 390, "height": 844}
+DESKTOP = {"width": 1280, "height": 900}
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    program = next(filter(None, map(shutil.which, ["chromium", "chromium-browser"])), None)
+    if not program:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not installed.")
+    with pytest.MonkeyPatch.context() as patch, sync_playwright() as playwright:
+        # Playwright keeps an event loop in this thread, which Django would take for async code.
+        patch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "1")
+        browser = playwright.chromium.launch(executable_path=program)
+        yield browser
+        browser.close()
+
+
+@pytest.fixture
+def new_page(chromium):
+    """Open pages on a site. A script error on any of them fails the test."""
+    contexts, errors = [], []
+
+    def open_page(url, viewport=DESKTOP, **options):
+        contexts.append(chromium.new_context(base_url=url, viewport=viewport, **options))
+        page = contexts[-1].new_page()
+        page.on("pageerror", errors.append)
+        return page
+
+    yield open_page
+    for context in contexts:
+        context.close()
+    assert not errors
+
+
+@pytest.fixture(scope="session")
+def site_url(migrated):
+    server = ThreadedWSGIServer(("127.0.0.1", 0), QuietWSGIRequestHandler)
+    server.set_app(get_wsgi_application())
+    threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
+    yield f"http://127.0.0.1:{server.server_port}"
+    server.shutdown()
+    server.server_close()
+
+
+@pytest.fixture
+def browse(new_page, site_url, settings):
+    """Open a page as one of the cast: `browse(cast.reviewer, "/admin/", viewport=PHONE)`."""
+
+    def open_page(caller, path, **options):
+        page = new_page(site_url, **options)
+        session = caller.console.cookies[settings.SESSION_COOKIE_NAME]
+        page.context.add_cookies([{"name": session.key, "value": session.value, "url": site_url}])
+        page.goto(path)
+        return page
+
+    return open_page
+
+
+def fits_its_width(page):
+    return page.evaluate("document.documentElement.scrollWidth <= window.innerWidth")
