@@ -10,13 +10,20 @@ from psycopg_pool import ConnectionPool
 TIMEOUT_SECONDS = 2
 
 
+class Client(PGMQueue):  # type: ignore[no-untyped-call]
+    def close(self) -> None:
+        # pgmq closes only a pool that it made itself.
+        if self.pool is not None:
+            self.pool.close()
+
+
 class Transport(pgmq.Transport):
     def drain_events(self, connection: Any, timeout: object = None, **kwargs: Any) -> None:
         # Celery acknowledges tasks only between waits, so its own two-second wait would leave
         # a worker idle that long after each burst that fills its prefetch.
         super().drain_events(connection, timeout=self.polling_interval)  # type: ignore[no-untyped-call]
 
-    def _create_pgmq_client(self) -> PGMQueue:
+    def _create_pgmq_client(self) -> Client:
         # Kombu's own client drops options such as sslmode, and cannot quote a password.
         parameters = db.connection.get_connection_params()
         del parameters["context"], parameters["cursor_factory"]
@@ -30,4 +37,4 @@ class Transport(pgmq.Transport):
             check=ConnectionPool.check_connection,
             open=True,
         )
-        return PGMQueue(pool=pool, init_extension=False)
+        return Client(pool=pool, init_extension=False)

@@ -12,7 +12,6 @@ import urllib3
 from django.conf import settings
 from django.core.management import call_command
 from kombu.exceptions import OperationalError
-from skills.catalog.environment import apply_default_model
 
 from accounts.people import ensure_administrator
 from config import database, instance, ports, postgres
@@ -20,6 +19,7 @@ from config.celery import app
 from config.environment import as_in_url
 from config.errors import CannotStart
 from config.supervisor import Supervisor, sole_launcher
+from skills.catalog.environment import apply_default_model
 
 logger = logging.getLogger(__name__)
 
