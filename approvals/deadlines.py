@@ -5,7 +5,8 @@ from django.utils import timezone
 
 from approvals.handlers import trail_of
 from approvals.lifecycle import close, locked
-from approvals.models import Approval
+from approvals.models import Approval, Occasion
+from approvals.notifications.announcing import announce_approval
 from audit.actors import SYSTEM
 from audit.batches import each_alone
 
@@ -35,9 +36,11 @@ def _escalate(approval: Approval) -> None:
     approval.escalated, approval.escalate_at = True, None
     approval.save(update_fields=["escalated", "escalate_at"])
     trail_of(approval).record("approval.escalated", actor=SYSTEM, to=approval.escalation_group)
+    announce_approval(approval, Occasion.ESCALATED)
 
 
 def _remind(approval: Approval) -> None:
     approval.remind_at = None
     approval.save(update_fields=["remind_at"])
     trail_of(approval).record("approval.reminded", actor=SYSTEM)
+    announce_approval(approval, Occasion.REMINDED)

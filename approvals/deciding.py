@@ -13,7 +13,8 @@ from approvals.deadlines import pass_deadlines
 from approvals.eligibility import is_requester, objection, standing_votes
 from approvals.handlers import Edit, handler_of, trail_of
 from approvals.lifecycle import close, locked
-from approvals.models import Approval, Vote
+from approvals.models import Approval, Occasion, Vote
+from approvals.notifications.announcing import announce_approval
 from audit.errors import Refused
 
 LONGEST_COMMENT = 2000
@@ -106,6 +107,7 @@ def _apply(edit: Edit, approval: Approval, editor: Person) -> None:
         votes_dropped=dropped,
         only_lowers=edit.only_lowers,
     )
+    announce_approval(approval, Occasion.EDITED)
 
 
 def _vote(approval: Approval, ballot: Ballot, person: Person) -> None:

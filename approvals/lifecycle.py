@@ -7,7 +7,8 @@ from django.utils import timezone
 
 from accounts.models import Person
 from approvals.handlers import Question, handler_of, trail_of
-from approvals.models import Approval
+from approvals.models import Approval, Occasion
+from approvals.notifications.announcing import announce_approval
 from audit.actors import Actor
 from audit.log import Trail
 
@@ -62,6 +63,7 @@ def open_approval(
         group=approval.group,
         expires_at=approval.expires_at.isoformat(),
     )
+    announce_approval(approval, Occasion.OPENED)
     return approval
 
 
@@ -77,4 +79,5 @@ def close(approval: Approval, state: Approval.State, *, actor: Actor, reason: st
     trail_of(approval).record(
         f"approval.{state}", actor=actor, digest=approval.digest, reason=reason
     )
+    announce_approval(approval, Occasion(f"approval.{state}"))
     handler_of(approval).closed(approval, actor=actor, reason=reason)

@@ -101,6 +101,8 @@ DATA_UPLOAD_MAX_MEMORY_SIZE = 1024 * 1024
 PERIODIC_JOBS = {
     "audit.indexing.index_pending": 1.0,
     "approvals.deadlines.sweep": 1.0,
+    "approvals.notifications.outbox.sweep": 1.0,
+    "approvals.notifications.outbox.prune": 60.0,
     "skills.calls.recovery.sweep": LEASE_SECONDS / 3,
     "skills.calls.recovery.start_due_checks": 1.0,
     "skills.runs.recovery.sweep": LEASE_SECONDS / 3,
@@ -162,11 +164,17 @@ LOGGING = {
         }
     },
     "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "handlers": {
+        "stderr": {"class": "logging.StreamHandler", "formatter": "plain"},
+        "nowhere": {"class": "logging.NullHandler"},
+    },
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
         "django": {"level": "WARNING"},
         "django.request": {"level": "ERROR", "filters": ["not_a_health_check"]},
         "psycopg.pool": {"level": "ERROR"},
+        # Their warnings quote URLs, and a notification channel's URL is a secret.
+        "apprise": {"handlers": ["nowhere"], "propagate": False},
+        "urllib3": {"level": "ERROR"},
     },
 }

@@ -1,5 +1,7 @@
+import django.contrib.postgres.fields
 import django.db.models.deletion
 import django.db.models.functions.comparison
+import django.db.models.functions.datetime
 import django.utils.timezone
 from django.conf import settings
 from django.db import migrations, models
@@ -16,6 +18,60 @@ class Migration(migrations.Migration):
     ]
 
     operations = [
+        migrations.CreateModel(
+            name="Channel",
+            fields=[
+                (
+                    "id",
+                    models.TextField(
+                        db_collation="C",
+                        default=audit.ids.NewId("channel"),
+                        editable=False,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                ("name", models.CharField(max_length=150, unique=True, verbose_name="name")),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[
+                            ("shared", "Shared chat or mailbox"),
+                            ("email", "Email to each person"),
+                            ("webhook", "Signed webhook"),
+                        ],
+                        default="shared",
+                        max_length=20,
+                        verbose_name="kind",
+                    ),
+                ),
+                (
+                    "groups",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.TextField(), blank=True, default=list, size=None
+                    ),
+                ),
+                ("enabled", models.BooleanField(default=True, verbose_name="switched on")),
+                ("encrypted_url", models.TextField()),
+                ("encrypted_secret", models.TextField(blank=True)),
+                ("tried_at", models.DateTimeField(null=True)),
+                ("problem", models.TextField(blank=True)),
+                ("lease", models.PositiveIntegerField(default=0)),
+                (
+                    "lease_until",
+                    models.DateTimeField(db_default=django.db.models.functions.datetime.Now()),
+                ),
+                (
+                    "wake_after",
+                    models.DateTimeField(db_default=django.db.models.functions.datetime.Now()),
+                ),
+            ],
+            options={
+                "verbose_name": "notification channel",
+                "verbose_name_plural": "notification channels",
+                "ordering": ["name"],
+            },
+        ),
         migrations.CreateModel(
             name="Approval",
             fields=[
@@ -71,6 +127,65 @@ class Migration(migrations.Migration):
                 (
                     "requesters",
                     models.ManyToManyField(related_name="+", to=settings.AUTH_USER_MODEL),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Notification",
+            fields=[
+                (
+                    "id",
+                    models.TextField(
+                        db_collation="C",
+                        default=audit.ids.NewId("msg"),
+                        editable=False,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                ("recipient", models.TextField(blank=True)),
+                (
+                    "occasion",
+                    models.TextField(
+                        choices=[
+                            ("approval.opened", "Approval needed"),
+                            ("approval.reminded", "Still waiting for approval"),
+                            ("approval.escalated", "Escalated for approval"),
+                            ("approval.edited", "Edited and needs a new decision"),
+                            ("approval.expired", "Expired without approval"),
+                            ("approval.approved", "Approved"),
+                            ("approval.rejected", "Rejected"),
+                            ("approval.cancelled", "Withdrawn"),
+                            ("call.unknown", "Outcome unknown"),
+                            ("call.answered_late", "A late answer needs a look"),
+                            ("call.keep_or_undo", "A change to keep or undo"),
+                            ("channel.test", "Test"),
+                        ]
+                    ),
+                ),
+                ("about", models.TextField()),
+                ("summary", models.TextField()),
+                ("asked_by", models.TextField()),
+                ("deadline", models.DateTimeField(null=True)),
+                ("details", audit.jsontext.JSONTextField(default=dict)),
+                (
+                    "created_at",
+                    models.DateTimeField(db_default=django.db.models.functions.datetime.Now()),
+                ),
+                (
+                    "due_at",
+                    models.DateTimeField(db_default=django.db.models.functions.datetime.Now()),
+                ),
+                ("failures", models.PositiveIntegerField(default=0)),
+                ("delivered_at", models.DateTimeField(null=True)),
+                (
+                    "channel",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="outbox",
+                        to="approvals.channel",
+                    ),
                 ),
             ],
         ),
@@ -137,6 +252,12 @@ class Migration(migrations.Migration):
                     ("state", "pending"), ("closed_at__isnull", False), _connector="XOR"
                 ),
                 name="approval_is_pending_or_closed",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="notification",
+            index=models.Index(
+                fields=["channel", "recipient", "delivered_at"], name="notifications_delivered"
             ),
         ),
         migrations.AddConstraint(

@@ -4,8 +4,11 @@ from collections.abc import Callable
 from datetime import timedelta
 from typing import Any
 
+from django.db.models import Q
 from django.utils import timezone
 
+from approvals.models import Occasion
+from approvals.notifications.announcing import Notice, announce
 from audit import jsontext
 from audit.actors import Actor
 from audit.masking import Mask
@@ -23,10 +26,12 @@ def finish(call: Call, verdict: Verdict, *, actor: Actor, event: str = "", **fac
     call.finished_at = timezone.now()
     if call.state == State.UNKNOWN:
         _await_settling(call)
+        announce_call(call, Occasion.ANSWERED_LATE if call.late_answer else Occasion.UNKNOWN)
     elif call.state == State.SUCCEEDED and call.entrance == Entrance.UNDO:
         _mark_undone(call, actor)
     elif call.state == State.SUCCEEDED and call.definition.risk == "medium":
         call.review = Review.OPEN
+        announce_call(call, Occasion.KEEP_OR_UNDO)
     call.save()
     call.trail.record(
         event or f"call.{call.state}",
@@ -40,6 +45,21 @@ def finish(call: Call, verdict: Verdict, *, actor: Actor, event: str = "", **fac
     )
     for listener in LISTENERS:
         listener(call)
+
+
+def announce_call(call: Call, occasion: Occasion) -> None:
+    reviewers = [call.reviewers] if call.reviewers else []
+    notice = Notice(
+        occasion,
+        about=call.id,
+        summary=call.mask.hide_text(call.summary),
+        asked_by=str(call.requester or call.agent.name),
+        groups=call.approval.groups if call.approval else reviewers,
+        requesters=Q(pk=call.requester_id),
+        personal=occasion == Occasion.KEEP_OR_UNDO and call.requester is not None,
+        details={"topic": call.skill_name},
+    )
+    announce(notice)
 
 
 def _keep(call: Call, verdict: Verdict) -> None:

@@ -1,0 +1,1 @@
+"""Telling people and programs what waits for them, from an outbox."""

@@ -1,0 +1,107 @@
+"""What in the outbox goes next, and what becomes of it after an attempt."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models.functions import Now
+from django.utils import timezone
+
+from accounts.models import Person
+from approvals.eligibility import waiting_for
+from approvals.models import Approval, Channel, Notification
+from approvals.models.notifications import ASKS_FOR_A_DECISION
+from audit.actors import SYSTEM
+from audit.log import Trail
+from audit.waking import wake
+
+QUIET = timedelta(minutes=1)  # after a message to people, so that a burst gathers into one
+FIRST_RETRY = timedelta(seconds=5)
+LONGEST_RETRY = timedelta(minutes=15)
+GIVE_UP_AFTER = timedelta(hours=24)
+
+
+def sweep() -> None:
+    """Wake a worker for each channel that has something to send and nobody sending it."""
+    idle = Channel.objects.filter(enabled=True, lease_until__lte=Now(), wake_after__lte=Now())
+    has_work = Exists(_ready().filter(channel=OuterRef("pk")))
+    for channel_id in idle.filter(has_work).values_list("pk", flat=True):
+        if idle.filter(pk=channel_id).update(
+            wake_after=Now() + timedelta(seconds=settings.LEASE_SECONDS)
+        ):
+            wake("approvals.tasks.deliver_notifications", channel_id)
+
+
+def prune() -> None:
+    """A delivered row is needed only to keep the quiet that follows it."""
+    orphaned = ~Q(channel__in=Channel.objects.all())
+    Notification.objects.filter(Q(delivered_at__lt=Now() - QUIET) | orphaned).delete()
+
+
+def next_batch(channel: Channel) -> list[Notification]:
+    """What the next message tells: one occasion to a webhook, all that waits to people."""
+    while first := _ready().filter(channel=channel).order_by("due_at").first():
+        if channel.is_webhook:
+            return [first]
+        waiting = channel.outbox.filter(recipient=first.recipient, delivered_at=None)
+        if batch := _drop_stale(list(waiting.order_by("created_at")), first.recipient):
+            return batch
+    return []
+
+
+def mark_delivered(batch: Sequence[Notification]) -> None:
+    _rows(batch).update(delivered_at=Now())
+
+
+@transaction.atomic
+def mark_failed(channel: Channel, batch: Sequence[Notification], problem: str) -> None:
+    failures = max(it.failures for it in batch) + 1
+    wait = min(FIRST_RETRY * 2 ** min(failures - 1, 20), LONGEST_RETRY)
+    _rows(batch).update(failures=failures, due_at=Now() + wait)
+    for notification in batch:
+        if notification.created_at < timezone.now() - GIVE_UP_AFTER:
+            _abandon(channel, notification, problem)
+
+
+def _ready() -> QuerySet[Notification]:
+    just_told = Notification.objects.filter(
+        channel=OuterRef("channel"), recipient=OuterRef("recipient"), delivered_at__gt=Now() - QUIET
+    )
+    may_go = Q(channel__kind=Channel.Kind.WEBHOOK) | ~Exists(just_told)
+    return Notification.objects.filter(may_go, delivered_at=None, due_at__lte=Now())
+
+
+def _drop_stale(waiting: list[Notification], recipient: str) -> list[Notification]:
+    """Keep the latest word on each thing, unless it asks for a decision that is no longer open."""
+    latest = {it.about: it for it in waiting}
+    undecided = Approval.objects.filter(state=Approval.State.PENDING)
+    if recipient:
+        person = Person.objects.get(pk=recipient)
+        undecided = waiting_for(person)
+        latest = latest if person.is_active and person.email else {}
+    still_open = set(undecided.filter(pk__in=latest).values_list("pk", flat=True))
+    kept = [
+        it
+        for it in latest.values()
+        if it.occasion not in ASKS_FOR_A_DECISION or it.about in still_open
+    ]
+    _rows(waiting).exclude(pk__in=[it.id for it in kept]).delete()
+    return kept
+
+
+def _abandon(channel: Channel, notification: Notification, problem: str) -> None:
+    subjects = {**channel.trail.subjects, notification.about_kind: notification.about}
+    Trail(subjects | {"person": notification.recipient}, channel.trail.labels).record(
+        "notification.abandoned",
+        actor=SYSTEM,
+        occasion=notification.occasion,
+        summary=notification.summary,
+        problem=problem,
+    )
+    notification.delete()
+
+
+def _rows(batch: Sequence[Notification]) -> QuerySet[Notification]:
+    return Notification.objects.filter(pk__in=[it.id for it in batch])

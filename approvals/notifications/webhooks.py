@@ -1,0 +1,104 @@
+"""Standard Webhooks: the body, its signature, and one attempt to post them."""
+
+import base64
+import hmac
+import secrets
+import time
+from datetime import datetime
+from typing import Any
+
+import urllib3
+from django.utils import timezone
+from django.utils.translation import gettext as _
+from urllib3 import exceptions
+
+from approvals.models import Notification, Occasion
+from approvals.notifications.wording import link_to
+from audit import jsontext
+from audit.errors import Refused
+
+SECRET_PREFIX = "whsec_"
+TIMEOUT_SECONDS = 15
+
+
+def new_secret() -> str:
+    return SECRET_PREFIX + base64.b64encode(secrets.token_bytes(32)).decode()
+
+
+def check_url(url: str) -> None:
+    try:
+        parts = urllib3.util.parse_url(url)
+    except exceptions.LocationParseError:
+        raise Refused("invalid_url", _("The host or the port in this URL is not valid.")) from None
+    if parts.scheme not in ("http", "https") or not parts.host:
+        raise Refused("invalid_url", _("A webhook's URL starts with https:// or http://."))
+    if parts.auth:
+        message = _("Leave out the user name and password. The signature proves who is sending.")
+        raise Refused("invalid_url", message)
+
+
+def body_for(notification: Notification) -> bytes:
+    data = {
+        "id": notification.about,
+        "summary": notification.summary,
+        "asked_by": notification.asked_by,
+        "deadline": notification.deadline and notification.deadline.isoformat(),
+        "url": link_to(notification),
+        **notification.details,
+    }
+    return _body(notification.occasion, notification.created_at, data)
+
+
+def trial_body() -> bytes:
+    return _body(Occasion.TEST, timezone.now(), {})
+
+
+def post(url: str, body: bytes, *, message_id: str, secret: str) -> None:
+    """Raises Refused unless the answer is a 2xx. The answer's body is never read."""
+    headers = {"Content-Type": "application/json", "User-Agent": "Countersign"}
+    try:
+        with urllib3.PoolManager() as pool:
+            response = pool.request(
+                "POST",
+                url,
+                body=body,
+                headers=headers | _signed(message_id, body, secret),
+                timeout=urllib3.Timeout(total=TIMEOUT_SECONDS),
+                retries=False,
+                redirect=False,
+                preload_content=False,
+            )
+            response.close()
+    except (exceptions.HTTPError, OSError) as error:
+        raise Refused("undelivered", _explain(error)) from None
+    if not 200 <= response.status < 300:
+        raise Refused("undelivered", _("The receiver answered with status %d.") % response.status)
+
+
+def _body(occasion: str, happened: datetime, data: dict[str, Any]) -> bytes:
+    return jsontext.dumps(
+        {"type": occasion, "timestamp": happened.isoformat(), "data": data}
+    ).encode()
+
+
+def _signed(message_id: str, body: bytes, secret: str) -> dict[str, str]:
+    key, now = base64.b64decode(secret.removeprefix(SECRET_PREFIX)), int(time.time())
+    signature = hmac.digest(key, f"{message_id}.{now}.".encode() + body, "sha256")
+    return {
+        "webhook-id": message_id,
+        "webhook-timestamp": str(now),
+        "webhook-signature": f"v1,{base64.b64encode(signature).decode()}",
+    }
+
+
+def _explain(error: Exception) -> str:
+    """In our own words, because the error's text quotes the URL."""
+    if isinstance(error, exceptions.NameResolutionError):
+        return _("The receiver's host name was not found.")
+    if isinstance(error, exceptions.NewConnectionError):
+        return _("Nothing accepted the connection.")
+    if isinstance(error, exceptions.TimeoutError):
+        return _("The receiver did not answer in time.")
+    if isinstance(error, exceptions.SSLError):
+        return _("No trusted TLS connection could be made.")
+    return _("The connection broke.")
