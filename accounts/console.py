@@ -10,6 +10,7 @@ from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.cache import never_cache
+from django_stubs_ext import StrOrPromise
 from unfold.admin import ModelAdmin
 
 from accounts.models import Person, Role
@@ -37,7 +38,7 @@ def page(*roles: Role) -> Callable[[View], View]:
 
 
 def render_page(
-    request: HttpRequest, template: str, *, title: str, status: int = 200, **context: Any
+    request: HttpRequest, template: str, *, title: StrOrPromise, status: int = 200, **context: Any
 ) -> HttpResponse:
     context = {**admin.site.each_context(request), "title": title, **context}
     return render(request, template, context, status=status)
@@ -65,3 +66,9 @@ class RoleAdmin(ModelAdmin):  # type: ignore[misc]
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return False
+
+    def log_addition(self, request: HttpRequest, obj: Any, message: Any) -> None:
+        """The audit log is the only log, so Django's own is never written."""
+
+    def log_change(self, request: HttpRequest, obj: Any, message: Any) -> None:
+        """As for an addition."""

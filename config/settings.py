@@ -26,6 +26,7 @@ INSTALLED_APPS = [
     "unfold.apps.BasicAppConfig",
     "unfold.contrib.simple_history",
     "skills.console.apps.ConsoleAdminConfig",
+    "accounts",  # before auth, whose `changepassword` it replaces
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.messages",
@@ -38,7 +39,6 @@ INSTALLED_APPS = [
     "drf_spectacular_sidecar",
     "config",
     "audit",
-    "accounts",
     "approvals",
     "skills.catalog",
     "skills.calls",
@@ -133,6 +133,7 @@ UNFOLD = {
     "SITE_HEADER": "Countersign",
     "SITE_SYMBOL": "approval",
     "SITE_URL": None,
+    "SHOW_HISTORY": False,
     "SIDEBAR": {"navigation": "skills.console.menu.navigation"},
     "STYLES": [f"{STATIC_URL}console/console.css"],
     "SCRIPTS": [f"{STATIC_URL}console/console.js"],

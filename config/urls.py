@@ -6,6 +6,7 @@ from django.views.generic import RedirectView
 from drf_spectacular.renderers import OpenApiJsonRenderer2
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
 
+from accounts.admin.passwords import change_own_password
 from approvals import api as approvals
 from config import health, rest
 from skills.calls import api as calls
@@ -43,6 +44,7 @@ urlpatterns = [
     re_path("^api/", rest.no_such_route),
     path("admin/", include("approvals.urls")),
     path("admin/", include("skills.console.urls")),
+    path("admin/password_change/", change_own_password),
     path("admin/", admin.site.urls),
     path("healthz", health.healthz),
     path("", RedirectView.as_view(pattern_name="admin:index")),

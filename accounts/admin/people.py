@@ -1,0 +1,113 @@
+"""People: their roles, groups and passwords."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.contrib.auth import update_session_auth_hash
+from django.contrib.auth.forms import UsernameField
+from django.contrib.auth.password_validation import validate_password
+from django.contrib.auth.validators import UnicodeUsernameValidator
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.utils.translation import gettext_lazy as _
+
+from accounts.console import viewer
+from accounts.editing import Checkboxes, EditForm, FormAdmin, SecretField
+from accounts.models import Group, Person, Role
+from accounts.people import add_person, change_person, set_password
+from audit.actors import Actor
+
+PROFILE = ("full_name", "email", "roles", "groups")
+
+
+class PersonForm(EditForm[Person]):
+    username = UsernameField(
+        label=_("Username"),
+        max_length=150,
+        validators=[UnicodeUsernameValidator()],
+        help_text=_("It cannot be changed later."),
+    )
+    full_name = forms.CharField(label=_("Full name"), max_length=150, required=False)
+    email = forms.EmailField(label=_("Email address"), max_length=254, required=False)
+    roles = Checkboxes(
+        label=_("Roles"),
+        choices=Role.choices,
+        help_text=_("No role includes another: an administrator cannot approve unless a reviewer."),
+    )
+    groups = Checkboxes(label=_("Groups"), required=False)
+    is_active = forms.BooleanField(
+        label=_("Active"),
+        required=False,
+        help_text=_("Someone who is not active cannot sign in, and their keys stop working."),
+    )
+    password = SecretField(label=_("New password"), strip=False, validators=[validate_password])
+
+    sections = {
+        _("Who they are"): ["username", "full_name", "email"],
+        _("What they may do"): ["roles", "groups"],
+        _("Signing in"): ["is_active", "password"],
+    }
+
+    def prepare(self) -> None:
+        self.offer("groups", Group.objects.values_list("name", "name"))
+        if person := self.row:
+            self.initial = {
+                "username": person.username,
+                "full_name": person.full_name,
+                "email": person.email,
+                "roles": person.roles,
+                "groups": list(person.group_names),
+                "is_active": person.is_active,
+            }
+            self.fields["username"].disabled = True
+        else:
+            del self.fields["is_active"]
+        self.fields["password"].help_text = (
+            _("A password is set. Leave this empty to keep it.")
+            if person and person.has_usable_password()
+            else _("No password is set. Without one, they cannot sign in to the console.")
+        )
+
+    def clean_username(self) -> str:
+        username: str = self.cleaned_data["username"]
+        if not self.row and Person.objects.filter(username=username).exists():
+            raise forms.ValidationError(_("Someone has this username already."))
+        return username
+
+    def save(self, actor: Actor) -> Person:
+        typed = self.cleaned_data
+        profile = {name: typed[name] for name in PROFILE}
+        if self.row:
+            person = change_person(self.row, actor=actor, is_active=typed["is_active"], **profile)
+        else:
+            person = add_person(actor=actor, username=typed["username"], **profile)
+        if typed["password"]:
+            set_password(person, typed["password"], actor=actor)
+        return person
+
+
+class PersonAdmin(FormAdmin):
+    editor = PersonForm
+    list_display = ("username", "full_name", "role_names", "group_names", "is_active")
+    list_filter = ("is_active",)
+    search_fields = ("username", "full_name", "email")
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Person]:
+        return Person.objects.prefetch_related("groups")
+
+    @admin.display(description=_("roles"))
+    def role_names(self, person: Person) -> str:
+        return ", ".join(str(Role(role).label) for role in person.roles)
+
+    @admin.display(description=_("groups"))
+    def group_names(self, person: Person) -> str:
+        return ", ".join(sorted(person.group_names))
+
+    def after_saving(self, request: HttpRequest, form: Any, row: Person) -> HttpResponse:
+        response = super().after_saving(request, form, row)
+        if row != viewer(request):
+            return response
+        update_session_auth_hash(request, row)  # a new password would sign them out
+        return response if row.has_role(Role.ADMIN) else redirect("admin:index")

@@ -1,0 +1,108 @@
+"""Connections: where a backend is, and how to sign in to it."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.utils.translation import gettext_lazy as _
+
+from accounts.editing import Checkboxes, FormAdmin
+from skills.catalog.admin.entries import SecretEntryForm, secret_state
+from skills.catalog.admin.fields import LinesBox
+from skills.catalog.definitions.problems import Invalid, Problem
+from skills.catalog.definitions.setup import ConnectionDefinition
+from skills.catalog.models import Connection
+
+AUTH_TYPES = {
+    "": _("None"),
+    "bearer": _("Bearer token"),
+    "header": _("Secret in a header"),
+    "basic": _("Username and password"),
+    "oauth2": _("OAuth 2 client credentials"),
+}
+AUTH_DETAILS = ["header", "username", "token_url", "client_id", "scope"]
+
+
+class ConnectionForm(SecretEntryForm[Connection]):
+    base_url = forms.CharField(
+        label=_("Address"), help_text=_("Such as https://api.example.com. Authors do not see it.")
+    )
+    timeout_seconds = forms.FloatField(
+        label=_("Timeout in seconds"),
+        required=False,
+        initial=ConnectionDefinition.model_fields["timeout_seconds"].default,
+    )
+    auth_type = forms.ChoiceField(label=_("Sign-in method"), choices=AUTH_TYPES, required=False)
+    header = forms.CharField(
+        label=_("Header name"), required=False, help_text=_("Only for a secret in a header.")
+    )
+    username = forms.CharField(
+        label=_("Username"), required=False, help_text=_("Only for a username and password.")
+    )
+    token_url = forms.CharField(
+        label=_("Token address"), required=False, help_text=_("Only for OAuth 2.")
+    )
+    client_id = forms.CharField(
+        label=_("Client id"), required=False, help_text=_("Only for OAuth 2.")
+    )
+    scope = forms.CharField(label=_("Scope"), required=False, help_text=_("Only for OAuth 2."))
+    idempotent = forms.BooleanField(
+        label=_("The backend honours Idempotency-Key"),
+        required=False,
+        help_text=_("Writes are then retried. If this is not true, a retry can pay twice."),
+    )
+    reads = LinesBox(
+        label=_("Operations that only read"),
+        example="POST /search",
+        code=True,
+        help_text=_("One on each line. GET and HEAD always count as reads."),
+    )
+    author_groups = Checkboxes(
+        label=_("Who may write skills for it"),
+        required=False,
+        help_text=_("With none ticked, any author may."),
+    )
+
+    shape = ConnectionDefinition
+    nested = {"auth_type": ("auth", "type"), **{name: ("auth", name) for name in AUTH_DETAILS}}
+    sections = {
+        _("Backend"): ["name", "base_url", "timeout_seconds"],
+        _("Signing in"): ["auth_type", "secret", "remove_secret", *AUTH_DETAILS],
+        _("Safety"): ["idempotent", "reads", "author_groups"],
+    }
+
+    def prepare(self) -> None:
+        super().prepare()
+        self.offer_groups("author_groups")
+
+    def definition_data(self) -> dict[str, Any]:
+        data = super().definition_data()
+        if self.cleaned_data["auth_type"]:
+            return data
+        if self.cleaned_data["secret"]:
+            raise Invalid([Problem(("auth",), str(_("Choose how the secret is sent.")))])
+        return {**data, "auth": None}
+
+    def place(self, problem: Problem) -> tuple[str | None, str]:
+        if problem.path == ("auth",):
+            return "auth_type", problem.message
+        return super().place(problem)
+
+
+class ConnectionAdmin(FormAdmin):
+    editor = ConnectionForm
+    list_display = ("name", "address", "sign_in", "has_secret", "updated_at")
+    search_fields = ("name",)
+
+    @admin.display(description=_("address"))
+    def address(self, connection: Connection) -> str:
+        return connection.definition.base_url
+
+    @admin.display(description=_("sign-in method"))
+    def sign_in(self, connection: Connection) -> str:
+        auth = connection.definition.auth
+        return str(AUTH_TYPES[auth.type if auth else ""])
+
+    @admin.display(description=_("secret"))
+    def has_secret(self, connection: Connection) -> str:
+        return secret_state(connection)

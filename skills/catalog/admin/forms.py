@@ -1,0 +1,96 @@
+"""What all the catalog's forms share: each field stands for one path in a definition."""
+
+import copy
+from collections.abc import Iterable
+from typing import Any, ClassVar, TypeVar
+
+from django import forms
+from django.utils.translation import gettext_lazy as _
+
+from accounts.editing import EditForm
+from accounts.models import Group
+from audit.errors import Refused
+from skills.catalog.definitions.problems import Invalid, Problem
+from skills.catalog.models import Entry, Skill
+
+Defined = TypeVar("Defined", bound=Entry | Skill)
+Keys = tuple[str, ...]
+
+
+class DefinitionForm(EditForm[Defined]):
+    name = forms.CharField(
+        label=_("Name"), help_text=_("Letters, digits, _ and -. It cannot be changed later.")
+    )
+
+    nested: ClassVar[dict[str, Keys]] = {}  # any other field stands for the key of its own name
+    apart: ClassVar[Keys] = ()  # the fields that stand for no key
+
+    @property
+    def stored(self) -> dict[str, Any]:
+        return copy.deepcopy(self.row.data) if self.row else {}
+
+    @property
+    def paths(self) -> dict[str, Keys]:
+        names = (name for name in self.fields if name not in self.apart)
+        return {name: self.nested.get(name, (name,)) for name in names}
+
+    def prepare(self) -> None:
+        stored = self.stored
+        values = {name: take(stored, path) for name, path in self.paths.items()}
+        self.initial = {name: value for name, value in values.items() if value is not None}
+        self.fields["name"].disabled = self.row is not None
+
+    def offer_names(self, field: str, names: Iterable[str], *, none: object = None) -> None:
+        """Offer these, and whatever is chosen now: a file may name what does not exist yet."""
+        held = self.initial.get(field, [])
+        names = dict.fromkeys([*names, *([held] if isinstance(held, str) else held)])
+        self.offer(field, [*([("", none)] if none else []), *((name, name) for name in names)])
+
+    def offer_groups(self, field: str, *, none: object = None) -> None:
+        self.offer_names(field, Group.objects.values_list("name", flat=True), none=none)
+
+    def definition_data(self) -> dict[str, Any]:
+        """The stored definition with the changed fields put in, so the rest stays as it is."""
+        data = self.stored
+        for name, path in self.paths.items():
+            if name in self.changed_data:
+                value = self.cleaned_data[name]
+                put(data, path, None if value == "" else value)
+        return data
+
+    def show(self, refusal: Refused) -> None:
+        if not isinstance(refusal, Invalid):
+            super().show(refusal)
+            return
+        for problem in refusal.problems:
+            self.add_error(*self.place(problem))
+
+    def place(self, problem: Problem) -> tuple[str | None, str]:
+        """The field that a problem belongs beside, and what to say there."""
+        for name, path in self.paths.items():
+            if problem.path[: len(path)] == path:
+                return name, str(Problem(problem.path[len(path) :], problem.message))
+        return None, str(problem)
+
+
+def take(data: dict[str, Any], path: Keys) -> Any:
+    """Remove and return the value at a path, and drop the parents that this leaves empty."""
+    key, below = path[0], path[1:]
+    if not below:
+        return data.pop(key, None)
+    if not isinstance(data.get(key), dict):
+        return None
+    value = take(data[key], below)
+    if not data[key]:
+        del data[key]
+    return value
+
+
+def put(data: dict[str, Any], path: Keys, value: Any) -> None:
+    for key in path[:-1]:
+        if data.get(key) is None:
+            data[key] = {}
+        data = data[key]
+        if not isinstance(data, dict):
+            raise Invalid([Problem((key,), str(_("Expected keys and values.")))])
+    data[path[-1]] = value

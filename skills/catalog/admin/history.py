@@ -1,0 +1,54 @@
+"""Who changed what in a skill's draft, and going back to an earlier one."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from django import forms
+from django.utils.translation import gettext as _
+
+from accounts.editing import EditForm
+from accounts.models import Person
+from audit.actors import Actor
+from audit.errors import Refused
+from skills.catalog.admin.diffs import Line, diff
+from skills.catalog.definitions.parsing import parse
+from skills.catalog.definitions.skill import SkillDefinition
+from skills.catalog.drafting import save_draft
+from skills.catalog.models import Skill
+
+
+@dataclass(frozen=True)
+class Save:
+    revision: int
+    author: Person | None  # None for a definition file
+    time: datetime
+    diff: list[Line]
+
+
+def saves(skill: Skill, *, after: int, up_to: int) -> list[Save]:
+    """The saves between two revisions, newest first."""
+    records = skill.history.filter(revision__range=(after, up_to)).select_related("history_user")
+    drafts = {record.revision: record.data for record in records}
+    return [
+        Save(
+            record.revision,
+            record.history_user,
+            record.history_date,
+            diff(drafts.get(record.revision - 1), record.data),
+        )
+        for record in records
+        if record.revision > after
+    ]
+
+
+class RestoreForm(EditForm[Skill]):
+    restore = forms.IntegerField()
+    revision = forms.IntegerField(min_value=1)  # the draft that it replaces
+
+    def save(self, actor: Actor) -> Skill:
+        assert self.row
+        record = self.row.history.filter(revision=self.cleaned_data["restore"]).first()
+        if not record:
+            raise Refused("not_found", _("This skill has no such draft."))
+        draft = parse(SkillDefinition, record.data)
+        return save_draft(draft, actor=actor, revision=self.cleaned_data["revision"])

@@ -1,0 +1,51 @@
+"""Models: the OpenAI-compatible endpoints that agents think with."""
+
+from django import forms
+from django.contrib import admin
+from django.utils.translation import gettext_lazy as _
+
+from accounts.editing import FormAdmin
+from skills.catalog.admin.entries import SecretEntryForm, secret_state
+from skills.catalog.admin.fields import TextBox
+from skills.catalog.definitions.setup import ModelDefinition
+from skills.catalog.models import LanguageModel
+
+
+class LanguageModelForm(SecretEntryForm[LanguageModel]):
+    base_url = forms.CharField(
+        label=_("Address"),
+        help_text=_("Any OpenAI-compatible endpoint, such as https://api.openai.com/v1."),
+    )
+    model = forms.CharField(label=_("Model"), help_text=_("As the provider names it."))
+    timeout_seconds = forms.FloatField(
+        label=_("Timeout in seconds"),
+        required=False,
+        initial=ModelDefinition.model_fields["timeout_seconds"].default,
+    )
+    notice = TextBox(
+        label=_("Notice"), help_text=_("Shown to people who ask an agent that uses this model.")
+    )
+
+    shape = ModelDefinition
+    sections = {
+        _("Endpoint"): ["name", "base_url", "model", "timeout_seconds", "notice"],
+        _("API key"): ["secret", "remove_secret"],
+    }
+
+
+class LanguageModelAdmin(FormAdmin):
+    editor = LanguageModelForm
+    list_display = ("name", "provider_name", "address", "has_secret", "updated_at")
+    search_fields = ("name",)
+
+    @admin.display(description=_("model"))
+    def provider_name(self, model: LanguageModel) -> str:
+        return model.definition.model
+
+    @admin.display(description=_("address"))
+    def address(self, model: LanguageModel) -> str:
+        return model.definition.base_url
+
+    @admin.display(description=_("API key"))
+    def has_secret(self, model: LanguageModel) -> str:
+        return secret_state(model)
