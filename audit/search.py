@@ -6,8 +6,10 @@ from datetime import datetime
 
 from django.db.models import BooleanField, Q
 from django.db.models.expressions import RawSQL
+from django.utils.translation import gettext as _
 
 from audit import jsontext
+from audit.errors import Refused
 from audit.indexing import index_pending
 from audit.models import Event, SearchEntry
 from audit.tokens import facet, fold, requirements
@@ -38,13 +40,16 @@ class Page:
     next: str | None  # pass as `after` for the page that follows
 
 
-def search(query: Query, *, limit: int = 50, after: str | None = None) -> Page:
-    """Matching events, newest first."""
+def search(
+    query: Query, *, limit: int = 50, after: str | None = None, oldest_first: bool = False
+) -> Page:
+    """A page of matching events, newest first unless asked otherwise."""
     index_pending()
-    entries = SearchEntry.objects.filter(_matching(query), _older_than(after))
-    numbers = list(entries.order_by("-time", "-pk").values_list("pk", flat=True)[: limit + 1])
+    order = ("time", "pk") if oldest_first else ("-time", "-pk")
+    entries = SearchEntry.objects.filter(_matching(query), _beyond(after, oldest_first))
+    numbers = list(entries.order_by(*order).values_list("pk", flat=True)[: limit + 1])
     found = Event.objects.filter(pk__in=numbers[:limit]).select_related("payload")
-    events = list(found.order_by("-time", "-pk"))
+    events = list(found.order_by(*order))
     return Page(events, events[-1].id if len(numbers) > limit else None)
 
 
@@ -62,9 +67,11 @@ def _matching(query: Query) -> Q:
     return matching
 
 
-def _older_than(event_id: str | None) -> Q:
+def _beyond(event_id: str | None, oldest_first: bool) -> Q:
     if not event_id:
         return Q()
     if not (event := Event.objects.filter(id=jsontext.storable(event_id)).first()):
-        return Q(pk__in=[])
+        raise Refused("invalid_request", _("after: There is no event with this id."))
+    if oldest_first:
+        return Q(time__gte=event.time) & (Q(time__gt=event.time) | Q(pk__gt=event.number))
     return Q(time__lte=event.time) & (Q(time__lt=event.time) | Q(pk__lt=event.number))

@@ -11,6 +11,7 @@ from approvals import api as approvals
 from config import health, rest
 from skills.calls import api as calls
 from skills.catalog import api as catalog
+from skills.console.audit import api as audit
 from skills.runs import api as runs
 
 api = [
@@ -31,6 +32,7 @@ api = [
     path("approvals", approvals.ApprovalList.as_view()),
     path("approvals/<slug:id>", approvals.ApprovalDetail.as_view()),
     path("approvals/<slug:id>/decisions", approvals.Decisions.as_view()),
+    path("audit/events", audit.Events.as_view()),
     path(
         "openapi.json",
         SpectacularAPIView.as_view(renderer_classes=[OpenApiJsonRenderer2]),

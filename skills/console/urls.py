@@ -1,3 +1,22 @@
 """The console's own pages."""
 
-urlpatterns = []
+from django.urls import path
+
+from skills.console import calls, runs, workload
+from skills.console.audit.page import audit_log
+
+urlpatterns = [
+    path("audit/", audit_log, name="audit_log"),
+    path("counts/", workload.counts, name="counts"),
+    path("ask/", runs.ask, name="ask"),
+    path("runs/", runs.runs, name="runs"),
+    path("runs/<slug:id>/", runs.run, name="run"),
+    path("runs/<slug:id>/cancel/", runs.cancel, name="cancel_run"),
+    path("calls/", calls.calls, name="calls"),
+    path("calls/<slug:id>/", calls.call, name="call"),
+    path("calls/<slug:id>/check/", calls.check, name="check_call"),
+    path("calls/<slug:id>/keep/", calls.keep, name="keep_call"),
+    path("calls/<slug:id>/undo/", calls.undo, name="undo_call"),
+    path("unknown/", calls.unknown_outcomes, name="unknown_outcomes"),
+    path("changes/", calls.keep_or_undo, name="keep_or_undo"),
+]

@@ -1,0 +1,1 @@
+"""Searching the audit log, in the console and over REST."""

@@ -1,0 +1,37 @@
+"""The auditor's search page."""
+
+from django.http import HttpRequest, HttpResponse
+from django.utils.translation import gettext as _
+
+from accounts.console import page, render_page
+from accounts.models import Role
+from audit.errors import Refused
+from audit.search import Page, search
+from skills.console.audit.form import SearchForm
+from skills.console.audit.highlighting import Highlighter
+from skills.console.audit.story import chapters_of
+
+
+@page(Role.AUDITOR)
+def audit_log(request: HttpRequest) -> HttpResponse:
+    form = SearchForm(request.GET)
+    found = _search(form)
+    return render_page(
+        request,
+        "audit/log.html",
+        title=_("Audit log"),
+        status=200 if found else 400,
+        form=form,
+        found=found,
+        chapters=chapters_of(found.events, Highlighter(form.query.terms)) if found else [],
+    )
+
+
+def _search(form: SearchForm) -> Page | None:
+    if not form.is_valid():
+        return None
+    try:
+        return search(form.query, **form.paging)
+    except Refused:
+        form.add_error("after", _("This link leads to no page of results. Search again."))
+        return None

@@ -1,0 +1,169 @@
+"""An event in words: one sentence, and its facts as labelled values."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from datetime import datetime
+from typing import Any
+
+from django.utils import formats, timezone
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
+
+from approvals.cards import Tone
+from audit import jsontext
+from audit.models import Event
+from skills.calls.describing import shown
+
+SENTENCES = {
+    "call.accepted": gettext_lazy("%(actor)s called %(skill)s, and the gate accepted it"),
+    "call.refused": gettext_lazy("%(actor)s called %(skill)s, and the gate refused it"),
+    "call.repeated": gettext_lazy("%(actor)s asked again, and got the same call back"),
+    "call.edited": gettext_lazy("%(actor)s edited the arguments"),
+    "call.sending": gettext_lazy("The request was ready to send"),
+    "call.requeued": gettext_lazy("The call was queued again"),
+    "call.succeeded": gettext_lazy("The call succeeded"),
+    "call.failed": gettext_lazy("The call failed"),
+    "call.unknown": gettext_lazy("The call ended with an unknown outcome"),
+    "call.settled": gettext_lazy("%(actor)s settled the outcome"),
+    "call.answered_late": gettext_lazy("The backend answered late"),
+    "call.request_refused": gettext_lazy("A request by %(actor)s was refused"),
+    "call.kept": gettext_lazy("%(actor)s kept the change"),
+    "call.undone": gettext_lazy("The change was undone"),
+    "approval.opened": gettext_lazy("An approval was requested"),
+    "approval.viewed": gettext_lazy("%(actor)s looked at the card"),
+    "approval.voted approve": gettext_lazy("%(actor)s voted to approve"),
+    "approval.voted reject": gettext_lazy("%(actor)s voted to reject"),
+    "approval.refused": gettext_lazy("A decision by %(actor)s was refused"),
+    "approval.edited": gettext_lazy("An edit by %(actor)s changed the approval"),
+    "approval.reminded": gettext_lazy("A reminder fell due"),
+    "approval.escalated": gettext_lazy("The approval was escalated"),
+    "approval.approved": gettext_lazy("The approval was granted"),
+    "approval.rejected": gettext_lazy("The approval was rejected"),
+    "approval.expired": gettext_lazy("The approval expired"),
+    "approval.cancelled": gettext_lazy("The approval was withdrawn"),
+    "run.started": gettext_lazy("%(actor)s started a run of %(agent)s"),
+    "run.refused": gettext_lazy("%(actor)s was refused a run of %(agent)s"),
+    "run.continued": gettext_lazy("%(actor)s replied to %(agent)s"),
+    "run.recovered": gettext_lazy("Another worker took over the run of %(agent)s"),
+    "run.needs_attention": gettext_lazy("The run of %(agent)s stopped for a person to take over"),
+    "run.succeeded": gettext_lazy("The run of %(agent)s succeeded"),
+    "run.failed": gettext_lazy("The run of %(agent)s failed"),
+    "run.cancelled": gettext_lazy("%(actor)s cancelled the run of %(agent)s"),
+    "skill.saved": gettext_lazy("%(actor)s saved the draft of %(skill)s"),
+    "skill.published": gettext_lazy("%(actor)s published %(skill)s %(version)s"),
+    "key.issued": gettext_lazy("%(actor)s issued a key"),
+    "key.revoked": gettext_lazy("%(actor)s revoked a key"),
+}
+TONES: dict[str, Tone] = {
+    **dict.fromkeys(["succeeded", "approved", "published"], "good"),
+    **dict.fromkeys(["refused", "request_refused", "failed", "rejected"], "bad"),
+    **dict.fromkeys(["unknown", "answered_late", "needs_attention", "expired"], "warn"),
+    **dict.fromkeys(["opened", "voted"], "wait"),
+}
+# In the order in which they are shown. A fact that is not listed follows, under its own name.
+LABELS = {
+    "skill": gettext_lazy("Skill"),
+    "version": gettext_lazy("Version"),
+    "risk": gettext_lazy("Risk"),
+    "agent": gettext_lazy("Agent"),
+    "requester": gettext_lazy("Requester"),
+    "arguments": gettext_lazy("Arguments"),
+    "input": gettext_lazy("The user said"),
+    "output": gettext_lazy("The agent said"),
+    "entrance": gettext_lazy("Came through"),
+    "defaulted": gettext_lazy("Left to default"),
+    "checks": gettext_lazy("Checks"),
+    "group": gettext_lazy("Group"),
+    "quorum": gettext_lazy("Approvals needed"),
+    "expires_at": gettext_lazy("Expires"),
+    "card": gettext_lazy("Card"),
+    "comment": gettext_lazy("Comment"),
+    "via": gettext_lazy("Voted through"),
+    "self_approved": gettext_lazy("Own request"),
+    "reason": gettext_lazy("Reason"),
+    "code": gettext_lazy("Code"),
+    "message": gettext_lazy("Message"),
+    "request": gettext_lazy("Request"),
+    "responses": gettext_lazy("Response"),
+    "duration_ms": gettext_lazy("Took"),
+    "note": gettext_lazy("Change note"),
+    "forced": gettext_lazy("Review skipped"),
+    "before": gettext_lazy("Before"),
+    "after": gettext_lazy("After"),
+}
+# These repeat what is said elsewhere, or suit a program. They show when a search matches them.
+ASIDE = {
+    *("by", "card", "data", "decision", "definition", "digest", "earlier_digest"),
+    *("revision", "tokens", "usage_notes"),
+}
+EVERYDAY = {"mode": "live", "code": "ok"}
+
+
+def sentence_of(event: Event) -> str:
+    names = defaultdict(str, {**event.facts, "actor": event.facts["actor"]["name"]})
+    if sentence := SENTENCES.get(event.type) or SENTENCES.get(f"{event.type} {names['decision']}"):
+        return str(sentence) % names
+    return _("%(event)s by %(actor)s") % {"event": event.label, "actor": names["actor"]}
+
+
+def tone_of(event: Event) -> Tone:
+    return TONES.get(event.type.partition(".")[2], "plain")
+
+
+def values_of(event: Event) -> Iterator[tuple[str, str, str]]:
+    """The name, label and text of each fact that says something."""
+    for name in [*LABELS, *sorted(event.facts.keys() - LABELS.keys() - {"actor", "summary"})]:
+        if text := _text(name, value) if (value := event.facts.get(name)) else "":
+            yield name, str(LABELS.get(name, name.replace("_", " ").capitalize())), text
+
+
+def is_aside(name: str, event: Event) -> bool:
+    value = event.facts[name]
+    is_said = name == "outcome" and event.type == f"call.{value}"
+    return name in ASIDE or value == EVERYDAY.get(name) or is_said
+
+
+def _text(name: str, value: Any) -> str:
+    try:
+        return WRITERS.get(name, _plain)(value)
+    except (LookupError, TypeError, ValueError):
+        return _plain(value)  # cutting or masking has changed its shape
+
+
+def _plain(value: Any) -> str:
+    if isinstance(value, dict):
+        return "\n".join(f"{name}: {shown(item)}" for name, item in value.items())
+    return ", ".join(map(shown, value)) if isinstance(value, list) else shown(value)
+
+
+def _checks(checks: list[dict[str, Any]]) -> str:
+    return "  ".join(
+        f"{'✓' if it['passed'] else '✗'}\N{NO-BREAK SPACE}{it['check']}" for it in checks
+    )
+
+
+def _request(request: dict[str, Any]) -> str:
+    body = jsontext.dumps(request["body"]) if request["body"] else ""
+    return f"{request['method']} {request['url']}\n{body}".strip()
+
+
+def _responses(responses: list[dict[str, Any]]) -> str:
+    return "\n".join(map(_response, responses))
+
+
+def _response(response: dict[str, Any]) -> str:
+    status = response["http_status"] and f"HTTP {response['http_status']}"
+    return " ".join(filter(None, [status, response["problem"], response["raw"]]))
+
+
+def _time(text: str) -> str:
+    return formats.date_format(timezone.localtime(datetime.fromisoformat(text)), "Y-m-d H:i")
+
+
+WRITERS: dict[str, Callable[[Any], str]] = {
+    "checks": _checks,
+    "request": _request,
+    "responses": _responses,
+    "expires_at": _time,
+    "duration_ms": lambda took: f"{took:,} ms",
+}
