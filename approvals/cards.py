@@ -27,6 +27,7 @@ class Outcome:
     tone: Tone
     detail: str = ""
     url: str = ""
+    is_imminent: bool = False  # it will change in a moment, so a page keeps looking
 
 
 @dataclass(frozen=True)

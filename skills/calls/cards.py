@@ -60,7 +60,10 @@ def outcome_of(call: Call) -> Outcome:
     elif call.state == State.FAILED and call.code in stopped:
         label, tone = stopped[call.code], "plain"
     detail = " ".join(filter(None, [result_of(call).message, call.usage_notes]))
-    return Outcome(str(label), tone, call.mask.hide_text(detail), call.get_absolute_url())
+    is_imminent = call.state in (State.QUEUED, State.RUNNING)
+    return Outcome(
+        str(label), tone, call.mask.hide_text(detail), call.get_absolute_url(), is_imminent
+    )
 
 
 def argument_rows(call: Call) -> list[Row]:

@@ -1,5 +1,6 @@
 """A form for a call's arguments, made from the skill's parameters."""
 
+import unicodedata
 from typing import Any
 
 from django import forms
@@ -11,7 +12,7 @@ from skills.calls.describing import label_of, shown
 from skills.catalog.contracts import Contract, Schema
 from skills.catalog.definitions.skill import SkillDefinition
 
-CHOICES_OF_A_BOOLEAN = [True, False]
+NUMBERS = ("number", "integer")
 
 
 class ArgumentsForm(forms.Form):
@@ -40,13 +41,13 @@ class ArgumentsForm(forms.Form):
 
     def _value(self, name: str, text: str) -> Any:
         schema = self.skill.inputs[name]
+        if is_number := schema.get("type") in NUMBERS:
+            text = unicodedata.normalize("NFKC", text)  # a Chinese keyboard may type ８０．５
         try:
             value = text if _is_text(schema) else jsontext.loads(text)
         except ValueError:
-            is_number = schema.get("type") in ("number", "integer")
-            self.add_error(
-                name, _("Enter a number, such as 129.50.") if is_number else _("Enter JSON.")
-            )
+            advice = _("Enter a number, such as 1299.50.") if is_number else _("Enter JSON.")
+            self.add_error(name, advice)
             return None
         if "$ref" not in jsontext.dumps(schema):
             for problem in Contract(schema, str(self.fields[name].label)).problems(value):
@@ -55,13 +56,13 @@ class ArgumentsForm(forms.Form):
 
 
 def _field(name: str, schema: Schema, initial: str) -> forms.Field:
-    options = CHOICES_OF_A_BOOLEAN if schema.get("type") == "boolean" else schema.get("enum")
+    options = [True, False] if schema.get("type") == "boolean" else schema.get("enum")
     widget: forms.Widget
     if options:
         widget = forms.Select(
             choices=[("", "—"), *((_typed(it, schema), shown(it)) for it in options)]
         )
-    elif schema.get("type") in ("number", "integer"):
+    elif schema.get("type") in NUMBERS:
         widget = forms.TextInput({"inputmode": "decimal"})
     elif _is_text(schema) and len(initial) <= 40 and "\n" not in initial:
         widget = forms.TextInput()

@@ -1,6 +1,95 @@
-from accounts.console import page, render_page
+"""The front page: today's work for each of the viewer's roles."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from django.db.models import F
+from django.http import HttpRequest, HttpResponse
+from django.urls import reverse
+from django.utils.translation import gettext as _
+
+from accounts.console import page, render_page, viewer
+from accounts.models import Person, Role
+from approvals.cards import Tone
+from approvals.eligibility import waiting_for
+from approvals.pages.queue import lines, recently_approved_by
+from skills.catalog.models import Agent, Connection, LanguageModel, Skill
+from skills.console.runs import with_outcomes
+from skills.console.workload import counts_for
+from skills.runs import requests
+
+FEW = 5
+
+
+@dataclass(frozen=True)
+class Task:
+    title: str
+    detail: str
+    route: str
+    count: int = 0
+    tone: Tone = "wait"
+
+    @property
+    def url(self) -> str:
+        return reverse(self.route)
 
 
 @page()
-def home(request):
-    return render_page(request, "console/page.html", title="Today")
+def home(request: HttpRequest) -> HttpResponse:
+    person = viewer(request)
+    return render_page(
+        request,
+        "console/home.html",
+        title=_("Today"),
+        tasks=[*_decisions(person), *_authoring(person), *_setting_up(person), *_asking(person)],
+        waiting=lines(waiting_for(person).order_by("created_at")[:FEW], person),
+        recent=recently_approved_by(person),
+        runs=with_outcomes(requests.visible_to(person).order_by("-created_at")[:FEW]),
+    )
+
+
+def _decisions(person: Person) -> Iterator[Task]:
+    counts = counts_for(person)
+    if count := counts["unknown_outcomes"]:
+        detail = _("These may or may not have happened.")
+        yield Task(_("Settle unknown outcomes"), detail, "unknown_outcomes", count, "warn")
+    if count := counts["approvals"]:
+        yield Task(_("Decide"), _("Nothing is sent until you do."), "approvals", count)
+    elif person.has_role(Role.REVIEWER):
+        yield Task(_("Approvals"), _("Nothing is waiting for you."), "approvals")
+    if count := counts["keep_or_undo"]:
+        yield Task(_("Keep or undo"), _("Look over what agents changed."), "keep_or_undo", count)
+
+
+def _authoring(person: Person) -> Iterator[Task]:
+    skills = "admin:catalog_skill_changelist"
+    if person.has_role(Role.AUTHOR):
+        yield Task(_("Write a skill"), _("Teach agents one more thing."), "admin:catalog_skill_add")
+        if count := Skill.objects.exclude(live__data=F("data")).count():
+            yield Task(_("Unpublished drafts"), _("Agents do not see these yet."), skills, count)
+    paused = Skill.objects.filter(paused=True)
+    if person.has_role(Role.AUTHOR, Role.ADMIN) and (count := paused.count()):
+        yield Task(_("Paused skills"), _("Their calls are refused."), skills, count, "warn")
+
+
+def _setting_up(person: Person) -> Iterator[Task]:
+    if not person.has_role(Role.ADMIN):
+        return
+    if not Connection.objects.exists():
+        detail = _("Skills reach a backend only through one.")
+        yield Task(_("Add a connection"), detail, "admin:catalog_connection_add")
+    if not LanguageModel.objects.exists():
+        detail = _("Any OpenAI-compatible endpoint will do.")
+        yield Task(_("Add a model"), detail, "admin:catalog_languagemodel_add")
+    if not Agent.objects.exists():
+        yield Task(_("Add an agent"), _("Say which skills it may use."), "admin:catalog_agent_add")
+    if Person.objects.filter(is_active=True, roles__contains=[Role.REVIEWER]).exists():
+        yield Task(_("People"), _("Give out roles and groups."), "admin:accounts_person_changelist")
+    else:
+        detail = _("Nobody can approve a high-risk call yet.")
+        yield Task(_("Add a reviewer"), detail, "admin:accounts_person_add")
+
+
+def _asking(person: Person) -> Iterator[Task]:
+    if person.has_role(*requests.ASKING_ROLES) and requests.agents_for(person):
+        yield Task(_("Ask an agent"), _("Say what you need, in your own words."), "ask")

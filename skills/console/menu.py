@@ -5,11 +5,13 @@ from typing import Any
 
 from django.http import HttpRequest
 from django.urls import NoReverseMatch, reverse
+from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 from django_stubs_ext import StrOrPromise
 
 from accounts.console import viewer
 from accounts.models import Role
+from skills.console.workload import counts_for
 from skills.runs.requests import ASKING_ROLES
 
 ADMIN, AUTHOR, REVIEWER, AUDITOR = Role.ADMIN, Role.AUTHOR, Role.REVIEWER, Role.AUDITOR
@@ -54,19 +56,26 @@ MENU = {
 
 def navigation(request: HttpRequest) -> list[dict[str, Any]]:
     person = viewer(request)
+    counts = counts_for(person)
     return [
         {
             "title": title,
-            "items": [_entry(it, request) for it in items if person.has_role(*it.roles)],
+            "items": [_entry(it, request, counts) for it in items if person.has_role(*it.roles)],
         }
         for title, items in MENU.items()
     ]
 
 
-def _entry(item: Item, request: HttpRequest) -> dict[str, Any]:
+def _entry(item: Item, request: HttpRequest, counts: dict[str, int]) -> dict[str, Any]:
     try:
         link = reverse(item.route)
     except NoReverseMatch:
         link = "/missing"
+    title = item.title
+    if item.route in counts:
+        title = format_html(
+            '{} <span class="cs-count" data-count="{}" data-from="{}">{}</span>',
+            *(title, item.route, reverse("counts"), counts[item.route] or ""),
+        )
     here = request.path == link or (item.route != "admin:index" and request.path.startswith(link))
-    return {"title": item.title, "icon": item.icon, "link": link, "active": here}
+    return {"title": title, "icon": item.icon, "link": link, "active": here}

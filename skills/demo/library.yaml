@@ -152,7 +152,7 @@ rules:
     message: Above ¥2000 a reason is needed. Was the order damaged or late?
 rate_limit: {calls: 100, per: 1h}
 approval:
-  summary: Refund ¥${args.amount} for order ${args.order_id}
+  summary: Refund ¥${money(args.amount)} for order ${args.order_id}
   reviewers: finance
   tiers: [{when: args.amount > 500, quorum: 2}]
   may_lower: [amount]
@@ -166,13 +166,13 @@ check:
   done_when: result.refunded == args.amount
 action:
   http: {connection: shop, method: POST, path: /refunds, success_when: result.state == 'paid'}
-usage_notes: Tell the user that ¥${result.amount} was paid back for order ${args.order_id}.
+usage_notes: Tell the user that ¥${money(result.amount)} was paid back for order ${args.order_id}.
 samples:
-  - user_input: Refund ¥129.50 for order A-1001, it arrived damaged
-    params: {order_id: A-1001, amount: 129.5, reason: damaged}
+  - user_input: Refund ¥45.50 for order B-2040, it arrived damaged
+    params: {order_id: B-2040, amount: 45.5, reason: damaged}
   - user_input: 订单 A-1003 送晚了，退 76 元
     params: {order_id: A-1003, amount: 76, reason: late}
-  - {user_input: "Was order A-1001 refunded?", trigger: false}
+  - {user_input: "Was order B-2040 refunded?", trigger: false}
 ---
 kind: skill
 name: notify_colleague

@@ -1,0 +1,98 @@
+// What the console's pages do in the browser. Each behaviour is switched on by a data- attribute.
+"use strict";
+
+// data-live="MS": keep this element as the server would render it now.
+// With data-reloads, reload the page once the element is no longer on it.
+function keepLive(element) {
+  let last = null;
+  const look = async () => {
+    try {
+      if (!document.hidden) {
+        const response = await fetch(location.href);
+        if (response.redirected) return location.reload(); // signed out
+        const page = new DOMParser().parseFromString(await response.text(), "text/html");
+        const fresh = page.getElementById(element.id);
+        if (response.ok && !fresh && "reloads" in element.dataset) return location.reload();
+        if (fresh && fresh.textContent !== (last ?? element.textContent)) {
+          last = fresh.textContent;
+          element.replaceWith((element = document.adoptNode(fresh)));
+        }
+      }
+    } catch {
+      // The server is restarting. Look again.
+    }
+    if (element.dataset.live) setTimeout(look, element.dataset.live);
+  };
+  setTimeout(look, element.dataset.live);
+}
+
+// data-count="NAME" in the menu: how much waits for this person.
+function keepCounts(url) {
+  setInterval(async () => {
+    if (document.hidden) return;
+    const counts = await fetch(url).then((response) => response.json()).catch(() => ({}));
+    for (const [name, count] of Object.entries(counts)) {
+      const badge = document.querySelector(`[data-count="${name}"]`);
+      if (badge) badge.textContent = count || "";
+    }
+  }, 3000);
+}
+
+// data-weighty: the next card puts its button where the last one was, so a double tap must miss.
+function holdBack(button) {
+  button.disabled = true;
+  setTimeout(() => (button.disabled = false), 600);
+}
+
+function moveThroughList(step) {
+  const items = [...document.querySelectorAll("[data-item]")];
+  items[Math.max(0, items.indexOf(document.activeElement) + step)]?.focus();
+}
+
+function onKey(event) {
+  if (event.target.matches("textarea[data-sends]") && event.key === "Enter") {
+    // Enter also picks a candidate in a Chinese input method; Safari reports that only as 229.
+    if (event.shiftKey || event.isComposing || event.keyCode === 229) return;
+    event.preventDefault();
+    return event.target.form.requestSubmit();
+  }
+  const typing = event.target.matches("textarea, select, input:not([type=checkbox])");
+  if (typing || event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
+  const key = event.key.toLowerCase();
+  const control = document.querySelector(`[data-key="${CSS.escape(key)}"]`);
+  if (control) {
+    event.preventDefault();
+    // One stray key must not approve anything, so a weighty button waits for Enter.
+    "weighty" in control.dataset ? control.focus() : control.click();
+  } else if (key === "j" || key === "k") {
+    moveThroughList(key === "j" ? 1 : -1);
+  } else if (key === "x") {
+    event.target.closest(".cs-item")?.querySelector("[type=checkbox]")?.click();
+  }
+}
+
+function onClick(event) {
+  const button = event.target.closest("button");
+  if (button?.dataset.reveals) {
+    const panel = document.getElementById(button.dataset.reveals);
+    panel.hidden = !panel.hidden;
+    panel.querySelector("textarea").focus();
+  } else if (button?.dataset.fills) {
+    const field = document.getElementById(button.dataset.fills);
+    field.value = button.textContent;
+    field.focus();
+  } else if (button && "tickAll" in button.dataset) {
+    const boxes = [...button.form.querySelectorAll("[type=checkbox]:enabled")];
+    const tick = boxes.some((box) => !box.checked);
+    boxes.forEach((box) => (box.checked = tick));
+  }
+}
+
+document.addEventListener("keydown", onKey);
+document.addEventListener("click", onClick);
+document.addEventListener("DOMContentLoaded", () => {
+  document.querySelectorAll("[data-live]").forEach(keepLive);
+  document.querySelectorAll("[data-weighty]").forEach(holdBack);
+  const badge = document.querySelector("[data-count]");
+  if (badge) keepCounts(badge.dataset.from);
+});

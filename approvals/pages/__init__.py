@@ -1,0 +1,1 @@
+"""The queue, the card and batch decisions."""

@@ -1,0 +1,122 @@
+"""Deciding several approvals at once. Each vote is still bound to its own digest."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, replace
+from decimal import Decimal
+
+from django.contrib import messages
+from django.db import transaction
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
+from django.views.decorators.http import require_POST
+
+from accounts.console import page, render_page, viewer
+from accounts.models import Person
+from approvals.cards import Card
+from approvals.deciding import Ballot, decide
+from approvals.eligibility import visible_to, waiting_for
+from approvals.handlers import handler_of, prefetch, trail_of
+from approvals.models import Approval
+from approvals.pages.forms import DecisionForm
+from approvals.pages.queue import PAGE_SIZE
+from audit import jsontext
+from audit.errors import Refused
+
+
+@dataclass(frozen=True)
+class Total:
+    title: str
+    count: int
+    amounts: dict[str, str]
+
+
+@page()
+@require_POST
+def review(request: HttpRequest) -> HttpResponse:
+    ids = [jsontext.storable(id) for id in request.POST.getlist("approval")]
+    return _review_page(request, ids, DecisionForm())
+
+
+@page()
+@require_POST
+def decide_all(request: HttpRequest) -> HttpResponse:
+    person, form = viewer(request), DecisionForm(request.POST)
+    items = [jsontext.storable(item) for item in request.POST.getlist("item")[:PAGE_SIZE]]
+    digests = dict(item.partition(":")[::2] for item in items)
+    if not form.is_valid():
+        return _review_page(request, list(digests), form)
+    decision, comment = form.cleaned_data["decision"], form.cleaned_data["comment"]
+    states: Counter[str] = Counter()
+    for approval in visible_to(person).filter(pk__in=digests).order_by("created_at"):
+        try:
+            ballot = Ballot(decision, digests[approval.id], "batch", comment)
+            states[decide(approval.id, ballot, person=person).state] += 1
+        except Refused as refusal:
+            words = {"summary": approval.summary, "why": refusal.message}
+            messages.warning(request, _("Left as it was: %(summary)s. %(why)s") % words)
+    if states:
+        messages.success(request, _tally(states))
+    return redirect("approvals")
+
+
+def _review_page(request: HttpRequest, ids: list[str], form: DecisionForm) -> HttpResponse:
+    person = viewer(request)
+    approvals = list(waiting_for(person).filter(pk__in=ids).order_by("created_at")[:PAGE_SIZE])
+    if not approvals:
+        messages.warning(request, _("Tick at least one approval that is still waiting for you."))
+        return redirect("approvals")
+    prefetch(approvals)
+    items = [(approval, _shown_card(approval, person)) for approval in approvals]
+    return render_page(
+        request,
+        "approvals/batch.html",
+        title=_("Decide several at once"),
+        items=items,
+        totals=_totals(items),
+        gone=len(set(ids)) - len(items),
+        form=form,
+    )
+
+
+@transaction.atomic
+def _shown_card(approval: Approval, person: Person) -> Card:
+    """A batch shows less than a whole card, and the log says so."""
+    card = replace(
+        handler_of(approval).card(approval),
+        words="",
+        note="",
+        facts=[],
+        facts_time=None,
+        facts_problem="",
+    )
+    facts = {"digest": approval.digest, "card": card.as_data(), "via": "batch"}
+    trail_of(approval).record("approval.viewed", actor=person.actor, **facts)
+    return card
+
+
+def _totals(items: list[tuple[Approval, Card]]) -> list[Total]:
+    by_topic: dict[str, list[tuple[Approval, Card]]] = defaultdict(list)
+    for approval, card in items:
+        by_topic[approval.topic].append((approval, card))
+    totals = []
+    for same in by_topic.values():
+        sums: dict[str, Decimal] = defaultdict(Decimal)
+        for approval, _card in same:
+            for label, amount in approval.amounts.items():
+                sums[label] += Decimal(str(amount))
+        amounts = {label: f"{total:,f}" for label, total in sums.items()}
+        totals.append(Total(same[0][1].title, len(same), amounts))
+    return totals
+
+
+def _tally(states: Counter[str]) -> str:
+    approved, rejected = states[Approval.State.APPROVED], states[Approval.State.REJECTED]
+    pending = states[Approval.State.PENDING]
+    sentences = [
+        approved and _("%d approved.") % approved,
+        rejected and _("%d rejected.") % rejected,
+        pending and ngettext("%d needs another vote.", "%d need another vote.", pending) % pending,
+    ]
+    return " ".join(str(sentence) for sentence in sentences if sentence)

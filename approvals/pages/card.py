@@ -1,0 +1,112 @@
+"""One approval: its card, the decision, and an edit."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.urls import reverse
+from django.utils.html import escape
+from django.utils.translation import gettext as _
+
+from accounts.console import page, render_page, viewer
+from approvals.deciding import Ballot, decide, view
+from approvals.eligibility import objection, visible_to, waiting_for
+from approvals.handlers import handler_of
+from approvals.models import Approval, Vote
+from approvals.pages.forms import DecisionForm, Filters
+from approvals.pages.queue import line_of
+from audit.errors import Refused
+
+
+@page()
+def card(request: HttpRequest, id: str) -> HttpResponse:
+    person = viewer(request)
+    approval = get_object_or_404(visible_to(person), pk=id)
+    form, problem = DecisionForm(request.POST or None), ""
+    if form.is_valid():
+        try:
+            return _decide(request, approval, **form.cleaned_data)
+        except Refused as refusal:
+            problem = refusal.message
+            approval = Approval.objects.get(pk=id)
+    following = _next_after(approval, request)
+    return render_page(
+        request,
+        "approvals/card.html",
+        title=_("Approval"),
+        status=409 if problem else 200,
+        approval=approval,
+        card=view(approval, person=person),
+        line=line_of(approval, person),
+        objection=objection(person, approval),
+        form=form,
+        problem=problem,
+        filters=Filters(request.GET),
+        following=following,
+        left=Filters(request.GET).narrow(waiting_for(person)).count(),
+    )
+
+
+@page()
+def edit(request: HttpRequest, id: str) -> HttpResponse:
+    person = viewer(request)
+    approval = get_object_or_404(visible_to(person), pk=id)
+    if objection(person, approval) or not approval.is_pending:
+        return redirect(approval)
+    form = handler_of(approval).edit_form(approval, request.POST or None)
+    if form.is_valid():
+        try:
+            return _decide(request, approval, Vote.Decision.APPROVE, arguments=form.cleaned_data)
+        except Refused as refusal:
+            if refusal.code == "stale_digest":
+                _tell(request, messages.ERROR, refusal.message)
+                return redirect(approval)
+            form.add_error(None, refusal.message)
+    return render_page(
+        request,
+        "approvals/edit.html",
+        title=_("Edit before approving"),
+        approval=approval,
+        form=form,
+        # A form that comes back with errors still rests on what was first seen.
+        digest=request.POST.get("digest", approval.digest),
+        filters=Filters(request.GET),
+    )
+
+
+def _decide(
+    request: HttpRequest,
+    approval: Approval,
+    decision: str,
+    comment: str = "",
+    arguments: Any = None,
+) -> HttpResponse:
+    """Cast the vote, say what it did, and open the next item."""
+    person, filters = viewer(request), Filters(request.GET)
+    ballot = Ballot(decision, request.POST.get("digest", ""), "card", comment, arguments)
+    approval = decide(approval.id, ballot, person=person)
+    if approval.state == Approval.State.APPROVED:
+        said = _("Approved: %s")
+    elif approval.state == Approval.State.REJECTED:
+        said = _("Rejected: %s")
+    elif approval.votes.filter(person=person, dropped=False).exists():
+        said = _("Your vote is in, and it needs another: %s")
+    else:
+        said = _("Edited, and now it needs a new approval: %s")
+    _tell(request, messages.SUCCESS, said % approval.summary)
+    following = _next_after(approval, request)
+    return redirect(
+        (following.get_absolute_url() if following else reverse("approvals")) + filters.query_string
+    )
+
+
+def _next_after(approval: Approval, request: HttpRequest) -> Approval | None:
+    """The next that waits for the viewer; after the last, any that they skipped."""
+    mine = Filters(request.GET).narrow(waiting_for(viewer(request))).exclude(pk=approval.pk)
+    mine = mine.order_by("created_at")
+    return mine.filter(created_at__gt=approval.created_at).first() or mine.first()
+
+
+def _tell(request: HttpRequest, level: int, text: str) -> None:
+    messages.add_message(request, level, escape(text))

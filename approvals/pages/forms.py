@@ -1,0 +1,51 @@
+"""What a reviewer types: filters and decisions."""
+
+from typing import Any
+from urllib.parse import urlencode
+
+from django import forms
+from django.db.models import Q, QuerySet
+from django.utils.translation import gettext_lazy as _
+
+from approvals.deciding import LONGEST_COMMENT
+from approvals.models import Approval, Vote
+
+
+class Filters(forms.Form):
+    """They travel with a reviewer from the queue through each card."""
+
+    q = forms.CharField(required=False, max_length=200)
+    topic = forms.CharField(required=False, max_length=200)
+
+    @property
+    def chosen(self) -> dict[str, str]:
+        self.is_valid()
+        return {name: value for name, value in self.cleaned_data.items() if value}
+
+    @property
+    def query_string(self) -> str:
+        return f"?{urlencode(self.chosen)}" if self.chosen else ""
+
+    def narrow(self, approvals: QuerySet[Approval]) -> QuerySet[Approval]:
+        if topic := self.chosen.get("topic"):
+            approvals = approvals.filter(topic=topic)
+        for word in self.chosen.get("q", "").split():
+            approvals = approvals.filter(Q(summary__icontains=word) | Q(asked_by__icontains=word))
+        return approvals
+
+
+class DecisionForm(forms.Form):
+    decision = forms.ChoiceField(choices=Vote.Decision.choices)
+    comment = forms.CharField(
+        label=_("Reason"),
+        required=False,
+        max_length=LONGEST_COMMENT,
+        help_text=_("The agent is told, and passes it on."),
+        widget=forms.Textarea({"rows": 2}),
+    )
+
+    def clean(self) -> dict[str, Any]:
+        data = self.cleaned_data
+        if data.get("decision") == Vote.Decision.REJECT and data.get("comment") == "":
+            self.add_error("comment", _("Say why, so that the agent does not just ask again."))
+        return data

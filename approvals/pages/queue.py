@@ -1,0 +1,79 @@
+"""The lists of approvals: those that wait, and those that were decided."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from django.core.paginator import Paginator
+from django.db.models import Exists, OuterRef, QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.utils.translation import gettext as _
+
+from accounts.console import page, render_page, viewer
+from accounts.models import Person
+from approvals.cards import Outcome
+from approvals.eligibility import objection, visible_to, waiting_for
+from approvals.handlers import handler_of, prefetch
+from approvals.models import Approval, Vote
+from approvals.pages.forms import Filters
+
+PAGE_SIZE = 50
+RECENT = 5
+
+
+@dataclass(frozen=True)
+class Line:
+    approval: Approval
+    votes: list[Vote]
+    is_mine: bool  # it waits for the viewer's vote
+    outcome: Outcome
+
+
+@page()
+def waiting(request: HttpRequest) -> HttpResponse:
+    person = viewer(request)
+    pending = visible_to(person).filter(state=Approval.State.PENDING)
+    is_mine = Exists(waiting_for(person).filter(pk=OuterRef("pk")))
+    return _listing(request, pending.order_by(is_mine.desc(), "created_at"), "waiting")
+
+
+@page()
+def decided(request: HttpRequest) -> HttpResponse:
+    closed = visible_to(viewer(request)).exclude(state=Approval.State.PENDING)
+    return _listing(request, closed.order_by("-closed_at"), "decided")
+
+
+def lines(approvals: Iterable[Approval], person: Person) -> list[Line]:
+    prefetch(approvals := list(approvals))
+    return [line_of(approval, person) for approval in approvals]
+
+
+def line_of(approval: Approval, person: Person) -> Line:
+    votes = [vote for vote in approval.votes.all() if not vote.dropped]
+    has_voted = any(vote.person_id == person.id for vote in votes)
+    is_mine = approval.is_pending and not has_voted and not objection(person, approval)
+    return Line(approval, votes, is_mine, handler_of(approval).outcome(approval))
+
+
+def recently_approved_by(person: Person) -> list[Line]:
+    """So that a reviewer learns how the calls that they let through ended."""
+    votes = Vote.objects.filter(person=person, decision=Vote.Decision.APPROVE, dropped=False)
+    latest = votes.select_related("approval").order_by("-pk")[:RECENT]
+    return lines((vote.approval for vote in latest), person)
+
+
+def _listing(request: HttpRequest, approvals: QuerySet[Approval], tab: str) -> HttpResponse:
+    person, filters = viewer(request), Filters(request.GET)
+    shown = Paginator(filters.narrow(approvals), PAGE_SIZE).get_page(request.GET.get("page"))
+    listed = lines(shown, person)
+    return render_page(
+        request,
+        "approvals/queue.html",
+        title=_("Approvals"),
+        tab=tab,
+        filters=filters,
+        topics=approvals.order_by("topic").values_list("topic", flat=True).distinct(),
+        shown=shown,
+        lines=listed,
+        can_batch=sum(line.is_mine for line in listed) > 1,
+        recent=recently_approved_by(person) if tab == "waiting" else [],
+    )

@@ -1,0 +1,159 @@
+"""Calls, and what people do about them afterwards: settle, keep or undo."""
+
+import json
+from collections.abc import Iterable
+
+from django import forms
+from django.contrib import messages
+from django.db.models import Q
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.utils.translation import gettext_lazy as _
+from django.views.decorators.http import require_POST
+
+from accounts.console import page, render_page, viewer
+from accounts.models import Role
+from approvals import eligibility
+from approvals.cards import Outcome
+from approvals.deciding import LONGEST_COMMENT
+from audit.errors import Refused
+from skills.calls import access, companions
+from skills.calls.cards import argument_rows, outcome_of, result_rows
+from skills.calls.models import Call, Entrance, Review, State
+from skills.calls.results import result_of
+from skills.calls.settling import settle
+from skills.console.lists import filtered, page_of
+from skills.runs import requests
+
+MOST_RELATED = 10
+
+
+class SettlementForm(forms.Form):
+    outcome = forms.ChoiceField(choices=[("done", "done"), ("not_done", "not_done")])
+    comment = forms.CharField(
+        label=_("What did you find?"),
+        max_length=LONGEST_COMMENT,
+        widget=forms.Textarea({"rows": 2}),
+    )
+
+
+@page()
+def calls(request: HttpRequest) -> HttpResponse:
+    asked = access.visible_to(viewer(request)).exclude(
+        entrance__in=[Entrance.PREVIEW, Entrance.CHECK]
+    )
+    shown = page_of(request, filtered(request, asked, text_field="summary"))
+    return render_page(
+        request,
+        "console/calls.html",
+        title=_("Calls"),
+        shown=shown,
+        calls=_with_outcomes(shown),
+        states=State.choices,
+    )
+
+
+@page(Role.REVIEWER)
+def unknown_outcomes(request: HttpRequest) -> HttpResponse:
+    shown = page_of(request, access.unknown_for(viewer(request)).order_by("created_at"))
+    return render_page(
+        request,
+        "console/unknown_outcomes.html",
+        title=_("Unknown outcomes"),
+        shown=shown,
+        calls=_with_outcomes(shown),
+    )
+
+
+@page()
+def keep_or_undo(request: HttpRequest) -> HttpResponse:
+    shown = page_of(request, access.to_keep_or_undo(viewer(request)).order_by("created_at"))
+    changes = [(call, argument_rows(call)) for call in shown]
+    return render_page(
+        request, "console/keep_or_undo.html", title=_("Keep or undo"), shown=shown, changes=changes
+    )
+
+
+@page()
+def call(request: HttpRequest, id: str) -> HttpResponse:
+    person, call = viewer(request), _visible_call(request, id)
+    form, problem = SettlementForm(request.POST or None), ""
+    if form.is_valid():
+        done, comment = form.cleaned_data["outcome"] == "done", form.cleaned_data["comment"]
+        try:
+            return redirect(settle(call, done=done, comment=comment, person=person))
+        except Refused as refusal:
+            problem = refusal.message
+    related = access.visible_to(person).filter(Q(parent=call) | Q(pk=call.parent_id))
+    can_be_undone = call.state == State.SUCCEEDED and call.definition.undo
+    return render_page(
+        request,
+        "console/call.html",
+        title=_("Call"),
+        call=call,
+        outcome=outcome_of(call),
+        arguments=argument_rows(call),
+        answer=result_rows(call) if call.data else [],
+        raw=json.dumps(result_of(call).as_data(), ensure_ascii=False, indent=2),
+        calls=_with_outcomes(
+            related.exclude(entrance=Entrance.PREVIEW).order_by("-created_at")[:MOST_RELATED]
+        ),
+        may_settle=call.state == State.UNKNOWN and access.may_settle(person, call),
+        may_undo=can_be_undone and call.review != Review.UNDONE and access.may_undo(person, call),
+        sees_approval=eligibility.visible_to(person).filter(pk=call.approval_id).exists(),
+        sees_run=requests.visible_to(person).filter(pk=call.run_id).exists(),
+        form=form,
+        problem=problem,
+    )
+
+
+@page(Role.REVIEWER)
+@require_POST
+def check(request: HttpRequest, id: str) -> HttpResponse:
+    call = _visible_call(request, id)
+    if access.may_settle(viewer(request), call) and (answer := companions.run_check(call)):
+        call.refresh_from_db()
+        if call.state == State.UNKNOWN:
+            said = _("The backend did not confirm it, which does not prove that it was not done.")
+            messages.warning(request, f"{said} {outcome_of(answer).detail}")
+    return redirect(call)
+
+
+@page()
+@require_POST
+def keep(request: HttpRequest, id: str) -> HttpResponse:
+    call = _visible_call(request, id)
+    try:
+        companions.keep(call, person=viewer(request))
+        messages.success(request, _("Kept: %s") % call)
+    except Refused as refusal:
+        messages.error(request, refusal.message)
+    return _back(request, call)
+
+
+@page()
+@require_POST
+def undo(request: HttpRequest, id: str) -> HttpResponse:
+    call = _visible_call(request, id)
+    try:
+        undoing = companions.undo(call, person=viewer(request))
+    except Refused as refusal:
+        messages.error(request, refusal.message)
+        return _back(request, call)
+    if undoing.state == State.SUCCEEDED:
+        messages.success(request, _("Undone: %s") % call)
+        return _back(request, call)
+    messages.warning(request, f"{_('It is not undone yet.')} {outcome_of(undoing).detail}")
+    return redirect(call)
+
+
+def _visible_call(request: HttpRequest, call_id: str) -> Call:
+    return get_object_or_404(access.visible_to(viewer(request)), pk=call_id)
+
+
+def _with_outcomes(calls: Iterable[Call]) -> list[tuple[Call, Outcome]]:
+    return [(call, outcome_of(call)) for call in calls]
+
+
+def _back(request: HttpRequest, call: Call) -> HttpResponse:
+    return redirect("keep_or_undo" if request.GET.get("then") == "keep_or_undo" else call)
