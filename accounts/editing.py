@@ -102,7 +102,8 @@ class FormAdmin(RoleAdmin):
             return view(request, **parts)
 
         name = f"{self.opts.app_label}_{self.opts.model_name}_{name}"
-        return path(pattern, self.admin_site.admin_view(guarded), arguments, name=name)
+        signed_in: View = self.admin_site.admin_view(guarded)
+        return path(pattern, signed_in, arguments, name=name)
 
     def url(self, name: str, *parts: Any) -> str:
         return reverse(f"admin:{self.opts.app_label}_{self.opts.model_name}_{name}", args=parts)

@@ -34,7 +34,7 @@ class PersonForm(EditForm[Person]):
     roles = Checkboxes(
         label=_("Roles"),
         choices=Role.choices,
-        help_text=_("No role includes another: an administrator cannot approve unless a reviewer."),
+        help_text=_("No role includes another. To approve, an administrator needs Reviewer too."),
     )
     groups = Checkboxes(label=_("Groups"), required=False)
     is_active = forms.BooleanField(

@@ -18,9 +18,10 @@ def grant_choices(held: list[str]) -> dict[str, dict[str, str]]:
         named[pin] = _("%(name)s, kept at version %(number)s") % {"name": name, "number": number}
     domains = {skill.live.definition.domain for skill in skills if skill.live}
     domains |= {grant.removeprefix("domain:") for grant in held if grant.startswith("domain:")}
-    reads = {f"domain:{name}": _("Every read in %s") % name for name in sorted(domains) if name}
+    in_domain = _("Every read in %(name)s (domain:%(name)s)")
+    reads = {f"domain:{name}": in_domain % {"name": name} for name in sorted(domains) if name}
     return {
-        _("Reads, including future ones"): {"*": _("Every read"), **reads},
+        _("Reads, including future ones"): {"*": _("Every read (*)"), **reads},
         _("One by one"): dict(sorted(named.items())),
     }
 

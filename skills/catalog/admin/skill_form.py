@@ -123,7 +123,7 @@ class SkillForm(DefinitionForm[Skill]):
         other = self.stored
         for path in self.paths.values():
             take(other, path)
-        self.initial |= {"other": other, "revision": self.row.revision if self.row else 0}
+        self.initial.update(other=other, revision=self.row.revision if self.row else 0)
         connections = Connection.objects.values_list("name", flat=True)
         self.offer_names("connection", connections, none=_("Choose a connection"))
         self.offer_groups("reviewers", none=_("Any reviewer"))
