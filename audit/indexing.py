@@ -8,7 +8,7 @@ from audit.models import Event, Pending
 from audit.tokens import facet, fold, tokens
 
 BATCH = 2000
-LONGEST_TEXT = 60_000  # characters; keeps the tokens under tsvector's limit of 1 MB
+LONGEST_TEXT = 50_000  # characters; keeps the tokens under tsvector's limit of 1 MB
 FILTERED_FACTS = ("skill", "agent")
 
 INSERT = """

@@ -7,6 +7,7 @@ import json
 import math
 import re
 from collections.abc import Iterator
+from decimal import Decimal
 from typing import Any
 
 from django.db import models
@@ -77,7 +78,8 @@ def _whole_numbers(value: Any) -> Any:
         return {key: _whole_numbers(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [_whole_numbers(item) for item in value]
-    return int(value) if isinstance(value, float) and value.is_integer() else value
+    # By its digits, since int(1e23) is 99999999999999991611392.
+    return int(Decimal(repr(value))) if isinstance(value, float) and value.is_integer() else value
 
 
 class JSONTextField(models.Field[Any, Any]):

@@ -17,6 +17,12 @@ from audit.types import EVENT_TYPES
 
 FORMAT = 1
 LONGEST_FACT = 32_000  # characters
+SMALLEST_SHARE = 200
+# No caller writes these. Masking them would let a "card" of `approve` blot out a vote.
+OWN_FACTS = {
+    *("by", "checks", "code", "decision", "digest", "duration_ms", "earlier_digest", "entrance"),
+    *("expires_at", "group", "mode", "outcome", "quorum", "state", "tokens", "via"),
+}
 
 INSERT = """
     WITH event AS (
@@ -39,13 +45,9 @@ class Trail:
         assert event_type in EVENT_TYPES, f"{event_type} is not listed in audit.types"
         assert connection.in_atomic_block, "a change and its event commit together"
         mask = self.mask.learning(list(facts.values()))
-        payload = jsontext.canonical(
-            {
-                **{name: _cut(value) for name, value in self.labels.items()},
-                **{name: _cut(mask.hide(value)) for name, value in facts.items()},
-                "actor": {"kind": actor.kind, "name": actor.name},
-            }
-        )
+        hidden = {name: it if name in OWN_FACTS else mask.hide(it) for name, it in facts.items()}
+        said = {name: _cut(mask.hide_keys(it)) for name, it in {**self.labels, **hidden}.items()}
+        payload = jsontext.canonical({**said, "actor": {"kind": actor.kind, "name": actor.name}})
         event_id, time, salt = new_id("evt"), timezone.now(), secrets.token_hex(16)
         header = jsontext.canonical(
             {
@@ -71,9 +73,11 @@ def _cut(fact: Any, room: int = LONGEST_FACT) -> Any:
     text = fact if isinstance(fact, str) else jsontext.dumps(fact)
     if len(text) <= room:
         return fact
-    if isinstance(fact, dict | list) and len(fact) <= 16 and room == LONGEST_FACT:
-        share = room // len(fact) - 1
-        if isinstance(fact, list):
-            return [_cut(item, share) for item in fact]
-        return {key[:200]: _cut(item, share) for key, item in fact.items()}
-    return f"{text[:room]}… [cut: {len(text)} characters in all]"
+    if not isinstance(fact, dict | list) or room < len(fact) * SMALLEST_SHARE:
+        return f"{text[:room]}… [cut: {len(text)} characters in all]"
+    sizes = [len(jsontext.dumps(it)) for it in (fact.values() if isinstance(fact, dict) else fact)]
+    short = [size for size in sizes if size <= room // len(fact)]
+    share = (room - sum(short)) // max(len(fact) - len(short), 1)
+    if isinstance(fact, list):
+        return [_cut(item, share) for item in fact]
+    return {_cut(key, SMALLEST_SHARE): _cut(item, share) for key, item in fact.items()}

@@ -132,7 +132,8 @@ def _text(name: str, value: Any) -> str:
 
 def _plain(value: Any) -> str:
     if isinstance(value, dict):
-        return "\n".join(f"{name}: {shown(item)}" for name, item in value.items())
+        # A line break inside a value must not pass for the start of another field.
+        return "\n".join(f"{name}: {shown(it)}".replace("\n", " ↵ ") for name, it in value.items())
     return ", ".join(map(shown, value)) if isinstance(value, list) else shown(value)
 
 
