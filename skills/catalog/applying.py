@@ -12,11 +12,11 @@ from audit.errors import Refused
 from audit.locks import lock
 from skills.catalog import publishing
 from skills.catalog.definitions.parsing import KINDS, Definition, kind_of
-from skills.catalog.definitions.problems import Invalid, Problem, raise_for
+from skills.catalog.definitions.problems import Invalid, Path, Problem, raise_for
 from skills.catalog.definitions.setup import ConnectionDefinition, ModelDefinition
 from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.drafting import save_draft
-from skills.catalog.entries import TABLES, EntryDefinition, save_entry
+from skills.catalog.entries import TABLES, EntryDefinition, recipients, save_entry
 from skills.catalog.models import Skill
 from skills.catalog.reading import Document
 from skills.catalog.references import companion_problems
@@ -34,9 +34,10 @@ def apply(documents: Iterable[Document], *, actor: Actor, publish: bool) -> list
         done += _each(batch, partial(_save, actor=actor))
     # Skills may name each other, so these come once all of them are saved.
     skills = [it for it in documents if isinstance(it.definition, SkillDefinition)]
+    along = {document.definition.name for document in skills}
+    _each(skills, partial(_check_companions, along=along))
     if publish:
-        done += _each(sorted(skills, key=_names_others), partial(_publish, actor=actor))
-    _each(skills, _check_companions)
+        done += _each(skills, partial(_publish, actor=actor, along=along))
     return done
 
 
@@ -63,35 +64,39 @@ def _save(definition: Definition, *, actor: Actor) -> str | None:
     return f"Saved {kind_of(definition)} {definition.name}" if changed else None
 
 
-def _publish(definition: Definition, *, actor: Actor) -> str | None:
+def _publish(definition: Definition, *, actor: Actor, along: set[str]) -> str | None:
     note = "Published from a definition file."
-    version = publishing.publish(definition.name, actor=actor, note=note, forced=True)
+    version = publishing.publish(definition.name, actor=actor, note=note, forced=True, along=along)
     return f"Published {version}" if version else None
 
 
-def _check_companions(definition: Definition) -> None:
+def _check_companions(definition: Definition, *, along: set[str]) -> None:
     assert isinstance(definition, SkillDefinition)
-    raise_for(companion_problems(definition))
-
-
-def _names_others(document: Document) -> bool:
-    return isinstance(document.definition, SkillDefinition) and bool(document.definition.companions)
+    raise_for(companion_problems(definition, along))
 
 
 def _secret_for(definition: EntryDefinition) -> str | None:
     """The secret in the variable that the definition names. None keeps the stored one."""
-    match definition:
-        case ConnectionDefinition(auth=auth) if auth and auth.secret_env:
-            variable, at = auth.secret_env, ["auth", "secret_env"]
-        case ModelDefinition(api_key_env=variable) if variable:
-            at = ["api_key_env"]
-        case _:
-            return None
-    if secret := os.environ.get(variable, "").strip():
-        return secret
-    if TABLES[type(definition)].objects.filter(name=definition.name).exclude(secret="").exists():
+    if not isinstance(definition, ConnectionDefinition | ModelDefinition):
         return None
-    raise Invalid([Problem(tuple(at), _("The environment variable %s is not set.") % variable)])
+    variable, at = _variable_of(definition)
+    if variable and (secret := os.environ.get(variable, "").strip()):
+        return secret
+    stored = (
+        TABLES[type(definition)].objects.filter(name=definition.name).exclude(secret="").first()
+    )
+    if variable and not (stored and _variable_of(stored.definition)[0] == variable):
+        raise Invalid([Problem(at, _("The environment variable %s is not set.") % variable)])
+    if stored and not variable and isinstance(definition, ModelDefinition):
+        # A model needs no key, so one that has moved and names none leaves the old key behind.
+        return "" if recipients(stored.data) != recipients(definition.as_data()) else None
+    return None
+
+
+def _variable_of(definition: ConnectionDefinition | ModelDefinition) -> tuple[str, Path]:
+    if isinstance(definition, ModelDefinition):
+        return definition.api_key_env, ("api_key_env",)
+    return definition.auth.secret_env if definition.auth else "", ("auth", "secret_env")
 
 
 def _refuse_repeats(documents: list[Document]) -> None:

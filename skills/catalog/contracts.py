@@ -1,6 +1,7 @@
 """Checking values against a JSON Schema, with errors that help a caller ask a good question."""
 
 import copy
+import re
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from typing import Any
@@ -15,6 +16,7 @@ Schema = dict[str, Any]
 
 COMBINATIONS = ("allOf", "anyOf", "oneOf")
 MOST_PROBLEMS = 100
+DOLLAR = re.compile(r"\\.|\[(?:\\.|[^\]\\])*\]|(\$)")
 
 
 def _multiple_of(
@@ -25,7 +27,16 @@ def _multiple_of(
         yield ValidationError("not a multiple")
 
 
-Validator = validators.extend(Draft202012Validator, {"multipleOf": _multiple_of})  # type: ignore[no-untyped-call]
+def _pattern(validator: Any, pattern: str, value: Any, schema: Schema) -> Iterator[ValidationError]:
+    # Python's $ also matches before a last line break, which would let "A-1001\n" pass for an id.
+    strict = DOLLAR.sub(lambda found: r"\Z" if found[1] else found[0], pattern)
+    if validator.is_type(value, "string") and not re.search(strict, value):
+        yield ValidationError("no match")
+
+
+Validator = validators.extend(  # type: ignore[no-untyped-call]
+    Draft202012Validator, {"multipleOf": _multiple_of, "pattern": _pattern}
+)
 
 
 class Contract:
@@ -61,11 +72,17 @@ class Contract:
                     yield _missing(_dotted([*path, name]), declared.get(name))
         elif error.validator == "additionalProperties":
             for name in error.instance:  # type: ignore[attr-defined]
-                if name not in declared:
+                patterns = schema.get("patternProperties", {})
+                if name not in declared and not any(re.search(it, name) for it in patterns):
                     yield _("%(name)s is not a known field (the fields are: %(known)s)") % {
                         "name": _dotted([*path, name[:100]]),
                         "known": ", ".join(declared) or _("none"),
                     }
+        elif error.validator in ("anyOf", "oneOf") and error.context:
+            choices = (it for inner in error.context for it in self._sentences(inner))
+            yield _(", or ").join(dict.fromkeys(choices))
+        elif error.validator in ("dependentRequired", "unevaluatedProperties"):
+            yield f"{_dotted(path) or self.subject}: {error.message[:300]}"  # names, no values
         else:
             keyword = "enum" if "enum" in schema else str(error.validator)
             demand = _demand(keyword, schema.get(keyword)) or _("does not fit its schema")
@@ -74,7 +91,8 @@ class Contract:
 
 def closed(schema: Schema) -> Schema:
     """The parameters' schema as the gate enforces it: no field that it does not declare."""
-    return {"type": "object", "properties": {}, **_closed(schema), "additionalProperties": False}
+    inner = _closed(schema, whole=False)
+    return {"type": "object", "properties": {}, **inner, "additionalProperties": False}
 
 
 def with_defaults(schema: Any, value: Any) -> Any:
@@ -139,11 +157,13 @@ def _demand(keyword: str, limit: Any) -> str | None:
         "maxLength": _("must have at most %s characters"),
         "minItems": _("must have at least %s items"),
         "maxItems": _("must have at most %s items"),
+        "minProperties": _("must have at least %s fields"),
+        "maxProperties": _("must have at most %s fields"),
         "pattern": _("must match the pattern %s"),
         "format": _("must be a valid %s"),
     }.get(keyword)
     if keyword == "uniqueItems":
-        return _("must not repeat an item")
+        return _("must not repeat an item") if limit else None
     if keyword == "format":
         examples = {"date": "date (YYYY-MM-DD)", "date-time": "date-time (YYYY-MM-DDThh:mm:ssZ)"}
         limit = examples.get(limit, limit)

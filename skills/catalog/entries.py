@@ -64,7 +64,7 @@ def _set_secret(
 ) -> bool:
     if secret is None:
         # Otherwise anyone who may edit the address could read the secret at their own server.
-        if entry.secret and _recipients(data) != _recipients(entry.data):
+        if entry.secret and recipients(data) != recipients(entry.data):
             message = _("The address has changed, so the secret must be given again.")
             raise Invalid([Problem(("base_url",), message)])
         return False
@@ -76,7 +76,8 @@ def _set_secret(
     return True
 
 
-def _recipients(data: dict[str, Any]) -> list[tuple[str, ...]]:
+def recipients(data: dict[str, Any]) -> list[tuple[str, ...]]:
+    """The origins that a connection or a model sends its secret to."""
     addresses = data["base_url"], data.get("auth", {}).get("token_url", "")
     return [urlsplit(address)[:2] for address in addresses]
 

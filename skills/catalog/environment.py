@@ -25,10 +25,12 @@ def apply_default_model() -> bool:
         return False
     data = {"name": DEFAULT_MODEL, "base_url": (base_url or OPENAI).rstrip("/"), "model": model}
     stored = LanguageModel.objects.filter(name=DEFAULT_MODEL).first()
+    secret: str | None = key
     if stored and data.items() <= stored.data.items():
-        data = stored.data  # the same model, so keep what was tuned in the console
+        # The same model, so keep what was entered in the console.
+        data, secret = stored.data, key or None
     try:
-        save_entry(parse(ModelDefinition, data), actor=SYSTEM, secret=key)
+        save_entry(parse(ModelDefinition, data), actor=SYSTEM, secret=secret)
     except Invalid as invalid:
         raise Refused(invalid.code, f"The OPENAI_ variables are wrong. {invalid}") from None
     return True

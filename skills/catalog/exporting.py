@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 from django.utils.translation import gettext as _
 
+from audit import jsontext
 from audit.errors import Refused
 from skills.catalog import yamltext
 from skills.catalog.models import Agent, Connection, LanguageModel, Skill, ValueList
@@ -11,7 +12,7 @@ from skills.catalog.models import Agent, Connection, LanguageModel, Skill, Value
 
 def export(names: Collection[str] = ()) -> str:
     """Everything with one of these names, or everything. A skill is exported as its draft."""
-    documents = []
+    names, documents = [jsontext.storable(name) for name in names], []
     for table in (Connection, LanguageModel, ValueList, Skill, Agent):
         rows = table.objects.filter(name__in=names) if names else table.objects.all()
         documents += [{"kind": table.kind, **data} for data in rows.values_list("data", flat=True)]

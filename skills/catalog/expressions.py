@@ -1,7 +1,9 @@
 """CEL expressions, and text with ${...} expressions inside it."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import suppress
+from decimal import Decimal
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
@@ -16,11 +18,23 @@ Names = Mapping[str, Any]
 
 LONGEST_EXPRESSION = 2000
 STRING = r'"(?:\\.|[^"\\])*"|' + r"'(?:\\.|[^'\\])*'"
-PLAIN_PATH = re.compile(r"[A-Za-z_]\w*(\.[A-Za-z_]\w*)+", re.ASCII)
+PLAIN_PATH = re.compile(r"[A-Za-z_]\w*(\.[A-Za-z_]\w*|\[\d{1,9}\])+", re.ASCII)
+PATH_STEP = re.compile(r"\[(\d+)\]|(\w+)")
 MACRO_VARIABLE = re.compile(r"\.(?:all|exists|exists_one|filter|map)\(\s*(\w+)")
 SIZE_CALL = re.compile(rf"{STRING}|(\bsize(?=\s*\())")
-INTEGER = re.compile(rf"{STRING}|\[\d+\]|((?<![\w.])\d{{1,15}}(?![\w.]))")
+INTEGER = re.compile(
+    rf"{STRING}|(?<=[\w\])])\[\d+\]|((?<![\w.])(?<!\d[eE][-+])\d{{1,15}}(?![\w.]))"
+)
 BRACE = re.compile(rf"{STRING}|([{{}}])")
+TOKEN = re.compile(rf"{STRING}|//.*|\d[\d.]*[eE][-+]\d+|[\w.]+|\S")
+ENDS_AN_OPERAND = {*"+-*/%<>=!&|?:,)]}", "in"}
+EXACT_AS_DECIMAL = 2**53
+FUNCTIONS = {
+    *("money", "length", "contains", "startsWith", "endsWith", "matches"),
+    *("string", "int", "uint", "double", "bytes", "type", "dyn", "timestamp", "duration"),
+    *("getFullYear", "getMonth", "getDate", "getDayOfMonth", "getDayOfWeek", "getDayOfYear"),
+    *("getHours", "getMinutes", "getSeconds", "getMilliseconds"),
+}
 
 
 class ExpressionError(Exception):
@@ -31,9 +45,8 @@ def evaluate(expression: str, names: Names) -> Any:
     expression = expression.strip()
     try:
         if PLAIN_PATH.fullmatch(expression):
-            # CEL would round an id that is too long for 64 bits.
-            return _look_up(expression.split("."), names)
-        return jsontext.loads(jsontext.dumps(_execute(expression, names)))
+            return _look_up(expression, names)
+        return jsontext.loads(jsontext.dumps(_with_numbers(_execute(expression, names), _whole)))
     except KeyError as missing:
         raise ExpressionError(_("it needs %s, which is not there") % missing.args[0]) from None
     except ExpressionError:
@@ -91,37 +104,90 @@ def check(expression: str, known: Collection[str]) -> None:
     if unknown := sorted(read - set(known) - types):
         message = _("it reads %(name)s, but can read only %(known)s")
         raise ExpressionError(message % {"name": unknown[0], "known": ", ".join(known)})
+    # The library names its operators too, as _+_ and @in.
+    called = {name for name in _compile(expression).functions() if name[0].isalpha()}
+    if unknown := sorted(called - FUNCTIONS):
+        raise ExpressionError(_("there is no function named %s") % unknown[0])
+    if _uses("/", expression) and _uses("%", expression):
+        raise ExpressionError(_("/ gives a decimal and % needs whole numbers, so use only one"))
 
 
-def _look_up(path: list[str], value: Any) -> Any:
-    for name in path:
-        if not isinstance(value, Mapping):
+def _look_up(path: str, value: Any) -> Any:
+    """The value as it is, which a trip through CEL could not promise."""
+    for index, name in PATH_STEP.findall(path):
+        if name and not isinstance(value, Mapping):
             raise KeyError(name)
-        value = value[name]
+        if index and not (isinstance(value, list) and int(index) < len(value)):
+            raise KeyError(f"[{index}]")
+        value = value[name or int(index)]
     return value
 
 
 def _execute(expression: str, names: Names) -> Any:
-    try:
-        return _compile(expression).execute({**names, "money": _money, "length": len})
-    except TypeError:
-        # CEL will not multiply 600.5 by 2, but JSON has one kind of number, and so do authors.
-        decimal = INTEGER.sub(lambda found: f"{found[1]}.0" if found[1] else found[0], expression)
-        functions = {"money": _money, "length": lambda value: float(len(value))}
-        return _compile(decimal).execute(_decimals(names) | functions)
+    """CEL has two kinds of number that do not mix. JSON has one, and so do authors."""
+    if not _uses("/", expression):  # or 7 / 2 would be 3, and 7.0 / 2 would be 3.5
+        with suppress(TypeError):
+            functions = {"money": _money, "length": len}
+            return _compile(expression).execute(_with_numbers(names, _whole) | functions)
+    decimal = INTEGER.sub(lambda found: f"{found[1]}.0" if found[1] else found[0], expression)
+    in_decimals = {"money": _money, "length": lambda it: float(len(it)), "divisor": _divisor}
+    return _compile(_guard_divisors(decimal)).execute(_with_numbers(names, _decimal) | in_decimals)
 
 
-def _money(amount: float) -> str:
+def _uses(operator: str, expression: str) -> bool:
+    return operator in TOKEN.findall(expression)
+
+
+def _guard_divisors(expression: str) -> str:
+    """Decimals divide by zero without complaint, and 0 / 0 would slip past every comparison."""
+    for start in reversed([it.end() for it in TOKEN.finditer(expression) if it[0] == "/"]):
+        end = _end_of_operand(expression, start)
+        expression = f"{expression[:start]}divisor({expression[start:end]}){expression[end:]}"
+    return expression
+
+
+def _end_of_operand(expression: str, start: int) -> int:
+    depth, end = 0, start
+    for token in TOKEN.finditer(expression, start):
+        is_sign = end == start and token[0] == "-"
+        if depth == 0 and token[0] in ENDS_AN_OPERAND and not is_sign:
+            break
+        if not token[0].startswith("//"):
+            depth += (token[0] in "([{") - (token[0] in ")]}")
+            end = token.end()
+    return end
+
+
+def _divisor(number: float) -> float:
+    if number == 0:
+        raise ZeroDivisionError
+    return number
+
+
+def _money(amount: object) -> str:
     """1200.5 as 1,200.50. An amount with finer decimals keeps them, so nothing is hidden."""
-    return f"{amount:,.2f}" if round(amount, 2) == amount else f"{amount:,}"
+    # The digits past the fifteenth are noise: 0.1 + 0.2 is 0.30000000000000004.
+    exact = Decimal(f"{amount:.15g}" if isinstance(amount, float) else str(amount))
+    return f"{exact:,.2f}" if Decimal(f"{exact:.2f}") == exact else f"{exact:,f}"
 
 
-def _decimals(value: Any) -> Any:
+def _with_numbers(value: Any, convert: Callable[[float], object]) -> Any:
     if isinstance(value, Mapping):
-        return {key: _decimals(item) for key, item in value.items()}
+        return {key: _with_numbers(item, convert) for key, item in value.items()}
     if isinstance(value, list):
-        return [_decimals(item) for item in value]
-    return float(value) if type(value) is int and abs(value) < 2**53 else value
+        return [_with_numbers(item, convert) for item in value]
+    return convert(value) if type(value) in (int, float) else value
+
+
+def _whole(number: float) -> object:
+    if isinstance(number, float):
+        return int(number) if number.is_integer() and abs(number) < EXACT_AS_DECIMAL else number
+    # CEL would round an id that is too long for 64 bits, and take it for its neighbours.
+    return number if -(2**63) <= number < 2**64 else str(number)
+
+
+def _decimal(number: float) -> object:
+    return float(number) if abs(number) < EXACT_AS_DECIMAL else _whole(number)
 
 
 @lru_cache(maxsize=4096)

@@ -13,7 +13,7 @@ from django.utils.translation import gettext as _
 
 from audit import jsontext
 from skills.catalog.contracts import COMBINATIONS, Schema, closed
-from skills.catalog.definitions.schemas import WORDING, walk
+from skills.catalog.definitions.schemas import WORDING, types_of, walk
 from skills.catalog.definitions.skill import SkillDefinition, fields_of
 
 Number = tuple[int, int, int]
@@ -64,15 +64,13 @@ def _inputs(old: Any, new: Any, name: str) -> Iterator[Change]:
     if not (isinstance(old, dict) and isinstance(new, dict)) or _entangled(old) or _entangled(new):
         yield Change(Level.MAJOR, _("%s has a different shape.") % said)
         return
-    if _types(old) != _types(new):
+    if types_of(old) != types_of(new):
         yield Change(Level.MAJOR, _("%s has a different type.") % said)
         return
-    if not _same(old.get("default"), new.get("default")) or ("default" in old) != (
-        "default" in new
-    ):
+    if not _same_keyword("default", old, new):
         yield Change(Level.MAJOR, _("%s has a different default.") % said)
     for keyword in sorted((old.keys() | new.keys()) - STRUCTURE):
-        if keyword not in old or keyword not in new or not _same(old[keyword], new[keyword]):
+        if not _same_keyword(keyword, old, new):
             yield from _limit_change(keyword, old, new, said)
     yield from _input_fields(old, new, name)
     yield from _inputs(old.get("items", {}), new.get("items", {}), f"{name}[]")
@@ -80,13 +78,6 @@ def _inputs(old: Any, new: Any, name: str) -> Iterator[Change]:
 
 def _limit_change(keyword: str, old: Schema, new: Schema, name: str) -> Iterator[Change]:
     words = {"name": name, "keyword": keyword}
-    if (
-        keyword == "enum"
-        and keyword in old
-        and keyword in new
-        and _set(old[keyword]) == _set(new[keyword])
-    ):
-        return
     if _accepts_more(keyword, old, new):
         yield Change(Level.MINOR, _("%(name)s accepts more (%(keyword)s).") % words)
     else:
@@ -130,7 +121,7 @@ def _outputs(old: Any, new: Any, parent: str) -> Iterator[Change]:
         return
     said = parent or _("The result")
     opaque = ("$ref", "$defs", "definitions", *COMBINATIONS)
-    retyped = _types(old) and _types(old) != _types(new)
+    retyped = types_of(old) and types_of(old) != types_of(new)
     if retyped or any(key in old and not _same(old[key], new.get(key)) for key in opaque):
         yield Change(Level.MAJOR, _("%s is returned with a different type.") % said)
         return
@@ -162,13 +153,16 @@ def _entangled(schema: Schema) -> bool:
     return bool(schema.keys() & (COMBINING | ABOUT_THE_WHOLE if has_fields else COMBINING))
 
 
-def _types(schema: Schema) -> set[str]:
-    declared = schema.get("type", [])
-    return {declared} if isinstance(declared, str) else set(declared)
-
-
 def _set(values: list[Any]) -> set[str]:
     return {jsontext.canonical(value) for value in values}
+
+
+def _same_keyword(keyword: str, old: Schema, new: Schema) -> bool:
+    if keyword not in old or keyword not in new:
+        return keyword not in old and keyword not in new
+    if keyword == "enum":
+        return _set(old[keyword]) == _set(new[keyword])
+    return _same(old[keyword], new[keyword])
 
 
 def _same(old: Any, new: Any) -> bool:

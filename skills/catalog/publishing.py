@@ -1,6 +1,6 @@
 """Turning a draft into the next immutable version, and making that one live."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 from django.db import transaction
@@ -45,9 +45,9 @@ def next_release(skill: Skill) -> Release:
     return Release(raised((latest.major, latest.minor, latest.patch), level), level, changes)
 
 
-def publish_problems(draft: SkillDefinition) -> Iterator[Problem]:
+def publish_problems(draft: SkillDefinition, along: Collection[str] = ()) -> Iterator[Problem]:
     yield from connection_problems(draft)
-    yield from companion_problems(draft)
+    yield from companion_problems(draft, along)
     for index, sample in enumerate(draft.samples):
         if sample.trigger and sample.params is not None:
             for problem in draft.input.problems(with_defaults(draft.parameters, sample.params)):
@@ -56,11 +56,18 @@ def publish_problems(draft: SkillDefinition) -> Iterator[Problem]:
 
 @transaction.atomic
 def publish(
-    name: str, *, actor: Actor, note: str, revision: int | None = None, forced: bool = False
+    name: str,
+    *,
+    actor: Actor,
+    note: str,
+    revision: int | None = None,
+    forced: bool = False,
+    along: Collection[str] = (),
 ) -> Version | None:
     """Publish the draft, or return None if it is live already.
 
     `revision` is the draft that the publisher looked at. `forced` marks the operator's shortcut.
+    `along` names the skills that are published in the same transaction.
     """
     skill = locked_skill(name)
     assert skill is not None
@@ -68,7 +75,7 @@ def publish(
         raise Refused("conflict", _("The draft has changed since you opened this page."))
     if not has_changes(skill):
         return None
-    raise_for(publish_problems(skill.draft))
+    raise_for(publish_problems(skill.draft, along))
     if actor.kind == "person":
         check_may_author(Person.objects.get(pk=actor.id), skill.draft)
     release = next_release(skill)

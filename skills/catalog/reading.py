@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 
 from audit import jsontext
 from audit.errors import Refused
-from skills.catalog import yamltext
+from skills.catalog import jsonplaces, yamltext
 from skills.catalog.definitions.parsing import Definition, parse_document
 from skills.catalog.definitions.problems import Invalid, Path, Problem
 
@@ -42,8 +42,8 @@ def read_documents(data: bytes, source: str) -> list[Document]:
         raise _refusal([_("%s is larger than 5 MB.") % source])
     documents: list[Document] = []
     complaints: list[str] = []
-    for number, loaded in enumerate(_load(data, source), start=1):
-        place = Place(source if loaded.lines else f"{source}, document {number}", loaded.lines)
+    for loaded in _load(data, source):
+        place = Place(source, loaded.lines)
         try:
             documents.append(Document(parse_document(loaded.value), place))
         except Invalid as invalid:
@@ -55,18 +55,20 @@ def read_documents(data: bytes, source: str) -> list[Document]:
 
 def _load(data: bytes, source: str) -> list[yamltext.Loaded]:
     try:
+        text = data.decode(json.detect_encoding(data))  # UTF-8 or UTF-16, by the first bytes
         if source.lower().endswith(".json"):
-            documents = [yamltext.Loaded(jsontext.loads(data), {})]
+            documents = [yamltext.Loaded(jsontext.loads(text), jsonplaces.lines_of(text))]
         else:
-            documents = yamltext.load_all(data)
-    except yamltext.YamlError as error:
+            documents = yamltext.load_all(text)
+    except (yamltext.YamlError, jsonplaces.RepeatedKey) as error:
         raise _refusal([f"{source}, line {error.line}: {error.message}"]) from None
     except json.JSONDecodeError as error:
         message = _("This is not valid JSON (%s).") % error.msg
         raise _refusal([f"{source}, line {error.lineno}: {message}"]) from None
-    except UnicodeDecodeError:
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
         message = _("This is not UTF-8 text. Save the file as UTF-8.")
-        raise _refusal([f"{source}: {message}"]) from None
+        raise _refusal([f"{source}, line {line}: {message}"]) from None
     except ValueError as error:
         raise _refusal([f"{source}: {error}."]) from None
     return [each for document in documents for each in _unlisted(document)]
@@ -84,4 +86,4 @@ def _unlisted(document: yamltext.Loaded) -> list[yamltext.Loaded]:
 
 
 def _refusal(complaints: list[str]) -> Refused:
-    return Refused("invalid_definition", "\n".join(complaints))
+    return Refused("invalid_definition", jsontext.storable("\n".join(complaints)))

@@ -1,6 +1,6 @@
 """Whether a skill fits the rest of the catalog: its connection and the skills it calls."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from django.utils.translation import gettext as _
 
@@ -37,14 +37,13 @@ def connection_problems(skill: SkillDefinition) -> Iterator[Problem]:
         yield Problem(("risk",), message % {"method": action.method, "path": action.path})
 
 
-def companion_problems(skill: SkillDefinition) -> Iterator[Problem]:
-    """Each companion is judged as it is live, or as it is drafted if it was never published."""
+def companion_problems(skill: SkillDefinition, along: Collection[str] = ()) -> Iterator[Problem]:
+    """Each companion is judged as it is live, unless it never was or its draft comes `along`."""
     for role, companion in skill.companions.items():
         other = Skill.objects.select_related("live").filter(name=companion.skill).first()
         if other:
-            yield from _misfits(
-                role, companion, other.live.definition if other.live else other.draft
-            )
+            live = None if other.name in (skill.name, *along) else other.live
+            yield from _misfits(role, companion, live.definition if live else other.draft)
         else:
             yield from missing(Skill, companion.skill, (role, "skill"))
 

@@ -15,8 +15,8 @@ MOST_VALUES = 100_000  # in one document, counting an alias each time that it is
 PLAIN_VALUES = {
     "null": r"~|null|Null|NULL|",
     "bool": r"true|True|TRUE|false|False|FALSE",
-    "int": r"-?(0|[1-9][0-9]{0,99})",
-    "float": r"-?(0|[1-9][0-9]{0,99})(\.[0-9]+)?([eE][-+]?[0-9]{1,2})?",
+    "int": r"-?(0|[1-9][0-9]*)",
+    "float": r"-?(0|[1-9][0-9]*)(\.[0-9]+([eE][-+]?[0-9]+)?|[eE][-+]?[0-9]{1,2})",
     "merge": r"<<",
 }
 
@@ -39,6 +39,13 @@ class Loader(yaml.SafeLoader):
         None: [(TAG + tag, re.compile(rf"(?:{form})\Z")) for tag, form in PLAIN_VALUES.items()]
     }
 
+    def compose_scalar_node(self, anchor: Any) -> yaml.ScalarNode:
+        # YAML would drop the ! from `require: ! args.blocked`, and so turn the rule around.
+        event = self.peek_event()  # type: ignore[no-untyped-call]
+        if event.tag == "!":
+            raise YamlError(event.start_mark.line + 1, _needs_quotes())
+        return super().compose_scalar_node(anchor)
+
 
 class Dumper(yaml.SafeDumper):
     """Quotes whatever our loader, or a YAML 1.1 one, would not read back as text."""
@@ -60,16 +67,16 @@ class Dumper(yaml.SafeDumper):
 Dumper.add_representer(str, Dumper.represent_str)
 
 
-def load_all(text: str | bytes) -> list[Loaded]:
+def load_all(text: str) -> list[Loaded]:
     """Each document as JSON values, with the line on which each part stands."""
     try:
         return [_Builder().load(node) for node in yaml.compose_all(text, Loader)]
     except yaml.MarkedYAMLError as error:
         raise _explained(error) from None
     except yaml.reader.ReaderError as error:
-        before = text[: error.position]
-        line = 1 + (before.count("\n") if isinstance(before, str) else before.count(b"\n"))
-        raise YamlError(line, _("This is not UTF-8 text. Save the file as UTF-8.")) from None
+        line = text.count("\n", 0, error.position) + 1
+        message = _("This line holds U+%04X, which is not text.") % error.character
+        raise YamlError(line, message) from None
     except RecursionError:
         raise YamlError(1, _too_deep()) from None
 
@@ -104,8 +111,8 @@ class _Builder:
         own: dict[str, Any] = {}
         for key, value in node.value:
             line = key.start_mark.line + 1
-            if key.tag == TAG + "merge" and isinstance(value, yaml.MappingNode):
-                merged |= self.build(value, path)
+            if key.tag == TAG + "merge":
+                merged |= self.merged(value, path, line)
             elif not isinstance(key, yaml.ScalarNode):
                 raise YamlError(line, _("A value that starts with { or [ needs quotes."))
             elif key.value in own:
@@ -115,14 +122,25 @@ class _Builder:
                 own[key.value] = self.build(value, (*path, key.value))
         return merged | own
 
+    def merged(self, node: yaml.Node, path: Path, line: int) -> dict[str, Any]:
+        """What `<<` brings in. Of several mappings, the first wins."""
+        parts = node.value if isinstance(node, yaml.SequenceNode) else [node]
+        if not all(isinstance(part, yaml.MappingNode) for part in parts):
+            raise YamlError(line, _("Expected keys and values."))
+        return {key: it for part in reversed(parts) for key, it in self.build(part, path).items()}
+
 
 def _scalar(node: yaml.Node, line: int) -> Any:
     tag = node.tag.removeprefix(TAG)
     if tag in {"str", "merge"}:
-        return node.value
+        # JSON spells an emoji as two escapes, which PyYAML leaves apart.
+        return node.value.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
     if tag not in PLAIN_VALUES or not re.fullmatch(PLAIN_VALUES[tag], node.value):
-        raise YamlError(line, _("A value that starts with ! needs quotes."))
-    return None if tag == "null" else jsontext.loads(node.value.lower())
+        raise YamlError(line, _needs_quotes())
+    try:
+        return None if tag == "null" else jsontext.loads(node.value.lower())
+    except ValueError:
+        raise YamlError(line, _("This number is too large. If it is text, quote it.")) from None
 
 
 def _explained(error: yaml.MarkedYAMLError) -> YamlError:
@@ -142,6 +160,10 @@ def _explained(error: yaml.MarkedYAMLError) -> YamlError:
         advice = _("Check the indentation, and put text with special characters in quotes.")
     message = _("This is not valid YAML (%(problem)s). %(advice)s")
     return YamlError(mark.line + 1 if mark else 1, message % {"problem": problem, "advice": advice})
+
+
+def _needs_quotes() -> str:
+    return _("A value that starts with ! needs quotes.")
 
 
 def _too_deep() -> str:

@@ -26,6 +26,7 @@ def skill_problems(skill: SkillDefinition) -> Iterator[Problem]:
         yield from parameter_problems(skill.parameters, ("parameters",))
         yield from _path_problems(skill)
         yield from _naming_problems(skill)
+        yield from _idle_conditions(skill)
 
 
 def _expression_problems(skill: SkillDefinition) -> Iterator[Problem]:
@@ -116,6 +117,20 @@ def _naming_problems(skill: SkillDefinition) -> Iterator[Problem]:
             yield _no_such_parameter(("approval", "may_lower"), name, skill.inputs)
         elif skill.inputs[name].get("type") not in ("number", "integer"):
             yield Problem(("approval", "may_lower"), _("%s is not a number.") % name)
+
+
+def _idle_conditions(skill: SkillDefinition) -> Iterator[Problem]:
+    """A misspelt name stops a call anywhere else, but in has() it switches the condition off."""
+    conditions: dict[Path, str] = {
+        **{("rules", at, "require"): rule.require for at, rule in enumerate(skill.rules)},
+        **{
+            ("approval", "tiers", at, "when"): it.when for at, it in enumerate(skill.approval.tiers)
+        },
+    }
+    for at, condition in conditions.items():
+        for name in re.findall(r"\bhas\(\s*args\.(\w+)", condition):
+            if name not in skill.inputs:
+                yield _no_such_parameter(at, name, skill.inputs)
 
 
 def _no_such_parameter(at: Path, name: str, known: Iterable[str]) -> Problem:

@@ -92,6 +92,16 @@ def _problem(shape: type[Part], error: ErrorDetails) -> Problem:
             return Problem(path, str(error["ctx"]["error"]))
         case "tuple_type":
             return Problem(path, _("Expected a list, such as [a, b]."))
+        case "string_type":
+            return Problem(path, _("Expected text. Put it in quotes."))
+        case "string_too_long":
+            return Problem(
+                path, _("It must have at most %d characters.") % error["ctx"]["max_length"]
+            )
+        case "string_pattern_mismatch":
+            return Problem(path, _("Use only the letters a to z, digits, _ and -."))
+        case "bool_type" | "bool_parsing":
+            return Problem(path, _("Expected true or false."))
         case "model_type" | "dict_type":
             return Problem(path, _("Expected keys and values."))
     return Problem(path, error["msg"].replace("Input should", "It must") + ".")

@@ -6,9 +6,17 @@ from typing import Annotated, Any
 from urllib.parse import urlsplit
 
 from django.utils.translation import gettext as _
-from pydantic import AfterValidator, BaseModel, ConfigDict, StringConstraints, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    StringConstraints,
+    model_validator,
+)
 
 SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
+LONGEST_SPAN = timedelta(days=3650)
 
 
 def span(duration: str) -> timedelta:
@@ -18,6 +26,8 @@ def span(duration: str) -> timedelta:
 def _duration(text: str) -> str:
     if not re.fullmatch(r"[1-9][0-9]{0,5}[smhd]", text):
         raise ValueError(_("Write a number and a unit, such as 90s, 15m, 24h or 7d."))
+    if span(text) > LONGEST_SPAN:
+        raise ValueError(_("It must be at most %dd.") % LONGEST_SPAN.days)
     return text
 
 
@@ -28,18 +38,46 @@ def _name(text: str) -> str:
     return text
 
 
+def _is_address(text: str) -> bool:
+    try:
+        url = urlsplit(text)
+        whole = url.scheme in {"http", "https"} and bool(url.hostname) and url.port != 0
+    except ValueError:
+        return False
+    return whole and text.isprintable() and not re.search(r"[ \\{}]", text)
+
+
 def _address(text: str) -> str:
-    url = urlsplit(text)
-    if url.scheme not in {"http", "https"} or not url.hostname or url.port == 0 or " " in text:
+    if not _is_address(text):
         raise ValueError(_("Write a full address, such as https://api.example.com."))
-    if url.username is not None or url.query or url.fragment:
+    if urlsplit(text).username is not None or {"?", "#"} & set(text):
         raise ValueError(_("The address must not hold a user name, a password, ? or #."))
     return text.rstrip("/")
 
 
-Line = Annotated[str, StringConstraints(strip_whitespace=True, max_length=200)]
-Text = Annotated[str, StringConstraints(strip_whitespace=True, max_length=20_000)]
-Filled = Annotated[Text, StringConstraints(min_length=1)]
+def _exact_text(value: Any) -> Any:
+    # Read as a number, 3.10 has lost its last digit, and 12e45 all likeness.
+    if isinstance(value, bool | float):
+        raise ValueError(_("Expected text. Put it in quotes."))
+    return value
+
+
+def _no_switch(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError(_("Expected a number."))
+    return value
+
+
+TEXT, NUMBER = BeforeValidator(_exact_text), BeforeValidator(_no_switch)
+
+Line = Annotated[str, StringConstraints(strip_whitespace=True, max_length=200), TEXT]
+Text = Annotated[str, StringConstraints(strip_whitespace=True, max_length=20_000), TEXT]
+FilledLine = Annotated[
+    str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200), TEXT
+]
+Filled = Annotated[
+    str, StringConstraints(strip_whitespace=True, min_length=1, max_length=20_000), TEXT
+]
 Name = Annotated[Line, AfterValidator(_name)]
 Duration = Annotated[Line, AfterValidator(_duration)]
 Address = Annotated[Text, AfterValidator(_address)]

@@ -4,16 +4,18 @@ from collections.abc import Iterator
 from typing import Any
 
 from django.utils.translation import gettext as _
-from jsonschema import Draft202012Validator
+from jsonschema import Draft202012Validator, ValidationError
 from jsonschema.exceptions import best_match
 from referencing import Registry
 from referencing.exceptions import Unresolvable
 from referencing.jsonschema import DRAFT202012
 
+from audit import jsontext
 from skills.catalog.contracts import COMBINATIONS, Contract, Schema, closed, with_defaults
 from skills.catalog.definitions.problems import Path, Problem, suggesting
 
 WORDING = {"title", "description", "examples", "example", "$comment", "deprecated", "$schema"}
+WORDING |= {"readOnly", "writeOnly"}
 NAMED_SCHEMAS = {"properties", "patternProperties", "dependentSchemas", "$defs", "definitions"}
 LISTED_SCHEMAS = {"prefixItems", *COMBINATIONS}
 SINGLE_SCHEMAS = {
@@ -23,9 +25,17 @@ SINGLE_SCHEMAS = {
 KEYWORDS = {
     *Draft202012Validator.VALIDATORS.keys() - {"$dynamicRef"},
     *(WORDING | NAMED_SCHEMAS | SINGLE_SCHEMAS),
-    *("default", "minContains", "maxContains", "readOnly", "writeOnly"),
+    *("default", "minContains", "maxContains"),
 }
 TYPES = ["string", "number", "integer", "boolean", "array", "object", "null"]
+APPLIES_TO = {
+    ("number", "integer"): {
+        *("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf")
+    },
+    ("string",): {"minLength", "maxLength", "pattern"},
+    ("array",): {"items", "minItems", "maxItems", "uniqueItems"},
+    ("object",): {"properties", "required"},
+}
 
 META = Draft202012Validator(
     Draft202012Validator.META_SCHEMA, format_checker=Draft202012Validator.FORMAT_CHECKER
@@ -33,12 +43,8 @@ META = Draft202012Validator(
 
 
 def schema_problems(schema: Schema, at: Path) -> list[Problem]:
-    if error := best_match(META.iter_errors(schema)):
-        path = (*at, *error.absolute_path)
-        if path[-1] == "type":
-            message = _("It must be one of %s.") % ", ".join(TYPES)
-            return [Problem(path, suggesting(message, error.instance, TYPES))]
-        return [Problem(path, _("Not valid JSON Schema: %s.") % error.message)]
+    if errors := list(META.iter_errors(schema)):
+        return list(dict.fromkeys(_malformed(best_match([error]), at) for error in errors))
     return [problem for path, node in walk(schema, at) for problem in _typos(schema, node, path)]
 
 
@@ -51,6 +57,7 @@ def parameter_problems(schema: Schema, at: Path) -> Iterator[Problem]:
         if name not in declared:
             message = _("%s is not among the properties.") % name
             yield Problem((*at, "required"), suggesting(message, name, declared))
+    yield from _hidden_parameters(schema, at)
     enforced = closed(schema)
     definitions = {key: enforced[key] for key in enforced.keys() & {"$defs", "definitions"}}
     for path, node in walk(enforced, at):
@@ -73,14 +80,57 @@ def walk(schema: Any, at: Path = ()) -> Iterator[tuple[Path, Schema]]:
                 yield from walk(inner, (*at, keyword, key))
 
 
+def types_of(schema: Schema) -> set[str]:
+    declared = schema.get("type", [])
+    return {declared} if isinstance(declared, str) else set(declared)
+
+
+def _malformed(error: ValidationError, at: Path) -> Problem:
+    path = (*at, *error.absolute_path)
+    if path[-2:-1] == ("properties",) and error.validator == "type":
+        return Problem(path, _("Expected keys and values, such as {type: string}."))
+    if path[-1] == "type":
+        message = _("It must be one of %s.") % ", ".join(TYPES)
+        return Problem(path, suggesting(message, error.instance, TYPES))
+    if path[-1] == "required":
+        return Problem(path, _("List the names beside properties, as in required: [order_id]."))
+    return Problem(path, _("Not valid JSON Schema: %s.") % error.message)
+
+
+def _hidden_parameters(schema: Schema, at: Path) -> Iterator[Problem]:
+    """Cards, forms and the gate know a parameter only by its entry in the top `properties`."""
+    message = _("Declare every parameter by name, directly under parameters.properties.")
+    for keyword in sorted(schema.keys() & {"$ref", "patternProperties"}):
+        yield Problem((*at, keyword), message)
+    for keyword in COMBINATIONS:
+        for index, part in enumerate(schema.get(keyword, [])):
+            named = part.get("properties", {}) if isinstance(part, dict) else {}
+            if named.keys() - schema.get("properties", {}).keys():
+                yield Problem((*at, keyword, index), message)
+
+
 def _typos(root: Schema, node: Schema, at: Path) -> Iterator[Problem]:
     for keyword in node:
         if keyword not in KEYWORDS and not keyword.startswith("x-"):
             yield Problem((*at, keyword), suggesting(_("Unknown key."), keyword, KEYWORDS))
     if "$ref" in node and not _points_to_a_definition(root, node["$ref"]):
         yield Problem((*at, "$ref"), _("It must name an entry of $defs in this same schema."))
-    if node.get("type") == "string" and not all(isinstance(it, str) for it in node.get("enum", [])):
-        yield Problem((*at, "enum"), _("The type is string, so put each choice in quotes."))
+    if types := types_of(node):
+        yield from _misfits(node, types, at)
+
+
+def _misfits(node: Schema, types: set[str], at: Path) -> Iterator[Problem]:
+    """Limits that the type makes idle, and choices that it rules out."""
+    for fitting, keywords in APPLIES_TO.items():
+        for keyword in sorted(keywords & node.keys()) if types.isdisjoint(fitting) else ():
+            yield Problem((*at, keyword), _("It applies only to the type %s.") % fitting[0])
+    for choice in node.get("enum", []):
+        if not any(META.is_type(choice, name) for name in types):
+            words = {"choice": jsontext.dumps(choice), "type": ", ".join(sorted(types))}
+            message = _("%(choice)s is not of type %(type)s. Only text goes in quotes.")
+            if "string" in types:
+                message = _("The type is %(type)s, so put %(choice)s in quotes.")
+            yield Problem((*at, "enum"), message % words)
 
 
 def _points_to_a_definition(root: Schema, reference: str) -> bool:

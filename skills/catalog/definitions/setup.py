@@ -4,9 +4,9 @@ import re
 from typing import Annotated, Any, Literal, Self
 
 from django.utils.translation import gettext as _
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from skills.catalog.definitions.parts import Address, Line, Name, Part, Text
+from skills.catalog.definitions.parts import NUMBER, Address, FilledLine, Line, Name, Part, Text
 from skills.catalog.definitions.skill import HttpAction
 
 PIN = r"[0-9]{1,6}(\.[0-9]{1,6}){0,2}"
@@ -22,6 +22,18 @@ def _grant(text: str) -> str:
     if not re.fullmatch(rf"\*|domain:.+|[A-Za-z0-9_-]+(@{PIN})?", text):
         raise ValueError(_("Write a skill's name, NAME@1, domain:NAME or *."))
     return text
+
+
+def _extra(parameters: dict[str, Any]) -> dict[str, Any]:
+    if taken := sorted(parameters.keys() & {"model", "messages", "tools", "stream"}):
+        raise ValueError(_("Countersign sets %s itself.") % ", ".join(taken))
+    return parameters
+
+
+def _plain_value(value: Any) -> Any:
+    if not isinstance(value, bool | int | float | str):
+        raise ValueError(_("Expected text, a number, true or false."))
+    return value
 
 
 class Auth(Part):
@@ -52,7 +64,7 @@ class ConnectionDefinition(Part):
     name: Name
     base_url: Address
     auth: Auth | None = None
-    timeout_seconds: Annotated[float, Field(gt=0, le=300)] = 10
+    timeout_seconds: Annotated[float, Field(gt=0, le=300), NUMBER] = 10
     idempotent: bool = False
     reads: tuple[Annotated[Line, AfterValidator(_operation)], ...] = ()
     author_groups: tuple[Line, ...] = ()
@@ -64,17 +76,17 @@ class ConnectionDefinition(Part):
 class ModelDefinition(Part):
     name: Name
     base_url: Address
-    model: Annotated[Line, Field(min_length=1)]
+    model: FilledLine
     api_key_env: Line = ""
-    timeout_seconds: Annotated[float, Field(gt=0, le=1800)] = 180
-    extra: dict[str, Any] = {}
+    timeout_seconds: Annotated[float, Field(gt=0, le=1800), NUMBER] = 180
+    extra: Annotated[dict[str, Any], AfterValidator(_extra)] = {}
     notice: Text = ""
 
 
 class ListDefinition(Part):
     name: Name
     description: Text = ""
-    values: tuple[bool | int | float | str, ...] = ()
+    values: tuple[Annotated[bool | int | float | str, BeforeValidator(_plain_value)], ...] = ()
 
 
 class AgentDefinition(Part):

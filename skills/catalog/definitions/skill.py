@@ -7,12 +7,21 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from skills.catalog.contracts import Contract, Schema, closed
-from skills.catalog.definitions.parts import Duration, Filled, Line, Name, Part, Text
+from skills.catalog.definitions.parts import (
+    NUMBER,
+    Duration,
+    Filled,
+    FilledLine,
+    Line,
+    Name,
+    Part,
+    Text,
+)
 
 PLACEHOLDER = re.compile(r"\{([^{}]*)\}")
 
 Risk = Literal["low", "medium", "high"]
-Quorum = Annotated[int, Field(ge=1, le=20)]
+Quorum = Annotated[int, Field(ge=1, le=20), NUMBER]
 
 
 class HttpAction(Part):
@@ -36,7 +45,7 @@ class Rule(Part):
 
 
 class RateLimit(Part):
-    calls: Annotated[int, Field(ge=1, le=1_000_000)]
+    calls: Annotated[int, Field(ge=1, le=1_000_000), NUMBER]
     per: Duration
 
 
@@ -46,7 +55,7 @@ class Tier(Part):
 
 
 class Escalation(Part):
-    to: Line
+    to: FilledLine
     after: Duration
 
 

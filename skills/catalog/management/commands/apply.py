@@ -21,9 +21,20 @@ class Command(PlainCommand):
         )
 
     def handle(self, *, files: list[Path], publish: bool, **_: Any) -> None:
-        documents = [document for file in files for document in _read(file)]
-        done = apply(documents, actor=OPERATOR, publish=publish)
+        done = apply(_read_all(files), actor=OPERATOR, publish=publish)
         self.stdout.write("\n".join(done) or "Nothing changed.")
+
+
+def _read_all(files: list[Path]) -> list[Document]:
+    documents, complaints = [], []
+    for file in files:
+        try:
+            documents += _read(file)
+        except Refused as refusal:
+            complaints.append(refusal.message)
+    if complaints:
+        raise Refused("invalid_definition", "\n".join(complaints))
+    return documents
 
 
 def _read(file: Path) -> list[Document]:
