@@ -36,10 +36,12 @@ def to_keep_or_undo(person: Person) -> QuerySet[Call]:
 
 
 def may_settle(person: Person, call: Call) -> bool:
-    asked = call.requester_id == person.id or (
-        call.approval and is_requester(person, call.approval)
-    )
-    return _reviews(person, call) and (settings.SOLO or not asked)
+    return _reviews(person, call) and (settings.SOLO or not asked_for(person, call))
+
+
+def asked_for(person: Person, call: Call) -> bool:
+    """Whether the call is for the person, or is as they edited it."""
+    return is_requester(person, call.approval) if call.approval else call.requester_id == person.id
 
 
 def may_undo(person: Person, call: Call) -> bool:

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -16,6 +17,7 @@ from audit.errors import Refused
 from skills.calls import http
 from skills.calls.models import COMPANIONS, Call, Entrance
 from skills.catalog import expressions
+from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.grants import in_any, may_call
 from skills.catalog.models import Connection, ValueList
 from skills.catalog.references import is_write
@@ -44,11 +46,7 @@ def check_layers(call: Call, connection: Connection, checklist: Checklist) -> No
 
 def rule_names(call: Call) -> expressions.Names:
     """What rules, tiers and the summary can read."""
-    skill, person = call.definition, call.requester
-    texts = [skill.approval.summary, *(tier.when for tier in skill.approval.tiers)]
-    texts += [text for rule in skill.rules for text in (rule.require, rule.message)]
-    named = re.findall(r"""\blists(?:\.(\w+)|\[["']([\w-]+))""", " ".join(texts))
-    lists = ValueList.objects.filter(name__in=["".join(name) for name in named])
+    lists, person = _lists_read_by(call.definition), call.requester
     return {
         "args": call.arguments,
         "lists": {entry.name: list(entry.definition.values) for entry in lists},
@@ -59,6 +57,15 @@ def rule_names(call: Call) -> expressions.Names:
             "groups": sorted(person.group_names) if person else [],
         },
     }
+
+
+def _lists_read_by(skill: SkillDefinition) -> QuerySet[ValueList]:
+    """Those that it names, or all of them if it picks one as it goes: lists[args.team]."""
+    texts = [skill.approval.summary, *(tier.when for tier in skill.approval.tiers)]
+    texts += [text for rule in skill.rules for text in (rule.require, rule.message)]
+    named = re.findall(r"\blists\b(?:\.(\w+))?", " ".join(texts))
+    lists: QuerySet[ValueList] = ValueList.objects.all()
+    return lists.filter(name__in=named) if all(named) else lists
 
 
 def _check_permission(call: Call, connection: Connection) -> None:
@@ -78,6 +85,8 @@ def _check_permission(call: Call, connection: Connection) -> None:
     # A connection's reads, or a companion's risk, may have changed since this was published.
     if skill.risk == "low" and is_write(skill, connection):
         raise _forbidden(_("%(skill)s now counts as a write, so it cannot be low risk.") % words)
+    if is_write(skill, connection) and not call.is_write:
+        raise _forbidden(_("%(skill)s was accepted as a read, but now counts as a write.") % words)
     if call.entrance in (Entrance.PREVIEW, Entrance.CHECK) and skill.risk != "low":
         raise _forbidden(_("%(skill)s is no longer a low-risk read.") % words)
 

@@ -121,8 +121,14 @@ def _arguments(call: Call, entrance: Entrance) -> dict[str, object] | str:
 
 def _confirms(done_when: str, call: Call, check: Call) -> bool:
     if not done_when:
-        return not is_empty(check.data)
+        return not is_empty(check.data) and not _says_no(check.data)
     try:
         return expressions.holds(done_when, {"args": call.arguments, "result": check.data})
     except expressions.ExpressionError:
         return False
+
+
+def _says_no(data: object) -> bool:
+    """Whether a result might be a denial, such as {"refunded": false}. Then a person decides."""
+    fields = data if isinstance(data, dict) else {"answer": data}
+    return any(value is False for name, value in fields.items() if name != "has_more")

@@ -19,6 +19,14 @@ EARLY_SECONDS = 30  # a token is renewed this long before it ends
 _tokens: dict[tuple[Auth, str], tuple[str, float]] = {}
 
 
+class NoCredentials(Exception):
+    """Nothing can be sent. The message names the cause, and never the secret."""
+
+    def __init__(self, message: str, *, may_pass: bool = False) -> None:
+        super().__init__(message)
+        self.may_pass = may_pass
+
+
 @dataclass(frozen=True)
 class Credentials:
     headers: dict[str, str] = field(default_factory=dict, repr=False)
@@ -28,8 +36,12 @@ class Credentials:
 def credentials_for(connection: Connection) -> Credentials:
     if not (auth := connection.definition.auth):
         return Credentials()
-    if not (secret := decrypt(connection.secret)):
-        raise Refused("upstream_error", _("The connection %s has no secret.") % connection.name)
+    try:
+        secret = decrypt(connection.secret)
+    except Refused as refusal:
+        raise NoCredentials(refusal.message) from None
+    if not secret:
+        raise NoCredentials(_("The connection %s has no secret.") % connection.name)
     match auth.type:
         case "header":
             header, scheme, token = auth.header, "", secret
@@ -42,10 +54,12 @@ def credentials_for(connection: Connection) -> Credentials:
     return Credentials({header: scheme + token}, Mask(values=frozenset({secret, token})))
 
 
-def forget_token(connection: Connection) -> None:
-    """After a 401, make the next call fetch a new token."""
-    if auth := connection.definition.auth:
-        _tokens.pop((auth, connection.secret), None)
+def forget_token(connection: Connection) -> bool:
+    """After a 401, make the next call fetch a new token. False if there is none to fetch."""
+    if not (auth := connection.definition.auth):
+        return False
+    _tokens.pop((auth, connection.secret), None)
+    return auth.type == "oauth2"
 
 
 def _token(connection: Connection, auth: Auth, secret: str) -> str:
@@ -66,14 +80,13 @@ def _token(connection: Connection, auth: Auth, secret: str) -> str:
     )
     try:
         grant = reply.json()
-        token, seconds = grant["access_token"], float(grant.get("expires_in", 300))
+        token, seconds = grant["access_token"], float(grant.get("expires_in") or 300)
     except (ValueError, LookupError, TypeError):
         token = ""
     if not (token and isinstance(token, str) and token.isascii() and token.isprintable()):
         words = {"name": connection.name, "why": reply.problem or f"HTTP {reply.status}"}
-        raise Refused(
-            "upstream_error", _("The token server of %(name)s gave no token: %(why)s.") % words
-        )
+        message = _("The token server of %(name)s gave no token: %(why)s.") % words
+        raise NoCredentials(message, may_pass=reply.may_pass)
     _tokens[auth, connection.secret] = token, time.monotonic() + seconds - EARLY_SECONDS
     return token
 

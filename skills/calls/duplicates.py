@@ -4,7 +4,7 @@ from django.utils.translation import gettext as _
 
 from audit.errors import Refused
 from audit.locks import lock
-from skills.calls.models import UNSETTLED, Call, IdempotencyKey, State
+from skills.calls.models import UNSETTLED, Call, Entrance, IdempotencyKey, State
 from skills.calls.proposals import Proposal
 
 
@@ -36,7 +36,8 @@ def same_write(call: Call) -> Call | None:
     if not twin:
         return None
     same_caller = (twin.agent_id, twin.requester_id) == (call.agent_id, call.requester_id)
-    if same_caller and twin.state != State.UNKNOWN:
+    # An undo needs a call of its own, or what it undoes would never learn how it ended.
+    if same_caller and twin.state != State.UNKNOWN and call.entrance != Entrance.UNDO:
         return twin
     raise _held_by(twin)
 

@@ -10,11 +10,15 @@ from django.utils.translation import gettext as _
 from urllib3 import exceptions
 
 from audit import jsontext
+from skills.calls.timeouts import new_pools
 
+BUSY = {408, 425, 429}
+NEVER_CHANGES = {501, 505}
 LARGEST_REPLY = 2 * 1024 * 1024
 CHUNK = 64 * 1024
+LASTING = (exceptions.SSLError, exceptions.DecodeError, exceptions.LocationValueError)
 
-_kept_open = urllib3.PoolManager(num_pools=50, maxsize=16)
+_kept_open = new_pools(num_pools=50, maxsize=16)
 
 
 @dataclass(frozen=True)
@@ -25,8 +29,16 @@ class Reply:
     status: int | None = None
     text: str = ""
     problem: str = ""  # why there is no reply, or no whole one
+    interrupted: bool = False  # by a timeout, or by a connection that failed
     retry_after: float = 0
     duration_ms: int = 0
+
+    @property
+    def may_pass(self) -> bool:
+        """Whether asking again in a moment might get a better reply."""
+        if self.status is None or 200 <= self.status < 300:
+            return self.interrupted
+        return self.status in BUSY or (self.status >= 500 and self.status not in NEVER_CHANGES)
 
     def json(self) -> Any:
         """The body's value, {} for no body. Raises ValueError if it cannot be read."""
@@ -46,9 +58,9 @@ def exchange(
     reuse: bool,
 ) -> Reply:
     """Send one request. Only reads `reuse` a connection: a stale one leaves a write unknown."""
-    pool = _kept_open if reuse else urllib3.PoolManager()
+    pool = _kept_open if reuse else new_pools()
     started, response, content = time.monotonic(), None, bytearray()
-    connected, problem = True, ""
+    connected, problem, interrupted = True, "", False
     try:
         response = pool.urlopen(
             method,
@@ -60,9 +72,10 @@ def exchange(
             redirect=False,
             preload_content=False,
         )
-        problem = _read(response, content, started + timeout)
+        problem = _read(response, content)
     except (exceptions.HTTPError, OSError) as error:
         connected, problem = _explain(error)
+        interrupted = not isinstance(error, LASTING)
     if response is not None:
         if problem or not reuse:
             response.close()
@@ -75,19 +88,17 @@ def exchange(
         status=response.status if response is not None else None,
         text=content.decode("utf-8-sig", errors="backslashreplace"),
         problem=problem,
+        interrupted=interrupted,
         retry_after=float(wait) if wait.isdecimal() else 0,
         duration_ms=round((time.monotonic() - started) * 1000),
     )
 
 
-def _read(response: urllib3.BaseHTTPResponse, content: bytearray, deadline: float) -> str:
+def _read(response: urllib3.BaseHTTPResponse, content: bytearray) -> str:
     while chunk := response.read1(CHUNK, decode_content=True):
         content += chunk
         if len(content) > LARGEST_REPLY:
             return _("its reply is larger than 2 MB")
-        # The socket's timeout starts again with each byte, so a trickle would never meet it.
-        if time.monotonic() > deadline:
-            return _("it did not answer in time")
     return ""
 
 

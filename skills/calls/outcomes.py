@@ -73,7 +73,7 @@ def _await_settling(call: Call) -> None:
     # Until its lease and its timeout have passed, the request may still be on its way.
     timeout = connection_of(call.definition).definition.timeout_seconds
     assert call.lease_until
-    call.not_done_after = call.lease_until + timedelta(seconds=timeout)
+    call.not_done_after = max(call.lease_until, timezone.now()) + timedelta(seconds=timeout)
     call.check_at = timezone.now() if call.definition.check else None
 
 

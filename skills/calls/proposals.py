@@ -37,5 +37,5 @@ class Proposal:
 
     @property
     def request_hash(self) -> str:
-        request = [self.skill, self.arguments, self.pin, self.on_behalf_of]
+        request = [self.skill, self.arguments, self.pin, self.on_behalf_of, self.words]
         return hashlib.sha256(jsontext.canonical(request).encode()).hexdigest()

@@ -14,7 +14,7 @@ from audit.errors import Refused
 from audit.masking import Mask
 from skills.calls import duplicates, outbound, verdicts
 from skills.calls.checks import Checklist, check_layers
-from skills.calls.credentials import Credentials, credentials_for, forget_token
+from skills.calls.credentials import Credentials, NoCredentials, credentials_for, forget_token
 from skills.calls.http import Request, build_request
 from skills.calls.leases import Hold, holding
 from skills.calls.models import Call, State, locked_call
@@ -81,6 +81,9 @@ def may_repeat(call: Call, connection: Connection) -> bool:
 
 
 def _check_again(call: Call, connection: Connection, checklist: Checklist) -> None:
+    if call.is_write and call.lease > 0:
+        with checklist.checking("resend"):
+            _check_may_resend(call, connection)
     needs_approval = call.definition.risk == "high"
     if needs_approval:
         with checklist.checking("digest"):
@@ -93,6 +96,13 @@ def _check_again(call: Call, connection: Connection, checklist: Checklist) -> No
         duplicates.check_alone(call)
 
 
+def _check_may_resend(call: Call, connection: Connection) -> None:
+    # Only the backend that got the first attempt can recognise its key.
+    if connection.updated_at > call.created_at:
+        message = _("The connection %s has changed, so the call was not sent again.")
+        raise Refused("forbidden", message % connection.name)
+
+
 def _attempt(
     call: Call, connection: Connection, request: Request, hold: Hold
 ) -> tuple[Verdict, list[dict[str, Any]]]:
@@ -102,8 +112,8 @@ def _attempt(
     replies = []
     try:
         credentials = credentials_for(connection)
-    except Refused as refusal:
-        verdict = verdicts.failure("upstream_error", refusal.message)
+    except NoCredentials as error:
+        verdict = Verdict(State.FAILED, "upstream_error", str(error), retryable=error.may_pass)
     else:
         for pause in (*PAUSES, None) if may_repeat(call, connection) else (None,):
             if not hold.is_safe():
@@ -112,7 +122,9 @@ def _attempt(
             replies.append(_loggable(reply, credentials.mask))
             verdict = verdicts.judge(call, reply, credentials.mask)
             in_doubt |= verdict.state == State.UNKNOWN
-            if pause is None or not verdict.passing or reply.retry_after > LONGEST_PAUSE:
+            if reply.status == 401 and forget_token(connection):
+                verdict = replace(verdict, retryable=True)
+            if pause is None or not reply.may_pass or reply.retry_after > LONGEST_PAUSE:
                 break
             time.sleep(max(pause, reply.retry_after))
     return _doubted(verdict) if in_doubt else verdict, replies
@@ -134,7 +146,7 @@ def _exchange(
         headers["Idempotency-Key"] = call.id
     if request.body is not None:
         headers["Content-Type"] = "application/json"
-    reply = outbound.exchange(
+    return outbound.exchange(
         request.method,
         request.url,
         body=None if request.body is None else jsontext.dumps(request.body).encode(),
@@ -142,9 +154,6 @@ def _exchange(
         timeout=connection.definition.timeout_seconds,
         reuse=not call.is_write,
     )
-    if reply.status == 401:
-        forget_token(connection)
-    return reply
 
 
 def _request(call: Call, connection: Connection) -> Request:

@@ -11,7 +11,7 @@ from audit.actors import SYSTEM
 from audit.errors import Refused
 from audit.masking import Mask
 from skills.calls import verdicts
-from skills.calls.access import logging_refusals, may_settle
+from skills.calls.access import asked_for, logging_refusals, may_settle
 from skills.calls.models import Call, State, locked_call
 from skills.calls.outcomes import finish
 from skills.calls.verdicts import Verdict
@@ -22,12 +22,8 @@ def settle(call: Call, *, done: bool, comment: str, person: Person) -> Call:
     with logging_refusals(call, "settle", actor=person.actor), transaction.atomic():
         call = locked_call(call.id)
         if not may_settle(person, call):
-            raise Refused(
-                "forbidden",
-                _(
-                    "Only a reviewer of this skill who did not ask for it can settle it."
-                ),
-            )
+            message = _("Only a reviewer of this skill who did not ask for it can settle it.")
+            raise Refused("forbidden", message)
         if call.state != State.UNKNOWN:
             raise Refused("conflict", _("The outcome of this call is not unknown."))
         if done:
@@ -36,7 +32,8 @@ def settle(call: Call, *, done: bool, comment: str, person: Person) -> Call:
             _check_may_be_not_done(call)
             message = f"{_('A reviewer found that it was not done.')} {comment}".strip()
             verdict = Verdict(State.FAILED, "not_done", message, retryable=True)
-        finish(call, verdict, actor=person.actor, event="call.settled", comment=comment)
+        facts = {"comment": comment, "self_settled": asked_for(person, call)}
+        finish(call, verdict, actor=person.actor, event="call.settled", **facts)
     return call
 
 
@@ -53,13 +50,14 @@ def note_late_answer(call: Call, verdict: Verdict, **facts: Any) -> None:
     call.hide(Mask(), verdict.data)
     answer = {"outcome": verdict.state, "code": verdict.code, "data": verdict.data}
     call.trail.record("call.answered_late", actor=SYSTEM, state=call.state, **answer, **facts)
-    if not call.is_write or verdict.state == State.UNKNOWN:
+    if not call.is_write:
         return
-    call.late_answer = answer
+    if verdict.state != State.UNKNOWN and not answered_success(call):
+        call.late_answer = answer
     call.save(update_fields=["late_answer", "hidden"])
-    if call.state == State.FAILED and verdict.state == State.SUCCEEDED:
-        # It must not go on saying "not done" about money that has left.
-        cause = _("It was settled as not done, but then the backend answered that it succeeded.")
+    if call.state == State.FAILED and verdict.state != State.FAILED:
+        # A frozen worker may have sent it after the reviewer looked, so "not done" cannot stand.
+        cause = _("It was settled as not done while a worker was still sending it.")
         finish(call, verdicts.unknown(cause), actor=SYSTEM)
 
 

@@ -13,8 +13,6 @@ from skills.calls.outbound import Reply
 from skills.catalog import expressions
 from skills.catalog.definitions.skill import SkillDefinition
 
-BUSY = {408, 425, 429}
-NEVER_CHANGES = {501, 505}
 COUNTS = {"count", "total", "total_count"}
 ENVELOPE = {
     *("code", "status", "ok", "success", "msg", "message", "errcode", "errmsg", "request_id"),
@@ -30,7 +28,6 @@ class Verdict:
     data: Any = field(default_factory=dict)
     usage_notes: str = ""
     retryable: bool = False  # the caller may safely ask again, and might fare better
-    passing: bool = False  # the fault may be gone in a moment
 
 
 def failure(code: str, message: str) -> Verdict:
@@ -44,7 +41,7 @@ def unknown(cause: str) -> Verdict:
 
 def judge(call: Call, reply: Reply, secrets: Mask) -> Verdict:
     try:
-        data, readable = secrets.hide(reply.json()), True
+        data, readable = secrets.hide_keys(secrets.hide(reply.json())), True
     except ValueError:
         data, readable = {}, False
     status = reply.status
@@ -57,8 +54,9 @@ def judge(call: Call, reply: Reply, secrets: Mask) -> Verdict:
     else:
         cause = _("The backend answered HTTP %(status)d, but %(why)s.")
         words = {"status": status, "why": reply.problem or _("its reply is not JSON")}
-        verdict = _doubt(call, "invalid_output", cause % words)
-    return replace(verdict, data=data, retryable=verdict.passing and verdict.state == State.FAILED)
+        code = "upstream_error" if reply.interrupted else "invalid_output"
+        verdict = _doubt(call, code, cause % words)
+    return replace(verdict, data=data, retryable=reply.may_pass and verdict.state == State.FAILED)
 
 
 def is_empty(data: Any) -> bool:
@@ -79,22 +77,17 @@ def is_empty(data: Any) -> bool:
 def _silence(call: Call, reply: Reply) -> Verdict:
     words = {"name": call.definition.action.http.connection, "why": reply.problem}
     if reply.connected:
-        verdict = _doubt(
-            call, "upstream_error", _("No answer came from %(name)s: %(why)s.") % words
-        )
-    else:
-        message = _("%(name)s could not be reached: %(why)s. Nothing was sent.") % words
-        verdict = failure("upstream_error", message)
-    return replace(verdict, passing=True)
+        return _doubt(call, "upstream_error", _("No answer came from %(name)s: %(why)s.") % words)
+    message = _("%(name)s could not be reached: %(why)s. Nothing was sent.") % words
+    return failure("upstream_error", message)
 
 
 def _error_status(call: Call, status: int, data: Any) -> Verdict:
-    cause = _("The backend answered HTTP %d.") % status + _quoted(data)
+    cause = _("The backend answered HTTP %d.") % status + _quoted(call, data)
     declared = _declared_error(call.definition, data)
-    if 400 <= status < 500:
-        return replace(declared or failure("upstream_error", cause), passing=status in BUSY)
-    verdict = declared if declared and not call.is_write else _doubt(call, "upstream_error", cause)
-    return replace(verdict, passing=status >= 500 and status not in NEVER_CHANGES)
+    if call.is_write and not 400 <= status < 500:
+        return unknown(cause)
+    return declared or failure("upstream_error", cause)
 
 
 def _answer(call: Call, data: Any) -> Verdict:
@@ -103,7 +96,7 @@ def _answer(call: Call, data: Any) -> Verdict:
     if success_when := skill.action.http.success_when:
         try:
             if not expressions.holds(success_when, names):
-                message = _("The backend answered, but did not succeed.") + _quoted(data)
+                message = _("The backend answered, but did not succeed.") + _quoted(call, data)
                 return declared or failure("business_failure", message)
         except expressions.ExpressionError as error:
             cause = _("The reply could not be checked for success, because %s.") % error
@@ -130,6 +123,9 @@ def _declared_error(skill: SkillDefinition, data: Any) -> Verdict | None:
     return failure(code, skill.errors[code]) if code and code in skill.errors else None
 
 
-def _quoted(data: Any) -> str:
-    said = data.get("message") if isinstance(data, dict) else None
-    return " " + _("It said: %s") % Truncator(str(said)).chars(300) if said else ""
+def _quoted(call: Call, data: Any) -> str:
+    if not (said := data.get("message") if isinstance(data, dict) else None):
+        return ""
+    # Masked before it is cut, as half of a sensitive value would no longer be recognised.
+    text = jsontext.as_text(call.mask.learning(data).hide(said))
+    return " " + _("It said: %s") % Truncator(text).chars(300)
