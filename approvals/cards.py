@@ -50,7 +50,8 @@ class Card:
     can_be_undone: bool
     requester: str
     agent: str
-    words: str  # the requester's own
+    words: str  # the requester's
+    words_are_hearsay: bool  # an outside agent passed them on
     note: str  # the model's
     facts: list[Row] = field(default_factory=list)  # from the backend
     facts_time: datetime | None = None

@@ -1,5 +1,6 @@
 """The default broker: a pgmq queue in the database that Django is using."""
 
+import warnings
 from typing import Any
 
 from django import db
@@ -8,6 +9,9 @@ from pgmq import PGMQueue
 from psycopg_pool import ConnectionPool
 
 TIMEOUT_SECONDS = 2
+
+# Kombu hides this warning in a way that fails when two threads connect at once.
+warnings.filterwarnings("ignore", r"list_queues\(\) now returns")
 
 
 class Client(PGMQueue):  # type: ignore[no-untyped-call]

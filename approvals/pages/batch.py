@@ -106,9 +106,14 @@ def _totals(items: list[tuple[Approval, Card]]) -> list[Total]:
         for approval, _card in same:
             for label, amount in approval.amounts.items():
                 sums[label] += Decimal(str(amount))
-        amounts = {label: f"{total:,f}" for label, total in sums.items()}
+        amounts = {label: _written(total) for label, total in sums.items()}
         totals.append(Total(same[0][1].title, len(same), amounts))
     return totals
+
+
+def _written(total: Decimal) -> str:
+    """1,174.6 reads as money, 1,174.60. Whole numbers and finer decimals stay as they are."""
+    return f"{total:,.2f}" if total.as_tuple().exponent == -1 else f"{total:,f}"
 
 
 def _tally(states: Counter[str]) -> str:

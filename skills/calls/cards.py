@@ -39,6 +39,7 @@ def card_of(call: Call) -> Card:
         requester=str(call.requester or ""),
         agent=call.agent.definition.label,
         words=visible(call.words),
+        words_are_hearsay=bool(call.key and call.key.agent_id),
         note=visible(call.note),
         facts=result_rows(preview) if preview and worked else [],
         facts_time=preview.created_at if preview else None,

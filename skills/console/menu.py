@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from django.http import HttpRequest
-from django.urls import NoReverseMatch, reverse
+from django.urls import reverse
 from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 from django_stubs_ext import StrOrPromise
@@ -67,11 +67,7 @@ def navigation(request: HttpRequest) -> list[dict[str, Any]]:
 
 
 def _entry(item: Item, request: HttpRequest, counts: dict[str, int]) -> dict[str, Any]:
-    try:
-        link = reverse(item.route)
-    except NoReverseMatch:
-        link = "/missing"
-    title = item.title
+    link, title = reverse(item.route), item.title
     if item.route in counts:
         title = format_html(
             '{} <span class="cs-count" data-count="{}" data-from="{}">{}</span>',

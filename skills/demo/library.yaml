@@ -166,7 +166,7 @@ check:
   done_when: result.refunded == args.amount
 action:
   http: {connection: shop, method: POST, path: /refunds, success_when: result.state == 'paid'}
-usage_notes: Tell the user that ¥${money(result.amount)} was paid back for order ${args.order_id}.
+usage_notes: ¥${money(result.amount)} was paid back for order ${args.order_id}.
 samples:
   - user_input: Refund ¥45.50 for order B-2040, it arrived damaged
     params: {order_id: B-2040, amount: 45.5, reason: damaged}

@@ -70,7 +70,7 @@ def test_the_card_shows_the_facts_and_logs_what_was_shown(cast, backend):
 
     page = cast.reviewer.console.get(approval.get_absolute_url()).text
 
-    for fact in ("Refund ¥129.50 for order A-1001", "issue_refund 1.0.0", "Cannot be undone"):
+    for fact in ("Refund ¥129.50 for order A-1001", "issue_refund 1.0.1", "Cannot be undone"):
         assert fact in page
     for fact in ("6222020200112233", "made-up buyer", "Other calls on A-1001", "Refund ¥20.00"):
         assert fact in page
@@ -190,7 +190,7 @@ def test_a_batch_shows_totals_and_leaves_alone_what_changed_since(cast):
     console = cast.reviewer.console
     review = console.post("/admin/queue/batch/", {"approval": [it.id for it in approvals]}).text
     assert "3 × Issue a refund" in review
-    assert ">1,000.3<" in review
+    assert ">1,000.30<" in review
     items = re.findall(r'name="item" value="(.*?)"', review)
     cast.second.decide({"approval_id": approvals[1].id}, arguments={"order_id": "A-1", "amount": 9})
 

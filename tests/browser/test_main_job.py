@@ -1,0 +1,98 @@
+"""The whole job, on a real `countersign up --demo`: write, ask, approve, find."""
+
+import pytest
+import urllib3
+from playwright.sync_api import expect
+
+from tests.support.instance import Instance
+
+PARAMETERS = """\
+type: object
+properties:
+  order_id: {type: string, title: Order}
+  amount: {type: number, title: Amount, exclusiveMinimum: 0, maximum: 5000}
+  reason: {type: string, enum: [damaged, late, other], default: other}
+required: [order_id, amount]
+"""
+ISSUE_REFUND = {
+    "Name": "issue_refund",
+    "Title": "发起退款",
+    "Description": "Pays an order's money back.",
+    "Parameters": PARAMETERS,
+    "Path": "/refunds",
+    "Success when": "result.state == 'paid'",
+    "Approval summary": "Pay back ¥${money(args.amount)} on ${args.order_id}",
+}
+CHOICES = {"Connection": "shop", "Method": "POST", "Risk": "high", "Reviewer group": "finance"}
+SUMMARY = "Pay back ¥129.50 on A-1001"
+PATIENTLY = {"timeout": 60_000}
+
+
+@pytest.fixture
+def site(tmp_path, chromium):
+    """The demo, with its own issue_refund out of the way, for the author to write one."""
+    with Instance(tmp_path, demo=True) as site:
+        with site.database() as database:
+            database.execute("UPDATE catalog_skill SET name = 'old' WHERE name = 'issue_refund'")
+        yield site
+
+
+@pytest.fixture
+def sign_in(site, new_page):
+    def as_person(name):
+        page = new_page(site.url)
+        page.goto("/")
+        page.get_by_label("Username").fill(name)
+        page.get_by_label("Password").fill(site.sign_ins[name])
+        page.get_by_role("button", name="Log in").click()
+        return page
+
+    return as_person
+
+
+def refunds_paid(site):
+    port, token = ((site.data_dir / name).read_text() for name in ("demo-port", "demo-shop.key"))
+    url = f"http://127.0.0.1:{int(port)}/refunds"
+    paid = urllib3.request("GET", url, headers={"Authorization": f"Bearer {token}"}).json()
+    return [(refund["order_id"], refund["amount"]) for refund in paid["refunds"]]
+
+
+def test_a_skill_is_written_used_approved_and_found_in_the_log(site, sign_in):
+    author = sign_in("author")
+    author.get_by_role("link", name="Write a skill").click()
+    for label, text in ISSUE_REFUND.items():
+        author.get_by_label(label, exact=True).fill(text)
+    for label, value in CHOICES.items():
+        author.get_by_label(label, exact=True).select_option(value)
+    author.get_by_role("button", name="Save and review").click()
+    author.get_by_label("Change note").fill("The first version.")
+    author.get_by_role("button", name="Publish 1.0.0").click()
+    expect(author.get_by_text("Published issue_refund 1.0.0")).to_be_visible()
+
+    requester = sign_in("requester")
+    requester.get_by_role("link", name="Ask an agent").first.click()
+    expect(requester.get_by_text("This is a script")).to_be_visible()
+    requester.get_by_role("button", name="订单 A-1001 坏了，请退款").click()
+    requester.get_by_role("button", name="Ask", exact=True).click()
+    steps = requester.locator("#run .cs-card")
+    expect(steps).to_contain_text(["Succeeded", "Waiting for approval"], **PATIENTLY)
+    assert refunds_paid(site) == []
+
+    reviewer = sign_in("reviewer")
+    reviewer.get_by_text(SUMMARY).click()
+    expect(reviewer.locator(".cs-values dd")).to_have_text(["A-1001", "129.5", "damaged"])
+    expect(reviewer.get_by_text("订单 A-1001 坏了，请退款")).to_be_visible()
+    reviewer.get_by_role("button", name="Approve").click()
+
+    expect(requester.get_by_text("已为订单 A-1001 退款 ¥129.50")).to_be_visible(**PATIENTLY)
+    assert refunds_paid(site) == [("A-1001", 129.5)]
+
+    auditor = sign_in("auditor")
+    auditor.get_by_role("searchbox", name="Search the audit log").fill("A-1001")
+    auditor.keyboard.press("Enter")
+    story = ["run.succeeded", "call.succeeded", "call.sending", "approval.approved"]
+    story += ["approval.voted", "approval.viewed", "approval.opened", "call.accepted"]
+    expect(auditor.locator("article .cs-badge")).to_contain_text(story)
+    expect(auditor.locator("article", has_text="approval.voted")).to_contain_text("reviewer")
+    expect(auditor.get_by_role("heading", name=SUMMARY).first).to_be_visible()
+    assert "Traceback" not in site.log
