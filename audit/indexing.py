@@ -1,5 +1,7 @@
 """Filling the search index, after the fact, so that writing an event stays cheap."""
 
+from typing import Any
+
 from django.db import connection, transaction
 
 from audit import jsontext
@@ -29,7 +31,7 @@ def index_pending() -> None:
         Pending.objects.filter(pk__in=numbers).delete()
 
 
-def _entry(event: Event) -> tuple[object, ...]:
+def _entry(event: Event) -> tuple[Any, ...]:
     parts = [event.id, event.type, *event.subjects.values()]
     # Short values first: if the text must be cut, a huge reply loses its tail and nothing else.
     parts += sorted({jsontext.as_text(leaf) for leaf in jsontext.leaves(event.facts)}, key=len)

@@ -71,7 +71,7 @@ class Contract:
                 if name not in error.instance:  # type: ignore[operator]
                     yield _missing(_dotted([*path, name]), declared.get(name))
         elif error.validator == "additionalProperties":
-            for name in error.instance:  # type: ignore[attr-defined]
+            for name in error.instance:  # type: ignore[union-attr]
                 patterns = schema.get("patternProperties", {})
                 if name not in declared and not any(re.search(it, name) for it in patterns):
                     yield _("%(name)s is not a known field (the fields are: %(known)s)") % {

@@ -50,7 +50,7 @@ class Auth(Part):
         needs = {"header": {"header"}, "basic": {"username"}, "oauth2": {"token_url", "client_id"}}
         needed = needs.get(self.type, set())
         given = self.as_data().keys() - {"type", "secret_env"}
-        words = {"type": self.type}
+        words: dict[str, str] = {"type": self.type}
         if missing := needed - given:
             words["keys"] = ", ".join(sorted(missing))
             raise ValueError(_("The type %(type)s needs %(keys)s.") % words)

@@ -44,7 +44,7 @@ class ListForm(SearchForm):
             raise forms.ValidationError(message % words)
 
 
-class EventSerializer(serializers.Serializer[Event]):
+class EventSerializer(serializers.Serializer[Any]):
     id = serializers.CharField()
     time = serializers.SerializerMethodField(help_text="In UTC, as the header spells it.")
     type = serializers.CharField()
