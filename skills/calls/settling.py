@@ -7,13 +7,14 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from accounts.models import Person
+from approvals.models import Occasion
 from audit.actors import SYSTEM
 from audit.errors import Refused
 from audit.masking import Mask
 from skills.calls import verdicts
 from skills.calls.access import asked_for, logging_refusals, may_settle
 from skills.calls.models import Call, State, locked_call
-from skills.calls.outcomes import finish
+from skills.calls.outcomes import announce_call, finish
 from skills.calls.verdicts import Verdict
 
 
@@ -59,6 +60,8 @@ def note_late_answer(call: Call, verdict: Verdict, **facts: Any) -> None:
         # A frozen worker may have sent it after the reviewer looked, so "not done" cannot stand.
         cause = _("It was settled as not done while a worker was still sending it.")
         finish(call, verdicts.unknown(cause), actor=SYSTEM)
+    elif call.state == State.UNKNOWN and call.late_answer:
+        announce_call(call, Occasion.ANSWERED_LATE)
 
 
 def answered_success(call: Call) -> bool:

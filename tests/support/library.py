@@ -39,7 +39,11 @@ ISSUE_REFUND = {
         },
         "required": ["order_id", "amount"],
     },
-    "returns": {"type": "object", "properties": {"state": {"type": "string"}}, "required": ["state"]},
+    "returns": {
+        "type": "object",
+        "properties": {"state": {"type": "string"}},
+        "required": ["state"],
+    },
     "sensitive": ["card"],
     "errors": {"already_refunded": "The order was refunded before."},
     "approval": {
