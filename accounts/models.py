@@ -1,7 +1,7 @@
 """People, groups and keys."""
 
 from functools import cached_property
-from typing import ClassVar
+from typing import ClassVar, Self
 
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
 from django.contrib.auth.validators import UnicodeUsernameValidator
@@ -54,7 +54,7 @@ class Person(AbstractBaseUser):
         Group, blank=True, related_name="members", verbose_name=_("groups")
     )
 
-    objects: ClassVar[BaseUserManager["Person"]] = BaseUserManager()
+    objects: ClassVar[BaseUserManager[Self]] = BaseUserManager()
 
     USERNAME_FIELD = "username"
 

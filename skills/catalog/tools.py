@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from audit import jsontext
 from audit.masking import Mask
 from skills.catalog.definitions.skill import Sample, SkillDefinition
 
@@ -26,7 +25,5 @@ def brief(skill: SkillDefinition) -> str:
 
 
 def _example(sample: Sample) -> str:
-    if not sample.trigger:
-        return f"Not for: {sample.user_input}"
-    arguments = "" if sample.params is None else f" -> {jsontext.dumps(sample.params)}"
-    return f"Example: {sample.user_input}{arguments}"
+    # Without its arguments, which a small model would copy.
+    return f"{'Example' if sample.trigger else 'Not for'}: {sample.user_input}"

@@ -24,10 +24,8 @@ title: Refunds assistant
 description: Helps the refunds team of a made-up shop.
 model: default
 instructions: >-
-  You help a shop's refunds team. Use the tools; never guess an amount or a name.
-  To refund an order, find its amount with list_pending_refunds, then call issue_refund.
-  Say that something was done only if its result's status is "success".
-  Answer briefly, in the user's language.
+  You help a shop's refunds team.
+  To refund an order, first call list_pending_refunds to find its amount, then call issue_refund.
 skills:
   - list_pending_refunds
   - get_order

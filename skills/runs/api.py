@@ -54,7 +54,9 @@ class RunSerializer(serializers.Serializer[Any]):
     input = serializers.CharField()
     output = serializers.CharField(allow_blank=True, help_text="The agent's last answer.")
     question = serializers.CharField(allow_null=True)
-    message = serializers.CharField(allow_blank=True, help_text="Why it failed or is stuck.")
+    message = serializers.CharField(
+        allow_blank=True, help_text="Why it stopped, or that its answer changed nothing."
+    )
     tokens = serializers.IntegerField()
     created_at = serializers.DateTimeField()
     steps = StepSerializer(many=True)

@@ -13,7 +13,7 @@ from django.utils.translation import gettext as _
 from audit.errors import Refused
 from skills.calls import gate
 from skills.calls.leases import holding
-from skills.calls.models import Call, Entrance, locked_call
+from skills.calls.models import Call, Entrance, State, locked_call
 from skills.calls.proposals import Proposal
 from skills.catalog.client import complete
 from skills.catalog.models import Agent, LanguageModel
@@ -141,11 +141,26 @@ def _ask_model(transcript: Transcript) -> None:
         if "tool_calls" in message:
             return
         if not (flaw := flaw_in(completion, [tool["function"]["name"] for tool in tools])):
-            stop(transcript, Run.State.SUCCEEDED, output=text_of(message))
+            stop(
+                transcript,
+                Run.State.SUCCEEDED,
+                output=text_of(message),
+                message=_caveat(transcript),
+            )
             return
         transcript.add(Step.Kind.CORRECTION, {"role": "user", "content": flaw.for_the_model})
         if transcript.wasted_turns >= MOST_WASTED_TURNS:
             stop(transcript, Run.State.NEEDS_ATTENTION, message=flaw.for_people)
+
+
+def _caveat(transcript: Transcript) -> str:
+    """A model may claim what it never did, so an answer that rests on no change says so."""
+    calls = [step.call for turn in transcript.turns for step in turn if step.call]
+    if not calls:
+        return _("No skill was called for this answer: nothing was looked up or changed.")
+    if not any(call.is_write and call.state == State.SUCCEEDED for call in calls):
+        return _("Nothing was changed for this answer.")
+    return ""
 
 
 def _limit_reached(transcript: Transcript) -> str | None:

@@ -33,7 +33,7 @@ class Run(Leased):
     idempotency_key = models.TextField(blank=True)
     input = models.TextField()
     output = models.TextField(blank=True)
-    message = models.TextField(blank=True)  # why it failed or needs attention
+    message = models.TextField(blank=True)  # Countersign's own word on its state or its answer
     tokens = models.PositiveBigIntegerField(default=0)
     takeovers = models.PositiveSmallIntegerField(default=0)  # since its last step
     created_at = models.DateTimeField(default=timezone.now)

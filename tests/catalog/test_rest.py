@@ -56,7 +56,7 @@ def test_a_tool_carries_the_guidance_but_no_sensitive_sample(cast):
     assert tools(cast)["issue_refund"]["description"].splitlines()[1:] == [
         "Use when: Asked.",
         "Do not use when: Not asked.",
-        'Example: Refund to ••• -> {"order_id":"A-1001","amount":100,"card":"•••"}',
+        "Example: Refund to •••",
     ]
     assert cast.author.get("tools").status_code == 403
     assert cast.agent.get("tools", format="other").status_code == 400

@@ -151,3 +151,17 @@ def test_an_unreachable_model_is_named_and_the_run_can_go_on_later(cast, model, 
     cast.requester.run_when(run, "succeeded")
     said = [message["content"] for message in model.prompts[0]["messages"][1:]]
     assert said == ["Hello", "Still there?"]
+
+
+@pytest.mark.parametrize(
+    ("before", "caveat"),
+    [
+        ([], "No skill was called for this answer: nothing was looked up or changed."),
+        ([calls(LOOK, ("draft_reply", {}))], "Nothing was changed for this answer."),
+        ([calls(("draft_reply", {"text": "Sorry"}))], ""),
+    ],
+)
+def test_a_claim_that_no_call_backs_is_marked(before, caveat, cast, model, worker):
+    model.will(*before, says("I have done it."))
+
+    assert cast.requester.run_when(cast.requester.ask("Do it"), "succeeded")["message"] == caveat
