@@ -5,8 +5,8 @@ from django.contrib.admin.models import LogEntry
 
 from accounts.people import add_person
 from audit.actors import OPERATOR
-from skills.catalog.admin import skill_form
 from skills.catalog.models import Skill
+from skills.console.authoring import skill_form
 from tests.support.cast import Caller, events, together
 from tests.support.forms import Form, act_on, admin_url
 from tests.support.library import ISSUE_REFUND, REFUND, changed, connection, define

@@ -8,10 +8,8 @@ from skills.catalog.admin.connections import ConnectionAdmin
 from skills.catalog.admin.keys import KeyAdmin
 from skills.catalog.admin.language_models import LanguageModelAdmin
 from skills.catalog.admin.lists import ListAdmin
-from skills.catalog.admin.skills import SkillAdmin
-from skills.catalog.models import Agent, Connection, LanguageModel, Skill, ValueList
+from skills.catalog.models import Agent, Connection, LanguageModel, ValueList
 
-admin.site.register(Skill, SkillAdmin)
 admin.site.register(Agent, AgentAdmin)
 admin.site.register(Connection, ConnectionAdmin)
 admin.site.register(LanguageModel, LanguageModelAdmin)

@@ -15,12 +15,12 @@ from accounts.console import viewer
 from accounts.editing import require
 from accounts.models import Role
 from skills.catalog import publishing, yamltext
-from skills.catalog.admin.diffs import diff
-from skills.catalog.admin.history import RestoreForm, saves
 from skills.catalog.admin.pausing import PausableAdmin
-from skills.catalog.admin.publish_form import PublishForm
-from skills.catalog.admin.skill_form import SkillForm
 from skills.catalog.models import Skill
+from skills.console.authoring.diffs import diff
+from skills.console.authoring.history import RestoreForm, saves
+from skills.console.authoring.publish_form import PublishForm
+from skills.console.authoring.skill_form import SkillForm
 
 SAVES_PER_PAGE = 20
 
@@ -29,7 +29,7 @@ class SkillAdmin(PausableAdmin):
     editors = (Role.AUTHOR,)
     readers = (Role.ADMIN, Role.AUDITOR)
     editor = SkillForm
-    template = "catalog/skill.html"
+    template = "authoring/skill.html"
     list_display = ("name", "title", "domain", "risk", "live_version", "state")
     list_select_related = ("live",)
     search_fields = ("name", "data")
@@ -73,7 +73,7 @@ class SkillAdmin(PausableAdmin):
         page = revisions.get_page(request.GET.get("page"))
         shown = saves(skill, after=page[-1] - 1, up_to=page[0])
         return self.render(
-            request, "catalog/history.html", skill, form=form, page=page, saves=shown
+            request, "authoring/history.html", skill, form=form, page=page, saves=shown
         )
 
     def publish(self, request: HttpRequest, id: str) -> HttpResponse:
@@ -85,7 +85,7 @@ class SkillAdmin(PausableAdmin):
             return redirect(self.url("change", id))
         return self.render(
             request,
-            "catalog/publish.html",
+            "authoring/publish.html",
             skill,
             form=form,
             release=publishing.next_release(skill),
@@ -99,7 +99,7 @@ class SkillAdmin(PausableAdmin):
         previous = skill.versions.filter(published_at__lt=version.published_at).first()
         return self.render(
             request,
-            "catalog/version.html",
+            "authoring/version.html",
             skill,
             version=version,
             previous=previous,

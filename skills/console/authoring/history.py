@@ -10,11 +10,11 @@ from accounts.editing import EditForm
 from accounts.models import Person
 from audit.actors import Actor
 from audit.errors import Refused
-from skills.catalog.admin.diffs import Line, diff
 from skills.catalog.definitions.parsing import parse
 from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.drafting import save_draft
 from skills.catalog.models import Skill
+from skills.console.authoring.diffs import Line, diff
 
 
 @dataclass(frozen=True)

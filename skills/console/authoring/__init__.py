@@ -1,0 +1,1 @@
+"""The pages on which authors write, try, publish and roll out skills."""
