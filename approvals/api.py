@@ -73,7 +73,7 @@ class ApprovalList(generics.ListAPIView[Approval]):
             raise Refused("invalid_request", f"state must be one of {states}.")
         return approvals.filter(state=state)
 
-    def paginate_queryset(self, queryset: Any) -> list[Approval]:
+    def paginate_queryset(self, queryset: Any) -> list[Any]:
         page = list(super().paginate_queryset(queryset) or [])
         prefetch(page)
         return page

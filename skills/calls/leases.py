@@ -61,9 +61,10 @@ class Hold:
 
     def _renew(self) -> bool:
         asked = time.monotonic()
-        if renewed := self._row.update(lease_until=one_lease_from_now()) == 1:
-            self._renewed = asked
-        return renewed
+        if not self._row.update(lease_until=one_lease_from_now()):
+            return False
+        self._renewed = asked
+        return True
 
 
 _holds: set[Hold] = set()

@@ -85,4 +85,4 @@ def _edit_notice(call: Call) -> str:
 def _late_notice(call: Call) -> str:
     if not call.late_answer:
         return ""
-    return _("An answer arrived late, saying that it %s.") % call.late_answer["outcome"]
+    return _("An answer arrived late, saying that it %s.") % str(call.late_answer["outcome"])

@@ -62,7 +62,7 @@ def send(call: Call, connection: Connection, *, since: float) -> Call:
     request = _request(call, connection)
     with holding(call, since=since) as hold:
         verdict, replies = _attempt(call, connection, request, hold)
-        facts = {
+        facts: dict[str, Any] = {
             "request": asdict(request),
             "responses": replies,
             "duration_ms": round((time.monotonic() - since) * 1000),

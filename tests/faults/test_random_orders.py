@@ -215,6 +215,8 @@ class Refunds(RuleBasedStateMachine):
     @invariant()
     def only_what_was_approved_is_sent(self):
         assert all(allowed for _, allowed in self.requests)
+        queued = Call.objects.filter(pk__in=self.accounts, state="queued")
+        assert all(self.accounts[id].approved for id in queued.values_list("pk", flat=True))
 
     @invariant()
     def nothing_is_misreported(self):
