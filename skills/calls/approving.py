@@ -24,7 +24,7 @@ from skills.calls.questions import question_for
 from skills.calls.recovery import enqueue
 from skills.calls.results import edited_names
 from skills.calls.verdicts import failure
-from skills.catalog.references import connection_of
+from skills.catalog.references import destination_of
 
 
 class CallApprovals:
@@ -58,8 +58,8 @@ class CallApprovals:
         call = _locked_call_of(approval)
         before, defaulted = call.arguments, call.defaulted
         set_arguments(call, arguments)
-        connection, checklist = connection_of(call.definition), Checklist()
-        check_layers(call, connection, checklist)
+        destination, checklist = destination_of(call.definition), Checklist()
+        check_layers(call, destination, checklist)
         if not (changed := edited_names(before, call.arguments)):
             return None
         call.defaulted += [it for it in defaulted if it not in changed + call.defaulted]
@@ -70,7 +70,7 @@ class CallApprovals:
         call.save()
         call.trail.record("call.edited", actor=editor.actor, before=before, checks=checklist)
         only_lowers = all(_lowers(call, name, before.get(name)) for name in changed)
-        return Edit(question_for(call, connection), only_lowers)
+        return Edit(question_for(call, destination), only_lowers)
 
     def closed(self, approval: Approval, *, actor: Actor, reason: str) -> None:
         call = _locked_call_of(approval)

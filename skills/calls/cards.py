@@ -32,7 +32,7 @@ def card_of(call: Call) -> Card:
         summary=call.summary,
         title=skill.label,
         source=str(call.version),
-        destination=skill.action.http.connection,
+        destination=skill.action.target,
         rows=argument_rows(call),
         objects=[affected.partition("=")[2] for affected in call.affects],
         can_be_undone=skill.undo is not None,

@@ -19,8 +19,8 @@ from skills.calls.models import COMPANIONS, Call, Entrance
 from skills.catalog import expressions
 from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.grants import in_any, may_call
-from skills.catalog.models import Connection, ValueList
-from skills.catalog.references import is_write
+from skills.catalog.models import ValueList
+from skills.catalog.references import Destination
 
 
 class Checklist(list[dict[str, Any]]):
@@ -33,9 +33,9 @@ class Checklist(list[dict[str, Any]]):
         entry["passed"] = True
 
 
-def check_layers(call: Call, connection: Connection, checklist: Checklist) -> None:
+def check_layers(call: Call, destination: Destination, checklist: Checklist) -> None:
     with checklist.checking("permission"):
-        _check_permission(call, connection)
+        _check_permission(call, destination)
     with checklist.checking("switches"):
         _check_switches(call)
     with checklist.checking("schema"):
@@ -68,11 +68,11 @@ def _lists_read_by(skill: SkillDefinition) -> QuerySet[ValueList]:
     return lists.filter(name__in=named) if all(named) else lists
 
 
-def _check_permission(call: Call, connection: Connection) -> None:
+def _check_permission(call: Call, destination: Destination) -> None:
     assert call.version
     skill, agent, person = call.definition, call.agent, call.requester
     words = {"agent": agent.name, "skill": skill.name, "groups": ", ".join(skill.allowed_groups)}
-    if call.entrance not in COMPANIONS and not may_call(agent, call.version, connection):
+    if call.entrance not in COMPANIONS and not may_call(agent, call.version, destination):
         raise _forbidden(_("The agent %(agent)s may not use %(skill)s.") % words)
     if call.key and call.key.revoked_at:
         raise _forbidden(_("The key that asked for this call has been revoked."))
@@ -83,9 +83,9 @@ def _check_permission(call: Call, connection: Connection) -> None:
     if not in_any(person, skill.allowed_groups):
         raise _forbidden(_("%(skill)s may be used only for members of %(groups)s.") % words)
     # A connection's reads, or a companion's risk, may have changed since this was published.
-    if skill.risk == "low" and is_write(skill, connection):
+    if skill.risk == "low" and destination.is_write:
         raise _forbidden(_("%(skill)s now counts as a write, so it cannot be low risk.") % words)
-    if is_write(skill, connection) and not call.is_write:
+    if destination.is_write and not call.is_write:
         raise _forbidden(_("%(skill)s was accepted as a read, but now counts as a write.") % words)
     if call.entrance in (Entrance.PREVIEW, Entrance.CHECK) and skill.risk != "low":
         raise _forbidden(_("%(skill)s is no longer a low-risk read.") % words)

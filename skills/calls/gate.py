@@ -22,8 +22,8 @@ from skills.calls.proposals import Proposal
 from skills.calls.questions import question_for, terms_for
 from skills.calls.rates import check_rate
 from skills.catalog.grants import pin_of, resolve
-from skills.catalog.models import Connection, Skill, Version
-from skills.catalog.references import connection_of, is_write
+from skills.catalog.models import Skill, Version
+from skills.catalog.references import Destination, destination_of
 
 
 def submit(proposal: Proposal, *, alongside: Callable[[Call], None] | None = None) -> Call:
@@ -35,27 +35,27 @@ def submit(proposal: Proposal, *, alongside: Callable[[Call], None] | None = Non
     call, checklist = _new_call(proposal), Checklist()
     with transaction.atomic():
         try:
-            answer, connection = _admit(call, proposal, checklist)
+            answer, destination = _admit(call, proposal, checklist)
         except Refused as refusal:
-            answer, connection = _refuse(call, refusal, proposal, checklist), None
+            answer, destination = _refuse(call, refusal, proposal, checklist), None
         if alongside:
             alongside(answer)
-    return sending.send(call, connection, since=started) if connection else answer
+    return sending.send(call, destination, since=started) if destination else answer
 
 
-def _admit(call: Call, proposal: Proposal, checklist: Checklist) -> tuple[Call, Connection | None]:
+def _admit(call: Call, proposal: Proposal, checklist: Checklist) -> tuple[Call, Destination | None]:
     """The call to answer with and, if it is to be sent now, where to. Stores nothing if refused."""
     with checklist.checking("version"):
         _resolve(call, proposal)
     if earlier := duplicates.call_for_key(proposal):
         return _repeat(earlier, proposal), None
-    connection = connection_of(call.definition)
-    call.is_write = is_write(call.definition, connection)
+    destination = destination_of(call.definition)
+    call.is_write = destination.is_write
     with checklist.checking("requester"):
         call.requester = proposal.requester or _person_named(proposal.on_behalf_of)
     if proposal.unusable:
         raise Refused("invalid_arguments", proposal.unusable)
-    check_layers(call, connection, checklist)
+    check_layers(call, destination, checklist)
     describe(call)
     with checklist.checking("duplicates"):
         twin = duplicates.same_write(call)
@@ -65,14 +65,14 @@ def _admit(call: Call, proposal: Proposal, checklist: Checklist) -> tuple[Call, 
     with checklist.checking("rate_limit"):
         check_rate(call)
     if call.definition.risk == "high":
-        _ask_people(call, connection, proposal, checklist)
+        _ask_people(call, destination, proposal, checklist)
         return call, None
     call.state = State.RUNNING
     call.take_lease()
     _accept(call, proposal, checklist)
     if call.is_write:
-        sending.record_intent(call, connection)
-    return call, connection
+        sending.record_intent(call, destination)
+    return call, destination
 
 
 def _new_call(proposal: Proposal) -> Call:
@@ -115,11 +115,11 @@ def _person_named(username: str) -> Person | None:
 
 
 def _ask_people(
-    call: Call, connection: Connection, proposal: Proposal, checklist: Checklist
+    call: Call, destination: Destination, proposal: Proposal, checklist: Checklist
 ) -> None:
     call.salt = secrets.token_hex(16)
     with checklist.checking("approvers"):
-        question, terms = question_for(call, connection), terms_for(call)
+        question, terms = question_for(call, destination), terms_for(call)
     call.state, call.approval_id = State.WAITING, new_id("appr")
     _accept(call, proposal, checklist)
     open_approval(

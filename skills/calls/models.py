@@ -1,5 +1,7 @@
 """A call: one attempt to use one version with one set of arguments."""
 
+from functools import cached_property
+
 from django.contrib.postgres.fields import ArrayField
 from django.contrib.postgres.indexes import GinIndex
 from django.db import models
@@ -27,6 +29,7 @@ class State(models.TextChoices):
     SUCCEEDED = "succeeded", _("Succeeded")
     FAILED = "failed", _("Failed")
     UNKNOWN = "unknown", _("Outcome unknown")
+    TRIED = "tried", _("Tried, not sent")
 
 
 UNDER_WAY = (State.WAITING, State.QUEUED, State.RUNNING)
@@ -39,6 +42,7 @@ class Entrance(models.TextChoices):
     UNDO = "undo", _("Undo")
     PREVIEW = "preview", _("Preview")
     CHECK = "check", _("Check")
+    TRY = "try", _("Try it")
 
 
 COMPANIONS = (Entrance.UNDO, Entrance.PREVIEW, Entrance.CHECK)
@@ -64,7 +68,7 @@ class Call(Leased):
     created_at = models.DateTimeField(default=timezone.now)
 
     # Who asked, and through what.
-    agent = models.ForeignKey(Agent, models.PROTECT, related_name="+", db_index=False)
+    agent = models.ForeignKey(Agent, models.PROTECT, null=True, related_name="+", db_index=False)
     requester = models.ForeignKey(Person, models.PROTECT, null=True, related_name="+")
     key = models.ForeignKey(Key, models.PROTECT, null=True, related_name="+", db_index=False)
     entrance = models.TextField(choices=Entrance.choices)
@@ -80,6 +84,7 @@ class Call(Leased):
     version = models.ForeignKey(
         Version, models.PROTECT, null=True, related_name="+", db_index=False
     )
+    draft = JSONTextField(null=True)  # what was tried, in place of a version
     arguments = JSONTextField()
     defaulted = JSONTextField(default=list)  # the arguments that the gate filled in
     unedited = JSONTextField(null=True)  # the arguments before a reviewer first edited them
@@ -101,6 +106,8 @@ class Call(Leased):
     usage_notes = models.TextField(blank=True)
     retryable = models.BooleanField(default=False)
     finished_at = models.DateTimeField(null=True)
+    duration_ms = models.PositiveIntegerField(null=True)  # of sending, without any wait for people
+    checks = JSONTextField(null=True)  # of a trial; those of a live call are only in the log
     review = models.TextField(choices=Review.choices, blank=True)
 
     # When its outcome is unknown.
@@ -133,7 +140,19 @@ class Call(Leased):
         constraints = [
             models.CheckConstraint(
                 name="accepted_call_has_a_version",
-                condition=Q(state=State.REFUSED) | Q(version__isnull=False),
+                condition=Q(state=State.REFUSED)
+                | Q(version__isnull=False)
+                | Q(draft__isnull=False),
+            ),
+            models.CheckConstraint(
+                name="live_call_has_an_agent_and_no_draft",
+                condition=~Q(mode=Mode.LIVE) | Q(agent__isnull=False, draft__isnull=True),
+            ),
+            models.CheckConstraint(
+                name="trial_never_sends_a_write",
+                condition=Q(mode=Mode.LIVE)
+                | Q(is_write=False)
+                | Q(state__in=[State.REFUSED, State.TRIED]),
             ),
             models.CheckConstraint(
                 name="waiting_call_has_an_approval",
@@ -152,8 +171,21 @@ class Call(Leased):
 
     @property
     def definition(self) -> SkillDefinition:
-        assert self.version, "a call that was refused may have no version"
-        return self.version.definition
+        assert self.has_definition, "a call that was refused may have none"
+        return self.version.definition if self.version else self._tried_draft
+
+    @property
+    def has_definition(self) -> bool:
+        return bool(self.version_id or self.draft)
+
+    @cached_property
+    def _tried_draft(self) -> SkillDefinition:
+        return SkillDefinition.model_validate(self.draft)
+
+    @property
+    def is_trial(self) -> bool:
+        """A trial meets the same checks, but sends no write and involves nobody else."""
+        return self.mode != Mode.LIVE
 
     @property
     def is_settled(self) -> bool:
@@ -161,7 +193,7 @@ class Call(Leased):
 
     @property
     def mask(self) -> Mask:
-        names = self.definition.sensitive if self.version else ()
+        names = self.definition.sensitive if self.has_definition else ()
         return Mask(frozenset(names), frozenset(self.hidden))
 
     def hide(self, mask: Mask, *data: object) -> None:
@@ -185,8 +217,8 @@ class Call(Leased):
         labels = {
             "skill": self.skill_name,
             "version": self.version and self.version.number,
-            "risk": self.version and self.definition.risk,
-            "agent": self.agent.name,
+            "risk": self.definition.risk if self.has_definition else None,
+            "agent": self.agent and self.agent.name,
             "requester": self.requester and self.requester.username,
             "summary": mask.hide_text(self.summary),
             "arguments": mask.hide(self.arguments),

@@ -14,7 +14,7 @@ from audit.actors import Actor
 from audit.masking import Mask
 from skills.calls.models import Call, Entrance, Review, State, locked_call
 from skills.calls.verdicts import Verdict
-from skills.catalog.references import connection_of
+from skills.catalog.references import destination_of
 
 # Higher layers add to this. A listener runs in the transaction that stores the outcome.
 LISTENERS: list[Callable[[Call], None]] = []
@@ -71,7 +71,7 @@ def _keep(call: Call, verdict: Verdict) -> None:
 
 def _await_settling(call: Call) -> None:
     # Until its lease and its timeout have passed, the request may still be on its way.
-    timeout = connection_of(call.definition).definition.timeout_seconds
+    timeout = destination_of(call.definition).timeout
     assert call.lease_until
     call.not_done_after = max(call.lease_until, timezone.now()) + timedelta(seconds=timeout)
     call.check_at = timezone.now() if call.definition.check else None

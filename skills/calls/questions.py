@@ -15,11 +15,11 @@ from skills.calls.describing import label_of
 from skills.calls.models import Call
 from skills.catalog import expressions
 from skills.catalog.definitions.parts import span
-from skills.catalog.models import Connection
+from skills.catalog.references import Destination
 
 
-def question_for(call: Call, connection: Connection) -> Question:
-    return Question(_digest(call, connection), call.summary, _quorum(call), _amounts(call))
+def question_for(call: Call, destination: Destination) -> Question:
+    return Question(_digest(call, destination), call.summary, _quorum(call), _amounts(call))
 
 
 def terms_for(call: Call) -> Terms:
@@ -42,11 +42,11 @@ def terms_for(call: Call) -> Terms:
     )
 
 
-def check_digest(call: Call, connection: Connection) -> None:
+def check_digest(call: Call, destination: Destination) -> None:
     approval = call.approval
     if not approval or approval.state != Approval.State.APPROVED:
         raise Refused("forbidden", _("This call has not been approved."))
-    if _digest(call, connection) != approval.digest:
+    if _digest(call, destination) != approval.digest:
         message = _(
             "The digest does not match: the call or its address changed after it was asked."
         )
@@ -59,11 +59,11 @@ def check_votes(call: Call) -> None:
         raise Refused("forbidden", _("Too few of the people who approved this may still do so."))
 
 
-def _digest(call: Call, connection: Connection) -> str:
+def _digest(call: Call, destination: Destination) -> str:
     bound = {
         "version": call.version_id,
         "arguments": call.arguments,
-        "address": connection.definition.base_url,
+        "address": destination.address,
         "agent": call.agent_id,
         "requester": call.requester_id,
     }

@@ -14,7 +14,7 @@ from skills.calls.leases import one_lease_from_now, overdue
 from skills.calls.models import Call, Entrance, State, locked_call
 from skills.calls.outcomes import finish
 from skills.calls.sending import may_repeat
-from skills.catalog.references import connection_of
+from skills.catalog.references import destination_of
 
 MOST_HOLDERS = 3
 SECONDS_BETWEEN_CHECKS = (5, 30, 120, 600, 3600)
@@ -43,7 +43,7 @@ def _recover(call_id: str) -> None:
         return
     if call.state == State.QUEUED:
         enqueue(call)
-    elif may_repeat(call, connection_of(call.definition)) and call.lease < MOST_HOLDERS:
+    elif may_repeat(call, destination_of(call.definition)) and call.lease < MOST_HOLDERS:
         call.trail.record("call.requeued", actor=SYSTEM)
         enqueue(call)
     else:

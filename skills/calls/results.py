@@ -16,6 +16,7 @@ STATUS = {
     State.SUCCEEDED: "success",
     State.FAILED: "failed",
     State.UNKNOWN: "unknown",
+    State.TRIED: "failed",
 }
 
 

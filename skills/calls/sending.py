@@ -22,8 +22,7 @@ from skills.calls.outcomes import finish
 from skills.calls.questions import check_digest, check_votes
 from skills.calls.settling import note_late_answer
 from skills.calls.verdicts import Verdict
-from skills.catalog.models import Connection
-from skills.catalog.references import connection_of
+from skills.catalog.references import Destination, destination_of
 
 PAUSES = (0.2, 0.6)  # seconds before the second and the third attempt
 LONGEST_PAUSE = 2.0
@@ -36,9 +35,9 @@ def send_queued(call_id: str) -> None:
         call = locked_call(call_id)
         if call.state != State.QUEUED:
             return
-        connection, checklist = connection_of(call.definition), Checklist()
+        destination, checklist = destination_of(call.definition), Checklist()
         try:
-            _check_again(call, connection, checklist)
+            _check_again(call, destination, checklist)
         except Refused as refusal:
             verdict = verdicts.failure(refusal.code, refusal.message)
             in_doubt = call.is_write and call.lease > 0
@@ -47,48 +46,50 @@ def send_queued(call_id: str) -> None:
         call.state = State.RUNNING
         call.take_lease()
         call.save(update_fields=["state", "lease", "lease_until"])
-        record_intent(call, connection, checks=checklist)
-    send(call, connection, since=started)
+        record_intent(call, destination, checks=checklist)
+    send(call, destination, since=started)
 
 
-def record_intent(call: Call, connection: Connection, **facts: Any) -> None:
-    request = asdict(_request(call, connection))
+def record_intent(call: Call, destination: Destination, **facts: Any) -> None:
+    request = asdict(_request(call, destination))
     call.trail.record("call.sending", actor=SYSTEM, request=request, **facts)
 
 
-def send(call: Call, connection: Connection, *, since: float) -> Call:
+def send(call: Call, destination: Destination, *, since: float) -> Call:
     """Send a call whose lease this thread took after `since`. Returns it as it then stands."""
     assert not db.connection.in_atomic_block, "the intent must be committed before sending"
-    request = _request(call, connection)
+    request = _request(call, destination)
     with holding(call, since=since) as hold:
-        verdict, replies = _attempt(call, connection, request, hold)
+        verdict, replies = _attempt(call, destination, request, hold)
+        duration_ms = round((time.monotonic() - since) * 1000)
         facts: dict[str, Any] = {
             "request": asdict(request),
             "responses": replies,
-            "duration_ms": round((time.monotonic() - since) * 1000),
+            "duration_ms": duration_ms,
         }
         with transaction.atomic():
             current = locked_call(call.id)
             if current.state == State.RUNNING and current.lease == call.lease:
+                current.duration_ms = duration_ms
                 finish(current, verdict, actor=SYSTEM, **facts)
             else:
                 note_late_answer(current, verdict, **facts)
     return current
 
 
-def may_repeat(call: Call, connection: Connection) -> bool:
-    return not call.is_write or connection.definition.idempotent
+def may_repeat(call: Call, destination: Destination) -> bool:
+    return not call.is_write or destination.idempotent
 
 
-def _check_again(call: Call, connection: Connection, checklist: Checklist) -> None:
+def _check_again(call: Call, destination: Destination, checklist: Checklist) -> None:
     if call.is_write and call.lease > 0:
         with checklist.checking("resend"):
-            _check_may_resend(call, connection)
+            _check_may_resend(call, destination)
     needs_approval = call.definition.risk == "high"
     if needs_approval:
         with checklist.checking("digest"):
-            check_digest(call, connection)
-    check_layers(call, connection, checklist)
+            check_digest(call, destination)
+    check_layers(call, destination, checklist)
     if needs_approval:
         with checklist.checking("votes"):
             check_votes(call)
@@ -96,33 +97,33 @@ def _check_again(call: Call, connection: Connection, checklist: Checklist) -> No
         duplicates.check_alone(call)
 
 
-def _check_may_resend(call: Call, connection: Connection) -> None:
+def _check_may_resend(call: Call, destination: Destination) -> None:
     # Only the backend that got the first attempt can recognise its key.
-    if connection.updated_at > call.created_at:
+    if destination.connection and destination.connection.updated_at > call.created_at:
         message = _("The connection %s has changed, so the call was not sent again.")
-        raise Refused("forbidden", message % connection.name)
+        raise Refused("forbidden", message % destination.name)
 
 
 def _attempt(
-    call: Call, connection: Connection, request: Request, hold: Hold
+    call: Call, destination: Destination, request: Request, hold: Hold
 ) -> tuple[Verdict, list[dict[str, Any]]]:
     """The verdict, and each reply for the log."""
     in_doubt = call.is_write and call.lease > 1  # an earlier holder may have sent it
     verdict = verdicts.failure("upstream_error", _("The worker lost its lease before sending."))
     replies = []
     try:
-        credentials = credentials_for(connection)
+        credentials = credentials_for(destination.connection)
     except NoCredentials as error:
         verdict = Verdict(State.FAILED, "upstream_error", str(error), retryable=error.may_pass)
     else:
-        for pause in (*PAUSES, None) if may_repeat(call, connection) else (None,):
+        for pause in (*PAUSES, None) if may_repeat(call, destination) else (None,):
             if not hold.is_safe():
                 break
-            reply = _exchange(call, connection, request, credentials)
+            reply = _exchange(call, destination, request, credentials)
             replies.append(_loggable(reply, credentials.mask))
             verdict = verdicts.judge(call, reply, credentials.mask)
             in_doubt |= verdict.state == State.UNKNOWN
-            if reply.status == 401 and forget_token(connection):
+            if reply.status == 401 and forget_token(destination.connection):
                 verdict = replace(verdict, retryable=True)
             if pause is None or not reply.may_pass or reply.retry_after > LONGEST_PAUSE:
                 break
@@ -139,7 +140,7 @@ def _doubted(verdict: Verdict) -> Verdict:
 
 
 def _exchange(
-    call: Call, connection: Connection, request: Request, credentials: Credentials
+    call: Call, destination: Destination, request: Request, credentials: Credentials
 ) -> outbound.Reply:
     headers = dict(credentials.headers)
     if call.is_write:
@@ -151,13 +152,13 @@ def _exchange(
         request.url,
         body=None if request.body is None else jsontext.dumps(request.body).encode(),
         headers=headers,
-        timeout=connection.definition.timeout_seconds,
+        timeout=destination.timeout,
         reuse=not call.is_write,
     )
 
 
-def _request(call: Call, connection: Connection) -> Request:
-    return build_request(call.definition, connection.definition, call.arguments)
+def _request(call: Call, destination: Destination) -> Request:
+    return build_request(call.definition, destination.connection.definition, call.arguments)
 
 
 def _loggable(reply: outbound.Reply, secrets: Mask) -> dict[str, Any]:

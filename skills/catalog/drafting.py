@@ -12,7 +12,7 @@ from audit.masking import Mask
 from skills.catalog.definitions.problems import Invalid, Problem, raise_for
 from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.models import Skill
-from skills.catalog.references import connection_of, connection_problems
+from skills.catalog.references import connection_problems, destination_of
 
 
 @transaction.atomic
@@ -46,7 +46,8 @@ def locked_skill(name: str) -> Skill | None:
 
 
 def check_may_author(author: Person, skill: SkillDefinition) -> None:
-    groups = connection_of(skill).definition.author_groups
+    connection = destination_of(skill).connection
+    groups = connection.definition.author_groups if connection else ()
     if groups and author.group_names.isdisjoint(groups):
         message = _("Only members of %s may write skills for this connection.") % ", ".join(groups)
         raise Invalid([Problem(("action", "http", "connection"), message)])

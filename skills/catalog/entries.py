@@ -19,7 +19,7 @@ from skills.catalog.definitions.setup import (
     ModelDefinition,
 )
 from skills.catalog.models import Agent, Connection, Entry, LanguageModel, Skill, ValueList
-from skills.catalog.references import missing
+from skills.catalog.references import DEFAULT_MODEL, missing
 
 EntryDefinition = ConnectionDefinition | ModelDefinition | ListDefinition | AgentDefinition
 
@@ -29,7 +29,6 @@ TABLES: dict[type[EntryDefinition], type[Entry]] = {
     ListDefinition: ValueList,
     AgentDefinition: Agent,
 }
-DEFAULT_MODEL = "default"
 
 
 @transaction.atomic

@@ -7,8 +7,9 @@ from audit.errors import Refused
 from skills.catalog.definitions.parsing import parse
 from skills.catalog.definitions.problems import Invalid
 from skills.catalog.definitions.setup import ModelDefinition
-from skills.catalog.entries import DEFAULT_MODEL, save_entry
+from skills.catalog.entries import save_entry
 from skills.catalog.models import LanguageModel
+from skills.catalog.references import DEFAULT_MODEL
 
 OPENAI = "https://api.openai.com/v1"
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from accounts.models import Person
 from skills.catalog.models import Agent, Connection, Skill, Version
-from skills.catalog.references import is_write
+from skills.catalog.references import Destination, destination_of
 
 
 def resolve(skill: Skill, pin: str) -> Version | None:
@@ -18,11 +18,11 @@ def pin_of(agent: Agent, skill_name: str) -> str:
     return dict(agent.definition.named_skills).get(skill_name, "")
 
 
-def may_call(agent: Agent, version: Version, connection: Connection) -> bool:
+def may_call(agent: Agent, version: Version, destination: Destination) -> bool:
     skill = version.definition
     if pins := [pin for name, pin in agent.definition.named_skills if name == skill.name]:
         return any(version.fits(pin) for pin in pins)
-    return agent.definition.grants_reads_in(skill.domain) and not is_write(skill, connection)
+    return agent.definition.grants_reads_in(skill.domain) and not destination.is_write
 
 
 def in_any(person: Person | None, groups: Iterable[str]) -> bool:
@@ -40,9 +40,7 @@ def granted_versions(agent: Agent) -> list[Version]:
     granted = []
     for skill in skills:
         version = resolve(skill, pins.get(skill.name, ""))
-        if version and may_call(
-            agent, version, connections[version.definition.action.http.connection]
-        ):
+        if version and may_call(agent, version, destination_of(version.definition, connections)):
             version.skill = skill
             granted.append(version)
     return granted

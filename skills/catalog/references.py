@@ -1,21 +1,67 @@
-"""Whether a skill fits the rest of the catalog: its connection and the skills it calls."""
+"""Whether a skill fits the rest of the catalog: where its calls go, and the skills it calls."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
 
 from django.utils.translation import gettext as _
 
+from skills.catalog import plugins
 from skills.catalog.definitions.problems import Path, Problem, suggesting
-from skills.catalog.definitions.skill import Companion, SkillDefinition
-from skills.catalog.models import Connection, Entry, Skill
+from skills.catalog.definitions.skill import Companion, HttpAction, SkillDefinition
+from skills.catalog.models import Connection, Entry, LanguageModel, Skill
+
+DEFAULT_MODEL = "default"
+PYTHON_TIMEOUT = 30  # a function cannot be timed out, so this is only an allowance
 
 
-def connection_of(skill: SkillDefinition) -> Connection:
-    connection: Connection = Connection.objects.get(name=skill.action.http.connection)
-    return connection
+@dataclass(frozen=True)
+class Destination:
+    """Where a skill's calls go, as things stand now."""
+
+    name: str
+    address: str = ""  # an approval is bound to it
+    is_write: bool = False
+    idempotent: bool = False
+    timeout: float = 0  # seconds for which a request may still be on its way
+    connection: Connection | None = None
+    problem: str = ""  # why nothing can go there
 
 
-def is_write(skill: SkillDefinition, connection: Connection) -> bool:
-    return not connection.definition.only_reads(skill.action.http)
+def destination_of(
+    skill: SkillDefinition, connections: Mapping[str, Connection] | None = None
+) -> Destination:
+    """Whoever asks about many skills may pass all `connections`, by name, to save queries."""
+    action, name = skill.action, skill.action.target
+    if action.http:
+        connection = connections[name] if connections else Connection.objects.get(name=name)
+        return _backend(connection, action.http)
+    if action.prompt and (model := LanguageModel.objects.filter(name=name).first()):
+        return Destination(name, model.definition.base_url)
+    return _plugin(name, skill) if action.python else Destination(name)
+
+
+def _backend(connection: Connection, action: HttpAction) -> Destination:
+    terms = connection.definition
+    return Destination(
+        name=connection.name,
+        address=terms.base_url,
+        is_write=not terms.only_reads(action),
+        idempotent=terms.idempotent,
+        timeout=terms.timeout_seconds,
+        connection=connection,
+    )
+
+
+def _plugin(name: str, skill: SkillDefinition) -> Destination:
+    plugin = plugins.find(name)
+    return Destination(
+        name=name,
+        address=f"python:{name}",
+        # With no plugin to ask, go by the risk, which was checked against it when it was there.
+        is_write=not plugin.is_read if plugin else skill.risk != "low",
+        timeout=PYTHON_TIMEOUT,
+        problem="" if plugin else plugins.why_unusable(name),
+    )
 
 
 def missing(table: type[Entry] | type[Skill], name: str, at: Path) -> Iterator[Problem]:
@@ -26,15 +72,30 @@ def missing(table: type[Entry] | type[Skill], name: str, at: Path) -> Iterator[P
 
 
 def connection_problems(skill: SkillDefinition) -> Iterator[Problem]:
-    action = skill.action.http
-    if absent := list(missing(Connection, action.connection, ("action", "http", "connection"))):
+    """Whether its connection, model or python action exists, and suits its risk."""
+    if absent := list(_absent(skill)):
         yield from absent
-    elif skill.risk == "low" and is_write(skill, connection_of(skill)):
-        message = _(
-            "%(method)s %(path)s is a write, and a write cannot be low risk. If it changes "
-            "nothing, an administrator can list it under the connection's reads."
-        )
-        yield Problem(("risk",), message % {"method": action.method, "path": action.path})
+    elif skill.risk == "low" and destination_of(skill).is_write:
+        yield Problem(("risk",), _why_not_low(skill))
+
+
+def _absent(skill: SkillDefinition) -> Iterator[Problem]:
+    action, name = skill.action, skill.action.target
+    if action.http:
+        yield from missing(Connection, name, ("action", "http", "connection"))
+    elif action.prompt and name != DEFAULT_MODEL:  # which may come later, from the environment
+        yield from missing(LanguageModel, name, ("action", "prompt", "model"))
+    elif action.python and not plugins.find(name):
+        yield Problem(("action", "python"), plugins.why_unusable(name))
+
+
+def _why_not_low(skill: SkillDefinition) -> str:
+    if not (http := skill.action.http):
+        return _("%s is a write, and a write cannot be low risk.") % skill.action.target
+    return _(
+        "%(method)s %(path)s is a write, and a write cannot be low risk. If it changes "
+        "nothing, an administrator can list it under the connection's reads."
+    ) % {"method": http.method, "path": http.path}
 
 
 def companion_problems(skill: SkillDefinition, along: Collection[str] = ()) -> Iterator[Problem]:
@@ -49,7 +110,7 @@ def companion_problems(skill: SkillDefinition, along: Collection[str] = ()) -> I
 
 
 def _misfits(role: str, companion: Companion, other: SkillDefinition) -> Iterator[Problem]:
-    if role != "undo" and (other.risk != "low" or is_write(other, connection_of(other))):
+    if role != "undo" and (other.risk != "low" or destination_of(other).is_write):
         yield Problem((role, "skill"), _("%s must be a low-risk read.") % other.name)
     for name in companion.arguments:
         if name not in other.inputs:

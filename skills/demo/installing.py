@@ -13,9 +13,10 @@ from skills.catalog.applying import apply
 from skills.catalog.definitions.parsing import Definition, parse
 from skills.catalog.definitions.setup import ConnectionDefinition, ModelDefinition
 from skills.catalog.definitions.skill import SkillDefinition
-from skills.catalog.entries import DEFAULT_MODEL, TABLES, save_entry
+from skills.catalog.entries import TABLES, save_entry
 from skills.catalog.models import Connection, LanguageModel, Skill
 from skills.catalog.reading import Document, read_documents
+from skills.catalog.references import DEFAULT_MODEL
 from skills.demo.script import chat
 from skills.demo.server import TOKEN_NAME
 

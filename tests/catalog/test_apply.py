@@ -101,7 +101,7 @@ def test_export_takes_names(apply, command, shop):
         ("amount: 129.5", "amount: 9999", "amount must be at most 5000"),
         ("SHOP_TOKEN", "NO_SUCH_TOKEN", "NO_SUCH_TOKEN is not set"),
         ("  http: ", "  workflow: ", "does not support it"),
-        ("  http: ", "  prompt: ", "does not support it"),
+        ("  http: ", "  mcp: ", "does not support it"),
         ("{user_input:", "{history: [], user_input:", "does not support it"),
         ("domain: refunds", "title: again", "title is given twice"),
     ],

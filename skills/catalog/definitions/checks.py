@@ -10,7 +10,7 @@ from skills.catalog import expressions
 from skills.catalog.definitions.parts import span
 from skills.catalog.definitions.problems import Path, Problem, suggesting
 from skills.catalog.definitions.schemas import parameter_problems, schema_problems, walk
-from skills.catalog.definitions.skill import PLACEHOLDER, SkillDefinition
+from skills.catalog.definitions.skill import PLACEHOLDER, HttpAction, PromptAction, SkillDefinition
 
 BEFORE_SENDING = ("args", "lists", "today", "caller")
 AFTER_SENDING = ("args", "result")
@@ -24,7 +24,7 @@ def skill_problems(skill: SkillDefinition) -> Iterator[Problem]:
     yield from _approval_problems(skill)
     if not broken:
         yield from parameter_problems(skill.parameters, ("parameters",))
-        yield from _path_problems(skill)
+        yield from _action_problems(skill)
         yield from _naming_problems(skill)
         yield from _idle_conditions(skill)
 
@@ -39,8 +39,6 @@ def _expression_problems(skill: SkillDefinition) -> Iterator[Problem]:
     yield from _template(("approval", "summary"), terms.summary, BEFORE_SENDING)
     yield from _template(("usage_notes",), skill.usage_notes, AFTER_SENDING)
     yield from _template(("when_empty",), skill.when_empty, AFTER_SENDING)
-    success_when = skill.action.http.success_when
-    yield from _condition(("action", "http", "success_when"), success_when, AFTER_SENDING)
     for role, companion in skill.companions.items():
         known = AFTER_SENDING if role == "undo" else ("args",)
         yield from _template((role, "with"), companion.arguments, known)
@@ -82,8 +80,45 @@ def _approval_problems(skill: SkillDefinition) -> Iterator[Problem]:
         yield Problem(("risk",), message)
 
 
-def _path_problems(skill: SkillDefinition) -> Iterator[Problem]:
-    at, action = ("action", "http", "path"), skill.action.http
+def _action_problems(skill: SkillDefinition) -> Iterator[Problem]:
+    action = skill.action
+    if action.http:
+        yield from _http_problems(skill, action.http)
+    elif action.prompt:
+        yield from _prompt_problems(skill, action.prompt)
+    elif action.instructions and skill.output.problems({"instructions": action.instructions}):
+        yield Problem(("returns",), _("Instructions return one text field, named instructions."))
+
+
+def _http_problems(skill: SkillDefinition, action: HttpAction) -> Iterator[Problem]:
+    at = ("action", "http")
+    yield from _path_problems(skill, action)
+    yield from _condition((*at, "success_when"), action.success_when, AFTER_SENDING)
+    for part, mapping in {"query": action.query, "body": action.body}.items():
+        for name, value in (mapping or {}).items():
+            yield from _made_from_arguments(skill, (*at, part, name), value)
+    if action.body is not None and action.method in ("GET", "HEAD"):
+        yield Problem((*at, "body"), _("%s sends no body. Use the query.") % action.method)
+
+
+def _prompt_problems(skill: SkillDefinition, action: PromptAction) -> Iterator[Problem]:
+    yield from _made_from_arguments(skill, ("action", "prompt", "template"), action.template)
+    yield from _condition(("action", "prompt", "post"), action.post, AFTER_SENDING)
+
+
+def _made_from_arguments(skill: SkillDefinition, at: Path, template: Any) -> Iterator[Problem]:
+    """An absent argument is left out of a request, so a misspelt one would never be noticed."""
+    if unreadable := list(_template(at, template, ("args",))):
+        yield from unreadable
+        return
+    code = re.sub(expressions.STRING, "", " ".join(expressions.inside(template)))
+    for name in dict.fromkeys(re.findall(r"(?<![\w.])args\.(\w+)\b(?!\s*\()", code)):
+        if name not in skill.inputs:
+            yield _no_such_parameter(at, name, skill.inputs)
+
+
+def _path_problems(skill: SkillDefinition, action: HttpAction) -> Iterator[Problem]:
+    at = ("action", "http", "path")
     if not re.fullmatch(r"/(?!/)[^\s#\\{}]*", PLACEHOLDER.sub("x", action.path)):
         yield Problem(at, _("Write a path on the connection, such as /orders/{order_id}."))
     elif "${" in action.path:

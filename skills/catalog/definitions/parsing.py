@@ -33,7 +33,7 @@ KINDS: dict[str, type[Definition]] = {
     "agent": AgentDefinition,
 }
 RESERVED_KEYS: dict[type[Part], set[str]] = {
-    Action: {"prompt", "python", "instructions", "mcp", "workflow"},
+    Action: {"mcp", "workflow"},
     Sample: {"history"},
 }
 
@@ -68,14 +68,8 @@ def kind_of(definition: Definition) -> str:
 
 
 def _explained(problem: Problem, said: str) -> bool:
-    if problem.message != _("This is required."):
-        return False
-    suggested = _("Did you mean %s?") % problem.path[-1] in said
-    return suggested or (problem.path == ("action", "http") and _reserved() in said)
-
-
-def _reserved() -> str:
-    return _("This version of Countersign does not support it.")
+    is_missing = problem.message == _("This is required.")
+    return is_missing and _("Did you mean %s?") % problem.path[-1] in said
 
 
 def _problem(shape: type[Part], error: ErrorDetails) -> Problem:
@@ -86,7 +80,7 @@ def _problem(shape: type[Part], error: ErrorDetails) -> Problem:
         case "extra_forbidden":
             owner = _part_at(shape, path[:-1])
             if path[-1] in RESERVED_KEYS.get(owner, ()):
-                return Problem(path, _reserved())
+                return Problem(path, _("This version of Countersign does not support it."))
             return Problem(path, suggesting(_("Unknown key."), path[-1], owner.keys_allowed()))
         case "value_error":
             return Problem(path, str(error["ctx"]["error"]))

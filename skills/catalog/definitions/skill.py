@@ -2,9 +2,10 @@
 
 import re
 from functools import cached_property
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import Field
+from django.utils.translation import gettext as _
+from pydantic import Field, model_validator
 
 from skills.catalog.contracts import Contract, Schema, closed
 from skills.catalog.definitions.parts import (
@@ -20,6 +21,7 @@ from skills.catalog.definitions.parts import (
 
 PLACEHOLDER = re.compile(r"\{([^{}]*)\}")
 
+Kind = Literal["http", "prompt", "instructions", "python"]
 Risk = Literal["low", "medium", "high"]
 Quorum = Annotated[int, Field(ge=1, le=20), NUMBER]
 
@@ -29,14 +31,44 @@ class HttpAction(Part):
     method: Literal["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"]
     path: Filled
     success_when: Text = ""
+    # With neither, the arguments that are not in the path are mapped automatically.
+    query: dict[str, Any] | None = None
+    body: dict[str, Any] | None = None
 
     @property
     def placeholders(self) -> list[str]:
         return PLACEHOLDER.findall(self.path)
 
 
+class PromptAction(Part):
+    model: Name = "default"
+    template: Filled
+    post: Text = ""
+
+
 class Action(Part):
-    http: HttpAction
+    http: HttpAction | None = None
+    prompt: PromptAction | None = None
+    instructions: Filled | None = None
+    python: FilledLine | None = None
+
+    @model_validator(mode="after")
+    def _is_one_kind(self) -> Self:
+        if sum(getattr(self, kind) is not None for kind in get_args(Kind)) != 1:
+            raise ValueError(_("Give exactly one of %s.") % ", ".join(get_args(Kind)))
+        return self
+
+    @property
+    def kind(self) -> Kind:
+        kinds: tuple[Kind, ...] = get_args(Kind)
+        return next(kind for kind in kinds if getattr(self, kind) is not None)
+
+    @property
+    def target(self) -> str:
+        """The name of its connection, model or python action. Instructions have none."""
+        if self.http:
+            return self.http.connection
+        return self.prompt.model if self.prompt else self.python or ""
 
 
 class Rule(Part):
