@@ -29,6 +29,7 @@ class VoteSerializer(serializers.Serializer[Vote]):
 
 class ApprovalSerializer(serializers.Serializer[Any]):
     id = serializers.CharField()
+    kind = serializers.ChoiceField(["call", "publication"])
     state = serializers.ChoiceField(Approval.State.choices)
     digest = serializers.CharField(help_text="Send it back with a decision.")
     summary = serializers.CharField()
@@ -38,8 +39,8 @@ class ApprovalSerializer(serializers.Serializer[Any]):
     expires_at = serializers.DateTimeField()
     skill = serializers.CharField(required=False)
     version = serializers.CharField(required=False)
-    arguments = serializers.JSONField(required=False)
-    call_id = serializers.CharField(required=False)
+    arguments = serializers.JSONField(required=False, allow_null=True)
+    call_id = serializers.CharField(required=False, allow_null=True)
     card = serializers.JSONField(required=False, help_text="Only when one approval is fetched.")
 
     def to_representation(self, approval: Approval) -> dict[str, Any]:

@@ -40,23 +40,30 @@ class Precedent:
 
 
 @dataclass(frozen=True)
+class DiffLine:
+    text: str
+    tone: str
+
+
+@dataclass(frozen=True, kw_only=True)
 class Card:
     summary: str
     title: str
     source: str  # such as a skill and its version
     destination: str
     rows: list[Row]
-    objects: list[str]
+    objects: list[str] = field(default_factory=list)
     can_be_undone: bool
     requester: str
-    agent: str
+    agent: str = ""
     words: str  # the requester's
-    words_are_hearsay: bool  # an outside agent passed them on
-    note: str  # the model's
+    words_are_hearsay: bool = False  # an outside agent passed them on
+    note: str = ""  # the model's
     facts: list[Row] = field(default_factory=list)  # from the backend
     facts_time: datetime | None = None
     facts_problem: str = ""
     precedents: list[Precedent] = field(default_factory=list)
+    diff: list[DiffLine] = field(default_factory=list)  # when a definition is what is asked
 
     def as_data(self) -> dict[str, Any]:
         return asdict(self, dict_factory=_as_data)

@@ -33,6 +33,7 @@ class Edit:
 
 class Handler(Protocol):
     related: tuple[str, ...]  # what to prefetch for a list of approvals
+    can_edit: bool
 
     def trail(self, approval: Approval) -> Trail: ...
 

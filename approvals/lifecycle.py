@@ -1,5 +1,6 @@
 """Opening and closing an approval."""
 
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from datetime import timedelta
 
@@ -33,10 +34,14 @@ def open_approval(
     kind: str,
     topic: str,
     requester: Person | None,
+    others: Iterable[Person] = (),
     trail: Trail,
     actor: Actor,
 ) -> Approval:
-    """The caller picks the id, so that its own row and events can name the approval first."""
+    """The caller picks the id, so that its own row and events can name the approval first.
+
+    `others` had a hand in what is asked, so they count as requesters too.
+    """
     now = timezone.now()
     approval = Approval.objects.create(
         id=approval_id,
@@ -53,7 +58,7 @@ def open_approval(
         **asdict(question),
     )
     if requester:
-        approval.requesters.add(requester)
+        approval.requesters.add(requester, *others)
     trail.record(
         "approval.opened",
         actor=actor,

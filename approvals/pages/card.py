@@ -40,6 +40,7 @@ def card(request: HttpRequest, id: str) -> HttpResponse:
         card=view(approval, person=person),
         line=line_of(approval, person),
         objection=objection(person, approval),
+        can_edit=handler_of(approval).can_edit,
         form=form,
         problem=problem,
         filters=Filters(request.GET),
@@ -52,7 +53,7 @@ def card(request: HttpRequest, id: str) -> HttpResponse:
 def edit(request: HttpRequest, id: str) -> HttpResponse:
     person = viewer(request)
     approval = get_object_or_404(visible_to(person), pk=id)
-    if objection(person, approval) or not approval.is_pending:
+    if objection(person, approval) or not (approval.is_pending and handler_of(approval).can_edit):
         return redirect(approval)
     form = handler_of(approval).edit_form(approval, request.POST or None)
     if form.is_valid():

@@ -14,7 +14,7 @@ from accounts.api import AgentKey, ErrorSerializer, key_of, person_of, with_role
 from accounts.models import Role
 from audit.errors import Refused
 from skills.catalog.grants import granted_versions
-from skills.catalog.models import Agent, Skill, Version
+from skills.catalog.models import Agent, Skill, Standing, Version
 from skills.catalog.pausing import set_paused
 from skills.catalog.tools import as_openai_tool
 
@@ -34,6 +34,10 @@ class SkillSerializer(serializers.Serializer[Any]):
     errors = serializers.DictField(child=serializers.CharField())  # type: ignore[assignment]
     version = serializers.CharField(allow_null=True, help_text="Null if it was never published.")
     versions = serializers.ListField(child=serializers.CharField())
+    standings = serializers.DictField(
+        child=serializers.ChoiceField(Standing.State.choices), help_text="Of outgoing versions."
+    )
+    candidate = serializers.CharField(allow_null=True, help_text="The version on trial.")
     paused = serializers.BooleanField()
 
     def to_representation(self, skill: Skill) -> dict[str, Any]:
@@ -45,6 +49,8 @@ class SkillSerializer(serializers.Serializer[Any]):
                 "parameters": definition.input.schema,
                 "version": version and version.number,
                 "versions": [it.number for it in reversed(skill.versions.all())],
+                "standings": {it.number: it.state for it in skill.versions.all() if it.state},
+                "candidate": skill.candidate and skill.candidate.number,
                 "paused": skill.paused,
             }
         )
@@ -60,9 +66,9 @@ class Skills(generics.GenericAPIView[Skill]):
     granted: dict[str, Version] = {}
 
     def get_queryset(self) -> QuerySet[Skill]:
-        numbers = Prefetch("versions", Version.objects.defer("data"))
+        numbers = Prefetch("versions", Version.objects.defer("data").select_related("standing"))
         skills, key = (
-            Skill.objects.select_related("live").prefetch_related(numbers),
+            Skill.objects.select_related("live", "candidate").prefetch_related(numbers),
             key_of(self.request),
         )
         if key.person:

@@ -65,8 +65,7 @@ def _save(definition: Definition, *, actor: Actor) -> str | None:
 
 
 def _publish(definition: Definition, *, actor: Actor, along: set[str]) -> str | None:
-    note = "Published from a definition file."
-    version = publishing.publish(definition.name, actor=actor, note=note, forced=True, along=along)
+    version = publishing.force(definition.name, actor=actor, along=along)
     return f"Published {version}" if version else None
 
 

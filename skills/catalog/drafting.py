@@ -1,5 +1,7 @@
 """Saving a skill's draft. This never changes what agents call."""
 
+from typing import Any
+
 from django.db import transaction
 from django.utils.translation import gettext as _
 
@@ -7,10 +9,10 @@ from accounts.models import Person
 from audit import jsontext
 from audit.actors import Actor
 from audit.errors import Refused
-from audit.locks import lock
 from audit.masking import Mask
 from skills.catalog.definitions.problems import Invalid, Problem, raise_for
 from skills.catalog.definitions.skill import SkillDefinition
+from skills.catalog.holding import locked_skill, withdraw_publication
 from skills.catalog.models import Skill
 from skills.catalog.references import connection_problems, destination_of
 
@@ -30,6 +32,7 @@ def save_draft(draft: SkillDefinition, *, actor: Actor, revision: int | None = N
     data = draft.as_data()
     if skill.revision and jsontext.dumps(data) == jsontext.dumps(skill.data):
         return skill
+    withdraw_publication(skill, _("The draft was changed."), actor=actor)
     skill.data, skill.revision = data, skill.revision + 1
     skill._history_user = author  # type: ignore[attr-defined]
     skill.save()
@@ -37,12 +40,6 @@ def save_draft(draft: SkillDefinition, *, actor: Actor, revision: int | None = N
         "skill.saved", actor=actor, revision=skill.revision, definition=loggable(draft)
     )
     return skill
-
-
-def locked_skill(name: str) -> Skill | None:
-    """The skill as it stands, with its draft and its versions held until the transaction ends."""
-    lock(f"skill:{name}")
-    return Skill.objects.select_for_update(no_key=True).filter(name=name).first()
 
 
 def check_may_author(author: Person, skill: SkillDefinition) -> None:
@@ -53,7 +50,7 @@ def check_may_author(author: Person, skill: SkillDefinition) -> None:
         raise Invalid([Problem(("action", "http", "connection"), message)])
 
 
-def loggable(skill: SkillDefinition) -> object:
+def loggable(skill: SkillDefinition) -> dict[str, Any]:
     """The definition for an event: samples may hold real sensitive values."""
     data = skill.as_data()
     if samples := data.get("samples"):

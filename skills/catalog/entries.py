@@ -18,7 +18,7 @@ from skills.catalog.definitions.setup import (
     ListDefinition,
     ModelDefinition,
 )
-from skills.catalog.models import Agent, Connection, Entry, LanguageModel, Skill, ValueList
+from skills.catalog.models import Agent, Connection, Entry, LanguageModel, Skill, ValueList, Version
 from skills.catalog.references import DEFAULT_MODEL, missing
 
 EntryDefinition = ConnectionDefinition | ModelDefinition | ListDefinition | AgentDefinition
@@ -42,7 +42,7 @@ def save_entry(definition: EntryDefinition, *, actor: Actor, secret: str | None 
     rows = table.objects.select_for_update(no_key=True).filter(name=definition.name)
     entry: Entry = rows.first() or table(name=definition.name, data=None)
     if isinstance(definition, AgentDefinition):
-        raise_for(_agent_problems(definition))
+        raise_for([*_agent_problems(definition), *_pin_problems(definition, entry.data or {})])
     before, after = entry.data, definition.as_data()
     if isinstance(definition, ConnectionDefinition) and not definition.auth:
         secret = ""
@@ -89,3 +89,16 @@ def _agent_problems(agent: AgentDefinition) -> Iterator[Problem]:
     for name, _pin in agent.named_skills:
         if name not in known:
             yield from missing(Skill, name, ("skills",))
+
+
+def _pin_problems(agent: AgentDefinition, before: dict[str, Any]) -> Iterator[Problem]:
+    """A pin that the agent already has stays; a new one must not lead to an outgoing version."""
+    for name, pin in agent.named_skills:
+        if pin and f"{name}@{pin}" not in before.get("skills", ()):
+            versions = Version.objects.filter(skill__name=name).select_related("standing")
+            covered = [version for version in versions if version.fits(pin)]
+            if covered and all(version.state for version in covered):
+                words = {"pin": f"{name}@{pin}", "state": str(covered[0].standing).lower()}
+                yield Problem(
+                    ("skills",), _("%(pin)s is %(state)s, so it cannot be pinned.") % words
+                )

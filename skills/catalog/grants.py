@@ -5,13 +5,7 @@ from collections.abc import Iterable
 from accounts.models import Person
 from skills.catalog.models import Agent, Connection, Skill, Version
 from skills.catalog.references import Destination, destination_of
-
-
-def resolve(skill: Skill, pin: str) -> Version | None:
-    """The live version if the pin covers it, or else the newest that it covers."""
-    if not skill.live or skill.live.fits(pin):
-        return skill.live
-    return next((version for version in skill.versions.all() if version.fits(pin)), None)
+from skills.catalog.resolving import Lot, resolve
 
 
 def pin_of(agent: Agent, skill_name: str) -> str:
@@ -30,16 +24,16 @@ def in_any(person: Person | None, groups: Iterable[str]) -> bool:
     return not groups or (person is not None and not person.group_names.isdisjoint(groups))
 
 
-def granted_versions(agent: Agent) -> list[Version]:
+def granted_versions(agent: Agent, lot: Lot | None = None) -> list[Version]:
     """For each skill that the agent may call, the version that it would get."""
     connections = {connection.name: connection for connection in Connection.objects.all()}
     pins = dict(agent.definition.named_skills)
-    skills = Skill.objects.select_related("live").defer("data").exclude(live=None)
+    skills = Skill.objects.select_related("live", "candidate").defer("data").exclude(live=None)
     if len(pins) == len(agent.definition.skills):
         skills = skills.filter(name__in=pins)
     granted = []
     for skill in skills:
-        version = resolve(skill, pins.get(skill.name, ""))
+        version = resolve(skill, pins.get(skill.name, ""), lot)
         if version and may_call(agent, version, destination_of(version.definition, connections)):
             version.skill = skill
             granted.append(version)

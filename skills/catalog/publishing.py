@@ -1,4 +1,4 @@
-"""Turning a draft into the next immutable version, and making that one live."""
+"""Turning a draft into the next immutable version: at once, or after a second person agrees."""
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
@@ -6,18 +6,28 @@ from dataclasses import dataclass
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from accounts.models import Person
 from audit import jsontext
 from audit.actors import Actor
 from audit.errors import Refused
-from audit.log import Trail
+from skills.catalog.changes import in_words
 from skills.catalog.contracts import with_defaults
 from skills.catalog.definitions.problems import Problem, raise_for
 from skills.catalog.definitions.skill import SkillDefinition
-from skills.catalog.drafting import check_may_author, locked_skill, loggable
-from skills.catalog.models import Skill, Version
+from skills.catalog.drafting import loggable
+from skills.catalog.holding import locked_skill, withdraw_publication
+from skills.catalog.models import Skill, Standing, Version
 from skills.catalog.numbering import Change, Level, Number, contract_changes, level_of, raised
 from skills.catalog.references import companion_problems, connection_problems
+from skills.catalog.safeguards import lowers_risk, reasons_for_review
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What the publisher chose."""
+
+    note: str
+    level: Level = Level.PATCH  # at least this; the contract may call for more
+    percent: int = 100  # of the traffic; with less, the live version stays live beside it
 
 
 @dataclass(frozen=True)
@@ -27,6 +37,7 @@ class Release:
     parts: Number
     level: Level | None  # None for the first version
     changes: list[Change]
+    since: Version | None  # what the contract was compared with
 
     @property
     def number(self) -> str:
@@ -34,18 +45,25 @@ class Release:
 
 
 def has_changes(skill: Skill) -> bool:
-    return not skill.live or jsontext.dumps(skill.live.data) != jsontext.dumps(skill.data)
+    newest = skill.candidate or skill.live
+    return not newest or jsontext.dumps(newest.data) != jsontext.dumps(skill.data)
 
 
-def next_release(skill: Skill) -> Release:
-    if not (latest := skill.versions.first()):
-        return Release((1, 0, 0), None, [])
-    changes = contract_changes(latest.definition, skill.draft)
-    level = level_of(changes)
-    return Release(raised((latest.major, latest.minor, latest.patch), level), level, changes)
+def next_release(skill: Skill, at_least: Level = Level.PATCH) -> Release:
+    """A version must accept whatever the newest of its major did, even one that was rolled back."""
+    if not skill.live:
+        return Release((1, 0, 0), None, [], None)
+    highest = skill.versions.all()[0]
+    bases = [skill.versions.filter(major=skill.live.major)[0], highest]
+    compared = {base: contract_changes(base.definition, skill.draft) for base in bases}
+    base = min(compared, key=lambda base: level_of(compared[base]))
+    level = max(level_of(compared[base]), at_least)
+    parts = raised(highest.parts if level == Level.MAJOR else base.parts, level)
+    return Release(parts, level, compared[base], base)
 
 
 def publish_problems(draft: SkillDefinition, along: Collection[str] = ()) -> Iterator[Problem]:
+    """`along` names the skills that are published in the same transaction."""
     yield from connection_problems(draft)
     yield from companion_problems(draft, along)
     for index, sample in enumerate(draft.samples):
@@ -55,50 +73,58 @@ def publish_problems(draft: SkillDefinition, along: Collection[str] = ()) -> Ite
 
 
 @transaction.atomic
-def publish(
-    name: str,
-    *,
-    actor: Actor,
-    note: str,
-    revision: int | None = None,
-    forced: bool = False,
-    along: Collection[str] = (),
-) -> Version | None:
-    """Publish the draft, or return None if it is live already.
-
-    `revision` is the draft that the publisher looked at. `forced` marks the operator's shortcut.
-    `along` names the skills that are published in the same transaction.
-    """
+def force(name: str, *, actor: Actor, along: Collection[str] = ()) -> Version | None:
+    """The operator's shortcut past review. None if the draft is published already."""
     skill = locked_skill(name)
     assert skill is not None
-    if revision is not None and revision != skill.revision:
-        raise Refused("conflict", _("The draft has changed since you opened this page."))
     if not has_changes(skill):
         return None
     raise_for(publish_problems(skill.draft, along))
-    if actor.kind == "person":
-        check_may_author(Person.objects.get(pk=actor.id), skill.draft)
-    release = next_release(skill)
-    major, minor, patch = release.parts
+    withdraw_publication(skill, _("It was published from a file."), actor=actor)
+    return release(skill, Plan(_("Published from a definition file.")), actor=actor, forced=True)
+
+
+def release(
+    skill: Skill,
+    plan: Plan,
+    *,
+    actor: Actor,
+    publisher: str = "",
+    approval_id: str | None = None,
+    forced: bool = False,
+) -> Version:
+    """Make the version from a locked skill's draft, once whoever must agree has."""
+    if plan.percent < 100 and not skill.live:
+        raise Refused("conflict", _("The first version takes all the traffic."))
+    draft, old = skill.draft, skill.live.definition if skill.live else None
+    major, minor, patch = next_release(skill, plan.level).parts
     version = Version.objects.create(
         skill=skill,
         major=major,
         minor=minor,
         patch=patch,
         data=skill.data,
-        sensitive=list(skill.draft.sensitive),
-        note=note,
-        published_by=actor.name,
+        revision=skill.revision,
+        sensitive=list(draft.sensitive),
+        note=plan.note,
+        published_by=publisher or actor.name,
     )
-    Skill.objects.filter(pk=skill.pk).update(live=version)
-    Trail({"skill": skill.id, "version": version.id}, {"skill": name}).record(
+    if skill.candidate:
+        Standing.objects.create(version=skill.candidate, state=Standing.State.ROLLED_BACK)
+    traffic = {"live": version, "candidate": None, "candidate_percent": 0}
+    if plan.percent < 100:
+        traffic = {"candidate": version, "candidate_percent": plan.percent}
+    Skill.objects.filter(pk=skill.pk).update(**traffic)
+    version.trail(approval=approval_id).record(
         "skill.published",
         actor=actor,
-        version=version.number,
-        risk=skill.draft.risk,
-        note=note,
+        publisher=version.published_by,
+        note=plan.note,
+        percent=plan.percent,
         forced=forced,
-        changes=[change.sentence for change in release.changes],
-        definition=loggable(skill.draft),
+        lowered_risk=bool(old and lowers_risk(old, draft)),
+        needed_review=reasons_for_review(old, draft),
+        changes=in_words(old, draft),
+        definition=loggable(draft),
     )
     return version

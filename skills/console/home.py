@@ -65,7 +65,11 @@ def _authoring(person: Person) -> Iterator[Task]:
     skills = "admin:catalog_skill_changelist"
     if person.has_role(Role.AUTHOR):
         yield Task(_("Write a skill"), _("Teach agents one more thing."), "admin:catalog_skill_add")
-        if count := Skill.objects.exclude(live__data=F("data")).count():
+        if (
+            count := Skill.objects.exclude(live__data=F("data"))
+            .exclude(candidate__data=F("data"))
+            .count()
+        ):
             yield Task(_("Unpublished drafts"), _("Agents do not see these yet."), skills, count)
     paused = Skill.objects.filter(paused=True)
     if person.has_role(Role.AUTHOR, Role.ADMIN) and (count := paused.count()):

@@ -3,10 +3,11 @@
 from audit.log import Trail
 from audit.masking import Mask
 from skills.calls.models import Call
-from skills.catalog.client import Message
+from skills.catalog.client import Message, text_of
 from skills.catalog.models import Version
+from skills.catalog.resolving import Lot
 from skills.runs.models import Run, Step
-from skills.runs.replies import ToolCall, replayable, text_of, tool_calls_of
+from skills.runs.replies import ToolCall, replayable, tool_calls_of
 
 LONGEST_WORDS = 4000
 MISTAKES_OF_THE_MODEL = {"invalid_arguments", "unknown_skill"}
@@ -85,6 +86,11 @@ class Transcript:
         """What the user has said, or the end of it."""
         said = "\n".join(text_of(step.message) for step in self.of_kind(Step.Kind.USER))
         return said if len(said) <= LONGEST_WORDS else f"…{said[-LONGEST_WORDS:]}"
+
+    @property
+    def lot(self) -> Lot:
+        """During a rollout, the whole run sees and calls one version of a skill."""
+        return Lot(self.run.id, {it.call.version_id for it in self.steps if it.call})
 
     @property
     def mask(self) -> Mask:

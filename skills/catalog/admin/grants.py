@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from django.utils.translation import gettext as _
 
-from skills.catalog.grants import granted_versions, resolve
+from skills.catalog.grants import granted_versions
 from skills.catalog.models import Agent, Skill, Version
+from skills.catalog.resolving import resolve
 
 
 def grant_choices(held: list[str]) -> dict[str, dict[str, str]]:
@@ -48,8 +49,11 @@ def _about_named_skills(agent: Agent) -> Iterator[str]:
     for name, pin in named:
         if not skills[name].live:
             yield _("%s gives nothing until it is published.") % name
-        elif not resolve(skills[name], pin):
+        elif not (version := resolve(skills[name], pin)):
             yield _("%s gives nothing: there is no such version.") % f"{name}@{pin}"
+        elif version.state:
+            words = {"version": version, "state": str(version.standing).lower()}
+            yield _("%(version)s is %(state)s. Move to a newer version.") % words
         elif skills[name].paused:
             yield _("%s is paused, so its calls are refused.") % name
 

@@ -12,6 +12,7 @@ class Migration(migrations.Migration):
     initial = True
 
     dependencies = [
+        ("approvals", "0001_initial"),
         migrations.swappable_dependency(settings.AUTH_USER_MODEL),
     ]
 
@@ -107,6 +108,7 @@ class Migration(migrations.Migration):
                 ("name", models.CharField(max_length=64, unique=True, verbose_name="name")),
                 ("data", audit.jsontext.JSONTextField()),
                 ("revision", models.PositiveIntegerField(default=0)),
+                ("candidate_percent", models.PositiveSmallIntegerField(default=0)),
                 ("paused", models.BooleanField(default=False, verbose_name="paused")),
                 ("updated_at", models.DateTimeField(auto_now=True, verbose_name="changed")),
             ],
@@ -114,6 +116,48 @@ class Migration(migrations.Migration):
                 "verbose_name": "skill",
                 "verbose_name_plural": "skills",
                 "ordering": ["name"],
+            },
+        ),
+        migrations.CreateModel(
+            name="Version",
+            fields=[
+                (
+                    "id",
+                    models.TextField(
+                        db_collation="C",
+                        default=audit.ids.NewId("ver"),
+                        editable=False,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                ("major", models.PositiveIntegerField()),
+                ("minor", models.PositiveIntegerField()),
+                ("patch", models.PositiveIntegerField()),
+                ("data", audit.jsontext.JSONTextField()),
+                ("revision", models.PositiveIntegerField()),
+                (
+                    "sensitive",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.TextField(), size=None
+                    ),
+                ),
+                ("note", models.TextField(verbose_name="change note")),
+                ("published_by", models.TextField(verbose_name="published by")),
+                ("published_at", models.DateTimeField(auto_now_add=True, verbose_name="published")),
+                (
+                    "skill",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="versions",
+                        to="catalog.skill",
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name": "version",
+                "verbose_name_plural": "versions",
+                "ordering": ["-major", "-minor", "-patch"],
             },
         ),
         migrations.CreateModel(
@@ -180,45 +224,38 @@ class Migration(migrations.Migration):
             bases=(simple_history.models.HistoricalChanges, models.Model),
         ),
         migrations.CreateModel(
-            name="Version",
+            name="Standing",
             fields=[
                 (
-                    "id",
-                    models.TextField(
-                        db_collation="C",
-                        default=audit.ids.NewId("ver"),
-                        editable=False,
+                    "version",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.PROTECT,
                         primary_key=True,
                         serialize=False,
+                        to="catalog.version",
                     ),
                 ),
-                ("major", models.PositiveIntegerField()),
-                ("minor", models.PositiveIntegerField()),
-                ("patch", models.PositiveIntegerField()),
-                ("data", audit.jsontext.JSONTextField()),
                 (
-                    "sensitive",
-                    django.contrib.postgres.fields.ArrayField(
-                        base_field=models.TextField(), size=None
-                    ),
-                ),
-                ("note", models.TextField(verbose_name="change note")),
-                ("published_by", models.TextField(verbose_name="published by")),
-                ("published_at", models.DateTimeField(auto_now_add=True, verbose_name="published")),
-                (
-                    "skill",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="versions",
-                        to="catalog.skill",
+                    "state",
+                    models.TextField(
+                        choices=[
+                            ("deprecated", "Deprecated"),
+                            ("rolled_back", "Rolled back"),
+                            ("retired", "Retired"),
+                        ]
                     ),
                 ),
             ],
-            options={
-                "verbose_name": "version",
-                "verbose_name_plural": "versions",
-                "ordering": ["-major", "-minor", "-patch"],
-            },
+        ),
+        migrations.AddField(
+            model_name="skill",
+            name="candidate",
+            field=models.ForeignKey(
+                null=True,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="+",
+                to="catalog.version",
+            ),
         ),
         migrations.AddField(
             model_name="skill",
@@ -230,10 +267,69 @@ class Migration(migrations.Migration):
                 to="catalog.version",
             ),
         ),
+        migrations.CreateModel(
+            name="Publication",
+            fields=[
+                (
+                    "approval",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        primary_key=True,
+                        related_name="publication",
+                        serialize=False,
+                        to="approvals.approval",
+                    ),
+                ),
+                ("data", audit.jsontext.JSONTextField()),
+                ("number", models.TextField()),
+                ("level", models.PositiveSmallIntegerField()),
+                ("percent", models.PositiveSmallIntegerField()),
+                ("note", models.TextField()),
+                ("publisher", models.TextField()),
+                ("salt", models.TextField()),
+                (
+                    "skill",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="publications",
+                        to="catalog.skill",
+                    ),
+                ),
+                (
+                    "base",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="catalog.version",
+                    ),
+                ),
+                (
+                    "version",
+                    models.OneToOneField(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="publication",
+                        to="catalog.version",
+                    ),
+                ),
+            ],
+        ),
         migrations.AddConstraint(
             model_name="version",
             constraint=models.UniqueConstraint(
                 fields=("skill", "major", "minor", "patch"), name="one_version_for_each_number"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="skill",
+            constraint=models.CheckConstraint(
+                condition=models.Q(
+                    models.Q(("candidate", None), ("candidate_percent", 0)),
+                    models.Q(("candidate__isnull", False), ("candidate_percent__range", (1, 99))),
+                    _connector="OR",
+                ),
+                name="candidate_has_a_share",
             ),
         ),
     ]

@@ -1,6 +1,17 @@
 """The catalog's tables."""
 
+from skills.catalog.models.releases import Publication, Standing
 from skills.catalog.models.setup import Agent, Connection, Entry, LanguageModel, ValueList
 from skills.catalog.models.skills import Skill, Version
 
-__all__ = ["Agent", "Connection", "Entry", "LanguageModel", "Skill", "ValueList", "Version"]
+__all__ = [
+    "Agent",
+    "Connection",
+    "Entry",
+    "LanguageModel",
+    "Publication",
+    "Skill",
+    "Standing",
+    "ValueList",
+    "Version",
+]

@@ -22,10 +22,15 @@ class Skill(models.Model):
     data = JSONTextField()
     revision = models.PositiveIntegerField(default=0)  # counts the draft's saves
     live = models.ForeignKey("Version", models.PROTECT, null=True, related_name="+")
+    # During a rollout, a newer version takes a share of the live one's calls.
+    candidate = models.ForeignKey("Version", models.PROTECT, null=True, related_name="+")
+    candidate_percent = models.PositiveSmallIntegerField(default=0)
     paused = models.BooleanField(_("paused"), default=False)
     updated_at = models.DateTimeField(_("changed"), auto_now=True)
 
-    history = HistoricalRecords(excluded_fields=["live", "paused", "updated_at"])
+    history = HistoricalRecords(
+        excluded_fields=["live", "candidate", "candidate_percent", "paused", "updated_at"]
+    )
 
     kind = "skill"
 
@@ -33,6 +38,13 @@ class Skill(models.Model):
         verbose_name = _("skill")
         verbose_name_plural = _("skills")
         ordering = ["name"]
+        constraints = [
+            models.CheckConstraint(
+                name="candidate_has_a_share",
+                condition=models.Q(candidate=None, candidate_percent=0)
+                | models.Q(candidate__isnull=False, candidate_percent__range=(1, 99)),
+            )
+        ]
 
     def __str__(self) -> str:
         return self.name
@@ -55,6 +67,7 @@ class Version(models.Model):
     minor = models.PositiveIntegerField()
     patch = models.PositiveIntegerField()
     data = JSONTextField()
+    revision = models.PositiveIntegerField()  # of the draft that it was made from
     sensitive = ArrayField(models.TextField())  # copied from the definition, to query
     note = models.TextField(_("change note"))
     published_by = models.TextField(_("published by"))
@@ -74,14 +87,28 @@ class Version(models.Model):
         return f"{self.definition.name} {self.number}"
 
     @property
+    def parts(self) -> tuple[int, int, int]:
+        return self.major, self.minor, self.patch
+
+    @property
     def number(self) -> str:
-        return f"{self.major}.{self.minor}.{self.patch}"
+        return ".".join(map(str, self.parts))
+
+    @property
+    def state(self) -> str:
+        """Its standing, or "" if it is simply available."""
+        return self.standing.state if hasattr(self, "standing") else ""
 
     @property
     def definition(self) -> SkillDefinition:
         if self.id not in _definitions:
             _definitions[self.id] = SkillDefinition.model_validate(self.data)
         return _definitions[self.id]
+
+    def trail(self, **subjects: str | None) -> Trail:
+        skill = self.definition
+        labels = {"skill": skill.name, "version": self.number, "risk": skill.risk}
+        return Trail({"skill": self.skill_id, "version": self.id, **subjects}, labels)
 
     def fits(self, pin: str) -> bool:
         """Whether a pin such as 1, 1.2 or 1.2.0 covers this version. No pin covers any."""

@@ -20,6 +20,7 @@ SENTENCES = {
     "call.repeated": gettext_lazy("%(actor)s asked again, and got the same call back"),
     "call.edited": gettext_lazy("%(actor)s edited the arguments"),
     "call.sending": gettext_lazy("The request was ready to send"),
+    "call.tried": gettext_lazy("It was only a trial, so the write was not sent"),
     "call.requeued": gettext_lazy("The call was queued again"),
     "call.succeeded": gettext_lazy("The call succeeded"),
     "call.failed": gettext_lazy("The call failed"),
@@ -50,7 +51,13 @@ SENTENCES = {
     "run.failed": gettext_lazy("The run of %(agent)s failed"),
     "run.cancelled": gettext_lazy("%(actor)s cancelled the run of %(agent)s"),
     "skill.saved": gettext_lazy("%(actor)s saved the draft of %(skill)s"),
+    "skill.offered": gettext_lazy("%(actor)s tried a sentence on the draft of %(skill)s"),
     "skill.published": gettext_lazy("%(actor)s published %(skill)s %(version)s"),
+    "version.share_set": gettext_lazy("%(actor)s gave %(skill)s %(version)s a new share of calls"),
+    "version.promoted": gettext_lazy("%(actor)s promoted %(skill)s %(version)s"),
+    "version.rolled_back": gettext_lazy("%(actor)s rolled back %(skill)s %(version)s"),
+    "version.deprecated": gettext_lazy("%(actor)s deprecated %(skill)s %(version)s"),
+    "version.retired": gettext_lazy("%(actor)s retired %(skill)s %(version)s"),
     "key.issued": gettext_lazy("%(actor)s issued a key"),
     "key.revoked": gettext_lazy("%(actor)s revoked a key"),
 }
@@ -126,7 +133,7 @@ def is_aside(name: str, event: Event) -> bool:
 def _text(name: str, value: Any) -> str:
     try:
         return WRITERS.get(name, _plain)(value)
-    except (LookupError, TypeError, ValueError):
+    except (AttributeError, LookupError, TypeError, ValueError):
         return _plain(value)  # cutting or masking has changed its shape
 
 
@@ -153,8 +160,9 @@ def _responses(responses: list[dict[str, Any]]) -> str:
 
 
 def _response(response: dict[str, Any]) -> str:
-    status = response["http_status"] and f"HTTP {response['http_status']}"
-    return " ".join(filter(None, [status, response["problem"], response["raw"]]))
+    status = response.get("http_status") and f"HTTP {response['http_status']}"
+    tokens = response.get("tokens") and _("(%s tokens)") % response["tokens"]
+    return " ".join(filter(None, [status, response.get("problem"), response.get("raw"), tokens]))
 
 
 def _time(text: str) -> str:

@@ -1,10 +1,12 @@
 """A skill's pages: the list, the draft, its history, publishing and each version."""
 
+from functools import partial
 from typing import Any
 
 from django.contrib import admin, messages
 from django.core.exceptions import NON_FIELD_ERRORS
 from django.core.paginator import Paginator
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.template.loader import render_to_string
@@ -14,13 +16,14 @@ from django.utils.translation import gettext_lazy as _
 from accounts.console import viewer
 from accounts.editing import require
 from accounts.models import Role
-from skills.catalog import publishing, yamltext
+from skills.catalog import publishing
 from skills.catalog.admin.pausing import PausableAdmin
 from skills.catalog.models import Skill
-from skills.console.authoring.diffs import diff
 from skills.console.authoring.history import RestoreForm, saves
-from skills.console.authoring.publish_form import PublishForm
+from skills.console.authoring.publishing import publish_page, withdraw_request
 from skills.console.authoring.skill_form import SkillForm
+from skills.console.authoring.usage import with_recent_use
+from skills.console.authoring.versions import version_page, versions_page
 
 SAVES_PER_PAGE = 20
 
@@ -30,17 +33,24 @@ class SkillAdmin(PausableAdmin):
     readers = (Role.ADMIN, Role.AUDITOR)
     editor = SkillForm
     template = "authoring/skill.html"
-    list_display = ("name", "title", "domain", "risk", "live_version", "state")
-    list_select_related = ("live",)
+    list_display = ("name", "title", "domain", "risk", "live_version", "use", "failures", "state")
+    list_select_related = ("live", "candidate")
     search_fields = ("name", "data")
 
     def get_urls(self) -> list[URLPattern]:
         return [
             *super().get_urls(),
             self.route("<slug:id>/history/", self.history, "history"),
-            self.route("<slug:id>/publish/", self.publish, "publish"),
-            self.route("<slug:id>/versions/<slug:version_id>/", self.version, "version"),
+            self.route("<slug:id>/publish/", partial(publish_page, self), "publish"),
+            self.route("<slug:id>/publish/withdraw/", partial(withdraw_request, self), "withdraw"),
+            self.route("<slug:id>/versions/", partial(versions_page, self), "versions"),
+            self.route(
+                "<slug:id>/versions/<slug:version_id>/", partial(version_page, self), "version"
+            ),
         ]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Skill]:
+        return with_recent_use(Skill.objects.all())
 
     def render(self, request: HttpRequest, template: str, row: Any, **context: Any) -> HttpResponse:
         context["may_edit"] = self.has_change_permission(request)
@@ -76,37 +86,6 @@ class SkillAdmin(PausableAdmin):
             request, "authoring/history.html", skill, form=form, page=page, saves=shown
         )
 
-    def publish(self, request: HttpRequest, id: str) -> HttpResponse:
-        require(self.has_change_permission(request))
-        skill = get_object_or_404(Skill, pk=id)
-        form = PublishForm(request.POST if request.method == "POST" else None, skill)
-        if form.is_bound and form.submit(viewer(request).actor):
-            messages.success(request, _("Published %s. It is live now.") % form.version)
-            return redirect(self.url("change", id))
-        return self.render(
-            request,
-            "authoring/publish.html",
-            skill,
-            form=form,
-            release=publishing.next_release(skill),
-            problems=list(publishing.publish_problems(skill.draft)),
-            diff=diff(skill.live.data if skill.live else None, skill.data),
-        )
-
-    def version(self, request: HttpRequest, id: str, version_id: str) -> HttpResponse:
-        skill = get_object_or_404(Skill, pk=id)
-        version = get_object_or_404(skill.versions, pk=version_id)
-        previous = skill.versions.filter(published_at__lt=version.published_at).first()
-        return self.render(
-            request,
-            "authoring/version.html",
-            skill,
-            version=version,
-            previous=previous,
-            diff=diff(previous.data, version.data) if previous else [],
-            definition=yamltext.dump(version.data),
-        )
-
     @admin.display(description=_("title"))
     def title(self, skill: Skill) -> str:
         return skill.draft.title
@@ -123,7 +102,17 @@ class SkillAdmin(PausableAdmin):
 
     @admin.display(description=_("live version"))
     def live_version(self, skill: Skill) -> str | None:
+        if skill.live and skill.candidate:
+            return f"{skill.live.number} → {skill.candidate.number} ({skill.candidate_percent}%)"
         return skill.live.number if skill.live else None
+
+    @admin.display(description=_("calls, 7 days"), ordering="sent")
+    def use(self, skill: Any) -> int:
+        return int(skill.sent)
+
+    @admin.display(description=_("failed"))
+    def failures(self, skill: Any) -> str | None:
+        return f"{skill.failed / skill.sent:.0%}" if skill.sent else None
 
     @admin.display(description=_("state"), ordering="paused")
     def state(self, skill: Skill) -> str:

@@ -8,13 +8,14 @@ from django.utils.translation import gettext as _
 
 from accounts.editing import EditForm
 from accounts.models import Person
+from approvals.cards import DiffLine
 from audit.actors import Actor
 from audit.errors import Refused
 from skills.catalog.definitions.parsing import parse
 from skills.catalog.definitions.skill import SkillDefinition
+from skills.catalog.diffs import diff
 from skills.catalog.drafting import save_draft
 from skills.catalog.models import Skill
-from skills.console.authoring.diffs import Line, diff
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,7 @@ class Save:
     revision: int
     author: Person | None  # None for a definition file
     time: datetime
-    diff: list[Line]
+    diff: list[DiffLine]
 
 
 def saves(skill: Skill, *, after: int, up_to: int) -> list[Save]:

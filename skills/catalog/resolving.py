@@ -1,0 +1,38 @@
+"""Which version a call gets: by its pin and, during a rollout, by lot."""
+
+import hashlib
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from skills.catalog.models import Skill, Standing, Version
+
+
+@dataclass(frozen=True)
+class Lot:
+    """One caller's place in every rollout. The same seed always draws the same version."""
+
+    seed: str
+    used: Collection[str | None] = ()  # versions that the caller has met, and keeps if the share moves
+
+    def takes_candidate(self, skill: Skill) -> bool:
+        if skill.live_id in self.used or skill.candidate_id in self.used:
+            return skill.candidate_id in self.used
+        digest = hashlib.sha256(f"{skill.candidate_id} {self.seed}".encode()).digest()
+        return int.from_bytes(digest) % 100 < skill.candidate_percent
+
+
+def resolve(skill: Skill, pin: str, lot: Lot | None = None) -> Version | None:
+    """The live version if the pin covers it, or else the newest that it covers."""
+    if not skill.live:
+        return None
+    if skill.live.fits(pin):
+        drawn = lot and skill.candidate and skill.candidate.fits(pin) and lot.takes_candidate(skill)
+        return skill.candidate if drawn else skill.live
+    versions = skill.versions.select_related("standing").defer("data")
+    covered = [it for it in versions if it.fits(pin) and it.state != Standing.State.RETIRED]
+    # A version that was rolled back, or is still on trial, is the last resort.
+    last = {
+        skill.candidate_id,
+        *(it.id for it in covered if it.state == Standing.State.ROLLED_BACK),
+    }
+    return min(covered, key=lambda version: version.id in last, default=None)

@@ -1,0 +1,75 @@
+"""Why a draft needs a second person before it is published.
+
+Nobody can tell in general whether one condition is stricter than another, so a rule that was
+reworded counts as loosened.
+"""
+
+from collections.abc import Iterator
+
+from django.utils.translation import gettext as _
+
+from skills.catalog.definitions.parts import span
+from skills.catalog.definitions.skill import ApprovalTerms, RateLimit, SkillDefinition
+from skills.catalog.references import destination_of
+
+RISKS = ("low", "medium", "high")
+
+
+def reasons_for_review(live: SkillDefinition | None, draft: SkillDefinition) -> list[str]:
+    reasons = [_("It is a write: it changes something.")] if destination_of(draft).is_write else []
+    return reasons + (list(loosenings(live, draft)) if live else [])
+
+
+def lowers_risk(old: SkillDefinition, new: SkillDefinition) -> bool:
+    return RISKS.index(new.risk) < RISKS.index(old.risk)
+
+
+def loosenings(old: SkillDefinition, new: SkillDefinition) -> Iterator[str]:
+    if lowers_risk(old, new):
+        yield _("Its risk level is lowered.")
+    if _reach(old) != _reach(new):
+        yield _("It reaches another connection, model or action.")
+    if old.domain != new.domain:
+        yield _("Its domain changes, and with it the agents that may use it.")
+    if set(old.allowed_groups) != set(new.allowed_groups):
+        yield _("The groups that it may be used for change.")
+    if {rule.require for rule in old.rules} - {rule.require for rule in new.rules}:
+        yield _("A rule is removed or changed.")
+    if _allows_more(old.rate_limit, new.rate_limit):
+        yield _("Its rate limit is raised or removed.")
+    if set(old.sensitive) - set(new.sensitive):
+        yield _("A field is no longer marked sensitive.")
+    if old.risk == "high" and (_is_looser(old.approval, new.approval) or _shows_less(old, new)):
+        yield _("Its approval settings are loosened.")
+
+
+def _reach(skill: SkillDefinition) -> tuple[str, str]:
+    return skill.action.kind, destination_of(skill).name
+
+
+def _allows_more(old: RateLimit | None, new: RateLimit | None) -> bool:
+    return old is not None and (not new or new.calls > old.calls or span(new.per) < span(old.per))
+
+
+def _is_looser(old: ApprovalTerms, new: ApprovalTerms) -> bool:
+    def is_kept(when: str, quorum: int) -> bool:
+        return max([new.quorum, *(it.quorum for it in new.tiers if it.when == when)]) >= quorum
+
+    return (
+        (old.by, new.by) == ("reviewer", "requester")
+        or old.reviewers not in ("", new.reviewers)
+        or new.quorum < old.quorum
+        or not all(is_kept(tier.when, tier.quorum) for tier in old.tiers)
+        or not set(new.may_lower) <= set(old.may_lower)
+        or span(new.expires_after) > span(old.expires_after)
+        or new.escalate not in (None, old.escalate)
+    )
+
+
+def _shows_less(old: SkillDefinition, new: SkillDefinition) -> bool:
+    """Whether the card could tell a reviewer less, or something else."""
+    return (
+        old.approval.summary != new.approval.summary
+        or old.preview not in (None, new.preview)
+        or not set(old.object_names) <= set(new.object_names)
+    )

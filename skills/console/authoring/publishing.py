@@ -1,0 +1,111 @@
+"""The publish page: what changes, its number, who depends on it, and who must agree."""
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse, HttpResponseNotAllowed
+from django.shortcuts import get_object_or_404, redirect
+from django.utils.translation import gettext_lazy as _
+
+from accounts.console import viewer
+from accounts.editing import EditForm, FormAdmin, require
+from accounts.models import Person
+from approvals.models import Approval, Vote
+from audit.actors import Actor
+from skills.catalog import reviewing
+from skills.catalog.admin.fields import TextBox
+from skills.catalog.changes import in_words
+from skills.catalog.dependents import dependents_of
+from skills.catalog.diffs import diff
+from skills.catalog.holding import pending_request
+from skills.catalog.models import Skill, Version
+from skills.catalog.numbering import Level
+from skills.catalog.publishing import Plan, next_release, publish_problems
+from skills.catalog.safeguards import reasons_for_review
+
+LEVELS = {Level.PATCH: _("patch"), Level.MINOR: _("minor"), Level.MAJOR: _("major")}
+
+
+class PublishForm(EditForm[Skill]):
+    revision = forms.IntegerField()  # the draft that the publisher looked at
+    note = TextBox(
+        label=_("Change note"),
+        required=True,
+        max_length=2000,
+        help_text=_("What changed and why. It goes into the skill's changelog."),
+    )
+    level = forms.TypedChoiceField(
+        label=_("Version number"),
+        coerce=int,
+        required=False,
+        empty_value=Level.PATCH,
+        help_text=_("You may raise it, for a change in behaviour that the contract cannot show."),
+    )
+    percent = forms.IntegerField(
+        label=_("Share of calls, in percent"),
+        min_value=1,
+        max_value=100,
+        initial=100,
+        required=False,
+        help_text=_("Under 100, it runs on trial beside the live version until you promote it."),
+    )
+
+    result: Version | Approval
+
+    def prepare(self) -> None:
+        assert self.row
+        if (least := next_release(self.row).level) is not None:
+            numbers = {it: next_release(self.row, it).number for it in Level if it >= least}
+            self.offer("level", [(it.value, f"{n} ({LEVELS[it]})") for it, n in numbers.items()])
+        else:
+            del self.fields["level"], self.fields["percent"]
+
+    def save(self, actor: Actor) -> Skill:
+        assert self.row
+        typed = self.cleaned_data
+        plan = Plan(typed["note"], Level(typed.get("level", 0)), typed.get("percent") or 100)
+        author = Person.objects.get(pk=actor.id)
+        self.result = reviewing.publish(
+            self.row.name, plan, author=author, revision=typed["revision"]
+        )
+        return self.row
+
+
+def publish_page(admin: FormAdmin, request: HttpRequest, id: str) -> HttpResponse:
+    require(admin.has_change_permission(request))
+    skill = get_object_or_404(Skill, pk=id)
+    form = PublishForm(request.POST if request.method == "POST" else None, skill)
+    if form.is_bound and form.submit(viewer(request).actor):
+        if isinstance(form.result, Approval):
+            return redirect(admin.url("publish", id))
+        messages.success(request, _("Published %s.") % form.result)
+        return redirect(admin.url("versions", id))
+    live = skill.live.definition if skill.live else None
+    return admin.render(
+        request,
+        "authoring/publish.html",
+        skill,
+        form=form,
+        release=next_release(skill),
+        problems=list(publish_problems(skill.draft)),
+        words=in_words(live, skill.draft),
+        diff=diff(skill.live.data if skill.live else None, skill.data),
+        dependents=dependents_of(skill),
+        reasons=reasons_for_review(live, skill.draft),
+        group=reviewing.reviewer_group(skill),
+        waiting=pending_request(skill),
+        rejection=_last_rejection(skill),
+    )
+
+
+def withdraw_request(admin: FormAdmin, request: HttpRequest, id: str) -> HttpResponse:
+    require(admin.has_change_permission(request))
+    if request.method != "POST":
+        return HttpResponseNotAllowed(["POST"])
+    reviewing.withdraw(get_object_or_404(Skill, pk=id).name, actor=viewer(request).actor)
+    return redirect(admin.url("publish", id))
+
+
+def _last_rejection(skill: Skill) -> Vote | None:
+    """The vote that turned down the latest request, while the same version is still live."""
+    last = skill.publications.filter(base=skill.live).order_by("-approval__created_at").first()
+    return last.approval.votes.filter(decision=Vote.Decision.REJECT).first() if last else None
