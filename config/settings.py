@@ -96,6 +96,7 @@ LOGIN_REDIRECT_URL = "admin:index"
 LANGUAGE_CODE = "en"
 TIME_ZONE = environment.time_zone("COUNTERSIGN_TIME_ZONE")
 DATA_UPLOAD_MAX_MEMORY_SIZE = 1024 * 1024
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 10_000  # the skill editor posts ten for each parameter
 
 # What the scheduler calls, and how many seconds apart.
 PERIODIC_JOBS = {

@@ -4,26 +4,9 @@ import pytest
 import urllib3
 from playwright.sync_api import expect
 
+from tests.support.editor import add_row, answer, fill
 from tests.support.instance import Instance
 
-PARAMETERS = """\
-type: object
-properties:
-  order_id: {type: string, title: Order}
-  amount: {type: number, title: Amount, exclusiveMinimum: 0, maximum: 5000}
-  reason: {type: string, enum: [damaged, late, other], default: other}
-required: [order_id, amount]
-"""
-ISSUE_REFUND = {
-    "Name": "issue_refund",
-    "Title": "发起退款",
-    "Description": "Pays an order's money back.",
-    "Parameters": PARAMETERS,
-    "Path": "/refunds",
-    "Success when": "result.state == 'paid'",
-    "Approval summary": "Pay back ¥${money(args.amount)} on ${args.order_id}",
-}
-CHOICES = {"Connection": "shop", "Method": "POST", "Risk": "high", "Reviewer group": "finance"}
 SUMMARY = "Pay back ¥129.50 on A-1001"
 PATIENTLY = {"timeout": 60_000}
 
@@ -57,13 +40,25 @@ def refunds_paid(site):
     return [(refund["order_id"], refund["amount"]) for refund in paid["refunds"]]
 
 
+def write_issue_refund(page):
+    page.get_by_role("link", name="Start with an empty page").click()
+    fill(page, {"Title": "发起退款", "Name": "issue_refund", "Description": "Pays money back."})
+    fill(add_row(page, "parameter"), {"Label": "Order", "Name": "order_id"})
+    fill(add_row(page, "parameter"), {"Label": "Amount", "Type": "Number", "Highest": "5000"})
+    fill(add_row(page, "parameter"), {"Label": "Reason", "Choices": "damaged, late, other"})
+    fill(page, {"Connection": "shop", "Method": "POST (create, send)", "Path": "/refunds"})
+    fill(page, {"Success when": "A field of the reply has a certain value"})
+    fill(page, {"Field": "state", "Equals": "paid"})
+    answer(page, "Does it change anything?", "Yes")
+    answer(page, "Can that be undone?", "No")
+    fill(page, {"Approval summary": "Pay back ¥[amount as money] on [order_id]"})
+    fill(page, {"Reviewer group": "finance"})
+
+
 def test_a_skill_is_written_used_approved_and_found_in_the_log(site, sign_in):
     author = sign_in("author")
     author.get_by_role("link", name="Write a skill").click()
-    for label, text in ISSUE_REFUND.items():
-        author.get_by_label(label, exact=True).fill(text)
-    for label, value in CHOICES.items():
-        author.get_by_label(label, exact=True).select_option(value)
+    write_issue_refund(author)
     author.get_by_role("button", name="Save and review").click()
     author.get_by_label("Change note").fill("The first version.")
     author.get_by_role("button", name="Publish 1.0.0").click()

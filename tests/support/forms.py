@@ -41,11 +41,14 @@ class Form(HTMLParser):
         if tag == "option" and self._inside:
             if "selected" in attrs or self._inside not in self.values:
                 self.values[self._inside] = attrs["value"]
-        elif not name or "disabled" in attrs:
+        elif not name or "disabled" in attrs or "__key__" in name:  # the last is a blank row
             return
         elif attrs.get("type") == "checkbox":
             if "checked" in attrs:
                 self.values.setdefault(name, []).append(attrs.get("value", "on"))
+        elif attrs.get("type") == "radio":
+            if "checked" in attrs:
+                self.values[name] = attrs["value"]
         elif tag == "input":
             self.values[name] = attrs.get("value", "")
         elif tag in ("select", "textarea"):

@@ -4,7 +4,6 @@ from functools import partial
 from typing import Any
 
 from django.contrib import admin, messages
-from django.core.exceptions import NON_FIELD_ERRORS
 from django.core.paginator import Paginator
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
@@ -19,9 +18,10 @@ from accounts.models import Role
 from skills.catalog import publishing
 from skills.catalog.admin.pausing import PausableAdmin
 from skills.catalog.models import Skill
+from skills.console.authoring.editor.pages import form_page, yaml_page
 from skills.console.authoring.history import RestoreForm, saves
 from skills.console.authoring.publishing import publish_page, withdraw_request
-from skills.console.authoring.skill_form import SkillForm
+from skills.console.authoring.trying import try_page
 from skills.console.authoring.usage import with_recent_use
 from skills.console.authoring.versions import version_page, versions_page
 
@@ -31,8 +31,6 @@ SAVES_PER_PAGE = 20
 class SkillAdmin(PausableAdmin):
     editors = (Role.AUTHOR,)
     readers = (Role.ADMIN, Role.AUDITOR)
-    editor = SkillForm
-    template = "authoring/skill.html"
     list_display = ("name", "title", "domain", "risk", "live_version", "use", "failures", "state")
     list_select_related = ("live", "candidate")
     search_fields = ("name", "data")
@@ -40,6 +38,9 @@ class SkillAdmin(PausableAdmin):
     def get_urls(self) -> list[URLPattern]:
         return [
             *super().get_urls(),
+            self.route("add/yaml/", partial(yaml_page, self), "add_yaml"),
+            self.route("<slug:id>/yaml/", partial(yaml_page, self), "yaml"),
+            self.route("<slug:id>/try/", partial(try_page, self), "try"),
             self.route("<slug:id>/history/", self.history, "history"),
             self.route("<slug:id>/publish/", partial(publish_page, self), "publish"),
             self.route("<slug:id>/publish/withdraw/", partial(withdraw_request, self), "withdraw"),
@@ -57,18 +58,8 @@ class SkillAdmin(PausableAdmin):
         context["unpublished"] = row and publishing.has_changes(row)
         return super().render(request, template, row, **context)
 
-    def form_context(self, request: HttpRequest, form: SkillForm) -> dict[str, Any]:
-        if not (form.row and form.has_error(NON_FIELD_ERRORS, "conflict")):
-            return {}
-        began = form.cleaned_data["revision"]
-        return {"missed": saves(form.row, after=began, up_to=form.row.revision)}
-
-    def after_saving(self, request: HttpRequest, form: SkillForm, row: Skill) -> HttpResponse:
-        if form.row and form.row.revision == row.revision:
-            messages.info(request, _("The draft had no changes to save."))
-        else:
-            messages.success(request, _("Draft saved. Production is unchanged until you publish."))
-        return redirect(self.url("publish" if "publish" in request.POST else "change", row.pk))
+    def edit(self, request: HttpRequest, id: str | None = None) -> HttpResponse:
+        return form_page(self, request, id)
 
     def history(self, request: HttpRequest, id: str) -> HttpResponse:
         skill, form = get_object_or_404(Skill, pk=id), None

@@ -1,0 +1,159 @@
+"""The section that says what a skill does: a request, a prompt, instructions or a plug-in."""
+
+from functools import partial
+from typing import Any, get_args
+
+from django import forms
+from django.http import QueryDict
+from django.utils.translation import gettext_lazy as _
+
+from skills.catalog import plugins
+from skills.catalog.admin.fields import TextBox
+from skills.catalog.admin.forms import put
+from skills.catalog.definitions.skill import HttpAction
+from skills.catalog.models import Connection, LanguageModel
+from skills.console.authoring.editor import values
+from skills.console.authoring.editor.contract import ContractRows
+from skills.console.authoring.editor.parts import (
+    Data,
+    Line,
+    Part,
+    Pick,
+    Places,
+    Row,
+    Rows,
+    look_up,
+    named,
+)
+
+KINDS = {
+    "http": _("Call a system"),
+    "prompt": _("Ask a model"),
+    "instructions": _("Give instructions"),
+    "python": _("Run a plug-in"),
+}
+METHODS = named(get_args(HttpAction.model_fields["method"].annotation)) | {
+    "GET": _("GET (read)"),
+    "POST": _("POST (create, send)"),
+    "PUT": _("PUT (replace)"),
+    "PATCH": _("PATCH (change)"),
+    "DELETE": _("DELETE (remove)"),
+}
+MAPPINGS = {"automatic": _("Each under its own name"), "rows": _("Only as listed below")}
+PLACES = {"query": _("Query"), "body": _("Body")}
+
+
+class MappingRow(Row):
+    place = Pick(_("In the"), PLACES)
+    name = Line(_("Send as"), spellcheck="false", autocapitalize="off")
+    value = Line(_("Value"))
+
+    def __init__(
+        self, posted: QueryDict | None, table: str, key: str, *, base: Data, contract: ContractRows
+    ) -> None:
+        super().__init__(posted, table, key)
+        place, name, value = self.among(_mapped(base)) or ("query", "", "")
+        shown = values.spell_for_guessing(value) if name else ""
+        self.initial = {"place": place, "name": name, "value": shown}
+        contract.word(self, "value")
+        if not isinstance(value, str | int | float):
+            self.leave_to_yaml("value")
+
+    def entry(self, stored: list[tuple[str, str, Any]]) -> tuple[str, str, Any]:
+        _place, name, value = self.among(stored) or ("", "", "")
+        if self.changed("name"):
+            name = self.text("name")
+        if self.changed("value"):
+            value = values.guess(self.stored_text("value"))
+        return "body" if self.text("place") == "body" else "query", name, value
+
+
+class Action(Part):
+    kind = Pick(_("Action"), KINDS, widget=forms.RadioSelect({"class": "cs-options"}))
+    connection = Pick(_("Connection"), help_text=_("An administrator sets these up."))
+    method = Pick(_("Method"), METHODS)
+    path = Line(
+        _("Path"), _("Such as /orders/[order_id]"), spellcheck="false", autocapitalize="off"
+    )
+    mapping = Pick(_("Send the other parameters"), MAPPINGS)
+    model = Pick(_("Model"))
+    template = TextBox(label=_("Prompt"), rows=4)
+    post = TextBox(
+        label=_("Post-processing"),
+        rows=1,
+        code=True,
+        help_text=_("Optional. A CEL expression over args and result that reshapes the answer."),
+    )
+    instructions = TextBox(
+        label=_("Instructions"), rows=6, help_text=_("The agent receives this text as the result.")
+    )
+    python = Pick(_("Plug-in"), help_text=_("An engineer installs these."))
+
+    paths = {
+        **{name: ("action", "http", name) for name in ("connection", "method", "path")},
+        **{name: ("action", "prompt", name) for name in ("model", "template", "post")},
+        **{name: ("action", name) for name in ("instructions", "python")},
+    }
+
+    def __init__(self, posted: QueryDict | None, base: Data, contract: ContractRows) -> None:
+        super().__init__(posted)
+        self.load(base)
+        http = look_up(base, ("action", "http")) or {}
+        self.initial["kind"] = next(iter(base.get("action", KINDS)))
+        self.initial["mapping"] = "rows" if http.keys() & PLACES else "automatic"
+        self.initial["method"] = http.get("method", "GET")
+        self.initial["model"] = self.initial["model"] or "default"
+        contract.word_path(self, "path")
+        contract.word(self, "template")
+        self._offer_what_is_set_up()
+        make = partial(MappingRow, base=base, contract=contract)
+        self.rows = Rows(posted, "mapping", len(_mapped(base)), make)
+
+    def _offer_what_is_set_up(self) -> None:
+        connections = named(Connection.objects.values_list("name", flat=True))
+        none = None if len(connections) == 1 else _("Choose a connection")
+        self.offer("connection", connections, none=none)
+        self.offer("model", named(LanguageModel.objects.values_list("name", flat=True)))
+        installed = {name: f"{name}: {it.description}" for name, it in plugins.registered().items()}
+        none = _("Choose a plug-in") if installed else _("None is installed")
+        self.offer("python", installed, none=none)
+
+    def write(self, data: Data, places: Places) -> None:
+        kind = self.text("kind")
+        data["action"] = {kind: look_up(data, ("action", kind))}
+        places["action",] = self["kind"]
+        for name, path in self.paths.items():
+            if path[1] == kind:
+                places[path] = self[name]
+                if self.changed(name) or look_up(data, path) is None:
+                    put(data, path, self.stored_text(name) or None)
+        if kind in ("instructions", "python") and not data["action"][kind]:
+            self.add_error(kind, _("This is required."))
+        if kind == "http":
+            self._write_mapping(data["action"]["http"], _mapped(data), places)
+
+    def _write_mapping(
+        self, http: Data, stored: list[tuple[str, str, Any]], places: Places
+    ) -> None:
+        sent: dict[str, Data] = {place: {} for place in PLACES if place in http}
+        explicit = self.text("mapping") == "rows"
+        for row in self.rows if explicit else ():
+            place, name, value = row.entry(stored)
+            if not name:
+                row.add_error("name", _("This is required."))
+            elif name in sent.get(place, ()):
+                row.add_error("name", _("Another row has this name."))
+            sent.setdefault(place, {})[name] = value
+            places.setdefault(("action", "http", place), row["value"])
+            places["action", "http", place, name] = row["value"]
+        for place in PLACES:
+            # An empty body that a file asks for stays. One that this edit emptied goes.
+            kept = explicit and (sent.get(place) or http.get(place) == {})
+            http[place] = sent[place] if kept else None
+        if explicit and all(http[place] is None for place in PLACES):
+            http["query"] = {}
+
+
+def _mapped(data: Data) -> list[tuple[str, str, Any]]:
+    http = look_up(data, ("action", "http")) or {}
+    return [(place, *entry) for place in PLACES for entry in (http.get(place) or {}).items()]

@@ -1,0 +1,123 @@
+"""The whole form: its sections write one definition, and each problem goes back to its field."""
+
+import copy
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+from django import forms
+from django.http import QueryDict
+from django.utils.translation import gettext as _
+
+from audit.actors import Actor
+from audit.errors import Refused
+from skills.catalog.advice import Advice, advise
+from skills.catalog.definitions.parsing import parse
+from skills.catalog.definitions.problems import Invalid, Problem, raise_for
+from skills.catalog.definitions.skill import Sample, SkillDefinition
+from skills.catalog.models import Skill
+from skills.console.authoring.editor.action import Action
+from skills.console.authoring.editor.contract import ContractRows
+from skills.console.authoring.editor.draft_form import DraftForm
+from skills.console.authoring.editor.outcome import Outcome
+from skills.console.authoring.editor.parts import Data, Part, Places, Rows, look_up
+from skills.console.authoring.editor.purpose import Purpose
+from skills.console.authoring.editor.rules import rule_rows, write_rules
+from skills.console.authoring.editor.safety import Safety
+from skills.console.authoring.editor.samples import sample_rows, write_samples
+from skills.console.authoring.editor.starts import Start
+
+ONLY_IN_YAML = ["rate_limit", "preview", "check"]
+ONLY_IN_YAML += ["approval.objects", "approval.remind_after", "approval.escalate"]
+
+
+class SkillForm(DraftForm):
+    start = forms.CharField(widget=forms.HiddenInput)
+
+    def __init__(self, posted: QueryDict | None, row: Skill | None, start: Start) -> None:
+        super().__init__(posted, row)
+        self.initial["start"] = start.seal()
+        self.base = base = start.data
+        self.places: Places = {}
+        self.purpose = Purpose(posted, base, row)
+        self.contract = contract = ContractRows(posted, base)
+        self.action = Action(posted, base, contract)
+        self.outcome = Outcome(posted, base, contract)
+        self.safety = Safety(posted, base, contract, only_reads=start.only_reads)
+        self.rules = rule_rows(posted, base, contract)
+        self.samples = sample_rows(posted, base, contract)
+
+    @property
+    def parts(self) -> Iterator[Part]:
+        yield from (self.purpose, self.action, self.outcome, self.safety)
+        tables: list[Rows[Any]] = [self.contract.parameter_rows, self.contract.return_rows]
+        for rows in (*tables, self.action.rows, self.outcome.rows, self.rules, self.samples):
+            yield from rows
+
+    @cached_property
+    def written(self) -> Data:
+        """The definition that the edit began from, with what was changed put in."""
+        data, places = copy.deepcopy(self.base), self.places
+        if self.is_bound:
+            for section in (self.contract, self.purpose, self.action, self.outcome, self.safety):
+                section.write(data, places)
+            write_rules(self.rules, data, places)
+            write_samples(self.samples, data, places)
+        return data
+
+    def is_valid(self) -> bool:
+        # Writing is what finds a value that cannot be read.
+        return bool(self.written) and not self.mistakes() and super().is_valid()
+
+    def definition(self) -> SkillDefinition:
+        raise_for(self.contract.loose_ends(self.written))
+        return parse(SkillDefinition, self.written)
+
+    def submit(self, actor: Actor) -> Skill | None:
+        saved = super().submit(actor)
+        self.errors.update({field.html_name: field.errors for field in self.mistakes()})
+        return saved
+
+    def mistakes(self) -> list[forms.BoundField]:
+        return [field for part in self.parts for field in part if field.errors]
+
+    def show(self, refusal: Refused) -> None:
+        if not isinstance(refusal, Invalid):
+            super().show(refusal)
+            return
+        for problem in refusal.problems:
+            self._place(problem)
+
+    def _place(self, problem: Problem) -> None:
+        for length in range(len(problem.path), 0, -1):
+            if (field := self.places.get(problem.path[:length])) is not None:
+                # The parser spells a path as files do.
+                message = re.sub(r"(?<!\$)\{(\w+)\}", r"[\1]", problem.message)
+                field.form.add_error(field.name, message)
+                return
+        self.add_error(None, _("%s Change this in the YAML view.") % problem)
+
+    def advice(self) -> list[Advice]:
+        """For a draft that may be far from complete, so nothing here is checked."""
+        data = self.written
+        texts = ("name", "title", "description", "use_when", "avoid_when")
+        name = self.purpose.text("name") or self.purpose["name"].field.widget.attrs["placeholder"]
+        samples = [{"user_input": "", **it} for it in data.get("samples", [])]
+        sketch = {key: data.get(key) or "" for key in texts} | {
+            "name": name,
+            "parameters": data.get("parameters") or {},
+            "samples": tuple(Sample.model_construct(**it) for it in samples),
+        }
+        return [*self._strays(), *advise(SkillDefinition.model_construct(**sketch))]
+
+    def _strays(self) -> Iterator[Advice]:
+        message = _("%(word)s in “%(label)s” is not a parameter, so it stays as plain text.")
+        for part in self.parts:
+            for name, brackets in part.worded.items():
+                for word in brackets.strays(part.text(name)):
+                    words = {"word": word, "label": part[name].label}
+                    yield Advice("stray_bracket", message % words)
+
+    def only_in_yaml(self) -> list[str]:
+        return [key for key in ONLY_IN_YAML if look_up(self.base, tuple(key.split(".")))]

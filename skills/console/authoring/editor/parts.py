@@ -1,0 +1,147 @@
+"""What the editor is built from: small forms that write only what was changed in them."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any, ClassVar, Generic, TypeVar
+
+from django import forms
+from django.http import QueryDict
+from django.utils.translation import gettext as _
+from django_stubs_ext import StrOrPromise
+
+from skills.catalog.admin.forms import Keys, put
+from skills.catalog.definitions.problems import Path
+from skills.console.authoring.editor.brackets import Brackets
+
+Data = dict[str, Any]
+Places = dict[Path, forms.BoundField]  # the field that each part of the definition came from
+
+
+class Line(forms.CharField):
+    def __init__(self, label: StrOrPromise, hint: StrOrPromise = "", **attrs: Any) -> None:
+        widget = forms.TextInput({"autocomplete": "off", **attrs})
+        super().__init__(label=label, help_text=hint, required=False, widget=widget)
+
+    def has_changed(self, initial: Any, data: Any) -> bool:
+        # A browser drops the line breaks from a one-line box, which is not an edit.
+        before, after = (re.sub("[\r\n]", "", str(it or "")) for it in (initial, data))
+        return not self.disabled and before != after
+
+
+class Pick(forms.ChoiceField):
+    def __init__(self, label: StrOrPromise, choices: Any = (), **options: Any) -> None:
+        super().__init__(label=label, choices=choices, required=False, **options)
+
+
+class Tick(forms.BooleanField):
+    def __init__(self, label: StrOrPromise, hint: StrOrPromise = "") -> None:
+        super().__init__(label=label, help_text=hint, required=False)
+
+
+class Part(forms.Form):
+    """A section of the editor, or one row."""
+
+    use_required_attribute = False
+    paths: ClassVar[dict[str, Keys]] = {}  # the fields that simply stand for one key
+
+    def __init__(self, posted: QueryDict | None, prefix: str | None = None) -> None:
+        super().__init__(posted, prefix=prefix)
+        self.worded: dict[str, Brackets] = {}
+
+    def load(self, data: Data) -> None:
+        for name, path in self.paths.items():
+            self.initial[name] = look_up(data, path)
+
+    def use_brackets(self, name: str, before: Brackets, now: Brackets) -> None:
+        self.initial[name] = before.show(self.initial.get(name) or "")
+        self.worded[name] = now
+
+    def offer(self, name: str, choices: Mapping[str, Any], *, none: Any = None) -> None:
+        """Offer these, and whatever is chosen now: a file may name what does not exist yet."""
+        held = self.initial.get(name) or []
+        held = [held] if isinstance(held, str) else held
+        field = self.fields[name]
+        assert isinstance(field, forms.ChoiceField)
+        extra = [(it, it) for it in held if it not in choices]
+        field.choices = [*([("", none)] if none else []), *choices.items(), *extra]
+
+    def leave_to_yaml(self, name: str) -> None:
+        self.initial[name] = ""
+        self.fields[name].disabled = True
+        self.fields[name].widget.attrs["placeholder"] = _("Set in the YAML view")
+
+    def text(self, name: str) -> str:
+        return re.sub("\r\n?", "\n", str(self[name].value() or "")).strip()
+
+    def stored_text(self, name: str) -> str:
+        """What was typed, as the definition holds it."""
+        text = self.text(name)
+        return self.worded[name].read(text) if name in self.worded else text
+
+    def changed(self, *names: str) -> bool:
+        return self.is_bound and not set(names).isdisjoint(self.changed_data)
+
+    @contextmanager
+    def reporting_at(self, name: str) -> Iterator[None]:
+        try:
+            yield
+        except forms.ValidationError as error:
+            self.add_error(name, error)
+
+    def write_simple(self, data: Data, places: Places, names: Iterable[str]) -> None:
+        for name in names:
+            places[self.paths[name]] = self[name]
+            if self.changed(name):
+                many = isinstance(self.fields[name], forms.MultipleChoiceField)
+                value = self[name].value() if many else self.stored_text(name)
+                put(data, self.paths[name], value or None)
+
+
+class Row(Part):
+    """`key` is the row's position when the edit began, or n and a number for a new one."""
+
+    def __init__(self, posted: QueryDict | None, table: str, key: str) -> None:
+        super().__init__(posted, f"{table}-{key}")
+        self.key = key
+
+    def among(self, stored: Sequence[Any]) -> Any:
+        """The item that this row began as, or None."""
+        return stored[int(self.key)] if self.key.isdigit() and int(self.key) < len(stored) else None
+
+
+SomeRow = TypeVar("SomeRow", bound=Row)
+
+
+class Rows(Generic[SomeRow]):
+    """The rows that are on the page. One that was removed is simply not posted."""
+
+    def __init__(
+        self,
+        posted: QueryDict | None,
+        table: str,
+        count: int,
+        make: Callable[[QueryDict | None, str, str], SomeRow],
+    ) -> None:
+        keys = [str(position) for position in range(count)]
+        if posted is not None:
+            found = (re.match(rf"{table}-(n?[0-9]{{1,9}})-", name) for name in posted)
+            keys = list(dict.fromkeys(it[1] for it in found if it))
+        self.table = table
+        self.shown = [make(posted, table, key) for key in keys]
+        self.blank = make(None, table, "__key__")
+        self._stored = range(count)
+
+    def __iter__(self) -> Iterator[SomeRow]:
+        """Without the rows that were added and left empty."""
+        return (it for it in self.shown if it.among(self._stored) is not None or it.has_changed())
+
+
+def look_up(data: Any, path: Keys) -> Any:
+    for key in path:
+        data = (data or {}).get(key)
+    return data
+
+
+def named(names: Iterable[str]) -> dict[str, str]:
+    return {name: name for name in names}

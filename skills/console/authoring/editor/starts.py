@@ -1,0 +1,55 @@
+"""What an edit starts from: a stored draft, a copy of one, a template or nothing."""
+
+from dataclasses import asdict, dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import Self
+
+from django.core import signing
+from django.utils.translation import gettext_lazy as _
+
+from skills.catalog import yamltext
+from skills.catalog.models import Skill
+from skills.catalog.references import destination_of
+from skills.console.authoring.editor.parts import Data
+
+TEMPLATES = {
+    "look_up": (_("Look something up"), _("Read an order, a customer or a stock level.")),
+    "change_status": (_("Change a status"), _("Close a ticket or hold an order, once approved.")),
+    "send_message": (_("Send a message"), _("Tell a colleague or a customer, once approved.")),
+    "ask_model": (_("Ask a model"), _("Summarise, sort or rewrite a piece of text.")),
+}
+
+
+@dataclass(frozen=True)
+class Start:
+    """It travels with the form, so that rows keep their meaning whatever is saved meanwhile."""
+
+    data: Data = field(default_factory=dict)
+    only_reads: bool = False
+
+    @classmethod
+    def draft_of(cls, skill: Skill) -> Self:
+        return cls(skill.data, not destination_of(skill.draft).is_write)
+
+    @classmethod
+    def copy_of(cls, skill: Skill) -> Self:
+        draft = cls.draft_of(skill)
+        return cls(draft.data | {"title": _("%s copy") % skill.draft.label}, draft.only_reads)
+
+    @classmethod
+    def template(cls, name: str) -> Self:
+        return cls(_templates()[name])
+
+    @classmethod
+    def unseal(cls, sealed: str) -> Self:
+        return cls(**signing.loads(sealed, salt=__name__))
+
+    def seal(self) -> str:
+        return signing.dumps(asdict(self), salt=__name__, compress=True)
+
+
+@cache
+def _templates() -> dict[str, Data]:
+    [document] = yamltext.load_all(Path(__file__).with_name("templates.yaml").read_text("utf-8"))
+    return dict(document.value)
