@@ -5,10 +5,8 @@ from contextlib import suppress
 from typing import Any
 
 from django import forms
-from django.utils.translation import gettext as _
 
 from audit import jsontext
-from skills.catalog import yamltext
 
 
 class TextBox(forms.CharField):
@@ -59,30 +57,6 @@ class ValuesBox(LinesBox):
 
     def read(self, text: str) -> Any:
         return [_typed(line) for line in super().read(text)]
-
-
-class YamlBox(TextBox):
-    """Keys and values. The example stays within reach once the box is filled."""
-
-    def __init__(self, *, example: str, **options: Any) -> None:
-        super().__init__(rows=4, code=True, strip=False, **options)
-        self.example = example
-
-    def write(self, value: Any) -> str:
-        return yamltext.dump(value)
-
-    def read(self, text: str) -> Any:
-        try:
-            documents = [it.value for it in yamltext.load_all(text) if it.value is not None]
-        except yamltext.YamlError as error:
-            words = {"line": error.line, "message": jsontext.storable(error.message)}
-            raise forms.ValidationError(_("Line %(line)d: %(message)s") % words) from None
-        match documents:
-            case []:
-                return None
-            case [dict() as value]:
-                return value
-        raise forms.ValidationError(_("Write one set of keys and values, as in the example."))
 
 
 def _plain_breaks(text: str) -> str:

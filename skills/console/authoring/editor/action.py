@@ -156,4 +156,4 @@ class Action(Part):
 
 def _mapped(data: Data) -> list[tuple[str, str, Any]]:
     http = look_up(data, ("action", "http")) or {}
-    return [(place, *entry) for place in PLACES for entry in (http.get(place) or {}).items()]
+    return [(at, name, value) for at in PLACES for name, value in (http.get(at) or {}).items()]

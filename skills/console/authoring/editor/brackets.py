@@ -50,7 +50,7 @@ class Brackets:
     def strays(self, typed: str) -> list[str]:
         """Brackets that look like a parameter, and name none."""
         unread = (it for it in self.pattern.finditer(typed) if not self._meaning(it))
-        return [it[0] for it in unread if re.fullmatch(rf"\[{NAME}\]", it[0])]
+        return [it[0] for it in unread if re.fullmatch(r"\[[^\W\d][\w-]+\]", it[0])]
 
     def _meaning(self, found: re.Match[str]) -> str | None:
         code = found["word"] and self._code(found["word"])

@@ -104,7 +104,7 @@ class SkillForm(DraftForm):
         texts = ("name", "title", "description", "use_when", "avoid_when")
         name = self.purpose.text("name") or self.purpose["name"].field.widget.attrs["placeholder"]
         samples = [{"user_input": "", **it} for it in data.get("samples", [])]
-        sketch = {key: data.get(key) or "" for key in texts} | {
+        sketch: Data = {key: data.get(key) or "" for key in texts} | {
             "name": name,
             "parameters": data.get("parameters") or {},
             "samples": tuple(Sample.model_construct(**it) for it in samples),

@@ -42,6 +42,7 @@ class Tick(forms.BooleanField):
 class Part(forms.Form):
     """A section of the editor, or one row."""
 
+    initial: Data
     use_required_attribute = False
     paths: ClassVar[dict[str, Keys]] = {}  # the fields that simply stand for one key
 

@@ -97,8 +97,9 @@ class RuleRow(Row):
         parameter, kind = self.contract.parameter(self.text("parameter")), self.text("kind")
         if kind == "cel":
             return str(_("A business rule does not allow this."))
-        label = parameter.title if parameter else "…"
-        return _usual_message(kind, label, self.text("limit") or "…", self.text("list") or "…")
+        if not parameter:
+            return ""
+        return _usual_message(kind, parameter.title, self.text("limit"), self.text("list"))
 
     def entry(self, stored: Data | None) -> Data:
         if stored and not self.has_changed():

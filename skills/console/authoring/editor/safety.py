@@ -74,7 +74,7 @@ class Safety(Part):
         other = skills.get(self.text("undo"))
         inputs = (other.live.definition if other.live else other.draft).inputs if other else {}
         given = stored.get("with", {}) if self.text("undo") == stored.get("skill") else {}
-        self.undo_inputs = inputs | {name: {} for name in given if name not in inputs}
+        self.undo_inputs: Data = inputs | {name: {} for name in given if name not in inputs}
         for name, schema in self.undo_inputs.items():
             field = self._undo_field(name)
             self.fields[field] = Line(schema.get("title") or name)

@@ -40,7 +40,7 @@ class SampleRow(Row):
             sample["user_input"] = self.text("says")
         sample["trigger"] = not self["near_miss"].value()
         for name, parameter in self.parameters.items():
-            if (self.changed(name) or parameter.retyped) and not self.fields[name].disabled:
+            if self.changed(name) or (parameter.retyped and self.text(name)):
                 sample["params"] = arguments = sample.get("params") or {}
                 if not self.text(name):
                     arguments.pop(parameter.now, None)
