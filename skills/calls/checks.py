@@ -12,12 +12,15 @@ from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from accounts.models import Group, Role
 from audit import jsontext
 from audit.errors import Refused
-from skills.calls import http
+from skills.calls.actions import action_of
 from skills.calls.models import COMPANIONS, Call, Entrance
 from skills.catalog import expressions
+from skills.catalog.definitions.problems import Invalid
 from skills.catalog.definitions.skill import SkillDefinition
+from skills.catalog.drafting import check_may_author
 from skills.catalog.grants import in_any, may_call
 from skills.catalog.models import ValueList
 from skills.catalog.references import Destination
@@ -37,9 +40,10 @@ def check_layers(call: Call, destination: Destination, checklist: Checklist) -> 
     with checklist.checking("permission"):
         _check_permission(call, destination)
     with checklist.checking("switches"):
-        _check_switches(call)
+        _check_switches(call, destination)
     with checklist.checking("schema"):
         _check_arguments(call)
+        action_of(call).request(call, destination)  # refuses arguments that cannot make one
     with checklist.checking("rules"):
         _check_rules(call)
 
@@ -52,7 +56,7 @@ def rule_names(call: Call) -> expressions.Names:
         "lists": {entry.name: list(entry.definition.values) for entry in lists},
         "today": timezone.localdate(timezone=timezone.get_default_timezone()).isoformat(),
         "caller": {
-            "agent": call.agent.name,
+            "agent": call.agent.name if call.agent else "",
             "user": person.username if person else "",
             "groups": sorted(person.group_names) if person else [],
         },
@@ -69,19 +73,22 @@ def _lists_read_by(skill: SkillDefinition) -> QuerySet[ValueList]:
 
 
 def _check_permission(call: Call, destination: Destination) -> None:
-    assert call.version
-    skill, agent, person = call.definition, call.agent, call.requester
-    words = {"agent": agent.name, "skill": skill.name, "groups": ", ".join(skill.allowed_groups)}
-    if call.entrance not in COMPANIONS and not may_call(agent, call.version, destination):
-        raise _forbidden(_("The agent %(agent)s may not use %(skill)s.") % words)
+    skill, person = call.definition, call.requester
+    words = {"skill": skill.name, "groups": ", ".join(skill.allowed_groups)}
+    if call.is_live:
+        _check_agent(call, destination)
+    else:
+        _check_author(call)
     if call.key and call.key.revoked_at:
         raise _forbidden(_("The key that asked for this call has been revoked."))
     if person and not person.is_active:
         raise _forbidden(_("The person this call is for is no longer active."))
-    if person and call.key and call.key.agent_id and not in_any(person, agent.definition.acts_for):
-        raise _forbidden(_("The agent %(agent)s may not act for this person.") % words)
     if not in_any(person, skill.allowed_groups):
         raise _forbidden(_("%(skill)s may be used only for members of %(groups)s.") % words)
+    group = skill.approval.reviewers
+    if group and skill.risk != "low" and not Group.objects.filter(name=group).exists():
+        message = _("Nobody could review this: the reviewer group %s does not exist.")
+        raise _forbidden(message % group)
     # A connection's reads, or a companion's risk, may have changed since this was published.
     if skill.risk == "low" and destination.is_write:
         raise _forbidden(_("%(skill)s now counts as a write, so it cannot be low risk.") % words)
@@ -91,12 +98,36 @@ def _check_permission(call: Call, destination: Destination) -> None:
         raise _forbidden(_("%(skill)s is no longer a low-risk read.") % words)
 
 
-def _check_switches(call: Call) -> None:
+def _check_agent(call: Call, destination: Destination) -> None:
+    agent, person = call.agent, call.requester
+    assert agent
+    assert call.version
+    words = {"agent": agent.name, "skill": call.skill_name}
+    if call.entrance not in COMPANIONS and not may_call(agent, call.version, destination):
+        raise _forbidden(_("The agent %(agent)s may not use %(skill)s.") % words)
+    if person and call.key and call.key.agent_id and not in_any(person, agent.definition.acts_for):
+        raise _forbidden(_("The agent %(agent)s may not act for this person.") % words)
+
+
+def _check_author(call: Call) -> None:
+    """A try has no agent. It reaches only what its author could write a skill for."""
+    if not (call.requester and call.requester.has_role(Role.AUTHOR)):
+        raise _forbidden(_("Only an author can try a draft."))
+    try:
+        check_may_author(call.requester, call.definition)
+    except Invalid as invalid:
+        raise _forbidden(invalid.problems[0].message) from None
+
+
+def _check_switches(call: Call, destination: Destination) -> None:
     assert call.skill
-    if call.skill.paused:
+    if destination.problem:
+        raise Refused("unavailable", destination.problem)
+    # A skill is paused in order to mend it, so its draft can still be tried.
+    if call.skill.paused and not call.draft:
         raise Refused("paused", _("The skill %s is paused.") % call.skill.name)
     # People can still look into, and undo, what a paused agent did.
-    if call.agent.paused and call.entrance not in COMPANIONS:
+    if call.agent and call.agent.paused and call.entrance not in COMPANIONS:
         raise Refused("paused", _("The agent %s is paused.") % call.agent.name)
 
 
@@ -107,7 +138,7 @@ def _check_arguments(call: Call) -> None:
     elif any(jsontext.SURROGATE.search(str(leaf)) for leaf in jsontext.leaves(arguments)):
         problems = [_("the arguments hold half of a Unicode character")]
     else:
-        problems = skill.input.problems(arguments) or http.path_problems(skill, arguments)
+        problems = skill.input.problems(arguments)
     if problems:
         raise Refused("invalid_arguments", "; ".join(problems) + ".")
 
@@ -117,7 +148,7 @@ def _check_rules(call: Call) -> None:
         return
     names, broken = rule_names(call), []
     for rule in rules:
-        message = expressions.render(rule.message, names, unknown="?")
+        message = call.render(rule.message, names)
         try:
             if not expressions.holds(rule.require, names):
                 broken.append(message)

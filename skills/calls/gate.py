@@ -15,15 +15,18 @@ from audit.errors import Refused
 from audit.ids import new_id
 from audit.masking import Mask
 from skills.calls import duplicates, sending
+from skills.calls.actions import action_of
 from skills.calls.checks import Checklist, check_layers
 from skills.calls.describing import describe, set_arguments
 from skills.calls.models import Call, State
 from skills.calls.proposals import Proposal
 from skills.calls.questions import question_for, terms_for
 from skills.calls.rates import check_rate
-from skills.catalog.grants import pin_of, resolve
+from skills.catalog.contracts import with_defaults
+from skills.catalog.grants import check_pin, pin_of
 from skills.catalog.models import Skill, Version
 from skills.catalog.references import Destination, destination_of
+from skills.catalog.resolving import Lot, resolve
 
 
 def submit(proposal: Proposal, *, alongside: Callable[[Call], None] | None = None) -> Call:
@@ -33,6 +36,7 @@ def submit(proposal: Proposal, *, alongside: Callable[[Call], None] | None = Non
     """
     started = time.monotonic()
     call, checklist = _new_call(proposal), Checklist()
+    call.checks = None if call.is_live else checklist
     with transaction.atomic():
         try:
             answer, destination = _admit(call, proposal, checklist)
@@ -45,10 +49,17 @@ def submit(proposal: Proposal, *, alongside: Callable[[Call], None] | None = Non
 
 def _admit(call: Call, proposal: Proposal, checklist: Checklist) -> tuple[Call, Destination | None]:
     """The call to answer with and, if it is to be sent now, where to. Stores nothing if refused."""
+    used = duplicates.used_key(proposal)
+    if used and used.request_hash == proposal.request_hash:
+        return _repeat(used.call, proposal), None  # even if its version has since been retired
     with checklist.checking("version"):
-        _resolve(call, proposal)
-    if earlier := duplicates.call_for_key(proposal):
-        return _repeat(earlier, proposal), None
+        if call.is_live or proposal.parent:
+            _resolve(call, proposal)
+        else:
+            _resolve_draft(call, proposal)
+    if used:
+        message = _("This Idempotency-Key was used before, with a different request.")
+        raise Refused("idempotency_mismatch", message)
     destination = destination_of(call.definition)
     call.is_write = destination.is_write
     with checklist.checking("requester"):
@@ -57,6 +68,8 @@ def _admit(call: Call, proposal: Proposal, checklist: Checklist) -> tuple[Call, 
         raise Refused("invalid_arguments", proposal.unusable)
     check_layers(call, destination, checklist)
     describe(call)
+    if not call.is_live:
+        return _try(call, destination, proposal, checklist)
     with checklist.checking("duplicates"):
         twin = duplicates.same_write(call)
     if twin:
@@ -67,6 +80,30 @@ def _admit(call: Call, proposal: Proposal, checklist: Checklist) -> tuple[Call, 
     if call.definition.risk == "high":
         _ask_people(call, destination, proposal, checklist)
         return call, None
+    return _start(call, destination, proposal, checklist)
+
+
+def _try(
+    call: Call, destination: Destination, proposal: Proposal, checklist: Checklist
+) -> tuple[Call, Destination | None]:
+    """A try stops short of all that others would notice: people, limits and writes."""
+    if call.definition.risk == "high":
+        with checklist.checking("approvers"):
+            question_for(call, destination)
+            terms_for(call)
+    if not call.is_write:
+        return _start(call, destination, proposal, checklist)
+    call.state, call.finished_at = State.TRIED, timezone.now()
+    call.code, call.message = "not_sent", _("Every check passed. A draft never sends a write.")
+    _accept(call, proposal, checklist)
+    request = action_of(call).request(call, destination)
+    call.trail.record("call.tried", actor=proposal.actor, request=request)
+    return call, None
+
+
+def _start(
+    call: Call, destination: Destination, proposal: Proposal, checklist: Checklist
+) -> tuple[Call, Destination]:
     call.state = State.RUNNING
     call.take_lease()
     _accept(call, proposal, checklist)
@@ -81,6 +118,7 @@ def _new_call(proposal: Proposal) -> Call:
         requester=proposal.requester,
         key=proposal.key,
         entrance=proposal.entrance,
+        mode=proposal.mode,
         parent=proposal.parent,
         run_id=proposal.run_id,
         words=jsontext.storable(proposal.words),
@@ -93,9 +131,11 @@ def _new_call(proposal: Proposal) -> Call:
 
 def _resolve(call: Call, proposal: Proposal) -> None:
     name = call.skill_name
-    call.skill = Skill.objects.select_related("live").defer("data").filter(name=name).first()
-    pin = proposal.pin or ("" if proposal.parent else pin_of(call.agent, name))
-    call.version = resolve(call.skill, pin) if call.skill else None
+    call.skill = (
+        Skill.objects.select_related("live", "candidate").defer("data").filter(name=name).first()
+    )
+    pin = proposal.pin or ("" if proposal.parent or not call.agent else pin_of(call.agent, name))
+    call.version = _version_for(proposal, call.skill, pin) if call.skill else None
     if not call.version:
         # With no contract to say what is sensitive, hide what any skill would.
         lists = Version.objects.order_by().values_list("sensitive", flat=True).distinct()
@@ -103,6 +143,25 @@ def _resolve(call: Call, proposal: Proposal) -> None:
         wanted = f"{name}@{pin}" if pin else name
         raise Refused("unknown_skill", _("There is no published skill %s.") % wanted)
     call.reviewers = call.definition.approval.reviewers
+    set_arguments(call, proposal.arguments)
+    if proposal.pin and call.agent and call.skill:
+        check_pin(call.agent, call.skill, call.version)
+
+
+def _version_for(proposal: Proposal, skill: Skill, pin: str) -> Version | None:
+    if proposal.lot or proposal.parent or not skill.candidate:
+        return resolve(skill, pin, proposal.lot)
+    # A direct caller knows only the live contract, so a trial takes only what fits its own too.
+    trial = skill.candidate.definition
+    fits = not trial.input.problems(with_defaults(trial.parameters, proposal.arguments))
+    return resolve(skill, pin, Lot(secrets.token_hex(8)) if fits else None)
+
+
+def _resolve_draft(call: Call, proposal: Proposal) -> None:
+    call.skill = Skill.objects.filter(name=call.skill_name).first()
+    if not call.skill:
+        raise Refused("unknown_skill", _("There is no skill %s.") % call.skill_name)
+    call.draft = {key: value for key, value in call.skill.data.items() if key != "samples"}
     set_arguments(call, proposal.arguments)
 
 

@@ -17,6 +17,7 @@ from audit.jsontext import JSONTextField
 from audit.log import Trail
 from audit.masking import Mask
 from skills.calls.leases import Leased
+from skills.catalog import expressions
 from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.models import Agent, Skill, Version
 
@@ -107,7 +108,7 @@ class Call(Leased):
     retryable = models.BooleanField(default=False)
     finished_at = models.DateTimeField(null=True)
     duration_ms = models.PositiveIntegerField(null=True)  # of sending, without any wait for people
-    checks = JSONTextField(null=True)  # of a trial; those of a live call are only in the log
+    checks = JSONTextField(null=True)  # of a try; those of a live call are only in the log
     review = models.TextField(choices=Review.choices, blank=True)
 
     # When its outcome is unknown.
@@ -183,9 +184,9 @@ class Call(Leased):
         return SkillDefinition.model_validate(self.draft)
 
     @property
-    def is_trial(self) -> bool:
-        """A trial meets the same checks, but sends no write and involves nobody else."""
-        return self.mode != Mode.LIVE
+    def is_live(self) -> bool:
+        """Any other call meets the same checks, but sends no write and involves nobody else."""
+        return self.mode == Mode.LIVE
 
     @property
     def is_settled(self) -> bool:
@@ -199,6 +200,12 @@ class Call(Leased):
     def hide(self, mask: Mask, *data: object) -> None:
         """From now on, also mask the values that `mask` knows or finds in the data."""
         self.hidden = sorted((self.mask | mask).learning(list(data)).values)
+
+    def render(self, template: str, names: expressions.Names) -> str:
+        """Fill in one of the skill's texts. What it makes of a sensitive field is sensitive too."""
+        derived = expressions.derived_from(self.definition.sensitive, template, names)
+        self.hide(Mask(values=frozenset(derived)))
+        return expressions.render(template, names, unknown="?")
 
     @property
     def trail(self) -> Trail:

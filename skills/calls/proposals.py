@@ -8,8 +8,9 @@ from accounts.models import Key, Person
 from audit import jsontext
 from audit.actors import Actor
 from audit.masking import Mask
-from skills.calls.models import Call, Entrance
+from skills.calls.models import Call, Entrance, Mode
 from skills.catalog.models import Agent
+from skills.catalog.resolving import Lot
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,10 +20,12 @@ class Proposal:
     skill: str
     arguments: Any
     pin: str = ""  # such as 1 or 1.2.0
+    lot: Lot | None = None  # a run's; a direct call draws its own
 
     actor: Actor
-    agent: Agent
+    agent: Agent | None  # none when a draft is tried
     entrance: Entrance
+    mode: Mode = Mode.LIVE  # any other calls the draft, unless this is a companion
     key: Key | None = None
     requester: Person | None = None
     on_behalf_of: str = ""  # a username, which an agent's key may give in place of `requester`

@@ -1,21 +1,19 @@
 """Sending a call: commit the intent, send, commit the outcome."""
 
 import time
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Any
 
 from django import db
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from audit import jsontext
 from audit.actors import SYSTEM
 from audit.errors import Refused
-from audit.masking import Mask
-from skills.calls import duplicates, outbound, verdicts
+from skills.calls import duplicates, verdicts
+from skills.calls.actions import action_of
+from skills.calls.actions.attempts import NotReady
 from skills.calls.checks import Checklist, check_layers
-from skills.calls.credentials import Credentials, NoCredentials, credentials_for, forget_token
-from skills.calls.http import Request, build_request
 from skills.calls.leases import Hold, holding
 from skills.calls.models import Call, State, locked_call
 from skills.calls.outcomes import finish
@@ -51,24 +49,25 @@ def send_queued(call_id: str) -> None:
 
 
 def record_intent(call: Call, destination: Destination, **facts: Any) -> None:
-    request = asdict(_request(call, destination))
+    request = action_of(call).request(call, destination)
     call.trail.record("call.sending", actor=SYSTEM, request=request, **facts)
 
 
 def send(call: Call, destination: Destination, *, since: float) -> Call:
     """Send a call whose lease this thread took after `since`. Returns it as it then stands."""
     assert not db.connection.in_atomic_block, "the intent must be committed before sending"
-    request = _request(call, destination)
+    request = action_of(call).request(call, destination)
     with holding(call, since=since) as hold:
-        verdict, replies = _attempt(call, destination, request, hold)
+        verdict, replies = _attempt(call, destination, hold)
         duration_ms = round((time.monotonic() - since) * 1000)
         facts: dict[str, Any] = {
-            "request": asdict(request),
+            "request": request,
             "responses": replies,
             "duration_ms": duration_ms,
         }
         with transaction.atomic():
             current = locked_call(call.id)
+            current.hide(call.mask)
             if current.state == State.RUNNING and current.lease == call.lease:
                 current.duration_ms = duration_ms
                 finish(current, verdict, actor=SYSTEM, **facts)
@@ -105,29 +104,27 @@ def _check_may_resend(call: Call, destination: Destination) -> None:
 
 
 def _attempt(
-    call: Call, destination: Destination, request: Request, hold: Hold
+    call: Call, destination: Destination, hold: Hold
 ) -> tuple[Verdict, list[dict[str, Any]]]:
     """The verdict, and each reply for the log."""
     in_doubt = call.is_write and call.lease > 1  # an earlier holder may have sent it
     verdict = verdicts.failure("upstream_error", _("The worker lost its lease before sending."))
     replies = []
     try:
-        credentials = credentials_for(destination.connection)
-    except NoCredentials as error:
+        send_once = action_of(call).prepare(call, destination)
+    except NotReady as error:
         verdict = Verdict(State.FAILED, "upstream_error", str(error), retryable=error.may_pass)
     else:
         for pause in (*PAUSES, None) if may_repeat(call, destination) else (None,):
             if not hold.is_safe():
                 break
-            reply = _exchange(call, destination, request, credentials)
-            replies.append(_loggable(reply, credentials.mask))
-            verdict = verdicts.judge(call, reply, credentials.mask)
+            attempt = send_once()
+            verdict = attempt.verdict
+            replies += attempt.replies
             in_doubt |= verdict.state == State.UNKNOWN
-            if reply.status == 401 and forget_token(destination.connection):
-                verdict = replace(verdict, retryable=True)
-            if pause is None or not reply.may_pass or reply.retry_after > LONGEST_PAUSE:
+            if pause is None or attempt.retry_after is None or attempt.retry_after > LONGEST_PAUSE:
                 break
-            time.sleep(max(pause, reply.retry_after))
+            time.sleep(max(pause, attempt.retry_after))
     return _doubted(verdict) if in_doubt else verdict, replies
 
 
@@ -137,34 +134,3 @@ def _doubted(verdict: Verdict) -> Verdict:
         return verdict
     cause = _("An earlier attempt has no known outcome, and this one failed: %s") % verdict.message
     return replace(verdicts.unknown(cause), data=verdict.data)
-
-
-def _exchange(
-    call: Call, destination: Destination, request: Request, credentials: Credentials
-) -> outbound.Reply:
-    headers = dict(credentials.headers)
-    if call.is_write:
-        headers["Idempotency-Key"] = call.id
-    if request.body is not None:
-        headers["Content-Type"] = "application/json"
-    return outbound.exchange(
-        request.method,
-        request.url,
-        body=None if request.body is None else jsontext.dumps(request.body).encode(),
-        headers=headers,
-        timeout=destination.timeout,
-        reuse=not call.is_write,
-    )
-
-
-def _request(call: Call, destination: Destination) -> Request:
-    return build_request(call.definition, destination.connection.definition, call.arguments)
-
-
-def _loggable(reply: outbound.Reply, secrets: Mask) -> dict[str, Any]:
-    return {
-        "http_status": reply.status,
-        "raw": secrets.hide_text(reply.text),
-        "problem": reply.problem,
-        "duration_ms": reply.duration_ms,
-    }

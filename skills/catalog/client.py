@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 Message = dict[str, Any]
 
 RETRIES = 2
+PASSING = {408, 425, 429, 500, 502, 503, 504, 529}
 
 
 @dataclass(frozen=True)
@@ -27,11 +28,27 @@ class Completion:
     tokens: int
 
 
-def complete(model: LanguageModel, messages: list[Message], tools: list[Any]) -> Completion:
-    """The model's next message. Raises Refused, naming the cause, if there is none."""
-    import openai  # slow to import, and only workers need it
+class ModelError(Refused):
+    """A model gave no reply. `may_pass` says whether asking again later might get one."""
 
-    definition, key = model.definition, decrypt(model.secret)
+    def __init__(
+        self, model: LanguageModel, cause: str, *, may_pass: bool = False, at: str = ""
+    ) -> None:
+        def sentence(cause: str) -> str:
+            words = {"name": model.name, "cause": cause}
+            return jsontext.storable(_("The model %(name)s %(cause)s.") % words)
+
+        located = _("%(cause)s at %(address)s") % {"cause": cause, "address": at}
+        super().__init__("model_error", sentence(located if at else cause))
+        self.without_address = sentence(cause)
+        self.may_pass = may_pass
+
+
+def complete(model: LanguageModel, messages: list[Message], tools: list[Any]) -> Completion:
+    """The model's next message. Raises ModelError, naming the cause, if there is none."""
+    import openai  # slow to import, and many processes never need it
+
+    definition, key = model.definition, _key_of(model)
     client = _client(definition.base_url, key, definition.timeout_seconds)
     try:
         response = client.chat.completions.with_raw_response.create(
@@ -43,27 +60,44 @@ def complete(model: LanguageModel, messages: list[Message], tools: list[Any]) ->
         return _completion(jsontext.loads(response.http_response.content))
     except openai.APITimeoutError:
         cause = _("did not answer within %g seconds") % definition.timeout_seconds
+        raise ModelError(model, cause, may_pass=True) from None
     except openai.APIConnectionError:
-        cause = _("could not be reached at %s") % definition.base_url
+        cause = _("could not be reached")
+        raise ModelError(model, cause, may_pass=True, at=definition.base_url) from None
     except openai.AuthenticationError:
-        cause = _("refused its API key (HTTP 401)")
+        raise ModelError(model, _("refused its API key (HTTP 401)")) from None
     except openai.APIStatusError as error:
         said = Mask(values=frozenset(filter(None, [key]))).hide_text(error.response.text)[:300]
-        cause = _("answered HTTP %(status)d: %(said)s") % {
-            "status": error.status_code,
-            "said": said,
-        }
+        words = {"status": error.status_code, "said": said}
+        cause = _("answered HTTP %(status)d: %(said)s") % words
+        # An empty account is also answered with 429, and waiting does not fill it.
+        may_pass = error.status_code in PASSING and error.code != "insufficient_quota"
+        raise ModelError(model, cause, may_pass=may_pass) from None
     except (ValueError, LookupError, TypeError, AttributeError):
         cause = _("sent something other than a chat completion; its address often ends in /v1")
-    message = _("The model %(name)s %(cause)s.") % {"name": model.name, "cause": cause}
-    raise Refused("model_error", jsontext.storable(message))
+        raise ModelError(model, cause) from None
+
+
+def text_of(message: Message) -> str:
+    content = message.get("content")
+    if isinstance(content, list):
+        content = "".join(str(it.get("text", "")) for it in content if isinstance(it, dict))
+    return jsontext.storable(content).strip() if isinstance(content, str) else ""
+
+
+def _key_of(model: LanguageModel) -> str:
+    try:
+        return decrypt(model.secret)
+    except Refused as refusal:
+        cause = _("has no usable API key: %s") % refusal.message.rstrip(".")
+        raise ModelError(model, cause) from None
 
 
 def _completion(body: Any) -> Completion:
     choice = body["choices"][0]
     return Completion(
         message={**jsontext.loads(jsontext.dumps(choice["message"])), "role": "assistant"},
-        truncated=choice.get("finish_reason") == "length",
+        truncated=choice.get("finish_reason") in ("length", "content_filter"),
         tokens=int((body.get("usage") or {}).get("total_tokens") or 0),
     )
 

@@ -46,6 +46,7 @@ class Migration(migrations.Migration):
                             ("succeeded", "Succeeded"),
                             ("failed", "Failed"),
                             ("unknown", "Outcome unknown"),
+                            ("tried", "Tried, not sent"),
                         ]
                     ),
                 ),
@@ -59,6 +60,7 @@ class Migration(migrations.Migration):
                             ("undo", "Undo"),
                             ("preview", "Preview"),
                             ("check", "Check"),
+                            ("try", "Try it"),
                         ]
                     ),
                 ),
@@ -73,6 +75,7 @@ class Migration(migrations.Migration):
                 ("words", models.TextField(blank=True)),
                 ("note", models.TextField(blank=True)),
                 ("skill_name", models.TextField()),
+                ("draft", audit.jsontext.JSONTextField(null=True)),
                 ("arguments", audit.jsontext.JSONTextField()),
                 ("defaulted", audit.jsontext.JSONTextField(default=list)),
                 ("unedited", audit.jsontext.JSONTextField(null=True)),
@@ -94,6 +97,8 @@ class Migration(migrations.Migration):
                 ("usage_notes", models.TextField(blank=True)),
                 ("retryable", models.BooleanField(default=False)),
                 ("finished_at", models.DateTimeField(null=True)),
+                ("duration_ms", models.PositiveIntegerField(null=True)),
+                ("checks", audit.jsontext.JSONTextField(null=True)),
                 (
                     "review",
                     models.TextField(
@@ -108,6 +113,7 @@ class Migration(migrations.Migration):
                     "agent",
                     models.ForeignKey(
                         db_index=False,
+                        null=True,
                         on_delete=django.db.models.deletion.PROTECT,
                         related_name="+",
                         to="catalog.agent",
@@ -252,9 +258,35 @@ class Migration(migrations.Migration):
             model_name="call",
             constraint=models.CheckConstraint(
                 condition=models.Q(
-                    ("state", "refused"), ("version__isnull", False), _connector="OR"
+                    ("state", "refused"),
+                    ("version__isnull", False),
+                    ("draft__isnull", False),
+                    _connector="OR",
                 ),
                 name="accepted_call_has_a_version",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="call",
+            constraint=models.CheckConstraint(
+                condition=models.Q(
+                    models.Q(("mode", "live"), _negated=True),
+                    models.Q(("agent__isnull", False), ("draft__isnull", True)),
+                    _connector="OR",
+                ),
+                name="live_call_has_an_agent_and_no_draft",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="call",
+            constraint=models.CheckConstraint(
+                condition=models.Q(
+                    ("mode", "live"),
+                    ("is_write", False),
+                    ("state__in", ["refused", "tried"]),
+                    _connector="OR",
+                ),
+                name="trial_never_sends_a_write",
             ),
         ),
         migrations.AddConstraint(

@@ -44,6 +44,18 @@ function holdBack(button) {
   setTimeout(() => (button.disabled = false), 600);
 }
 
+// data-busy on a form whose answer is slow: show its cs-working line, and send it only once.
+function showBusy(form, busy) {
+  form.querySelector(".cs-working").hidden = !busy;
+  form.querySelector("button").disabled = busy;
+}
+
+function onSubmit(event) {
+  if (!("busy" in event.target.dataset)) return;
+  if (event.target.querySelector("button").disabled) return event.preventDefault();
+  showBusy(event.target, true);
+}
+
 function moveThroughList(step) {
   const items = [...document.querySelectorAll("[data-item]")];
   items[Math.max(0, items.indexOf(document.activeElement) + step)]?.focus();
@@ -90,6 +102,11 @@ function onClick(event) {
 
 document.addEventListener("keydown", onKey);
 document.addEventListener("click", onClick);
+document.addEventListener("submit", onSubmit);
+// The Back button may bring a page back just as it was left.
+window.addEventListener("pageshow", (event) => {
+  if (event.persisted) document.querySelectorAll("[data-busy]").forEach((it) => showBusy(it, false));
+});
 document.addEventListener("DOMContentLoaded", () => {
   document.querySelectorAll("[data-live]").forEach(keepLive);
   document.querySelectorAll("[data-weighty]").forEach(holdBack);

@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 from urllib3 import exceptions
 
 from audit import jsontext
-from skills.calls.timeouts import new_pools
+from skills.calls.actions.http.timeouts import new_pools
 
 BUSY = {408, 425, 429}
 NEVER_CHANGES = {501, 505}

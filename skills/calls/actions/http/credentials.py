@@ -10,21 +10,14 @@ from django.utils.translation import gettext as _
 from accounts.encryption import decrypt
 from audit.errors import Refused
 from audit.masking import Mask
-from skills.calls.outbound import exchange
+from skills.calls.actions.attempts import NotReady
+from skills.calls.actions.http.outbound import exchange
 from skills.catalog.definitions.setup import Auth
 from skills.catalog.models import Connection
 
 EARLY_SECONDS = 30  # a token is renewed this long before it ends
 
 _tokens: dict[tuple[Auth, str], tuple[str, float]] = {}
-
-
-class NoCredentials(Exception):
-    """Nothing can be sent. The message names the cause, and never the secret."""
-
-    def __init__(self, message: str, *, may_pass: bool = False) -> None:
-        super().__init__(message)
-        self.may_pass = may_pass
 
 
 @dataclass(frozen=True)
@@ -39,9 +32,9 @@ def credentials_for(connection: Connection) -> Credentials:
     try:
         secret = decrypt(connection.secret)
     except Refused as refusal:
-        raise NoCredentials(refusal.message) from None
+        raise NotReady(refusal.message) from None
     if not secret:
-        raise NoCredentials(_("The connection %s has no secret.") % connection.name)
+        raise NotReady(_("The connection %s has no secret.") % connection.name)
     match auth.type:
         case "header":
             header, scheme, token = auth.header, "", secret
@@ -86,7 +79,7 @@ def _token(connection: Connection, auth: Auth, secret: str) -> str:
     if not (token and isinstance(token, str) and token.isascii() and token.isprintable()):
         words = {"name": connection.name, "why": reply.problem or f"HTTP {reply.status}"}
         message = _("The token server of %(name)s gave no token: %(why)s.") % words
-        raise NoCredentials(message, may_pass=reply.may_pass)
+        raise NotReady(message, may_pass=reply.may_pass)
     _tokens[auth, connection.secret] = token, time.monotonic() + seconds - EARLY_SECONDS
     return token
 

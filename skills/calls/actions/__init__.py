@@ -1,0 +1,32 @@
+"""What a call does once the gate has let it through. To add a kind, add its module to ACTIONS.
+
+An action only makes attempts. Whether and how often it may is decided in sending.py.
+"""
+
+from collections.abc import Callable
+from typing import Any, Protocol
+
+from skills.calls.actions import http, instructions, prompt, python
+from skills.calls.actions.attempts import Attempt
+from skills.calls.models import Call
+from skills.catalog.references import Destination
+
+
+class Action(Protocol):
+    def request(self, call: Call, destination: Destination) -> dict[str, Any]:
+        """What would be sent, with no secret. Raises Refused if the arguments cannot make it."""
+
+    def prepare(self, call: Call, destination: Destination) -> Callable[[], Attempt]:
+        """Do whatever comes before sending, and return what sends once. May raise NotReady."""
+
+
+ACTIONS: dict[str, Action] = {
+    "http": http,
+    "prompt": prompt,
+    "instructions": instructions,
+    "python": python,
+}
+
+
+def action_of(call: Call) -> Action:
+    return ACTIONS[call.definition.action.kind]

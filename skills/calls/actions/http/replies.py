@@ -1,0 +1,90 @@
+"""What a backend's reply proves. For a write, whatever proves nothing is `unknown`."""
+
+from dataclasses import replace
+from typing import Any
+
+from django.utils.text import Truncator
+from django.utils.translation import gettext as _
+
+from audit import jsontext
+from audit.masking import Mask
+from skills.calls.actions.http.outbound import Reply
+from skills.calls.models import Call, State
+from skills.calls.verdicts import Verdict, doubt, failure, of_data, unknown
+from skills.catalog import expressions
+from skills.catalog.definitions.skill import SkillDefinition
+
+
+def judge(call: Call, reply: Reply, secrets: Mask) -> Verdict:
+    try:
+        data, readable = secrets.hide_keys(secrets.hide(reply.json())), True
+    except ValueError:
+        data, readable = {}, False
+    status = reply.status
+    if status is None:
+        verdict = _silence(call, reply)
+    elif not 200 <= status < 300:
+        verdict = _error_status(call, status, data)
+    elif readable:
+        verdict = _answer(call, data)
+    else:
+        cause = _("The backend answered HTTP %(status)d, but %(why)s.")
+        words = {"status": status, "why": reply.problem or _("its reply is not JSON")}
+        code = "upstream_error" if reply.interrupted else "invalid_output"
+        verdict = doubt(call, code, cause % words)
+    return replace(verdict, data=data, retryable=reply.may_pass and verdict.state == State.FAILED)
+
+
+def loggable(reply: Reply, secrets: Mask) -> dict[str, Any]:
+    return {
+        "http_status": reply.status,
+        "raw": secrets.hide_text(reply.text),
+        "problem": reply.problem,
+        "duration_ms": reply.duration_ms,
+    }
+
+
+def _silence(call: Call, reply: Reply) -> Verdict:
+    words = {"name": call.definition.action.target, "why": reply.problem}
+    if reply.connected:
+        return doubt(call, "upstream_error", _("No answer came from %(name)s: %(why)s.") % words)
+    message = _("%(name)s could not be reached: %(why)s. Nothing was sent.") % words
+    return failure("upstream_error", message)
+
+
+def _error_status(call: Call, status: int, data: Any) -> Verdict:
+    cause = _("The backend answered HTTP %d.") % status + _quoted(call, data)
+    declared = _declared_error(call.definition, data)
+    if call.is_write and not 400 <= status < 500:
+        return unknown(cause)
+    return declared or failure("upstream_error", cause)
+
+
+def _answer(call: Call, data: Any) -> Verdict:
+    skill, names = call.definition, {"args": call.arguments, "result": data}
+    assert skill.action.http
+    declared = _declared_error(skill, data)
+    if success_when := skill.action.http.success_when:
+        try:
+            if not expressions.holds(success_when, names):
+                message = _("The backend answered, but did not succeed.") + _quoted(call, data)
+                return declared or failure("business_failure", message)
+        except expressions.ExpressionError as error:
+            cause = _("The reply could not be checked for success, because %s.") % error
+            return declared or doubt(call, "invalid_output", cause)
+    elif declared:
+        return declared
+    return of_data(call, data, is_lookup=not call.is_write and skill.action.http.method != "HEAD")
+
+
+def _declared_error(skill: SkillDefinition, data: Any) -> Verdict | None:
+    code = jsontext.as_text(data.get("code")) if isinstance(data, dict) else None
+    return failure(code, skill.errors[code]) if code and code in skill.errors else None
+
+
+def _quoted(call: Call, data: Any) -> str:
+    if not (said := data.get("message") if isinstance(data, dict) else None):
+        return ""
+    # Masked before it is cut, as half of a sensitive value would no longer be recognised.
+    text = jsontext.as_text(call.mask.learning(data).hide(said))
+    return " " + _("It said: %s") % Truncator(text).chars(300)

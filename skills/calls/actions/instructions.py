@@ -1,0 +1,18 @@
+"""The `instructions` action: the result is Markdown that tells the model how to go on."""
+
+from collections.abc import Callable
+from typing import Any
+
+from skills.calls import verdicts
+from skills.calls.actions.attempts import Attempt
+from skills.calls.models import Call
+from skills.catalog.references import Destination
+
+
+def request(call: Call, destination: Destination) -> dict[str, Any]:
+    return {}
+
+
+def prepare(call: Call, destination: Destination) -> Callable[[], Attempt]:
+    data = {"instructions": call.definition.action.instructions}
+    return lambda: Attempt(verdicts.of_data(call, data))

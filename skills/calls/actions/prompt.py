@@ -1,0 +1,111 @@
+"""The `prompt` action: a template is filled in and put to a model."""
+
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from audit import jsontext
+from skills.calls import verdicts
+from skills.calls.actions.attempts import Attempt, NotReady
+from skills.calls.actions.filling import filled_text
+from skills.calls.models import Call
+from skills.calls.verdicts import Verdict
+from skills.catalog import expressions
+from skills.catalog.client import Completion, Message, ModelError, complete, text_of
+from skills.catalog.definitions.skill import PromptAction
+from skills.catalog.models import LanguageModel
+from skills.catalog.references import Destination
+
+FENCE = re.compile(r"```(?:json)?(.*)```", re.DOTALL | re.IGNORECASE)
+ASK_FOR_JSON = "Reply with only one JSON value, which fits this JSON Schema:\n%s"
+CORRECTION = "Your reply could not be used: %s. Reply again, corrected."
+
+
+class Unusable(Exception):
+    """Why a reply is not the skill's result."""
+
+
+def request(call: Call, destination: Destination) -> dict[str, Any]:
+    return {"model": destination.name, "prompt": _prompt(call)}
+
+
+def prepare(call: Call, destination: Destination) -> Callable[[], Attempt]:
+    if not (model := LanguageModel.objects.filter(name=destination.name).first()):
+        message = _("There is no model named %s. An administrator can add it.")
+        raise NotReady(message % destination.name)
+    return partial(_ask, call, model)
+
+
+def _ask(call: Call, model: LanguageModel) -> Attempt:
+    """The client repeats a request that may pass, so the attempt never asks for another."""
+    completions: list[Completion] = []
+    try:
+        verdict = _converse(call, model, completions)
+    except ModelError as error:
+        failure = verdicts.failure("upstream_error", call.mask.hide_text(error.without_address))
+        verdict = replace(failure, retryable=error.may_pass)
+    return Attempt(
+        verdict, [{"raw": text_of(it.message), "tokens": it.tokens} for it in completions]
+    )
+
+
+def _converse(call: Call, model: LanguageModel, completions: list[Completion]) -> Verdict:
+    """Ask, and correct the model once. Each of its replies is added to `completions`."""
+    messages = _opening(call)
+    while True:
+        completions.append(completion := complete(model, messages, []))
+        if completion.truncated:
+            return verdicts.failure("invalid_output", _("The model's reply was cut off."))
+        text = text_of(completion.message)
+        try:
+            return verdicts.of_data(call, _data(call, text))
+        except Unusable as why:
+            if len(completions) > 1:
+                message = _("The model's reply could not be used, even after a correction: %s.")
+                return verdicts.failure("invalid_output", message % why)
+            messages.append({**completion.message, "content": text or "(empty)"})
+            messages.append({"role": "user", "content": CORRECTION % why})
+
+
+def _opening(call: Call) -> list[Message]:
+    question = {"role": "user", "content": _prompt(call)}
+    if not (returns := call.definition.returns):
+        return [question]
+    return [{"role": "system", "content": ASK_FOR_JSON % jsontext.dumps(returns)}, question]
+
+
+def _data(call: Call, text: str) -> Any:
+    if not text:
+        raise Unusable(_("it is empty"))
+    data = _json_in(text) if call.definition.returns else {"text": text}
+    if post := _action(call).post:
+        try:
+            data = expressions.evaluate(post, {"args": call.arguments, "result": data})
+        except expressions.ExpressionError as error:
+            raise Unusable(_("post-processing failed, because %s") % error) from None
+    if problems := call.definition.output.problems(data):
+        raise Unusable("; ".join(problems[:5]))
+    return data
+
+
+def _json_in(text: str) -> Any:
+    # The whole text comes first, as a string inside the JSON may hold a fence of its own.
+    for candidate in (text, *FENCE.findall(text)):
+        try:
+            return jsontext.loads(jsontext.dumps(jsontext.loads(candidate)))
+        except ValueError:
+            continue
+    raise Unusable(_("it is not JSON"))
+
+
+def _prompt(call: Call) -> str:
+    return filled_text(_action(call).template, call.arguments)
+
+
+def _action(call: Call) -> PromptAction:
+    assert call.definition.action.prompt
+    return call.definition.action.prompt

@@ -1,0 +1,65 @@
+"""The `python` action: a function that an installed package registers."""
+
+import copy
+import logging
+import traceback
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from audit import jsontext
+from skills.calls import verdicts
+from skills.calls.actions.attempts import Attempt
+from skills.calls.models import Call
+from skills.calls.verdicts import Verdict
+from skills.catalog import plugins
+from skills.catalog.references import Destination
+from skills.plugin import Failure, Function
+
+logger = logging.getLogger(__name__)
+
+
+def request(call: Call, destination: Destination) -> dict[str, Any]:
+    return {"function": destination.name, "arguments": call.arguments}
+
+
+def prepare(call: Call, destination: Destination) -> Callable[[], Attempt]:
+    plugin = plugins.find(destination.name)
+    assert plugin, "the gate refuses a call whose plugin is missing"
+    return partial(_run, call, plugin.function)
+
+
+def _run(call: Call, function: Function) -> Attempt:
+    try:
+        result = function(copy.deepcopy(call.arguments), call.id)
+    except Failure as failure:
+        return Attempt(_declared(call, failure))
+    except (Exception, SystemExit) as error:
+        return _crashed(call, error)
+    return Attempt(_judge(call, result))
+
+
+def _declared(call: Call, failure: Failure) -> Verdict:
+    code = str(failure.code)
+    code = code if code in call.definition.errors else "business_failure"
+    return verdicts.failure(code, call.mask.hide_text(str(failure)))
+
+
+def _crashed(call: Call, error: BaseException) -> Attempt:
+    # Its words may hold the package's own secrets, so only the server's log gets them.
+    trace = call.mask.hide_text("".join(traceback.format_exception(error)))
+    logger.error("The python action of %s raised an error\n%s", call.id, trace)
+    cause = _("The python action %s stopped with an error. The server's log says why.")
+    verdict = verdicts.doubt(call, "upstream_error", cause % call.definition.action.python)
+    return Attempt(verdict, [{"problem": type(error).__name__}])
+
+
+def _judge(call: Call, result: Any) -> Verdict:
+    try:
+        data = jsontext.loads(jsontext.dumps({} if result is None else result))
+    except (TypeError, ValueError, RecursionError):
+        cause = _("The python action %s returned something other than JSON data.")
+        return verdicts.doubt(call, "invalid_output", cause % call.definition.action.python)
+    return verdicts.of_data(call, data, is_lookup=not call.is_write)

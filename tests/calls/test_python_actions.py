@@ -1,0 +1,147 @@
+"""The `python` action, registered by a real entry point."""
+
+import importlib
+import shutil
+import sys
+
+import pytest
+
+from audit.errors import Refused
+from skills.catalog import plugins
+from tests.support.calls import answer, deliver, ending, grant, look, whole_log
+from tests.support.library import changed, define
+
+MODULE = '''
+from skills.plugin import Failure, read
+
+seen = []
+
+
+def stamp(arguments, call_id):
+    """Stamps a parcel.
+
+    More than a menu has room for.
+    """
+    seen.append(call_id)
+    match arguments.pop("how"):
+        case "refuse":
+            raise Failure("It was stamped before.", code="stamped")
+        case "decline":
+            raise Failure("The office is shut.", code="forbidden")
+        case "crash":
+            raise RuntimeError("password=hunter2")
+        case "exit":
+            raise SystemExit(1)
+        case "misfit":
+            return {"done": "perhaps"}
+        case "object":
+            return {"done": object()}
+    return {"done": True}
+
+
+@read
+def weigh(arguments, call_id):
+    return stamp(arguments, call_id)
+'''
+ENTRY_POINTS = """
+[countersign.actions]
+stamp = post_office:stamp
+weigh = post_office:weigh
+broken = post_office_annex:sort
+"""
+STAMP = {
+    "kind": "skill",
+    "name": "stamp_parcel",
+    "description": "Stamps a parcel.",
+    "risk": "high",
+    "parameters": {"properties": {"how": {"type": "string"}}},
+    "returns": {"properties": {"done": {"type": "boolean"}}},
+    "errors": {"stamped": "It has a stamp."},
+    "action": {"python": "stamp"},
+}
+WEIGH = changed(STAMP, name="weigh_parcel", risk="low", action__python="weigh")
+
+
+def restart():
+    """Forget what a new process would not know."""
+    plugins.find.cache_clear()
+    plugins._entries.cache_clear()
+    importlib.invalidate_caches()
+
+
+@pytest.fixture(autouse=True)
+def package(tmp_path, monkeypatch):
+    info = tmp_path / "post_office-1.0.dist-info"
+    info.mkdir()
+    (info / "METADATA").write_text("Metadata-Version: 2.1\nName: post-office\nVersion: 1.0\n")
+    (info / "entry_points.txt").write_text(ENTRY_POINTS)
+    (tmp_path / "post_office.py").write_text(MODULE)
+    (tmp_path / "post_office_annex.py").write_text("raise OSError('no licence')")
+    monkeypatch.syspath_prepend(tmp_path)
+    restart()
+    yield info
+    sys.modules.pop("post_office", None)
+    restart()
+
+
+def approved_stamp(cast, how):
+    grant(STAMP)
+    call = cast.agent.call("stamp_parcel", {"how": how}).json()
+    cast.reviewer.decide(call)
+    return call
+
+
+def test_an_action_is_a_write_unless_it_says_otherwise(cast):
+    found = {name: (it.description, it.is_read) for name, it in plugins.registered().items()}
+
+    assert found == {"stamp": ("Stamps a parcel.", False), "weigh": ("", True)}
+    with pytest.raises(Refused, match="a write cannot be low risk"):
+        define(changed(STAMP, risk="low"))
+
+
+@pytest.mark.parametrize(
+    ("how", "as_a_read", "as_a_write"),
+    [
+        ("well", ("success", "ok"), ("success", "ok")),
+        ("refuse", ("failed", "stamped"), ("failed", "stamped")),
+        ("decline", ("failed", "business_failure"), ("failed", "business_failure")),
+        ("crash", ("failed", "upstream_error"), ("unknown", "outcome_unknown")),
+        ("exit", ("failed", "upstream_error"), ("unknown", "outcome_unknown")),
+        ("misfit", ("failed", "invalid_output"), ("unknown", "outcome_unknown")),
+        ("object", ("failed", "invalid_output"), ("unknown", "outcome_unknown")),
+    ],
+)
+def test_it_runs_once_and_only_a_declared_failure_proves_that_nothing_happened(
+    cast, how, as_a_read, as_a_write
+):
+    grant(WEIGH)
+    read = cast.agent.call("weigh_parcel", {"how": how}).json()
+    call = approved_stamp(cast, how)
+    deliver(cast, call)
+    write = deliver(cast, call)
+
+    assert (ending(read), ending(write)) == (as_a_read, as_a_write)
+    assert sys.modules["post_office"].seen == [read["call_id"], write["call_id"]]
+    assert "hunter2" not in f"{read} {write} {whole_log()}"
+
+
+@pytest.mark.parametrize(
+    ("name", "complaint"), [("stmap", "Did you mean stamp"), ("broken", "failed to load")]
+)
+def test_a_skill_cannot_name_an_action_that_is_not_usable(cast, name, complaint):
+    with pytest.raises(Refused, match=complaint):
+        define(changed(STAMP, action__python=name))
+
+
+def test_removing_the_package_refuses_its_calls_and_breaks_nothing_else(cast, package):
+    waiting = approved_stamp(cast, "well")
+    shutil.rmtree(package)
+    restart()
+
+    response = cast.agent.call("stamp_parcel", {"how": "again"})
+
+    assert answer(response) == (503, "unavailable")
+    assert "No installed package registers" in response.json()["message"]
+    assert ending(deliver(cast, waiting)) == ("failed", "unavailable")
+    assert cast.agent.get("tools", format="openai").status_code == 200
+    assert answer(look(cast)) == (200, "ok")
