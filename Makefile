@@ -11,7 +11,7 @@ demo: $(VENV)/.installed
 
 # For example: make test ARGS="tests/audit -x"
 test: $(VENV)/.installed-dev
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile $(ARGS)
 
 # mypy and the migrations check load the settings, which must not touch a real instance.
 lint: export COUNTERSIGN_DATA_DIR := $(abspath $(VENV))/lint-data
