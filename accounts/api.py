@@ -100,6 +100,12 @@ class Pages(CursorPagination):
     page_size_query_param = "limit"
     max_page_size = 500
 
+    def get_page_size(self, request: Request) -> int | None:
+        limit = request.query_params.get("limit", "1")
+        if not (limit.isdecimal() and len(limit) < 10 and int(limit)):
+            raise Refused("invalid_request", str(_("limit must be a whole number, from 1 up.")))
+        return super().get_page_size(request)
+
     def get_ordering(self, request: Request, queryset: Any, view: Any) -> tuple[str, ...]:
         return tuple(view.ordering)
 

@@ -52,7 +52,7 @@ class DecisionSerializer(StrictSerializer):
     digest = serializers.CharField(max_length=200)
     comment = serializers.CharField(max_length=LONGEST_COMMENT, allow_blank=True, default="")
     arguments = serializers.JSONField(
-        default=None, allow_null=True, help_text="With approve: all arguments, as they should be."
+        default=None, allow_null=True, help_text="With approve: those to change. Null removes one."
     )
 
 

@@ -63,6 +63,7 @@ class Card:
     facts_time: datetime | None = None
     facts_problem: str = ""
     precedents: list[Precedent] = field(default_factory=list)
+    obstacle: str = ""  # why approving it now would come to nothing
     diff: list[DiffLine] = field(default_factory=list)  # when a definition is what is asked
 
     def as_data(self) -> dict[str, Any]:

@@ -26,16 +26,16 @@ class Ballot:
     digest: str  # of what the person was looking at
     via: Literal["card", "batch", "api"]
     comment: str = ""
-    arguments: Any = None  # with an approval, replaces what was asked
+    arguments: Any = None  # with an approval, the ones to change
 
 
 def view(approval: Approval, *, person: Person) -> Card:
     """The card, with fresh facts. Whatever someone who may decide is shown gets logged."""
     handler = handler_of(approval)
     if not approval.is_pending or objection(person, approval):
-        return handler.card(approval)
+        return handler.card(approval, person)
     handler.refresh_facts(approval)
-    card = handler.card(approval)
+    card = handler.card(approval, person)
     with transaction.atomic():
         trail_of(approval).record(
             "approval.viewed", actor=person.actor, digest=approval.digest, card=card.as_data()
@@ -65,7 +65,11 @@ def _decide(approval: Approval, ballot: Ballot, person: Person) -> None:
     edits = ballot.decision == Vote.Decision.APPROVE and ballot.arguments is not None
     same = {"person": person, "decision": ballot.decision, "digest": ballot.digest}
     repeated = approval.votes.filter(dropped=False, **same).exists()
-    if repeated and not edits and not approval.is_pending:
+    if (
+        _was_carried_out(approval, ballot, person)
+        if edits
+        else repeated and not approval.is_pending
+    ):
         return
     _check_open(approval, ballot)
     if edits and (edit := handler_of(approval).edit(approval, ballot.arguments, editor=person)):
@@ -80,6 +84,17 @@ def _decide(approval: Approval, ballot: Ballot, person: Person) -> None:
         close(approval, Approval.State.REJECTED, actor=person.actor, reason=ballot.comment)
     elif len(standing_votes(approval)) >= approval.quorum:
         close(approval, Approval.State.APPROVED, actor=person.actor)
+
+
+def _was_carried_out(approval: Approval, edit: Ballot, person: Person) -> bool:
+    """Whether this is an edit sent again, as by a client that never got the first reply."""
+    if not isinstance(edit.arguments, dict) or (
+        approval.is_pending and edit.digest == approval.digest
+    ):
+        return False
+    now = handler_of(approval).details(approval)["arguments"] or {}
+    voted = approval.votes.filter(person=person, decision=edit.decision, dropped=False)
+    return all(now.get(name) == value for name, value in edit.arguments.items()) and voted.exists()
 
 
 def _check_open(approval: Approval, ballot: Ballot) -> None:

@@ -40,6 +40,18 @@ def standing_votes(approval: Approval) -> list[Vote]:
     return [vote for vote in votes if not objection(vote.person, approval)]
 
 
+def is_short_of_voters(approval: Approval) -> bool:
+    """Whether fewer people may vote than it needs, as after an edit in a small team."""
+    if approval.by_requester or not approval.is_pending:
+        return False
+    voters = Person.objects.filter(is_active=True, roles__contains=[Role.REVIEWER])
+    if approval.groups:
+        voters = voters.filter(groups__name__in=approval.groups).distinct()
+    if not settings.SOLO:
+        voters = voters.exclude(pk__in=approval.requesters.all())
+    return voters.count() < approval.quorum
+
+
 def decidable_by(person: Person) -> QuerySet[Approval]:
     """The approvals, in any state, to which `objection` has none."""
     others = Q() if settings.SOLO else ~_asked_by(person)

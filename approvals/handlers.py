@@ -43,7 +43,7 @@ class Handler(Protocol):
     def refresh_facts(self, approval: Approval) -> None:
         """Bring the card up to date. Called outside any transaction."""
 
-    def card(self, approval: Approval) -> Card: ...
+    def card(self, approval: Approval, viewer: Person) -> Card: ...
 
     def outcome(self, approval: Approval) -> Outcome:
         """What became of the thing that was asked."""

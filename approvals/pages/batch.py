@@ -84,7 +84,7 @@ def _review_page(request: HttpRequest, ids: list[str], form: DecisionForm) -> Ht
 def _shown_card(approval: Approval, person: Person) -> Card:
     """A batch shows less than a whole card, and the log says so."""
     card = replace(
-        handler_of(approval).card(approval),
+        handler_of(approval).card(approval, person),
         words="",
         note="",
         facts=[],

@@ -6,12 +6,11 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
-from django.utils.html import escape
 from django.utils.translation import gettext as _
 
 from accounts.console import page, render_page, viewer
 from approvals.deciding import Ballot, decide, view
-from approvals.eligibility import objection, visible_to, waiting_for
+from approvals.eligibility import is_short_of_voters, objection, visible_to, waiting_for
 from approvals.handlers import handler_of
 from approvals.models import Approval, Vote
 from approvals.pages.forms import DecisionForm, Filters
@@ -40,6 +39,7 @@ def card(request: HttpRequest, id: str) -> HttpResponse:
         card=view(approval, person=person),
         line=line_of(approval, person),
         objection=objection(person, approval),
+        is_short_of_voters=is_short_of_voters(approval),
         can_edit=handler_of(approval).can_edit,
         form=form,
         problem=problem,
@@ -61,7 +61,7 @@ def edit(request: HttpRequest, id: str) -> HttpResponse:
             return _decide(request, approval, Vote.Decision.APPROVE, arguments=form.cleaned_data)
         except Refused as refusal:
             if refusal.code == "stale_digest":
-                _tell(request, messages.ERROR, refusal.message)
+                messages.error(request, refusal.message)
                 return redirect(approval)
             form.add_error(None, refusal.message)
     return render_page(
@@ -93,9 +93,11 @@ def _decide(
         said = _("Rejected: %s")
     elif approval.votes.filter(person=person, dropped=False).exists():
         said = _("Your vote is in, and it needs another: %s")
+    elif is_short_of_voters(approval):
+        said = _("Edited, but now too few other people may approve it: %s")
     else:
         said = _("Edited, and now it needs a new approval: %s")
-    _tell(request, messages.SUCCESS, said % approval.summary)
+    messages.success(request, said % approval.summary)
     following = _next_after(approval, request)
     return redirect(
         (following.get_absolute_url() if following else reverse("approvals")) + filters.query_string
@@ -107,7 +109,3 @@ def _next_after(approval: Approval, request: HttpRequest) -> Approval | None:
     mine = Filters(request.GET).narrow(waiting_for(viewer(request))).exclude(pk=approval.pk)
     mine = mine.order_by("created_at")
     return mine.filter(created_at__gt=approval.created_at).first() or mine.first()
-
-
-def _tell(request: HttpRequest, level: int, text: str) -> None:
-    messages.add_message(request, level, escape(text))

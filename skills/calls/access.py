@@ -11,7 +11,7 @@ from accounts.models import Person, Role
 from approvals.eligibility import is_requester, is_reviewer
 from audit.actors import Actor
 from audit.errors import Refused
-from skills.calls.models import Call, Review, State
+from skills.calls.models import Call, Mode, Review, State
 
 
 def visible_to(person: Person) -> QuerySet[Call]:
@@ -45,7 +45,7 @@ def asked_for(person: Person, call: Call) -> bool:
 
 
 def may_undo(person: Person, call: Call) -> bool:
-    return call.requester_id == person.id or _reviews(person, call)
+    return call.is_live and (call.requester_id == person.id or _reviews(person, call))
 
 
 @contextmanager
@@ -72,4 +72,4 @@ def _reviewed_by(person: Person) -> Q:
     groups = person.group_names
     escalated = Q(approval__escalated=True, approval__escalation_group__in=groups)
     needs_people = (Q(is_write=True) | Q(approval__isnull=False)) & ~Q(state=State.REFUSED)
-    return needs_people & (Q(reviewers__in=["", *groups]) | escalated)
+    return Q(mode=Mode.LIVE) & needs_people & (Q(reviewers__in=["", *groups]) | escalated)

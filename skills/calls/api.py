@@ -39,6 +39,7 @@ STATUS_OF_REFUSAL = {
     "held": 409,
     "paused": 409,
     "rate_limited": 429,
+    "unavailable": 503,
 }
 
 
@@ -62,7 +63,7 @@ class ProposalSerializer(StrictSerializer):
         max_length=30, default="", allow_null=True, help_text="Such as 1 or 1.2.0."
     )
     on_behalf_of = serializers.CharField(
-        max_length=150, default="", allow_null=True, help_text="A username."
+        max_length=150, default="", allow_null=True, allow_blank=True, help_text="A username."
     )
     words = serializers.CharField(
         max_length=4000,
@@ -75,6 +76,10 @@ class ProposalSerializer(StrictSerializer):
 class SettlementSerializer(StrictSerializer):
     outcome = serializers.ChoiceField(["success", "failed"])
     comment = serializers.CharField(max_length=LONGEST_COMMENT, allow_blank=True, default="")
+
+
+class UndoSerializer(StrictSerializer):
+    again = serializers.BooleanField(default=False, help_text="Try anew if the last undo failed.")
 
 
 RESULTS = dict.fromkeys({200, 202, *STATUS_OF_REFUSAL.values()}, ResultSerializer)
@@ -129,11 +134,12 @@ class Reconcile(APIView):
 class Undo(APIView):
     permission_classes = [PersonKey]
 
-    @extend_schema(request=None, responses=RESULTS | RESULT_OR_ERROR)
+    @extend_schema(request=UndoSerializer, responses=RESULTS | RESULT_OR_ERROR)
     def post(self, request: Request, id: str) -> Response:
-        """Call the skill's undo. Repeating this returns the same call, unless that failed."""
+        """Call the skill's undo. Repeating this returns the same call."""
         call = _visible_call(request, id)
-        return _answer(companions.undo(call, person=person_of(request), key=key_of(request)))
+        again, person = UndoSerializer.read(request)["again"], person_of(request)
+        return _answer(companions.undo(call, person=person, key=key_of(request), again=again))
 
 
 class Keep(APIView):

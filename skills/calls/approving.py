@@ -27,8 +27,14 @@ from skills.calls.verdicts import failure
 from skills.catalog.references import destination_of
 
 
+class EditForm(ArgumentsForm):
+    def clean(self) -> dict[str, Any]:
+        return dict.fromkeys(self.current) | super().clean()  # an emptied field is removed
+
+
 class CallApprovals:
     related: tuple[str, ...] = ("call__version",)
+    can_edit = True
 
     def trail(self, approval: Approval) -> Trail:
         return approval.call.trail
@@ -45,19 +51,19 @@ class CallApprovals:
     def refresh_facts(self, approval: Approval) -> None:
         refresh_preview(approval.call)
 
-    def card(self, approval: Approval) -> Card:
-        return card_of(approval.call)
+    def card(self, approval: Approval, viewer: Person) -> Card:
+        return card_of(approval.call, viewer)
 
     def outcome(self, approval: Approval) -> Outcome:
         return outcome_of(approval.call)
 
     def edit_form(self, approval: Approval, data: QueryDict | None) -> forms.Form:
-        return ArgumentsForm(approval.call.definition, approval.call.arguments, data)
+        return EditForm(approval.call.definition, approval.call.arguments, data)
 
     def edit(self, approval: Approval, arguments: Any, *, editor: Person) -> Edit | None:
         call = _locked_call_of(approval)
         before, defaulted = call.arguments, call.defaulted
-        set_arguments(call, arguments)
+        set_arguments(call, _patched(before, arguments))
         destination, checklist = destination_of(call.definition), Checklist()
         check_layers(call, destination, checklist)
         if not (changed := edited_names(before, call.arguments)):
@@ -90,6 +96,14 @@ class CallApprovals:
 def _locked_call_of(approval: Approval) -> Call:
     approval.call = call = locked_call(approval.call.id)
     return call
+
+
+def _patched(arguments: dict[str, Any], changes: Any) -> Any:
+    """An argument that the edit leaves out stays as it is, and one set to null is removed."""
+    if not isinstance(changes, dict):
+        return changes  # for the gate to refuse
+    merged = (arguments | changes).items()
+    return {name: it for name, it in merged if it is not None or arguments.get(name, ...) is None}
 
 
 def _lowers(call: Call, name: str, before: Any) -> bool:

@@ -1,50 +1,61 @@
 """A call as people are shown it: labelled values, an outcome, and the reviewer's card."""
 
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
+from django.db.models import Exists, OuterRef
 from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 
+from accounts.models import Person
 from approvals.cards import Card, Outcome, Precedent, Row, Tone
+from approvals.eligibility import is_reviewer
+from audit.errors import Refused
+from skills.calls.access import visible_to
+from skills.calls.checks import Checklist, check_layers
 from skills.calls.companions import current_preview
-from skills.calls.describing import label_of, shown, visible
-from skills.calls.models import Call, Review, State
+from skills.calls.describing import label_of, objects_of, shown, visible
+from skills.calls.models import Call, Mode, Review, State
 from skills.calls.results import edited_names, result_of
 from skills.catalog.contracts import Schema
 from skills.catalog.definitions.skill import fields_of
+from skills.catalog.references import destination_of
 
 MOST_FACTS = 30
+LONGEST_FACT = 500
 MOST_PRECEDENTS = 10
 TONES: dict[str, Tone] = {
     State.REFUSED: "bad",
     State.SUCCEEDED: "good",
     State.FAILED: "bad",
     State.UNKNOWN: "warn",
+    State.TRIED: "plain",
 }
 
 
-def card_of(call: Call) -> Card:
+def card_of(call: Call, viewer: Person | None = None) -> Card:
     skill, preview = call.definition, current_preview(call)
     worked = preview is not None and preview.state == State.SUCCEEDED
     return Card(
         summary=call.summary,
         title=skill.label,
-        source=str(call.version),
+        source=str(call.version or _("%s, draft") % skill.name),
         destination=skill.action.target,
         rows=argument_rows(call),
-        objects=[affected.partition("=")[2] for affected in call.affects],
+        objects=objects_of(call),
         can_be_undone=skill.undo is not None,
         requester=str(call.requester or ""),
-        agent=call.agent.definition.label,
+        agent=call.agent.definition.label if call.agent else "",
         words=visible(call.words),
         words_are_hearsay=bool(call.key and call.key.agent_id),
         note=visible(call.note),
         facts=result_rows(preview) if preview and worked else [],
         facts_time=preview.created_at if preview else None,
         facts_problem=result_of(preview).message if preview and not worked else "",
-        precedents=[Precedent(it.summary, outcome_of(it), it.created_at) for it in _earlier(call)],
+        precedents=_precedents(call, viewer) if viewer else [],
+        obstacle=_obstacle(call),
     )
 
 
@@ -71,7 +82,7 @@ def argument_rows(call: Call) -> list[Row]:
     """Every argument, whole. A refused call's may be anything at all."""
     if not isinstance(call.arguments, dict):
         return [Row(_("Arguments"), shown(call.arguments), is_free_text=True)]
-    inputs = call.definition.inputs if call.version else {}
+    inputs = call.definition.inputs if call.has_definition else {}
     before = call.arguments if call.unedited is None else call.unedited
     edited, mask = edited_names(before, call.arguments), call.mask
     return [
@@ -90,10 +101,13 @@ def argument_rows(call: Call) -> list[Row]:
 def result_rows(call: Call) -> list[Row]:
     """The first of the backend's answer, flattened into labelled values."""
     skill = call.definition
-    return list(islice(_flattened(call.data, skill.returns or {}, "", skill.sensitive), MOST_FACTS))
+    rows = islice(flattened(call.data, skill.returns or {}, skill.sensitive), MOST_FACTS)
+    return [replace(row, value=Truncator(row.value).chars(LONGEST_FACT)) for row in rows]
 
 
-def _flattened(value: Any, schema: Schema, label: str, sensitive: Collection[str]) -> Iterator[Row]:
+def flattened(
+    value: Any, schema: Schema, sensitive: Collection[str], label: str = ""
+) -> Iterator[Row]:
     if isinstance(value, dict):
         for name, item in value.items():
             inner = fields_of(schema).get(name, {})
@@ -101,21 +115,41 @@ def _flattened(value: Any, schema: Schema, label: str, sensitive: Collection[str
             if name in sensitive:
                 yield Row(named, shown(item), is_sensitive=True)
             else:
-                yield from _flattened(item, inner, named, sensitive)
+                yield from flattened(item, inner, sensitive, named)
     elif isinstance(value, list) and any(isinstance(item, dict) for item in value):
         items = schema["items"] if isinstance(schema.get("items"), dict) else {}
         for number, item in enumerate(value, start=1):
-            yield from _flattened(item, items, f"{label} {number}".strip(), sensitive)
+            yield from flattened(item, items, sensitive, f"{label} {number}".strip())
     else:
-        yield Row(label or _("Result"), Truncator(shown(value)).chars(500))
+        yield Row(label or _("Result"), shown(value))
 
 
-def _earlier(call: Call) -> list[Call]:
+def _precedents(call: Call, viewer: Person) -> list[Precedent]:
+    """A reviewer learns that other groups' calls exist, but not what they hold."""
     if not call.affects:
         return []
-    writes = Call.objects.filter(is_write=True, affects__overlap=call.affects)
-    others = writes.exclude(pk=call.pk).exclude(state=State.REFUSED).select_related("version")
-    return list(others.order_by("-created_at")[:MOST_PRECEDENTS])
+    writes = Call.objects.filter(is_write=True, mode=Mode.LIVE, affects__overlap=call.affects)
+    theirs = visible_to(viewer).filter(pk=OuterRef("pk"))
+    others = writes.exclude(pk=call.pk).exclude(state=State.REFUSED).annotate(seen=Exists(theirs))
+    if not (call.approval and is_reviewer(viewer, call.approval.groups)):
+        others = others.filter(seen=True)
+    precedents = []
+    for other in others.select_related("version").order_by("-created_at")[:MOST_PRECEDENTS]:
+        summary, outcome = other.summary, outcome_of(other)
+        if not other.seen:
+            summary, outcome = other.definition.label, Outcome(outcome.label, outcome.tone)
+        precedents.append(Precedent(summary, outcome, other.created_at))
+    return precedents
+
+
+def _obstacle(call: Call) -> str:
+    """Why a waiting call would fail the checks before sending, if it were approved now."""
+    if call.state == State.WAITING:
+        try:
+            check_layers(call, destination_of(call.definition), Checklist())
+        except Refused as refusal:
+            return refusal.message
+    return ""
 
 
 def _is_prose(value: Any, schema: Schema) -> bool:

@@ -11,10 +11,10 @@ from audit.actors import SYSTEM, Actor
 from audit.errors import Refused
 from skills.calls import gate
 from skills.calls.access import logging_refusals, may_undo
-from skills.calls.models import Call, Entrance, Review, State, locked_call
+from skills.calls.evidence import proves_done
+from skills.calls.models import Call, Entrance, Mode, Review, State, locked_call
 from skills.calls.proposals import Proposal
 from skills.calls.settling import settle_by_check
-from skills.calls.verdicts import is_empty
 from skills.catalog import expressions
 
 PREVIEW_LASTS = timedelta(minutes=2)
@@ -31,7 +31,12 @@ def refresh_preview(call: Call) -> None:
         return
     preview = current_preview(call)
     if not preview or preview.created_at < timezone.now() - PREVIEW_LASTS:
-        _call_companion(call, Entrance.PREVIEW, actor=SYSTEM, requester=call.requester)
+        preview = _call_companion(call, Entrance.PREVIEW, actor=SYSTEM, requester=call.requester)
+    if not set(preview.hidden) <= set(call.hidden):
+        # The card, and so this call's events, now repeat what the preview found.
+        with transaction.atomic():
+            call.hide(locked_call(call.id).mask | preview.mask)
+            call.save(update_fields=["hidden"])
 
 
 def current_preview(call: Call) -> Call | None:
@@ -44,23 +49,30 @@ def current_preview(call: Call) -> Call | None:
 
 def run_check(call: Call) -> Call | None:
     """Ask the backend whether an unknown write happened. Only a yes settles anything."""
-    if call.state != State.UNKNOWN or not (terms := call.definition.check):
+    if call.state != State.UNKNOWN or not call.definition.check:
         return None
     check = _call_companion(call, Entrance.CHECK, actor=SYSTEM, requester=call.requester)
-    if check.state == State.SUCCEEDED and _confirms(terms.done_when, call, check):
+    if proves_done(check, call):
         settle_by_check(call.id, check)
     return check
 
 
-def undo(call: Call, *, person: Person, key: Key | None = None) -> Call:
-    """Call the skill's undo. Asking again returns the same call, unless that one failed."""
+def can_be_undone(call: Call) -> bool:
+    """Its undo may need the backend's answer, which a call that was settled as done lacks."""
+    is_possible = call.state == State.SUCCEEDED and call.definition.undo is not None
+    return is_possible and isinstance(_arguments(call, Entrance.UNDO), dict)
+
+
+def undo(call: Call, *, person: Person, key: Key | None = None, again: bool = False) -> Call:
+    """Call the undo. Asking twice returns the same call; `again` replaces one that failed."""
     with logging_refusals(call, "undo", actor=person.actor):
         _check_may_review(call, person)
         if not call.definition.undo:
             raise Refused("conflict", _("%s cannot be undone.") % call.skill_name)
-    failures = call.children.filter(entrance=Entrance.UNDO, state=State.FAILED).count()
+    undos = call.children.filter(entrance=Entrance.UNDO).exclude(state=State.REFUSED)
+    attempt = undos.filter(state=State.FAILED).count() if again else max(undos.count() - 1, 0)
     return _call_companion(
-        call, Entrance.UNDO, actor=person.actor, requester=person, key=key, once=f"undo {failures}"
+        call, Entrance.UNDO, actor=person.actor, requester=person, key=key, once=f"undo {attempt}"
     )
 
 
@@ -101,6 +113,7 @@ def _call_companion(
         actor=actor,
         agent=call.agent,
         entrance=entrance,
+        mode=Mode(call.mode),
         key=key,
         requester=requester,
         parent=call,
@@ -117,18 +130,3 @@ def _arguments(call: Call, entrance: Entrance) -> dict[str, object] | str:
         return dict(expressions.fill(call.definition.companions[entrance].arguments, names))
     except expressions.ExpressionError as error:
         return _("The arguments could not be worked out, because %s.") % error
-
-
-def _confirms(done_when: str, call: Call, check: Call) -> bool:
-    if not done_when:
-        return not is_empty(check.data) and not _says_no(check.data)
-    try:
-        return expressions.holds(done_when, {"args": call.arguments, "result": check.data})
-    except expressions.ExpressionError:
-        return False
-
-
-def _says_no(data: object) -> bool:
-    """Whether a result might be a denial, such as {"refunded": false}. Then a person decides."""
-    fields = data if isinstance(data, dict) else {"answer": data}
-    return any(value is False for name, value in fields.items() if name != "has_more")

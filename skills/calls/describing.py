@@ -4,14 +4,14 @@ import hashlib
 import unicodedata
 from typing import Any
 
+from django.utils.crypto import salted_hmac
 from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 
 from audit import jsontext
-from audit.masking import Mask
+from audit.masking import MASK, Mask
 from skills.calls.checks import rule_names
 from skills.calls.models import Call
-from skills.catalog import expressions
 from skills.catalog.contracts import with_defaults
 
 LONGEST_SUMMARY = 300
@@ -31,7 +31,7 @@ def describe(call: Call) -> None:
     """Work out what follows from arguments that have passed the checks."""
     call.summary = Truncator(visible(" ".join(_summary(call).split()))).chars(LONGEST_SUMMARY)
     call.affects = [
-        f"{name}={visible(call.mask.hide_text(jsontext.as_text(value)))[:200]}"
+        f"{name}={_object_label(call, jsontext.as_text(value))}"
         for name in call.definition.object_names
         for value in jsontext.leaves(call.arguments.get(name))
     ][:MOST_OBJECTS]
@@ -58,13 +58,25 @@ def label_of(name: str, schema: dict[str, Any]) -> str:
     return str(schema.get("title") or name.replace("_", " ").capitalize())
 
 
+def _object_label(call: Call, text: str) -> str:
+    """A sensitive id is kept as a keyed hash, so that other calls on it are still found."""
+    if call.mask.hide_text(text) == text:
+        return visible(text)[:200]
+    return MASK + salted_hmac("object", text, algorithm="sha256").hexdigest()[:32]
+
+
+def objects_of(call: Call) -> list[str]:
+    labels = (affected.partition("=")[2] for affected in call.affects)
+    return [MASK if label.startswith(MASK) else label for label in labels]
+
+
 def _summary(call: Call) -> str:
-    skill, mask = call.definition, call.mask
+    skill = call.definition
     if skill.approval.summary:
-        summary = expressions.render(skill.approval.summary, rule_names(call), unknown="?")
-        return mask.hide_text(summary)[: 2 * LONGEST_SUMMARY]
+        summary = call.render(skill.approval.summary, rule_names(call))
+        return call.mask.hide_text(summary)[: 2 * LONGEST_SUMMARY]
     said = ", ".join(
         f"{label_of(name, skill.inputs[name])} {Truncator(jsontext.as_text(value)).chars(60)}"
-        for name, value in mask.hide(call.arguments).items()
+        for name, value in call.mask.hide(call.arguments).items()
     )
     return f"{skill.label}: {said}" if said else skill.label

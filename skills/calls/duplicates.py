@@ -8,16 +8,12 @@ from skills.calls.models import UNSETTLED, Call, Entrance, IdempotencyKey, State
 from skills.calls.proposals import Proposal
 
 
-def call_for_key(proposal: Proposal) -> Call | None:
+def used_key(proposal: Proposal) -> IdempotencyKey | None:
     if not proposal.idempotency_key:
         return None
     owner, key = _owner(proposal), proposal.idempotency_key
     lock(f"idempotency:{owner}:{key}")
-    used = IdempotencyKey.objects.select_related("call").filter(owner=owner, key=key).first()
-    if used and used.request_hash != proposal.request_hash:
-        message = _("This Idempotency-Key was used before, with a different request.")
-        raise Refused("idempotency_mismatch", message)
-    return used.call if used else None
+    return IdempotencyKey.objects.select_related("call").filter(owner=owner, key=key).first()
 
 
 def use_key(proposal: Proposal, call: Call) -> None:
@@ -67,4 +63,6 @@ def _held_by(twin: Call) -> Refused:
 
 
 def _owner(proposal: Proposal) -> str:
-    return (proposal.parent or proposal.agent).id
+    owner = proposal.parent or proposal.agent
+    assert owner
+    return owner.id

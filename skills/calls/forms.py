@@ -41,10 +41,10 @@ class ArgumentsForm(forms.Form):
 
     def _value(self, name: str, text: str) -> Any:
         schema = self.skill.inputs[name]
-        if is_number := schema.get("type") in NUMBERS:
+        if is_number := (_line_of(schema) or schema).get("type") in NUMBERS:
             text = unicodedata.normalize("NFKC", text)  # a Chinese keyboard may type ８０．５
         try:
-            value = text if _is_text(schema) else jsontext.loads(text)
+            value = _parsed(text, schema)
         except ValueError:
             advice = _("Enter a number, such as 1299.50.") if is_number else _("Enter JSON.")
             self.add_error(name, advice)
@@ -68,7 +68,8 @@ def _field(name: str, schema: Schema, initial: str) -> forms.Field:
         widget = forms.TextInput()
     else:
         widget = forms.Textarea({"rows": 3})
-    return forms.CharField(label=label_of(name, schema), required=False, strip=False, widget=widget)
+    label, hint = label_of(name, schema), _("One to a line.") if _line_of(schema) else ""
+    return forms.CharField(label=label, help_text=hint, required=False, strip=False, widget=widget)
 
 
 def _is_text(schema: Schema) -> bool:
@@ -76,6 +77,21 @@ def _is_text(schema: Schema) -> bool:
     return schema.get("type") == "string" or all_text
 
 
+def _line_of(schema: Schema) -> Schema | None:
+    """The schema of one line, for a list of texts or numbers."""
+    items = schema.get("items") if schema.get("type") == "array" else None
+    is_plain = isinstance(items, dict) and (_is_text(items) or items.get("type") in NUMBERS)
+    return items if is_plain else None
+
+
+def _parsed(text: str, schema: Schema) -> Any:
+    if line := _line_of(schema):
+        return [_parsed(it, line) for it in text.split("\n") if it.strip()]
+    return text if _is_text(schema) else jsontext.loads(text)
+
+
 def _typed(value: Any, schema: Schema) -> str:
     """A value as it is typed into its field."""
+    if (line := _line_of(schema)) and isinstance(value, list):
+        return "\n".join(_typed(item, line) for item in value)
     return str(value) if _is_text(schema) else jsontext.canonical(value)

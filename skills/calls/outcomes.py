@@ -29,7 +29,7 @@ def finish(call: Call, verdict: Verdict, *, actor: Actor, event: str = "", **fac
         announce_call(call, Occasion.ANSWERED_LATE if call.late_answer else Occasion.UNKNOWN)
     elif call.state == State.SUCCEEDED and call.entrance == Entrance.UNDO:
         _mark_undone(call, actor)
-    elif call.state == State.SUCCEEDED and call.definition.risk == "medium":
+    elif call.state == State.SUCCEEDED and call.definition.risk == "medium" and call.is_live:
         call.review = Review.OPEN
         announce_call(call, Occasion.KEEP_OR_UNDO)
     call.save()
@@ -53,7 +53,7 @@ def announce_call(call: Call, occasion: Occasion) -> None:
         occasion,
         about=call.id,
         summary=call.mask.hide_text(call.summary),
-        asked_by=str(call.requester or call.agent.name),
+        asked_by=str(call.requester or call.agent),
         groups=call.approval.groups if call.approval else reviewers,
         requesters=Q(pk=call.requester_id),
         personal=occasion == Occasion.KEEP_OR_UNDO and call.requester is not None,

@@ -2,7 +2,6 @@
 
 from django.utils.translation import gettext as _
 
-from accounts.models import Group
 from approvals.eligibility import standing_votes
 from approvals.handlers import Question
 from approvals.lifecycle import Terms
@@ -27,10 +26,6 @@ def terms_for(call: Call) -> Terms:
     if terms.by == "requester" and not call.requester:
         message = _("%s is confirmed by the person it is for, so name them in on_behalf_of.")
         raise Refused("forbidden", message % call.skill_name)
-    needs_group = terms.by == "reviewer" and terms.reviewers
-    if needs_group and not Group.objects.filter(name=terms.reviewers).exists():
-        message = _("Nobody could approve this: the reviewer group %s does not exist.")
-        raise Refused("forbidden", message % terms.reviewers)
     expires_after = span(terms.expires_after)
     return Terms(
         expires_after=expires_after,

@@ -7,7 +7,7 @@ from django.utils.translation import gettext as _
 
 from audit.errors import Refused
 from audit.locks import lock
-from skills.calls.models import Call, State
+from skills.calls.models import Call, Mode, State
 from skills.catalog.definitions.parts import span
 
 
@@ -17,9 +17,8 @@ def check_rate(call: Call) -> None:
     # Held until this call is committed, so the next one counts it.
     lock(f"rate:{call.skill_id}")
     start = timezone.now() - span(limit.per)
-    accepted = Call.objects.filter(skill=call.skill, created_at__gt=start).exclude(
-        state=State.REFUSED
-    )
+    recent = Call.objects.filter(skill=call.skill, mode=Mode.LIVE, created_at__gt=start)
+    accepted = recent.exclude(state=State.REFUSED)
     newest_first = accepted.order_by("-created_at").values_list("created_at", flat=True)
     for first_to_leave in newest_first[limit.calls - 1 : limit.calls]:
         wait = math.ceil((first_to_leave - start).total_seconds())

@@ -43,7 +43,7 @@ def _recover(call_id: str) -> None:
         return
     if call.state == State.QUEUED:
         enqueue(call)
-    elif may_repeat(call, destination_of(call.definition)) and call.lease < MOST_HOLDERS:
+    elif _is_worth_repeating(call):
         call.trail.record("call.requeued", actor=SYSTEM)
         enqueue(call)
     else:
@@ -52,6 +52,12 @@ def _recover(call_id: str) -> None:
             verdicts.unknown(cause) if call.is_write else verdicts.failure("upstream_error", cause)
         )
         finish(call, lost, actor=SYSTEM)
+
+
+def _is_worth_repeating(call: Call) -> bool:
+    if not call.is_live or call.lease >= MOST_HOLDERS:  # nobody waits for a try whose page died
+        return False
+    return may_repeat(call, destination_of(call.definition))
 
 
 @transaction.atomic

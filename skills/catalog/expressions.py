@@ -90,6 +90,12 @@ def fill(template: Any, names: Names) -> Any:
     return render(template, names)
 
 
+def derived_from(fields: Collection[str], template: str, names: Names) -> set[str]:
+    """What the template's expressions make of these fields, such as 1,200.50 from an amount."""
+    reading = (it for it in inside(template) if not set(re.findall(r"\w+", it)).isdisjoint(fields))
+    return {render(f"${{{expression}}}", names, unknown="") for expression in reading} - {""}
+
+
 def inside(template: Any) -> Iterator[str]:
     """The expressions in all text inside a value."""
     for leaf in jsontext.leaves(template):

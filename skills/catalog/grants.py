@@ -2,10 +2,14 @@
 
 from collections.abc import Iterable
 
+from django.utils.translation import gettext as _
+
 from accounts.models import Person
+from audit.errors import Refused
 from skills.catalog.models import Agent, Connection, Skill, Version
 from skills.catalog.references import Destination, destination_of
 from skills.catalog.resolving import Lot, resolve
+from skills.catalog.safeguards import weaker_checks
 
 
 def pin_of(agent: Agent, skill_name: str) -> str:
@@ -17,6 +21,16 @@ def may_call(agent: Agent, version: Version, destination: Destination) -> bool:
     if pins := [pin for name, pin in agent.definition.named_skills if name == skill.name]:
         return any(version.fits(pin) for pin in pins)
     return agent.definition.grants_reads_in(skill.domain) and not destination.is_write
+
+
+def check_pin(agent: Agent, skill: Skill, version: Version) -> None:
+    """A caller's choice of version must be no way around what was tightened since."""
+    usual = resolve(skill, pin_of(agent, skill.name))
+    if not usual or version in (usual, skill.candidate):
+        return
+    if any(weaker_checks(usual.definition, version.definition)):
+        message = _("%(asked)s has weaker safeguards than %(usual)s, so it cannot be asked for.")
+        raise Refused("forbidden", message % {"asked": version, "usual": usual.number})
 
 
 def in_any(person: Person | None, groups: Iterable[str]) -> bool:

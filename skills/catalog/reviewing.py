@@ -134,7 +134,7 @@ class PublicationApprovals:
     def refresh_facts(self, approval: Approval) -> None:
         """The card holds the whole draft, so there is nothing to fetch."""
 
-    def card(self, approval: Approval) -> Card:
+    def card(self, approval: Approval, viewer: Person) -> Card:
         asked = approval.publication
         old = asked.base.definition if asked.base else None
         new = SkillDefinition.model_validate(asked.data)
@@ -152,7 +152,7 @@ class PublicationApprovals:
             can_be_undone=True,  # by rolling back, or by pausing
             requester=approval.asked_by,
             words=asked.note,
-            diff=diff(old and loggable(old), loggable(new)),
+            diff=diff(loggable(old) if old else None, loggable(new)),
         )
 
     def outcome(self, approval: Approval) -> Outcome:

@@ -25,22 +25,36 @@ def lowers_risk(old: SkillDefinition, new: SkillDefinition) -> bool:
 
 
 def loosenings(old: SkillDefinition, new: SkillDefinition) -> Iterator[str]:
-    if lowers_risk(old, new):
-        yield _("Its risk level is lowered.")
+    yield from weaker_checks(old, new)
     if _reach(old) != _reach(new):
         yield _("It reaches another connection, model or action.")
     if old.domain != new.domain:
         yield _("Its domain changes, and with it the agents that may use it.")
-    if set(old.allowed_groups) != set(new.allowed_groups):
+    if set(old.allowed_groups) != set(new.allowed_groups) and not _is_for_more(old, new):
         yield _("The groups that it may be used for change.")
+    if set(old.sensitive) - set(new.sensitive):
+        yield _("A field is no longer marked sensitive.")
+    if old.risk == "high" and _shows_less(old, new):
+        yield _("Its approval settings change what reviewers are shown.")
+
+
+def weaker_checks(old: SkillDefinition, new: SkillDefinition) -> Iterator[str]:
+    """The ways in which a call could get through `new` more easily than through `old`."""
+    if lowers_risk(old, new):
+        yield _("Its risk level is lowered.")
+    if _is_for_more(old, new):
+        yield _("It may be used for people in more groups.")
     if {rule.require for rule in old.rules} - {rule.require for rule in new.rules}:
         yield _("A rule is removed or changed.")
     if _allows_more(old.rate_limit, new.rate_limit):
         yield _("Its rate limit is raised or removed.")
-    if set(old.sensitive) - set(new.sensitive):
-        yield _("A field is no longer marked sensitive.")
-    if old.risk == "high" and (_is_looser(old.approval, new.approval) or _shows_less(old, new)):
+    if old.risk == "high" and _is_looser(old.approval, new.approval):
         yield _("Its approval settings are loosened.")
+
+
+def _is_for_more(old: SkillDefinition, new: SkillDefinition) -> bool:
+    before, after = set(old.allowed_groups), set(new.allowed_groups)
+    return bool(before) and not (after and after <= before)
 
 
 def _reach(skill: SkillDefinition) -> tuple[str, str]:

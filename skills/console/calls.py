@@ -68,7 +68,7 @@ def unknown_outcomes(request: HttpRequest) -> HttpResponse:
 @page()
 def keep_or_undo(request: HttpRequest) -> HttpResponse:
     shown = page_of(request, access.to_keep_or_undo(viewer(request)).order_by("created_at"))
-    changes = [(call, argument_rows(call)) for call in shown]
+    changes = [(call, argument_rows(call), companions.can_be_undone(call)) for call in shown]
     return render_page(
         request, "console/keep_or_undo.html", title=_("Keep or undo"), shown=shown, changes=changes
     )
@@ -85,7 +85,7 @@ def call(request: HttpRequest, id: str) -> HttpResponse:
         except Refused as refusal:
             problem = refusal.message
     related = access.visible_to(person).filter(Q(parent=call) | Q(pk=call.parent_id))
-    can_be_undone = call.state == State.SUCCEEDED and call.definition.undo
+    can_be_undone = companions.can_be_undone(call)
     return render_page(
         request,
         "console/call.html",
@@ -136,7 +136,7 @@ def keep(request: HttpRequest, id: str) -> HttpResponse:
 def undo(request: HttpRequest, id: str) -> HttpResponse:
     call = _visible_call(request, id)
     try:
-        undoing = companions.undo(call, person=viewer(request))
+        undoing = companions.undo(call, person=viewer(request), again=True)
     except Refused as refusal:
         messages.error(request, refusal.message)
         return _back(request, call)

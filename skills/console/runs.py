@@ -15,11 +15,11 @@ from accounts.console import page, render_page, viewer
 from approvals.cards import Outcome, Tone
 from audit.errors import Refused
 from skills.calls.cards import outcome_of
+from skills.catalog.client import text_of
 from skills.catalog.models import Agent, LanguageModel
 from skills.console.lists import filtered, page_of
 from skills.runs import requests
 from skills.runs.models import Run, Step
-from skills.runs.replies import text_of
 from skills.runs.transcript import Transcript
 
 TONES: dict[str, Tone] = {

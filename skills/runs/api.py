@@ -18,9 +18,9 @@ from accounts.api import (
 )
 from skills.calls.api import ResultSerializer
 from skills.calls.results import result_of
+from skills.catalog.client import text_of
 from skills.runs import requests
 from skills.runs.models import Run, Step
-from skills.runs.replies import text_of
 from skills.runs.transcript import Transcript
 
 ERRORS = dict.fromkeys((403, 404, 409, 422), ErrorSerializer)
@@ -73,7 +73,7 @@ class MessageSerializer(StrictSerializer):
 class StartSerializer(MessageSerializer):
     agent = serializers.CharField(max_length=200)
     on_behalf_of = serializers.CharField(
-        max_length=150, default="", allow_null=True, help_text="A username."
+        max_length=150, default="", allow_null=True, allow_blank=True, help_text="A username."
     )
 
 

@@ -15,11 +15,11 @@ from skills.calls import gate
 from skills.calls.leases import holding
 from skills.calls.models import Call, Entrance, State, locked_call
 from skills.calls.proposals import Proposal
-from skills.catalog.client import complete
+from skills.catalog.client import complete, text_of
 from skills.catalog.models import Agent, LanguageModel
 from skills.runs.models import Run, Step, locked_run
 from skills.runs.prompts import result_for_model, system_message, tools_for
-from skills.runs.replies import ToolCall, flaw_in, text_of, tidied
+from skills.runs.replies import ToolCall, flaw_in, tidied
 from skills.runs.states import park, stop
 from skills.runs.transcript import Transcript
 
@@ -99,6 +99,7 @@ def _submit(transcript: Transcript, tool_call: ToolCall) -> None:
         words=transcript.words,
         note=text_of(reply.message)[:2000],
         mask=transcript.mask,
+        lot=transcript.lot,
     )
     gate.submit(proposal, alongside=store_step)
 
@@ -125,10 +126,9 @@ def _ask_model(transcript: Transcript) -> None:
             stop(transcript, Run.State.NEEDS_ATTENTION, message=limit)
         return
     try:
-        tools = tools_for(run)
-        completion = complete(
-            model_of(run.agent), [system_message(run), *transcript.messages], tools
-        )
+        tools = tools_for(run, transcript.lot)
+        messages = [system_message(run.agent.definition.instructions), *transcript.messages]
+        completion = complete(model_of(run.agent), messages, tools)
     except Refused as refusal:
         with _fenced(run):
             stop(transcript, Run.State.FAILED, message=refusal.message)

@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 
 from audit import jsontext
 from audit.ids import new_id
-from skills.catalog.client import Completion, Message
+from skills.catalog.client import Completion, Message, text_of
 
 MOST_CALLS_IN_A_TURN = 50
 
@@ -35,13 +35,6 @@ class Flaw:
 
     for_the_model: str
     for_people: str
-
-
-def text_of(message: Message) -> str:
-    content = message.get("content")
-    if isinstance(content, list):
-        content = "".join(str(it.get("text", "")) for it in content if isinstance(it, dict))
-    return jsontext.storable(content).strip() if isinstance(content, str) else ""
 
 
 def tool_calls_of(message: Message) -> list[ToolCall]:

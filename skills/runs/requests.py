@@ -1,7 +1,7 @@
 """What people and programs ask of a run: to start, to go on, or to stop."""
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils.translation import gettext as _
 
 from accounts.models import Key, Person, Role
@@ -11,7 +11,7 @@ from audit.errors import Refused
 from audit.locks import lock
 from audit.log import Trail
 from skills.calls.cancelling import cancel_unsent, lock_unsent
-from skills.calls.models import Call
+from skills.calls.models import Call, State
 from skills.catalog.grants import in_any
 from skills.catalog.models import Agent
 from skills.runs.loop import model_of
@@ -92,15 +92,20 @@ def reply(run: Run, text: str, *, actor: Actor, key: Key | None = None) -> Run:
 def cancel(run: Run, *, actor: Actor) -> Run:
     """Stop the run and withdraw its approvals. A call that is already on its way still ends."""
     _check_is_theirs(run, actor)
-    calls = Call.objects.filter(run_id=run.id)
+    calls = Call.objects.filter(pk__in=run.steps.values("call"))
     lock_unsent(calls)
     run = locked_run(run.id)
     if run.state == Run.State.CANCELLED:
         return run
     if run.has_ended:
         raise Refused("conflict", _("This run has already ended."))
-    stop(Transcript(run), Run.State.CANCELLED, actor=actor)
-    cancel_unsent(calls, actor=actor)
+    # An identical write is one call, which another run or a direct caller may still want.
+    others = Step.objects.filter(call=OuterRef("pk")).exclude(run=run)
+    wanted = Q(run_id="") | Q(Exists(others.exclude(run__state=Run.State.CANCELLED)))
+    stays = calls.filter(wanted, state=State.WAITING).exists()
+    message = _("The same call was also asked for elsewhere, so it still waits for approval.")
+    stop(Transcript(run), Run.State.CANCELLED, message=message if stays else "", actor=actor)
+    cancel_unsent(calls.exclude(wanted), actor=actor)
     return run
 
 

@@ -214,3 +214,37 @@ def test_a_reviewer_sees_how_an_approved_call_ended(cast, backend):
     for path in ("/admin/", "/admin/queue/", "/admin/queue/decided/"):
         assert '<span class="cs-badge bad">Failed' in cast.reviewer.console.get(path).text
     assert "did not succeed" in cast.reviewer.console.get(approval.get_absolute_url()).text
+
+
+def test_the_card_warns_when_approving_would_come_to_nothing(cast):
+    approval = propose(cast, amount=600)
+
+    def page():
+        return cast.third.console.get(approval.get_absolute_url()).text
+
+    assert "would fail" not in page()
+    assert "Too few people" not in page()
+    for editor, order in ((cast.reviewer, "A-2"), (cast.second, "A-3")):
+        editor.decide({"approval_id": approval.id}, arguments={"order_id": order})
+    cast.author.post("skills/issue_refund/pause")
+
+    assert "The skill issue_refund is paused" in page()
+    assert "Too few people" in page()
+
+
+def test_emptying_an_optional_field_removes_it(cast):
+    edit(cast.reviewer, propose(cast, card="6222"), card="")
+
+    assert "card" not in Approval.objects.get().call.arguments
+
+
+def test_an_edit_names_only_what_changes_and_may_be_sent_twice(cast):
+    approval = propose(cast, reason="late")
+    body = {"decision": "approve", "digest": approval.digest, "arguments": {"amount": 60}}
+
+    answers = [cast.reviewer.post(f"approvals/{approval.id}/decisions", body) for _ in range(2)]
+
+    assert [it.json()["state"] for it in answers] == ["approved", "approved"]
+    assert answers[1].json()["arguments"] == {**REFUND, "amount": 60, "reason": "late"}
+    other = body | {"arguments": {"amount": 50}}
+    assert cast.reviewer.post(f"approvals/{approval.id}/decisions", other).status_code == 409

@@ -189,3 +189,25 @@ def test_only_an_author_moves_traffic(who, cast):
 
     assert "Not allowed" in press(getattr(cast, who), PATCH, "1.0.1", "roll_back")
     assert version_called(cast) == "1.0.1"
+
+
+@pytest.mark.parametrize(
+    "tightened",
+    [
+        {"risk": "high"},
+        {"rules": [{"require": "false", "message": "No."}]},
+        {"allowed_groups": ["finance"]},
+    ],
+)
+def test_only_an_administrators_pin_reaches_a_version_with_weaker_safeguards(
+    tightened, cast, backend
+):
+    define(changed(LIST_REFUNDS, **tightened))
+
+    assert "weaker safeguards" in look(cast, version="1.0.0").json()["message"]
+    pin_agent("1")
+    assert look(cast, version="1.0.0").status_code == 403
+    assert backend.received == []
+
+    pin_agent("1.0.0")
+    assert look(cast, version="1.0.0").json()["status"] == "success"

@@ -4,7 +4,7 @@ from skills.calls.access import to_keep_or_undo
 from skills.calls.models import Call
 from tests.support.calls import DRAFT, answer, deliver, draft, pay, story
 from tests.support.cast import together
-from tests.support.library import DISCARD_DRAFT, changed, define
+from tests.support.library import DISCARD_DRAFT, DRAFT_REPLY, changed, define
 from tests.support.servers import Answer
 
 DISCARD = "DELETE /drafts/7"
@@ -68,9 +68,13 @@ def test_an_undo_that_failed_may_be_tried_again_but_not_one_that_is_unknown(cast
     call = drafted(cast)
     backend.on(DISCARD, Answer({}, 429), Answer({}, 503), {})
 
-    statuses = [undo(cast.requester, call).json()["status"] for _ in range(3)]
+    results = [
+        cast.requester.post(f"calls/{call['call_id']}/undo", {"again": again}).json()
+        for again in (False, False, True, True, False)
+    ]
 
-    assert statuses == ["failed", "unknown", "unknown"]
+    assert [it["status"] for it in results] == ["failed"] * 2 + ["unknown"] * 3
+    assert len({it["call_id"] for it in results}) == 2
     assert len(backend.got(DISCARD)) == 2
     assert "call.undone" not in story(call)
 
@@ -105,3 +109,10 @@ def test_an_undo_whose_arguments_are_not_in_the_result_is_refused(cast, backend)
 
     assert answer(response) == (422, "invalid_arguments")
     assert "it needs id" in response.json()["message"]
+
+
+def test_a_change_that_nobody_could_review_is_not_made(cast, backend):
+    define(changed(DRAFT_REPLY, approval={"reviewers": "nosuch"}))
+
+    assert answer(draft(cast)) == (403, "forbidden")
+    assert backend.received == []

@@ -24,7 +24,8 @@ from hypothesis.stateful import (
 
 from approvals import deadlines
 from audit.actors import OPERATOR
-from skills.calls import outbound, recovery
+from skills.calls import recovery
+from skills.calls.actions.http import outbound
 from skills.calls.cancelling import cancel_unsent
 from skills.calls.models import UNSETTLED, Call
 from skills.calls.tasks import send_call

@@ -2,7 +2,10 @@
 
 import pytest
 
+from config.management.commands.worker import THREADS
 from skills.runs.models import Run
+from skills.runs.tasks import RUNS_AT_ONCE
+from tests.support.calls import approved
 from tests.support.cast import events, together
 from tests.support.instance import wait_for
 from tests.support.library import ISSUE_REFUND, REFUND, SUPPORT, changed, define
@@ -100,3 +103,29 @@ def test_cancelling_does_not_misreport_a_call_that_is_on_its_way(cast, backend, 
 
     assert cast.requester.settled(refund)["status"] == "success"
     assert cast.requester.get(f"runs/{run['id']}").json()["state"] == "cancelled"
+
+
+@pytest.mark.parametrize("order", [(0, 1), (1, 0)])
+def test_a_call_that_two_runs_share_is_withdrawn_with_the_last_of_them(order, cast, model, worker):
+    model.will(calls(("issue_refund", REFUND)))
+    runs = [cast.requester.run_when(cast.requester.ask(text), "waiting_approval") for text in "ab"]
+    refund = runs[0]["steps"][-1]["result"]
+    first, last = (f"runs/{runs[index]['id']}/cancel" for index in order)
+
+    assert "still waits for approval" in cast.requester.post(first).json()["message"]
+    assert cast.requester.result(refund)["code"] == "awaiting_approval"
+
+    cast.requester.post(last)
+    assert cast.requester.result(refund)["code"] == "cancelled"
+
+
+def test_slow_models_hold_up_no_approved_call_and_no_run_is_left_behind(cast, model, worker):
+    answer = model.hang(model.CHAT, says("At last."))
+    runs = [cast.requester.ask(str(number)) for number in range(THREADS + 2)]
+    wait_for(lambda: len(model.received) == RUNS_AT_ONCE)
+
+    assert cast.agent.settled(approved(cast))["status"] == "success"
+
+    assert len(model.received) == RUNS_AT_ONCE
+    answer.set()
+    assert {cast.requester.run_when(run, "succeeded")["output"] for run in runs} == {"At last."}

@@ -10,8 +10,9 @@ from django.core.management import BaseCommand
 
 from config import health
 from config.celery import app
+from skills.runs.tasks import RUNS_AT_ONCE
 
-THREADS = 16
+THREADS = RUNS_AT_ONCE + 8  # the rest are always free for calls and notifications
 
 
 class Heartbeat(bootsteps.StartStopStep):

@@ -1,5 +1,6 @@
 """Whether the parts of one skill's definition make sense together."""
 
+import difflib
 import re
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -141,7 +142,8 @@ def _naming_problems(skill: SkillDefinition) -> Iterator[Problem]:
     nodes = [*walk(skill.parameters), *walk(skill.returns)]
     declared = {name for _path, node in nodes for name in node.get("properties", {})}
     for name in skill.sensitive:
-        if name not in declared:
+        # A reply may hold fields that `returns` leaves out, so only a likely typo is refused.
+        if name not in declared and difflib.get_close_matches(name.lower(), declared, cutoff=0.7):
             message = _("%s is neither a parameter nor a returned field.") % name
             yield Problem(("sensitive",), suggesting(message, name, declared))
     for name in skill.approval.objects or ():

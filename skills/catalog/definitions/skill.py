@@ -173,7 +173,7 @@ class SkillDefinition(Part):
         names = self.approval.objects
         if names is None:
             names = tuple(name for name in self.inputs if re.search(r"(^id|_id|Id)s?$", name))
-        return tuple(name for name in names if name not in self.sensitive)
+        return names
 
 
 def fields_of(schema: Schema | None) -> dict[str, Schema]:

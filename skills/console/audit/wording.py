@@ -20,7 +20,7 @@ SENTENCES = {
     "call.repeated": gettext_lazy("%(actor)s asked again, and got the same call back"),
     "call.edited": gettext_lazy("%(actor)s edited the arguments"),
     "call.sending": gettext_lazy("The request was ready to send"),
-    "call.tried": gettext_lazy("It was only a trial, so the write was not sent"),
+    "call.tried": gettext_lazy("It was only a try, so the write was not sent"),
     "call.requeued": gettext_lazy("The call was queued again"),
     "call.succeeded": gettext_lazy("The call succeeded"),
     "call.failed": gettext_lazy("The call failed"),

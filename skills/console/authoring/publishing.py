@@ -9,6 +9,7 @@ from django.utils.translation import gettext_lazy as _
 from accounts.console import viewer
 from accounts.editing import EditForm, FormAdmin, require
 from accounts.models import Person
+from approvals.eligibility import is_short_of_voters
 from approvals.models import Approval, Vote
 from audit.actors import Actor
 from skills.catalog import reviewing
@@ -37,7 +38,6 @@ class PublishForm(EditForm[Skill]):
         label=_("Version number"),
         coerce=int,
         required=False,
-        empty_value=Level.PATCH,
         help_text=_("You may raise it, for a change in behaviour that the contract cannot show."),
     )
     percent = forms.IntegerField(
@@ -62,7 +62,7 @@ class PublishForm(EditForm[Skill]):
     def save(self, actor: Actor) -> Skill:
         assert self.row
         typed = self.cleaned_data
-        plan = Plan(typed["note"], Level(typed.get("level", 0)), typed.get("percent") or 100)
+        plan = Plan(typed["note"], Level(typed.get("level") or 0), typed.get("percent") or 100)
         author = Person.objects.get(pk=actor.id)
         self.result = reviewing.publish(
             self.row.name, plan, author=author, revision=typed["revision"]
@@ -92,7 +92,8 @@ def publish_page(admin: FormAdmin, request: HttpRequest, id: str) -> HttpRespons
         dependents=dependents_of(skill),
         reasons=reasons_for_review(live, skill.draft),
         group=reviewing.reviewer_group(skill),
-        waiting=pending_request(skill),
+        waiting=(waiting := pending_request(skill)),
+        is_short_of_voters=waiting and is_short_of_voters(waiting),
         rejection=_last_rejection(skill),
     )
 

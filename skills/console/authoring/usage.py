@@ -3,8 +3,10 @@
 Only calls that were really carried out count: a rejection says nothing about the skill.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import Any
 
 from django.db.models import Aggregate, Count, FloatField, OuterRef, Q, QuerySet, Subquery
 from django.db.models.functions import Coalesce
@@ -48,7 +50,7 @@ def with_recent_use(skills: QuerySet[Skill]) -> QuerySet[Skill]:
 
 
 def usage_by_version(skill: Skill, *, since: datetime) -> dict[str, Usage]:
-    rows = (
+    rows: Iterable[Any] = (
         _live_calls(since)
         .filter(skill=skill)
         .values("version")
@@ -60,7 +62,7 @@ def usage_by_version(skill: Skill, *, since: datetime) -> dict[str, Usage]:
             p95_ms=Percentile("duration_ms", share=0.95),
         )
     )
-    return {row.pop("version"): Usage(**row) for row in map(dict, rows)}
+    return {row.pop("version"): Usage(**row) for row in rows}
 
 
 def _live_calls(since: datetime) -> QuerySet[Call]:
