@@ -1,12 +1,11 @@
 """The console's own pages."""
 
-from django.urls import path
+from django.urls import include, path
 
 from skills.console import calls, runs, workload
-from skills.console.audit.page import audit_log
 
 urlpatterns = [
-    path("audit/", audit_log, name="audit_log"),
+    path("audit/", include("skills.console.audit.urls")),
     path("counts/", workload.counts, name="counts"),
     path("ask/", runs.ask, name="ask"),
     path("runs/", runs.runs, name="runs"),

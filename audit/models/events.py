@@ -1,11 +1,9 @@
-"""The log's tables. Triggers in the migration keep events and payloads append-only."""
+"""The log itself. Triggers in the migration keep events and payloads append-only."""
 
 import json
 from functools import cached_property
 from typing import Any
 
-from django.contrib.postgres.indexes import GinIndex
-from django.contrib.postgres.search import SearchVectorField
 from django.db import models
 
 from audit.types import EVENT_TYPES
@@ -35,9 +33,13 @@ class Event(models.Model):
     def actor_id(self) -> str:
         return str(json.loads(self.header)["actor"])
 
+    @property
+    def is_erased(self) -> bool:
+        return not hasattr(self, "payload")
+
     @cached_property
     def facts(self) -> dict[str, Any]:
-        return dict(json.loads(self.payload.text))
+        return {} if self.is_erased else dict(json.loads(self.payload.text))
 
 
 class Payload(models.Model):
@@ -46,33 +48,6 @@ class Payload(models.Model):
     event = models.OneToOneField(Event, models.DO_NOTHING, primary_key=True)
     salt = models.TextField()
     text = models.TextField()
-
-    def __str__(self) -> str:
-        return self.text
-
-
-class Pending(models.Model):
-    """An event that is not indexed yet. A trigger fills this, as commits land out of order."""
-
-    event = models.OneToOneField(Event, models.DO_NOTHING, primary_key=True, db_constraint=False)
-
-    def __str__(self) -> str:
-        return str(self.event_id)
-
-
-class SearchEntry(models.Model):
-    """An event as search sees it. It can be rebuilt from the event."""
-
-    event = models.OneToOneField(Event, models.DO_NOTHING, primary_key=True, db_constraint=False)
-    time = models.DateTimeField()
-    text = models.TextField()
-    tokens = SearchVectorField()
-
-    class Meta:
-        indexes = [
-            GinIndex(fields=["tokens"], name="search_tokens"),
-            models.Index(fields=["time", "event"], name="search_order"),
-        ]
 
     def __str__(self) -> str:
         return self.text

@@ -1,0 +1,1 @@
+"""Measurements of speed, memory and retrieval. docs/benchmarks.md holds the figures."""
