@@ -23,6 +23,8 @@ for name in [name for name in os.environ if name.startswith(NOT_INHERITED)]:
 os.environ["COUNTERSIGN_DATA_DIR"] = str(DATA_DIR)
 os.environ["DJANGO_SETTINGS_MODULE"] = "config.settings"
 django.setup()
+# Parallel test processes must each choose a data directory before they load the settings.
+del os.environ["DJANGO_SETTINGS_MODULE"]
 
 hypothesis_settings.register_profile(
     "seeded",
