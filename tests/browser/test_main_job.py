@@ -61,8 +61,11 @@ def test_a_skill_is_written_used_approved_and_found_in_the_log(site, sign_in):
     write_issue_refund(author)
     author.get_by_role("button", name="Save and review").click()
     author.get_by_label("Change note").fill("The first version.")
-    author.get_by_role("button", name="Publish 1.0.0").click()
-    expect(author.get_by_text("Published issue_refund 1.0.0")).to_be_visible()
+    author.get_by_role("button", name="Ask a reviewer to publish").click()
+    reviewer = sign_in("reviewer")
+    reviewer.get_by_text("Publish 发起退款").click()
+    reviewer.get_by_role("button", name="Approve").click()
+    expect(author.get_by_text("The draft is published")).to_be_visible(**PATIENTLY)
 
     requester = sign_in("requester")
     requester.get_by_role("link", name="Ask an agent").first.click()
@@ -73,7 +76,7 @@ def test_a_skill_is_written_used_approved_and_found_in_the_log(site, sign_in):
     expect(steps).to_contain_text(["Succeeded", "Waiting for approval"], **PATIENTLY)
     assert refunds_paid(site) == []
 
-    reviewer = sign_in("reviewer")
+    reviewer.goto("/")
     reviewer.get_by_text(SUMMARY).click()
     expect(reviewer.locator(".cs-values dd")).to_have_text(["A-1001", "129.5", "damaged"])
     expect(reviewer.get_by_text("订单 A-1001 坏了，请退款")).to_be_visible()

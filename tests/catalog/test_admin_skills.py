@@ -6,9 +6,10 @@ from django.contrib.admin.models import LogEntry
 from accounts.people import add_person
 from audit.actors import OPERATOR
 from skills.catalog.models import Skill
+from tests.support.authoring import request_of
 from tests.support.cast import Caller, events
 from tests.support.forms import Form, act_on, admin_url
-from tests.support.library import REFUND
+from tests.support.library import ISSUE_REFUND, REFUND
 
 
 def refund():
@@ -52,6 +53,7 @@ def test_the_publish_page_gives_the_number_the_reason_and_the_diff(cast):
         assert said in page.text
 
     page.submit(note="A lower limit")
+    cast.reviewer.decide(request_of(ISSUE_REFUND))
     version = cast.auditor.console.get(admin_url("catalog_skill_version", refund(), refund().live))
     assert "Changes since 1.0.0" in version.text
     assert "published already" in page.submit(note="Again").errors["__all__"]
@@ -80,6 +82,7 @@ def test_a_sample_that_breaks_the_contract_stops_publishing(cast):
 def test_history_names_who_changed_what_and_restores_only_the_draft(cast, coauthor):
     first = refund().data
     opened(coauthor).submit(title="Pay back", publish="").submit(note="Renamed")
+    cast.reviewer.decide(request_of(ISSUE_REFUND))
     history = opened(cast.author, "history")
     assert "coauthor" in history.text
     assert "+ title: Pay back" in history.text
