@@ -48,8 +48,7 @@ def complete(model: LanguageModel, messages: list[Message], tools: list[Any]) ->
     """The model's next message. Raises ModelError, naming the cause, if there is none."""
     import openai  # slow to import, and many processes never need it
 
-    definition, key = model.definition, _key_of(model)
-    client = _client(definition.base_url, key, definition.timeout_seconds)
+    definition, client = model.definition, client_of(model)
     try:
         response = client.chat.completions.with_raw_response.create(
             model=definition.model,
@@ -67,6 +66,7 @@ def complete(model: LanguageModel, messages: list[Message], tools: list[Any]) ->
     except openai.AuthenticationError:
         raise ModelError(model, _("refused its API key (HTTP 401)")) from None
     except openai.APIStatusError as error:
+        key = _key_of(model)
         said = Mask(values=frozenset(filter(None, [key]))).hide_text(error.response.text)[:300]
         words = {"status": error.status_code, "said": said}
         cause = _("answered HTTP %(status)d: %(said)s") % words
@@ -76,6 +76,11 @@ def complete(model: LanguageModel, messages: list[Message], tools: list[Any]) ->
     except (ValueError, LookupError, TypeError, AttributeError):
         cause = _("sent something other than a chat completion; its address often ends in /v1")
         raise ModelError(model, cause) from None
+
+
+def client_of(model: LanguageModel) -> "OpenAI":
+    """Raises ModelError if its key cannot be read."""
+    return _client(model.definition.base_url, _key_of(model), model.definition.timeout_seconds)
 
 
 def text_of(message: Message) -> str:
