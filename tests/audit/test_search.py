@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 import pytest
 from django.utils import timezone
 
+from audit.models import SearchEntry
 from audit.search import Query, search
 
 NOTE = "客户要求退款，订单 A-1001 (ORD20260131X77) was Refunded to O'Neil: 100% back\0 \ud800"
@@ -73,3 +74,14 @@ def test_paging_skips_and_repeats_nothing_among_events_of_one_instant(
         page = search(Query(), limit=2, after=after, oldest_first=oldest_first)
         seen, after = seen + page.events, page.next
     assert (seen, after) == (written if oldest_first else written[::-1], None)
+
+
+@pytest.mark.parametrize("was_indexed", [True, False])
+def test_an_erased_payloads_words_leave_the_index(record, erase, was_indexed):
+    event = record(note="张伟 13800138000")
+    if was_indexed:
+        assert found("张伟") == [event]
+    erase(event)
+    assert found("张伟") == found("1380") == []
+    assert found(event.id) == found(type="list") == [event]
+    assert "张" not in str(SearchEntry.objects.values().get())
