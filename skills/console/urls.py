@@ -6,6 +6,7 @@ from skills.console import calls, runs, workload
 
 urlpatterns = [
     path("audit/", include("skills.console.audit.urls")),
+    path("", include("skills.console.oversight.urls")),
     path("counts/", workload.counts, name="counts"),
     path("ask/", runs.ask, name="ask"),
     path("runs/", runs.runs, name="runs"),
