@@ -31,7 +31,8 @@ def apply(documents: Iterable[Document], *, actor: Actor, publish: bool) -> list
     done = []
     for shape in KINDS.values():
         batch = [document for document in documents if isinstance(document.definition, shape)]
-        done += _each(batch, partial(_save, actor=actor))
+        along = {document.definition.name for document in batch}
+        done += _each(batch, partial(_save, actor=actor, along=along))
     # Skills may name each other, so these come once all of them are saved.
     skills = [it for it in documents if isinstance(it.definition, SkillDefinition)]
     along = {document.definition.name for document in skills}
@@ -55,12 +56,12 @@ def _each(documents: list[Document], step: Callable[[Definition], str | None]) -
     return [line for line in done if line]
 
 
-def _save(definition: Definition, *, actor: Actor) -> str | None:
+def _save(definition: Definition, *, actor: Actor, along: set[str]) -> str | None:
     if isinstance(definition, SkillDefinition):
         before = Skill.objects.filter(name=definition.name).values_list("revision").first()
         changed = (save_draft(definition, actor=actor).revision,) != before
     else:
-        changed = save_entry(definition, actor=actor, secret=_secret_for(definition))
+        changed = save_entry(definition, actor=actor, secret=_secret_for(definition), along=along)
     return f"Saved {kind_of(definition)} {definition.name}" if changed else None
 
 

@@ -1,6 +1,6 @@
 """Saving connections, models, lists and agents."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -32,10 +32,17 @@ TABLES: dict[type[EntryDefinition], type[Entry]] = {
 
 
 @transaction.atomic
-def save_entry(definition: EntryDefinition, *, actor: Actor, secret: str | None = None) -> bool:
+def save_entry(
+    definition: EntryDefinition,
+    *,
+    actor: Actor,
+    secret: str | None = None,
+    along: Collection[str] = (),
+) -> bool:
     """Create or update an entry, and return whether that changed anything.
 
     `secret` is a connection's or a model's: None keeps the stored one and "" removes it.
+    `along` names the entries of its kind that the same transaction saves.
     """
     table = TABLES[type(definition)]
     lock(f"{table.kind}:{definition.name}")
@@ -43,6 +50,8 @@ def save_entry(definition: EntryDefinition, *, actor: Actor, secret: str | None 
     entry: Entry = rows.first() or table(name=definition.name, data=None)
     if isinstance(definition, AgentDefinition):
         raise_for([*_agent_problems(definition), *_pin_problems(definition, entry.data or {})])
+    if isinstance(definition, ModelDefinition):
+        raise_for(_fallback_problems(definition, along))
     before, after = entry.data, definition.as_data()
     if isinstance(definition, ConnectionDefinition) and not definition.auth:
         secret = ""
@@ -79,6 +88,13 @@ def recipients(data: dict[str, Any]) -> list[tuple[str, ...]]:
     """The origins that a connection or a model sends its secret to."""
     addresses = data["base_url"], data.get("auth", {}).get("token_url", "")
     return [urlsplit(address)[:2] for address in addresses]
+
+
+def _fallback_problems(model: ModelDefinition, along: Collection[str]) -> Iterator[Problem]:
+    if model.fallback == model.name:
+        yield Problem(("fallback",), _("A model cannot be its own fallback."))
+    elif model.fallback and model.fallback not in (DEFAULT_MODEL, *along):
+        yield from missing(LanguageModel, model.fallback, ("fallback",))
 
 
 def _agent_problems(agent: AgentDefinition) -> Iterator[Problem]:

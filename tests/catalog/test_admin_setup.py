@@ -3,6 +3,7 @@
 import pytest
 
 from accounts.encryption import decrypt
+from audit.errors import Refused
 from skills.catalog.models import Agent, Connection, LanguageModel, ValueList
 from tests.support.cast import events
 from tests.support.forms import Form, act_on, admin_url
@@ -112,3 +113,30 @@ def test_an_agent_is_paused_on_its_page_and_resumed_from_the_list(cast):
     assert cast.agent.call("issue_refund", REFUND).json()["code"] == "paused"
     act_on(cast.admin, "catalog_agent", "resume", Agent.objects.all())
     assert cast.agent.call("issue_refund", REFUND).json()["code"] == "awaiting_approval"
+
+
+def test_models_in_one_file_may_fall_back_on_each_other_but_not_on_themselves_or_nothing(cast):
+    first = {"kind": "model", "name": "first", "base_url": "http://127.0.0.1:1", "model": "m"}
+    define(changed(first, fallback="second"), changed(first, name="second", fallback="first"))
+    with pytest.raises(Refused, match="fallback: A model cannot be its own fallback"):
+        define(changed(first, fallback="first"))
+    with pytest.raises(Refused, match=r"no model named secnd. Did you mean second\?"):
+        define(changed(first, fallback="secnd"))
+
+    page = Form(
+        cast.admin, admin_url("catalog_languagemodel_change", LanguageModel.objects.first())
+    )
+    assert "2000" in page.submit(context_tokens="1999").errors["context_tokens"]
+    page.submit(context_tokens="8000", fallback="second")
+    saved = LanguageModel.objects.get(name="default").definition
+    assert (saved.context_tokens, saved.fallback) == (8000, "second")
+
+
+def test_an_agents_limit_is_set_on_its_page_and_returns_to_its_default_when_emptied(cast):
+    page = editor(cast, Agent)
+    assert page.values["steps"] == "20"
+    assert "equal to 1" in page.submit(steps="0").errors["steps"]
+    page = page.submit(steps="5")
+    assert Agent.objects.get().data["limits"] == {"steps": 5}
+    page.submit(steps="")
+    assert "limits" not in Agent.objects.get().data

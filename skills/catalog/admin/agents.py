@@ -11,10 +11,10 @@ from django.utils.translation import gettext_lazy as _
 
 from accounts.editing import Checkboxes
 from skills.catalog.admin.entries import EntryForm
-from skills.catalog.admin.fields import LinesBox, TextBox
+from skills.catalog.admin.fields import Count, LinesBox, TextBox
 from skills.catalog.admin.grants import grant_choices, grant_warnings
 from skills.catalog.admin.pausing import PausableAdmin
-from skills.catalog.definitions.setup import AgentDefinition
+from skills.catalog.definitions.setup import AgentDefinition, Limits
 from skills.catalog.models import Agent, LanguageModel
 
 
@@ -39,12 +39,29 @@ class AgentForm(EntryForm[Agent]):
         required=False,
         help_text=_("With none ticked, any active person."),
     )
+    steps = Count(
+        Limits,
+        "steps",
+        label=_("Turns of the model"),
+        help_text=_("Past any of these limits, the run stops and waits for a person."),
+    )
+    tokens = Count(Limits, "tokens", label=_("Tokens"))
+    seconds = Count(
+        Limits,
+        "seconds",
+        label=_("Seconds of work"),
+        help_text=_("Waiting for people does not count."),
+    )
+    corrections = Count(Limits, "corrections", label=_("Unusable replies in a row"))
+    repeats = Count(Limits, "repeats", label=_("Repeats of one call with the same result"))
 
     shape = AgentDefinition
+    nested = {name: ("limits", name) for name in Limits.model_fields}
     sections = {
         _("What it is"): ["name", "title", "description", "suggestions"],
         _("How it thinks"): ["model", "instructions"],
         _("What it may do"): ["skills", "allowed_groups", "acts_for"],
+        _("Limits for each message"): list(Limits.model_fields),
     }
 
     def prepare(self) -> None:

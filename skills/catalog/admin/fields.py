@@ -7,6 +7,14 @@ from typing import Any
 from django import forms
 
 from audit import jsontext
+from skills.catalog.definitions.parts import Part
+
+
+class Count(forms.IntegerField):
+    """A whole number that starts at its key's default, and returns to it when left empty."""
+
+    def __init__(self, part: type[Part], key: str, **options: Any) -> None:
+        super().__init__(required=False, initial=part.model_fields[key].default, **options)
 
 
 class TextBox(forms.CharField):

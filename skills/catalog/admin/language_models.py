@@ -6,7 +6,7 @@ from django.utils.translation import gettext_lazy as _
 
 from accounts.editing import FormAdmin
 from skills.catalog.admin.entries import SecretEntryForm, secret_state
-from skills.catalog.admin.fields import TextBox
+from skills.catalog.admin.fields import Count, TextBox
 from skills.catalog.definitions.setup import ModelDefinition
 from skills.catalog.models import LanguageModel
 
@@ -25,12 +25,29 @@ class LanguageModelForm(SecretEntryForm[LanguageModel]):
     notice = TextBox(
         label=_("Notice"), help_text=_("Shown to people who ask an agent that uses this model.")
     )
+    context_tokens = Count(
+        ModelDefinition,
+        "context_tokens",
+        label=_("Context in tokens"),
+        help_text=_("How much the model can read at once. Longer conversations are trimmed."),
+    )
+    fallback = forms.ChoiceField(
+        label=_("Fallback"),
+        required=False,
+        help_text=_("Takes over, and is sent the conversation, when this model keeps failing."),
+    )
 
     shape = ModelDefinition
     sections = {
         _("Endpoint"): ["name", "base_url", "model", "timeout_seconds", "notice"],
         _("API key"): ["secret", "remove_secret"],
+        _("In a run"): ["context_tokens", "fallback"],
     }
+
+    def prepare(self) -> None:
+        super().prepare()
+        others = LanguageModel.objects.exclude(name=self.initial.get("name"))
+        self.offer_names("fallback", others.values_list("name", flat=True), none=_("None"))
 
 
 class LanguageModelAdmin(FormAdmin):

@@ -81,12 +81,24 @@ class ModelDefinition(Part):
     timeout_seconds: Annotated[float, Field(gt=0, le=1800), NUMBER] = 180
     extra: Annotated[dict[str, Any], AfterValidator(_extra)] = {}
     notice: Text = ""
+    fallback: Name | None = None
+    context_tokens: Annotated[int, Field(ge=2000, le=10_000_000), NUMBER] = 32_000
 
 
 class ListDefinition(Part):
     name: Name
     description: Text = ""
     values: tuple[Annotated[bool | int | float | str, BeforeValidator(_plain_value)], ...] = ()
+
+
+class Limits(Part):
+    """What a run may spend on one message of its user."""
+
+    steps: Annotated[int, Field(ge=1, le=500), NUMBER] = 20
+    tokens: Annotated[int, Field(ge=1, le=100_000_000), NUMBER] = 200_000
+    seconds: Annotated[int, Field(ge=1, le=86_400), NUMBER] = 600
+    corrections: Annotated[int, Field(ge=1, le=20), NUMBER] = 3
+    repeats: Annotated[int, Field(ge=1, le=100), NUMBER] = 3
 
 
 class AgentDefinition(Part):
@@ -99,6 +111,7 @@ class AgentDefinition(Part):
     allowed_groups: tuple[Line, ...] = ()
     acts_for: tuple[Line, ...] = ()
     suggestions: tuple[Line, ...] = ()
+    limits: Limits = Limits()
 
     @property
     def label(self) -> str:
