@@ -9,9 +9,10 @@ from django.utils.translation import gettext as _
 from skills.catalog.contracts import Schema
 from skills.catalog.definitions.schemas import types_of, walk
 from skills.catalog.definitions.skill import SkillDefinition
+from skills.catalog.finding.briefs import LONGEST_BRIEF
+from skills.catalog.tokens import count_tokens
 from skills.catalog.tools import brief
 
-LONGEST_BRIEF = 100  # tokens
 HAN = r"[\u3400-\u9fff]"
 
 READS = "get|list|look|lookup|find|search|show|read|fetch|check|query|view|count|track|retrieve"
@@ -50,12 +51,6 @@ class Advice:
 def advise(skill: SkillDefinition) -> list[Advice]:
     advisers = (_on_name, _on_triggers, _on_parameters, _on_samples, _on_length, _on_mixing)
     return [advice for adviser in advisers for advice in adviser(skill)]
-
-
-def estimate_tokens(text: str) -> int:
-    """A rule of thumb, as each model counts differently: a Chinese character or four others."""
-    others, characters = re.subn(HAN, "", text)
-    return characters + round(len(others) / 4)
 
 
 def _on_name(skill: SkillDefinition) -> Iterator[Advice]:
@@ -123,7 +118,7 @@ def _on_samples(skill: SkillDefinition) -> Iterator[Advice]:
 
 
 def _on_length(skill: SkillDefinition) -> Iterator[Advice]:
-    if (tokens := estimate_tokens(brief(skill))) > LONGEST_BRIEF:
+    if (tokens := count_tokens(brief(skill))) > LONGEST_BRIEF:
         message = _(
             "The description, the two “when” lines and the first samples come to about %(tokens)d "
             "tokens. An agent reads them on every turn, so aim for %(most)d."

@@ -3,7 +3,7 @@
 from typing import Any
 
 from audit.masking import Mask
-from skills.catalog.definitions.skill import Sample, SkillDefinition
+from skills.catalog.definitions.skill import SkillDefinition
 
 SAMPLES_SHOWN = 3
 
@@ -19,11 +19,13 @@ def brief(skill: SkillDefinition) -> str:
         lines.append(f"Use when: {skill.use_when}")
     if skill.avoid_when:
         lines.append(f"Do not use when: {skill.avoid_when}")
-    mask = Mask(frozenset(skill.sensitive)).learning([sample.params for sample in skill.samples])
-    lines += [mask.hide_text(_example(sample)) for sample in skill.samples[:SAMPLES_SHOWN]]
+    # Without their arguments, which a small model would copy.
+    for text, trigger in inputs_of_samples(skill)[:SAMPLES_SHOWN]:
+        lines.append(f"{'Example' if trigger else 'Not for'}: {text}")
     return "\n".join(lines)
 
 
-def _example(sample: Sample) -> str:
-    # Without its arguments, which a small model would copy.
-    return f"{'Example' if sample.trigger else 'Not for'}: {sample.user_input}"
+def inputs_of_samples(skill: SkillDefinition) -> list[tuple[str, bool]]:
+    """What each sample's user says, without sensitive values, and whether it should trigger."""
+    mask = Mask(frozenset(skill.sensitive)).learning([sample.params for sample in skill.samples])
+    return [(mask.hide_text(sample.user_input), sample.trigger) for sample in skill.samples]

@@ -40,7 +40,7 @@ def taking(name, **schema):
             {"samples": [{"user_input": "a"}, {"user_input": "b", "trigger": False}]},
             ["few_samples"],
         ),
-        ({"description": "word " * 80}, ["long_brief"]),
+        ({"description": "word " * 100}, ["long_brief"]),
         ({"description": "订单" * 45}, ["long_brief"]),
         ({"description": "Looks up an order and refunds it."}, ["mixed"]),
         ({"description": "查询订单并修改地址。"}, ["mixed"]),
