@@ -1,32 +1,60 @@
 """Filling the search index, after the fact, so that writing an event stays cheap."""
 
-from collections.abc import Iterable
+import json
+import re
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import Any
 
 from django.db import connection, transaction
 
-from audit import jsontext
+from audit import jsontext, periods
 from audit.locks import lock
 from audit.models import Event, Pending, SearchEntry
 from audit.tokens import facet, fold, tokens
 
-BATCH = 2000
-LONGEST_TEXT = 50_000  # characters; keeps the tokens under tsvector's limit of 1 MB
-FILTERED_FACTS = ("skill", "agent")
-
-INSERT = """
-    INSERT INTO audit_searchentry (event_id, time, text, tokens)
-    VALUES (%s, %s, %s, array_to_tsvector(%s::text[]))
-"""
+BATCH = 200  # a search may have to wait for one
+BATCHES_PER_SWEEP = 25
+LONGEST_REMEMBERED = 100  # characters
+OUTCOMES = (
+    *("succeeded", "failed", "refused", "unknown"),
+    *("approved", "rejected", "expired", "cancelled"),
+)
+# The facts that each filter looks at.
+FILTERED_FACTS = {
+    "skill": ("skill",),
+    "version": ("version",),
+    "risk": ("risk",),
+    "agent": ("agent",),
+    "person": ("person", "requester"),
+}
+ESCAPES = re.compile(r"(?:\\u[0-9a-fA-F]{4})+")
+COPY = "COPY audit_searchentry (event_id, time, text, tokens, facets) FROM STDIN"
 
 
 def index_pending() -> None:
-    """Index the oldest batch of events that search does not know yet."""
+    """The scheduler's sweep. It ends even under a flood, so that the scheduler can stop."""
+    for _ in range(BATCHES_PER_SWEEP):
+        if not index_batch():
+            return
+
+
+def index_backlog() -> None:
+    """Index every event that has been committed by now, however many are waiting."""
+    last = Pending.objects.order_by("pk").last()
+    while last and Pending.objects.filter(pk__lte=last.pk).exists():
+        index_batch()
+
+
+def index_batch() -> bool:
+    """Index the oldest events that search does not know yet, and tell whether more are waiting."""
     if not Pending.objects.exists():
-        return
+        return False
     with transaction.atomic():
         lock("audit.indexing")
-        reindex(Pending.objects.order_by("pk").values_list("pk", flat=True)[:BATCH])
+        numbers = list(Pending.objects.order_by("pk").values_list("pk", flat=True)[: BATCH + 1])
+        reindex(numbers[:BATCH])
+    return len(numbers) > BATCH
 
 
 @transaction.atomic
@@ -35,27 +63,75 @@ def reindex(numbers: Iterable[int]) -> None:
     # Without the lock, an indexer that read a payload before its erasure could write it back.
     lock("audit.indexing")
     numbers = list(numbers)
-    events = Event.objects.filter(pk__in=numbers).select_related("payload")
     SearchEntry.objects.filter(pk__in=numbers).delete()
-    with connection.cursor() as cursor:
-        cursor.executemany(INSERT, [_entry(event) for event in events])
+    add_entries(list(Event.objects.filter(pk__in=numbers).select_related("payload").order_by("pk")))
     Pending.objects.filter(pk__in=numbers).delete()
 
 
+def add_entries(events: list[Event]) -> None:
+    with connection.cursor() as cursor, connection.wrap_database_errors, cursor.copy(COPY) as copy:
+        for event in events:
+            copy.write_row(_entry(event))
+
+
+def outcome_of(event: Event) -> str:
+    """How the event says that a call, a run or an approval ended; empty if it does not."""
+    said = event.facts.get("outcome") or event.type.partition(".")[2]
+    return str(said) if said in OUTCOMES else ""
+
+
+def unescaped(text: str) -> str:
+    """Many backends write 退款 as \\u9000\\u6b3e, which nobody would search for."""
+    if "\\u" not in text:
+        return text
+    return jsontext.storable(ESCAPES.sub(lambda found: json.loads(f'"{found[0]}"'), text))
+
+
 def _entry(event: Event) -> tuple[Any, ...]:
-    parts = [event.id, event.type, *event.subjects.values()]
-    # Short values first: if the text must be cut, a huge reply loses its tail and nothing else.
-    parts += sorted({jsontext.as_text(leaf) for leaf in jsontext.leaves(event.facts)}, key=len)
-    text = fold(jsontext.storable("\n".join(parts)))[:LONGEST_TEXT]
-    return event.number, event.time, text, list({*tokens(text), *_facets(event)})
+    said = {event.id, event.type, event.actor_id, *event.subjects.values()}
+    _collect(list(event.facts.values()), said)
+    lines = [_remembered(it) if len(it) <= LONGEST_REMEMBERED else _line(it) for it in said]
+    text = "\n".join(folded for folded, _tokens in lines)
+    held = set[str]().union(*(its_tokens for _folded, its_tokens in lines))
+    facets = {*_facets(event), *periods.facets_of(event.time)}
+    return event.number, event.time, text, _array(held), _array(map(str, facets))
 
 
-def _facets(event: Event) -> list[str]:
-    return [
-        facet("type", event.type),
-        facet("type", event.type.partition(".")[0]),
-        facet("actor", event.actor_id),
-        *([] if event.is_erased else [facet("actor", event.facts["actor"]["name"])]),
-        *(facet("subject", id) for id in event.subjects.values()),
-        *(facet(name, str(event.facts[name])) for name in FILTERED_FACTS if name in event.facts),
-    ]
+def _collect(value: Any, texts: set[str]) -> None:
+    """Gather every string, number and key inside a value."""
+    if isinstance(value, dict):
+        texts.update(value)
+        value = list(value.values())
+    if isinstance(value, list):
+        for item in value:
+            _collect(item, texts)
+    elif value is not None:
+        texts.add(str(value))
+
+
+def _line(text: str) -> tuple[str, list[str]]:
+    spellings = dict.fromkeys([jsontext.storable(text), jsontext.storable(unescaped(text))])
+    folded = " ".join(fold(" ".join(spellings)).split())
+    return folded, [str(token) for token in tokens(folded)]
+
+
+# The events of a call repeat its ids and arguments, and all calls repeat the same few names.
+_remembered = lru_cache(maxsize=4096)(_line)
+
+
+def _array(numbers: Iterable[str]) -> str:
+    # Spelled here, as psycopg would adapt the hundreds of numbers one by one.
+    return f"{{{','.join(numbers)}}}"
+
+
+def _facets(event: Event) -> Iterator[int]:
+    facts, actor = event.facts, event.facts.get("actor", {})
+    values = {name: [facts.get(it) for it in names] for name, names in FILTERED_FACTS.items()}
+    values["type"] = [event.type, event.type.partition(".")[0]]
+    values["outcome"] = [outcome_of(event)]
+    values["subject"] = list(event.subjects.values())
+    values["actor"] = [event.actor_id, actor.get("name")]
+    values["person"] += [event.subjects.get(kind) for kind in FILTERED_FACTS["person"]]
+    if event.actor_id.startswith("person_"):
+        values["person"] += values["actor"]
+    return (facet(name, value) for name, its in values.items() for value in its if value)

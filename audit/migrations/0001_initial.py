@@ -1,5 +1,5 @@
+import django.contrib.postgres.fields
 import django.contrib.postgres.indexes
-import django.contrib.postgres.search
 import django.db.models.deletion
 from django.db import migrations, models
 
@@ -66,14 +66,27 @@ class Migration(migrations.Migration):
                 ),
                 ("time", models.DateTimeField()),
                 ("text", models.TextField()),
-                ("tokens", django.contrib.postgres.search.SearchVectorField()),
+                (
+                    "tokens",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.IntegerField(), size=None
+                    ),
+                ),
+                (
+                    "facets",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.BigIntegerField(), size=None
+                    ),
+                ),
             ],
             options={
                 "indexes": [
                     django.contrib.postgres.indexes.GinIndex(
-                        fields=["tokens"], name="search_tokens"
+                        fields=["tokens", "facets"],
+                        gin_pending_list_limit=512,
+                        name="search_tokens",
                     ),
-                    models.Index(fields=["time", "event"], name="search_order"),
+                    models.Index(fields=["time"], name="search_extent"),
                 ],
             },
         ),

@@ -22,6 +22,10 @@ END $$;
 
 CREATE TRIGGER note_pending AFTER INSERT ON audit_event
     FOR EACH ROW EXECUTE FUNCTION audit_note_pending();
+
+-- Hashes do not compress, and statistics on them cost time and tell the planner nothing.
+ALTER TABLE audit_searchentry SET (toast_tuple_target = 8160),
+    ALTER tokens SET STORAGE EXTERNAL, ALTER tokens SET STATISTICS 0, ALTER facets SET STATISTICS 0;
 """
 
 

@@ -1,7 +1,7 @@
 """The search index, which can be rebuilt from the events."""
 
+from django.contrib.postgres.fields import ArrayField
 from django.contrib.postgres.indexes import GinIndex
-from django.contrib.postgres.search import SearchVectorField
 from django.db import models
 
 from audit.models.events import Event
@@ -21,13 +21,15 @@ class SearchEntry(models.Model):
 
     event = models.OneToOneField(Event, models.DO_NOTHING, primary_key=True, db_constraint=False)
     time = models.DateTimeField()
-    text = models.TextField()
-    tokens = SearchVectorField()
+    text = models.TextField()  # folded, a value to a line
+    tokens = ArrayField(models.IntegerField())
+    facets = ArrayField(models.BigIntegerField())
 
     class Meta:
         indexes = [
-            GinIndex(fields=["tokens"], name="search_tokens"),
-            models.Index(fields=["time", "event"], name="search_order"),
+            # Every query reads the whole pending list, so it is kept to an eighth of the usual.
+            GinIndex(fields=["tokens", "facets"], name="search_tokens", gin_pending_list_limit=512),
+            models.Index(fields=["time"], name="search_extent"),
         ]
 
     def __str__(self) -> str:
