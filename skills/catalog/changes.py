@@ -9,6 +9,8 @@ from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.numbering import contract_changes
 from skills.catalog.references import destination_of
 
+AS_IN_THE_EDITOR = str.maketrans("{}", "[]")
+
 
 def in_words(old: SkillDefinition | None, new: SkillDefinition) -> list[str]:
     if not old:
@@ -45,7 +47,7 @@ def _plain_values(skill: SkillDefinition) -> dict[str, str]:
         _("Domain"): skill.domain,
         _("Risk"): risks[skill.risk],
         _("Reaches"): destination_of(skill).name,
-        _("Request"): f"{http.method} {http.path}" if http else "",
+        _("Request"): f"{http.method} {http.path.translate(AS_IN_THE_EDITOR)}" if http else "",
         _("Only for"): ", ".join(skill.allowed_groups),
         _("Approved by"): approvers if is_high else "",
         _("Approvers needed"): str(terms.quorum) if is_high else "",

@@ -2,8 +2,8 @@
 
 from playwright.sync_api import expect
 
-from tests.support.calls import grant
 from tests.support.editor import add_row, fill
+from tests.support.library import SUPPORT, changed, define
 from tests.support.servers import calls
 
 ORDER = {"order_id": "A-1001"}
@@ -41,7 +41,7 @@ def test_a_skill_lives_its_whole_life_without_a_brace(cast, browse, backend, mod
     assert shows_no_json(page)
     page.get_by_role("button", name="Publish", exact=True).click()
     expect(page.get_by_text("The first version.")).to_be_visible()
-    grant("look_up_an_order")
+    define(changed(SUPPORT, skills=["look_up_an_order"]))
     assert versions_used(cast) == {"1.0.0"}
 
     page.get_by_role("link", name="Draft", exact=True).click()

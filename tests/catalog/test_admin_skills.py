@@ -55,7 +55,7 @@ def test_the_publish_page_gives_the_number_the_reason_and_the_diff(cast):
     page.submit(note="A lower limit")
     cast.reviewer.decide(request_of(ISSUE_REFUND))
     version = cast.auditor.console.get(admin_url("catalog_skill_version", refund(), refund().live))
-    assert "Changes since 1.0.0" in version.text
+    assert "What changed since 1.0.0" in version.text
     assert "published already" in page.submit(note="Again").errors["__all__"]
 
 

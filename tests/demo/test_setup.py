@@ -21,7 +21,7 @@ FIRST, SECOND = "http://127.0.0.1:9101", "http://127.0.0.1:9102"
 
 
 @pytest.fixture(autouse=True)
-def data_dir(settings, tmp_path):
+def own_data_dir(settings, tmp_path):
     settings.DATA_DIR = tmp_path
     return tmp_path
 
@@ -41,14 +41,14 @@ def define(text):
     apply(read_documents(text.encode(), "mine.yaml"), actor=SYSTEM, publish=False)
 
 
-def test_the_first_start_publishes_the_library_and_prints_a_sign_in_for_each_role(data_dir):
+def test_the_first_start_publishes_the_library_and_prints_a_sign_in_for_each_role(tmp_path):
     printed = passwords(set_up())
 
     people = [authenticate(username=name, password=word) for name, word in printed.items()]
     assert {role for person in people for role in person.roles} == set(Role.values)
     assert Skill.objects.filter(live__isnull=False).count() == 8
     assert "script" in LanguageModel.objects.get(name="default").definition.notice
-    assert stat.S_IMODE((data_dir / "demo-passwords.json").stat().st_mode) == 0o600
+    assert stat.S_IMODE((tmp_path / "demo-passwords.json").stat().st_mode) == 0o600
 
 
 def test_a_second_start_prints_the_same_and_changes_nothing():

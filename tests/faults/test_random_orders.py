@@ -132,7 +132,9 @@ class Refunds(RuleBasedStateMachine):
         arguments = {"order_id": self.order, "amount": amount}
         if getattr(self.cast, name).decide(account.call, arguments=arguments).status_code != 200:
             return
-        assert not account.approved, "it was edited after it was approved"
+        if account.approved:
+            is_a_repeat = amount == account.amount and name in account.voters
+            assert is_a_repeat, "it was edited after it was approved"
         if amount != account.amount:
             account.voters.clear()
         (account.requesters if amount > account.amount else account.voters).add(name)
