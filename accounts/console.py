@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import Any, cast
+from typing import Any, TypeVar, cast
 
 from django.contrib import admin
 from django.contrib.auth.decorators import login_required
 from django.core.exceptions import PermissionDenied
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import render
 from django.views.decorators.cache import never_cache
 from django_stubs_ext import StrOrPromise
@@ -16,23 +16,24 @@ from unfold.admin import ModelAdmin
 from accounts.models import Person, Role
 
 View = Callable[..., HttpResponse]
+AnyView = TypeVar("AnyView", bound=Callable[..., HttpResponseBase])
 
 
 def viewer(request: HttpRequest) -> Person:
     return cast(Person, request.user)
 
 
-def page(*roles: Role) -> Callable[[View], View]:
+def page(*roles: Role) -> Callable[[AnyView], AnyView]:
     """Admit signed-in people; if roles are named, only those with one of them."""
 
-    def decorate(view: View) -> View:
+    def decorate(view: AnyView) -> AnyView:
         @wraps(view)
-        def guarded(request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        def guarded(request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
             if roles and not viewer(request).has_role(*roles):
                 raise PermissionDenied
             return view(request, *args, **kwargs)
 
-        return never_cache(login_required(guarded))
+        return cast(AnyView, never_cache(login_required(guarded)))
 
     return decorate
 

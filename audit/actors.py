@@ -1,7 +1,9 @@
 """Who did something. Every change names its actor; the system is one too."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import astuple, dataclass
+from typing import Any, Literal
+
+from audit.jsontext import JSONTextField
 
 
 @dataclass(frozen=True)
@@ -13,3 +15,14 @@ class Actor:
 
 SYSTEM = Actor("system", "system", "system")
 OPERATOR = Actor("system", "operator", "operator")  # whoever has the command line
+VISITOR = Actor("system", "visitor", "visitor")  # whoever is at the sign-in page
+
+
+class ActorField(JSONTextField):
+    """Who asked for something that is done later."""
+
+    def get_prep_value(self, value: Any) -> str | None:
+        return super().get_prep_value(astuple(value))
+
+    def from_db_value(self, value: str | None, *_: object) -> Actor:
+        return Actor(*super().from_db_value(value))

@@ -9,17 +9,15 @@ from typing import Any
 from django.db import connection, transaction
 
 from audit import jsontext, periods
+from audit.exceptions import kinds_of
 from audit.locks import lock
 from audit.models import Event, Pending, SearchEntry
 from audit.tokens import facet, fold, tokens
+from audit.types import OUTCOMES
 
 BATCH = 200  # a search may have to wait for one
 BATCHES_PER_SWEEP = 25
 LONGEST_REMEMBERED = 100  # characters
-OUTCOMES = (
-    *("succeeded", "failed", "refused", "unknown"),
-    *("approved", "rejected", "expired", "cancelled"),
-)
 # The facts that each filter looks at.
 FILTERED_FACTS = {
     "skill": ("skill",),
@@ -29,6 +27,7 @@ FILTERED_FACTS = {
     "person": ("person", "requester"),
 }
 ESCAPES = re.compile(r"(?:\\u[0-9a-fA-F]{4})+")
+ALL_PENDING = "INSERT INTO audit_pending SELECT number FROM audit_event ON CONFLICT DO NOTHING"
 COPY = "COPY audit_searchentry (event_id, time, text, tokens, facets) FROM STDIN"
 
 
@@ -44,6 +43,13 @@ def index_backlog() -> None:
     last = Pending.objects.order_by("pk").last()
     while last and Pending.objects.filter(pk__lte=last.pk).exists():
         index_batch()
+
+
+def rebuild() -> None:
+    """Index every event afresh."""
+    with connection.cursor() as cursor:
+        cursor.execute(ALL_PENDING)
+    index_backlog()
 
 
 def index_batch() -> bool:
@@ -77,7 +83,7 @@ def add_entries(events: list[Event]) -> None:
 def outcome_of(event: Event) -> str:
     """How the event says that a call, a run or an approval ended; empty if it does not."""
     said = event.facts.get("outcome") or event.type.partition(".")[2]
-    return str(said) if said in OUTCOMES else ""
+    return said if isinstance(said, str) and said in OUTCOMES else ""
 
 
 def unescaped(text: str) -> str:
@@ -129,6 +135,7 @@ def _facets(event: Event) -> Iterator[int]:
     values = {name: [facts.get(it) for it in names] for name, names in FILTERED_FACTS.items()}
     values["type"] = [event.type, event.type.partition(".")[0]]
     values["outcome"] = [outcome_of(event)]
+    values["exception"] = list(kinds_of(event))
     values["subject"] = list(event.subjects.values())
     values["actor"] = [event.actor_id, actor.get("name")]
     values["person"] += [event.subjects.get(kind) for kind in FILTERED_FACTS["person"]]

@@ -16,6 +16,7 @@ from audit.masking import Mask
 from audit.types import EVENT_TYPES
 
 FORMAT = 1
+TIME_FORMAT = "%Y-%m-%dT%H:%M:%S.%fZ"
 LONGEST_FACT = 32_000  # characters
 SMALLEST_SHARE = 200
 # No caller writes these. Masking them would let a "card" of `approve` blot out a vote.
@@ -53,7 +54,7 @@ class Trail:
             {
                 "format": FORMAT,
                 "id": event_id,
-                "time": time.strftime("%Y-%m-%dT%H:%M:%S.%fZ"),
+                "time": time.strftime(TIME_FORMAT),
                 "type": event_type,
                 "actor": actor.id,
                 "subjects": {kind: id for kind, id in self.subjects.items() if id},

@@ -19,7 +19,18 @@ from audit.periods import Stretch, outwards
 from audit.tokens import facet, fold, requirements
 
 TERM = re.compile(r'"([^"]+)"|“([^”]+)”|(\S+)')
-FACETS = ("type", "outcome", "person", "actor", "agent", "skill", "version", "risk", "subject")
+FACETS = (
+    "type",
+    "outcome",
+    "person",
+    "actor",
+    "agent",
+    "skill",
+    "version",
+    "risk",
+    "exception",
+    "subject",
+)
 MOST_SORTED = 300  # a stretch with more matches than this is read in halves
 CHUNK = 100  # events in memory at once
 
@@ -45,6 +56,7 @@ class Query:
     skill: str = ""
     version: str = ""
     risk: str = ""
+    exception: str = ""  # one of audit.exceptions.KINDS
     subject: str = ""  # the id of a call, a run, an approval or anything else
     since: datetime | None = None
     until: datetime | None = None
@@ -82,6 +94,10 @@ def every_match(query: Query, *, oldest_first: bool = False) -> Iterator[list[Ev
     places = _places(query, None, oldest_first)
     while chunk := list(islice(places, CHUNK)):
         yield _events_at(chunk)
+
+
+def count(query: Query, *, most: int) -> int:
+    return sum(1 for _place in islice(_places(query, None, oldest_first=False), most))
 
 
 def _place_of(event_id: str | None) -> Place | None:

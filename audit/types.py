@@ -72,4 +72,17 @@ EVENT_TYPES = {
     "log.exported": _("Log exported"),
     "log.verified": _("Log verified"),
     "log.erased": _("Payloads erased"),
+    "log.erasure_requested": _("Erasure requested"),
+    "log.retention_set": _("Retention set"),
+    "log.restored": _("Restore accepted"),
+}
+OUTCOMES = {
+    "succeeded": _("Succeeded"),
+    "failed": _("Failed"),
+    "refused": _("Refused"),
+    "unknown": _("Unknown"),
+    "approved": _("Approved"),
+    "rejected": _("Rejected"),
+    "expired": _("Expired"),
+    "cancelled": _("Cancelled"),
 }

@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.metadata import version
+from itertools import pairwise
 
 import django
 from django.core.management import execute_from_command_line, get_commands
@@ -28,14 +29,25 @@ def main() -> None:
     with clean_exit():
         if arguments[0] in ("version", "--version"):
             print(version("countersign"))
-        elif arguments[0] in HELP or {"--help", "-h"} & set(arguments):
-            _show_help(arguments)
+        elif _asks_for_help(arguments) or _verifies_an_export(arguments):
+            _run_without_an_instance(arguments)
         else:
             _run(arguments)
 
 
-def _show_help(arguments: list[str]) -> None:
-    # Loading the settings creates keys, and asking for help should leave nothing behind.
+def _asks_for_help(arguments: list[str]) -> bool:
+    return arguments[0] in HELP or bool({"--help", "-h"} & set(arguments))
+
+
+def _verifies_an_export(arguments: list[str]) -> bool:
+    return arguments[:2] == ["audit", "verify"] and any(
+        not word.startswith("-") and before not in ("--checkpoint", "--key")
+        for before, word in pairwise(arguments[1:])
+    )
+
+
+def _run_without_an_instance(arguments: list[str]) -> None:
+    # Loading the settings creates keys, and these commands should leave nothing behind.
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["COUNTERSIGN_DATA_DIR"] = scratch
         django.setup()

@@ -21,6 +21,7 @@ STATUS_OF_REFUSAL = {
     "closed": 409,
     "conflict": 409,
     "held": 409,
+    "log_altered": 409,
     "paused": 409,
     "stale_digest": 409,
     "too_large": 413,

@@ -13,6 +13,7 @@ BASE_DIR = Path(__file__).resolve().parent.parent
 DATA_DIR = instance.data_dir()
 SECRET_KEY = instance.secret("django")
 ENCRYPTION_KEY = instance.secret("encryption")
+AUDIT_KEY = instance.secret("audit")
 SOLO = environment.flag("COUNTERSIGN_SOLO")
 LEASE_SECONDS = environment.seconds("COUNTERSIGN_LEASE_SECONDS", default=30)
 PUBLIC_URL = environment.origin("COUNTERSIGN_URL", default="http://127.0.0.1:8000")
@@ -101,6 +102,9 @@ DATA_UPLOAD_MAX_NUMBER_FIELDS = 10_000  # the skill editor posts ten for each pa
 # What the scheduler calls, and how many seconds apart.
 PERIODIC_JOBS = {
     "audit.indexing.index_pending": 1.0,
+    "audit.proof.sealing.seal_pending": 1.0,
+    "audit.proof.verifications.sweep": 60.0,
+    "audit.erasing.sweep": 2.0,
     "approvals.deadlines.sweep": 1.0,
     "approvals.notifications.outbox.sweep": 1.0,
     "approvals.notifications.outbox.prune": 60.0,

@@ -33,6 +33,9 @@ api = [
     path("approvals/<slug:id>", approvals.ApprovalDetail.as_view()),
     path("approvals/<slug:id>/decisions", approvals.Decisions.as_view()),
     path("audit/events", audit.Events.as_view()),
+    path("audit/events/<slug:id>/receipt", audit.Receipt.as_view()),
+    path("audit/export", audit.Export.as_view()),
+    path("audit/checkpoint", audit.Checkpoint.as_view()),
     path(
         "openapi.json",
         SpectacularAPIView.as_view(renderer_classes=[OpenApiJsonRenderer2]),

@@ -26,12 +26,17 @@ class Event(models.Model):
         return str(EVENT_TYPES.get(self.type, self.type))
 
     @cached_property
-    def subjects(self) -> dict[str, str]:
-        return dict(json.loads(self.header)["subjects"])
+    def fields(self) -> dict[str, Any]:
+        """What the header says."""
+        return dict(json.loads(self.header))
 
-    @cached_property
+    @property
+    def subjects(self) -> dict[str, str]:
+        return dict(self.fields["subjects"])
+
+    @property
     def actor_id(self) -> str:
-        return str(json.loads(self.header)["actor"])
+        return str(self.fields["actor"])
 
     @property
     def is_erased(self) -> bool:

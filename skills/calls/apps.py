@@ -1,4 +1,4 @@
-"""Plugs calls into the approvals below them."""
+"""Plugs calls into the approvals and the log below them."""
 
 from django.apps import AppConfig
 
@@ -8,6 +8,10 @@ class CallsConfig(AppConfig):
 
     def ready(self) -> None:
         from approvals.handlers import HANDLERS
+        from audit.erasing import ERASERS, KEEPERS
         from skills.calls.approving import CallApprovals
+        from skills.calls.erasing import erase_calls, erase_reasons, open_calls
 
         HANDLERS["call"] = CallApprovals()
+        ERASERS.extend([erase_calls, erase_reasons])
+        KEEPERS.append(open_calls)

@@ -27,7 +27,7 @@ def latest(call: Call, entrance: Entrance) -> Call | None:
 
 
 def refresh_preview(call: Call) -> None:
-    if not call.definition.preview:
+    if not call.definition.preview or call.is_erased:
         return
     preview = current_preview(call)
     if not preview or preview.created_at < timezone.now() - PREVIEW_LASTS:
@@ -60,7 +60,7 @@ def run_check(call: Call) -> Call | None:
 def can_be_undone(call: Call) -> bool:
     """Its undo may need the backend's answer, which a call that was settled as done lacks."""
     is_possible = call.state == State.SUCCEEDED and call.definition.undo is not None
-    return is_possible and isinstance(_arguments(call, Entrance.UNDO), dict)
+    return is_possible and not call.is_erased and isinstance(_arguments(call, Entrance.UNDO), dict)
 
 
 def undo(call: Call, *, person: Person, key: Key | None = None, again: bool = False) -> Call:
@@ -93,6 +93,8 @@ def _check_may_review(call: Call, person: Person) -> None:
         raise Refused("forbidden", _("Only its requester or one of its reviewers can do this."))
     if call.state != State.SUCCEEDED:
         raise Refused("conflict", _("Only a call that succeeded can be kept or undone."))
+    if call.is_erased:
+        raise Refused("conflict", _("This call's details were erased."))
 
 
 def _call_companion(

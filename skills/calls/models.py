@@ -108,6 +108,9 @@ class Call(Leased):
     retryable = models.BooleanField(default=False)
     finished_at = models.DateTimeField(null=True)
     duration_ms = models.PositiveIntegerField(null=True)  # of sending, without any wait for people
+    tokens = models.PositiveBigIntegerField(default=0)  # if its action asked a model
+    closed_by = models.TextField(blank=True)  # the id of the actor who gave it its outcome
+    is_erased = models.BooleanField(default=False)
     checks = JSONTextField(null=True)  # of a try; those of a live call are only in the log
     review = models.TextField(choices=Review.choices, blank=True)
 

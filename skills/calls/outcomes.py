@@ -23,7 +23,7 @@ LISTENERS: list[Callable[[Call], None]] = []
 def finish(call: Call, verdict: Verdict, *, actor: Actor, event: str = "", **facts: Any) -> None:
     """Give a locked call its outcome."""
     _keep(call, verdict)
-    call.finished_at = timezone.now()
+    call.finished_at, call.closed_by = timezone.now(), actor.id
     if call.state == State.UNKNOWN:
         _await_settling(call)
         announce_call(call, Occasion.ANSWERED_LATE if call.late_answer else Occasion.UNKNOWN)

@@ -70,6 +70,7 @@ def send(call: Call, destination: Destination, *, since: float) -> Call:
             current.hide(call.mask)
             if current.state == State.RUNNING and current.lease == call.lease:
                 current.duration_ms = duration_ms
+                current.tokens = sum(reply.get("tokens", 0) for reply in replies)
                 finish(current, verdict, actor=SYSTEM, **facts)
             else:
                 note_late_answer(current, verdict, **facts)

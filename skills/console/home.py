@@ -13,6 +13,7 @@ from accounts.models import Person, Role
 from approvals.cards import Tone
 from approvals.eligibility import waiting_for
 from approvals.pages.queue import lines, recently_approved_by
+from audit.proof.verifications import last_verification
 from skills.catalog.models import Agent, Connection, LanguageModel, Skill
 from skills.console.runs import with_outcomes
 from skills.console.workload import counts_for
@@ -43,6 +44,7 @@ def home(request: HttpRequest) -> HttpResponse:
         title=_("Today"),
         tasks=[*_decisions(person), *_authoring(person), *_setting_up(person), *_asking(person)],
         waiting=lines(waiting_for(person).order_by("created_at")[:FEW], person),
+        verification=person.has_role(Role.AUDITOR) and last_verification(),
         recent=recently_approved_by(person),
         runs=with_outcomes(requests.visible_to(person).order_by("-created_at")[:FEW]),
     )

@@ -36,7 +36,13 @@ MENU = {
     _("History"): [
         Item(_("Runs"), "forum", "runs", tuple(Role)),
         Item(_("Calls"), "swap_horiz", "calls", tuple(Role)),
+    ],
+    _("Oversight"): [
         Item(_("Audit log"), "manage_search", "audit_log", (AUDITOR,)),
+        Item(_("Dashboard"), "monitoring", "dashboard", (AUDITOR, ADMIN)),
+        Item(_("Exceptions"), "flag", "exceptions", (AUDITOR,)),
+        Item(_("Proof"), "verified", "audit_proof", (AUDITOR,)),
+        Item(_("Retention"), "auto_delete", "retention", (ADMIN,)),
     ],
     _("Catalog"): [
         Item(_("Skills"), "extension", "admin:catalog_skill_changelist", (AUTHOR, ADMIN, AUDITOR)),

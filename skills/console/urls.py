@@ -5,7 +5,7 @@ from django.urls import include, path
 from skills.console import calls, runs, workload
 
 urlpatterns = [
-    path("audit/", include("skills.console.audit.urls")),
+    path("", include("skills.console.audit.urls")),
     path("", include("skills.console.oversight.urls")),
     path("counts/", workload.counts, name="counts"),
     path("ask/", runs.ask, name="ask"),

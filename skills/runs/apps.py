@@ -1,4 +1,4 @@
-"""Plugs runs into the calls below them."""
+"""Plugs runs into the calls and the log below them."""
 
 from django.apps import AppConfig
 
@@ -7,7 +7,11 @@ class RunsConfig(AppConfig):
     name = "skills.runs"
 
     def ready(self) -> None:
+        from audit.erasing import ERASERS, KEEPERS
         from skills.calls.outcomes import LISTENERS
+        from skills.runs.erasing import erase_runs, open_runs
         from skills.runs.states import resume_runs_waiting_for
 
         LISTENERS.append(resume_runs_waiting_for)
+        ERASERS.append(erase_runs)
+        KEEPERS.append(open_runs)

@@ -135,7 +135,9 @@ def _ask_model(transcript: Transcript) -> None:
         return
     message = tidied(completion.message, [it.id for it in transcript.tool_calls])
     with _fenced(run):
-        transcript.add(Step.Kind.MODEL, message, truncated=completion.truncated)
+        transcript.add(
+            Step.Kind.MODEL, message, truncated=completion.truncated, tokens=completion.tokens
+        )
         run.tokens += completion.tokens
         run.save(update_fields=["tokens"])
         if "tool_calls" in message:

@@ -36,6 +36,7 @@ class Run(Leased):
     message = models.TextField(blank=True)  # Countersign's own word on its state or its answer
     tokens = models.PositiveBigIntegerField(default=0)
     takeovers = models.PositiveSmallIntegerField(default=0)  # since its last step
+    is_erased = models.BooleanField(default=False)
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
@@ -63,7 +64,10 @@ class Run(Leased):
 
     @property
     def has_ended(self) -> bool:
-        return self.state in (Run.State.SUCCEEDED, Run.State.FAILED, Run.State.CANCELLED)
+        return self.state in ENDED
+
+
+ENDED = (Run.State.SUCCEEDED, Run.State.FAILED, Run.State.CANCELLED)
 
 
 class Step(models.Model):
@@ -79,6 +83,7 @@ class Step(models.Model):
     # As the model sees it. A call's has no content until the call is settled.
     message = JSONTextField()
     truncated = models.BooleanField(default=False)
+    tokens = models.PositiveBigIntegerField(default=0)
     call = models.ForeignKey(Call, models.PROTECT, null=True, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)
 

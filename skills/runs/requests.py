@@ -69,7 +69,8 @@ def start(
 
 def may_reply(transcript: Transcript) -> bool:
     states = (Run.State.SUCCEEDED, Run.State.FAILED, Run.State.NEEDS_ATTENTION)
-    return transcript.run.state in states and not transcript.is_mid_turn
+    run = transcript.run
+    return run.state in states and not (run.is_erased or transcript.is_mid_turn)
 
 
 @transaction.atomic

@@ -25,11 +25,12 @@ class Transcript:
         *,
         call: Call | None = None,
         truncated: bool = False,
+        tokens: int = 0,
     ) -> None:
         """Store a step. The caller holds the run's lock."""
         number = len(self.steps) + 1
         fields = {"kind": kind, "message": message, "call": call, "truncated": truncated}
-        self.steps.append(Step.objects.create(run=self.run, number=number, **fields))
+        self.steps.append(Step.objects.create(run=self.run, number=number, tokens=tokens, **fields))
 
     def of_kind(self, kind: Step.Kind) -> list[Step]:
         return [step for step in self.steps if step.kind == kind]

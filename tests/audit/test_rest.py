@@ -36,7 +36,7 @@ def test_an_order_number_finds_the_whole_story_newest_first(cast, worker):
         ("call.sending", "system"),
         ("call.succeeded", "system"),
     ]
-    assert story[0].keys() == {"id", "time", "type", "actor", "subjects", "payload"}
+    assert story[0].keys() == {"id", "time", "type", "actor", "subjects", "payload", "erased"}
     assert story[0]["subjects"]["call"] == call["call_id"]
     assert story[0]["payload"]["responses"][0]["raw"] == '{"state": "paid"}'
 

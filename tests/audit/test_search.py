@@ -1,14 +1,17 @@
 """Finding events."""
 
 import random
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from django.utils import timezone
 
+from audit.log import Trail
 from audit.models import SearchEntry
 from audit.search import Query, search
+from tests.support.log import erase
 
+START = datetime(2026, 1, 31, tzinfo=UTC)
 NOTE = "客户要求退款，订单 A-1001 (ORD20260131X77) was Refunded to O'Neil: 100% back\0 \ud800"
 
 
@@ -77,11 +80,39 @@ def test_paging_skips_and_repeats_nothing_among_events_of_one_instant(
 
 
 @pytest.mark.parametrize("was_indexed", [True, False])
-def test_an_erased_payloads_words_leave_the_index(record, erase, was_indexed):
-    event = record(note="张伟 13800138000")
+def test_an_erased_payloads_words_leave_the_index(record, was_indexed):
+    event = record(trail=Trail({"person": "person_1"}), note="张伟 13800138000")
     if was_indexed:
         assert found("张伟") == [event]
-    erase(event)
+    erase(person_id="person_1")
     assert found("张伟") == found("1380") == []
     assert found(event.id) == found(type="list") == [event]
-    assert "张" not in str(SearchEntry.objects.values().get())
+    assert "张" not in str(list(SearchEntry.objects.values()))
+
+
+def test_every_search_agrees_with_reading_the_whole_log(record, monkeypatch):
+    """Times from one second to years apart, and pages that end anywhere among them."""
+    chance, moments = random.Random(5), {}
+    monkeypatch.setattr("audit.search.MOST_SORTED", 3)
+    for _ in range(120):
+        moment = START + timedelta(seconds=chance.random() * 16 ** chance.randint(0, 7))
+        monkeypatch.setattr(timezone, "now", lambda moment=moment: moment)
+        word = chance.choice(["退款", "发货", "refund"])
+        moments[record(note=word).id] = moment, word
+    for _ in range(25):
+        since, until = sorted(moment for moment, _word in chance.sample([*moments.values()], 2))
+        query, oldest_first = (
+            Query(chance.choice(["退", "refund", ""]), since=since, until=until),
+            chance.random() < 0.5,
+        )
+        expected = [
+            id for id, (at, word) in moments.items() if since <= at < until and query.text in word
+        ]
+        expected.sort(key=moments.get, reverse=not oldest_first)
+        seen, after = [], None
+        while not seen or after:
+            page = search(
+                query, limit=chance.randint(5, 30), after=after, oldest_first=oldest_first
+            )
+            seen, after = [*seen, [it.id for it in page.events]], page.next
+        assert [id for page in seen for id in page] == expected

@@ -4,7 +4,9 @@ import json
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from threading import Barrier
+from unittest.mock import patch
 
+from django.contrib.auth import user_logged_in
 from django.db import connection
 from django.test import Client
 
@@ -82,7 +84,8 @@ class Caller:
     def console(self):
         """A Django test client that is signed in as this person."""
         client = Client()
-        client.force_login(self.holder)
+        with patch.object(user_logged_in, "send"):  # as if before the test, so with no event
+            client.force_login(self.holder)
         return client
 
     def _headers(self):

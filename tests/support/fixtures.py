@@ -5,6 +5,7 @@ from django.apps import apps
 from django.core.management import call_command
 from django.db import connection, transaction
 
+from audit.proof import witness
 from config.health import missing_part
 from tests.support import library
 from tests.support.cast import Cast
@@ -35,6 +36,7 @@ def empty_tables():
         # Only a superuser can switch off the triggers that keep the log append-only.
         cursor.execute("SET LOCAL session_replication_role = replica")
         cursor.execute(";".join(f"DELETE FROM {table}" for table in tables if table not in kept))
+    witness.path().unlink(missing_ok=True)
     empty_broker()
 
 

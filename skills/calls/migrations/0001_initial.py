@@ -98,6 +98,9 @@ class Migration(migrations.Migration):
                 ("retryable", models.BooleanField(default=False)),
                 ("finished_at", models.DateTimeField(null=True)),
                 ("duration_ms", models.PositiveIntegerField(null=True)),
+                ("tokens", models.PositiveBigIntegerField(default=0)),
+                ("closed_by", models.TextField(blank=True)),
+                ("is_erased", models.BooleanField(default=False)),
                 ("checks", audit.jsontext.JSONTextField(null=True)),
                 (
                     "review",

@@ -1,19 +1,26 @@
 """What an auditor can ask for. The page and the REST route read it with this one form."""
 
 import re
+from collections.abc import Mapping
 from datetime import datetime, timedelta
 from typing import Any
 
 from django import forms
 from django.utils import timezone
+from django.utils.text import format_lazy
 from django.utils.translation import gettext_lazy as _
 from django_stubs_ext import StrOrPromise
 
+from audit.exceptions import KINDS
 from audit.search import Query
-from audit.types import EVENT_TYPES
+from audit.types import EVENT_TYPES, OUTCOMES
 
 LONGEST = 200
-FILTERS = ("type", "actor", "skill", "agent", "subject", "since", "until")
+FILTERS = (
+    *("since", "until", "person", "actor", "agent", "skill", "version", "risk"),
+    *("type", "outcome", "exception", "subject"),
+)
+RISKS = {"low": _("Low"), "medium": _("Medium"), "high": _("High")}
 # A query string turns the + of an unescaped +08:00 into a space.
 LOST_PLUS = re.compile(r"(?<=:\d\d)(\.\d+)? (\d\d:?\d\d)$")
 
@@ -53,6 +60,16 @@ def _name(label: StrOrPromise) -> forms.CharField:
     return forms.CharField(label=label, required=False, max_length=LONGEST)
 
 
+def _choice(label: StrOrPromise, choices: Mapping[str, StrOrPromise]) -> forms.ChoiceField:
+    message = format_lazy("{} {}.", _("It must be one of:"), ", ".join(choices))
+    return forms.ChoiceField(
+        label=label,
+        required=False,
+        choices=[("", _("Any")), *choices.items()],
+        error_messages={"invalid_choice": message},
+    )
+
+
 class SearchForm(forms.Form):
     q = forms.CharField(
         required=False,
@@ -67,7 +84,12 @@ class SearchForm(forms.Form):
         choices=_type_choices,
         error_messages={"invalid_choice": _("It must be a type of event, such as call.refused.")},
     )
-    actor = _name(_("Done by"))
+    outcome = _choice(_("Outcome"), OUTCOMES)
+    exception = _choice(_("Exception"), {name: kind.title for name, kind in KINDS.items()})
+    risk = _choice(_("Risk"), RISKS)
+    person = _name(_("Done by or for (username)"))
+    actor = _name(_("Done by (username or agent)"))
+    version = _name(_("Version"))
     skill = _name(_("Skill"))
     agent = _name(_("Agent"))
     subject = _name(_("Id of a call, run or approval"))
@@ -98,6 +120,10 @@ class SearchForm(forms.Form):
         return Query(self.cleaned_data["q"], **{name: self.cleaned_data[name] for name in FILTERS})
 
     @property
+    def as_typed(self) -> dict[str, str]:
+        return {name: self.data[name] for name in ("q", *FILTERS) if self.data.get(name)}
+
+    @property
     def paging(self) -> dict[str, Any]:
         data = self.cleaned_data
-        return {"after": data["after"], "oldest_first": data["order"] == "oldest"}
+        return {"after": data.get("after"), "oldest_first": data["order"] == "oldest"}

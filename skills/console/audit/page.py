@@ -1,12 +1,14 @@
 """The auditor's search page."""
 
-from django.http import HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.utils.translation import gettext as _
 
-from accounts.console import page, render_page
+from accounts.console import page, render_page, viewer
 from accounts.models import Role
 from audit.errors import Refused
+from audit.proof.verifications import last_verification
 from audit.search import Page, search
+from skills.console.audit.exporting import FORMATS, export
 from skills.console.audit.form import SearchForm
 from skills.console.audit.highlighting import Highlighter
 from skills.console.audit.story import chapters_of
@@ -23,7 +25,18 @@ def audit_log(request: HttpRequest) -> HttpResponse:
         status=200 if found else 400,
         form=form,
         found=found,
+        verification=last_verification(),
         chapters=chapters_of(found.events, Highlighter(form.query.terms)) if found else [],
+    )
+
+
+@page(Role.AUDITOR)
+def download(request: HttpRequest, format: str) -> HttpResponseBase:
+    if format not in FORMATS:
+        raise Http404
+    form = SearchForm(request.GET)
+    return (
+        export(form, format, actor=viewer(request).actor) if form.is_valid() else audit_log(request)
     )
 
 

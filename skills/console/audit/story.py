@@ -1,7 +1,7 @@
 """Events as a story: those about one call stand together, and say each thing once."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
@@ -12,7 +12,7 @@ from django.utils.translation import gettext_lazy as _
 from approvals.cards import Tone
 from audit.models import Event
 from skills.console.audit.highlighting import Highlighter
-from skills.console.audit.wording import is_aside, sentence_of, tone_of, values_of
+from skills.console.audit.wording import actor_names, is_aside, sentence_of, tone_of, values_of
 
 # Every event of a call repeats these. An edit changes them, and so starts a new chapter.
 ABOUT_THE_CALL = ("skill", "version", "risk", "agent", "requester", "arguments")
@@ -28,19 +28,29 @@ class Line:
     tone: Tone
     values: list[Value]
     header: SafeString
-    payload: SafeString
+    payload: SafeString | None
 
 
 @dataclass(frozen=True)
 class Chapter:
     heading: SafeString | None  # only a call has one
     values: list[Value]
+    timeline: str
     links: list[tuple[str, str]]
     lines: list[Line]
 
 
-def chapters_of(events: Iterable[Event], highlighter: Highlighter) -> list[Chapter]:
-    return [_chapter(list(group), highlighter) for _topic_of, group in groupby(events, _topic)]
+def chapters_of(
+    events: Sequence[Event], highlighter: Highlighter, *, in_full: bool = False
+) -> list[Chapter]:
+    """`in_full` is for a timeline, which shows each card and shortens nothing."""
+    teller = _Teller(highlighter, actor_names(events), in_full)
+    return [teller.chapter(list(group)) for _topic_of, group in groupby(events, _topic)]
+
+
+def timeline_of(subjects: Mapping[str, str]) -> str:
+    id = next((subjects[kind] for kind in LINKS if kind in subjects), None)
+    return reverse("timeline", args=[id]) if id else ""
 
 
 def _topic(event: Event) -> object:
@@ -49,43 +59,55 @@ def _topic(event: Event) -> object:
     return event.id
 
 
-def _chapter(events: list[Event], highlighter: Highlighter) -> Chapter:
-    first = events[0]
-    subjects = {kind: id for event in events for kind, id in event.subjects.items()}
-    shared = ABOUT_THE_CALL if "call" in subjects else ()
-    heading = first.facts.get("summary") or first.facts.get("skill") or ""
-    return Chapter(
-        heading=highlighter.excerpt(heading) if shared else None,
-        values=[
-            (label, highlighter.excerpt(text))
-            for name, label, text in values_of(first)
-            if name in shared
-        ],
-        links=[
+@dataclass(frozen=True)
+class _Teller:
+    highlighter: Highlighter
+    actors: Mapping[str, str]
+    in_full: bool
+
+    def chapter(self, events: list[Event]) -> Chapter:
+        first = events[0]
+        subjects = {kind: id for event in events for kind, id in event.subjects.items()}
+        shared = ABOUT_THE_CALL if "call" in subjects else ()
+        heading = first.facts.get("summary") or first.facts.get("skill") or _("Erased")
+        links = [
             (str(label), reverse(kind, args=[subjects[kind]]))
             for kind, label in LINKS.items()
             if kind in subjects
-        ],
-        lines=[_line(event, shared, highlighter) for event in events],
-    )
+        ]
+        return Chapter(
+            heading=self._show(str(heading)) if shared else None,
+            values=[
+                (it, self._show(text)) for name, it, text in values_of(first) if name in shared
+            ],
+            timeline="" if self.in_full else timeline_of(subjects),
+            links=links,
+            lines=[self._line(event, shared) for event in events],
+        )
 
+    def _line(self, event: Event, shared: tuple[str, ...]) -> Line:
+        sentence, values = sentence_of(event, self.actors[event.id]), list(values_of(event))
+        usual = [it for it in values if not is_aside(it[0], event) or self._is_added(it[0])]
+        shown = [it for it in usual if it[0] not in shared]
+        if not self.highlighter.finds(" ".join([sentence, *(text for *_rest, text in usual)])):
+            # Show why the search found this event.
+            shown += [it for it in values if it[0] not in shared and self.highlighter.finds(it[2])]
+        return Line(
+            event=event,
+            sentence=self._show(sentence),
+            tone=tone_of(event),
+            values=[(label, self._show(text)) for _name, label, text in shown],
+            header=self.highlighter.mark(_indented(event.header)),
+            payload=None
+            if event.is_erased
+            else self.highlighter.mark(_indented(event.payload.text)),
+        )
 
-def _line(event: Event, shared: tuple[str, ...], highlighter: Highlighter) -> Line:
-    sentence = sentence_of(event)
-    own = [value for value in values_of(event) if value[0] not in shared]
-    shown = [(label, text) for name, label, text in own if not is_aside(name, event)]
-    plain = [text for name, _label, text in values_of(event) if not is_aside(name, event)]
-    if not highlighter.finds(" ".join([sentence, *plain])):
-        # Show why the search found this event.
-        shown += [(label, text) for _name, label, text in own if highlighter.finds(text)]
-    return Line(
-        event=event,
-        sentence=highlighter.excerpt(sentence),
-        tone=tone_of(event),
-        values=[(label, highlighter.excerpt(text)) for label, text in shown],
-        header=highlighter.mark(_indented(event.header)),
-        payload=highlighter.mark(_indented(event.payload.text)),
-    )
+    def _is_added(self, name: str) -> bool:
+        return self.in_full and name == "card"
+
+    def _show(self, text: str) -> SafeString:
+        return self.highlighter.mark(text) if self.in_full else self.highlighter.excerpt(text)
 
 
 def _indented(text: str) -> str:

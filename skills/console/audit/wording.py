@@ -1,7 +1,7 @@
 """An event in words: one sentence, and its facts as labelled values."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
 from typing import Any
 
@@ -9,10 +9,12 @@ from django.utils import formats, timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
+from accounts.models import Person
 from approvals.cards import Tone
 from audit import jsontext
 from audit.models import Event
 from skills.calls.describing import shown
+from skills.catalog.models import Agent
 
 SENTENCES = {
     "call.accepted": gettext_lazy("%(actor)s called %(skill)s, and the gate accepted it"),
@@ -60,10 +62,22 @@ SENTENCES = {
     "version.retired": gettext_lazy("%(actor)s retired %(skill)s %(version)s"),
     "key.issued": gettext_lazy("%(actor)s issued a key"),
     "key.revoked": gettext_lazy("%(actor)s revoked a key"),
+    "person.added": gettext_lazy("%(actor)s added %(person)s"),
+    "person.changed": gettext_lazy("%(actor)s changed %(person)s"),
+    "person.password_set": gettext_lazy("%(actor)s set the password of %(person)s"),
+    "person.signed_in": gettext_lazy("%(actor)s signed in"),
+    "person.signed_out": gettext_lazy("%(actor)s signed out"),
+    "person.sign_in_failed": gettext_lazy("Someone failed to sign in"),
+    "log.exported": gettext_lazy("%(actor)s exported events"),
+    "log.verified": gettext_lazy("%(actor)s had the log verified"),
+    "log.erasure_requested": gettext_lazy("%(actor)s asked for an erasure"),
+    "log.erased": gettext_lazy("%(actor)s had %(count)s payloads erased"),
+    "log.retention_set": gettext_lazy("%(actor)s changed how long payloads are kept"),
+    "log.restored": gettext_lazy("%(actor)s accepted a restore, from %(had)s events to %(has)s"),
 }
 TONES: dict[str, Tone] = {
     **dict.fromkeys(["succeeded", "approved", "published"], "good"),
-    **dict.fromkeys(["refused", "request_refused", "failed", "rejected"], "bad"),
+    **dict.fromkeys(["refused", "request_refused", "failed", "rejected", "sign_in_failed"], "bad"),
     **dict.fromkeys(["unknown", "answered_late", "needs_attention", "expired"], "warn"),
     **dict.fromkeys(["opened", "voted"], "wait"),
 }
@@ -101,13 +115,26 @@ LABELS = {
 # These repeat what is said elsewhere, or suit a program. They show when a search matches them.
 ASIDE = {
     *("by", "card", "data", "decision", "definition", "digest", "earlier_digest"),
-    *("revision", "tokens", "usage_notes"),
+    *("count", "had", "has", "positions", "revision", "tokens", "usage_notes"),
 }
 EVERYDAY = {"mode": "live", "code": "ok"}
 
 
-def sentence_of(event: Event) -> str:
-    names = defaultdict(str, {**event.facts, "actor": event.facts["actor"]["name"]})
+def actor_names(events: Iterable[Event]) -> dict[str, str]:
+    """By event. An erased one has only its actor's id, so that name is looked up."""
+    names = {it.id: it.actor_id if it.is_erased else it.facts["actor"]["name"] for it in events}
+    if not (ids := [name for name in names.values() if name.startswith(("person_", "agent_"))]):
+        return names
+    known = dict(Person.objects.filter(pk__in=ids).values_list("pk", "username"))
+    known |= dict(Agent.objects.filter(pk__in=ids).values_list("pk", "name"))
+    return {id: known.get(name, name) for id, name in names.items()}
+
+
+def sentence_of(event: Event, actor: str) -> str:
+    if event.is_erased:
+        words = {"event": event.label, "actor": actor}
+        return _("%(event)s by %(actor)s. The details were erased") % words
+    names = defaultdict(str, {**event.facts, "actor": actor})
     if sentence := SENTENCES.get(event.type) or SENTENCES.get(f"{event.type} {names['decision']}"):
         return str(sentence) % names
     return _("%(event)s by %(actor)s") % {"event": event.label, "actor": names["actor"]}
@@ -150,6 +177,22 @@ def _checks(checks: list[dict[str, Any]]) -> str:
     )
 
 
+def _card(card: dict[str, Any]) -> str:
+    def rows(name: str) -> list[str]:
+        return [_plain({row["label"]: row["value"]}) for row in card[name]]
+
+    said = {_("Their words"): card["words"], _("The agent wrote"): card["note"]}
+    said |= {_("Warning"): card["obstacle"] or card["facts_problem"]}
+    earlier = [f"{it['summary']} ({it['outcome']['label']})" for it in card["precedents"]]
+    parts = [
+        [card["summary"], *rows("rows")],
+        [_plain({label: text}) for label, text in said.items() if text],
+        card["facts"] and [_("Facts from the backend"), *rows("facts")],
+        earlier and [_("Earlier calls on the same objects"), *earlier],
+    ]
+    return "\n\n".join("\n".join(lines) for lines in parts if lines)
+
+
 def _request(request: dict[str, Any]) -> str:
     body = jsontext.dumps(request["body"]) if request["body"] else ""
     return f"{request['method']} {request['url']}\n{body}".strip()
@@ -170,9 +213,11 @@ def _time(text: str) -> str:
 
 
 WRITERS: dict[str, Callable[[Any], str]] = {
+    "card": _card,
     "checks": _checks,
     "request": _request,
     "responses": _responses,
     "expires_at": _time,
+    "until": _time,
     "duration_ms": lambda took: f"{took:,} ms",
 }

@@ -55,6 +55,7 @@ class Migration(migrations.Migration):
                 ("message", models.TextField(blank=True)),
                 ("tokens", models.PositiveBigIntegerField(default=0)),
                 ("takeovers", models.PositiveSmallIntegerField(default=0)),
+                ("is_erased", models.BooleanField(default=False)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
                 (
                     "agent",
@@ -109,6 +110,7 @@ class Migration(migrations.Migration):
                 ),
                 ("message", audit.jsontext.JSONTextField()),
                 ("truncated", models.BooleanField(default=False)),
+                ("tokens", models.PositiveBigIntegerField(default=0)),
                 ("created_at", models.DateTimeField(auto_now_add=True)),
                 (
                     "call",

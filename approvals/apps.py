@@ -1,0 +1,14 @@
+"""Plugs approvals into the log below them."""
+
+from django.apps import AppConfig
+
+
+class ApprovalsConfig(AppConfig):
+    name = "approvals"
+
+    def ready(self) -> None:
+        from approvals.erasing import erase_comments, open_approvals
+        from audit.erasing import ERASERS, KEEPERS
+
+        ERASERS.append(erase_comments)
+        KEEPERS.append(open_approvals)

@@ -1,0 +1,125 @@
+"""Erasing payloads, and their copies in higher layers. Headers stay, so the tree still verifies."""
+
+from collections.abc import Callable, Iterable
+from datetime import timedelta
+from itertools import groupby
+
+from django.db import transaction
+from django.utils import timezone
+
+from audit.actors import SYSTEM, Actor
+from audit.indexing import reindex
+from audit.locks import lock
+from audit.log import Trail
+from audit.models import Erasure, Event, Leaf, Payload, Retention
+from audit.proof.sealing import seal
+from audit.proof.walking import ERASURE
+
+BATCH = 200
+BATCHES_PER_SWEEP = 10
+MOST_DAYS = 36_500
+EVERY = timedelta(days=1)
+# These account for what is missing, and hold nothing about a business or a customer.
+NEVER_ERASED = (ERASURE, "log.erasure_requested", "log.retention_set", "log.restored")
+
+# Higher layers add to these. An eraser empties up to BATCH of its rows that the erasure covers,
+# and returns how many. A keeper lists the ids of its things that are still open.
+ERASERS: list[Callable[[Erasure], int]] = []
+KEEPERS: list[Callable[[], Iterable[str]]] = []
+
+
+def retention_days() -> int | None:
+    return Retention.objects.values_list("days", flat=True).first()
+
+
+@transaction.atomic
+def set_retention(days: int | None, *, actor: Actor) -> None:
+    """Keep payloads for this many days, or with None, for ever."""
+    lock("audit.retention")
+    if days == (before := retention_days()):
+        return
+    Retention.objects.all().delete()
+    if days:
+        Retention.objects.create(days=days)
+    Trail().record("log.retention_set", actor=actor, days=days, days_before=before)
+
+
+@transaction.atomic
+def request_erasure(*, actor: Actor, days: int = 0, person_id: str = "") -> Erasure:
+    """Erase what is older than `days`, or a person's, or both at once. The sweep carries it out."""
+    assert days > 0 or person_id
+    before = timezone.now() - timedelta(days=days)
+    erasure = Erasure.objects.create(actor=actor, before=before, person_id=person_id)
+    _trail(erasure).record("log.erasure_requested", actor=actor, until=before.isoformat())
+    return erasure
+
+
+def sweep() -> None:
+    days = retention_days()
+    daily = Erasure.objects.filter(actor=SYSTEM, created_at__gt=timezone.now() - EVERY)
+    if days and not daily.exists():
+        request_erasure(actor=SYSTEM, days=days)
+    if erasure := Erasure.objects.filter(finished_at=None).order_by("created_at").first():
+        for _ in range(BATCHES_PER_SWEEP):
+            if erase_batch(erasure.id).finished_at:
+                return
+
+
+@transaction.atomic
+def erase_batch(erasure_id: str) -> Erasure:
+    """Take an erasure one step further. After a crash, it goes on from the last step."""
+    lock("audit.erasing")
+    erasure = Erasure.objects.get(pk=erasure_id)
+    if erasure.finished_at:
+        return erasure
+    if events := _next_events(erasure):
+        erasure.reached = events[-1].number
+        _erase_payloads(erasure, events)
+    # One eraser at a time, so that no transaction holds locks from two layers.
+    elif copies := next(filter(None, (erase(erasure) for erase in ERASERS)), 0):
+        erasure.copies += copies
+    else:
+        erasure.finished_at = timezone.now()
+    erasure.save()
+    return erasure
+
+
+def still_open() -> set[str]:
+    """Nothing about these is erased: a person may yet have to decide on it."""
+    return {id for keeper in KEEPERS for id in keeper()}
+
+
+def _next_events(erasure: Erasure) -> list[Event]:
+    events = Event.objects.filter(
+        number__gt=erasure.reached, time__lt=erasure.before, payload__isnull=False
+    )
+    if erasure.person_id:
+        events = events.filter(header__contains=f'"{erasure.person_id}"')
+    return list(events.exclude(type__in=NEVER_ERASED).order_by("number")[:BATCH])
+
+
+def _erase_payloads(erasure: Erasure, events: list[Event]) -> None:
+    waiting = still_open()
+    numbers = [it.number for it in events if waiting.isdisjoint(it.subjects.values())]
+    erasure.spared += len(events) - len(numbers)
+    if not numbers:
+        return
+    seal()  # an erasure names events by their places in the tree
+    positions = Leaf.objects.filter(event__in=numbers).values_list("position", flat=True)
+    _trail(erasure).record(
+        ERASURE, actor=erasure.actor, count=len(numbers), positions=_spans(sorted(positions))
+    )
+    Payload.objects.filter(event__in=numbers).delete()
+    erasure.payloads += len(numbers)
+    reindex(numbers)
+    seal()  # so that no checkpoint covers the gaps without the event that explains them
+
+
+def _spans(positions: list[int]) -> list[list[int]]:
+    """1, 2, 3, 7 as [1, 3], [7, 7]."""
+    runs = (list(run) for _, run in groupby(enumerate(positions), lambda it: it[1] - it[0]))
+    return [[run[0][1], run[-1][1]] for run in runs]
+
+
+def _trail(erasure: Erasure) -> Trail:
+    return Trail({"erasure": erasure.id, "person": erasure.person_id})

@@ -1,0 +1,64 @@
+"""The events that depart from the usual controls, and that an auditor should look at."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from django.utils.translation import gettext_lazy as _
+from django_stubs_ext import StrOrPromise
+
+from audit.models import Event
+
+
+@dataclass(frozen=True)
+class Kind:
+    title: StrOrPromise
+    meaning: StrOrPromise
+    types: tuple[str, ...]
+    fact: str = ""  # that must be set, if the type alone is not enough
+
+
+KINDS = {
+    "self_approval": Kind(
+        _("Self-approvals"),
+        _("Someone reviewed their own request, which only solo mode allows."),
+        ("approval.voted",),
+        "self_approved",
+    ),
+    "lowered_risk": Kind(
+        _("Lowered risk"),
+        _("A skill went live at a lower risk level than it had."),
+        ("skill.published", "version.rolled_back"),
+        "lowered_risk",
+    ),
+    "forced_publish": Kind(
+        _("Forced publishes"),
+        _("A version was published from the command line, with no review."),
+        ("skill.published",),
+        "forced",
+    ),
+    "unknown_outcome": Kind(
+        _("Unknown outcomes"),
+        _("A write may or may not have happened."),
+        ("call.unknown", "call.answered_late"),
+    ),
+    "expiry": Kind(
+        _("Expiries"), _("Nobody decided in time, so nothing was sent."), ("approval.expired",)
+    ),
+    "erasure": Kind(
+        _("Erasures and restores"),
+        _("Payloads were erased, or the database was put back to an earlier state."),
+        ("log.erased", "log.restored", "log.retention_set"),
+    ),
+    "failed_verification": Kind(
+        _("Failed verifications"),
+        _("The log did not match its checkpoints."),
+        ("log.verified",),
+        "message",
+    ),
+}
+
+
+def kinds_of(event: Event) -> Iterator[str]:
+    for name, kind in KINDS.items():
+        if event.type in kind.types and (not kind.fact or event.facts.get(kind.fact)):
+            yield name

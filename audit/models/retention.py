@@ -1,0 +1,36 @@
+"""How long payloads are kept, and the erasures that were asked for."""
+
+from django.db import models
+from django.utils import timezone
+
+from audit.actors import ActorField
+from audit.ids import public_id
+
+
+class Retention(models.Model):
+    """There is one row while retention is on, and none while it is off."""
+
+    id = models.BooleanField(primary_key=True, default=True)
+    days = models.PositiveIntegerField()
+
+    def __str__(self) -> str:
+        return f"{self.days} days"
+
+
+class Erasure(models.Model):
+    """Covers what happened before a time and, if a person is named, only what is theirs."""
+
+    id = public_id("erasure")
+    actor = ActorField()
+    before = models.DateTimeField()
+    person_id = models.TextField(blank=True)  # people belong to a higher layer
+    created_at = models.DateTimeField(default=timezone.now)
+    finished_at = models.DateTimeField(null=True)
+
+    reached = models.BigIntegerField(default=0)  # the number of the last event looked at
+    payloads = models.BigIntegerField(default=0)
+    copies = models.BigIntegerField(default=0)
+    spared = models.BigIntegerField(default=0)  # events about something that is still open
+
+    def __str__(self) -> str:
+        return self.id

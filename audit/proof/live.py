@@ -1,0 +1,78 @@
+"""The sealed log in the database, read as it stood at one moment."""
+
+import heapq
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from datetime import UTC
+from operator import attrgetter
+from typing import Any
+
+from django.db import connection, transaction
+from django.utils.translation import gettext as _
+
+from audit.log import TIME_FORMAT
+from audit.models import Event, Seal
+from audit.proof import witness
+from audit.proof.checkpoints import Checkpoint, own_key
+from audit.proof.errors import Altered
+from audit.proof.sealing import seal
+from audit.proof.walking import Entry, Tally, walk
+
+CHUNK = 500
+ENTRIES = """
+    SELECT position, hashes, header, salt, text, id, time, type
+    FROM audit_leaf leaf
+    JOIN audit_event ON number = leaf.event_id
+    LEFT JOIN audit_payload payload ON number = payload.event_id
+    ORDER BY position
+"""
+
+
+@contextmanager
+def snapshot() -> Iterator[None]:
+    """Within it, an erasure that runs at the same time is seen whole or not at all."""
+    with transaction.atomic():
+        with connection.cursor() as cursor:
+            cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+        yield
+
+
+def entries() -> Iterator[Entry]:
+    with connection.chunked_cursor() as cursor:
+        cursor.execute(ENTRIES)
+        while rows := cursor.fetchmany(CHUNK):
+            for row in rows:
+                yield (entry := Entry(*row[:5]))
+                _check_columns(entry, *row[5:])
+
+
+def verify(earlier: Sequence[Checkpoint] = ()) -> Tally:
+    """Check every event against every checkpoint. Raises Altered, naming the first bad one."""
+    with suppress(Altered):  # the walk will say more exactly what is wrong
+        seal()
+    size = attrgetter("size")
+    outside = sorted([*earlier, *filter(None, [witness.witnessed()])], key=size)
+    with snapshot():
+        notes = Seal.objects.order_by("size").values_list("note", flat=True).iterator(CHUNK)
+        tally = walk(entries, heapq.merge(map(own_key().open, notes), outside, key=size))
+        _check_none_is_left_out()
+    return tally
+
+
+def _check_columns(entry: Entry, id: str, time: Any, type: str) -> None:
+    """Pages and searches read these copies of the header."""
+    header, copies = (
+        json.loads(entry.header),
+        (id, time.astimezone(UTC).strftime(TIME_FORMAT), type),
+    )
+    if (header["id"], header["time"], header["type"]) != copies:
+        raise Altered(_("The id, time or type of event %s was changed.") % str(entry))
+
+
+def _check_none_is_left_out() -> None:
+    for event in Event.objects.filter(leaf=None, unsealed=None).order_by()[:1]:
+        raise Altered(_("Event %s was kept out of the tree.") % event.id)
+    for event in Event.objects.filter(searchentry=None, pending=None).order_by()[:1]:
+        message = _("Event %s was hidden from search. `countersign audit reindex` puts it back.")
+        raise Altered(message % event.id)

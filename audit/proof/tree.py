@@ -1,0 +1,98 @@
+"""Reading the stored tree: its checkpoints, and proofs made from its hashes."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from django.utils.translation import gettext as _
+
+from audit.log import salted_digest
+from audit.models import Event, Leaf, Seal
+from audit.proof import merkle
+from audit.proof.checkpoints import Checkpoint, own_key
+from audit.proof.errors import Altered
+
+
+@dataclass(frozen=True)
+class Receipt:
+    """Shows that one event is in the log, to someone who sees no other event."""
+
+    event: Event
+    position: int
+    proof: list[bytes]
+    checkpoint: Checkpoint
+
+    @property
+    def holds(self) -> bool:
+        event, tree = self.event, self.checkpoint
+        leaf = merkle.leaf_hash(event.header.encode())
+        return merkle.proves_inclusion(
+            self.proof, leaf=leaf, position=self.position, size=tree.size, root=tree.root
+        ) and (
+            event.is_erased
+            or salted_digest(event.payload.salt, event.payload.text) == event.fields["payload"]
+        )
+
+
+def newest_checkpoint() -> Checkpoint | None:
+    seal = Seal.objects.order_by("size").last()
+    return own_key().open(seal.note) if seal else None
+
+
+def frontier_at(checkpoint: Checkpoint | None) -> merkle.Frontier:
+    if not checkpoint:
+        return merkle.Frontier()
+    parts = merkle.perfect_subtrees(range(checkpoint.size))
+    hashes = _hashes_of(parts)
+    frontier = merkle.Frontier(checkpoint.size, [hashes[part] for part in parts])
+    if frontier.root != checkpoint.root:
+        raise Altered(_("The stored tree does not match its newest checkpoint."))
+    return frontier
+
+
+def receipts(events: Sequence[Event]) -> list[Receipt]:
+    """One for each of these events that is sealed."""
+    if not (checkpoint := newest_checkpoint()):
+        return []
+    leaves = Leaf.objects.filter(event__in=events, position__lt=checkpoint.size)
+    positions = dict(leaves.values_list("event_id", "position"))
+    paths = {number: merkle.inclusion_path(at, checkpoint.size) for number, at in positions.items()}
+    hashes = _hashes_of(part for path in paths.values() for part in path)
+    return [
+        Receipt(it, positions[it.number], [hashes[part] for part in paths[it.number]], checkpoint)
+        for it in events
+        if it.number in positions
+    ]
+
+
+def consistency_proof(old: int, new: int) -> list[bytes]:
+    path = merkle.consistency_path(old, new) if old else []
+    hashes = _hashes_of(path)
+    return [hashes[part] for part in path]
+
+
+def check_extends(new: Checkpoint | None, old: Checkpoint) -> None:
+    """Raises Altered unless the tree of `new` begins with that of `old`."""
+    if not old.size:
+        return
+    if not new or new.size < old.size:
+        message = _("The log holds %(now)d sealed events, but a checkpoint covers %(then)d.")
+        raise Altered(message % {"now": new.size if new else 0, "then": old.size})
+    proof = consistency_proof(old.size, new.size)
+    if not merkle.proves_consistency(
+        proof, old=old.size, old_root=old.root, new=new.size, new_root=new.root
+    ):
+        message = _("The log does not begin with the %d events that a checkpoint covers.")
+        raise Altered(message % old.size)
+
+
+def _hashes_of(subtrees: Iterable[range]) -> dict[range, bytes]:
+    """A hash that is missing comes out wrong, which whoever checks it will notice."""
+    parts = {subtree: merkle.perfect_subtrees(subtree) for subtree in set(subtrees)}
+    ends = {part[-1] for its in parts.values() for part in its}
+    stored = dict(Leaf.objects.filter(position__in=ends).values_list("position", "hashes"))
+
+    def hash_of(part: range) -> bytes:
+        start = (len(part).bit_length() - 1) * merkle.HASH_SIZE
+        return bytes(stored.get(part[-1], b"")[start : start + merkle.HASH_SIZE])
+
+    return {subtree: merkle.root_of([*map(hash_of, its)]) for subtree, its in parts.items()}

@@ -1,0 +1,99 @@
+"""The operator's tools for the audit log."""
+
+from argparse import ArgumentTypeError
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from accounts.commands import PlainCommand
+from accounts.models import Person
+from audit import erasing, indexing
+from audit.actors import OPERATOR
+from audit.errors import Refused
+from audit.models import Verification
+from audit.proof import exports
+from audit.proof.checkpoints import PublicKey, own_key
+from audit.proof.errors import Altered
+from audit.proof.sealing import accept_restore, seal
+from audit.proof.verifications import carry_out
+
+
+def days(text: str) -> int:
+    if not 1 <= (number := int(text.removesuffix("d"))) <= erasing.MOST_DAYS:
+        raise ArgumentTypeError(f"it must be from 1 to {erasing.MOST_DAYS} days")
+    return number
+
+
+class Command(PlainCommand):
+    help = "Exports, verifies and erases the audit log."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        add = parser.add_subparsers(dest="job", required=True).add_parser
+        export = add("export", help="Seal, then write events.jsonl, checkpoint and key.pub.")
+        export.add_argument("folder", type=Path, metavar="DIR")
+        verify = add("verify", help="Check the live log, or an export.", allow_abbrev=False)
+        verify.add_argument("folder", type=Path, metavar="DIR", nargs="?")
+        verify.add_argument("--checkpoint", type=Path, help="One that you kept earlier.")
+        verify.add_argument("--key", type=Path, help="The key.pub that you trust.")
+        add("checkpoint", help="Seal, then print the newest checkpoint.")
+        erase = add("erase", help="Erase payloads and their copies, for good.")
+        erase.add_argument("--older-than", type=days, default=0, metavar="DAYS")
+        erase.add_argument("--person", default="", metavar="NAME")
+        restored = add("restored", help="Go on sealing after a restore from a backup.")
+        restored.add_argument("--reason", required=True)
+        add("reindex", help="Rebuild the search index from the events.")
+
+    def handle(self, *args: Any, job: str, **options: Any) -> str:
+        return str(getattr(self, job)(**options))
+
+    def export(self, folder: Path, **_: Any) -> str:
+        checkpoint = exports.export(folder, actor=OPERATOR)
+        return f"Wrote {checkpoint.size} events to {folder}, signed by {own_key().name}."
+
+    def verify(
+        self, folder: Path | None, checkpoint: Path | None, key: Path | None, **_: Any
+    ) -> str:
+        key = key or (folder and folder / exports.KEY)
+        trusted = PublicKey.parse(exports.read_note(key)) if key else own_key()
+        earlier = [trusted.open(exports.read_note(checkpoint))] if checkpoint else []
+        if folder:
+            tally = exports.verify(folder, trusted, earlier)
+            return _verified(tally.events, tally.erased, trusted)
+        if trusted != own_key():
+            raise Altered(f"This instance signs with {own_key().name}, not with {trusted.name}.")
+        done = Verification(actor=OPERATOR, earlier="".join(it.note for it in earlier))
+        carry_out(done)
+        if done.problem:
+            raise Altered(done.problem)
+        return _verified(done.events, done.erased, trusted)
+
+    def checkpoint(self, **_: Any) -> str:
+        return seal().note
+
+    def erase(self, older_than: int, person: str, **_: Any) -> str:
+        if not (older_than or person):
+            raise Refused("invalid", "Say what to erase: --older-than DAYS, --person NAME or both.")
+        found = Person.objects.filter(username=person).first()
+        if person and not found:
+            raise Refused("not_found", f"There is no person named {person}.")
+        person_id = found.id if found else ""
+        erasure = erasing.request_erasure(actor=OPERATOR, days=older_than, person_id=person_id)
+        while not erasure.finished_at:
+            erasure = erasing.erase_batch(erasure.id)
+        return (
+            f"Erased {erasure.payloads} payloads and {erasure.copies} copies. "
+            f"Spared {erasure.spared} events about things that are still open."
+        )
+
+    def restored(self, reason: str, **_: Any) -> str:
+        accept_restore(reason, actor=OPERATOR)
+        return "The loss is logged, and sealing goes on."
+
+    def reindex(self, **_: Any) -> str:
+        indexing.rebuild()
+        return "The search index is rebuilt."
+
+
+def _verified(events: int, erased: int, key: PublicKey) -> str:
+    return f"Verified {events} events ({erased} erased), signed by {key}"

@@ -1,0 +1,76 @@
+"""The page that says whether the log is as it was sealed."""
+
+from django import forms
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.utils.http import content_disposition_header
+from django.utils.translation import gettext_lazy as _
+
+from accounts.console import page, render_page, viewer
+from accounts.models import Role
+from audit.models import Seal, Unsealed, Verification
+from audit.proof import exports
+from audit.proof.checkpoints import Checkpoint, own_key
+from audit.proof.errors import Altered
+from audit.proof.sealing import trusted_frontier
+from audit.proof.verifications import request_verification, under_way
+
+LISTED = 10
+
+
+class VerifyForm(forms.Form):
+    checkpoint = forms.CharField(
+        label=_("A checkpoint that you kept"),
+        required=False,
+        max_length=exports.LONGEST_NOTE,
+        widget=forms.Textarea({"rows": 5, "class": "cs-code"}),
+        help_text=_("Paste it to check that the log still begins with what it covered."),
+    )
+
+    def clean_checkpoint(self) -> Checkpoint | None:
+        note = self.cleaned_data["checkpoint"].lstrip("\N{BYTE ORDER MARK}")
+        try:
+            return own_key().open(note) if note else None
+        except Altered as error:
+            raise forms.ValidationError(error.message) from None
+
+
+@page(Role.AUDITOR)
+def proof(request: HttpRequest) -> HttpResponse:
+    form = VerifyForm(request.POST if request.method == "POST" else None)
+    if form.is_valid():
+        request_verification(form.cleaned_data["checkpoint"], actor=viewer(request).actor)
+        return redirect("audit_proof")
+    return render_page(
+        request,
+        "audit/proof.html",
+        title=_("Proof"),
+        form=form,
+        under_way=under_way(),
+        verifications=Verification.objects.exclude(finished_at=None).order_by("-finished_at")[
+            :LISTED
+        ],
+        seal=Seal.objects.order_by("size").last(),
+        unsealed=Unsealed.objects.count(),
+        obstacle=_obstacle(),
+        key=own_key(),
+    )
+
+
+@page(Role.AUDITOR)
+def download(request: HttpRequest, name: str) -> HttpResponse:
+    seal = Seal.objects.order_by("size").last()
+    texts = {exports.KEY: f"{own_key()}\n", exports.CHECKPOINT: seal and seal.note}
+    if not (text := texts.get(name)):
+        raise Http404
+    headers = {"Content-Disposition": content_disposition_header(True, name)}
+    return HttpResponse(text, content_type="application/octet-stream", headers=headers)
+
+
+def _obstacle() -> str:
+    """Why the sealer refuses to go on, if it does."""
+    try:
+        trusted_frontier()
+    except Altered as error:
+        return error.message
+    return ""

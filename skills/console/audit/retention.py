@@ -1,0 +1,67 @@
+"""The administrator's page for erasing: by age, or for one person."""
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.utils.translation import gettext_lazy as _
+
+from accounts.console import page, render_page, viewer
+from accounts.models import Person, Role
+from audit.erasing import MOST_DAYS, request_erasure, retention_days, set_retention
+from audit.models import Erasure
+
+LISTED = 20
+
+
+class AgeForm(forms.Form):
+    days = forms.IntegerField(
+        label=_("Days to keep"),
+        required=False,
+        min_value=1,
+        max_value=MOST_DAYS,
+        help_text=_("Leave this empty to keep everything. 365 is a year."),
+    )
+    understood = forms.BooleanField(label=_("What is older is erased for good."), required=False)
+
+    def clean(self) -> None:
+        days, before = self.cleaned_data.get("days"), retention_days()
+        if days and (not before or days < before) and not self.cleaned_data["understood"]:
+            self.add_error("understood", _("Tick this to confirm."))
+
+
+class PersonForm(forms.Form):
+    person = forms.ModelChoiceField(
+        Person.objects.all(),
+        to_field_name="username",
+        label=_("Their username"),
+        widget=forms.TextInput({"autocomplete": "off"}),
+        error_messages={"invalid_choice": _("Nobody has this username.")},
+    )
+    sure = forms.BooleanField(label=_("This cannot be undone."))
+
+
+@page(Role.ADMIN)
+def retention(request: HttpRequest) -> HttpResponse:
+    actor, asked = viewer(request).actor, request.POST.get("form")
+    by_age = AgeForm(request.POST if asked == "age" else None, initial={"days": retention_days()})
+    for_person = PersonForm(request.POST if asked == "person" else None)
+    if by_age.is_valid():
+        set_retention(by_age.cleaned_data["days"], actor=actor)
+        messages.success(request, _("Saved."))
+        return redirect("retention")
+    if for_person.is_valid():
+        request_erasure(actor=actor, person_id=for_person.cleaned_data["person"].id)
+        return redirect("retention")
+    erasures = list(Erasure.objects.order_by("-created_at")[:LISTED])
+    people = Person.objects.in_bulk([it.person_id for it in erasures])
+    return render_page(
+        request,
+        "audit/retention.html",
+        title=_("Retention"),
+        days=retention_days(),
+        by_age=by_age,
+        for_person=for_person,
+        erasures=[(it, people.get(it.person_id)) for it in erasures],
+        is_working=any(not it.finished_at for it in erasures),
+    )

@@ -1,0 +1,31 @@
+"""How far back a report looks."""
+
+from dataclasses import dataclass
+from datetime import date, datetime, time, timedelta
+from functools import cached_property
+from typing import ClassVar, Self
+
+from django.http import HttpRequest
+from django.utils import timezone
+
+
+@dataclass(frozen=True)
+class Period:
+    """Whole days in the instance's time zone, today included."""
+
+    LENGTHS: ClassVar[tuple[int, ...]] = (1, 7, 30, 90)
+    length: int
+
+    @classmethod
+    def asked_for(cls, request: HttpRequest, *, usual: int) -> Self:
+        lengths = {str(length): length for length in cls.LENGTHS}
+        return cls(lengths.get(request.GET.get("days", ""), usual))
+
+    @cached_property
+    def days(self) -> list[date]:
+        today = timezone.localdate()
+        return [today - timedelta(days=ago) for ago in reversed(range(self.length))]
+
+    @property
+    def start(self) -> datetime:
+        return timezone.make_aware(datetime.combine(self.days[0], time.min))
