@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PIP_INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: demo test lint install constraints
+.PHONY: demo test bench lint install constraints
 
 # For example: make demo ARGS="--port 8001"
 demo: $(VENV)/.installed
@@ -12,6 +12,10 @@ demo: $(VENV)/.installed
 # For example: make test ARGS="tests/audit -x"
 test: $(VENV)/.installed-dev
 	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile $(ARGS)
+
+# For example: make bench ARGS="audit --events 200000"
+bench: $(VENV)/.installed
+	$(BIN)/python -m benchmarks.$(ARGS)
 
 # mypy and the migrations check load the settings, which must not touch a real instance.
 lint: export COUNTERSIGN_DATA_DIR := $(abspath $(VENV))/lint-data

@@ -84,7 +84,7 @@ def search(
 ) -> Page:
     """A page of matching events, newest first unless asked otherwise."""
     is_behind = index_batch()
-    places = list(islice(_places(query, _place_of(after), oldest_first), limit + 1))
+    places = _take(_places(query, _place_of(after), oldest_first), limit + 1)
     events = _events_at(places[:limit])
     return Page(events, events[-1].id if events and len(places) > limit else None, is_behind)
 
@@ -92,12 +92,19 @@ def search(
 def every_match(query: Query, *, oldest_first: bool = False) -> Iterator[list[Event]]:
     """All the indexed matches, a few at a time. No transaction stays open in between."""
     places = _places(query, None, oldest_first)
-    while chunk := list(islice(places, CHUNK)):
+    while chunk := _take(places, CHUNK):
         yield _events_at(chunk)
 
 
 def count(query: Query, *, most: int) -> int:
-    return sum(1 for _place in islice(_places(query, None, oldest_first=False), most))
+    return len(_take(_places(query, None, oldest_first=False), most))
+
+
+@transaction.atomic
+def _take(places: Iterator[Place], most: int) -> list[Place]:
+    with connection.cursor() as cursor:
+        cursor.execute(USE_THE_INDEX)
+    return list(islice(places, most))
 
 
 def _place_of(event_id: str | None) -> Place | None:
@@ -168,7 +175,6 @@ class _Matcher:
                 yield from sorted(places, reverse=stretch.periods.step < 0)
 
     def _fetch(self, stretch: Stretch, limit: int | None) -> list[Place]:
-        with transaction.atomic(), connection.cursor() as cursor:
-            cursor.execute(USE_THE_INDEX)
+        with connection.cursor() as cursor:
             cursor.execute(self.sql, {**self.values, "periods": stretch.facets, "limit": limit})
             return list(cursor.fetchall())

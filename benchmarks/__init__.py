@@ -1,1 +1,1 @@
-"""Measurements of speed, memory and retrieval. docs/benchmarks.md holds the figures."""
+"""Measurements of speed and memory. docs/benchmarks.md holds the results."""

@@ -42,6 +42,8 @@ def describe(call: Call) -> None:
 
 def visible(text: str) -> str:
     """Text in which nothing can hide or be turned around: unseen characters are spelled out."""
+    if text.replace("\n", "").isprintable():
+        return text
     return "".join(
         f"\\u{ord(it):04x}" if it not in "\n\t" and unicodedata.category(it) in UNSEEN else it
         for it in text.replace("\r\n", "\n")

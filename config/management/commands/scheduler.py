@@ -1,5 +1,6 @@
 """`countersign scheduler`: the periodic jobs."""
 
+import os
 import threading
 from typing import Any
 
@@ -10,10 +11,11 @@ from config import scheduler, signals
 
 
 class Command(BaseCommand):
-    help = "Finds lost work, expires approvals and indexes the audit log."
+    help = "Finds lost work, expires approvals, and seals and indexes the audit log."
     requires_system_checks = []
 
     def handle(self, *args: Any, **options: Any) -> None:
+        os.nice(10)  # when the machine is saturated, indexing gives way to calls
         signals.exit_when_asked()
         with scheduler.repeating(settings.PERIODIC_JOBS):
             threading.Event().wait()

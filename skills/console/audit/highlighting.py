@@ -3,8 +3,9 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
-from django.utils.html import format_html, format_html_join
+from django.utils.html import escape, format_html, format_html_join
 from django.utils.safestring import SafeString
 
 from audit.tokens import fold
@@ -12,6 +13,8 @@ from skills.calls.describing import visible
 
 LONGEST_SHOWN = 400
 BEFORE_A_MATCH = 80
+
+_folded = lru_cache(maxsize=8192)(fold)
 
 
 @dataclass(frozen=True)
@@ -32,8 +35,10 @@ class Highlighter:
 
     def mark(self, text: str) -> SafeString:
         text, done = visible(text), 0
+        if not (spans := self._spans(text)):
+            return escape(text)
         parts = []
-        for start, end in sorted(self._spans(text)):
+        for start, end in sorted(spans):
             if end > done:
                 parts.append((text[done:start], text[max(start, done) : end]))
                 done = end
@@ -43,7 +48,7 @@ class Highlighter:
         if not self.finds(text):
             return []
         # Folding can change a character's length (ß is ss), so note where each came from.
-        pieces = [fold(character) for character in text]
+        pieces = list(map(_folded, text))
         origins = [at for at, piece in enumerate(pieces) for _character in piece]
         folded = "".join(pieces)
         return [

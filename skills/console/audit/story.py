@@ -11,6 +11,7 @@ from django.utils.translation import gettext_lazy as _
 
 from approvals.cards import Tone
 from audit.models import Event
+from skills.calls.describing import visible
 from skills.console.audit.highlighting import Highlighter
 from skills.console.audit.wording import actor_names, is_aside, sentence_of, tone_of, values_of
 
@@ -27,8 +28,8 @@ class Line:
     sentence: SafeString
     tone: Tone
     values: list[Value]
-    header: SafeString
-    payload: SafeString | None
+    header: str
+    payload: str
 
 
 @dataclass(frozen=True)
@@ -97,10 +98,8 @@ class _Teller:
             sentence=self._show(sentence),
             tone=tone_of(event),
             values=[(label, self._show(text)) for _name, label, text in shown],
-            header=self.highlighter.mark(_indented(event.header)),
-            payload=None
-            if event.is_erased
-            else self.highlighter.mark(_indented(event.payload.text)),
+            header=_indented(event.header),
+            payload="" if event.is_erased else _indented(event.payload.text),
         )
 
     def _is_added(self, name: str) -> bool:
@@ -111,4 +110,4 @@ class _Teller:
 
 
 def _indented(text: str) -> str:
-    return json.dumps(json.loads(text), indent=2, ensure_ascii=False)
+    return visible(json.dumps(json.loads(text), indent=2, ensure_ascii=False))
