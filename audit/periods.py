@@ -27,15 +27,15 @@ class Stretch:
     def facets(self) -> list[int]:
         return [_facet(self.level, period) for period in self.periods]
 
-    def halves(self) -> list["Stretch"]:
-        """The nearer half and the farther one. A single second has none."""
+    def parts(self) -> list["Stretch"]:
+        """The nearest quarter, which will often fill a page, and the rest. A second has none."""
         level, periods = self.level, self.periods
         if len(periods) == 1:
             if level == 0:
                 return []
             level, periods = level - 1, _children(periods[0], periods.step)
-        middle = len(periods) // 2
-        return [Stretch(level, periods[:middle]), Stretch(level, periods[middle:])]
+        near = max(len(periods) // 4, 1)
+        return [Stretch(level, periods[:near]), Stretch(level, periods[near:])]
 
 
 def facets_of(time: datetime) -> list[int]:

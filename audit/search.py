@@ -31,7 +31,7 @@ FACETS = (
     "exception",
     "subject",
 )
-MOST_SORTED = 300  # a stretch with more matches than this is read in halves
+MOST_SORTED = 300  # a stretch with more matches than this is read in parts
 CHUNK = 100  # events in memory at once
 
 EXTENT = "SELECT min(time), max(time) FROM audit_searchentry"
@@ -167,10 +167,10 @@ class _Matcher:
 
     def within(self, stretches: Iterable[Stretch]) -> Iterator[Place]:
         for stretch in stretches:
-            halves = stretch.halves()
-            places = self._fetch(stretch, limit=MOST_SORTED + 1 if halves else None)
-            if halves and len(places) > MOST_SORTED:
-                yield from self.within(halves)
+            parts = stretch.parts()
+            places = self._fetch(stretch, limit=MOST_SORTED + 1 if parts else None)
+            if parts and len(places) > MOST_SORTED:
+                yield from self.within(parts)
             else:
                 yield from sorted(places, reverse=stretch.periods.step < 0)
 

@@ -7,7 +7,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable
-from datetime import timedelta
+from datetime import datetime, timedelta
 from itertools import islice
 from pathlib import Path
 from unittest.mock import patch
@@ -24,7 +24,7 @@ from audit.proof.sealing import seal
 from benchmarks.audit import traffic
 from benchmarks.measuring import PROGRAM, p95_ms, report, scheduler
 
-SEARCHES = 60
+SEARCHES = 120
 APART = timedelta(seconds=30)  # a million events fill a year
 DOWNLOAD = (
     "from django.test import Client; import os;"
@@ -35,11 +35,13 @@ DOWNLOAD = (
 
 
 def measure(events: int) -> None:
-    auditor = add_person(actor=OPERATOR, username="auditor", roles=["auditor"])
-    bearer = f"Bearer {issue_key(auditor.actor, actor=OPERATOR)}"
-    client = Client(HTTP_HOST="localhost", headers={"Authorization": bearer})
-    client.force_login(auditor)
-    load = _loader(events)
+    start = timezone.now() - APART * events
+    with patch("audit.log.timezone", now=lambda: start):
+        auditor = add_person(actor=OPERATOR, username="auditor", roles=["auditor"])
+        bearer = f"Bearer {issue_key(auditor.actor, actor=OPERATOR)}"
+        client = Client(HTTP_HOST="localhost", headers={"Authorization": bearer})
+        client.force_login(auditor)
+    load = _loader(events, start)
     load(events // 10)
     before = _times(client, events // 10)
     load(events - events // 10)
@@ -54,8 +56,8 @@ def measure(events: int) -> None:
     _run("Every event as CSV", "shell", "--verbosity=0", "-c", DOWNLOAD, KEY=bearer)
 
 
-def _loader(events: int) -> Callable[[int], None]:
-    entries, start = traffic.entries(seed=1), timezone.now() - APART * events
+def _loader(events: int, start: datetime) -> Callable[[int], None]:
+    entries = traffic.entries(seed=1)
     moments = (start + APART * number for number in range(events))
 
     def load(count: int) -> None:
@@ -74,7 +76,7 @@ def _loader(events: int) -> Callable[[int], None]:
 
 def _times(client: Client, events: int) -> dict[str, float]:
     chance = random.Random(2)
-    calls = [chance.randrange(min(events // 3, 32_000)) for _ in range(SEARCHES)]
+    calls = [chance.randrange(events // 3) for _ in range(SEARCHES)]
     terms = {
         "Common, English": ["refund", "order", "damaged"] * (SEARCHES // 3),
         "Common, Chinese": ["退款", "客户", "退"] * (SEARCHES // 3),

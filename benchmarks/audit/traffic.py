@@ -18,8 +18,6 @@ REMARKS = (
     ),
     *("The parcel arrived damaged", "Delivery was three days late", "Wrong size was sent"),
 )
-SURNAMES = "王李张刘陈杨黄赵吴周徐孙马朱胡郭何高林罗"
-GIVEN = "伟芳娜敏静丽强磊军洋勇艳杰娟涛明超秀霞平刚桂英华玉萍红玲芬燕彬鹏辉宇浩凯健俊帆琳晨"
 CHECKS = [
     {"check": name, "passed": True}
     for name in ("version", "requester", "permission", "schema", "rules", "duplicates")
@@ -44,8 +42,8 @@ def order_id(number: int) -> str:
 
 
 def customer(number: int) -> str:
-    """Each of the 32,000 names comes round again after as many calls."""
-    return SURNAMES[number % 20] + GIVEN[number // 20 % 40] + GIVEN[number // 800 % 40]
+    """Two characters that no other call has together, though each is in hundreds."""
+    return chr(0x5100 + number % 1000) + chr(0x6100 + number // 1000)
 
 
 def entries(seed: int) -> Iterator[Entry]:
