@@ -24,7 +24,7 @@ LONGEST_COMMENT = 2000
 class Ballot:
     decision: str  # a Vote.Decision
     digest: str  # of what the person was looking at
-    via: Literal["card", "batch", "api"]
+    via: Literal["card", "batch", "run", "api"]
     comment: str = ""
     arguments: Any = None  # with an approval, the ones to change
 

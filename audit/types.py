@@ -60,6 +60,7 @@ EVENT_TYPES = {
     "run.started": _("Run started"),
     "run.refused": _("Run refused"),
     "run.continued": _("Run continued"),
+    "run.fell_back": _("Fallback model used"),
     "run.recovered": _("Run taken over"),
     "run.needs_attention": _("Run needs attention"),
     "run.succeeded": _("Run succeeded"),

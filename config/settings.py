@@ -110,6 +110,8 @@ PERIODIC_JOBS = {
     "approvals.notifications.outbox.prune": 60.0,
     "skills.calls.recovery.sweep": LEASE_SECONDS / 3,
     "skills.calls.recovery.start_due_checks": 1.0,
+    "skills.catalog.finding.embedding.sweep": 5.0,
+    "skills.runs.memories.sweep": 60.0,
     "skills.runs.recovery.sweep": LEASE_SECONDS / 3,
 }
 

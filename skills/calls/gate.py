@@ -3,6 +3,7 @@
 import secrets
 import time
 from collections.abc import Callable
+from functools import partial
 
 from django.db import transaction
 from django.utils import timezone
@@ -29,10 +30,16 @@ from skills.catalog.references import Destination, destination_of
 from skills.catalog.resolving import Lot, resolve
 
 
-def submit(proposal: Proposal, *, alongside: Callable[[Call], None] | None = None) -> Call:
+def submit(
+    proposal: Proposal,
+    *,
+    alongside: Callable[[Call], None] | None = None,
+    hand_off: Callable[[Callable[[], Call]], None] | None = None,
+) -> Call:
     """Refuse the call, hold it for approval, or send it now. Returns it as it then stands.
 
     `alongside` runs in the transaction that stores the call. If it raises, there was no call.
+    `hand_off` takes the job of sending, to start at once, perhaps in another thread.
     """
     started = time.monotonic()
     call, checklist = _new_call(proposal), Checklist()
@@ -44,7 +51,12 @@ def submit(proposal: Proposal, *, alongside: Callable[[Call], None] | None = Non
             answer, destination = _refuse(call, refusal, proposal, checklist), None
         if alongside:
             alongside(answer)
-    return sending.send(call, destination, since=started) if destination else answer
+    if destination:
+        send = partial(sending.send, call, destination, since=started)
+        if not hand_off:
+            return send()
+        hand_off(send)
+    return answer
 
 
 def _admit(call: Call, proposal: Proposal, checklist: Checklist) -> tuple[Call, Destination | None]:
@@ -68,6 +80,8 @@ def _admit(call: Call, proposal: Proposal, checklist: Checklist) -> tuple[Call, 
         raise Refused("invalid_arguments", proposal.unusable)
     check_layers(call, destination, checklist)
     describe(call)
+    if proposal.held:
+        raise Refused("held", proposal.held)
     if not call.is_live:
         return _try(call, destination, proposal, checklist)
     with checklist.checking("duplicates"):

@@ -36,6 +36,7 @@ class Proposal:
     note: str = ""
     mask: Mask = field(default_factory=Mask)
     unusable: str = ""  # why the entrance itself distrusts the arguments, even if they are valid
+    held: str = ""  # why the entrance itself will not have it sent
     idempotency_key: str = ""
 
     @property

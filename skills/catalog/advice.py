@@ -11,7 +11,7 @@ from skills.catalog.definitions.schemas import types_of, walk
 from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.finding.briefs import LONGEST_BRIEF
 from skills.catalog.tokens import count_tokens
-from skills.catalog.tools import brief
+from skills.catalog.tools import description_of
 
 HAN = r"[\u3400-\u9fff]"
 
@@ -118,7 +118,7 @@ def _on_samples(skill: SkillDefinition) -> Iterator[Advice]:
 
 
 def _on_length(skill: SkillDefinition) -> Iterator[Advice]:
-    if (tokens := count_tokens(brief(skill))) > LONGEST_BRIEF:
+    if (tokens := count_tokens(description_of(skill))) > LONGEST_BRIEF:
         message = _(
             "The description, the two “when” lines and the first samples come to about %(tokens)d "
             "tokens. An agent reads them on every turn, so aim for %(most)d."

@@ -10,10 +10,12 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from accounts.api import AgentKey, ErrorSerializer, key_of, person_of, with_role
+from accounts.api import AgentKey, ErrorSerializer, StrictSerializer, key_of, person_of, with_role
 from accounts.models import Role
 from audit.errors import Refused
-from skills.catalog.grants import granted_versions
+from skills.catalog.definitions.skill import SkillDefinition
+from skills.catalog.finding import brief_of, shelf_for
+from skills.catalog.grants import acted_for, granted_versions
 from skills.catalog.models import Agent, Skill, Standing, Version
 from skills.catalog.pausing import set_paused
 from skills.catalog.tools import as_openai_tool
@@ -122,6 +124,47 @@ class Tools(APIView):
         return Response(
             {"results": [as_openai_tool(it.definition) for it in versions], "next": None}
         )
+
+
+class SearchSerializer(StrictSerializer):
+    q = serializers.CharField(max_length=2000, default="", allow_blank=True)
+    domain = serializers.CharField(max_length=200, default="", allow_blank=True)
+    limit = serializers.IntegerField(min_value=1, default=5, help_text="At most 100.")
+    on_behalf_of = serializers.CharField(
+        max_length=150, default="", allow_blank=True, help_text="Adds their groups' skills."
+    )
+
+
+class FoundSerializer(serializers.Serializer[Any]):
+    name = serializers.CharField()
+    title = serializers.CharField()
+    domain = serializers.CharField()
+    risk = serializers.ChoiceField(["low", "medium", "high"])
+    brief = serializers.CharField(help_text="At most 100 tokens.")
+    tool = serializers.DictField(help_text="As `GET tools` gives it.")
+
+    def to_representation(self, skill: SkillDefinition) -> dict[str, Any]:
+        shown = {**dict(skill), "brief": brief_of(skill), "tool": as_openai_tool(skill)}
+        return super().to_representation(shown)
+
+
+class ToolSearch(APIView):
+    permission_classes = [AgentKey]
+
+    @extend_schema(
+        parameters=[SearchSerializer],
+        responses=inline_serializer(
+            "FoundList",
+            {"results": FoundSerializer(many=True), "next": serializers.URLField(allow_null=True)},
+        ),
+    )
+    def get(self, request: Request) -> Response:
+        """The agent's best skills for a request, best first."""
+        (asked := SearchSerializer(data=request.query_params.dict())).is_valid(raise_exception=True)
+        agent, query = _agent_of(request), asked.validated_data
+        shelf = shelf_for(agent, acted_for(agent, query["on_behalf_of"]))
+        found = shelf.search(query["q"], query["domain"], min(query["limit"], 100))
+        return Response({"results": FoundSerializer(found, many=True).data, "next": None})
 
 
 def _agent_of(request: Request) -> Agent:

@@ -1,5 +1,8 @@
 """Asking a model, through any endpoint that speaks OpenAI's Chat Completions."""
 
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
@@ -19,6 +22,12 @@ Message = dict[str, Any]
 
 RETRIES = 2
 PASSING = {408, 425, 429, 500, 502, 503, 504, 529}
+# No two providers agree on a code for it.
+TOO_LONG = re.compile(
+    r"context.{0,30}(length|window|size|limit)|too (long|many tokens)|(input|prompt) (length|token)"
+    r"|token limit|超长|超过.{0,10}(长度|上下文)",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -44,25 +53,46 @@ class ModelError(Refused):
         self.may_pass = may_pass
 
 
+class Overflow(ModelError):
+    """The prompt is longer than the model can read."""
+
+
 def complete(model: LanguageModel, messages: list[Message], tools: list[Any]) -> Completion:
     """The model's next message. Raises ModelError, naming the cause, if there is none."""
-    import openai  # slow to import, and many processes never need it
-
     definition, client = model.definition, client_of(model)
-    try:
+    with _naming_faults(model, _("a chat completion"), definition.timeout_seconds):
         response = client.chat.completions.with_raw_response.create(
             model=definition.model,
             messages=messages,  # type: ignore[arg-type]
-            tools=tools or openai.omit,
-            extra_body=definition.extra,
+            # In the body as they are: the SDK would walk every schema against its types.
+            extra_body={**definition.extra, **({"tools": tools} if tools else {})},
         )
         return _completion(jsontext.loads(response.http_response.content))
+
+
+def embed(model: LanguageModel, texts: list[str], *, timeout: float) -> list[list[float]]:
+    """A vector for each text, with no second try. Raises ModelError."""
+    client = client_of(model).with_options(timeout=timeout, max_retries=0)
+    with _naming_faults(model, _("embeddings"), timeout):
+        response = client.embeddings.with_raw_response.create(
+            model=model.definition.embedding_model, input=texts, encoding_format="float"
+        )
+        data = jsontext.loads(response.http_response.content)["data"]
+        return [[*map(float, it["embedding"])] for it, _text in zip(data, texts, strict=True)]
+
+
+@contextmanager
+def _naming_faults(model: LanguageModel, expected: str, timeout: float) -> Iterator[None]:
+    import openai  # slow to import, and many processes never need it
+
+    try:
+        yield
     except openai.APITimeoutError:
-        cause = _("did not answer within %g seconds") % definition.timeout_seconds
+        cause = _("did not answer within %g seconds") % timeout
         raise ModelError(model, cause, may_pass=True) from None
     except openai.APIConnectionError:
         cause = _("could not be reached")
-        raise ModelError(model, cause, may_pass=True, at=definition.base_url) from None
+        raise ModelError(model, cause, may_pass=True, at=model.definition.base_url) from None
     except openai.AuthenticationError:
         raise ModelError(model, _("refused its API key (HTTP 401)")) from None
     except openai.APIStatusError as error:
@@ -70,11 +100,13 @@ def complete(model: LanguageModel, messages: list[Message], tools: list[Any]) ->
         said = Mask(values=frozenset(filter(None, [key]))).hide_text(error.response.text)[:300]
         words = {"status": error.status_code, "said": said}
         cause = _("answered HTTP %(status)d: %(said)s") % words
+        if error.status_code == 413 or (error.status_code < 429 and TOO_LONG.search(said)):
+            raise Overflow(model, _("cannot read this much at once, and %s") % cause) from None
         # An empty account is also answered with 429, and waiting does not fill it.
         may_pass = error.status_code in PASSING and error.code != "insufficient_quota"
         raise ModelError(model, cause, may_pass=may_pass) from None
     except (ValueError, LookupError, TypeError, AttributeError):
-        cause = _("sent something other than a chat completion; its address often ends in /v1")
+        cause = _("sent something other than %s; its address often ends in /v1") % expected
         raise ModelError(model, cause) from None
 
 
@@ -103,7 +135,7 @@ def _completion(body: Any) -> Completion:
     return Completion(
         message={**jsontext.loads(jsontext.dumps(choice["message"])), "role": "assistant"},
         truncated=choice.get("finish_reason") in ("length", "content_filter"),
-        tokens=int((body.get("usage") or {}).get("total_tokens") or 0),
+        tokens=min(max(int((body.get("usage") or {}).get("total_tokens") or 0), 0), 10**9),
     )
 
 

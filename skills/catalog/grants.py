@@ -38,6 +38,17 @@ def in_any(person: Person | None, groups: Iterable[str]) -> bool:
     return not groups or (person is not None and not person.group_names.isdisjoint(groups))
 
 
+def acted_for(agent: Agent, username: str) -> Person | None:
+    """The person whom an agent's key names in on_behalf_of."""
+    if not username:
+        return None
+    named = Person.objects.filter(username=username, is_active=True).first()
+    if not named or not in_any(named, agent.definition.acts_for):
+        message = _("on_behalf_of names no active person that this agent may act for.")
+        raise Refused("forbidden", message)
+    return named
+
+
 def granted_versions(agent: Agent, lot: Lot | None = None) -> list[Version]:
     """For each skill that the agent may call, the version that it would get."""
     connections = {connection.name: connection for connection in Connection.objects.all()}

@@ -1,6 +1,7 @@
 """How many tokens a text costs. Each model counts differently, so this errs on the high side."""
 
 import re
+from itertools import islice
 
 # What tokenizers commonly keep in one piece. A single space joins whatever follows it.
 PIECE = re.compile(r"[A-Z]?[a-z]{1,8}|[A-Z]{1,3}|[!-/:-@\[-`{-~]{1,3}| {2,8}|[^ ]")
@@ -8,3 +9,9 @@ PIECE = re.compile(r"[A-Z]?[a-z]{1,8}|[A-Z]{1,3}|[!-/:-@\[-`{-~]{1,3}| {2,8}|[^ 
 
 def count_tokens(text: str) -> int:
     return PIECE.subn("", text)[1]
+
+
+def start_of(text: str, tokens: int) -> str:
+    """As much of the text as fits. The rest is not read, however long it is."""
+    beyond = next(islice(PIECE.finditer(text), max(tokens, 0), None), None)
+    return text[: beyond.start()] if beyond else text

@@ -9,11 +9,16 @@ SAMPLES_SHOWN = 3
 
 
 def as_openai_tool(skill: SkillDefinition) -> dict[str, Any]:
-    function = {"name": skill.name, "description": brief(skill), "parameters": skill.input.schema}
+    waits = "\nWaits for approval." if skill.risk == "high" else ""
+    function = {
+        "name": skill.name,
+        "description": description_of(skill) + waits,
+        "parameters": skill.input.schema,
+    }
     return {"type": "function", "function": function}
 
 
-def brief(skill: SkillDefinition) -> str:
+def description_of(skill: SkillDefinition) -> str:
     lines = [skill.description]
     if skill.use_when:
         lines.append(f"Use when: {skill.use_when}")

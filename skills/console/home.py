@@ -15,7 +15,7 @@ from approvals.eligibility import waiting_for
 from approvals.pages.queue import lines, recently_approved_by
 from audit.proof.verifications import last_verification
 from skills.catalog.models import Agent, Connection, LanguageModel, Skill
-from skills.console.runs import with_outcomes
+from skills.console.runs.pages import with_outcomes
 from skills.console.workload import counts_for
 from skills.runs import requests
 
@@ -59,6 +59,9 @@ def _decisions(person: Person) -> Iterator[Task]:
         yield Task(_("Decide"), _("Nothing is sent until you do."), "approvals", count)
     elif person.has_role(Role.REVIEWER):
         yield Task(_("Approvals"), _("Nothing is waiting for you."), "approvals")
+    if count := counts["stuck_runs"]:
+        detail = _("These runs cannot go on by themselves.")
+        yield Task(_("Needs attention"), detail, "stuck_runs", count, "warn")
     if count := counts["keep_or_undo"]:
         yield Task(_("Keep or undo"), _("Look over what agents changed."), "keep_or_undo", count)
 

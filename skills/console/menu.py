@@ -32,6 +32,8 @@ MENU = {
         Item(_("Approvals"), "approval", "approvals", tuple(Role)),
         Item(_("Unknown outcomes"), "help", "unknown_outcomes", (REVIEWER,)),
         Item(_("Keep or undo"), "undo", "keep_or_undo", ASKING_ROLES),
+        Item(_("Needs attention"), "pan_tool", "stuck_runs", ASKING_ROLES),
+        Item(_("Memories"), "bookmark", "memories", ASKING_ROLES),
     ],
     _("History"): [
         Item(_("Runs"), "forum", "runs", tuple(Role)),

@@ -2,16 +2,13 @@
 
 from django.urls import include, path
 
-from skills.console import calls, runs, workload
+from skills.console import calls, workload
 
 urlpatterns = [
     path("", include("skills.console.audit.urls")),
     path("", include("skills.console.oversight.urls")),
+    path("", include("skills.console.runs.urls")),
     path("counts/", workload.counts, name="counts"),
-    path("ask/", runs.ask, name="ask"),
-    path("runs/", runs.runs, name="runs"),
-    path("runs/<slug:id>/", runs.run, name="run"),
-    path("runs/<slug:id>/cancel/", runs.cancel, name="cancel_run"),
     path("calls/", calls.calls, name="calls"),
     path("calls/<slug:id>/", calls.call, name="call"),
     path("calls/<slug:id>/check/", calls.check, name="check_call"),

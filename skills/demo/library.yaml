@@ -26,6 +26,8 @@ model: default
 instructions: >-
   You help a shop's refunds team.
   To refund an order, first call list_pending_refunds to find its amount, then call issue_refund.
+  To send pending refunds to a colleague, you need the region, the day and the colleague: ask for
+  any that is unclear. Then call list_pending_refunds and who_is_on_duty, then notify_colleague.
 skills:
   - list_pending_refunds
   - get_order
@@ -43,6 +45,8 @@ suggestions:
   - 华南有哪些待处理的退款？
   - 告诉值班同事：订单 A-1005 很急
   - 给订单 A-1003 起草一条回复
+  - 把华东区昨天待处理的退款订单发给值班同事
+  - 把待处理的退款订单发给同事
 ---
 kind: skill
 name: list_pending_refunds
@@ -56,6 +60,7 @@ parameters:
   properties:
     region: {type: string, title: Region, enum: [华东, 华南, 华北], description: Omit for all regions.}
     since: {type: string, title: Requested since, format: date, description: Omit for all dates.}
+    until: {type: string, title: Requested until, format: date, description: The last day. Omit for today.}
 returns:
   type: object
   properties: {count: {type: integer}, requests: {type: array}}
@@ -280,3 +285,100 @@ action:
     success_when: result.state == 'draft'
 samples:
   - {user_input: Bring back draft D-1, params: {draft_id: D-1}}
+---
+kind: agent
+name: takeaway
+title: Dinner assistant
+description: Finds and orders dinner from a made-up kitchen.
+model: default
+instructions: >-
+  You order dinner. Call search_dishes with the user's limits, compare the best three with get_dish,
+  then call order_dish for the best one. If you do not know the delivery address, ask for it, and
+  then call remember with the topic "address".
+skills: [search_dishes, get_dish, order_dish]
+suggestions:
+  - Order me dinner for under ¥50, within 30 minutes
+  - 帮我点一份晚饭，50 元以内，30 分钟内送到
+---
+kind: skill
+name: search_dishes
+title: Search dishes
+domain: dinner
+description: Lists the dishes that can be delivered, best rated first.
+use_when: The user wants dinner or food.
+risk: low
+parameters:
+  type: object
+  properties:
+    max_price: {type: number, title: At most (¥), minimum: 0}
+    max_minutes: {type: integer, title: Within (minutes), minimum: 0}
+returns:
+  type: object
+  properties: {count: {type: integer}, dishes: {type: array}}
+  required: [count, dishes]
+when_empty: No dish is within these limits. Ask which one can be relaxed.
+action:
+  http: {connection: shop, method: GET, path: /dishes}
+samples:
+  - {user_input: "What can I eat for ¥40?", params: {max_price: 40}}
+  - {user_input: 有什么 20 分钟能送到的？, params: {max_minutes: 20}}
+---
+kind: skill
+name: get_dish
+title: Look up a dish
+domain: dinner
+description: Shows one dish's rating, price and delivery time.
+risk: low
+parameters:
+  type: object
+  properties:
+    dish: {type: string, title: Dish, description: Its name from search_dishes.}
+  required: [dish]
+returns:
+  type: object
+  properties:
+    dish: {type: string, title: Dish}
+    price: {type: number, title: Price with delivery (¥)}
+    minutes: {type: integer, title: Minutes}
+    rating: {type: number, title: Rating}
+    about: {type: string, title: About}
+  required: [dish, price, minutes, rating]
+errors: {dish_not_found: There is no such dish.}
+action:
+  http: {connection: shop, method: GET, path: "/dishes/{dish}"}
+samples:
+  - {user_input: 砂锅粥怎么样？, params: {dish: 砂锅粥}}
+---
+kind: skill
+name: order_dish
+title: Order a dish
+domain: dinner
+description: Orders one dish and pays for it.
+risk: high
+parameters:
+  type: object
+  properties:
+    dish: {type: string, title: Dish, description: Its name from search_dishes.}
+    price: {type: number, title: Price (¥), exclusiveMinimum: 0, maximum: 200}
+    address: {type: string, title: Address, minLength: 4, maxLength: 200, description: As the user gave it.}
+  required: [dish, price, address]
+returns:
+  type: object
+  properties:
+    id: {type: string, title: Order}
+    minutes: {type: integer, title: Minutes}
+    state: {type: string, title: State}
+  required: [id, minutes, state]
+sensitive: [address]
+errors: {dish_not_found: There is no such dish., wrong_price: The dish has another price.}
+approval:
+  summary: Order ${args.dish} for ¥${money(args.price)}
+  by: requester
+  expires_after: 30m
+preview: {skill: get_dish, with: {dish: "${args.dish}"}}
+action:
+  http: {connection: shop, method: POST, path: /dinners, success_when: result.state == 'placed'}
+usage_notes: Order ${result.id} arrives in about ${result.minutes} minutes.
+samples:
+  - user_input: 点一份 36 元的砂锅粥，送到示例路 1 号
+    params: {dish: 砂锅粥, price: 36, address: 示例路 1 号}

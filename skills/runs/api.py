@@ -1,5 +1,6 @@
 """Runs over REST."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from django.shortcuts import get_object_or_404
@@ -17,10 +18,10 @@ from accounts.api import (
     key_of,
 )
 from skills.calls.api import ResultSerializer
-from skills.calls.results import result_of
-from skills.catalog.client import text_of
 from skills.runs import requests
 from skills.runs.models import Run, Step
+from skills.runs.reflecting import Decision
+from skills.runs.task import task_of
 from skills.runs.transcript import Transcript
 
 ERRORS = dict.fromkeys((403, 404, 409, 422), ErrorSerializer)
@@ -31,20 +32,10 @@ class StepSerializer(serializers.Serializer[Any]):
     kind = serializers.ChoiceField(Step.Kind.choices)
     time = serializers.DateTimeField()
     text = serializers.CharField(allow_blank=True)
-    arguments = serializers.JSONField(allow_null=True)
-    result = ResultSerializer(allow_null=True)
-
-    def to_representation(self, step: Step) -> dict[str, Any]:
-        return super().to_representation(
-            {
-                "number": step.number,
-                "kind": step.kind,
-                "time": step.created_at,
-                "text": "" if step.call else text_of(step.message),
-                "arguments": step.call and step.call.arguments,
-                "result": step.call and result_of(step.call),
-            }
-        )
+    tokens = serializers.IntegerField()
+    arguments = serializers.JSONField(allow_null=True, help_text="Of an act.")
+    result = ResultSerializer(allow_null=True, help_text="Of an act or an observation.")
+    decision = serializers.ChoiceField(Decision.choices, allow_null=True)
 
 
 class RunSerializer(serializers.Serializer[Any]):
@@ -53,17 +44,45 @@ class RunSerializer(serializers.Serializer[Any]):
     agent = serializers.CharField()
     input = serializers.CharField()
     output = serializers.CharField(allow_blank=True, help_text="The agent's last answer.")
-    question = serializers.CharField(allow_null=True)
+    question = serializers.CharField(allow_null=True, help_text="While it waits for input.")
+    choices = serializers.ListField(child=serializers.CharField(), help_text="Suggested answers.")
     message = serializers.CharField(
         allow_blank=True, help_text="Why it stopped, or that its answer changed nothing."
     )
+    task = serializers.DictField()
+    memories = serializers.ListField(child=serializers.CharField(), help_text="Ids of those used.")
     tokens = serializers.IntegerField()
     created_at = serializers.DateTimeField()
     steps = StepSerializer(many=True)
 
     def to_representation(self, run: Run) -> dict[str, Any]:
-        extras = {"agent": run.agent.name, "steps": Transcript(run).steps}
+        transcript = Transcript(run)
+        question = transcript.question
+        extras = {
+            "agent": run.agent.name,
+            "question": question and question.text,
+            "choices": question.facts.get("choices", []) if question else [],
+            "task": task_of(transcript).as_data(),
+            "memories": transcript.memories_used,
+            "steps": [] if run.is_erased else list(_steps(transcript)),
+        }
         return super().to_representation(vars(run) | extras)
+
+
+def _steps(transcript: Transcript) -> Iterator[dict[str, Any]]:
+    asked = iter(transcript.tool_calls)
+    for step in transcript.steps:
+        shown = {**vars(step), "time": step.created_at, "text": step.text}
+        if step.kind == Step.Kind.ACT:
+            proposed = next(asked).arguments
+            shown |= {
+                "arguments": step.call.arguments if step.call else proposed,
+                "result": step.result,
+            }
+        elif step.kind == Step.Kind.OBSERVE:
+            act = transcript.steps[step.facts["act"] - 1]
+            shown |= {"text": step.facts["advice"], "result": act.result}
+        yield shown | {"decision": step.facts.get("decision")}
 
 
 class MessageSerializer(StrictSerializer):
@@ -110,6 +129,15 @@ class Reply(APIView):
         """Answer the agent, follow up, or guide a run that needs attention."""
         text, key = MessageSerializer.read(request)["input"], key_of(request)
         run = requests.reply(_visible_run(request, id), text, actor=key.holder, key=key)
+        return Response(RunSerializer(run).data, 202)
+
+
+class Continue(APIView):
+    @extend_schema(request=None, responses={202: RunSerializer, **ERRORS})
+    def post(self, request: Request, id: str) -> Response:
+        """Let a run that reached a limit, or whose model failed, go on as it is."""
+        key = key_of(request)
+        run = requests.resume(_visible_run(request, id), actor=key.holder, key=key)
         return Response(RunSerializer(run).data, 202)
 
 

@@ -9,9 +9,9 @@ class RunsConfig(AppConfig):
     def ready(self) -> None:
         from audit.erasing import ERASERS, KEEPERS
         from skills.calls.outcomes import LISTENERS
-        from skills.runs.erasing import erase_runs, open_runs
+        from skills.runs.erasing import erase_memories, erase_runs, open_runs
         from skills.runs.states import resume_runs_waiting_for
 
         LISTENERS.append(resume_runs_waiting_for)
-        ERASERS.append(erase_runs)
+        ERASERS.extend([erase_runs, erase_memories])
         KEEPERS.append(open_runs)

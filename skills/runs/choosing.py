@@ -9,8 +9,10 @@ from skills.catalog.client import complete, text_of
 from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.models import LanguageModel, Skill
 from skills.catalog.tools import as_openai_tool
-from skills.runs.prompts import MOST_TOOLS, system_message
+from skills.runs.prompts import system_message
 from skills.runs.replies import ToolCall, flaw_in, tidied, tool_calls_of
+
+MOST_TOOLS = 128  # what providers accept in one request
 
 
 @dataclass(frozen=True)

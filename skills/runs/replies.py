@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
+from hashlib import sha256
 from typing import Any
 
 from django.utils.translation import gettext as _
@@ -27,6 +28,11 @@ class ToolCall:
             return jsontext.loads(self.raw_arguments.strip() or "{}")
         except ValueError:
             return self.raw_arguments
+
+    @property
+    def key(self) -> str:
+        """The same for two calls that ask for the same thing."""
+        return sha256(jsontext.canonical([self.name, self.arguments]).encode()).hexdigest()[:16]
 
 
 @dataclass(frozen=True)
@@ -74,6 +80,20 @@ def replayable(message: Message) -> Message:
         }
         calls.append({**entry, "function": entry["function"] | repairs})
     return {**message, "tool_calls": calls}
+
+
+def portable(message: Message) -> Message:
+    """Without the fields of one provider's own, which another may refuse."""
+    calls = [
+        {
+            "id": it.id,
+            "type": "function",
+            "function": {"name": it.name, "arguments": it.raw_arguments},
+        }
+        for it in tool_calls_of(message)
+    ]
+    plain = {"role": "assistant", "content": text_of(message) or None}
+    return {**plain, "tool_calls": calls} if calls else plain
 
 
 def flaw_in(completion: Completion, skills: Collection[str]) -> Flaw | None:

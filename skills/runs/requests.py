@@ -1,5 +1,7 @@
 """What people and programs ask of a run: to start, to go on, or to stop."""
 
+from collections.abc import Callable
+
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils.translation import gettext as _
@@ -12,20 +14,39 @@ from audit.locks import lock
 from audit.log import Trail
 from skills.calls.cancelling import cancel_unsent, lock_unsent
 from skills.calls.models import Call, State
-from skills.catalog.grants import in_any
+from skills.catalog.grants import acted_for, in_any
 from skills.catalog.models import Agent
-from skills.runs.loop import model_of
 from skills.runs.models import Run, Step, locked_run
+from skills.runs.providers import model_of
 from skills.runs.states import enqueue, stop
 from skills.runs.transcript import Transcript
 
 LONGEST_INPUT = 20_000
+STUCK = (Run.State.NEEDS_ATTENTION, Run.State.FAILED)
 ASKING_ROLES = tuple(role for role in Role if role != Role.AUDITOR)  # auditors change nothing
 
 
 def visible_to(person: Person) -> QuerySet[Run]:
     runs: QuerySet[Run] = Run.objects.select_related("agent", "requester")
-    return runs if person.has_role(Role.AUDITOR) else runs.filter(requester=person)
+    return runs if person.has_role(Role.AUDITOR) else runs.filter(_theirs(person))
+
+
+def stuck_for(person: Person) -> QuerySet[Run]:
+    """The runs that need this person to take over."""
+    return visible_to(person).filter(_theirs(person), state=Run.State.NEEDS_ATTENTION)
+
+
+def may_steer(run: Run, actor: Actor) -> bool:
+    if actor.id in (run.started_by, run.requester_id):
+        return True
+    person = Person.objects.filter(pk=actor.id).first()
+    return person is not None and stuck_for(person).filter(pk=run.pk).exists()
+
+
+def _theirs(person: Person) -> Q:
+    """A run that is for nobody has only administrators to turn to, once it is stuck."""
+    orphans = Q(requester=None, state=Run.State.NEEDS_ATTENTION)
+    return Q(requester=person) | orphans if person.has_role(Role.ADMIN) else Q(requester=person)
 
 
 def agents_for(person: Person) -> list[Agent]:
@@ -68,22 +89,52 @@ def start(
 
 
 def may_reply(transcript: Transcript) -> bool:
-    states = (Run.State.SUCCEEDED, Run.State.FAILED, Run.State.NEEDS_ATTENTION)
     run = transcript.run
-    return run.state in states and not (run.is_erased or transcript.is_mid_turn)
+    states = (*STUCK, Run.State.WAITING_INPUT, Run.State.SUCCEEDED)
+    return run.state in states and not (run.is_erased or transcript.open_turn)
+
+
+def may_resume(transcript: Transcript) -> bool:
+    run = transcript.run
+    return (
+        run.state in STUCK and not run.is_erased and all(it.is_settled for it in transcript.awaited)
+    )
 
 
 @transaction.atomic
 def reply(run: Run, text: str, *, actor: Actor, key: Key | None = None) -> Run:
-    """Follow up on a run that has ended, or guide one that is stuck."""
+    """Answer a question, follow up on a run that has ended, or guide one that is stuck."""
+    transcript = _taken_over(run, actor, may_reply)
+    transcript.add(
+        Step.Kind.USER, {"role": "user", "content": jsontext.storable(text)}, by=actor.name
+    )
+    return _go_on(transcript, actor, key)
+
+
+@transaction.atomic
+def resume(run: Run, *, actor: Actor, key: Key | None = None) -> Run:
+    """Let a stuck or failed run go on as it is, with its limits counted afresh."""
+    transcript = _taken_over(run, actor, may_resume)
+    if not transcript.open_turn:
+        transcript.add(Step.Kind.RESUME, by=actor.name)
+    return _go_on(transcript, actor, key)
+
+
+def _taken_over(run: Run, actor: Actor, is_ready: Callable[[Transcript], bool]) -> Transcript:
     run = locked_run(run.id)
     _check_is_theirs(run, actor)
     _check_may_run(run)
-    if not may_reply(transcript := Transcript(run)):
-        message = _("This run cannot take a message now: %s.") % run.get_state_display().lower()
-        raise Refused("conflict", message)
-    transcript.add(Step.Kind.USER, {"role": "user", "content": jsontext.storable(text)})
-    run.output, run.key, run.takeovers = "", key, 0
+    if not is_ready(transcript := Transcript(run)):
+        message = _("This run cannot go on that way now: %s.") % run.get_state_display().lower()
+        raise Refused("conflict", f"{message} {run.message}".strip())
+    return transcript
+
+
+def _go_on(transcript: Transcript, actor: Actor, key: Key | None) -> Run:
+    run = transcript.run
+    run.output, run.takeovers = "", 0
+    if actor.id in (run.started_by, run.requester_id):
+        run.key = key  # an administrator's help must not outlast the revoking of the agent's key
     enqueue(run)
     transcript.trail.record("run.continued", actor=actor)
     return run
@@ -120,13 +171,7 @@ def _requester(agent: Agent, actor: Actor, on_behalf_of: str) -> Person | None:
         return person
     if actor.id != agent.id:
         raise Refused("forbidden", _("An agent's key can start only that agent's runs."))
-    if not on_behalf_of:
-        return None
-    named = Person.objects.filter(username=on_behalf_of, is_active=True).first()
-    if not named or not in_any(named, agent.definition.acts_for):
-        message = _("on_behalf_of names no active person that this agent may act for.")
-        raise Refused("forbidden", message)
-    return named
+    return acted_for(agent, on_behalf_of)
 
 
 def _started_before(run: Run) -> Run | None:
@@ -163,5 +208,5 @@ def _check_may_run(run: Run) -> None:
 
 
 def _check_is_theirs(run: Run, actor: Actor) -> None:
-    if actor.id not in (run.started_by, run.requester_id):
+    if not may_steer(run, actor):
         raise Refused("forbidden", _("Only whoever started this run can do that."))

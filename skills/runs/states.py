@@ -1,5 +1,9 @@
 """Moving a locked run from one state to the next."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from django.db import transaction
 from django.utils.translation import gettext as _
 
 from audit.actors import SYSTEM, Actor
@@ -10,6 +14,21 @@ from skills.runs.models import Run, Step, locked_run
 from skills.runs.transcript import Transcript
 
 PARKED = (Run.State.WAITING_APPROVAL, Run.State.NEEDS_ATTENTION)
+
+
+class LeaseLost(Exception):
+    """The run was cancelled, or handed to another worker."""
+
+
+@contextmanager
+def fenced(run: Run) -> Iterator[None]:
+    """A transaction that only the run's present holder can enter."""
+    with transaction.atomic():
+        held = Run.objects.filter(pk=run.pk, state=Run.State.RUNNING, lease=run.lease)
+        if not held.update(takeovers=0):
+            raise LeaseLost
+        run.takeovers = 0
+        yield
 
 
 def enqueue(run: Run) -> None:
@@ -33,6 +52,7 @@ def stop(
     run = transcript.run
     run.state, run.output, run.message = state, output, message
     run.save()
+    offered = {name for step in transcript.steps for name in step.facts.get("offered", [])}
     transcript.trail.record(
         f"run.{state}",
         actor=actor,
@@ -40,7 +60,17 @@ def stop(
         output=output,
         message=message,
         tokens=run.tokens,
+        offered=sorted(offered),
+        memories=transcript.memories_used,
     )
+
+
+def await_reply(transcript: Transcript, *, message: str = "") -> None:
+    """Wait for the user to answer the last step. The task goes on, so no words are logged yet."""
+    run = transcript.run
+    run.state, run.message = Run.State.WAITING_INPUT, message
+    run.save()
+    transcript.trail.record("run.waiting_input", actor=SYSTEM, tokens=run.tokens)
 
 
 def park(run: Run, calls: list[Call]) -> None:
@@ -60,7 +90,7 @@ def resume_runs_waiting_for(call: Call) -> None:
     for run_id in steps.values_list("run_id", flat=True).distinct():
         # Under the run's lock, the later of two calls that end together sees the earlier.
         run = locked_run(run_id)
-        awaited = [step.call for step in Transcript(run).unanswered if step.call]
+        awaited = Transcript(run).awaited
         if run.state not in PARKED or not awaited:
             continue
         if all(it.is_settled for it in awaited):

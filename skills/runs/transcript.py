@@ -1,92 +1,121 @@
 """A run's steps, and the questions that the loop asks of them."""
 
+from dataclasses import dataclass, field
+from typing import Any
+
 from audit.log import Trail
 from audit.masking import Mask
 from skills.calls.models import Call
-from skills.catalog.client import Message, text_of
+from skills.catalog.client import Message
 from skills.catalog.models import Version
 from skills.catalog.resolving import Lot
-from skills.runs.models import Run, Step
-from skills.runs.replies import ToolCall, replayable, tool_calls_of
+from skills.runs.models import Memory, Run, Step
+from skills.runs.replies import ToolCall, tool_calls_of
 
 LONGEST_WORDS = 4000
-MISTAKES_OF_THE_MODEL = {"invalid_arguments", "unknown_skill"}
+Kind = Step.Kind
+
+
+@dataclass
+class Turn:
+    """A reply of the model that is neither a question nor an answer, and what came of it."""
+
+    plan: Step
+    acts: list[Step] = field(default_factory=list)
+    observations: list[Step] = field(default_factory=list)
+
+    @property
+    def tool_calls(self) -> list[ToolCall]:
+        return tool_calls_of(self.plan.message or {})
+
+
+def turns_in(steps: list[Step]) -> list[Turn]:
+    turns: list[Turn] = []
+    for step in steps:
+        if step.kind == Kind.PLAN:
+            turns.append(Turn(step))
+        elif step.kind == Kind.ACT:
+            turns[-1].acts.append(step)
+        elif step.kind == Kind.OBSERVE:
+            turns[-1].observations.append(step)
+    return turns
+
+
+def of_kind(kind: Step.Kind, steps: list[Step]) -> list[Step]:
+    return [step for step in steps if step.kind == kind]
 
 
 class Transcript:
     def __init__(self, run: Run) -> None:
         self.run = run
-        self.steps = list(run.steps.select_related("call__version"))
+        self.steps: list[Step] = list(run.steps.select_related("call__version"))
 
     def add(
         self,
         kind: Step.Kind,
-        message: Message,
+        message: Message | None = None,
+        /,
         *,
         call: Call | None = None,
-        truncated: bool = False,
         tokens: int = 0,
-    ) -> None:
+        **facts: Any,
+    ) -> Step:
         """Store a step. The caller holds the run's lock."""
-        number = len(self.steps) + 1
-        fields = {"kind": kind, "message": message, "call": call, "truncated": truncated}
-        self.steps.append(Step.objects.create(run=self.run, number=number, tokens=tokens, **fields))
+        step = Step.objects.create(
+            run=self.run,
+            number=len(self.steps) + 1,
+            kind=kind,
+            message=message,
+            facts=facts,
+            call=call,
+            tokens=tokens,
+        )
+        self.steps.append(step)
+        return step
 
-    def of_kind(self, kind: Step.Kind) -> list[Step]:
-        return [step for step in self.steps if step.kind == kind]
+    def since(self, *kinds: Step.Kind) -> list[Step]:
+        """The steps after the last one of these kinds."""
+        start = max((step.number for step in self.steps if step.kind in kinds), default=0)
+        return self.steps[start:]
 
     @property
-    def tool_calls(self) -> list[ToolCall]:
-        return [it for step in self.of_kind(Step.Kind.MODEL) for it in tool_calls_of(step.message)]
+    def open_turn(self) -> Turn | None:
+        """The turn whose results the model has not been given yet."""
+        is_open = self.steps and self.steps[-1].kind in (Kind.PLAN, Kind.ACT)
+        return turns_in(self.steps)[-1] if is_open else None
 
     @property
     def unsubmitted(self) -> list[ToolCall]:
-        """What the model has asked for that the gate has not seen yet."""
-        return self.tool_calls[len(self.of_kind(Step.Kind.CALL)) :]
+        return turn.tool_calls[len(turn.acts) :] if (turn := self.open_turn) else []
 
     @property
-    def unanswered(self) -> list[Step]:
-        """The calls whose results the model has not been given yet."""
-        return [step for step in self.of_kind(Step.Kind.CALL) if "content" not in step.message]
+    def awaited(self) -> list[Call]:
+        return [act.call for act in turn.acts if act.call] if (turn := self.open_turn) else []
 
     @property
-    def is_mid_turn(self) -> bool:
-        return bool(self.unsubmitted or self.unanswered)
+    def tool_calls(self) -> list[ToolCall]:
+        return [it for turn in turns_in(self.steps) for it in turn.tool_calls]
 
     @property
-    def turns(self) -> list[list[Step]]:
-        """Since the user last spoke: each reply of the model, with the steps that it led to."""
-        turns: list[list[Step]] = []
-        for step in self.steps:
-            if step.kind == Step.Kind.USER:
-                turns = []
-            elif step.kind == Step.Kind.MODEL:
-                turns.append([step])
-            else:
-                turns[-1].append(step)
-        return turns
+    def question(self) -> Step | None:
+        return self.steps[-1] if self.run.state == Run.State.WAITING_INPUT else None
 
     @property
-    def wasted_turns(self) -> int:
-        """How many turns in a row, up to now, were nothing but the model's mistakes."""
-        count = 0
-        for _reply, *effects in self.turns:
-            wasted = all(not it.call or it.call.code in MISTAKES_OF_THE_MODEL for it in effects)
-            count = count + 1 if wasted else 0
-        return count
-
-    @property
-    def messages(self) -> list[Message]:
-        return [
-            replayable(step.message) if step.kind == Step.Kind.MODEL else step.message
-            for step in self.steps
-        ]
+    def request(self) -> list[str]:
+        """What the user has said since the last answer: a request, and their replies about it."""
+        return [step.text for step in of_kind(Kind.USER, self.since(Kind.ANSWER))]
 
     @property
     def words(self) -> str:
-        """What the user has said, or the end of it."""
-        said = "\n".join(text_of(step.message) for step in self.of_kind(Step.Kind.USER))
+        """What the user has said, or the end of it. It is for the log, so without memories."""
+        said = self.memory_mask.hide_text(
+            "\n".join(it.text for it in of_kind(Kind.USER, self.steps))
+        )
         return said if len(said) <= LONGEST_WORDS else f"…{said[-LONGEST_WORDS:]}"
+
+    @property
+    def memories_used(self) -> list[str]:
+        return list(dict.fromkeys(id for it in self.steps for id in it.facts.get("memories", [])))
 
     @property
     def lot(self) -> Lot:
@@ -106,10 +135,17 @@ class Transcript:
         return Mask(values=learned.values | known)
 
     @property
+    def memory_mask(self) -> Mask:
+        """For the conversation only. In arguments, it would let anyone hide their own order."""
+        stored = Memory.objects.filter(person=self.run.requester_id).values_list("text", flat=True)
+        asked = [it.arguments for it in self.tool_calls if it.name == "remember"]
+        return Mask(values=Mask(frozenset(["text"])).learning(asked).values | set(stored))
+
+    @property
     def trail(self) -> Trail:
         run = self.run
         return Trail(
             {"run": run.id, "agent": run.agent_id, "requester": run.requester_id},
             {"agent": run.agent.name, "requester": run.requester and run.requester.username},
-            self.mask,
+            self.mask | self.memory_mask,
         )

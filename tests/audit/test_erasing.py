@@ -62,7 +62,7 @@ def test_a_persons_erasure_reaches_every_copy_and_nobody_elses(cast, model, work
         says("张伟 is paid"),
     )
     run = cast.requester.run_when(cast.requester.ask("Refund 张伟 for A-1001"), "waiting_approval")
-    call = next(step["result"] for step in run["steps"] if step["result"])
+    call = run["steps"][-1]["result"]
     cast.reviewer.console.get(f"/admin/queue/{call['approval_id']}/")
     cast.reviewer.decide(call, comment="张伟 sent photos")
     cast.requester.run_when(run, "succeeded")

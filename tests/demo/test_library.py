@@ -6,12 +6,15 @@ from skills.catalog import expressions
 from skills.catalog.definitions.setup import AgentDefinition
 from skills.catalog.definitions.skill import SkillDefinition
 from skills.demo.installing import library
-from skills.demo.script.plans import Call, Result, next_move
+from skills.demo.script.moves import Call, Result
+from skills.demo.script.plans import next_move
 from skills.demo.script.sentences import Sentence
 
 DEFINITIONS = [document.definition for document in library()]
 SKILLS = {it.name: it for it in DEFINITIONS if isinstance(it, SkillDefinition)}
-[AGENT] = [it for it in DEFINITIONS if isinstance(it, AgentDefinition)]
+[AGENT] = [it for it in DEFINITIONS if isinstance(it, AgentDefinition) and it.name == "support"]
+# The longer tasks need the loop's own tools, so the browser tests take those through.
+SHORT = [it for it in AGENT.suggestions if Sentence(it).intent != "digest"]
 
 
 def send(demo, skill, arguments):
@@ -36,7 +39,7 @@ def test_every_sample_fits_its_skills_parameters(skill):
     assert not any(skill.input.problems(it.params) for it in skill.samples if it.trigger)
 
 
-@pytest.mark.parametrize("suggestion", AGENT.suggestions)
+@pytest.mark.parametrize("suggestion", SHORT)
 def test_the_script_carries_every_suggestion_through(demo, suggestion):
     results = []
     while isinstance(move := next_move(Sentence(suggestion), results), Call):

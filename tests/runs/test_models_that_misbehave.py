@@ -5,7 +5,6 @@ import json
 import pytest
 
 from config import ports
-from skills.runs import loop
 from tests.support.cast import events
 from tests.support.library import REFUND, SUPPORT, changed, define
 from tests.support.servers import Answer, calls, says
@@ -21,7 +20,7 @@ def test_malformed_arguments_are_logged_and_never_replayed(raw, cast, backend, m
 
     assert backend.received == []
     assert "3 invalid calls" in run["message"]
-    assert len(model.prompts) == loop.MOST_WASTED_TURNS
+    assert len(model.prompts) == 3
     logged = events("call.refused")[0]["arguments"]
     assert raw in (logged, json.dumps(logged, ensure_ascii=False))
     history = model.prompts[-1]["messages"]
@@ -72,25 +71,19 @@ def test_a_model_that_corrects_itself_goes_on(cast, model, worker):
     assert "must be one of 华东, 华南, 华北" in model.results[0]["message"]
 
 
-def test_a_model_that_never_finishes_is_stopped_until_a_person_guides_it(cast, model, worker):
-    model.will(calls(LOOK))
-    run = cast.requester.run_when(cast.requester.ask("List them"), "needs_attention")
-    assert len(model.prompts) == loop.MOST_TURNS
-
-    model.will(says("There is one."))
-    cast.requester.post(f"runs/{run['id']}/reply", {"input": "Just tell me."})
-
-    assert cast.requester.run_when(run, "succeeded")["output"] == "There is one."
-
-
-def test_a_providers_own_fields_come_back_unchanged_after_an_approval(cast, model, worker):
+def test_a_providers_own_fields_come_back_unchanged_after_an_approval_and_a_restart(
+    cast, model, spawn
+):
+    first = spawn("worker")
     reply = calls(("issue_refund", REFUND), reasoning_content="想一想")
     message = reply["choices"][0]["message"]
     message["tool_calls"][0]["extra_content"] = {"google": {"thought_signature": "c2ln"}}
     model.will(reply, says("Paid."))
     run = cast.requester.run_when(cast.requester.ask("Refund it"), "waiting_approval")
 
+    first.kill()
     cast.reviewer.decide(run["steps"][-1]["result"])
+    spawn("worker")
 
     cast.requester.run_when(run, "succeeded")
     assert model.prompts[-1]["messages"][2] == message

@@ -73,7 +73,8 @@ def test_the_model_sees_only_the_skills_that_this_person_may_use(cast, model, wo
     cast.requester.run_when(cast.requester.ask("Hello"), "succeeded")
 
     prompt = model.prompts[0]
-    assert [tool["function"]["name"] for tool in prompt["tools"]] == ["list_pending_refunds"]
+    own = ["ask_user", "request_confirmation", "task_state", "read_profile", "remember"]
+    assert [tool["function"]["name"] for tool in prompt["tools"]] == ["list_pending_refunds", *own]
     assert prompt["messages"][0]["content"].startswith("You help the refunds team.")
 
 

@@ -1,14 +1,19 @@
 """Models: the OpenAI-compatible endpoints that agents think with."""
 
 from django import forms
-from django.contrib import admin
+from django.contrib import admin, messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.urls import URLPattern
 from django.utils.translation import gettext_lazy as _
+from django.views.decorators.http import require_POST
 
 from accounts.editing import FormAdmin
 from skills.catalog.admin.entries import SecretEntryForm, secret_state
 from skills.catalog.admin.fields import Count, TextBox
 from skills.catalog.definitions.setup import ModelDefinition
 from skills.catalog.models import LanguageModel
+from skills.catalog.probing import probe
 
 
 class LanguageModelForm(SecretEntryForm[LanguageModel]):
@@ -36,12 +41,17 @@ class LanguageModelForm(SecretEntryForm[LanguageModel]):
         required=False,
         help_text=_("Takes over, and is sent the conversation, when this model keeps failing."),
     )
+    embedding_model = forms.CharField(
+        label=_("Embedding model"),
+        required=False,
+        help_text=_("Optional, at the same address. It helps to find skills in a large library."),
+    )
 
     shape = ModelDefinition
     sections = {
         _("Endpoint"): ["name", "base_url", "model", "timeout_seconds", "notice"],
         _("API key"): ["secret", "remove_secret"],
-        _("In a run"): ["context_tokens", "fallback"],
+        _("In a run"): ["context_tokens", "fallback", "embedding_model"],
     }
 
     def prepare(self) -> None:
@@ -54,6 +64,15 @@ class LanguageModelAdmin(FormAdmin):
     editor = LanguageModelForm
     list_display = ("name", "provider_name", "address", "has_secret", "updated_at")
     search_fields = ("name",)
+    template = "catalog/model.html"
+
+    def get_urls(self) -> list[URLPattern]:
+        return [*super().get_urls(), self.route("<slug:id>/test/", require_POST(self.test), "test")]
+
+    def test(self, request: HttpRequest, id: str) -> HttpResponse:
+        for works, sentence in probe(get_object_or_404(LanguageModel, pk=id)):
+            (messages.success if works else messages.error)(request, sentence)
+        return redirect(self.url("change", id))
 
     @admin.display(description=_("model"))
     def provider_name(self, model: LanguageModel) -> str:

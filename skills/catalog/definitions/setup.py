@@ -83,6 +83,7 @@ class ModelDefinition(Part):
     notice: Text = ""
     fallback: Name | None = None
     context_tokens: Annotated[int, Field(ge=2000, le=10_000_000), NUMBER] = 32_000
+    embedding_model: Line = ""
 
 
 class ListDefinition(Part):

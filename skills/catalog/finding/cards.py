@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 @dataclass(eq=False)
 class Card:
     skill: SkillDefinition
+    version_id: str = ""
 
     @cached_property
     def tokens(self) -> int:

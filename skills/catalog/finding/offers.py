@@ -1,7 +1,6 @@
 """What a model is shown of a library that is too large to send whole."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import median
 from typing import TypeVar
@@ -36,10 +35,15 @@ def goes_whole(cards: Sequence[Card]) -> bool:
     return len(cards) <= MOST_WHOLE and sum(card.tokens for card in cards) <= LARGEST_WHOLE
 
 
-def selection(cards: Sequence[Card], matches: Sequence[Card], loaded: Sequence[Card]) -> Offer:
+def selection(
+    cards: Sequence[Card],
+    domains: Mapping[str, int],
+    matches: Sequence[Card],
+    loaded: Sequence[Card],
+) -> Offer:
     """The best matches in full and the next as briefs. What is loaded comes on top of the room."""
     room = _room_for(cards)
-    lines = [HEADING % len(cards), *_domains(cards, int(room * SHARE_OF_DOMAINS))]
+    lines = [HEADING % len(cards), *_domains(domains, int(room * SHARE_OF_DOMAINS))]
     left = room - count_tokens("\n".join([*lines, "Not loaded:\n"]))
     best = _fitting(((it, it.tokens) for it in matches[:MOST_IN_FULL]), int(left * SHARE_IN_FULL))
     left -= sum(card.tokens for card in best)
@@ -55,9 +59,8 @@ def _room_for(cards: Sequence[Card]) -> int:
     return min(max(int(typical * ROOM_IN_SKILLS), LEAST_ROOM), MOST_ROOM)
 
 
-def _domains(cards: Sequence[Card], room: int) -> Iterator[str]:
-    sizes = Counter(card.skill.domain for card in cards if card.skill.domain)
-    labels = [f"{' '.join(domain.split())} ({size})" for domain, size in sizes.most_common()]
+def _domains(sizes: Mapping[str, int], room: int) -> Iterator[str]:
+    labels = [f"{' '.join(domain.split())} ({size})" for domain, size in sizes.items()]
     if shown := _fitting(((label, count_tokens(label) + 1) for label in labels), room):
         rest = f", and {len(labels) - len(shown)} more" if shown != labels else ""
         yield f"Domains: {', '.join(shown)}{rest}"

@@ -9,7 +9,6 @@ import Stemmer
 
 from audit.tokens import RUN
 
-PREFIX = 4
 HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 # Words that hold a sentence together, or make it polite, and say nothing of its subject.
 FILLER = frozenset(
@@ -22,21 +21,43 @@ FILLER = frozenset(
     you your yours
     """.split()  # noqa: SIM905
 )
+# Words that fit a request for anything. They count for less, however few skills have them.
+VAGUE = """
+    able above after again against all already always another anything appreciate around assist
+    assistance available based before below best between come currently detail different down during
+    even ever every few find first get give go good great how however including information
+    interested know last later least less look lot make many more most much new no nor not now off
+    often once one only other out over own particular possible provide quite really regarding
+    related relevant right same see several show something specific still sure take tell thing think
+    through try type under until up use various way well when where whether who why within without
+    wonder yet
+"""
+VAGUE_STEMS = frozenset(Stemmer.Stemmer("english").stemWords(VAGUE.split()))
+OF_A_CHARACTER, OF_A_VAGUE_WORD, OF_A_PREFIX = 0.3, 0.6, 0.5  # as a stem or a pair weighs 1
+
+Term = tuple[str, float]  # with its weight in a request
 
 
-def terms_of(text: str) -> Iterator[str]:
+def spaced(text: str) -> str:
+    """getOrderID as get Order ID."""
+    return HUMP.sub(" ", unicodedata.normalize("NFKC", text))
+
+
+def terms_of(text: str) -> Iterator[Term]:
     """Chinese has no spaces, so it gives characters and pairs. Other words give their stems."""
-    spaced = HUMP.sub(" ", unicodedata.normalize("NFKC", text))
-    for chinese, word in RUN.findall(spaced.casefold()):
+    for chinese, word in RUN.findall(spaced(text).casefold()):
         if chinese:
-            yield from chinese
-            yield from map(str.__add__, chinese, chinese[1:])
+            yield from ((character, OF_A_CHARACTER) for character in chinese)
+            yield from ((pair, 1) for pair in map(str.__add__, chinese, chinese[1:]))
         elif word not in FILLER:
             yield from _forms_of(word)
 
 
 @lru_cache(maxsize=20_000)
-def _forms_of(word: str) -> tuple[str, ...]:
+def _forms_of(word: str) -> tuple[Term, ...]:
     stem = Stemmer.Stemmer("english", 0).stemWord(word)  # threads must not share a stemmer
-    # The prefix joins what stemming leaves apart, such as finance and financial.
-    return stem, f"{stem[:PREFIX]}*"
+    if stem in VAGUE_STEMS:
+        return ((stem, OF_A_VAGUE_WORD),)
+    # Prefixes join what stemming leaves apart, such as finance and financial.
+    prefixes = () if word.isdecimal() else (f"{stem[:4]}*", f"{stem[:5]}**")
+    return (stem, 1), *((prefix, OF_A_PREFIX) for prefix in prefixes)

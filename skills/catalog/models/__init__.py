@@ -1,5 +1,6 @@
 """The catalog's tables."""
 
+from skills.catalog.models.embeddings import Embedding
 from skills.catalog.models.releases import Publication, Standing
 from skills.catalog.models.setup import Agent, Connection, Entry, LanguageModel, ValueList
 from skills.catalog.models.skills import Skill, Version
@@ -7,6 +8,7 @@ from skills.catalog.models.skills import Skill, Version
 __all__ = [
     "Agent",
     "Connection",
+    "Embedding",
     "Entry",
     "LanguageModel",
     "Publication",

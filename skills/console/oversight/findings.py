@@ -77,5 +77,5 @@ def _better_matches(call: Call) -> list[SkillDefinition]:
     shelf = shelf_for(call.agent, call.requester)
     if call.version and not shelf.get(call.skill_name):
         return []  # the agent has lost the skill since, so today's library says nothing of it
-    best = shelf.search(call.words, limit=LIKELY)
+    best = shelf.search(call.words, limit=LIKELY, by_words=True)
     return [] if any(skill.name == call.skill_name for skill in best) else best

@@ -1,7 +1,9 @@
 """Speaks OpenAI's chat-completions format on the script's behalf."""
 
 import json
+import re
 import time
+from datetime import date
 from http import HTTPStatus
 from uuid import uuid4
 
@@ -9,12 +11,15 @@ from pydantic import BaseModel, ValidationError
 
 from skills.demo.refusals import Refusal
 from skills.demo.script import phrases
-from skills.demo.script.plans import Call, Result, next_move
+from skills.demo.script.moves import Call, Move, Result
+from skills.demo.script.plans import calls_of, next_move
 from skills.demo.script.sentences import Sentence
 
 MODEL = "demo-script"
 # The script's sentences are short, and its patterns would crawl through a pasted document.
 LONGEST_SENTENCE = 1000
+TODAY = re.compile(r"Today is (\d{4}-\d\d-\d\d)")
+ASKED = "Asked."  # the result of ask_user, after which the user's message is an answer
 
 
 class Part(BaseModel):
@@ -56,12 +61,16 @@ def complete(body: bytes) -> dict[str, object]:
     }
 
 
-def _decide(request: Request) -> Call | str:
-    sentence = Sentence("")
+def _decide(request: Request) -> Move | str:
+    sentence, today = Sentence(""), date.min
     results: list[Result] = []
     for message in request.messages:
-        if message.role == "user":
-            sentence, results = Sentence(message.text.strip()), []
+        if message.role == "system" and (found := TODAY.search(message.text)):
+            today = date.fromisoformat(found[1])
+        elif message.role == "user" and results and results[-1].message == ASKED:
+            results[-1] = Result(status="success", data=message.text.strip()[:LONGEST_SENTENCE])
+        elif message.role == "user":
+            sentence, results = Sentence(message.text.strip(), today), []
         elif message.role == "tool":
             results.append(_read_result(message.text))
     if not request.tools or len(sentence.text) > LONGEST_SENTENCE:
@@ -76,11 +85,16 @@ def _read_result(text: str) -> Result:
         return Result(status="unknown")
 
 
-def _choice(move: Call | str) -> dict[str, object]:
+def _choice(move: Move | str) -> dict[str, object]:
     if isinstance(move, str):
         answer = {"role": "assistant", "content": move}
         return {"index": 0, "message": answer, "finish_reason": "stop"}
-    function = {"name": move.skill, "arguments": json.dumps(move.arguments, ensure_ascii=False)}
-    call = {"id": f"call_{uuid4().hex}", "type": "function", "function": function}
-    proposal = {"role": "assistant", "content": None, "tool_calls": [call]}
+    calls = calls_of(move)
+    tool_calls = [*map(_tool_call, calls)]
+    proposal = {"role": "assistant", "content": calls[0].remark or None, "tool_calls": tool_calls}
     return {"index": 0, "message": proposal, "finish_reason": "tool_calls"}
+
+
+def _tool_call(call: Call) -> dict[str, object]:
+    function = {"name": call.skill, "arguments": json.dumps(call.arguments, ensure_ascii=False)}
+    return {"id": f"call_{uuid4().hex}", "type": "function", "function": function}

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from skills.demo.script.moves import Call, call
 from skills.demo.script.sentences import Sentence
 
 
@@ -12,6 +13,16 @@ class Phrase:
 
     def to(self, sentence: Sentence, /, **values: object) -> str:
         return (self.chinese if sentence.is_chinese else self.english).format(**values)
+
+
+@dataclass(frozen=True)
+class Question:
+    text: Phrase
+    choices: tuple[Phrase, ...] = ()
+
+    def ask(self, sentence: Sentence) -> Call:
+        choices = [choice.to(sentence) for choice in self.choices]
+        return call("ask_user", question=self.text.to(sentence), choices=choices)
 
 
 ONLY_A_SCRIPT = Phrase(
@@ -59,6 +70,40 @@ DRAFTED = Phrase(
     "已为订单 {order_id} 保存草稿 {id}：“{text}”草稿尚未发送，可以撤销。",
 )
 
+WHICH_REGION = Question(
+    Phrase("Which region?", "要哪个区域的？"),
+    tuple(Phrase(it, it) for it in ("华东", "华南", "华北")),
+)
+WHICH_DAY = Question(
+    Phrase("Of which day?", "要哪一天的？"), (Phrase("Today", "今天"), Phrase("Yesterday", "昨天"))
+)
+TO_WHOM = Question(
+    Phrase("Who should get it?", "发给谁？"), (Phrase("Whoever is on duty", "值班同事"),)
+)
+NOT_UNDERSTOOD = Phrase(
+    "I did not understand that, so I sent nothing. Ask again with a region, a day and a name.",
+    "我没有听懂，所以没有发送。请带上区域、日期和收件人再说一次。",
+)
+DIGEST_SENT = Phrase(
+    "Sent {to} the pending refunds of {region} on {day}: {count} in all. Next, {to} can pay them.",
+    "已把{region} {day} 的 {count} 笔待处理退款发给 {to}。接下来可由 {to} 处理退款。",
+)
+
+NO_DISH = Phrase(
+    "No dish is within those limits. Try a higher price or a longer wait.",
+    "没有符合条件的菜品。可以提高预算，或放宽送达时间。",
+)
+DISH_LINE = Phrase(
+    "- {dish}: ¥{price:.2f}, {minutes} minutes, rated {rating}",
+    "- {dish}：¥{price:.2f}，{minutes} 分钟，评分 {rating}",
+)
+BEST = Phrase("{dish} is rated best, so I suggest that.", "{dish}评分最高，建议点这份。")
+WHICH_ADDRESS = Question(Phrase("Where should it be delivered?", "送到哪里？"))
+ORDERED = Phrase(
+    "Ordered {dish} for ¥{price:.2f} (order {id}). Expect it in about {minutes} minutes.",
+    "已下单{dish}，¥{price:.2f}（订单 {id}），预计 {minutes} 分钟送达，请留意电话。",
+)
+
 NO_DETAILS = Phrase(
     "{skill} succeeded, but its result has no details that I can read.",
     "{skill} 已成功，但结果中没有我能读懂的详情。",
@@ -71,8 +116,8 @@ WAITING = Phrase("This has not finished yet. {message}", "操作尚未完成。{
 FAILED = Phrase("That was not done. {message}", "操作没有完成。{message}")
 FAILURES = {
     "rejected": Phrase(
-        "A reviewer rejected this, so it was not done. {message}",
-        "审批人已驳回，操作没有执行。{message}",
+        "This was rejected, so it was not done. {message}",
+        "已被驳回，操作没有执行。{message}",
     ),
     "expired": Phrase(
         "Nobody approved this in time, so it expired and was not done.",

@@ -1,52 +1,42 @@
 """What the script does for each kind of sentence.
 
-A plan yields a call, receives the data of its result, and finally returns the answer. It is
-replayed from the start on every request, so the script itself remembers nothing.
+A plan is replayed from the start on every request, so the script itself remembers nothing.
 """
 
-from collections.abc import Callable, Generator, Iterable
-from dataclasses import dataclass
-from typing import Any
-
-from pydantic import BaseModel
+from collections.abc import Callable, Iterable
+from itertools import islice
 
 from skills.demo.script import phrases
+from skills.demo.script.digest import send_digest
+from skills.demo.script.dinner import order_dinner
+from skills.demo.script.moves import Call, Move, Plan, Result, call
 from skills.demo.script.sentences import Intent, Sentence
 
-
-@dataclass(frozen=True)
-class Call:
-    skill: str
-    arguments: dict[str, object]
+MAY_FAIL = ("remember",)  # memory may be switched off
 
 
-class Result(BaseModel):
-    status: str
-    code: str = ""
-    message: str = ""
-    data: Any = None
-
-
-Plan = Generator[Call, Any, str]
-
-
-def next_move(sentence: Sentence, results: Iterable[Result]) -> Call | str:
-    """The next call to make, or the answer, given the results so far."""
+def next_move(sentence: Sentence, results: Iterable[Result]) -> Move | str:
+    """The next calls to make, or the answer, given the results so far."""
     if sentence.intent is None:
         return phrases.ONLY_A_SCRIPT.to(sentence)
-    plan = PLANS[sentence.intent](sentence)
-    call = next(plan)
-    for result in results:
-        if result.status != "success":
-            return _setback(result).to(sentence, message=result.message).strip()
+    plan, unread = PLANS[sentence.intent](sentence), iter(results)
+    move = next(plan)
+    while got := list(islice(unread, len(made := calls_of(move)))):
+        for each, result in zip(made, got, strict=False):
+            if result.status != "success" and each.skill not in MAY_FAIL:
+                return _setback(result).to(sentence, message=result.message).strip()
         try:
-            call = plan.send(result.data)
+            move = plan.send([it.data for it in got] if isinstance(move, list) else got[0].data)
         except StopIteration as finished:
             return str(finished.value)
         except (KeyError, TypeError, ValueError):
             # A success without the shop's fields: it was settled afterwards, or the skill changed.
-            return phrases.NO_DETAILS.to(sentence, skill=call.skill)
-    return call
+            return phrases.NO_DETAILS.to(sentence, skill=made[0].skill)
+    return move
+
+
+def calls_of(move: Move) -> list[Call]:
+    return move if isinstance(move, list) else [move]
 
 
 def _setback(result: Result) -> phrases.Phrase:
@@ -57,23 +47,19 @@ def _setback(result: Result) -> phrases.Phrase:
     return phrases.UNCERTAIN
 
 
-def _call(skill: str, **arguments: object) -> Call:
-    return Call(skill, {name: value for name, value in arguments.items() if value is not None})
-
-
 def _refund(sentence: Sentence) -> Plan:
     order_id = sentence.order_id
-    pending = yield _call("list_pending_refunds")
+    pending = yield call("list_pending_refunds")
     request = next((each for each in pending["requests"] if each["order_id"] == order_id), None)
     if request is None:
-        order = yield _call("get_order", order_id=order_id)
+        order = yield call("get_order", order_id=order_id)
         if order["refunded"]:
             return phrases.ALREADY_REFUNDED.to(sentence, **order)
         request = {"amount": order["total"], "reason": "other"}
 
     amount = request["amount"] if sentence.amount is None else sentence.amount
     reason = sentence.reason or request["reason"]
-    refund = yield _call("issue_refund", order_id=order_id, amount=amount, reason=reason)
+    refund = yield call("issue_refund", order_id=order_id, amount=amount, reason=reason)
     answer = phrases.REFUNDED.to(sentence, **refund)
     if refund["amount"] != amount:
         answer += phrases.AMOUNT_EDITED.to(sentence, asked=amount)
@@ -81,7 +67,7 @@ def _refund(sentence: Sentence) -> Plan:
 
 
 def _list(sentence: Sentence) -> Plan:
-    pending = yield _call("list_pending_refunds", region=sentence.region, since=sentence.since)
+    pending = yield call("list_pending_refunds", region=sentence.region, since=sentence.since)
     if not pending["requests"]:
         return phrases.NONE_PENDING.to(sentence)
     lines = [phrases.PENDING_LINE.to(sentence, **request) for request in pending["requests"]]
@@ -89,27 +75,27 @@ def _list(sentence: Sentence) -> Plan:
 
 
 def _look_up(sentence: Sentence) -> Plan:
-    order = yield _call("get_order", order_id=sentence.order_id)
+    order = yield call("get_order", order_id=sentence.order_id)
     return phrases.ORDER.to(sentence, **order)
 
 
 def _who(sentence: Sentence) -> Plan:
-    duty = yield _call("who_is_on_duty")
+    duty = yield call("who_is_on_duty")
     return phrases.ON_DUTY.to(sentence, **duty)
 
 
 def _tell(sentence: Sentence) -> Plan:
     recipient = sentence.recipient
     if recipient is None:
-        duty = yield _call("who_is_on_duty")
+        duty = yield call("who_is_on_duty")
         recipient = duty["name"]
-    message = yield _call("notify_colleague", to=recipient, text=sentence.dictation)
+    message = yield call("notify_colleague", to=recipient, text=sentence.dictation)
     return phrases.TOLD.to(sentence, **message)
 
 
 def _draft(sentence: Sentence) -> Plan:
     text = sentence.dictation or phrases.STOCK_REPLY.to(sentence, order_id=sentence.order_id)
-    draft = yield _call("draft_reply", order_id=sentence.order_id, text=text)
+    draft = yield call("draft_reply", order_id=sentence.order_id, text=text)
     return phrases.DRAFTED.to(sentence, **draft)
 
 
@@ -120,4 +106,6 @@ PLANS: dict[Intent, Callable[[Sentence], Plan]] = {
     "who": _who,
     "tell": _tell,
     "draft": _draft,
+    "digest": send_digest,
+    "dinner": order_dinner,
 }

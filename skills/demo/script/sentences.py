@@ -2,9 +2,10 @@
 
 import re
 from dataclasses import dataclass
+from datetime import date, timedelta
 from typing import Literal
 
-Intent = Literal["refund", "list", "look_up", "who", "tell", "draft"]
+Intent = Literal["refund", "list", "look_up", "who", "tell", "draft", "digest", "dinner"]
 
 ORDER = re.compile(r"(?<![a-z])([a-z])-?(\d{3,})", re.I)
 # Regions that the shop lacks are understood too, to show how the gate refuses them.
@@ -32,10 +33,20 @@ TELL = re.compile(
     re.I | re.S,
 )
 
+SEND = r"发给|发送|转给|发出|\b(?:send|forward)\b"
+DINNER = r"dinner|supper|takeaway|晚饭|晚餐|外卖"
+DAYS_AGO = {
+    r"前天|day before yesterday": 2,
+    r"昨天|昨日|yesterday": 1,
+    r"今天(?!值班)|今日|today": 0,
+}
+ON_DUTY = "on duty"
+
 
 @dataclass(frozen=True)
 class Sentence:
     text: str
+    today: date = date.min  # as the system prompt gives it
 
     @property
     def intent(self) -> Intent | None:
@@ -43,6 +54,10 @@ class Sentence:
             return "tell"
         if self.order_id:
             return self._intent_for_order()
+        if self._has(DINNER) and not self._has(NEGATION):
+            return "dinner"
+        if self._has(REFUND) and self._has(SEND) and not self._has(NEGATION):
+            return "digest"
         if self._has(r"on duty|值班"):
             return "who"
         if self._has(REFUND) and self._has(r"list|show|pending|waiting|which|待|哪些|查|列|多少"):
@@ -92,6 +107,25 @@ class Sentence:
     def since(self) -> str | None:
         found = re.search(r"\d{4}-\d\d-\d\d", self.text)
         return found[0] if found else None
+
+    @property
+    def day(self) -> str | None:
+        ago = next((days for words, days in DAYS_AGO.items() if self._has(words)), None)
+        is_known = ago is not None and self.today > date.min
+        return self.since or (str(self.today - timedelta(days=ago or 0)) if is_known else None)
+
+    @property
+    def minutes(self) -> int | None:
+        found = re.search(r"(\d{1,4})\s*(?:分钟|min)", self.text, re.I)
+        return int(found[1]) if found else None
+
+    @property
+    def addressee(self) -> str | None:
+        """Whom to send something to: a name, ON_DUTY, or None if it is unclear."""
+        if self._has(r"on duty|值班"):
+            return ON_DUTY
+        found = re.search(r"(?:给|\bto\b|^)\s*([a-z]+)\W*$", self.text, re.I)
+        return found[1].lower() if found else None
 
     @property
     def recipient(self) -> str | None:

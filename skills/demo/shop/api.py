@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from datetime import date
+from decimal import Decimal
 from http import HTTPStatus
 from typing import Annotated
 
@@ -9,7 +10,7 @@ from django.utils import timezone
 from pydantic import BaseModel, Field
 
 from skills.demo.refusals import Refusal
-from skills.demo.shop import business
+from skills.demo.shop import business, kitchen
 from skills.demo.shop.records import DraftState, Reason, Region, Yuan
 from skills.demo.shop.store import Store
 
@@ -19,6 +20,18 @@ Text = Annotated[str, Field(min_length=1, max_length=2000)]
 class RequestFilter(BaseModel, extra="forbid"):
     region: Region | None = None
     since: date = date.min
+    until: date = date.max
+
+
+class DishFilter(BaseModel, extra="forbid"):
+    max_price: Decimal | None = None
+    max_minutes: int | None = None
+
+
+class NewDinner(BaseModel, extra="forbid"):
+    dish: str
+    price: Yuan
+    address: Text
 
 
 class NewRefund(BaseModel, extra="forbid"):
@@ -44,7 +57,7 @@ def read(store: Store, path: list[str], query: Mapping[str, str]) -> object:
             return business.find_order(records, order_id)
         case ["refund-requests"]:
             wanted = RequestFilter.model_validate(query)
-            requests = business.pending_requests(records, wanted.region, wanted.since)
+            requests = business.pending_requests(records, wanted.region, wanted.since, wanted.until)
             return {"count": len(requests), "requests": requests}
         case ["duty"]:
             today = timezone.localdate()
@@ -55,6 +68,13 @@ def read(store: Store, path: list[str], query: Mapping[str, str]) -> object:
             return {"messages": records.messages}
         case ["drafts"]:
             return {"drafts": list(records.drafts.values())}
+        case ["dishes"]:
+            dishes = kitchen.search(**dict(DishFilter.model_validate(query)))
+            return {"count": len(dishes), "dishes": dishes}
+        case ["dishes", name]:
+            return kitchen.find_dish(name)
+        case ["dinners"]:
+            return {"dinners": records.dinners}
     raise _no_route("GET", path)
 
 
@@ -73,6 +93,9 @@ def write(store: Store, path: list[str], body: bytes) -> object:
             case ["drafts", draft_id, "discard" | "restore" as verb]:
                 state: DraftState = "discarded" if verb == "discard" else "draft"
                 return business.set_draft_state(records, draft_id, state)
+            case ["dinners"]:
+                dinner = NewDinner.model_validate_json(body)
+                return kitchen.order(records, dinner.dish, dinner.price, dinner.address)
         raise _no_route("POST", path)
 
 

@@ -24,13 +24,15 @@ def find_order(records: Records, order_id: str) -> Order:
     return records.orders[order_id]
 
 
-def pending_requests(records: Records, region: Region | None, since: date) -> list[RefundRequest]:
+def pending_requests(
+    records: Records, region: Region | None, since: date, until: date
+) -> list[RefundRequest]:
     return [
         request
         for request in records.requests
         if not records.orders[request.order_id].refunded
         and region in (None, request.region)
-        and request.requested_on >= since
+        and since <= request.requested_on <= until
     ]
 
 

@@ -54,6 +54,15 @@ class Draft(BaseModel):
     state: DraftState = "draft"
 
 
+class Dinner(BaseModel):
+    id: str
+    dish: str
+    price: Yuan
+    minutes: int
+    address: str
+    state: Literal["placed"] = "placed"
+
+
 class Records(BaseModel):
     orders: dict[str, Order]
     requests: list[RefundRequest]
@@ -62,3 +71,4 @@ class Records(BaseModel):
     refunds: list[Refund] = []
     messages: list[Message] = []
     drafts: dict[str, Draft] = {}
+    dinners: list[Dinner] = []

@@ -19,6 +19,21 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
+            name="MemoryOff",
+            fields=[
+                (
+                    "person",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        primary_key=True,
+                        related_name="+",
+                        serialize=False,
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Run",
             fields=[
                 ("lease", models.PositiveIntegerField(default=0)),
@@ -40,6 +55,7 @@ class Migration(migrations.Migration):
                             ("queued", "Queued"),
                             ("running", "Running"),
                             ("waiting_approval", "Waiting for approval"),
+                            ("waiting_input", "Waiting for an answer"),
                             ("needs_attention", "Needs attention"),
                             ("succeeded", "Finished"),
                             ("failed", "Failed"),
@@ -54,6 +70,7 @@ class Migration(migrations.Migration):
                 ("output", models.TextField(blank=True)),
                 ("message", models.TextField(blank=True)),
                 ("tokens", models.PositiveBigIntegerField(default=0)),
+                ("task", audit.jsontext.JSONTextField(default=dict)),
                 ("takeovers", models.PositiveSmallIntegerField(default=0)),
                 ("is_erased", models.BooleanField(default=False)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
@@ -88,6 +105,53 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Memory",
+            fields=[
+                (
+                    "id",
+                    models.TextField(
+                        db_collation="C",
+                        default=audit.ids.NewId("mem"),
+                        editable=False,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                ("topic", models.TextField()),
+                ("text", models.TextField()),
+                (
+                    "priority",
+                    models.PositiveSmallIntegerField(
+                        choices=[(3, "High"), (2, "Normal"), (1, "Low")], default=2
+                    ),
+                ),
+                ("expires_at", models.DateTimeField(null=True)),
+                ("saved_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "person",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "run",
+                    models.ForeignKey(
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="runs.run",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["-priority", "-saved_at"],
+            },
+        ),
+        migrations.CreateModel(
             name="Step",
             fields=[
                 (
@@ -102,14 +166,19 @@ class Migration(migrations.Migration):
                     models.TextField(
                         choices=[
                             ("user", "User"),
-                            ("model", "Model"),
-                            ("call", "Call"),
+                            ("plan", "Plan"),
+                            ("act", "Act"),
+                            ("observe", "Observe"),
+                            ("reflect", "Reflect"),
+                            ("question", "Question"),
+                            ("answer", "Answer"),
                             ("correction", "Correction"),
+                            ("resume", "Resume"),
                         ]
                     ),
                 ),
-                ("message", audit.jsontext.JSONTextField()),
-                ("truncated", models.BooleanField(default=False)),
+                ("message", audit.jsontext.JSONTextField(null=True)),
+                ("facts", audit.jsontext.JSONTextField(default=dict)),
                 ("tokens", models.PositiveBigIntegerField(default=0)),
                 ("created_at", models.DateTimeField(auto_now_add=True)),
                 (
@@ -147,12 +216,32 @@ class Migration(migrations.Migration):
                 name="runs_in_hand",
             ),
         ),
+        migrations.AddIndex(
+            model_name="run",
+            index=models.Index(
+                condition=models.Q(("state", "needs_attention")),
+                fields=["requester"],
+                name="stuck_runs",
+            ),
+        ),
         migrations.AddConstraint(
             model_name="run",
             constraint=models.UniqueConstraint(
                 condition=models.Q(("idempotency_key", ""), _negated=True),
                 fields=("started_by", "idempotency_key"),
                 name="one_run_for_each_key",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="memory",
+            constraint=models.UniqueConstraint(
+                fields=("person", "topic"), name="one_memory_for_each_topic"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="step",
+            index=models.Index(
+                condition=models.Q(("tokens__gt", 0)), fields=["created_at"], name="steps_that_cost"
             ),
         ),
         migrations.AddConstraint(

@@ -15,7 +15,7 @@ function keepLive(element) {
         if (response.ok && !fresh && "reloads" in element.dataset) return location.reload();
         if (fresh && fresh.textContent !== (last ?? element.textContent)) {
           last = fresh.textContent;
-          element.replaceWith((element = document.adoptNode(fresh)));
+          swap(element, (element = document.adoptNode(fresh)));
         }
       }
     } catch {
@@ -24,6 +24,16 @@ function keepLive(element) {
     if (element.dataset.live) setTimeout(look, element.dataset.live);
   };
   setTimeout(look, element.dataset.live);
+}
+
+// Keep what the reader has opened, and follow the end of the page if they were reading there.
+function swap(old, fresh) {
+  const end = () => document.getElementById("end");
+  const follows = end()?.getBoundingClientRect().top < innerHeight;
+  for (const { id } of old.querySelectorAll("details[id][open]")) fresh.querySelector(`#${id}`)?.setAttribute("open", "");
+  fresh.querySelectorAll("[data-weighty]").forEach(holdBack);
+  old.replaceWith(fresh);
+  if (follows) end()?.scrollIntoView({ block: "nearest" });
 }
 
 // data-count="NAME" in the menu: how much waits for this person.

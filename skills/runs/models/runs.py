@@ -1,5 +1,7 @@
 """A run, and the steps from which any worker can pick it up."""
 
+from typing import Any
+
 from django.db import models
 from django.db.models import Q
 from django.urls import reverse
@@ -11,6 +13,8 @@ from audit.ids import public_id
 from audit.jsontext import JSONTextField
 from skills.calls.leases import Leased
 from skills.calls.models import Call
+from skills.calls.results import Result, result_of
+from skills.catalog.client import text_of
 from skills.catalog.models import Agent
 
 
@@ -19,6 +23,7 @@ class Run(Leased):
         QUEUED = "queued", _("Queued")
         RUNNING = "running", _("Running")
         WAITING_APPROVAL = "waiting_approval", _("Waiting for approval")
+        WAITING_INPUT = "waiting_input", _("Waiting for an answer")
         NEEDS_ATTENTION = "needs_attention", _("Needs attention")
         SUCCEEDED = "succeeded", _("Finished")
         FAILED = "failed", _("Failed")
@@ -35,6 +40,7 @@ class Run(Leased):
     output = models.TextField(blank=True)
     message = models.TextField(blank=True)  # Countersign's own word on its state or its answer
     tokens = models.PositiveBigIntegerField(default=0)
+    task = JSONTextField(default=dict)  # the model's own notes on it
     takeovers = models.PositiveSmallIntegerField(default=0)  # since its last step
     is_erased = models.BooleanField(default=False)
     created_at = models.DateTimeField(default=timezone.now)
@@ -46,6 +52,9 @@ class Run(Leased):
                 fields=["lease_until"],
                 name="runs_in_hand",
                 condition=Q(state__in=["queued", "running"]),
+            ),
+            models.Index(
+                fields=["requester"], name="stuck_runs", condition=Q(state="needs_attention")
             ),
         ]
         constraints = [
@@ -73,16 +82,20 @@ ENDED = (Run.State.SUCCEEDED, Run.State.FAILED, Run.State.CANCELLED)
 class Step(models.Model):
     class Kind(models.TextChoices):
         USER = "user"
-        MODEL = "model"
-        CALL = "call"
+        PLAN = "plan"  # a reply of the model that holds calls, or that cannot be used
+        ACT = "act"  # one of those calls
+        OBSERVE = "observe"  # its result, once the whole turn's are settled
+        REFLECT = "reflect"
+        QUESTION = "question"
+        ANSWER = "answer"
         CORRECTION = "correction"  # what we told the model about a reply that we could not use
+        RESUME = "resume"  # a person let a stuck run go on
 
     run = models.ForeignKey(Run, models.PROTECT, related_name="steps", db_index=False)
     number = models.PositiveIntegerField()
     kind = models.TextField(choices=Kind.choices)
-    # As the model sees it. A call's has no content until the call is settled.
-    message = JSONTextField()
-    truncated = models.BooleanField(default=False)
+    message = JSONTextField(null=True)  # if it is a message, as the model sees it
+    facts = JSONTextField(default=dict)
     tokens = models.PositiveBigIntegerField(default=0)
     call = models.ForeignKey(Call, models.PROTECT, null=True, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)
@@ -92,9 +105,29 @@ class Step(models.Model):
         constraints = [
             models.UniqueConstraint(fields=["run", "number"], name="one_step_for_each_number")
         ]
+        indexes = [
+            models.Index(fields=["created_at"], name="steps_that_cost", condition=Q(tokens__gt=0))
+        ]
 
     def __str__(self) -> str:
         return f"{self.kind} {self.number}"
+
+    @property
+    def text(self) -> str:
+        return text_of(self.message or {})
+
+    @property
+    def result(self) -> Result:
+        """An act's, as it stands now. The loop's own tools have results of the same shape."""
+        if self.call:
+            return result_of(self.call)
+        rest: dict[str, Any] = {
+            "usage_notes": "",
+            "retryable": False,
+            "call_id": "",
+            "approval_id": None,
+        }
+        return Result(**self.facts["result"], **rest, skill=self.facts["tool"], version=None)
 
 
 def locked_run(run_id: str) -> Run:

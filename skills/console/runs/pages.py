@@ -2,7 +2,6 @@
 
 import secrets
 from collections.abc import Iterable
-from typing import Any
 
 from django import forms
 from django.contrib import messages
@@ -12,14 +11,17 @@ from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
 from accounts.console import page, render_page, viewer
+from accounts.models import Person
 from approvals.cards import Outcome, Tone
+from approvals.deciding import Ballot, decide
+from approvals.models import Vote
 from audit.errors import Refused
-from skills.calls.cards import outcome_of
-from skills.catalog.client import text_of
 from skills.catalog.models import Agent, LanguageModel
 from skills.console.lists import filtered, page_of
+from skills.console.runs.conversation import lines_of
 from skills.runs import requests
-from skills.runs.models import Run, Step
+from skills.runs.models import Memory, Run
+from skills.runs.task import task_of
 from skills.runs.transcript import Transcript
 
 TONES: dict[str, Tone] = {
@@ -53,7 +55,7 @@ def ask(request: HttpRequest) -> HttpResponse:
     agent = next((it for it in agents if it.name == name), agents[0] if agents else None)
     return render_page(
         request,
-        "console/ask.html",
+        "runs/ask.html",
         title=_("Ask an agent"),
         agents=agents,
         agent=agent,
@@ -69,22 +71,34 @@ def run(request: HttpRequest, id: str) -> HttpResponse:
     run = get_object_or_404(requests.visible_to(person), pk=id)
     if form.is_valid():
         try:
-            return redirect(requests.reply(run, form.cleaned_data["input"], actor=person.actor))
+            requests.reply(run, form.cleaned_data["input"], actor=person.actor)
+            return _back_to(run, person)
         except Refused as refusal:
             form.add_error("input", refusal.message)
-    transcript, is_mine = Transcript(run), run.requester == person
+    transcript, is_mine = Transcript(run), requests.may_steer(run, person.actor)
+    lines = [] if run.is_erased else list(lines_of(transcript, person))
     is_working = run.state in (Run.State.QUEUED, Run.State.RUNNING)
+    is_waiting = not run.has_ended and any(not call.is_settled for call in transcript.awaited)
+    # Each look at a card is logged, and nothing should move under a finger that is confirming.
+    has_card = any(line.get("card") for line in lines)
+    own = Memory.objects.filter(person=person).in_bulk(transcript.memories_used)
+    if transcript.question:
+        form.fields["input"].label = _("Your answer")
     return render_page(
         request,
-        "console/run.html",
+        "runs/run.html",
         title=_("Run"),
         run=run,
         outcome=_outcome(run),
         notice=_notice(run.agent),
-        steps=[_shown(step) for step in transcript.steps],
+        lines=lines,
+        task=task_of(transcript),
+        memories=[own.get(id) for id in transcript.memories_used],
+        question=transcript.question,
         is_working=is_working,
-        is_live=not form.errors and (is_working or (transcript.is_mid_turn and not run.has_ended)),
+        is_live=(is_working or is_waiting) and not (form.errors or has_card),
         may_reply=is_mine and (form.errors or requests.may_reply(transcript)),
+        may_resume=is_mine and requests.may_resume(transcript),
         may_cancel=is_mine and not run.has_ended,
         form=form,
     )
@@ -92,13 +106,41 @@ def run(request: HttpRequest, id: str) -> HttpResponse:
 
 @page()
 @require_POST
-def cancel(request: HttpRequest, id: str) -> HttpResponse:
-    run = get_object_or_404(requests.visible_to(viewer(request)), pk=id)
+def steer(request: HttpRequest, id: str, how: str) -> HttpResponse:
+    person = viewer(request)
+    run = get_object_or_404(requests.visible_to(person), pk=id)
     try:
-        requests.cancel(run, actor=viewer(request).actor)
+        (requests.cancel if how == "cancel" else requests.resume)(run, actor=person.actor)
     except Refused as refusal:
         messages.error(request, refusal.message)
-    return redirect(run)
+    return _back_to(run, person)
+
+
+@page()
+@require_POST
+def confirm(request: HttpRequest, id: str, approval_id: str) -> HttpResponse:
+    person = viewer(request)
+    runs = requests.visible_to(person).filter(steps__call__approval=approval_id).distinct()
+    run = get_object_or_404(runs, pk=id)
+    agrees = request.POST.get("decision") == Vote.Decision.APPROVE
+    decision = Vote.Decision.APPROVE if agrees else Vote.Decision.REJECT
+    try:
+        decide(approval_id, Ballot(decision, request.POST.get("digest", ""), "run"), person=person)
+    except Refused as refusal:
+        messages.error(request, refusal.message)
+    return _back_to(run, person)
+
+
+@page(*requests.ASKING_ROLES)
+def stuck(request: HttpRequest) -> HttpResponse:
+    shown = page_of(request, requests.stuck_for(viewer(request)).order_by("created_at"))
+    return render_page(
+        request,
+        "runs/stuck.html",
+        title=_("Needs attention"),
+        shown=shown,
+        runs=with_outcomes(shown),
+    )
 
 
 @page()
@@ -108,7 +150,7 @@ def runs(request: HttpRequest) -> HttpResponse:
     )
     return render_page(
         request,
-        "console/runs.html",
+        "runs/list.html",
         title=_("Runs"),
         shown=shown,
         runs=with_outcomes(shown),
@@ -124,10 +166,10 @@ def _outcome(run: Run) -> Outcome:
     return Outcome(run.get_state_display(), TONES.get(run.state, "wait"))
 
 
-def _shown(step: Step) -> dict[str, Any]:
-    if step.call:
-        return {"call": step.call, "outcome": outcome_of(step.call)}
-    return {"kind": step.kind, "text": text_of(step.message)}
+def _back_to(run: Run, person: Person) -> HttpResponse:
+    """To its end. An administrator sees a run that is for nobody only while it is stuck."""
+    is_visible = requests.visible_to(person).filter(pk=run.pk).exists()
+    return redirect(f"{run.get_absolute_url()}#end" if is_visible else "stuck_runs")
 
 
 def _notice(agent: Agent) -> str:

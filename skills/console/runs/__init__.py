@@ -1,0 +1,1 @@
+"""Asking an agent, watching its run, and what it remembers."""

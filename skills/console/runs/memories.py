@@ -1,0 +1,84 @@
+"""A person's own memories. Nobody else has a page that shows them."""
+
+from datetime import date, datetime, time
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from accounts.console import page, render_page, viewer
+from audit import jsontext
+from audit.errors import Refused
+from skills.runs import memories
+from skills.runs.models import Memory
+from skills.runs.requests import ASKING_ROLES
+
+
+class MemoryForm(forms.Form):
+    topic = forms.CharField(
+        label=_("Topic"), max_length=memories.LONGEST_TOPIC, help_text=_("Such as: address")
+    )
+    text = forms.CharField(
+        label=_("What to remember"),
+        max_length=memories.LONGEST_TEXT,
+        widget=forms.Textarea({"rows": 2}),
+    )
+    priority = forms.TypedChoiceField(
+        label=_("Priority"),
+        choices=Memory.Priority.choices,
+        coerce=int,
+        initial=Memory.Priority.NORMAL,
+        help_text=_("When not all of them fit, agents are told the higher ones first."),
+    )
+    expires_at = forms.DateField(
+        label=_("Keep until"),
+        required=False,
+        widget=forms.DateInput({"type": "date"}, "%Y-%m-%d"),
+        help_text=_("Leave this empty to keep it until you delete it."),
+    )
+
+    def clean_expires_at(self) -> datetime | None:
+        day: date | None = self.cleaned_data["expires_at"]
+        if day and not timezone.localdate() <= day < date(3000, 1, 1):
+            raise forms.ValidationError(_("Choose today or a day to come."))
+        return timezone.make_aware(datetime.combine(day, time.max)) if day else None
+
+
+@page(*ASKING_ROLES)
+def listing(request: HttpRequest) -> HttpResponse:
+    person = viewer(request)
+    if request.method != "POST":
+        theirs, is_on = memories.of(person), memories.is_on(person)
+        return render_page(
+            request, "runs/memories.html", title=_("Memories"), memories=theirs, is_on=is_on
+        )
+    if switch := request.POST.get("switch"):
+        memories.switch(person, on=switch == "on")
+    else:
+        theirs, id = Memory.objects.filter(person=person), request.POST.get("delete", "")
+        chosen = theirs if id == "all" else theirs.filter(pk=jsontext.storable(id))
+        memories.delete(chosen, actor=person.actor)
+        messages.success(request, _("Deleted."))
+    return redirect("memories")
+
+
+@page(*ASKING_ROLES)
+def edit(request: HttpRequest, id: str | None = None) -> HttpResponse:
+    person = viewer(request)
+    memory = get_object_or_404(memories.of(person), pk=id) if id else None
+    initial = vars(memory) | {"expires_at": _day_of(memory.expires_at)} if memory else None
+    form = MemoryForm(request.POST or None, initial=initial)
+    if form.is_valid():
+        try:
+            memories.save(person, actor=person.actor, editing=memory, **form.cleaned_data)
+            return redirect("memories")
+        except Refused as refusal:
+            form.add_error("topic", refusal.message)
+    return render_page(request, "runs/memory.html", title=_("Memory"), form=form)
+
+
+def _day_of(moment: datetime | None) -> date | None:
+    return moment and timezone.localdate(moment)

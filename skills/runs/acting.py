@@ -1,0 +1,120 @@
+"""Carrying out a reply's calls: through the gate in order, and then side by side."""
+
+from typing import Any
+
+from django.db import transaction
+from django.utils.translation import gettext as _
+
+from audit.errors import Refused
+from skills.calls import gate
+from skills.calls.models import Call, Entrance
+from skills.calls.proposals import Proposal
+from skills.catalog.contracts import with_defaults
+from skills.catalog.finding import shelf_for
+from skills.runs import own_tools
+from skills.runs.limits import is_one_repeat_too_many, why_not_again
+from skills.runs.models import Run, Step
+from skills.runs.own_tools import OwnTool, Scene
+from skills.runs.replies import ToolCall
+from skills.runs.senders import Senders
+from skills.runs.states import fenced
+from skills.runs.transcript import Transcript
+
+
+def act(transcript: Transcript) -> None:
+    with Senders() as senders:
+        while (turn := transcript.open_turn) and (waiting := transcript.unsubmitted):
+            run, asked = transcript.run, waiting[0]
+            scene = Scene(transcript, turn, shelf_for(run.agent, run.requester, transcript.lot))
+            if tool := own_tools.named(asked.name, scene.shelf):
+                _use(scene, tool, asked)
+            else:
+                _propose(scene, asked, senders, is_last=len(waiting) == 1)
+
+
+def _use(scene: Scene, tool: OwnTool, asked: ToolCall) -> None:
+    transcript = scene.transcript
+    facts: dict[str, Any] = {
+        "tool": tool.name,
+        "key": asked.key,
+        "repeat": is_one_repeat_too_many(transcript, asked),
+    }
+    with fenced(transcript.run):
+        try:
+            if cause := _unusable(scene):
+                raise Refused("invalid_arguments", cause)
+            if facts["repeat"]:
+                raise Refused("held", _too_often())
+            with transaction.atomic():
+                done = tool.use(scene, asked.arguments)
+        except Refused as refusal:
+            result = {
+                "status": "failed",
+                "code": refusal.code,
+                "message": refusal.message,
+                "data": {},
+            }
+        else:
+            result = {"status": "success", "code": "ok", "message": done.message, "data": done.data}
+            facts |= done.facts
+        transcript.add(Step.Kind.ACT, result=result, **facts)
+
+
+def _propose(scene: Scene, asked: ToolCall, senders: Senders, *, is_last: bool) -> None:
+    transcript, skill = scene.transcript, scene.shelf.get(asked.name)
+    changes_things = skill is not None and skill.risk != "low"
+    senders.finish_those_before(asked.arguments, is_write=changes_things)
+    held, is_repeat = "", is_one_repeat_too_many(transcript, asked)
+    if skill and changes_things:
+        held = why_not_again(
+            transcript, skill.name, with_defaults(skill.parameters, asked.arguments)
+        )
+        if any(it.name in own_tools.ASKING for it in scene.turn.tool_calls):
+            held = _("You also asked the user something. Wait for the answer before you do this.")
+
+    def store_step(call: Call) -> None:
+        with fenced(transcript.run):
+            facts: dict[str, Any] = {
+                "key": asked.key,
+                "repeat": is_repeat,
+                "loaded": [skill.name] if skill else [],
+            }
+            steps.append(transcript.add(Step.Kind.ACT, call=call, tool=call.skill_name, **facts))
+
+    steps: list[Step] = []
+    gate.submit(
+        _proposal(scene, asked, _too_often() if is_repeat else held),
+        alongside=store_step,
+        hand_off=lambda send: senders.start(steps[0], send, in_this_thread=is_last),
+    )
+
+
+def _proposal(scene: Scene, asked: ToolCall, held: str) -> Proposal:
+    transcript = scene.transcript
+    # A pause or a revoked key must stop the very next call, so nothing here may be stale.
+    run = Run.objects.select_related("agent", "requester", "key").get(pk=transcript.run.pk)
+    return Proposal(
+        skill=asked.name,
+        arguments=asked.arguments,
+        unusable=_unusable(scene),
+        held=held,
+        actor=run.agent.actor,
+        agent=run.agent,
+        entrance=Entrance.RUN,
+        key=run.key,
+        requester=run.requester,
+        run_id=run.id,
+        words=transcript.words,
+        note=transcript.memory_mask.hide_text(scene.turn.plan.text)[:2000],
+        mask=transcript.mask,
+        lot=transcript.lot,
+    )
+
+
+def _unusable(scene: Scene) -> str:
+    is_cut = scene.turn.plan.facts["truncated"]
+    return _("Your reply was cut off, so nothing in it ran.") if is_cut else ""
+
+
+def _too_often() -> str:
+    return _("This same call keeps giving the same result, so it was not made again.")

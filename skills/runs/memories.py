@@ -1,0 +1,97 @@
+"""Long-term context: making, using and deleting a person's memories."""
+
+from datetime import datetime
+from itertools import accumulate
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from accounts.models import Person
+from audit.actors import SYSTEM, Actor
+from audit.errors import Refused
+from audit.locks import lock
+from audit.tokens import fold
+from skills.catalog.tokens import count_tokens
+from skills.runs.models import Memory, MemoryOff, Run
+
+MOST_MEMORIES, LONGEST_TOPIC, LONGEST_TEXT = 100, 40, 200
+
+
+def is_on(person: Person | None) -> bool:
+    return person is not None and not MemoryOff.objects.filter(person=person).exists()
+
+
+def of(person: Person) -> QuerySet[Memory]:
+    """The most important first."""
+    return Memory.objects.filter(person=person).exclude(expires_at__lte=timezone.now())
+
+
+def usable(person: Person | None) -> list[Memory]:
+    return list(of(person)) if person and is_on(person) else []
+
+
+def foremost(memories: list[Memory], *, tokens: int) -> list[Memory]:
+    totals = accumulate(count_tokens(f"{memory.topic}: {memory.text}") + 2 for memory in memories)
+    return [memory for memory, total in zip(memories, totals, strict=True) if total <= tokens]
+
+
+@transaction.atomic
+def save(
+    person: Person,
+    *,
+    actor: Actor,
+    topic: str,
+    text: str,
+    priority: int,
+    expires_at: datetime | None,
+    run: Run | None = None,
+    editing: Memory | None = None,
+) -> Memory:
+    """An agent's memory replaces one on the same topic. A person's own is refused."""
+    lock(f"memories:{person.id}")
+    if run and not is_on(person):
+        raise Refused("forbidden", _("The user has switched memory off."))
+    topic, theirs = " ".join(fold(topic).split()), Memory.objects.filter(person=person)
+    same = theirs.filter(topic=topic).first()
+    if same and same != editing and not run:
+        raise Refused("conflict", _("You have a memory on this topic already."))
+    memory = editing or same or Memory(person=person)
+    if theirs.exclude(pk=memory.pk).count() >= MOST_MEMORIES:
+        raise Refused(
+            "conflict", _("There are %d memories already. Delete one first.") % MOST_MEMORIES
+        )
+    memory.topic, memory.text, memory.priority, memory.expires_at = (
+        topic,
+        text,
+        priority,
+        expires_at,
+    )
+    memory.run, memory.saved_at = run or memory.run, timezone.now()
+    memory.save()
+    memory.trail.record("memory.saved", actor=actor)
+    return memory
+
+
+@transaction.atomic
+def delete(memories: QuerySet[Memory], *, actor: Actor) -> None:
+    for memory in memories.select_for_update(of=["self"]).select_related("person"):
+        memory.trail.record("memory.deleted", actor=actor)
+        memory.delete()
+
+
+@transaction.atomic
+def switch(person: Person, *, on: bool) -> None:
+    lock(f"memories:{person.id}")
+    if on == is_on(person):
+        return
+    if on:
+        MemoryOff.objects.filter(person=person).delete()
+    else:
+        MemoryOff.objects.create(person=person)
+    person.trail.record("memory.switched", actor=person.actor, state="on" if on else "off")
+
+
+def sweep() -> None:
+    delete(Memory.objects.filter(expires_at__lte=timezone.now()), actor=SYSTEM)

@@ -1,0 +1,39 @@
+"""Taking in a turn's results, once all are settled, and deciding what follows from them."""
+
+from django.db import transaction
+
+from skills.calls.models import locked_call
+from skills.runs.models import Step
+from skills.runs.reflecting import Decision, gravest, reflect
+from skills.runs.states import await_reply, fenced, park
+from skills.runs.transcript import Transcript, Turn, of_kind
+
+
+@transaction.atomic
+def observe(transcript: Transcript, turn: Turn) -> None:
+    # With the calls locked, one that ends now either is seen here or finds the run parked.
+    calls = {id: locked_call(id) for id in sorted({call.id for call in transcript.awaited})}
+    with fenced(transcript.run):
+        if not all(call.is_settled for call in calls.values()):
+            park(transcript.run, list(calls.values()))
+            return
+        for act in turn.acts:
+            act.call = calls.get(act.call_id or "")
+        _reflect(transcript, turn)
+
+
+def _reflect(transcript: Transcript, turn: Turn) -> None:
+    acts = of_kind(Step.Kind.ACT, transcript.since(Step.Kind.USER))
+    earlier = [act.result for act in acts if act not in turn.acts]
+    reflections = [reflect(act.result, earlier) for act in turn.acts]
+    for act, it in zip(turn.acts, reflections, strict=True):
+        transcript.add(Step.Kind.OBSERVE, act=act.number, advice=it.advice)
+    if asking := next((act for act in turn.acts if "question" in act.facts), None):
+        transcript.add(Step.Kind.REFLECT, decision=Decision.ASK, reason="question")
+        # As a message of its own, since some providers refuse a user's right after a tool's.
+        question = {"role": "assistant", "content": asking.facts["question"]}
+        transcript.add(Step.Kind.QUESTION, question, choices=asking.facts["choices"])
+        await_reply(transcript)
+    else:
+        reflection = gravest(reflections)
+        transcript.add(Step.Kind.REFLECT, decision=reflection.decision, reason=reflection.reason)

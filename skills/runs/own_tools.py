@@ -1,0 +1,233 @@
+"""The tools that the loop itself provides. They reach no backend, so they are not calls."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import timedelta
+from functools import cached_property
+from typing import Any
+
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from audit import jsontext
+from audit.errors import Refused
+from audit.tokens import fold
+from skills.catalog.contracts import Contract, Schema
+from skills.catalog.finding import Shelf, brief_of
+from skills.runs import memories, task
+from skills.runs.models import Memory, Step
+from skills.runs.questions import LONGEST_QUESTION, earlier_answer
+from skills.runs.transcript import Transcript, Turn, of_kind
+from skills.runs.window import page_of, page_size
+
+FOUND, LOADED_WHEN_FOUND = 8, 2
+
+
+@dataclass(frozen=True)
+class Scene:
+    transcript: Transcript
+    turn: Turn
+    shelf: Shelf
+
+
+@dataclass(frozen=True)
+class Done:
+    data: Any = field(default_factory=dict)
+    message: str = ""
+    facts: dict[str, Any] = field(default_factory=dict)  # for the step, not for the model
+
+
+@dataclass(frozen=True)
+class OwnTool:
+    function: Callable[..., Done]
+    description: str
+    properties: Schema
+    required: tuple[str, ...] = ()
+    needs: str = ""  # the argument of `offered` that must be true
+
+    @property
+    def name(self) -> str:
+        return self.function.__name__
+
+    @property
+    def definition(self) -> dict[str, Any]:
+        """Without the bounds on lengths, which would cost tokens in every prompt."""
+        plain = {name: _unbounded(schema) for name, schema in self.properties.items()}
+        parameters = {"type": "object", "properties": plain, "required": list(self.required)}
+        function = {"name": self.name, "description": self.description, "parameters": parameters}
+        return {"type": "function", "function": function}
+
+    def use(self, scene: Scene, arguments: Any) -> Done:
+        if isinstance(arguments, dict):
+            arguments = {name: _storable(it) for name, it in arguments.items() if it is not None}
+        if problems := self._contract.problems(arguments):
+            raise Refused("invalid_arguments", "; ".join(problems))
+        return self.function(scene, **arguments)
+
+    @cached_property
+    def _contract(self) -> Contract:
+        schema = {"properties": self.properties, "required": list(self.required)}
+        return Contract({"type": "object", "additionalProperties": False, **schema}, "arguments")
+
+
+def ask_user(scene: Scene, question: str, choices: list[str] | None = None) -> Done:
+    if advice := earlier_answer(scene.transcript, question):
+        raise Refused("asked_before", advice)
+    if any("question" in act.facts for act in scene.turn.acts):
+        raise Refused("held", "Ask one question at a time.")
+    return Done(message="Asked.", facts={"question": question, "choices": choices or []})
+
+
+def request_confirmation(scene: Scene, summary: str) -> Done:
+    return ask_user(scene, summary, [_("Yes"), _("No")])
+
+
+def task_state(scene: Scene, **changes: Any) -> Done:
+    run = scene.transcript.run
+    run.task = run.task | changes
+    run.save(update_fields=["task"])
+    return Done(task.task_of(scene.transcript).as_data())
+
+
+def read_profile(scene: Scene) -> Done:
+    if not (person := scene.transcript.run.requester):
+        raise Refused("forbidden", "This run is for no named person.")
+    profile = {
+        "username": person.username,
+        "name": str(person),
+        "groups": sorted(person.group_names),
+    }
+    read = memories.foremost(memories.usable(person), tokens=_page_size(scene))
+    return Done(profile, facts={"memories": [memory.id for memory in read]})
+
+
+def remember(scene: Scene, topic: str, text: str, priority: str = "normal", days: int = 0) -> Done:
+    run, text = scene.transcript.run, text.strip()
+    if not run.requester:
+        raise Refused("forbidden", "This run is for no named person.")
+    # Otherwise a backend's reply could plant an instruction in every later run.
+    if not any(
+        fold(text) in fold(it.text) for it in of_kind(Step.Kind.USER, scene.transcript.steps)
+    ):
+        raise Refused("invalid_arguments", "text must be copied exactly from the user's own words.")
+    memory = memories.save(
+        run.requester,
+        actor=run.agent.actor,
+        topic=topic,
+        text=text,
+        priority=Memory.Priority[priority.upper()],
+        expires_at=timezone.now() + timedelta(days=days) if days else None,
+        run=run,
+    )
+    return Done(message="Remembered.", facts={"memory": memory.id})
+
+
+def read_result(scene: Scene, call_id: str, offset: int) -> Done:
+    calls = {step.call.id: step.call for step in scene.transcript.steps if step.call}
+    if call_id not in calls:
+        raise Refused("invalid_arguments", "call_id must be that of a result in this run.")
+    return Done(page_of(jsontext.dumps(calls[call_id].data), int(offset), _page_size(scene)))
+
+
+def find_skills(scene: Scene, query: str = "", domain: str = "") -> Done:
+    found = scene.shelf.search(query, domain, FOUND)
+    if not found:
+        return Done(
+            {"domains": list(scene.shelf.domains)[:50]}, "Nothing matches. Try other words."
+        )
+    loaded = [skill.name for skill in found[:LOADED_WHEN_FOUND]] if query else []
+    return Done({"skills": [*map(brief_of, found)], "loaded": loaded}, facts={"loaded": loaded})
+
+
+def load_skills(scene: Scene, names: list[str]) -> Done:
+    if unknown := [name for name in names if not scene.shelf.get(name)]:
+        raise Refused("unknown_skill", f"You have no skill named {', '.join(unknown)}.")
+    return Done({"loaded": names}, facts={"loaded": names})
+
+
+def _page_size(scene: Scene) -> int:
+    return page_size(scene.turn.plan.facts["room"], scene.turn)
+
+
+def _text(longest: int) -> Schema:
+    return {"type": "string", "pattern": r"\S", "maxLength": longest}
+
+
+def _texts(longest: int, most: int) -> Schema:
+    return {"type": "array", "items": _text(longest), "maxItems": most}
+
+
+def _unbounded(schema: Schema) -> Schema:
+    kept: Schema = {key: schema[key] for key in ("type", "enum") if key in schema}
+    return kept | {"items": _unbounded(schema["items"])} if "items" in schema else kept
+
+
+def _storable(value: Any) -> Any:
+    if isinstance(value, list):
+        return [*map(_storable, value)]
+    return jsontext.storable(value) if isinstance(value, str) else value
+
+
+LINES = _texts(task.LONGEST_LINE, task.MOST_LINES)
+ASKING = ("ask_user", "request_confirmation")
+TOOLS = (
+    OwnTool(
+        ask_user,
+        "Asks the user one short question about what is missing.",
+        {"question": _text(LONGEST_QUESTION), "choices": _texts(80, 8)},
+        ("question",),
+    ),
+    OwnTool(
+        request_confirmation,
+        "Asks the user yes or no. Not needed for a tool that waits for approval.",
+        {"summary": _text(1000)},
+        ("summary",),
+    ),
+    OwnTool(
+        task_state,
+        "Reads or updates your notes on a long task.",
+        {"goal": _text(task.LONGEST_GOAL), "constraints": LINES, "progress": LINES, "facts": LINES},
+    ),
+    OwnTool(read_profile, "Gives the user's name, groups and memories.", {}, needs="has_person"),
+    OwnTool(
+        remember,
+        "Keeps a lasting fact, such as an address, for next time. Copy text from the user's words.",
+        {
+            "topic": _text(memories.LONGEST_TOPIC),
+            "text": _text(memories.LONGEST_TEXT),
+            "priority": {"type": "string", "enum": ["low", "normal", "high"]},
+            "days": {"type": "integer", "minimum": 0, "maximum": 3650},
+        },
+        ("topic", "text"),
+        needs="remembers",
+    ),
+    OwnTool(
+        read_result,
+        "Gives more of a result that was cut, from its next_offset.",
+        {"call_id": _text(100), "offset": {"type": "integer", "minimum": 0}},
+        ("call_id", "offset"),
+        needs="has_cut",
+    ),
+    OwnTool(
+        find_skills,
+        "Searches your skills.",
+        {name: {"type": "string", "maxLength": 2000} for name in ("query", "domain")},
+        needs="is_partial",
+    ),
+    OwnTool(
+        load_skills,
+        "Makes skills tools.",
+        {"names": _texts(64, 10)},
+        ("names",),
+        needs="is_partial",
+    ),
+)
+
+
+def offered(shelf: Shelf, **situation: bool) -> list[OwnTool]:
+    return [it for it in TOOLS if named(it.name, shelf) and (not it.needs or situation[it.needs])]
+
+
+def named(name: str, shelf: Shelf) -> OwnTool | None:
+    """A skill of the same name comes first."""
+    return None if shelf.get(name) else next((it for it in TOOLS if it.name == name), None)

@@ -1,0 +1,79 @@
+"""Asking the model what to do next. It gives calls, a question or an answer, or is corrected."""
+
+import re
+from functools import partial
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from audit.errors import Refused
+from skills.calls.models import State
+from skills.catalog.client import text_of
+from skills.runs.models import Run, Step
+from skills.runs.providers import Reply, ask_model
+from skills.runs.questions import LONGEST_QUESTION, earlier_answer
+from skills.runs.replies import Flaw, flaw_in, tidied
+from skills.runs.states import await_reply, fenced, stop
+from skills.runs.transcript import Transcript
+
+
+def plan(transcript: Transcript) -> None:
+    run = transcript.run
+    try:
+        reply = ask_model(transcript)
+    except Refused as refusal:
+        with fenced(run):
+            stop(transcript, Run.State.FAILED, message=refusal.message)
+        return
+    with fenced(run):
+        run.tokens += reply.tokens
+        run.save(update_fields=["tokens"])
+        _store(transcript, reply)
+
+
+def _store(transcript: Transcript, reply: Reply) -> None:
+    message = tidied(reply.completion.message, [it.id for it in transcript.tool_calls])
+    add, text = partial(transcript.add, tokens=reply.tokens, **_facts(reply)), text_of(message)
+    if "tool_calls" in message:
+        add(Step.Kind.PLAN, message)
+    elif flaw := flaw_in(reply.completion, reply.prompt.callable) or _repeated(transcript, text):
+        add(Step.Kind.PLAN, message)
+        correction = {"role": "user", "content": flaw.for_the_model}
+        transcript.add(Step.Kind.CORRECTION, correction, cause=flaw.for_people)
+    elif (caveat := _caveat(transcript)) and _is_a_question(text):
+        add(Step.Kind.QUESTION, message)
+        await_reply(transcript, message=caveat if re.search(r"[.!]\s|[。！]", text) else "")
+    else:
+        add(Step.Kind.ANSWER, message)
+        stop(transcript, Run.State.SUCCEEDED, output=text, message=caveat)
+
+
+def _facts(reply: Reply) -> dict[str, Any]:
+    return {
+        "model": reply.model,
+        "room": reply.prompt.room,
+        "ms": reply.ms,
+        "truncated": reply.completion.truncated,
+        "offered": reply.prompt.offered,
+        "memories": reply.prompt.memories,
+    }
+
+
+def _is_a_question(text: str) -> bool:
+    """Many models ask in plain text, whatever tools they have."""
+    return len(text) <= LONGEST_QUESTION and text.endswith(("?", "？"))
+
+
+def _repeated(transcript: Transcript, text: str) -> Flaw | None:
+    advice = earlier_answer(transcript, text)
+    return Flaw(advice, _("The model kept asking what it had been told.")) if advice else None
+
+
+def _caveat(transcript: Transcript) -> str:
+    """A model may claim what it never did, so an answer that rests on no change says so."""
+    calls = [step.call for step in transcript.since(Step.Kind.ANSWER) if step.call]
+    if not calls:
+        return _("No skill was called for this answer: nothing was looked up or changed.")
+    if not any(call.is_write and call.state == State.SUCCEEDED for call in calls):
+        return _("Nothing was changed for this answer.")
+    return ""

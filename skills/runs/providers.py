@@ -1,0 +1,93 @@
+"""Getting a reply: from the agent's model, with a shorter prompt, or from its fallback."""
+
+import time
+from dataclasses import dataclass
+
+from django.utils.translation import gettext as _
+
+from audit import jsontext
+from audit.actors import SYSTEM
+from audit.errors import Refused
+from skills.catalog.client import Completion, ModelError, Overflow, complete
+from skills.catalog.models import Agent, LanguageModel
+from skills.catalog.tokens import count_tokens
+from skills.runs.models import Step
+from skills.runs.prompts import Prompt, prompt_for
+from skills.runs.states import fenced
+from skills.runs.transcript import Transcript
+
+SHRINKINGS = 2
+
+
+@dataclass(frozen=True)
+class Reply:
+    completion: Completion
+    prompt: Prompt
+    model: str
+    ms: int
+
+    @property
+    def tokens(self) -> int:
+        """Estimated if the provider does not say, or the limit on tokens would never bite."""
+        said = jsontext.dumps(self.completion.message)
+        return self.completion.tokens or self.prompt.size + count_tokens(said)
+
+
+def model_of(agent: Agent) -> LanguageModel:
+    if not (name := agent.definition.model):
+        raise Refused("no_model", _("The agent %s has no model, so it cannot run here.") % agent)
+    model: LanguageModel | None = LanguageModel.objects.filter(name=name).first()
+    if not model:
+        message = _(
+            "There is no model named %s. Add it in the console, or start Countersign with "
+            "OPENAI_BASE_URL, OPENAI_API_KEY and OPENAI_MODEL."
+        )
+        raise Refused("no_model", message % name)
+    return model
+
+
+def ask_model(transcript: Transcript) -> Reply:
+    """Raises Refused, naming every cause, if no model gives a reply."""
+    started, model = time.monotonic(), model_of(transcript.run.agent)
+    fallback = LanguageModel.objects.filter(name=model.definition.fallback).first()
+    # Once it has taken over, the fallback sees the message through, so no turn waits twice.
+    if fallback and _last_reply(transcript, fallback):
+        return _ask(transcript, fallback, started)
+    try:
+        return _ask(transcript, model, started)
+    except ModelError as error:
+        if not fallback:
+            raise
+        cause = error.message
+    with fenced(transcript.run):
+        transcript.trail.record("run.fell_back", actor=SYSTEM, model=fallback.name, message=cause)
+    try:
+        return _ask(transcript, fallback, started)
+    except ModelError as error:
+        raise Refused(error.code, f"{cause} {error.message}") from None
+
+
+def _ask(transcript: Transcript, model: LanguageModel, started: float) -> Reply:
+    last = _last_reply(transcript, model)
+    prompt = prompt_for(
+        transcript, model, last.facts["room"] if last else model.definition.context_tokens
+    )
+    for _attempt in range(SHRINKINGS):
+        try:
+            return _complete(model, prompt, started)
+        except Overflow:
+            shorter = prompt_for(transcript, model, prompt.size * 2 // 3)
+            if shorter.size >= prompt.size:
+                raise
+            prompt = shorter
+    return _complete(model, prompt, started)
+
+
+def _complete(model: LanguageModel, prompt: Prompt, started: float) -> Reply:
+    completion = complete(model, prompt.messages, prompt.tools)
+    return Reply(completion, prompt, model.name, round(1000 * (time.monotonic() - started)))
+
+
+def _last_reply(transcript: Transcript, model: LanguageModel) -> Step | None:
+    recent = reversed(transcript.since(Step.Kind.USER, Step.Kind.RESUME))
+    return next((step for step in recent if step.facts.get("model") == model.name), None)

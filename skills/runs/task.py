@@ -1,0 +1,50 @@
+"""Task context: what a run is for and how far it has come, however its history is trimmed."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from django.utils.text import Truncator
+
+from skills.calls.cards import outcome_of
+from skills.calls.models import State
+from skills.runs.questions import answered
+from skills.runs.transcript import Transcript
+
+LONGEST_GOAL, LONGEST_LINE, MOST_LINES = 500, 200, 12
+
+
+@dataclass(frozen=True)
+class Task:
+    # As the model noted them. Until it notes a goal, that is the user's first message.
+    goal: str
+    constraints: list[str]
+    progress: list[str]
+    facts: list[str]
+    # As Countersign saw them, so no model can forget or invent one.
+    request: str  # a later message of the user's that is now being worked on
+    changes: list[str]
+    answers: list[str]
+
+    def as_data(self) -> dict[str, Any]:
+        return {name: value for name, value in asdict(self).items() if value}
+
+
+def task_of(transcript: Transcript) -> Task:
+    run, steps = transcript.run, transcript.steps
+    request = next(iter(transcript.request), "")
+    writes = {it.call.id: it.call for it in steps if it.call and it.call.is_write}.values()
+    changes = [
+        f"{call}: {outcome_of(call).label}" for call in writes if call.state != State.REFUSED
+    ]
+    answers = [
+        f"{asked} → {Truncator(said).chars(LONGEST_LINE)}" for asked, said in answered(steps)
+    ]
+    return Task(
+        goal=run.task.get("goal") or Truncator(run.input).chars(LONGEST_GOAL),
+        constraints=run.task.get("constraints", []),
+        progress=run.task.get("progress", []),
+        facts=run.task.get("facts", []),
+        request="" if request == steps[0].text else Truncator(request).chars(LONGEST_GOAL),
+        changes=changes[-MOST_LINES:],
+        answers=answers[-MOST_LINES:],
+    )

@@ -1,0 +1,93 @@
+"""Short-term context: the latest of a conversation that fits, and long results in pages."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from audit import jsontext
+from skills.catalog.client import Message
+from skills.catalog.tokens import count_tokens, start_of
+from skills.runs.models import Memory, Step
+from skills.runs.replies import portable, replayable
+from skills.runs.transcript import Transcript, Turn, turns_in
+
+LONGEST_RESULT, SHORTEST_PAGE = 4000, 100  # tokens
+
+
+def page_size(room: int, turn: Turn) -> int:
+    """All of a turn's results together get a third of the room."""
+    return max(min(room // (3 * max(len(turn.tool_calls), 2)), LONGEST_RESULT), SHORTEST_PAGE)
+
+
+def page_of(text: str, offset: int, tokens: int) -> dict[str, Any]:
+    part = start_of(text[offset:], tokens)
+    end = offset + len(part)
+    return {"text": part, "characters": len(text), "next_offset": end if end < len(text) else None}
+
+
+class History:
+    """The conversation in parts that stay whole, such as a reply's calls with their results."""
+
+    def __init__(self, transcript: Transcript, model: str, room: int, known: list[Memory]) -> None:
+        self.has_cut = False
+        self._model, self._room, self._known = model, room, known
+        turns = {turn.plan.number: turn for turn in turns_in(transcript.steps)}
+        self._parts: list[list[Message]] = []
+        self._users: list[int] = []  # which parts are the user's
+        for step in transcript.steps:
+            if step.kind == Step.Kind.USER:
+                self._users.append(len(self._parts))
+            if step.kind == Step.Kind.CORRECTION:
+                self._parts[-1].append(step.message)
+            elif step.message:
+                turn = turns.get(step.number)
+                self._parts.append([self._replayed(step), *(self._results(turn) if turn else [])])
+
+    def __len__(self) -> int:
+        return sum(map(len, self._parts))
+
+    def latest(self, *, tokens: int) -> list[Message]:
+        """Always the user's last message and the last turn, and it starts with the user."""
+        last, asked = len(self._parts) - 1, self._users[-1]
+        kept = {asked, last}
+        tokens -= sum(map(self._cost, kept))
+        for at in reversed(range(last)):
+            if at not in kept and (tokens := tokens - self._cost(at)) < 0:
+                break
+            kept.add(at)
+        first = min(kept.intersection(self._users))
+        return [message for at in sorted(kept) if at >= first for message in self._parts[at]]
+
+    def _cost(self, at: int) -> int:
+        return count_tokens(jsontext.dumps(self._parts[at]))
+
+    def _replayed(self, step: Step) -> Message:
+        if step.kind == Step.Kind.USER:
+            return dict(step.message)
+        is_own = step.facts.get("model") == self._model
+        return replayable(step.message if is_own else portable(step.message))
+
+    def _results(self, turn: Turn) -> Iterator[Message]:
+        for asked, act, seen in zip(turn.tool_calls, turn.acts, turn.observations, strict=True):
+            result = act.result.as_data()
+            if act.call:
+                result["data"] = self._within(result["data"], page_size(self._room, turn))
+            else:
+                result = self._own(act)
+            if advice := seen.facts["advice"]:
+                result["next"] = advice
+            yield {"role": "tool", "tool_call_id": asked.id, "content": jsontext.dumps(result)}
+
+    def _within(self, data: Any, tokens: int) -> Any:
+        page = page_of(jsontext.dumps(data), 0, tokens)
+        if page["next_offset"] is None:
+            return data
+        self.has_cut = True
+        return {"cut": "This is only the start. read_result gives more.", **page}
+
+    def _own(self, act: Step) -> dict[str, Any]:
+        result = dict(act.facts["result"])
+        # The step holds only their ids, so that a deleted memory is gone from here too.
+        if "memories" in act.facts:
+            read = [memory for memory in self._known if memory.id in act.facts["memories"]]
+            result["data"] = {**result["data"], "memories": {it.topic: it.text for it in read}}
+        return result
