@@ -1,4 +1,4 @@
-"""All that a package needs to offer a `python` action. docs/python-actions.md has an example.
+"""All that a package needs to offer a `python` action. docs/actions.md has an example.
 
 An action is a function of the arguments and the call's id that returns JSON data, registered as an
 entry point in the group `countersign.actions`. It counts as a write unless it is marked `@read`.
