@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 
 from django.urls import reverse
@@ -46,7 +46,12 @@ def chapters_of(
 ) -> list[Chapter]:
     """`in_full` is for a timeline, which shows each card and shortens nothing."""
     teller = _Teller(highlighter, actor_names(events), in_full)
-    return [teller.chapter(list(group)) for _topic_of, group in groupby(events, _topic)]
+    chapters, told = [], []
+    for topic, group in groupby(events, _topic):
+        chapter = teller.chapter(list(group))
+        chapters.append(replace(chapter, values=[]) if topic in told else chapter)
+        told.append(topic)
+    return chapters
 
 
 def timeline_of(subjects: Mapping[str, str]) -> str:

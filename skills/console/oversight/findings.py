@@ -64,8 +64,9 @@ def finding_of(call: Call) -> Finding:
     tones[stage] = tone
     if not call.approval_id:
         tones[APPROVAL] = "plain"
-    if (better := _better_matches(call)) and stage != CHOICE:
-        tones[CHOICE] = "warn"
+    better = _better_matches(call)
+    if stage != CHOICE and (better or not call.words):
+        tones[CHOICE] = "warn" if better else "plain"  # with no words, nothing can judge it
     words, note, message = map(call.mask.hide_text, (call.words, call.note, call.message))
     stages = list(zip(STAGES, tones, strict=True))
     return Finding(call, sentence, tone, stages, words, note, message, better)

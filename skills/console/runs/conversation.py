@@ -17,7 +17,7 @@ from skills.calls.models import Call, State
 from skills.runs.models import Step
 from skills.runs.reflecting import Decision
 from skills.runs.states import PARKED
-from skills.runs.transcript import Transcript, turns_in
+from skills.runs.transcript import Transcript, Turn, turns_in
 
 LONGEST_RAW = 3000
 OWN_TOOLS = {
@@ -48,6 +48,7 @@ REASONS = {
 
 def lines_of(transcript: Transcript, viewer: Person) -> Iterator[dict[str, Any]]:
     turns = {turn.plan.number: turn for turn in turns_in(transcript.steps)}
+    folded = {number for turn in turns.values() for number in _only_asking(turn)}
     asked = iter(transcript.tool_calls)
     is_parked = transcript.run.state in PARKED  # a card waits until the whole turn is known
     for step in transcript.steps:
@@ -65,7 +66,15 @@ def lines_of(transcript: Transcript, viewer: Person) -> Iterator[dict[str, Any]]
                 "text": Decision(step.facts["decision"]).label,
                 "why": REASONS.get(reason, reason),
             }
-        yield line
+        if step.number not in folded:
+            yield line
+
+
+def _only_asking(turn: Turn) -> range:
+    """The four steps of a turn that only asks. The question itself says all that they would."""
+    only_asks = len(turn.tool_calls) == 1 and any("question" in it.facts for it in turn.acts)
+    start = turn.plan.number
+    return range(start, start + 4) if only_asks and not turn.plan.text else range(0)
 
 
 def _act(step: Step, arguments: Any, viewer: Person | None) -> dict[str, Any]:
