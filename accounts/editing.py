@@ -99,6 +99,8 @@ class FormAdmin(RoleAdmin):
     def route(self, pattern: str, view: View, name: str, **arguments: Any) -> URLPattern:
         def guarded(request: HttpRequest, **parts: Any) -> HttpResponse:
             require(self.has_view_permission(request))
+            if "id" in parts:  # the admin's own links spell its underscore as _5F
+                parts["id"] = parts["id"].replace("_5F", "_")
             return view(request, **parts)
 
         name = f"{self.opts.app_label}_{self.opts.model_name}_{name}"

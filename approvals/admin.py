@@ -3,6 +3,7 @@
 from typing import Any, cast
 
 from django.contrib import admin, messages
+from django.contrib.admin.utils import quote
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.template.loader import render_to_string
@@ -25,7 +26,7 @@ def try_channel(request: HttpRequest, id: str) -> HttpResponse:
         messages.error(request, _("The test was not delivered. %s") % problem)
     else:
         messages.success(request, _("The test was accepted. Check that it has arrived."))
-    return redirect("admin:approvals_channel_change", id)
+    return redirect("admin:approvals_channel_change", quote(id))
 
 
 @admin.register(Channel)
