@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any
 
 from django import forms
 from django.utils.translation import gettext as _
@@ -11,6 +12,7 @@ from accounts.models import Person
 from approvals.cards import DiffLine
 from audit.actors import Actor
 from audit.errors import Refused
+from skills.catalog.changes import in_words
 from skills.catalog.definitions.parsing import parse
 from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.diffs import diff
@@ -23,7 +25,17 @@ class Save:
     revision: int
     author: Person | None  # None for a definition file
     time: datetime
-    diff: list[DiffLine]
+    before: dict[str, Any] | None
+    after: dict[str, Any]
+
+    @property
+    def words(self) -> list[str]:
+        before = SkillDefinition.model_validate(self.before) if self.before else None
+        return in_words(before, SkillDefinition.model_validate(self.after))
+
+    @property
+    def diff(self) -> list[DiffLine]:
+        return diff(self.before, self.after)
 
 
 def saves(skill: Skill, *, after: int, up_to: int) -> list[Save]:
@@ -35,7 +47,8 @@ def saves(skill: Skill, *, after: int, up_to: int) -> list[Save]:
             record.revision,
             record.history_user,
             record.history_date,
-            diff(drafts.get(record.revision - 1), record.data),
+            drafts.get(record.revision - 1),
+            record.data,
         )
         for record in records
         if record.revision > after

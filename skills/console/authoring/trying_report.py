@@ -51,7 +51,10 @@ def sentence_about(choice: Choice, draft: SkillDefinition) -> Outcome:
     if choice.own:
         detail = _("It also called %s, which was not run.") % others if others else ""
         return Outcome(_("The model chose this skill: %s.") % draft.label, "good", detail)
-    advice = _("If this skill was meant, sharpen when to use it, or add a sample.")
+    # A model with a notice, such as the demo's script, may be the cause itself.
+    advice = choice.model.definition.notice or _(
+        "If this skill was meant, sharpen when to use it, or add a sample."
+    )
     if others:
         label = _("The model chose another skill: %s.") % others
         return Outcome(label, "warn", f"{_('Nothing was run.')} {advice}")
