@@ -5,9 +5,12 @@ from datetime import timedelta
 from itertools import groupby
 
 from django.db import transaction
+from django.db.models import Q
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from audit.actors import SYSTEM, Actor
+from audit.errors import Refused
 from audit.indexing import reindex
 from audit.locks import lock
 from audit.log import Trail
@@ -48,6 +51,8 @@ def set_retention(days: int | None, *, actor: Actor) -> None:
 def request_erasure(*, actor: Actor, days: int = 0, person_id: str = "") -> Erasure:
     """Erase what is older than `days`, or a person's, or both at once. The sweep carries it out."""
     assert days > 0 or person_id
+    if person_id == actor.id:
+        raise Refused("forbidden", _("Another administrator must erase your own records."))
     before = timezone.now() - timedelta(days=days)
     erasure = Erasure.objects.create(actor=actor, before=before, person_id=person_id)
     _trail(erasure).record("log.erasure_requested", actor=actor, until=before.isoformat())
@@ -60,7 +65,7 @@ def sweep() -> None:
     if days and not daily.exists():
         request_erasure(actor=SYSTEM, days=days)
     if erasure := Erasure.objects.filter(finished_at=None).order_by("created_at").first():
-        for _ in range(BATCHES_PER_SWEEP):
+        for _batch in range(BATCHES_PER_SWEEP):
             if erase_batch(erasure.id).finished_at:
                 return
 
@@ -94,8 +99,18 @@ def _next_events(erasure: Erasure) -> list[Event]:
         number__gt=erasure.reached, time__lt=erasure.before, payload__isnull=False
     )
     if erasure.person_id:
-        events = events.filter(header__contains=f'"{erasure.person_id}"')
+        events = events.filter(_personal_to(erasure.person_id))
     return list(events.exclude(type__in=NEVER_ERASED).order_by("number")[:BATCH])
+
+
+def _personal_to(person_id: str) -> Q:
+    """What they did to the set-up, or to other people's access, is the company's record."""
+
+    def names(field: str) -> Q:
+        return Q(header__contains=f'"{field}":"{person_id}"')
+
+    is_daily_work = Q(type__regex=r"^(call|approval|run)\.")
+    return names("person") | names("requester") | (names("actor") & is_daily_work)
 
 
 def _erase_payloads(erasure: Erasure, events: list[Event]) -> None:
@@ -117,7 +132,7 @@ def _erase_payloads(erasure: Erasure, events: list[Event]) -> None:
 
 def _spans(positions: list[int]) -> list[list[int]]:
     """1, 2, 3, 7 as [1, 3], [7, 7]."""
-    runs = (list(run) for _, run in groupby(enumerate(positions), lambda it: it[1] - it[0]))
+    runs = (list(run) for _offset, run in groupby(enumerate(positions), lambda it: it[1] - it[0]))
     return [[run[0][1], run[-1][1]] for run in runs]
 
 

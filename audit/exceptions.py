@@ -15,6 +15,7 @@ class Kind:
     meaning: StrOrPromise
     types: tuple[str, ...]
     fact: str = ""  # that must be set, if the type alone is not enough
+    ignores_period: bool = False
 
 
 KINDS = {
@@ -46,8 +47,9 @@ KINDS = {
     ),
     "erasure": Kind(
         _("Erasures and restores"),
-        _("Payloads were erased, or the database was put back to an earlier state."),
+        _("Payloads were erased, or the database was put back. Shown whatever their date."),
         ("log.erased", "log.restored", "log.retention_set"),
+        ignores_period=True,  # a forged one could claim any date
     ),
     "failed_verification": Kind(
         _("Failed verifications"),

@@ -67,6 +67,7 @@ EVENT_TYPES = {
     "run.failed": _("Run failed"),
     "run.cancelled": _("Run cancelled"),
     "run.waiting_input": _("Run asked a question"),
+    "run.unanswered": _("Question unanswered"),
     "memory.saved": _("Memory saved"),
     "memory.deleted": _("Memory deleted"),
     "memory.switched": _("Memory switched on or off"),

@@ -4,14 +4,11 @@ import heapq
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from datetime import UTC
-from operator import attrgetter
-from typing import Any
+from operator import attrgetter, itemgetter
 
 from django.db import connection, transaction
 from django.utils.translation import gettext as _
 
-from audit.log import TIME_FORMAT
 from audit.models import Event, Seal
 from audit.proof import witness
 from audit.proof.checkpoints import Checkpoint, own_key
@@ -21,7 +18,8 @@ from audit.proof.walking import Entry, Tally, walk
 
 CHUNK = 500
 ENTRIES = """
-    SELECT position, hashes, header, salt, text, id, time, type
+    SELECT position, hashes, header, salt, text, id, type,
+        to_char(time AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS.US"Z"')
     FROM audit_leaf leaf
     JOIN audit_event ON number = leaf.event_id
     LEFT JOIN audit_payload payload ON number = payload.event_id
@@ -60,13 +58,9 @@ def verify(earlier: Sequence[Checkpoint] = ()) -> Tally:
     return tally
 
 
-def _check_columns(entry: Entry, id: str, time: Any, type: str) -> None:
+def _check_columns(entry: Entry, *copies: str) -> None:
     """Pages and searches read these copies of the header."""
-    header, copies = (
-        json.loads(entry.header),
-        (id, time.astimezone(UTC).strftime(TIME_FORMAT), type),
-    )
-    if (header["id"], header["time"], header["type"]) != copies:
+    if itemgetter("id", "type", "time")(json.loads(entry.header)) != copies:
         raise Altered(_("The id, time or type of event %s was changed.") % str(entry))
 
 

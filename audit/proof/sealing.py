@@ -22,7 +22,8 @@ TAKE = """
             SELECT event_id FROM audit_unsealed ORDER BY event_id LIMIT %s
         ) RETURNING event_id
     )
-    SELECT number, header FROM taken JOIN audit_event ON number = event_id ORDER BY number
+    SELECT number, header FROM taken JOIN audit_event ON number = event_id
+    WHERE NOT EXISTS (SELECT FROM audit_leaf leaf WHERE leaf.event_id = number) ORDER BY number
 """
 COPY = "COPY audit_leaf (position, event_id, hashes) FROM STDIN"
 

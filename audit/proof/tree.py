@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from django.utils.translation import gettext as _
 
-from audit.log import salted_digest
+from audit.log import TIME_FORMAT, salted_digest
 from audit.models import Event, Leaf, Seal
 from audit.proof import merkle
 from audit.proof.checkpoints import Checkpoint, own_key
@@ -25,6 +25,9 @@ class Receipt:
     def holds(self) -> bool:
         event, tree = self.event, self.checkpoint
         leaf = merkle.leaf_hash(event.header.encode())
+        copies = {"id": event.id, "type": event.type, "time": event.time.strftime(TIME_FORMAT)}
+        if not copies.items() <= event.fields.items():
+            return False
         return merkle.proves_inclusion(
             self.proof, leaf=leaf, position=self.position, size=tree.size, root=tree.root
         ) and (

@@ -2,8 +2,9 @@
 
 from datetime import timedelta
 
-from django.db import transaction
+from django.db import DataError, IntegrityError, ProgrammingError, transaction
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from audit.actors import SYSTEM, Actor
 from audit.locks import alone, lock
@@ -51,6 +52,9 @@ def carry_out(verification: Verification) -> None:
         verification.events, verification.erased = tally.events, tally.erased
     except Altered as error:
         verification.problem = error.message
+    except (IntegrityError, DataError, ProgrammingError, LookupError, ValueError) as error:
+        # Only tampering puts the tables in such a state. Crashing would leave the last good result.
+        verification.problem = _("Its tables cannot be read: %s") % str(error).partition("\n")[0]
     with transaction.atomic():
         verification.finished_at = timezone.now()
         verification.save()

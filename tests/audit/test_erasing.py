@@ -4,6 +4,7 @@ import pytest
 from django.apps import apps
 from django.core.management import CommandError
 
+from accounts.people import add_person
 from audit import erasing
 from audit.actors import OPERATOR
 from audit.indexing import index_backlog
@@ -140,3 +141,11 @@ def test_an_administrator_erases_in_the_console_once_they_confirm(people):
     assert [it["days"] for it in events("log.retention_set")] == [30, 60, None]
     assert "Payloads: 2" in people.admin.console.get("/admin/retention/").text
     assert {it["actor"]["name"] for it in events("log.erased")} == {"admin"}
+
+
+def test_an_administrator_cannot_erase_what_they_did_to_others_or_themselves(people):
+    add_person(actor=people.admin.holder.actor, username="accomplice", roles=["reviewer"])
+    own = {"form": "person", "person": "admin", "sure": "on"}
+    assert "Another administrator" in people.admin.console.post("/admin/retention/", own).text
+    assert erase(person_id=people.admin.holder.id).payloads == 2
+    assert events("person.added")[-1]["roles"] == ["reviewer"]

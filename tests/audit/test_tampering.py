@@ -227,3 +227,21 @@ def test_writers_and_rival_sealers_leave_one_sound_tree(record):
 def test_the_key_is_in_the_data_directory_and_closed_to_others(settings):
     key = settings.DATA_DIR / "audit.key"
     assert (key.read_text(), key.stat().st_mode & 0o777) == (settings.AUDIT_KEY, 0o600)
+
+
+def test_queueing_a_sealed_event_again_stops_nothing(log, record):
+    Unsealed.objects.create(event=log[2])
+    record()
+    assert audit("verify").startswith("Verified 10 events")
+
+
+def test_a_time_that_python_cannot_hold_is_named_too(log):
+    as_superuser(("UPDATE audit_event SET time = 'infinity' WHERE number = %s", [log[4].number]))
+    assert log[4].id in problem()
+
+
+def test_a_verification_that_cannot_finish_is_recorded_as_failed(log, record):
+    Leaf.objects.create(position=9, event_id=0, hashes=b"")
+    record()
+    assert "cannot be read" in problem()
+    assert events("log.verified")[0]["outcome"] == "failed"

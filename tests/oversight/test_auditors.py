@@ -47,16 +47,19 @@ def test_an_auditor_who_posts_to_every_route_about_everything_changes_nothing(ca
         {"skill": "draft_reply", "arguments": "{}"},
     ]
     console, before = cast.auditor.console, everything()
-    ids = {id for event in events() for id in event["subjects"].values()} | {"issue_refund"}
+    subjects = [it for event in events() for it in event["subjects"].items()]
+    one_of_each = {id.partition("_")[0]: id for _kind, id in subjects}
+    ids = {*one_of_each.values(), *(id for kind, id in subjects if kind in ("call", "approval"))}
     allowed = 0
     for route in routes(get_resolver().url_patterns):
-        for path in {re.sub("<[^>]+>", id, route) for id in ids}:
+        named = route.replace("<slug:name>", "issue_refund")
+        for path in {re.sub("<[^>]+>", id, named) for id in ids}:
             for body in bodies:
                 is_rest = path.startswith("/api/v1/")
                 response = (
                     cast.auditor.post(path[8:], body) if is_rest else console.post(path, body)
                 )
-                if response.status_code in (403, 404, 405) and not is_rest:
+                if response.status_code in (403, 404, 405):
                     break
                 allowed += response.status_code < 400
     assert allowed

@@ -78,15 +78,25 @@ def test_it_doubts_a_skill_that_the_users_words_do_not_match(cast, model, reply,
     assert "Which refunds wait" in page
 
 
-def test_it_names_an_event_that_is_not_as_it_was_sealed(cast):
+@pytest.mark.parametrize(
+    ("change", "said"),
+    [
+        (
+            "UPDATE audit_payload SET text = replace(text, 'rev', 'x') WHERE event_id = %s",
+            "sealed: evt",
+        ),
+        ("UPDATE audit_event SET type = 'approval.viewed' WHERE number = %s", "sealed: evt"),
+        ("UPDATE audit_event SET time = '2020-01-01' WHERE number = %s", "sealed: evt"),
+        ("DELETE FROM audit_payload WHERE event_id = %s", "Without details: 1."),
+    ],
+)
+def test_it_does_not_vouch_for_an_event_that_is_not_as_it_was_sealed(cast, change, said):
     call = pay(cast)
     seal()
-    vote = Event.objects.get(type="approval.voted")
-    change = (
-        "UPDATE audit_payload SET text = replace(text, 'reviewer', 'second') WHERE event_id = %s"
-    )
-    as_superuser((change, [vote.number]))
-    assert f"not as they were sealed: {vote.id}." in timeline(cast, call["call_id"])
+    assert "6 events match" in timeline(cast, call["call_id"])
+    as_superuser((change, [Event.objects.get(type="approval.voted").number]))
+    page = timeline(cast, call["call_id"])
+    assert (said in page, "6 events match" in page) == (True, False)
 
 
 def test_only_auditors_see_it(cast):

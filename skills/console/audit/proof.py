@@ -1,8 +1,11 @@
 """The page that says whether the log is as it was sealed."""
 
+from datetime import timedelta
+
 from django import forms
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
+from django.utils import timezone
 from django.utils.http import content_disposition_header
 from django.utils.translation import gettext_lazy as _
 
@@ -16,6 +19,7 @@ from audit.proof.sealing import trusted_frontier
 from audit.proof.verifications import request_verification, under_way
 
 LISTED = 10
+LONGEST_WAIT = timedelta(minutes=2)
 
 
 class VerifyForm(forms.Form):
@@ -68,9 +72,11 @@ def download(request: HttpRequest, name: str) -> HttpResponse:
 
 
 def _obstacle() -> str:
-    """Why the sealer refuses to go on, if it does."""
+    """Why nothing is being sealed, if that is so."""
     try:
         trusted_frontier()
     except Altered as error:
         return error.message
-    return ""
+    oldest = Unsealed.objects.order_by("pk").values_list("event__time", flat=True).first()
+    is_late = oldest and oldest < timezone.now() - LONGEST_WAIT
+    return str(_("Events have waited for minutes. The scheduler may be down.")) if is_late else ""

@@ -9,6 +9,7 @@ from django.utils.translation import gettext_lazy as _
 from accounts.console import page, render_page, viewer
 from accounts.models import Person, Role
 from audit.erasing import MOST_DAYS, request_erasure, retention_days, set_retention
+from audit.errors import Refused
 from audit.models import Erasure
 
 LISTED = 20
@@ -51,8 +52,11 @@ def retention(request: HttpRequest) -> HttpResponse:
         messages.success(request, _("Saved."))
         return redirect("retention")
     if for_person.is_valid():
-        request_erasure(actor=actor, person_id=for_person.cleaned_data["person"].id)
-        return redirect("retention")
+        try:
+            request_erasure(actor=actor, person_id=for_person.cleaned_data["person"].id)
+            return redirect("retention")
+        except Refused as refusal:
+            for_person.add_error("person", refusal.message)
     erasures = list(Erasure.objects.order_by("-created_at")[:LISTED])
     people = Person.objects.in_bulk([it.person_id for it in erasures])
     return render_page(

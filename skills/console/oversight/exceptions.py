@@ -40,7 +40,7 @@ def exceptions(request: HttpRequest) -> HttpResponse:
 
 
 def _section(name: str, period: Period) -> Section:
-    query = Query(exception=name, since=period.start)
+    query = Query(exception=name, since=None if KINDS[name].ignores_period else period.start)
     events = search(query, limit=SHOWN).events
     names = actor_names(events)
     lines = [(it, sentence_of(it, names[it.id]), timeline_of(it.subjects)) for it in events]

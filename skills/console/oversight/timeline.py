@@ -57,4 +57,5 @@ def _soundness(events: list[Event]) -> dict[str, Any]:
         return {"problem": error.message}
     if altered := [receipt.event.id for receipt in sealed if not receipt.holds]:
         return {"problem": _("These events are not as they were sealed: %s.") % ", ".join(altered)}
-    return {"sealed": len(sealed), "unsealed": len(events) - len(sealed)}
+    erased = sum(receipt.event.is_erased for receipt in sealed)
+    return {"sealed": len(sealed) - erased, "erased": erased, "unsealed": len(events) - len(sealed)}
