@@ -57,6 +57,7 @@ class Card:
     requester: str
     agent: str = ""
     words: str  # the requester's
+    logged_words: str = ""  # if the log must get less of them
     words_are_hearsay: bool = False  # an outside agent passed them on
     note: str = ""  # the model's
     facts: list[Row] = field(default_factory=list)  # from the backend
@@ -67,7 +68,12 @@ class Card:
     diff: list[DiffLine] = field(default_factory=list)  # when a definition is what is asked
 
     def as_data(self) -> dict[str, Any]:
-        return asdict(self, dict_factory=_as_data)
+        data = asdict(self, dict_factory=_as_data)
+        del data["logged_words"]
+        return data
+
+    def for_the_log(self) -> dict[str, Any]:
+        return self.as_data() | {"words": self.logged_words or self.words}
 
 
 def _as_data(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -38,7 +38,7 @@ def view(approval: Approval, *, person: Person) -> Card:
     card = handler.card(approval, person)
     with transaction.atomic():
         trail_of(approval).record(
-            "approval.viewed", actor=person.actor, digest=approval.digest, card=card.as_data()
+            "approval.viewed", actor=person.actor, digest=approval.digest, card=card.for_the_log()
         )
     return card
 

@@ -91,7 +91,7 @@ def _shown_card(approval: Approval, person: Person) -> Card:
         facts_time=None,
         facts_problem="",
     )
-    facts = {"digest": approval.digest, "card": card.as_data(), "via": "batch"}
+    facts = {"digest": approval.digest, "card": card.for_the_log(), "via": "batch"}
     trail_of(approval).record("approval.viewed", actor=person.actor, **facts)
     return card
 

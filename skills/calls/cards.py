@@ -49,6 +49,7 @@ def card_of(call: Call, viewer: Person | None = None) -> Card:
         requester=str(call.requester or ""),
         agent=call.agent.definition.label if call.agent else "",
         words=visible(call.words),
+        logged_words=visible(call.logged_words),
         words_are_hearsay=bool(call.key and call.key.agent_id),
         note=visible(call.note),
         facts=result_rows(preview) if preview and worked else [],

@@ -16,7 +16,7 @@ from skills.catalog.contracts import with_defaults
 
 LONGEST_SUMMARY = 300
 MOST_OBJECTS = 100
-UNSEEN = {"Cc", "Cf", "Zl", "Zp"}  # controls, direction marks and characters with no width
+UNSEEN = {"Cc", "Cf", "Cs", "Zl", "Zp"}  # controls, direction marks, half characters and breaks
 
 
 def set_arguments(call: Call, arguments: Any) -> None:

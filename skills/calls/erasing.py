@@ -9,7 +9,8 @@ from audit.models import Erasure
 from skills.calls.models import UNSETTLED, Call, Review
 
 EMPTIED: dict[str, object] = {
-    **dict.fromkeys(("words", "note", "summary", "fingerprint", "salt", "usage_notes"), ""),
+    **dict.fromkeys(("words", "logged_words", "note", "summary", "usage_notes"), ""),
+    **dict.fromkeys(("fingerprint", "salt"), ""),
     **dict.fromkeys(("unedited", "late_answer", "checks"), None),
     **{name: {} for name in ("arguments", "data")},
     **{name: [] for name in ("defaulted", "hidden", "affects")},

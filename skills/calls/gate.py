@@ -136,6 +136,7 @@ def _new_call(proposal: Proposal) -> Call:
         parent=proposal.parent,
         run_id=proposal.run_id,
         words=jsontext.storable(proposal.words),
+        logged_words=proposal.logged_words,
         note=jsontext.storable(proposal.note),
         skill_name=jsontext.storable(proposal.skill)[:200],
         arguments=proposal.arguments,

@@ -77,6 +77,7 @@ class Call(Leased):
     parent = models.ForeignKey("self", models.PROTECT, null=True, related_name="children")
     run_id = models.TextField(blank=True)  # runs belong to a higher layer
     words = models.TextField(blank=True)  # the requester's
+    logged_words = models.TextField(blank=True)  # if the log must get less than the reviewer
     note = models.TextField(blank=True)  # the model's
 
     # What was asked.

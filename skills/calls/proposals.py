@@ -33,6 +33,7 @@ class Proposal:
     parent: Call | None = None
     run_id: str = ""
     words: str = ""
+    logged_words: str = ""
     note: str = ""
     mask: Mask = field(default_factory=Mask)
     unusable: str = ""  # why the entrance itself distrusts the arguments, even if they are valid

@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 from skills.catalog.client import ModelError, complete, embed, text_of
 from skills.catalog.models import LanguageModel
 
-ASK = [{"role": "user", "content": "What is the weather in Hangzhou? Use the tool."}]
+QUESTION = "What is the weather in Hangzhou? Use the tool."
 TOOL = {
     "type": "function",
     "function": {
@@ -34,7 +34,7 @@ def probe(model: LanguageModel) -> Iterator[tuple[bool, str]]:
 
 def _calls_tools(model: LanguageModel) -> tuple[bool, str]:
     started = time.monotonic()
-    message = complete(model, ASK, [TOOL]).message
+    message = complete(model, [{"role": "user", "content": QUESTION}], [TOOL]).message
     words = {"took": time.monotonic() - started, "said": text_of(message)[:200]}
     if "get_weather" in str(message.get("tool_calls")):
         return True, _("It answered in %(took).1f seconds, and it can call tools.") % words

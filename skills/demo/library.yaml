@@ -26,8 +26,8 @@ model: default
 instructions: >-
   You help a shop's refunds team.
   To refund an order, first call list_pending_refunds to find its amount, then call issue_refund.
-  To send pending refunds to a colleague, you need the region, the day and the colleague: ask for
-  any that is unclear. Then call list_pending_refunds and who_is_on_duty, then notify_colleague.
+  To send pending refunds to the colleague on duty, call list_pending_refunds and who_is_on_duty,
+  then notify_colleague. Ask only if the user named no region, no day or no recipient.
 skills:
   - list_pending_refunds
   - get_order
@@ -293,8 +293,8 @@ description: Finds and orders dinner from a made-up kitchen.
 model: default
 instructions: >-
   You order dinner. Call search_dishes with the user's limits, compare the best three with get_dish,
-  then call order_dish for the best one. If you do not know the delivery address, ask for it, and
-  then call remember with the topic "address".
+  then call order_dish for the best one. If you do not know the delivery address, ask for it.
+  As soon as the user gives an address, call remember with the topic "address", before anything else.
 skills: [search_dishes, get_dish, order_dish]
 suggestions:
   - Order me dinner for under ¥50, within 30 minutes

@@ -15,6 +15,7 @@ from skills.runs import own_tools
 from skills.runs.limits import is_one_repeat_too_many, why_not_again
 from skills.runs.models import Run, Step
 from skills.runs.own_tools import OwnTool, Scene
+from skills.runs.questions import was_declined
 from skills.runs.replies import ToolCall
 from skills.runs.senders import Senders
 from skills.runs.states import fenced
@@ -71,6 +72,8 @@ def _propose(scene: Scene, asked: ToolCall, senders: Senders, *, is_last: bool) 
         )
         if any(it.name in own_tools.ASKING for it in scene.turn.tool_calls):
             held = _("You also asked the user something. Wait for the answer before you do this.")
+        elif was_declined(transcript):
+            held = _("The user said no, so nothing is changed until they ask again.")
 
     def store_step(call: Call) -> None:
         with fenced(transcript.run):
@@ -105,6 +108,7 @@ def _proposal(scene: Scene, asked: ToolCall, held: str) -> Proposal:
         requester=run.requester,
         run_id=run.id,
         words=transcript.words,
+        logged_words=transcript.logged_words,
         note=transcript.memory_mask.hide_text(scene.turn.plan.text)[:2000],
         mask=transcript.mask,
         lot=transcript.lot,

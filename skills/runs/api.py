@@ -89,6 +89,12 @@ class MessageSerializer(StrictSerializer):
     input = serializers.CharField(max_length=requests.LONGEST_INPUT)
 
 
+class ReplySerializer(MessageSerializer):
+    step = serializers.IntegerField(
+        default=None, allow_null=True, help_text="The last one seen; 409 if there is a later one."
+    )
+
+
 class StartSerializer(MessageSerializer):
     agent = serializers.CharField(max_length=200)
     on_behalf_of = serializers.CharField(
@@ -124,11 +130,11 @@ class RunDetail(APIView):
 
 
 class Reply(APIView):
-    @extend_schema(request=MessageSerializer, responses={202: RunSerializer, **ERRORS})
+    @extend_schema(request=ReplySerializer, responses={202: RunSerializer, **ERRORS})
     def post(self, request: Request, id: str) -> Response:
         """Answer the agent, follow up, or guide a run that needs attention."""
-        text, key = MessageSerializer.read(request)["input"], key_of(request)
-        run = requests.reply(_visible_run(request, id), text, actor=key.holder, key=key)
+        body, key, run = ReplySerializer.read(request), key_of(request), _visible_run(request, id)
+        run = requests.reply(run, body["input"], actor=key.holder, key=key, step=body["step"])
         return Response(RunSerializer(run).data, 202)
 
 

@@ -4,8 +4,10 @@ from django.db.models import Q, QuerySet
 from django.utils.translation import gettext as _
 
 from audit.erasing import BATCH
+from audit.log import Trail
 from audit.models import Erasure
 from skills.calls.models import UNSETTLED
+from skills.runs import memories
 from skills.runs.models import ENDED, Memory, Run, Step
 
 # One that only waits for its user may do so for ever, so it does not count.
@@ -26,7 +28,11 @@ def erase_runs(erasure: Erasure) -> int:
     idle = runs.exclude(state__in=BUSY).select_for_update(no_key=True)
     erased = Run.objects.filter(pk__in=list(idle.values_list("pk", flat=True)[:BATCH]))
     Step.objects.filter(run__in=erased).update(message=None, facts={})
-    erased.exclude(state__in=ENDED).update(state=Run.State.CANCELLED)
+    for run in erased.exclude(state__in=ENDED):
+        Run.objects.filter(pk=run.pk).update(state=Run.State.CANCELLED)
+        Trail({"run": run.id}, {"agent": run.agent.name}).record(
+            "run.cancelled", actor=erasure.actor
+        )
     said = {"input": _("Erased"), "output": "", "message": _("Its conversation was erased.")}
     return int(erased.update(is_erased=True, task={}, **said))
 
@@ -34,7 +40,7 @@ def erase_runs(erasure: Erasure) -> int:
 def erase_memories(erasure: Erasure) -> int:
     """Only a person's erasure reaches them, as each has an expiry of its own."""
     theirs = Memory.objects.filter(person=erasure.person_id, saved_at__lt=erasure.before)
-    return theirs.delete()[0]
+    return memories.delete(theirs, actor=erasure.actor)
 
 
 def _open() -> QuerySet[Run]:

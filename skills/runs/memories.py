@@ -75,10 +75,11 @@ def save(
 
 
 @transaction.atomic
-def delete(memories: QuerySet[Memory], *, actor: Actor) -> None:
-    for memory in memories.select_for_update(of=["self"]).select_related("person"):
+def delete(memories: QuerySet[Memory], *, actor: Actor) -> int:
+    for memory in (held := list(memories.select_for_update(of=["self"]).select_related("person"))):
         memory.trail.record("memory.deleted", actor=actor)
         memory.delete()
+    return len(held)
 
 
 @transaction.atomic

@@ -32,7 +32,12 @@ def _reflect(transcript: Transcript, turn: Turn) -> None:
         transcript.add(Step.Kind.REFLECT, decision=Decision.ASK, reason="question")
         # As a message of its own, since some providers refuse a user's right after a tool's.
         question = {"role": "assistant", "content": asking.facts["question"]}
-        transcript.add(Step.Kind.QUESTION, question, choices=asking.facts["choices"])
+        transcript.add(
+            Step.Kind.QUESTION,
+            question,
+            choices=asking.facts["choices"],
+            confirms="confirms" in asking.facts,
+        )
         await_reply(transcript)
     else:
         reflection = gravest(reflections)

@@ -1,7 +1,7 @@
 """The tools that the loop itself provides. They reach no backend, so they are not calls."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from functools import cached_property
 from typing import Any
@@ -11,13 +11,12 @@ from django.utils.translation import gettext as _
 
 from audit import jsontext
 from audit.errors import Refused
-from audit.tokens import fold
 from skills.catalog.contracts import Contract, Schema
 from skills.catalog.finding import Shelf, brief_of
 from skills.runs import memories, task
-from skills.runs.models import Memory, Step
+from skills.runs.models import Memory
 from skills.runs.questions import LONGEST_QUESTION, earlier_answer
-from skills.runs.transcript import Transcript, Turn, of_kind
+from skills.runs.transcript import Transcript, Turn
 from skills.runs.window import page_of, page_size
 
 FOUND, LOADED_WHEN_FOUND = 8, 2
@@ -79,7 +78,8 @@ def ask_user(scene: Scene, question: str, choices: list[str] | None = None) -> D
 
 
 def request_confirmation(scene: Scene, summary: str) -> Done:
-    return ask_user(scene, summary, [_("Yes"), _("No")])
+    asked = ask_user(scene, summary, [_("Yes"), _("No")])
+    return replace(asked, facts=asked.facts | {"confirms": True})
 
 
 def task_state(scene: Scene, **changes: Any) -> Done:
@@ -106,9 +106,7 @@ def remember(scene: Scene, topic: str, text: str, priority: str = "normal", days
     if not run.requester:
         raise Refused("forbidden", "This run is for no named person.")
     # Otherwise a backend's reply could plant an instruction in every later run.
-    if not any(
-        fold(text) in fold(it.text) for it in of_kind(Step.Kind.USER, scene.transcript.steps)
-    ):
+    if text not in scene.transcript.said:
         raise Refused("invalid_arguments", "text must be copied exactly from the user's own words.")
     memory = memories.save(
         run.requester,

@@ -14,7 +14,9 @@ from skills.runs.providers import Reply, ask_model
 from skills.runs.questions import LONGEST_QUESTION, earlier_answer
 from skills.runs.replies import Flaw, flaw_in, tidied
 from skills.runs.states import await_reply, fenced, stop
-from skills.runs.transcript import Transcript
+from skills.runs.transcript import Transcript, of_kind
+
+PLANNED = re.compile(r"(?:`|\b[Cc]all `?|调用 ?`?)([A-Za-z0-9_-]+)")
 
 
 def plan(transcript: Transcript) -> None:
@@ -36,13 +38,15 @@ def _store(transcript: Transcript, reply: Reply) -> None:
     add, text = partial(transcript.add, tokens=reply.tokens, **_facts(reply)), text_of(message)
     if "tool_calls" in message:
         add(Step.Kind.PLAN, message)
-    elif flaw := flaw_in(reply.completion, reply.prompt.callable) or _repeated(transcript, text):
+    elif flaw := _flaw(transcript, reply, text):
         add(Step.Kind.PLAN, message)
         correction = {"role": "user", "content": flaw.for_the_model}
         transcript.add(Step.Kind.CORRECTION, correction, cause=flaw.for_people)
     elif (caveat := _caveat(transcript)) and _is_a_question(text):
         add(Step.Kind.QUESTION, message)
-        await_reply(transcript, message=caveat if re.search(r"[.!]\s|[。！]", text) else "")
+        await_reply(
+            transcript, output=text, message=caveat if re.search(r"[.!]\s|[。！]", text) else ""
+        )
     else:
         add(Step.Kind.ANSWER, message)
         stop(transcript, Run.State.SUCCEEDED, output=text, message=caveat)
@@ -64,9 +68,19 @@ def _is_a_question(text: str) -> bool:
     return len(text) <= LONGEST_QUESTION and text.endswith(("?", "？"))
 
 
-def _repeated(transcript: Transcript, text: str) -> Flaw | None:
-    advice = earlier_answer(transcript, text)
-    return Flaw(advice, _("The model kept asking what it had been told.")) if advice else None
+def _flaw(transcript: Transcript, reply: Reply, text: str) -> Flaw | None:
+    if flaw := flaw_in(reply.completion, reply.prompt.callable):
+        return flaw
+    if advice := earlier_answer(transcript, text):
+        return Flaw(advice, _("The model kept asking what it had been told."))
+    # Small models often tell their plan and stop. Once only, as the user may ask about the tools.
+    recent = transcript.since(Step.Kind.USER)
+    called = {step.call.skill_name for step in recent if step.call}
+    planned = [it for it in PLANNED.findall(text) if it in {*reply.prompt.offered} - called]
+    if planned and not of_kind(Step.Kind.CORRECTION, recent):
+        advice = f"The user cannot call tools, but you can. If {planned[0]} is needed, call it now."
+        return Flaw(advice, _("The model described its calls instead of making them."))
+    return None
 
 
 def _caveat(transcript: Transcript) -> str:

@@ -6,9 +6,10 @@ from itertools import pairwise
 from audit import jsontext
 from audit.tokens import fold
 from skills.runs.models import Step
-from skills.runs.transcript import Transcript
+from skills.runs.transcript import Transcript, of_kind
 
 LONGEST_QUESTION = 300
+NOES = {"no", "n", "cancel", "不", "否", "不要", "不用", "不行", "不是", "不同意", "取消"}
 
 
 def answered(steps: list[Step]) -> list[tuple[str, str]]:
@@ -24,6 +25,13 @@ def earlier_answer(transcript: Transcript, question: str) -> str:
                 "Go on from that, or say what about it is unclear."
             )
     return ""
+
+
+def was_declined(transcript: Transcript) -> bool:
+    """Whether the user's last message is a plain no to a request for confirmation."""
+    said = of_kind(Step.Kind.USER, transcript.steps)[-1]
+    before = transcript.steps[max(said.number - 2, 0)]
+    return bool(before.facts.get("confirms")) and "".join(_gist(said.text)) in NOES
 
 
 def _gist(text: str) -> list[str]:

@@ -1,13 +1,15 @@
-"""Finding the runs that a worker or the broker lost."""
+"""Finding the runs that a worker or the broker lost, or that their user left."""
 
 from django.db import transaction
+from django.db.models import QuerySet
+from django.db.models.functions import Now
 from django.utils.translation import gettext as _
 
 from audit.actors import SYSTEM
 from audit.batches import each_alone
 from skills.calls.leases import overdue
 from skills.runs.models import Run, locked_run
-from skills.runs.states import enqueue, stop
+from skills.runs.states import enqueue, log_conversation, stop
 from skills.runs.transcript import Transcript
 
 MOST_TAKEOVERS = 5
@@ -15,6 +17,20 @@ MOST_TAKEOVERS = 5
 
 def sweep() -> None:
     each_alone(overdue(Run), _recover)
+    each_alone(_unanswered().values_list("pk", flat=True), _log_unanswered)
+
+
+def _unanswered() -> QuerySet[Run]:
+    runs: QuerySet[Run] = Run.objects.filter(state=Run.State.WAITING_INPUT, lease_until__lt=Now())
+    return runs
+
+
+@transaction.atomic
+def _log_unanswered(run_id: str) -> None:
+    """It may wait for ever, and what was said must not stay out of the log for as long."""
+    run = locked_run(run_id)
+    if _unanswered().filter(pk=run_id).update(lease_until=None):
+        log_conversation(Transcript(run), "run.unanswered", actor=SYSTEM)
 
 
 @transaction.atomic

@@ -25,7 +25,8 @@ class ToolCall:
     def arguments(self) -> Any:
         """Text that is not JSON goes to the gate as it is, to be refused and logged."""
         try:
-            return jsontext.loads(self.raw_arguments.strip() or "{}")
+            parsed = jsontext.loads(self.raw_arguments.strip() or "{}")
+            return jsontext.loads(jsontext.dumps(parsed))  # as stored, with no half characters
         except ValueError:
             return self.raw_arguments
 
@@ -124,5 +125,5 @@ def _looks_like_a_call(text: str, skills: Collection[str]) -> bool:
     if re.search(r"<\|?/?(tool_calls?|function_calls?)\b|<function=|\[TOOL_CALLS\]", text):
         return True
     named = re.findall(r"""["'](?:name|function|tool)["']\s*:\s*["']([\w-]+)""", text)
-    named += re.findall(r"^[\s`\[]*([\w-]+)\(.*\)[\s`\]]*$", text, re.MULTILINE)
+    named += re.findall(r"^[ \t`\[]*([\w-]+)\(.*\)[ \t\r`\]]*$", text, re.MULTILINE)
     return any(name in skills for name in named)

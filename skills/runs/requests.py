@@ -102,9 +102,16 @@ def may_resume(transcript: Transcript) -> bool:
 
 
 @transaction.atomic
-def reply(run: Run, text: str, *, actor: Actor, key: Key | None = None) -> Run:
-    """Answer a question, follow up on a run that has ended, or guide one that is stuck."""
+def reply(
+    run: Run, text: str, *, actor: Actor, key: Key | None = None, step: int | None = None
+) -> Run:
+    """Answer a question, follow up on a run that has ended, or guide one that is stuck.
+
+    `step` is the last that the person has seen, so that their yes answers no later question.
+    """
     transcript = _taken_over(run, actor, may_reply)
+    if step not in (None, len(transcript.steps)):
+        raise Refused("conflict", _("The conversation has moved on. Read it, then send again."))
     transcript.add(
         Step.Kind.USER, {"role": "user", "content": jsontext.storable(text)}, by=actor.name
     )

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import timedelta
 
 from django.db import transaction
+from django.db.models.functions import Now
 from django.utils.translation import gettext as _
 
 from audit.actors import SYSTEM, Actor
@@ -11,9 +13,10 @@ from audit.waking import wake
 from skills.calls.leases import one_lease_from_now
 from skills.calls.models import Call, State
 from skills.runs.models import Run, Step, locked_run
-from skills.runs.transcript import Transcript
+from skills.runs.transcript import Transcript, of_kind
 
 PARKED = (Run.State.WAITING_APPROVAL, Run.State.NEEDS_ATTENTION)
+UNANSWERED_AFTER = timedelta(minutes=10)
 
 
 class LeaseLost(Exception):
@@ -52,25 +55,32 @@ def stop(
     run = transcript.run
     run.state, run.output, run.message = state, output, message
     run.save()
+    log_conversation(transcript, f"run.{state}", actor=actor)
+
+
+def await_reply(transcript: Transcript, *, output: str = "", message: str = "") -> None:
+    """Wait for the user to answer the last step. If they do not, the sweep logs the words."""
+    run = transcript.run
+    run.state, run.output, run.message = Run.State.WAITING_INPUT, output, message
+    run.lease_until = Now() + UNANSWERED_AFTER
+    run.save()
+    transcript.trail.record("run.waiting_input", actor=SYSTEM, tokens=run.tokens)
+
+
+def log_conversation(transcript: Transcript, event: str, *, actor: Actor) -> None:
+    run = transcript.run
     offered = {name for step in transcript.steps for name in step.facts.get("offered", [])}
     transcript.trail.record(
-        f"run.{state}",
+        event,
         actor=actor,
-        input=transcript.words,
-        output=output,
-        message=message,
+        input=transcript.logged_words,
+        questions=[step.text for step in of_kind(Step.Kind.QUESTION, transcript.steps)],
+        output=run.output,
+        message=run.message,
         tokens=run.tokens,
         offered=sorted(offered),
         memories=transcript.memories_used,
     )
-
-
-def await_reply(transcript: Transcript, *, message: str = "") -> None:
-    """Wait for the user to answer the last step. The task goes on, so no words are logged yet."""
-    run = transcript.run
-    run.state, run.message = Run.State.WAITING_INPUT, message
-    run.save()
-    transcript.trail.record("run.waiting_input", actor=SYSTEM, tokens=run.tokens)
 
 
 def park(run: Run, calls: list[Call]) -> None:

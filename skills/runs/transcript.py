@@ -106,12 +106,17 @@ class Transcript:
         return [step.text for step in of_kind(Kind.USER, self.since(Kind.ANSWER))]
 
     @property
+    def said(self) -> str:
+        return "\n".join(step.text for step in of_kind(Kind.USER, self.steps))
+
+    @property
     def words(self) -> str:
-        """What the user has said, or the end of it. It is for the log, so without memories."""
-        said = self.memory_mask.hide_text(
-            "\n".join(it.text for it in of_kind(Kind.USER, self.steps))
-        )
-        return said if len(said) <= LONGEST_WORDS else f"…{said[-LONGEST_WORDS:]}"
+        """What the user has said, or the end of it."""
+        return _end_of(self.said)
+
+    @property
+    def logged_words(self) -> str:
+        return _end_of(self.memory_mask.hide_text(self.said))
 
     @property
     def memories_used(self) -> list[str]:
@@ -139,7 +144,9 @@ class Transcript:
         """For the conversation only. In arguments, it would let anyone hide their own order."""
         stored = Memory.objects.filter(person=self.run.requester_id).values_list("text", flat=True)
         asked = [it.arguments for it in self.tool_calls if it.name == "remember"]
-        return Mask(values=Mask(frozenset(["text"])).learning(asked).values | set(stored))
+        # Only the user's own words can become one, and a model must not blank out its own.
+        coming = {it for it in Mask(frozenset(["text"])).learning(asked).values if it in self.said}
+        return Mask(values=frozenset(coming.union(stored)))
 
     @property
     def trail(self) -> Trail:
@@ -149,3 +156,7 @@ class Transcript:
             {"agent": run.agent.name, "requester": run.requester and run.requester.username},
             self.mask | self.memory_mask,
         )
+
+
+def _end_of(text: str) -> str:
+    return text if len(text) <= LONGEST_WORDS else f"…{text[-LONGEST_WORDS:]}"

@@ -5,6 +5,8 @@ import json
 import openai
 import pytest
 
+from skills.catalog import probing
+
 TOOLS = [{"type": "function", "function": {"name": "list_pending_refunds"}}]
 PENDING = {"count": 1, "requests": [{"order_id": "A-1001", "amount": 129.5, "reason": "late"}]}
 PAID = {"id": "R-1", "order_id": "A-1001", "amount": 129.5, "state": "paid"}
@@ -186,3 +188,7 @@ def test_anything_else_is_told_how_to_connect_a_real_model(chat, sentence):
 def test_a_request_to_stream_is_refused_with_the_reason(chat):
     with pytest.raises(openai.BadRequestError, match="does not stream"):
         chat.client.chat.completions.create(model="demo-script", messages=[], stream=True)
+
+
+def test_the_script_passes_the_connection_test(chat):
+    assert chat.say(probing.QUESTION)[0] == probing.TOOL["function"]["name"]

@@ -5,6 +5,8 @@ import threading
 import pytest
 from django.utils import timezone
 
+from skills.runs import recovery
+from skills.runs.models import Run
 from tests.support.calls import DRAFT, EAST, LOOK, PAY, deliver, grant, refunds_with
 from tests.support.cast import events
 from tests.support.library import LIST_REFUNDS, REFUND, changed
@@ -199,3 +201,53 @@ def test_a_skill_takes_the_place_of_an_own_tool_of_its_name(chat, model, backend
     chat.ask("Go")
     assert len(backend.got(LOOK)) == 1
     assert [it["function"]["name"] for it in model.prompts[0]["tools"]].count("ask_user") == 1
+
+
+@pytest.mark.parametrize(("second", "looks"), [([calls(LIST), says("One.")], 1), ([], 0)])
+def test_a_model_that_only_tells_its_plan_is_told_once_to_act(chat, model, backend, second, looks):
+    model.will(says("I would use `list_pending_refunds`, then `draft_reply`."), *second)
+    assert chat.ask("List them")["state"] == "succeeded"
+    assert "If list_pending_refunds is needed" in model.prompts[1]["messages"][-1]["content"]
+    assert (len(model.prompts), len(backend.received)) == (2 + looks, looks)
+
+
+@pytest.mark.parametrize(("answer", "sent"), [("No", 0), ("不要。", 0), ("好的", 1)])
+def test_a_no_to_a_confirmation_holds_every_write(chat, model, backend, answer, sent):
+    confirm = ("request_confirmation", {"summary": "Save it?"})
+    model.will(calls(confirm), calls(("draft_reply", {"text": "Hi"}), LIST), says("So."))
+    chat.ask("Draft it"), chat.reply(answer)
+    assert (len(backend.got(DRAFT)), len(backend.got(LOOK))) == (sent, 1)
+
+
+def test_a_yes_from_a_stale_page_answers_no_later_question(cast, chat, model):
+    model.will(says("Save a draft?"), says("Also discard everything?"))
+    seen = len(chat.ask("Go")["steps"])
+    assert f'name="step" value="{seen}"' in chat.page
+    chat.post("reply", {"input": "Yes", "step": seen})
+
+    page = cast.requester.console.post(f"/admin/runs/{chat.id}/", {"input": "Yes", "step": seen})
+    assert "has moved on" in page.text
+    assert chat.advance()["question"] == "Also discard everything?"
+
+
+def test_a_conversation_that_is_left_unanswered_still_reaches_the_log_once(chat, model):
+    model.will(says("I have refunded it. Anything else?"))
+    chat.ask("Refund A-1004")
+    recovery.sweep()
+    assert not events("run.unanswered")
+    Run.objects.update(lease_until=timezone.now())
+    recovery.sweep(), recovery.sweep()
+    assert [(it["input"], it["questions"]) for it in events("run.unanswered")] == [
+        ("Refund A-1004", ["I have refunded it. Anything else?"])
+    ]
+
+
+def test_half_an_emoji_in_an_own_tools_arguments_breaks_no_page(cast, chat, model):
+    half = '{"%s": "Which \\ud83d?"}'
+    model.will(
+        calls(
+            ("task_state", half % "goal"), ("ask_user", half % "question"), ("ask_user", half % "x")
+        )
+    )
+    assert chat.ask("Go")["state"] == "waiting_input"
+    assert "Tried ask_user in vain" in chat.page

@@ -70,11 +70,23 @@ def test_its_text_is_in_no_event_though_the_user_and_the_model_both_say_it(
     assert "address" not in str(events("memory.saved"))
 
 
-def test_a_memory_hides_no_argument_from_the_auditor(cast, chat, model):
+def test_a_memory_hides_no_argument_from_the_log_and_no_word_from_the_reviewer(cast, chat, model):
     post(cast.requester, "add/", topic="trick", text="A-1001", priority=2)
     model.will(calls(("issue_refund", REFUND)))
     chat.ask("Refund A-1001")
-    assert events("call.accepted")[0]["arguments"]["order_id"] == "A-1001"
+    (accepted,) = events("call.accepted")
+    assert accepted["arguments"]["order_id"] == "A-1001"
+    card = cast.reviewer.get(f"approvals/{accepted['subjects']['approval']}").json()["card"]
+    assert (card["words"], events("approval.viewed")[0]["card"]["words"]) == (
+        "Refund A-1001",
+        "Refund •••",
+    )
+
+
+def test_a_model_cannot_blank_its_own_answer_out_of_the_log(chat, model):
+    model.will(calls(("remember", {"topic": "x", "text": "All paid."})), says("All paid."))
+    chat.ask("Hello")
+    assert events("run.succeeded")[0]["output"] == "All paid."
 
 
 def test_a_deleted_memory_is_gone_even_from_a_run_that_had_read_it(cast, chat, model, remembered):
@@ -155,3 +167,4 @@ def test_a_persons_erasure_takes_their_memories_and_their_unanswered_runs(
         [],
         "Erased",
     )
+    assert (len(events("run.cancelled")), len(events("memory.deleted"))) == (1, 1)

@@ -73,6 +73,7 @@ class Migration(migrations.Migration):
                 ),
                 ("run_id", models.TextField(blank=True)),
                 ("words", models.TextField(blank=True)),
+                ("logged_words", models.TextField(blank=True)),
                 ("note", models.TextField(blank=True)),
                 ("skill_name", models.TextField()),
                 ("draft", audit.jsontext.JSONTextField(null=True)),

@@ -79,7 +79,11 @@ def _only_asking(turn: Turn) -> range:
 
 def _act(step: Step, arguments: Any, viewer: Person | None) -> dict[str, Any]:
     if not (call := step.call):
-        return {"text": OWN_TOOLS[step.facts["tool"]], "raw": _raw(arguments)}
+        name, worked = step.facts["tool"], step.result.status == "success"
+        return {
+            "text": OWN_TOOLS[name] if worked else _("Tried %s in vain") % name,
+            "raw": _raw(arguments),
+        }
     return {"call": call, "outcome": outcome_of(call), "card": viewer and _card(call, viewer)}
 
 

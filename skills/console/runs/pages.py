@@ -39,6 +39,7 @@ class MessageForm(forms.Form):
         widget=forms.Textarea({"rows": 3, "data-sends": True}),
     )
     once = forms.SlugField(required=False, max_length=64)  # makes a double click one run
+    step = forms.IntegerField(required=False)
 
 
 @page(*requests.ASKING_ROLES)
@@ -71,7 +72,8 @@ def run(request: HttpRequest, id: str) -> HttpResponse:
     run = get_object_or_404(requests.visible_to(person), pk=id)
     if form.is_valid():
         try:
-            requests.reply(run, form.cleaned_data["input"], actor=person.actor)
+            typed = form.cleaned_data
+            requests.reply(run, typed["input"], actor=person.actor, step=typed["step"])
             return _back_to(run, person)
         except Refused as refusal:
             form.add_error("input", refusal.message)
@@ -92,6 +94,7 @@ def run(request: HttpRequest, id: str) -> HttpResponse:
         outcome=_outcome(run),
         notice=_notice(run.agent),
         lines=lines,
+        last_step=len(transcript.steps),
         task=task_of(transcript),
         memories=[own.get(id) for id in transcript.memories_used],
         question=transcript.question,

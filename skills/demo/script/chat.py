@@ -9,9 +9,10 @@ from uuid import uuid4
 
 from pydantic import BaseModel, ValidationError
 
+from skills.catalog import probing
 from skills.demo.refusals import Refusal
 from skills.demo.script import phrases
-from skills.demo.script.moves import Call, Move, Result
+from skills.demo.script.moves import Call, Move, Result, call
 from skills.demo.script.plans import calls_of, next_move
 from skills.demo.script.sentences import Sentence
 
@@ -73,6 +74,8 @@ def _decide(request: Request) -> Move | str:
             sentence, results = Sentence(message.text.strip(), today), []
         elif message.role == "tool":
             results.append(_read_result(message.text))
+    if sentence.text == probing.QUESTION:
+        return call("get_weather", city="Hangzhou")
     if not request.tools or len(sentence.text) > LONGEST_SENTENCE:
         return phrases.ONLY_A_SCRIPT.to(sentence)
     return next_move(sentence, results)
@@ -95,6 +98,6 @@ def _choice(move: Move | str) -> dict[str, object]:
     return {"index": 0, "message": proposal, "finish_reason": "tool_calls"}
 
 
-def _tool_call(call: Call) -> dict[str, object]:
-    function = {"name": call.skill, "arguments": json.dumps(call.arguments, ensure_ascii=False)}
+def _tool_call(made: Call) -> dict[str, object]:
+    function = {"name": made.skill, "arguments": json.dumps(made.arguments, ensure_ascii=False)}
     return {"id": f"call_{uuid4().hex}", "type": "function", "function": function}

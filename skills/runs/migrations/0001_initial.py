@@ -211,7 +211,7 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="run",
             index=models.Index(
-                condition=models.Q(("state__in", ["queued", "running"])),
+                condition=models.Q(("state__in", ["queued", "running", "waiting_input"])),
                 fields=["lease_until"],
                 name="runs_in_hand",
             ),

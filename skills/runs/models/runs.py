@@ -51,7 +51,7 @@ class Run(Leased):
             models.Index(
                 fields=["lease_until"],
                 name="runs_in_hand",
-                condition=Q(state__in=["queued", "running"]),
+                condition=Q(state__in=["queued", "running", "waiting_input"]),
             ),
             models.Index(
                 fields=["requester"], name="stuck_runs", condition=Q(state="needs_attention")
