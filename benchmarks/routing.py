@@ -29,13 +29,14 @@ def load(folder: Path) -> tuple[list[Tool], list[Query]]:
     """Skills as a definition file would have them, and requests with the names expected."""
     tools = json.loads((folder / "tools.json").read_bytes())
     names: dict[str, str] = {}
-    for tool in tools:
-        name = re.sub(r"[^\w-]", "_", tool["name"], flags=re.ASCII)[:63]
-        names[tool["name"]] = f"{name}_" if name in names.values() else name
+    for number, tool in enumerate(tools):
+        name = re.sub(r"[^\w-]", "_", tool["name"], flags=re.ASCII)[:56]
+        names[tool["name"]] = f"{name}_x{number}" if name in names.values() else name
     skills = [
         {
             "kind": "skill",
             "name": names[tool["name"]],
+            "title": "" if tool["name"].isascii() else tool["name"],
             "description": tool["description"] or tool["name"],
             "risk": "low",
             "parameters": _schema(tool["parameters"]) | {"type": "object"},

@@ -293,8 +293,8 @@ description: Finds and orders dinner from a made-up kitchen.
 model: default
 instructions: >-
   You order dinner. Call search_dishes with the user's limits, compare the best three with get_dish,
-  then call order_dish for the best one. If you do not know the delivery address, ask for it.
-  As soon as the user gives an address, call remember with the topic "address", before anything else.
+  then call order_dish for the best one. If you know the user's address, use it without asking.
+  Otherwise ask for it, and call remember with the topic "address" as soon as they give it.
 skills: [search_dishes, get_dish, order_dish]
 suggestions:
   - Order me dinner for under ¥50, within 30 minutes

@@ -105,6 +105,8 @@ def remember(scene: Scene, topic: str, text: str, priority: str = "normal", days
     run, text = scene.transcript.run, text.strip()
     if not run.requester:
         raise Refused("forbidden", "This run is for no named person.")
+    if any(memory.text == text for memory in memories.usable(run.requester)):
+        return Done(message="You have this already. Go on.")
     # Otherwise a backend's reply could plant an instruction in every later run.
     if text not in scene.transcript.said:
         raise Refused("invalid_arguments", "text must be copied exactly from the user's own words.")

@@ -17,6 +17,7 @@ from skills.runs.states import await_reply, fenced, stop
 from skills.runs.transcript import Transcript, of_kind
 
 PLANNED = re.compile(r"(?:`|\b[Cc]all `?|调用 ?`?)([A-Za-z0-9_-]+)")
+PROMISED = re.compile(r"\bI(?: will|'ll) now\b|(?:现在|接下来)，?我[将会来]")
 
 
 def plan(transcript: Transcript) -> None:
@@ -73,21 +74,28 @@ def _flaw(transcript: Transcript, reply: Reply, text: str) -> Flaw | None:
         return flaw
     if advice := earlier_answer(transcript, text):
         return Flaw(advice, _("The model kept asking what it had been told."))
-    # Small models often tell their plan and stop. Once only, as the user may ask about the tools.
-    recent = transcript.since(Step.Kind.USER)
+    return _only_announced(transcript.since(Step.Kind.USER), text, reply.prompt.offered)
+
+
+def _only_announced(recent: list[Step], text: str, offered: list[str]) -> Flaw | None:
+    """Small models often tell their plan and stop. Once only, as a user may ask about the tools."""
     called = {step.call.skill_name for step in recent if step.call}
-    planned = [it for it in PLANNED.findall(text) if it in {*reply.prompt.offered} - called]
-    if planned and not of_kind(Step.Kind.CORRECTION, recent):
-        advice = f"The user cannot call tools, but you can. If {planned[0]} is needed, call it now."
-        return Flaw(advice, _("The model described its calls instead of making them."))
-    return None
+    planned = [it for it in PLANNED.findall(text) if it in {*offered} - called]
+    if of_kind(Step.Kind.CORRECTION, recent) or not (planned or PROMISED.search(text)):
+        return None
+    needed = planned[0] if planned else "a tool"
+    advice = f"Saying it does nothing, and the user cannot call tools. If {needed} is needed, call it now."
+    return Flaw(advice, _("The model described its calls instead of making them."))
 
 
 def _caveat(transcript: Transcript) -> str:
     """A model may claim what it never did, so an answer that rests on no change says so."""
-    calls = [step.call for step in transcript.since(Step.Kind.ANSWER) if step.call]
+    steps = transcript.since(Step.Kind.ANSWER)
+    calls = [step.call for step in steps if step.call]
+    if any(call.is_write and call.state == State.SUCCEEDED for call in calls):
+        return ""
+    if any("memory" in step.facts for step in steps):
+        return _("A memory was saved, and nothing else was changed for this answer.")
     if not calls:
         return _("No skill was called for this answer: nothing was looked up or changed.")
-    if not any(call.is_write and call.state == State.SUCCEEDED for call in calls):
-        return _("Nothing was changed for this answer.")
-    return ""
+    return _("Nothing was changed for this answer.")

@@ -251,3 +251,11 @@ def test_half_an_emoji_in_an_own_tools_arguments_breaks_no_page(cast, chat, mode
     )
     assert chat.ask("Go")["state"] == "waiting_input"
     assert "Tried ask_user in vain" in chat.page
+
+
+@pytest.mark.parametrize(
+    "promise", ["Found one. I will now tell lin.", "找到一笔。接下来我会通知同事。"]
+)
+def test_a_promise_to_act_is_no_answer(chat, model, backend, promise):
+    model.will(calls(LIST), says(promise), calls(("draft_reply", {"text": "Hi"})), says("Done."))
+    assert (chat.ask("Go")["output"], len(backend.got(DRAFT))) == ("Done.", 1)

@@ -168,3 +168,10 @@ def test_a_persons_erasure_takes_their_memories_and_their_unanswered_runs(
         "Erased",
     )
     assert (len(events("run.cancelled")), len(events("memory.deleted"))) == (1, 1)
+
+
+def test_remembering_what_is_known_is_no_mistake_and_changes_nothing(chat, model, remembered):
+    assert chat.advance()["message"].startswith("A memory was saved")
+    model.will(calls(REMEMBER), says("Done."))
+    assert chat.ask("Order dinner")["message"].startswith("No skill was called")
+    assert (model.results[0]["code"], Memory.objects.get().run_id) == ("ok", remembered.run_id)
