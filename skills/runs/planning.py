@@ -84,7 +84,10 @@ def _only_announced(recent: list[Step], text: str, offered: list[str]) -> Flaw |
     if of_kind(Step.Kind.CORRECTION, recent) or not (planned or PROMISED.search(text)):
         return None
     needed = planned[0] if planned else "a tool"
-    advice = f"Saying it does nothing, and the user cannot call tools. If {needed} is needed, call it now."
+    advice = (
+        "Saying it does nothing, and the user cannot call tools. "
+        f"If {needed} is needed, call it now."
+    )
     return Flaw(advice, _("The model described its calls instead of making them."))
 
 
