@@ -17,6 +17,7 @@ from accounts.api import (
     idempotency_key_of,
     key_of,
 )
+from audit import jsontext
 from skills.calls.api import ResultSerializer
 from skills.runs import requests
 from skills.runs.models import Run, Step
@@ -74,7 +75,7 @@ def _steps(transcript: Transcript) -> Iterator[dict[str, Any]]:
     for step in transcript.steps:
         shown = {**vars(step), "time": step.created_at, "text": step.text}
         if step.kind == Step.Kind.ACT:
-            proposed = next(asked).arguments
+            proposed = jsontext.loads(jsontext.dumps(next(asked).arguments))  # no half characters
             shown |= {
                 "arguments": step.call.arguments if step.call else proposed,
                 "result": step.result,

@@ -25,8 +25,7 @@ class ToolCall:
     def arguments(self) -> Any:
         """Text that is not JSON goes to the gate as it is, to be refused and logged."""
         try:
-            parsed = jsontext.loads(self.raw_arguments.strip() or "{}")
-            return jsontext.loads(jsontext.dumps(parsed))  # as stored, with no half characters
+            return jsontext.loads(self.raw_arguments.strip() or "{}")
         except ValueError:
             return self.raw_arguments
 

@@ -57,6 +57,7 @@ def test_a_tool_carries_the_guidance_but_no_sensitive_sample(cast):
         "Use when: Asked.",
         "Do not use when: Not asked.",
         "Example: Refund to •••",
+        "Waits for approval.",
     ]
     assert cast.author.get("tools").status_code == 403
     assert cast.agent.get("tools", format="other").status_code == 400

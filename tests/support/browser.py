@@ -62,7 +62,8 @@ def browse(new_page, site_url, settings):
         page = new_page(site_url, **options)
         session = caller.console.cookies[settings.SESSION_COOKIE_NAME]
         page.context.add_cookies([{"name": session.key, "value": session.value, "url": site_url}])
-        page.goto(path)
+        response = page.goto(path)
+        assert (response.status, page.url) == (200, site_url + path), page.inner_text("body")
         return page
 
     return open_page
