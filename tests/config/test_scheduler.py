@@ -1,6 +1,5 @@
 """The scheduler keeps going whatever its jobs do."""
 
-import pytest
 from django.db import connection
 
 from config import scheduler
@@ -20,7 +19,6 @@ def loses_its_connection():
         cursor.execute("SELECT pg_terminate_backend(pg_backend_pid())")
 
 
-@pytest.mark.django_db
 def test_a_failing_job_and_a_lost_connection_stop_nothing(caplog):
     jobs = {f"{__name__}.always_fails": 0.01, f"{__name__}.loses_its_connection": 0.01}
 

@@ -3,6 +3,7 @@
 import os
 import shutil
 import threading
+from urllib.parse import unquote
 
 import pytest
 from django.core.servers.basehttp import ThreadedWSGIServer
@@ -63,7 +64,9 @@ def browse(new_page, site_url, settings):
         session = caller.console.cookies[settings.SESSION_COOKIE_NAME]
         page.context.add_cookies([{"name": session.key, "value": session.value, "url": site_url}])
         response = page.goto(path)
-        assert (response.status, page.url) == (200, site_url + path), page.inner_text("body")
+        assert (response.status, unquote(page.url)) == (200, site_url + path), page.inner_text(
+            "body"
+        )
         return page
 
     return open_page
