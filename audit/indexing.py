@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import Any
 
 from django.db import connection, transaction
+from django.db.models import Max
 
 from audit import jsontext, periods
 from audit.exceptions import kinds_of
@@ -28,6 +29,15 @@ FILTERED_FACTS = {
 }
 ESCAPES = re.compile(r"(?:\\u[0-9a-fA-F]{4})+")
 ALL_PENDING = "INSERT INTO audit_pending SELECT number FROM audit_event ON CONFLICT DO NOTHING"
+# Both queues in one snapshot, as the sealer moves events from the first to the second. Reading
+# the first keeps search going while sealing is held up.
+WAITING = """
+    (SELECT event_id FROM audit_unsealed JOIN audit_event ON number = event_id WHERE (
+        SELECT 1 FROM audit_searchentry it WHERE it.event_id = number
+    ) IS NULL ORDER BY 1 LIMIT %(most)s)
+    UNION (SELECT event_id FROM audit_pending ORDER BY 1 LIMIT %(most)s)
+    ORDER BY 1 LIMIT %(most)s
+"""
 COPY = "COPY audit_searchentry (event_id, time, text, tokens, facets) FROM STDIN"
 
 
@@ -40,8 +50,8 @@ def index_pending() -> None:
 
 def index_backlog() -> None:
     """Index every event that has been committed by now, however many are waiting."""
-    last = Pending.objects.order_by("pk").last()
-    while last and Pending.objects.filter(pk__lte=last.pk).exists():
+    last = Event.objects.aggregate(last=Max("number"))["last"] or 0
+    while any(number <= last for number in waiting(1)):
         index_batch()
 
 
@@ -54,13 +64,20 @@ def rebuild() -> None:
 
 def index_batch() -> bool:
     """Index the oldest events that search does not know yet, and tell whether more are waiting."""
-    if not Pending.objects.exists():
+    if not waiting(1):
         return False
     with transaction.atomic():
         lock("audit.indexing")
-        numbers = list(Pending.objects.order_by("pk").values_list("pk", flat=True)[: BATCH + 1])
+        numbers = waiting(BATCH + 1)
         reindex(numbers[:BATCH])
     return len(numbers) > BATCH
+
+
+def waiting(most: int) -> list[int]:
+    """The numbers of the oldest events that search does not know yet."""
+    with connection.cursor() as cursor:
+        cursor.execute(WAITING, {"most": most})
+        return [number for (number,) in cursor.fetchall()]
 
 
 @transaction.atomic

@@ -8,7 +8,7 @@ from audit.models.events import Event
 
 
 class Pending(models.Model):
-    """An event that is not indexed yet. A trigger fills this, as commits land out of order."""
+    """An event that was sealed before it was indexed, or that is to be indexed again."""
 
     event = models.OneToOneField(Event, models.DO_NOTHING, primary_key=True, db_constraint=False)
 

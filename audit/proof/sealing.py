@@ -21,6 +21,10 @@ TAKE = """
         DELETE FROM audit_unsealed WHERE event_id IN (
             SELECT event_id FROM audit_unsealed ORDER BY event_id LIMIT %s
         ) RETURNING event_id
+    ), passed_on AS (
+        INSERT INTO audit_pending SELECT event_id FROM taken
+        WHERE NOT EXISTS (SELECT FROM audit_searchentry it WHERE it.event_id = taken.event_id)
+        ON CONFLICT DO NOTHING
     )
     SELECT number, header FROM taken JOIN audit_event ON number = event_id
     WHERE NOT EXISTS (SELECT FROM audit_leaf leaf WHERE leaf.event_id = number) ORDER BY number

@@ -6,8 +6,10 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from django.utils import timezone
 
+from audit import indexing
 from audit.log import Trail
 from audit.models import SearchEntry
+from audit.proof.sealing import seal
 from audit.search import Query, search
 from tests.support.log import erase
 
@@ -116,3 +118,12 @@ def test_every_search_agrees_with_reading_the_whole_log(record, monkeypatch):
             )
             seen, after = [*seen, [it.id for it in page.events]], page.next
         assert [id for page in seen for id in page] == expected
+
+
+@pytest.mark.parametrize("steps", ["seal index", "index seal", "index", "seal index seal index"])
+def test_an_event_is_found_whichever_reaches_it_first(record, steps):
+    record(note="退款")
+    for step in steps.split():
+        {"seal": seal, "index": indexing.index_pending}[step]()
+    assert SearchEntry.objects.count() == 1
+    assert indexing.waiting(1) == []
