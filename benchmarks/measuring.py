@@ -33,10 +33,10 @@ def scratch_instance() -> Iterator[None]:
 
 
 @contextmanager
-def scheduler() -> Iterator[None]:
+def scheduler() -> Iterator[subprocess.Popen[bytes]]:
     with subprocess.Popen([PROGRAM, "scheduler"]) as process:
         try:
-            yield
+            yield process
         finally:
             process.terminate()
 
@@ -47,6 +47,10 @@ def p95_ms(action: Callable[[Item], object], items: Iterable[Item]) -> float:
         started = time.perf_counter()
         action(item)
         times.append(1000 * (time.perf_counter() - started))
+    return p95(times)
+
+
+def p95(times: Iterable[float]) -> float:
     return statistics.quantiles(times, n=20, method="inclusive")[-1]
 
 

@@ -10,9 +10,11 @@ parser.add_argument("--only", choices=["writing", "reading"])
 options = parser.parse_args()
 
 with scratch_instance():
-    from benchmarks.audit import reading, writing
+    from benchmarks.audit import loading, reading, writing
 
     if options.only != "writing":
-        reading.measure(options.events)
+        key = loading.load(options.events)
+        reading.measure_searches(options.events, key)
+        reading.measure_jobs(key)
     if options.only != "reading":
         writing.measure()

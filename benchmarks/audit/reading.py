@@ -1,4 +1,4 @@
-"""Searching a log as it grows tenfold, then exporting and verifying it."""
+"""Searching two logs, one ten times the other, then exporting and verifying it."""
 
 import os
 import random
@@ -6,26 +6,21 @@ import re
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable
-from datetime import datetime, timedelta
-from itertools import islice
 from pathlib import Path
 from unittest.mock import patch
 
-from django.db import connection, transaction
+from django.contrib.auth import user_logged_in
+from django.db import connections
+from django.db.backends.base.base import BaseDatabaseWrapper
 from django.test import Client
-from django.utils import timezone
 
-from accounts.keys import issue_key
-from accounts.people import add_person
-from audit.actors import OPERATOR
-from audit.indexing import index_backlog
-from audit.proof.sealing import seal
+from accounts.models import Person
 from benchmarks.audit import traffic
-from benchmarks.measuring import PROGRAM, p95_ms, report, scheduler
+from benchmarks.audit.loading import SMALL_DATABASE
+from benchmarks.measuring import PROGRAM, p95, report
 
 SEARCHES = 120
-APART = timedelta(seconds=30)  # a million events fill a year
+PAGE = "The console's page, common"
 DOWNLOAD = (
     "from django.test import Client; import os;"
     "page = Client(HTTP_HOST='localhost').get('/api/v1/audit/export?format=csv',"
@@ -34,71 +29,60 @@ DOWNLOAD = (
 )
 
 
-def measure(events: int) -> None:
-    start = timezone.now() - APART * events
-    with patch("audit.log.timezone", now=lambda: start):
-        auditor = add_person(actor=OPERATOR, username="auditor", roles=["auditor"])
-        bearer = f"Bearer {issue_key(auditor.actor, actor=OPERATOR)}"
-        client = Client(HTTP_HOST="localhost", headers={"Authorization": bearer})
-        client.force_login(auditor)
-    load = _loader(events, start)
-    load(events // 10)
-    before = _times(client, events // 10)
-    load(events - events // 10)
+def measure_searches(events: int, key: str) -> None:
+    """Each search goes to both logs in turn, so a change in the machine's speed meets both."""
+    large = connections["default"]
+    small = large.copy()
+    small.settings_dict["NAME"] = SMALL_DATABASE
+    logs = [_Log(small, events // 10, key), _Log(large, events, key)]
     report("Term", f"p95 ms at {events // 10:,}", f"at {events:,}", "Ratio")
-    for kind, took in _times(client, events).items():
-        report(kind, before[kind], took, took / before[kind])
+    for kind in logs[0].terms:
+        times = [[log.time(kind, number) for log in logs] for number in range(SEARCHES)]
+        before, after = map(p95, zip(*times, strict=True))
+        report(kind, before, after, after / before)
+    small.close()
+
+
+def measure_jobs(key: str) -> None:
     report("Job", "Seconds", "Peak MB")
     with tempfile.TemporaryDirectory() as folder:
         _run("audit export", "audit", "export", folder)
         _run("audit verify DIR", "audit", "verify", folder)
     _run("audit verify", "audit", "verify")
-    _run("Every event as CSV", "shell", "--verbosity=0", "-c", DOWNLOAD, KEY=bearer)
+    _run("Every event as CSV", "shell", "--verbosity=0", "-c", DOWNLOAD, KEY=f"Bearer {key}")
 
 
-def _loader(events: int, start: datetime) -> Callable[[int], None]:
-    entries = traffic.entries(seed=1)
-    moments = (start + APART * number for number in range(events))
+class _Log:
+    def __init__(self, database: BaseDatabaseWrapper, events: int, key: str) -> None:
+        connections["default"] = self._database = database
+        self._client = Client(HTTP_HOST="localhost", headers={"Authorization": f"Bearer {key}"})
+        with patch.object(user_logged_in, "send"):  # its event would be a year after the rest
+            self._client.force_login(Person.objects.get())
+        self._client.get("/admin/audit/")
+        chance = random.Random(2)
+        calls = [chance.randrange(events // 3) for _ in range(SEARCHES)]
+        self.terms = {
+            "Common, English": ["refund", "order", "damaged"],
+            "Common, Chinese": ["退款", "客户", "退"],
+            "Rare, an order number": [traffic.order_id(it) for it in calls],
+            "Rare, part of one": [traffic.order_id(it)[-6:] for it in calls],
+            "Rare, Chinese": [traffic.customer(it) for it in calls],
+            "Absent, English": ["zeppelin", "refundable", "ORD1X"],
+            "Absent, Chinese": ["麒麟", "款退", "鲸"],
+            "Absent, two common terms": ["look 退款", "damaged 破损"],
+            PAGE: ["退款", "客户", "退"],
+        }
 
-    def load(count: int) -> None:
-        with scheduler(), patch("django.utils.timezone.now", lambda: next(moments)):
-            for done in range(0, count, 1000):
-                with transaction.atomic():
-                    for entry in islice(entries, min(1000, count - done)):
-                        entry.record()
-        index_backlog()
-        seal()
-        with connection.cursor() as cursor:
-            cursor.execute("VACUUM ANALYZE")  # as autovacuum would have, over a year
-
-    return load
-
-
-def _times(client: Client, events: int) -> dict[str, float]:
-    chance = random.Random(2)
-    calls = [chance.randrange(events // 3) for _ in range(SEARCHES)]
-    terms = {
-        "Common, English": ["refund", "order", "damaged"] * (SEARCHES // 3),
-        "Common, Chinese": ["退款", "客户", "退"] * (SEARCHES // 3),
-        "Rare, an order number": [traffic.order_id(it) for it in calls],
-        "Rare, part of one": [traffic.order_id(it)[-6:] for it in calls],
-        "Rare, Chinese": [traffic.customer(it) for it in calls],
-        "Absent, English": ["zeppelin", "refundable", "ORD1X"] * (SEARCHES // 3),
-        "Absent, Chinese": ["麒麟", "款退", "鲸"] * (SEARCHES // 3),
-        "Absent, two common terms": ["look 退款", "damaged 破损"] * (SEARCHES // 2),
-    }
-
-    def finds(term: str) -> bool:
-        return bool(client.get("/api/v1/audit/events", {"q": term}).json()["results"])
-
-    def shows(term: str) -> None:
-        assert client.get("/admin/audit/", {"q": term}).status_code == 200
-
-    for kind, its in terms.items():
-        assert finds(its[0]) != kind.startswith("Absent"), kind
-    shows("")
-    times = {kind: p95_ms(finds, its) for kind, its in terms.items()}
-    return times | {"The console's page, common": p95_ms(shows, terms["Common, Chinese"])}
+    def time(self, kind: str, number: int) -> float:
+        """In milliseconds."""
+        connections["default"], terms = self._database, self.terms[kind]
+        route = "/admin/audit/" if kind == PAGE else "/api/v1/audit/events"
+        started = time.perf_counter()
+        page = self._client.get(route, {"q": terms[number % len(terms)]})
+        took = 1000 * (time.perf_counter() - started)
+        assert page.status_code == 200
+        assert kind == PAGE or bool(page.json()["results"]) != kind.startswith("Absent"), kind
+        return took
 
 
 def _run(job: str, *arguments: str, **env: str) -> None:

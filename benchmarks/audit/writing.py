@@ -1,36 +1,44 @@
 """Eight writers, one event to a transaction, against the same inserts with nothing behind them."""
 
 import multiprocessing
+import signal
 import statistics
 import time
 
 from django.db import connection, transaction
 
-from audit.models import Pending, Unsealed
+from audit.indexing import waiting
+from audit.models import Unsealed
 from benchmarks.audit import traffic
 from benchmarks.measuring import report, scheduler
 
-WRITERS, SECONDS, ROUNDS = 8, 5, 5
+WRITERS, SECONDS, ROUNDS = 8, 3, 11
 
 
 def measure() -> None:
+    """Each round is compared within itself, since the machine's speed drifts."""
     plain, logged, lags = [], [], []
-    for _ in range(ROUNDS):
-        with scheduler():
-            time.sleep(4)  # until it has started
+    with scheduler() as process:
+        time.sleep(6)  # until it has started
+        for _ in range(ROUNDS):
             logged.append(_rate())
             lags.append(_seconds_to_catch_up())
-        _switch_trigger("DISABLE")
-        plain.append(_rate())
-        _switch_trigger("ENABLE")
-    slow, fast = statistics.median(logged), statistics.median(plain)
+            _switch_trigger("DISABLE")
+            process.send_signal(signal.SIGSTOP)
+            plain.append(_rate())
+            process.send_signal(signal.SIGCONT)
+            _switch_trigger("ENABLE")
+    ratios = sorted(slow / fast for slow, fast in zip(logged, plain, strict=True))
+    ratio = f"{statistics.median(ratios):.2f} ({ratios[0]:.2f} to {ratios[-1]:.2f})"
     report("Plain inserts a second", "Sealed and indexed", "Ratio", "Seconds to catch up")
-    report(round(fast), round(slow), f"{slow / fast:.2f}", statistics.median(lags))
+    report(
+        *(round(statistics.median(it)) for it in (plain, logged)), ratio, statistics.median(lags)
+    )
 
 
 def _seconds_to_catch_up() -> float:
     started = time.monotonic()
-    while Pending.objects.exists() or Unsealed.objects.exists():
+    while waiting(1) or Unsealed.objects.exists():
         time.sleep(0.1)
     return time.monotonic() - started
 
