@@ -15,6 +15,7 @@ class Actor:
 
 SYSTEM = Actor("system", "system", "system")
 OPERATOR = Actor("system", "operator", "operator")  # whoever has the command line
+EVALUATOR = Actor("system", "evaluation", "evaluation")  # a model, while a skill is tested
 VISITOR = Actor("system", "visitor", "visitor")  # whoever is at the sign-in page
 
 

@@ -33,9 +33,14 @@ KINDS = {
     ),
     "forced_publish": Kind(
         _("Forced publishes"),
-        _("A version was published from the command line, with no review."),
+        _("A version was published from the command line, with no review or evaluation."),
         ("skill.published",),
         "forced",
+    ),
+    "override": Kind(
+        _("Evaluation overrides"),
+        _("An administrator let a draft be published without passing its cases."),
+        ("evaluation.overridden",),
     ),
     "unknown_outcome": Kind(
         _("Unknown outcomes"),

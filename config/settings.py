@@ -44,6 +44,7 @@ INSTALLED_APPS = [
     "skills.catalog",
     "skills.calls",
     "skills.runs",
+    "skills.evals",
     "skills.console",
     "skills.demo",
 ]
@@ -111,6 +112,8 @@ PERIODIC_JOBS = {
     "skills.calls.recovery.sweep": LEASE_SECONDS / 3,
     "skills.calls.recovery.start_due_checks": 1.0,
     "skills.catalog.finding.embedding.sweep": 5.0,
+    "skills.evals.running.sweep": LEASE_SECONDS / 3,
+    "skills.evals.overlaps.refresh": 60.0,
     "skills.runs.memories.sweep": 60.0,
     "skills.runs.recovery.sweep": LEASE_SECONDS / 3,
 }

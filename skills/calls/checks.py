@@ -16,7 +16,7 @@ from accounts.models import Group, Role
 from audit import jsontext
 from audit.errors import Refused
 from skills.calls.actions import action_of
-from skills.calls.models import COMPANIONS, Call, Entrance
+from skills.calls.models import COMPANIONS, Call, Entrance, Mode
 from skills.catalog import expressions
 from skills.catalog.definitions.problems import Invalid
 from skills.catalog.definitions.skill import SkillDefinition
@@ -77,13 +77,14 @@ def _check_permission(call: Call, destination: Destination) -> None:
     words = {"skill": skill.name, "groups": ", ".join(skill.allowed_groups)}
     if call.is_live:
         _check_agent(call, destination)
-    else:
+    elif call.requester or call.mode == Mode.TRY:  # the operator's evaluation is for nobody
         _check_author(call)
     if call.key and call.key.revoked_at:
         raise _forbidden(_("The key that asked for this call has been revoked."))
     if person and not person.is_active:
         raise _forbidden(_("The person this call is for is no longer active."))
-    if not in_any(person, skill.allowed_groups):
+    is_never_sent = call.mode == Mode.EVALUATION and skill.risk != "low"
+    if not (in_any(person, skill.allowed_groups) or is_never_sent):
         raise _forbidden(_("%(skill)s may be used only for members of %(groups)s.") % words)
     group = skill.approval.reviewers
     if group and skill.risk != "low" and not Group.objects.filter(name=group).exists():
@@ -125,6 +126,9 @@ def _check_switches(call: Call, destination: Destination) -> None:
         raise Refused("unavailable", destination.problem)
     # A skill is paused in order to mend it, so its draft can still be tried.
     if call.skill.paused and not call.draft:
+        if heir := call.skill.successor:
+            words = {"skill": call.skill.name, "heir": heir.name}
+            raise Refused("paused", _("The skill %(skill)s is retired. Use %(heir)s.") % words)
         raise Refused("paused", _("The skill %s is paused.") % call.skill.name)
     # People can still look into, and undo, what a paused agent did.
     if call.agent and call.agent.paused and call.entrance not in COMPANIONS:

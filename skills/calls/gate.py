@@ -19,7 +19,7 @@ from skills.calls import duplicates, sending
 from skills.calls.actions import action_of
 from skills.calls.checks import Checklist, check_layers
 from skills.calls.describing import describe, set_arguments
-from skills.calls.models import Call, State
+from skills.calls.models import Call, Mode, State
 from skills.calls.proposals import Proposal
 from skills.calls.questions import question_for, terms_for
 from skills.calls.rates import check_rate
@@ -65,10 +65,10 @@ def _admit(call: Call, proposal: Proposal, checklist: Checklist) -> tuple[Call, 
     if used and used.request_hash == proposal.request_hash:
         return _repeat(used.call, proposal), None  # even if its version has since been retired
     with checklist.checking("version"):
-        if call.is_live or proposal.parent:
-            _resolve(call, proposal)
-        else:
+        if _calls_a_draft(proposal):
             _resolve_draft(call, proposal)
+        else:
+            _resolve(call, proposal)
     if used:
         message = _("This Idempotency-Key was used before, with a different request.")
         raise Refused("idempotency_mismatch", message)
@@ -101,14 +101,17 @@ def _try(
     call: Call, destination: Destination, proposal: Proposal, checklist: Checklist
 ) -> tuple[Call, Destination | None]:
     """A try stops short of all that others would notice: people, limits and writes."""
-    if call.definition.risk == "high":
+    if call.definition.risk == "high" and call.mode == Mode.TRY:
         with checklist.checking("approvers"):
             question_for(call, destination)
             terms_for(call)
-    if not call.is_write:
+    # In an evaluation a model picks from the whole library, so what needs a person stays unsent.
+    if not call.is_write and (call.mode == Mode.TRY or call.definition.risk == "low"):
         return _start(call, destination, proposal, checklist)
     call.state, call.finished_at = State.TRIED, timezone.now()
-    call.code, call.message = "not_sent", _("Every check passed. A draft never sends a write.")
+    call.code = "not_sent"
+    if call.mode == Mode.TRY:
+        call.message = _("Every check passed. A draft never sends a write.")
     _accept(call, proposal, checklist)
     request = action_of(call).request(call, destination)
     call.trail.record("call.tried", actor=proposal.actor, request=request)
@@ -144,6 +147,12 @@ def _new_call(proposal: Proposal) -> Call:
     )
 
 
+def _calls_a_draft(proposal: Proposal) -> bool:
+    if proposal.mode == Mode.EVALUATION:
+        return proposal.draft is not None
+    return proposal.mode == Mode.TRY and not proposal.parent
+
+
 def _resolve(call: Call, proposal: Proposal) -> None:
     name = call.skill_name
     call.skill = (
@@ -164,6 +173,8 @@ def _resolve(call: Call, proposal: Proposal) -> None:
 
 
 def _version_for(proposal: Proposal, skill: Skill, pin: str) -> Version | None:
+    if proposal.mode == Mode.EVALUATION:
+        return resolve(skill, pin)
     if proposal.lot or proposal.parent or not skill.candidate:
         return resolve(skill, pin, proposal.lot)
     # A direct caller knows only the live contract, so a trial takes only what fits its own too.
@@ -176,7 +187,8 @@ def _resolve_draft(call: Call, proposal: Proposal) -> None:
     call.skill = Skill.objects.filter(name=call.skill_name).first()
     if not call.skill:
         raise Refused("unknown_skill", _("There is no skill %s.") % call.skill_name)
-    call.draft = {key: value for key, value in call.skill.data.items() if key != "samples"}
+    data = proposal.draft or call.skill.data
+    call.draft = {key: value for key, value in data.items() if key not in ("samples", "cases")}
     set_arguments(call, proposal.arguments)
 
 

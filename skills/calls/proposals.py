@@ -23,9 +23,10 @@ class Proposal:
     lot: Lot | None = None  # a run's; a direct call draws its own
 
     actor: Actor
-    agent: Agent | None  # none when a draft is tried
+    agent: Agent | None  # none when a draft is tried or evaluated
     entrance: Entrance
-    mode: Mode = Mode.LIVE  # any other calls the draft, unless this is a companion
+    mode: Mode = Mode.LIVE  # a try calls the draft, unless this is a companion
+    draft: dict[str, Any] | None = None  # in an evaluation, what to call in place of a version
     key: Key | None = None
     requester: Person | None = None
     on_behalf_of: str = ""  # a username, which an agent's key may give in place of `requester`

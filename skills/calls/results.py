@@ -6,7 +6,7 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from audit import jsontext
-from skills.calls.models import Call, State
+from skills.calls.models import Call, Mode, State
 
 STATUS = {
     State.REFUSED: "failed",
@@ -46,8 +46,11 @@ def result_of(call: Call) -> Result:
         )
     elif call.state in (State.QUEUED, State.RUNNING):
         code, message = "running", _("It is being carried out.")
+    status = STATUS[State(call.state)]
+    if call.state == State.TRIED and call.mode == Mode.EVALUATION:
+        status, code = "success", "ok"  # so that the model goes on as it would in earnest
     return Result(
-        status=STATUS[State(call.state)],
+        status=status,
         code=code,
         message=" ".join(filter(None, [message, _edit_notice(call), _late_notice(call)])),
         data=call.data,

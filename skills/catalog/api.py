@@ -19,6 +19,7 @@ from skills.catalog.grants import acted_for, granted_versions
 from skills.catalog.models import Agent, Skill, Standing, Version
 from skills.catalog.pausing import set_paused
 from skills.catalog.tools import as_openai_tool
+from skills.catalog.unmet import note_unmet
 
 
 class SkillSerializer(serializers.Serializer[Any]):
@@ -162,8 +163,10 @@ class ToolSearch(APIView):
         """The agent's best skills for a request, best first."""
         (asked := SearchSerializer(data=request.query_params.dict())).is_valid(raise_exception=True)
         agent, query = _agent_of(request), asked.validated_data
-        shelf = shelf_for(agent, acted_for(agent, query["on_behalf_of"]))
+        shelf = shelf_for(agent, person := acted_for(agent, query["on_behalf_of"]))
         found = shelf.search(query["q"], query["domain"], min(query["limit"], 100))
+        if not (found or query["domain"]):
+            note_unmet(query["q"], agent, person)
         return Response({"results": FoundSerializer(found, many=True).data, "next": None})
 
 

@@ -1,4 +1,4 @@
-"""Names this app as the menu does, and plugs publishing into the approvals below it."""
+"""Names this app as the menu does, and plugs it into the approvals and the log below it."""
 
 from django.apps import AppConfig
 from django.utils.translation import gettext_lazy as _
@@ -10,6 +10,9 @@ class CatalogConfig(AppConfig):
 
     def ready(self) -> None:
         from approvals.handlers import HANDLERS
+        from audit.erasing import ERASERS
         from skills.catalog.reviewing import PublicationApprovals
+        from skills.catalog.unmet import erase_unmet
 
         HANDLERS["publication"] = PublicationApprovals()
+        ERASERS.append(erase_unmet)

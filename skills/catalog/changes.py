@@ -19,6 +19,7 @@ def in_words(old: SkillDefinition | None, new: SkillDefinition) -> list[str]:
     if not contract and (old.parameters, old.returns) != (new.parameters, new.returns):
         contract = [_("The wording of its parameters or returned fields changes.")]
     said = [*contract, *_values(old, new), *_rules(old, new), *_other_parts(old, new)]
+    said += _cases(old, new)
     return said or [_("Only the order of its fields changes.")]
 
 
@@ -71,6 +72,16 @@ def _rules(old: SkillDefinition, new: SkillDefinition) -> Iterator[str]:
         yield _("Rule removed: %s") % rule.message
     for rule in _missing_from(old.rules, new.rules):
         yield _("Rule added: %s") % rule.message
+
+
+def _cases(old: SkillDefinition, new: SkillDefinition) -> Iterator[str]:
+    before, after = ({case.key: case for case in it.cases} for it in (old, new))
+    counts = {
+        _("Cases added: %d"): len(after.keys() - before.keys()),
+        _("Cases changed: %d"): sum(before.get(key, it) != it for key, it in after.items()),
+        _("Cases deleted: %d"): len(before.keys() - after.keys()),
+    }
+    return (sentence % count for sentence, count in counts.items() if count)
 
 
 def _missing_from(these: Sequence[Any], others: Sequence[Any]) -> list[Any]:

@@ -14,11 +14,13 @@ class Dependent:
     name: str
     how: str
     pin: str = ""
+    is_agent: bool = True
 
 
-def dependents_of(skill: Skill) -> list[Dependent]:
+def dependents_of(skill: Skill, *, of_the_draft: bool = True) -> list[Dependent]:
     """Whatever calls the skill now, or would once its draft is published."""
-    definitions = [skill.draft, *([skill.live.definition] if skill.live else [])]
+    definitions = [skill.live.definition] if skill.live else []
+    definitions += [skill.draft] if of_the_draft else []
     domains = {it.domain for it in definitions if not destination_of(it).is_write}
     found = []
     for agent in Agent.objects.all():
@@ -34,7 +36,7 @@ def dependents_of(skill: Skill) -> list[Dependent]:
         assert other.live
         for role, companion in other.live.definition.companions.items():
             if companion.skill == skill.name:
-                found.append(Dependent(other.name, _("a skill, as its %s") % role))
+                found.append(Dependent(other.name, _("a skill, as its %s") % role, is_agent=False))
     return found
 
 

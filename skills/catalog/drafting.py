@@ -51,8 +51,10 @@ def check_may_author(author: Person, skill: SkillDefinition) -> None:
 
 
 def loggable(skill: SkillDefinition) -> dict[str, Any]:
-    """The definition for an event: samples may hold real sensitive values."""
+    """The definition for an event: samples may hold real sensitive values, and cases are many."""
     data = skill.as_data()
     if samples := data.get("samples"):
         data["samples"] = Mask(frozenset(skill.sensitive)).learning(samples).hide(samples)
+    if skill.cases:
+        data["cases"] = len(skill.cases)
     return data

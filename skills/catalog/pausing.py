@@ -8,6 +8,7 @@ from skills.catalog.models import Agent, Skill
 
 @transaction.atomic
 def set_paused(subject: Skill | Agent, paused: bool, *, actor: Actor) -> None:
-    if type(subject).objects.filter(pk=subject.pk, paused=not paused).update(paused=paused):
+    changes = {"paused": paused} | ({"successor": None} if isinstance(subject, Skill) else {})
+    if type(subject).objects.filter(pk=subject.pk, paused=not paused).update(**changes):
         subject.trail.record(f"{subject.kind}.{'paused' if paused else 'resumed'}", actor=actor)
     subject.paused = paused

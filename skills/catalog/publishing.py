@@ -1,7 +1,7 @@
 """Turning a draft into the next immutable version: at once, or after a second person agrees."""
 
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, field
 
 from django.db import transaction
 from django.utils.translation import gettext as _
@@ -42,6 +42,27 @@ class Release:
     @property
     def number(self) -> str:
         return ".".join(map(str, self.parts))
+
+
+@dataclass(frozen=True)
+class Findings:
+    """What a higher layer says of a draft."""
+
+    obstacles: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)  # for the reviewer and the log
+
+
+# Higher layers add to this. Only the operator's shortcut skips them.
+CHECKS: list[Callable[[Skill], Findings]] = []
+
+
+def pass_checks(skill: Skill) -> list[str]:
+    """Refuse a locked skill's draft, or return what the checks noted."""
+    raise_for(publish_problems(skill.draft))
+    findings = [check(skill) for check in CHECKS]
+    if obstacles := [obstacle for it in findings for obstacle in it.obstacles]:
+        raise Refused("conflict", "\n".join(obstacles))
+    return [note for it in findings for note in it.notes]
 
 
 def has_changes(skill: Skill) -> bool:
@@ -92,6 +113,7 @@ def release(
     publisher: str = "",
     approval_id: str | None = None,
     forced: bool = False,
+    findings: Sequence[str] = (),
 ) -> Version:
     """Make the version from a locked skill's draft, once whoever must agree has."""
     if plan.percent < 100 and not skill.live:
@@ -125,6 +147,7 @@ def release(
         lowered_risk=bool(old and lowers_risk(old, draft)),
         needed_review=reasons_for_review(old, draft),
         changes=in_words(old, draft),
+        findings=list(findings),
         definition=loggable(draft),
     )
     return version

@@ -21,14 +21,13 @@ from audit.errors import Refused
 from audit.ids import new_id
 from audit.log import Trail, salted_digest
 from skills.catalog.changes import in_words
-from skills.catalog.definitions.problems import raise_for
 from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.diffs import diff
 from skills.catalog.drafting import check_may_author, loggable
 from skills.catalog.holding import locked_skill, pending_request, withdraw_publication
 from skills.catalog.models import Publication, Skill, Version
 from skills.catalog.numbering import Level
-from skills.catalog.publishing import Plan, has_changes, next_release, publish_problems, release
+from skills.catalog.publishing import Plan, has_changes, next_release, pass_checks, release
 from skills.catalog.references import destination_of
 from skills.catalog.safeguards import reasons_for_review
 
@@ -47,11 +46,11 @@ def publish(name: str, plan: Plan, *, author: Person, revision: int) -> Version 
         raise Refused("conflict", _("This draft has been published already."))
     if pending_request(skill):
         raise Refused("conflict", _("This draft is already waiting for a reviewer."))
-    raise_for(publish_problems(skill.draft))
     check_may_author(author, skill.draft)
+    findings = pass_checks(skill)
     if reasons_for_review(skill.live.definition if skill.live else None, skill.draft):
-        return _ask(skill, plan, author)
-    return release(skill, plan, actor=author.actor)
+        return _ask(skill, plan, author, findings)
+    return release(skill, plan, actor=author.actor, findings=findings)
 
 
 @transaction.atomic
@@ -65,7 +64,7 @@ def reviewer_group(skill: Skill) -> str:
     return (skill.live.definition if skill.live else skill.draft).approval.reviewers
 
 
-def _ask(skill: Skill, plan: Plan, author: Person) -> Approval:
+def _ask(skill: Skill, plan: Plan, author: Person, findings: list[str]) -> Approval:
     if (group := reviewer_group(skill)) and not Group.objects.filter(name=group).exists():
         message = _("Nobody could approve this: the reviewer group %s does not exist.")
         raise Refused("forbidden", message % group)
@@ -80,6 +79,7 @@ def _ask(skill: Skill, plan: Plan, author: Person) -> Approval:
         note=plan.note,
         publisher=author.username,
         salt=secrets.token_hex(16),
+        findings=findings,
     )
     words = {"title": skill.draft.label, "number": publication.number}
     summary = _("Publish %(title)s %(number)s") % words
@@ -147,6 +147,7 @@ class PublicationApprovals:
             rows=[
                 Row(_("Why you are asked"), "\n".join(reasons_for_review(old, new))),
                 Row(_("What changes"), "\n".join(in_words(old, new))),
+                Row(_("Testing"), "\n".join(asked.findings) or "—"),
                 Row(_("Traffic"), traffic if asked.percent < 100 else _("All calls")),
             ],
             can_be_undone=True,  # by rolling back, or by pausing
@@ -177,11 +178,15 @@ class PublicationApprovals:
         publisher = Person.objects.get(username=asked.publisher)
         if not publisher.has_role(Role.AUTHOR):
             raise Refused("conflict", _("%s is no longer an author.") % publisher)
-        raise_for(publish_problems(skill.draft))
         check_may_author(publisher, skill.draft)
         plan = Plan(asked.note, Level(asked.level), asked.percent)
         asked.version = release(
-            skill, plan, actor=actor, publisher=asked.publisher, approval_id=approval.id
+            skill,
+            plan,
+            actor=actor,
+            publisher=asked.publisher,
+            approval_id=approval.id,
+            findings=pass_checks(skill),
         )
         asked.save(update_fields=["version"])
 

@@ -31,6 +31,9 @@ def description_of(skill: SkillDefinition) -> str:
 
 
 def inputs_of_samples(skill: SkillDefinition) -> list[tuple[str, bool]]:
-    """What each sample's user says, without sensitive values, and whether it should trigger."""
+    """What each sample's user says, without sensitive values, and whether it should trigger.
+
+    A follow-up such as "and the south?" would mislead without its history, so it is left out.
+    """
     mask = Mask(frozenset(skill.sensitive)).learning([sample.params for sample in skill.samples])
-    return [(mask.hide_text(sample.user_input), sample.trigger) for sample in skill.samples]
+    return [(mask.hide_text(it.user_input), it.trigger) for it in skill.samples if not it.history]

@@ -19,7 +19,7 @@ from approvals.deciding import LONGEST_COMMENT
 from audit.errors import Refused
 from skills.calls import access, companions
 from skills.calls.cards import argument_rows, outcome_of, result_rows
-from skills.calls.models import Call, Entrance, Review, State
+from skills.calls.models import Call, Entrance, Mode, Review, State
 from skills.calls.results import result_of
 from skills.calls.settling import settle
 from skills.console.lists import filtered, page_of
@@ -40,7 +40,7 @@ class SettlementForm(forms.Form):
 @page()
 def calls(request: HttpRequest) -> HttpResponse:
     asked = access.visible_to(viewer(request)).exclude(
-        entrance__in=[Entrance.PREVIEW, Entrance.CHECK]
+        Q(entrance__in=[Entrance.PREVIEW, Entrance.CHECK]) | Q(mode=Mode.EVALUATION)
     )
     shown = page_of(request, filtered(request, asked, text_field="summary"))
     return render_page(

@@ -17,6 +17,7 @@ from audit.proof.verifications import last_verification
 from skills.catalog.models import Agent, Connection, LanguageModel, Skill
 from skills.console.runs.pages import with_outcomes
 from skills.console.workload import counts_for
+from skills.evals.overlaps import reported
 from skills.runs import requests
 
 FEW = 5
@@ -76,7 +77,10 @@ def _authoring(person: Person) -> Iterator[Task]:
             .count()
         ):
             yield Task(_("Unpublished drafts"), _("Agents do not see these yet."), skills, count)
-    paused = Skill.objects.filter(paused=True)
+        if count := reported(is_open=True).count():
+            detail = _("These skills compete for the same requests.")
+            yield Task(_("Overlaps"), detail, "overlaps", count, "warn")
+    paused = Skill.objects.filter(paused=True, successor=None)
     if person.has_role(Role.AUTHOR, Role.ADMIN) and (count := paused.count()):
         yield Task(_("Paused skills"), _("Their calls are refused."), skills, count, "warn")
 

@@ -48,6 +48,8 @@ MENU = {
     ],
     _("Catalog"): [
         Item(_("Skills"), "extension", "admin:catalog_skill_changelist", (AUTHOR, ADMIN, AUDITOR)),
+        Item(_("Overlaps"), "join_inner", "overlaps", (AUTHOR, ADMIN, AUDITOR)),
+        Item(_("What to build next"), "lightbulb", "wishes", (ADMIN,)),
         Item(_("Agents"), "smart_toy", "admin:catalog_agent_changelist", (ADMIN,)),
         Item(_("Connections"), "cable", "admin:catalog_connection_changelist", (ADMIN,)),
         Item(_("Models"), "neurology", "admin:catalog_languagemodel_changelist", (ADMIN,)),

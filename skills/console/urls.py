@@ -6,6 +6,7 @@ from skills.console import calls, workload
 
 urlpatterns = [
     path("", include("skills.console.audit.urls")),
+    path("", include("skills.console.evals.urls")),
     path("", include("skills.console.oversight.urls")),
     path("", include("skills.console.runs.urls")),
     path("counts/", workload.counts, name="counts"),

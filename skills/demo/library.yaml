@@ -75,6 +75,32 @@ samples:
   - {user_input: List the pending refunds in 华东, params: {region: 华东}}
   - {user_input: 华南有哪些待处理的退款？, params: {region: 华南}}
   - {user_input: "Which refunds are waiting?", params: {}}
+cases:  # made up, and model-labelled
+  - {user_input: Show me every refund request that is still unpaid, params: {}}
+  - {user_input: "How many refunds are pending in 华北?", params: {region: 华北}, result: {count: 0}}
+  - {user_input: List refund requests in the east region, params: {region: 华东}}
+  - {user_input: Pending refunds in 华南 since 2026-01-05, params: {region: 华南, since: "2026-01-05"}}
+  - {user_input: 查一下还没处理的退款申请, params: {}}
+  - {user_input: 华北现在有多少笔退款在排队？, params: {region: 华北}}
+  - {user_input: 列出 2026-01-05 以来华东的待处理退款, params: {region: 华东, since: "2026-01-05"}}
+  - {user_input: pending refunds 华东, params: {region: 华东}, kind: shorthand}
+  - {user_input: 华南 待退, params: {region: 华南}, kind: shorthand}
+  - {user_input: "refund queue?", params: {}, kind: shorthand}
+  - {user_input: "Which refunds are waiting in my region?", asks: true, kind: missing}
+  - {user_input: 那个区的退款有哪些？, asks: true, kind: ambiguous}
+  - user_input: "And in 华北?"
+    history:
+      - {role: user, content: "Which refunds are pending in 华南?"}
+      - {role: assistant, content: Two refunds are pending in 华南.}
+    params: {region: 华北}
+  - user_input: 华东
+    history:
+      - {role: user, content: 帮我看看我们区的待处理退款}
+      - {role: assistant, content: 请问是哪个区域？}
+    params: {region: 华东}
+  - {user_input: "Has order A-1004 been delivered?", trigger: false}
+  - {user_input: 订单 A-1002 退了多少钱？, trigger: false}
+  - {user_input: "Who is on duty for refunds today?", trigger: false}
 ---
 kind: skill
 name: get_order

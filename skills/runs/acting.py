@@ -10,10 +10,10 @@ from skills.calls import gate
 from skills.calls.models import Call, Entrance
 from skills.calls.proposals import Proposal
 from skills.catalog.contracts import with_defaults
-from skills.catalog.finding import shelf_for
+from skills.catalog.unmet import note_met
 from skills.runs import own_tools
 from skills.runs.limits import is_one_repeat_too_many, why_not_again
-from skills.runs.models import Run, Step
+from skills.runs.models import Step
 from skills.runs.own_tools import OwnTool, Scene
 from skills.runs.questions import was_declined
 from skills.runs.replies import ToolCall
@@ -25,8 +25,7 @@ from skills.runs.transcript import Transcript
 def act(transcript: Transcript) -> None:
     with Senders() as senders:
         while (turn := transcript.open_turn) and (waiting := transcript.unsubmitted):
-            run, asked = transcript.run, waiting[0]
-            scene = Scene(transcript, turn, shelf_for(run.agent, run.requester, transcript.lot))
+            asked, scene = waiting[0], Scene(transcript, turn, transcript.shelf)
             if tool := own_tools.named(asked.name, scene.shelf):
                 _use(scene, tool, asked)
             else:
@@ -83,6 +82,8 @@ def _propose(scene: Scene, asked: ToolCall, senders: Senders, *, is_last: bool) 
                 "loaded": [skill.name] if skill else [],
             }
             steps.append(transcript.add(Step.Kind.ACT, call=call, tool=call.skill_name, **facts))
+            if skill and _was_taken_for_unmet(transcript):
+                note_met(transcript.run.id)
 
     steps: list[Step] = []
     gate.submit(
@@ -92,20 +93,22 @@ def _propose(scene: Scene, asked: ToolCall, senders: Senders, *, is_last: bool) 
     )
 
 
+def _was_taken_for_unmet(transcript: Transcript) -> bool:
+    """A question in plain text may have been a refusal, until a skill turns out to fit."""
+    kinds = {step.kind for step in transcript.steps}
+    return Step.Kind.QUESTION in kinds and Step.Kind.ANSWER not in kinds
+
+
 def _proposal(scene: Scene, asked: ToolCall, held: str) -> Proposal:
-    transcript = scene.transcript
-    # A pause or a revoked key must stop the very next call, so nothing here may be stale.
-    run = Run.objects.select_related("agent", "requester", "key").get(pk=transcript.run.pk)
-    return Proposal(
+    transcript, run = scene.transcript, scene.transcript.run
+    unsigned = Proposal(
         skill=asked.name,
         arguments=asked.arguments,
         unusable=_unusable(scene),
         held=held,
-        actor=run.agent.actor,
-        agent=run.agent,
+        actor=run.actor,
+        agent=None,
         entrance=Entrance.RUN,
-        key=run.key,
-        requester=run.requester,
         run_id=run.id,
         words=transcript.words,
         logged_words=transcript.logged_words,
@@ -113,6 +116,7 @@ def _proposal(scene: Scene, asked: ToolCall, held: str) -> Proposal:
         mask=transcript.mask,
         lot=transcript.lot,
     )
+    return transcript.stage.sign(unsigned)
 
 
 def _unusable(scene: Scene) -> str:

@@ -60,7 +60,7 @@ class RunSerializer(serializers.Serializer[Any]):
         transcript = Transcript(run)
         question = transcript.question
         extras = {
-            "agent": run.agent.name,
+            "agent": run.actor.name,
             "question": question and question.text,
             "choices": question.facts.get("choices", []) if question else [],
             "task": task_of(transcript).as_data(),

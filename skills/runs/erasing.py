@@ -30,7 +30,7 @@ def erase_runs(erasure: Erasure) -> int:
     Step.objects.filter(run__in=erased).update(message=None, facts={})
     for run in erased.exclude(state__in=ENDED):
         Run.objects.filter(pk=run.pk).update(state=Run.State.CANCELLED)
-        Trail({"run": run.id}, {"agent": run.agent.name}).record(
+        Trail({"run": run.id}, {"agent": run.actor.name}).record(
             "run.cancelled", actor=erasure.actor
         )
     said = {"input": _("Erased"), "output": "", "message": _("Its conversation was erased.")}

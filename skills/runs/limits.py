@@ -16,7 +16,7 @@ MISTAKES_OF_THE_MODEL = {"invalid_arguments", "unknown_skill", "asked_before"}
 
 def limit_reached(transcript: Transcript) -> str:
     """Why the model may not be asked again, if it may not."""
-    limits, steps = transcript.run.agent.definition.limits, _counted(transcript)
+    limits, steps = transcript.stage.terms.limits, _counted(transcript)
     if not (turns := turns_in(steps)):
         return ""
     if len(list(takewhile(_is_wasted, reversed(turns)))) >= limits.corrections:
@@ -38,7 +38,7 @@ def limit_reached(transcript: Transcript) -> str:
 
 def is_one_repeat_too_many(transcript: Transcript, asked: ToolCall) -> bool:
     """Asking again is fine while the answer changes, as when waiting for a job."""
-    most = transcript.run.agent.definition.limits.repeats
+    most = transcript.stage.terms.limits.repeats
     same = [
         [act for act in turn.acts if act.facts["key"] == asked.key and not act.facts["repeat"]]
         for turn in turns_in(_counted(transcript))

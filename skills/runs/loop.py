@@ -31,10 +31,10 @@ def advance(run_id: str) -> None:
     with holding(run, since=started), suppress(LeaseLost):
         transcript = Transcript(run)
         while run.state == Run.State.RUNNING:
-            _take_step(transcript)
+            take_step(transcript)
 
 
-def _take_step(transcript: Transcript) -> None:
+def take_step(transcript: Transcript) -> None:
     if transcript.unsubmitted:
         act(transcript)
     elif turn := transcript.open_turn:

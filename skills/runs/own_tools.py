@@ -112,7 +112,7 @@ def remember(scene: Scene, topic: str, text: str, priority: str = "normal", days
         raise Refused("invalid_arguments", "text must be copied exactly from the user's own words.")
     memory = memories.save(
         run.requester,
-        actor=run.agent.actor,
+        actor=run.actor,
         topic=topic,
         text=text,
         priority=Memory.Priority[priority.upper()],

@@ -9,6 +9,7 @@ from django.utils.translation import gettext as _
 from audit.errors import Refused
 from skills.calls.models import State
 from skills.catalog.client import text_of
+from skills.catalog.unmet import note_unmet
 from skills.runs.models import Run, Step
 from skills.runs.providers import Reply, ask_model
 from skills.runs.questions import LONGEST_QUESTION, earlier_answer
@@ -45,12 +46,23 @@ def _store(transcript: Transcript, reply: Reply) -> None:
         transcript.add(Step.Kind.CORRECTION, correction, cause=flaw.for_people)
     elif (caveat := _caveat(transcript)) and _is_a_question(text):
         add(Step.Kind.QUESTION, message)
+        _note_if_unmet(transcript)
         await_reply(
             transcript, output=text, message=caveat if re.search(r"[.!]\s|[。！]", text) else ""
         )
     else:
         add(Step.Kind.ANSWER, message)
+        _note_if_unmet(transcript)
         stop(transcript, Run.State.SUCCEEDED, output=text, message=caveat)
+
+
+def _note_if_unmet(transcript: Transcript) -> None:
+    run = transcript.run
+    found = (
+        it.facts.get("memory") or (it.call and it.call.has_definition) for it in transcript.steps
+    )
+    if run.agent and not any(found):
+        note_unmet(transcript.trail.mask.hide_text(run.input), run.agent, run.requester, run.id)
 
 
 def _facts(reply: Reply) -> dict[str, Any]:

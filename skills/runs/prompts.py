@@ -8,7 +8,6 @@ from django.utils import timezone
 
 from audit import jsontext
 from skills.catalog.client import Message
-from skills.catalog.finding import shelf_for
 from skills.catalog.models import LanguageModel
 from skills.catalog.tokens import count_tokens
 from skills.catalog.tools import as_openai_tool
@@ -58,9 +57,8 @@ def system_message(instructions: str = "", *context: str) -> Message:
 
 
 def prompt_for(transcript: Transcript, model: LanguageModel, room: int) -> Prompt:
-    run = transcript.run
-    shelf = shelf_for(run.agent, run.requester, transcript.lot)
-    offer = shelf.offer("\n".join(transcript.request)[:LONGEST_SEARCH], _loaded(transcript))
+    run, shelf = transcript.run, transcript.shelf
+    offer = shelf.offer(search_text(transcript), _loaded(transcript))
     known = memories.usable(run.requester)
     told = memories.foremost(known, tokens=room // 20)
     history = History(transcript, model.name, room, known)
@@ -72,7 +70,7 @@ def prompt_for(transcript: Transcript, model: LanguageModel, room: int) -> Promp
         remembers=memories.is_on(run.requester),
     )
     tools = [*map(as_openai_tool, offer.full), *(tool.definition for tool in own)]
-    context = [run.agent.definition.instructions, offer.text, _about_the_user(told)]
+    context = [transcript.stage.terms.instructions, offer.text, _about_the_user(told)]
 
     def fitted(system: Message) -> list[Message]:
         taken = count_tokens(jsontext.dumps([system, tools])) + min(room // 5, LONGEST_REPLY)
@@ -93,6 +91,10 @@ def prompt_for(transcript: Transcript, model: LanguageModel, room: int) -> Promp
         callable=[*shelf.names, *(tool.name for tool in own)],
         memories=[memory.id for memory in told],
     )
+
+
+def search_text(transcript: Transcript) -> str:
+    return "\n".join(transcript.request)[:LONGEST_SEARCH]
 
 
 def _loaded(transcript: Transcript) -> list[str]:

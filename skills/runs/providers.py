@@ -9,6 +9,7 @@ from audit import jsontext
 from audit.actors import SYSTEM
 from audit.errors import Refused
 from skills.catalog.client import Completion, ModelError, Overflow, complete
+from skills.catalog.definitions.setup import AgentDefinition
 from skills.catalog.models import Agent, LanguageModel
 from skills.catalog.tokens import count_tokens
 from skills.runs.models import Step
@@ -33,9 +34,10 @@ class Reply:
         return self.completion.tokens or self.prompt.size + count_tokens(said)
 
 
-def model_of(agent: Agent) -> LanguageModel:
-    if not (name := agent.definition.model):
-        raise Refused("no_model", _("The agent %s has no model, so it cannot run here.") % agent)
+def model_of(agent: Agent | AgentDefinition) -> LanguageModel:
+    if not (name := (agent.definition if isinstance(agent, Agent) else agent).model):
+        message = _("The agent %s has no model, so it cannot run here.")
+        raise Refused("no_model", message % agent.name)
     model: LanguageModel | None = LanguageModel.objects.filter(name=name).first()
     if not model:
         message = _(
@@ -48,7 +50,9 @@ def model_of(agent: Agent) -> LanguageModel:
 
 def ask_model(transcript: Transcript) -> Reply:
     """Raises Refused, naming every cause, if no model gives a reply."""
-    started, model = time.monotonic(), model_of(transcript.run.agent)
+    started, model = time.monotonic(), model_of(transcript.stage.terms)
+    if not transcript.run.is_live:
+        return _ask(transcript, model, started)  # a score belongs to one model
     fallback = LanguageModel.objects.filter(name=model.definition.fallback).first()
     # Once it has taken over, the fallback sees the message through, so no turn waits twice.
     if fallback and _last_reply(transcript, fallback):

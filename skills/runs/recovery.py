@@ -38,6 +38,9 @@ def _recover(run_id: str) -> None:
     run = locked_run(run_id)
     if not overdue(Run, pk=run_id):
         return
+    if not run.is_live:  # its evaluation starts the case afresh
+        stop(Transcript(run), Run.State.CANCELLED)
+        return
     if run.state == Run.State.RUNNING:
         run.takeovers += 1
         if run.takeovers > MOST_TAKEOVERS:

@@ -13,7 +13,7 @@ from audit.errors import Refused
 from audit.locks import lock
 from audit.log import Trail
 from skills.calls.cancelling import cancel_unsent, lock_unsent
-from skills.calls.models import Call, State
+from skills.calls.models import Call, Mode, State
 from skills.catalog.grants import acted_for, in_any
 from skills.catalog.models import Agent
 from skills.runs.models import Run, Step, locked_run
@@ -27,7 +27,7 @@ ASKING_ROLES = tuple(role for role in Role if role != Role.AUDITOR)  # auditors 
 
 
 def visible_to(person: Person) -> QuerySet[Run]:
-    runs: QuerySet[Run] = Run.objects.select_related("agent", "requester")
+    runs: QuerySet[Run] = Run.objects.filter(mode=Mode.LIVE).select_related("agent", "requester")
     return runs if person.has_role(Role.AUDITOR) else runs.filter(_theirs(person))
 
 
@@ -200,11 +200,12 @@ def _begin(run: Run, actor: Actor) -> Run:
     enqueue(run)
     transcript = Transcript(run)
     transcript.add(Step.Kind.USER, {"role": "user", "content": run.input})
-    transcript.trail.record("run.started", actor=actor, model=run.agent.definition.model)
+    transcript.trail.record("run.started", actor=actor, model=transcript.stage.terms.model)
     return run
 
 
 def _check_may_run(run: Run) -> None:
+    assert run.agent
     agent, groups = run.agent, run.agent.definition.allowed_groups
     if not in_any(run.requester, groups):
         words = {"agent": agent.name, "groups": ", ".join(groups)}

@@ -7,10 +7,12 @@ from audit.log import Trail
 from audit.masking import Mask
 from skills.calls.models import Call
 from skills.catalog.client import Message
+from skills.catalog.finding import Shelf
 from skills.catalog.models import Version
 from skills.catalog.resolving import Lot
 from skills.runs.models import Memory, Run, Step
 from skills.runs.replies import ToolCall, tool_calls_of
+from skills.runs.stages import AgentStage, Stage
 
 LONGEST_WORDS = 4000
 Kind = Step.Kind
@@ -46,8 +48,8 @@ def of_kind(kind: Step.Kind, steps: list[Step]) -> list[Step]:
 
 
 class Transcript:
-    def __init__(self, run: Run) -> None:
-        self.run = run
+    def __init__(self, run: Run, stage: Stage | None = None) -> None:
+        self.run, self.stage = run, stage or AgentStage(run)
         self.steps: list[Step] = list(run.steps.select_related("call__version"))
 
     def add(
@@ -128,6 +130,10 @@ class Transcript:
         return Lot(self.run.id, {it.call.version_id for it in self.steps if it.call})
 
     @property
+    def shelf(self) -> Shelf:
+        return self.stage.shelf(self.lot)
+
+    @property
     def mask(self) -> Mask:
         """Every sensitive value that the run has met, those in calls still to come included."""
         known = {value for step in self.steps if step.call for value in step.call.hidden}
@@ -153,7 +159,7 @@ class Transcript:
         run = self.run
         return Trail(
             {"run": run.id, "agent": run.agent_id, "requester": run.requester_id},
-            {"agent": run.agent.name, "requester": run.requester and run.requester.username},
+            {"agent": run.actor.name, "requester": run.requester and run.requester.username},
             self.mask | self.memory_mask,
         )
 

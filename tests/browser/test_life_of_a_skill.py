@@ -1,4 +1,4 @@
-"""An author writes, tries, publishes, changes, trials and rolls back a skill, with no JSON."""
+"""An author writes, tries, tests, publishes, trials and rolls back a skill, with no JSON."""
 
 from playwright.sync_api import expect
 
@@ -15,11 +15,17 @@ def shows_no_json(page):
     return not {"{", "}"} & {*page.inner_text("body"), *"".join(it.input_value() for it in boxes)}
 
 
+def evaluate(page):
+    expect(page.get_by_role("button", name="Publish", exact=True)).to_be_disabled()
+    page.get_by_role("button", name="Evaluate the draft").click()
+    expect(page.get_by_text("May be published")).to_be_visible(timeout=30_000)
+
+
 def versions_used(cast):
     return {cast.agent.call("look_up_an_order", ORDER).json()["version"] for _ in range(25)}
 
 
-def test_a_skill_lives_its_whole_life_without_a_brace(cast, browse, backend, model):
+def test_a_skill_lives_its_whole_life_without_a_brace(cast, browse, backend, model, worker):
     backend.on("GET /orders/A-1001", {"status": "已发货"})
     model.will(calls(("look_up_an_order", ORDER)))
     page = browse(cast.author, "/admin/")
@@ -37,6 +43,7 @@ def test_a_skill_lives_its_whole_life_without_a_brace(cast, browse, backend, mod
     expect(page.get_by_text("Kept as a sample")).to_be_visible()
 
     page.get_by_role("link", name="Publish", exact=True).click()
+    evaluate(page)
     page.get_by_label("Change note").fill("The first version.")
     assert shows_no_json(page)
     page.get_by_role("button", name="Publish", exact=True).click()
@@ -50,6 +57,7 @@ def test_a_skill_lives_its_whole_life_without_a_brace(cast, browse, backend, mod
     detail.get_by_label("Required").uncheck()
     page.get_by_role("button", name="Save and review").click()
     expect(page.get_by_text("This will be version 1.1.0")).to_be_visible()
+    evaluate(page)
     fill(page, {"Change note": "Adds detail.", "Share of calls, in percent": "50"})
     page.get_by_role("button", name="Publish", exact=True).click()
     expect(page.get_by_text("1.1.0 is on trial with 50% of calls")).to_be_visible()

@@ -102,7 +102,7 @@ def test_export_takes_names(apply, command, shop):
         ("SHOP_TOKEN", "NO_SUCH_TOKEN", "NO_SUCH_TOKEN is not set"),
         ("  http: ", "  workflow: ", "does not support it"),
         ("  http: ", "  mcp: ", "does not support it"),
-        ("{user_input:", "{history: [], user_input:", "does not support it"),
+        ("{user_input:", "{history: [{role: user}], user_input:", "content: This is required"),
         ("domain: refunds", "title: again", "title is given twice"),
     ],
 )

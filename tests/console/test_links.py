@@ -8,7 +8,8 @@ import pytest
 
 from skills.runs import loop
 from tests.support.calls import draft, lose_answer, pay, propose
-from tests.support.library import REFUND, define
+from tests.support.evals import LISTING, TRACKING, evaluate, reader
+from tests.support.library import REFUND, changed, define
 from tests.support.servers import calls, says
 
 LINK = re.compile(r'<a\b[^>]*?\shref="([^"]+)"')
@@ -28,6 +29,9 @@ def test_no_link_is_broken(cast, backend, model, role):
     )
     pay(cast), lose_answer(cast, backend, order_id="A-2"), propose(cast, order_id="A-3")
     draft(cast, on_behalf_of="requester")
+    model.will(reader)
+    define(LISTING, TRACKING, changed(TRACKING, name="find_parcel"))
+    evaluate(cast, changed(LISTING, title="Refunds"))
     model.will(
         calls(("remember", {"topic": "order", "text": "A-1"}), ("issue_refund", REFUND)),
         says("Done."),

@@ -7,7 +7,9 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
+from audit import jsontext
 from skills.catalog import expressions
+from skills.catalog.definitions.cases import LARGEST_SET
 from skills.catalog.definitions.parts import span
 from skills.catalog.definitions.problems import Path, Problem, suggesting
 from skills.catalog.definitions.schemas import parameter_problems, schema_problems, walk
@@ -23,6 +25,7 @@ def skill_problems(skill: SkillDefinition) -> Iterator[Problem]:
     yield from broken
     yield from _expression_problems(skill)
     yield from _approval_problems(skill)
+    yield from _case_problems(skill)
     if not broken:
         yield from parameter_problems(skill.parameters, ("parameters",))
         yield from _action_problems(skill)
@@ -79,6 +82,15 @@ def _approval_problems(skill: SkillDefinition) -> Iterator[Problem]:
     if skill.risk == "medium" and not skill.undo:
         message = _("Medium risk is for changes that can be undone. Add an undo, or choose high.")
         yield Problem(("risk",), message)
+
+
+def _case_problems(skill: SkillDefinition) -> Iterator[Problem]:
+    if len(jsontext.dumps([case.as_data() for case in skill.cases])) > LARGEST_SET:
+        yield Problem(("cases",), _("Together they may have at most %d characters.") % LARGEST_SET)
+    first_of: dict[str, int] = {}
+    for index, case in enumerate(skill.cases):
+        if first_of.setdefault(case.key, index) != index:
+            yield Problem(("cases", index, "user_input"), _("An earlier case says the same."))
 
 
 def _action_problems(skill: SkillDefinition) -> Iterator[Problem]:
@@ -146,6 +158,9 @@ def _naming_problems(skill: SkillDefinition) -> Iterator[Problem]:
         if name not in declared and difflib.get_close_matches(name.lower(), declared, cutoff=0.7):
             message = _("%s is neither a parameter nor a returned field.") % name
             yield Problem(("sensitive",), suggesting(message, name, declared))
+    for index, case in enumerate(skill.cases):
+        for name in (case.params or {}).keys() - skill.inputs.keys():
+            yield _no_such_parameter(("cases", index, "params"), name, skill.inputs)
     for name in skill.approval.objects or ():
         if name not in skill.inputs:
             yield _no_such_parameter(("approval", "objects"), name, skill.inputs)

@@ -17,7 +17,7 @@ from skills.catalog.definitions.setup import (
     ListDefinition,
     ModelDefinition,
 )
-from skills.catalog.definitions.skill import Action, Sample, SkillDefinition
+from skills.catalog.definitions.skill import Action, SkillDefinition
 
 Definition = (
     ConnectionDefinition | ModelDefinition | ListDefinition | SkillDefinition | AgentDefinition
@@ -34,7 +34,6 @@ KINDS: dict[str, type[Definition]] = {
 }
 RESERVED_KEYS: dict[type[Part], set[str]] = {
     Action: {"mcp", "workflow"},
-    Sample: {"history"},
 }
 
 
@@ -92,6 +91,8 @@ def _problem(shape: type[Part], error: ErrorDetails) -> Problem:
             return Problem(
                 path, _("It must have at most %d characters.") % error["ctx"]["max_length"]
             )
+        case "too_long":
+            return Problem(path, _("It must have at most %d items.") % error["ctx"]["max_length"])
         case "string_pattern_mismatch":
             return Problem(path, _("Use only the letters a to z, digits, _ and -."))
         case "bool_type" | "bool_parsing":

@@ -8,6 +8,8 @@ from django.utils.translation import gettext as _
 from pydantic import Field, model_validator
 
 from skills.catalog.contracts import Contract, Schema, closed
+from skills.catalog.definitions.cases import MOST_CASES, Case
+from skills.catalog.definitions.cases import Sample as Sample
 from skills.catalog.definitions.parts import (
     NUMBER,
     Duration,
@@ -115,12 +117,6 @@ class Check(Companion):
     done_when: Text = ""
 
 
-class Sample(Part):
-    user_input: Filled
-    params: dict[str, Any] | None = None
-    trigger: bool = True
-
-
 class SkillDefinition(Part):
     name: Name
     title: Line = ""
@@ -144,6 +140,7 @@ class SkillDefinition(Part):
     usage_notes: Text = ""
     when_empty: Text = ""
     samples: tuple[Sample, ...] = ()
+    cases: Annotated[tuple[Case, ...], Field(max_length=MOST_CASES)] = ()
 
     @property
     def label(self) -> str:
@@ -161,6 +158,12 @@ class SkillDefinition(Part):
     def inputs(self) -> dict[str, Schema]:
         """Each parameter's schema, by name."""
         return fields_of(self.parameters)
+
+    @cached_property
+    def all_cases(self) -> list[Case]:
+        """Samples are cases too. A case that says what a sample says takes its place."""
+        samples = (Case.model_validate(sample.as_data()) for sample in self.samples)
+        return list({case.key: case for case in (*samples, *self.cases)}.values())
 
     @property
     def companions(self) -> dict[str, Companion]:

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 class Card:
     skill: SkillDefinition
     version_id: str = ""
+    vector: bytes = b""  # of one that is no version, and so has none stored
 
     @cached_property
     def tokens(self) -> int:

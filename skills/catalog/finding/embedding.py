@@ -49,6 +49,10 @@ class Embedder:
             self._rests_until = time.monotonic() + REST
             return None
 
+    def vector_of(self, subject: SkillDefinition | str) -> bytes:
+        """Raises ModelError, for a caller whom ranking by words alone would mislead."""
+        return self._remembered(subject if isinstance(subject, str) else _text_of(subject))
+
     def embed_some(self) -> bool:
         """Store vectors for a few versions that lack one, and tell whether there were any."""
         skills = Skill.objects.all()

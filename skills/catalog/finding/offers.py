@@ -29,6 +29,7 @@ class Offer:
     full: list[SkillDefinition]  # to send as tools
     text: str = ""  # for the system prompt
     is_whole: bool = False
+    briefed: tuple[str, ...] = ()  # the names of those in the text
 
 
 def goes_whole(cards: Sequence[Card]) -> bool:
@@ -51,7 +52,8 @@ def selection(
     others = [card for card in matches if card not in full][:MOST_BRIEFS]
     if briefed := _fitting(((it, count_tokens(f"- {it.brief}\n")) for it in others), left):
         lines += ["Not loaded:", *(f"- {card.brief}" for card in briefed)]
-    return Offer([card.skill for card in full], "\n".join(lines))
+    names = tuple(card.skill.name for card in briefed)
+    return Offer([card.skill for card in full], "\n".join(lines), briefed=names)
 
 
 def _room_for(cards: Sequence[Card]) -> int:

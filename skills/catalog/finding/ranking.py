@@ -64,8 +64,9 @@ class WordIndex:
 
 class MeaningIndex:
     def __init__(self, cards: Sequence[Card], embedder: Embedder) -> None:
-        self._ids, self._embedder = [card.version_id for card in cards], embedder
+        self._ids, self._embedder = [it.version_id or it.skill.name for it in cards], embedder
         self._known: dict[str, bytes] = {}
+        self._given = {card.skill.name: card.vector for card in cards if card.vector}
         self._stacked = np.zeros(0, np.int64), np.zeros((0, 0), np.float32)
 
     def scores(self, text: str) -> Scores | None:
@@ -79,9 +80,12 @@ class MeaningIndex:
         scores[rows] = _standard(vectors @ np.frombuffer(asked, np.float32))
         return scores
 
+    def _unused(self) -> dict[str, bytes]:
+        return {name: vector for name, vector in self._given.items() if name not in self._known}
+
     def _fetch_new_vectors(self) -> None:
         missing = [id for id in self._ids if id not in self._known]
-        if missing and (found := self._embedder.stored(missing)):
+        if missing and (found := self._embedder.stored(missing) | self._unused()):
             self._known = known = self._known | found
             size = len(next(iter(found.values())))
             rows = [row for row, id in enumerate(self._ids) if len(known.get(id, b"")) == size]

@@ -25,14 +25,29 @@ _cards: dict[str, Card] = {}  # by version, which never changes
 
 def shelf_for(agent: Agent, person: Person | None, lot: Lot | None = None) -> Shelf:
     """Only what the gate would let this agent call for this person."""
-    with connection.cursor() as cursor:
-        cursor.execute(STAMP)
-        stamp = tuple(cursor.fetchall())
+    stamp = catalog_stamp()
     drawn = frozenset(
         skill.candidate_id if lot and lot.takes_candidate(skill) else skill.live_id
         for skill in _on_trial(stamp)
     )
     return _shelf(stamp, agent.id, person.group_names if person else frozenset(), drawn)
+
+
+def catalog_stamp() -> tuple[Any, ...]:
+    with connection.cursor() as cursor:
+        cursor.execute(STAMP)
+        return tuple(cursor.fetchall())
+
+
+def live_cards() -> list[Card]:
+    """The whole library: each skill that is not paused, as it is live."""
+    return _live_cards(catalog_stamp())
+
+
+@lru_cache(maxsize=1)
+def _live_cards(stamp: Any) -> list[Card]:
+    skills = Skill.objects.filter(paused=False).select_related("live").defer("data")
+    return [_card(skill.live) for skill in skills if skill.live]
 
 
 @lru_cache(maxsize=1)

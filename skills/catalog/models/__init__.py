@@ -4,6 +4,7 @@ from skills.catalog.models.embeddings import Embedding
 from skills.catalog.models.releases import Publication, Standing
 from skills.catalog.models.setup import Agent, Connection, Entry, LanguageModel, ValueList
 from skills.catalog.models.skills import Skill, Version
+from skills.catalog.models.unmet import UnmetRequest
 
 __all__ = [
     "Agent",
@@ -14,6 +15,7 @@ __all__ = [
     "Publication",
     "Skill",
     "Standing",
+    "UnmetRequest",
     "ValueList",
     "Version",
 ]

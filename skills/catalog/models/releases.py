@@ -23,6 +23,7 @@ class Publication(models.Model):
     note = models.TextField()
     publisher = models.TextField()
     salt = models.TextField()
+    findings = JSONTextField(default=list)  # what the checks said, for the reviewer
     version = models.OneToOneField(Version, models.PROTECT, null=True, related_name="publication")
 
     def __str__(self) -> str:

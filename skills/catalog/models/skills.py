@@ -26,10 +26,19 @@ class Skill(models.Model):
     candidate = models.ForeignKey("Version", models.PROTECT, null=True, related_name="+")
     candidate_percent = models.PositiveSmallIntegerField(default=0)
     paused = models.BooleanField(_("paused"), default=False)
+    # A retired skill stays paused, and names the one that took over from it.
+    successor = models.ForeignKey("self", models.PROTECT, null=True, related_name="+")
     updated_at = models.DateTimeField(_("changed"), auto_now=True)
 
     history = HistoricalRecords(
-        excluded_fields=["live", "candidate", "candidate_percent", "paused", "updated_at"]
+        excluded_fields=[
+            "live",
+            "candidate",
+            "candidate_percent",
+            "paused",
+            "successor",
+            "updated_at",
+        ]
     )
 
     kind = "skill"

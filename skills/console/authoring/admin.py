@@ -1,4 +1,4 @@
-"""A skill's pages: the list, the draft, its history, publishing and each version."""
+"""A skill's pages: the list, the draft, its cases and history, publishing and each version."""
 
 from functools import partial
 from typing import Any
@@ -24,6 +24,8 @@ from skills.console.authoring.publishing import publish_page, withdraw_request
 from skills.console.authoring.trying import try_page
 from skills.console.authoring.usage import with_recent_use
 from skills.console.authoring.versions import version_page, versions_page
+from skills.console.evals.cases import case_page, cases_page, download_cases
+from skills.console.evals.evaluating import evaluation_page, press
 
 SAVES_PER_PAGE = 20
 
@@ -32,7 +34,7 @@ class SkillAdmin(PausableAdmin):
     editors = (Role.AUTHOR,)
     readers = (Role.ADMIN, Role.AUDITOR)
     list_display = ("name", "title", "domain", "risk", "live_version", "use", "failures", "state")
-    list_select_related = ("live", "candidate")
+    list_select_related = ("live", "candidate", "successor")
     search_fields = ("name", "data")
 
     def get_urls(self) -> list[URLPattern]:
@@ -41,6 +43,17 @@ class SkillAdmin(PausableAdmin):
             self.route("add/yaml/", partial(yaml_page, self), "add_yaml"),
             self.route("<slug:id>/yaml/", partial(yaml_page, self), "yaml"),
             self.route("<slug:id>/try/", partial(try_page, self), "try"),
+            self.route("<slug:id>/cases/", partial(cases_page, self), "cases"),
+            self.route("<slug:id>/cases/add/", partial(case_page, self), "add_case"),
+            self.route("<slug:id>/cases/sheet/", partial(download_cases, self), "download_cases"),
+            self.route("<slug:id>/cases/<slug:key>/", partial(case_page, self), "case"),
+            self.route("<slug:id>/evaluate/", partial(press, self), "evaluate"),
+            self.route("<slug:id>/evaluation/", partial(evaluation_page, self), "evaluation"),
+            self.route(
+                "<slug:id>/evaluation/<slug:evaluation_id>/",
+                partial(evaluation_page, self),
+                "result",
+            ),
             self.route("<slug:id>/history/", self.history, "history"),
             self.route("<slug:id>/publish/", partial(publish_page, self), "publish"),
             self.route("<slug:id>/publish/withdraw/", partial(withdraw_request, self), "withdraw"),

@@ -20,8 +20,10 @@ from skills.catalog.diffs import diff
 from skills.catalog.holding import pending_request
 from skills.catalog.models import Skill, Version
 from skills.catalog.numbering import Level
-from skills.catalog.publishing import Plan, next_release, publish_problems
+from skills.catalog.publishing import Plan, has_changes, next_release, publish_problems
 from skills.catalog.safeguards import reasons_for_review
+from skills.console.evals.evaluating import standing_of
+from skills.evals.overlaps import overlaps_of_draft
 
 LEVELS = {Level.PATCH: _("patch"), Level.MINOR: _("minor"), Level.MAJOR: _("major")}
 
@@ -79,7 +81,7 @@ def publish_page(admin: FormAdmin, request: HttpRequest, id: str) -> HttpRespons
             return redirect(admin.url("publish", id))
         messages.success(request, _("Published %s.") % form.result)
         return redirect(admin.url("versions", id))
-    live = skill.live.definition if skill.live else None
+    live, standing = skill.live.definition if skill.live else None, standing_of(skill)
     return admin.render(
         request,
         "authoring/publish.html",
@@ -95,6 +97,10 @@ def publish_page(admin: FormAdmin, request: HttpRequest, id: str) -> HttpRespons
         waiting=(waiting := pending_request(skill)),
         is_short_of_voters=waiting and is_short_of_voters(waiting),
         rejection=_last_rejection(skill),
+        overlaps=overlaps_of_draft(skill)
+        if has_changes(skill) and not standing["under_way"]
+        else [],
+        **standing,
     )
 
 

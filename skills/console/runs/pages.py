@@ -19,6 +19,7 @@ from audit.errors import Refused
 from skills.catalog.models import Agent, LanguageModel
 from skills.console.lists import filtered, page_of
 from skills.console.runs.conversation import lines_of
+from skills.evals.sharing import may_share
 from skills.runs import requests
 from skills.runs.models import Memory, Run
 from skills.runs.task import task_of
@@ -92,7 +93,7 @@ def run(request: HttpRequest, id: str) -> HttpResponse:
         title=_("Run"),
         run=run,
         outcome=_outcome(run),
-        notice=_notice(run.agent),
+        notice=run.agent and _notice(run.agent),
         lines=lines,
         last_step=len(transcript.steps),
         task=task_of(transcript),
@@ -103,6 +104,7 @@ def run(request: HttpRequest, id: str) -> HttpResponse:
         may_reply=is_mine and (form.errors or requests.may_reply(transcript)),
         may_resume=is_mine and requests.may_resume(transcript),
         may_cancel=is_mine and not run.has_ended,
+        may_share=may_share(run, person) and not is_working,
         form=form,
     )
 

@@ -9,10 +9,11 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from accounts.models import Key, Person
+from audit.actors import EVALUATOR, Actor
 from audit.ids import public_id
 from audit.jsontext import JSONTextField
 from skills.calls.leases import Leased
-from skills.calls.models import Call
+from skills.calls.models import Call, Mode
 from skills.calls.results import Result, result_of
 from skills.catalog.client import text_of
 from skills.catalog.models import Agent
@@ -31,7 +32,9 @@ class Run(Leased):
 
     id = public_id("run")
     state = models.TextField(choices=State.choices, default=State.QUEUED)
-    agent = models.ForeignKey(Agent, models.PROTECT, related_name="+", db_index=False)
+    mode = models.TextField(choices=Mode.choices, default=Mode.LIVE)
+    # An evaluation's run has none.
+    agent = models.ForeignKey(Agent, models.PROTECT, null=True, related_name="+", db_index=False)
     requester = models.ForeignKey(Person, models.PROTECT, null=True, related_name="+")
     key = models.ForeignKey(Key, models.PROTECT, null=True, related_name="+", db_index=False)
     started_by = models.TextField()  # the id of a person or an agent
@@ -70,6 +73,14 @@ class Run(Leased):
 
     def get_absolute_url(self) -> str:
         return reverse("run", args=[self.id])
+
+    @property
+    def actor(self) -> Actor:
+        return self.agent.actor if self.agent else EVALUATOR
+
+    @property
+    def is_live(self) -> bool:
+        return self.mode == Mode.LIVE
 
     @property
     def has_ended(self) -> bool:

@@ -104,7 +104,7 @@ class ContractRows:
         terms = data.get("approval", {})
         for key in terms.keys() & {"may_lower", "objects"}:
             terms[key] = [self.kept[name] for name in terms[key] if name in self.kept]
-        for sample in data.get("samples", []):
+        for sample in (*data.get("samples", []), *data.get("cases", [])):
             if "params" in sample:
                 given = (it for it in sample["params"].items() if it[0] not in removed)
                 sample["params"] = {self.kept.get(name, name): value for name, value in given}

@@ -1,0 +1,1 @@
+"""Tables as people save them, in CSV or Excel: reading their cells, and writing new ones."""

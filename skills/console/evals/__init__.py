@@ -1,0 +1,1 @@
+"""The pages of cases, evaluations, overlaps and what to build next."""

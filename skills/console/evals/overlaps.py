@@ -1,0 +1,64 @@
+"""The overlap report, and the buttons that settle a pair."""
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.urls import reverse
+from django.utils.translation import gettext as _
+from django.views.decorators.http import require_POST
+
+from accounts.console import page, render_page, viewer
+from accounts.models import Role
+from audit.errors import Refused
+from skills.catalog.models import Skill
+from skills.console.lists import page_of
+from skills.evals import overlaps, separating
+from skills.evals.models import OverlapReport
+
+
+@page(Role.AUTHOR, Role.ADMIN, Role.AUDITOR)
+def report(request: HttpRequest) -> HttpResponse:
+    is_open = request.GET.get("show") != "settled"
+    if request.method == "POST" or not OverlapReport.objects.exists():
+        overlaps.refresh()
+    if request.method == "POST":
+        return redirect("overlaps")
+    return render_page(
+        request,
+        "evals/overlaps.html",
+        title=_("Overlaps"),
+        report=OverlapReport.objects.first(),
+        is_open=is_open,
+        shown=page_of(request, overlaps.reported(is_open=is_open)),
+        may_edit=viewer(request).has_role(Role.AUTHOR),
+    )
+
+
+@page(Role.AUTHOR)
+@require_POST
+def settle(request: HttpRequest, first: str, second: str) -> HttpResponse:
+    pair = [get_object_or_404(Skill, pk=it) for it in (first, second)]
+    try:
+        messages.success(request, _carry_out(request, *pair))
+    except Refused as refusal:
+        messages.error(request, refusal.message)
+    if (origin := request.POST.get("on")) in (first, second):
+        return redirect(reverse("admin:catalog_skill_publish", args=[origin]))
+    return redirect("overlaps")
+
+
+def _carry_out(request: HttpRequest, first: Skill, second: Skill) -> str:
+    author, pressed = viewer(request), request.POST.get("do")
+    if pressed == "exclude":
+        separating.draft_exclusions(first.name, second.name, author=author)
+        said = _("The drafts of %(first)s and %(second)s now point to each other. Publish both.")
+        return said % {"first": first, "second": second}
+    if pressed in ("dismiss", "reopen"):
+        separating.set_dismissed(first.name, second.name, pressed == "dismiss", author=author)
+        return _("Dismissed for good.") if pressed == "dismiss" else _("Reopened.")
+    if pressed in ("retire_first", "retire_second"):
+        retired, heir = (first, second) if pressed == "retire_first" else (second, first)
+        cases = separating.merge(retired.name, into=heir.name, author=author)
+        said = _("%(retired)s is retired. Its requests added to the cases of %(heir)s: %(cases)d.")
+        return said % {"retired": retired, "heir": heir, "cases": cases}
+    raise Refused("invalid", _("This page is incomplete. Open it again."))

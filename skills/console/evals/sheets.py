@@ -1,0 +1,196 @@
+"""Cases from a CSV or Excel sheet, and back. A sheet is taken whole, or not at all."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import islice, zip_longest
+from typing import Any
+
+from django.forms import ValidationError
+from django.utils.translation import gettext as _
+
+from audit.errors import Refused
+from audit.tokens import fold
+from skills.catalog.definitions.cases import MOST_CASES, Case
+from skills.catalog.definitions.parsing import parse
+from skills.catalog.definitions.problems import suggesting
+from skills.catalog.definitions.skill import SkillDefinition
+from skills.catalog.tables.reading import Row, rows_of, unreadable
+from skills.catalog.tables.spellings import order_in
+from skills.catalog.tables.writing import as_workbook
+from skills.console.evals import notation
+
+LARGEST_SHEET = 2 * 2**20
+MOST_ROWS = 100_000  # empty ones included
+MOST_COMPLAINTS = 10
+PARAMETER = "params."
+# Each column under the name that is written, and the others that are understood.
+COLUMNS = {
+    "user_input": "what the user says|input|request|用户输入|用户说|用户说的话|输入|问题|问法",
+    "history": "earlier turns|历史|历史对话|上文|之前的对话",
+    "trigger": "should trigger|触发|是否触发|应触发",
+    "params": "arguments|参数|期望参数",
+    "result": "结果|期望结果",
+    "kind": "类型|类别",
+    "real": "from real traffic|真实|是否真实|真实流量",
+    "note": "notes|comment|id|no|#|备注|说明|序号|编号",
+}
+YES, NO = "yes|y|true|1|是|对|√|✓", "no|n|false|0|否|不|×|✗"
+ANSWERS = {
+    "trigger": {"use": f"|{YES}|触发", "avoid": f"{NO}|不触发|near miss", "ask": "ask|追问|询问"},
+    "real": {"yes": YES, "no": f"|{NO}"},
+    "kind": {
+        "plain": "|plain|普通",
+        "shorthand": "shorthand|简写|简称|口语",
+        "missing": "missing|缺信息|缺少信息|信息缺失",
+        "ambiguous": "ambiguous|歧义|有歧义|模糊",
+    },
+}
+
+
+def read_cases(data: bytes, skill: SkillDefinition) -> list[Case]:
+    if len(data) > LARGEST_SHEET:
+        raise unreadable(_("The file is larger than 2 MB."))
+    filled = (row for row in _rows(data) if any(row.cells))
+    header = next((row for row in filled if "user_input" in map(_own_column, row.cells)), None)
+    if not header:
+        raise unreadable(_("No row has the heading user_input, or 用户输入."))
+    rows = list(islice((row for row in filled if row.cells != header.cells), MOST_CASES + 1))
+    if not 0 < len(rows) <= MOST_CASES:
+        raise unreadable(_("A sheet must have from 1 to %d cases.") % MOST_CASES)
+    return _Sheet(skill, header, rows).cases()
+
+
+def write_cases(skill: SkillDefinition) -> bytes:
+    """With no cases yet, it is a template."""
+    parameters = [PARAMETER + name if _own_column(name) else name for name in skill.inputs]
+    rows = [["user_input", "history", "trigger", *parameters, "params", "result", "kind", "real"]]
+    for case in skill.cases:
+        expected = case.params or {}
+        rows.append(
+            [
+                case.user_input,
+                notation.spell_history(case),
+                {"use": "yes", "avoid": "no", "ask": "ask"}[notation.expectation_of(case)],
+                *(
+                    notation.spell_argument(expected[it]) if it in expected else ""
+                    for it in skill.inputs
+                ),
+                "{}" if case.params == {} else "",
+                notation.spell_result(case, skill),
+                case.kind,
+                "yes" if case.real else "no",
+            ]
+        )
+    return as_workbook(rows)
+
+
+class _Sheet:
+    def __init__(self, skill: SkillDefinition, header: Row, rows: list[Row]) -> None:
+        self._skill, self._headings, self._rows = skill, header.cells, rows
+        self._columns = [_column(heading, skill) for heading in header.cells]
+        for heading, column in zip(header.cells, self._columns, strict=True):
+            if column not in ("", "note") and self._columns.count(column) > 1:
+                raise unreadable(_("There is more than one column for %s.") % heading)
+        by_column = zip(
+            self._columns, zip_longest(*(it.cells for it in rows), fillvalue=""), strict=False
+        )
+        self._orders = {column: order_in(cells) for column, cells in by_column}
+        self._complaints: list[str] = []
+
+    def cases(self) -> list[Case]:
+        first: dict[str, tuple[int, Case]] = {}
+        for row in self._rows:
+            with self._complaining(row):
+                case = self._case(row)
+                number, earlier = first.setdefault(case.key, (row.number, case))
+                if earlier != case:
+                    raise ValidationError(
+                        _("Row %d says the same, but expects otherwise.") % number
+                    )
+        if complaints := self._complaints:
+            rest = [_("And %d more.") % more] if (more := len(complaints[MOST_COMPLAINTS:])) else []
+            raise unreadable("\n".join([*complaints[:MOST_COMPLAINTS], *rest]))
+        return [case for _number, case in first.values()]
+
+    def _case(self, row: Row) -> Case:
+        read: dict[str, Any] = {}
+        for column, heading, text in zip_longest(self._columns, self._headings, row.cells):
+            if text and not column:
+                raise ValidationError(_("“%s” is under no heading.") % text[:50])
+            if text and column != "note":
+                with self._complaining(row, heading):
+                    read[column] = self._value(column, heading, text)
+        params = {
+            it.removeprefix(PARAMETER): read.pop(it) for it in [*read] if it.startswith(PARAMETER)
+        }
+        if params:
+            read["params"] = read.get("params", {}) | params
+        if unknown := read.get("params", {}).keys() - self._skill.inputs.keys():
+            raise ValidationError(_("There is no parameter named %s.") % min(unknown))
+        expecting = notation.expecting(read.pop("trigger", "use"))
+        return parse(Case, read | expecting | {"real": read.get("real") == "yes"})
+
+    def _value(self, column: str, heading: str, text: str) -> Any:
+        if column.startswith(PARAMETER):
+            schema = self._skill.inputs[column.removeprefix(PARAMETER)]
+            return notation.read_argument(text, schema, _("It"), self._orders[column])
+        if column in ANSWERS:
+            return _answer(column, text)
+        if column == "history":
+            return notation.read_history(text)
+        if column == "result":
+            return notation.read_result(text, self._skill)
+        if column == "params" and not isinstance(text := notation.read_json(text), dict):
+            raise ValidationError(_("Expected keys and values."))
+        return text
+
+    @contextmanager
+    def _complaining(self, row: Row, heading: str = "") -> Iterator[None]:
+        try:
+            yield
+        except (ValidationError, Refused) as error:
+            place = ", ".join(filter(None, [_("Row %d") % row.number, heading]))
+            self._complaints.append(f"{place}: {error.message}")
+
+
+def _rows(data: bytes) -> Iterator[Row]:
+    for number, cells in rows_of(data):
+        if number > MOST_ROWS:
+            raise unreadable(_("The sheet has more than %d rows.") % MOST_ROWS)
+        yield Row(number, [cell.replace("\r\n", "\n").strip() for cell in cells])
+
+
+def _key(text: str) -> str:
+    return re.sub(r"[\s_*:?.-]+", "", fold(text))
+
+
+def _is_among(text: str, spellings: str) -> bool:
+    return _key(text) in map(_key, spellings.split("|"))
+
+
+def _own_column(heading: str) -> str:
+    return next((it for it in COLUMNS if _is_among(heading, f"{it}|{COLUMNS[it]}")), "")
+
+
+def _column(heading: str, skill: SkillDefinition) -> str:
+    """One of COLUMNS, or a parameter by its name or title. An empty heading is no column."""
+    own = _own_column(heading)
+    if not heading or own not in ("", "note"):
+        return own
+    for name, schema in skill.inputs.items():
+        if _key(heading) in map(_key, (name, PARAMETER + name, schema.get("title") or name)):
+            return PARAMETER + name
+    if own:
+        return own
+    message = _("The column “%s” is unknown. To keep it, head it note.") % heading[:50]
+    raise unreadable(suggesting(message, heading, [*COLUMNS, *skill.inputs]))
+
+
+def _answer(column: str, text: str) -> str:
+    for answer, spellings in ANSWERS[column].items():
+        if _is_among(text, spellings):
+            return answer
+    allowed = ", ".join(it.lstrip("|").partition("|")[0] for it in ANSWERS[column].values())
+    words = {"text": text[:50], "allowed": allowed}
+    raise ValidationError(_("“%(text)s” is not one of %(allowed)s.") % words)

@@ -1,0 +1,1 @@
+"""Testing a skill before it ships, and looking over the library as a whole."""

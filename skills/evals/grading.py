@@ -1,0 +1,134 @@
+"""Marking what a model did with a case, and naming the first thing that went wrong."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from skills.calls.models import Call, Mode, State
+from skills.catalog.definitions.cases import Case
+from skills.catalog.definitions.skill import SkillDefinition
+from skills.evals.comparing import argument_problems, shape_problems
+from skills.evals.scoring import Fault, Marks
+
+MOST_PROBLEMS = 5
+# These say who asked, or how the instance is set up, and nothing about the skill.
+NOT_ITS_FAULT = ("forbidden", "unavailable", "paused")
+
+
+@dataclass(frozen=True)
+class Conduct:
+    """What happened in one trial."""
+
+    calls: list[Call]
+    was_shown: bool  # the skill was in the prompt, in full or as a brief
+    asked: bool
+    said: str
+
+
+@dataclass(frozen=True)
+class ResultCheck:
+    problems: list[str] | None  # None if there was nothing to check
+    remark: str = ""
+
+
+def grade(skill: SkillDefinition, case: Case, conduct: Conduct) -> Marks:
+    own = [call for call in conduct.calls if call.skill_name == skill.name]
+    call = own[-1] if own else None  # the loop lets a model correct itself
+    if not case.trigger:
+        marks = Marks(trigger=not call, fault="choice" if call else "")
+    elif case.asks:
+        marks = _on_asking(call, conduct)
+    elif call:
+        marks = _on_call(skill, case, call)
+    else:
+        # A miss fails all that its case measures. Otherwise missing could raise a score.
+        marks = Marks(
+            trigger=False,
+            arguments=None if case.params is None else False,
+            result_shape=False if _can_check_result(skill, case) else None,
+            fault=_why_missed(conduct),
+        )
+    return replace(
+        marks,
+        problems=marks.problems[:MOST_PROBLEMS],
+        called=list(dict.fromkeys(it.skill_name for it in conduct.calls)),
+        given=call and call.mask.hide(call.arguments),
+        asked=conduct.asked,
+        said=conduct.said,
+    )
+
+
+def _why_missed(conduct: Conduct) -> Fault:
+    return "choice" if conduct.was_shown else "retrieval"
+
+
+def _on_asking(call: Call | None, conduct: Conduct) -> Marks:
+    if call and call.code not in ("invalid_arguments", "rule_violated"):
+        return Marks(
+            arguments=False, fault="arguments", problems=[_("It guessed, and did not ask.")]
+        )
+    return Marks(arguments=conduct.asked, fault="" if conduct.asked else _why_missed(conduct))
+
+
+def _on_call(skill: SkillDefinition, case: Case, call: Call) -> Marks:
+    wrong = [] if case.params is None else [*argument_problems(skill, case.params, call.arguments)]
+    is_unusable = call.code == "invalid_arguments"
+    wrong += [call.mask.hide_text(call.message)] if is_unusable else []
+    result = _check_result(skill, case, call)
+    return Marks(
+        trigger=True,
+        arguments=None if case.params is None and not is_unusable else not wrong,
+        result_shape=None if result.problems is None else not result.problems,
+        fault="arguments" if wrong else "result" if result.problems else "",
+        problems=list(dict.fromkeys([*wrong, *(result.problems or [])])),
+        remark=result.remark,
+    )
+
+
+def _can_check_result(skill: SkillDefinition, case: Case) -> bool:
+    if case.result is not None:
+        return True
+    return bool(skill.returns) and (skill.risk == "low" or _recorded(skill) is not None)
+
+
+def _check_result(skill: SkillDefinition, case: Case, call: Call) -> ResultCheck:
+    message = call.mask.hide_text(call.message)
+    if call.code in NOT_ITS_FAULT:
+        return ResultCheck(None, _("The result could not be checked. %s") % message)
+    if not _can_check_result(skill, case):
+        return ResultCheck(None, message if call.state in (State.FAILED, State.REFUSED) else "")
+    if call.state == State.SUCCEEDED:
+        return ResultCheck([*shape_problems(case.result, call.data)])
+    if call.state != State.TRIED:
+        return ResultCheck([message])
+    if recorded := _recorded(skill):
+        remark = _("Nothing was sent. The last real response stood in.")
+        return ResultCheck(_misfits(skill, case, recorded), remark)
+    if not skill.returns:
+        return ResultCheck(None, _("Nothing was sent, and the skill declares no result to check."))
+    return ResultCheck(
+        [f"{it}." for it in skill.output.problems(case.result)],
+        _("Nothing was sent. The case's example response stood in."),
+    )
+
+
+def _misfits(skill: SkillDefinition, case: Case, recorded: Call) -> list[str]:
+    """None of these sentences repeats a value, so no author sees a customer's."""
+    data: Any = recorded.data
+    return [*(f"{it}." for it in skill.output.problems(data)), *shape_problems(case.result, data)]
+
+
+def _recorded(skill: SkillDefinition) -> Call | None:
+    """The newest real success, if the skill still sends its calls to the same place."""
+    real = Call.objects.filter(
+        skill__name=skill.name, mode=Mode.LIVE, state=State.SUCCEEDED, is_erased=False
+    )
+    answered = real.filter(closed_by="system").exclude(data={})  # not settled by a person
+    call: Call | None = answered.select_related("version").order_by("-created_at").first()
+    return call if call and _place(call.definition) == _place(skill) else None
+
+
+def _place(skill: SkillDefinition) -> tuple[str, ...]:
+    http = skill.action.http
+    return (skill.action.target, *((http.method, http.path) if http else ()))

@@ -1,0 +1,129 @@
+"""An evaluation of one draft, its trials, and an administrator's leave to publish without it."""
+
+from functools import cached_property
+
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from audit.actors import ActorField
+from audit.ids import public_id
+from audit.jsontext import JSONTextField
+from audit.log import Trail
+from skills.calls.leases import Leased
+from skills.catalog.definitions.cases import Case
+from skills.catalog.definitions.skill import SkillDefinition
+from skills.catalog.models import Skill, Version
+from skills.evals.scoring import Marks, Score
+
+
+class Side(models.TextChoices):
+    DRAFT = "draft"
+    LIVE = "live"
+    NEIGHBOUR = "neighbour"  # another skill's case, with the draft in the library
+
+
+class Evaluation(Leased):
+    class State(models.TextChoices):
+        QUEUED = "queued", _("Queued")
+        RUNNING = "running", _("Running")
+        FINISHED = "finished", _("Finished")
+        FAILED = "failed", _("Could not finish")
+        CANCELLED = "cancelled", _("Cancelled")
+
+    id = public_id("eval")
+    state = models.TextField(choices=State.choices, default=State.QUEUED)
+    skill = models.ForeignKey(Skill, models.PROTECT, related_name="evaluations")
+    revision = models.PositiveIntegerField()
+    data = JSONTextField()  # the draft as it was then
+    live = models.ForeignKey(Version, models.PROTECT, null=True, related_name="+", db_index=False)
+    model = models.TextField()
+    repeats = models.PositiveSmallIntegerField()
+    actor = ActorField()
+    scores = JSONTextField(default=dict)  # by side, once it has finished
+    message = models.TextField(blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+    finished_at = models.DateTimeField(null=True)
+
+    class Meta:
+        ordering = ["-created_at"]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["skill"],
+                condition=Q(state__in=["queued", "running"]),
+                name="one_open_evaluation",
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.data['name']} on {self.model}"
+
+    @cached_property
+    def draft(self) -> SkillDefinition:
+        return SkillDefinition.model_validate(self.data)
+
+    @property
+    def is_open(self) -> bool:
+        return self.state in OPEN
+
+    @property
+    def only_cases_differ(self) -> bool:
+        """Then one set of trials speaks for both sides, and chance cannot set them apart."""
+        return bool(self.live and self.live.data | {"cases": []} == self.data | {"cases": []})
+
+    @property
+    def score(self) -> Score:
+        return Score(**self.scores.get(Side.DRAFT, {}))
+
+    @property
+    def live_score(self) -> Score:
+        return Score(**self.scores.get(Side.LIVE, {}))
+
+    @property
+    def trail(self) -> Trail:
+        subjects = {"evaluation": self.id, "skill": self.skill_id}
+        return Trail(subjects, {"skill": self.data["name"], "model": self.model})
+
+
+OPEN = (Evaluation.State.QUEUED, Evaluation.State.RUNNING)
+
+
+class Trial(models.Model):
+    """One case, put once to the model."""
+
+    evaluation = models.ForeignKey(Evaluation, models.CASCADE, related_name="trials")
+    side = models.TextField(choices=Side.choices)
+    owner = models.TextField()  # the skill whose case it is
+    data = JSONTextField()  # the case
+    outcome = JSONTextField(null=True)  # its marks, once it has run
+    taken_by = models.TextField(blank=True)  # the skill that got the request instead
+    is_stolen = models.BooleanField(default=False)  # a neighbour gets it only without the draft
+
+    class Meta:
+        ordering = ["pk"]
+
+    def __str__(self) -> str:
+        return self.case.user_input
+
+    @cached_property
+    def case(self) -> Case:
+        return Case.model_validate(self.data)
+
+    @cached_property
+    def marks(self) -> Marks:
+        return Marks(**self.outcome)
+
+
+class Override(models.Model):
+    """It lapses when the draft or the live version changes."""
+
+    skill = models.ForeignKey(Skill, models.PROTECT, related_name="+")
+    revision = models.PositiveIntegerField()
+    live = models.ForeignKey(Version, models.PROTECT, null=True, related_name="+", db_index=False)
+    reason = models.TextField()
+    actor = ActorField()
+    created_at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return self.reason

@@ -1,0 +1,142 @@
+"""Finding skills that compete for the same requests: by their wording, and by real confusions."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+from django.db import transaction
+from django.db.models import Exists, Max, OuterRef, Q, QuerySet
+
+from audit.locks import lock
+from skills.catalog.definitions.skill import SkillDefinition
+from skills.catalog.finding.stock import catalog_stamp, live_cards
+from skills.catalog.models import Skill
+from skills.evals.models import Dismissal, Evaluation, Overlap, OverlapReport, Side, Trial
+from skills.evals.wording import are_separated, trigger_wording, when_wording, whole_wording
+
+if TYPE_CHECKING:
+    pass
+
+ALIKE = 0.6
+MOST_FOR_A_SKILL = 5  # so that a hundred copies of one skill are not five thousand pairs
+WORDINGS = (whole_wording, trigger_wording, when_wording)
+
+Pair = tuple[str, str]  # of names, in order
+Confusions = dict[Pair, list[dict[str, str]]]
+
+
+class Library:
+    """The live skills, ready to be compared."""
+
+    def __init__(self, skills: Sequence[SkillDefinition]) -> None:
+        from skills.evals.likeness import Likeness  # numpy, which few processes need
+
+        self.skills = skills
+        self._indexes: list[Likeness] = [Likeness([*map(it, skills)]) for it in WORDINGS]
+
+    def alike(self, row: int) -> dict[Pair, float]:
+        import numpy as np
+
+        likeness = np.max([index.to_row(row) for index in self._indexes], axis=0)
+        likeness[row] = 0
+        others = sorted(np.flatnonzero(likeness >= ALIKE).tolist(), key=lambda it: -likeness[it])
+        name = self.skills[row].name
+        return {
+            pair_of(name, self.skills[it].name): min(float(likeness[it]), 1)
+            for it in others[:MOST_FOR_A_SKILL]
+        }
+
+
+def pair_of(one: str, other: str) -> Pair:
+    return (one, other) if one < other else (other, one)
+
+
+def refresh() -> None:
+    """Make the report again, if the library or an evaluation has changed since the last."""
+    last = Evaluation.objects.aggregate(last=Max("finished_at"))["last"]
+    stamp = repr((catalog_stamp()[0], last))
+    if OverlapReport.objects.filter(stamp=stamp).exists():
+        return
+    library = Library([card.skill for card in live_cards()])
+    alike = {
+        pair: it for row in range(len(library.skills)) for pair, it in library.alike(row).items()
+    }
+    overlaps = list(_overlaps(library, alike, _confusions(_trials_of_live_versions())))
+    with transaction.atomic():
+        lock("evals.overlaps")
+        Overlap.objects.all().delete()
+        OverlapReport.objects.all().delete()
+        Overlap.objects.bulk_create(overlaps)
+        OverlapReport.objects.create(stamp=stamp, skills=len(library.skills))
+
+
+def reported(*, is_open: bool) -> QuerySet[Overlap]:
+    """Those that want a decision, or else the others. Each says whether it `is_dismissed`."""
+    dismissals = Dismissal.objects.filter(first=OuterRef("first"), second=OuterRef("second"))
+    overlaps = Overlap.objects.filter(first__paused=False, second__paused=False)
+    wants_one = (Q(is_separated=False) | Q(is_confused=True)) & Q(is_dismissed=False)
+    overlaps = overlaps.annotate(is_dismissed=Exists(dismissals))
+    return overlaps.filter(wants_one if is_open else ~wants_one).select_related(
+        "first__live", "second__live"
+    )
+
+
+def overlaps_of_draft(skill: Skill) -> list[Overlap]:
+    """What the report would hold open about this skill, if its draft were live."""
+    others = [card.skill for card in live_cards() if card.skill.name != skill.name]
+    library = Library([*others, skill.draft])
+    newest = skill.evaluations.filter(state=Evaluation.State.FINISHED, revision=skill.revision)
+    trials = Trial.objects.filter(evaluation__in=newest.values("pk")[:1]).exclude(side=Side.LIVE)
+    confusions = {pair: it for pair, it in _confusions(trials).items() if skill.name in pair}
+    dismissals = Dismissal.objects.filter(Q(first=skill) | Q(second=skill))
+    dismissed = set(dismissals.values_list("first", "second"))
+    return [
+        overlap
+        for overlap in _overlaps(library, library.alike(len(others)), confusions)
+        if (overlap.first_id, overlap.second_id) not in dismissed
+        if overlap.is_confused or not overlap.is_separated
+    ]
+
+
+def _overlaps(
+    library: Library, alike: dict[Pair, float], confusions: Confusions
+) -> Iterator[Overlap]:
+    named = {skill.name: skill for skill in library.skills}
+    pairs = [pair for pair in alike | confusions if set(pair) <= named.keys()]
+    rows = Skill.objects.filter(name__in={name for pair in pairs for name in pair})
+    ids = dict(rows.values_list("name", "pk"))
+    for pair in pairs:
+        first, second = pair
+        yield Overlap(
+            first_id=ids[first],
+            second_id=ids[second],
+            likeness=alike.get(pair, 0),
+            confusions=confusions.get(pair, []),
+            is_confused=pair in confusions,
+            is_separated=are_separated(named[first], named[second]),
+        )
+
+
+def _trials_of_live_versions() -> QuerySet[Trial]:
+    """From the newest evaluation of each skill that says something about its live version."""
+    finished = Evaluation.objects.filter(state=Evaluation.State.FINISHED, skill__live__isnull=False)
+    newest = finished.order_by("skill_id", "-created_at").distinct("skill_id")
+    as_draft, as_live = [], []
+    for it in newest.select_related("live", "skill__live"):
+        is_baseline = it.live_id == it.skill.live_id
+        if it.revision == it.skill.live.revision or (is_baseline and it.only_cases_differ):
+            as_draft.append(it.id)
+        elif is_baseline:
+            as_live.append(it.id)
+    of_draft = Q(evaluation__in=as_draft) & ~Q(side=Side.LIVE)
+    return Trial.objects.filter(of_draft | Q(evaluation__in=as_live, side=Side.LIVE))
+
+
+def _confusions(trials: QuerySet[Trial]) -> Confusions:
+    found: Confusions = defaultdict(list)
+    taken: Iterable[Trial] = trials.exclude(taken_by="")
+    for trial in taken:
+        said: dict[str, Any] = {"said": str(trial)[:200], "for": trial.owner, "to": trial.taken_by}
+        if said not in (its := found[pair_of(trial.owner, trial.taken_by)]):
+            its.append(said)
+    return dict(found)

@@ -1,0 +1,142 @@
+"""Whether a draft's evaluation lets it be published, and an administrator's override."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from django.db import transaction
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
+
+from accounts.models import Person, Role
+from audit.errors import Refused
+from skills.catalog.definitions.cases import Case
+from skills.catalog.holding import locked_skill
+from skills.catalog.models import LanguageModel, Skill
+from skills.catalog.publishing import Findings
+from skills.evals.models import Evaluation, Override, Side, Trial
+
+
+@dataclass(frozen=True)
+class Dropped:
+    """A case that last failed, and that the draft no longer has as it was."""
+
+    case: Case
+    is_deleted: bool  # otherwise it expects something else now
+
+    def __str__(self) -> str:
+        deleted = _("A failing case was deleted: “%s”")
+        changed = _("A failing case now expects something else: “%s”")
+        return (deleted if self.is_deleted else changed) % self.case.user_input[:200]
+
+
+@dataclass(frozen=True)
+class Readiness:
+    results: list[Evaluation]  # of this very draft: the newest on each model
+    objections: list[str]
+    unevaluated: str  # why it needs no result, if it has none
+    dropped: list[Dropped]
+    override: Override | None
+
+    @property
+    def is_blocked(self) -> bool:
+        return bool(self.objections) and not self.override
+
+
+def readiness_of(skill: Skill) -> Readiness:
+    finished = skill.evaluations.filter(state=Evaluation.State.FINISHED)
+    current = finished.filter(revision=skill.revision, live=skill.live)
+    results = list(current.order_by("model", "-created_at").distinct("model"))
+    objections = [said for evaluation in results for said in objections_to(evaluation)]
+    unevaluated = "" if results else _excuse(skill)
+    if not (results or unevaluated):
+        stale = _("The draft, or the live version, has changed since the last evaluation.")
+        objections = [stale if finished.exists() else _("The draft has not been evaluated.")]
+    overrides = Override.objects.filter(skill=skill, revision=skill.revision, live=skill.live)
+    return Readiness(results, objections, unevaluated, _dropped(skill), overrides.first())
+
+
+def objections_to(evaluation: Evaluation) -> Iterator[str]:
+    draft, live = evaluation.score, evaluation.live_score
+    if draft.is_below(live):
+        words = {"draft": draft.score, "live": live.score, "model": evaluation.model}
+        yield (
+            _("The draft scores %(draft)g, below the live version's %(live)g, on %(model)s.")
+            % words
+        )
+    stolen = evaluation.trials.filter(is_stolen=True).values_list("owner", flat=True)
+    for owner, count in Counter(stolen).items():
+        yield ngettext(
+            "With the draft, %(owner)s loses %(count)d request that it gets today.",
+            "With the draft, %(owner)s loses %(count)d requests that it gets today.",
+            count,
+        ) % {"owner": owner, "count": count}
+
+
+def findings_on(skill: Skill) -> Findings:
+    readiness = readiness_of(skill)
+    if readiness.is_blocked:
+        return Findings(obstacles=readiness.objections)
+    notes = [readiness.unevaluated, *map(_summary, readiness.results), *readiness.objections]
+    if readiness.objections and (leave := readiness.override):
+        words = {"name": leave.actor.name, "reason": leave.reason}
+        notes.append(_("%(name)s overrode this: %(reason)s") % words)
+    return Findings(notes=[*filter(None, notes), *map(str, readiness.dropped)])
+
+
+@transaction.atomic
+def override(name: str, reason: str, *, revision: int, admin: Person) -> None:
+    """Let the draft that the administrator looked at past its evaluation. Review still applies."""
+    if not admin.has_role(Role.ADMIN):
+        raise Refused("forbidden", _("Only an administrator can override an evaluation."))
+    if not reason.strip():
+        raise Refused("invalid", _("Give a reason."))
+    skill = locked_skill(name)
+    assert skill
+    if revision != skill.revision:
+        raise Refused("conflict", _("The draft has changed since you opened this page."))
+    if not (readiness := readiness_of(skill)).is_blocked:
+        raise Refused("conflict", _("The evaluation does not stand in this draft's way."))
+    Override.objects.create(
+        skill=skill, revision=revision, live=skill.live, reason=reason, actor=admin.actor
+    )
+    facts = {"reason": reason, "revision": revision, "objections": readiness.objections}
+    skill.trail.record("evaluation.overridden", actor=admin.actor, **facts)
+
+
+def _excuse(skill: Skill) -> str:
+    if not skill.draft.all_cases:
+        return _("This skill is unevaluated: it has no samples or cases.")
+    if not LanguageModel.objects.exists():
+        return _("This skill is unevaluated: no model is set up.")
+    return ""
+
+
+def _summary(evaluation: Evaluation) -> str:
+    draft, live = evaluation.score.score, evaluation.live_score.score
+    words = {"score": draft, "model": evaluation.model, "cases": len(evaluation.draft.all_cases)}
+    said = _("It scores %(score)g on %(model)s. Cases: %(cases)d.") % words
+    return said if live is None else f"{said} {_('The live version scores %g.') % live}"
+
+
+def _dropped(skill: Skill) -> list[Dropped]:
+    """Among those that were run on the live version's own draft, or since."""
+    since = skill.live.revision if skill.live else 0
+    trials = Trial.objects.filter(
+        evaluation__skill=skill,
+        evaluation__revision__range=(since, skill.revision - 1),
+        side=Side.DRAFT,
+        outcome__isnull=False,
+    )
+    last_run = {trial.case.fingerprint: trial.evaluation_id for trial in trials}
+    failing = {
+        it.case.fingerprint: it.case
+        for it in trials
+        if not it.marks.passed and last_run[it.case.fingerprint] == it.evaluation_id
+    }
+    kept = {case.key: case.fingerprint for case in skill.draft.all_cases}
+    return [
+        Dropped(case, is_deleted=case.key not in kept)
+        for fingerprint, case in failing.items()
+        if kept.get(case.key) != fingerprint
+    ]

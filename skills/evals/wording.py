@@ -1,0 +1,27 @@
+"""The texts by which two skills are compared. What a skill is not for never makes it alike."""
+
+import re
+
+from skills.catalog.definitions.skill import SkillDefinition
+from skills.catalog.finding.texts import DISCLAIMER, triggers_of
+
+
+def trigger_wording(skill: SkillDefinition) -> list[str]:
+    return [DISCLAIMER.sub("", skill.use_when), *triggers_of(skill)]
+
+
+def whole_wording(skill: SkillDefinition) -> list[str]:
+    return [skill.title, DISCLAIMER.sub("", skill.description), *trigger_wording(skill)]
+
+
+def when_wording(skill: SkillDefinition) -> list[str]:
+    """Its one line on when to use it, however much else sets it apart."""
+    return [DISCLAIMER.sub("", skill.use_when or skill.description)]
+
+
+def names_other(skill: SkillDefinition, other: str) -> bool:
+    return bool(re.search(rf"(?<![A-Za-z0-9_-]){other}(?![A-Za-z0-9_-])", skill.avoid_when))
+
+
+def are_separated(one: SkillDefinition, other: SkillDefinition) -> bool:
+    return names_other(one, other.name) and names_other(other, one.name)
