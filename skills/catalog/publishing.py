@@ -95,7 +95,7 @@ def publish_problems(draft: SkillDefinition, along: Collection[str] = ()) -> Ite
 
 @transaction.atomic
 def force(name: str, *, actor: Actor, along: Collection[str] = ()) -> Version | None:
-    """The operator's shortcut past review. None if the draft is published already."""
+    """The operator's shortcut past review and evaluation. None if it is published already."""
     skill = locked_skill(name)
     assert skill is not None
     if not has_changes(skill):

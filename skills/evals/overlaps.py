@@ -17,9 +17,9 @@ from skills.evals.wording import are_separated, trigger_wording, when_wording, w
 if TYPE_CHECKING:
     pass
 
-ALIKE = 0.6
 MOST_FOR_A_SKILL = 5  # so that a hundred copies of one skill are not five thousand pairs
-WORDINGS = (whole_wording, trigger_wording, when_wording)
+# How alike two must be. The shorter the text, the more of it two skills share by chance.
+WORDINGS = {whole_wording: 0.55, trigger_wording: 0.7, when_wording: 0.85}
 
 Pair = tuple[str, str]  # of names, in order
 Confusions = dict[Pair, list[dict[str, str]]]
@@ -37,9 +37,10 @@ class Library:
     def alike(self, row: int) -> dict[Pair, float]:
         import numpy as np
 
-        likeness = np.max([index.to_row(row) for index in self._indexes], axis=0)
+        each = np.array([index.to_row(row) for index in self._indexes])
+        likeness = (each * ([*WORDINGS.values()] <= each.T).T).max(axis=0)
         likeness[row] = 0
-        others = sorted(np.flatnonzero(likeness >= ALIKE).tolist(), key=lambda it: -likeness[it])
+        others = sorted(np.flatnonzero(likeness).tolist(), key=lambda it: -likeness[it])
         name = self.skills[row].name
         return {
             pair_of(name, self.skills[it].name): min(float(likeness[it]), 1)

@@ -16,7 +16,7 @@ def shows_no_json(page):
 
 
 def evaluate(page):
-    expect(page.get_by_role("button", name="Publish", exact=True)).to_be_disabled()
+    expect(page.get_by_role("button", name="Publish", exact=True)).to_be_hidden()
     page.get_by_role("button", name="Evaluate the draft").click()
     expect(page.get_by_text("May be published")).to_be_visible(timeout=30_000)
 

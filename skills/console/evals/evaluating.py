@@ -13,7 +13,7 @@ from accounts.console import viewer
 from accounts.editing import FormAdmin, require
 from accounts.models import Role
 from audit.errors import Refused
-from skills.catalog.models import Skill
+from skills.catalog.models import LanguageModel, Skill
 from skills.console.evals.reports import lines_of, parts_of
 from skills.evals import starting
 from skills.evals.models import Evaluation, Side
@@ -95,8 +95,10 @@ def press(admin: FormAdmin, request: HttpRequest, id: str) -> HttpResponse:
 def _results(evaluation: Evaluation) -> dict[str, Any]:
     trials = list(evaluation.trials.all())
     neighbours = [it for it in trials if it.side == Side.NEIGHBOUR]
+    model = LanguageModel.objects.filter(name=evaluation.model).first()
     return {
         "evaluation": evaluation,
+        "notice": model and model.definition.notice,
         "parts": parts_of(evaluation),
         "lines": lines_of(evaluation, trials),
         "neighbours": list(dict.fromkeys(it.owner for it in neighbours)),

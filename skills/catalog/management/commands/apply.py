@@ -17,7 +17,9 @@ class Command(PlainCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("files", nargs="+", type=Path, metavar="FILE")
         parser.add_argument(
-            "--publish", action="store_true", help="publish the skills too, skipping any review"
+            "--publish",
+            action="store_true",
+            help="publish too, skipping review and evaluation",
         )
 
     def handle(self, *, files: list[Path], publish: bool, **_: Any) -> None:
