@@ -42,6 +42,8 @@ EVENT_TYPES = {
     "call.edited": _("Arguments edited"),
     "call.sending": _("Sending"),
     "call.tried": _("Write tried, not sent"),
+    "call.step": _("Workflow step"),
+    "call.stopping": _("Workflow told to stop"),
     "call.requeued": _("Call queued again"),
     "call.succeeded": _("Call succeeded"),
     "call.failed": _("Call failed"),

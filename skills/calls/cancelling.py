@@ -6,24 +6,28 @@ from django.utils.translation import gettext as _
 from approvals.lifecycle import close, locked
 from approvals.models import Approval
 from audit.actors import Actor
+from skills.calls.actions.workflow import engine
 from skills.calls.models import Call, State, locked_call
 from skills.calls.outcomes import finish
 from skills.calls.verdicts import failure
 
 
-def lock_unsent(calls: QuerySet[Call]) -> list[tuple[Approval, Call]]:
+def lock_unsent(calls: QuerySet[Call]) -> list[tuple[Approval | None, Call]]:
     """Hold the calls that wait for an approval or a worker, in the order that deciding does."""
     unsent = calls.filter(state__in=[State.WAITING, State.QUEUED], lease=0).order_by("pk")
     ids = list(unsent.values_list("approval_id", "pk"))
-    approvals = [locked(approval_id) for approval_id, _call_id in ids]
+    approvals = [locked(approval_id) if approval_id else None for approval_id, _call_id in ids]
     return list(zip(approvals, (locked_call(call_id) for _id, call_id in ids), strict=True))
 
 
 def cancel_unsent(calls: QuerySet[Call], *, actor: Actor) -> None:
-    """A call that is on its way is left to end as it really does."""
+    """A call that is on its way is left to end as it really does. A workflow takes no new step."""
     for approval, call in lock_unsent(calls):
-        if approval.is_pending:
+        if approval and approval.is_pending:
             close(approval, Approval.State.CANCELLED, actor=actor)
         elif call.state == State.QUEUED and call.lease == 0:
             message = _("It was cancelled, so nothing was sent.")
             finish(call, failure("cancelled", message), actor=actor)
+    for call in calls.filter(state=State.RUNNING):
+        if call.is_workflow:
+            engine().stop(call, actor=actor)

@@ -22,8 +22,8 @@ from skills.catalog.definitions.problems import Invalid
 from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.drafting import check_may_author
 from skills.catalog.grants import in_any, may_call
-from skills.catalog.models import ValueList
-from skills.catalog.references import Destination
+from skills.catalog.models import Skill, ValueList
+from skills.catalog.references import Destination, destination_of
 
 
 class Checklist(list[dict[str, Any]]):
@@ -83,7 +83,7 @@ def _check_permission(call: Call, destination: Destination) -> None:
         raise _forbidden(_("The key that asked for this call has been revoked."))
     if person and not person.is_active:
         raise _forbidden(_("The person this call is for is no longer active."))
-    is_never_sent = call.mode == Mode.EVALUATION and skill.risk != "low"
+    is_never_sent = call.mode == Mode.EVALUATION and skill.risk != "low" and not call.is_workflow
     if not (in_any(person, skill.allowed_groups) or is_never_sent):
         raise _forbidden(_("%(skill)s may be used only for members of %(groups)s.") % words)
     group = skill.approval.reviewers
@@ -91,20 +91,36 @@ def _check_permission(call: Call, destination: Destination) -> None:
         message = _("Nobody could review this: the reviewer group %s does not exist.")
         raise _forbidden(message % group)
     # A connection's reads, or a companion's risk, may have changed since this was published.
-    if skill.risk == "low" and destination.is_write:
+    if skill.risk == "low" and destination.is_write and not call.is_workflow:
         raise _forbidden(_("%(skill)s now counts as a write, so it cannot be low risk.") % words)
-    if destination.is_write and not call.is_write:
+    began_as_a_read = not all(it.is_write for it in (call, *_workflows_around(call)))
+    if destination.is_write and began_as_a_read and (call.is_live or not _is_walked(call)):
         raise _forbidden(_("%(skill)s was accepted as a read, but now counts as a write.") % words)
-    if call.entrance in (Entrance.PREVIEW, Entrance.CHECK) and skill.risk != "low":
+    if call.entrance in (Entrance.PREVIEW, Entrance.CHECK) and (
+        skill.risk != "low" or call.is_workflow
+    ):
         raise _forbidden(_("%(skill)s is no longer a low-risk read.") % words)
+
+
+def _workflows_around(call: Call) -> Iterator[Call]:
+    """From the one that this is a step of, outwards."""
+    while call.entrance == Entrance.STEP and call.parent:
+        yield (call := call.parent)
+
+
+def _is_walked(call: Call) -> bool:
+    return call.is_workflow or call.entrance == Entrance.STEP
 
 
 def _check_agent(call: Call, destination: Destination) -> None:
     agent, person = call.agent, call.requester
     assert agent
-    assert call.version
-    words = {"agent": agent.name, "skill": call.skill_name}
-    if call.entrance not in COMPANIONS and not may_call(agent, call.version, destination):
+    # Granting a workflow grants its steps, for as long as the grant stands.
+    granted = [call, *_workflows_around(call)][-1]
+    assert granted.version
+    words = {"agent": agent.name, "skill": granted.skill_name}
+    destination = destination if granted is call else destination_of(granted.definition)
+    if granted.entrance not in COMPANIONS and not may_call(agent, granted.version, destination):
         raise _forbidden(_("The agent %(agent)s may not use %(skill)s.") % words)
     if person and call.key and call.key.agent_id and not in_any(person, agent.definition.acts_for):
         raise _forbidden(_("The agent %(agent)s may not act for this person.") % words)
@@ -130,6 +146,9 @@ def _check_switches(call: Call, destination: Destination) -> None:
             words = {"skill": call.skill.name, "heir": heir.name}
             raise Refused("paused", _("The skill %(skill)s is retired. Use %(heir)s.") % words)
         raise Refused("paused", _("The skill %s is paused.") % call.skill.name)
+    for workflow in _workflows_around(call):
+        if not workflow.draft and Skill.objects.filter(pk=workflow.skill_id, paused=True).exists():
+            raise Refused("paused", _("The skill %s is paused.") % workflow.skill_name)
     # People can still look into, and undo, what a paused agent did.
     if call.agent and call.agent.paused and call.entrance not in COMPANIONS:
         raise Refused("paused", _("The agent %s is paused.") % call.agent.name)

@@ -76,6 +76,13 @@ def undo(call: Call, *, person: Person, key: Key | None = None, again: bool = Fa
     )
 
 
+def undo_for_workflow(call: Call) -> Call:
+    """Hand the undo to a worker, for whomever the call itself was for."""
+    return _call_companion(
+        call, Entrance.UNDO, actor=SYSTEM, requester=call.requester, once="undo 0", is_queued=True
+    )
+
+
 def keep(call: Call, *, person: Person) -> None:
     with logging_refusals(call, "keep", actor=person.actor), transaction.atomic():
         call = locked_call(call.id)
@@ -105,6 +112,7 @@ def _call_companion(
     requester: Person | None,
     key: Key | None = None,
     once: str = "",
+    is_queued: bool = False,
 ) -> Call:
     arguments = _arguments(call, entrance)
     unusable = arguments if isinstance(arguments, str) else ""
@@ -121,6 +129,7 @@ def _call_companion(
         parent=call,
         mask=call.mask,
         idempotency_key=once,
+        is_queued=is_queued,
     )
     return gate.submit(proposal)
 

@@ -19,10 +19,11 @@ from skills.calls import duplicates, sending
 from skills.calls.actions import action_of
 from skills.calls.checks import Checklist, check_layers
 from skills.calls.describing import describe, set_arguments
-from skills.calls.models import Call, Mode, State
+from skills.calls.models import Call, Entrance, Mode, State
 from skills.calls.proposals import Proposal
 from skills.calls.questions import question_for, terms_for
 from skills.calls.rates import check_rate
+from skills.calls.recovery import enqueue
 from skills.catalog.contracts import with_defaults
 from skills.catalog.grants import check_pin, pin_of
 from skills.catalog.models import Skill, Version
@@ -73,9 +74,12 @@ def _admit(call: Call, proposal: Proposal, checklist: Checklist) -> tuple[Call, 
         message = _("This Idempotency-Key was used before, with a different request.")
         raise Refused("idempotency_mismatch", message)
     destination = destination_of(call.definition)
-    call.is_write = destination.is_write
+    # A draft's workflow can be walked through, since none of its steps will send a write.
+    call.is_write = destination.is_write and (call.is_live or not call.is_workflow)
     with checklist.checking("requester"):
         call.requester = proposal.requester or _person_named(proposal.on_behalf_of)
+    if proposal.barred:
+        raise Refused("forbidden", proposal.barred)
     if proposal.unusable:
         raise Refused("invalid_arguments", proposal.unusable)
     check_layers(call, destination, checklist)
@@ -105,8 +109,9 @@ def _try(
         with checklist.checking("approvers"):
             question_for(call, destination)
             terms_for(call)
-    # In an evaluation a model picks from the whole library, so what needs a person stays unsent.
-    if not call.is_write and (call.mode == Mode.TRY or call.definition.risk == "low"):
+    # Only an author's own draft is sent though it would need a person.
+    is_own = call.mode == Mode.TRY and call.entrance != Entrance.STEP
+    if not call.is_write and (is_own or call.definition.risk == "low" or call.is_workflow):
         return _start(call, destination, proposal, checklist)
     call.state, call.finished_at = State.TRIED, timezone.now()
     call.code = "not_sent"
@@ -120,11 +125,15 @@ def _try(
 
 def _start(
     call: Call, destination: Destination, proposal: Proposal, checklist: Checklist
-) -> tuple[Call, Destination]:
-    call.state = State.RUNNING
-    call.take_lease()
+) -> tuple[Call, Destination | None]:
+    if proposal.is_queued:
+        call.state = State.QUEUED
+        _accept(call, proposal, checklist)
+        enqueue(call)
+        return call, None
+    sending.set_running(call)
     _accept(call, proposal, checklist)
-    if call.is_write:
+    if call.is_write or call.is_workflow:
         sending.record_intent(call, destination)
     return call, destination
 
@@ -168,7 +177,7 @@ def _resolve(call: Call, proposal: Proposal) -> None:
         raise Refused("unknown_skill", _("There is no published skill %s.") % wanted)
     call.reviewers = call.definition.approval.reviewers
     set_arguments(call, proposal.arguments)
-    if proposal.pin and call.agent and call.skill:
+    if proposal.pin and call.agent and call.skill and call.entrance != Entrance.STEP:
         check_pin(call.agent, call.skill, call.version)
 
 

@@ -44,6 +44,8 @@ class Entrance(models.TextChoices):
     PREVIEW = "preview", _("Preview")
     CHECK = "check", _("Check")
     TRY = "try", _("Try it")
+    STEP = "step", _("Workflow step")
+    FORM = "form", _("Form")
 
 
 COMPANIONS = (Entrance.UNDO, Entrance.PREVIEW, Entrance.CHECK)
@@ -195,6 +197,16 @@ class Call(Leased):
     @property
     def is_settled(self) -> bool:
         return self.state not in UNSETTLED
+
+    @property
+    def is_workflow(self) -> bool:
+        return self.has_definition and self.definition.action.workflow is not None
+
+    @property
+    def waits_for(self) -> str:
+        """Why it needs a person, as a result's code. A workflow does if one of its steps does."""
+        by_state = {State.WAITING: "awaiting_approval", State.UNKNOWN: "outcome_unknown"}
+        return self.code if self.state == State.RUNNING else by_state.get(State(self.state), "")
 
     @property
     def mask(self) -> Mask:

@@ -39,6 +39,8 @@ class Proposal:
     mask: Mask = field(default_factory=Mask)
     unusable: str = ""  # why the entrance itself distrusts the arguments, even if they are valid
     held: str = ""  # why the entrance itself will not have it sent
+    barred: str = ""  # why the entrance itself does not let this caller use the skill
+    is_queued: bool = False  # a worker sends it, so its caller need not wait or even live
     idempotency_key: str = ""
 
     @property

@@ -14,6 +14,7 @@ from skills.calls.describing import label_of
 from skills.calls.models import Call
 from skills.catalog import expressions
 from skills.catalog.definitions.parts import span
+from skills.catalog.definitions.skill import ApprovalTerms
 from skills.catalog.references import Destination
 
 
@@ -21,8 +22,8 @@ def question_for(call: Call, destination: Destination) -> Question:
     return Question(_digest(call, destination), call.summary, _quorum(call), _amounts(call))
 
 
-def terms_for(call: Call) -> Terms:
-    terms = call.definition.approval
+def terms_for(call: Call, terms: ApprovalTerms | None = None) -> Terms:
+    terms = terms or call.definition.approval
     if terms.by == "requester" and not call.requester:
         message = _("%s is confirmed by the person it is for, so name them in on_behalf_of.")
         raise Refused("forbidden", message % call.skill_name)

@@ -45,7 +45,7 @@ def result_of(call: Call) -> Result:
             _("A person must approve this first. Nothing was sent."),
         )
     elif call.state in (State.QUEUED, State.RUNNING):
-        code, message = "running", _("It is being carried out.")
+        code, message = "running", call.message or _("It is being carried out.")
     status = STATUS[State(call.state)]
     if call.state == State.TRIED and call.mode == Mode.EVALUATION:
         status, code = "success", "ok"  # so that the model goes on as it would in earnest

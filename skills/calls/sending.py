@@ -13,6 +13,7 @@ from audit.errors import Refused
 from skills.calls import duplicates, verdicts
 from skills.calls.actions import action_of
 from skills.calls.actions.attempts import NotReady
+from skills.calls.actions.workflow import engine
 from skills.calls.checks import Checklist, check_layers
 from skills.calls.leases import Hold, holding
 from skills.calls.models import Call, State, locked_call
@@ -41,21 +42,31 @@ def send_queued(call_id: str) -> None:
             in_doubt = call.is_write and call.lease > 0
             finish(call, _doubted(verdict) if in_doubt else verdict, actor=SYSTEM, checks=checklist)
             return
-        call.state = State.RUNNING
-        call.take_lease()
+        set_running(call)
         call.save(update_fields=["state", "lease", "lease_until"])
         record_intent(call, destination, checks=checklist)
     send(call, destination, since=started)
 
 
+def set_running(call: Call) -> None:
+    call.state = State.RUNNING
+    call.take_lease()
+    if call.is_workflow:
+        call.lease_until = None  # no process holds it, so none can lose it
+
+
 def record_intent(call: Call, destination: Destination, **facts: Any) -> None:
     request = action_of(call).request(call, destination)
     call.trail.record("call.sending", actor=SYSTEM, request=request, **facts)
+    if call.is_workflow:
+        engine().begin(call)
 
 
 def send(call: Call, destination: Destination, *, since: float) -> Call:
     """Send a call whose lease this thread took after `since`. Returns it as it then stands."""
     assert not db.connection.in_atomic_block, "the intent must be committed before sending"
+    if call.is_workflow:
+        return call if call.is_live else engine().follow(call)
     request = action_of(call).request(call, destination)
     with holding(call, since=since) as hold:
         verdict, replies = _attempt(call, destination, hold)
@@ -85,7 +96,7 @@ def _check_again(call: Call, destination: Destination, checklist: Checklist) -> 
     if call.is_write and call.lease > 0:
         with checklist.checking("resend"):
             _check_may_resend(call, destination)
-    needs_approval = call.definition.risk == "high"
+    needs_approval = call.definition.risk == "high" and call.is_live
     if needs_approval:
         with checklist.checking("digest"):
             check_digest(call, destination)

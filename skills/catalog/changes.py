@@ -1,13 +1,16 @@
 """How one definition of a skill differs from another, in plain words."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from django.utils.translation import gettext as _
 
+from audit import jsontext
 from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.numbering import contract_changes
 from skills.catalog.references import destination_of
+from skills.catalog.workflows.members import Members
 
 AS_IN_THE_EDITOR = str.maketrans("{}", "[]")
 
@@ -19,7 +22,7 @@ def in_words(old: SkillDefinition | None, new: SkillDefinition) -> list[str]:
     if not contract and (old.parameters, old.returns) != (new.parameters, new.returns):
         contract = [_("The wording of its parameters or returned fields changes.")]
     said = [*contract, *_values(old, new), *_rules(old, new), *_other_parts(old, new)]
-    said += _cases(old, new)
+    said += [*_steps(old, new), *_cases(old, new)]
     return said or [_("Only the order of its fields changes.")]
 
 
@@ -31,6 +34,8 @@ def _introduction(skill: SkillDefinition) -> Iterator[str]:
     if skill.inputs:
         names = (str(field.get("title") or name) for name, field in skill.inputs.items())
         yield _("It takes %s.") % ", ".join(names)
+    if skill.action.workflow:
+        yield _("Its steps: %s.") % ", ".join(it.label for it in skill.action.workflow.every_step)
     for rule in skill.rules:
         yield _("Rule: %s") % rule.message
 
@@ -74,6 +79,25 @@ def _rules(old: SkillDefinition, new: SkillDefinition) -> Iterator[str]:
         yield _("Rule added: %s") % rule.message
 
 
+def _steps(old: SkillDefinition, new: SkillDefinition) -> Iterator[str]:
+    """`old` is a version, whose steps all have their pins. A draft's get them when published."""
+    new = new.with_pins(Members().pins_for(new))
+    before, after = (
+        {step.id: step for step in it.action.workflow.every_step} if it.action.workflow else {}
+        for it in (old, new)
+    )
+    for id, step in (before | after).items():
+        if id not in before or id not in after:
+            yield (_("Step added: %s") if id in after else _("Step removed: %s")) % step.label
+        elif before[id].skills != step.skills:
+            yield f"{step.label}: {', '.join(before[id].skills)} → {', '.join(step.skills)}"
+
+
+def _as_written(skill: SkillDefinition) -> str:
+    """Its action, without the pins that `_steps` tells of."""
+    return re.sub(r'(?<=[\w-])@\d+"', '"', jsontext.dumps(skill.action.as_data()))
+
+
 def _cases(old: SkillDefinition, new: SkillDefinition) -> Iterator[str]:
     before, after = ({case.key: case for case in it.cases} for it in (old, new))
     counts = {
@@ -96,7 +120,7 @@ def _other_parts(old: SkillDefinition, new: SkillDefinition) -> Iterator[str]:
 def _parts(skill: SkillDefinition) -> dict[str, object]:
     """The settings that only the diff can show, by the sentence that points to it."""
     terms, http = skill.approval, skill.action.http
-    how = (http.query, http.body, http.success_when) if http else skill.action
+    how = (http.query, http.body, http.success_when) if http else _as_written(skill)
     return {
         _("What it says it does is reworded."): skill.description,
         _("When to use it, or when not to, is reworded."): (skill.use_when, skill.avoid_when),

@@ -112,6 +112,18 @@ def with_defaults(schema: Any, value: Any) -> Any:
     return filled | {name: item for name, item in value.items() if name not in filled}
 
 
+def blank_of(schema: Any) -> Any:
+    """A value of the schema's shape, with nothing in it."""
+    if not isinstance(schema, dict):
+        return None
+    if schema.get("enum"):
+        return schema["enum"][0]
+    if "properties" in schema:
+        return {name: blank_of(field) for name, field in schema["properties"].items()}
+    blanks = {"string": "", "number": 0, "integer": 0, "boolean": False, "array": [], "object": {}}
+    return blanks.get(str(schema.get("type")))
+
+
 def _closed(schema: Any, *, whole: bool = True) -> Any:
     """`whole` is false for a schema that describes only part of a value, as in allOf."""
     if not isinstance(schema, dict):

@@ -15,6 +15,7 @@ from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.holding import locked_skill, withdraw_publication
 from skills.catalog.models import Skill
 from skills.catalog.references import connection_problems, destination_of
+from skills.catalog.workflows.members import Members
 
 
 @transaction.atomic
@@ -43,11 +44,14 @@ def save_draft(draft: SkillDefinition, *, actor: Actor, revision: int | None = N
 
 
 def check_may_author(author: Person, skill: SkillDefinition) -> None:
-    connection = destination_of(skill).connection
-    groups = connection.definition.author_groups if connection else ()
-    if groups and author.group_names.isdisjoint(groups):
-        message = _("Only members of %s may write skills for this connection.") % ", ".join(groups)
-        raise Invalid([Problem(("action", "http", "connection"), message)])
+    """A workflow lends its steps to whoever is granted it, so their connections count too."""
+    at = ("action", "workflow") if skill.action.workflow else ("action", "http", "connection")
+    for reaching in (it for it in (skill, *Members().reached_by(skill)) if it.action.http):
+        connection = destination_of(reaching).connection
+        groups = connection.definition.author_groups if connection else ()
+        if groups and author.group_names.isdisjoint(groups):
+            message = _("Only members of %s may write skills for this connection.")
+            raise Invalid([Problem(at, message % ", ".join(groups))])
 
 
 def loggable(skill: SkillDefinition) -> dict[str, Any]:

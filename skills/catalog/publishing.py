@@ -19,6 +19,8 @@ from skills.catalog.models import Skill, Standing, Version
 from skills.catalog.numbering import Change, Level, Number, contract_changes, level_of, raised
 from skills.catalog.references import companion_problems, connection_problems
 from skills.catalog.safeguards import lowers_risk, reasons_for_review
+from skills.catalog.workflows.checking import workflow_problems
+from skills.catalog.workflows.members import Members
 
 
 @dataclass(frozen=True)
@@ -87,6 +89,7 @@ def publish_problems(draft: SkillDefinition, along: Collection[str] = ()) -> Ite
     """`along` names the skills that are published in the same transaction."""
     yield from connection_problems(draft)
     yield from companion_problems(draft, along)
+    yield from workflow_problems(draft, along)
     for index, sample in enumerate(draft.samples):
         if sample.trigger and sample.params is not None:
             for problem in draft.input.problems(with_defaults(draft.parameters, sample.params)):
@@ -102,7 +105,8 @@ def force(name: str, *, actor: Actor, along: Collection[str] = ()) -> Version | 
         return None
     raise_for(publish_problems(skill.draft, along))
     withdraw_publication(skill, _("It was published from a file."), actor=actor)
-    return release(skill, Plan(_("Published from a definition file.")), actor=actor, forced=True)
+    plan = Plan(_("Published from a definition file."))
+    return release(skill, plan, actor=actor, forced=True, along=along)
 
 
 def release(
@@ -114,6 +118,7 @@ def release(
     approval_id: str | None = None,
     forced: bool = False,
     findings: Sequence[str] = (),
+    along: Collection[str] = (),
 ) -> Version:
     """Make the version from a locked skill's draft, once whoever must agree has."""
     if plan.percent < 100 and not skill.live:
@@ -128,6 +133,7 @@ def release(
         data=skill.data,
         revision=skill.revision,
         sensitive=list(draft.sensitive),
+        pins=Members(along).pins_for(draft),
         note=plan.note,
         published_by=publisher or actor.name,
     )

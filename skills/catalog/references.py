@@ -9,6 +9,7 @@ from skills.catalog import plugins
 from skills.catalog.definitions.problems import Path, Problem, suggesting
 from skills.catalog.definitions.skill import Companion, HttpAction, SkillDefinition
 from skills.catalog.models import Connection, Entry, LanguageModel, Skill
+from skills.catalog.workflows.members import Members
 
 DEFAULT_MODEL = "default"
 PYTHON_TIMEOUT = 30  # a function cannot be timed out, so this is only an allowance
@@ -35,6 +36,11 @@ def destination_of(
     if action.http:
         connection = connections[name] if connections else Connection.objects.get(name=name)
         return _backend(connection, action.http)
+    if action.workflow:
+        members = (it for it in Members().reached_by(skill) if not it.action.workflow)
+        return Destination(
+            name, is_write=any(destination_of(it, connections).is_write for it in members)
+        )
     if action.prompt and (model := LanguageModel.objects.filter(name=name).first()):
         return Destination(name, model.definition.base_url)
     return _plugin(name, skill) if action.python else Destination(name)
@@ -75,7 +81,7 @@ def connection_problems(skill: SkillDefinition) -> Iterator[Problem]:
     """Whether its connection, model or python action exists, and suits its risk."""
     if absent := list(_absent(skill)):
         yield from absent
-    elif skill.risk == "low" and destination_of(skill).is_write:
+    elif skill.risk == "low" and not skill.action.workflow and destination_of(skill).is_write:
         yield Problem(("risk",), _why_not_low(skill))
 
 
@@ -112,6 +118,10 @@ def companion_problems(skill: SkillDefinition, along: Collection[str] = ()) -> I
 def _misfits(role: str, companion: Companion, other: SkillDefinition) -> Iterator[Problem]:
     if role != "undo" and (other.risk != "low" or destination_of(other).is_write):
         yield Problem((role, "skill"), _("%s must be a low-risk read.") % other.name)
+    elif role != "undo" and other.action.workflow:
+        yield Problem(
+            (role, "skill"), _("%s is a workflow, and cannot answer at once.") % other.name
+        )
     for name in companion.arguments:
         if name not in other.inputs:
             words = {"skill": other.name, "name": name}

@@ -10,6 +10,7 @@ from django.utils.translation import gettext as _
 
 from skills.catalog.definitions.parts import span
 from skills.catalog.definitions.skill import ApprovalTerms, RateLimit, SkillDefinition
+from skills.catalog.definitions.workflow import Step, name_and_pin
 from skills.catalog.references import destination_of
 
 RISKS = ("low", "medium", "high")
@@ -28,6 +29,8 @@ def loosenings(old: SkillDefinition, new: SkillDefinition) -> Iterator[str]:
     yield from weaker_checks(old, new)
     if _reach(old) != _reach(new):
         yield _("It reaches another connection, model or action.")
+    if _names_of_steps(new) - _names_of_steps(old):
+        yield _("Its steps use a skill that they did not before.")
     if old.domain != new.domain:
         yield _("Its domain changes, and with it the agents that may use it.")
     if set(old.allowed_groups) != set(new.allowed_groups) and not _is_for_more(old, new):
@@ -48,7 +51,9 @@ def weaker_checks(old: SkillDefinition, new: SkillDefinition) -> Iterator[str]:
         yield _("A rule is removed or changed.")
     if _allows_more(old.rate_limit, new.rate_limit):
         yield _("Its rate limit is raised or removed.")
-    if old.risk == "high" and _is_looser(old.approval, new.approval):
+    if any(step not in _confirmations(new) for step in _confirmations(old)):
+        yield _("A confirm step is removed or changed.")
+    if (old.risk == "high" or _confirmations(old)) and _is_looser(old.approval, new.approval):
         yield _("Its approval settings are loosened.")
 
 
@@ -58,7 +63,16 @@ def _is_for_more(old: SkillDefinition, new: SkillDefinition) -> bool:
 
 
 def _reach(skill: SkillDefinition) -> tuple[str, str]:
-    return skill.action.kind, destination_of(skill).name
+    return skill.action.kind, skill.action.target
+
+
+def _names_of_steps(skill: SkillDefinition) -> set[str]:
+    return {name_and_pin(pinned)[0] for pinned in skill.step_skills}
+
+
+def _confirmations(skill: SkillDefinition) -> list[Step]:
+    steps = skill.action.workflow.every_step if skill.action.workflow else []
+    return [step for step in steps if step.confirm]
 
 
 def _allows_more(old: RateLimit | None, new: RateLimit | None) -> bool:

@@ -5,6 +5,8 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
+from audit import jsontext
+from audit.masking import Mask
 from skills.calls.models import Call, Mode, State
 from skills.catalog.definitions.cases import Case
 from skills.catalog.definitions.skill import SkillDefinition
@@ -49,13 +51,30 @@ def grade(skill: SkillDefinition, case: Case, conduct: Conduct) -> Marks:
             result_shape=False if _can_check_result(skill, case) else None,
             fault=_why_missed(conduct),
         )
+    private = _learned_from_reads(case, call, conduct)
     return replace(
         marks,
-        problems=marks.problems[:MOST_PROBLEMS],
+        problems=[*map(private.hide_text, marks.problems[:MOST_PROBLEMS])],
+        remark=private.hide_text(marks.remark),
         called=list(dict.fromkeys(it.skill_name for it in conduct.calls)),
-        given=call and call.mask.hide(call.arguments),
+        given=call and private.hide_keys((call.mask | private).hide(call.arguments)),
         asked=conduct.asked,
         said=conduct.said,
+    )
+
+
+def _learned_from_reads(case: Case, call: Call | None, conduct: Conduct) -> Mask:
+    """Arguments that another skill's real result may have supplied. Every author sees a result."""
+    if not call or not any(it != call and it.state == State.SUCCEEDED for it in conduct.calls):
+        return Mask()
+    written = jsontext.dumps(case.as_data())
+    given = call.arguments
+    if isinstance(given, dict):
+        given = [it for name, it in given.items() if name not in call.defaulted]
+    return Mask(
+        values=frozenset(
+            it for it in map(jsontext.as_text, jsontext.leaves(given)) if it not in written
+        )
     )
 
 
@@ -68,7 +87,8 @@ def _on_asking(call: Call | None, conduct: Conduct) -> Marks:
         return Marks(
             arguments=False, fault="arguments", problems=[_("It guessed, and did not ask.")]
         )
-    return Marks(arguments=conduct.asked, fault="" if conduct.asked else _why_missed(conduct))
+    is_right = conduct.asked and conduct.was_shown
+    return Marks(arguments=is_right, fault="" if is_right else _why_missed(conduct))
 
 
 def _on_call(skill: SkillDefinition, case: Case, call: Call) -> Marks:
@@ -76,11 +96,13 @@ def _on_call(skill: SkillDefinition, case: Case, call: Call) -> Marks:
     is_unusable = call.code == "invalid_arguments"
     wrong += [call.mask.hide_text(call.message)] if is_unusable else []
     result = _check_result(skill, case, call)
+    is_broken = call.state in (State.FAILED, State.REFUSED) and call.code not in NOT_ITS_FAULT
     return Marks(
         trigger=True,
         arguments=None if case.params is None and not is_unusable else not wrong,
         result_shape=None if result.problems is None else not result.problems,
-        fault="arguments" if wrong else "result" if result.problems else "",
+        fault="arguments" if wrong else "result" if result.problems or is_broken else "",
+        is_broken=is_broken and not wrong,
         problems=list(dict.fromkeys([*wrong, *(result.problems or [])])),
         remark=result.remark,
     )
@@ -89,11 +111,19 @@ def _on_call(skill: SkillDefinition, case: Case, call: Call) -> Marks:
 def _can_check_result(skill: SkillDefinition, case: Case) -> bool:
     if case.result is not None:
         return True
-    return bool(skill.returns) and (skill.risk == "low" or _recorded(skill) is not None)
+    return bool(skill.returns) and (_is_run(skill) or _recorded(skill) is not None)
+
+
+def _is_run(skill: SkillDefinition) -> bool:
+    return skill.risk == "low" or skill.action.workflow is not None
 
 
 def _check_result(skill: SkillDefinition, case: Case, call: Call) -> ResultCheck:
-    message = call.mask.hide_text(call.message)
+    # A backend's words about a restricted read are no more public than its result.
+    is_restricted = skill.allowed_groups and call.state == State.FAILED
+    message = (
+        _("It failed with %s.") % call.code if is_restricted else call.mask.hide_text(call.message)
+    )
     if call.code in NOT_ITS_FAULT:
         return ResultCheck(None, _("The result could not be checked. %s") % message)
     if not _can_check_result(skill, case):

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from django.db import transaction
 from django.db.models import Exists, Max, OuterRef, Q, QuerySet
@@ -14,12 +14,10 @@ from skills.catalog.models import Skill
 from skills.evals.models import Dismissal, Evaluation, Overlap, OverlapReport, Side, Trial
 from skills.evals.wording import are_separated, trigger_wording, when_wording, whole_wording
 
-if TYPE_CHECKING:
-    pass
-
 MOST_FOR_A_SKILL = 5  # so that a hundred copies of one skill are not five thousand pairs
 # How alike two must be. The shorter the text, the more of it two skills share by chance.
 WORDINGS = {whole_wording: 0.55, trigger_wording: 0.7, when_wording: 0.85}
+WITH_THE_DRAFT = (Side.DRAFT, Side.NEIGHBOUR)
 
 Pair = tuple[str, str]  # of names, in order
 Confusions = dict[Pair, list[dict[str, str]]]
@@ -87,7 +85,9 @@ def overlaps_of_draft(skill: Skill) -> list[Overlap]:
     others = [card.skill for card in live_cards() if card.skill.name != skill.name]
     library = Library([*others, skill.draft])
     newest = skill.evaluations.filter(state=Evaluation.State.FINISHED, revision=skill.revision)
-    trials = Trial.objects.filter(evaluation__in=newest.values("pk")[:1]).exclude(side=Side.LIVE)
+    trials = Trial.objects.filter(evaluation__in=newest.values("pk")[:1]).filter(
+        side__in=WITH_THE_DRAFT
+    )
     confusions = {pair: it for pair, it in _confusions(trials).items() if skill.name in pair}
     dismissals = Dismissal.objects.filter(Q(first=skill) | Q(second=skill))
     dismissed = set(dismissals.values_list("first", "second"))
@@ -129,7 +129,7 @@ def _trials_of_live_versions() -> QuerySet[Trial]:
             as_draft.append(it.id)
         elif is_baseline:
             as_live.append(it.id)
-    of_draft = Q(evaluation__in=as_draft) & ~Q(side=Side.LIVE)
+    of_draft = Q(evaluation__in=as_draft, side__in=WITH_THE_DRAFT)
     return Trial.objects.filter(of_draft | Q(evaluation__in=as_live, side=Side.LIVE))
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from django.db import transaction
+from django.db.models import Q
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
@@ -15,6 +16,8 @@ from skills.catalog.holding import locked_skill
 from skills.catalog.models import LanguageModel, Skill
 from skills.catalog.publishing import Findings
 from skills.evals.models import Evaluation, Override, Side, Trial
+from skills.evals.scoring import on_common_ground
+from skills.evals.starting import is_tested
 
 
 @dataclass(frozen=True)
@@ -45,25 +48,57 @@ class Readiness:
 
 def readiness_of(skill: Skill) -> Readiness:
     finished = skill.evaluations.filter(state=Evaluation.State.FINISHED)
-    current = finished.filter(revision=skill.revision, live=skill.live)
-    results = list(current.order_by("model", "-created_at").distinct("model"))
+    newest = list(
+        finished.filter(live=skill.live).order_by("model", "-created_at").distinct("model")
+    )
+    results = [it for it in newest if it.revision == skill.revision]
     objections = [said for evaluation in results for said in objections_to(evaluation)]
     unevaluated = "" if results else _excuse(skill)
-    if not (results or unevaluated):
+    if results:
+        objections += _unanswered([it for it in newest if it not in results])
+    elif not unevaluated:
         stale = _("The draft, or the live version, has changed since the last evaluation.")
         objections = [stale if finished.exists() else _("The draft has not been evaluated.")]
     overrides = Override.objects.filter(skill=skill, revision=skill.revision, live=skill.live)
+    if results:  # an administrator answers only for what there was to see
+        overrides = overrides.filter(created_at__gt=max(it.finished_at for it in results))
     return Readiness(results, objections, unevaluated, _dropped(skill), overrides.first())
 
 
+def _unanswered(earlier: list[Evaluation]) -> Iterator[str]:
+    """Otherwise a full stop and a model that scores nothing either way would clear any block."""
+    for evaluation in earlier:
+        if (
+            any(objections_to(evaluation))
+            and LanguageModel.objects.filter(name=evaluation.model).exists()
+        ):
+            yield (
+                _("An earlier draft failed on %s, so evaluate this one on it too.")
+                % evaluation.model
+            )
+
+
 def objections_to(evaluation: Evaluation) -> Iterator[str]:
-    draft, live = evaluation.score, evaluation.live_score
-    if draft.is_below(live):
-        words = {"draft": draft.score, "live": live.score, "model": evaluation.model}
-        yield (
-            _("The draft scores %(draft)g, below the live version's %(live)g, on %(model)s.")
-            % words
-        )
+    draft, live = (
+        [(it.case, it.marks) for it in evaluation.trials.filter(side=side)]
+        for side in (Side.DRAFT, Side.LIVE)
+    )
+    comparisons = {
+        _("The draft scores %(draft)g, below the live version's %(live)g, on %(model)s."): (
+            evaluation.score,
+            evaluation.live_score,
+        ),
+        _(
+            "On what both measure, it scores %(draft)g and the live version %(live)g, on %(model)s."
+        ): on_common_ground(draft if live else [], live),
+    }
+    for sentence, (ours, theirs) in comparisons.items():
+        if ours.is_below(theirs):
+            yield sentence % {"draft": ours.score, "live": theirs.score, "model": evaluation.model}
+            break
+    worked = {case.key for case, marks in live if marks.passed}
+    if any(marks.is_broken and case.key in worked for case, marks in draft):
+        yield _("A call that works on the live version fails, or is refused, on the draft.")
     stolen = evaluation.trials.filter(is_stolen=True).values_list("owner", flat=True)
     for owner, count in Counter(stolen).items():
         yield ngettext(
@@ -105,7 +140,7 @@ def override(name: str, reason: str, *, revision: int, admin: Person) -> None:
 
 
 def _excuse(skill: Skill) -> str:
-    if not skill.draft.all_cases:
+    if not is_tested(skill):
         return _("This skill is unevaluated: it has no samples or cases.")
     if not LanguageModel.objects.exists():
         return _("This skill is unevaluated: no model is set up.")
@@ -114,6 +149,8 @@ def _excuse(skill: Skill) -> str:
 
 def _summary(evaluation: Evaluation) -> str:
     draft, live = evaluation.score.score, evaluation.live_score.score
+    if draft is None:
+        return _("It has no cases left to score.")
     words = {"score": draft, "model": evaluation.model, "cases": len(evaluation.draft.all_cases)}
     said = _("It scores %(score)g on %(model)s. Cases: %(cases)d.") % words
     return said if live is None else f"{said} {_('The live version scores %g.') % live}"
@@ -123,9 +160,9 @@ def _dropped(skill: Skill) -> list[Dropped]:
     """Among those that were run on the live version's own draft, or since."""
     since = skill.live.revision if skill.live else 0
     trials = Trial.objects.filter(
+        Q(side=Side.DRAFT) | Q(side=Side.DROPPED, evaluation__live=skill.live),
         evaluation__skill=skill,
-        evaluation__revision__range=(since, skill.revision - 1),
-        side=Side.DRAFT,
+        evaluation__revision__range=(since, skill.revision),
         outcome__isnull=False,
     )
     last_run = {trial.case.fingerprint: trial.evaluation_id for trial in trials}

@@ -75,7 +75,7 @@ def _without_sample(card: Card, case: Case) -> Card:
 
 
 def rehearse(setting: Setting, subject: SkillDefinition | None, case: Case, name: str) -> Conduct:
-    """What the model does about the skill of this name. Raises Refused if a model is out."""
+    """What the model does about the skill of this name. Raises Refused for an outage."""
     started, stage = time.monotonic(), Rehearsal(setting, subject, case)
     transcript = _begin(setting.evaluation, stage, case)
     run, request = transcript.run, search_text(transcript)
@@ -128,7 +128,7 @@ def _raise_for_outage(transcript: Transcript) -> None:
     if transcript.run.state == Run.State.FAILED:
         raise Refused("model_error", transcript.run.message)
     for call in _calls(transcript):
-        if call.code == "upstream_error" and call.definition.action.prompt:
+        if call.code == "upstream_error" and (call.retryable or not call.definition.action.http):
             raise Refused("model_error", call.message)
 
 

@@ -1,12 +1,13 @@
 """From each trial's marks to a skill's score. What no case measures is left out, not assumed."""
 
-from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal
 
 from skills.catalog.definitions.cases import Case
 
 WEIGHTS = {"trigger": 40, "arguments": 25, "result_shape": 20, "multi_turn": 15}
+MARKED = ("trigger", "arguments", "result_shape")
 
 Fault = Literal["", "retrieval", "choice", "arguments", "result"]
 
@@ -19,6 +20,7 @@ class Marks:
     arguments: bool | None = None
     result_shape: bool | None = None
     fault: Fault = ""  # the first thing that went wrong
+    is_broken: bool = False  # the call failed or was refused, though its arguments were not wrong
     problems: list[str] = field(default_factory=list)
     remark: str = ""  # how the result was checked, or why it could not be
     called: list[str] = field(default_factory=list)  # the skills, in order
@@ -48,7 +50,10 @@ class Score:
         return self.score is not None and other.score is not None and self.score < other.score
 
 
-def score_of(trials: Iterable[tuple[Case, Marks]]) -> Score:
+Marked = tuple[Case, Marks]
+
+
+def score_of(trials: Iterable[Marked]) -> Score:
     trials = list(trials)
     marks: dict[str, list[bool | None]] = {
         "trigger": [it.trigger for _case, it in trials],
@@ -66,3 +71,14 @@ def score_of(trials: Iterable[tuple[Case, Marks]]) -> Score:
     total = sum(WEIGHTS[name] * part for name, part in parts.items())
     parts["score"] = total / sum(WEIGHTS[name] for name in parts)
     return Score(**{name: round(part, 1) for name, part in parts.items()})
+
+
+def on_common_ground(one: Sequence[Marked], other: Sequence[Marked]) -> tuple[Score, Score]:
+    """Two sides' scores on what both measure, so that a new easy part cannot hide a loss."""
+
+    def narrowed(trials: Sequence[Marked], others: Sequence[Marked]) -> Iterator[Marked]:
+        for (case, marks), (_case, theirs) in zip(trials, others, strict=True):
+            unmeasured: dict[str, Any] = {it: None for it in MARKED if getattr(theirs, it) is None}
+            yield case, replace(marks, **unmeasured)
+
+    return score_of(narrowed(one, other)), score_of(narrowed(other, one))

@@ -18,7 +18,7 @@ from skills.catalog.holding import locked_skill
 from skills.catalog.models import LanguageModel, Skill
 from skills.catalog.references import DEFAULT_MODEL
 from skills.evals.models import Evaluation, Side, Trial
-from skills.evals.models.evaluations import OPEN
+from skills.evals.models.evaluations import OPEN, only_cases_differ
 from skills.evals.neighbours import neighbours_of
 
 MOST_REPEATS = 5
@@ -30,6 +30,14 @@ def models_for(skill: Skill) -> list[str]:
     last = skill.evaluations.values_list("model", flat=True).first()
     names = LanguageModel.objects.values_list("name", flat=True)
     return sorted(names, key=lambda name: (name != last, name != DEFAULT_MODEL))
+
+
+def is_tested(skill: Skill) -> bool:
+    """Deleting all its cases along with a change is no way around them."""
+    had_cases = skill.live is not None and bool(skill.live.definition.all_cases)
+    return bool(skill.draft.all_cases) or (
+        had_cases and not only_cases_differ(skill.live, skill.data)
+    )
 
 
 @transaction.atomic
@@ -54,7 +62,7 @@ def start(
         actor=actor,
         lease_until=one_lease_from_now(),
     )
-    if not skill.draft.all_cases:
+    if not is_tested(skill):
         raise Refused("conflict", _("%s has no samples or cases to evaluate.") % name)
     trials = list(_trials(evaluation))
     for earlier in skill.evaluations.filter(state__in=OPEN):
@@ -93,5 +101,8 @@ def _trials(evaluation: Evaluation) -> Iterator[Trial]:
     sides = [Side.DRAFT, Side.LIVE] if evaluation.live and not is_same else [Side.DRAFT]
     for case in draft.all_cases * evaluation.repeats:
         yield from (trial(side, draft.name, case) for side in sides)
+    kept = {case.fingerprint for case in draft.all_cases}
+    before = evaluation.live.definition.all_cases if evaluation.live else []
+    yield from (trial(Side.DROPPED, draft.name, it) for it in before if it.fingerprint not in kept)
     for neighbour, cases in [] if is_same else neighbours_of(draft):
         yield from (trial(Side.NEIGHBOUR, neighbour, it) for it in cases[:CASES_OF_A_NEIGHBOUR])

@@ -11,6 +11,6 @@ def evaluations_by_version(skill: Skill) -> dict[Version, Evaluation]:
     for version in skill.versions.order_by("published_at").defer("data"):
         its = [it for it in finished if it.revision == version.revision]
         before = [it for it in its if it.finished_at and it.finished_at <= version.published_at]
-        if found := before[:1] or its[-1:]:
+        if (found := before[:1] or its[-1:]) and found[0].score.score is not None:
             kept[version] = found[0]
     return kept

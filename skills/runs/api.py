@@ -41,7 +41,9 @@ class StepSerializer(serializers.Serializer[Any]):
 
 class RunSerializer(serializers.Serializer[Any]):
     id = serializers.CharField()
-    state = serializers.ChoiceField(Run.State.choices)
+    state = serializers.ChoiceField(
+        [it for it in Run.State.choices if it[0] != Run.State.WAITING_WORKFLOW]
+    )
     agent = serializers.CharField()
     input = serializers.CharField()
     output = serializers.CharField(allow_blank=True, help_text="The agent's last answer.")
@@ -60,6 +62,7 @@ class RunSerializer(serializers.Serializer[Any]):
         transcript = Transcript(run)
         question = transcript.question
         extras = {
+            "state": Run.State.RUNNING if run.state == Run.State.WAITING_WORKFLOW else run.state,
             "agent": run.actor.name,
             "question": question and question.text,
             "choices": question.facts.get("choices", []) if question else [],

@@ -6,12 +6,12 @@ from django.utils.translation import gettext as _
 from audit.erasing import BATCH
 from audit.log import Trail
 from audit.models import Erasure
-from skills.calls.models import UNSETTLED
+from skills.calls.models import UNSETTLED, Call
 from skills.runs import memories
 from skills.runs.models import ENDED, Memory, Run, Step
 
 # One that only waits for its user may do so for ever, so it does not count.
-BUSY = (Run.State.QUEUED, Run.State.RUNNING, Run.State.WAITING_APPROVAL)
+BUSY = (Run.State.QUEUED, Run.State.RUNNING, Run.State.WAITING_WORKFLOW, Run.State.WAITING_APPROVAL)
 
 
 def open_runs() -> list[str]:
@@ -24,6 +24,7 @@ def erase_runs(erasure: Erasure) -> int:
     if erasure.person_id:
         runs = runs.filter(requester=erasure.person_id)
     runs = runs.exclude(steps__created_at__gte=erasure.before).exclude(pk__in=_open())
+    runs = runs.exclude(parent__in=Call.objects.filter(state__in=UNSETTLED))
     # Locked, so that a follow-up either comes first and spares the run, or finds it erased.
     idle = runs.exclude(state__in=BUSY).select_for_update(no_key=True)
     erased = Run.objects.filter(pk__in=list(idle.values_list("pk", flat=True)[:BATCH]))

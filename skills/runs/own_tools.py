@@ -70,6 +70,8 @@ class OwnTool:
 
 
 def ask_user(scene: Scene, question: str, choices: list[str] | None = None) -> Done:
+    if scene.transcript.run.parent_id:
+        raise Refused("forbidden", "There is no user to ask. Go on with what you have.")
     if advice := earlier_answer(scene.transcript, question):
         raise Refused("asked_before", advice)
     if any("question" in act.facts for act in scene.turn.acts):
@@ -90,7 +92,7 @@ def task_state(scene: Scene, **changes: Any) -> Done:
 
 
 def read_profile(scene: Scene) -> Done:
-    if not (person := scene.transcript.run.requester):
+    if not (person := scene.transcript.run.user):
         raise Refused("forbidden", "This run is for no named person.")
     profile = {
         "username": person.username,
@@ -103,7 +105,7 @@ def read_profile(scene: Scene) -> Done:
 
 def remember(scene: Scene, topic: str, text: str, priority: str = "normal", days: int = 0) -> Done:
     run, text = scene.transcript.run, text.strip()
-    if not run.requester:
+    if not (run.user and run.requester):
         raise Refused("forbidden", "This run is for no named person.")
     if any(memory.text == text for memory in memories.usable(run.requester)):
         return Done(message="You have this already. Go on.")
@@ -176,12 +178,14 @@ TOOLS = (
         "Asks the user one short question about what is missing.",
         {"question": _text(LONGEST_QUESTION), "choices": _texts(80, 8)},
         ("question",),
+        needs="may_ask",
     ),
     OwnTool(
         request_confirmation,
         "Asks the user yes or no. Not needed for a tool that waits for approval.",
         {"summary": _text(1000)},
         ("summary",),
+        needs="may_ask",
     ),
     OwnTool(
         task_state,

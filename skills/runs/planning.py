@@ -8,12 +8,14 @@ from django.utils.translation import gettext as _
 
 from audit.errors import Refused
 from skills.calls.models import State
+from skills.catalog.answers import CORRECTION, Unusable
 from skills.catalog.client import text_of
 from skills.catalog.unmet import note_unmet
 from skills.runs.models import Run, Step
 from skills.runs.providers import Reply, ask_model
 from skills.runs.questions import LONGEST_QUESTION, earlier_answer
 from skills.runs.replies import Flaw, flaw_in, tidied
+from skills.runs.stages import Brief, data_in
 from skills.runs.states import await_reply, fenced, stop
 from skills.runs.transcript import Transcript, of_kind
 
@@ -44,7 +46,7 @@ def _store(transcript: Transcript, reply: Reply) -> None:
         add(Step.Kind.PLAN, message)
         correction = {"role": "user", "content": flaw.for_the_model}
         transcript.add(Step.Kind.CORRECTION, correction, cause=flaw.for_people)
-    elif (caveat := _caveat(transcript)) and _is_a_question(text):
+    elif (caveat := _caveat(transcript)) and _is_a_question(text) and not transcript.run.parent_id:
         add(Step.Kind.QUESTION, message)
         _note_if_unmet(transcript)
         await_reply(
@@ -61,7 +63,7 @@ def _note_if_unmet(transcript: Transcript) -> None:
     found = (
         it.facts.get("memory") or (it.call and it.call.has_definition) for it in transcript.steps
     )
-    if run.agent and not any(found):
+    if run.agent and not (run.parent_id or any(found)):
         note_unmet(transcript.trail.mask.hide_text(run.input), run.agent, run.requester, run.id)
 
 
@@ -84,9 +86,19 @@ def _is_a_question(text: str) -> bool:
 def _flaw(transcript: Transcript, reply: Reply, text: str) -> Flaw | None:
     if flaw := flaw_in(reply.completion, reply.prompt.callable):
         return flaw
+    if transcript.run.brief:
+        return _breach(text, Brief(**transcript.run.brief))
     if advice := earlier_answer(transcript, text):
         return Flaw(advice, _("The model kept asking what it had been told."))
     return _only_announced(transcript.since(Step.Kind.USER), text, reply.prompt.offered)
+
+
+def _breach(text: str, brief: Brief) -> Flaw | None:
+    try:
+        data_in(text, brief)
+    except Unusable as why:
+        return Flaw(CORRECTION % why, _("The model's answer broke the step's contract: %s.") % why)
+    return None
 
 
 def _only_announced(recent: list[Step], text: str, offered: list[str]) -> Flaw | None:

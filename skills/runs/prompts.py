@@ -59,15 +59,16 @@ def system_message(instructions: str = "", *context: str) -> Message:
 def prompt_for(transcript: Transcript, model: LanguageModel, room: int) -> Prompt:
     run, shelf = transcript.run, transcript.shelf
     offer = shelf.offer(search_text(transcript), _loaded(transcript))
-    known = memories.usable(run.requester)
+    known = memories.usable(run.user)
     told = memories.foremost(known, tokens=room // 20)
     history = History(transcript, model.name, room, known)
     own = own_tools.offered(
         shelf,
         is_partial=not offer.is_whole,
         has_cut=history.has_cut,
-        has_person=run.requester is not None,
-        remembers=memories.is_on(run.requester),
+        may_ask=not run.parent_id,
+        has_person=run.user is not None,
+        remembers=memories.is_on(run.user),
     )
     tools = [*map(as_openai_tool, offer.full), *(tool.definition for tool in own)]
     context = [transcript.stage.terms.instructions, offer.text, _about_the_user(told)]

@@ -8,6 +8,7 @@ from django.utils.translation import gettext as _
 from audit import jsontext
 from audit.actors import SYSTEM
 from audit.errors import Refused
+from skills.calls.models import Mode
 from skills.catalog.client import Completion, ModelError, Overflow, complete
 from skills.catalog.definitions.setup import AgentDefinition
 from skills.catalog.models import Agent, LanguageModel
@@ -51,7 +52,7 @@ def model_of(agent: Agent | AgentDefinition) -> LanguageModel:
 def ask_model(transcript: Transcript) -> Reply:
     """Raises Refused, naming every cause, if no model gives a reply."""
     started, model = time.monotonic(), model_of(transcript.stage.terms)
-    if not transcript.run.is_live:
+    if transcript.run.mode == Mode.EVALUATION:
         return _ask(transcript, model, started)  # a score belongs to one model
     fallback = LanguageModel.objects.filter(name=model.definition.fallback).first()
     # Once it has taken over, the fallback sees the message through, so no turn waits twice.

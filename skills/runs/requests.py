@@ -33,7 +33,7 @@ def visible_to(person: Person) -> QuerySet[Run]:
 
 def stuck_for(person: Person) -> QuerySet[Run]:
     """The runs that need this person to take over."""
-    return visible_to(person).filter(_theirs(person), state=Run.State.NEEDS_ATTENTION)
+    return visible_to(person).filter(_theirs(person), state=Run.State.NEEDS_ATTENTION, parent=None)
 
 
 def may_steer(run: Run, actor: Actor) -> bool:
@@ -91,13 +91,15 @@ def start(
 def may_reply(transcript: Transcript) -> bool:
     run = transcript.run
     states = (*STUCK, Run.State.WAITING_INPUT, Run.State.SUCCEEDED)
-    return run.state in states and not (run.is_erased or transcript.open_turn)
+    return run.state in states and not (run.is_erased or run.parent_id or transcript.open_turn)
 
 
 def may_resume(transcript: Transcript) -> bool:
     run = transcript.run
     return (
-        run.state in STUCK and not run.is_erased and all(it.is_settled for it in transcript.awaited)
+        run.state in STUCK
+        and not (run.is_erased or run.parent_id)
+        and all(it.is_settled for it in transcript.awaited)
     )
 
 
@@ -151,13 +153,18 @@ def _go_on(transcript: Transcript, actor: Actor, key: Key | None) -> Run:
 def cancel(run: Run, *, actor: Actor) -> Run:
     """Stop the run and withdraw its approvals. A call that is already on its way still ends."""
     _check_is_theirs(run, actor)
+    if (run := halt(run, actor=actor)).state != Run.State.CANCELLED:
+        raise Refused("conflict", _("This run has already ended."))
+    return run
+
+
+def halt(run: Run, *, actor: Actor) -> Run:
+    """Cancel it, unless it has ended. The caller has checked that they may."""
     calls = Call.objects.filter(pk__in=run.steps.values("call"))
     lock_unsent(calls)
     run = locked_run(run.id)
-    if run.state == Run.State.CANCELLED:
-        return run
     if run.has_ended:
-        raise Refused("conflict", _("This run has already ended."))
+        return run
     # An identical write is one call, which another run or a direct caller may still want.
     others = Step.objects.filter(call=OuterRef("pk")).exclude(run=run)
     wanted = Q(run_id="") | Q(Exists(others.exclude(run__state=Run.State.CANCELLED)))

@@ -1,13 +1,28 @@
 """What a run works with: a model, instructions, limits and skills. Usually they are its agent's."""
 
-from dataclasses import replace
-from typing import Protocol
+from dataclasses import dataclass, replace
+from typing import Any, Protocol
 
+from django.utils.translation import gettext as _
+
+from audit import jsontext
+from skills.calls.models import Call, Entrance, Mode
 from skills.calls.proposals import Proposal
+from skills.catalog.answers import ASK_FOR_JSON, Unusable, json_in
+from skills.catalog.contracts import Contract, Schema
 from skills.catalog.definitions.setup import AgentDefinition
+from skills.catalog.definitions.workflow import name_and_pin
 from skills.catalog.finding import Shelf, shelf_for
+from skills.catalog.finding.cards import Card
+from skills.catalog.references import DEFAULT_MODEL
 from skills.catalog.resolving import Lot
+from skills.catalog.workflows.members import Members
 from skills.runs.models import Run
+
+ONE_STEP = (
+    "You carry out one step of a workflow. Reach the goal with your tools. There is no user to "
+    "ask, so do not end with a question or a summary. When you are done:"
+)
 
 
 class Stage(Protocol):
@@ -37,3 +52,67 @@ class AgentStage:
         # A pause or a revoked key must stop the very next call, so nothing here may be stale.
         run = Run.objects.select_related("agent", "requester", "key").get(pk=self._run.pk)
         return replace(proposal, agent=run.agent, key=run.key, requester=run.requester)
+
+
+@dataclass(frozen=True)
+class Brief:
+    skills: list[str]  # each perhaps with its pin
+    returns: Schema | None
+    model: str | None
+
+
+class StepStage:
+    """A workflow's agent step. It has no user to ask, and only the skills that the step lists."""
+
+    def __init__(self, run: Run) -> None:
+        assert run.parent
+        self._workflow, self._brief = run.parent, Brief(**run.brief)
+        self._pins = dict(map(name_and_pin, self._brief.skills))
+        own = run.agent.definition if run.agent else AgentDefinition(name="step")
+        ending = (
+            ASK_FOR_JSON % jsontext.dumps(it) if (it := self._brief.returns) else "Reply in text."
+        )
+        self.terms = own.model_copy(
+            update={
+                "model": self._brief.model or own.model or DEFAULT_MODEL,
+                "instructions": f"{ONE_STEP} {ending}",
+            }
+        )
+
+    def shelf(self, lot: Lot) -> Shelf:
+        skills = map(Members().get, self._brief.skills)
+        return Shelf((Card(skill) for skill in skills if skill), is_whole=True)
+
+    def sign(self, proposal: Proposal) -> Proposal:
+        workflow = Call.objects.select_related("agent", "requester", "key").get(
+            pk=self._workflow.pk
+        )
+        is_listed = proposal.skill in self._pins
+        return replace(
+            proposal,
+            agent=workflow.agent,
+            key=workflow.key,
+            requester=workflow.requester,
+            mode=Mode(workflow.mode),
+            entrance=Entrance.STEP,
+            parent=workflow,
+            pin=self._pins.get(proposal.skill, ""),
+            lot=None,
+            # The goal is the author's wording, and must not pass for the requester's on a card.
+            words=workflow.words,
+            logged_words=workflow.logged_words,
+            barred="" if is_listed else _("This step may not use that skill."),
+        )
+
+
+def stage_of(run: Run) -> Stage:
+    return StepStage(run) if run.parent_id else AgentStage(run)
+
+
+def data_in(answer: str, brief: Brief) -> Any:
+    """An agent step's result. Raises Unusable if the answer breaks its contract."""
+    if not brief.returns:
+        return {"text": answer}
+    if problems := Contract(brief.returns, "the answer").problems(data := json_in(answer)):
+        raise Unusable("; ".join(problems[:5]))
+    return data

@@ -1,6 +1,6 @@
 """Moving a locked run from one state to the next."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 
@@ -11,12 +11,15 @@ from django.utils.translation import gettext as _
 from audit.actors import SYSTEM, Actor
 from audit.waking import wake
 from skills.calls.leases import one_lease_from_now
-from skills.calls.models import Call, State
+from skills.calls.models import Call
 from skills.runs.models import Run, Step, locked_run
 from skills.runs.transcript import Transcript, of_kind
 
-PARKED = (Run.State.WAITING_APPROVAL, Run.State.NEEDS_ATTENTION)
+PARKED = (Run.State.WAITING_WORKFLOW, Run.State.WAITING_APPROVAL, Run.State.NEEDS_ATTENTION)
 UNANSWERED_AFTER = timedelta(minutes=10)
+
+# Higher layers add to this. A listener runs in the transaction that stops or parks a run.
+LISTENERS: list[Callable[[Run], None]] = []
 
 
 class LeaseLost(Exception):
@@ -53,9 +56,12 @@ def stop(
     Its words are logged only now: until its calls are known, nobody can tell what is sensitive.
     """
     run = transcript.run
+    if run.parent_id and state == Run.State.NEEDS_ATTENTION:
+        state = Run.State.FAILED  # its workflow says what follows
     run.state, run.output, run.message = state, output, message
     run.save()
     log_conversation(transcript, f"run.{state}", actor=actor)
+    _tell_listeners(run)
 
 
 def await_reply(transcript: Transcript, *, output: str = "", message: str = "") -> None:
@@ -85,11 +91,20 @@ def log_conversation(transcript: Transcript, event: str, *, actor: Actor) -> Non
 
 def park(run: Run, calls: list[Call]) -> None:
     """Wait for calls that are not settled. A waiting run is a row: it holds no worker."""
-    run.state, run.message = Run.State.WAITING_APPROVAL, ""
-    if any(call.state == State.UNKNOWN for call in calls):
+    open_calls = [call for call in calls if not call.is_settled]
+    is_working = all(call.is_workflow and not call.waits_for for call in open_calls)
+    run.state = Run.State.WAITING_WORKFLOW if is_working else Run.State.WAITING_APPROVAL
+    run.message = ""
+    if any(call.waits_for == "outcome_unknown" for call in calls):
         run.state = Run.State.NEEDS_ATTENTION
         run.message = _("A call's outcome is unknown. The run goes on once a reviewer settles it.")
     run.save(update_fields=["state", "message"])
+    _tell_listeners(run)
+
+
+def _tell_listeners(run: Run) -> None:
+    for listener in LISTENERS:
+        listener(run)
 
 
 def resume_runs_waiting_for(call: Call) -> None:

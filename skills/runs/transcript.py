@@ -12,7 +12,7 @@ from skills.catalog.models import Version
 from skills.catalog.resolving import Lot
 from skills.runs.models import Memory, Run, Step
 from skills.runs.replies import ToolCall, tool_calls_of
-from skills.runs.stages import AgentStage, Stage
+from skills.runs.stages import Stage, stage_of
 
 LONGEST_WORDS = 4000
 Kind = Step.Kind
@@ -49,7 +49,7 @@ def of_kind(kind: Step.Kind, steps: list[Step]) -> list[Step]:
 
 class Transcript:
     def __init__(self, run: Run, stage: Stage | None = None) -> None:
-        self.run, self.stage = run, stage or AgentStage(run)
+        self.run, self.stage = run, stage or stage_of(run)
         self.steps: list[Step] = list(run.steps.select_related("call__version"))
 
     def add(
@@ -137,6 +137,7 @@ class Transcript:
     def mask(self) -> Mask:
         """Every sensitive value that the run has met, those in calls still to come included."""
         known = {value for step in self.steps if step.call for value in step.call.hidden}
+        known |= set(self.run.parent.hidden if self.run.parent else ())
         coming = self.unsubmitted
         versions = Version.objects.filter(
             skill__name__in=[it.name for it in coming if it.name.isprintable()]
@@ -158,7 +159,12 @@ class Transcript:
     def trail(self) -> Trail:
         run = self.run
         return Trail(
-            {"run": run.id, "agent": run.agent_id, "requester": run.requester_id},
+            {
+                "run": run.id,
+                "parent": run.parent_id,
+                "agent": run.agent_id,
+                "requester": run.requester_id,
+            },
             {"agent": run.actor.name, "requester": run.requester and run.requester.username},
             self.mask | self.memory_mask,
         )

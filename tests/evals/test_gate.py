@@ -91,6 +91,8 @@ def test_a_pass_on_another_model_does_not_wipe_out_a_failure(tested, backend):
     define({"kind": "model", "name": "dim", "base_url": f"{backend.url}/v1", "model": "m"})
     evaluate(tested, WORSE), evaluate(tested, WORSE, model="dim")
     assert "on default" in publish(tested.author, WORSE).errors["__all__"]
+    evaluate(tested, edited := changed(WORSE, title="."), model="dim")
+    assert "An earlier draft failed on default" in publish(tested.author, edited).errors["__all__"]
 
 
 @pytest.mark.parametrize(
@@ -156,3 +158,39 @@ def test_a_reviewer_sees_the_score_and_a_later_failure_still_stops_it(tested, mo
     refusal = tested.reviewer.decide(asked)
     assert (refusal.status_code, live_number(draft)) == (409, "1.0.0")
     assert "below the live version" in refusal.json()["message"]
+
+
+def test_a_new_easy_part_does_not_hide_a_loss_on_the_others(tested):
+    cases = [{"user_input": f"pending {it} 华东"} for it in "ab"] + [
+        {"user_input": f"{it} 华东", "trigger": False} for it in ("lists", "refunds", "walrus")
+    ]
+    define(changed(LISTING, returns=None, samples=[], cases=cases))
+    evaluation = evaluate(
+        tested, draft := changed(LISTING, samples=[], cases=cases, use_when="A walrus.")
+    )
+    assert (evaluation.live_score.score, evaluation.score.score) == (60, 60)
+    assert "scores 40 and the live version 60" in publish(tested.author, draft).errors["__all__"]
+
+
+@pytest.mark.parametrize(
+    "change", [{"action__http__path": "/gone"}, {"rules": [{"require": "false", "message": "No."}]}]
+)
+def test_a_draft_whose_calls_fail_is_blocked_though_no_case_checks_a_result(tested, change):
+    evaluate(tested, draft := changed(TRACKING, **change))
+    assert "fails, or is refused" in publish(tested.author, draft).errors["__all__"]
+
+
+def test_deleting_every_case_first_is_no_way_around_them(tested):
+    draft = changed(WORSE, use_when="A delivery is late.", samples=[], cases=[])
+    assert "has not been evaluated" in publish(tested.author, draft).errors["__all__"]
+    evaluate(tested, draft)
+    page = publish(tested.author, draft)
+    assert "track_parcel loses" in page.errors["__all__"]
+    assert "A failing case was deleted: “refunds pending 华南”" in page.text
+
+
+def test_an_override_does_not_cover_a_later_result(tested):
+    save(tested.author, WORSE)
+    override(tested.admin)
+    evaluate(tested, WORSE)
+    assert publish(tested.author, WORSE).errors

@@ -274,3 +274,22 @@ def test_another_worker_finishes_what_a_killed_one_began(tested, model, spawn):
     assert Evaluation.objects.get().score.score == 100
     assert len(model.prompts) == 5
     assert sorted(it.state for it in Run.objects.all()) == ["cancelled"] * 2 + ["succeeded"] * 3
+
+
+def test_what_the_model_learned_from_a_read_is_not_in_the_result(tested, model):
+    define(
+        draft := changed(
+            PAYING, cases=[{"user_input": "refund A-1001", "params": {"order_id": "A-1001"}}]
+        )
+    )
+    model.will(
+        calls(("list_pending_refunds", EAST)),
+        calls(("issue_refund", {"order_id": "A-1001", "amount": 4321})),
+    )
+    given = marks_of(evaluate(tested, draft))["refund A-1001"].given
+    assert given == {"order_id": "A-1001", "amount": "•••", "reason": "other"}
+
+
+def test_a_backends_outage_is_an_error_too(tested, backend):
+    backend.on("GET /refunds", Answer({}, 503))
+    assert evaluate(tested, LISTING).state == "failed"

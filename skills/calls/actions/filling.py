@@ -9,6 +9,7 @@ from audit.errors import Refused
 from skills.catalog import expressions
 
 ONE_ARGUMENT = re.compile(r"\$\{\s*args\.(\w+)\s*\}")
+ONE_VALUE = re.compile(rf"\$\{{\s*{expressions.PLAIN_PATH.pattern}\s*\}}")
 
 
 def filled_mapping(mapping: dict[str, Any], arguments: dict[str, Any]) -> dict[str, Any]:
@@ -17,6 +18,18 @@ def filled_mapping(mapping: dict[str, Any], arguments: dict[str, Any]) -> dict[s
         return dict(expressions.fill(_without_absent(mapping, arguments), {"args": arguments}))
     except expressions.ExpressionError as error:
         raise _refusal(error) from None
+
+
+def filled_fields(fields: dict[str, Any], names: expressions.Names) -> dict[str, Any]:
+    """A step's input. A field that is just one absent value is left out, for the gate to judge."""
+    filled = {}
+    for name, template in fields.items():
+        try:
+            filled[name] = expressions.fill(template, names)
+        except expressions.ExpressionError:
+            if not (isinstance(template, str) and ONE_VALUE.fullmatch(template)):
+                raise
+    return filled
 
 
 def filled_text(template: str, arguments: dict[str, Any]) -> str:

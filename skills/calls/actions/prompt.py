@@ -1,6 +1,5 @@
 """The `prompt` action: a template is filled in and put to a model."""
 
-import re
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -15,18 +14,11 @@ from skills.calls.actions.filling import filled_text
 from skills.calls.models import Call
 from skills.calls.verdicts import Verdict
 from skills.catalog import expressions
+from skills.catalog.answers import ASK_FOR_JSON, CORRECTION, Unusable, json_in
 from skills.catalog.client import Completion, Message, ModelError, complete, text_of
 from skills.catalog.definitions.skill import PromptAction
 from skills.catalog.models import LanguageModel
 from skills.catalog.references import Destination
-
-FENCE = re.compile(r"```(?:json)?(.*)```", re.DOTALL | re.IGNORECASE)
-ASK_FOR_JSON = "Reply with only one JSON value, which fits this JSON Schema:\n%s"
-CORRECTION = "Your reply could not be used: %s. Reply again, corrected."
-
-
-class Unusable(Exception):
-    """Why a reply is not the skill's result."""
 
 
 def request(call: Call, destination: Destination) -> dict[str, Any]:
@@ -81,7 +73,7 @@ def _opening(call: Call) -> list[Message]:
 def _data(call: Call, text: str) -> Any:
     if not text:
         raise Unusable(_("it is empty"))
-    data = _json_in(text) if call.definition.returns else {"text": text}
+    data = json_in(text) if call.definition.returns else {"text": text}
     if post := _action(call).post:
         try:
             data = expressions.evaluate(post, {"args": call.arguments, "result": data})
@@ -90,16 +82,6 @@ def _data(call: Call, text: str) -> Any:
     if problems := call.definition.output.problems(data):
         raise Unusable("; ".join(problems[:5]))
     return data
-
-
-def _json_in(text: str) -> Any:
-    # The whole text comes first, as a string inside the JSON may hold a fence of its own.
-    for candidate in (text, *FENCE.findall(text)):
-        try:
-            return jsontext.loads(jsontext.dumps(jsontext.loads(candidate)))
-        except ValueError:
-            continue
-    raise Unusable(_("it is not JSON"))
 
 
 def _prompt(call: Call) -> str:

@@ -14,9 +14,11 @@ from skills.catalog.definitions.parts import span
 from skills.catalog.definitions.problems import Path, Problem, suggesting
 from skills.catalog.definitions.schemas import parameter_problems, schema_problems, walk
 from skills.catalog.definitions.skill import PLACEHOLDER, HttpAction, PromptAction, SkillDefinition
+from skills.catalog.definitions.workflow import MOST_STEPS, Step, Workflow, placed
 
 BEFORE_SENDING = ("args", "lists", "today", "caller")
 AFTER_SENDING = ("args", "result")
+IN_A_STEP = ("args", "steps", "errors", "previous", "today")
 
 
 def skill_problems(skill: SkillDefinition) -> Iterator[Problem]:
@@ -88,7 +90,11 @@ def _case_problems(skill: SkillDefinition) -> Iterator[Problem]:
     if len(jsontext.dumps([case.as_data() for case in skill.cases])) > LARGEST_SET:
         yield Problem(("cases",), _("Together they may have at most %d characters.") % LARGEST_SET)
     first_of: dict[str, int] = {}
+    shown = {sample.key: sample.trigger for sample in skill.samples}
     for index, case in enumerate(skill.cases):
+        if shown.get(case.key, case.trigger) != case.trigger:
+            message = _("A sample says the same, “%s”, and expects the opposite.")
+            yield Problem(("cases", index, "trigger"), message % case.user_input[:50])
         if first_of.setdefault(case.key, index) != index:
             yield Problem(("cases", index, "user_input"), _("An earlier case says the same."))
 
@@ -99,8 +105,41 @@ def _action_problems(skill: SkillDefinition) -> Iterator[Problem]:
         yield from _http_problems(skill, action.http)
     elif action.prompt:
         yield from _prompt_problems(skill, action.prompt)
+    elif action.workflow:
+        yield from _workflow_problems(action.workflow)
     elif action.instructions and skill.output.problems({"instructions": action.instructions}):
         yield Problem(("returns",), _("Instructions return one text field, named instructions."))
+
+
+def _workflow_problems(workflow: Workflow) -> Iterator[Problem]:
+    """Only what would make it unreadable. The rest waits for publishing: a draft may be partial."""
+    steps, seen = list(placed(workflow.steps, ("action", "workflow", "steps"))), set()
+    if len(steps) > MOST_STEPS:
+        yield Problem(("action", "workflow"), _("It may have at most %d steps.") % MOST_STEPS)
+        return
+    for at, step in steps:
+        problems = list(_step_problems(step))
+        problems += [Problem(("id",), _("Another step has this id."))] if step.id in seen else []
+        yield from (Problem((*at, *it.path), it.message, step.id, it.path) for it in problems)
+        seen.add(step.id)
+    yield from _template(("action", "workflow", "output"), workflow.output, IN_A_STEP)
+
+
+def _step_problems(step: Step) -> Iterator[Problem]:
+    yield from _condition(("if",), step.condition, IN_A_STEP)
+    templates: dict[Path, Any] = {("with", name): it for name, it in step.arguments.items()}
+    if step.repeat:
+        yield from _condition(("repeat", "until"), step.repeat.until, IN_A_STEP)
+    if step.agent:
+        templates["agent", "goal"] = step.agent.goal
+        yield from schema_problems(step.agent.returns or {}, ("agent", "returns"))
+    if step.confirm:
+        templates["confirm", "summary"] = step.confirm.summary
+        templates["confirm", "preview"] = step.confirm.preview
+    if step.fallback:
+        templates["fallback", "with"] = step.fallback.arguments
+    for at, template in templates.items():
+        yield from _template(at, template, IN_A_STEP)
 
 
 def _http_problems(skill: SkillDefinition, action: HttpAction) -> Iterator[Problem]:

@@ -33,7 +33,7 @@ KINDS: dict[str, type[Definition]] = {
     "agent": AgentDefinition,
 }
 RESERVED_KEYS: dict[type[Part], set[str]] = {
-    Action: {"mcp", "workflow"},
+    Action: {"mcp"},
 }
 
 
@@ -105,10 +105,15 @@ def _problem(shape: type[Part], error: ErrorDetails) -> Problem:
 def _part_at(part: type[Part], path: Path) -> type[Part]:
     for key in path:
         if isinstance(key, str):
-            annotation = part.keys_allowed()[key]
-            options = (annotation, *get_args(annotation))
-            part = next(it for it in options if isinstance(it, type) and issubclass(it, Part))
+            part = next(_parts_in(part.keys_allowed()[key]))
     return part
+
+
+def _parts_in(annotation: Any) -> Iterator[type[Part]]:
+    if isinstance(annotation, type) and issubclass(annotation, Part):
+        yield annotation
+    for inner in get_args(annotation):
+        yield from _parts_in(inner)
 
 
 def _unstorable(value: Any, path: Path) -> Iterator[Problem]:

@@ -16,9 +16,13 @@ Path = tuple[str | int, ...]
 class Problem:
     path: Path
     message: str
+    step: str = ""  # the id of a workflow's step, which says more than its place in a list
+    field: Path = ()  # within that step
 
     def __str__(self) -> str:
-        where = ".".join(map(str, self.path))
+        where = ".".join(map(str, self.field if self.step else self.path))
+        if self.step:
+            where = _("step %(step)s, %(field)s") % {"step": self.step, "field": where}
         return jsontext.storable(f"{where}: {self.message}" if where else self.message)
 
 

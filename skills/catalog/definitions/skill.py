@@ -1,6 +1,7 @@
 """The definition of a skill."""
 
 import re
+from collections.abc import Mapping
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self, get_args
 
@@ -20,10 +21,11 @@ from skills.catalog.definitions.parts import (
     Part,
     Text,
 )
+from skills.catalog.definitions.workflow import Workflow
 
 PLACEHOLDER = re.compile(r"\{([^{}]*)\}")
 
-Kind = Literal["http", "prompt", "instructions", "python"]
+Kind = Literal["http", "prompt", "instructions", "python", "workflow"]
 Risk = Literal["low", "medium", "high"]
 Quorum = Annotated[int, Field(ge=1, le=20), NUMBER]
 
@@ -53,6 +55,7 @@ class Action(Part):
     prompt: PromptAction | None = None
     instructions: Filled | None = None
     python: FilledLine | None = None
+    workflow: Workflow | None = None
 
     @model_validator(mode="after")
     def _is_one_kind(self) -> Self:
@@ -67,7 +70,7 @@ class Action(Part):
 
     @property
     def target(self) -> str:
-        """The name of its connection, model or python action. Instructions have none."""
+        """The name of its connection, model or python action. The others have none."""
         if self.http:
             return self.http.connection
         return self.prompt.model if self.prompt else self.python or ""
@@ -164,6 +167,17 @@ class SkillDefinition(Part):
         """Samples are cases too. A case that says what a sample says takes its place."""
         samples = (Case.model_validate(sample.as_data()) for sample in self.samples)
         return list({case.key: case for case in (*samples, *self.cases)}.values())
+
+    @cached_property
+    def step_skills(self) -> list[str]:
+        """Those that a workflow's steps name, each perhaps with its pin."""
+        return self.action.workflow.skills if self.action.workflow else []
+
+    def with_pins(self, majors: Mapping[str, int]) -> Self:
+        if not (majors and self.action.workflow):
+            return self
+        action = {"workflow": self.action.workflow.with_pins(majors).as_data()}
+        return self.model_validate(self.as_data() | {"action": action})
 
     @property
     def companions(self) -> dict[str, Companion]:

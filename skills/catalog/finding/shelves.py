@@ -16,10 +16,12 @@ if TYPE_CHECKING:
 
 
 class Shelf:
-    def __init__(self, cards: Iterable[Card], embedder: Embedder | None = None) -> None:
+    def __init__(
+        self, cards: Iterable[Card], embedder: Embedder | None = None, *, is_whole: bool = False
+    ) -> None:
         self._cards = sorted(cards, key=lambda card: card.skill.name)
         self._named = {card.skill.name: card for card in self._cards}
-        self._embedder = embedder
+        self._embedder, self._is_whole = embedder, is_whole
 
     @property
     def names(self) -> list[str]:
@@ -44,7 +46,7 @@ class Shelf:
         return [card.skill for card in self._matches(text, domain, limit, by_words)]
 
     def offer(self, text: str, loaded: Iterable[str] = ()) -> Offer:
-        if goes_whole(self._cards):
+        if self._is_whole or goes_whole(self._cards):
             return Offer([card.skill for card in self._cards], is_whole=True)
         matches = self._matches(text, "", MOST_IN_FULL + MOST_BRIEFS, by_words=False)
         kept = [self._named[name] for name in loaded if name in self._named]

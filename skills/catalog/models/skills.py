@@ -78,6 +78,7 @@ class Version(models.Model):
     data = JSONTextField()
     revision = models.PositiveIntegerField()  # of the draft that it was made from
     sensitive = ArrayField(models.TextField())  # copied from the definition, to query
+    pins = JSONTextField(default=dict)  # the major of each skill that a step names without one
     note = models.TextField(_("change note"))
     published_by = models.TextField(_("published by"))
     published_at = models.DateTimeField(_("published"), auto_now_add=True)
@@ -111,7 +112,7 @@ class Version(models.Model):
     @property
     def definition(self) -> SkillDefinition:
         if self.id not in _definitions:
-            _definitions[self.id] = SkillDefinition.model_validate(self.data)
+            _definitions[self.id] = SkillDefinition.model_validate(self.data).with_pins(self.pins)
         return _definitions[self.id]
 
     def trail(self, **subjects: str | None) -> Trail:

@@ -23,6 +23,8 @@ SENTENCES = {
     "call.edited": gettext_lazy("%(actor)s edited the arguments"),
     "call.sending": gettext_lazy("The request was ready to send"),
     "call.tried": gettext_lazy("It was only a try, so the write was not sent"),
+    "call.step": gettext_lazy("The step %(step)s is %(state)s"),
+    "call.stopping": gettext_lazy("%(actor)s told the workflow to stop"),
     "call.requeued": gettext_lazy("The call was queued again"),
     "call.succeeded": gettext_lazy("The call succeeded"),
     "call.failed": gettext_lazy("The call failed"),

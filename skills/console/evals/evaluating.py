@@ -42,6 +42,7 @@ def standing_of(skill: Skill) -> dict[str, Any]:
         "readiness": readiness_of(skill),
         "under_way": under_way.first(),
         "failure": last.message if last and last.revision == skill.revision else "",
+        "is_tested": starting.is_tested(skill),
         "models": starting.models_for(skill),
         "repeats": range(1, starting.MOST_REPEATS + 1),
     }

@@ -9,7 +9,7 @@ from django.utils.translation import gettext_lazy
 
 from audit import jsontext
 from audit.masking import MASK
-from skills.catalog.contracts import Contract, Schema
+from skills.catalog.contracts import Contract, Schema, blank_of
 from skills.catalog.definitions.cases import ANY, Case
 from skills.catalog.definitions.skill import SkillDefinition, fields_of
 from skills.catalog.tables import spellings
@@ -27,7 +27,6 @@ KINDS = {
     "missing": gettext_lazy("A detail is missing"),
     "ambiguous": gettext_lazy("Ambiguous"),
 }
-BLANKS = {"string": "", "number": 0, "integer": 0, "boolean": False, "array": [], "object": {}}
 
 
 def expectation_of(case: Case) -> str:
@@ -67,7 +66,7 @@ def read_result(text: str, skill: SkillDefinition) -> Any:
     declared = fields_of(skill.returns)
     by_title = {field.get("title"): name for name, field in declared.items()}
     names = [by_title.get(name, name) for name in values.split(text)]
-    return {name: _blank(declared.get(name, {})) for name in names}
+    return {name: blank_of(declared.get(name, {})) for name in names}
 
 
 def spell_result(case: Case, skill: SkillDefinition) -> str:
@@ -115,7 +114,3 @@ def _date(text: str, order: spellings.Order | None) -> str:
     except spellings.Ambiguous:
         message = _("%s could be either of two dates. Write the year first: YYYY-MM-DD.")
         raise ValidationError(message % text) from None
-
-
-def _blank(schema: Schema) -> Any:
-    return schema["enum"][0] if schema.get("enum") else BLANKS.get(str(schema.get("type")))

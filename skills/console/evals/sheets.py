@@ -33,8 +33,9 @@ COLUMNS = {
     "result": "结果|期望结果",
     "kind": "类型|类别",
     "real": "from real traffic|真实|是否真实|真实流量",
-    "note": "notes|comment|id|no|#|备注|说明|序号|编号",
+    "note": "notes|comment|comments|remark|remarks|id|no|#|备注|说明|序号|编号",
 }
+NO_REQUEST = "total|sum|合计|总计|小计|```"
 YES, NO = "yes|y|true|1|是|对|√|✓", "no|n|false|0|否|不|×|✗"
 ANSWERS = {
     "trigger": {"use": f"|{YES}|触发", "avoid": f"{NO}|不触发|near miss", "ask": "ask|追问|询问"},
@@ -128,6 +129,8 @@ class _Sheet:
             read["params"] = read.get("params", {}) | params
         if unknown := read.get("params", {}).keys() - self._skill.inputs.keys():
             raise ValidationError(_("There is no parameter named %s.") % min(unknown))
+        if _is_among(said := read.get("user_input", "?"), NO_REQUEST):
+            raise ValidationError(_("“%s” does not look like a request. Delete the row.") % said)
         expecting = notation.expecting(read.pop("trigger", "use"))
         return parse(Case, read | expecting | {"real": read.get("real") == "yes"})
 

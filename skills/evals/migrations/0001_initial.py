@@ -12,8 +12,8 @@ class Migration(migrations.Migration):
     initial = True
 
     dependencies = [
-        ("catalog", "0003_retiring_and_unmet_requests"),
-        ("runs", "0002_evaluation_runs"),
+        ("catalog", "0004_workflows"),
+        ("runs", "0003_workflows"),
     ]
 
     operations = [
@@ -243,7 +243,12 @@ class Migration(migrations.Migration):
                 (
                     "side",
                     models.TextField(
-                        choices=[("draft", "Draft"), ("live", "Live"), ("neighbour", "Neighbour")]
+                        choices=[
+                            ("draft", "Draft"),
+                            ("live", "Live"),
+                            ("neighbour", "Neighbour"),
+                            ("dropped", "Dropped"),
+                        ]
                     ),
                 ),
                 ("owner", models.TextField()),

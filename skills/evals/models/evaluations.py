@@ -1,6 +1,7 @@
 """An evaluation of one draft, its trials, and an administrator's leave to publish without it."""
 
 from functools import cached_property
+from typing import Any
 
 from django.db import models
 from django.db.models import Q
@@ -22,6 +23,11 @@ class Side(models.TextChoices):
     DRAFT = "draft"
     LIVE = "live"
     NEIGHBOUR = "neighbour"  # another skill's case, with the draft in the library
+    DROPPED = "dropped"  # a case that only the live version has, on the draft; it is not scored
+
+
+def only_cases_differ(live: Version | None, draft: dict[str, Any]) -> bool:
+    return bool(live and live.data | {"cases": []} == draft | {"cases": []})
 
 
 class Evaluation(Leased):
@@ -70,7 +76,7 @@ class Evaluation(Leased):
     @property
     def only_cases_differ(self) -> bool:
         """Then one set of trials speaks for both sides, and chance cannot set them apart."""
-        return bool(self.live and self.live.data | {"cases": []} == self.data | {"cases": []})
+        return only_cases_differ(self.live, self.data)
 
     @property
     def score(self) -> Score:

@@ -23,6 +23,7 @@ class Run(Leased):
     class State(models.TextChoices):
         QUEUED = "queued", _("Queued")
         RUNNING = "running", _("Running")
+        WAITING_WORKFLOW = "waiting_workflow", _("Running a workflow")  # programs see "running"
         WAITING_APPROVAL = "waiting_approval", _("Waiting for approval")
         WAITING_INPUT = "waiting_input", _("Waiting for an answer")
         NEEDS_ATTENTION = "needs_attention", _("Needs attention")
@@ -37,7 +38,10 @@ class Run(Leased):
     agent = models.ForeignKey(Agent, models.PROTECT, null=True, related_name="+", db_index=False)
     requester = models.ForeignKey(Person, models.PROTECT, null=True, related_name="+")
     key = models.ForeignKey(Key, models.PROTECT, null=True, related_name="+", db_index=False)
-    started_by = models.TextField()  # the id of a person or an agent
+    started_by = models.TextField()  # the id of a person, an agent or a workflow's call
+    # If it is a workflow's agent step: that call, and the step's skills and output contract.
+    parent = models.ForeignKey(Call, models.PROTECT, null=True, related_name="+")
+    brief = JSONTextField(null=True)
     idempotency_key = models.TextField(blank=True)
     input = models.TextField()
     output = models.TextField(blank=True)
@@ -77,6 +81,11 @@ class Run(Leased):
     @property
     def actor(self) -> Actor:
         return self.agent.actor if self.agent else EVALUATOR
+
+    @property
+    def user(self) -> Person | None:
+        """Whose profile and memories it may use. A step sees only what it is given."""
+        return None if self.parent_id else self.requester
 
     @property
     def is_live(self) -> bool:

@@ -12,9 +12,10 @@ from accounts.commands import PlainCommand
 from audit import jsontext
 from audit.actors import OPERATOR
 from audit.errors import Refused
+from skills.catalog.models import Skill
 from skills.evals import starting
 from skills.evals.models import Evaluation, Side
-from skills.evals.readiness import objections_to
+from skills.evals.readiness import readiness_of
 from skills.evals.running import carry_out
 from skills.evals.scoring import Score
 
@@ -43,7 +44,8 @@ class Command(PlainCommand):
         self.stdout.write(
             json.dumps(score.as_data()) if as_json else "\n".join(_report(evaluation))
         )
-        objections = list(objections_to(evaluation))
+        readiness = readiness_of(Skill.objects.get(pk=evaluation.skill_id))
+        objections = readiness.objections if readiness.is_blocked else []
         if min_score is not None and not (score.score or 0) >= min_score:
             objections.append(f"The draft scores {_figure(score.score)}, below {min_score:g}.")
         if objections:

@@ -1,0 +1,34 @@
+"""The `workflow` action. It sends nothing itself: a higher layer takes its steps."""
+
+from collections.abc import Callable
+from typing import Any, NoReturn, Protocol
+
+from audit.actors import Actor
+from skills.calls.models import Call
+from skills.catalog.references import Destination
+
+
+class Engine(Protocol):
+    def begin(self, call: Call) -> None:
+        """In the transaction that sets the call running."""
+
+    def follow(self, call: Call) -> Call:
+        """Take a try or an evaluation to its end here, as its caller is waiting."""
+
+    def stop(self, call: Call, *, actor: Actor) -> None:
+        """Have it start no further step."""
+
+
+ENGINES: list[Engine] = []  # the one that the workflows app plugs in
+
+
+def engine() -> Engine:
+    return ENGINES[0]
+
+
+def request(call: Call, destination: Destination) -> dict[str, Any]:
+    return {"skills": call.definition.step_skills}
+
+
+def prepare(call: Call, destination: Destination) -> Callable[[], NoReturn]:
+    raise AssertionError("sending hands a workflow to the engine")

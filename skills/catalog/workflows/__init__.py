@@ -1,0 +1,1 @@
+"""Proving a workflow sound before it is published."""

@@ -1,0 +1,54 @@
+"""The skills that a workflow's steps name, as they would be called."""
+
+from collections.abc import Collection, Iterator
+
+from skills.catalog.definitions.skill import SkillDefinition
+from skills.catalog.definitions.workflow import name_and_pin
+from skills.catalog.models import Skill
+from skills.catalog.resolving import resolve
+
+
+class Members:
+    """A skill that comes `along` is published in the same transaction, so its draft counts."""
+
+    def __init__(self, along: Collection[str] = ()) -> None:
+        self._along = along
+        self._rows: dict[str, Skill | None] = {}
+
+    def row(self, pinned: str) -> Skill | None:
+        name, _pin = name_and_pin(pinned)
+        if name not in self._rows:
+            self._rows[name] = Skill.objects.select_related("live").filter(name=name).first()
+        return self._rows[name]
+
+    def get(self, pinned: str) -> SkillDefinition | None:
+        if not (skill := self.row(pinned)):
+            return None
+        name, pin = name_and_pin(pinned)
+        if name in self._along and pin in ("", str(self.major(name))):
+            return skill.draft
+        version = resolve(skill, pin)
+        return version.definition if version else None
+
+    def major(self, name: str) -> int | None:
+        """What a step that names no major is pinned to when it is published."""
+        from skills.catalog.publishing import has_changes, next_release  # which checks workflows
+
+        if not (skill := self.row(name)):
+            return None
+        if name in self._along and has_changes(skill):
+            return next_release(skill).parts[0]
+        return skill.live.major if skill.live else None
+
+    def reached_by(self, skill: SkillDefinition) -> Iterator[SkillDefinition]:
+        """Those of its steps, and of theirs in turn, each once."""
+        waiting, seen = list(skill.step_skills), set()
+        while waiting:
+            if (pinned := waiting.pop(0)) not in seen and (member := self.get(pinned)):
+                seen.add(pinned)
+                waiting += member.step_skills
+                yield member
+
+    def pins_for(self, skill: SkillDefinition) -> dict[str, int]:
+        unpinned = (name for name in skill.step_skills if "@" not in name)
+        return {name: major for name in unpinned if (major := self.major(name))}

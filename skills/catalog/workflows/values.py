@@ -1,0 +1,148 @@
+"""Checking what a step is given: that each reference can be read, and that its type fits."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from audit import jsontext
+from skills.catalog import expressions
+from skills.catalog.contracts import Contract, Schema
+from skills.catalog.definitions.problems import Path, Problem, suggesting
+from skills.catalog.definitions.skill import SkillDefinition, fields_of
+from skills.catalog.definitions.workflow import Step
+from skills.catalog.workflows.fitting import NoSuchField, items_of, misfit, schema_at
+from skills.catalog.workflows.guards import Read, reads_in
+from skills.catalog.workflows.members import Members
+from skills.catalog.workflows.scopes import OWN_RESULTS, Scope
+
+STRING: Schema = {"type": "string"}
+BOOLEAN: Schema = {"type": "boolean"}
+
+
+class Values:
+    def __init__(self, skill: SkillDefinition, members: Members) -> None:
+        assert skill.action.workflow
+        self._skill, self._members = skill, members
+        self._ids = [step.id for step in skill.action.workflow.every_step]
+
+    def results_of(self, step: Step) -> list[Schema]:
+        """Its result, and its fallback's, which later steps get in its place."""
+        names = [it for it in (step.skill, step.fallback and step.fallback.skill) if it]
+        called = [result_schema(it) if (it := self._members.get(name)) else {} for name in names]
+        if step.skill:
+            return called
+        return [(step.agent and step.agent.returns) or OWN_RESULTS.get(step.kind, {}), *called]
+
+    def condition(self, text: str, scope: Scope, at: Path) -> Iterator[Problem]:
+        return self.value(f"${{{text}}}", BOOLEAN, scope, at) if text else iter(())
+
+    def value(self, given: Any, target: Schema, scope: Scope, at: Path) -> Iterator[Problem]:
+        if not (inside := list(expressions.inside(given))):
+            if "$ref" not in jsontext.dumps(target):
+                yield from (
+                    Problem(at, f"{it}.") for it in Contract(target, _("It")).problems(given)
+                )
+        elif isinstance(given, str):
+            yield from self._text(given, inside, target, scope, at)
+        elif why := misfit({"type": "array" if isinstance(given, list) else "object"}, target):
+            yield Problem(at, why)
+        elif isinstance(given, list):
+            for index, item in enumerate(given):
+                yield from self.value(item, items_of(target), scope, (*at, index))
+        else:
+            yield from self.fields(given, target, scope, at)
+
+    def fields(
+        self, given: dict[str, Any], target: Schema, scope: Scope, at: Path
+    ) -> Iterator[Problem]:
+        fields = fields_of(target)
+        for name in target.get("required", []):
+            if "default" in fields.get(name, {}):
+                continue
+            if name not in given:
+                yield Problem((*at, name), _("This is required."))
+            elif absent := self._optional_argument(given[name], scope):
+                message = _("It is required, but args.%s is optional and has no default.")
+                yield Problem((*at, name), message % absent)
+        for name, value in given.items():
+            if name not in fields and target.get("additionalProperties") is False:
+                message = _("There is no parameter named %s.") % name
+                yield Problem((*at, name), suggesting(message, name, fields))
+            else:
+                yield from self.value(value, fields.get(name, {}), scope, (*at, name))
+
+    def _text(
+        self, text: str, inside: list[str], target: Schema, scope: Scope, at: Path
+    ) -> Iterator[Problem]:
+        is_whole = text == f"${{{inside[0]}}}"
+        gives = [{} if is_whole else STRING]
+        for expression in inside:
+            for read in reads_in(expression, scope.facts):
+                try:
+                    schemas = self._schemas(read, scope)
+                except NoSuchField as error:
+                    yield Problem(at, str(error))
+                    return
+                if is_whole and str(read) == expression.strip():
+                    gives = schemas
+        if why := next(filter(None, (misfit(it, target) for it in gives)), ""):
+            yield Problem(at, why)
+
+    def _schemas(self, read: Read, scope: Scope) -> list[Schema]:
+        if read.root == "args":
+            if read.path and read.path[0] not in self._skill.inputs:
+                message = _("There is no parameter named %s.") % read.path[0]
+                raise NoSuchField(suggesting(message, read.path[0], self._skill.inputs))
+            return [schema_at(self._skill.parameters, read.path, "args")]
+        if not read.path or not isinstance(id := read.path[0], str):
+            raise NoSuchField(_("Name a step, as in %s.ID.") % read.root)
+        step = self._step(read, id, scope)
+        if read.root == "errors":
+            return [schema_at(STRING, read.path[1:], f"errors.{id}")]
+        if step.kind in ("steps", "parallel") and not read.is_test:
+            raise NoSuchField(_("%s has no result of its own. Read the steps inside it.") % id)
+        own, *others = self.results_of(step)
+        found = [schema_at(own, read.path[1:], f"{read.root}.{id}")]
+        return found + [schema_at(it, read.path[1:], _("%s's fallback") % id) for it in others]
+
+    def _step(self, read: Read, id: str, scope: Scope) -> Step:
+        if id not in self._ids:
+            raise NoSuchField(suggesting(_("There is no step named %s.") % id, id, self._ids))
+        needs_result = read.root != "errors" and not (read.is_test and len(read.path) == 1)
+        if read.root == "previous":
+            if id not in scope.previous:
+                raise NoSuchField(_("previous.%s can be read only inside its own repeat.") % id)
+            if needs_result and f"has(previous.{id})" not in read.facts:
+                raise NoSuchField(_("The first round has none, so test has(previous.%s).") % id)
+            return scope.previous[id]
+        if id not in scope.earlier:
+            raise NoSuchField(_("The step %s does not come earlier.") % id)
+        if needs_result and not scope.is_certain(id, read.facts):
+            message = _(
+                "The step %(id)s may be skipped. Use its condition, or test has(steps.%(id)s)."
+            )
+            raise NoSuchField(message % {"id": id})
+        return scope.earlier[id].step
+
+    def _optional_argument(self, given: Any, scope: Scope) -> str:
+        found = re.fullmatch(r"\$\{\s*args\.(\w+)\s*\}", given) if isinstance(given, str) else None
+        if not found or (name := found[1]) not in self._skill.inputs:
+            return ""
+        is_there = name in self._skill.parameters.get("required", []) or (
+            "default" in self._skill.inputs[name] or f"has(args.{name})" in scope.facts
+        )
+        return "" if is_there else name
+
+
+def result_schema(skill: SkillDefinition) -> Schema:
+    """What it declares, or else what its kind of action is known to return."""
+    action = skill.action
+    if skill.returns:
+        return skill.returns
+    if action.instructions:
+        return {"properties": {"instructions": STRING}}
+    if action.workflow and isinstance(action.workflow.output, dict):
+        return {"properties": {name: {} for name in action.workflow.output}}
+    return OWN_RESULTS["agent"] if action.prompt and not action.prompt.post else {}

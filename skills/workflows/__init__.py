@@ -1,0 +1,1 @@
+"""Carrying workflows out: each step through the gate, and nothing done twice."""

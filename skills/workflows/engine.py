@@ -1,0 +1,158 @@
+"""Taking a workflow forward, one move to a transaction.
+
+The engine holds no lease and sends nothing. A move and its call are stored together, and workers
+send each call as they would any other. So parallel steps overlap, and a kill repeats none.
+"""
+
+import time
+
+from django.db import transaction
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from audit.actors import Actor
+from audit.locks import lock
+from skills.calls.models import UNSETTLED, Call, Entrance, State, locked_call
+from skills.calls.outcomes import LISTENERS
+from skills.calls.sending import send_queued
+from skills.runs import loop
+from skills.runs.models import Run
+from skills.workflows import ending, moving
+from skills.workflows.models import Flow, Move
+from skills.workflows.waking import wake_flow
+from skills.workflows.walking import Walk
+
+MOST_MOVES = 1000
+
+
+def begin(call: Call) -> None:
+    Flow.objects.create(call=call)
+    wake_flow(call.id)
+
+
+def stop(call: Call, *, actor: Actor) -> None:
+    running = Flow.objects.filter(call=call, call__state=State.RUNNING, stopped_by="")
+    if running.update(stopped_by=actor.name, is_due=True):
+        call.trail.record("call.stopping", actor=actor)
+        wake_flow(call.id)
+
+
+def follow(call: Call) -> Call:
+    while True:
+        advance(call.id)
+        now: Call = Call.objects.get(pk=call.id)
+        if now.is_settled:
+            return now
+        for id in call.children.filter(state=State.QUEUED).values_list("pk", flat=True):
+            send_queued(id)
+        for id in Run.objects.filter(parent=call, state=Run.State.QUEUED).values_list(
+            "pk", flat=True
+        ):
+            loop.advance(id)
+        time.sleep(0.02)  # a worker may have taken one first
+
+
+def advance(call_id: str) -> None:
+    """Until it ends or must wait. If this dies on the way, the sweep finds it still due."""
+    Flow.objects.filter(pk=call_id).update(is_due=True)
+    while _make_a_move(call_id):
+        pass
+
+
+def walk_of(call: Call, moves: list[Move]) -> Walk:
+    assert call.definition.action.workflow
+    # The day on which it began, so that a condition has one answer however long it waits.
+    today = timezone.localdate(call.created_at, timezone.get_default_timezone()).isoformat()
+    return Walk(call.definition.action.workflow, {"args": call.arguments, "today": today}, moves)
+
+
+def moves_of(flow: Flow) -> list[Move]:
+    return list(flow.moves.select_related("call__version", "run", "approval"))
+
+
+@transaction.atomic
+def _make_a_move(call_id: str) -> bool:
+    # Not a row lock: whatever ends a step then never waits for the workflow, nor it for them.
+    lock(f"flow:{call_id}")
+    related = ("call__version", "call__agent", "call__requester", "call__key")
+    flow = Flow.objects.select_related(*related).get(pk=call_id)
+    if flow.call.state == State.RUNNING and _move(flow, moves_of(flow)):
+        return True
+    Flow.objects.filter(pk=call_id, stopped_by=flow.stopped_by).update(is_due=False)
+    return False
+
+
+def _move(flow: Flow, moves: list[Move]) -> bool:
+    """Whether anything was done."""
+    open_moves = [move for move in moves if move.state == Move.State.OPEN]
+    if any(map(moving.note_ending, open_moves)):
+        return True
+    walk = walk_of(flow.call, moves)
+    if cause := _why_it_stops(flow, walk, moves):
+        return _wind_down(flow, moves, *cause)
+    if walk.next:
+        moving.make(flow, walk.next[0])
+    elif walk.end:
+        ending.succeed(flow, walk.names(walk.end))
+    else:
+        _say_what_it_waits_for(flow, open_moves)
+    return bool(walk.next)
+
+
+def _why_it_stops(flow: Flow, walk: Walk, moves: list[Move]) -> tuple[str, str, bool] | None:
+    """A code, a sentence, and whether to undo."""
+    # A step that was withdrawn because another failed is not the cause.
+    causes = sorted(walk.failures, key=lambda it: it.code == "cancelled")
+    if flow.stopped_by and not walk.end and not (causes and causes[0].code != "cancelled"):
+        return "cancelled", _("%s stopped it.") % flow.stopped_by, False
+    if causes:
+        words = {"step": causes[0].step.label, "why": causes[0].message}
+        return causes[0].code, _("The step “%(step)s” failed: %(why)s") % words, causes[0].undoes
+    if len(moves) >= MOST_MOVES and not walk.end:
+        return "business_failure", _("It took %d steps without finishing.") % MOST_MOVES, False
+    return None
+
+
+def _wind_down(flow: Flow, moves: list[Move], code: str, cause: str, undoes: bool) -> bool:
+    open_moves = [move for move in moves if move.state == Move.State.OPEN]
+    for move in open_moves:
+        if not move.is_undoing:
+            ending.withdraw(move)
+    if open_moves:
+        _say_what_it_waits_for(flow, open_moves)
+        return False
+    # An agent step that was cancelled may still have a call on its way.
+    if late := flow.call.children.filter(entrance=Entrance.STEP, state__in=UNSETTLED).first():
+        Move.objects.update_or_create(
+            flow=flow, key=late.id, defaults={"call": late, "state": Move.State.OPEN}
+        )
+        return True
+    if undoes and ending.undo_next(flow, moves):
+        return True
+    ending.fail(flow, code, cause)
+    return False
+
+
+def _say_what_it_waits_for(flow: Flow, open_moves: list[Move]) -> None:
+    """So that its caller, and a run that waits for it, can tell work from waiting."""
+    waits = {waiting_of(move): move.step for move in open_moves}
+    sentences = {
+        "outcome_unknown": _("The outcome of the step %s is unknown. A reviewer must settle it."),
+        "awaiting_approval": _("The step %s waits for a person."),
+    }
+    code = next((it for it in sentences if it in waits), "")
+    message = sentences[code] % waits[code] if code else ""
+    if (code, message) != (flow.call.code, flow.call.message):
+        call = locked_call(flow.call_id)
+        call.code, call.message = code, message
+        call.save(update_fields=["code", "message"])
+        for listener in LISTENERS:
+            listener(call)
+
+
+def waiting_of(move: Move) -> str:
+    """Why an open move needs a person, as the code of a result. Empty while it just works."""
+    if move.run:
+        by_state = {"waiting_approval": "awaiting_approval", "needs_attention": "outcome_unknown"}
+        return by_state.get(move.run.state, "")
+    return move.call.waits_for if move.call else "awaiting_approval"

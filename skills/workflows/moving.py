@@ -1,0 +1,134 @@
+"""Making one move, and noting how one ended. Every call goes through the gate as its caller's."""
+
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from audit import jsontext
+from audit.actors import SYSTEM
+from audit.errors import Refused
+from audit.masking import Mask
+from skills.calls import gate
+from skills.calls.actions.filling import filled_fields
+from skills.calls.models import Call, Entrance, Mode, State
+from skills.calls.proposals import Proposal
+from skills.catalog import expressions
+from skills.catalog.contracts import blank_of
+from skills.catalog.definitions.workflow import name_and_pin
+from skills.runs import delegating
+from skills.runs.models import Run
+from skills.runs.stages import Brief, data_in
+from skills.workflows import confirming
+from skills.workflows.models import Flow, Move
+from skills.workflows.walking import Next
+
+
+def make(flow: Flow, next: Next) -> None:
+    move, step = Move(flow=flow, key=next.key, step=next.step.id), next.step
+    try:
+        if next.what == "skip":
+            move.state = Move.State.SKIPPED
+        elif next.what == "fallback" and step.fallback:
+            move.call = _call(flow.call, step.fallback.skill, step.fallback.arguments, next.names)
+        elif step.skill:
+            move.call = _call(flow.call, step.skill, step.arguments, next.names)
+        elif step.agent:
+            move.run = _delegate(flow.call, next)
+        else:
+            confirming.ask(move, step, next.names)
+    except expressions.ExpressionError as error:
+        _fail(move, "invalid_arguments", _("Its input could not be made, because %s.") % error)
+    except Refused as refusal:
+        _fail(move, refusal.code, refusal.message)
+    move.save()
+    log(move)
+
+
+def note_ending(move: Move) -> bool:
+    """Copy the outcome of what an open move waits for, and tell whether it has one."""
+    if move.call and move.call.is_settled:
+        _from_call(move, move.call)
+    elif move.run and move.run.has_ended:
+        _from_run(move, move.run)
+    elif move.approval and not move.approval.is_pending:
+        try:
+            move.state, move.data = Move.State.DONE, confirming.answer_to(move)
+        except Refused as refusal:
+            _fail(move, refusal.code, refusal.message)
+    else:
+        return False
+    move.save()
+    _learn_secrets(move)
+    log(move)
+    return True
+
+
+def log(move: Move) -> None:
+    made = {"made": move.call_id or move.run_id or move.approval_id}
+    facts = {"step": move.key, "state": move.state, "code": move.code, "message": move.message}
+    move.flow.call.trail.record("call.step", actor=SYSTEM, **facts, **made)
+
+
+def _call(workflow: Call, pinned: str, given: dict[str, Any], names: expressions.Names) -> Call:
+    name, pin = name_and_pin(pinned)
+    proposal = Proposal(
+        skill=name,
+        pin=pin,
+        arguments=filled_fields(given, names),
+        actor=workflow.agent.actor if workflow.agent else SYSTEM,
+        agent=workflow.agent,
+        entrance=Entrance.STEP,
+        mode=Mode(workflow.mode),
+        key=workflow.key,
+        requester=workflow.requester,
+        parent=workflow,
+        run_id=workflow.run_id,
+        words=workflow.words,
+        logged_words=workflow.logged_words,
+        mask=Mask(values=workflow.mask.values),
+        is_queued=True,
+    )
+    return gate.submit(proposal)
+
+
+def _delegate(workflow: Call, next: Next) -> Run:
+    assert next.step.agent
+    terms = next.step.agent
+    goal = expressions.render(terms.goal, next.names)
+    if given := filled_fields(next.step.arguments, next.names):
+        goal += f"\n\n{jsontext.dumps(given)}"
+    brief = Brief(skills=list(terms.skills), returns=terms.returns, model=terms.model)
+    return delegating.start(workflow, goal, brief)
+
+
+def _from_call(move: Move, call: Call) -> None:
+    if call.state == State.TRIED:
+        # Later steps need something to read, so that a draft can be tried to its end.
+        move.state, move.data = Move.State.DONE, blank_of(call.definition.returns or {}) or {}
+    elif call.state == State.SUCCEEDED:
+        move.state = Move.State.DONE
+    else:
+        _fail(move, call.code, call.mask.hide_text(call.message))
+
+
+def _from_run(move: Move, run: Run) -> None:
+    if run.state == Run.State.SUCCEEDED:
+        move.state, move.data = Move.State.DONE, data_in(run.output, Brief(**run.brief))
+    elif run.state == Run.State.CANCELLED:
+        _fail(move, "cancelled", _("It was cancelled."))
+    else:
+        _fail(move, "upstream_error", run.message)
+
+
+def _fail(move: Move, code: str, message: str) -> None:
+    move.state, move.code, move.message = Move.State.FAILED, code, jsontext.storable(message)
+
+
+def _learn_secrets(move: Move) -> None:
+    """What a step found to be sensitive stays masked in every later step, and in the output."""
+    made = Call.objects.filter(run_id=move.run_id, parent=move.flow_id) if move.run else [move.call]
+    workflow = move.flow.call
+    workflow.hide(
+        Mask(values=frozenset(it for call in made if call for it in call.hidden)), move.result
+    )
+    workflow.save(update_fields=["hidden"])

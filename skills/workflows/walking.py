@@ -1,0 +1,147 @@
+"""Where a workflow stands, worked out from its definition and its moves. This changes nothing."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+from django.utils.translation import gettext as _
+
+from skills.catalog import expressions
+from skills.catalog.definitions.workflow import Step, Workflow, placed
+from skills.workflows.models import Move
+
+# A person's no is no fault to work around.
+NO_FALLBACK = ("rejected", "expired", "cancelled")
+
+
+@dataclass(frozen=True)
+class Known:
+    """What a step can read, besides the arguments."""
+
+    steps: dict[str, Any] = field(default_factory=dict)
+    errors: dict[str, str] = field(default_factory=dict)
+    previous: dict[str, Any] = field(default_factory=dict)
+
+    def adding(self, other: "Known") -> "Known":
+        return replace(self, steps=self.steps | other.steps, errors=self.errors | other.errors)
+
+
+@dataclass(frozen=True)
+class Next:
+    """A move to make."""
+
+    key: str
+    step: Step
+    names: expressions.Names
+    what: Literal["step", "fallback", "skip"] = "step"
+
+
+@dataclass(frozen=True)
+class Failure:
+    step: Step
+    code: str
+    message: str
+    undoes: bool
+
+
+@dataclass(frozen=True)
+class _Where:
+    known: Known
+    rounds: str = ""  # such as #2, inside the second round of a repeat
+    undoes: bool = False
+
+
+class Walk:
+    def __init__(self, workflow: Workflow, names: expressions.Names, moves: Sequence[Move]) -> None:
+        self._names = names
+        self._moves: Mapping[str, Move] = {move.key: move for move in moves}
+        self.next: list[Next] = []
+        self.failures: list[Failure] = []
+        self.rounds: dict[str, int] = {}  # that each repeat has begun
+        self.end = self._sequence(workflow.steps, _Where(Known()))  # None until all have ended
+
+    def names(self, known: Known) -> expressions.Names:
+        return {**self._names, **vars(known)}
+
+    def _sequence(self, steps: Sequence[Step], where: _Where) -> Known | None:
+        for step in steps:
+            if (known := self._step(step, where)) is None:
+                return None
+            where = replace(where, known=known)
+        return where.known
+
+    def _parallel(self, steps: Sequence[Step], where: _Where) -> Known | None:
+        ends, known = [self._step(step, where) for step in steps], where.known
+        for end in ends:
+            if end is None:
+                return None
+            known = known.adding(end)
+        return known
+
+    def _step(self, step: Step, where: _Where) -> Known | None:
+        where = replace(where, undoes=where.undoes or step.on_failure == "undo")
+        move = self._moves.get(key := step.id + where.rounds)
+        if move and move.state == Move.State.SKIPPED:
+            return where.known.adding(Known(errors={it.id: "" for _at, it in placed([step], ())}))
+        try:
+            if not (move or self._holds(step.condition or "true", where.known)):
+                self.next.append(Next(key, step, {}, "skip"))
+                return None
+            if step.repeat:
+                return self._repeat(step, where)
+        except expressions.ExpressionError as error:
+            message = _("Its condition could not be checked, because %s.") % error
+            self.failures.append(Failure(step, "rule_violated", message, where.undoes))
+            return None
+        if step.kind in ("steps", "parallel"):
+            known = (self._parallel if step.parallel else self._sequence)(step.inner, where)
+            return known and _with_result(known, step, {})
+        return self._leaf(step, key, where)
+
+    def _leaf(self, step: Step, key: str, where: _Where) -> Known | None:
+        move = self._moves.get(key)
+        what: Literal["step", "fallback"] = "step"
+        if (
+            move
+            and move.state == Move.State.FAILED
+            and step.fallback
+            and move.code not in NO_FALLBACK
+        ):
+            key, what = f"{key}/fallback", "fallback"
+            move = self._moves.get(key)
+        if not move:
+            self.next.append(Next(key, step, self.names(where.known), what))
+        elif move.state == Move.State.DONE:
+            return _with_result(where.known, step, move.result)
+        elif move.state == Move.State.FAILED:
+            return self._failed(step, move.code, move.message, where)
+        return None
+
+    def _repeat(self, step: Step, where: _Where) -> Known | None:
+        assert step.repeat
+        terms = step.repeat
+        previous: dict[str, Any] = {}
+        for number in range(1, terms.max + 1):
+            self.rounds[step.id] = number
+            start = replace(where.known, previous=previous)
+            inside = replace(where, known=start, rounds=f"{where.rounds}#{number}")
+            if (end := self._sequence(step.inner, inside)) is None:
+                return None
+            known, previous = where.known.adding(end), end.steps
+            if self._holds(terms.until, end) if terms.until else number == terms.max:
+                return _with_result(known, step, {"rounds": number})
+        message = _("It was repeated %d times, and its condition never held.") % terms.max
+        return self._failed(step, "business_failure", message, replace(where, known=known))
+
+    def _failed(self, step: Step, code: str, message: str, where: _Where) -> Known | None:
+        if step.on_failure == "continue":
+            return where.known.adding(Known(errors={step.id: code}))
+        self.failures.append(Failure(step, code, message, where.undoes))
+        return None
+
+    def _holds(self, condition: str, known: Known) -> bool:
+        return condition == "true" or expressions.holds(condition, self.names(known))
+
+
+def _with_result(known: Known, step: Step, result: Any) -> Known:
+    return known.adding(Known({step.id: result}, {step.id: ""}))
