@@ -1,7 +1,9 @@
 """Reads settings from the environment, and says in one line what is wrong with a bad one."""
 
+import json
 import math
 import os
+from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo
@@ -59,6 +61,24 @@ def _is_origin(text: str) -> bool:
     except ValueError:
         return False
     return url.scheme in ("http", "https") and bool(url.hostname) and not extras
+
+
+def storage(name: str, default: Path) -> dict[str, Any]:
+    """A folder, or in JSON any entry that Django's STORAGES takes."""
+    text = os.environ.get(name, "").strip() or str(default)
+    if not text.startswith("{"):
+        options = {
+            "location": text,
+            "file_permissions_mode": 0o600,
+            "directory_permissions_mode": 0o700,
+        }
+        return {"BACKEND": "django.core.files.storage.FileSystemStorage", "OPTIONS": options}
+    try:
+        entry: dict[str, Any] = json.loads(text)
+        entry["BACKEND"]
+    except (ValueError, KeyError):
+        raise CannotStart(f'{name} must be a folder, or JSON such as {{"BACKEND": "…"}}.') from None
+    return entry
 
 
 def host_names(name: str, public_url: str) -> list[str]:

@@ -46,6 +46,7 @@ INSTALLED_APPS = [
     "skills.runs",
     "skills.workflows",
     "skills.evals",
+    "skills.builtin",
     "skills.console",
     "skills.demo",
 ]
@@ -78,6 +79,11 @@ TEMPLATES = [
 ]
 STATIC_URL = "/static/"
 WHITENOISE_USE_FINDERS = True
+
+STORAGES = {
+    "default": environment.storage("COUNTERSIGN_STORAGE", default=DATA_DIR / "files"),
+    "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
+}
 
 DATABASES = {
     "default": {

@@ -11,6 +11,7 @@ from approvals import api as approvals
 from config import health, rest
 from skills.calls import api as calls
 from skills.catalog import api as catalog
+from skills.catalog import file_api as files
 from skills.console.audit import api as audit
 from skills.runs import api as runs
 
@@ -21,6 +22,8 @@ api = [
     path("skills/<slug:name>/resume", catalog.Switch.as_view(paused=False)),
     path("tools", catalog.Tools.as_view()),
     path("tools/search", catalog.ToolSearch.as_view()),
+    path("files", files.Files.as_view()),
+    path("files/<slug:id>", files.FileContent.as_view()),
     path("calls", calls.Calls.as_view()),
     path("calls/<slug:id>", calls.CallDetail.as_view()),
     path("calls/<slug:id>/reconcile", calls.Reconcile.as_view()),

@@ -68,7 +68,9 @@ def outcome_of(call: Call) -> Outcome:
         "not_done": _("Not done"),
     }
     label, tone = call.get_state_display(), TONES.get(call.state, "wait")
-    if call.review == Review.UNDONE:
+    if call.state == State.RUNNING and call.is_workflow:
+        label = _("Under way")
+    elif call.review == Review.UNDONE:
         label, tone = call.get_review_display(), "plain"
     elif call.state == State.FAILED and call.code in stopped:
         label, tone = stopped[call.code], "plain"
@@ -92,7 +94,7 @@ def argument_rows(call: Call) -> list[Row]:
             value=shown(call.arguments.get(name)),
             is_default=name in call.defaulted,
             is_sensitive=name in mask.names,
-            is_free_text=_is_prose(call.arguments.get(name), inputs.get(name, {})),
+            is_free_text=is_prose(call.arguments.get(name), inputs.get(name, {})),
             was=shown(before.get(name)) if name in edited else None,
         )
         for name in call.arguments | before
@@ -153,7 +155,7 @@ def _obstacle(call: Call) -> str:
     return ""
 
 
-def _is_prose(value: Any, schema: Schema) -> bool:
+def is_prose(value: Any, schema: Schema) -> bool:
     """Whether a value is free text that could say anything, as opposed to an id or a choice."""
     if not isinstance(value, str) or schema.keys() & {"enum", "const"}:
         return False

@@ -11,8 +11,9 @@ class CatalogConfig(AppConfig):
     def ready(self) -> None:
         from approvals.handlers import HANDLERS
         from audit.erasing import ERASERS
+        from skills.catalog.files import erase_files
         from skills.catalog.reviewing import PublicationApprovals
         from skills.catalog.unmet import erase_unmet
 
         HANDLERS["publication"] = PublicationApprovals()
-        ERASERS.append(erase_unmet)
+        ERASERS.extend([erase_unmet, erase_files])

@@ -4,7 +4,7 @@ import inspect
 import logging
 from dataclasses import dataclass
 from functools import cache
-from importlib.metadata import EntryPoints, entry_points
+from importlib.metadata import EntryPoint, EntryPoints, entry_points
 
 from django.utils.translation import gettext as _
 
@@ -14,6 +14,8 @@ from skills.plugin import Function
 logger = logging.getLogger(__name__)
 
 GROUP = "countersign.actions"
+# Our own, by name: the dotted path of each. A higher layer adds them as it starts.
+BUILT_IN: dict[str, str] = {}
 
 
 @dataclass(frozen=True)
@@ -24,8 +26,19 @@ class Plugin:
 
 
 def registered() -> dict[str, Plugin]:
-    """Those that can be used, by name."""
-    return {name: plugin for name in sorted(_entries().names) if (plugin := find(name))}
+    """Those of installed packages that can be used, by name."""
+    return {
+        name: plugin
+        for name in sorted(_entries().names - BUILT_IN.keys())
+        if (plugin := find(name))
+    }
+
+
+def is_read(name: str) -> bool | None:
+    """None if it cannot be used. Ours all are, so listing them imports none of their libraries."""
+    if name in BUILT_IN:
+        return True
+    return plugin.is_read if (plugin := find(name)) else None
 
 
 @cache
@@ -56,4 +69,7 @@ def why_unusable(name: str) -> str:
 
 @cache
 def _entries() -> EntryPoints:
-    return entry_points(group=GROUP)
+    own = (
+        EntryPoint(name, ":".join(path.rsplit(".", 1)), GROUP) for name, path in BUILT_IN.items()
+    )
+    return EntryPoints([*entry_points(group=GROUP), *own])

@@ -59,14 +59,14 @@ def _backend(connection: Connection, action: HttpAction) -> Destination:
 
 
 def _plugin(name: str, skill: SkillDefinition) -> Destination:
-    plugin = plugins.find(name)
+    is_read = plugins.is_read(name)
     return Destination(
         name=name,
         address=f"python:{name}",
         # With no plugin to ask, go by the risk, which was checked against it when it was there.
-        is_write=not plugin.is_read if plugin else skill.risk != "low",
+        is_write=skill.risk != "low" if is_read is None else not is_read,
         timeout=PYTHON_TIMEOUT,
-        problem="" if plugin else plugins.why_unusable(name),
+        problem=plugins.why_unusable(name) if is_read is None else "",
     )
 
 
@@ -91,7 +91,7 @@ def _absent(skill: SkillDefinition) -> Iterator[Problem]:
         yield from missing(Connection, name, ("action", "http", "connection"))
     elif action.prompt and name != DEFAULT_MODEL:  # which may come later, from the environment
         yield from missing(LanguageModel, name, ("action", "prompt", "model"))
-    elif action.python and not plugins.find(name):
+    elif action.python and plugins.is_read(name) is None:
         yield Problem(("action", "python"), plugins.why_unusable(name))
 
 

@@ -1,8 +1,11 @@
-"""Skills are registered here because their pages also show calls, which the catalog cannot."""
+"""Skills and knowledge bases are registered here because their pages cross layers."""
 
 from django.contrib import admin
 
+from skills.builtin.models import KnowledgeBase
 from skills.catalog.models import Skill
 from skills.console.authoring.admin import SkillAdmin
+from skills.console.knowledge import KnowledgeAdmin
 
 admin.site.register(Skill, SkillAdmin)
+admin.site.register(KnowledgeBase, KnowledgeAdmin)

@@ -19,11 +19,14 @@ from approvals.deciding import LONGEST_COMMENT
 from audit.errors import Refused
 from skills.calls import access, companions
 from skills.calls.cards import argument_rows, outcome_of, result_rows
-from skills.calls.models import Call, Entrance, Mode, Review, State
+from skills.calls.models import UNDER_WAY, Call, Entrance, Mode, Review, State
 from skills.calls.results import result_of
 from skills.calls.settling import settle
+from skills.console.files import files_named_in
 from skills.console.lists import filtered, page_of
+from skills.console.workflows.diagram import boxes_of_call
 from skills.runs import requests
+from skills.workflows.starting import may_stop
 
 MOST_RELATED = 10
 
@@ -96,12 +99,18 @@ def call(request: HttpRequest, id: str) -> HttpResponse:
         answer=result_rows(call) if call.data else [],
         raw=json.dumps(result_of(call).as_data(), ensure_ascii=False, indent=2),
         calls=_with_outcomes(
-            related.exclude(entrance=Entrance.PREVIEW).order_by("-created_at")[:MOST_RELATED]
+            related.exclude(
+                Q(entrance=Entrance.PREVIEW) | Q(parent=call, entrance=Entrance.STEP)
+            ).order_by("-created_at")[:MOST_RELATED]
         ),
         may_settle=call.state == State.UNKNOWN and access.may_settle(person, call),
         may_undo=can_be_undone and call.review != Review.UNDONE and access.may_undo(person, call),
         sees_approval=eligibility.visible_to(person).filter(pk=call.approval_id).exists(),
         sees_run=requests.visible_to(person).filter(pk=call.run_id).exists(),
+        boxes=boxes_of_call(call, person) if call.is_workflow else [],
+        is_live=call.state in UNDER_WAY if call.is_workflow else outcome_of(call).is_imminent,
+        may_stop=may_stop(call, person),
+        files=files_named_in([call.arguments, call.data], person),
         form=form,
         problem=problem,
     )

@@ -47,7 +47,9 @@ def home(request: HttpRequest) -> HttpResponse:
         waiting=lines(waiting_for(person).order_by("created_at")[:FEW], person),
         verification=person.has_role(Role.AUDITOR) and last_verification(),
         recent=recently_approved_by(person),
-        runs=with_outcomes(requests.visible_to(person).order_by("-created_at")[:FEW]),
+        runs=with_outcomes(
+            requests.visible_to(person).filter(parent=None).order_by("-created_at")[:FEW]
+        ),
     )
 
 

@@ -29,6 +29,7 @@ MENU = {
     "": [
         Item(_("Today"), "home", "admin:index", tuple(Role)),
         Item(_("Ask an agent"), "chat", "ask", ASKING_ROLES),
+        Item(_("Start a workflow"), "account_tree", "workflows", ASKING_ROLES),
         Item(_("Approvals"), "approval", "approvals", tuple(Role)),
         Item(_("Unknown outcomes"), "help", "unknown_outcomes", (REVIEWER,)),
         Item(_("Keep or undo"), "undo", "keep_or_undo", ASKING_ROLES),
@@ -48,6 +49,9 @@ MENU = {
     ],
     _("Catalog"): [
         Item(_("Skills"), "extension", "admin:catalog_skill_changelist", (AUTHOR, ADMIN, AUDITOR)),
+        Item(
+            _("Knowledge"), "menu_book", "admin:builtin_knowledgebase_changelist", (AUTHOR, ADMIN)
+        ),
         Item(_("Overlaps"), "join_inner", "overlaps", (AUTHOR, ADMIN, AUDITOR)),
         Item(_("What to build next"), "lightbulb", "wishes", (ADMIN,)),
         Item(_("Agents"), "smart_toy", "admin:catalog_agent_changelist", (ADMIN,)),

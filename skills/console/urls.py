@@ -2,7 +2,8 @@
 
 from django.urls import include, path
 
-from skills.console import calls, workload
+from skills.console import calls, files, workload
+from skills.console.workflows import starting
 
 urlpatterns = [
     path("", include("skills.console.audit.urls")),
@@ -15,6 +16,10 @@ urlpatterns = [
     path("calls/<slug:id>/check/", calls.check, name="check_call"),
     path("calls/<slug:id>/keep/", calls.keep, name="keep_call"),
     path("calls/<slug:id>/undo/", calls.undo, name="undo_call"),
+    path("calls/<slug:id>/stop/", starting.stop, name="stop_workflow"),
+    path("workflows/", starting.workflows, name="workflows"),
+    path("workflows/<slug:name>/", starting.start, name="start_workflow"),
+    path("files/<slug:id>/", files.download, name="file"),
     path("unknown/", calls.unknown_outcomes, name="unknown_outcomes"),
     path("changes/", calls.keep_or_undo, name="keep_or_undo"),
 ]

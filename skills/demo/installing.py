@@ -1,5 +1,6 @@
 """Puts the sample library in the catalog, and keeps it pointed at the demo server."""
 
+import logging
 from importlib.resources import files
 from typing import TypeVar
 
@@ -7,8 +8,13 @@ from django.db import transaction
 
 from accounts import encryption
 from audit.actors import SYSTEM
+from audit.errors import Refused
 from audit.locks import lock
 from config import instance
+from skills.builtin.installing import install as install_builtin
+from skills.builtin.jobs import Source
+from skills.builtin.knowledge import bases
+from skills.builtin.models import KnowledgeBase
 from skills.catalog.applying import apply
 from skills.catalog.definitions.parsing import Definition, parse
 from skills.catalog.definitions.setup import ConnectionDefinition, ModelDefinition
@@ -20,24 +26,32 @@ from skills.catalog.references import DEFAULT_MODEL
 from skills.demo.script import chat
 from skills.demo.server import TOKEN_NAME
 
-SHOP = "shop"
+logger = logging.getLogger(__name__)
+
+SHOP, POLICY = "shop", "policy"
+QUESTIONS = {
+    "东西坏了能退吗？": "全额退款",
+    "My parcel was late": "apologise",
+    "什么时候开发票？": "三个工作日",
+    "Where is my receipt?": "invoice",
+}
 
 Addressed = TypeVar("Addressed", ConnectionDefinition, ModelDefinition)
 
 
-def library() -> list[Document]:
-    return read_documents(
-        files("skills.demo").joinpath("library.yaml").read_bytes(), "library.yaml"
-    )
+def library(name: str = "library.yaml") -> list[Document]:
+    return read_documents(files("skills.demo").joinpath(name).read_bytes(), name)
 
 
 @transaction.atomic
 def install(url: str) -> None:
-    """Publish the library the first time. Afterwards, change nothing but the server's address."""
+    """Publish whatever of the library is not there. Of the rest, change only the address."""
     lock("demo.library")
     is_first_time = not Connection.objects.filter(name=SHOP).exists()
     if is_first_time:
-        apply([it for it in library() if not _is_taken(it.definition)], actor=SYSTEM, publish=True)
+        _publish(library())
+    if (is_first_time or is_connected()) and not KnowledgeBase.objects.filter(name=POLICY).exists():
+        _add_workflows()
     if is_first_time or is_connected():
         shop = Connection.objects.get(name=SHOP)
         save_entry(_at(shop.definition, url), actor=SYSTEM, secret=instance.secret(TOKEN_NAME))
@@ -53,6 +67,25 @@ def is_connected() -> bool:
 
 def is_scripted() -> bool:
     return _scripted_model() is not None
+
+
+def _publish(documents: list[Document]) -> None:
+    apply([it for it in documents if not _is_taken(it.definition)], actor=SYSTEM, publish=True)
+
+
+def _add_workflows() -> None:
+    install_builtin()
+    try:
+        _publish(library("workflows.yaml"))
+    except Refused as refusal:  # they build on skills that someone has since changed
+        logger.warning("The demo's workflows were left out. %s", refusal.message)
+        return
+    about = "The made-up shop's returns policy."
+    base = bases.save_base(POLICY, description=about, groups=[], is_for_all=True, actor=SYSTEM)
+    policy = Source("policy.md", files("skills.demo").joinpath("policy.md").read_bytes())
+    bases.add_document(base, policy, actor=SYSTEM)
+    for question, expected in QUESTIONS.items():
+        bases.set_question(base, question, expected, actor=SYSTEM)
 
 
 def _scripted_model() -> LanguageModel | None:

@@ -61,7 +61,9 @@ def readiness_of(skill: Skill) -> Readiness:
         objections = [stale if finished.exists() else _("The draft has not been evaluated.")]
     overrides = Override.objects.filter(skill=skill, revision=skill.revision, live=skill.live)
     if results:  # an administrator answers only for what there was to see
-        overrides = overrides.filter(created_at__gt=max(it.finished_at for it in results))
+        overrides = overrides.filter(
+            created_at__gt=max(it.finished_at or it.created_at for it in results)
+        )
     return Readiness(results, objections, unevaluated, _dropped(skill), overrides.first())
 
 

@@ -28,7 +28,7 @@ SPOKEN = (Step.Kind.USER, Step.Kind.QUESTION, Step.Kind.ANSWER)
 
 def may_share(run: Run, person: Person) -> bool:
     is_theirs = run.requester_id == person.id or person.has_role(Role.AUDITOR)
-    return is_theirs and run.is_live and not run.is_erased
+    return is_theirs and run.is_live and not (run.is_erased or run.parent_id)
 
 
 def is_at_rest(run: Run) -> bool:

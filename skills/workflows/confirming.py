@@ -20,6 +20,7 @@ from audit.errors import Refused
 from audit.ids import new_id
 from audit.log import Trail, salted_digest
 from skills.calls.actions.filling import filled_fields
+from skills.calls.cards import is_prose
 from skills.calls.describing import LONGEST_SUMMARY, shown, visible
 from skills.calls.questions import terms_for
 from skills.catalog import expressions
@@ -121,12 +122,12 @@ class Confirmations:
             if len(question["summary"]) > LONGEST_SUMMARY
             else {}
         )
-        # Any of it may come from a model, so none is shown as a fact.
+        # Any of it may come from a model, so sentences are set apart from plain values.
         rows = [
             Row(
                 visible(label),
                 shown(value),
-                is_free_text=isinstance(value, str) and len(value) > 20,
+                is_free_text=is_prose(value, {}),
             )
             for label, value in (whole | question["preview"]).items()
         ]

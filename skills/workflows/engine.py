@@ -135,10 +135,12 @@ def _wind_down(flow: Flow, moves: list[Move], code: str, cause: str, undoes: boo
 
 def _say_what_it_waits_for(flow: Flow, open_moves: list[Move]) -> None:
     """So that its caller, and a run that waits for it, can tell work from waiting."""
-    waits = {waiting_of(move): move.step for move in open_moves}
+    assert flow.call.definition.action.workflow
+    labels = {step.id: step.label for step in flow.call.definition.action.workflow.every_step}
+    waits = {waiting_of(move): labels.get(move.step) or str(move.call) for move in open_moves}
     sentences = {
-        "outcome_unknown": _("The outcome of the step %s is unknown. A reviewer must settle it."),
-        "awaiting_approval": _("The step %s waits for a person."),
+        "outcome_unknown": _("The outcome of the step “%s” is unknown. A reviewer must settle it."),
+        "awaiting_approval": _("The step “%s” waits for a person."),
     }
     code = next((it for it in sentences if it in waits), "")
     message = sentences[code] % waits[code] if code else ""

@@ -127,7 +127,7 @@ def test_a_repeat_is_bounded(cast, backend, on_failure, code):
 
 def test_a_confirm_step_shows_its_preview_and_waits_for_a_reviewer(cast, backend):
     call = start(cast, workflow(LOOK, CONFIRM, draft_step("tell"), output={"by": "${steps.ok.by}"}))
-    assert (call["status"], call["message"]) == ("running", "The step ok waits for a person.")
+    assert (call["status"], call["message"]) == ("running", "The step “ok” waits for a person.")
     asked = waiting()
     card = cast.reviewer.console.get(reverse("approval", args=[asked["approval_id"]])).text
     assert "Send 1?" in card
@@ -216,7 +216,7 @@ def test_an_agent_step_has_its_goal_its_skills_and_its_contract_and_nothing_else
 def test_an_agent_steps_high_risk_call_still_waits_for_approval(cast, model, backend):
     model.will(calls(("issue_refund", PAY["with"])), says('{"remedy": "refund"}'))
     call = start(cast, workflow(SOLVE))
-    assert (call["message"], backend.received) == ("The step solve waits for a person.", [])
+    assert (call["message"], backend.received) == ("The step “solve” waits for a person.", [])
     cast.reviewer.decide(waiting())
     assert go_on(cast, call)["status"] == "success"
 

@@ -38,7 +38,8 @@ def _run(call: Call, function: Function) -> Attempt:
         return Attempt(_declared(call, failure))
     except (Exception, SystemExit) as error:
         return _crashed(call, error)
-    return Attempt(_judge(call, result))
+    # A built-in action reports its own attempt, with what it asked of a model.
+    return result if isinstance(result, Attempt) else Attempt(_judge(call, result))
 
 
 def _declared(call: Call, failure: Failure) -> Verdict:

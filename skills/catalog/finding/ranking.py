@@ -38,6 +38,10 @@ def wording_of(skill: SkillDefinition) -> Wording:
     count(parameter_texts(skill), OF_A_PARAMETER)
     length = sum(counts.values())
     count(triggers_of(skill), OF_A_SAMPLE)
+    return wording_from(counts, length)
+
+
+def wording_from(counts: dict[Term, float], length: float) -> Wording:
     return Wording(_hashed(counts), np.fromiter(counts.values(), np.float32), length)
 
 
@@ -52,8 +56,8 @@ class WordIndex:
         order = np.argsort(terms)
         self._terms, self._rows, self._weights = terms[order], rows[order], weights[order]
 
-    def scores(self, text: str) -> Scores:
-        terms = sorted(set(terms_of(text)))
+    def scores(self, text: str, *, least_weight: float = 0) -> Scores:
+        terms = sorted({term for term in terms_of(text) if term[1] >= least_weight})
         asked, scores = _hashed(terms), np.zeros(self._size)
         starts, ends = self._terms.searchsorted(asked), self._terms.searchsorted(asked, "right")
         for (_term, weight), start, end in zip(terms, starts, ends, strict=True):

@@ -1,6 +1,7 @@
 """The catalog's tables."""
 
 from skills.catalog.models.embeddings import Embedding
+from skills.catalog.models.files import File
 from skills.catalog.models.releases import Publication, Standing
 from skills.catalog.models.setup import Agent, Connection, Entry, LanguageModel, ValueList
 from skills.catalog.models.skills import Skill, Version
@@ -11,6 +12,7 @@ __all__ = [
     "Connection",
     "Embedding",
     "Entry",
+    "File",
     "LanguageModel",
     "Publication",
     "Skill",

@@ -46,7 +46,8 @@ def misfit(source: Schema, target: Schema) -> str:
     if "array" in given & wanted:
         return misfit(items_of(source), items_of(target))
     fields, needed = fields_of(source), fields_of(target)
-    for name in target.get("required", []) if fields else ():
+    required: list[str] = target.get("required", [])
+    for name in required if fields else ():
         if name not in fields:
             return _("It lacks the field %s.") % name
     inner = (misfit(fields[name], needed[name]) for name in fields if name in needed)

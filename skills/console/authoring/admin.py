@@ -26,6 +26,7 @@ from skills.console.authoring.usage import with_recent_use
 from skills.console.authoring.versions import version_page, versions_page
 from skills.console.evals.cases import case_page, cases_page, download_cases
 from skills.console.evals.evaluating import evaluation_page, press
+from skills.console.workflows.building import add_step, edit_output, edit_step, steps_page
 
 SAVES_PER_PAGE = 20
 
@@ -43,6 +44,10 @@ class SkillAdmin(PausableAdmin):
             self.route("add/yaml/", partial(yaml_page, self), "add_yaml"),
             self.route("<slug:id>/yaml/", partial(yaml_page, self), "yaml"),
             self.route("<slug:id>/try/", partial(try_page, self), "try"),
+            self.route("<slug:id>/steps/", partial(steps_page, self), "steps"),
+            self.route("<slug:id>/steps/add/", partial(add_step, self), "add_step"),
+            self.route("<slug:id>/steps/output/", partial(edit_output, self), "output"),
+            self.route("<slug:id>/steps/edit/<slug:step_id>/", partial(edit_step, self), "step"),
             self.route("<slug:id>/cases/", partial(cases_page, self), "cases"),
             self.route("<slug:id>/cases/add/", partial(case_page, self), "add_case"),
             self.route("<slug:id>/cases/sheet/", partial(download_cases, self), "download_cases"),

@@ -26,6 +26,8 @@ from skills.catalog.models import LanguageModel, Skill
 from skills.catalog.references import DEFAULT_MODEL
 from skills.catalog.sampling import keep_sample
 from skills.console.authoring.trying_report import report_of, sentence_about
+from skills.console.files import files_named_in
+from skills.console.workflows.diagram import boxes_of_call
 from skills.runs.choosing import choose
 
 LONGEST_SENTENCE = 2000
@@ -160,7 +162,14 @@ def _submit(skill: Skill, person: Person, arguments: Any, **more: Any) -> Call:
 
 def _about(call: Call) -> Context:
     sample_form = SampleForm(initial={"user_input": call.mask.hide_text(call.words)})
-    return {"call": call, "report": report_of(call), "sample_form": sample_form}
+    assert call.requester
+    return {
+        "call": call,
+        "report": report_of(call),
+        "boxes": boxes_of_call(call, call.requester) if call.is_workflow else [],
+        "files": files_named_in([call.data], call.requester),
+        "sample_form": sample_form,
+    }
 
 
 def _arguments_form(skill: Skill, arguments: Any, data: QueryDict | None = None) -> ArgumentsForm:

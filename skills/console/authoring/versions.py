@@ -18,6 +18,7 @@ from skills.catalog.diffs import diff
 from skills.catalog.models import Skill, Version
 from skills.catalog.safeguards import loosenings
 from skills.console.authoring.usage import RECENTLY, Usage, usage_by_version
+from skills.console.workflows.diagram import boxes_of
 from skills.evals.versions import evaluations_by_version
 
 
@@ -64,6 +65,7 @@ def version_page(admin: FormAdmin, request: HttpRequest, id: str, version_id: st
         skill,
         version=version,
         previous=previous,
+        boxes=boxes_of(it.steps) if (it := version.definition.action.workflow) else [],
         evaluation=evaluations_by_version(skill).get(version),
         words=in_words(previous.definition if previous else None, version.definition),
         diff=diff(previous.data if previous else None, version.data),

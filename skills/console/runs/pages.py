@@ -17,6 +17,7 @@ from approvals.deciding import Ballot, decide
 from approvals.models import Vote
 from audit.errors import Refused
 from skills.catalog.models import Agent, LanguageModel
+from skills.console.files import files_named_in, with_attachments
 from skills.console.lists import filtered, page_of
 from skills.console.runs.conversation import lines_of
 from skills.evals.sharing import may_share
@@ -51,6 +52,7 @@ def ask(request: HttpRequest) -> HttpResponse:
     if form.is_valid():
         text, once = form.cleaned_data["input"], form.cleaned_data["once"]
         try:
+            text = with_attachments(request, text)
             return redirect(requests.start(name, text, actor=person.actor, idempotency_key=once))
         except Refused as refusal:
             form.add_error("input", refusal.message)
@@ -74,13 +76,18 @@ def run(request: HttpRequest, id: str) -> HttpResponse:
     if form.is_valid():
         try:
             typed = form.cleaned_data
-            requests.reply(run, typed["input"], actor=person.actor, step=typed["step"])
+            requests.reply(
+                run,
+                with_attachments(request, typed["input"]),
+                actor=person.actor,
+                step=typed["step"],
+            )
             return _back_to(run, person)
         except Refused as refusal:
             form.add_error("input", refusal.message)
     transcript, is_mine = Transcript(run), requests.may_steer(run, person.actor)
     lines = [] if run.is_erased else list(lines_of(transcript, person))
-    is_working = run.state in (Run.State.QUEUED, Run.State.RUNNING)
+    is_working = run.state in (Run.State.QUEUED, Run.State.RUNNING, Run.State.WAITING_WORKFLOW)
     is_waiting = not run.has_ended and any(not call.is_settled for call in transcript.awaited)
     # Each look at a card is logged, and nothing should move under a finger that is confirming.
     has_card = any(line.get("card") for line in lines)
@@ -105,6 +112,9 @@ def run(request: HttpRequest, id: str) -> HttpResponse:
         may_resume=is_mine and requests.may_resume(transcript),
         may_cancel=is_mine and not run.has_ended,
         may_share=may_share(run, person) and not is_working,
+        files=files_named_in(
+            (it.call.data if it.call else it.text for it in transcript.steps), person
+        ),
         form=form,
     )
 
@@ -151,7 +161,10 @@ def stuck(request: HttpRequest) -> HttpResponse:
 @page()
 def runs(request: HttpRequest) -> HttpResponse:
     shown = page_of(
-        request, filtered(request, requests.visible_to(viewer(request)), text_field="input")
+        request,
+        filtered(
+            request, requests.visible_to(viewer(request)).filter(parent=None), text_field="input"
+        ),
     )
     return render_page(
         request,

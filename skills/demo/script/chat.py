@@ -12,6 +12,7 @@ from pydantic import BaseModel, ValidationError
 from skills.catalog import probing
 from skills.demo.refusals import Refusal
 from skills.demo.script import phrases
+from skills.demo.script.chores import chore
 from skills.demo.script.moves import Call, Move, Result, call
 from skills.demo.script.plans import calls_of, next_move
 from skills.demo.script.sentences import Sentence
@@ -74,6 +75,9 @@ def _decide(request: Request) -> Move | str:
             sentence, results = Sentence(message.text.strip(), today), []
         elif message.role == "tool":
             results.append(_read_result(message.text))
+    system = "".join(it.text for it in request.messages if it.role == "system")
+    if answer := chore(system, sentence.text):
+        return answer
     if sentence.text == probing.QUESTION:
         return call("get_weather", city="Hangzhou")
     if not request.tools or len(sentence.text) > LONGEST_SENTENCE:

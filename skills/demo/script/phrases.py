@@ -104,6 +104,25 @@ ORDERED = Phrase(
     "已下单{dish}，¥{price:.2f}（订单 {id}），预计 {minutes} 分钟送达，请留意电话。",
 )
 
+WILL_REFUND = Phrase(
+    "We are sorry that it arrived damaged. We are refunding it in full.",
+    "很抱歉商品有破损，我们将为您全额退款。",
+)
+APOLOGY = Phrase(
+    "We are sorry about this, and are looking into it.", "很抱歉给您带来不便，我们正在核实。"
+)
+BY_KEYWORD = Phrase("Found by the demo's script, by keyword.", "由演示脚本按关键词找到。")
+REVIEWED = Phrase(
+    "The script found {clauses} key clauses and {risks} risks.",
+    "脚本找到 {clauses} 个关键条款和 {risks} 项风险。",
+)
+HANDLED = Phrase('The ticket is answered: "{reply}"', "工单已处理，回复为：“{reply}”")
+ARCHIVED = Phrase("Archived as {archived_as}. {summary}", "已归档为 {archived_as}。{summary}")
+CLEANED = Phrase(
+    "The cleaned table has {cleaned_rows} rows. {notes}",
+    "清洗后的表格有 {cleaned_rows} 行。{notes}",
+)
+
 NO_DETAILS = Phrase(
     "{skill} succeeded, but its result has no details that I can read.",
     "{skill} 已成功，但结果中没有我能读懂的详情。",

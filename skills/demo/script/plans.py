@@ -99,6 +99,19 @@ def _draft(sentence: Sentence) -> Plan:
     return phrases.DRAFTED.to(sentence, **draft)
 
 
+def _ticket(sentence: Sentence) -> Plan:
+    handled = yield call("handle_ticket", order_id=sentence.order_id, ticket=sentence.dictation)
+    return phrases.HANDLED.to(sentence, **handled)
+
+
+def _contract(sentence: Sentence) -> Plan:
+    return phrases.ARCHIVED.to(sentence, **(yield call("file_contract", file=sentence.file_id)))
+
+
+def _clean(sentence: Sentence) -> Plan:
+    return phrases.CLEANED.to(sentence, **(yield call("csv_cleaner", file=sentence.file_id)))
+
+
 PLANS: dict[Intent, Callable[[Sentence], Plan]] = {
     "refund": _refund,
     "list": _list,
@@ -108,4 +121,7 @@ PLANS: dict[Intent, Callable[[Sentence], Plan]] = {
     "draft": _draft,
     "digest": send_digest,
     "dinner": order_dinner,
+    "ticket": _ticket,
+    "contract": _contract,
+    "clean": _clean,
 }

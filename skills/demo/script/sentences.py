@@ -5,7 +5,19 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 from typing import Literal
 
-Intent = Literal["refund", "list", "look_up", "who", "tell", "draft", "digest", "dinner"]
+Intent = Literal[
+    "refund",
+    "list",
+    "look_up",
+    "who",
+    "tell",
+    "draft",
+    "digest",
+    "dinner",
+    "ticket",
+    "contract",
+    "clean",
+]
 
 ORDER = re.compile(r"(?<![a-z])([a-z])-?(\d{3,})", re.I)
 # Regions that the shop lacks are understood too, to show how the gate refuses them.
@@ -35,6 +47,7 @@ TELL = re.compile(
 
 SEND = r"发给|发送|转给|发出|\b(?:send|forward)\b"
 DINNER = r"dinner|supper|takeaway|晚饭|晚餐|外卖"
+CLEAN = r"clean|tidy|dedupe|清洗|去重|整理"
 DAYS_AGO = {
     r"前天|day before yesterday": 2,
     r"昨天|昨日|yesterday": 1,
@@ -50,6 +63,12 @@ class Sentence:
 
     @property
     def intent(self) -> Intent | None:
+        if self.file_id:
+            return (
+                "contract" if self._has("contract|合同") else "clean" if self._has(CLEAN) else None
+            )
+        if self.order_id and self._has("ticket|工单") and self.dictation:
+            return "ticket"
         if TELL.match(self.text):
             return "tell"
         if self.order_id:
@@ -85,6 +104,11 @@ class Sentence:
         """The order, if exactly one is named."""
         named = {f"{letter.upper()}-{digits}" for letter, digits in ORDER.findall(self.text)}
         return named.pop() if len(named) == 1 else None
+
+    @property
+    def file_id(self) -> str | None:
+        found = re.search(r"file_[0-9a-z]{20}", self.text)
+        return found[0] if found else None
 
     @property
     def amount(self) -> float | None:

@@ -50,6 +50,11 @@ class NewDraft(BaseModel, extra="forbid"):
     text: Text
 
 
+class NewEntry(BaseModel, extra="forbid"):
+    name: Text
+    summary: Text
+
+
 def read(store: Store, path: list[str], query: Mapping[str, str]) -> object:
     records = store.records
     match path:
@@ -93,6 +98,9 @@ def write(store: Store, path: list[str], body: bytes) -> object:
             case ["drafts", draft_id, "discard" | "restore" as verb]:
                 state: DraftState = "discarded" if verb == "discard" else "draft"
                 return business.set_draft_state(records, draft_id, state)
+            case ["archive"]:
+                entry = NewEntry.model_validate_json(body)
+                return business.archive(records, entry.name, entry.summary)
             case ["dinners"]:
                 dinner = NewDinner.model_validate_json(body)
                 return kitchen.order(records, dinner.dish, dinner.price, dinner.address)

@@ -6,6 +6,7 @@ from http import HTTPStatus
 
 from skills.demo.refusals import Refusal
 from skills.demo.shop.records import (
+    Archived,
     Draft,
     DraftState,
     Message,
@@ -75,3 +76,9 @@ def set_draft_state(records: Records, draft_id: str, state: DraftState) -> Draft
         raise Refusal(HTTPStatus.NOT_FOUND, "draft_not_found", f"There is no draft {draft_id}.")
     records.drafts[draft_id].state = state
     return records.drafts[draft_id]
+
+
+def archive(records: Records, name: str, summary: str) -> Archived:
+    entry = Archived(id=f"C-{len(records.archive) + 1}", name=name, summary=summary)
+    records.archive.append(entry)
+    return entry

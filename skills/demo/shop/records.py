@@ -63,6 +63,12 @@ class Dinner(BaseModel):
     state: Literal["placed"] = "placed"
 
 
+class Archived(BaseModel):
+    id: str
+    name: str
+    summary: str
+
+
 class Records(BaseModel):
     orders: dict[str, Order]
     requests: list[RefundRequest]
@@ -72,3 +78,4 @@ class Records(BaseModel):
     messages: list[Message] = []
     drafts: dict[str, Draft] = {}
     dinners: list[Dinner] = []
+    archive: list[Archived] = []

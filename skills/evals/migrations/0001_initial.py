@@ -12,8 +12,8 @@ class Migration(migrations.Migration):
     initial = True
 
     dependencies = [
-        ("catalog", "0004_workflows"),
-        ("runs", "0003_workflows"),
+        ("catalog", "0003_evaluations_and_workflows"),
+        ("runs", "0002_evaluations_and_workflows"),
     ]
 
     operations = [

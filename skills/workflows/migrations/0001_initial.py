@@ -10,8 +10,8 @@ class Migration(migrations.Migration):
 
     dependencies = [
         ("approvals", "0001_initial"),
-        ("calls", "0002_workflows"),
-        ("runs", "0003_workflows"),
+        ("calls", "0002_evaluations_and_workflows"),
+        ("runs", "0002_evaluations_and_workflows"),
     ]
 
     operations = [

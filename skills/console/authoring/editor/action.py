@@ -31,6 +31,7 @@ KINDS = {
     "prompt": _("Ask a model"),
     "instructions": _("Give instructions"),
     "python": _("Run a plug-in"),
+    "workflow": _("Run several steps"),
 }
 METHODS = named(get_args(HttpAction.model_fields["method"].annotation)) | {
     "GET": _("GET (read)"),
@@ -121,6 +122,8 @@ class Action(Part):
     def write(self, data: Data, places: Places) -> None:
         kind = self.text("kind")
         data["action"] = {kind: look_up(data, ("action", kind))}
+        if kind == "workflow":
+            data["action"][kind] = data["action"][kind] or {}
         places["action",] = self["kind"]
         for name, path in self.paths.items():
             if path[1] == kind:

@@ -17,7 +17,7 @@ from skills.console.authoring.editor.parts import Data, Part, Places, look_up, n
 from skills.console.authoring.editor.schema_rows import FieldRow, field_rows, write_fields
 
 MENTION = re.compile(rf"{STRING}|(?<![\w.])((?:args|result)\.{NAME})")
-CONDITIONS = {"require", "when", "success_when", "done_when", "post"}
+CONDITIONS = {"require", "when", "success_when", "done_when", "post", "if", "until"}
 MAY_MENTION = {
     "rules",
     "approval",

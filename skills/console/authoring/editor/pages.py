@@ -63,5 +63,7 @@ def _respond(
         messages.info(request, _("The draft had no changes to save."))
     else:
         messages.success(request, _("Draft saved. Production is unchanged until you publish."))
+    if saved.draft.action.workflow and not saved.draft.action.workflow.steps:
+        stay = "steps"
     following = next((name for name in ("publish", "try") if name in request.POST), stay)
     return redirect(admin.url(following, saved.pk))

@@ -10,6 +10,7 @@ from django.utils.translation import gettext_lazy as _
 
 from skills.catalog.contracts import COMBINATIONS, Schema
 from skills.catalog.definitions.schemas import APPLIES_TO
+from skills.catalog.files import FILE_ID, is_file
 from skills.console.authoring.editor import values
 from skills.console.authoring.editor.brackets import NAME
 from skills.console.authoring.editor.parts import Data, Line, Pick, Places, Row, Rows, Tick
@@ -21,6 +22,7 @@ TYPES = {
     "boolean": _("Yes or no"),
     "date": _("Date"),
     "array": _("List"),
+    "file": _("File"),
 }
 NUMBERS = ("number", "integer")
 # Each end of a range: its keyword, the keyword that excludes the number itself, and its sign.
@@ -34,6 +36,8 @@ def type_of(schema: Schema) -> str:
     declared = schema.get("type")
     if declared == "string" and schema.get("format") == "date":
         return "date"
+    if is_file(schema):
+        return "file"
     return declared if isinstance(declared, str) and declared in TYPES else "other"
 
 
@@ -192,12 +196,15 @@ def _chooser(schema: Schema) -> Schema:
 
 
 def _retype(schema: Schema, kind: str) -> None:
-    schema["type"] = "string" if kind == "date" else kind
+    schema["type"] = "string" if kind in ("date", "file") else kind
     idle = {"format", "enum", "default", "const", "$ref", "additionalProperties", *COMBINATIONS}
     idle.update(*(words for types, words in APPLIES_TO.items() if schema["type"] not in types))
+    idle.update(["pattern"] if is_file(schema) else [])
     for keyword in idle:
         schema.pop(keyword, None)
-    if kind == "date":
+    if kind == "file":
+        schema["pattern"] = FILE_ID
+    elif kind == "date":
         schema["format"] = "date"
     elif kind == "array":
         schema["items"] = {"type": "string"}

@@ -18,6 +18,7 @@ TEMPLATES = {
     "change_status": (_("Change a status"), _("Close a ticket or hold an order, once approved.")),
     "send_message": (_("Send a message"), _("Tell a colleague or a customer, once approved.")),
     "ask_model": (_("Ask a model"), _("Summarise, sort or rewrite a piece of text.")),
+    "workflow": (_("Build a workflow"), _("Chain skills, with branches and confirmations.")),
 }
 
 
@@ -30,7 +31,10 @@ class Start:
 
     @classmethod
     def draft_of(cls, skill: Skill) -> Self:
-        return cls(skill.data, not destination_of(skill.draft).is_write)
+        return cls(
+            skill.data,
+            bool(skill.draft.action.workflow) or not destination_of(skill.draft).is_write,
+        )
 
     @classmethod
     def copy_of(cls, skill: Skill) -> Self:

@@ -81,3 +81,20 @@ ask_model:
   samples:
     - {user_input: "Sum up: the lid was cracked", params: {complaint: the lid was cracked}}
     - {user_input: "In short? It came a week late", params: {complaint: It came a week late}}
+
+workflow:
+  title: Handle a late order
+  description: Looks into one late order and tells the customer what happens next.
+  use_when: The user asks to deal with one named order that is late.
+  avoid_when: The user only asks where the order is.
+  risk: low
+  parameters:
+    type: object
+    properties:
+      order_id: {type: string, title: Order number}
+    required: [order_id]
+  action:
+    workflow: {}
+  samples:
+    - {user_input: Deal with the late order A-1001, params: {order_id: A-1001}}
+    - {user_input: "A-1002 has not arrived, sort it out", params: {order_id: A-1002}}

@@ -93,6 +93,13 @@ function onKey(event) {
   }
 }
 
+// data-types: a button that puts its own text into the box that was last used.
+let lastBox = null;
+function typeInto(box, text) {
+  box.setRangeText(text, box.selectionStart, box.selectionEnd, "end");
+  box.focus();
+}
+
 function onClick(event) {
   const button = event.target.closest("button");
   if (button?.dataset.reveals) {
@@ -103,6 +110,8 @@ function onClick(event) {
     const field = document.getElementById(button.dataset.fills);
     field.value = button.textContent;
     field.focus();
+  } else if (button && "types" in button.dataset) {
+    typeInto(lastBox ?? button.form.querySelector("textarea"), button.textContent);
   } else if (button && "tickAll" in button.dataset) {
     const boxes = [...button.form.querySelectorAll("[type=checkbox]:enabled")];
     const tick = boxes.some((box) => !box.checked);
@@ -112,6 +121,9 @@ function onClick(event) {
 
 document.addEventListener("keydown", onKey);
 document.addEventListener("click", onClick);
+document.addEventListener("focusin", ({ target }) => target.matches("textarea") && (lastBox = target));
+// Unfold would look for the parts of its own widget beside any file input.
+document.addEventListener("change", (event) => event.target.matches(".cs-page [type=file]") && event.stopPropagation(), true);
 document.addEventListener("submit", onSubmit);
 // The Back button may bring a page back just as it was left.
 window.addEventListener("pageshow", (event) => {

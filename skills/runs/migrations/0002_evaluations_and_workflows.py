@@ -6,8 +6,9 @@ import audit.jsontext
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("calls", "0002_workflows"),
-        ("runs", "0002_evaluation_runs"),
+        ("calls", "0002_evaluations_and_workflows"),
+        ("catalog", "0003_evaluations_and_workflows"),
+        ("runs", "0001_initial"),
     ]
 
     operations = [
@@ -18,12 +19,31 @@ class Migration(migrations.Migration):
         ),
         migrations.AddField(
             model_name="run",
+            name="mode",
+            field=models.TextField(
+                choices=[("live", "Live"), ("try", "Try"), ("evaluation", "Evaluation")],
+                default="live",
+            ),
+        ),
+        migrations.AddField(
+            model_name="run",
             name="parent",
             field=models.ForeignKey(
                 null=True,
                 on_delete=django.db.models.deletion.PROTECT,
                 related_name="+",
                 to="calls.call",
+            ),
+        ),
+        migrations.AlterField(
+            model_name="run",
+            name="agent",
+            field=models.ForeignKey(
+                db_index=False,
+                null=True,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="+",
+                to="catalog.agent",
             ),
         ),
         migrations.AlterField(

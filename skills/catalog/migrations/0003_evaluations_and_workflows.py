@@ -3,6 +3,7 @@ import django.utils.timezone
 from django.conf import settings
 from django.db import migrations, models
 
+import audit.ids
 import audit.jsontext
 
 
@@ -27,6 +28,53 @@ class Migration(migrations.Migration):
                 related_name="+",
                 to="catalog.skill",
             ),
+        ),
+        migrations.AddField(
+            model_name="version",
+            name="pins",
+            field=audit.jsontext.JSONTextField(default=dict),
+        ),
+        migrations.CreateModel(
+            name="File",
+            fields=[
+                (
+                    "id",
+                    models.TextField(
+                        db_collation="C",
+                        default=audit.ids.NewId("file"),
+                        editable=False,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                ("name", models.TextField()),
+                ("size", models.PositiveBigIntegerField()),
+                ("stored_as", models.TextField()),
+                ("call_id", models.TextField(blank=True, db_index=True)),
+                (
+                    "created_at",
+                    models.DateTimeField(db_index=True, default=django.utils.timezone.now),
+                ),
+                (
+                    "agent",
+                    models.ForeignKey(
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="catalog.agent",
+                    ),
+                ),
+                (
+                    "person",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+            ],
         ),
         migrations.CreateModel(
             name="UnmetRequest",

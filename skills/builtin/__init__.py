@@ -1,0 +1,1 @@
+"""The data, document and knowledge skills that every instance has."""

@@ -1,0 +1,1 @@
+"""Cleaning and converting tables, making PDFs, and picking fields out of text."""

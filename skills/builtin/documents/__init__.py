@@ -1,0 +1,1 @@
+"""Reading documents, reviewing contracts, and writing reports and minutes."""

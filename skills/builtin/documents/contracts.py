@@ -1,0 +1,58 @@
+"""review_contract. Every finding quotes the contract, and code checks that it does."""
+
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from skills.builtin.documents.reading import LONGEST, text_from
+from skills.builtin.documents.splitting import pieces_for
+from skills.builtin.jobs import TEXT, Job, builtin, counted, list_of, record_of, squeezed
+
+KINDS = ["parties", "term", "payment", "termination", "liability", "confidentiality", "disputes"]
+SEVERITIES = ["high", "medium", "low"]
+TASK = (
+    "Review this contract, or this part of one. List its key clauses, and its risks for %s. Each "
+    "quote is a short passage copied exactly. Write the rest in the contract's language."
+)
+SCHEMA = record_of(
+    {
+        "clauses": list_of(
+            record_of({"kind": {"enum": [*KINDS, "other"]}, "quote": TEXT, "summary": TEXT})
+        ),
+        "risks": list_of(record_of({"severity": {"enum": SEVERITIES}, "quote": TEXT, "why": TEXT})),
+    }
+)
+
+
+@builtin
+def review_contract(job: Job, text: str = "", file: str = "", party: str = "") -> dict[str, Any]:
+    """Finds a contract's key clauses and risks."""
+    text = text_from(job, text, file, longest=LONGEST)[0]
+    task, source = TASK % (party or "either party"), squeezed(text)
+    reviews = [job.ask(task, piece, SCHEMA) for piece in pieces_for(job, text)]
+    claimed = {
+        name: [it for review in reviews for it in review[name]] for name in ("clauses", "risks")
+    }
+    clauses, risks = (
+        [it for it in its if squeezed(it["quote"]) and squeezed(it["quote"]) in source]
+        for its in claimed.values()
+    )
+    risks.sort(key=lambda risk: SEVERITIES.index(risk["severity"]))
+    found = {
+        "clauses": len(clauses),
+        "risks": len(risks),
+        "high": sum(it["severity"] == "high" for it in risks),
+    }
+    unproven = sum(map(len, claimed.values())) - len(clauses) - len(risks)
+    notes = [
+        _("Key clauses: %(clauses)d. Risks: %(risks)d, of which high: %(high)d.") % found,
+        *counted({_("Findings dropped, as their quotes are not in the contract: %d."): unproven}),
+        _("A model's first reading is not legal advice."),
+    ]
+    return {
+        "clauses": clauses,
+        "risks": risks,
+        "high_risks": found["high"],
+        "not_found": [kind for kind in KINDS if all(it["kind"] != kind for it in clauses)],
+        "notes": " ".join(notes),
+    }

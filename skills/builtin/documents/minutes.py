@@ -1,0 +1,66 @@
+"""write_minutes. The model sorts the notes; code lays them out and checks owners and dates."""
+
+from functools import partial
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from skills.builtin.documents import wording
+from skills.builtin.documents.reading import text_from
+from skills.builtin.documents.splitting import pieces_for
+from skills.builtin.jobs import TEXT, Job, builtin, counted, list_of, record_of, squeezed
+
+LONGEST = 50_000  # characters
+TASK = (
+    "Turn these notes of a meeting into minutes, in their language. Add nothing. Copy each "
+    "action's owner and due date exactly as written, or leave them empty."
+)
+SCHEMA = record_of(
+    {
+        "summary": TEXT,
+        "decisions": list_of(TEXT),
+        "actions": list_of(record_of({"task": TEXT, "owner": TEXT, "due": TEXT})),
+        "open_questions": list_of(TEXT),
+    }
+)
+
+
+@builtin
+def write_minutes(job: Job, text: str = "", file: str = "", title: str = "") -> dict[str, Any]:
+    """Turns notes of a meeting into minutes."""
+    text = text_from(job, text, file, longest=LONGEST)[0]
+    parts = [job.ask(TASK, piece, SCHEMA) for piece in pieces_for(job, text)]
+    decisions, claimed, questions = (
+        [it for part in parts for it in part[name]]
+        for name in ("decisions", "actions", "open_questions")
+    )
+    source = squeezed(text)
+    actions = [
+        {
+            "task": it["task"],
+            **{key: it[key] if squeezed(it[key]) in source else "" for key in ("owner", "due")},
+        }
+        for it in claimed
+    ]
+    say = partial(wording.worded, chinese=wording.is_chinese(text))
+    rows = [[it["task"], it["owner"] or "—", it["due"] or "—"] for it in actions]
+    sections = {
+        "Decisions": "\n".join(f"- {wording.line(it)}" for it in decisions),
+        "Actions": wording.table([say("Task"), say("Owner"), say("Due")], rows) if rows else "",
+        "Open questions": "\n".join(f"- {wording.line(it)}" for it in questions),
+    }
+    blocks = [
+        f"# {wording.line(title or say('Minutes'))}",
+        *(wording.line(it["summary"]) for it in parts),
+    ]
+    blocks += [f"## {say(heading)}\n\n{body}" for heading, body in sections.items() if body]
+    unowned = {_("Actions with no owner in the notes: %d."): sum(not it["owner"] for it in actions)}
+    found = {"decisions": len(decisions), "actions": len(actions)}
+    return {
+        "markdown": "\n\n".join(blocks),
+        "decisions": decisions,
+        "actions": actions,
+        "notes": " ".join(
+            [_("Decisions: %(decisions)d. Actions: %(actions)d.") % found, *counted(unowned)]
+        ),
+    }

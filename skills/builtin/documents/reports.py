@@ -1,0 +1,89 @@
+"""write_weekly_report. Code works the figures out, and the model may only put them in words."""
+
+import re
+from collections.abc import Iterator
+from datetime import date
+from decimal import Decimal
+from functools import partial
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from audit.errors import Refused
+from skills.builtin.data.cleaning import clean
+from skills.builtin.data.tables import read_table
+from skills.builtin.documents import wording
+from skills.builtin.documents.figures import Week, week_of
+from skills.builtin.jobs import TEXT, Job, builtin, record_of
+from skills.catalog.tables.spellings import Order
+
+TASK = (
+    "Sum up this weekly report in two or three sentences, in its language. Use only numbers "
+    "that it shows, and work out none of your own."
+)
+NUMBER = re.compile(r"\d+(?:,\d{3})*(?:\.\d+)?")
+
+
+@builtin
+def write_weekly_report(
+    job: Job,
+    file: str,
+    week_ending: str = "",
+    title: str = "",
+    date_order: Order | None = None,
+    **place: Any,
+) -> dict[str, Any]:
+    """Writes a weekly report from a table."""
+    table = read_table(job.open(file), **place)
+    clean(table, ["strip", "standardize"], order=date_order)
+    week = week_of(table, date.fromisoformat(week_ending) if week_ending else None)
+    chinese = wording.is_chinese(" ".join([title, *table.headings]))
+    heading = f"# {wording.line(title or wording.worded('Weekly report', chinese=chinese))}"
+    period = f"{week.days[0]} – {week.days[1]}" if week.days else ""
+    tables = list(_tables(week, chinese))
+    shown = "\n\n".join([heading, period, *tables])
+    try:
+        summary = job.ask(TASK, shown, record_of({"summary": TEXT}), partial(_invented, shown))[
+            "summary"
+        ]
+    except Refused:
+        summary = ""  # the figures are the report, and stand without it
+        table.notes.append(_("It has no summary, as the model gave no usable one."))
+    covered = (
+        _("It covers %s.") % period
+        if period
+        else _("The table has no dates, so all of it is covered.")
+    )
+    return {
+        "markdown": "\n\n".join(filter(None, [heading, period, wording.line(summary), *tables])),
+        "summary": summary,
+        "rows": int(week.figures[0].now),
+        "totals": {it.name: float(it.now) for it in week.figures[1:]},
+        "notes": " ".join([covered, *table.notes]),
+    }
+
+
+def _tables(week: Week, chinese: bool) -> Iterator[str]:
+    say = partial(wording.worded, chinese=chinese)
+    has_before = week.figures[0].before is not None
+    headings = [
+        "Figure",
+        "This week" if week.days else "Total",
+        *["Week before", "Change"] * has_before,
+    ]
+    rows = [
+        [it.name or say("Rows"), f"{it.now:,}", f"{it.before or 0:,}", it.change or "—"]
+        for it in week.figures
+    ]
+    yield wording.table([*map(say, headings)], [row[: len(headings)] for row in rows])
+    if week.groups:
+        yield wording.table(
+            [week.grouped_by, say("Rows")], [[name, f"{size:,}"] for name, size in week.groups]
+        )
+
+
+def _invented(shown: str, reply: dict[str, str]) -> list[str]:
+    def numbers(text: str) -> set[Decimal]:
+        return {Decimal(it.replace(",", "")) for it in NUMBER.findall(text)}
+
+    return [f"the report does not show {it}" for it in numbers(reply["summary"]) - numbers(shown)]

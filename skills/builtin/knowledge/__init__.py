@@ -1,0 +1,1 @@
+"""Knowledge bases: their documents, finding passages, and answering from them."""

@@ -1,0 +1,94 @@
+"""Storing files, and handing each to its owner alone."""
+
+import hashlib
+import re
+from pathlib import PureWindowsPath
+from typing import Any
+
+from django.core.files import File as Content
+from django.core.files.storage import default_storage
+from django.db import transaction
+from django.db.models import Q, QuerySet
+from django.http import FileResponse
+from django.utils.translation import gettext as _
+
+from audit.actors import Actor
+from audit.erasing import BATCH
+from audit.errors import Refused
+from audit.log import Trail
+from audit.models import Erasure
+from skills.catalog.contracts import Schema
+from skills.catalog.models import File
+
+LARGEST = 50 * 2**20
+FILE_ID = "^file_[0-9a-z]{20}$"  # as a parameter's pattern, it makes that a file
+MENTION = re.compile(r"\bfile_[0-9a-z]{20}\b")
+
+
+def is_file(schema: Schema) -> bool:
+    return schema.get("pattern") == FILE_ID
+
+
+def check_size(size: int) -> None:
+    if size > LARGEST:
+        raise Refused("too_large", _("A file may be at most 50 MB."))
+
+
+def upload(content: "Content[Any]", *, actor: Actor) -> File:
+    if not content.size:
+        raise Refused("invalid_request", _("The file is empty."))
+    check_size(content.size)
+    owner = {"person_id" if actor.kind == "person" else "agent_id": actor.id}
+    return store(content, File(**owner), actor=actor)
+
+
+def store(content: "Content[Any]", file: File, *, actor: Actor) -> File:
+    """`file` says whose it is. The bytes go first, so that no row names what is not there."""
+    digest = hashlib.sha256()
+    for chunk in content.chunks():
+        digest.update(chunk)
+    name = PureWindowsPath(content.name or "").name
+    file.name, file.size = "".join(filter(str.isprintable, name))[-200:] or "file", content.size
+    file.stored_as = default_storage.save(file.id, content)
+    with transaction.atomic():
+        file.save()
+        subjects = {
+            "file": file.id,
+            "call": file.call_id,
+            "requester": file.person_id,
+            "agent": file.agent_id,
+        }
+        facts = {"name": file.name, "bytes": file.size, "sha256": digest.hexdigest()}
+        Trail(subjects).record("file.stored", actor=actor, **facts)
+    return file
+
+
+def owned_by(*owner_ids: str | None) -> QuerySet[File]:
+    ids = [id for id in owner_ids if id]
+    return File.objects.filter(Q(person__in=ids) | Q(agent__in=ids))
+
+
+def bytes_of(file: File) -> bytes:
+    with _opened(file) as stream:
+        return bytes(stream.read())
+
+
+def download(file: File) -> FileResponse:
+    """Always as an attachment of no particular type, so that no upload can run as a page."""
+    kind = "application/octet-stream"
+    return FileResponse(_opened(file), as_attachment=True, filename=file.name, content_type=kind)
+
+
+def erase_files(erasure: Erasure) -> int:
+    files = File.objects.filter(created_at__lt=erasure.before)
+    erased = list((files.filter(person=erasure.person_id) if erasure.person_id else files)[:BATCH])
+    for file in erased:
+        default_storage.delete(file.stored_as)  # first, as only the row remembers it
+    return File.objects.filter(pk__in=[file.pk for file in erased]).delete()[0]
+
+
+def _opened(file: File) -> "Content[bytes]":
+    try:
+        return default_storage.open(file.stored_as)
+    except FileNotFoundError:
+        raise Refused("not_found", _("The storage no longer has %s.") % file.name) from None

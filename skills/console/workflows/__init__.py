@@ -1,0 +1,1 @@
+"""The pages of workflows: building one, starting one, and watching it run."""

@@ -1,0 +1,143 @@
+"""A workflow as boxes for a template to draw: as it is defined, or lit up by one call's moves."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from django.utils.translation import gettext as _
+
+from accounts.models import Person
+from approvals import eligibility
+from approvals.cards import Outcome
+from skills.calls import access
+from skills.calls.cards import outcome_of
+from skills.calls.models import Call, Review
+from skills.catalog.definitions.problems import Problem
+from skills.catalog.definitions.workflow import Step, name_and_pin
+from skills.catalog.workflows.members import Members
+from skills.console.workflows.wording import condition_in_words, text_in_words
+from skills.runs import requests
+from skills.workflows.engine import moves_of, waiting_of, walk_of
+from skills.workflows.models import Flow, Move
+
+
+@dataclass(frozen=True)
+class Box:
+    step: Step
+    title: str
+    details: list[str]
+    condition: str
+    risk: str
+    inner: list["Box"]
+    problems: list[str] = field(default_factory=list)
+    outcome: Outcome | None = None
+
+
+def boxes_of(
+    steps: Sequence[Step],
+    problems: Iterable[Problem] = (),
+    outcomes: Mapping[str, Outcome] | None = None,
+) -> list[Box]:
+    members, by_step = Members(), defaultdict(list)
+    for problem in problems:
+        by_step[problem.step].append(
+            f"{problem.field[-1]}: {problem.message}" if problem.field else problem.message
+        )
+
+    def box(step: Step) -> Box:
+        skill = members.get(step.skill) if step.skill else None
+        outcome = (outcomes or {}).get(step.id)
+        return Box(
+            step=step,
+            title=step.title or (skill.label if skill else _title(step)),
+            details=[] if step.confirm and outcome and outcome.detail else list(_details(step)),
+            condition=condition_in_words(step.condition),
+            risk=skill.risk if skill else "",
+            inner=[*map(box, step.inner)],
+            problems=by_step[step.id],
+            outcome=outcome,
+        )
+
+    return [*map(box, steps)]
+
+
+def boxes_of_call(call: Call, viewer: Person) -> list[Box]:
+    assert call.definition.action.workflow
+    flow = Flow.objects.filter(call=call).first()
+    moves = moves_of(flow) if flow else []
+    links = _links(moves, viewer)
+    # The latest round, or the fallback, is the one that shows.
+    outcomes = {it.step: _outcome(it, links.get(it.pk, "")) for it in moves if not it.is_undoing}
+    for id, rounds in {} if call.is_erased or not moves else walk_of(call, moves).rounds.items():
+        outcomes[id] = Outcome(_("Round %d") % rounds, "plain")
+    return boxes_of(call.definition.action.workflow.steps, outcomes=outcomes)
+
+
+def _title(step: Step) -> str:
+    titles = {
+        "steps": _("These steps"),
+        "parallel": _("At the same time"),
+        "repeat": _("Repeat"),
+        "agent": _("A model decides"),
+        "confirm": _("A person confirms"),
+    }
+    return titles.get(step.kind, step.skill or step.id)
+
+
+def _details(step: Step) -> Iterable[str]:
+    if step.repeat:
+        words = {"max": step.repeat.max, "until": condition_in_words(step.repeat.until)}
+        yield (
+            _("Until %(until)s, at most %(max)d times") if words["until"] else _("%(max)d times")
+        ) % words
+    elif step.agent:
+        yield _("With %s") % (
+            ", ".join(name_and_pin(it)[0] for it in step.agent.skills) or _("no skills")
+        )
+    elif step.confirm:
+        yield text_in_words(step.confirm.summary)
+    if step.fallback:
+        yield _("If it fails: %s") % name_and_pin(step.fallback.skill)[0]
+    if after := {
+        "undo": _("A failure undoes what is done"),
+        "continue": _("A failure is passed over"),
+    }.get(step.on_failure):
+        yield after
+
+
+def _outcome(move: Move, url: str) -> Outcome:
+    asked = move.approval.summary if move.approval and url else ""
+    if move.state == Move.State.SKIPPED:
+        return Outcome(_("Skipped"), "plain")
+    if move.state == Move.State.FAILED:
+        return Outcome(_("Failed"), "bad", move.message, url)
+    if move.state == Move.State.OPEN:
+        waits = {
+            "awaiting_approval": _("Waiting for a person"),
+            "outcome_unknown": _("Outcome unknown"),
+        }
+        label = waits.get(waiting_of(move), _("Running"))
+        return Outcome(
+            label, "warn" if waiting_of(move) == "outcome_unknown" else "wait", asked, url
+        )
+    if move.call and (move.call.review == Review.UNDONE or move.data is not None):
+        return Outcome(outcome_of(move.call).label, "warn", url=url)
+    return Outcome(
+        _("Done by its fallback") if move.key.endswith("/fallback") else _("Done"),
+        "good",
+        asked,
+        url,
+    )
+
+
+def _links(moves: list[Move], viewer: Person) -> dict[int, str]:
+    """To what each move made, if the viewer may open it."""
+    made = {move.pk: it for move in moves if (it := move.call or move.run or move.approval)}
+    ids = [it.pk for it in made.values()]
+    tables = (
+        access.visible_to(viewer),
+        requests.visible_to(viewer),
+        eligibility.visible_to(viewer),
+    )
+    visible = {id for rows in tables for id in rows.filter(pk__in=ids).values_list("pk", flat=True)}
+    return {pk: it.get_absolute_url() for pk, it in made.items() if it.pk in visible}

@@ -1,0 +1,176 @@
+"""The controls of a step's form: a value taken from an earlier result or typed, and a condition."""
+
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from django import forms
+from django.utils.translation import gettext as _
+
+from skills.calls.describing import label_of
+from skills.catalog.contracts import Schema
+from skills.catalog.definitions.skill import SkillDefinition, fields_of
+from skills.catalog.workflows.fitting import misfit
+from skills.catalog.workflows.members import Members
+from skills.catalog.workflows.scopes import Scope
+from skills.catalog.workflows.values import Values
+from skills.console.authoring.editor import values
+from skills.console.evals.notation import read_argument, spell_argument
+from skills.console.workflows import wording
+from skills.console.workflows.wording import TESTS, Comparison, StepBrackets
+
+READABLE = re.compile(r"[A-Za-z_]\w*", re.ASCII)
+BY_EXPRESSION = "expression"
+
+
+class Source(NamedTuple):
+    path: str
+    label: str
+    schema: Schema
+
+
+class Sources:
+    """All that can be read at one place in a workflow."""
+
+    def __init__(self, skill: SkillDefinition, scope: Scope) -> None:
+        self._scope, results = scope, Values(skill, Members())
+        self.all = list(_fields("args", _("Input"), skill.parameters))
+        for id, source in scope.earlier.items():
+            if source.step.kind not in ("steps", "parallel"):
+                result = results.results_of(source.step)[0]
+                self.all += _fields(f"steps.{id}", source.step.label, result)
+                whole = _("%s: all of its result") % source.step.label
+                self.all.append(Source(f"steps.{id}", whole, {"type": "object"} | result))
+        self.brackets = StepBrackets({wording.word_for(it.path): it.path for it in self.all})
+
+    @property
+    def chips(self) -> list[str]:
+        return [
+            f"[{word}]"
+            for word, path in self.brackets.names.items()
+            if path.count(".") > 1 or path[0] == "a"
+        ]
+
+    def fitting(self, schema: Schema) -> list[Source]:
+        return [source for source in self.all if not misfit(source.schema, schema)]
+
+    def to_compare(self) -> dict[str, str]:
+        is_plain = (it for it in self.all if it.schema.get("type") not in ("object", "array"))
+        subjects = {source.path: source.label for source in is_plain}
+        for id, source in self._scope.earlier.items():
+            tests = [f"has(steps.{id})", f"!has(steps.{id})"] if source.needs else []
+            tests += [f"errors.{id}"] if source.step.on_failure == "continue" else []
+            subjects |= {it: wording.word_for(it) for it in tests}
+        return subjects
+
+    def schema_of(self, path: str) -> Schema:
+        return next((it.schema for it in self.all if it.path == path), {"type": "string"})
+
+
+def _fields(path: str, label: str, schema: Schema, depth: int = 2) -> Iterator[Source]:
+    for name, field in fields_of(schema).items() if depth else ():
+        if READABLE.fullmatch(name):
+            yield (source := Source(f"{path}.{name}", f"{label}: {label_of(name, field)}", field))
+            yield from _fields(source.path, source.label, field, depth - 1)
+
+
+class ValueInput:
+    """A choice among the sources that fit, and a box for when none is chosen."""
+
+    def __init__(
+        self, form: forms.Form, key: str, label: str, schema: Schema, stored: Any, sources: Sources
+    ) -> None:
+        self._form, self._key, self._schema, self._stored, self._sources = (
+            form,
+            key,
+            schema,
+            stored,
+            sources,
+        )
+        self.label, self.is_required = label, False
+        choices = {f"${{{it.path}}}": it.label for it in sources.fitting(schema)}
+        chosen = stored if isinstance(stored, str) and stored in choices else ""
+        typed = "" if chosen or stored is None else sources.brackets.show(spell_argument(stored))
+        hint = " / ".join(map(spell_argument, schema.get("enum", [])))
+        form.fields[f"{key}-from"] = forms.ChoiceField(
+            choices={"": _("Typed in"), **choices}.items(),
+            required=False,
+            initial=chosen,
+            widget=forms.Select({"aria-label": _("%s comes from") % label}),
+        )
+        box = forms.Textarea(
+            {"rows": 1, "class": "cs-box", "aria-label": label, "placeholder": hint}
+        )
+        form.fields[key] = forms.CharField(required=False, initial=typed, widget=box)
+
+    @property
+    def source(self) -> forms.BoundField:
+        return self._form[f"{self._key}-from"]
+
+    @property
+    def box(self) -> forms.BoundField:
+        return self._form[self._key]
+
+    def read(self) -> Any:
+        """None if it is left empty. What was not touched stays exactly as it was stored."""
+        typed = self._form.cleaned_data
+        text = typed.get(self._key, "").replace("\r\n", "\n")
+        if chosen := typed.get(self.source.name):
+            return chosen
+        if not text or text == self.box.initial.strip():
+            return self._stored if text else None
+        text = self._sources.brackets.read(text)
+        try:
+            return text if "${" in text else read_argument(text, self._schema, _("It"))
+        except forms.ValidationError as error:
+            self._form.add_error(self._key, error)
+            return None
+
+
+class ConditionInput:
+    """A subject, a test and a value, or else an expression."""
+
+    def __init__(
+        self, form: forms.Form, key: str, label: str, none: str, stored: str, sources: Sources
+    ) -> None:
+        self._form, self._key, self._stored, self._sources = form, key, stored, sources
+        self.label, subjects = label, sources.to_compare()
+        parts = wording.comparison_in(stored)
+        if not (parts and parts.subject in subjects):
+            parts = Comparison(BY_EXPRESSION if stored else "")
+        choices = {"": none, **subjects, BY_EXPRESSION: _("An expression holds")}
+        fields = {
+            "subject": forms.ChoiceField(choices=choices.items(), initial=parts.subject),
+            "test": forms.ChoiceField(choices=TESTS.items(), initial=parts.test),
+            "value": forms.CharField(initial=values.spell(parts.value)),
+            "expression": forms.CharField(initial=stored if parts.subject == BY_EXPRESSION else ""),
+        }
+        names = {
+            "subject": label,
+            "test": _("Test"),
+            "value": _("Value"),
+            "expression": _("CEL expression"),
+        }
+        for name, field in fields.items():
+            field.required, field.widget.attrs["aria-label"] = False, names[name]
+            form.fields[f"{key}-{name}"] = field
+        self._names = list(fields)
+
+    @property
+    def fields(self) -> dict[str, forms.BoundField]:
+        return {name: self._form[f"{self._key}-{name}"] for name in self._names}
+
+    def read(self) -> str:
+        subject, test, text, expression = (
+            self._form.cleaned_data.get(it.name, "") for it in self.fields.values()
+        )
+        if not any(field.name in self._form.changed_data for field in self.fields.values()):
+            return self._stored
+        if subject in ("", BY_EXPRESSION):
+            return str(subject and expression)
+        try:
+            value = values.read(text, self._sources.schema_of(subject))
+        except forms.ValidationError as error:
+            self._form.add_error(self.fields["value"].name, error)
+            return ""
+        return Comparison(subject, test or "==", value).as_cel()
