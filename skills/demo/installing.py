@@ -45,7 +45,7 @@ def library(name: str = "library.yaml") -> list[Document]:
 
 @transaction.atomic
 def install(url: str) -> None:
-    """Publish whatever of the library is not there. Of the rest, change only the address."""
+    """Publish each part of the library once. Afterwards, change nothing but the address."""
     lock("demo.library")
     is_first_time = not Connection.objects.filter(name=SHOP).exists()
     if is_first_time:

@@ -1,4 +1,4 @@
-"""The demo's two tasks, in a browser, with its scripted model and its shop."""
+"""The demo's longer tasks, in a browser, with its scripted model and its shop."""
 
 import io
 import threading
@@ -86,3 +86,42 @@ def test_dinner_is_compared_confirmed_in_the_conversation_and_the_address_kept(s
     expect(page.locator("#task")).to_contain_text(ADDRESS)
     assert [(it.dish, it.address) for it in shop.records.dinners] == [("番茄牛腩饭", ADDRESS)]
     assert "示例路 88" not in whole_log()
+
+
+def approve(page):
+    page.goto("/admin/approvals/")
+    page.locator("[data-item]").first.click()
+    page.locator("button[data-weighty]").click()
+
+
+def test_a_ticket_goes_from_a_form_through_a_model_and_two_people_to_a_reply(shop, browse):
+    page = browse(person("requester"), "/admin/workflows/handle_ticket/", viewport=PHONE)
+    page.get_by_label("Order").fill("A-1001")
+    page.get_by_label("What the customer wrote").fill("水壶到货就坏了")
+    page.get_by_role("button", name="Start").click()
+    expect(page.locator("#step-ok")).to_contain_text("Waiting for a person", timeout=30_000)
+    assert fits_its_width(page)
+    assert not shop.records.refunds
+
+    url = page.url
+    approve(page)
+    page.goto(url)
+    expect(page.locator("#step-pay")).to_contain_text("Waiting for a person", timeout=30_000)
+    approve(browse(person("reviewer"), "/admin/"))
+    expect(page.locator("#step-reply")).to_contain_text("Done", timeout=30_000)
+    assert [(it.order_id, it.reason) for it in shop.records.refunds] == [("A-1001", "damaged")]
+    assert "全额退款" in shop.records.drafts["D-1"].text
+
+
+def test_an_attached_contract_is_read_reviewed_summed_up_and_archived(shop, browse):
+    page = browse(person("requester"), "/admin/ask/?agent=office")
+    page.get_by_text("Attach files").click()
+    page.get_by_label("Files to attach").set_input_files("skills/builtin/examples/contract.txt")
+    page.get_by_label("Your message").fill("审查并归档这份合同")
+    page.get_by_role("button", name="Ask", exact=True).click()
+    expect(page.get_by_text("The step “archive” waits")).to_be_visible(timeout=30_000)
+    approve(browse(person("reviewer"), "/admin/"))
+    expect(page.get_by_text("已归档为 C-1")).to_be_visible(timeout=30_000)
+    assert [(it.name, it.summary[-7:]) for it in shop.records.archive] == [
+        ("contract.txt", " 4 项风险。")
+    ]

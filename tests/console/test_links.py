@@ -6,11 +6,14 @@ from urllib.parse import urldefrag, urljoin
 
 import pytest
 
+from audit.actors import OPERATOR
+from skills.builtin.knowledge.bases import save_base
 from skills.runs import loop
 from tests.support.calls import draft, lose_answer, pay, propose
 from tests.support.evals import LISTING, TRACKING, evaluate, reader
-from tests.support.library import REFUND, changed, define
+from tests.support.library import REFUND, SUPPORT, changed, define
 from tests.support.servers import calls, says
+from tests.support.workflows import LOOK, start, workflow
 
 LINK = re.compile(r'<a\b[^>]*?\shref="([^"]+)"')
 
@@ -30,7 +33,10 @@ def test_no_link_is_broken(cast, backend, model, role):
     pay(cast), lose_answer(cast, backend, order_id="A-2"), propose(cast, order_id="A-3")
     draft(cast, on_behalf_of="requester")
     model.will(reader)
-    define(LISTING, TRACKING, changed(TRACKING, name="find_parcel"))
+    define(changed(LISTING, returns=None), TRACKING, changed(TRACKING, name="find_parcel"))
+    start(cast, workflow(LOOK, {"id": "ok", "confirm": {"summary": "Go on?"}}))
+    define(changed(SUPPORT, skills=[*SUPPORT["skills"], "flow"]))
+    save_base("policy", description="", groups=[], is_for_all=True, actor=OPERATOR)
     evaluate(cast, changed(LISTING, title="Refunds"))
     model.will(
         calls(("remember", {"topic": "order", "text": "A-1"}), ("issue_refund", REFUND)),

@@ -1,6 +1,5 @@
 """Cases are added in a form, from a sheet, or from a run that was shared."""
 
-import csv
 import io
 from datetime import date
 
@@ -20,6 +19,7 @@ from tests.support.forms import Form, admin_url
 from tests.support.library import ISSUE_REFUND, LIST_REFUNDS, REFUND, changed
 from tests.support.log import erase
 from tests.support.servers import calls, says
+from tests.support.tables import as_csv, as_excel
 
 DATED = changed(ISSUE_REFUND, parameters__properties__day={"type": "string", "format": "date"})
 SKILL = parse_document(DATED)
@@ -39,21 +39,6 @@ CASES = [
     {"user_input": ROWS[3][0], "trigger": False},
 ]
 CARD = "6222020200112233"
-
-
-def as_csv(rows, encoding="utf-8", delimiter=","):
-    csv.writer(text := io.StringIO(), delimiter=delimiter).writerows(rows)
-    return text.getvalue().encode(encoding)
-
-
-def as_excel(*sheets):
-    book = openpyxl.Workbook()
-    for rows in sheets:
-        sheet = book.create_sheet()
-        for row in rows:
-            sheet.append(row)
-    book.save(file := io.BytesIO())
-    return file.getvalue()
 
 
 def cases_of(definition):

@@ -9,7 +9,7 @@ from django.utils.translation import ngettext
 
 from skills.builtin.data.saving import as_file, format_of
 from skills.builtin.data.standardizing import spelling_for
-from skills.builtin.data.tables import Table, read_table
+from skills.builtin.data.tables import ONE_AT_A_TIME, Table, read_table
 from skills.builtin.jobs import Job, builtin, counted
 from skills.catalog.tables.spellings import Order
 
@@ -27,11 +27,12 @@ def clean_table(
     **place: Any,
 ) -> dict[str, Any]:
     """Cleans a CSV or Excel table into a new file."""
-    table = read_table(source := job.open(file), **place)
-    table.records = None
-    duplicates = clean(table, rules, fill_value, date_order)
-    format = format_of(source)
-    made = job.save(source.renamed(f"-cleaned.{format}"), as_file(table, format))
+    with ONE_AT_A_TIME:
+        table = read_table(source := job.open(file), **place)
+        table.records = None
+        duplicates = clean(table, rules, fill_value, date_order)
+        format = format_of(source)
+        made = job.save(source.renamed(f"-cleaned.{format}"), as_file(table, format))
     return {
         "file": made,
         "cleaned_rows": len(table.rows),

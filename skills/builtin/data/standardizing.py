@@ -17,6 +17,8 @@ NARROW = {
 NUMBER = re.compile(r"[-+]?\d[\d.,]*")
 WITH_DECIMAL_COMMA = re.compile(r"[-+]?(?:\d+|[1-9]\d{0,2}(?:\.\d{3})+)(?:,\d+)?")
 WITH_DECIMAL_POINT = re.compile(r"[-+]?(?:\d+|[1-9]\d{0,2}(?:,\d{3})+)(?:\.\d+)?")
+# With a plain space and no decimals, it may as well be a phone number.
+IN_SPACED_GROUPS = re.compile(r"-?[1-9]\d{0,2}(?:(?:\s\d{3})+[.,]\d+|(?:[\xa0\u202f]\d{3})+)")
 SIGNS = str.maketrans({**dict.fromkeys("¥￥元"), "，": ",", "．": ".", "－": "-"})
 VALUES_SAMPLED = 200
 
@@ -89,7 +91,8 @@ def _numbers(heading: str, values: list[str]) -> Spelling:
 
 
 def _bare(text: str) -> str:
-    return text.strip() if text.isascii() else text.translate(NARROW).translate(SIGNS).strip()
+    text = text.strip() if text.isascii() else text.translate(NARROW).translate(SIGNS).strip()
+    return "".join(text.split()) if IN_SPACED_GROUPS.fullmatch(text) else text
 
 
 def _is_in_yuan(text: str) -> bool:

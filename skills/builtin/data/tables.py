@@ -1,6 +1,7 @@
 """A file as one table: a heading for each column, and rows of text."""
 
 import re
+import threading
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -13,10 +14,14 @@ from audit import jsontext
 from skills.builtin.jobs import Source, counted
 from skills.catalog.tables.reading import ZIP, Row, rows_of, text_of, unreadable
 
-MOST_ROWS, MOST_CELLS, MOST_CELLS_IN_EXCEL = 500_000, 4_000_000, 500_000
+MOST_ROWS, MOST_CELLS, MOST_CELLS_IN_EXCEL = 500_000, 3_000_000, 500_000
 ROWS_SAMPLED = 30
 A_VALUE = re.compile(r"[-+¥$]?[\d.,/: -]+")
 ROUNDED_ID = re.compile(r"\d\.\d+[Ee]\+1[1-9]")
+TOTAL = re.compile(r"(?:grand |sub)?total:?|[合总小]计：?", re.IGNORECASE)
+
+# A table is held whole in memory, and threads would not work on two any faster.
+ONE_AT_A_TIME = threading.Lock()
 
 
 @dataclass
@@ -132,7 +137,13 @@ def _name_columns(table: Table) -> None:
             )
 
 
+def is_a_total(row: list[str]) -> bool:
+    return any(TOTAL.fullmatch(cell.strip()) for cell in row[:2])
+
+
 def _warnings(table: Table) -> Iterator[str]:
+    if any(map(is_a_total, table.rows[-1:])):
+        yield _("The last row holds totals, which were not worked out again.")
     for at, heading in enumerate(table.headings):
         if found := next(
             (it for it in table.column(at) if "+" in it and ROUNDED_ID.fullmatch(it)), None

@@ -10,10 +10,9 @@ from django.utils.translation import gettext as _
 
 from audit.errors import Refused
 from skills.builtin.data.saving import QUANTITY
-from skills.builtin.data.tables import Table
+from skills.builtin.data.tables import Table, is_a_total
 
 ISO_DAY = re.compile(r"\d{4}-\d\d-\d\d")
-TOTAL = re.compile(r"(?:grand |sub)?total:?|[合总小]计：?", re.IGNORECASE)
 # Sums of these mean nothing.
 NO_AMOUNT = re.compile(
     r"(?i:\b|_)(?i:id|no|number|code|year|zip|price|rate)\b|Id$|[号码率]$|年份|单价|^#$"
@@ -44,7 +43,7 @@ class Week:
 
 def week_of(table: Table, ending: date | None) -> Week:
     """The table has been standardized. What is left out is added to its notes."""
-    rows = [row for row in table.rows if not any(map(TOTAL.fullmatch, row[:2]))]
+    rows = [row for row in table.rows if not is_a_total(row)]
     if totals := len(table.rows) - len(rows):
         table.notes.append(_("Rows of totals left out: %d.") % totals)
     table.rows = rows

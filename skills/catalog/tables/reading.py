@@ -20,7 +20,7 @@ from audit.errors import Refused
 
 ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp1252"]
 DELIMITERS = ",\t;|"
-LINES_SAMPLED = 100
+LINES_SAMPLED, SAMPLED = 100, 100_000  # the second in characters
 MOST_COLUMNS = 500
 LARGEST_UNPACKED = 200 * 2**20
 ZIP, OLD_OFFICE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
@@ -75,12 +75,13 @@ def _csv_rows(text: str) -> Iterator[Row]:
 
 def _reader(text: str, delimiter: str, *, strict: bool) -> Iterator[list[str]]:
     lines = io.StringIO(text, newline="")
-    return csv.reader(lines, delimiter=delimiter, strict=strict, skipinitialspace=True)
+    is_typed = re.search(f'{re.escape(delimiter)} +"(?!")', text[:SAMPLED]) is not None  # a, "b, c"
+    return csv.reader(lines, delimiter=delimiter, strict=strict, skipinitialspace=is_typed)
 
 
 def _evenness(text: str, delimiter: str) -> tuple[int, int]:
     """How many rows it splits into the same number of cells, if that is how most rows go."""
-    sample = _reader(text[: csv.field_size_limit()], delimiter, strict=False)
+    sample = _reader(text[:SAMPLED], delimiter, strict=False)
     widths = Counter(len(row) for row in islice(sample, LINES_SAMPLED) if any(row))
     rows, width = max(((rows, width) for width, rows in widths.items()), default=(0, 0))
     return (rows, width) if width > 1 else (0, 0)
@@ -133,6 +134,8 @@ def _text_of_cell(cell: Any) -> str:
             )
         case date() | time():
             return value.isoformat()
+        case float() if abs(value) >= 1e15:
+            return f"{value:.14E}"  # Excel has kept only 15 digits, which zeros would hide
         case int() | float():
             digits = f"{Decimal(f'{value:.15g}' if isinstance(value, float) else value):f}"
             is_padded = re.fullmatch("0+", cell.number_format or "") and digits.isdecimal()

@@ -1,0 +1,194 @@
+"""Cleaning and converting tables as people really save them."""
+
+import csv
+import io
+import json
+import zipfile
+from datetime import date
+
+import openpyxl
+import pytest
+
+from audit.errors import Refused
+from skills.builtin.data import tables
+from skills.builtin.data.cleaning import clean
+from skills.builtin.jobs import Source
+from skills.catalog.tables.writing import as_workbook
+from tests.support.tables import as_csv, as_excel
+
+ID = "110101199003071234"
+HEAD = ["编号", "姓名", "身份证", "金额", "日期"]
+ROWS = [
+    HEAD,
+    ["007", " 甲　", ID, "1,200.50", "2026/1/5"],
+    ["007", "甲", ID, "1200.50", "2026年1月5日"],
+    ["010", "乙, 丙", f"{ID[:-1]}5", "¥８９", "Jan 7, 2026"],
+    ["011", "丁", f"{ID[:-1]}X", "", "25/01/2026"],
+]
+CLEAN = [
+    HEAD,
+    ["007", "甲", ID, "1200.50", "2026-01-05"],
+    ["010", "乙, 丙", f"{ID[:-1]}5", "89", "2026-01-07"],
+    ["011", "丁", f"{ID[:-1]}X", "", "2026-01-25"],
+]
+
+
+def cleaned(data, order=None, **place):
+    table = tables.read_table(Source("t.csv", data), **place)
+    clean(table, ["dedupe", "strip", "standardize"], order=order)
+    return table
+
+
+def rows_in(data):
+    return list(csv.reader(io.StringIO(data.decode("utf-8-sig"), newline="")))
+
+
+def cells_in(data):
+    return [[cell.value for cell in row] for row in openpyxl.load_workbook(io.BytesIO(data)).active]
+
+
+SAVED = {
+    **{it: as_csv(ROWS, it) for it in ("utf-8", "utf-8-sig", "gb18030", "utf-16")},
+    **{repr(it): as_csv(ROWS, delimiter=it) for it in ";\t|"},
+    "a title": as_csv([["客户名单"], ["导出日期", "2026-02-01"], [], *ROWS], "gb18030", ";"),
+    "empty rows": as_csv([[], *ROWS[:2], [], [""] * 5, [" "], *ROWS[2:], []]),
+    "repeated headings": as_csv([*ROWS[:3], HEAD, *ROWS[3:]]),
+    "blank columns": as_csv([["", *row, ""] for row in ROWS]),
+    "excel": as_excel([["客户名单"], *ROWS[:4], [*ROWS[4][:4], date(2026, 1, 25)]]),
+}
+
+
+@pytest.mark.parametrize("how", SAVED)
+def test_a_table_cleans_the_same_however_it_was_saved(how):
+    table = cleaned(SAVED[how])
+    assert [table.headings, *table.rows] == CLEAN
+
+
+def test_the_cleaner_writes_a_new_file_and_says_what_it_did(office):
+    upload = office.upload(data := as_csv(ROWS, "gb18030"), "名单.csv").json()["id"]
+    result = office.call(
+        "csv_cleaner", file=upload, rules=["dedupe", "fillna", "strip", "standardize"]
+    )
+    assert rows_in(office.made(result)) == [[cell or "N/A" for cell in row] for row in CLEAN]
+    assert (result["data"]["cleaned_rows"], result["data"]["removed_duplicates"]) == (3, 1)
+    assert result["data"]["preview"][0] == dict(zip(*CLEAN[:2], strict=True))
+    assert (
+        result["usage_notes"] == "1 duplicate removed. 4 dates rewritten. 2 numbers rewritten. "
+        "1 cell trimmed. 1 empty cell filled."
+    )
+    assert office.agent.get(f"files/{upload}").getvalue() == data
+
+
+def test_only_the_rules_that_are_named_apply(office):
+    assert rows_in(office.made(office.call("csv_cleaner", as_csv(ROWS), rules=["dedupe"]))) == ROWS
+
+
+def test_a_date_that_could_be_two_is_named_until_its_order_is_given(office):
+    data = b"day,n\n01/02/2026,1\n"
+    refused = office.call("csv_cleaner", data)
+    assert (refused["code"], refused["message"][:38]) == (
+        "ambiguous",
+        "In day, 01/02/2026 could be either of ",
+    )
+    assert (
+        office.call("csv_cleaner", data, date_order="month_first")["data"]["preview"][0]["day"]
+        == "2026-01-02"
+    )
+
+
+@pytest.mark.parametrize(
+    ("column", "wanted", "note"),
+    [
+        (["1.200,50", "12,5"], ["1200.50", "12.5"], ""),
+        (["1\xa0200,5", "12 310,75"], ["1200.5", "12310.75"], ""),
+        (["5", "合计"], ["5", "合计"], "The last row holds totals"),
+        (["1,200", "3.5"], ["1200", "3.5"], ""),
+        (["1,200", "35"], ["1,200", "35"], "the comma in 1,200 is ambiguous"),
+        (["192.168.1.1", "1.10"], ["192.168.1.1", "1.10"], ""),
+        (["1.10101E+17", "5"], ["1.10101E+17", "5"], "a spreadsheet has rounded it"),
+        (
+            ["2026-02-30", "2026/3/1 9:05"],
+            ["2026-02-30", "2026-03-01 09:05"],
+            "“2026-02-30” are no dates",
+        ),
+    ],
+)
+def test_a_value_is_rewritten_only_if_its_column_leaves_no_doubt(column, wanted, note):
+    table = cleaned(as_csv([["a", "b"], *([it, "x"] for it in column)], delimiter=";"))
+    assert table.column(0) == wanted
+    assert note in " ".join(table.notes)
+
+
+def test_a_missing_or_repeated_heading_loses_no_column():
+    table = cleaned(b",name,name\n1,a,b\n2,c,d\n")
+    assert (table.headings, len(table.rows)) == (["column_1", "name", "name_3"], 2)
+    assert cleaned(b"a,b\nc,d\n1,2\n", header_row=2).headings == ["c", "d"]
+
+
+def test_excel_keeps_the_zeros_that_it_shows_and_flags_an_id_that_it_rounded():
+    book = openpyxl.Workbook()
+    book.active.append(["code", "id"]), book.active.append([7, 1.10101199003071e17])
+    book.active["A2"].number_format = "00000"
+    book.save(file := io.BytesIO())
+    table = cleaned(file.getvalue())
+    assert table.rows[0][0] == "00007"
+    assert "has rounded it" in table.notes[0]
+
+
+def test_no_written_cell_becomes_a_formula(office):
+    rows = [["=a", "n"], ["=1+1", "-5"], [" @SUM(1)", "-1+2"], ["+86 138", "-"]]
+    as_text = office.made(office.call("convert_table", as_workbook(rows), to="csv"))
+    assert rows_in(as_text) == [
+        ["'=a", "n"],
+        ["'=1+1", "-5"],
+        ["' @SUM(1)", "'-1+2"],
+        ["'+86 138", "-"],
+    ]
+    book = office.made(office.call("convert_table", as_csv(rows), to="xlsx"))
+    assert {
+        cell.data_type for row in openpyxl.load_workbook(io.BytesIO(book)).active for cell in row
+    } == {"s"}
+
+
+def test_conversions_keep_ids_as_text_and_quantities_as_numbers(office):
+    book = office.made(office.call("convert_table", as_csv(CLEAN), to="xlsx"))
+    assert cells_in(book)[1] == ["007", "甲", ID, 1200.5, "2026-01-05"]
+    records = json.loads(office.made(office.call("convert_table", book, "t.xlsx", to="json")))
+    assert [list(it.values()) for it in records][1:] == [
+        ["010", "乙, 丙", f"{ID[:-1]}5", 89, "2026-01-07"],
+        [*CLEAN[3][:3], None, "2026-01-25"],
+    ]
+    nested = json.dumps(
+        {"count": 2, "rows": [{"id": int(ID), "tags": ["a"]}, {"zip": "12"}]}
+    ).encode()
+    assert cells_in(office.made(office.call("convert_table", nested, "t.json", to="xlsx"))) == [
+        ["id", "tags", "zip"],
+        [ID, '["a"]', None],
+        [None, None, "12"],
+    ]
+
+
+def bomb():
+    with zipfile.ZipFile(
+        file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED, compresslevel=1
+    ) as archive:
+        archive.writestr("xl/a.xml", b"0" * (200 * 2**20 + 1))
+    return file.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("make", "name", "cause"),
+    [
+        (lambda: b"a,b\n1,2\n1,2,3\n", "t.csv", "Row 3 has more cells"),
+        (lambda: b" \n,\n", "t.csv", "holds no table"),
+        (lambda: b"a\n" * 1_000_001, "t.csv", "at most 500000 rows"),
+        (lambda: b"a," * 501 + b"\n", "t.csv", "more than 500 columns"),
+        (lambda: b"[1, 2]", "t.json", "one list of objects"),
+        (lambda: b"{", "t.json", "not valid JSON"),
+        (lambda: as_excel(ROWS, ROWS), "t.xlsx", "Say which sheet"),
+        (bomb, "t.xlsx", "larger than 200 MB"),
+    ],
+)
+def test_what_cannot_be_read_is_refused_with_its_cause(make, name, cause):
+    with pytest.raises(Refused, match=cause):
+        tables.read_table(Source(name, make()))

@@ -1,0 +1,168 @@
+"""Building a workflow step by step, and starting one from a form."""
+
+from importlib.resources import files
+
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+
+from skills.builtin.installing import install
+from skills.calls.models import Call
+from skills.catalog import yamltext
+from skills.catalog.files import FILE_ID
+from tests.support.authoring import save, skill_of
+from tests.support.forms import Form, admin_url
+from tests.support.library import LIST_REFUNDS, SUPPORT, changed, define
+from tests.support.workflows import LOOK, PAY, draft_step, read, work_off, workflow
+
+FLOW = {"name": "flow"}
+STOCK = read("stock", {"count": "integer", "name": "string"}, item="string", limit="integer")
+
+
+def page(cast, path=""):
+    return Form(cast.author, admin_url("catalog_skill_steps", skill_of(FLOW)) + path)
+
+
+def steps():
+    return skill_of(FLOW).data["action"]["workflow"]["steps"]
+
+
+def test_every_kind_of_step_is_built_without_an_expression(cast):
+    define(STOCK)
+    save(cast.author, workflow())
+    page(cast, "add/?skill=stock@1").submit(
+        **{"with-item-from": "${args.region}", "with-limit": "５"}
+    )
+    page(cast, "add/?after=stock&kind=repeat").submit(max="2")
+    page(cast, "add/?inside=repeat&skill=stock@1").submit(title="", on_failure="continue")
+    page(cast, "edit/repeat/").submit(**{"until-subject": "has(steps.stock_2)"})
+    page(cast, "add/?after=repeat&kind=agent").submit(
+        text="Restock [stock.name]", skills=["stock@1"], returns="做法：补货、等待\nunits: number"
+    )
+    condition = {"if-subject": "steps.decide.units", "if-test": ">", "if-value": "0"}
+    page(cast, "add/?after=decide&kind=confirm").submit(
+        text="Order [decide.units]?", preview=["${steps.stock.count}"], who="requester", **condition
+    )
+    done = page(cast, "output/").submit(more=["steps.decide.zuo_fa"])
+
+    assert "Every input comes from something earlier" in done.text
+    first, again, decide, confirm = steps()
+    assert first["with"] == {"item": "${args.region}", "limit": 5}
+    assert again["repeat"] == {
+        "max": 2,
+        "until": "has(steps.stock_2)",
+        "steps": [{"id": "stock_2", "skill": "stock@1", "on_failure": "continue"}],
+    }
+    assert decide["agent"]["goal"] == "Restock ${steps.stock.name}"
+    assert decide["agent"]["returns"]["properties"]["zuo_fa"]["enum"] == ["补货", "等待"]
+    assert confirm["if"] == "steps.decide.units > 0"
+    assert confirm["confirm"] == {
+        "summary": "Order ${steps.decide.units}?",
+        "preview": {"stock: Count": "${steps.stock.count}"},
+        "by": "requester",
+    }
+    assert skill_of(FLOW).data["action"]["workflow"]["output"] == {
+        "zuo_fa": "${steps.decide.zuo_fa}"
+    }
+
+
+def test_an_input_is_offered_only_earlier_values_that_fit(cast):
+    define(STOCK)
+    save(cast.author, workflow(*({"id": it, "skill": "stock"} for it in "abc")))
+    form = page(cast, "edit/b/").response.context["form"]
+    assert [value for value, _label in form.fields["with-limit-from"].choices] == [
+        "",
+        "${steps.a.count}",
+    ]
+
+
+def test_saving_a_step_untouched_changes_nothing(cast):
+    install()
+    documents = yamltext.load_all(files("skills.demo").joinpath("workflows.yaml").read_text())
+    ticket = next(it.value for it in documents if it.value["name"] == "handle_ticket")
+    odd = draft_step(
+        "odd",
+        " ${size(args.ticket)} [ticket]\n",
+        **{"if": "args.ticket.contains('a')"},
+        fallback={"skill": "gone", "with": {"a": [{"b": None}]}},
+    )
+    draft = save(
+        cast.author,
+        changed(
+            ticket,
+            name="flow",
+            action__workflow__steps=[*ticket["action"]["workflow"]["steps"], odd],
+        ),
+    )
+    for path in [*(f"edit/{it.id}/" for it in draft.draft.action.workflow.every_step), "output/"]:
+        assert not page(cast, path).submit().errors
+        assert skill_of(FLOW).data == draft.data, path
+
+
+def test_the_diagram_marks_the_step_at_fault_and_publishing_is_refused(cast):
+    save(cast.author, workflow(LOOK, draft_step("tell", "${steps.look.count}")))
+    moved = page(cast, "edit/tell/").submit(do="up")
+    assert moved.response.context["boxes"][0].problems == [
+        "text: The step look does not come earlier."
+    ]
+    publishing = Form(cast.author, admin_url("catalog_skill_publish", skill_of(FLOW)))
+    assert "step tell, with.text" in publishing.submit(note="Go.").errors["__all__"]
+
+
+def test_deleting_a_group_keeps_its_steps_and_a_stale_form_overwrites_nothing(cast):
+    save(cast.author, workflow({"id": "both", "parallel": [LOOK, PAY]}))
+    stale = page(cast, "edit/look/")
+    page(cast, "edit/both/").submit(do="delete")
+    assert "Someone else saved" in stale.submit(title="Mine").errors["__all__"]
+    assert steps() == [LOOK, PAY]
+    assert cast.auditor.console.post(stale.url, {"do": "delete"}).status_code == 403
+
+
+def test_a_permitted_person_starts_one_from_a_form_with_no_model(cast, model):
+    install()
+    parameters = {
+        "properties": {"file": {"type": "string", "pattern": FILE_ID}, "n": {"type": "integer"}},
+        "required": ["file", "n"],
+    }
+    clean = {"id": "clean", "skill": "csv_cleaner", "with": {"file": "${args.file}"}}
+    define(
+        workflow(clean, PAY | {"if": "args.n > 1"}, parameters=parameters, output="${steps.clean}"),
+        changed(SUPPORT, skills=["flow"]),
+    )
+    upload = {"upload-file": SimpleUploadedFile("a.csv", b"a,b\n1,2\n")}
+    failed = Form(cast.requester, "/admin/workflows/flow/").submit(**upload, **{"argument-n": "x"})
+    assert list(failed.errors) == ["n"]
+    url = failed.submit(**{"argument-n": "1"}).url
+    assert failed.submit(**{"argument-n": "1"}).url == url  # a double click
+    work_off()
+    shown = cast.requester.console.get(url).context
+    assert [box.outcome.label for box in shown["boxes"]] == ["Done", "Skipped"]
+    assert [it.name for it in shown["files"]] == ["a.csv", "a-cleaned.csv"]
+    assert not model.prompts
+
+
+@pytest.mark.parametrize(
+    ("skill", "agent"),
+    [
+        ({"allowed_groups": ["finance"]}, {}),
+        ({}, {"allowed_groups": ["finance"]}),
+        ({}, {"model": None}),
+        ({}, {"skills": [LIST_REFUNDS["name"]]}),
+    ],
+)
+def test_anyone_else_is_not_offered_it(cast, skill, agent):
+    define(workflow(LOOK, **skill), changed(SUPPORT, **{"skills": ["flow"], **agent}))
+    assert not cast.requester.console.get("/admin/workflows/").context["offers"]
+    assert cast.requester.console.post("/admin/workflows/flow/").status_code == 404
+
+
+def test_its_requester_can_stop_it(cast, backend):
+    define(workflow(PAY, LOOK), changed(SUPPORT, skills=["flow"]))
+    url = Form(cast.requester, "/admin/workflows/flow/").submit().url
+    work_off()
+    assert cast.colleague.console.post(f"{url}stop/").status_code == 404
+    cast.requester.console.post(f"{url}stop/")
+    work_off()
+    assert (
+        Call.objects.get(skill_name="flow").message == "requester stopped it. Nothing was changed."
+    )
+    assert not backend.received
