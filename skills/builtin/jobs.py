@@ -14,6 +14,7 @@ from django.utils.translation import gettext as _
 from audit import jsontext
 from audit.actors import SYSTEM
 from audit.errors import Refused
+from audit.tokens import fold
 from skills.calls import verdicts
 from skills.calls.actions.attempts import Attempt
 from skills.calls.models import Call
@@ -141,8 +142,8 @@ def counted(counts: dict[str, int]) -> list[str]:
 
 
 def squeezed(text: str) -> str:
-    """For finding a quotation: line breaks and spaces differ between a file and a model's copy."""
-    return re.sub(r"\s+", "", text).casefold()
+    """For finding a quotation: a model's copy differs in its spaces, quotes and dashes."""
+    return re.sub(r"[\s'\"‘’“”「」‐–—-]+", "", fold(text))
 
 
 def record_of(fields: dict[str, Schema]) -> Schema:

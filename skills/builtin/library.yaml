@@ -205,6 +205,7 @@
       file: *file
       week_ending: {type: string, title: Last day, format: date, description: Omit for the latest.}
       title: *title
+      date_column: {type: string, title: Column of dates}
       date_order: *date_order
       sheet: *sheet
     required: [file]

@@ -33,7 +33,11 @@ def same_write(call: Call) -> Call | None:
         return None
     same_caller = (twin.agent_id, twin.requester_id) == (call.agent_id, call.requester_id)
     # An undo needs a call of its own, or what it undoes would never learn how it ended.
-    if same_caller and twin.state != State.UNKNOWN and call.entrance != Entrance.UNDO:
+    # So does a step, as its workflow may withdraw it or undo it.
+    may_share = {call.entrance, twin.entrance}.isdisjoint(
+        [Entrance.STEP]
+    ) and call.entrance != Entrance.UNDO
+    if same_caller and twin.state != State.UNKNOWN and may_share:
         return twin
     raise _held_by(twin)
 

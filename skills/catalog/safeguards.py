@@ -10,8 +10,9 @@ from django.utils.translation import gettext as _
 
 from skills.catalog.definitions.parts import span
 from skills.catalog.definitions.skill import ApprovalTerms, RateLimit, SkillDefinition
-from skills.catalog.definitions.workflow import Step, name_and_pin
+from skills.catalog.definitions.workflow import name_and_pin
 from skills.catalog.references import destination_of
+from skills.catalog.workflows.scopes import Place, places_in
 
 RISKS = ("low", "medium", "high")
 
@@ -51,8 +52,8 @@ def weaker_checks(old: SkillDefinition, new: SkillDefinition) -> Iterator[str]:
         yield _("A rule is removed or changed.")
     if _allows_more(old.rate_limit, new.rate_limit):
         yield _("Its rate limit is raised or removed.")
-    if any(step not in _confirmations(new) for step in _confirmations(old)):
-        yield _("A confirm step is removed or changed.")
+    if _confirms_less(old, new):
+        yield _("A confirm step is removed, changed or moved.")
     if (old.risk == "high" or _confirmations(old)) and _is_looser(old.approval, new.approval):
         yield _("Its approval settings are loosened.")
 
@@ -70,9 +71,41 @@ def _names_of_steps(skill: SkillDefinition) -> set[str]:
     return {name_and_pin(pinned)[0] for pinned in skill.step_skills}
 
 
-def _confirmations(skill: SkillDefinition) -> list[Step]:
-    steps = skill.action.workflow.every_step if skill.action.workflow else []
-    return [step for step in steps if step.confirm]
+def _places(skill: SkillDefinition) -> dict[str, Place]:
+    steps = skill.action.workflow.steps if skill.action.workflow else ()
+    return {place.step.id: place for place in places_in(steps, ())[0]}
+
+
+def _confirmations(skill: SkillDefinition) -> list[Place]:
+    return [place for place in _places(skill).values() if place.step.confirm]
+
+
+def _confirms_less(old: SkillDefinition, new: SkillDefinition) -> bool:
+    """Each must ask the same, as often, and before every step that waited for it."""
+    before, after = _places(old), _places(new)
+    for was in _confirmations(old):
+        now, id = after.get(was.step.id), was.step.id
+        if not now or (now.step, now.scope.facts) != (was.step, was.scope.facts):
+            return True
+        guarded = {
+            it for place in before.values() if id in place.scope.earlier for it in _names(place)
+        }
+        ahead = [
+            {
+                it
+                for place in places.values()
+                if id not in place.scope.earlier
+                for it in _names(place)
+            }
+            for places in (before, after)
+        ]
+        if guarded & (ahead[1] - ahead[0]):
+            return True
+    return False
+
+
+def _names(place: Place) -> set[str]:
+    return {name_and_pin(pinned)[0] for pinned in place.step.skills}
 
 
 def _allows_more(old: RateLimit | None, new: RateLimit | None) -> bool:

@@ -1,6 +1,6 @@
 """Bringing a workflow to its end: its output, or stopping, undoing and saying what stays done."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -11,11 +11,13 @@ from audit.actors import SYSTEM
 from skills.calls import companions, verdicts
 from skills.calls.actions.filling import filled_fields
 from skills.calls.cancelling import cancel_unsent
-from skills.calls.models import Call, Entrance, Review, State, locked_call
+from skills.calls.models import Call, Review, locked_call
 from skills.calls.outcomes import finish
 from skills.calls.verdicts import Verdict
 from skills.catalog import expressions
 from skills.runs import requests
+from skills.workflows.changes import writes_of
+from skills.workflows.hiding import hide_derived
 from skills.workflows.models import Flow, Move
 from skills.workflows.moving import log
 
@@ -24,6 +26,7 @@ def succeed(flow: Flow, names: expressions.Names) -> None:
     skill = flow.call.definition
     assert skill.action.workflow
     output = {} if skill.action.workflow.output is None else skill.action.workflow.output
+    hide_derived(flow.call, output, names)
     try:
         data = (
             filled_fields(output, names)
@@ -45,7 +48,7 @@ def succeed(flow: Flow, names: expressions.Names) -> None:
 
 def fail(flow: Flow, code: str, cause: str) -> None:
     """Whoever reads "failed" must not take it that nothing happened."""
-    writes = list(_writes(flow.call))
+    writes = list(writes_of(flow.call))
     lists = {
         _("Undone: %s."): [it for it in writes if it.review == Review.UNDONE],
         _("These were done, and stay done: %s."): [
@@ -62,14 +65,14 @@ def withdraw(move: Move) -> None:
         close(approval, Approval.State.CANCELLED, actor=SYSTEM)
     elif move.run:
         requests.halt(move.run, actor=SYSTEM)
-    elif move.call and move.call.parent_id == move.flow_id:
+    elif move.call:
         cancel_unsent(Call.objects.filter(pk=move.call_id), actor=SYSTEM)
 
 
 def undo_next(flow: Flow, moves: Sequence[Move]) -> bool:
     """Start undoing the latest change that has not had its turn, if there is one."""
     tried = {move.key for move in moves}
-    for call in reversed(list(_writes(flow.call))):
+    for call in reversed(list(writes_of(flow.call))):
         key = f"{call.id}/undo"
         if key not in tried and call.review != Review.UNDONE and companions.can_be_undone(call):
             step = next((it.step for it in moves if it.call_id == call.id), "")
@@ -77,17 +80,6 @@ def undo_next(flow: Flow, moves: Sequence[Move]) -> bool:
             log(Move.objects.create(flow=flow, key=key, step=step, call=undoing))
             return True
     return False
-
-
-def _writes(workflow: Call) -> Iterator[Call]:
-    """Its changes in the order in which they ended. A workflow with an undo counts as one."""
-    made = workflow.children.filter(entrance=Entrance.STEP, is_write=True).select_related("version")
-    for call in made.filter(version__isnull=False).order_by("finished_at"):
-        is_done = call.state == State.SUCCEEDED
-        if call.definition.action.workflow and not (is_done and call.definition.undo):
-            yield from _writes(call)
-        elif is_done:
-            yield call
 
 
 def _finish(flow: Flow, verdict: Verdict) -> None:

@@ -15,6 +15,7 @@ from audit.locks import lock
 from skills.calls.models import UNSETTLED, Call, Entrance, State, locked_call
 from skills.calls.outcomes import LISTENERS
 from skills.calls.sending import send_queued
+from skills.catalog.workflows.members import Members
 from skills.runs import loop
 from skills.runs.models import Run
 from skills.workflows import ending, moving
@@ -103,10 +104,11 @@ def _why_it_stops(flow: Flow, walk: Walk, moves: list[Move]) -> tuple[str, str, 
     """A code, a sentence, and whether to undo."""
     # A step that was withdrawn because another failed is not the cause.
     causes = sorted(walk.failures, key=lambda it: it.code == "cancelled")
-    if flow.stopped_by and not walk.end and not (causes and causes[0].code != "cancelled"):
+    came_too_late = walk.end and not any(move.code == "cancelled" for move in moves)
+    if flow.stopped_by and not (came_too_late or (causes and causes[0].code != "cancelled")):
         return "cancelled", _("%s stopped it.") % flow.stopped_by, False
     if causes:
-        words = {"step": causes[0].step.label, "why": causes[0].message}
+        words = {"step": Members().label_of(causes[0].step), "why": causes[0].message}
         return causes[0].code, _("The step “%(step)s” failed: %(why)s") % words, causes[0].undoes
     if len(moves) >= MOST_MOVES and not walk.end:
         return "business_failure", _("It took %d steps without finishing.") % MOST_MOVES, False
@@ -136,8 +138,12 @@ def _wind_down(flow: Flow, moves: list[Move], code: str, cause: str, undoes: boo
 def _say_what_it_waits_for(flow: Flow, open_moves: list[Move]) -> None:
     """So that its caller, and a run that waits for it, can tell work from waiting."""
     assert flow.call.definition.action.workflow
-    labels = {step.id: step.label for step in flow.call.definition.action.workflow.every_step}
-    waits = {waiting_of(move): labels.get(move.step) or str(move.call) for move in open_moves}
+    steps = {step.id: step for step in flow.call.definition.action.workflow.every_step}
+    waits = {
+        code: Members().label_of(steps[move.step]) if move.step in steps else str(move.call)
+        for move in open_moves
+        if (code := waiting_of(move))
+    }
     sentences = {
         "outcome_unknown": _("The outcome of the step “%s” is unknown. A reviewer must settle it."),
         "awaiting_approval": _("The step “%s” waits for a person."),

@@ -43,6 +43,7 @@ class Move(models.Model):
     data = JSONTextField(null=True)  # its result, unless its call holds that
     code = models.TextField(blank=True)
     message = models.TextField(blank=True)
+    may_fall_back = models.BooleanField(default=False)
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:

@@ -19,13 +19,20 @@ from skills.runs import delegating
 from skills.runs.models import Run
 from skills.runs.stages import Brief, data_in
 from skills.workflows import confirming
+from skills.workflows.changes import writes_of
+from skills.workflows.hiding import hide_derived, hide_results
 from skills.workflows.models import Flow, Move
 from skills.workflows.walking import Next
+
+# A fallback must be no way around a person or a check, nor a second go at what may have happened.
+NO_FALLBACK = ("rejected", "expired", "cancelled", "held", "forbidden", "rule_violated")
 
 
 def make(flow: Flow, next: Next) -> None:
     move, step = Move(flow=flow, key=next.key, step=next.step.id), next.step
     try:
+        if next.what != "skip":
+            hide_derived(flow.call, step.as_data(), next.names)
         if next.what == "skip":
             move.state = Move.State.SKIPPED
         elif next.what == "fallback" and step.fallback:
@@ -58,7 +65,7 @@ def note_ending(move: Move) -> bool:
     else:
         return False
     move.save()
-    _learn_secrets(move)
+    hide_results(move)
     log(move)
     return True
 
@@ -109,6 +116,7 @@ def _from_call(move: Move, call: Call) -> None:
         move.state = Move.State.DONE
     else:
         _fail(move, call.code, call.mask.hide_text(call.message))
+        move.may_fall_back &= not any(writes_of(call))
 
 
 def _from_run(move: Move, run: Run) -> None:
@@ -117,18 +125,12 @@ def _from_run(move: Move, run: Run) -> None:
     elif run.state == Run.State.CANCELLED:
         _fail(move, "cancelled", _("It was cancelled."))
     else:
-        _fail(move, "upstream_error", run.message)
+        calls = Call.objects.filter(run_id=run.id, parent=move.flow_id)
+        stopped = calls.filter(code__in=NO_FALLBACK).last()
+        _fail(move, stopped.code if stopped else "upstream_error", run.message)
+        move.may_fall_back &= not calls.filter(is_write=True, state=State.SUCCEEDED).exists()
 
 
 def _fail(move: Move, code: str, message: str) -> None:
     move.state, move.code, move.message = Move.State.FAILED, code, jsontext.storable(message)
-
-
-def _learn_secrets(move: Move) -> None:
-    """What a step found to be sensitive stays masked in every later step, and in the output."""
-    made = Call.objects.filter(run_id=move.run_id, parent=move.flow_id) if move.run else [move.call]
-    workflow = move.flow.call
-    workflow.hide(
-        Mask(values=frozenset(it for call in made if call for it in call.hidden)), move.result
-    )
-    workflow.save(update_fields=["hidden"])
+    move.may_fall_back = code not in NO_FALLBACK

@@ -17,8 +17,7 @@ def wake_flow(call_id: str) -> None:
 
 
 def wake_for_call(call: Call) -> None:
-    # A write may also be awaited by a workflow that proposed the same one.
-    if call.parent_id or call.is_write:
+    if call.parent_id:
         waiting = Move.objects.filter(call=call, state=Move.State.OPEN)
         for flow_id in waiting.values_list("flow", flat=True):
             wake_flow(flow_id)

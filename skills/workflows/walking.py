@@ -10,9 +10,6 @@ from skills.catalog import expressions
 from skills.catalog.definitions.workflow import Step, Workflow, placed
 from skills.workflows.models import Move
 
-# A person's no is no fault to work around.
-NO_FALLBACK = ("rejected", "expired", "cancelled")
-
 
 @dataclass(frozen=True)
 class Known:
@@ -101,12 +98,7 @@ class Walk:
     def _leaf(self, step: Step, key: str, where: _Where) -> Known | None:
         move = self._moves.get(key)
         what: Literal["step", "fallback"] = "step"
-        if (
-            move
-            and move.state == Move.State.FAILED
-            and step.fallback
-            and move.code not in NO_FALLBACK
-        ):
+        if move and move.may_fall_back and step.fallback:
             key, what = f"{key}/fallback", "fallback"
             move = self._moves.get(key)
         if not move:

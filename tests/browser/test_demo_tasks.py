@@ -119,7 +119,7 @@ def test_an_attached_contract_is_read_reviewed_summed_up_and_archived(shop, brow
     page.get_by_label("Files to attach").set_input_files("skills/builtin/examples/contract.txt")
     page.get_by_label("Your message").fill("审查并归档这份合同")
     page.get_by_role("button", name="Ask", exact=True).click()
-    expect(page.get_by_text("The step “archive” waits")).to_be_visible(timeout=30_000)
+    expect(page.get_by_text("The step “Archive a contract” waits")).to_be_visible(timeout=30_000)
     approve(browse(person("reviewer"), "/admin/"))
     expect(page.get_by_text("已归档为 C-1")).to_be_visible(timeout=30_000)
     assert [(it.name, it.summary[-7:]) for it in shop.records.archive] == [

@@ -22,8 +22,9 @@ REVIEW = {
         {"kind": "payment", "quote": "每年支付一百万", "summary": "b"},
     ],
     "risks": [
-        {"severity": "low", "quote": "自动 续约", "why": "c"},
+        {"severity": "low", "quote": "“自动 续约”", "why": "c"},
         {"severity": "high", "quote": QUOTE, "why": "d"},
+        {"severity": "high", "quote": "赔偿无上限", "why": "e"},
     ],
 }
 SALES = [
@@ -65,7 +66,7 @@ def test_a_pdf_holds_the_chinese_and_takes_markup_as_text(office, backend):
 
 
 @pytest.mark.parametrize("kind", ["gbk", "word", "pdf"])
-def test_a_review_keeps_only_findings_that_quote_the_contract(office, model, kind):
+def test_a_review_keeps_only_quotes_that_are_in_the_contract(office, model, kind):
     data = {
         "gbk": lambda: CONTRACT.encode("gbk"),
         "word": lambda: as_word(CONTRACT),
@@ -74,7 +75,8 @@ def test_a_review_keeps_only_findings_that_quote_the_contract(office, model, kin
     model.will(*replies(REVIEW))
     result = office.call("review_contract", data, "合同")
     assert [it["kind"] for it in result["data"]["clauses"]] == ["termination"]
-    assert [it["why"] for it in result["data"]["risks"]] == ["d", "c"]
+    risks = [(it["why"], bool(it["quote"])) for it in result["data"]["risks"]]
+    assert (risks, result["data"]["high_risks"]) == ([("d", True), ("e", False), ("c", True)], 2)
     assert "payment" in result["data"]["not_found"]
     assert "not in the contract: 1" in result["usage_notes"]
 
@@ -207,3 +209,16 @@ def test_minutes_name_no_owner_that_the_notes_do_not(office, model):
         "| 事项 | 负责人 | 期限 |\n| --- | --- | --- |\n"
         "| 盘点 \\| 仓库 | 运营 | 周五 |\n| 通知 | — | — |",
     ]
+
+
+def test_a_report_adds_up_amounts_but_no_ids_and_asks_which_dates_count(office, model):
+    model.will(Answer({}, 401))
+    headings = ["id_card", "订单ID", "price_usd", "phone", "Number of orders", "Revenue"]
+    rows = [
+        [*headings, "joined", "ordered"],
+        *[[*"12345", "$1,200.00", "2020-01-01", "2026-01-05"]] * 2,
+    ]
+    assert "joined, ordered" in office.call("write_weekly_report", as_csv(rows))["message"]
+    result = office.call("write_weekly_report", as_csv(rows), date_column="ordered")
+    assert result["data"]["totals"] == {"Number of orders": 10, "Revenue": 2400}
+    assert "phone was not added up" in result["usage_notes"]

@@ -11,13 +11,13 @@ from skills.catalog.pausing import set_paused
 from skills.evals.scoring import Score
 from skills.workflows import engine
 from tests.support.authoring import skill_of
-from tests.support.calls import DRAFT, ending, reconcile
+from tests.support.calls import DRAFT, ending, reconcile, whole_log
 from tests.support.cast import together
 from tests.support.evals import evaluate
 from tests.support.fixtures import empty_broker
 from tests.support.instance import wait_for
 from tests.support.library import ISSUE_REFUND, LIST_REFUNDS, SUPPORT, changed, define
-from tests.support.servers import Answer, calls
+from tests.support.servers import Answer, calls, says
 from tests.support.workflows import (
     LOOK,
     PAY,
@@ -221,3 +221,50 @@ def test_a_kill_in_the_middle_of_a_parallel_step_repeats_nothing_that_finished(
     assert cast.agent.settled(call)["data"] == {"n": 2}
     sent = [len(backend.got(it)) for it in ("GET /refunds", DRAFT, "POST /refunds", "GET /slow")]
     assert sent == [1, 1, 1, 2]
+
+
+SPARE = {"fallback": {"skill": "list_pending_refunds", "with": {"region": "华东"}}}
+
+
+def test_no_fallback_follows_a_no_to_an_agent_steps_write(cast, model, backend):
+    model.will(calls(("issue_refund", PAY["with"])), says("They said no."))
+    step = {
+        "id": "a",
+        "agent": {"goal": "Pay.", "skills": ["issue_refund"], "returns": {"type": "object"}},
+    }
+    call = start(cast, workflow(step | SPARE))
+    cast.reviewer.decide(waiting(), "reject", comment="No.")
+    assert (ending(go_on(cast, call)), backend.received) == (("failed", "rejected"), [])
+
+
+def test_no_fallback_follows_a_step_that_has_changed_something(cast, backend):
+    inner = workflow(draft_step("a"), BROKEN, name="inner")
+    result = start(cast, read("broken"), inner, workflow({"id": "b", "skill": "inner", **SPARE}))
+    assert (result["status"], backend.got("GET /refunds")) == ("failed", [])
+
+
+def test_a_step_never_shares_an_identical_write_nor_falls_back_from_it(cast, backend):
+    start(cast, workflow(PAY | SPARE))
+    assert ending(start(cast, arguments={"region": "华南"})) == ("failed", "held")
+    assert not backend.received
+
+
+def test_a_stop_is_reported_though_the_step_would_be_passed_over(cast):
+    call = start(cast, workflow(PAY | {"on_failure": "continue"}))
+    cast.requester.console.post(f"/admin/calls/{call['call_id']}/stop/")
+    assert ending(go_on(cast, call)) == ("failed", "cancelled")
+
+
+def test_a_value_that_a_result_lacks_fails_the_step_and_is_not_left_out(cast, backend):
+    result = start(cast, workflow(LOOK, changed(PAY, with__reason="${steps.look.reason}")))
+    assert ending(result) == ("failed", "invalid_arguments")
+    assert not Approval.objects.exists()
+
+
+def test_what_is_made_of_a_sensitive_value_is_masked_too(cast):
+    parameters = {"properties": {"salary": {"type": "number"}}, "required": ["salary"]}
+    flow = workflow(
+        draft_step("a", "Pay ${money(args.salary)}"), parameters=parameters, sensitive=["salary"]
+    )
+    assert start(cast, flow, arguments={"salary": 98765.5})["status"] == "success"
+    assert "98,765" not in whole_log()

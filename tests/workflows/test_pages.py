@@ -57,7 +57,7 @@ def test_every_kind_of_step_is_built_without_an_expression(cast):
     assert confirm["if"] == "steps.decide.units > 0"
     assert confirm["confirm"] == {
         "summary": "Order ${steps.decide.units}?",
-        "preview": {"stock: Count": "${steps.stock.count}"},
+        "preview": {"stock (stock): Count": "${steps.stock.count}"},
         "by": "requester",
     }
     assert skill_of(FLOW).data["action"]["workflow"]["output"] == {
@@ -83,7 +83,7 @@ def test_saving_a_step_untouched_changes_nothing(cast):
         "odd",
         " ${size(args.ticket)} [ticket]\n",
         **{"if": "args.ticket.contains('a')"},
-        fallback={"skill": "gone", "with": {"a": [{"b": None}]}},
+        fallback={"skill": "gone", "with": {"a": [{"b": None}], "q": ""}},
     )
     draft = save(
         cast.author,
@@ -100,7 +100,7 @@ def test_saving_a_step_untouched_changes_nothing(cast):
 
 def test_the_diagram_marks_the_step_at_fault_and_publishing_is_refused(cast):
     save(cast.author, workflow(LOOK, draft_step("tell", "${steps.look.count}")))
-    moved = page(cast, "edit/tell/").submit(do="up")
+    moved = page(cast, "edit/tell/").submit(move="up")
     assert moved.response.context["boxes"][0].problems == [
         "text: The step look does not come earlier."
     ]
@@ -109,12 +109,12 @@ def test_the_diagram_marks_the_step_at_fault_and_publishing_is_refused(cast):
 
 
 def test_deleting_a_group_keeps_its_steps_and_a_stale_form_overwrites_nothing(cast):
-    save(cast.author, workflow({"id": "both", "parallel": [LOOK, PAY]}))
+    save(cast.author, workflow({"id": "both", "if": "true", "parallel": [LOOK, PAY]}))
     stale = page(cast, "edit/look/")
-    page(cast, "edit/both/").submit(do="delete")
+    page(cast, "edit/both/").submit(delete="")
     assert "Someone else saved" in stale.submit(title="Mine").errors["__all__"]
-    assert steps() == [LOOK, PAY]
-    assert cast.auditor.console.post(stale.url, {"do": "delete"}).status_code == 403
+    assert steps() == [it | {"if": "true"} for it in (LOOK, PAY)]
+    assert cast.auditor.console.post(stale.url, {"delete": ""}).status_code == 403
 
 
 def test_a_permitted_person_starts_one_from_a_form_with_no_model(cast, model):
@@ -166,3 +166,12 @@ def test_its_requester_can_stop_it(cast, backend):
         Call.objects.get(skill_name="flow").message == "requester stopped it. Nothing was changed."
     )
     assert not backend.received
+
+
+def test_a_new_line_in_an_agent_steps_contract_leaves_the_others_as_they_are(cast):
+    returns = {"type": "object", "properties": {"stars": {"type": "integer", "maximum": 5}}}
+    save(cast.author, workflow({"id": "a", "agent": {"goal": "Rate it.", "returns": returns}}))
+    form = page(cast, "edit/a/")
+    form.submit(returns=form.values["returns"] + "\nreply: text")
+    wanted = changed(returns, properties__reply={"type": "string"}, required=["reply"])
+    assert steps()[0]["agent"]["returns"] == wanted

@@ -30,6 +30,26 @@ def repeat(*steps, until=""):
 
 A, MAYBE = stock("a"), stock("m", "steps.a.count > 0")
 WRONG = [
+    (
+        [
+            {
+                "id": "a",
+                "agent": {"goal": "Go", "returns": {"properties": {"do": {"enum": ["pay"]}}}},
+            },
+            stock("b", "steps.a.do == 'pai'"),
+        ],
+        "step b, if: steps.a.do is never “pai”. Did you mean pay?",
+    ),
+    (
+        [
+            {
+                "id": "a",
+                "agent": {"goal": "Go", "skills": ["issue_refund"]},
+                "with": {"card": "${args.region}"},
+            }
+        ],
+        "step a, with.card: It is sensitive",
+    ),
     ([stock("b", item="${steps.x.name}")], "step b, with.item: There is no step named x"),
     (
         [A, stock("b", item="${steps.a.nam}")],
@@ -141,6 +161,10 @@ WRONG = [
     ([], "needs at least one step"),
 ]
 SOUND = [
+    [
+        repeat(A | {"on_failure": "continue"}, until="has(steps.a)"),
+        stock("b", item="${steps.a.name}"),
+    ],
     [A, stock("b", item="${steps.a.name} x", limit="${steps.a.count}")],
     [A, changed(PAY, with__amount="${steps.a.count}")],
     [LOOK, stock("b", item="${steps.look.refunds[0].anything}")],
@@ -247,3 +271,22 @@ def test_a_write_a_new_skill_or_a_lost_confirmation_needs_a_reviewer(cast):
         1,
         2,
     ]
+
+
+def test_an_optional_argument_is_tested_before_an_expression_reads_it(cast):
+    optional = {"parameters": {"properties": {"n": {"type": "integer"}}}}
+    assert problems(draft_step("a", "Hi ${args.n}", **{"if": "has(args.n)"}), **optional) == []
+    for step in (draft_step("a", "Hi ${args.n}"), draft_step("a", **{"if": "args.n > 3"})):
+        assert "args.n is optional" in problems(step, **optional)[0]
+
+
+def test_a_confirmation_that_is_moved_or_put_under_a_condition_counts_as_weaker(cast):
+    define(STOCK)
+    confirm = {"id": "ok", "confirm": {"summary": "Sure?"}}
+    live = parse_document(workflow(confirm, A))
+    for draft in (
+        [A, confirm],
+        [{"id": "g", "if": "false", "steps": [confirm]}, A],
+        [{"id": "p", "parallel": [confirm, A]}],
+    ):
+        assert len(reasons_for_review(live, parse_document(workflow(*draft)))) == 1

@@ -41,11 +41,7 @@ def extract_fields(
         values = {
             name: value.strip() for name in fields if (value := claimed.get(name)) and value.strip()
         }
-        real = {
-            name: it
-            for name, it in values.items()
-            if squeezed(unicodedata.normalize("NFKC", it)) in source
-        }
+        real = {name: it for name, it in values.items() if squeezed(it) in source}
         invented += len(values) - len(real)
         if real and (whole := dict.fromkeys(fields) | real) not in records:
             records.append(whole)

@@ -1,4 +1,4 @@
-"""review_contract. Every finding quotes the contract, and code checks that it does."""
+"""review_contract. Code checks that each quote is really in the contract."""
 
 from typing import Any
 
@@ -30,23 +30,30 @@ def review_contract(job: Job, text: str = "", file: str = "", party: str = "") -
     text = text_from(job, text, file, longest=LONGEST)[0]
     task, source = TASK % (party or "either party"), squeezed(text)
     reviews = [job.ask(task, piece, SCHEMA) for piece in pieces_for(job, text)]
-    claimed = {
-        name: [it for review in reviews for it in review[name]] for name in ("clauses", "risks")
-    }
-    clauses, risks = (
-        [it for it in its if squeezed(it["quote"]) and squeezed(it["quote"]) in source]
-        for its in claimed.values()
+
+    def is_quoted(finding: dict[str, str]) -> bool:
+        return bool(quote := squeezed(finding["quote"])) and quote in source
+
+    claimed, risks = (
+        [it for review in reviews for it in review[name]] for name in ("clauses", "risks")
     )
+    clauses = [clause for clause in claimed if is_quoted(clause)]
+    # A risk is kept without its quote, as a contract with none left would look safe.
+    risks = [risk if is_quoted(risk) else risk | {"quote": ""} for risk in risks]
     risks.sort(key=lambda risk: SEVERITIES.index(risk["severity"]))
     found = {
         "clauses": len(clauses),
         "risks": len(risks),
         "high": sum(it["severity"] == "high" for it in risks),
     }
-    unproven = sum(map(len, claimed.values())) - len(clauses) - len(risks)
+    doubts = {
+        _("Clauses dropped, as their quotes are not in the contract: %d."): len(claimed)
+        - len(clauses),
+        _("Risks that quote nothing in the contract: %d."): sum(not it["quote"] for it in risks),
+    }
     notes = [
         _("Key clauses: %(clauses)d. Risks: %(risks)d, of which high: %(high)d.") % found,
-        *counted({_("Findings dropped, as their quotes are not in the contract: %d."): unproven}),
+        *counted(doubts),
         _("A model's first reading is not legal advice."),
     ]
     return {

@@ -30,13 +30,14 @@ def write_weekly_report(
     file: str,
     week_ending: str = "",
     title: str = "",
+    date_column: str = "",
     date_order: Order | None = None,
     **place: Any,
 ) -> dict[str, Any]:
     """Writes a weekly report from a table."""
     table = read_table(job.open(file), **place)
     clean(table, ["strip", "standardize"], order=date_order)
-    week = week_of(table, date.fromisoformat(week_ending) if week_ending else None)
+    week = week_of(table, date.fromisoformat(week_ending) if week_ending else None, date_column)
     chinese = wording.is_chinese(" ".join([title, *table.headings]))
     heading = f"# {wording.line(title or wording.worded('Weekly report', chinese=chinese))}"
     period = f"{week.days[0]} – {week.days[1]}" if week.days else ""

@@ -8,6 +8,7 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
+from audit import jsontext
 from audit.errors import Refused
 from skills.builtin.jobs import Job, builtin, squeezed
 from skills.builtin.knowledge.bases import open_to
@@ -32,7 +33,7 @@ class Recall:
 def search_knowledge(job: Job, query: str, base: str = "", limit: int = 5) -> dict[str, Any]:
     """Finds passages in the knowledge bases that the caller may query."""
     bases = open_to(job.call.requester)
-    if base and not (bases := bases.filter(name=base)):
+    if base and not (bases := bases.filter(name=jsontext.storable(base))):
         message = _("There is no knowledge base named %s that this caller may query.")
         raise Refused("no_such_base", message % base)
     found = search(bases, query, int(limit))

@@ -9,7 +9,6 @@ from audit.errors import Refused
 from skills.catalog import expressions
 
 ONE_ARGUMENT = re.compile(r"\$\{\s*args\.(\w+)\s*\}")
-ONE_VALUE = re.compile(rf"\$\{{\s*{expressions.PLAIN_PATH.pattern}\s*\}}")
 
 
 def filled_mapping(mapping: dict[str, Any], arguments: dict[str, Any]) -> dict[str, Any]:
@@ -21,15 +20,12 @@ def filled_mapping(mapping: dict[str, Any], arguments: dict[str, Any]) -> dict[s
 
 
 def filled_fields(fields: dict[str, Any], names: expressions.Names) -> dict[str, Any]:
-    """A step's input. A field that is just one absent value is left out, for the gate to judge."""
-    filled = {}
-    for name, template in fields.items():
-        try:
-            filled[name] = expressions.fill(template, names)
-        except expressions.ExpressionError:
-            if not (isinstance(template, str) and ONE_VALUE.fullmatch(template)):
-                raise
-    return filled
+    """A step's input, without what is just one absent argument or comes to null.
+
+    A result that lacks a value raises, since leaving that out could make it another action.
+    """
+    filled = expressions.fill(_without_absent(fields, names["args"]), names)
+    return {name: value for name, value in filled.items() if value is not None}
 
 
 def filled_text(template: str, arguments: dict[str, Any]) -> str:

@@ -1,6 +1,6 @@
 """The static check. Every problem names its step and its field."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -9,11 +9,11 @@ from django.utils.translation import gettext as _
 from skills.catalog import expressions
 from skills.catalog.definitions.problems import Path, Problem
 from skills.catalog.definitions.skill import SkillDefinition
-from skills.catalog.definitions.workflow import name_and_pin
+from skills.catalog.definitions.workflow import Step, name_and_pin
 from skills.catalog.models import LanguageModel, Skill
 from skills.catalog.references import DEFAULT_MODEL, missing
 from skills.catalog.safeguards import weaker_checks
-from skills.catalog.workflows.guards import reads_in
+from skills.catalog.workflows.guards import Read, reads_in
 from skills.catalog.workflows.members import Members
 from skills.catalog.workflows.scopes import Place, Scope, places_in
 from skills.catalog.workflows.values import Values
@@ -54,6 +54,7 @@ class _Check:
         elif step.agent:
             yield from values.value(step.agent.goal, {}, scope, (*at, "agent", "goal"))
             yield from values.fields(step.arguments, {}, scope, (*at, "with"))
+            yield from self._delegated_secrets(step, at)
             for pinned in step.agent.skills:
                 yield from self._member(pinned, (*at, "agent", "skills"))
             if step.agent.model not in (None, DEFAULT_MODEL):
@@ -79,13 +80,25 @@ class _Check:
             given, member.input.schema if member else {}, scope, (*at, "with")
         )
         for name in given.keys() & (member.sensitive if member else ()):
-            reads = (
-                it for code in expressions.inside(given[name]) for it in reads_in(code, scope.facts)
-            )
-            for read in reads:
-                if read.root == "args" and not set(read.path) & set(self._skill.sensitive):
-                    message = _("It is sensitive, so mark %s as sensitive too.") % read
-                    yield Problem((*at, "with", name), message)
+            yield from self._unmarked(self._arguments_in(given[name]), (*at, "with", name))
+
+    def _delegated_secrets(self, step: Step, at: Path) -> Iterator[Problem]:
+        """Nobody can tell where a model will put a value, so this goes by its name."""
+        assert step.agent
+        members = filter(None, map(self._members.get, step.agent.skills))
+        sensitive = {name for member in members for name in member.sensitive}
+        for key, given in {"": step.agent.goal, **step.arguments}.items():
+            reads = (it for it in self._arguments_in(given) if sensitive & {key, *it.path})
+            yield from self._unmarked(reads, (*at, "with", key) if key else (*at, "agent", "goal"))
+
+    def _arguments_in(self, given: Any) -> Iterator[Read]:
+        reads = (it for code in expressions.inside(given) for it in reads_in(code, frozenset()))
+        return (read for read in reads if read.root == "args")
+
+    def _unmarked(self, reads: Iterable[Read], at: Path) -> Iterator[Problem]:
+        for read in reads:
+            if not set(read.path) & set(self._skill.sensitive):
+                yield Problem(at, _("It is sensitive, so mark %s as sensitive too.") % read)
 
     def _member(self, pinned: str, at: Path) -> Iterator[Problem]:
         name, pin = name_and_pin(pinned)

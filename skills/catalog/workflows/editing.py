@@ -29,11 +29,14 @@ def replace(workflow: Data, step: Data) -> None:
 
 
 def remove(workflow: Data, id: str) -> None:
-    """The steps inside it take its place, so that one click never deletes many."""
+    """The steps inside it take its place, and its condition, so that none runs more often."""
     siblings, index = _find(workflow, id)
     step = siblings[index]
     holder = step.get("repeat", step)
-    siblings[index : index + 1] = holder.get("parallel") or holder.get("steps", [])
+    inner = holder.get("parallel") or holder.get("steps", [])
+    for it in inner if step.get("if") else ():
+        it["if"] = f"({step['if']}) && ({it['if']})" if it.get("if") else step["if"]
+    siblings[index : index + 1] = inner
 
 
 def move(workflow: Data, id: str, by: int) -> None:

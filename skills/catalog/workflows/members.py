@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 
 from skills.catalog.definitions.skill import SkillDefinition
-from skills.catalog.definitions.workflow import name_and_pin
+from skills.catalog.definitions.workflow import Step, name_and_pin
 from skills.catalog.models import Skill
 from skills.catalog.resolving import resolve
 
@@ -29,6 +29,10 @@ class Members:
             return skill.draft
         version = resolve(skill, pin)
         return version.definition if version else None
+
+    def label_of(self, step: Step) -> str:
+        skill = self.get(step.skill) if step.skill and not step.title else None
+        return skill.label if skill else step.label
 
     def major(self, name: str) -> int | None:
         """What a step that names no major is pinned to when it is published."""

@@ -73,9 +73,22 @@ def _walk(
         inner_path = (*path, *step.inner_path)
         after = _walk(step.inner, inner_path, inside, places, is_parallel=step.kind == "parallel")
         places.insert(position, Place(path, step, before, after))
+        after = _once_it_holds(step, inside, after)
         own = Source(step, inside.facts.union(_unless_it_fails(step)))
         end = replace(end, earlier=end.earlier | after.earlier | {step.id: own})
     return end
+
+
+def _once_it_holds(step: Step, inside: Scope, after: Scope) -> Scope:
+    """A repeat ends well only once its `until` holds, which may prove that a step has a result."""
+    if not step.repeat or step.on_failure == "continue":
+        return after
+    facts = inside.facts | facts_of(step.repeat.until)
+    proved = (id for id in inside.previous if after.is_certain(id, facts))
+    return replace(
+        after,
+        earlier=after.earlier | {id: Source(inside.previous[id], inside.facts) for id in proved},
+    )
 
 
 def _unless_it_fails(step: Step) -> Iterator[str]:

@@ -87,6 +87,8 @@ class Values:
                     return
                 if is_whole and str(read) == expression.strip():
                     gives = schemas
+                elif why := self._may_be_absent(read) or _no_such_choice(read, schemas, expression):
+                    yield Problem(at, why)
         if why := next(filter(None, (misfit(it, target) for it in gives)), ""):
             yield Problem(at, why)
 
@@ -126,6 +128,12 @@ class Values:
             raise NoSuchField(message % {"id": id})
         return scope.earlier[id].step
 
+    def _may_be_absent(self, read: Read) -> str:
+        if read.root != "args" or not read.path or (read.is_test and len(read.path) == 1):
+            return ""
+        name = self._optional_argument(f"${{args.{read.path[0]}}}", Scope(facts=read.facts))
+        return name and _("args.%(name)s is optional, so test has(args.%(name)s).") % {"name": name}
+
     def _optional_argument(self, given: Any, scope: Scope) -> str:
         found = re.fullmatch(r"\$\{\s*args\.(\w+)\s*\}", given) if isinstance(given, str) else None
         if not found or (name := found[1]) not in self._skill.inputs:
@@ -134,6 +142,17 @@ class Values:
             "default" in self._skill.inputs[name] or f"has(args.{name})" in scope.facts
         )
         return "" if is_there else name
+
+
+def _no_such_choice(read: Read, schemas: list[Schema], expression: str) -> str:
+    """A misspelt choice would never be equal, and its step would quietly never run."""
+    choices = [choice for schema in schemas for choice in schema.get("enum", [])]
+    compared = re.findall(rf"{re.escape(str(read))}\s*[=!]=\s*['\"]([^'\"\\]*)['\"]", expression)
+    for text in compared if all("enum" in schema for schema in schemas) else ():
+        if text not in choices:
+            message = _("%(read)s is never “%(text)s”.") % {"read": read, "text": text}
+            return suggesting(message, text, map(str, choices))
+    return ""
 
 
 def result_schema(skill: SkillDefinition) -> Schema:

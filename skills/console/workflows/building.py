@@ -62,8 +62,8 @@ def edit_step(admin: FormAdmin, request: HttpRequest, id: str, step_id: str) -> 
     skill = _workflow(id)
     data = copy.deepcopy(skill.data)
     try:
-        if pressed := request.POST.get("do"):
-            _rearrange(request, data, step_id, pressed)
+        if "delete" in request.POST:
+            _delete(request, data, step_id)
             return redirect(admin.url("steps", id))
         return _respond(
             admin, request, StepForm(request.POST or None, skill, data, step_id), is_new=False
@@ -113,11 +113,8 @@ def _respond(
     return redirect(f"{admin.url('steps', id)}#step-{form.step.id}")
 
 
-def _rearrange(request: HttpRequest, data: Data, step_id: str, pressed: str) -> None:
-    workflow, revision = data["action"]["workflow"], request.POST.get("revision", "")[:9]
-    if pressed == "delete":
-        editing.remove(workflow, step_id)
-    else:
-        editing.move(workflow, step_id, -1 if pressed == "up" else 1)
-    revision_number = int(revision) if revision.isdecimal() else -1
-    save_draft(parse(SkillDefinition, data), actor=viewer(request).actor, revision=revision_number)
+def _delete(request: HttpRequest, data: Data, step_id: str) -> None:
+    editing.remove(data["action"]["workflow"], step_id)
+    seen = request.POST.get("revision", "")[:9]
+    revision = int(seen) if seen.isdecimal() else -1
+    save_draft(parse(SkillDefinition, data), actor=viewer(request).actor, revision=revision)

@@ -33,13 +33,15 @@ class Sources:
     """All that can be read at one place in a workflow."""
 
     def __init__(self, skill: SkillDefinition, scope: Scope) -> None:
-        self._scope, results = scope, Values(skill, Members())
+        self._scope, results = scope, Values(skill, members := Members())
+        labels = [members.label_of(source.step) for source in scope.earlier.values()]
         self.all = list(_fields("args", _("Input"), skill.parameters))
         for id, source in scope.earlier.items():
             if source.step.kind not in ("steps", "parallel"):
-                result = results.results_of(source.step)[0]
-                self.all += _fields(f"steps.{id}", source.step.label, result)
-                whole = _("%s: all of its result") % source.step.label
+                result, label = results.results_of(source.step)[0], members.label_of(source.step)
+                label += f" ({id})" if labels.count(label) > 1 else ""
+                self.all += _fields(f"steps.{id}", label, result)
+                whole = _("%s: all of its result") % label
                 self.all.append(Source(f"steps.{id}", whole, {"type": "object"} | result))
         self.brackets = StepBrackets({wording.word_for(it.path): it.path for it in self.all})
 
@@ -117,8 +119,10 @@ class ValueInput:
         text = typed.get(self._key, "").replace("\r\n", "\n")
         if chosen := typed.get(self.source.name):
             return chosen
-        if not text or text == self.box.initial.strip():
-            return self._stored if text else None
+        if text == self.box.initial.strip() and not self.source.initial:
+            return self._stored
+        if not text:
+            return None
         text = self._sources.brackets.read(text)
         try:
             return text if "${" in text else read_argument(text, self._schema, _("It"))

@@ -86,6 +86,8 @@ class StepForm(EditForm[Skill]):
             for it, label in AFTER_A_FAILURE.items()
             if it != "continue" or step.kind not in ("steps", "parallel")
         }
+        if step.repeat:
+            endings["continue"] = gettext_lazy("Go on, if only its condition never held")
         self.fields["on_failure"] = forms.ChoiceField(
             label=_("After a failure"), choices=endings.items()
         )
@@ -216,7 +218,7 @@ class StepForm(EditForm[Skill]):
                 "skills": typed["skills"],
             }
             if "returns" in self.changed_data:
-                step["agent"]["returns"] = contracts.read(typed["returns"])
+                step["agent"]["returns"] = contracts.read(typed["returns"], self.step.agent.returns)
         elif self.step.confirm:
             step["confirm"] = self._confirmation(step["confirm"])
         self._written = step
@@ -238,6 +240,8 @@ class StepForm(EditForm[Skill]):
 
     def save(self, actor: Actor) -> Skill:
         editing.replace(self._definition["action"]["workflow"], self._written)
+        if by := {"up": -1, "down": 1}.get(self.data.get("move", "")):
+            editing.move(self._definition["action"]["workflow"], self.step.id, by)
         draft = parse(SkillDefinition, self._definition)
         return save_draft(draft, actor=actor, revision=self.cleaned_data["revision"])
 

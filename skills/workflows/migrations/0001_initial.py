@@ -66,6 +66,7 @@ class Migration(migrations.Migration):
                 ("data", audit.jsontext.JSONTextField(null=True)),
                 ("code", models.TextField(blank=True)),
                 ("message", models.TextField(blank=True)),
+                ("may_fall_back", models.BooleanField(default=False)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
                 (
                     "approval",
