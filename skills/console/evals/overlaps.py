@@ -1,6 +1,7 @@
 """The overlap report, and the buttons that settle a pair."""
 
 from django.contrib import messages
+from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
@@ -19,6 +20,9 @@ from skills.evals.models import OverlapReport
 @page(Role.AUTHOR, Role.ADMIN, Role.AUDITOR)
 def report(request: HttpRequest) -> HttpResponse:
     is_open = request.GET.get("show") != "settled"
+    may_refresh = any(viewer(request).has_role(it) for it in (Role.AUTHOR, Role.ADMIN))
+    if request.method == "POST" and not may_refresh:
+        raise PermissionDenied
     if request.method == "POST" or not OverlapReport.objects.exists():
         overlaps.refresh()
     if request.method == "POST":
@@ -30,6 +34,7 @@ def report(request: HttpRequest) -> HttpResponse:
         report=OverlapReport.objects.first(),
         is_open=is_open,
         shown=page_of(request, overlaps.reported(is_open=is_open)),
+        may_refresh=may_refresh,
         may_edit=viewer(request).has_role(Role.AUTHOR),
     )
 
