@@ -1,6 +1,6 @@
 # The demo's two workflows, and what only they need. Everything in them is made up.
 kind: agent
-name: office
+name: workplace
 title: Office assistant
 description: Handles tickets, contracts and tables for a made-up shop.
 model: default

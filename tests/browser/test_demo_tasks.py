@@ -114,7 +114,7 @@ def test_a_ticket_goes_from_a_form_through_a_model_and_two_people_to_a_reply(sho
 
 
 def test_an_attached_contract_is_read_reviewed_summed_up_and_archived(shop, browse):
-    page = browse(person("requester"), "/admin/ask/?agent=office")
+    page = browse(person("requester"), "/admin/ask/?agent=workplace")
     page.get_by_text("Attach files").click()
     page.get_by_label("Files to attach").set_input_files("skills/builtin/examples/contract.txt")
     page.get_by_label("Your message").fill("审查并归档这份合同")
