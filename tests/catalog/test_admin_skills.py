@@ -5,7 +5,7 @@ from django.contrib.admin.models import LogEntry
 
 from accounts.people import add_person
 from audit.actors import OPERATOR
-from skills.catalog.models import Skill
+from skills.catalog.models import LanguageModel, Skill
 from tests.support.authoring import request_of
 from tests.support.cast import Caller, events
 from tests.support.forms import Form, act_on, admin_url
@@ -37,6 +37,8 @@ def test_an_author_writes_a_skill_and_publishes_it(cast):
     assert Skill.objects.get(name="look_up_order").live is None
 
     assert "note" in review.submit(note=" ").errors
+    assert "not been evaluated" in review.submit(note="First go").errors["__all__"]
+    LanguageModel.objects.all().delete()  # with none, the sample cannot be asked for
     assert "First go" in review.submit(note="First go").text
 
     live = Skill.objects.get(name="look_up_order").live
