@@ -34,9 +34,8 @@ def same_write(call: Call) -> Call | None:
     same_caller = (twin.agent_id, twin.requester_id) == (call.agent_id, call.requester_id)
     # An undo needs a call of its own, or what it undoes would never learn how it ended.
     # So does a step, as its workflow may withdraw it or undo it.
-    may_share = {call.entrance, twin.entrance}.isdisjoint(
-        [Entrance.STEP]
-    ) and call.entrance != Entrance.UNDO
+    needs_its_own = call.entrance in (Entrance.UNDO, Entrance.STEP)
+    may_share = not needs_its_own and twin.entrance != Entrance.STEP
     if same_caller and twin.state != State.UNKNOWN and may_share:
         return twin
     raise _held_by(twin)
