@@ -1,23 +1,27 @@
 """What every REST view shares: who is calling, what they must be, and how lists are paged."""
 
-from typing import Any, cast
+from typing import Any, ClassVar, cast
 
 from django.contrib.auth.models import AnonymousUser
+from django.utils.functional import cached_property
 from django.utils.translation import gettext_lazy as _
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
 from drf_spectacular.utils import OpenApiParameter
 from rest_framework import serializers
 from rest_framework.authentication import TokenAuthentication
-from rest_framework.exceptions import AuthenticationFailed
+from rest_framework.exceptions import AuthenticationFailed, PermissionDenied
+from rest_framework.negotiation import DefaultContentNegotiation
 from rest_framework.pagination import CursorPagination
-from rest_framework.permissions import BasePermission
+from rest_framework.permissions import SAFE_METHODS, BasePermission
 from rest_framework.request import Request
 from rest_framework.response import Response
+from rest_framework.utils.serializer_helpers import BindingDict
 
 from accounts.keys import find_key
 from accounts.models import Key, Person, Role
 from audit.errors import Refused
 
+BAD_KEY = _("This key is wrong, expired or revoked, or its holder is inactive.")
 LONGEST_IDEMPOTENCY_KEY = 255
 IDEMPOTENCY_KEY = OpenApiParameter(
     "Idempotency-Key",
@@ -31,7 +35,7 @@ class KeyAuthentication(TokenAuthentication):
 
     def authenticate_credentials(self, key: str) -> tuple[Person | AnonymousUser, Key]:
         if not (found := find_key(key)):
-            raise AuthenticationFailed(_("This key is wrong, revoked, or its holder is inactive."))
+            raise AuthenticationFailed(BAD_KEY)
         return found.person or AnonymousUser(), found
 
 
@@ -54,7 +58,10 @@ def person_of(request: Request) -> Person:
 
 
 def idempotency_key_of(request: Request) -> str:
-    key = request.headers.get("Idempotency-Key", "")
+    return checked_idempotency_key(request.headers.get("Idempotency-Key", ""))
+
+
+def checked_idempotency_key(key: str) -> str:
     if len(key) > LONGEST_IDEMPOTENCY_KEY or not key.isprintable():
         message = _("Idempotency-Key must be at most %d printable characters.")
         raise Refused("invalid_request", message % LONGEST_IDEMPOTENCY_KEY)
@@ -63,7 +70,12 @@ def idempotency_key_of(request: Request) -> str:
 
 class AnyKey(BasePermission):
     def has_permission(self, request: Request, view: object) -> bool:
-        return isinstance(request.auth, Key) and self.admits(request.auth)
+        if not isinstance(key := request.auth, Key):
+            return False
+        # An agent reads by POST too, so for its key the gate tells reads from writes.
+        if key.person and key.reads_only and request.method not in SAFE_METHODS:
+            raise PermissionDenied(_("This key can only read."))
+        return self.admits(key)
 
     def admits(self, key: Key) -> bool:
         return True
@@ -91,6 +103,13 @@ def with_role(*roles: Role) -> type[BasePermission]:
             return key.person is not None and key.person.has_role(*roles)
 
     return RoleKey
+
+
+class AnyAccept(DefaultContentNegotiation):
+    """For a view that answers with a file: its caller need not accept a refusal's JSON."""
+
+    def select_renderer(self, request: Request, renderers: Any, format_suffix: Any = None) -> Any:
+        return renderers[0], renderers[0].media_type
 
 
 class Pages(CursorPagination):
@@ -123,7 +142,20 @@ class ErrorSerializer(serializers.Serializer[Any]):
     message = serializers.CharField()
 
 
-class StrictSerializer(serializers.Serializer[Any]):
+class FixedSerializer(serializers.Serializer[Any]):
+    """Its fields read no context, so all instances share one set instead of copying it."""
+
+    _shared: ClassVar[dict[type, BindingDict]] = {}
+
+    @cached_property
+    def fields(self) -> BindingDict:
+        if type(self) not in self._shared:
+            # Fields keep their parent, which must not be one that holds somebody's request.
+            self._shared[type(self)] = super(FixedSerializer, type(self)()).fields
+        return self._shared[type(self)]
+
+
+class StrictSerializer(FixedSerializer):
     """A request body in which a misspelt field is an error instead of a silent default."""
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
@@ -136,4 +168,12 @@ class StrictSerializer(serializers.Serializer[Any]):
     def read(cls, request: Request) -> dict[str, Any]:
         serializer = cls(data=request.data)
         serializer.is_valid(raise_exception=True)
+        return dict(serializer.validated_data)
+
+    @classmethod
+    def checked(cls, data: dict[str, Any]) -> dict[str, Any]:
+        """As `read`, for an entrance that is no REST view."""
+        if not (serializer := cls(data=data)).is_valid():
+            said = (f"{name}: {it}" for name, errors in serializer.errors.items() for it in errors)
+            raise Refused("invalid_request", " ".join(said))
         return dict(serializer.validated_data)

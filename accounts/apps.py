@@ -11,4 +11,4 @@ class AccountsConfig(AppConfig):
     verbose_name = _("Access")
 
     def ready(self) -> None:
-        import_module("accounts.signing_in")
+        import_module("accounts.signing_in.events")

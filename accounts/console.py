@@ -1,19 +1,22 @@
 """What every console page shares: sign-in, roles and the admin's frame."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import wraps
 from typing import Any, TypeVar, cast
 
-from django.contrib import admin
+from django.contrib import admin, messages
 from django.contrib.auth.decorators import login_required
 from django.core.exceptions import PermissionDenied
-from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, QueryDict
 from django.shortcuts import render
 from django.views.decorators.cache import never_cache
 from django_stubs_ext import StrOrPromise
 from unfold.admin import ModelAdmin
 
 from accounts.models import Person, Role
+from audit.errors import Refused
+from audit.language.retelling import retold
 
 View = Callable[..., HttpResponse]
 AnyView = TypeVar("AnyView", bound=Callable[..., HttpResponseBase])
@@ -23,14 +26,38 @@ def viewer(request: HttpRequest) -> Person:
     return cast(Person, request.user)
 
 
+def require(allowed: bool) -> None:
+    if not allowed:
+        raise PermissionDenied
+
+
+def posted(request: HttpRequest) -> QueryDict | None:
+    """What to bind a form to: nothing, unless the request is a POST."""
+    return request.POST if request.method == "POST" else None
+
+
+def posted_number(request: HttpRequest, name: str) -> int:
+    """A revision, a step or a share that a button sends. Anything else is -1, which none is."""
+    text = request.POST.get(name, "").strip()
+    return int(text) if text.isdecimal() and len(text) < 10 else -1
+
+
+@contextmanager
+def reporting_refusals(request: HttpRequest) -> Iterator[None]:
+    """A refusal ends the block, and becomes a message on the next page."""
+    try:
+        yield
+    except Refused as refusal:
+        messages.error(request, retold(refusal.message))
+
+
 def page(*roles: Role) -> Callable[[AnyView], AnyView]:
     """Admit signed-in people; if roles are named, only those with one of them."""
 
     def decorate(view: AnyView) -> AnyView:
         @wraps(view)
         def guarded(request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
-            if roles and not viewer(request).has_role(*roles):
-                raise PermissionDenied
+            require(not roles or viewer(request).has_role(*roles))
             return view(request, *args, **kwargs)
 
         return cast(AnyView, never_cache(login_required(guarded)))
@@ -50,6 +77,7 @@ class RoleAdmin(ModelAdmin):  # type: ignore[misc]
 
     editors: tuple[Role, ...] = (Role.ADMIN,)
     readers: tuple[Role, ...] = ()
+    list_per_page = 50
 
     def has_module_permission(self, request: HttpRequest) -> bool:
         return self.has_view_permission(request)

@@ -8,7 +8,6 @@ from typing import Any, ClassVar, Generic, TypeVar
 
 from django import forms
 from django.contrib import messages
-from django.core.exceptions import PermissionDenied
 from django.db import models, transaction
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect
@@ -16,7 +15,8 @@ from django.urls import URLPattern, path, reverse
 from django.utils.translation import gettext as _
 from django_stubs_ext import StrOrPromise
 
-from accounts.console import RoleAdmin, View, render_page, viewer
+from accounts.console import RoleAdmin, View, posted, render_page, require, viewer
+from accounts.ticks import Ticks
 from audit.actors import Actor
 from audit.errors import Refused
 
@@ -33,7 +33,7 @@ class SecretField(forms.CharField):
 
 
 class Checkboxes(forms.MultipleChoiceField):
-    widget = forms.CheckboxSelectMultiple({"class": "cs-choices"})
+    widget = Ticks({"class": "cs-choices"})
 
 
 class EditForm(forms.Form, Generic[Row]):
@@ -117,10 +117,9 @@ class FormAdmin(RoleAdmin):
     def edit(self, request: HttpRequest, id: str | None = None) -> HttpResponse:
         row = get_object_or_404(self.model, pk=id) if id else None
         may_edit = self.has_change_permission(request, row)
-        posted = request.method == "POST"
-        require(may_edit or (row is not None and not posted))
-        form = self.editor(request.POST if posted else None, row)
-        if posted and (saved := form.submit(viewer(request).actor)):
+        require(may_edit or (row is not None and request.method != "POST"))
+        form = self.editor(posted(request), row)
+        if form.is_bound and (saved := form.submit(viewer(request).actor)):
             return self.after_saving(request, form, saved)
         for field in form.fields.values():
             field.disabled |= not may_edit
@@ -139,8 +138,3 @@ class FormAdmin(RoleAdmin):
         title = str(row) if row else _("New %s") % self.opts.verbose_name
         # Unfold builds the breadcrumb from `opts` and `original`.
         return render_page(request, template, title=title, opts=self.opts, original=row, **context)
-
-
-def require(allowed: bool) -> None:
-    if not allowed:
-        raise PermissionDenied

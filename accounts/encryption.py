@@ -1,22 +1,28 @@
-"""Secrets at rest, under a key that is kept outside the database."""
+"""Secrets at rest, under a key that is kept outside the database.
+
+A process may hold several keys. Any of them decrypts, and the database names the one to encrypt
+with, so that all machines change over at the same moment.
+"""
 
 import base64
 import hashlib
 
-from cryptography.fernet import Fernet, InvalidToken
+from cryptography.fernet import Fernet, InvalidToken, MultiFernet
 from django.conf import settings
+from django.db import transaction
 from django.utils.translation import gettext as _
 
 from audit.errors import Refused
+from audit.models.fingerprints import Fingerprint, fingerprint_of
 
 
 def encrypt(secret: str) -> str:
-    return _fernet().encrypt(secret.encode()).decode() if secret else ""
+    return _fernet(_current_key()).encrypt(secret.encode()).decode() if secret else ""
 
 
 def decrypt(stored: str) -> str:
     try:
-        return _fernet().decrypt(stored).decode() if stored else ""
+        return MultiFernet(map(_fernet, held_keys())).decrypt(stored).decode() if stored else ""
     except InvalidToken:
         message = _(
             "A stored secret was encrypted with another key. Restore the data directory, "
@@ -33,6 +39,28 @@ def holds(stored: str, secret: str) -> bool:
         return False
 
 
-def _fernet() -> Fernet:
-    key = hashlib.sha256(settings.ENCRYPTION_KEY.encode()).digest()
-    return Fernet(base64.urlsafe_b64encode(key))
+def held_keys() -> list[str]:
+    """Oldest first."""
+    return str(settings.ENCRYPTION_KEY).split()
+
+
+def is_under(key: str, stored: str) -> bool:
+    try:
+        _fernet(key).decrypt(stored)
+    except InvalidToken:
+        return False
+    return True
+
+
+@transaction.atomic
+def _current_key() -> str:
+    # The lock lasts until the caller commits, so a rotation cannot miss what is being stored.
+    current = Fingerprint.objects.select_for_update().filter(name="encryption").first()
+    for key in held_keys():
+        if not current or current.digest == fingerprint_of(key):
+            return key
+    raise Refused("unreadable_secret", _("This process lacks the database's encryption key."))
+
+
+def _fernet(key: str) -> Fernet:
+    return Fernet(base64.urlsafe_b64encode(hashlib.sha256(key.encode()).digest()))

@@ -2,17 +2,37 @@
 
 import hashlib
 import secrets
+from datetime import timedelta
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from accounts.models import Key
+from accounts.scopes import UNLIMITED, Scope
 from audit.actors import Actor
+from audit.errors import Refused
+from audit.prepared import prepared
+
+LONGEST_LABEL = 100
 
 
 @transaction.atomic
-def issue_key(holder: Actor, *, actor: Actor) -> str:
+def issue_key(
+    holder: Actor,
+    *,
+    actor: Actor,
+    label: str = "",
+    scope: Scope = UNLIMITED,
+    lifetime: timedelta | None = None,
+) -> str:
     """Return a new key for a person or an agent. It cannot be shown again."""
+    if len(label) > LONGEST_LABEL or not "".join(label.split()).isprintable():
+        message = _("A label is at most %(most)d printable characters.")
+        raise Refused("invalid_request", message % {"most": LONGEST_LABEL})
+    if scope.skills and holder.kind != "agent":
+        raise Refused("invalid_request", _("Only an agent's key can be limited to some skills."))
     secret = f"cs_{secrets.token_hex(24)}"
     key = Key.objects.create(
         hash=_hash(secret),
@@ -20,14 +40,30 @@ def issue_key(holder: Actor, *, actor: Actor) -> str:
         person_id=holder.id if holder.kind == "person" else None,
         agent_id=holder.id if holder.kind == "agent" else "",
         holder_name=holder.name,
+        label=" ".join(label.split()),
+        skills=sorted(scope.skills),
+        reads_only=scope.reads_only,
+        expires_at=timezone.now() + lifetime if lifetime else None,
     )
-    key.trail.record("key.issued", actor=actor)
+    terms = {
+        "label": key.label,
+        "skills": key.skills,
+        "reads_only": key.reads_only,
+        "expires_at": key.expires_at and key.expires_at.isoformat(),
+    }
+    key.trail.record("key.issued", actor=actor, **{k: v for k, v in terms.items() if v})
     return secret
 
 
 def find_key(secret: str) -> Key | None:
-    keys = Key.objects.select_related("person").filter(hash=_hash(secret), revoked_at=None)
+    """The key, unless it is revoked or expired, or its holder is inactive."""
+    keys = (key for key in _unrevoked(_hash(secret)) if not key.has_expired)
     return next((key for key in keys if not key.person or key.person.is_active), None)
+
+
+@prepared
+def _unrevoked(hash: str) -> QuerySet[Key]:
+    return Key.objects.select_related("person").filter(hash=hash, revoked_at=None)
 
 
 @transaction.atomic

@@ -27,7 +27,7 @@ def add_person(
     email: str = "",
 ) -> Person:
     """Add a person, and any group that is new. Without a password they cannot sign in."""
-    lock("accounts.people")
+    lock_people()
     person = Person(username=username, roles=sorted(set(roles)), full_name=full_name, email=email)
     person.set_password(password)
     _save_valid(person)
@@ -47,19 +47,43 @@ def change_person(
     full_name: str,
     email: str,
 ) -> Person:
-    # Two administrators must not each remove the other.
-    lock("accounts.people")
+    lock_people()  # two administrators must not each remove the other
     person = Person.objects.get(pk=person.pk)
-    before, was_administrator = _profile(person), person.has_role(Role.ADMIN)
-    person.roles, person.is_active = sorted(set(roles)), is_active
-    person.full_name, person.email = full_name, email
-    _save_valid(person)
-    person.groups.set([ensure_group(name, actor=actor) for name in groups])
+    was_administrator, had_roles = person.has_role(Role.ADMIN), bool(person.roles)
+    _change(person, actor, roles, groups, is_active=is_active, full_name=full_name, email=email)
+    if had_roles and not person.roles:
+        raise Refused("invalid", _("A person needs at least one role."))
     if was_administrator and not _administrators().exists():
         raise Refused("last_administrator", _("At least one active administrator must remain."))
-    if (after := _profile(person)) != before:
-        person.trail.record("person.changed", actor=actor, before=before, after=after)
     return person
+
+
+@transaction.atomic
+def synchronise_person(
+    person: Person,
+    *,
+    actor: Actor,
+    roles: Iterable[str],
+    groups: Iterable[str],
+    full_name: str,
+    email: str,
+) -> Person:
+    """Follow the identity provider, which may take every role, even the last administrator's."""
+    lock_people()
+    person = Person.objects.get(pk=person.pk)
+    _change(person, actor, roles, groups, full_name=full_name, email=email)
+    if not person.roles:
+        end_sessions(person)
+    return person
+
+
+@transaction.atomic
+def end_sessions(person: Person) -> None:
+    """Sign the person out everywhere, as part of a change that has an event of its own."""
+    lock_people()
+    person.refresh_from_db(fields=["times_sessions_ended"])
+    person.times_sessions_ended += 1
+    person.save(update_fields=["times_sessions_ended"])
 
 
 @transaction.atomic
@@ -100,6 +124,23 @@ def new_password() -> str:
     return "-".join(secrets.token_hex(3) for _part in range(3))
 
 
+def lock_people() -> None:
+    """Changes to people, and to how they sign in, take turns."""
+    lock("accounts.people")
+
+
+def _change(
+    person: Person, actor: Actor, roles: Iterable[str], groups: Iterable[str], **fields: Any
+) -> None:
+    before = _profile(person)
+    for name, value in {**fields, "roles": sorted(set(roles))}.items():
+        setattr(person, name, value)
+    _save_valid(person, exclude=() if person.roles else ("roles",))
+    person.groups.set([ensure_group(name, actor=actor) for name in groups])
+    if (after := _profile(person)) != before:
+        person.trail.record("person.changed", actor=actor, before=before, after=after)
+
+
 def _administrators() -> models.QuerySet[Person]:
     return Person.objects.filter(is_active=True, roles__contains=[Role.ADMIN])
 
@@ -114,9 +155,9 @@ def _profile(person: Person) -> dict[str, Any]:
     }
 
 
-def _save_valid(row: Person | Group) -> None:
+def _save_valid(row: Person | Group, exclude: tuple[str, ...] = ()) -> None:
     try:
-        row.full_clean()
+        row.full_clean(exclude)
     except ValidationError as error:
         problems = (f"{name}: {' '.join(said)}" for name, said in error.message_dict.items())
         raise Refused("invalid", "\n".join(problems)) from None

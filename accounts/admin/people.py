@@ -2,24 +2,36 @@
 
 from typing import Any
 
+from allauth.mfa.models import Authenticator
 from django import forms
+from django.conf import settings
 from django.contrib import admin
 from django.contrib.auth import update_session_auth_hash
 from django.contrib.auth.forms import UsernameField
 from django.contrib.auth.password_validation import validate_password
 from django.contrib.auth.validators import UnicodeUsernameValidator
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
+from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from accounts.console import viewer
 from accounts.editing import Checkboxes, EditForm, FormAdmin, SecretField
 from accounts.models import Group, Person, Role
 from accounts.people import add_person, change_person, set_password
+from accounts.signing_in import identities, second_factor
 from audit.actors import Actor
+from audit.errors import Refused
 
 PROFILE = ("full_name", "email", "roles", "groups")
+WHAT_ROLES_DO = {
+    Role.ADMIN: _("Administrator: manages people, agents and connections"),
+    Role.AUTHOR: _("Author: writes and publishes skills"),
+    Role.REVIEWER: _("Reviewer: approves or rejects high-risk calls"),
+    Role.AUDITOR: _("Auditor: reads every call and the audit log"),
+    Role.REQUESTER: _("Requester: asks agents and starts workflows"),
+}
 
 
 class PersonForm(EditForm[Person]):
@@ -33,7 +45,7 @@ class PersonForm(EditForm[Person]):
     email = forms.EmailField(label=_("Email address"), max_length=254, required=False)
     roles = Checkboxes(
         label=_("Roles"),
-        choices=Role.choices,
+        choices=WHAT_ROLES_DO,
         help_text=_("No role includes another. To approve, an administrator needs Reviewer too."),
     )
     groups = Checkboxes(label=_("Groups"), required=False)
@@ -43,11 +55,25 @@ class PersonForm(EditForm[Person]):
         help_text=_("Someone who is not active cannot sign in, and their keys stop working."),
     )
     password = SecretField(label=_("New password"), strip=False, validators=[validate_password])
+    subject = forms.CharField(
+        label=_("Subject at the identity provider"),
+        max_length=identities.LONGEST_SUBJECT,
+        required=False,
+        help_text=_(
+            "Whoever the provider calls this signs in as this person, and no password does. "
+            "Each sign-in then replaces their roles and mapped groups."
+        ),
+    )
+    resets_second_factor = forms.BooleanField(
+        label=_("Reset their second factor"),
+        required=False,
+        help_text=_("For a lost phone. First make sure that it is really they who ask."),
+    )
 
     sections = {
         _("Who they are"): ["username", "full_name", "email"],
         _("What they may do"): ["roles", "groups"],
-        _("Signing in"): ["is_active", "password"],
+        _("Signing in"): ["is_active", "password", "subject", "resets_second_factor"],
     }
 
     def prepare(self) -> None:
@@ -60,13 +86,21 @@ class PersonForm(EditForm[Person]):
                 "roles": person.roles,
                 "groups": list(person.group_names),
                 "is_active": person.is_active,
+                "subject": identities.subject_of(person),
             }
             self.fields["username"].disabled = True
+            self.fields["roles"].required = bool(person.roles)  # the provider may have taken all
         else:
             del self.fields["is_active"]
+        if not settings.OIDC:
+            del self.fields["subject"]
+        if not (person and second_factor.app_of(person)):
+            del self.fields["resets_second_factor"]
         self.fields["password"].help_text = (
             _("A password is set. Leave this empty to keep it.")
             if person and person.has_usable_password()
+            else _("No password is set. Someone who is linked to the identity provider needs none.")
+            if settings.OIDC
             else _("No password is set. Without one, they cannot sign in to the console.")
         )
 
@@ -85,17 +119,31 @@ class PersonForm(EditForm[Person]):
             person = add_person(actor=actor, username=typed["username"], **profile)
         if typed["password"]:
             set_password(person, typed["password"], actor=actor)
+        if "subject" in self.changed_data:
+            identities.link(person, typed["subject"], actor=actor)
+        if typed.get("resets_second_factor"):
+            if actor == person.actor:  # or an open console would be enough to remove it
+                raise Refused("forbidden", gettext("Remove your own under Sign-in and security."))
+            second_factor.remove(person, actor=actor)
         return person
 
 
 class PersonAdmin(FormAdmin):
     editor = PersonForm
-    list_display = ("username", "full_name", "role_names", "group_names", "is_active")
+    list_display = (
+        "username",
+        "full_name",
+        "role_names",
+        "group_names",
+        "has_second_factor",
+        "is_active",
+    )
     list_filter = ("is_active",)
     search_fields = ("username", "full_name", "email")
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Person]:
-        return Person.objects.prefetch_related("groups")
+        apps = Authenticator.objects.filter(user=OuterRef("pk"), type=second_factor.APP)
+        return Person.objects.prefetch_related("groups").annotate(has_app=Exists(apps))
 
     @admin.display(description=_("roles"))
     def role_names(self, person: Person) -> str:
@@ -104,6 +152,10 @@ class PersonAdmin(FormAdmin):
     @admin.display(description=_("groups"))
     def group_names(self, person: Person) -> str:
         return ", ".join(sorted(person.group_names))
+
+    @admin.display(description=_("second factor"), boolean=True, ordering="has_app")
+    def has_second_factor(self, person: Any) -> bool:
+        return bool(person.has_app)
 
     def after_saving(self, request: HttpRequest, form: Any, row: Person) -> HttpResponse:
         response = super().after_saving(request, form, row)

@@ -118,3 +118,9 @@ def test_changepassword_replaces_the_password_and_leaves_an_event():
     assert events("person.password_set")[0]["actor"]["name"] == "operator"
     with pytest.raises(CommandError, match="no active person named zhao"):
         call_command("changepassword", "zhao")
+
+
+def test_createsuperuser_adds_nobody_and_names_the_command_that_does():
+    with pytest.raises(CommandError, match="adduser NAME --role admin"):
+        call_command("createsuperuser", "--noinput", "--username=root")
+    assert not Person.objects.filter(username="root").exists()

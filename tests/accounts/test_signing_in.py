@@ -1,5 +1,7 @@
 """Every way in and out of the console is an event."""
 
+import re
+
 import pytest
 from django.test import Client
 
@@ -24,6 +26,25 @@ def test_signing_in_and_out_is_logged_with_the_address(people):
         ("person.signed_in", "author", "127.0.0.1"),
         ("person.signed_out", "author", "127.0.0.1"),
     ]
+
+
+def test_a_program_uses_the_fields_and_routes_of_djangos_admin(visitor, lin):
+    program = visitor(enforce_csrf_checks=True)
+
+    def submit(path, **fields):
+        token = re.search(r'name="csrfmiddlewaretoken" value="(\w+)"', program.get(path).text)[1]
+        return program.post(path, {"csrfmiddlewaretoken": token, **fields})
+
+    login = program.get("/admin/password_change/").url
+    assert login == "/admin/login/?next=/admin/password_change/"
+    assert submit(login, username="lin", password="wrong").status_code == 200
+    page = submit(login, username="lin", password=PASSWORD).url
+    new = dict.fromkeys(["new_password1", "new_password2"], "another-horse-2")
+    assert submit(page, old_password=PASSWORD, **new).url == "/admin/password_change/done/"
+    assert program.is_in
+    program.post("/admin/logout/", {"csrfmiddlewaretoken": program.cookies["csrftoken"].value})
+    assert not program.is_in
+    assert submit("/admin/login/", username="lin", password="another-horse-2").url == "/admin/"
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
-"""People, groups and keys."""
+"""People, their roles and their groups."""
 
+from collections.abc import Collection
 from functools import cached_property
 from typing import ClassVar, Self
 
@@ -7,19 +8,14 @@ from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
 from django.contrib.auth.validators import UnicodeUsernameValidator
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
+from django.utils.crypto import salted_hmac
 from django.utils.translation import gettext_lazy as _
 
+from accounts.roles import Role
 from audit.actors import Actor
 from audit.ids import public_id
 from audit.log import Trail
-
-
-class Role(models.TextChoices):
-    ADMIN = "admin", _("Administrator")
-    AUTHOR = "author", _("Author")
-    REVIEWER = "reviewer", _("Reviewer")
-    AUDITOR = "auditor", _("Auditor")
-    REQUESTER = "requester", _("Requester")
+from audit.prepared import prepared
 
 
 class Group(models.Model):
@@ -53,6 +49,7 @@ class Person(AbstractBaseUser):
     groups = models.ManyToManyField(
         Group, blank=True, related_name="members", verbose_name=_("groups")
     )
+    times_sessions_ended = models.PositiveIntegerField(default=0, db_default=0, editable=False)
 
     objects: ClassVar[BaseUserManager[Self]] = BaseUserManager()
 
@@ -69,6 +66,14 @@ class Person(AbstractBaseUser):
     def get_full_name(self) -> str:
         return str(self)
 
+    def _get_session_auth_hash(self, secret: str | None = None) -> str:
+        """Django ends the sessions that began under another hash, as after a new password."""
+        by_password: str = super()._get_session_auth_hash(secret)  # type: ignore[misc]
+        if not self.times_sessions_ended:
+            return by_password
+        salt = str(self.times_sessions_ended)
+        return salted_hmac(salt, by_password, secret, algorithm="sha256").hexdigest()
+
     def has_role(self, *roles: str) -> bool:
         """Whether the person is active and has any of the roles. No role implies another."""
         return self.is_active and any(role in self.roles for role in roles)
@@ -80,7 +85,13 @@ class Person(AbstractBaseUser):
 
     @cached_property
     def group_names(self) -> frozenset[str]:
-        return frozenset(group.name for group in self.groups.all())
+        if "groups" in getattr(self, "_prefetched_objects_cache", {}):
+            return frozenset(group.name for group in self.groups.all())
+        return frozenset(_names_of_groups(self.id))
+
+    def is_within(self, groups: Collection[str]) -> bool:
+        """Whether the person passes a limit to these groups. No groups is no limit."""
+        return not groups or not self.group_names.isdisjoint(groups)
 
     @property
     def actor(self) -> Actor:
@@ -91,40 +102,15 @@ class Person(AbstractBaseUser):
         return Trail({"person": self.id}, {"person": self.username})
 
 
-class Key(models.Model):
-    """An API key of one person or one agent. Only its hash is kept."""
+def active_person(username: str) -> Person | None:
+    return next(iter(_active(username)), None)
 
-    id = public_id("key")
-    hash = models.TextField(unique=True)
-    hint = models.TextField(_("ends with"))
-    person = models.ForeignKey(Person, models.PROTECT, null=True, related_name="keys")
-    agent_id = models.TextField(blank=True)  # agents belong to a higher layer
-    holder_name = models.TextField(_("holder"))
-    created_at = models.DateTimeField(_("issued"), auto_now_add=True)
-    revoked_at = models.DateTimeField(_("revoked"), null=True)
 
-    class Meta:
-        verbose_name = _("key")
-        verbose_name_plural = _("keys")
-        constraints = [
-            models.CheckConstraint(
-                name="key_has_one_holder",
-                condition=models.Q(person__isnull=True) ^ models.Q(agent_id=""),
-            )
-        ]
+@prepared
+def _active(username: str) -> models.QuerySet[Person]:
+    return Person.objects.filter(username=username, is_active=True)
 
-    def __str__(self) -> str:
-        return f"{self.holder_name} …{self.hint}"
 
-    @property
-    def holder(self) -> Actor:
-        if self.person_id:
-            return Actor("person", self.person_id, self.holder_name)
-        return Actor("agent", self.agent_id, self.holder_name)
-
-    @property
-    def trail(self) -> Trail:
-        holder = self.holder
-        return Trail(
-            {"key": self.id, holder.kind: holder.id}, {holder.kind: holder.name, "hint": self.hint}
-        )
+@prepared
+def _names_of_groups(person_id: str) -> models.QuerySet[Group, str]:
+    return Group.objects.filter(members=person_id).values_list("name", flat=True)

@@ -1,0 +1,40 @@
+"""Checking a password, under the throttle."""
+
+from django.conf import settings
+from django.contrib.auth import authenticate
+from django.http import HttpRequest
+from django.utils.translation import gettext as _
+
+from accounts.models import Person
+from accounts.signing_in.events import log_failure
+from accounts.signing_in.identities import subject_of
+from accounts.signing_in.throttling import attempt
+from audit.errors import Refused
+
+
+def check_password(request: HttpRequest, username: str, password: str) -> Person:
+    named = Person.objects.filter(username=username).first()
+    # Failures count against one password, so setting a new one lifts a lock-out.
+    account = f"{username} {named.password if named else ''}"
+    with attempt(request, "password", account=account, person=named):
+        if settings.OIDC_ONLY:
+            log_failure(request, named, "passwords_off")
+            raise _use_the_provider()
+        person = authenticate(request, username=username, password=password)
+        if not isinstance(person, Person):
+            raise Refused("wrong_password", _("The username or the password is wrong."))
+        # Or a password would outlive the roles that the provider has taken away.
+        if subject_of(person):
+            log_failure(request, person, "linked_to_provider")
+            raise _use_the_provider()
+        return person
+
+
+def uses_a_password(person: Person) -> bool:
+    return person.has_usable_password() and not settings.OIDC_ONLY and not subject_of(person)
+
+
+def _use_the_provider() -> Refused:
+    assert settings.OIDC
+    message = _("Sign in through %(provider)s, not with a password.")
+    return Refused("use_the_provider", message % {"provider": settings.OIDC.label})
