@@ -6,7 +6,7 @@ An action only makes attempts. Whether and how often it may is decided in sendin
 from collections.abc import Callable
 from typing import Any, Protocol
 
-from skills.calls.actions import http, instructions, prompt, python, workflow
+from skills.calls.actions import http, instructions, mcp, prompt, python, workflow
 from skills.calls.actions.attempts import Attempt
 from skills.calls.models import Call
 from skills.catalog.references import Destination
@@ -25,6 +25,7 @@ ACTIONS: dict[str, Action] = {
     "prompt": prompt,
     "instructions": instructions,
     "python": python,
+    "mcp": mcp,
     "workflow": workflow,
 }
 

@@ -8,7 +8,9 @@ from django.utils.translation import gettext as _
 from audit.errors import Refused
 from skills.catalog import expressions
 
-ONE_ARGUMENT = re.compile(r"\$\{\s*args\.(\w+)\s*\}")
+ONE_ARGUMENT = re.compile(
+    r"""\$\{\s*args(?:\.|\[['"])((?<=\.)\w+|(?<!\.)[\w.-]+(?=['"]))(?:['"]\])?\s*\}"""
+)
 
 
 def filled_mapping(mapping: dict[str, Any], arguments: dict[str, Any]) -> dict[str, Any]:

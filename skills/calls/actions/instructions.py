@@ -6,6 +6,7 @@ from typing import Any
 from skills.calls import verdicts
 from skills.calls.actions.attempts import Attempt
 from skills.calls.models import Call
+from skills.catalog.definitions.skill import REFERENCE
 from skills.catalog.references import Destination
 
 
@@ -14,5 +15,7 @@ def request(call: Call, destination: Destination) -> dict[str, Any]:
 
 
 def prepare(call: Call, destination: Destination) -> Callable[[], Attempt]:
-    data = {"instructions": call.definition.action.instructions}
+    skill = call.definition
+    asked_for = skill.references and skill.references.get(call.arguments.get(REFERENCE, ""))
+    data = {"instructions": asked_for or skill.action.instructions}
     return lambda: Attempt(verdicts.of_data(call, data))

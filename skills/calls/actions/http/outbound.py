@@ -12,6 +12,7 @@ from urllib3 import exceptions
 from audit import jsontext
 from skills.calls.actions.http.timeouts import new_pools
 
+USUAL = {"Accept": "application/json", "User-Agent": "Countersign"}
 BUSY = {408, 425, 429}
 NEVER_CHANGES = {501, 505}
 LARGEST_REPLY = 2 * 1024 * 1024
@@ -61,12 +62,13 @@ def exchange(
     pool = _kept_open if reuse else new_pools()
     started, response, content = time.monotonic(), None, bytearray()
     connected, problem, interrupted = True, "", False
+    given = {name.lower() for name in headers}
     try:
         response = pool.urlopen(
             method,
             url,
             body=body,
-            headers={"Accept": "application/json", "User-Agent": "Countersign", **headers},
+            headers={name: it for name, it in USUAL.items() if name.lower() not in given} | headers,
             timeout=urllib3.Timeout(total=timeout),
             retries=False,
             redirect=False,

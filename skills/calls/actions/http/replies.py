@@ -17,7 +17,7 @@ from skills.catalog.definitions.skill import SkillDefinition
 
 def judge(call: Call, reply: Reply, secrets: Mask) -> Verdict:
     try:
-        data, readable = secrets.hide_keys(secrets.hide(reply.json())), True
+        data, readable = secrets.hide_keys(secrets.hide(_content(call, reply))), True
     except ValueError:
         data, readable = {}, False
     status = reply.status
@@ -26,7 +26,7 @@ def judge(call: Call, reply: Reply, secrets: Mask) -> Verdict:
     elif not 200 <= status < 300:
         verdict = _error_status(call, status, data)
     elif readable:
-        verdict = _answer(call, data)
+        verdict = of_answer(call, data)
     else:
         cause = _("The backend answered HTTP %(status)d, but %(why)s.")
         words = {"status": status, "why": reply.problem or _("its reply is not JSON")}
@@ -44,6 +44,14 @@ def loggable(reply: Reply, secrets: Mask) -> dict[str, Any]:
     }
 
 
+def _content(call: Call, reply: Reply) -> Any:
+    assert call.definition.action.http
+    is_whole_success = not reply.problem and 200 <= (reply.status or 0) < 300
+    if call.definition.action.http.reply == "text" and is_whole_success:
+        return {"text": reply.text}
+    return reply.json()
+
+
 def _silence(call: Call, reply: Reply) -> Verdict:
     words = {"name": call.definition.action.target, "why": reply.problem}
     if reply.connected:
@@ -54,17 +62,18 @@ def _silence(call: Call, reply: Reply) -> Verdict:
 
 def _error_status(call: Call, status: int, data: Any) -> Verdict:
     cause = _("The backend answered HTTP %d.") % status + _quoted(call, data)
-    declared = _declared_error(call.definition, data)
+    declared = declared_error(call.definition, data)
     if call.is_write and not 400 <= status < 500:
         return unknown(cause)
     return declared or failure("upstream_error", cause)
 
 
-def _answer(call: Call, data: Any) -> Verdict:
+def of_answer(call: Call, data: Any) -> Verdict:
+    """For a backend that says that the request worked."""
     skill, names = call.definition, {"args": call.arguments, "result": data}
-    assert skill.action.http
-    declared = _declared_error(skill, data)
-    if success_when := skill.action.http.success_when:
+    assert skill.action.remote
+    declared = declared_error(skill, data)
+    if success_when := skill.action.remote.success_when:
         try:
             if not expressions.holds(success_when, names):
                 message = _("The backend answered, but did not succeed.") + _quoted(call, data)
@@ -74,10 +83,11 @@ def _answer(call: Call, data: Any) -> Verdict:
             return declared or doubt(call, "invalid_output", cause)
     elif declared:
         return declared
-    return of_data(call, data, is_lookup=not call.is_write and skill.action.http.method != "HEAD")
+    is_head = skill.action.http is not None and skill.action.http.method == "HEAD"
+    return of_data(call, data, is_lookup=not (call.is_write or is_head))
 
 
-def _declared_error(skill: SkillDefinition, data: Any) -> Verdict | None:
+def declared_error(skill: SkillDefinition, data: Any) -> Verdict | None:
     code = jsontext.as_text(data.get("code")) if isinstance(data, dict) else None
     return failure(code, skill.errors[code]) if code and code in skill.errors else None
 

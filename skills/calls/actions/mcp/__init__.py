@@ -1,0 +1,127 @@
+"""The `mcp` action: one call of a tool on a remote MCP server."""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from django.utils.text import Truncator
+from django.utils.translation import gettext as _
+
+from audit import jsontext
+from audit.errors import Refused
+from skills.calls.actions.attempts import Attempt, NotReady
+from skills.calls.actions.http.credentials import Credentials, credentials_for, forget_token
+from skills.calls.actions.http.replies import declared_error, of_answer
+from skills.calls.models import Call, State
+from skills.calls.verdicts import Verdict, doubt, failure
+from skills.catalog.models import Connection
+from skills.catalog.references import Destination
+
+if TYPE_CHECKING:
+    from skills.calls.actions.mcp.client import Exchange
+
+
+def request(call: Call, destination: Destination) -> dict[str, Any]:
+    assert call.definition.action.mcp
+    tool = call.definition.action.mcp.tool
+    return {"method": f"MCP {tool}", "url": destination.address, "body": call.arguments}
+
+
+def prepare(call: Call, destination: Destination) -> Callable[[], Attempt]:
+    assert destination.connection
+    return partial(_send, call, destination.connection, credentials_for(destination.connection))
+
+
+def tools_of(connection: Connection) -> list[dict[str, Any]]:
+    """The server's tools, as it defines them now."""
+    from skills.calls.actions.mcp import client  # the SDK takes over a second to import
+
+    try:
+        credentials = credentials_for(connection)
+    except NotReady as error:
+        raise Refused("upstream_error", str(error)) from None
+    exchange = client.list_tools(connection.definition, credentials.headers)
+    if exchange.status == 401:
+        forget_token(connection)
+    try:
+        return list(_cleaned(exchange, credentials))
+    except ValueError as error:
+        words = {"name": connection.name, "why": error}
+        message = _("%(name)s gave no list of MCP tools: %(why)s.") % words
+        raise Refused("upstream_error", jsontext.storable(message)) from None
+
+
+def _send(call: Call, connection: Connection, credentials: Credentials) -> Attempt:
+    from skills.calls.actions.mcp import client
+
+    assert call.definition.action.mcp
+    started, tool = time.monotonic(), call.definition.action.mcp.tool
+    headers = credentials.headers | ({"Idempotency-Key": call.id} if call.is_write else {})
+    exchange = client.call_tool(connection.definition, headers, tool, call.arguments)
+    reply: dict[str, Any] = {"http_status": exchange.status, "raw": "", "problem": ""}
+    try:
+        result = _cleaned(exchange, credentials)
+        verdict, reply["raw"] = _judge(call, result), jsontext.dumps(result)
+    except ValueError as error:
+        reply["problem"] = _shortened(call, str(error))
+        verdict = _judge_silence(call, exchange, reply["problem"])
+    reply["duration_ms"] = round((time.monotonic() - started) * 1000)
+    may_pass = exchange.answer is None and not exchange.refused
+    retryable = may_pass or (exchange.status == 401 and forget_token(connection))
+    verdict = replace(verdict, retryable=retryable and verdict.state == State.FAILED)
+    return Attempt(verdict, [reply], 0 if may_pass else None)
+
+
+def _cleaned(exchange: "Exchange", credentials: Credentials) -> Any:
+    """The answer as JSON that can be stored, with no secret. Raises ValueError if there is none."""
+    if exchange.answer is None:
+        raise ValueError(credentials.mask.hide_text(exchange.problem))
+    answer = jsontext.loads(jsontext.dumps(exchange.answer))
+    return credentials.mask.hide_keys(credentials.mask.hide(answer))
+
+
+def _judge_silence(call: Call, exchange: "Exchange", why: str) -> Verdict:
+    words = {"name": call.definition.action.target, "why": why}
+    if not exchange.reached:
+        message = _("%(name)s could not be reached: %(why)s. Nothing was sent.") % words
+        return failure("upstream_error", message)
+    if exchange.refused:
+        return failure("upstream_error", _("%(name)s refused the call: %(why)s.") % words)
+    return doubt(call, "upstream_error", _("No answer came from %(name)s: %(why)s.") % words)
+
+
+def _judge(call: Call, result: dict[str, Any]) -> Verdict:
+    parts = result.get("content", [])
+    text = "\n".join(part["text"] for part in parts if part.get("type") == "text")
+    data = result.get("structuredContent")
+    if data is None:
+        data = _data_of(text, left_out=[it["type"] for it in parts if it.get("type") != "text"])
+    if not result.get("isError"):
+        return replace(of_answer(call, data), data=data)
+    # Servers report a crash just as they report a refusal, and a crash may come after paying.
+    cause = _("The tool reported an error.") + " " + _("It said: %s") % _shortened(call, text, data)
+    declared = declared_error(call.definition, data) or _error_named_in(call, text)
+    return replace(declared or doubt(call, "business_failure", cause), data=data)
+
+
+def _data_of(text: str, left_out: list[str]) -> Any:
+    if left_out:
+        return {"text": text, "left_out": left_out}
+    with suppress(ValueError):
+        if isinstance(parsed := jsontext.loads(text), dict | list):
+            return jsontext.loads(jsontext.dumps(parsed))
+    return {"text": text} if text else {}
+
+
+def _error_named_in(call: Call, text: str) -> Verdict | None:
+    """A code counts where a message or one of its clauses starts with it."""
+    clauses = [clause.strip() for clause in text.replace("：", ":").split(":")]
+    errors = call.definition.errors
+    return next((failure(code, errors[code]) for code in clauses if code in errors), None)
+
+
+def _shortened(call: Call, text: str, data: Any = None) -> str:
+    return jsontext.storable(Truncator(call.mask.learning(data).hide_text(text)).chars(300))

@@ -1,0 +1,1 @@
+"""Skills that exist already: OpenAPI, function definitions, MCP servers and SKILL.md."""

@@ -1,0 +1,127 @@
+"""The keywords of one loose schema that hold no schema, as strict JSON Schema spells them."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from audit import jsontext
+from skills.catalog.contracts import Schema
+from skills.catalog.definitions.schemas import APPLIES_TO, META
+from skills.catalog.patterns import is_pattern
+from skills.imports import spellings
+from skills.imports.items import text_in
+from skills.imports.spellings import types_in
+
+BOUNDS = {"minimum": "exclusiveMinimum", "maximum": "exclusiveMaximum"}
+COUNTS = ("minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties")
+# Each of these would narrow what is accepted, so its absence is worth a note.
+NOT_CARRIED_OVER = (
+    *("dependencies", "dependentSchemas", "contains", "propertyNames", "$dynamicRef"),
+    "unevaluatedItems",
+)
+LONGEST_HINT = 1000
+
+
+def plain_keywords(node: dict[str, Any], notes: list[str]) -> Schema:
+    schema = _type(node, notes)
+    for key in ("title", "description"):
+        if text := text_in(node, key, LONGEST_HINT):
+            schema[key] = text
+    schema |= _numbers(node)
+    schema |= _pattern(node, notes)
+    schema |= {key: node[key] for key in ("const", "default") if key in node}
+    schema |= {key: True for key in ("uniqueItems", "deprecated") if node.get(key) is True}
+    if isinstance(node.get("format"), str):
+        schema["format"] = node["format"]
+    if isinstance(node.get("enum"), list) and node["enum"]:
+        _add_choices(schema, node["enum"])
+    if node.get("nullable") is True and "type" in schema:
+        schema["type"] = list(dict.fromkeys([*types_in(schema), "null"]))
+        schema |= {"enum": _distinct([*schema["enum"], None])} if "enum" in schema else {}
+    for key in NOT_CARRIED_OVER:
+        if key in node:
+            notes.append(_("The keyword %s is not checked.") % key)
+    return schema
+
+
+def drop_idle(schema: Schema) -> None:
+    """Take out the limits that its type makes idle, which a definition may not hold."""
+    if types := set(types_in(schema)):
+        for fitting, keywords in APPLIES_TO.items():
+            for keyword in keywords if types.isdisjoint(fitting) else ():
+                schema.pop(keyword, None)
+
+
+def _type(node: dict[str, Any], notes: list[str]) -> Schema:
+    if node.get("type") is None:
+        return {"type": "object"} if isinstance(node.get("properties"), dict) else {}
+    schema = spellings.schema_of(node["type"])
+    if schema is None:
+        notes.append(
+            _("The type %s is unknown, so any value is accepted.") % str(node["type"])[:80]
+        )
+    return schema or {}
+
+
+def _numbers(node: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+    for bound, exclusive in BOUNDS.items():
+        if (limit := _number(node.get(bound))) is not None:
+            # OpenAPI 3.0 spells an exclusive bound as a switch beside the number.
+            yield exclusive if node.get(exclusive) is True else bound, limit
+        if (limit := _number(node.get(exclusive))) is not None:
+            yield exclusive, limit
+    if (step := _number(node.get("multipleOf"))) and step > 0:
+        yield "multipleOf", step
+    for key in COUNTS:
+        if (count := _number(node.get(key))) is not None and count >= 0:
+            yield key, int(count)
+
+
+def _number(value: Any) -> float | None:
+    value = _unquoted(value)
+    return value if type(value) in (int, float) else None
+
+
+def _unquoted(value: Any) -> Any:
+    with suppress(ValueError):
+        return jsontext.loads(value.lower()) if isinstance(value, str) else value
+    return value
+
+
+def _pattern(node: dict[str, Any], notes: list[str]) -> Schema:
+    if not (pattern := node.get("pattern")):
+        return {}
+    # JavaScript's spelling of a named group.
+    pattern = re.sub(r"(?<!\\)\(\?<(?=[A-Za-z])", "(?P<", str(pattern))
+    if is_pattern(pattern):
+        return {"pattern": pattern}
+    notes.append(_("The pattern %s cannot be read, so it is not checked.") % pattern[:80])
+    return {}
+
+
+def _add_choices(schema: Schema, choices: list[Any]) -> None:
+    """People list an array's choices on the array, and quote numbers or forget to."""
+    if types_in(schema) == ["array"] and not any(isinstance(it, list) for it in choices):
+        schema["items"] = schema.get("items", {}) | {"enum": _distinct(choices)}
+        return
+    fitted = [fitting(schema, choice) for choice in choices]
+    if not all(has_type(schema, choice) for choice in fitted):
+        del schema["type"]
+    schema["enum"] = _distinct(fitted)
+
+
+def fitting(schema: Schema, value: Any) -> Any:
+    """The value in the schema's type, if that is only a matter of quotes."""
+    as_text = value if value is None else jsontext.as_text(value)
+    return next((it for it in (value, _unquoted(value), as_text) if has_type(schema, it)), value)
+
+
+def has_type(schema: Schema, value: Any) -> bool:
+    return "type" not in schema or any(META.is_type(value, it) for it in types_in(schema))
+
+
+def _distinct(values: list[Any]) -> list[Any]:
+    return list({jsontext.canonical(value): value for value in values}.values())

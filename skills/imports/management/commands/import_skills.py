@@ -1,0 +1,120 @@
+"""`countersign import_skills`."""
+
+import json
+from argparse import ArgumentParser
+from collections import Counter
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from accounts.commands import PlainCommand
+from audit.actors import OPERATOR
+from audit.errors import Refused
+from skills.catalog.definitions.parsing import parse
+from skills.catalog.definitions.problems import Invalid, raise_for
+from skills.catalog.definitions.setup import ConnectionDefinition
+from skills.catalog.entries import save_entry
+from skills.catalog.models import Connection
+from skills.catalog.references import missing
+from skills.imports import naming, openapi
+from skills.imports.bundles import Bundle, members_at
+from skills.imports.importing import carry_out
+from skills.imports.planning import Step, plan
+from skills.imports.sources import Offer, offer_of_files, offer_of_server
+
+
+class Command(PlainCommand):
+    help = "Makes drafts from OpenAPI, SKILL.md, function definitions or an MCP server's tools."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument(
+            "path",
+            nargs="?",
+            type=Path,
+            metavar="PATH",
+            help="a file, a folder or a zip; leave it out if the connection is an MCP server",
+        )
+        parser.add_argument("--connection", metavar="NAME", help="where the skills' calls go")
+        parser.add_argument(
+            "--publish", action="store_true", help="publish too, skipping review and evaluation"
+        )
+        parser.add_argument("--json", action="store_true", dest="as_json", help="report as JSON")
+
+    def handle(
+        self, *, path: Path | None, connection: str | None, publish: bool, as_json: bool, **_: Any
+    ) -> None:
+        offer = self._read(path, _named(connection) if connection else None)
+        steps = list(carry_out(plan(offer.items), actor=OPERATOR, publish=publish))
+        for doubt in offer.doubts:
+            self.stderr.write(doubt)
+        self.stdout.write(_as_json(steps) if as_json else _as_lines(steps, publish))
+        if all(step.reason for step in steps):
+            raise Refused("invalid_definition", f"Nothing was imported. {_line(steps[0])}")
+
+    def _read(self, path: Path | None, connection: Connection | None) -> Offer:
+        if path:
+            return offer_of_files(Bundle(members_at(path)), partial(self._connection, connection))
+        if not connection:
+            raise Refused("invalid_request", "Give a PATH, or an MCP server as --connection.")
+        return offer_of_server(connection)
+
+    def _connection(self, chosen: Connection | None, document: Any) -> ConnectionDefinition:
+        """With none chosen, the one to the document's own server, which is added if need be."""
+        if chosen:
+            return chosen.definition
+        servers = openapi.servers_of(document) if openapi.is_openapi(document) else []
+        known: list[ConnectionDefinition] = [
+            connection.definition for connection in Connection.objects.all()
+        ]
+        if len(fitting := [it for it in known if it.base_url in servers]) == 1:
+            return fitting[0]
+        name = (
+            naming.plain_name(openapi.title_of(document).lower().partition(" - ")[0])
+            if servers
+            else ""
+        )
+        refusal = Refused("invalid_request", "Say where its calls go, with --connection NAME.")
+        if fitting or not name or name in {it.name for it in known}:
+            raise refusal
+        try:
+            added = parse(ConnectionDefinition, {"name": name, "base_url": servers[0]})
+        except Invalid:
+            raise refusal from None
+        save_entry(added, actor=OPERATOR)
+        self.stderr.write(f"Added the connection {name}, to {added.base_url}.")
+        return added
+
+
+def _named(name: str) -> Connection:
+    raise_for(missing(Connection, name, ()))
+    connection: Connection = Connection.objects.get(name=name)
+    return connection
+
+
+def _as_json(steps: list[Step]) -> str:
+    imported = [
+        {"source": it.item.source, "name": it.name} | ({"notes": it.notes} if it.notes else {})
+        for it in steps
+        if not it.reason
+    ]
+    rejected = [{"source": it.item.source, "reason": it.reason} for it in steps if it.reason]
+    return json.dumps({"imported": imported, "rejected": rejected}, ensure_ascii=False)
+
+
+def _as_lines(steps: list[Step], published: bool) -> str:
+    lines = [text for step in steps for text in (_line(step), *(f"    {it}" for it in step.notes))]
+    counts = Counter(step.state for step in steps)
+    total = ", ".join(f"{count} {state}" for state, count in counts.items())
+    afterwards = "" if published or counts.keys() == {"rejected"} else " Nothing was published."
+    return "\n".join([*map(_printable, lines), f"{total}.{afterwards}"])
+
+
+def _line(step: Step) -> str:
+    if step.reason:
+        return _printable(f"Rejected {step.item.source}: {step.reason}")
+    origin = "" if step.item.source == step.name else f", from {step.item.source}"
+    return f"{step.state.capitalize()} {step.name}{origin}"
+
+
+def _printable(text: str) -> str:
+    return "".join(it if it.isprintable() else " " for it in text)

@@ -1,0 +1,58 @@
+"""Where skills came from, what an import is waiting on, and what remote tools look like."""
+
+from django.db import models
+
+from accounts.models import Person
+from audit.ids import public_id
+from audit.jsontext import JSONTextField
+from skills.catalog.models import Skill
+
+
+class Origin(models.Model):
+    """What a skill was imported from, by which a later import finds and updates it."""
+
+    skill = models.OneToOneField(Skill, models.PROTECT, primary_key=True, related_name="origin")
+    connection = models.TextField(blank=True)
+    key = models.TextField()
+    alias = models.TextField(blank=True)
+    data = JSONTextField()  # the definition that the source last gave
+    extras = JSONTextField(default=dict)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["connection", "key"], name="one_skill_for_each_item")
+        ]
+
+    def __str__(self) -> str:
+        return self.key
+
+
+class Preview(models.Model):
+    """What was read for someone who has yet to choose from it."""
+
+    id = public_id("import")
+    person = models.ForeignKey(Person, models.CASCADE, related_name="+")
+    title = models.TextField()
+    items = JSONTextField()
+    doubts = JSONTextField()
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    def __str__(self) -> str:
+        return self.title
+
+
+class RemoteTool(models.Model):
+    """The MCP tool that a skill calls, as people last accepted it and as its server has it now."""
+
+    skill = models.OneToOneField(Skill, models.PROTECT, primary_key=True, related_name="remote")
+    connection = models.TextField()
+    accepted = JSONTextField()
+    seen = JSONTextField()  # with nothing but a name if the server no longer has it
+    changed_at = models.DateTimeField(null=True)  # while the two differ
+
+    def __str__(self) -> str:
+        return str(self.accepted["name"])
+
+    @property
+    def is_gone(self) -> bool:
+        return bool(self.seen.keys() == {"name"})

@@ -1,0 +1,145 @@
+"""OpenAPI 3: a skill for each operation."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Any, get_args
+from urllib.parse import urlsplit
+
+from django.utils.translation import gettext as _
+
+from audit.errors import Refused
+from skills.catalog.definitions.actions import HttpAction, is_json
+from skills.catalog.definitions.setup import ConnectionDefinition
+from skills.imports.functions import sensitive_in
+from skills.imports.items import Item, Unfit, filled, list_in, mapping_in, risk_of, text_in
+from skills.imports.openapi.bodies import add_body
+from skills.imports.openapi.parameters import add_parameters
+from skills.imports.openapi.requests import Operation, Request
+from skills.imports.pointers import resolved
+
+METHODS = ("get", "head", "post", "put", "patch", "delete", "options", "trace", "query")
+SENDABLE = get_args(HttpAction.model_fields["method"].annotation)
+
+
+def is_openapi(document: Any) -> bool:
+    return isinstance(document, dict) and not document.keys().isdisjoint({"openapi", "swagger"})
+
+
+def title_of(document: dict[str, Any]) -> str:
+    return text_in(mapping_in(document, "info"), "title", 200)
+
+
+def servers_of(holder: dict[str, Any]) -> list[str]:
+    """Their addresses, with each variable at its default."""
+
+    def address(server: dict[str, Any]) -> str:
+        variables = mapping_in(server, "variables")
+        url = text_in(server, "url")
+        filled_in = re.sub(
+            r"\{(.*?)\}", lambda it: text_in(mapping_in(variables, it[1]), "default"), url
+        )
+        return filled_in.rstrip("/")
+
+    return [address(it) for it in list_in(holder, "servers") if isinstance(it, dict)]
+
+
+def check_version(document: dict[str, Any]) -> None:
+    if not text_in(document, "openapi").startswith("3"):
+        message = _("This is not OpenAPI 3. Convert a Swagger 2 document first.")
+        raise Refused("invalid_definition", message)
+
+
+def operation_items(document: dict[str, Any], connection: ConnectionDefinition) -> Iterator[Item]:
+    for path, node in mapping_in(document, "paths").items():
+        if path.startswith("x-"):
+            continue
+        try:
+            shared = resolved(node, document)
+        except Unfit as unfit:
+            yield Item(path, reason=str(unfit))
+            continue
+        for method in (it for it in shared if it.lower() in METHODS):
+            operation = Operation(
+                document, method.upper(), path, shared, mapping_in(shared, method)
+            )
+            yield filled(_item(operation, connection), partial(_definition, operation, connection))
+    for name in mapping_in(document, "webhooks"):
+        yield Item(name, reason=_("It is a webhook, which the backend sends and nobody calls."))
+
+
+def doubts_about(document: dict[str, Any], connection: ConnectionDefinition) -> Iterator[str]:
+    """What would make every one of its skills fail."""
+    paths = [re.sub(r"^([\w+.-]+:)?//[^/]*", "", server) for server in servers_of(document)]
+    if all(paths) and paths and not urlsplit(connection.base_url).path:
+        message = _(
+            "The document's paths start below %(path)s. If the backend's do too, the address of "
+            "%(name)s must end with that."
+        )
+        yield message % {"path": paths[0], "name": connection.name}
+    if mapping_in(mapping_in(document, "components"), "securitySchemes") and not connection.auth:
+        yield _("The document asks callers to sign in, and %s has no secret.") % connection.name
+
+
+def _item(operation: Operation, connection: ConnectionDefinition) -> Item:
+    place, own_id = f"{operation.method} {operation.path}", text_in(operation.node, "operationId")
+    called = own_id or f"{operation.method.lower()} {operation.path}"
+    item = Item(place, called, f"openapi {place}", connection=connection.name)
+    return replace(item, alias=f"{title_of(operation.document)} {own_id}") if own_id else item
+
+
+def _definition(
+    operation: Operation, connection: ConnectionDefinition, notes: list[str]
+) -> dict[str, Any]:
+    if operation.method not in SENDABLE:
+        raise Unfit(_("A skill cannot send %s.") % operation.method)
+    own_servers = servers_of(operation.node) or servers_of(operation.shared)
+    if own_servers and {connection.base_url, *servers_of(operation.document)}.isdisjoint(
+        own_servers
+    ):
+        message = _("It is served at %s. Import it with a connection to that address.")
+        raise Unfit(message % own_servers[0])
+    request = Request(operation, notes)
+    add_parameters(request, connection)
+    add_body(request)
+    _expect_reply(request)
+    if operation.node.get("deprecated") is True:
+        notes.append(_("The document marks it as deprecated."))
+    action, parameters = request.action(connection.name), request.parameters()
+    return _wording(operation, notes) | {
+        "risk": risk_of(HttpAction.model_construct(**action), connection),
+        "parameters": parameters,
+        "sensitive": sensitive_in(parameters),
+        "action": {"http": action},
+    }
+
+
+def _wording(operation: Operation, notes: list[str]) -> dict[str, str]:
+    told = operation.shared | operation.node
+    summary, details = text_in(told, "summary"), text_in(told, "description")
+    if not (summary or details):
+        notes.append(_("It has no description, so write one."))
+    parts = [details] if details.startswith(summary.rstrip(".。")) else [summary, details]
+    tags = dict(enumerate(list_in(operation.node, "tags")))
+    return {
+        "title": " ".join(text_in(told, "summary", 80).split()).rstrip(".。"),
+        "domain": text_in({"first": tags.get(0)}, "first", 200),
+        "description": "\n".join(filter(None, parts)) or f"{operation.method} {operation.path}",
+    }
+
+
+def _expect_reply(request: Request) -> None:
+    operation = request.operation
+    offered: list[str] = []
+    for status, response in mapping_in(operation.node, "responses").items():
+        if status.startswith("2"):
+            offered += mapping_in(operation.resolved_if_possible(response), "content")
+    kinds = [kind.partition(";")[0].strip().lower() for kind in offered]
+    if not kinds or {"application/json", "*/*"} & set(kinds):
+        return
+    wanted = next(filter(is_json, kinds), kinds[0])
+    request.headers["Accept"] = wanted
+    if not is_json(wanted):
+        request.options["reply"] = "text"
+        request.notes.append(_("It answers with %s, which the agent gets as text.") % wanted)

@@ -1,0 +1,129 @@
+"""An operation's path, query, header and cookie parameters."""
+
+from typing import Any
+from urllib.parse import quote
+
+from django.utils.translation import gettext as _
+
+from skills.catalog.contracts import Schema
+from skills.catalog.definitions.actions import PLACEHOLDER, is_json
+from skills.catalog.definitions.contents import is_own_header
+from skills.catalog.definitions.setup import ConnectionDefinition
+from skills.imports import keywords
+from skills.imports.items import Unfit, list_in, mapping_in, text_in
+from skills.imports.openapi.requests import Request, value_of
+from skills.imports.schemas import accepts
+
+Parameter = dict[str, Any]
+
+PLACES = ("path", "query", "header", "cookie")
+DELIMITED = {"spaceDelimited": "space", "pipeDelimited": "pipe"}
+# OpenAPI says to ignore the first three, and Countersign sends the others by itself.
+SENT_ANYWAY = {
+    "accept",
+    "content-type",
+    "authorization",
+    "idempotency-key",
+    "content-length",
+    "host",
+}
+
+
+def add_parameters(request: Request, connection: ConnectionDefinition) -> None:
+    declared = _declared(request)
+    _add_path(request, {name: it for (place, name), it in declared.items() if place == "path"})
+    signs_in = connection.auth.header.lower() if connection.auth else ""
+    for (place, name), parameter in sorted(declared.items(), key=lambda it: PLACES.index(it[0][0])):
+        if place == "query":
+            request.query[name] = value_of(_declare(request, parameter))
+            request.spell(name, _json_style(parameter) or style_of(request, parameter))
+        elif place == "path" or (place == "header" and name.lower() in {*SENT_ANYWAY, signs_in}):
+            continue
+        elif place == "header" and not is_own_header(name):
+            request.headers[name] = value_of(_declare(request, parameter))
+            request.spell(name, _json_style(parameter))
+        elif parameter.get("required") is True:
+            message = _("It needs the cookie or header %s, which a skill cannot send.")
+            raise Unfit(message % name)
+        else:
+            request.notes.append(_("The optional cookie or header %s is left out.") % name)
+
+
+def style_of(request: Request, parameter: Parameter) -> str | None:
+    """How a list or an object is spelled in a query or a form."""
+    style = text_in(parameter, "style") or "form"
+    explodes = parameter.get("explode", style == "form")
+    if style == "deepObject":
+        return "deep"
+    if not (shapes := _shapes(request, parameter.get("schema"))):
+        return None
+    if not explodes:
+        return DELIMITED.get(style, "comma")
+    return "spread" if "object" in shapes else None
+
+
+def _shapes(request: Request, schema: Any) -> set[str]:
+    """Which of a list and an object its value may be."""
+    flat = request.schemas.flat(schema)
+    choices = [request.schemas.flat(it) for key in ("oneOf", "anyOf") for it in list_in(flat, key)]
+    types = [keywords.plain_keywords(it, []).get("type", "") for it in (flat, *choices)]
+    return {shape for shape in ("array", "object") if any(shape in it for it in types)}
+
+
+def _declared(request: Request) -> dict[tuple[str, str], Parameter]:
+    """The operation's own take the place of those that its path declares."""
+    operation, declared = request.operation, {}
+    for node in (*list_in(operation.shared, "parameters"), *list_in(operation.node, "parameters")):
+        parameter = operation.resolved(node)
+        place, name = text_in(parameter, "in"), text_in(parameter, "name")
+        if place not in PLACES or not name:
+            words = {"name": name or "?", "places": ", ".join(PLACES)}
+            raise Unfit(
+                _("The parameter %(name)s needs a name, and to be in one of %(places)s.") % words
+            )
+        declared[place, name] = parameter
+    return declared
+
+
+def _add_path(request: Request, declared: dict[str, Parameter]) -> None:
+    # Text and placeholders take turns. Some documents add #anything to repeat a path.
+    parts = PLACEHOLDER.split(request.path.partition("#")[0])
+    written = {name: _placeholder(request, name, declared) for name in dict.fromkeys(parts[1::2])}
+    parts[::2] = [quote(it, safe="/?=&%:@!$'()*+,;~", errors="replace") for it in parts[::2]]
+    parts[1::2] = [written[name] for name in parts[1::2]]
+    request.path = "/" + "".join(parts).removeprefix("/").replace("${", "%24{")
+
+
+def _placeholder(request: Request, name: str, declared: dict[str, Parameter]) -> str:
+    parameter = declared.get(name, {"name": name, "in": "path", "schema": {"type": "string"}})
+    style, shapes = text_in(parameter, "style"), _shapes(request, parameter.get("schema"))
+    if parameter.get("explode") and (
+        "object" in shapes or (shapes and style in ("label", "matrix"))
+    ):
+        raise Unfit(_("A skill cannot spell %s in a path as the document asks.") % name)
+    own = _declare(request, parameter | {"required": True})
+    request.spell(own, "comma" if shapes else None)
+    before = {"label": ".", "matrix": f";{quote(name, errors='replace')}="}.get(style, "")
+    return f"{before}{{{own}}}"
+
+
+def _declare(request: Request, parameter: Parameter) -> str:
+    media: Any = next(iter(mapping_in(parameter, "content").values()), None)
+    given = (media if isinstance(media, dict) else parameter).get("schema")
+    schema = request.schemas.convert(given or {"type": parameter.get("type", "string")})
+    if description := text_in(parameter, "description", 1000):
+        schema["description"] = description + _default_told(schema)
+    required = parameter.get("required") is True
+    if required and "default" in (flat := request.schemas.flat(given)):
+        default = keywords.fitting(schema, flat["default"])
+        schema |= {"default": default} if accepts(schema, default) else {}
+    return request.declare(text_in(parameter, "name"), parameter["in"], schema, required=required)
+
+
+def _default_told(schema: Schema) -> str:
+    _before, words, default = f" {schema.get('description', '')}".rpartition(" Default: ")
+    return words + default if words else ""
+
+
+def _json_style(parameter: Parameter) -> str | None:
+    return "json" if any(map(is_json, mapping_in(parameter, "content"))) else None

@@ -1,0 +1,1 @@
+"""The SKILL.md format, read leniently and written strictly."""
