@@ -1,21 +1,51 @@
 """A skill as a model sees it."""
 
+import copy
 from typing import Any
 
+from audit import jsontext
 from audit.masking import Mask
+from skills.catalog.contracts import Schema
+from skills.catalog.definitions.schemas import types_of, walk
 from skills.catalog.definitions.skill import SkillDefinition
+from skills.catalog.validation import COMBINATIONS
 
 SAMPLES_SHOWN = 3
+NOT_AT_THE_TOP = (*COMBINATIONS, "not", "enum", "const")
+
+
+class Unfit(Exception):
+    """Says why a provider would refuse a skill as a tool."""
 
 
 def as_openai_tool(skill: SkillDefinition) -> dict[str, Any]:
-    waits = "\nWaits for approval." if skill.risk == "high" else ""
     function = {
         "name": skill.name,
-        "description": description_of(skill) + waits,
-        "parameters": skill.input.schema,
+        "description": guidance_of(skill),
+        "parameters": parameters_of(skill),
     }
     return {"type": "function", "function": function}
+
+
+def parameters_of(skill: SkillDefinition) -> Schema:
+    """Its schema, less what makes providers refuse a whole request. The gate checks all of it."""
+    schema = copy.deepcopy(skill.input.schema)
+    for _path, part in list(walk(schema)):
+        if "array" in types_of(part):
+            part.setdefault("items", {})
+    return in_words(schema, {key: schema.pop(key) for key in NOT_AT_THE_TOP if key in schema})
+
+
+def in_words(schema: Schema, limits: Schema) -> Schema:
+    """The schema, with these limits in its description, where a model still reads them."""
+    if not limits:
+        return schema
+    said = f"{schema.get('description', '')} Must also fit: {jsontext.dumps(limits)}"
+    return schema | {"description": said.strip()}
+
+
+def guidance_of(skill: SkillDefinition) -> str:
+    return description_of(skill) + ("\nWaits for approval." if skill.risk == "high" else "")
 
 
 def description_of(skill: SkillDefinition) -> str:

@@ -1,21 +1,33 @@
-"""Agents: their instructions, their skills and whom they act for."""
+"""Agents: their instructions, their skills, whom they act for, and connecting them."""
 
 from typing import Any
 
 from django import forms
+from django.conf import settings
 from django.contrib import admin
-from django.http import HttpRequest
+from django.db.models import F
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
 from django.template.loader import render_to_string
+from django.urls import URLPattern
 from django.utils.text import Truncator
 from django.utils.translation import gettext_lazy as _
+from django.views.decorators.http import require_POST
 
+from accounts.console import posted, viewer
 from accounts.editing import Checkboxes
+from accounts.models import Key
 from skills.catalog.admin.entries import EntryForm
 from skills.catalog.admin.fields import Count, LinesBox, TextBox
 from skills.catalog.admin.grants import grant_choices, grant_warnings
+from skills.catalog.admin.key_forms import AgentKeyForm
+from skills.catalog.admin.keys import revoke_all
 from skills.catalog.admin.pausing import PausableAdmin
 from skills.catalog.definitions.setup import AgentDefinition, Limits
+from skills.catalog.finding import shelf_for
+from skills.catalog.grants import granted_versions, scope_of
 from skills.catalog.models import Agent, LanguageModel
+from skills.catalog.snippets import snippets_for
 
 
 class AgentForm(EntryForm[Agent]):
@@ -79,6 +91,37 @@ class AgentAdmin(PausableAdmin):
     list_display = ("name", "title", "model_name", "grants", "state")
     search_fields = ("name", "data")
 
+    def get_urls(self) -> list[URLPattern]:
+        revoke = require_POST(self.revoke_key)
+        return [
+            *super().get_urls(),
+            self.route("<slug:id>/connect/", self.connect, "connect"),
+            self.route("<slug:id>/keys/<slug:key_id>/revoke/", revoke, "revoke_key"),
+        ]
+
+    def connect(self, request: HttpRequest, id: str) -> HttpResponse:
+        agent = get_object_or_404(Agent, pk=id)
+        form = AgentKeyForm(posted(request), agent)
+        # A new key is shown in this response, since a redirect would have to keep it somewhere.
+        issued = form.submit(viewer(request).actor) if form.is_bound else None
+        keys = Key.objects.filter(agent_id=agent.id)
+        return self.render(
+            request,
+            "catalog/connect.html",
+            agent,
+            form=form,
+            issued=issued,
+            has_skills=bool(granted_versions(agent)),
+            snippets=snippets_for(
+                shelf_for(agent, None, scope=scope_of(issued)), _address(request)
+            ),
+            keys=keys.order_by(F("revoked_at").desc(nulls_first=True), "-created_at"),
+        )
+
+    def revoke_key(self, request: HttpRequest, id: str, key_id: str) -> HttpResponse:
+        revoke_all(request, [get_object_or_404(Key, pk=key_id, agent_id=id)])
+        return redirect(self.url("connect", id))
+
     def form_context(self, request: HttpRequest, form: AgentForm) -> dict[str, Any]:
         return {"warnings": list(grant_warnings(form.row)) if form.row else []}
 
@@ -97,3 +140,9 @@ class AgentAdmin(PausableAdmin):
     @admin.display(description=_("state"), ordering="paused")
     def state(self, agent: Agent) -> str:
         return render_to_string("catalog/badges.html", {"row": agent})
+
+
+def _address(request: HttpRequest) -> str:
+    """The one by which the administrator came, unless TLS ends at a proxy that we cannot see."""
+    public: str = settings.PUBLIC_URL
+    return public if public.startswith("https:") else request.build_absolute_uri("/").rstrip("/")

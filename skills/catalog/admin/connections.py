@@ -55,7 +55,7 @@ class ConnectionForm(SecretEntryForm[Connection]):
         label=_("Operations that only read"),
         example="POST /search",
         code=True,
-        help_text=_("One on each line. GET and HEAD always count as reads."),
+        help_text=_("One on each line; for an MCP server, a tool's name. GET and HEAD always are."),
     )
     author_groups = Checkboxes(
         label=_("Who may write skills for it"),

@@ -64,15 +64,16 @@ class ValuesBox(LinesBox):
         )
 
     def read(self, text: str) -> Any:
-        return [_typed(line) for line in super().read(text)]
+        return [guess(line) for line in super().read(text)]
+
+
+def guess(text: str) -> str | float:
+    """Where no type is declared: 42 is a number, and "42" and 042 are text."""
+    with suppress(ValueError):
+        if isinstance(value := jsontext.loads(text), str | int | float):
+            return value
+    return text
 
 
 def _plain_breaks(text: str) -> str:
     return re.sub("\r\n?", "\n", text)  # a browser sends every line break as CRLF
-
-
-def _typed(line: str) -> Any:
-    with suppress(ValueError):
-        if isinstance(value := jsontext.loads(line), bool | int | float | str):
-            return value
-    return line

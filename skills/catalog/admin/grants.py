@@ -3,19 +3,30 @@
 from collections.abc import Iterator
 
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 
+from skills.catalog.definitions.skill import SkillDefinition
+from skills.catalog.definitions.workflow import name_and_pin
 from skills.catalog.grants import granted_versions
 from skills.catalog.models import Agent, Skill, Version
+from skills.catalog.models.skills import with_live_versions
+from skills.catalog.own_words import of_skill
 from skills.catalog.resolving import resolve
+
+WITH_RISK = {
+    "low": gettext_lazy("%(skill)s (low risk)"),
+    "medium": gettext_lazy("%(skill)s (medium risk)"),
+    "high": gettext_lazy("%(skill)s (high risk)"),
+}
 
 
 def grant_choices(held: list[str]) -> dict[str, dict[str, str]]:
-    skills = Skill.objects.select_related("live")
+    skills = with_live_versions(Skill.objects.all())
     named = {skill.name: _describe(skill) for skill in skills}
     earlier = Version.objects.filter(skill__live__major__gt=1).values_list("skill__name", "major")
     pins = {f"{name}@{major}" for name, major in earlier} | {it for it in held if _is_pin(it)}
     for pin in pins:
-        name, _at, number = pin.partition("@")
+        name, number = name_and_pin(pin)
         named[pin] = _("%(name)s, kept at version %(number)s") % {"name": name, "number": number}
     domains = {skill.live.definition.domain for skill in skills if skill.live}
     domains |= {grant.removeprefix("domain:") for grant in held if grant.startswith("domain:")}
@@ -29,12 +40,13 @@ def grant_choices(held: list[str]) -> dict[str, dict[str, str]]:
 
 def grant_warnings(agent: Agent) -> Iterator[str]:
     yield from _about_named_skills(agent)
+    broad = [it for it in agent.definition.skills if it == "*" or it.startswith("domain:")]
+    if not broad:
+        return
     granted = {version.definition.name for version in granted_versions(agent)}
     named = dict(agent.definition.named_skills)
-    live = [it.live.definition for it in Skill.objects.select_related("live") if it.live]
-    for grant in agent.definition.skills:
-        if grant != "*" and not grant.startswith("domain:"):
-            continue
+    live = [it.live.definition for it in with_live_versions(Skill.objects.all()) if it.live]
+    for grant in broad:
         covered = {skill.name for skill in live if grant in ("*", f"domain:{skill.domain}")}
         if writes := sorted(covered - granted - named.keys()):
             message = _("%(grant)s grants only reads. To grant %(writes)s, tick each by name.")
@@ -43,9 +55,14 @@ def grant_warnings(agent: Agent) -> Iterator[str]:
             yield _("%s gives nothing: it covers no published skill.") % grant
 
 
+def with_its_risk(skill: SkillDefinition) -> str:
+    named = " · ".join(filter(None, [skill.name, of_skill(skill.title, skill)]))
+    return WITH_RISK[skill.risk] % {"skill": named}
+
+
 def _about_named_skills(agent: Agent) -> Iterator[str]:
     named = agent.definition.named_skills
-    skills = Skill.objects.select_related("live").in_bulk(dict(named), field_name="name")
+    skills = {it.name: it for it in with_live_versions(Skill.objects.filter(name__in=dict(named)))}
     for name, pin in named:
         if not skills[name].live:
             yield _("%s gives nothing until it is published.") % name
@@ -59,10 +76,8 @@ def _about_named_skills(agent: Agent) -> Iterator[str]:
 
 
 def _describe(skill: Skill) -> str:
-    if not skill.live:
-        return _("%s (not published)") % skill.name
-    risks = {"low": _("low risk"), "medium": _("medium risk"), "high": _("high risk")}
-    return f"{skill.name} ({risks[skill.live.definition.risk]})"
+    live = skill.published
+    return with_its_risk(live) if live else _("%s (not published)") % skill.name
 
 
 def _is_pin(grant: str) -> bool:

@@ -3,42 +3,25 @@
 from collections.abc import Iterable
 from typing import Any
 
-from django import forms
 from django.contrib import admin, messages
 from django.http import HttpRequest, HttpResponse
+from django.template.loader import render_to_string
 from django.urls import URLPattern
 from django.utils.translation import gettext_lazy as _
 
-from accounts.console import viewer
-from accounts.editing import EditForm, FormAdmin
-from accounts.keys import issue_key, revoke_key
-from accounts.models import Key, Person
-from skills.catalog.models import Agent
-
-
-class KeyForm(EditForm[Key]):
-    holder = forms.ChoiceField(
-        label=_("Holder"), help_text=_("The key can do whatever its holder can.")
-    )
-
-    def prepare(self) -> None:
-        agents = [agent.actor for agent in Agent.objects.all()]
-        people = [person.actor for person in Person.objects.filter(is_active=True)]
-        self.holders = {holder.id: holder for holder in agents + people}
-        choices = {
-            "": _("Choose an agent or a person"),
-            _("Agents"): {agent.id: agent.name for agent in agents},
-            _("People"): {person.id: person.name for person in people},
-        }
-        self.offer("holder", choices)
+from accounts.console import posted, viewer
+from accounts.editing import FormAdmin
+from accounts.keys import revoke_key
+from accounts.models import Key
+from skills.catalog.admin.key_forms import KeyForm
 
 
 class KeyAdmin(FormAdmin):
     actions = ("revoke",)
-    list_display = ("holder_name", "kind", "hint", "created_at", "revoked_at")
+    list_display = ("holder_name", "kind", "label", "hint", "scope", "created_at", "state")
     list_display_links = None
     ordering = ("-created_at",)
-    search_fields = ("holder_name", "hint")
+    search_fields = ("holder_name", "label", "hint")
 
     def get_urls(self) -> list[URLPattern]:
         return [
@@ -47,20 +30,30 @@ class KeyAdmin(FormAdmin):
         ]
 
     def issue(self, request: HttpRequest) -> HttpResponse:
-        form = KeyForm(request.POST if request.method == "POST" else None, None)
-        if not form.is_valid():
+        form = KeyForm(posted(request), None)
+        if not (form.is_bound and (key := form.submit(viewer(request).actor))):
             return self.render(request, "catalog/key_form.html", None, form=form, may_edit=True)
-        holder = form.holders[form.cleaned_data["holder"]]
         # Shown in this response, since a redirect would have to keep the key somewhere.
-        secret = issue_key(holder, actor=viewer(request).actor)
-        return self.render(request, "catalog/key.html", None, holder=holder, secret=secret)
+        return self.render(request, "catalog/key.html", None, key=key, secret=form.secret)
 
     @admin.action(description=_("Revoke"), permissions=["change"])
     def revoke(self, request: HttpRequest, keys: Iterable[Key]) -> None:
-        for key in keys:
-            revoke_key(key, actor=viewer(request).actor)
-        messages.success(request, _("Revoked %s.") % ", ".join(map(str, keys)))
+        revoke_all(request, keys)
 
     @admin.display(description=_("kind"))
     def kind(self, key: Key) -> Any:
         return _("person") if key.person_id else _("agent")
+
+    @admin.display(description=_("scope"))
+    def scope(self, key: Key) -> str:
+        return render_to_string("catalog/key_scope.html", {"key": key})
+
+    @admin.display(description=_("state"), ordering="expires_at")
+    def state(self, key: Key) -> str:
+        return render_to_string("catalog/key_state.html", {"key": key})
+
+
+def revoke_all(request: HttpRequest, keys: Iterable[Key]) -> None:
+    for key in keys:
+        revoke_key(key, actor=viewer(request).actor)
+    messages.success(request, _("Revoked %s.") % ", ".join(map(str, keys)))

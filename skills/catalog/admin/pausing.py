@@ -10,8 +10,8 @@ from django.urls import URLPattern
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
-from accounts.console import viewer
-from accounts.editing import FormAdmin, require
+from accounts.console import require, viewer
+from accounts.editing import FormAdmin
 from accounts.models import Role
 from skills.catalog.models import Agent, Skill
 from skills.catalog.pausing import set_paused

@@ -1,0 +1,138 @@
+"""`/mcp` as an ASGI app. Django's middleware never sees it, so this checks who and what comes."""
+
+import asyncio
+import logging
+from concurrent.futures import Executor
+from importlib import import_module
+from io import BytesIO
+from urllib.parse import unquote, urlsplit
+
+from django.conf import settings
+from django.core.exceptions import DisallowedHost
+from django.core.handlers.asgi import ASGIRequest
+from django.db import Error
+from django.http.request import split_domain_port, validate_host
+from django.utils.translation import gettext as _
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import JSONResponse
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from accounts.api import BAD_KEY
+from accounts.keys import find_key
+from accounts.models import Key
+from audit import jsontext
+from skills.calls.mcp.threads import Threads
+
+PARSE_ERROR, INVALID_REQUEST, INTERNAL_ERROR = -32700, -32600, -32603  # JSON-RPC's codes
+HEADERS = [(b"cache-control", b"no-store"), (b"x-content-type-options", b"nosniff")]
+HEADERS_OF_STATUS = {401: {"WWW-Authenticate": "Bearer"}, 405: {"Allow": "POST"}}
+
+logger = logging.getLogger(__name__)
+
+
+class TurnedAway(Exception):
+    def __init__(self, status: int, message: str, code: int = INVALID_REQUEST) -> None:
+        error = {"code": code, "message": jsontext.storable(message)}
+        body = {"jsonrpc": "2.0", "id": None, "error": error}
+        self.response = JSONResponse(body, status, HEADERS_OF_STATUS.get(status))
+
+
+class Endpoint:
+    def __init__(self, executor: Executor) -> None:
+        self._threads = Threads(executor)
+        self._protocol: asyncio.Future[object] | None = None
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                message["headers"] = [*message["headers"], *HEADERS]
+            await send(message)
+
+        try:
+            app, body = await self._admit(Request(scope, receive))
+        except TurnedAway as refusal:
+            await refusal.response(scope, receive, send_with_headers)
+        except ClientDisconnect:
+            pass
+        else:
+            await app(scope, _replaying(body, receive), send_with_headers)
+
+    async def _admit(self, request: Request) -> tuple[ASGIApp, bytes]:
+        _check_address(request)
+        key = await self._key_of(request)
+        if request.method != "POST":
+            raise TurnedAway(405, _("Send each message as a POST. There are no sessions."))
+        body = await _body_of(request)
+        # The SDK takes over a second to import, which must not hold up other requests.
+        self._protocol = self._protocol or asyncio.ensure_future(
+            asyncio.to_thread(import_module, "skills.calls.mcp.protocol")
+        )
+        await asyncio.shield(self._protocol)
+        from skills.calls.mcp.protocol import Exchange
+
+        return Exchange(key, _person_named_by(request), self._threads), body
+
+    async def _key_of(self, request: Request) -> Key:
+        scheme, _space, secret = request.headers.get("Authorization", "").partition(" ")
+        if scheme.lower() != "bearer":
+            raise TurnedAway(401, _("Send an agent's key, as Authorization: Bearer KEY."))
+        try:
+            key = await self._threads.run(find_key, secret.strip())
+        except Error:
+            logger.exception("A key could not be looked up.")
+            raise TurnedAway(503, _("The database is not answering."), INTERNAL_ERROR) from None
+        if not key:
+            raise TurnedAway(401, str(BAD_KEY))
+        if key.person:
+            raise TurnedAway(401, _("This needs an agent's key."))
+        return key
+
+
+def _check_address(request: Request) -> None:
+    """Against DNS rebinding, as the protocol demands, with the names that the console goes by."""
+    try:
+        ASGIRequest(request.scope, BytesIO()).get_host()
+    except DisallowedHost:
+        raise TurnedAway(421, _("Add this host name to COUNTERSIGN_HOSTS.")) from None
+    if not all(map(_is_our_own, request.headers.getlist("Origin"))):
+        raise TurnedAway(403, _("Pages of another origin may not call this server."))
+
+
+def _is_our_own(origin: str) -> bool:
+    try:
+        domain, _port = split_domain_port(urlsplit(origin).netloc)
+    except ValueError:
+        return False
+    return bool(domain) and validate_host(domain, settings.ALLOWED_HOSTS)
+
+
+def _person_named_by(request: Request) -> str:
+    """A username, in UTF-8 or percent-encoded, since many clients send only ASCII headers."""
+    names = request.headers.getlist("On-Behalf-Of")
+    if len(names) > 1:
+        raise TurnedAway(400, _("Send On-Behalf-Of at most once."))
+    return unquote("".join(names).encode("latin-1").decode(errors="replace"))
+
+
+async def _body_of(request: Request) -> bytes:
+    """Within the REST API's limits. The SDK alone would let NaN and deep nesting through."""
+    body, limit = bytearray(), settings.DATA_UPLOAD_MAX_MEMORY_SIZE
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > limit:
+            raise TurnedAway(413, _("The body is larger than %(most)d bytes.") % {"most": limit})
+    try:
+        jsontext.loads(bytes(body))
+    except ValueError as error:
+        message = _("The body is not valid JSON: %(why)s.") % {"why": error}
+        raise TurnedAway(400, message, PARSE_ERROR) from None
+    return bytes(body)
+
+
+def _replaying(body: bytes, receive: Receive) -> Receive:
+    unread: list[Message] = [{"type": "http.request", "body": body}]
+
+    async def receive_again() -> Message:
+        return unread.pop() if unread else await receive()
+
+    return receive_again

@@ -1,0 +1,133 @@
+"""Speaking MCP, in its current revision and those that begin with `initialize`, through the SDK."""
+
+import asyncio
+import json
+import logging
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.metadata import version
+from typing import Any
+
+from django.utils.translation import gettext as _
+from mcp import MCPError, types
+from mcp.server import Server, ServerRequestContext
+from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from starlette.types import Receive, Scope, Send
+
+from accounts.models import Key
+from audit import jsontext
+from audit.errors import Refused
+from skills.calls.mcp.desk import Desk, Terms
+from skills.calls.mcp.own_tools import CALL, PREFIX, SEARCH
+from skills.calls.mcp.threads import Threads
+from skills.calls.results import Result
+
+VERSION = version("countersign")
+INSTRUCTIONS = (
+    "Every tool answers with a status. success: it was done. failed: read the message, and try "
+    "again only with corrected arguments or if retryable is true. needs_confirmation: nothing has "
+    "happened yet, as a person must approve it. running: it is under way. unknown: it may have "
+    "happened, so never repeat it. Collect the last three with the status tool, by their call_id."
+)
+UNDER_WAY = ("needs_confirmation", "running")
+SECONDS_BETWEEN_LOOKS = 0.25
+
+logger = logging.getLogger(__name__)
+
+
+class Exchange:
+    """The server for one request. Nothing outlives it, so any web process can take the next."""
+
+    def __init__(self, key: Key, on_behalf_of: str, threads: Threads) -> None:
+        self._key, self._on_behalf_of, self._run = key, on_behalf_of, threads.run
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        server: Server[Any] = Server(
+            "countersign",
+            title="Countersign",
+            version=VERSION,
+            instructions=INSTRUCTIONS,
+            on_list_tools=self._list_tools,
+            on_call_tool=self._call_tool,
+            # Or the SDK would list the tools before each call, for headers that nothing here reads.
+            get_tool_input_schema=lambda name: None,
+        )
+        manager = StreamableHTTPSessionManager(server, json_response=True, stateless=True)
+        async with manager.run():
+            await manager.handle_request(scope, receive, send)
+
+    async def _list_tools(
+        self, context: ServerRequestContext[Any], params: object
+    ) -> types.ListToolsResult:
+        with _as_protocol_errors():
+            tools = await self._run(self._desk(context).tools)
+            return types.ListToolsResult(tools=[types.Tool.model_validate(it) for it in tools])
+
+    async def _call_tool(
+        self, context: ServerRequestContext[Any], params: types.CallToolRequestParams
+    ) -> types.CallToolResult:
+        with _as_protocol_errors():
+            desk = self._desk(context)
+            try:
+                result = await self._use(desk, params.name, params.arguments or {})
+            except Refused as refusal:
+                result = _own_result(params.name, "failed", refusal.code, refusal.message)
+            text = jsontext.dumps(result.as_data())
+            return types.CallToolResult(
+                content=[types.TextContent(text=text)],
+                structured_content=json.loads(text),  # which has no half characters left
+                is_error=result.status in ("failed", "unknown"),
+            )
+
+    def _desk(self, context: ServerRequestContext[Any]) -> Desk:
+        return Desk(self._key, Terms.read(context.meta or {}, self._on_behalf_of))
+
+    async def _use(self, desk: Desk, name: str, arguments: dict[str, Any]) -> Result:
+        if not (name.startswith(PREFIX) and (tool := await self._run(desk.own_tool, name))):
+            return await self._run(desk.call, name, arguments)
+        arguments = tool.read(arguments)
+        if tool is CALL:
+            return await self._run(desk.call, **arguments)
+        if tool is SEARCH:
+            return _own_result(
+                name, "success", "ok", data=await self._run(desk.search, **arguments)
+            )
+        return await self._collect(desk, **arguments)
+
+    async def _collect(self, desk: Desk, call_id: str, wait_seconds: float) -> Result:
+        """Waiting holds neither a thread nor a database connection."""
+        deadline = time.monotonic() + wait_seconds
+        while True:
+            result = await self._run(desk.status, call_id)
+            if result.status not in UNDER_WAY or time.monotonic() >= deadline:
+                return result
+            await asyncio.sleep(SECONDS_BETWEEN_LOOKS)
+
+
+def _own_result(name: str, status: str, code: str, message: str = "", data: Any = None) -> Result:
+    """In the shape of a call's result, for what was no call."""
+    return Result(
+        status=status,
+        code=code,
+        message=message,
+        data=data or {},
+        usage_notes="",
+        retryable=False,
+        call_id="",
+        approval_id=None,
+        skill=name,
+        version=None,
+    )
+
+
+@contextmanager
+def _as_protocol_errors() -> Iterator[None]:
+    try:
+        yield
+    except Refused as refusal:
+        raise MCPError(types.INVALID_PARAMS, refusal.message) from None
+    except Exception:
+        # In the older revisions, the SDK would send the client the exception's own text.
+        logger.exception("An MCP request failed.")
+        raise MCPError(types.INTERNAL_ERROR, _("Something went wrong on the server.")) from None

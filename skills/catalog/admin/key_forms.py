@@ -1,0 +1,112 @@
+"""The forms that issue a key: for any holder, and for one agent."""
+
+from datetime import timedelta
+from typing import Any
+
+from django import forms
+from django.http import QueryDict
+from django.utils.translation import gettext_lazy as _
+
+from accounts.editing import Checkboxes, EditForm
+from accounts.keys import LONGEST_LABEL, find_key
+from accounts.models import Key, Person
+from accounts.scopes import Scope
+from audit.actors import Actor
+from skills.catalog.admin.grants import with_its_risk
+from skills.catalog.grants import granted_versions
+from skills.catalog.keys import issue_key_to
+from skills.catalog.models import Agent
+
+DAYS = {"1": _("1 day"), "30": _("30 days"), "90": _("90 days"), "365": _("1 year"), "": _("Never")}
+
+
+class KeyTermsForm(EditForm[Key]):
+    """Once it is saved, `secret` is the new key."""
+
+    label = forms.CharField(
+        label=_("Label"),
+        required=False,
+        max_length=LONGEST_LABEL,
+        help_text=_("Where it will be used, so that you know what revoking it stops."),
+    )
+    reach = forms.ChoiceField(
+        label=_("Scope"),
+        choices={
+            "all": _("Everything that its holder may do"),
+            "reads": _("Reads only"),
+            "chosen": _("Only some skills"),
+        },
+        initial="all",
+        required=False,
+        widget=forms.RadioSelect({"class": "cs-choices"}),
+    )
+    days = forms.ChoiceField(label=_("Expires after"), choices=DAYS, initial="", required=False)
+
+    secret = ""
+
+    def holder_of_key(self) -> Agent | Person:
+        raise NotImplementedError
+
+    def clean(self) -> dict[str, Any]:
+        data = self.cleaned_data
+        # An empty choice must never come to mean every skill.
+        if data.get("reach") == "chosen" and not data.get("skills") and "skills" not in self.errors:
+            self.add_error("skills", _("Choose at least one skill."))
+        return data
+
+    def save(self, actor: Actor) -> Key:
+        data, holder = self.cleaned_data, self.holder_of_key()
+        skills = data["skills"] if data["reach"] == "chosen" else ()
+        scope = Scope(frozenset(skills), reads_only=data["reach"] == "reads")
+        lifetime = timedelta(days=int(data["days"])) if data["days"] else None
+        self.secret = issue_key_to(
+            holder, actor=actor, label=data["label"], scope=scope, lifetime=lifetime
+        )
+        key = find_key(self.secret)
+        assert key
+        return key
+
+
+class KeyForm(KeyTermsForm):
+    holder = forms.ChoiceField(label=_("Holder"))
+    skills = forms.CharField(
+        label=_("Skills"),
+        required=False,
+        help_text=_("For an agent's key: their names, with spaces or commas between them."),
+    )
+
+    sections = {"": ["holder", "label", "reach", "skills", "days"]}
+
+    def prepare(self) -> None:
+        agents, people = Agent.objects.all(), Person.objects.filter(is_active=True)
+        self._holders: dict[str, Agent | Person] = {it.pk: it for it in (*agents, *people)}
+        choices = {
+            "": _("Choose an agent or a person"),
+            _("Agents"): {agent.pk: agent.name for agent in agents},
+            _("People"): {person.pk: person.actor.name for person in people},
+        }
+        self.offer("holder", choices)
+
+    def clean_skills(self) -> list[str]:
+        return str(self.cleaned_data["skills"]).replace(",", " ").split()
+
+    def holder_of_key(self) -> Agent | Person:
+        return self._holders[self.cleaned_data["holder"]]
+
+
+class AgentKeyForm(KeyTermsForm):
+    skills = Checkboxes(label=_("Skills"), required=False)
+
+    field_order = ["label", "reach", "skills", "days"]
+
+    def __init__(self, data: QueryDict | None, agent: Agent) -> None:
+        self._agent = agent
+        super().__init__(data, None)
+
+    def prepare(self) -> None:
+        self.initial["days"] = "90"
+        skills = [version.definition for version in granted_versions(self._agent)]
+        self.offer("skills", {it.name: with_its_risk(it) for it in skills})
+
+    def holder_of_key(self) -> Agent:
+        return self._agent
