@@ -1,0 +1,1 @@
+"""Keeping the Chinese catalogue complete: `python -m config.translations [--check]`."""
