@@ -1,10 +1,12 @@
 """How the REST API reads bodies and words its errors: always as {code, message}."""
 
+import logging
 from collections.abc import Iterator, Mapping
 from typing import IO, Any
 
 from django.conf import settings
 from django.core.exceptions import RequestDataTooBig
+from django.db import InterfaceError, OperationalError
 from django.http import Http404, HttpRequest, JsonResponse
 from django.views.decorators.csrf import csrf_exempt
 from rest_framework import exceptions, parsers, views
@@ -12,6 +14,8 @@ from rest_framework.response import Response
 
 from audit import jsontext
 from audit.errors import Refused
+
+logger = logging.getLogger(__name__)
 
 STATUS_OF_REFUSAL = {
     "invalid_request": 400,
@@ -28,6 +32,10 @@ STATUS_OF_REFUSAL = {
     "rate_limited": 429,
 }
 CODE_OF_STATUS = {400: "invalid_request", 401: "unauthorized", 403: "forbidden", 404: "not_found"}
+DATABASE_DOWN = (
+    "The database is not answering, so this may or may not have been done. "
+    "Send it again, with the same Idempotency-Key if it had one."
+)
 
 
 class JSONParser(parsers.JSONParser):
@@ -49,6 +57,9 @@ class JSONParser(parsers.JSONParser):
 
 
 def handle_exception(error: Exception, context: dict[str, Any]) -> Response | None:
+    if isinstance(error, OperationalError | InterfaceError):
+        logger.warning("A request cannot use the database: %s", str(error).partition("\n")[0])
+        return Response(_body("database_down", DATABASE_DOWN), 503, headers={"Retry-After": "1"})
     if isinstance(error, RequestDataTooBig):
         limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
         error = Refused("too_large", f"The body is larger than {limit} bytes.")

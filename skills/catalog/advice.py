@@ -84,7 +84,7 @@ def _on_parameters(skill: SkillDefinition) -> Iterator[Advice]:
                 "“%s” takes any text. If only a few values are right, list them as choices."
             )
             yield Advice("free_text", message % label)
-        if name not in skill.parameters.get("required", []) and "default" not in schema:
+        if skill.may_lack(name):
             message = _("“%s” is optional. Give it a default, so that a model need not guess.")
             yield Advice("no_default", message % label)
 

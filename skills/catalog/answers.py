@@ -1,11 +1,15 @@
-"""Reading a model's reply as JSON that must fit a contract."""
+"""Getting a reply from a model that fits a contract."""
 
 import re
+from collections.abc import Callable
 from typing import Any
 
 from django.utils.translation import gettext as _
 
 from audit import jsontext
+from audit.errors import Refused
+from skills.catalog.client import Message, complete, text_of
+from skills.catalog.models import LanguageModel
 
 FENCE = re.compile(r"```(?:json)?(.*)```", re.DOTALL | re.IGNORECASE)
 ASK_FOR_JSON = "Reply with only one JSON value, which fits this JSON Schema:\n%s"
@@ -24,3 +28,34 @@ def json_in(text: str) -> Any:
         except ValueError:
             continue
     raise Unusable(_("it is not JSON"))
+
+
+def ask_and_correct(
+    model: LanguageModel,
+    messages: list[Message],
+    read: Callable[[str], Any],
+    replies: list[dict[str, Any]],
+) -> Any:
+    """What `read` makes of the reply. If it raises Unusable, the model is corrected once.
+
+    Each reply is added to `replies`, for the log. Raises Refused if none can be used.
+    """
+
+    def ask(messages: list[Message]) -> Message:
+        completion = complete(model, messages, [])
+        replies.append({"raw": text_of(completion.message), "tokens": completion.tokens})
+        if completion.truncated:
+            raise Refused("invalid_output", _("The model's reply was cut off."))
+        return completion.message
+
+    first = ask(messages)
+    try:
+        return read(text_of(first))
+    except Unusable as why:
+        correction = {"role": "user", "content": CORRECTION % why}
+    second = ask([*messages, {**first, "content": text_of(first) or "(empty)"}, correction])
+    try:
+        return read(text_of(second))
+    except Unusable as why:
+        message = _("The model's reply could not be used, even after a correction: %s.")
+        raise Refused("invalid_output", message % why) from None

@@ -1,24 +1,26 @@
 """Skills and tool definitions over REST."""
 
+from collections.abc import Callable
 from typing import Any
 
 from django.db.models import Prefetch, QuerySet
 from django.shortcuts import get_object_or_404
-from drf_spectacular.utils import OpenApiParameter, extend_schema, inline_serializer
+from django.utils.translation import gettext_lazy as _
+from drf_spectacular.utils import extend_schema, inline_serializer
 from rest_framework import generics, serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from accounts.api import AgentKey, ErrorSerializer, StrictSerializer, key_of, person_of, with_role
-from accounts.models import Role
-from audit.errors import Refused
-from skills.catalog.definitions.skill import SkillDefinition
+from accounts.models import Key, Role
+from skills.catalog.definitions.skill import RISKS, SkillDefinition
 from skills.catalog.finding import brief_of, shelf_for
-from skills.catalog.grants import acted_for, granted_versions
-from skills.catalog.models import Agent, Skill, Standing, Version
+from skills.catalog.grants import acted_for, agent_of, granted_versions
+from skills.catalog.models import Skill, Standing, Version
 from skills.catalog.pausing import set_paused
-from skills.catalog.tools import as_openai_tool
+from skills.catalog.providers import FORMATS
+from skills.catalog.tools import Unfit
 from skills.catalog.unmet import note_unmet
 
 
@@ -31,7 +33,7 @@ class SkillSerializer(serializers.Serializer[Any]):
     description = serializers.CharField()
     use_when = serializers.CharField()
     avoid_when = serializers.CharField()
-    risk = serializers.ChoiceField(["low", "medium", "high"])
+    risk = serializers.ChoiceField(RISKS)
     parameters = serializers.JSONField()
     returns = serializers.JSONField(allow_null=True)
     errors = serializers.DictField(child=serializers.CharField())  # type: ignore[assignment]
@@ -77,7 +79,7 @@ class Skills(generics.GenericAPIView[Skill]):
         if key.person:
             sees_drafts = key.person.has_role(Role.AUTHOR, Role.ADMIN, Role.AUDITOR)
             return skills if sees_drafts else skills.exclude(live=None)
-        self.granted = {it.skill_id: it for it in granted_versions(_agent_of(self.request))}
+        self.granted = {it.skill_id: it for it in _granted_to(key)}
         return skills.filter(pk__in=self.granted)
 
     def get_serializer_context(self) -> dict[str, Any]:
@@ -104,30 +106,43 @@ class Switch(APIView):
         return Response(SkillSerializer(skill).data)
 
 
+class FormatSerializer(serializers.Serializer[Any]):
+    format = serializers.ChoiceField(
+        list(FORMATS),
+        default="openai",
+        error_messages={"invalid_choice": _("It must be openai, anthropic or gemini.")},
+    )
+
+
+class LeftOutSerializer(serializers.Serializer[Any]):
+    name = serializers.CharField()
+    reason = serializers.CharField(help_text="Why the provider would refuse it.")
+
+
+def _list_of(name: str, results: Any) -> Any:
+    fields = {
+        "results": results,
+        "next": serializers.URLField(allow_null=True),
+        "left_out": LeftOutSerializer(many=True, required=False),
+    }
+    return inline_serializer(name, fields)
+
+
 class Tools(APIView):
     permission_classes = [AgentKey]
 
     @extend_schema(
-        parameters=[OpenApiParameter("format", enum=["openai"])],
-        responses=inline_serializer(
-            "ToolList",
-            {
-                "results": serializers.ListField(child=serializers.DictField()),
-                "next": serializers.URLField(allow_null=True),
-            },
-        ),
+        parameters=[FormatSerializer],
+        responses=_list_of("ToolList", serializers.ListField(child=serializers.DictField())),
     )
     def get(self, request: Request) -> Response:
-        """All of the agent's skills that are not paused, as tool definitions for a model."""
-        if request.query_params.get("format", "openai") != "openai":
-            raise Refused("invalid_request", "format must be openai.")
-        versions = [it for it in granted_versions(_agent_of(request)) if not it.skill.paused]
-        return Response(
-            {"results": [as_openai_tool(it.definition) for it in versions], "next": None}
-        )
+        """All of the key's skills that are not paused, as tool definitions for a model."""
+        (asked := FormatSerializer(data=request.query_params.dict())).is_valid(raise_exception=True)
+        skills = [it.definition for it in _granted_to(key_of(request)) if not it.skill.paused]
+        return _listing(skills, FORMATS[asked.validated_data["format"]])
 
 
-class SearchSerializer(StrictSerializer):
+class SearchSerializer(FormatSerializer, StrictSerializer):
     q = serializers.CharField(max_length=2000, default="", allow_blank=True)
     domain = serializers.CharField(max_length=200, default="", allow_blank=True)
     limit = serializers.IntegerField(min_value=1, default=5, help_text="At most 100.")
@@ -140,36 +155,43 @@ class FoundSerializer(serializers.Serializer[Any]):
     name = serializers.CharField()
     title = serializers.CharField()
     domain = serializers.CharField()
-    risk = serializers.ChoiceField(["low", "medium", "high"])
+    risk = serializers.ChoiceField(RISKS)
     brief = serializers.CharField(help_text="At most 100 tokens.")
     tool = serializers.DictField(help_text="As `GET tools` gives it.")
 
     def to_representation(self, skill: SkillDefinition) -> dict[str, Any]:
-        shown = {**dict(skill), "brief": brief_of(skill), "tool": as_openai_tool(skill)}
-        return super().to_representation(shown)
+        tool = FORMATS[self.context["format"]](skill)
+        return super().to_representation({**dict(skill), "brief": brief_of(skill), "tool": tool})
 
 
 class ToolSearch(APIView):
     permission_classes = [AgentKey]
 
     @extend_schema(
-        parameters=[SearchSerializer],
-        responses=inline_serializer(
-            "FoundList",
-            {"results": FoundSerializer(many=True), "next": serializers.URLField(allow_null=True)},
-        ),
+        parameters=[SearchSerializer], responses=_list_of("FoundList", FoundSerializer(many=True))
     )
     def get(self, request: Request) -> Response:
-        """The agent's best skills for a request, best first."""
+        """The key's best skills for a request, best first."""
         (asked := SearchSerializer(data=request.query_params.dict())).is_valid(raise_exception=True)
-        agent, query = _agent_of(request), asked.validated_data
-        shelf = shelf_for(agent, person := acted_for(agent, query["on_behalf_of"]))
+        key, query = key_of(request), asked.validated_data
+        person = acted_for(agent := agent_of(key), query["on_behalf_of"])
+        shelf = shelf_for(agent, person, scope=key.scope)
         found = shelf.search(query["q"], query["domain"], min(query["limit"], 100))
         if not (found or query["domain"]):
             note_unmet(query["q"], agent, person)
-        return Response({"results": FoundSerializer(found, many=True).data, "next": None})
+        return _listing(found, FoundSerializer(context=query).to_representation)
 
 
-def _agent_of(request: Request) -> Agent:
-    agent: Agent = Agent.objects.get(pk=key_of(request).agent_id)
-    return agent
+def _listing(skills: list[SkillDefinition], show: Callable[[SkillDefinition], Any]) -> Response:
+    """One tool that a provider refuses would fail every request, so it is named instead."""
+    body: dict[str, Any] = {"results": [], "next": None}
+    for skill in skills:
+        try:
+            body["results"].append(show(skill))
+        except Unfit as why:
+            body.setdefault("left_out", []).append({"name": skill.name, "reason": str(why)})
+    return Response(body)
+
+
+def _granted_to(key: Key) -> list[Version]:
+    return granted_versions(agent_of(key), scope=key.scope)

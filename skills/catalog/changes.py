@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from django.utils.translation import gettext as _
+from django.utils.translation import pgettext
 
 from audit import jsontext
 from skills.catalog.definitions.skill import SkillDefinition
@@ -30,7 +31,7 @@ def _introduction(skill: SkillDefinition) -> Iterator[str]:
     yield skill.description
     for label, value in _plain_values(skill).items():
         if value:
-            yield f"{label}: {value}"
+            yield _setting(label, value)
     if skill.inputs:
         names = (str(field.get("title") or name) for name, field in skill.inputs.items())
         yield _("It takes %s.") % ", ".join(names)
@@ -54,6 +55,7 @@ def _plain_values(skill: SkillDefinition) -> dict[str, str]:
         _("Risk"): risks[skill.risk],
         _("Reaches"): destination_of(skill).name,
         _("Request"): f"{http.method} {http.path.translate(AS_IN_THE_EDITOR)}" if http else "",
+        _("Tool"): skill.action.mcp.tool if skill.action.mcp else "",
         _("Only for"): ", ".join(skill.allowed_groups),
         _("Approved by"): approvers if is_high else "",
         _("Approvers needed"): str(terms.quorum) if is_high else "",
@@ -69,7 +71,11 @@ def _values(old: SkillDefinition, new: SkillDefinition) -> Iterator[str]:
     before, none = _plain_values(old), _("none")
     for label, value in _plain_values(new).items():
         if value != before[label]:
-            yield f"{label}: {before[label] or none} → {value or none}"
+            yield _setting(label, f"{before[label] or none} → {value or none}")
+
+
+def _setting(label: str, value: str) -> str:
+    return label + pgettext("colon", ": ") + value
 
 
 def _rules(old: SkillDefinition, new: SkillDefinition) -> Iterator[str]:
@@ -119,8 +125,9 @@ def _other_parts(old: SkillDefinition, new: SkillDefinition) -> Iterator[str]:
 
 def _parts(skill: SkillDefinition) -> dict[str, object]:
     """The settings that only the diff can show, by the sentence that points to it."""
-    terms, http = skill.approval, skill.action.http
-    how = (http.query, http.body, http.success_when) if http else _as_written(skill)
+    terms = skill.approval
+    remote, quoted = skill.action.remote, {"connection", "method", "path", "tool"}
+    how = remote.model_dump(exclude=quoted) if remote else _as_written(skill)
     return {
         _("What it says it does is reworded."): skill.description,
         _("When to use it, or when not to, is reworded."): (skill.use_when, skill.avoid_when),
@@ -132,4 +139,5 @@ def _parts(skill: SkillDefinition) -> dict[str, object]:
         _("Its declared errors change."): skill.errors,
         _("The notes that come with its result change."): (skill.usage_notes, skill.when_empty),
         _("Its samples change."): skill.samples,
+        _("Its reference files change."): skill.references,
     }

@@ -60,14 +60,16 @@ class Overflow(ModelError):
 def complete(model: LanguageModel, messages: list[Message], tools: list[Any]) -> Completion:
     """The model's next message. Raises ModelError, naming the cause, if there is none."""
     definition, client = model.definition, client_of(model)
+    body = {"model": definition.model, "messages": messages, **definition.extra}
     with _naming_faults(model, _("a chat completion"), definition.timeout_seconds):
-        response = client.chat.completions.with_raw_response.create(
-            model=definition.model,
-            messages=messages,  # type: ignore[arg-type]
-            # In the body as they are: the SDK would walk every schema against its types.
-            extra_body={**definition.extra, **({"tools": tools} if tools else {})},
+        # Already spelled, as the SDK's `create` would walk every message and schema twice.
+        reply = client.post(
+            "/chat/completions",
+            content=jsontext.dumps(body | {"tools": tools} if tools else body).encode(),
+            options={"security": {"bearer_auth": True}},
+            cast_to=bytes,
         )
-        return _completion(jsontext.loads(response.http_response.content))
+        return _completion(jsontext.loads(reply))
 
 
 def embed(model: LanguageModel, texts: list[str], *, timeout: float) -> list[list[float]]:
@@ -85,8 +87,12 @@ def embed(model: LanguageModel, texts: list[str], *, timeout: float) -> list[lis
 def _naming_faults(model: LanguageModel, expected: str, timeout: float) -> Iterator[None]:
     import openai  # slow to import, and many processes never need it
 
+    from skills.catalog.model_http import TooLarge
+
     try:
         yield
+    except TooLarge as error:
+        raise ModelError(model, _("sent a reply of more than %d MB") % error.megabytes) from None
     except openai.APITimeoutError:
         cause = _("did not answer within %g seconds") % timeout
         raise ModelError(model, cause, may_pass=True) from None
@@ -105,7 +111,7 @@ def _naming_faults(model: LanguageModel, expected: str, timeout: float) -> Itera
         # An empty account is also answered with 429, and waiting does not fill it.
         may_pass = error.status_code in PASSING and error.code != "insufficient_quota"
         raise ModelError(model, cause, may_pass=may_pass) from None
-    except (ValueError, LookupError, TypeError, AttributeError):
+    except (ValueError, LookupError, TypeError, AttributeError, OverflowError):
         cause = _("sent something other than %s; its address often ends in /v1") % expected
         raise ModelError(model, cause) from None
 
@@ -143,10 +149,12 @@ def _completion(body: Any) -> Completion:
 def _client(base_url: str, key: str, timeout: float) -> "OpenAI":
     import openai
 
+    from skills.catalog.model_http import BoundedClient
+
     return openai.OpenAI(
         base_url=base_url,
         api_key=key or "none",  # the SDK insists on one, though local servers need none
         timeout=timeout,
         max_retries=RETRIES,
-        http_client=openai.DefaultHttpxClient(follow_redirects=False),
+        http_client=BoundedClient(follow_redirects=False),
     )

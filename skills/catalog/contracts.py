@@ -1,42 +1,20 @@
 """Checking values against a JSON Schema, with errors that help a caller ask a good question."""
 
 import copy
-import re
 from collections.abc import Iterator, Sequence
-from fractions import Fraction
 from typing import Any
 
 from django.utils.translation import gettext as _
-from jsonschema import Draft202012Validator, ValidationError, validators
-from referencing import Registry
+from jsonschema import ValidationError
 
 from audit import jsontext
+from skills.catalog.budgets import TooCostly
+from skills.catalog.validation import COMBINATIONS, Unknown, errors_in, validator_of
 
 Schema = dict[str, Any]
 
-COMBINATIONS = ("allOf", "anyOf", "oneOf")
 MOST_PROBLEMS = 100
-DOLLAR = re.compile(r"\\.|\[(?:\\.|[^\]\\])*\]|(\$)")
-
-
-def _multiple_of(
-    validator: Any, step: float, value: Any, schema: Schema
-) -> Iterator[ValidationError]:
-    # In binary, 19.99 is no multiple of 0.01. In money it is.
-    if validator.is_type(value, "number") and Fraction(str(value)) % Fraction(str(step)):
-        yield ValidationError("not a multiple")
-
-
-def _pattern(validator: Any, pattern: str, value: Any, schema: Schema) -> Iterator[ValidationError]:
-    # Python's $ also matches before a last line break, which would let "A-1001\n" pass for an id.
-    strict = DOLLAR.sub(lambda found: r"\Z" if found[1] else found[0], pattern)
-    if validator.is_type(value, "string") and not re.search(strict, value):
-        yield ValidationError("no match")
-
-
-Validator = validators.extend(  # type: ignore[no-untyped-call]
-    Draft202012Validator, {"multipleOf": _multiple_of, "pattern": _pattern}
-)
+LONGEST_PROBLEM = 4000
 
 
 class Contract:
@@ -45,21 +23,20 @@ class Contract:
     def __init__(self, schema: Schema, subject: str) -> None:
         self.schema = schema
         self.subject = subject
-        # The empty registry keeps $ref from fetching anything.
-        self._validator = Validator(
-            schema, registry=Registry(), format_checker=Draft202012Validator.FORMAT_CHECKER
-        )
+        self._validator = validator_of(schema)
 
     def problems(self, value: Any) -> list[str]:
         """A sentence for each thing that is wrong with the value. None repeats the value."""
         said: dict[str, None] = {}
         try:
-            for error in self._validator.iter_errors(value):
+            for error in errors_in(value, self._validator, most=MOST_PROBLEMS):
                 said.update(dict.fromkeys(self._sentences(error)))
                 if len(said) >= MOST_PROBLEMS:
                     break
         except RecursionError:
             return [_("%s cannot be checked, as the schema refers only to itself") % self.subject]
+        except TooCostly:
+            return [_("checking %s against the schema takes too long") % self.subject]
         return [jsontext.storable(sentence) for sentence in said][:MOST_PROBLEMS]
 
     def _sentences(self, error: ValidationError) -> Iterator[str]:
@@ -70,18 +47,20 @@ class Contract:
             for name in schema["required"]:
                 if name not in error.instance:  # type: ignore[operator]
                     yield _missing(_dotted([*path, name]), declared.get(name))
-        elif error.validator == "additionalProperties":
-            for name in error.instance:  # type: ignore[union-attr]
-                patterns = schema.get("patternProperties", {})
-                if name not in declared and not any(re.search(it, name) for it in patterns):
-                    yield _("%(name)s is not a known field (the fields are: %(known)s)") % {
-                        "name": _dotted([*path, name[:100]]),
-                        "known": ", ".join(declared) or _("none"),
-                    }
+        elif isinstance(error, Unknown):
+            # Beside a $ref or an allOf, the fields that are declared here are only some of them.
+            message = _("%(name)s is not a known field")
+            if error.validator == "additionalProperties":
+                message = _("%(name)s is not a known field (the fields are: %(known)s)")
+            known = ", ".join(declared) or _("none")
+            for name in error.names[:MOST_PROBLEMS]:
+                yield message % {"name": _dotted([*path, name[:100]]), "known": known}
         elif error.validator in ("anyOf", "oneOf") and error.context:
-            choices = (it for inner in error.context for it in self._sentences(inner))
-            yield _(", or ").join(dict.fromkeys(choices))
-        elif error.validator in ("dependentRequired", "unevaluatedProperties"):
+            choices = (
+                it for inner in error.context[:MOST_PROBLEMS] for it in self._sentences(inner)
+            )
+            yield _(", or ").join(dict.fromkeys(choices))[:LONGEST_PROBLEM]
+        elif error.validator == "dependentRequired":
             yield f"{_dotted(path) or self.subject}: {error.message[:300]}"  # names, no values
         else:
             keyword = "enum" if "enum" in schema else str(error.validator)

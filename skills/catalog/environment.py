@@ -25,7 +25,7 @@ def apply_default_model() -> bool:
             raise Refused("invalid_definition", "OPENAI_BASE_URL is set, so set OPENAI_MODEL too.")
         return False
     data = {"name": DEFAULT_MODEL, "base_url": (base_url or OPENAI).rstrip("/"), "model": model}
-    stored = LanguageModel.objects.filter(name=DEFAULT_MODEL).first()
+    stored = LanguageModel.named(DEFAULT_MODEL)
     secret: str | None = key
     if stored and data.items() <= stored.data.items():
         # The same model, so keep what was entered in the console.

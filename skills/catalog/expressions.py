@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from django.utils.translation import gettext as _
 
 from audit import jsontext
+from skills.catalog.budgets import Budget, TooCostly
 
 if TYPE_CHECKING:
     from cel import Program
@@ -17,10 +18,16 @@ if TYPE_CHECKING:
 Names = Mapping[str, Any]
 
 LONGEST_EXPRESSION = 2000
+LONGEST_TEXT = 4_000_000  # characters that expressions may put into one text
+MOST_DIGITS = 400  # on either side of an amount's point
 STRING = r'"(?:\\.|[^"\\])*"|' + r"'(?:\\.|[^'\\])*'"
-PLAIN_PATH = re.compile(r"[A-Za-z_]\w*(\.[A-Za-z_]\w*|\[\d{1,9}\])+", re.ASCII)
-PATH_STEP = re.compile(r"\[(\d+)\]|(\w+)")
+PLAIN_PATH = re.compile(r"[A-Za-z_]\w*(\.[A-Za-z_]\w*|\[\d{1,9}\]|\['[\w.-]+'\])+", re.ASCII)
+PATH_STEP = re.compile(r"\[(\d+)\]|((?<=')[\w.-]+(?=')|\w+)")
+ARGUMENT = re.compile(rf"(?<![\w.])args(?:\.(\w+)\b(?!\s*\()|\[['\"]([\w.-]+)['\"]\])|{STRING}")
 MACRO_VARIABLE = re.compile(r"\.(?:all|exists|exists_one|filter|map)\(\s*(\w+)")
+# Up to where a macro's body starts. A comment may stand wherever a space may.
+GAP = r"(?:\s|//.*)*+"
+LOOP = re.compile(rf"{STRING}|(\b(?:all|exists|exists_?[oO]ne|filter|map){GAP}\({GAP}\w+{GAP},)")
 SIZE_CALL = re.compile(rf"{STRING}|(\bsize(?=\s*\())")
 INTEGER = re.compile(
     rf"{STRING}|(?<=[\w\])])\[\d+\]|((?<![\w.])(?<!\d[eE][-+])\d{{1,15}}(?![\w.]))"
@@ -49,6 +56,8 @@ def evaluate(expression: str, names: Names) -> Any:
         return jsontext.loads(jsontext.dumps(_with_numbers(_execute(expression, names), _whole)))
     except KeyError as missing:
         raise ExpressionError(_("it needs %s, which is not there") % missing.args[0]) from None
+    except TooCostly:
+        raise ExpressionError(_("it takes too long to work out")) from None
     except ExpressionError:
         raise
     except Exception:
@@ -64,9 +73,16 @@ def holds(condition: str, names: Names) -> bool:
 def render(template: str, names: Names, *, unknown: str | None = None) -> str:
     """Fill in the text. A part that cannot be worked out raises, unless `unknown` stands in."""
 
+    room = LONGEST_TEXT
+
     def value_of(expression: str) -> str:
+        nonlocal room
         try:
-            return jsontext.as_text(evaluate(expression, names))
+            if room >= 0:
+                room -= len(text := jsontext.as_text(evaluate(expression, names)))
+            if room < 0:
+                raise ExpressionError(_("it gives more than %d characters") % LONGEST_TEXT)
+            return text
         except ExpressionError:
             if unknown is None:
                 raise
@@ -103,8 +119,16 @@ def inside(template: Any) -> Iterator[str]:
             yield from (text for text, code in _split(leaf) if code)
 
 
+def arguments_in(template: Any) -> list[str]:
+    """The names of the arguments that a template reads."""
+    found = (it for expression in inside(template) for it in ARGUMENT.finditer(expression))
+    return list(dict.fromkeys(it[1] or it[2] for it in found if it[1] or it[2]))
+
+
 def check(expression: str, known: Collection[str]) -> None:
     """Raise unless the expression is CEL that reads only the known names."""
+    if PLAIN_PATH.fullmatch(expression) and re.split(r"\W", expression)[0] in known:
+        return  # it is looked up, and never compiled
     types = {"bool", "double", "int", "list", "map", "null_type", "string", "type", "uint"}
     read = set(_compile(expression).variables()) - set(MACRO_VARIABLE.findall(expression))
     if unknown := sorted(read - set(known) - types):
@@ -134,10 +158,30 @@ def _execute(expression: str, names: Names) -> Any:
     if not _uses("/", expression):  # or 7 / 2 would be 3, and 7.0 / 2 would be 3.5
         with suppress(TypeError):
             functions = {"money": _money, "length": len}
-            return _compile(expression).execute(_with_numbers(names, _whole) | functions)
+            return _run(expression, _with_numbers(names, _whole) | functions)
     decimal = INTEGER.sub(lambda found: f"{found[1]}.0" if found[1] else found[0], expression)
     in_decimals = {"money": _money, "length": lambda it: float(len(it)), "divisor": _divisor}
-    return _compile(_guard_divisors(decimal)).execute(_with_numbers(names, _decimal) | in_decimals)
+    return _run(_guard_divisors(decimal), _with_numbers(names, _decimal) | in_decimals)
+
+
+def _run(expression: str, context: dict[str, Any]) -> Any:
+    """The library cannot be interrupted, so each turn of a loop first asks whether to go on."""
+    budget = Budget(about=context)
+
+    def overdue() -> bool:
+        try:
+            budget.check()
+        except TooCostly:
+            return True
+        return False
+
+    program = _compile(expression, metered=True)
+    if "overdue" not in program.source:
+        return program.execute(context)
+    try:
+        return program.execute(context | {"overdue": overdue})
+    finally:
+        budget.check()  # whatever came of loops that were cut short counts for nothing
 
 
 def _uses(operator: str, expression: str) -> bool:
@@ -174,6 +218,8 @@ def _money(amount: object) -> str:
     """1200.5 as 1,200.50. An amount with finer decimals keeps them, so nothing is hidden."""
     # The digits past the fifteenth are noise: 0.1 + 0.2 is 0.30000000000000004.
     exact = Decimal(f"{amount:.15g}" if isinstance(amount, float) else str(amount))
+    if abs(exact.adjusted()) > MOST_DIGITS:  # the text 1e999999999 would fill a gigabyte
+        raise OverflowError
     return f"{exact:,.2f}" if Decimal(f"{exact:.2f}") == exact else f"{exact:,f}"
 
 
@@ -197,11 +243,13 @@ def _decimal(number: float) -> object:
 
 
 @lru_cache(maxsize=4096)
-def _compile(expression: str) -> "Program":
+def _compile(expression: str, *, metered: bool = False) -> "Program":
     import cel  # slow to import, and many processes never need it
 
     if len(expression) > LONGEST_EXPRESSION:
-        raise ExpressionError(_("it is longer than %d characters") % LONGEST_EXPRESSION)
+        raise _too_long()
+    if metered:
+        expression = LOOP.sub(lambda m: f"{m[1]} overdue() ? 1 / 0 :" if m[1] else m[0], expression)
     try:
         # The library's size() counts bytes, which would make 退款 six long.
         return cel.compile(SIZE_CALL.sub(lambda m: "length" if m[1] else m[0], expression))
@@ -212,22 +260,24 @@ def _compile(expression: str) -> "Program":
 @lru_cache(maxsize=4096)
 def _split(template: str) -> tuple[tuple[str, bool], ...]:
     """The template's parts in order, each with whether it is an expression."""
-    parts = []
-    while template:
-        before, opening, template = template.partition("${")
-        if before:
-            parts.append((before, False))
-        if opening:
-            end = _closing_brace(template)
-            parts.append((template[:end], True))
-            template = template[end + 1 :]
-    return tuple(parts)
+    parts, at = [], 0
+    while (opening := template.find("${", at)) >= 0:
+        end = _closing_brace(template, opening + 2)
+        parts += [(template[at:opening], False), (template[opening + 2 : end], True)]
+        at = end + 1
+    return tuple(part for part in (*parts, (template[at:], False)) if any(part))
 
 
-def _closing_brace(text: str) -> int:
-    depth = 1
-    for found in BRACE.finditer(text):
+def _closing_brace(text: str, start: int) -> int:
+    depth, end = 1, start + LONGEST_EXPRESSION + 1
+    for found in BRACE.finditer(text, start, end):
         depth += {"{": 1, "}": -1}.get(found[1], 0)
         if depth == 0:
             return found.start()
+    if text.find("}", end) >= 0:
+        raise _too_long()
     raise ExpressionError(_("a ${ is never closed"))
+
+
+def _too_long() -> ExpressionError:
+    return ExpressionError(_("it is longer than %d characters") % LONGEST_EXPRESSION)

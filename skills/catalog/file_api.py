@@ -13,7 +13,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from accounts.api import ErrorSerializer, key_of
+from accounts.api import AnyAccept, ErrorSerializer, key_of
 from audit.errors import Refused
 from skills.catalog import files
 
@@ -46,12 +46,11 @@ class Files(APIView):
 
 
 class FileContent(APIView):
+    content_negotiation_class = AnyAccept
+
     @extend_schema(
         responses={(200, "application/octet-stream"): OpenApiTypes.BINARY, 404: ErrorSerializer}
     )
     def get(self, request: Request, id: str) -> FileResponse:
         """The bytes of a file that you uploaded, or that a call made for you."""
         return files.download(get_object_or_404(files.owned_by(key_of(request).holder.id), pk=id))
-
-    def perform_content_negotiation(self, request: Request, force: bool = False) -> Any:
-        return super().perform_content_negotiation(request, force=True)  # whatever it accepts

@@ -35,11 +35,16 @@ def check_size(size: int) -> None:
 
 
 def upload(content: "Content[Any]", *, actor: Actor) -> File:
+    return store(content, file_for(content, owner=actor), actor=actor)
+
+
+def file_for(content: "Content[Any]", *, owner: Actor) -> File:
+    """What an upload will be once it is stored, with its id and its name."""
     if not content.size:
         raise Refused("invalid_request", _("The file is empty."))
     check_size(content.size)
-    owner = {"person_id" if actor.kind == "person" else "agent_id": actor.id}
-    return store(content, File(**owner), actor=actor)
+    whose = {"person_id" if owner.kind == "person" else "agent_id": owner.id}
+    return File(name=_name_of(content), **whose)
 
 
 def store(content: "Content[Any]", file: File, *, actor: Actor) -> File:
@@ -47,8 +52,7 @@ def store(content: "Content[Any]", file: File, *, actor: Actor) -> File:
     digest = hashlib.sha256()
     for chunk in content.chunks():
         digest.update(chunk)
-    name = PureWindowsPath(content.name or "").name
-    file.name, file.size = "".join(filter(str.isprintable, name))[-200:] or "file", content.size
+    file.name, file.size = _name_of(content), content.size
     file.stored_as = default_storage.save(file.id, content)
     with transaction.atomic():
         file.save()
@@ -85,6 +89,11 @@ def erase_files(erasure: Erasure) -> int:
     for file in erased:
         default_storage.delete(file.stored_as)  # first, as only the row remembers it
     return File.objects.filter(pk__in=[file.pk for file in erased]).delete()[0]
+
+
+def _name_of(content: "Content[Any]") -> str:
+    name = PureWindowsPath(content.name or "").name
+    return "".join(filter(str.isprintable, name))[-200:] or "file"
 
 
 def _opened(file: File) -> "Content[bytes]":

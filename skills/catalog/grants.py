@@ -1,15 +1,25 @@
 """Which versions an agent may call, and for whom."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 
 from django.utils.translation import gettext as _
 
-from accounts.models import Person
+from accounts.models import Key, Person
+from accounts.models.people import active_person
+from accounts.scopes import UNLIMITED, Scope
 from audit.errors import Refused
 from skills.catalog.models import Agent, Connection, Skill, Version
 from skills.catalog.references import Destination, destination_of
 from skills.catalog.resolving import Lot, resolve
 from skills.catalog.safeguards import weaker_checks
+
+
+def agent_of(key: Key) -> Agent:
+    return Agent.with_id(key.agent_id)
+
+
+def scope_of(key: Key | None) -> Scope:
+    return key.scope if key else UNLIMITED
 
 
 def pin_of(agent: Agent, skill_name: str) -> str:
@@ -33,24 +43,26 @@ def check_pin(agent: Agent, skill: Skill, version: Version) -> None:
         raise Refused("forbidden", message % {"asked": version, "usual": usual.number})
 
 
-def in_any(person: Person | None, groups: Iterable[str]) -> bool:
-    """Whether the person passes a limit to these groups. No groups is no limit."""
-    return not groups or (person is not None and not person.group_names.isdisjoint(groups))
+def in_any(person: Person | None, groups: Collection[str]) -> bool:
+    """As `Person.is_within`, for a call that may be for nobody."""
+    return person.is_within(groups) if person else not groups
 
 
 def acted_for(agent: Agent, username: str) -> Person | None:
     """The person whom an agent's key names in on_behalf_of."""
     if not username:
         return None
-    named = Person.objects.filter(username=username, is_active=True).first()
+    named = active_person(username)
     if not named or not in_any(named, agent.definition.acts_for):
         message = _("on_behalf_of names no active person that this agent may act for.")
         raise Refused("forbidden", message)
     return named
 
 
-def granted_versions(agent: Agent, lot: Lot | None = None) -> list[Version]:
-    """For each skill that the agent may call, the version that it would get."""
+def granted_versions(
+    agent: Agent, lot: Lot | None = None, scope: Scope = UNLIMITED
+) -> list[Version]:
+    """For each skill that the agent may call within the scope, the version it would get."""
     connections = {connection.name: connection for connection in Connection.objects.all()}
     pins = dict(agent.definition.named_skills)
     skills = Skill.objects.select_related("live", "candidate").defer("data").exclude(live=None)
@@ -58,8 +70,11 @@ def granted_versions(agent: Agent, lot: Lot | None = None) -> list[Version]:
         skills = skills.filter(name__in=pins)
     granted = []
     for skill in skills:
-        version = resolve(skill, pins.get(skill.name, ""), lot)
-        if version and may_call(agent, version, destination_of(version.definition, connections)):
+        if not (version := resolve(skill, pins.get(skill.name, ""), lot)):
+            continue
+        destination = destination_of(version.definition, connections)
+        is_covered = scope.covers(skill.name, is_write=destination.is_write)
+        if is_covered and may_call(agent, version, destination):
             version.skill = skill
             granted.append(version)
     return granted

@@ -5,15 +5,29 @@ from django.db.models import QuerySet
 from approvals.lifecycle import close
 from approvals.models import Approval
 from audit.actors import Actor
+from audit.language.speaking import in_english
 from audit.locks import lock
 from skills.catalog.models import Skill
 
 
-def locked_skill(name: str) -> Skill | None:
+def locked_skill(name: str) -> Skill:
     """The skill as it stands, with its draft and its versions held until the transaction ends."""
+    skill = locked_if_any(name)
+    assert skill, "a skill is never deleted"
+    return skill
+
+
+def locked_if_any(name: str) -> Skill | None:
+    """As `locked_skill`, for a name that may be nobody's yet."""
     list(_held_requests(name))  # first, in the order that deciding locks them
     lock(f"skill:{name}")
     return Skill.objects.select_for_update(no_key=True).filter(name=name).first()
+
+
+def reserve(name: str) -> bool:
+    """Whether no skill has this name. If so, nobody else takes it until the transaction ends."""
+    lock(f"skill:{name}")
+    return not Skill.objects.filter(name=name).exists()
 
 
 def pending_request(skill: Skill) -> Approval | None:
@@ -21,6 +35,7 @@ def pending_request(skill: Skill) -> Approval | None:
     return _requests(skill.name).first()
 
 
+@in_english()
 def withdraw_publication(skill: Skill, reason: str, *, actor: Actor) -> None:
     for approval in _held_requests(skill.name):
         close(approval, Approval.State.CANCELLED, actor=actor, reason=reason)

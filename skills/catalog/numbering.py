@@ -12,9 +12,10 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from audit import jsontext
-from skills.catalog.contracts import COMBINATIONS, Schema, closed
+from skills.catalog.contracts import Schema, closed
 from skills.catalog.definitions.schemas import WORDING, types_of, walk
 from skills.catalog.definitions.skill import SkillDefinition, fields_of
+from skills.catalog.validation import COMBINATIONS
 
 Number = tuple[int, int, int]
 

@@ -10,7 +10,6 @@ from audit import jsontext
 from audit.actors import Actor
 from audit.errors import Refused
 from skills.catalog.changes import in_words
-from skills.catalog.contracts import with_defaults
 from skills.catalog.definitions.problems import Problem, raise_for
 from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.drafting import loggable
@@ -92,7 +91,7 @@ def publish_problems(draft: SkillDefinition, along: Collection[str] = ()) -> Ite
     yield from workflow_problems(draft, along)
     for index, sample in enumerate(draft.samples):
         if sample.trigger and sample.params is not None:
-            for problem in draft.input.problems(with_defaults(draft.parameters, sample.params)):
+            for problem in draft.problems_with(sample.params):
                 yield Problem(("samples", index, "params"), f"{problem}.")
 
 
@@ -100,7 +99,6 @@ def publish_problems(draft: SkillDefinition, along: Collection[str] = ()) -> Ite
 def force(name: str, *, actor: Actor, along: Collection[str] = ()) -> Version | None:
     """The operator's shortcut past review and evaluation. None if it is published already."""
     skill = locked_skill(name)
-    assert skill is not None
     if not has_changes(skill):
         return None
     raise_for(publish_problems(skill.draft, along))
@@ -123,7 +121,7 @@ def release(
     """Make the version from a locked skill's draft, once whoever must agree has."""
     if plan.percent < 100 and not skill.live:
         raise Refused("conflict", _("The first version takes all the traffic."))
-    draft, old = skill.draft, skill.live.definition if skill.live else None
+    draft, old = skill.draft, skill.published
     major, minor, patch = next_release(skill, plan.level).parts
     version = Version.objects.create(
         skill=skill,

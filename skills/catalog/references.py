@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from django.utils.translation import gettext as _
 
 from skills.catalog import plugins
+from skills.catalog.definitions.actions import HttpAction, McpAction
 from skills.catalog.definitions.problems import Path, Problem, suggesting
-from skills.catalog.definitions.skill import Companion, HttpAction, SkillDefinition
+from skills.catalog.definitions.skill import Companion, SkillDefinition
 from skills.catalog.models import Connection, Entry, LanguageModel, Skill
 from skills.catalog.workflows.members import Members
 
@@ -33,20 +34,21 @@ def destination_of(
 ) -> Destination:
     """Whoever asks about many skills may pass all `connections`, by name, to save queries."""
     action, name = skill.action, skill.action.target
-    if action.http:
-        connection = connections[name] if connections else Connection.objects.get(name=name)
-        return _backend(connection, action.http)
+    if action.remote:
+        connection = connections[name] if connections else Connection.named(name)
+        assert connection, "a connection that a skill uses cannot be deleted"
+        return _backend(connection, action.remote)
     if action.workflow:
         members = (it for it in Members().reached_by(skill) if not it.action.workflow)
         return Destination(
             name, is_write=any(destination_of(it, connections).is_write for it in members)
         )
-    if action.prompt and (model := LanguageModel.objects.filter(name=name).first()):
+    if action.prompt and (model := LanguageModel.named(name)):
         return Destination(name, model.definition.base_url)
     return _plugin(name, skill) if action.python else Destination(name)
 
 
-def _backend(connection: Connection, action: HttpAction) -> Destination:
+def _backend(connection: Connection, action: HttpAction | McpAction) -> Destination:
     terms = connection.definition
     return Destination(
         name=connection.name,
@@ -87,8 +89,8 @@ def connection_problems(skill: SkillDefinition) -> Iterator[Problem]:
 
 def _absent(skill: SkillDefinition) -> Iterator[Problem]:
     action, name = skill.action, skill.action.target
-    if action.http:
-        yield from missing(Connection, name, ("action", "http", "connection"))
+    if action.remote:
+        yield from missing(Connection, name, ("action", action.kind, "connection"))
     elif action.prompt and name != DEFAULT_MODEL:  # which may come later, from the environment
         yield from missing(LanguageModel, name, ("action", "prompt", "model"))
     elif action.python and plugins.is_read(name) is None:
@@ -96,12 +98,15 @@ def _absent(skill: SkillDefinition) -> Iterator[Problem]:
 
 
 def _why_not_low(skill: SkillDefinition) -> str:
-    if not (http := skill.action.http):
+    if not (remote := skill.action.remote):
         return _("%s is a write, and a write cannot be low risk.") % skill.action.target
-    return _(
-        "%(method)s %(path)s is a write, and a write cannot be low risk. If it changes "
-        "nothing, an administrator can list it under the connection's reads."
-    ) % {"method": http.method, "path": http.path}
+    return (
+        _(
+            "%s is a write, and a write cannot be low risk. If it changes nothing, an "
+            "administrator can list it under the connection's reads."
+        )
+        % remote.operation
+    )
 
 
 def companion_problems(skill: SkillDefinition, along: Collection[str] = ()) -> Iterator[Problem]:
@@ -127,7 +132,7 @@ def _misfits(role: str, companion: Companion, other: SkillDefinition) -> Iterato
             words = {"skill": other.name, "name": name}
             message = _("%(skill)s has no parameter named %(name)s.") % words
             yield Problem((role, "with", name), suggesting(message, name, other.inputs))
-    for name in other.parameters.get("required", []):
-        if name not in companion.arguments and "default" not in other.inputs[name]:
+    for name in other.needed:
+        if name not in companion.arguments:
             words = {"skill": other.name, "name": name}
             yield Problem((role, "with"), _("%(skill)s needs %(name)s.") % words)

@@ -12,9 +12,8 @@ class Lot:
     """One caller's place in every rollout. The same seed always draws the same version."""
 
     seed: str
-    used: Collection[
-        str | None
-    ] = ()  # versions that the caller has met, and keeps if the share moves
+    # The versions that the caller has met, and keeps if the share moves.
+    used: Collection[str | None] = ()
 
     def takes_candidate(self, skill: Skill) -> bool:
         if skill.live_id in self.used or skill.candidate_id in self.used:

@@ -17,8 +17,7 @@ from skills.catalog.models import Skill
 def retire_skill(name: str, *, successor: str, author: Person) -> None:
     held = {it: locked_skill(it) for it in sorted([name, successor])}
     skill, heir = held[name], held[successor]
-    assert skill and heir  # noqa: PT018
-    check_may_author(author, skill.live.definition if skill.live else skill.draft)
+    check_may_author(author, skill.in_force)
     if obstacles := list(obstacles_to_retiring(skill, heir)):
         raise Refused("conflict", " ".join(obstacles))
     if skill.successor_id != heir.id:

@@ -4,21 +4,21 @@ import secrets
 from datetime import timedelta
 from typing import Any
 
-from django import forms
 from django.db import transaction
-from django.http import QueryDict
 from django.utils.translation import gettext as _
 
 from accounts.models import Group, Person, Role
 from approvals.cards import Card, Outcome, Row
 from approvals.eligibility import standing_votes
-from approvals.handlers import Edit, Question
+from approvals.handlers import Question
 from approvals.lifecycle import Terms, open_approval
 from approvals.models import Approval
+from approvals.uneditable import Uneditable
 from audit import jsontext
 from audit.actors import Actor
 from audit.errors import Refused
 from audit.ids import new_id
+from audit.language.speaking import in_english
 from audit.log import Trail, salted_digest
 from skills.catalog.changes import in_words
 from skills.catalog.definitions.skill import SkillDefinition
@@ -35,11 +35,11 @@ EXPIRES_AFTER = timedelta(days=7)
 REMIND_AFTER = timedelta(days=1)
 
 
+@in_english()
 @transaction.atomic
 def publish(name: str, plan: Plan, *, author: Person, revision: int) -> Version | Approval:
     """Publish the draft that the author looked at, or ask a reviewer if it needs one."""
     skill = locked_skill(name)
-    assert skill is not None
     if revision != skill.revision:
         raise Refused("conflict", _("The draft has changed since you opened this page."))
     if not has_changes(skill):
@@ -48,20 +48,20 @@ def publish(name: str, plan: Plan, *, author: Person, revision: int) -> Version 
         raise Refused("conflict", _("This draft is already waiting for a reviewer."))
     check_may_author(author, skill.draft)
     findings = pass_checks(skill)
-    if reasons_for_review(skill.live.definition if skill.live else None, skill.draft):
+    if reasons_for_review(skill.published, skill.draft):
         return _ask(skill, plan, author, findings)
     return release(skill, plan, actor=author.actor, findings=findings)
 
 
+@in_english()
 @transaction.atomic
 def withdraw(name: str, *, actor: Actor) -> None:
-    if skill := locked_skill(name):
-        withdraw_publication(skill, _("An author withdrew it."), actor=actor)
+    withdraw_publication(locked_skill(name), _("An author withdrew it."), actor=actor)
 
 
 def reviewer_group(skill: Skill) -> str:
     """The group that answers for the skill today, so that a draft cannot pick its own judges."""
-    return (skill.live.definition if skill.live else skill.draft).approval.reviewers
+    return skill.in_force.approval.reviewers
 
 
 def _ask(skill: Skill, plan: Plan, author: Person, findings: list[str]) -> Approval:
@@ -120,9 +120,8 @@ def _trail(publication: Publication, summary: str) -> Trail:
     )
 
 
-class PublicationApprovals:
+class PublicationApprovals(Uneditable):
     related: tuple[str, ...] = ("publication",)
-    can_edit = False
 
     def trail(self, approval: Approval) -> Trail:
         return _trail(approval.publication, approval.summary)
@@ -130,9 +129,6 @@ class PublicationApprovals:
     def details(self, approval: Approval) -> dict[str, Any]:
         version = approval.publication.number
         return {"skill": approval.topic, "version": version, "arguments": None, "call_id": None}
-
-    def refresh_facts(self, approval: Approval) -> None:
-        """The card holds the whole draft, so there is nothing to fetch."""
 
     def card(self, approval: Approval, viewer: Person) -> Card:
         asked = approval.publication
@@ -159,20 +155,16 @@ class PublicationApprovals:
     def outcome(self, approval: Approval) -> Outcome:
         if approval.publication.version_id:
             return Outcome(_("Published"), "good")
-        return Outcome(approval.get_state_display(), "wait" if approval.is_pending else "plain")
+        return super().outcome(approval)
 
-    def edit_form(self, approval: Approval, data: QueryDict | None) -> forms.Form:
-        raise _not_editable()
-
-    def edit(self, approval: Approval, arguments: Any, *, editor: Person) -> Edit | None:
-        raise _not_editable()
+    def instead_of_editing(self) -> str:
+        return _("A draft cannot be edited here. Reject it, and say what to change.")
 
     def closed(self, approval: Approval, *, actor: Actor, reason: str) -> None:
         """Publish. A refusal undoes the vote too, and the reviewer is told why."""
         if approval.state != Approval.State.APPROVED:
             return
         asked, skill = approval.publication, locked_skill(approval.topic)
-        assert skill is not None
         if _digest(asked, skill) != approval.digest or not standing_votes(approval):
             raise Refused("conflict", _("The skill has changed since this was asked."))
         publisher = Person.objects.get(username=asked.publisher)
@@ -189,9 +181,3 @@ class PublicationApprovals:
             findings=pass_checks(skill),
         )
         asked.save(update_fields=["version"])
-
-
-def _not_editable() -> Refused:
-    return Refused(
-        "conflict", _("A draft cannot be edited here. Reject it, and say what to change.")
-    )

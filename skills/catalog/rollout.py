@@ -5,9 +5,11 @@ Each change names the version that its author was looking at, so a double click 
 
 from django.db import transaction
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop
 
 from accounts.models import Person
 from audit.errors import Refused
+from audit.language.speaking import in_english
 from skills.catalog.dependents import pinned_by
 from skills.catalog.drafting import check_may_author
 from skills.catalog.holding import locked_skill, withdraw_publication
@@ -47,12 +49,14 @@ def roll_back(version: Version, *, author: Person) -> Version:
         raise Refused("conflict", _("There is no earlier version to go back to. Pause the skill."))
     _make_live(skill, target, author)
     _mark(version, State.ROLLED_BACK)
+    with in_english():
+        loosened = list(loosenings(version.definition, target.definition))
     version.trail().record(
         "version.rolled_back",
         actor=author.actor,
         live=target.number,
         lowered_risk=lowers_risk(version.definition, target.definition),
-        loosened=list(loosenings(version.definition, target.definition)),
+        loosened=loosened,
     )
     return target
 
@@ -89,13 +93,13 @@ def retire(version: Version, *, author: Person) -> None:
 
 def _held(version: Version, author: Person) -> Skill:
     check_may_author(author, version.definition)
-    skill = locked_skill(version.definition.name)
-    assert skill is not None
-    return skill
+    return locked_skill(version.definition.name)
 
 
 def _make_live(skill: Skill, version: Version, author: Person) -> None:
-    withdraw_publication(skill, _("The versions in use have changed."), actor=author.actor)
+    withdraw_publication(
+        skill, gettext_noop("The versions in use have changed."), actor=author.actor
+    )
     Standing.objects.filter(version=version).delete()
     Skill.objects.filter(pk=skill.pk).update(live=version, candidate=None, candidate_percent=0)
 

@@ -4,17 +4,15 @@ Nobody can tell in general whether one condition is stricter than another, so a 
 reworded counts as loosened.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from django.utils.translation import gettext as _
 
 from skills.catalog.definitions.parts import span
-from skills.catalog.definitions.skill import ApprovalTerms, RateLimit, SkillDefinition
+from skills.catalog.definitions.skill import RISKS, ApprovalTerms, RateLimit, SkillDefinition
 from skills.catalog.definitions.workflow import name_and_pin
 from skills.catalog.references import destination_of
 from skills.catalog.workflows.scopes import Place, places_in
-
-RISKS = ("low", "medium", "high")
 
 
 def reasons_for_review(live: SkillDefinition | None, draft: SkillDefinition) -> list[str]:
@@ -87,25 +85,22 @@ def _confirms_less(old: SkillDefinition, new: SkillDefinition) -> bool:
         now, id = after.get(was.step.id), was.step.id
         if not now or (now.step, now.scope.facts) != (was.step, was.scope.facts):
             return True
-        guarded = {
-            it for place in before.values() if id in place.scope.earlier for it in _names(place)
-        }
-        ahead = [
-            {
-                it
-                for place in places.values()
-                if id not in place.scope.earlier
-                for it in _names(place)
-            }
-            for places in (before, after)
-        ]
-        if guarded & (ahead[1] - ahead[0]):
+        always_waited = _skills_after(id, before) - _skills_not_after(id, before)
+        if always_waited & _skills_not_after(id, after):
             return True
     return False
 
 
-def _names(place: Place) -> set[str]:
-    return {name_and_pin(pinned)[0] for pinned in place.step.skills}
+def _skills_after(id: str, places: dict[str, Place]) -> set[str]:
+    return _skills_at(it for it in places.values() if id in it.scope.earlier)
+
+
+def _skills_not_after(id: str, places: dict[str, Place]) -> set[str]:
+    return _skills_at(it for it in places.values() if id not in it.scope.earlier)
+
+
+def _skills_at(places: Iterable[Place]) -> set[str]:
+    return {name_and_pin(pinned)[0] for place in places for pinned in place.step.skills}
 
 
 def _allows_more(old: RateLimit | None, new: RateLimit | None) -> bool:

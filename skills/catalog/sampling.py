@@ -3,14 +3,15 @@
 from typing import Any
 
 from audit.actors import Actor
+from audit.language.speaking import in_english
 from audit.masking import Mask
-from skills.catalog.contracts import with_defaults
 from skills.catalog.definitions.parsing import parse
 from skills.catalog.definitions.skill import Sample, SkillDefinition
 from skills.catalog.drafting import save_draft
 from skills.catalog.models import Skill
 
 
+@in_english()
 def keep_sample(
     skill: Skill,
     sentence: str,
@@ -38,6 +39,6 @@ def _params(draft: SkillDefinition, arguments: dict[str, Any], mask: Mask) -> di
     masked = mask.hide_keys(mask.hide(arguments))
     untouched = {name: value for name, value in arguments.items() if masked.get(name) == value}
     for params in (masked, untouched):
-        if not draft.input.problems(with_defaults(draft.parameters, params)):
+        if not draft.problems_with(params):
             return dict(params)
     return None

@@ -11,7 +11,9 @@ from audit import jsontext
 from skills.catalog.definitions.problems import Path
 
 TAG = "tag:yaml.org,2002:"
-MOST_VALUES = 100_000  # in one document, counting an alias each time that it is used
+MOST_VALUES = 200_000  # in one document, counting keys, and an alias each time that it is used
+MOST_VALUES_IN_A_FILE = 1_000_000
+MOST_CHARACTERS = 30_000_000  # in one file, counted likewise
 PLAIN_VALUES = {
     "null": r"~|null|Null|NULL|",
     "bool": r"true|True|TRUE|false|False|FALSE",
@@ -34,10 +36,76 @@ class Loaded:
     lines: dict[Path, int]
 
 
+class Expansion:
+    """Measures a file from its events, as it would be with each alias written out.
+
+    That comes before anything is built, as a few lines of aliases can stand for terabytes.
+    """
+
+    def __init__(self, *, deepest: int, in_a_document: int, in_a_file: int) -> None:
+        self._deepest, self._in_a_document, self._in_a_file = deepest, in_a_document, in_a_file
+        self._values = self._characters = self._values_before = 0
+        self._open: list[tuple[str | None, int, int]] = []
+        self._anchored: dict[str | None, tuple[int, int]] = {}
+
+    def add(self, event: Any) -> None:
+        if isinstance(event, yaml.ScalarEvent):
+            self._anchored[event.anchor] = size = (1, len(event.value))
+            self._grow(event, *size)
+        elif isinstance(event, yaml.CollectionStartEvent):
+            self._open.append((event.anchor, self._values, self._characters))
+            self._grow(event, 1, 0)
+            if len(self._open) > self._deepest:
+                raise self._too_deep(event)
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, values, characters = self._open.pop()
+            self._anchored[anchor] = (self._values - values, self._characters - characters)
+        elif isinstance(event, yaml.AliasEvent):
+            if any(event.anchor == anchor for anchor, *_before in self._open):
+                raise self._too_deep(event)  # it holds itself
+            self._grow(event, *self._anchored.get(event.anchor, (1, 0)))
+        else:
+            self._values_before = self._values
+
+    def _grow(self, event: Any, values: int, characters: int) -> None:
+        self._values += values
+        self._characters += characters
+        if self._values - self._values_before > self._in_a_document:
+            message = _("The document holds more than %d values.") % self._in_a_document
+        elif self._values > self._in_a_file:
+            message = _("The file holds more than %d values.") % self._in_a_file
+        elif self._characters > MOST_CHARACTERS:
+            message = _("With its aliases written out, the file has more than %d characters.")
+            message %= MOST_CHARACTERS
+        else:
+            return
+        raise YamlError(event.start_mark.line + 1, message)
+
+    def _too_deep(self, event: Any) -> YamlError:
+        return YamlError(event.start_mark.line + 1, _too_deep(self._deepest))
+
+
 class Loader(yaml.SafeLoader):
     yaml_implicit_resolvers = {
         None: [(TAG + tag, re.compile(rf"(?:{form})\Z")) for tag, form in PLAIN_VALUES.items()]
     }
+
+    def __init__(self, text: str) -> None:
+        super().__init__(text)
+        self._expansion = Expansion(
+            deepest=jsontext.MAX_DEPTH, in_a_document=MOST_VALUES, in_a_file=MOST_VALUES_IN_A_FILE
+        )
+
+    def get_event(self) -> Any:
+        self._expansion.add(event := super().get_event())  # type: ignore[no-untyped-call]
+        return event
+
+    def scan_flow_scalar(self, style: Any) -> Any:
+        try:
+            return super().scan_flow_scalar(style)
+        except (ValueError, OverflowError):
+            message = _("An escape that starts with \\U names no character.")
+            raise YamlError(self.line + 1, message) from None
 
     def compose_scalar_node(self, anchor: Any) -> yaml.ScalarNode:
         # YAML would drop the ! from `require: ! args.blocked`, and so turn the rule around.
@@ -72,7 +140,7 @@ def load_all(text: str) -> list[Loaded]:
     try:
         return [_Builder().load(node) for node in yaml.compose_all(text, Loader)]
     except yaml.MarkedYAMLError as error:
-        raise _explained(error) from None
+        raise explained(error) from None
     except yaml.reader.ReaderError as error:
         line = text.count("\n", 0, error.position) + 1
         message = _("This line holds U+%04X, which is not text.") % error.character
@@ -88,16 +156,12 @@ def dump(value: Any) -> str:
 class _Builder:
     def __init__(self) -> None:
         self.lines: dict[Path, int] = {}
-        self.count = 0
 
     def load(self, node: yaml.Node) -> Loaded:
         return Loaded(self.build(node, ()), self.lines)
 
     def build(self, node: yaml.Node, path: Path) -> Any:
         line = self.lines.setdefault(path, node.start_mark.line + 1)
-        self.count += 1
-        if self.count > MOST_VALUES:
-            raise YamlError(line, _("The document holds more than %d values.") % MOST_VALUES)
         if len(path) > jsontext.MAX_DEPTH:
             raise YamlError(line, _too_deep())
         if isinstance(node, yaml.MappingNode):
@@ -143,7 +207,7 @@ def _scalar(node: yaml.Node, line: int) -> Any:
         raise YamlError(line, _("This number is too large. If it is text, quote it.")) from None
 
 
-def _explained(error: yaml.MarkedYAMLError) -> YamlError:
+def explained(error: yaml.MarkedYAMLError) -> YamlError:
     problem = error.problem or ""
     # An unclosed quote or bracket, or a key with no colon, is noticed only further down.
     starts_above = re.search("flow|quoted|simple key", error.context or "")
@@ -166,5 +230,5 @@ def _needs_quotes() -> str:
     return _("A value that starts with ! needs quotes.")
 
 
-def _too_deep() -> str:
-    return _("The document is nested more than %d levels deep.") % jsontext.MAX_DEPTH
+def _too_deep(deepest: int = jsontext.MAX_DEPTH) -> str:
+    return _("The document is nested more than %d levels deep.") % deepest

@@ -100,7 +100,7 @@ def test_export_takes_names(apply, command, shop):
         ("skills: [issue_refund]", "skills: [issue_refunds]", "Did you mean issue_refund?"),
         ("amount: 129.5", "amount: 9999", "amount must be at most 5000"),
         ("SHOP_TOKEN", "NO_SUCH_TOKEN", "NO_SUCH_TOKEN is not set"),
-        ("  http: ", "  mcp: ", "does not support it"),
+        ("  http: ", "  mpc: ", "Did you mean mcp?"),
         ("{user_input:", "{history: [{role: user}], user_input:", "content: This is required"),
         ("domain: refunds", "title: again", "title is given twice"),
     ],

@@ -60,7 +60,7 @@ def test_anchors_merge_with_the_first_winning():
         ("f.yaml", LIST.replace("[a]", "[1.0e999]"), "line 6: This number is too large"),
         ("f.yaml", LIST.replace("[a]", "!!python/name:len x"), "line 6: .* needs quotes"),
         ("f.yaml", LIST + LIST, "line 7: kind is given twice. Is a --- line missing"),
-        ("f.yaml", BOMB, "more than 100000 values"),
+        ("f.yaml", BOMB, "more than 200000 values"),
         ("f.yaml", "a: &a [*a]", "nested more than 40"),
         ("f.yaml", "[" * 2000, "nested more than 40"),
         ("f.yaml", "# nothing\n---\n", "holds no definitions"),

@@ -10,6 +10,7 @@ from django.utils.translation import gettext as _
 from audit import jsontext
 from skills.catalog import expressions
 from skills.catalog.definitions.cases import LARGEST_SET
+from skills.catalog.definitions.contents import body_problems, header_problems, reference_problems
 from skills.catalog.definitions.parts import span
 from skills.catalog.definitions.problems import Path, Problem, suggesting
 from skills.catalog.definitions.schemas import parameter_problems, schema_problems, walk
@@ -31,6 +32,7 @@ def skill_problems(skill: SkillDefinition) -> Iterator[Problem]:
     if not broken:
         yield from parameter_problems(skill.parameters, ("parameters",))
         yield from _action_problems(skill)
+        yield from reference_problems(skill)
         yield from _naming_problems(skill)
         yield from _idle_conditions(skill)
 
@@ -103,6 +105,9 @@ def _action_problems(skill: SkillDefinition) -> Iterator[Problem]:
     action = skill.action
     if action.http:
         yield from _http_problems(skill, action.http)
+    elif action.mcp:
+        at = ("action", "mcp", "success_when")
+        yield from _condition(at, action.mcp.success_when, AFTER_SENDING)
     elif action.prompt:
         yield from _prompt_problems(skill, action.prompt)
     elif action.workflow:
@@ -146,11 +151,18 @@ def _http_problems(skill: SkillDefinition, action: HttpAction) -> Iterator[Probl
     at = ("action", "http")
     yield from _path_problems(skill, action)
     yield from _condition((*at, "success_when"), action.success_when, AFTER_SENDING)
-    for part, mapping in {"query": action.query, "body": action.body}.items():
+    for part, mapping in {
+        "query": action.query,
+        "body": action.body,
+        "headers": action.headers,
+    }.items():
         for name, value in (mapping or {}).items():
             yield from _made_from_arguments(skill, (*at, part, name), value)
-    if action.body is not None and action.method in ("GET", "HEAD"):
-        yield Problem((*at, "body"), _("%s sends no body. Use the query.") % action.method)
+    if action.body_from and action.body_from not in skill.inputs:
+        yield _no_such_parameter((*at, "body_from"), action.body_from, skill.inputs)
+    else:
+        yield from body_problems(skill, action)
+    yield from header_problems(action)
 
 
 def _prompt_problems(skill: SkillDefinition, action: PromptAction) -> Iterator[Problem]:
@@ -163,8 +175,7 @@ def _made_from_arguments(skill: SkillDefinition, at: Path, template: Any) -> Ite
     if unreadable := list(_template(at, template, ("args",))):
         yield from unreadable
         return
-    code = re.sub(expressions.STRING, "", " ".join(expressions.inside(template)))
-    for name in dict.fromkeys(re.findall(r"(?<![\w.])args\.(\w+)\b(?!\s*\()", code)):
+    for name in expressions.arguments_in(template):
         if name not in skill.inputs:
             yield _no_such_parameter(at, name, skill.inputs)
 
@@ -181,12 +192,9 @@ def _path_problems(skill: SkillDefinition, action: HttpAction) -> Iterator[Probl
     for name in action.placeholders:
         if name not in skill.inputs:
             yield _no_such_parameter(at, name, skill.inputs)
-        elif (
-            name not in skill.parameters.get("required", []) and "default" not in skill.inputs[name]
-        ):
-            yield Problem(
-                at, _("%s is in the path, so it must be required or have a default.") % name
-            )
+        elif skill.may_lack(name):
+            message = _("%s is in the path, so it must be required or have a default.")
+            yield Problem(at, message % name)
 
 
 def _naming_problems(skill: SkillDefinition) -> Iterator[Problem]:

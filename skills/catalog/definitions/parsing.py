@@ -17,7 +17,7 @@ from skills.catalog.definitions.setup import (
     ListDefinition,
     ModelDefinition,
 )
-from skills.catalog.definitions.skill import Action, SkillDefinition
+from skills.catalog.definitions.skill import SkillDefinition
 
 Definition = (
     ConnectionDefinition | ModelDefinition | ListDefinition | SkillDefinition | AgentDefinition
@@ -31,9 +31,6 @@ KINDS: dict[str, type[Definition]] = {
     "list": ListDefinition,
     "skill": SkillDefinition,
     "agent": AgentDefinition,
-}
-RESERVED_KEYS: dict[type[Part], set[str]] = {
-    Action: {"mcp"},
 }
 
 
@@ -78,8 +75,6 @@ def _problem(shape: type[Part], error: ErrorDetails) -> Problem:
             return Problem(path, _("This is required."))
         case "extra_forbidden":
             owner = _part_at(shape, path[:-1])
-            if path[-1] in RESERVED_KEYS.get(owner, ()):
-                return Problem(path, _("This version of Countersign does not support it."))
             return Problem(path, suggesting(_("Unknown key."), path[-1], owner.keys_allowed()))
         case "value_error":
             return Problem(path, str(error["ctx"]["error"]))

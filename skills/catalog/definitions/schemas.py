@@ -4,15 +4,18 @@ from collections.abc import Iterator
 from typing import Any
 
 from django.utils.translation import gettext as _
-from jsonschema import Draft202012Validator, ValidationError
+from jsonschema import Draft202012Validator, FormatChecker, ValidationError
 from jsonschema.exceptions import best_match
+from jsonschema_specifications import REGISTRY as SPECIFICATIONS
 from referencing import Registry
 from referencing.exceptions import Unresolvable
 from referencing.jsonschema import DRAFT202012
 
 from audit import jsontext
-from skills.catalog.contracts import COMBINATIONS, Contract, Schema, closed, with_defaults
+from skills.catalog.contracts import Contract, Schema, closed, with_defaults
 from skills.catalog.definitions.problems import Path, Problem, suggesting
+from skills.catalog.patterns import MOST_PARTS, is_pattern
+from skills.catalog.validation import COMBINATIONS
 
 WORDING = {"title", "description", "examples", "example", "$comment", "deprecated", "$schema"}
 WORDING |= {"readOnly", "writeOnly"}
@@ -37,9 +40,34 @@ APPLIES_TO = {
     ("object",): {"properties", "required"},
 }
 
-META = Draft202012Validator(
-    Draft202012Validator.META_SCHEMA, format_checker=Draft202012Validator.FORMAT_CHECKER
-)
+
+def _meta_schema() -> Schema:
+    """The official one as a single object. Following its references takes five times as long."""
+    whole: Schema = {"type": ["object", "boolean"], "properties": {}}
+
+    def inlined(node: Any, resolver: Any) -> Any:
+        if isinstance(node, list):
+            return [inlined(item, resolver) for item in node]
+        if not isinstance(node, dict):
+            return node
+        if node.get("$dynamicRef") == "#meta":
+            return whole
+        if isinstance(node.get("$ref"), str):
+            target = resolver.lookup(node["$ref"])
+            beside = {key: value for key, value in node.items() if key != "$ref"}
+            return inlined(target.contents, target.resolver) | inlined(beside, resolver)
+        return {key: inlined(value, resolver) for key, value in node.items()}
+
+    official: Any = Draft202012Validator.META_SCHEMA
+    top = inlined(official, SPECIFICATIONS.resolver(official["$id"]))
+    for part in (*top["allOf"], top):
+        whole["properties"] |= part["properties"]
+    return whole
+
+
+FORMATS = FormatChecker(["uri", "uri-reference"])
+FORMATS.checks("regex")(lambda it: not isinstance(it, str) or is_pattern(it))
+META = Draft202012Validator(_meta_schema(), format_checker=FORMATS)
 
 
 def schema_problems(schema: Schema, at: Path) -> list[Problem]:
@@ -89,6 +117,9 @@ def _malformed(error: ValidationError, at: Path) -> Problem:
     path = (*at, *error.absolute_path)
     if path[-2:-1] == ("properties",) and error.validator == "type":
         return Problem(path, _("Expected keys and values, such as {type: string}."))
+    if error.validator == "format" and error.validator_value == "regex":
+        message = _("This is no regular expression, or it repeats more than %d characters.")
+        return Problem(path, message % MOST_PARTS)
     if path[-1] == "type":
         message = _("It must be one of %s.") % ", ".join(TYPES)
         return Problem(path, suggesting(message, error.instance, TYPES))

@@ -6,15 +6,20 @@ from typing import Annotated, Any, Literal, Self
 from django.utils.translation import gettext as _
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
+from skills.catalog.definitions.actions import HttpAction, McpAction
 from skills.catalog.definitions.parts import NUMBER, Address, FilledLine, Line, Name, Part, Text
-from skills.catalog.definitions.skill import HttpAction
+from skills.catalog.definitions.workflow import name_and_pin
 
 PIN = r"[0-9]{1,6}(\.[0-9]{1,6}){0,2}"
 
 
 def _operation(text: str) -> str:
-    if not re.fullmatch(r"(POST|PUT|PATCH|DELETE) /\S*", text):
-        raise ValueError(_("Write a method and a path, such as POST /search."))
+    if not re.fullmatch(
+        r"(POST|PUT|PATCH|DELETE) /\S*|(?!(POST|PUT|PATCH|DELETE)$)\w[\w./-]*", text
+    ):
+        raise ValueError(
+            _("Write a method and a path, such as POST /search, or an MCP tool's name.")
+        )
     return text
 
 
@@ -69,8 +74,9 @@ class ConnectionDefinition(Part):
     reads: tuple[Annotated[Line, AfterValidator(_operation)], ...] = ()
     author_groups: tuple[Line, ...] = ()
 
-    def only_reads(self, action: HttpAction) -> bool:
-        return action.method in {"GET", "HEAD"} or f"{action.method} {action.path}" in self.reads
+    def only_reads(self, action: HttpAction | McpAction) -> bool:
+        is_safe = isinstance(action, HttpAction) and action.method in {"GET", "HEAD"}
+        return is_safe or action.operation in self.reads
 
 
 class ModelDefinition(Part):
@@ -122,7 +128,7 @@ class AgentDefinition(Part):
     def named_skills(self) -> list[tuple[str, str]]:
         """The skills that are granted one by one, each with its pin or ""."""
         named = (it for it in self.skills if it != "*" and not it.startswith("domain:"))
-        return [grant.partition("@")[::2] for grant in named]
+        return [*map(name_and_pin, named)]
 
     def grants_reads_in(self, domain: str) -> bool:
         return "*" in self.skills or f"domain:{domain}" in self.skills

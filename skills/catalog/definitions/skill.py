@@ -5,10 +5,15 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self, get_args
 
-from django.utils.translation import gettext as _
-from pydantic import Field, model_validator
+from pydantic import Field
 
-from skills.catalog.contracts import Contract, Schema, closed
+from skills.catalog.contracts import Contract, Schema, closed, with_defaults
+from skills.catalog.definitions.actions import PLACEHOLDER as PLACEHOLDER
+from skills.catalog.definitions.actions import Action as Action
+from skills.catalog.definitions.actions import HttpAction as HttpAction
+from skills.catalog.definitions.actions import Kind as Kind
+from skills.catalog.definitions.actions import Page
+from skills.catalog.definitions.actions import PromptAction as PromptAction
 from skills.catalog.definitions.cases import MOST_CASES, Case
 from skills.catalog.definitions.cases import Sample as Sample
 from skills.catalog.definitions.parts import (
@@ -21,59 +26,12 @@ from skills.catalog.definitions.parts import (
     Part,
     Text,
 )
-from skills.catalog.definitions.workflow import Workflow
 
-PLACEHOLDER = re.compile(r"\{([^{}]*)\}")
+REFERENCE = "reference"  # the parameter that picks one of a skill's references
 
-Kind = Literal["http", "prompt", "instructions", "python", "workflow"]
 Risk = Literal["low", "medium", "high"]
+RISKS: tuple[Risk, ...] = get_args(Risk)  # from the lowest up
 Quorum = Annotated[int, Field(ge=1, le=20), NUMBER]
-
-
-class HttpAction(Part):
-    connection: Name
-    method: Literal["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"]
-    path: Filled
-    success_when: Text = ""
-    # With neither, the arguments that are not in the path are mapped automatically.
-    query: dict[str, Any] | None = None
-    body: dict[str, Any] | None = None
-
-    @property
-    def placeholders(self) -> list[str]:
-        return PLACEHOLDER.findall(self.path)
-
-
-class PromptAction(Part):
-    model: Name = "default"
-    template: Filled
-    post: Text = ""
-
-
-class Action(Part):
-    http: HttpAction | None = None
-    prompt: PromptAction | None = None
-    instructions: Filled | None = None
-    python: FilledLine | None = None
-    workflow: Workflow | None = None
-
-    @model_validator(mode="after")
-    def _is_one_kind(self) -> Self:
-        if sum(getattr(self, kind) is not None for kind in get_args(Kind)) != 1:
-            raise ValueError(_("Give exactly one of %s.") % ", ".join(get_args(Kind)))
-        return self
-
-    @property
-    def kind(self) -> Kind:
-        kinds: tuple[Kind, ...] = get_args(Kind)
-        return next(kind for kind in kinds if getattr(self, kind) is not None)
-
-    @property
-    def target(self) -> str:
-        """The name of its connection, model or python action. The others have none."""
-        if self.http:
-            return self.http.connection
-        return self.prompt.model if self.prompt else self.python or ""
 
 
 class Rule(Part):
@@ -140,6 +98,7 @@ class SkillDefinition(Part):
     preview: Companion | None = None
     check: Check | None = None
     action: Action
+    references: dict[str, Page] = {}
     usage_notes: Text = ""
     when_empty: Text = ""
     samples: tuple[Sample, ...] = ()
@@ -161,6 +120,21 @@ class SkillDefinition(Part):
     def inputs(self) -> dict[str, Schema]:
         """Each parameter's schema, by name."""
         return fields_of(self.parameters)
+
+    @cached_property
+    def needed(self) -> list[str]:
+        """The parameters that a caller must give: the required ones with no default."""
+        required = self.parameters.get("required", [])
+        return [name for name in required if "default" not in self.inputs[name]]
+
+    def may_lack(self, name: str) -> bool:
+        """Whether a call can be without this parameter, even with the defaults filled in."""
+        is_required = name in self.parameters.get("required", [])
+        return not is_required and "default" not in self.inputs[name]
+
+    def problems_with(self, arguments: Any) -> list[str]:
+        """Why the gate's schema check would refuse these arguments."""
+        return self.input.problems(with_defaults(self.parameters, arguments))
 
     @cached_property
     def all_cases(self) -> list[Case]:
@@ -196,3 +170,8 @@ class SkillDefinition(Part):
 def fields_of(schema: Schema | None) -> dict[str, Schema]:
     declared = (schema or {}).get("properties", {})
     return {name: field if isinstance(field, dict) else {} for name, field in declared.items()}
+
+
+def items_of(schema: Schema) -> Schema:
+    items: Any = schema.get("items")
+    return items if isinstance(items, dict) else {}

@@ -3,6 +3,6 @@
 from skills.catalog.finding.briefs import brief_of
 from skills.catalog.finding.offers import Offer
 from skills.catalog.finding.shelves import Shelf
-from skills.catalog.finding.stock import shelf_for
+from skills.catalog.finding.stock import shelf_for, shelves_for
 
-__all__ = ["Offer", "Shelf", "brief_of", "shelf_for"]
+__all__ = ["Offer", "Shelf", "brief_of", "shelf_for", "shelves_for"]

@@ -1,21 +1,27 @@
 """What administrators set up. Each row is a name and its definition."""
 
-from functools import cached_property
-from typing import Any, ClassVar
+import json
+from collections.abc import Callable
+from functools import cache, cached_property, lru_cache
+from typing import Any, ClassVar, Self, TypeVar, cast
 
 from django.db import models
 from django.utils.translation import gettext_lazy as _
+from pydantic import BaseModel
 
 from audit.actors import Actor
 from audit.ids import public_id
 from audit.jsontext import JSONTextField
 from audit.log import Trail
+from audit.prepared import prepared
 from skills.catalog.definitions.setup import (
     AgentDefinition,
     ConnectionDefinition,
     ListDefinition,
     ModelDefinition,
 )
+
+Terms = TypeVar("Terms", bound=BaseModel)
 
 
 class Entry(models.Model):
@@ -35,9 +41,33 @@ class Entry(models.Model):
     def __str__(self) -> str:
         return self.name
 
+    @classmethod
+    def named(cls, name: str | None) -> Self | None:
+        return next(iter(_finder(cls, "name")(name)), None) if name else None
+
+    @classmethod
+    def with_id(cls, id: str) -> Self:
+        found: list[Self] = _finder(cls, "id")(id)
+        return found[0]
+
     @property
     def trail(self) -> Trail:
         return Trail({self.kind: self.pk}, {self.kind: self.name})
+
+
+@cache
+def _finder(table: type[Entry], field: str) -> Callable[[str], list[Any]]:
+    return prepared(lambda value: table.objects.filter(**{field: value}).order_by())
+
+
+def _read(kind: type[Terms], data: object) -> Terms:
+    return cast(Terms, _parsed(kind, json.dumps(data)))
+
+
+@lru_cache(maxsize=256)
+def _parsed(kind: type[BaseModel], text: str) -> BaseModel:
+    """Each call fetches its rows afresh, and nearly always finds the same text in them."""
+    return kind.model_validate(json.loads(text))
 
 
 class Connection(Entry):
@@ -52,7 +82,7 @@ class Connection(Entry):
 
     @cached_property
     def definition(self) -> ConnectionDefinition:
-        return ConnectionDefinition.model_validate(self.data)
+        return _read(ConnectionDefinition, self.data)
 
 
 class LanguageModel(Entry):
@@ -67,7 +97,7 @@ class LanguageModel(Entry):
 
     @cached_property
     def definition(self) -> ModelDefinition:
-        return ModelDefinition.model_validate(self.data)
+        return _read(ModelDefinition, self.data)
 
 
 class ValueList(Entry):
@@ -81,7 +111,7 @@ class ValueList(Entry):
 
     @cached_property
     def definition(self) -> ListDefinition:
-        return ListDefinition.model_validate(self.data)
+        return _read(ListDefinition, self.data)
 
 
 class Agent(Entry):
@@ -96,7 +126,7 @@ class Agent(Entry):
 
     @cached_property
     def definition(self) -> AgentDefinition:
-        return AgentDefinition.model_validate(self.data)
+        return _read(AgentDefinition, self.data)
 
     @property
     def actor(self) -> Actor:

@@ -63,6 +63,16 @@ class Skill(models.Model):
         return SkillDefinition.model_validate(self.data)
 
     @property
+    def published(self) -> SkillDefinition | None:
+        """The live version's definition."""
+        return self.live.definition if self.live else None
+
+    @property
+    def in_force(self) -> SkillDefinition:
+        """What counts today: the live version, or the draft of a skill that has none."""
+        return self.published or self.draft
+
+    @property
     def trail(self) -> Trail:
         return Trail({"skill": self.id}, {"skill": self.name})
 
@@ -123,3 +133,12 @@ class Version(models.Model):
     def fits(self, pin: str) -> bool:
         """Whether a pin such as 1, 1.2 or 1.2.0 covers this version. No pin covers any."""
         return not pin or f"{self.number}.".startswith(f"{pin}.")
+
+
+def with_live_versions(skills: models.QuerySet[Skill]) -> list[Skill]:
+    """Many skills, without their drafts. Only the versions that were never parsed are read."""
+    found = list(skills.select_related("live__standing").defer("data", "live__data"))
+    unread = {it.live.id: it.live for it in found if it.live and it.live.id not in _definitions}
+    for id, data in Version.objects.filter(pk__in=unread).order_by().values_list("pk", "data"):
+        unread[id].data = data
+    return found

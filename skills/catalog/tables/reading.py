@@ -4,25 +4,27 @@ import csv
 import io
 import re
 import warnings
-import zipfile
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import date, datetime, time
 from decimal import Decimal
 from itertools import islice
 from typing import Any, NamedTuple
 
-from charset_normalizer import from_bytes
+import chardet
 from django.utils.translation import gettext as _
 
 from audit import jsontext
 from audit.errors import Refused
+from skills.catalog.unpacking import Timed, check_unpacked_size
 
-ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp1252"]
+ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "gb18030", "cp1252"]
 DELIMITERS = ",\t;|"
 LINES_SAMPLED, SAMPLED = 100, 100_000  # the second in characters
 MOST_COLUMNS = 500
-LARGEST_UNPACKED = 200 * 2**20
+MOST_ELEMENTS = 3_000_000  # of XML, in a workbook
+MOST_CELLS_SPANNED = 20_000_000  # the empty ones before a row's last included
 ZIP, OLD_OFFICE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 EXCEL_HINT = re.compile(r"sep=(.)\r?\n", re.IGNORECASE)
 
@@ -46,17 +48,11 @@ def rows_of(data: bytes, *, sheet: str = "") -> Iterator[Row]:
 
 
 def text_of(data: bytes) -> str:
-    best = from_bytes(data, cp_isolation=ENCODINGS).best()
-    if best is None or "\0" in (text := str(best)):
-        raise unreadable(_("This is not a text file. Save it as UTF-8."))
-    return text
-
-
-def check_unpacked_size(data: bytes) -> None:
-    """Python never unpacks more of a member than the size that the archive declares."""
-    with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        if sum(member.file_size for member in archive.infolist()) > LARGEST_UNPACKED:
-            raise unreadable(_("Unpacked, this file is larger than 200 MB."))
+    found = chardet.detect(data, include_encodings=ENCODINGS, max_bytes=len(data) or 1)["encoding"]
+    with suppress(UnicodeError):
+        if found and "\0" not in (text := data.decode(found)):
+            return text
+    raise unreadable(_("This is not a text file. Save it as UTF-8."))
 
 
 def _csv_rows(text: str) -> Iterator[Row]:
@@ -91,12 +87,15 @@ def _excel_rows(data: bytes, name: str) -> Iterator[Row]:
     import openpyxl  # slow to import, and many processes never need it
 
     try:
-        check_unpacked_size(data)
+        check_unpacked_size(data, most_elements=MOST_ELEMENTS)
         with warnings.catch_warnings(action="ignore"):  # about styles that it does not know
-            book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
-        sheet = _chosen_sheet(book, name)
+            book = openpyxl.load_workbook(Timed(data), read_only=True, data_only=True)
+        sheet, spanned = _chosen_sheet(book, name), 0
         for number, cells in enumerate(sheet.iter_rows(), 1):
-            texts = [_text_of_cell(cell) for cell in cells]
+            if (spanned := spanned + len(cells)) > MOST_CELLS_SPANNED:
+                message = _("The sheet spans more than %d cells. Delete its empty columns.")
+                raise unreadable(message % MOST_CELLS_SPANNED)
+            texts = ["" if cell.value is None else _text_of_cell(cell) for cell in cells]
             while texts and not texts[-1]:
                 texts.pop()
             _check_width(number, len(texts))
@@ -122,8 +121,6 @@ def _chosen_sheet(book: Any, name: str) -> Any:
 def _text_of_cell(cell: Any) -> str:
     """As Excel shows it, apart from dates, which are spelled one way."""
     match value := cell.value:
-        case None:
-            return ""
         case bool():
             return str(value).upper()
         case datetime():

@@ -1,14 +1,12 @@
 """Following a path through a schema, and whether one schema's values fit another."""
 
-from typing import Any
-
 from django.utils.translation import gettext as _
 
 from audit import jsontext
 from skills.catalog.contracts import Schema
 from skills.catalog.definitions.problems import suggesting
 from skills.catalog.definitions.schemas import types_of
-from skills.catalog.definitions.skill import fields_of
+from skills.catalog.definitions.skill import fields_of, items_of
 
 
 class NoSuchField(Exception):
@@ -52,11 +50,6 @@ def misfit(source: Schema, target: Schema) -> str:
             return _("It lacks the field %s.") % name
     inner = (misfit(fields[name], needed[name]) for name in fields if name in needed)
     return next((why for why in inner if why), "")
-
-
-def items_of(schema: Schema) -> Schema:
-    items: Any = schema.get("items")
-    return items if isinstance(items, dict) else {}
 
 
 def _types(schema: Schema) -> set[str]:

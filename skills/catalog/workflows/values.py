@@ -10,9 +10,9 @@ from audit import jsontext
 from skills.catalog import expressions
 from skills.catalog.contracts import Contract, Schema
 from skills.catalog.definitions.problems import Path, Problem, suggesting
-from skills.catalog.definitions.skill import SkillDefinition, fields_of
+from skills.catalog.definitions.skill import SkillDefinition, fields_of, items_of
 from skills.catalog.definitions.workflow import Step
-from skills.catalog.workflows.fitting import NoSuchField, items_of, misfit, schema_at
+from skills.catalog.workflows.fitting import NoSuchField, misfit, schema_at
 from skills.catalog.workflows.guards import Read, reads_in
 from skills.catalog.workflows.members import Members
 from skills.catalog.workflows.scopes import OWN_RESULTS, Scope
@@ -138,10 +138,8 @@ class Values:
         found = re.fullmatch(r"\$\{\s*args\.(\w+)\s*\}", given) if isinstance(given, str) else None
         if not found or (name := found[1]) not in self._skill.inputs:
             return ""
-        is_there = name in self._skill.parameters.get("required", []) or (
-            "default" in self._skill.inputs[name] or f"has(args.{name})" in scope.facts
-        )
-        return "" if is_there else name
+        is_tested = f"has(args.{name})" in scope.facts
+        return name if self._skill.may_lack(name) and not is_tested else ""
 
 
 def _no_such_choice(read: Read, schemas: list[Schema], expression: str) -> str:

@@ -1,0 +1,105 @@
+"""What a skill does once it is called."""
+
+import re
+from typing import Annotated, Any, Literal, Self, get_args
+
+from django.utils.translation import gettext as _
+from pydantic import AfterValidator, Field, StringConstraints, model_validator
+
+from skills.catalog.definitions.parts import TEXT, Filled, FilledLine, Line, Name, Part, Text
+from skills.catalog.definitions.workflow import Workflow
+
+PLACEHOLDER = re.compile(r"\{([^{}]*)\}")
+JSON, FORM, MULTIPART = (
+    "application/json",
+    "application/x-www-form-urlencoded",
+    "multipart/form-data",
+)
+LONGEST_PAGE = 200_000
+
+Kind = Literal["http", "prompt", "instructions", "python", "mcp", "workflow"]
+Style = Literal["comma", "space", "pipe", "deep", "spread", "json"]
+Page = Annotated[
+    str, StringConstraints(strip_whitespace=True, min_length=1, max_length=LONGEST_PAGE), TEXT
+]
+
+
+def is_json(content_type: str) -> bool:
+    return re.fullmatch(r"\w+/(.+\+)?json", content_type) is not None
+
+
+def _content_type(text: str) -> str:
+    if not re.fullmatch(r"[a-z]+/[a-z0-9.+_-]+", text):
+        raise ValueError(_("Write a media type, such as application/json."))
+    return text
+
+
+class HttpAction(Part):
+    connection: Name
+    method: Literal["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"]
+    path: Filled
+    success_when: Text = ""
+    # With neither, the arguments that have no other place are mapped automatically.
+    query: dict[str, Any] | None = None
+    body: dict[str, Any] | None = None
+    body_from: Line = ""  # the parameter that is the whole body
+    content_type: Annotated[Line, AfterValidator(_content_type)] = JSON
+    headers: dict[str, Any] = {}
+    styles: dict[str, Style] = {}  # how a list or an object is spelled, by the name it is sent as
+    reply: Literal["json", "text"] = "json"
+
+    @property
+    def placeholders(self) -> list[str]:
+        return PLACEHOLDER.findall(self.path)
+
+    @property
+    def operation(self) -> str:
+        return f"{self.method} {self.path}"
+
+
+class McpAction(Part):
+    connection: Name
+    tool: Annotated[FilledLine, Field(max_length=128)]
+    success_when: Text = ""
+
+    @property
+    def operation(self) -> str:
+        return self.tool
+
+
+class PromptAction(Part):
+    model: Name = "default"
+    template: Filled
+    post: Text = ""
+
+
+class Action(Part):
+    http: HttpAction | None = None
+    prompt: PromptAction | None = None
+    instructions: Page | None = None
+    python: FilledLine | None = None
+    mcp: McpAction | None = None
+    workflow: Workflow | None = None
+
+    @model_validator(mode="after")
+    def _is_one_kind(self) -> Self:
+        if sum(getattr(self, kind) is not None for kind in get_args(Kind)) != 1:
+            raise ValueError(_("Give exactly one of %s.") % ", ".join(get_args(Kind)))
+        return self
+
+    @property
+    def kind(self) -> Kind:
+        kinds: tuple[Kind, ...] = get_args(Kind)
+        return next(kind for kind in kinds if getattr(self, kind) is not None)
+
+    @property
+    def remote(self) -> HttpAction | McpAction | None:
+        """The action, if it goes to a connection."""
+        return self.http or self.mcp
+
+    @property
+    def target(self) -> str:
+        """The name of its connection, model or python action. The others have none."""
+        if self.remote:
+            return self.remote.connection
+        return self.prompt.model if self.prompt else self.python or ""

@@ -1,0 +1,9 @@
+"""A skill's own words on a page: as written, unless the skill ships with Countersign."""
+
+from audit.language.retelling import as_shipped
+from skills.catalog.definitions.skill import SkillDefinition
+
+
+def of_skill(text: str, skill: SkillDefinition | None) -> str:
+    is_built_in = skill and str(skill.action.python).startswith("countersign.")
+    return as_shipped(text) if is_built_in else text
