@@ -1,5 +1,6 @@
 """The Celery app. The broker only wakes workers: tasks carry ids and return nothing."""
 
+import logging
 import os
 from typing import Any
 
@@ -7,6 +8,10 @@ from celery import Celery, signals
 from django.apps import apps
 from django.db import close_old_connections
 from kombu.transport import TRANSPORT_ALIASES
+
+from audit.journal import about
+
+logger = logging.getLogger(__name__)
 
 TRANSPORT_ALIASES["database"] = "config.broker:Transport"
 
@@ -42,6 +47,13 @@ def drop_broken_connections(task: Any, **kwargs: Any) -> None:
     """Treat a task as Django treats a request: keep the thread's connection while it works."""
     if not task.request.is_eager:
         close_old_connections()
+
+
+@signals.task_failure.connect
+def report_failure(sender: Any, exception: Exception, args: list[str], **kwargs: Any) -> None:
+    """In place of Celery's own report, which quotes the error and names no run or call."""
+    with about(*args):
+        logger.error("%s failed", sender.name, exc_info=exception)
 
 
 @signals.setup_logging.connect

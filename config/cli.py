@@ -5,7 +5,7 @@ import signal
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from importlib.metadata import version
 from itertools import pairwise
 
@@ -18,8 +18,9 @@ from config import database
 from config.errors import CannotStart
 
 HELP = {"help", "--help", "-h"}
-# `up` checks its port before it starts the database.
-WITHOUT_DATABASE = {"up", "check", "compilemessages", "makemessages"}
+SERVERS = {"web", "worker", "scheduler"}
+# `up` checks its port, and `restore` its archive, before they start the database.
+WITHOUT_DATABASE = {"up", "restore", "check", "demo_serve", "compilemessages", "makemessages"}
 WITHOUT_MIGRATING = {"dbshell", "makemigrations", "migrate", "showmigrations", "sqlmigrate"}
 
 
@@ -63,7 +64,20 @@ def _run(arguments: list[str]) -> None:
     with database.available():
         if name not in WITHOUT_MIGRATING:
             database.migrate_if_needed()
-        execute_from_command_line(["countersign", *arguments])
+        if name in SERVERS:
+            _prepare_to_serve(name)
+        with database.migration_lock() if name == "migrate" else nullcontext():
+            execute_from_command_line(["countersign", *arguments])
+
+
+def _prepare_to_serve(name: str) -> None:
+    """What `up` does once, for a process that runs without it. Models load only after setup."""
+    from config import keyring
+    from skills.catalog.environment import apply_default_model
+
+    keyring.check()
+    if name == "web":
+        apply_default_model()
 
 
 @contextmanager

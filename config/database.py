@@ -8,6 +8,10 @@ from django.db import connection, connections
 from django.db.migrations.executor import MigrationExecutor
 
 from config import instance, postgres
+from config.errors import CannotStart
+
+# This table exists until a restored database is safe to use.
+RESTORING = "restore_under_way"
 
 
 @contextmanager
@@ -22,23 +26,25 @@ def available() -> Iterator[None]:
 
 def migrate() -> None:
     """Run even with nothing to apply, in case the last run died before its final hooks."""
-    with _migration_lock():
+    with migration_lock():
         call_command("migrate", interactive=False, verbosity=0)
 
 
 def migrate_if_needed() -> None:
-    with _migration_lock():
+    with migration_lock():
         executor = MigrationExecutor(connection)
         if executor.migration_plan(executor.loader.graph.leaf_nodes()):
             call_command("migrate", interactive=False, verbosity=0)
 
 
 @contextmanager
-def _migration_lock() -> Iterator[None]:
+def migration_lock(*, for_a_restore: bool = False) -> Iterator[None]:
     # Several commands may meet a new database at the same moment.
     with connection.cursor() as cursor:
         cursor.execute("SELECT pg_advisory_lock(hashtext('countersign.migrate'))")
     try:
+        if not for_a_restore and RESTORING in connection.introspection.table_names():
+            raise CannotStart("A restore was cut short. Run `countersign restore` again.")
         yield
     finally:
         # Ending the session frees the lock, whatever state a failure left it in.

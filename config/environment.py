@@ -35,6 +35,29 @@ def seconds(name: str, default: float) -> float:
     return value
 
 
+def choice(name: str, choices: list[str], default: str) -> str:
+    text = os.environ.get(name) or default
+    if text.lower() not in choices:
+        raise CannotStart(f"{name} must be one of {', '.join(choices)}, not {text!r}.")
+    return text.lower()
+
+
+def key(name: str) -> str:
+    text = os.environ.get(name, "").strip()
+    if 0 < len(text) < 32:
+        raise CannotStart(f"{name} must be at least 32 characters long.")
+    return text
+
+
+def folder(name: str) -> Path | None:
+    if not (text := os.environ.get(name)):
+        return None
+    # Not created: an empty folder in place of a volume that failed to mount would hide the loss.
+    if not Path(text).is_dir():
+        raise CannotStart(f"{name} must be a folder that exists, not {text!r}.")
+    return Path(text).resolve()
+
+
 def time_zone(name: str) -> str:
     text = os.environ.get(name) or "UTC"
     try:
@@ -102,7 +125,7 @@ def database(url: str) -> dict[str, Any]:
     if not options.get("dbname"):
         raise CannotStart("DATABASE_URL must look like postgresql://USER:PASSWORD@HOST:PORT/NAME.")
     return {
-        "ENGINE": "django.db.backends.postgresql",
+        "ENGINE": "audit.prepared",
         "NAME": options.pop("dbname"),
         "USER": options.pop("user", ""),
         "PASSWORD": options.pop("password", ""),

@@ -38,12 +38,12 @@ def _default_data_dir() -> Path:
     return Path(os.environ.get("XDG_DATA_HOME") or "~/.local/share") / "countersign"
 
 
-def secret(name: str) -> str:
-    """Return the instance's secret of this name: 32 random bytes in URL-safe base64."""
+def secret(name: str, size: int = 32) -> str:
+    """Return the instance's secret of this name: random bytes in URL-safe base64."""
     path = data_dir() / f"{name}.key"
     try:
         if not path.exists():
-            _write_once(path, base64.urlsafe_b64encode(secrets.token_bytes(32)))
+            _write_once(path, base64.urlsafe_b64encode(secrets.token_bytes(size)))
         return path.read_text().strip()
     except OSError as error:
         raise CannotStart(f"Cannot use the key file {path}: {error.strerror}.") from error
@@ -57,6 +57,25 @@ def _write_once(path: Path, content: bytes) -> None:
         os.fsync(draft.fileno())
         with suppress(FileExistsError):
             path.hardlink_to(draft.name)
+
+
+def replace(path: Path, text: str) -> None:
+    """Write a file for its owner alone. No reader sees half of it, and no crash undoes it."""
+    with tempfile.NamedTemporaryFile("w", encoding="utf-8", dir=path.parent, delete=False) as draft:
+        draft.write(text)
+        draft.flush()
+        os.fsync(draft.fileno())
+    Path(draft.name).replace(path)
+    flush(path.parent)
+
+
+def flush(path: Path) -> None:
+    """Make a file's content, or the names in a directory, outlast a crash."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
 
 
 def has_private_cluster() -> bool:

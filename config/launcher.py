@@ -14,7 +14,7 @@ from django.core.management import call_command
 from kombu.exceptions import OperationalError
 
 from accounts.people import ensure_administrator
-from config import database, instance, ports, postgres
+from config import database, instance, keyring, ports, postgres
 from config.celery import app
 from config.environment import as_in_url
 from config.errors import CannotStart
@@ -37,6 +37,7 @@ def run(host: str, port: int, *, demo: bool, announce: Callable[[str], None]) ->
             # The shop needs no tables, so it can load while they are made.
             shop_port = _start_demo_shop(supervisor, web_port=port) if demo else None
             database.migrate()
+            keyring.check()
             _check_broker()
             apply_default_model()
             supervisor.start("web", f"--host={host}", f"--port={port}")

@@ -28,6 +28,8 @@ CONFIGURATION = """
 listen_addresses = ''
 port = 5432
 unix_socket_directories = '.'
+# Under the usual 100, two busy workers leave no room for a scheduler that has to restart.
+max_connections = 200
 # A failed statement and its details may quote sensitive values.
 log_min_error_statement = panic
 log_error_verbosity = terse

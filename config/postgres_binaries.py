@@ -32,6 +32,15 @@ def find(version: int | None = None) -> Path:
     )
 
 
+def client(name: str, server_version: int) -> Path:
+    """Return the oldest copy of a client program that can work with a server of this version."""
+    on_path = map(Path, filter(None, [shutil.which(name)]))
+    copies = [it for it in (*(folder / name for folder in _candidates()), *on_path) if it.exists()]
+    if fit := [it for it in copies if _version_of(it) >= server_version]:
+        return min(fit, key=_version_of)
+    raise CannotStart(f"This needs {name} {server_version} or newer. Install PostgreSQL's client.")
+
+
 def _candidates() -> Iterator[Path]:
     if on_path := shutil.which("postgres"):
         yield Path(on_path).resolve().parent
@@ -47,7 +56,11 @@ def _version_in(directory: Path) -> int:
     """Return 0 for a directory that holds only client programs."""
     if not all((directory / name).exists() for name in ("postgres", "initdb", "pg_ctl")):
         return 0
-    number = re.search(r"\d+", _output_of(directory / "postgres", "--version"))
+    return _version_of(directory / "postgres")
+
+
+def _version_of(program: Path) -> int:
+    number = re.search(r"\d+", _output_of(program, "--version"))
     return int(number[0]) if number else 0
 
 

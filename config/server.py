@@ -3,19 +3,63 @@
 import uvicorn
 from a2wsgi import WSGIMiddleware
 from django.core.wsgi import get_wsgi_application
+from starlette.types import ASGIApp, Receive, Scope, Send
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+
+from config import garbage
+from config.bodies import with_length
+from skills.calls.mcp.endpoint import Endpoint
 
 THREADS = 16
 GRACE_SECONDS = 5
+LARGEST_HEAD = 2**16
+MCP_PATHS = ("/mcp", "/mcp/")  # both, as a client may not follow a redirect with its key
+
+
+class Protocol(HttpToolsProtocol):
+    """uvicorn's quick parser, which alone would gather headers until the memory ran out."""
+
+    _gathered = 0
+
+    def data_received(self, data: bytes) -> None:
+        self._gathered += len(data)
+        super().data_received(data)
+        if self._gathered > LARGEST_HEAD and not self.transport.is_closing():
+            self.send_400_response("The address and the headers may have at most 64 KB.")
+
+    def on_headers_complete(self) -> None:
+        self._gathered = 0
+        super().on_headers_complete()
+
+    def on_body(self, body: bytes) -> None:
+        self._gathered = 0
+        super().on_body(body)
+
+
+def application() -> ASGIApp:
+    django = WSGIMiddleware(get_wsgi_application(), workers=THREADS)  # type: ignore[arg-type]
+    mcp, rest = Endpoint(django.executor), with_length(django)  # type: ignore[arg-type]
+
+    async def route(scope: Scope, receive: Receive, send: Send) -> None:
+        app = mcp if scope["path"] in MCP_PATHS else rest
+        await app(scope, receive, send)
+
+    return route
 
 
 def serve(host: str, port: int) -> None:
+    app = application()
+    garbage.collect_less()
     uvicorn.run(
-        WSGIMiddleware(get_wsgi_application(), workers=THREADS),  # type: ignore[arg-type]
+        app,
         host=host,
         port=port,
         access_log=False,
+        http=Protocol,
         lifespan="off",
         log_config=None,
+        loop="uvloop",
+        proxy_headers=False,  # or any local client could name its own address
         server_header=False,
         timeout_graceful_shutdown=GRACE_SECONDS,
         ws="none",

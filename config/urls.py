@@ -1,4 +1,4 @@
-"""Every route: the REST API, the console and the health check."""
+"""Every route: the REST API, the console, the health check and the metrics."""
 
 from django.contrib import admin
 from django.urls import include, path, re_path
@@ -6,9 +6,9 @@ from django.views.generic import RedirectView
 from drf_spectacular.renderers import OpenApiJsonRenderer2
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
 
-from accounts.admin.passwords import change_own_password
 from approvals import api as approvals
-from config import health, rest
+from config import bodies, health, rest
+from config.metrics.page import metrics
 from skills.calls import api as calls
 from skills.catalog import api as catalog
 from skills.catalog import file_api as files
@@ -49,13 +49,16 @@ api = [
     path("docs", SpectacularSwaggerSplitView.as_view(url_name="schema")),
 ]
 
+handler400 = bodies.bad_request
+
 urlpatterns = [
     path("api/v1/", include(api)),
     re_path("^api/", rest.no_such_route),
     path("admin/", include("approvals.urls")),
     path("admin/", include("skills.console.urls")),
-    path("admin/password_change/", change_own_password),
+    path("admin/", include("accounts.urls")),
     path("admin/", admin.site.urls),
     path("healthz", health.healthz),
+    path("metrics", metrics),
     path("", RedirectView.as_view(pattern_name="admin:index")),
 ]

@@ -34,6 +34,13 @@ def test_help_leaves_nothing_behind(tmp_path):
     assert not site.data_dir.exists()
 
 
+def test_the_demo_shop_starts_no_database(tmp_path):
+    site = Instance(tmp_path)
+
+    assert "cannot listen" in site.run("demo_serve", "--port=99999", check=False).stderr
+    assert not (site.data_dir / "postgres").exists()
+
+
 @pytest.mark.parametrize("command", [["up", "--port=0"], ["export"]])
 def test_an_unreachable_database_is_named_without_its_password(tmp_path, command):
     with socket.socket() as closed:
@@ -52,6 +59,8 @@ def test_an_unreachable_database_is_named_without_its_password(tmp_path, command
     [
         ("COUNTERSIGN_LEASE_SECONDS", "soon"),
         ("COUNTERSIGN_LEASE_SECONDS", "0"),
+        ("COUNTERSIGN_LOG_FORMAT", "xml"),
+        ("COUNTERSIGN_METRICS_KEY", "short"),
         ("COUNTERSIGN_SOLO", "perhaps"),
         ("COUNTERSIGN_TIME_ZONE", "Mars/Olympus"),
         ("COUNTERSIGN_URL", "countersign.example"),

@@ -67,17 +67,20 @@ def test_health_names_the_missing_worker_until_it_is_restarted(site):
     assert not set(site.children().values()) & set(killed.values())
 
 
-def test_health_names_the_missing_database_until_it_is_restarted(site):
+def test_health_and_the_api_name_the_missing_database_until_it_is_restarted(site):
     children = site.children()
     site.process.send_signal(signal.SIGSTOP)
     try:
         site.kill_database()
         wait_for(lambda: not site.is_healthy())
-        answer = site.request("GET", "/healthz")
+        answers = [
+            site.request("GET", "/healthz"),
+            site.request("POST", "/api/v1/calls", headers={"Authorization": "Bearer cs_any"}),
+        ]
     finally:
         site.process.send_signal(signal.SIGCONT)
 
-    assert (answer.status, answer.json()["code"]) == (503, "database_down")
+    assert [(it.status, it.json()["code"]) for it in answers] == [(503, "database_down")] * 2
     wait_for(site.is_healthy)
     assert site.children() == children
 

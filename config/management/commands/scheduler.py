@@ -7,7 +7,7 @@ from typing import Any
 from django.conf import settings
 from django.core.management import BaseCommand
 
-from config import scheduler, signals
+from config import garbage, health, scheduler, signals
 
 
 class Command(BaseCommand):
@@ -17,5 +17,6 @@ class Command(BaseCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         os.nice(10)  # when the machine is saturated, indexing gives way to calls
         signals.exit_when_asked()
-        with scheduler.repeating(settings.PERIODIC_JOBS):
+        with health.beating("scheduler"), scheduler.repeating(settings.PERIODIC_JOBS):
+            garbage.collect_less()
             threading.Event().wait()

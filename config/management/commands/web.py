@@ -4,7 +4,7 @@ from typing import Any
 
 from django.core.management import BaseCommand, CommandParser
 
-from config import ports, server, signals
+from config import health, ports, server, signals
 
 
 class Command(BaseCommand):
@@ -16,4 +16,5 @@ class Command(BaseCommand):
 
     def handle(self, *args: Any, host: str, port: int, **options: Any) -> None:
         signals.exit_when_asked()
-        server.serve(host, ports.check(host, port))
+        with health.beating("web"):
+            server.serve(host, ports.check(host, port))

@@ -8,7 +8,7 @@ from celery import bootsteps
 from celery.exceptions import SecurityWarning
 from django.core.management import BaseCommand
 
-from config import health
+from config import garbage, health
 from config.celery import app
 from skills.runs.tasks import RUNS_AT_ONCE
 
@@ -48,5 +48,6 @@ class Command(BaseCommand):
             without_heartbeat=True,
             without_mingle=True,
         )
+        garbage.collect_less()
         worker.start()
         raise SystemExit(worker.exitcode)

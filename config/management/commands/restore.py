@@ -1,0 +1,31 @@
+"""`countersign restore`: a backup, into an empty instance."""
+
+from pathlib import Path
+from typing import Any
+
+from django.core.management import CommandParser
+
+from accounts.commands import PlainCommand
+from audit.actors import OPERATOR
+from config.backups.restoring import restore
+
+
+class Command(PlainCommand):
+    help = "Restores a backup into a new data directory or an empty database."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("path", type=Path, metavar="PATH")
+        parser.add_argument(
+            "--nothing-ran-since",
+            action="store_true",
+            help="The instance was stopped before the backup, so its open work may simply go on.",
+        )
+
+    def handle(self, *args: Any, path: Path, nothing_ran_since: bool, **options: Any) -> str:
+        doubted = restore(path, nothing_ran_since=nothing_ran_since, actor=OPERATOR)
+        return (
+            f"Restored {path}.\n"
+            f"Writes that may have been sent, now unknown outcomes: {doubted.unknown}\n"
+            f"Waiting approvals, now asked afresh with a warning: {doubted.approvals}\n"
+            f"Runs that will ask a person before they write: {doubted.runs}"
+        )

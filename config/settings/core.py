@@ -1,0 +1,111 @@
+"""The apps, where their state is kept, and the periodic jobs."""
+
+from pathlib import Path
+
+import django_stubs_ext
+
+from config import environment, instance
+
+django_stubs_ext.monkeypatch()
+
+BASE_DIR = Path(__file__).resolve().parents[2]
+
+DATA_DIR = instance.data_dir()
+SOLO = environment.flag("COUNTERSIGN_SOLO")
+LEASE_SECONDS = environment.seconds("COUNTERSIGN_LEASE_SECONDS", default=30)
+PUBLIC_URL = environment.origin("COUNTERSIGN_URL", default="http://127.0.0.1:8000")
+
+INSTALLED_APPS = [
+    "unfold.apps.BasicAppConfig",
+    "unfold.contrib.simple_history",
+    "skills.console.apps.ConsoleAdminConfig",
+    "accounts",  # before auth, whose `changepassword` it replaces
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.messages",
+    "django.contrib.postgres",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "allauth.account",
+    "allauth.mfa",
+    "allauth.socialaccount",
+    "simple_history",
+    "rest_framework",
+    "drf_spectacular",
+    "drf_spectacular_sidecar",
+    "config",
+    "audit",
+    "approvals",
+    "skills.catalog",
+    "skills.calls",
+    "skills.runs",
+    "skills.workflows",
+    "skills.evals",
+    "skills.builtin",
+    "skills.imports",
+    "skills.console",
+    "skills.demo",
+]
+
+MIDDLEWARE = [
+    "config.middleware.assume_tls",
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "config.middleware.ContentSecurityPolicy",
+    "skills.console.viewers.middleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "allauth.account.middleware.AccountMiddleware",
+    "accounts.signing_in.middleware.RequireSecondFactor",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+]
+
+ROOT_URLCONF = "config.urls"
+STORAGES = {
+    "default": environment.storage("COUNTERSIGN_STORAGE", default=DATA_DIR / "files"),
+    "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
+}
+
+DATABASES = {
+    "default": {
+        **environment.database(instance.database_url()),
+        "CONN_MAX_AGE": None,
+        "CONN_HEALTH_CHECKS": True,
+    }
+}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+DATA_UPLOAD_MAX_MEMORY_SIZE = 1024 * 1024
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 10_000  # the skill editor posts ten for each parameter
+FILE_UPLOAD_HANDLERS = [
+    "config.bodies.UploadLimit",
+    "django.core.files.uploadhandler.MemoryFileUploadHandler",
+    "django.core.files.uploadhandler.TemporaryFileUploadHandler",
+]
+
+# What the scheduler calls, and how many seconds apart.
+PERIODIC_JOBS = {
+    "audit.indexing.index_pending": 1.0,
+    "audit.proof.sealing.seal_pending": 1.0,
+    "audit.proof.verifications.sweep": 60.0,
+    "audit.erasing.sweep": 2.0,
+    "accounts.signing_in.sessions.prune": 3600.0,
+    "accounts.signing_in.throttling.prune": 60.0,
+    "approvals.deadlines.sweep": 1.0,
+    "approvals.notifications.outbox.sweep": 1.0,
+    "approvals.notifications.outbox.prune": 60.0,
+    "config.metrics.totals.count_sealed": 2.0,
+    "skills.calls.recovery.sweep": LEASE_SECONDS / 3,
+    "skills.calls.recovery.start_due_checks": 1.0,
+    "skills.catalog.finding.embedding.sweep": 5.0,
+    "skills.workflows.waking.sweep": LEASE_SECONDS / 3,
+    "skills.evals.running.sweep": LEASE_SECONDS / 3,
+    "skills.evals.overlaps.refresh": 60.0,
+    "skills.imports.previews.sweep": 600.0,
+    "skills.imports.watching.sweep": 300.0,
+    "skills.runs.memories.sweep": 60.0,
+    "skills.runs.recovery.sweep": LEASE_SECONDS / 3,
+}

@@ -1,0 +1,45 @@
+"""A run from a backup may have gone on since, so it changes nothing without a person's word."""
+
+from django.utils.translation import gettext as _
+
+from skills.catalog.references import destination_of
+from skills.runs.models import Run, Step
+from skills.runs.models.runs import ENDED
+from skills.runs.states import fenced, stop
+from skills.runs.transcript import Transcript, of_kind
+
+
+def mark_open_runs() -> int:
+    """The mark is on the user's last message, so whatever they say next lifts it."""
+    runs = Run.objects.exclude(state__in=[*ENDED, Run.State.WAITING_INPUT])
+    said = Step.objects.filter(run__in=runs, kind=Step.Kind.USER)
+    last = list(said.order_by("run_id", "-number").distinct("run_id"))
+    for step in last:
+        _mark(step, is_restored=True)
+    return len(last)
+
+
+def may_repeat_a_write(transcript: Transcript) -> bool:
+    said = of_kind(Step.Kind.USER, transcript.steps)
+    if not (said and said[-1].facts.get("restored")):
+        return False
+    skills = map(transcript.shelf.get, (asked.name for asked in transcript.unsubmitted))
+    return any(destination_of(skill).is_write for skill in skills if skill)
+
+
+def hand_over(transcript: Transcript) -> None:
+    """Stop, once. If a person lets the run go on, it does so as any other."""
+    message = _(
+        "This run was restored from a backup, and may have gone further before. "
+        "Check what it has already changed before you let it go on."
+    )
+    with fenced(transcript.run):
+        # A call that settles later wakes the run with nobody asked, so until then the mark stays.
+        awaits_more = not all(call.is_settled for call in transcript.awaited)
+        _mark(of_kind(Step.Kind.USER, transcript.steps)[-1], is_restored=awaits_more)
+        stop(transcript, Run.State.NEEDS_ATTENTION, message=message)
+
+
+def _mark(step: Step, *, is_restored: bool) -> None:
+    step.facts["restored"] = is_restored
+    step.save(update_fields=["facts"])
