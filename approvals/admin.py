@@ -17,13 +17,14 @@ from approvals.models import Channel
 from approvals.notifications.channels import remove_channel, save_channel
 from approvals.notifications.delivering import send_test
 from approvals.notifications.forms import ChannelForm
+from audit.language.retelling import retold
 
 
 @page(Role.ADMIN)
 @require_POST
 def try_channel(request: HttpRequest, id: str) -> HttpResponse:
     if problem := send_test(get_object_or_404(Channel, pk=id), person=viewer(request)):
-        messages.error(request, _("The test was not delivered. %s") % problem)
+        messages.error(request, _("The test was not delivered. %s") % retold(problem))
     else:
         messages.success(request, _("The test was accepted. Check that it has arrived."))
     return redirect("admin:approvals_channel_change", quote(id))

@@ -3,6 +3,7 @@
 from typing import Any
 
 from django.db.models import QuerySet
+from django.http import Http404
 from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework import generics, serializers
@@ -10,12 +11,14 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from accounts.api import ErrorSerializer, PersonKey, StrictSerializer, person_of
+from accounts.api import ErrorSerializer, FixedSerializer, PersonKey, StrictSerializer, person_of
 from accounts.models import Role
 from approvals.deciding import LONGEST_COMMENT, Ballot, decide, view
-from approvals.eligibility import decidable_by, objection, visible_to
+from approvals.eligibility import decidable_by, objection, visible_to, votes_on
 from approvals.handlers import handler_of, prefetch
+from approvals.lifecycle import find_approval
 from approvals.models import Approval, Vote
+from audit import jsontext
 from audit.errors import Refused
 
 
@@ -27,7 +30,7 @@ class VoteSerializer(serializers.Serializer[Vote]):
     time = serializers.DateTimeField(source="created_at")
 
 
-class ApprovalSerializer(serializers.Serializer[Any]):
+class ApprovalSerializer(FixedSerializer):
     id = serializers.CharField()
     kind = serializers.ChoiceField(["call", "publication"])
     state = serializers.ChoiceField(Approval.State.choices)
@@ -44,7 +47,10 @@ class ApprovalSerializer(serializers.Serializer[Any]):
     card = serializers.JSONField(required=False, help_text="Only when one approval is fetched.")
 
     def to_representation(self, approval: Approval) -> dict[str, Any]:
-        return super().to_representation(approval) | handler_of(approval).details(approval)
+        is_listed = self.parent is not None  # and so its votes are loaded
+        votes = approval.votes.all() if is_listed else votes_on(approval.id)
+        shown = super().to_representation(vars(approval) | {"votes": votes})
+        return shown | handler_of(approval).details(approval)
 
 
 class DecisionSerializer(StrictSerializer):
@@ -104,5 +110,7 @@ class Decisions(APIView):
     def post(self, request: Request, id: str) -> Response:
         """Approve, reject or edit. A repeated vote counts once."""
         ballot = Ballot(via="api", **DecisionSerializer.read(request))
-        approval = decide(get_object_or_404(Approval, pk=id).pk, ballot, person=person_of(request))
+        if not find_approval(jsontext.storable(id)):
+            raise Http404
+        approval = decide(id, ballot, person=person_of(request))
         return Response(ApprovalSerializer(approval).data)

@@ -10,12 +10,13 @@ from django.utils.translation import gettext as _
 from accounts.models import Person
 from approvals.cards import Card
 from approvals.deadlines import pass_deadlines
-from approvals.eligibility import is_requester, objection, standing_votes
+from approvals.eligibility import is_requester, objection, standing_votes, votes_on
 from approvals.handlers import Edit, handler_of, trail_of
 from approvals.lifecycle import close, locked
 from approvals.models import Approval, Occasion, Vote
 from approvals.notifications.announcing import announce_approval
 from audit.errors import Refused
+from audit.language.speaking import in_english, is_english
 
 LONGEST_COMMENT = 2000
 
@@ -34,15 +35,17 @@ def view(approval: Approval, *, person: Person) -> Card:
     handler = handler_of(approval)
     if not approval.is_pending or objection(person, approval):
         return handler.card(approval, person)
-    handler.refresh_facts(approval)
-    card = handler.card(approval, person)
+    with in_english():
+        handler.refresh_facts(approval)
+        card = handler.card(approval, person)
     with transaction.atomic():
         trail_of(approval).record(
             "approval.viewed", actor=person.actor, digest=approval.digest, card=card.for_the_log()
         )
-    return card
+    return card if is_english() else handler.card(approval, person)
 
 
+@in_english()
 def decide(approval_id: str, ballot: Ballot, *, person: Person) -> Approval:
     """Cast a vote, and close the approval if that decides it. A refusal is logged and raised."""
     pass_deadlines(approval_id)
@@ -63,8 +66,8 @@ def _decide(approval: Approval, ballot: Ballot, person: Person) -> None:
     if reason := objection(person, approval):
         raise Refused("forbidden", reason)
     edits = ballot.decision == Vote.Decision.APPROVE and ballot.arguments is not None
-    same = {"person": person, "decision": ballot.decision, "digest": ballot.digest}
-    repeated = approval.votes.filter(dropped=False, **same).exists()
+    earlier = [it for it in votes_on(approval.id) if it.person == person and not it.dropped]
+    repeated = any((it.decision, it.digest) == (ballot.decision, ballot.digest) for it in earlier)
     if (
         _was_carried_out(approval, ballot, person)
         if edits
@@ -79,7 +82,7 @@ def _decide(approval: Approval, ballot: Ballot, person: Person) -> None:
             return
         repeated = False
     if not repeated:
-        _vote(approval, ballot, person)
+        _vote(approval, ballot, person, earlier)
     if ballot.decision == Vote.Decision.REJECT:
         close(approval, Approval.State.REJECTED, actor=person.actor, reason=ballot.comment)
     elif len(standing_votes(approval)) >= approval.quorum:
@@ -125,11 +128,17 @@ def _apply(edit: Edit, approval: Approval, editor: Person) -> None:
     announce_approval(approval, Occasion.EDITED)
 
 
-def _vote(approval: Approval, ballot: Ballot, person: Person) -> None:
-    approval.votes.filter(person=person, dropped=False).update(dropped=True)
-    approval.votes.create(
-        person=person, decision=ballot.decision, digest=approval.digest, comment=ballot.comment
-    )
+def _vote(approval: Approval, ballot: Ballot, person: Person, earlier: list[Vote]) -> None:
+    for vote in earlier:
+        vote.dropped = True
+        vote.save(update_fields=["dropped"])
+    Vote(
+        approval=approval,
+        person=person,
+        decision=ballot.decision,
+        digest=approval.digest,
+        comment=ballot.comment,
+    ).save()
     trail_of(approval).record(
         "approval.voted",
         actor=person.actor,

@@ -1,15 +1,31 @@
 """Who may decide an approval, and whose votes count."""
 
+from typing import Any
+
 from django.conf import settings
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils.translation import gettext as _
 
 from accounts.models import Person, Role
 from approvals.models import Approval, Vote
+from audit.prepared import prepared
 
 
 def is_requester(person: Person, approval: Approval) -> bool:
-    return person in approval.requesters.all()
+    if "requesters" in getattr(approval, "_prefetched_objects_cache", {}):
+        return person in approval.requesters.all()
+    return person.id in _requesters_of(approval.id)
+
+
+@prepared
+def _requesters_of(approval_id: str) -> QuerySet[Any, str]:
+    links = Approval.requesters.through.objects.filter(approval=approval_id)
+    return links.values_list("person", flat=True)
+
+
+@prepared
+def votes_on(approval_id: str) -> QuerySet[Vote]:
+    return Vote.objects.filter(approval=approval_id).select_related("person")
 
 
 def is_reviewer(person: Person, groups: list[str]) -> bool:
@@ -34,10 +50,12 @@ def objection(person: Person, approval: Approval) -> str | None:
 
 def standing_votes(approval: Approval) -> list[Vote]:
     """The votes in favour of exactly what is asked now, by people who may still cast one."""
-    votes = approval.votes.filter(
-        decision=Vote.Decision.APPROVE, dropped=False, digest=approval.digest
-    ).select_related("person")
-    return [vote for vote in votes if not objection(vote.person, approval)]
+    return [
+        vote
+        for vote in votes_on(approval.id)
+        if vote.decision == Vote.Decision.APPROVE and vote.digest == approval.digest
+        if not (vote.dropped or objection(vote.person, approval))
+    ]
 
 
 def is_short_of_voters(approval: Approval) -> bool:
@@ -54,21 +72,29 @@ def is_short_of_voters(approval: Approval) -> bool:
 
 def decidable_by(person: Person) -> QuerySet[Approval]:
     """The approvals, in any state, to which `objection` has none."""
-    others = Q() if settings.SOLO else ~_asked_by(person)
-    confirmations = Q(by_requester=True) & _asked_by(person)
-    return Approval.objects.filter(confirmations | (_reviewed_by(person) & others))
+    return Approval.objects.filter(_decided_by(person))
 
 
 def waiting_for(person: Person) -> QuerySet[Approval]:
     """The pending approvals on which the person may vote and has not."""
+    return Approval.objects.filter(waits_for(person))
+
+
+def waits_for(person: Person) -> Q:
     voted = Vote.objects.filter(approval=OuterRef("pk"), person=person, dropped=False)
-    return decidable_by(person).filter(~Exists(voted), state=Approval.State.PENDING)
+    return Q(~Exists(voted), _decided_by(person), state=Approval.State.PENDING)
 
 
 def visible_to(person: Person) -> QuerySet[Approval]:
     if person.has_role(Role.AUDITOR):
         return Approval.objects.all()
     return Approval.objects.filter(_asked_by(person) | _reviewed_by(person))
+
+
+def _decided_by(person: Person) -> Q:
+    others = Q() if settings.SOLO else ~_asked_by(person)
+    confirmations = Q(by_requester=True) & _asked_by(person)
+    return confirmations | (_reviewed_by(person) & others)
 
 
 def _asked_by(person: Person) -> Q:

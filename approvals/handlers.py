@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from django import forms
-from django.db.models import prefetch_related_objects
+from django.db.models import Prefetch, prefetch_related_objects
 from django.http import QueryDict
 
 from accounts.models import Person
 from approvals.cards import Card, Outcome
-from approvals.models import Approval
+from approvals.models import Approval, Vote
 from audit.actors import Actor
 from audit.log import Trail
 
@@ -71,6 +71,7 @@ def trail_of(approval: Approval) -> Trail:
 
 def prefetch(approvals: Sequence[Approval]) -> None:
     """Load what a list of approvals shows, in a fixed number of queries."""
-    prefetch_related_objects(approvals, "votes__person", "requesters")
+    votes = Prefetch("votes", Vote.objects.select_related("person"))
+    prefetch_related_objects(approvals, votes, "requesters")
     for kind, handler in HANDLERS.items():
         prefetch_related_objects([it for it in approvals if it.kind == kind], *handler.related)

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from datetime import timedelta
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from accounts.models import Person
@@ -12,6 +13,11 @@ from approvals.models import Approval, Occasion
 from approvals.notifications.announcing import announce_approval
 from audit.actors import Actor
 from audit.log import Trail
+from audit.prepared import execute, prepared
+
+ADD_REQUESTERS = """
+    INSERT INTO approvals_approval_requesters (approval_id, person_id) SELECT $1, unnest($2::text[])
+"""
 
 
 @dataclass(frozen=True)
@@ -58,7 +64,7 @@ def open_approval(
         **asdict(question),
     )
     if requester:
-        approval.requesters.add(requester, *others)
+        execute(ADD_REQUESTERS, approval.id, list({it.id for it in (requester, *others)}))
     trail.record(
         "approval.opened",
         actor=actor,
@@ -74,7 +80,22 @@ def open_approval(
 
 def locked(approval_id: str) -> Approval:
     """Every change starts here. Lock an approval before the thing that it is about."""
-    return Approval.objects.select_for_update(no_key=True).get(pk=approval_id)
+    [approval] = _locked(approval_id)
+    return approval
+
+
+def find_approval(approval_id: str | None) -> Approval | None:
+    return next(iter(_with_id(approval_id)), None)
+
+
+@prepared
+def _locked(approval_id: str) -> QuerySet[Approval]:
+    return Approval.objects.select_for_update(no_key=True).filter(pk=approval_id)
+
+
+@prepared
+def _with_id(approval_id: str | None) -> QuerySet[Approval]:
+    return Approval.objects.filter(pk=approval_id)
 
 
 def close(approval: Approval, state: Approval.State, *, actor: Actor, reason: str = "") -> None:

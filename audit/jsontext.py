@@ -8,6 +8,7 @@ import math
 import re
 from collections.abc import Iterator
 from decimal import Decimal
+from functools import cache
 from typing import Any
 
 from django.db import models
@@ -23,15 +24,14 @@ def loads(text: str | bytes) -> Any:
         value = json.loads(text, parse_float=_finite, parse_constant=_finite)
     except RecursionError:
         raise too_deep from None
-    if _deeper_than(value, MAX_DEPTH):
+    if deeper_than(value, MAX_DEPTH):
         raise too_deep
     return value
 
 
 def dumps(value: Any, *, sort_keys: bool = False) -> str:
-    text = json.dumps(
-        value, ensure_ascii=False, allow_nan=False, separators=(",", ":"), sort_keys=sort_keys
-    )
+    if (text := _encoder(sort_keys).encode(value)).isascii():
+        return text
     # UTF-8 cannot hold a lone surrogate, so it becomes the six characters that name it.
     return SURROGATE.sub(lambda found: f"\\\\u{ord(found[0]):04x}", text)
 
@@ -60,17 +60,24 @@ def leaves(value: Any) -> Iterator[Any]:
         yield value
 
 
+@cache
+def _encoder(sort_keys: bool) -> json.JSONEncoder:
+    return json.JSONEncoder(
+        ensure_ascii=False, allow_nan=False, separators=(",", ":"), sort_keys=sort_keys
+    )
+
+
 def _finite(literal: str) -> float:
     if not math.isfinite(number := float(literal)):
         raise ValueError(f"{literal[:20]} is not a number that JSON allows")
     return number
 
 
-def _deeper_than(value: Any, limit: int) -> bool:
+def deeper_than(value: Any, limit: int) -> bool:
     if not isinstance(value, dict | list):
         return False
     items = value.values() if isinstance(value, dict) else value
-    return limit == 0 or any(_deeper_than(item, limit - 1) for item in items)
+    return limit == 0 or any(deeper_than(item, limit - 1) for item in items)
 
 
 def _whole_numbers(value: Any) -> Any:

@@ -1,4 +1,4 @@
-"""Writing events. docs/audit.md describes the stored format, which must never change."""
+"""Writing events. docs/proof.md describes the stored format, which must never change."""
 
 import hashlib
 import secrets
@@ -9,10 +9,11 @@ from typing import Any
 from django.db import connection
 from django.utils import timezone
 
-from audit import jsontext
+from audit import journal, jsontext
 from audit.actors import Actor
 from audit.ids import new_id
 from audit.masking import Mask
+from audit.prepared import execute
 from audit.types import EVENT_TYPES
 
 FORMAT = 1
@@ -27,9 +28,9 @@ OWN_FACTS = {
 
 INSERT = """
     WITH event AS (
-        INSERT INTO audit_event (id, time, type, header) VALUES (%s, %s, %s, %s) RETURNING number
+        INSERT INTO audit_event (id, time, type, header) VALUES ($1, $2, $3, $4) RETURNING number
     )
-    INSERT INTO audit_payload (event_id, salt, text) SELECT number, %s, %s FROM event
+    INSERT INTO audit_payload (event_id, salt, text) SELECT number, $5, $6 FROM event
 """
 
 
@@ -61,8 +62,8 @@ class Trail:
                 "payload": salted_digest(salt, payload),
             }
         )
-        with connection.cursor() as cursor:
-            cursor.execute(INSERT, [event_id, time, event_type, header, salt, payload])
+        execute(INSERT, event_id, time, event_type, header, salt, payload)
+        journal.note(event_type, self.subjects, said)
 
 
 def salted_digest(salt: str, text: str) -> str:

@@ -9,6 +9,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
+from functools import lru_cache
 
 from audit.tokens import facet
 
@@ -62,5 +63,6 @@ def _second(time: datetime) -> int:
     return math.floor(time.timestamp())
 
 
+@lru_cache(maxsize=256)
 def _facet(level: int, period: int) -> int:
     return facet(f"period{level}", period)

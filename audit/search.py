@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -41,8 +42,13 @@ MATCHES = """
     SELECT time, event_id FROM audit_searchentry
     WHERE facets && %(periods)s::bigint[] AND {conditions} LIMIT %(limit)s
 """
+# IS TRUE keeps the planner from the index on time, where it would read the whole period.
+BETWEEN = """
+    ((time, event_id) > (%(low)s, %(first)s) AND (time, event_id) < (%(high)s, %(last)s)) IS TRUE
+"""
 
 Place = tuple[datetime, int]  # an event's time and number, which order the log
+Extent = tuple[datetime, datetime] | None  # of the index, unless it is empty
 
 
 @dataclass(frozen=True)
@@ -96,15 +102,42 @@ def every_match(query: Query, *, oldest_first: bool = False) -> Iterator[list[Ev
         yield _events_at(chunk)
 
 
-def count(query: Query, *, most: int) -> int:
-    return len(_take(_places(query, None, oldest_first=False), most))
+def summaries(queries: Iterable[Query], *, limit: int, most: int) -> list[tuple[int, list[Event]]]:
+    """For each query, the number of its matches up to `most`, and the newest of them.
+
+    Each takes one look at the index, unless it has so many matches.
+    """
+    index_batch()
+    with _using_the_index():
+        extent = _extent()
+        found = [_summary(query, extent, limit, most) for query in queries]
+    events = _events_at([place for _count, places in found for place in places])
+    by_number = {event.number: event for event in events}
+    return [
+        (count, [by_number[number] for _time, number in places if number in by_number])
+        for count, places in found
+    ]
 
 
-@transaction.atomic
+def _summary(query: Query, extent: Extent, limit: int, most: int) -> tuple[int, list[Place]]:
+    if not (bounds := _bounds(query, extent, None, oldest_first=False)):
+        return 0, []
+    places = _Matcher(query).between(*bounds, limit=most)
+    if len(places) < most:
+        return len(places), sorted(places, reverse=True)[:limit]
+    return most, list(islice(_places(query, None, oldest_first=False), limit))
+
+
 def _take(places: Iterator[Place], most: int) -> list[Place]:
-    with connection.cursor() as cursor:
+    with _using_the_index():
+        return list(islice(places, most))
+
+
+@contextmanager
+def _using_the_index() -> Iterator[None]:
+    with transaction.atomic(), connection.cursor() as cursor:
         cursor.execute(USE_THE_INDEX)
-    return list(islice(places, most))
+        yield
 
 
 def _place_of(event_id: str | None) -> Place | None:
@@ -123,7 +156,7 @@ def _events_at(places: list[Place]) -> list[Event]:
 
 def _places(query: Query, after: Place | None, oldest_first: bool) -> Iterator[Place]:
     """Where the matches are, in order. Each is looked up only when it is asked for."""
-    if not (bounds := _bounds(query, after, oldest_first)):
+    if not (bounds := _bounds(query, _extent(), after, oldest_first)):
         return iter(())
     low, high = bounds
     stretches = outwards(low[0], high[0], 1) if oldest_first else outwards(high[0], low[0], -1)
@@ -135,13 +168,20 @@ def _places(query: Query, after: Place | None, oldest_first: bool) -> Iterator[P
     return takewhile(lambda it: not is_outside(it), dropwhile(is_outside, places))
 
 
-def _bounds(query: Query, after: Place | None, oldest_first: bool) -> tuple[Place, Place] | None:
-    """The two places between which the matches lie, if any can."""
+def _extent() -> Extent:
     with connection.cursor() as cursor:
         cursor.execute(EXTENT)
         first, last = cursor.fetchone()
-    if first is None:
+    return (first, last) if first else None
+
+
+def _bounds(
+    query: Query, extent: Extent, after: Place | None, oldest_first: bool
+) -> tuple[Place, Place] | None:
+    """The two places between which the matches lie, if any can."""
+    if not extent:
         return None
+    first, last = extent
     lows, highs = [(first, 0), (query.since or first, 0)], [(last, 2**63)]
     if query.until:
         highs.append((query.until, 0))
@@ -163,18 +203,29 @@ class _Matcher:
             "patterns": "text LIKE ALL (%(patterns)s)",
         }
         used = [condition for name, condition in conditions.items() if self.values[name]]
-        self.sql = MATCHES.format(conditions=" AND ".join(used) or "true")
+        self.conditions = " AND ".join(used) or "true"
+
+    def between(self, low: Place, high: Place, *, limit: int) -> list[Place]:
+        """In no order, and from one look at the whole time, which suits what is rare."""
+        periods = [it for stretch in outwards(high[0], low[0], -1) for it in stretch.facets]
+        ends = {"low": low[0], "first": low[1], "high": high[0], "last": high[1]}
+        return self._fetch(f"{self.conditions} AND {BETWEEN}", periods, limit, **ends)
 
     def within(self, stretches: Iterable[Stretch]) -> Iterator[Place]:
         for stretch in stretches:
             parts = stretch.parts()
-            places = self._fetch(stretch, limit=MOST_SORTED + 1 if parts else None)
+            places = self._fetch(
+                self.conditions, stretch.facets, MOST_SORTED + 1 if parts else None
+            )
             if parts and len(places) > MOST_SORTED:
                 yield from self.within(parts)
             else:
                 yield from sorted(places, reverse=stretch.periods.step < 0)
 
-    def _fetch(self, stretch: Stretch, limit: int | None) -> list[Place]:
+    def _fetch(
+        self, conditions: str, periods: list[int], limit: int | None, **more: object
+    ) -> list[Place]:
+        values = {**self.values, "periods": periods, "limit": limit, **more}
         with connection.cursor() as cursor:
-            cursor.execute(self.sql, {**self.values, "periods": stretch.facets, "limit": limit})
+            cursor.execute(MATCHES.format(conditions=conditions), values)
             return list(cursor.fetchall())

@@ -9,9 +9,10 @@ from django.utils.translation import gettext_lazy as _
 from accounts.models import Person
 from audit.ids import public_id
 from audit.jsontext import JSONTextField
+from audit.prepared import PreparedSaves
 
 
-class Approval(models.Model):
+class Approval(PreparedSaves):
     class State(models.TextChoices):
         PENDING = "pending", _("Waiting")
         APPROVED = "approved", _("Approved")
@@ -55,6 +56,9 @@ class Approval(models.Model):
             models.Index(
                 fields=["next_deadline"], name="approvals_due", condition=models.Q(state="pending")
             ),
+            models.Index(
+                fields=["closed_at"], name="approvals_closed", condition=~models.Q(state="pending")
+            ),
         ]
         constraints = [
             models.CheckConstraint(name="approval_needs_a_vote", condition=models.Q(quorum__gte=1)),
@@ -82,7 +86,7 @@ class Approval(models.Model):
         return [self.group] if self.group else []
 
 
-class Vote(models.Model):
+class Vote(PreparedSaves):
     class Decision(models.TextChoices):
         APPROVE = "approve", _("Approved")
         REJECT = "reject", _("Rejected")

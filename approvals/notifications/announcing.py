@@ -1,16 +1,18 @@
 """Putting a notice in the outbox, in the transaction of the change that it tells of."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
 from django.conf import settings
 from django.db import connection
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from accounts.models import Person, Role
 from approvals.models import Approval, Channel, Notification, Occasion
 from approvals.models.notifications import ONLY_FOR_WEBHOOKS
+from audit.prepared import prepared
 
 
 @dataclass(frozen=True)
@@ -20,7 +22,7 @@ class Notice:
     summary: str  # already masked
     asked_by: str
     groups: list[str]  # whose work it is; empty for any reviewer's
-    requesters: Q  # selects the people who asked
+    requesters: Callable[[], Q]  # selects the people who asked
     personal: bool = False  # for the requesters alone, so never for a shared channel
     deadline: datetime | None = None
     details: dict[str, Any] = field(default_factory=dict)
@@ -34,7 +36,7 @@ def announce_approval(approval: Approval, occasion: Occasion) -> None:
         summary=approval.summary,
         asked_by=approval.asked_by,
         groups=[approval.escalation_group] if escalates else approval.groups,
-        requesters=Q(pk__in=approval.requesters.all()),
+        requesters=lambda: Q(pk__in=approval.requesters.all()),
         personal=approval.by_requester,
         deadline=approval.expires_at,
         details={"topic": approval.topic, "digest": approval.digest},
@@ -45,7 +47,9 @@ def announce_approval(approval: Approval, occasion: Occasion) -> None:
 def announce(notice: Notice) -> None:
     """This is on the gate's path: with no channel to carry the notice, it costs one query."""
     assert connection.in_atomic_block, "a change and its notifications commit together"
-    carries = Q(groups=[]) | Q(groups__overlap=notice.groups)
+    channels = [it for it in _enabled() if not it.groups or {*it.groups} & {*notice.groups}]
+    if not channels:
+        return
     Notification.objects.bulk_create(
         Notification(
             channel=channel,
@@ -57,9 +61,14 @@ def announce(notice: Notice) -> None:
             deadline=notice.deadline,
             details={**notice.details, "groups": notice.groups, "personal": notice.personal},
         )
-        for channel in Channel.objects.filter(carries, enabled=True)
+        for channel in channels
         for recipient in _recipients(channel, notice)
     )
+
+
+@prepared
+def _enabled() -> QuerySet[Channel]:
+    return Channel.objects.filter(enabled=True)
 
 
 def _recipients(channel: Channel, notice: Notice) -> list[str]:
@@ -76,7 +85,7 @@ def _recipients(channel: Channel, notice: Notice) -> list[str]:
 
 def _concerned(notice: Notice) -> Q:
     if notice.personal:
-        return notice.requesters
+        return notice.requesters()
     in_group = Q(groups__name__in=notice.groups) if notice.groups else Q()
-    others = Q() if settings.SOLO else ~notice.requesters
+    others = Q() if settings.SOLO else ~notice.requesters()
     return Q(roles__contains=[Role.REVIEWER]) & in_group & others

@@ -16,6 +16,7 @@ from approvals.models import Channel, Notification
 from approvals.notifications import outbox, services, webhooks, wording
 from audit.errors import Refused
 from audit.ids import new_id
+from audit.language.speaking import in_english
 
 MOST_MESSAGES = 100  # in one task, so that a worker can stop; the sweep starts the next
 LONGEST_ATTEMPT = max(services.TIMEOUT_SECONDS, webhooks.TIMEOUT_SECONDS)
@@ -30,6 +31,7 @@ def deliver(channel_id: str) -> None:
     _while_held(channel).update(lease_until=Now(), wake_after=Now())
 
 
+@in_english()
 def send_test(channel: Channel, *, person: Person) -> str:
     """Send now, past the outbox. Returns what went wrong, if anything did."""
     if channel.kind == Channel.Kind.EMAIL and not person.email:

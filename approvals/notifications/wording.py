@@ -11,6 +11,8 @@ from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 
 from approvals.models import Notification
+from audit.language.retelling import with_opening_retold
+from audit.language.speaking import as_the_instance
 
 # These sizes keep a message in Chinese within WeCom's 2,048 bytes.
 MOST_LISTED = 5
@@ -30,10 +32,12 @@ class Message:
     body: str
 
 
+@as_the_instance()
 def message_for(notifications: Sequence[Notification]) -> Message:
     return _single(notifications[0]) if len(notifications) == 1 else _grouped(notifications)
 
 
+@as_the_instance()
 def trial_message() -> Message:
     return Message(_("Countersign: test"), _("This channel works. There is nothing to do."))
 
@@ -44,19 +48,19 @@ def link_to(notification: Notification) -> str:
 
 def _single(notification: Notification) -> Message:
     lines = [
-        _inert(notification.summary, LONGEST_SUMMARY),
+        _inert(with_opening_retold(notification.summary), LONGEST_SUMMARY),
         _("Asked by: %s") % _inert(notification.asked_by, LONGEST_NAME),
     ]
     if notification.deadline:
         deadline = timezone.localtime(notification.deadline)
         lines.append(_("Deadline: %s") % f"{deadline:%Y-%m-%d %H:%M %Z}")
     lines.append(link_to(notification))
-    return Message(f"Countersign: {notification.get_occasion_display()}", "\n".join(lines))
+    return Message(_("Countersign: %s") % notification.get_occasion_display(), "\n".join(lines))
 
 
 def _grouped(notifications: Sequence[Notification]) -> Message:
     lines = [
-        f"{it.get_occasion_display()}: {_inert(it.summary, LONGEST_LISTED)}\n{link_to(it)}"
+        f"{it.get_occasion_display()}: {_listed(it)}\n{link_to(it)}"
         for it in notifications[:MOST_LISTED]
     ]
     if unlisted := notifications[MOST_LISTED:]:
@@ -65,6 +69,10 @@ def _grouped(notifications: Sequence[Notification]) -> Message:
     page = reverse("approvals" if only_approvals else "admin:index")
     lines.append(_("See them all: %s") % (settings.PUBLIC_URL + page))
     return Message(_("Countersign: %d things need a look") % len(notifications), "\n".join(lines))
+
+
+def _listed(notification: Notification) -> str:
+    return _inert(with_opening_retold(notification.summary), LONGEST_LISTED)
 
 
 def _inert(text: str, longest: int) -> str:

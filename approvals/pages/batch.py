@@ -13,6 +13,7 @@ from django.utils.translation import ngettext
 from django.views.decorators.http import require_POST
 
 from accounts.console import page, render_page, viewer
+from accounts.listing import PAGE_SIZE
 from accounts.models import Person
 from approvals.cards import Card
 from approvals.deciding import Ballot, decide
@@ -20,9 +21,10 @@ from approvals.eligibility import visible_to, waiting_for
 from approvals.handlers import handler_of, prefetch, trail_of
 from approvals.models import Approval
 from approvals.pages.forms import DecisionForm
-from approvals.pages.queue import PAGE_SIZE
 from audit import jsontext
 from audit.errors import Refused
+from audit.language.retelling import retold
+from audit.language.speaking import in_english, is_english
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,7 @@ def decide_all(request: HttpRequest) -> HttpResponse:
             ballot = Ballot(decision, digests[approval.id], "batch", comment)
             states[decide(approval.id, ballot, person=person).state] += 1
         except Refused as refusal:
-            words = {"summary": approval.summary, "why": refusal.message}
+            words = {"summary": approval.summary, "why": retold(refusal.message)}
             messages.warning(request, _("Left as it was: %(summary)s. %(why)s") % words)
     if states:
         messages.success(request, _tally(states))
@@ -83,7 +85,15 @@ def _review_page(request: HttpRequest, ids: list[str], form: DecisionForm) -> Ht
 @transaction.atomic
 def _shown_card(approval: Approval, person: Person) -> Card:
     """A batch shows less than a whole card, and the log says so."""
-    card = replace(
+    with in_english():
+        card = _short_card(approval, person)
+    facts = {"digest": approval.digest, "card": card.for_the_log(), "via": "batch"}
+    trail_of(approval).record("approval.viewed", actor=person.actor, **facts)
+    return card if is_english() else _short_card(approval, person)
+
+
+def _short_card(approval: Approval, person: Person) -> Card:
+    return replace(
         handler_of(approval).card(approval, person),
         words="",
         note="",
@@ -91,9 +101,6 @@ def _shown_card(approval: Approval, person: Person) -> Card:
         facts_time=None,
         facts_problem="",
     )
-    facts = {"digest": approval.digest, "card": card.for_the_log(), "via": "batch"}
-    trail_of(approval).record("approval.viewed", actor=person.actor, **facts)
-    return card
 
 
 def _totals(items: list[tuple[Approval, Card]]) -> list[Total]:

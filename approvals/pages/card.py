@@ -8,7 +8,7 @@ from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
 from django.utils.translation import gettext as _
 
-from accounts.console import page, render_page, viewer
+from accounts.console import page, posted, render_page, viewer
 from approvals.deciding import Ballot, decide, view
 from approvals.eligibility import is_short_of_voters, objection, visible_to, waiting_for
 from approvals.handlers import handler_of
@@ -16,18 +16,19 @@ from approvals.models import Approval, Vote
 from approvals.pages.forms import DecisionForm, Filters
 from approvals.pages.queue import line_of
 from audit.errors import Refused
+from audit.language.retelling import retold
 
 
 @page()
 def card(request: HttpRequest, id: str) -> HttpResponse:
     person = viewer(request)
     approval = get_object_or_404(visible_to(person), pk=id)
-    form, problem = DecisionForm(request.POST or None), ""
+    form, problem = DecisionForm(posted(request)), ""
     if form.is_valid():
         try:
             return _decide(request, approval, **form.cleaned_data)
         except Refused as refusal:
-            problem = refusal.message
+            problem = retold(refusal.message)
             approval = Approval.objects.get(pk=id)
     following = _next_after(approval, request)
     return render_page(
@@ -55,15 +56,15 @@ def edit(request: HttpRequest, id: str) -> HttpResponse:
     approval = get_object_or_404(visible_to(person), pk=id)
     if objection(person, approval) or not (approval.is_pending and handler_of(approval).can_edit):
         return redirect(approval)
-    form = handler_of(approval).edit_form(approval, request.POST or None)
+    form = handler_of(approval).edit_form(approval, posted(request))
     if form.is_valid():
         try:
             return _decide(request, approval, Vote.Decision.APPROVE, arguments=form.cleaned_data)
         except Refused as refusal:
             if refusal.code == "stale_digest":
-                messages.error(request, refusal.message)
+                messages.error(request, retold(refusal.message))
                 return redirect(approval)
-            form.add_error(None, refusal.message)
+            form.add_error(None, retold(refusal.message))
     return render_page(
         request,
         "approvals/edit.html",

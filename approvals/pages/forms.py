@@ -4,9 +4,10 @@ from typing import Any
 from urllib.parse import urlencode
 
 from django import forms
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 from django.utils.translation import gettext_lazy as _
 
+from accounts.listing import holding
 from approvals.deciding import LONGEST_COMMENT
 from approvals.models import Approval, Vote
 
@@ -30,7 +31,7 @@ class Filters(forms.Form):
         if topic := self.chosen.get("topic"):
             approvals = approvals.filter(topic=topic)
         for word in self.chosen.get("q", "").split():
-            approvals = approvals.filter(Q(summary__icontains=word) | Q(asked_by__icontains=word))
+            approvals = approvals.filter(holding("summary", word) | holding("asked_by", word))
         return approvals
 
 

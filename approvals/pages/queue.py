@@ -2,21 +2,21 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
-from django.core.paginator import Paginator
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Case, QuerySet, When
 from django.http import HttpRequest, HttpResponse
 from django.utils.translation import gettext as _
 
 from accounts.console import page, render_page, viewer
+from accounts.listing import page_of
 from accounts.models import Person
 from approvals.cards import Outcome
-from approvals.eligibility import objection, visible_to, waiting_for
+from approvals.eligibility import objection, visible_to, waits_for
 from approvals.handlers import handler_of, prefetch
 from approvals.models import Approval, Vote
 from approvals.pages.forms import Filters
 
-PAGE_SIZE = 50
 RECENT = 5
 
 
@@ -25,15 +25,18 @@ class Line:
     approval: Approval
     votes: list[Vote]
     is_mine: bool  # it waits for the viewer's vote
-    outcome: Outcome
+
+    @cached_property
+    def outcome(self) -> Outcome:
+        return handler_of(self.approval).outcome(self.approval)
 
 
 @page()
 def waiting(request: HttpRequest) -> HttpResponse:
     person = viewer(request)
     pending = visible_to(person).filter(state=Approval.State.PENDING)
-    is_mine = Exists(waiting_for(person).filter(pk=OuterRef("pk")))
-    return _listing(request, pending.order_by(is_mine.desc(), "created_at"), "waiting")
+    mine_first = Case(When(waits_for(person), then=0), default=1)
+    return _listing(request, pending.order_by(mine_first, "created_at"), "waiting")
 
 
 @page()
@@ -51,7 +54,7 @@ def line_of(approval: Approval, person: Person) -> Line:
     votes = [vote for vote in approval.votes.all() if not vote.dropped]
     has_voted = any(vote.person_id == person.id for vote in votes)
     is_mine = approval.is_pending and not has_voted and not objection(person, approval)
-    return Line(approval, votes, is_mine, handler_of(approval).outcome(approval))
+    return Line(approval, votes, is_mine)
 
 
 def recently_approved_by(person: Person) -> list[Line]:
@@ -63,7 +66,7 @@ def recently_approved_by(person: Person) -> list[Line]:
 
 def _listing(request: HttpRequest, approvals: QuerySet[Approval], tab: str) -> HttpResponse:
     person, filters = viewer(request), Filters(request.GET)
-    shown = Paginator(filters.narrow(approvals), PAGE_SIZE).get_page(request.GET.get("page"))
+    shown = page_of(request, filters.narrow(approvals))
     listed = lines(shown, person)
     return render_page(
         request,
@@ -71,7 +74,7 @@ def _listing(request: HttpRequest, approvals: QuerySet[Approval], tab: str) -> H
         title=_("Approvals"),
         tab=tab,
         filters=filters,
-        topics=approvals.order_by("topic").values_list("topic", flat=True).distinct(),
+        topics=sorted(approvals.order_by().values_list("topic", flat=True).distinct()),
         shown=shown,
         lines=listed,
         can_batch=sum(line.is_mine for line in listed) > 1,

@@ -4,7 +4,7 @@ import heapq
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from operator import attrgetter, itemgetter
+from operator import attrgetter
 
 from django.db import connection, transaction
 from django.utils.translation import gettext as _
@@ -14,6 +14,7 @@ from audit.proof import witness
 from audit.proof.checkpoints import Checkpoint, own_key
 from audit.proof.errors import Altered
 from audit.proof.sealing import seal
+from audit.proof.tree import copies_agree
 from audit.proof.walking import Entry, Tally, walk
 
 CHUNK = 500
@@ -42,7 +43,8 @@ def entries() -> Iterator[Entry]:
         while rows := cursor.fetchmany(CHUNK):
             for row in rows:
                 yield (entry := Entry(*row[:5]))
-                _check_columns(entry, *row[5:])
+                if not copies_agree(json.loads(entry.header), row[5:]):
+                    raise Altered(_("The id, time or type of event %s was changed.") % str(entry))
 
 
 def verify(earlier: Sequence[Checkpoint] = ()) -> Tally:
@@ -56,12 +58,6 @@ def verify(earlier: Sequence[Checkpoint] = ()) -> Tally:
         tally = walk(entries, heapq.merge(map(own_key().open, notes), outside, key=size))
         _check_none_is_left_out()
     return tally
-
-
-def _check_columns(entry: Entry, *copies: str) -> None:
-    """Pages and searches read these copies of the header."""
-    if itemgetter("id", "type", "time")(json.loads(entry.header)) != copies:
-        raise Altered(_("The id, time or type of event %s was changed.") % str(entry))
 
 
 def _check_none_is_left_out() -> None:

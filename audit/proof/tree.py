@@ -1,7 +1,8 @@
 """Reading the stored tree: its checkpoints, and proofs made from its hashes."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from django.utils.translation import gettext as _
 
@@ -25,19 +26,32 @@ class Receipt:
     def holds(self) -> bool:
         event, tree = self.event, self.checkpoint
         leaf = merkle.leaf_hash(event.header.encode())
-        copies = {"id": event.id, "type": event.type, "time": event.time.strftime(TIME_FORMAT)}
-        if not copies.items() <= event.fields.items():
-            return False
-        return merkle.proves_inclusion(
+        is_in_the_tree = merkle.proves_inclusion(
             self.proof, leaf=leaf, position=self.position, size=tree.size, root=tree.root
-        ) and (
-            event.is_erased
-            or salted_digest(event.payload.salt, event.payload.text) == event.fields["payload"]
+        )
+        columns = event.id, event.type, event.time.strftime(TIME_FORMAT)
+        return is_in_the_tree and copies_agree(event.fields, columns) and self._payload_holds
+
+    @property
+    def _payload_holds(self) -> bool:
+        if (event := self.event).is_erased:
+            return True
+        return bool(
+            salted_digest(event.payload.salt, event.payload.text) == event.fields["payload"]
         )
 
 
+def copies_agree(header: Mapping[str, Any], columns: Sequence[str]) -> bool:
+    """Pages and searches read an event's id, type and time from columns that copy its header."""
+    return [header.get(name) for name in ("id", "type", "time")] == list(columns)
+
+
+def newest_seal() -> Seal | None:
+    return Seal.objects.order_by("size").last()
+
+
 def newest_checkpoint() -> Checkpoint | None:
-    seal = Seal.objects.order_by("size").last()
+    seal = newest_seal()
     return own_key().open(seal.note) if seal else None
 
 

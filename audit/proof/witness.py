@@ -14,7 +14,7 @@ from audit.proof.checkpoints import Checkpoint, own_key
 
 
 def path() -> Path:
-    return Path(settings.DATA_DIR) / f"checkpoint-{_database()}"
+    return Path(settings.WITNESS_DIR or settings.DATA_DIR) / f"checkpoint-{_database()}"
 
 
 def witnessed() -> Checkpoint | None:

@@ -9,7 +9,7 @@ from audit.actors import SYSTEM
 from audit.locks import lock
 from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.drafting import save_draft
-from skills.catalog.holding import locked_skill
+from skills.catalog.holding import locked_if_any
 from skills.catalog.models import Skill
 from skills.catalog.publishing import Plan, has_changes, release
 from skills.catalog.reading import read_documents
@@ -25,7 +25,7 @@ def library() -> list[SkillDefinition]:
 def install() -> None:
     lock("catalog.apply")
     for shipped in library():
-        stored = locked_skill(shipped.name)
+        stored = locked_if_any(shipped.name)
         if not stored or (_is_untouched(stored) and stored.data != shipped.as_data()):
             skill = save_draft(shipped, actor=SYSTEM)
             release(skill, Plan(_("Built into Countersign.")), actor=SYSTEM)

@@ -15,12 +15,12 @@ from audit import jsontext
 from audit.actors import SYSTEM
 from audit.errors import Refused
 from audit.tokens import fold
-from skills.calls import verdicts
+from skills.calls import uploads, verdicts
 from skills.calls.actions.attempts import Attempt
 from skills.calls.models import Call
 from skills.catalog import files
-from skills.catalog.answers import ASK_FOR_JSON, CORRECTION, Unusable, json_in
-from skills.catalog.client import Message, ModelError, complete, text_of
+from skills.catalog.answers import ASK_FOR_JSON, Unusable, ask_and_correct, json_in
+from skills.catalog.client import Message, ModelError
 from skills.catalog.contracts import Contract, Schema
 from skills.catalog.models import File, LanguageModel
 from skills.catalog.references import DEFAULT_MODEL
@@ -52,20 +52,23 @@ class Job:
             return Source(
                 name, resources.files("skills.builtin").joinpath("examples", name).read_bytes()
             )
-        if not (file := self._usable_files().filter(pk=file_id).first()):
+        if not (file := uploads.usable_by(self.call).filter(pk=file_id).first()):
             raise Refused("file_not_found", _("There is no such file, or it is someone else's."))
         return Source(file.name, files.bytes_of(file))
 
     def save(self, name: str, data: bytes) -> str:
-        file = File(person=self.call.requester, agent_id=self._owning_agent, call_id=self.call.id)
+        file = File(
+            person=self.call.requester,
+            agent_id=uploads.owning_agent(self.call),
+            call_id=self.call.id,
+        )
         return files.store(ContentFile(data, name), file, actor=SYSTEM).id
 
     @cached_property
     def model(self) -> LanguageModel:
         """The calling agent's, so that text goes nowhere that the conversation does not."""
         name = (self.call.agent and self.call.agent.definition.model) or DEFAULT_MODEL
-        model: LanguageModel | None = LanguageModel.objects.filter(name=name).first()
-        if not model:
+        if not (model := LanguageModel.named(name)):
             message = _("There is no model named %s. An administrator can add it.")
             raise Refused("upstream_error", message % name)
         return model
@@ -83,36 +86,14 @@ class Job:
             {"role": "system", "content": system},
             {"role": "user", "content": material},
         ]
-        while True:
-            completion = complete(self.model, messages, [])
-            self.replies.append(
-                {"raw": (text := text_of(completion.message)), "tokens": completion.tokens}
-            )
-            if completion.truncated:
-                raise Refused("invalid_output", _("The model's reply was cut off."))
-            try:
-                if problems := Contract(schema, "it").problems(data := json_in(text)) or [
-                    *check(data)
-                ]:
-                    raise Unusable("; ".join(problems[:5]))
-                return data
-            except Unusable as why:
-                if len(messages) > 2:
-                    message = _("The model's reply could not be used, even after a correction: %s.")
-                    raise Refused("invalid_output", message % why) from None
-                messages.append({**completion.message, "content": text or "(empty)"})
-                messages.append({"role": "user", "content": CORRECTION % why})
 
-    @property
-    def _owning_agent(self) -> str | None:
-        """An agent that runs here serves many people, so its name opens none of their files."""
-        return self.call.key.agent_id if self.call.key else None
+        def checked(text: str) -> Any:
+            data = json_in(text)
+            if problems := Contract(schema, "it").problems(data) or [*check(data)]:
+                raise Unusable("; ".join(problems[:5]))
+            return data
 
-    def _usable_files(self) -> Any:
-        owned = files.owned_by(self.call.requester_id, self._owning_agent)
-        if self.call.is_live or self.call.requester_id:
-            return owned
-        return File.objects.filter(person=None, agent=None)  # made by the operator's evaluations
+        return ask_and_correct(self.model, messages, checked, self.replies)
 
 
 def builtin(work: Callable[..., dict[str, Any]]) -> Function:

@@ -7,7 +7,7 @@ from django.conf import settings
 from django.db import transaction
 from django.db.models import Q, QuerySet
 
-from accounts.models import Person, Role
+from accounts.models import Key, Person, Role
 from approvals.eligibility import is_requester, is_reviewer
 from audit.actors import Actor
 from audit.errors import Refused
@@ -19,6 +19,17 @@ def visible_to(person: Person) -> QuerySet[Call]:
     if person.has_role(Role.AUDITOR):
         return calls
     return calls.filter(Q(requester=person) | _reviewed_by(person))
+
+
+def visible_with(key: Key) -> QuerySet[Call]:
+    """An agent's key sees the calls that it made, and its agent's others within its scope."""
+    if key.person:
+        return visible_to(key.person)
+    calls: QuerySet[Call] = Call.objects.select_related("version").filter(agent_id=key.agent_id)
+    covered = Q(skill_name__in=key.skills) if key.skills else Q()
+    if key.reads_only:
+        covered &= Q(is_write=False)
+    return calls.filter(Q(key=key) | covered) if covered else calls
 
 
 def unknown_for(person: Person) -> QuerySet[Call]:

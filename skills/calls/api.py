@@ -20,15 +20,15 @@ from accounts.api import (
     person_of,
     with_role,
 )
-from accounts.models import Role
+from accounts.models import Key, Role
 from approvals.deciding import LONGEST_COMMENT
 from skills.calls import companions, gate
-from skills.calls.access import visible_to
+from skills.calls.access import visible_with
 from skills.calls.models import UNDER_WAY, Call, Entrance, State
 from skills.calls.proposals import Proposal
 from skills.calls.results import STATUS, result_of
 from skills.calls.settling import settle
-from skills.catalog.models import Agent
+from skills.catalog.grants import agent_of
 
 STATUS_OF_REFUSAL = {
     "invalid_arguments": 422,
@@ -73,6 +73,24 @@ class ProposalSerializer(StrictSerializer):
     )
 
 
+def proposal_of(
+    body: dict[str, Any], key: Key, entrance: Entrance, idempotency_key: str
+) -> Proposal:
+    """From what ProposalSerializer has read."""
+    return Proposal(
+        skill=body["skill"],
+        arguments=body["arguments"],
+        pin=body["version"] or "",
+        on_behalf_of=body["on_behalf_of"] or "",
+        words=body["words"],
+        actor=key.holder,
+        agent=agent_of(key),
+        entrance=entrance,
+        key=key,
+        idempotency_key=idempotency_key,
+    )
+
+
 class SettlementSerializer(StrictSerializer):
     outcome = serializers.ChoiceField(["success", "failed"])
     comment = serializers.CharField(max_length=LONGEST_COMMENT, allow_blank=True, default="")
@@ -92,19 +110,8 @@ class Calls(APIView):
     @extend_schema(request=ProposalSerializer, responses=RESULTS, parameters=[IDEMPOTENCY_KEY])
     def post(self, request: Request) -> Response:
         """Call a skill through the gate."""
-        body, key = ProposalSerializer.read(request), key_of(request)
-        proposal = Proposal(
-            skill=body["skill"],
-            arguments=body["arguments"],
-            pin=body["version"] or "",
-            on_behalf_of=body["on_behalf_of"] or "",
-            words=body["words"],
-            actor=key.holder,
-            agent=Agent.objects.get(pk=key.agent_id),
-            entrance=Entrance.REST,
-            key=key,
-            idempotency_key=idempotency_key_of(request),
-        )
+        body, once = ProposalSerializer.read(request), idempotency_key_of(request)
+        proposal = proposal_of(body, key_of(request), Entrance.REST, once)
         return _answer(gate.submit(proposal))
 
 
@@ -154,9 +161,7 @@ class Keep(APIView):
 
 
 def _visible_call(request: Request, call_id: str) -> Call:
-    key = key_of(request)
-    calls = visible_to(key.person) if key.person else Call.objects.filter(agent_id=key.agent_id)
-    return get_object_or_404(calls, pk=call_id)
+    return get_object_or_404(visible_with(key_of(request)), pk=call_id)
 
 
 def _answer(call: Call) -> Response:

@@ -3,6 +3,7 @@
 from typing import Any
 
 from django import forms
+from django.db.models import QuerySet
 from django.http import QueryDict
 from django.utils.translation import gettext as _
 
@@ -12,6 +13,7 @@ from approvals.handlers import Edit
 from approvals.models import Approval
 from audit.actors import Actor
 from audit.log import Trail
+from audit.prepared import prepared
 from skills.calls import duplicates
 from skills.calls.cards import card_of, outcome_of
 from skills.calls.checks import Checklist, check_layers
@@ -22,6 +24,7 @@ from skills.calls.models import Call, State, locked_call
 from skills.calls.outcomes import finish
 from skills.calls.questions import question_for
 from skills.calls.recovery import enqueue
+from skills.calls.restoring import make_unknown
 from skills.calls.results import edited_names
 from skills.calls.verdicts import failure
 from skills.catalog.references import destination_of
@@ -37,7 +40,7 @@ class CallApprovals:
     can_edit = True
 
     def trail(self, approval: Approval) -> Trail:
-        return approval.call.trail
+        return _call_of(approval).trail
 
     def details(self, approval: Approval) -> dict[str, Any]:
         call = approval.call
@@ -84,6 +87,9 @@ class CallApprovals:
         if approval.state == Approval.State.APPROVED:
             enqueue(call)
             return
+        if call.lease:  # it came from a backup, so nobody can say that nothing was sent
+            make_unknown(call, actor=actor)
+            return
         cause = {
             Approval.State.REJECTED: _("%s rejected it, so nothing was sent.") % actor.name,
             Approval.State.EXPIRED: _("Nobody approved it in time, so nothing was sent."),
@@ -93,8 +99,20 @@ class CallApprovals:
         finish(call, failure(approval.state, message), actor=actor)
 
 
+def _call_of(approval: Approval) -> Call:
+    if not Approval.call.is_cached(approval):
+        [approval.call] = _asked_about(approval.id)
+    return approval.call
+
+
+@prepared
+def _asked_about(approval_id: str) -> QuerySet[Call]:
+    calls: QuerySet[Call] = Call.objects.select_related("agent", "requester", "version")
+    return calls.defer("version__data").filter(approval=approval_id)
+
+
 def _locked_call_of(approval: Approval) -> Call:
-    approval.call = call = locked_call(approval.call.id)
+    approval.call = call = locked_call(_call_of(approval).id)
     return call
 
 

@@ -1,6 +1,6 @@
 """Stopping calls that have not been sent."""
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils.translation import gettext as _
 
 from approvals.lifecycle import close, locked
@@ -14,7 +14,7 @@ from skills.calls.verdicts import failure
 
 def lock_unsent(calls: QuerySet[Call]) -> list[tuple[Approval | None, Call]]:
     """Hold the calls that wait for an approval or a worker, in the order that deciding does."""
-    unsent = calls.filter(state__in=[State.WAITING, State.QUEUED], lease=0).order_by("pk")
+    unsent = calls.filter(Q(state=State.WAITING) | Q(state=State.QUEUED, lease=0)).order_by("pk")
     ids = list(unsent.values_list("approval_id", "pk"))
     approvals = [locked(approval_id) if approval_id else None for approval_id, _call_id in ids]
     return list(zip(approvals, (locked_call(call_id) for _id, call_id in ids), strict=True))

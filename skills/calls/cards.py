@@ -21,6 +21,7 @@ from skills.calls.models import Call, Mode, Review, State
 from skills.calls.results import edited_names, result_of
 from skills.catalog.contracts import Schema
 from skills.catalog.definitions.skill import fields_of
+from skills.catalog.own_words import of_skill
 from skills.catalog.references import destination_of
 
 MOST_FACTS = 30
@@ -85,12 +86,13 @@ def argument_rows(call: Call) -> list[Row]:
     """Every argument, whole. A refused call's may be anything at all."""
     if not isinstance(call.arguments, dict):
         return [Row(_("Arguments"), shown(call.arguments), is_free_text=True)]
-    inputs = call.definition.inputs if call.has_definition else {}
+    skill = call.definition if call.has_definition else None
+    inputs = skill.inputs if skill else {}
     before = call.arguments if call.unedited is None else call.unedited
     edited, mask = edited_names(before, call.arguments), call.mask
     return [
         Row(
-            label=label_of(name, inputs.get(name, {})),
+            label=of_skill(label_of(name, inputs.get(name, {})), skill),
             value=shown(call.arguments.get(name)),
             is_default=name in call.defaulted,
             is_sensitive=name in mask.names,
@@ -105,7 +107,12 @@ def result_rows(call: Call) -> list[Row]:
     """The first of the backend's answer, flattened into labelled values."""
     skill = call.definition
     rows = islice(flattened(call.data, skill.returns or {}, skill.sensitive), MOST_FACTS)
-    return [replace(row, value=Truncator(row.value).chars(LONGEST_FACT)) for row in rows]
+    return [
+        replace(
+            row, label=of_skill(row.label, skill), value=Truncator(row.value).chars(LONGEST_FACT)
+        )
+        for row in rows
+    ]
 
 
 def flattened(

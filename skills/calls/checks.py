@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -21,7 +20,7 @@ from skills.catalog import expressions
 from skills.catalog.definitions.problems import Invalid
 from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.drafting import check_may_author
-from skills.catalog.grants import in_any, may_call
+from skills.catalog.grants import in_any, may_call, scope_of
 from skills.catalog.models import Skill, ValueList
 from skills.catalog.references import Destination, destination_of
 
@@ -63,13 +62,14 @@ def rule_names(call: Call) -> expressions.Names:
     }
 
 
-def _lists_read_by(skill: SkillDefinition) -> QuerySet[ValueList]:
+def _lists_read_by(skill: SkillDefinition) -> list[ValueList]:
     """Those that it names, or all of them if it picks one as it goes: lists[args.team]."""
     texts = [skill.approval.summary, *(tier.when for tier in skill.approval.tiers)]
     texts += [text for rule in skill.rules for text in (rule.require, rule.message)]
     named = re.findall(r"\blists\b(?:\.(\w+))?", " ".join(texts))
-    lists: QuerySet[ValueList] = ValueList.objects.all()
-    return lists.filter(name__in=named) if all(named) else lists
+    return list(
+        filter(None, map(ValueList.named, set(named))) if all(named) else ValueList.objects.all()
+    )
 
 
 def _check_permission(call: Call, destination: Destination) -> None:
@@ -81,6 +81,8 @@ def _check_permission(call: Call, destination: Destination) -> None:
         _check_author(call)
     if call.key and call.key.revoked_at:
         raise _forbidden(_("The key that asked for this call has been revoked."))
+    if call.key and call.key.has_expired:
+        raise _forbidden(_("The key that asked for this call has expired."))
     if person and not person.is_active:
         raise _forbidden(_("The person this call is for is no longer active."))
     is_never_sent = call.mode == Mode.EVALUATION and skill.risk != "low" and not call.is_workflow
@@ -122,6 +124,8 @@ def _check_agent(call: Call, destination: Destination) -> None:
     destination = destination if granted is call else destination_of(granted.definition)
     if granted.entrance not in COMPANIONS and not may_call(agent, granted.version, destination):
         raise _forbidden(_("The agent %(agent)s may not use %(skill)s.") % words)
+    if not scope_of(call.key).covers(granted.skill_name, is_write=destination.is_write):
+        raise _forbidden(_("This key's scope does not cover %(skill)s.") % words)
     if person and call.key and call.key.agent_id and not in_any(person, agent.definition.acts_for):
         raise _forbidden(_("The agent %(agent)s may not act for this person.") % words)
 

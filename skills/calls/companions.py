@@ -9,6 +9,7 @@ from django.utils.translation import gettext as _
 from accounts.models import Key, Person
 from audit.actors import SYSTEM, Actor
 from audit.errors import Refused
+from audit.language.speaking import in_english
 from skills.calls import gate
 from skills.calls.access import logging_refusals, may_undo
 from skills.calls.evidence import proves_done
@@ -26,6 +27,7 @@ def latest(call: Call, entrance: Entrance) -> Call | None:
     return child
 
 
+@in_english()
 def refresh_preview(call: Call) -> None:
     if not call.definition.preview or call.is_erased:
         return
@@ -47,6 +49,7 @@ def current_preview(call: Call) -> Call | None:
     return preview
 
 
+@in_english()
 def run_check(call: Call) -> Call | None:
     """Ask the backend whether an unknown write happened. Only a yes settles anything."""
     if call.state != State.UNKNOWN or not call.definition.check:
@@ -63,6 +66,7 @@ def can_be_undone(call: Call) -> bool:
     return is_possible and not call.is_erased and isinstance(_arguments(call, Entrance.UNDO), dict)
 
 
+@in_english()
 def undo(call: Call, *, person: Person, key: Key | None = None, again: bool = False) -> Call:
     """Call the undo. Asking twice returns the same call; `again` replaces one that failed."""
     with logging_refusals(call, "undo", actor=person.actor):
@@ -83,6 +87,7 @@ def undo_for_workflow(call: Call) -> Call:
     )
 
 
+@in_english()
 def keep(call: Call, *, person: Person) -> None:
     with logging_refusals(call, "keep", actor=person.actor), transaction.atomic():
         call = locked_call(call.id)

@@ -13,6 +13,7 @@ from audit.masking import MASK, Mask
 from skills.calls.checks import rule_names
 from skills.calls.models import Call
 from skills.catalog.contracts import with_defaults
+from skills.catalog.finding.words import spaced
 
 LONGEST_SUMMARY = 300
 MOST_OBJECTS = 100
@@ -57,7 +58,7 @@ def shown(value: Any) -> str:
 
 
 def label_of(name: str, schema: dict[str, Any]) -> str:
-    return str(schema.get("title") or name.replace("_", " ").capitalize())
+    return str(schema.get("title") or spaced(name).replace("_", " ").capitalize())
 
 
 def _object_label(call: Call, text: str) -> str:

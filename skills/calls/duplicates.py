@@ -1,9 +1,11 @@
 """Recognising a request that was made before: by its key, or because it is the same write."""
 
+from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from audit.errors import Refused
 from audit.locks import lock
+from audit.prepared import prepared
 from skills.calls.models import UNSETTLED, Call, Entrance, IdempotencyKey, State
 from skills.calls.proposals import Proposal
 
@@ -52,9 +54,14 @@ def _twin(call: Call) -> Call | None:
         return None
     # Held until commit, so two identical writes cannot both find that they are alone.
     lock(f"write:{call.fingerprint}")
-    twins = Call.objects.filter(is_write=True, fingerprint=call.fingerprint, state__in=UNSETTLED)
-    found: list[Call] = list(twins.exclude(pk=call.pk))
+    found = _unsettled(call.fingerprint, call.pk)
     return min(found, key=lambda twin: twin.state != State.UNKNOWN, default=None)
+
+
+@prepared
+def _unsettled(fingerprint: str, other_than: str) -> QuerySet[Call]:
+    writes: QuerySet[Call] = Call.objects.filter(is_write=True, state__in=UNSETTLED)
+    return writes.filter(fingerprint=fingerprint).exclude(pk=other_than)
 
 
 def _held_by(twin: Call) -> Refused:

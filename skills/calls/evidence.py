@@ -25,8 +25,8 @@ def proves_done(check: Call, write: Call) -> bool:
 
 
 def _telling_test(call: Call) -> str:
-    http = call.definition.action.http
-    condition = http.success_when if http else ""
+    remote = call.definition.action.remote
+    condition = remote.success_when if remote else ""
     return condition if set(re.findall(r"\bresult\.(\w+)", condition)) - ENVELOPE else ""
 
 

@@ -11,6 +11,7 @@ from audit import jsontext
 from skills.calls.describing import label_of, shown
 from skills.catalog.contracts import Contract, Schema
 from skills.catalog.definitions.skill import SkillDefinition
+from skills.catalog.own_words import of_skill
 
 NUMBERS = ("number", "integer")
 
@@ -26,6 +27,7 @@ class ArgumentsForm(forms.Form):
         self.skill, self.current = skill, current
         for name, schema in skill.inputs.items():
             self.fields[name] = _field(name, schema, initial.get(name, ""))
+            self.fields[name].label = of_skill(label_of(name, schema), skill)
 
     def clean(self) -> dict[str, Any]:
         arguments = {}
@@ -58,6 +60,7 @@ class ArgumentsForm(forms.Form):
 def _field(name: str, schema: Schema, initial: str) -> forms.Field:
     options = [True, False] if schema.get("type") == "boolean" else schema.get("enum")
     widget: forms.Widget
+    hint = _("One to a line.") if _line_of(schema) else ""
     if options:
         widget = forms.Select(
             choices=[("", "—"), *((_typed(it, schema), shown(it)) for it in options)]
@@ -68,7 +71,8 @@ def _field(name: str, schema: Schema, initial: str) -> forms.Field:
         widget = forms.TextInput()
     else:
         widget = forms.Textarea({"rows": 3})
-    label, hint = label_of(name, schema), _("One to a line.") if _line_of(schema) else ""
+        hint = hint or ("" if _is_text(schema) else _("Enter JSON."))
+    label = label_of(name, schema)
     return forms.CharField(label=label, help_text=hint, required=False, strip=False, widget=widget)
 
 

@@ -6,15 +6,18 @@ from collections.abc import Callable
 from functools import partial
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from accounts.models import Person
+from accounts.models.people import active_person
 from approvals.lifecycle import open_approval
 from audit import jsontext
 from audit.errors import Refused
 from audit.ids import new_id
 from audit.masking import Mask
+from audit.prepared import prepared
 from skills.calls import duplicates, sending
 from skills.calls.actions import action_of
 from skills.calls.checks import Checklist, check_layers
@@ -25,7 +28,7 @@ from skills.calls.questions import question_for, terms_for
 from skills.calls.rates import check_rate
 from skills.calls.recovery import enqueue
 from skills.catalog.contracts import with_defaults
-from skills.catalog.grants import check_pin, pin_of
+from skills.catalog.grants import check_pin, pin_of, scope_of
 from skills.catalog.models import Skill, Version
 from skills.catalog.references import Destination, destination_of
 from skills.catalog.resolving import Lot, resolve
@@ -63,7 +66,8 @@ def submit(
 def _admit(call: Call, proposal: Proposal, checklist: Checklist) -> tuple[Call, Destination | None]:
     """The call to answer with and, if it is to be sent now, where to. Stores nothing if refused."""
     used = duplicates.used_key(proposal)
-    if used and used.request_hash == proposal.request_hash:
+    # An agent's keys share its idempotency keys, which must be no way around a scope.
+    if used and used.request_hash == proposal.request_hash and _may_see(proposal, used.call):
         return _repeat(used.call, proposal), None  # even if its version has since been retired
     with checklist.checking("version"):
         if _calls_a_draft(proposal):
@@ -138,6 +142,10 @@ def _start(
     return call, destination
 
 
+def _may_see(proposal: Proposal, call: Call) -> bool:
+    return scope_of(proposal.key).covers(call.skill_name, is_write=call.is_write)
+
+
 def _new_call(proposal: Proposal) -> Call:
     return Call(
         agent=proposal.agent,
@@ -164,9 +172,7 @@ def _calls_a_draft(proposal: Proposal) -> bool:
 
 def _resolve(call: Call, proposal: Proposal) -> None:
     name = call.skill_name
-    call.skill = (
-        Skill.objects.select_related("live", "candidate").defer("data").filter(name=name).first()
-    )
+    call.skill = next(iter(_skills_named(name)), None)
     pin = proposal.pin or ("" if proposal.parent or not call.agent else pin_of(call.agent, name))
     call.version = _version_for(proposal, call.skill, pin) if call.skill else None
     if not call.version:
@@ -179,6 +185,12 @@ def _resolve(call: Call, proposal: Proposal) -> None:
     set_arguments(call, proposal.arguments)
     if proposal.pin and call.agent and call.skill and call.entrance != Entrance.STEP:
         check_pin(call.agent, call.skill, call.version)
+
+
+@prepared
+def _skills_named(name: str) -> QuerySet[Skill]:
+    skills = Skill.objects.select_related("live", "candidate").filter(name=name).order_by()
+    return skills.defer("data", "live__data", "candidate__data")
 
 
 def _version_for(proposal: Proposal, skill: Skill, pin: str) -> Version | None:
@@ -204,7 +216,7 @@ def _resolve_draft(call: Call, proposal: Proposal) -> None:
 def _person_named(username: str) -> Person | None:
     if not username:
         return None
-    if not (person := Person.objects.filter(username=username, is_active=True).first()):
+    if not (person := active_person(username)):
         raise Refused("forbidden", _("on_behalf_of names no active person: %s.") % username)
     return person
 

@@ -15,15 +15,16 @@ from typing import Any, ClassVar
 
 from django.conf import settings
 from django.db import Error, close_old_connections, models
-from django.db.models.expressions import Combinable
 from django.db.models.functions import Now
+
+from audit.prepared import FromNow, PreparedSaves
 
 logger = logging.getLogger(__name__)
 
 BATCH = 500
 
 
-class Leased(models.Model):
+class Leased(PreparedSaves):
     """While a row is queued, `lease_until` says when to wake a worker for it again."""
 
     lease = models.PositiveIntegerField(default=0)
@@ -39,9 +40,13 @@ class Leased(models.Model):
         self.lease_until = one_lease_from_now()
 
 
-def one_lease_from_now() -> Combinable:
-    # By the database's clock, which is the same for every machine.
-    return Now() + timedelta(seconds=settings.LEASE_SECONDS)
+def one_lease_from_now() -> FromNow:
+    return _from_now(settings.LEASE_SECONDS)
+
+
+@cache
+def _from_now(seconds: float) -> FromNow:
+    return FromNow(timedelta(seconds=seconds))
 
 
 def overdue(table: type[Leased], **filters: str) -> list[str]:
@@ -52,7 +57,7 @@ def overdue(table: type[Leased], **filters: str) -> list[str]:
 
 class Hold:
     def __init__(self, row: Leased, since: float) -> None:
-        self._row = type(row).objects.filter(pk=row.pk, lease=row.lease, state="running")
+        self._table, self._held = type(row), {"pk": row.pk, "lease": row.lease, "state": "running"}
         self._renewed = since
 
     def is_safe(self) -> bool:
@@ -61,7 +66,7 @@ class Hold:
 
     def _renew(self) -> bool:
         asked = time.monotonic()
-        if not self._row.update(lease_until=one_lease_from_now()):
+        if not self._table.objects.filter(**self._held).update(lease_until=one_lease_from_now()):
             return False
         self._renewed = asked
         return True

@@ -9,6 +9,7 @@ from django.db.models import Q
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
 
 from accounts.models import Key, Person
 from approvals.models import Approval
@@ -16,6 +17,7 @@ from audit.ids import public_id
 from audit.jsontext import JSONTextField
 from audit.log import Trail
 from audit.masking import Mask
+from audit.prepared import prepared
 from skills.calls.leases import Leased
 from skills.catalog import expressions
 from skills.catalog.definitions.skill import SkillDefinition
@@ -39,7 +41,8 @@ UNSETTLED = (*UNDER_WAY, State.UNKNOWN)
 
 class Entrance(models.TextChoices):
     REST = "rest", _("REST API")
-    RUN = "run", _("Run")
+    MCP = "mcp", _("MCP")
+    RUN = "run", pgettext_lazy("noun", "Run")
     UNDO = "undo", _("Undo")
     PREVIEW = "preview", _("Preview")
     CHECK = "check", _("Check")
@@ -72,7 +75,9 @@ class Call(Leased):
 
     # Who asked, and through what.
     agent = models.ForeignKey(Agent, models.PROTECT, null=True, related_name="+", db_index=False)
-    requester = models.ForeignKey(Person, models.PROTECT, null=True, related_name="+")
+    requester = models.ForeignKey(
+        Person, models.PROTECT, null=True, related_name="+", db_index=False
+    )
     key = models.ForeignKey(Key, models.PROTECT, null=True, related_name="+", db_index=False)
     entrance = models.TextField(choices=Entrance.choices)
     mode = models.TextField(choices=Mode.choices, default=Mode.LIVE)
@@ -126,6 +131,8 @@ class Call(Leased):
         indexes = [
             models.Index(fields=["created_at"], name="calls_in_order"),
             models.Index(fields=["skill", "created_at"], name="calls_of_a_skill"),
+            models.Index(fields=["requester", "created_at"], name="calls_of_a_person"),
+            models.Index(fields=["created_at"], name="calls_that_cost", condition=Q(tokens__gt=0)),
             models.Index(
                 fields=["fingerprint"],
                 name="unsettled_writes",
@@ -264,8 +271,12 @@ class IdempotencyKey(models.Model):
 
 def locked_call(call_id: str) -> Call:
     """The call as it stands, held until the transaction ends. Lock it before any run."""
-    calls = Call.objects.select_for_update(of=["self"], no_key=True)
-    call: Call = calls.select_related("agent", "requester", "key", "skill", "version").get(
-        pk=call_id
-    )
+    [call] = _locked(call_id)
     return call
+
+
+@prepared
+def _locked(call_id: str) -> models.QuerySet[Call]:
+    calls: models.QuerySet[Call] = Call.objects.select_for_update(of=["self"], no_key=True)
+    whole = calls.select_related("agent", "requester", "key", "skill", "version")
+    return whole.defer("skill__data", "version__data").filter(pk=call_id)

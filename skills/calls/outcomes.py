@@ -55,7 +55,7 @@ def announce_call(call: Call, occasion: Occasion) -> None:
         summary=call.mask.hide_text(call.summary),
         asked_by=str(call.requester or call.agent),
         groups=call.approval.groups if call.approval else reviewers,
-        requesters=Q(pk=call.requester_id),
+        requesters=lambda: Q(pk=call.requester_id),
         personal=occasion == Occasion.KEEP_OR_UNDO and call.requester is not None,
         details={"topic": call.skill_name},
     )

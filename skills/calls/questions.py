@@ -4,7 +4,7 @@ from django.utils.translation import gettext as _
 
 from approvals.eligibility import standing_votes
 from approvals.handlers import Question
-from approvals.lifecycle import Terms
+from approvals.lifecycle import Terms, find_approval
 from approvals.models import Approval
 from audit import jsontext
 from audit.errors import Refused
@@ -19,7 +19,7 @@ from skills.catalog.references import Destination
 
 
 def question_for(call: Call, destination: Destination) -> Question:
-    return Question(_digest(call, destination), call.summary, _quorum(call), _amounts(call))
+    return Question(digest_of(call, destination), call.summary, _quorum(call), _amounts(call))
 
 
 def terms_for(call: Call, terms: ApprovalTerms | None = None) -> Terms:
@@ -39,10 +39,10 @@ def terms_for(call: Call, terms: ApprovalTerms | None = None) -> Terms:
 
 
 def check_digest(call: Call, destination: Destination) -> None:
-    approval = call.approval
+    call.approval = approval = find_approval(call.approval_id)
     if not approval or approval.state != Approval.State.APPROVED:
         raise Refused("forbidden", _("This call has not been approved."))
-    if _digest(call, destination) != approval.digest:
+    if digest_of(call, destination) != approval.digest:
         message = _(
             "The digest does not match: the call or its address changed after it was asked."
         )
@@ -55,7 +55,7 @@ def check_votes(call: Call) -> None:
         raise Refused("forbidden", _("Too few of the people who approved this may still do so."))
 
 
-def _digest(call: Call, destination: Destination) -> str:
+def digest_of(call: Call, destination: Destination) -> str:
     bound = {
         "version": call.version_id,
         "arguments": call.arguments,

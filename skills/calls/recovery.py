@@ -63,6 +63,8 @@ def _is_worth_repeating(call: Call) -> bool:
 @transaction.atomic
 def _start_check(call_id: str) -> None:
     call = locked_call(call_id)
+    if not call.check_at or call.check_at > timezone.now():  # another scheduler came first
+        return
     waits = SECONDS_BETWEEN_CHECKS[call.children.filter(entrance=Entrance.CHECK).count() :]
     call.check_at = timezone.now() + timedelta(seconds=waits[0]) if waits else None
     call.save(update_fields=["check_at"])

@@ -1,6 +1,6 @@
 """The one shape in which every call is reported, to programs and to models."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 from django.utils.translation import gettext as _
@@ -34,7 +34,7 @@ class Result:
     version: str | None
 
     def as_data(self) -> dict[str, Any]:
-        return asdict(self)
+        return dict(vars(self))
 
 
 def result_of(call: Call) -> Result:

@@ -10,6 +10,7 @@ from django.utils.translation import gettext as _
 
 from audit.actors import SYSTEM
 from audit.errors import Refused
+from audit.journal import about
 from skills.calls import duplicates, verdicts
 from skills.calls.actions import action_of
 from skills.calls.actions.attempts import NotReady
@@ -65,6 +66,11 @@ def record_intent(call: Call, destination: Destination, **facts: Any) -> None:
 def send(call: Call, destination: Destination, *, since: float) -> Call:
     """Send a call whose lease this thread took after `since`. Returns it as it then stands."""
     assert not db.connection.in_atomic_block, "the intent must be committed before sending"
+    with about(call.id, call.run_id):
+        return _send(call, destination, since)
+
+
+def _send(call: Call, destination: Destination, since: float) -> Call:
     if call.is_workflow:
         return call if call.is_live else engine().follow(call)
     request = action_of(call).request(call, destination)

@@ -10,6 +10,7 @@ from accounts.models import Person
 from approvals.models import Occasion
 from audit.actors import SYSTEM
 from audit.errors import Refused
+from audit.language.speaking import in_english
 from audit.masking import Mask
 from skills.calls import verdicts
 from skills.calls.access import asked_for, logging_refusals, may_settle
@@ -18,6 +19,7 @@ from skills.calls.outcomes import announce_call, finish
 from skills.calls.verdicts import Verdict
 
 
+@in_english()
 def settle(call: Call, *, done: bool, comment: str, person: Person) -> Call:
     """Record a reviewer's finding. The run that waits for the call carries on."""
     with logging_refusals(call, "settle", actor=person.actor), transaction.atomic():

@@ -26,7 +26,6 @@ def change_cases(
 ) -> Tally:
     """A case takes the place of one that says the same. `delete` holds keys."""
     skill = locked_skill(name)
-    assert skill
     before, new = {it.key: it for it in skill.draft.cases}, {it.key: it for it in put}
     after = {key: case for key, case in before.items() if key in new or key not in delete} | new
     cases = [case.as_data() for case in after.values()]

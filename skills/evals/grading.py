@@ -160,5 +160,5 @@ def _recorded(skill: SkillDefinition) -> Call | None:
 
 
 def _place(skill: SkillDefinition) -> tuple[str, ...]:
-    http = skill.action.http
-    return (skill.action.target, *((http.method, http.path) if http else ()))
+    remote = skill.action.remote
+    return skill.action.target, remote.operation if remote else ""

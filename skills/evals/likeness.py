@@ -1,52 +1,69 @@
 """How alike texts are, from 0 to 1: the cosine of their terms, the rare ones weighing more."""
 
-import math
-from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from skills.catalog.finding.words import Term, terms_of
+from skills.catalog.finding.words import terms_of
 
 # As if the library had so many more skills, or in one of two, all that they share would be common.
 UNSEEN = 50
+TERM = np.dtype([("hash", np.int64), ("weight", np.float64)])
 
 
 class Likeness:
     def __init__(self, documents: Sequence[Iterable[str]]) -> None:
-        self._terms = [_terms_in(texts) for texts in documents]
-        self._having = Counter(term for terms in self._terms for term in terms)
-        postings = defaultdict(list)
-        for row, terms in enumerate(self._terms):
-            for term, weight in self._unit(terms).items():
-                postings[term].append((row, weight))
-        self._postings = {term: np.array(its).T for term, its in postings.items()}
+        each = [_terms_in("\n".join(texts)) for texts in documents]
+        terms, sizes = (
+            np.frombuffer(b"".join(each), TERM),
+            [len(it) // TERM.itemsize for it in each],
+        )
+        self._size, self._starts = len(each), np.cumsum([0, *sizes])
+        rows = np.repeat(np.arange(self._size), sizes)
+        self._known, self._columns, self._having = np.unique(
+            terms["hash"], return_inverse=True, return_counts=True
+        )
+        weights = terms["weight"] * self._rarity(self._having)[self._columns]
+        self._weights = weights / np.sqrt(np.bincount(rows, weights**2))[rows]
+        # The same again, by term: the rows that have it, and its weight in each.
+        by_term = np.argsort(self._columns)
+        self._posted_rows, self._posted_weights = rows[by_term], self._weights[by_term]
+        self._posted_at = np.cumsum(self._having) - self._having
 
     def to(self, texts: Iterable[str]) -> NDArray[np.float64]:
         """One figure for each document."""
-        return self._cosines(_terms_in(texts))
+        terms = np.frombuffer(_terms_in("\n".join(texts)), TERM)
+        is_known = np.isin(terms["hash"], self._known)
+        columns, having = np.searchsorted(self._known, terms["hash"][is_known]), np.ones(len(terms))
+        having[is_known] = self._having[columns]
+        weights = terms["weight"] * self._rarity(having)
+        return self._cosines(columns, weights[is_known] / (np.linalg.norm(weights) or 1))
 
     def to_row(self, row: int) -> NDArray[np.float64]:
-        return self._cosines(self._terms[row])
+        its = slice(self._starts[row], self._starts[row + 1])
+        return self._cosines(self._columns[its], self._weights[its])
 
-    def _cosines(self, terms: set[Term]) -> NDArray[np.float64]:
-        shared = [
-            (self._postings[it], w) for it, w in self._unit(terms).items() if self._having[it]
-        ]
-        if not shared:
-            return np.zeros(len(self._terms))
-        rows = np.concatenate([its[0] for its, _weight in shared]).astype(np.intp)
-        products = np.concatenate([its[1] * weight for its, weight in shared])
-        return np.bincount(rows, products, len(self._terms)).astype(np.float64)
+    def _cosines(self, columns: NDArray[Any], weights: NDArray[Any]) -> NDArray[np.float64]:
+        if not len(columns):
+            return np.zeros(self._size)
+        starts, sizes = self._posted_at[columns], self._having[columns]
+        spans = [*map(slice, starts.tolist(), (starts + sizes).tolist())]
+        rows = np.concatenate([self._posted_rows[it] for it in spans])
+        products = np.concatenate([self._posted_weights[it] for it in spans])
+        return np.bincount(rows, products * weights.repeat(sizes), self._size).astype(np.float64)
 
-    def _unit(self, terms: set[Term]) -> dict[Term, float]:
-        size = len(self._terms) + UNSEEN
-        weights = {it: it[1] * math.log(size / (self._having[it] or 1)) for it in terms}
-        length = math.hypot(*weights.values()) or 1
-        return {term: weight / length for term, weight in weights.items()}
+    def _rarity(self, having: NDArray[Any]) -> NDArray[np.float64]:
+        return np.asarray(np.log((self._size + UNSEEN) / having))
 
 
-def _terms_in(texts: Iterable[str]) -> set[Term]:
-    """Numbers are left out: samples of unrelated skills often name the same order."""
-    return {term for term in terms_of("\n".join(texts)) if not term[0].isdecimal()}
+@lru_cache(maxsize=16_384)
+def _terms_in(text: str) -> bytes:
+    """Numbers are left out: samples of unrelated skills often name the same order.
+
+    Packed as TERM, so that remembering those of a whole library takes a few megabytes.
+    """
+    terms = {term for term in terms_of(text) if not term[0].isdecimal()}
+    return np.array([(hash(term), term[1]) for term in terms], TERM).tobytes()

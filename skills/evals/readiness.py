@@ -11,6 +11,7 @@ from django.utils.translation import ngettext
 
 from accounts.models import Person, Role
 from audit.errors import Refused
+from audit.language.speaking import in_english
 from skills.catalog.definitions.cases import Case
 from skills.catalog.holding import locked_skill
 from skills.catalog.models import LanguageModel, Skill
@@ -121,6 +122,7 @@ def findings_on(skill: Skill) -> Findings:
     return Findings(notes=[*filter(None, notes), *map(str, readiness.dropped)])
 
 
+@in_english()
 @transaction.atomic
 def override(name: str, reason: str, *, revision: int, admin: Person) -> None:
     """Let the draft that the administrator looked at past its evaluation. Review still applies."""
@@ -129,7 +131,6 @@ def override(name: str, reason: str, *, revision: int, admin: Person) -> None:
     if not reason.strip():
         raise Refused("invalid", _("Give a reason."))
     skill = locked_skill(name)
-    assert skill
     if revision != skill.revision:
         raise Refused("conflict", _("The draft has changed since you opened this page."))
     if not (readiness := readiness_of(skill)).is_blocked:

@@ -128,7 +128,7 @@ def _raise_for_outage(transcript: Transcript) -> None:
     if transcript.run.state == Run.State.FAILED:
         raise Refused("model_error", transcript.run.message)
     for call in _calls(transcript):
-        if call.code == "upstream_error" and (call.retryable or not call.definition.action.http):
+        if call.code == "upstream_error" and (call.retryable or not call.definition.action.remote):
             raise Refused("model_error", call.message)
 
 

@@ -13,7 +13,7 @@ from audit.tokens import CJK
 from skills.catalog.definitions.parsing import parse
 from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.drafting import save_draft
-from skills.catalog.holding import locked_skill
+from skills.catalog.holding import locked_if_any
 from skills.catalog.models import Skill
 from skills.catalog.retiring import retire_skill
 from skills.evals.cases import change_cases
@@ -67,7 +67,7 @@ def set_dismissed(one: str, other: str, dismissed: bool, *, author: Person) -> N
 
 
 def _locked(one: str, other: str) -> tuple[Skill, Skill]:
-    first, second = map(locked_skill, pair_of(one, other))
+    first, second = map(locked_if_any, pair_of(one, other))
     if not (first and second) or first == second:
         raise Refused("not_found", _("These are not two skills."))
     return first, second

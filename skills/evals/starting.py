@@ -9,12 +9,13 @@ from django.utils.translation import gettext as _
 from accounts.models import Person
 from audit.actors import Actor
 from audit.errors import Refused
+from audit.language.speaking import in_english
 from audit.waking import wake
 from skills.calls.leases import one_lease_from_now
 from skills.catalog.definitions.cases import Case
 from skills.catalog.definitions.problems import suggesting
 from skills.catalog.drafting import check_may_author
-from skills.catalog.holding import locked_skill
+from skills.catalog.holding import locked_if_any
 from skills.catalog.models import LanguageModel, Skill
 from skills.catalog.references import DEFAULT_MODEL
 from skills.evals.models import Evaluation, Side, Trial
@@ -40,12 +41,13 @@ def is_tested(skill: Skill) -> bool:
     )
 
 
+@in_english()
 @transaction.atomic
 def start(
     name: str, *, actor: Actor, model: str = "", repeats: int = 1, here: bool = False
 ) -> Evaluation:
     """It replaces one that is under way. With `here`, the caller carries it out, not a worker."""
-    if not (skill := locked_skill(name)):
+    if not (skill := locked_if_any(name)):
         known = Skill.objects.values_list("name", flat=True)
         raise Refused("not_found", suggesting(_("There is no skill %s.") % name, name, known))
     if not 1 <= repeats <= MOST_REPEATS:
@@ -76,6 +78,7 @@ def start(
     return evaluation
 
 
+@in_english()
 @transaction.atomic
 def cancel(evaluation: Evaluation, *, actor: Actor) -> None:
     still_open = Evaluation.objects.filter(pk=evaluation.pk, state__in=OPEN)

@@ -4,6 +4,8 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass
 from datetime import datetime
+from functools import lru_cache
+from typing import NamedTuple
 
 from skills.catalog.models import UnmetRequest
 
@@ -16,9 +18,16 @@ FILLER = re.compile(
 )
 
 
+class Request(NamedTuple):
+    text: str
+    requester_id: str | None
+    agent: str
+    created_at: datetime
+
+
 @dataclass(frozen=True)
 class Wish:
-    requests: list[UnmetRequest]  # the most typical first
+    requests: list[Request]  # the most typical first
 
     @property
     def examples(self) -> list[str]:
@@ -30,7 +39,7 @@ class Wish:
 
     @property
     def agents(self) -> list[str]:
-        return sorted({it.agent.name for it in self.requests})
+        return sorted({it.agent for it in self.requests})
 
     @property
     def last_asked(self) -> datetime:
@@ -38,22 +47,35 @@ class Wish:
 
 
 def wishes_since(start: datetime) -> list[Wish]:
-    """The most asked for first. A group forms around the request that is most like others."""
-    from skills.evals.likeness import Likeness  # numpy, which few processes need
-
-    recent = UnmetRequest.objects.filter(created_at__gte=start).prefetch_related("agent")
+    """The most asked for first."""
+    recent = UnmetRequest.objects.filter(created_at__gte=start).order_by("-created_at")
     by_text = defaultdict(list)
-    for request in recent.order_by("-created_at")[:MOST_REQUESTS]:
-        by_text[request.text].append(request)
-    same = list(by_text.values())
-    likeness = Likeness([[FILLER.sub("", text)] for text in by_text])
-    near = [
-        {row, *(likeness.to_row(row) >= ALIKE).nonzero()[0].tolist()} for row in range(len(same))
-    ]
-    wishes, left = [], set(range(len(same)))
-    for centre in sorted(left, key=lambda row: -sum(len(same[it]) for it in near[row])):
-        if centre in left:
-            rows = sorted(near[centre] & left, key=lambda it: (it != centre, -len(same[it]), it))
-            wishes.append(Wish([request for row in rows for request in same[row]]))
-            left -= near[centre]
+    for row in recent.values_list("text", "requester", "agent__name", "created_at")[:MOST_REQUESTS]:
+        by_text[row[0]].append(Request(*row))
+    groups = _grouped(tuple((text, len(its)) for text, its in by_text.items()))
+    wishes = [Wish([it for text in texts for it in by_text[text]]) for texts in groups]
     return sorted(wishes, key=lambda it: (-len(it.requests), -it.last_asked.timestamp()))
+
+
+@lru_cache(maxsize=4)  # one for each period
+def _grouped(counted: tuple[tuple[str, int], ...]) -> list[list[str]]:
+    """A group forms around the text that is most like others."""
+    import numpy as np  # which few processes need
+
+    from skills.evals.likeness import Likeness
+
+    likeness = Likeness([[FILLER.sub("", text)] for text, _count in counted])
+    counts, left = np.array([count for _text, count in counted]), set(range(len(counted)))
+    near = []
+    for row in range(len(counted)):
+        is_near = likeness.to_row(row) >= ALIKE
+        is_near[row] = True
+        near.append(is_near.nonzero()[0])
+    groups = []
+    for centre in sorted(left, key=lambda row: -counts[near[row]].sum()):
+        if centre in left:
+            rows = left.intersection(near[centre].tolist())
+            in_order = sorted(rows, key=lambda it: (it != centre, -counts[it], it))
+            groups.append([counted[row][0] for row in in_order])
+            left -= rows
+    return groups

@@ -13,6 +13,7 @@ from rest_framework.views import APIView
 from accounts.api import (
     IDEMPOTENCY_KEY,
     ErrorSerializer,
+    FixedSerializer,
     StrictSerializer,
     idempotency_key_of,
     key_of,
@@ -39,7 +40,7 @@ class StepSerializer(serializers.Serializer[Any]):
     decision = serializers.ChoiceField(Decision.choices, allow_null=True)
 
 
-class RunSerializer(serializers.Serializer[Any]):
+class RunSerializer(FixedSerializer):
     id = serializers.CharField()
     state = serializers.ChoiceField(
         [it for it in Run.State.choices if it[0] != Run.State.WAITING_WORKFLOW]
@@ -160,10 +161,4 @@ class Cancel(APIView):
 
 
 def _visible_run(request: Request, run_id: str) -> Run:
-    key = key_of(request)
-    runs = (
-        requests.visible_to(key.person)
-        if key.person
-        else Run.objects.filter(started_by=key.agent_id)
-    )
-    return get_object_or_404(runs, pk=run_id)
+    return get_object_or_404(requests.visible_with(key_of(request)), pk=run_id)

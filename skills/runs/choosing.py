@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from django.db import transaction
 
 from audit.actors import Actor
+from audit.language.speaking import in_english
 from skills.catalog.client import complete, text_of
 from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.models import LanguageModel, Skill
+from skills.catalog.models.skills import with_live_versions
 from skills.catalog.tools import as_openai_tool
 from skills.runs.prompts import system_message
 from skills.runs.replies import ToolCall, flaw_in, tidied, tool_calls_of
@@ -28,6 +30,7 @@ class Choice:
     truncated: bool
 
 
+@in_english()
 def choose(skill: Skill, sentence: str, model: LanguageModel, *, actor: Actor) -> Choice:
     """Raises ModelError if the model gives no reply."""
     # By name, so that the draft's place in the list does it no favour.
@@ -53,6 +56,6 @@ def choose(skill: Skill, sentence: str, model: LanguageModel, *, actor: Actor) -
 
 def _rivals(skill: Skill) -> list[SkillDefinition]:
     """As many live skills as fit beside the draft, those of its own domain first."""
-    others = Skill.objects.filter(paused=False).exclude(pk=skill.pk).select_related("live")
-    live = [other.live.definition for other in others.defer("data") if other.live]
+    others = Skill.objects.filter(paused=False).exclude(pk=skill.pk)
+    live = [other.live.definition for other in with_live_versions(others) if other.live]
     return sorted(live, key=lambda it: it.domain != skill.draft.domain)[: MOST_TOOLS - 1]

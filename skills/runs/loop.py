@@ -8,12 +8,14 @@ from contextlib import suppress
 
 from django.db import transaction
 
+from audit.journal import about
 from skills.calls.leases import holding
 from skills.runs.acting import act
 from skills.runs.limits import limit_reached
-from skills.runs.models import Run, locked_run
+from skills.runs.models import Run, locked_run, longest_queued
 from skills.runs.observing import observe
 from skills.runs.planning import plan
+from skills.runs.restoring import hand_over, may_repeat_a_write
 from skills.runs.states import LeaseLost, fenced, stop
 from skills.runs.transcript import Transcript
 
@@ -25,17 +27,38 @@ def advance(run_id: str) -> None:
         run = locked_run(run_id)
         if run.state != Run.State.QUEUED:
             return
-        run.state = Run.State.RUNNING
-        run.take_lease()
-        run.save(update_fields=["state", "lease", "lease_until"])
-    with holding(run, since=started), suppress(LeaseLost):
+        _take(run)
+    _carry_on(run, started)
+
+
+def advance_longest_queued() -> bool:
+    """The same, for whichever run has waited longest. Tells whether there was one."""
+    started = time.monotonic()
+    with transaction.atomic():
+        if not (run := longest_queued()):
+            return False
+        _take(run)
+    _carry_on(run, started)
+    return True
+
+
+def _take(run: Run) -> None:
+    run.state = Run.State.RUNNING
+    run.take_lease()
+    run.save(update_fields=["state", "lease", "lease_until"])
+
+
+def _carry_on(run: Run, started: float) -> None:
+    with about(run.id), holding(run, since=started), suppress(LeaseLost):
         transcript = Transcript(run)
         while run.state == Run.State.RUNNING:
             take_step(transcript)
 
 
 def take_step(transcript: Transcript) -> None:
-    if transcript.unsubmitted:
+    if transcript.unsubmitted and may_repeat_a_write(transcript):
+        hand_over(transcript)
+    elif transcript.unsubmitted:
         act(transcript)
     elif turn := transcript.open_turn:
         observe(transcript, turn)

@@ -4,7 +4,7 @@ from datetime import datetime
 from itertools import accumulate
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -12,6 +12,7 @@ from accounts.models import Person
 from audit.actors import SYSTEM, Actor
 from audit.errors import Refused
 from audit.locks import lock
+from audit.prepared import prepared
 from audit.tokens import fold
 from skills.catalog.tokens import count_tokens
 from skills.runs.models import Memory, MemoryOff, Run
@@ -20,7 +21,12 @@ MOST_MEMORIES, LONGEST_TOPIC, LONGEST_TEXT = 100, 40, 200
 
 
 def is_on(person: Person | None) -> bool:
-    return person is not None and not MemoryOff.objects.filter(person=person).exists()
+    return person is not None and not _switched_off(person.id)
+
+
+@prepared
+def _switched_off(person_id: str) -> QuerySet[MemoryOff]:
+    return MemoryOff.objects.filter(person=person_id)
 
 
 def of(person: Person) -> QuerySet[Memory]:
@@ -29,7 +35,13 @@ def of(person: Person) -> QuerySet[Memory]:
 
 
 def usable(person: Person | None) -> list[Memory]:
-    return list(of(person)) if person and is_on(person) else []
+    found = _unexpired(person.id, timezone.now()) if person else []
+    return found if found and is_on(person) else []
+
+
+@prepared
+def _unexpired(person_id: str, now: datetime) -> QuerySet[Memory]:
+    return Memory.objects.filter(Q(expires_at=None) | Q(expires_at__gt=now), person=person_id)
 
 
 def foremost(memories: list[Memory], *, tokens: int) -> list[Memory]:

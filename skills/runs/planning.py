@@ -31,9 +31,7 @@ def plan(transcript: Transcript) -> None:
         with fenced(run):
             stop(transcript, Run.State.FAILED, message=refusal.message)
         return
-    with fenced(run):
-        run.tokens += reply.tokens
-        run.save(update_fields=["tokens"])
+    with fenced(run, tokens=reply.tokens):
         _store(transcript, reply)
 
 

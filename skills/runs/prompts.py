@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import lru_cache
 from typing import Any
 
 from django.utils import timezone
@@ -74,7 +75,7 @@ def prompt_for(transcript: Transcript, model: LanguageModel, room: int) -> Promp
     context = [transcript.stage.terms.instructions, offer.text, _about_the_user(told)]
 
     def fitted(system: Message) -> list[Message]:
-        taken = count_tokens(jsontext.dumps([system, tools])) + min(room // 5, LONGEST_REPLY)
+        taken = _count_fixed_part(jsontext.dumps([system, tools])) + min(room // 5, LONGEST_REPLY)
         return [system, *history.latest(tokens=room - taken)]
 
     messages = fitted(system_message(*context))
@@ -92,6 +93,10 @@ def prompt_for(transcript: Transcript, model: LanguageModel, room: int) -> Promp
         callable=[*shelf.names, *(tool.name for tool in own)],
         memories=[memory.id for memory in told],
     )
+
+
+# The instructions and tools are most of a prompt, and the same from turn to turn.
+_count_fixed_part = lru_cache(maxsize=32)(count_tokens)
 
 
 def search_text(transcript: Transcript) -> str:

@@ -39,8 +39,7 @@ def model_of(agent: Agent | AgentDefinition) -> LanguageModel:
     if not (name := (agent.definition if isinstance(agent, Agent) else agent).model):
         message = _("The agent %s has no model, so it cannot run here.")
         raise Refused("no_model", message % agent.name)
-    model: LanguageModel | None = LanguageModel.objects.filter(name=name).first()
-    if not model:
+    if not (model := LanguageModel.named(name)):
         message = _(
             "There is no model named %s. Add it in the console, or start Countersign with "
             "OPENAI_BASE_URL, OPENAI_API_KEY and OPENAI_MODEL."
@@ -54,7 +53,7 @@ def ask_model(transcript: Transcript) -> Reply:
     started, model = time.monotonic(), model_of(transcript.stage.terms)
     if transcript.run.mode == Mode.EVALUATION:
         return _ask(transcript, model, started)  # a score belongs to one model
-    fallback = LanguageModel.objects.filter(name=model.definition.fallback).first()
+    fallback = LanguageModel.named(model.definition.fallback)
     # Once it has taken over, the fallback sees the message through, so no turn waits twice.
     if fallback and _last_reply(transcript, fallback):
         return _ask(transcript, fallback, started)

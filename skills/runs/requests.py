@@ -7,6 +7,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils.translation import gettext as _
 
 from accounts.models import Key, Person, Role
+from accounts.models.people import active_person
 from audit import jsontext
 from audit.actors import Actor
 from audit.errors import Refused
@@ -14,7 +15,7 @@ from audit.locks import lock
 from audit.log import Trail
 from skills.calls.cancelling import cancel_unsent, lock_unsent
 from skills.calls.models import Call, Mode, State
-from skills.catalog.grants import acted_for, in_any
+from skills.catalog.grants import acted_for, in_any, scope_of
 from skills.catalog.models import Agent
 from skills.runs.models import Run, Step, locked_run
 from skills.runs.providers import model_of
@@ -29,6 +30,14 @@ ASKING_ROLES = tuple(role for role in Role if role != Role.AUDITOR)  # auditors 
 def visible_to(person: Person) -> QuerySet[Run]:
     runs: QuerySet[Run] = Run.objects.filter(mode=Mode.LIVE).select_related("agent", "requester")
     return runs if person.has_role(Role.AUDITOR) else runs.filter(_theirs(person))
+
+
+def visible_with(key: Key) -> QuerySet[Run]:
+    """An agent's limited key sees only its own runs, as another's may hold any skill's results."""
+    if key.person:
+        return visible_to(key.person)
+    runs: QuerySet[Run] = Run.objects.filter(started_by=key.agent_id)
+    return runs.filter(key=key) if key.scope.is_limited else runs
 
 
 def stuck_for(person: Person) -> QuerySet[Run]:
@@ -70,7 +79,7 @@ def start(
     agent_name, text = jsontext.storable(agent_name), jsontext.storable(text)
     try:
         with transaction.atomic():
-            if not (agent := Agent.objects.filter(name=agent_name).first()):
+            if not (agent := Agent.named(agent_name)):
                 raise Refused("unknown_agent", _("There is no agent named %s.") % agent_name)
             run = Run(
                 agent=agent,
@@ -142,7 +151,8 @@ def _taken_over(run: Run, actor: Actor, is_ready: Callable[[Transcript], bool]) 
 def _go_on(transcript: Transcript, actor: Actor, key: Key | None) -> Run:
     run = transcript.run
     run.output, run.takeovers = "", 0
-    if actor.id in (run.started_by, run.requester_id):
+    # A run that began within a scope stays there, whoever carries it on.
+    if actor.id in (run.started_by, run.requester_id) and not scope_of(run.key).is_limited:
         run.key = key  # an administrator's help must not outlast the revoking of the agent's key
     enqueue(run)
     transcript.trail.record("run.continued", actor=actor)
@@ -179,8 +189,8 @@ def _requester(agent: Agent, actor: Actor, on_behalf_of: str) -> Person | None:
     if actor.kind == "person":
         if on_behalf_of not in ("", actor.name):
             raise Refused("forbidden", _("A person can act only as themselves."))
-        person = Person.objects.get(pk=actor.id)
-        if not person.has_role(*ASKING_ROLES):
+        person = active_person(actor.name)
+        if not (person and person.id == actor.id and person.has_role(*ASKING_ROLES)):
             raise Refused("forbidden", _("Starting a run needs the role requester."))
         return person
     if actor.id != agent.id:
@@ -195,7 +205,9 @@ def _started_before(run: Run) -> Run | None:
     earlier: Run | None = Run.objects.filter(
         started_by=run.started_by, idempotency_key=run.idempotency_key
     ).first()
-    fields = ("agent_id", "requester_id", "input")
+    fields = ["agent_id", "requester_id", "input"]
+    if scope_of(run.key).is_limited:
+        fields.append("key_id")  # or it would be shown a run that it may not see
     if earlier and any(getattr(earlier, name) != getattr(run, name) for name in fields):
         message = _("This Idempotency-Key was used before, with a different request.")
         raise Refused("idempotency_mismatch", message)

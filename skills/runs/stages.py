@@ -3,9 +3,11 @@
 from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
+from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from audit import jsontext
+from audit.prepared import prepared
 from skills.calls.models import Call, Entrance, Mode
 from skills.calls.proposals import Proposal
 from skills.catalog.answers import ASK_FOR_JSON, Unusable, json_in
@@ -14,6 +16,7 @@ from skills.catalog.definitions.setup import AgentDefinition
 from skills.catalog.definitions.workflow import name_and_pin
 from skills.catalog.finding import Shelf, shelf_for
 from skills.catalog.finding.cards import Card
+from skills.catalog.grants import scope_of
 from skills.catalog.references import DEFAULT_MODEL
 from skills.catalog.resolving import Lot
 from skills.catalog.workflows.members import Members
@@ -46,12 +49,18 @@ class AgentStage:
 
     def shelf(self, lot: Lot) -> Shelf:
         assert self._run.agent
-        return shelf_for(self._run.agent, self._run.requester, lot)
+        return shelf_for(self._run.agent, self._run.requester, lot, scope_of(self._run.key))
 
     def sign(self, proposal: Proposal) -> Proposal:
         # A pause or a revoked key must stop the very next call, so nothing here may be stale.
-        run = Run.objects.select_related("agent", "requester", "key").get(pk=self._run.pk)
+        [run] = _afresh(self._run.pk)
         return replace(proposal, agent=run.agent, key=run.key, requester=run.requester)
+
+
+@prepared
+def _afresh(run_id: str) -> QuerySet[Run]:
+    runs: QuerySet[Run] = Run.objects.select_related("agent", "requester", "key")
+    return runs.filter(pk=run_id)
 
 
 @dataclass(frozen=True)

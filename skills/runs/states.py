@@ -5,10 +5,11 @@ from contextlib import contextmanager
 from datetime import timedelta
 
 from django.db import transaction
-from django.db.models.functions import Now
+from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from audit.actors import SYSTEM, Actor
+from audit.prepared import FromNow, execute, prepared
 from audit.waking import wake
 from skills.calls.leases import one_lease_from_now
 from skills.calls.models import Call
@@ -17,6 +18,11 @@ from skills.runs.transcript import Transcript, of_kind
 
 PARKED = (Run.State.WAITING_WORKFLOW, Run.State.WAITING_APPROVAL, Run.State.NEEDS_ATTENTION)
 UNANSWERED_AFTER = timedelta(minutes=10)
+STILL_HELD = "WHERE id = $1 AND lease = $2 AND state = 'running'"
+FENCE = f"SELECT 1 FROM runs_run {STILL_HELD} FOR NO KEY UPDATE"
+FENCE_AND_COUNT = (
+    f"UPDATE runs_run SET takeovers = 0, tokens = tokens + $3 {STILL_HELD} RETURNING 1"
+)
 
 # Higher layers add to this. A listener runs in the transaction that stops or parks a run.
 LISTENERS: list[Callable[[Run], None]] = []
@@ -27,13 +33,16 @@ class LeaseLost(Exception):
 
 
 @contextmanager
-def fenced(run: Run) -> Iterator[None]:
-    """A transaction that only the run's present holder can enter."""
-    with transaction.atomic():
-        held = Run.objects.filter(pk=run.pk, state=Run.State.RUNNING, lease=run.lease)
-        if not held.update(takeovers=0):
+def fenced(run: Run, *, tokens: int = 0) -> Iterator[None]:
+    """A transaction that only the run's present holder can enter. It counts `tokens` as spent."""
+    with transaction.atomic(savepoint=False):
+        if tokens or run.takeovers:
+            is_held = execute(FENCE_AND_COUNT, run.pk, run.lease, tokens)
+        else:
+            is_held = execute(FENCE, run.pk, run.lease)
+        if not is_held:
             raise LeaseLost
-        run.takeovers = 0
+        run.takeovers, run.tokens = 0, run.tokens + tokens
         yield
 
 
@@ -68,7 +77,7 @@ def await_reply(transcript: Transcript, *, output: str = "", message: str = "") 
     """Wait for the user to answer the last step. If they do not, the sweep logs the words."""
     run = transcript.run
     run.state, run.output, run.message = Run.State.WAITING_INPUT, output, message
-    run.lease_until = Now() + UNANSWERED_AFTER
+    run.lease_until = FromNow(UNANSWERED_AFTER)
     run.save()
     transcript.trail.record("run.waiting_input", actor=SYSTEM, tokens=run.tokens)
 
@@ -79,7 +88,7 @@ def log_conversation(transcript: Transcript, event: str, *, actor: Actor) -> Non
     transcript.trail.record(
         event,
         actor=actor,
-        input=transcript.logged_words,
+        input=transcript.logged_words(transcript.memory_mask),
         questions=[step.text for step in of_kind(Step.Kind.QUESTION, transcript.steps)],
         output=run.output,
         message=run.message,
@@ -111,8 +120,7 @@ def resume_runs_waiting_for(call: Call) -> None:
     # A write may be awaited by runs other than its own, which proposed the same one.
     if not (call.run_id or call.is_write):
         return
-    steps = Step.objects.filter(call=call, run__state__in=PARKED).order_by("run_id")
-    for run_id in steps.values_list("run_id", flat=True).distinct():
+    for run_id in _parked_on(call.id):
         # Under the run's lock, the later of two calls that end together sees the earlier.
         run = locked_run(run_id)
         awaited = Transcript(run).awaited
@@ -122,3 +130,9 @@ def resume_runs_waiting_for(call: Call) -> None:
             enqueue(run)
         else:
             park(run, awaited)
+
+
+@prepared
+def _parked_on(call_id: str) -> QuerySet[Step, str]:
+    steps = Step.objects.filter(call=call_id, run__state__in=PARKED).order_by("run_id")
+    return steps.values_list("run_id", flat=True).distinct()

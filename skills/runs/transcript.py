@@ -3,8 +3,11 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from django.db.models import QuerySet
+
 from audit.log import Trail
 from audit.masking import Mask
+from audit.prepared import prepared
 from skills.calls.models import Call
 from skills.catalog.client import Message
 from skills.catalog.finding import Shelf
@@ -50,7 +53,7 @@ def of_kind(kind: Step.Kind, steps: list[Step]) -> list[Step]:
 class Transcript:
     def __init__(self, run: Run, stage: Stage | None = None) -> None:
         self.run, self.stage = run, stage or stage_of(run)
-        self.steps: list[Step] = list(run.steps.select_related("call__version"))
+        self.steps: list[Step] = _steps_of(run.id)
 
     def add(
         self,
@@ -63,7 +66,7 @@ class Transcript:
         **facts: Any,
     ) -> Step:
         """Store a step. The caller holds the run's lock."""
-        step = Step.objects.create(
+        step = Step(
             run=self.run,
             number=len(self.steps) + 1,
             kind=kind,
@@ -72,6 +75,7 @@ class Transcript:
             call=call,
             tokens=tokens,
         )
+        step.save()
         self.steps.append(step)
         return step
 
@@ -116,9 +120,8 @@ class Transcript:
         """What the user has said, or the end of it."""
         return _end_of(self.said)
 
-    @property
-    def logged_words(self) -> str:
-        return _end_of(self.memory_mask.hide_text(self.said))
+    def logged_words(self, mask: Mask) -> str:
+        return _end_of(mask.hide_text(self.said))
 
     @property
     def memories_used(self) -> list[str]:
@@ -139,17 +142,15 @@ class Transcript:
         known = {value for step in self.steps if step.call for value in step.call.hidden}
         known |= set(self.run.parent.hidden if self.run.parent else ())
         coming = self.unsubmitted
-        versions = Version.objects.filter(
-            skill__name__in=[it.name for it in coming if it.name.isprintable()]
-        )
-        names = {name for each in versions.values_list("sensitive", flat=True) for name in each}
+        skills = [it.name for it in coming if it.name.isprintable()]
+        names = {name for each in _sensitive_in(skills) for name in each} if skills else set()
         learned = Mask(frozenset(names)).learning([it.arguments for it in coming])
         return Mask(values=learned.values | known)
 
     @property
     def memory_mask(self) -> Mask:
         """For the conversation only. In arguments, it would let anyone hide their own order."""
-        stored = Memory.objects.filter(person=self.run.requester_id).values_list("text", flat=True)
+        stored = _texts_remembered(self.run.requester_id)
         asked = [it.arguments for it in self.tool_calls if it.name == "remember"]
         # Only the user's own words can become one, and a model must not blank out its own.
         coming = {it for it in Mask(frozenset(["text"])).learning(asked).values if it in self.said}
@@ -168,6 +169,23 @@ class Transcript:
             {"agent": run.actor.name, "requester": run.requester and run.requester.username},
             self.mask | self.memory_mask,
         )
+
+
+@prepared
+def _steps_of(run_id: str) -> QuerySet[Step]:
+    steps = Step.objects.filter(run=run_id).select_related("call__version")
+    return steps.defer("call__version__data")
+
+
+@prepared
+def _sensitive_in(skills: list[str]) -> QuerySet[Version, list[str]]:
+    versions = Version.objects.filter(skill__name__in=skills).order_by()
+    return versions.values_list("sensitive", flat=True)
+
+
+@prepared
+def _texts_remembered(person_id: str | None) -> QuerySet[Memory, str]:
+    return Memory.objects.filter(person=person_id).order_by().values_list("text", flat=True)
 
 
 def _end_of(text: str) -> str:

@@ -3,17 +3,16 @@
 import secrets
 from typing import Any
 
-from django import forms
-from django.http import QueryDict
 from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 
 from accounts.models import Group, Person
 from approvals.cards import Card, Outcome, Row
 from approvals.eligibility import standing_votes
-from approvals.handlers import Edit, Question
+from approvals.handlers import Question
 from approvals.lifecycle import open_approval
 from approvals.models import Approval
+from approvals.uneditable import Uneditable
 from audit import jsontext
 from audit.actors import SYSTEM, Actor
 from audit.errors import Refused
@@ -96,9 +95,8 @@ def _trail(move: Move, approval_id: str, summary: str) -> Trail:
     )
 
 
-class Confirmations:
+class Confirmations(Uneditable):
     related: tuple[str, ...] = ("move__flow__call__version",)
-    can_edit = False
 
     def trail(self, approval: Approval) -> Trail:
         return _trail(approval.move, approval.id, approval.summary)
@@ -112,23 +110,13 @@ class Confirmations:
             "call_id": workflow.id,
         }
 
-    def refresh_facts(self, approval: Approval) -> None:
-        """The preview is what the steps before it found."""
-
     def card(self, approval: Approval, viewer: Person) -> Card:
         workflow, question = approval.move.flow.call, approval.move.question
-        whole = (
-            {_("In full"): question["summary"]}
-            if len(question["summary"]) > LONGEST_SUMMARY
-            else {}
-        )
+        is_cut = len(question["summary"]) > LONGEST_SUMMARY
+        whole = {_("In full"): question["summary"]} if is_cut else {}
         # Any of it may come from a model, so sentences are set apart from plain values.
         rows = [
-            Row(
-                visible(label),
-                shown(value),
-                is_free_text=is_prose(value, {}),
-            )
+            Row(visible(label), shown(value), is_free_text=is_prose(value, {}))
             for label, value in (whole | question["preview"]).items()
         ]
         return Card(
@@ -149,17 +137,10 @@ class Confirmations:
     def outcome(self, approval: Approval) -> Outcome:
         if approval.state == Approval.State.APPROVED:
             return Outcome(_("Confirmed"), "good")
-        return Outcome(approval.get_state_display(), "wait" if approval.is_pending else "plain")
+        return super().outcome(approval)
 
-    def edit_form(self, approval: Approval, data: QueryDict | None) -> forms.Form:
-        raise _not_editable()
-
-    def edit(self, approval: Approval, arguments: Any, *, editor: Person) -> Edit | None:
-        raise _not_editable()
+    def instead_of_editing(self) -> str:
+        return _("A confirmation cannot be edited. Reject it, and say why.")
 
     def closed(self, approval: Approval, *, actor: Actor, reason: str) -> None:
         wake_flow(approval.move.flow_id)
-
-
-def _not_editable() -> Refused:
-    return Refused("conflict", _("A confirmation cannot be edited. Reject it, and say why."))

@@ -9,13 +9,14 @@ from django.utils.translation import gettext as _
 
 from accounts.models import Person
 from audit.errors import Refused
+from audit.language.speaking import in_english
 from skills.calls import gate
 from skills.calls.access import logging_refusals, may_undo
 from skills.calls.cancelling import cancel_unsent
 from skills.calls.models import UNDER_WAY, Call, Entrance
 from skills.calls.proposals import Proposal
 from skills.catalog.definitions.skill import SkillDefinition
-from skills.catalog.finding import shelf_for
+from skills.catalog.finding import shelves_for
 from skills.catalog.grants import in_any
 from skills.catalog.models import Agent
 from skills.runs.requests import ASKING_ROLES
@@ -30,14 +31,15 @@ class Offer:
 def offers_for(person: Person) -> dict[str, Offer]:
     """The workflows of the agents that the person could ask, or that name one of their groups."""
     offers: dict[str, Offer] = {}
-    for agent in _agents(person) if person.has_role(*ASKING_ROLES) else ():
-        shelf = shelf_for(agent, person)
+    agents = list(_agents(person)) if person.has_role(*ASKING_ROLES) else []
+    for agent, shelf in zip(agents, shelves_for(agents, person), strict=True):
         for skill in filter(None, map(shelf.get, shelf.names)):
             if skill.action.workflow:
                 offers.setdefault(skill.name, Offer(skill, agent))
     return dict(sorted(offers.items()))
 
 
+@in_english()
 def start(offer: Offer, arguments: dict[str, Any], *, person: Person, once: str = "") -> Call:
     proposal = Proposal(
         skill=offer.skill.name,
@@ -55,6 +57,7 @@ def may_stop(call: Call, person: Person) -> bool:
     return call.is_workflow and call.state in UNDER_WAY and may_undo(person, call)
 
 
+@in_english()
 def stop(call: Call, *, person: Person) -> None:
     """A step that is on its way still ends, and nothing is undone."""
     with logging_refusals(call, "stop", actor=person.actor), transaction.atomic():

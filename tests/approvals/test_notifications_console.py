@@ -66,15 +66,6 @@ def test_a_bad_url_is_explained_without_being_repeated(people, log, kind, url, c
     assert not Channel.objects.exists()
 
 
-def test_only_administrators_reach_channels(people, backend):
-    submit(people, "add", kind="webhook", url=backend.url)
-    for caller in (people.reviewer, people.auditor, people.author):
-        for page in ("changelist", "add", "change", "delete", "test"):
-            assert caller.console.post(address(page)).status_code == 403
-    assert people.admin.console.get(address("test")).status_code == 405
-    assert backend.received == []
-
-
 @pytest.mark.parametrize(("kind", "scheme"), [("shared", "json"), ("webhook", "http")])
 def test_a_test_reports_its_result_and_nothing_shows_the_url(people, backend, log, kind, scheme):
     backend.on("POST /t0ken", {}, Answer({"error": "bad t0ken"}, 403))

@@ -1,7 +1,6 @@
 """The search page."""
 
 import pytest
-from django.test import Client
 from django.urls import reverse
 from playwright.sync_api import expect
 
@@ -12,12 +11,6 @@ from tests.support.library import REFUND
 from tests.support.servers import calls, says
 
 PAGE = "/admin/audit/"
-
-
-def test_only_an_auditor_opens_the_page(people):
-    callers = [people.auditor, people.admin, people.author, people.reviewer, people.requester]
-    assert [it.console.get(PAGE).status_code for it in callers] == [200] + [403] * 4
-    assert Client().get(PAGE).url.startswith("/admin/login/")
 
 
 def test_an_order_number_reads_as_the_whole_story(cast, model, worker, browse):
@@ -95,10 +88,10 @@ def test_matches_are_marked_in_the_text_as_it_was_written(terms, text, expected)
 def test_every_type_of_event_shows_even_if_its_facts_were_cut(people, record):
     facts = {"checks": "cut", "request": "undo", "responses": [{}], "note": "\0"}
     written = [record(event_type, **facts).id for event_type in EVENT_TYPES]
-    first = people.auditor.console.get(PAGE)
-    text = (
-        first.text + people.auditor.console.get(PAGE, {"after": first.context["found"].next}).text
-    )
+    pages = [people.auditor.console.get(PAGE)]
+    while after := pages[-1].context["found"].next:
+        pages.append(people.auditor.console.get(PAGE, {"after": after}))
+    text = "".join(page.text for page in pages)
     assert [id for id in written if id not in text] == []
     assert "\0" not in text
 

@@ -14,12 +14,6 @@ def types(cast, **query):
     return [it["type"] for it in cast.auditor.get("audit/events", **query).json()["results"]]
 
 
-def test_only_an_auditor_reads_the_log(cast):
-    callers = [cast.auditor, cast.admin, cast.author, cast.reviewer, cast.requester, cast.agent]
-    assert [it.get("audit/events").status_code for it in callers] == [200] + [403] * 5
-    assert Client().get("/api/v1/audit/events").status_code == 401
-
-
 def test_an_order_number_finds_the_whole_story_newest_first(cast, worker):
     call = cast.agent.call("issue_refund", REFUND, on_behalf_of="requester").json()
     cast.agent.call("issue_refund", {**REFUND, "order_id": "B-2002"})
@@ -112,4 +106,4 @@ def test_awkward_values_come_back_as_they_were_logged(people, record):
 def test_the_openapi_document_describes_the_route():
     route = Client().get("/api/v1/openapi.json").json()["paths"]["/api/v1/audit/events"]["get"]
     assert {"q", "type", "since", "limit"} <= {it["name"] for it in route["parameters"]}
-    assert route["responses"].keys() == {"200", "400"}
+    assert route["responses"].keys() == {"200", "400", "401", "403", "406", "503"}

@@ -6,6 +6,7 @@ from django.test import Client
 
 from skills.builtin.installing import install
 from tests.support.library import SUPPORT, changed, define
+from tests.support.snapshots import Snapshot
 
 
 class Office:
@@ -28,8 +29,13 @@ class Office:
         return self.agent.get(f"files/{result['data']['file']}").getvalue()
 
 
+@pytest.fixture(scope="session")
+def saved_builtins(saved_library):
+    return Snapshot(install)
+
+
 @pytest.fixture
-def office(cast):
-    install()
+def office(cast, saved_builtins):
+    saved_builtins.restore()
     define(changed(SUPPORT, skills=["*"]))
     return Office(cast)

@@ -8,10 +8,10 @@ from skills.calls.models import Call
 from skills.runs import loop
 from skills.runs.models import Run
 from tests.support.cast import events
-from tests.support.fixtures import empty_broker
 from tests.support.instance import wait_for
 from tests.support.library import REFUND
 from tests.support.servers import calls, says
+from tests.support.snapshots import empty_broker
 
 DRAFT = calls(("draft_reply", {"text": "Sorry"}))
 

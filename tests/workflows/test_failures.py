@@ -14,10 +14,10 @@ from tests.support.authoring import skill_of
 from tests.support.calls import DRAFT, ending, reconcile, whole_log
 from tests.support.cast import together
 from tests.support.evals import evaluate
-from tests.support.fixtures import empty_broker
 from tests.support.instance import wait_for
 from tests.support.library import ISSUE_REFUND, LIST_REFUNDS, SUPPORT, changed, define
 from tests.support.servers import Answer, calls, says
+from tests.support.snapshots import empty_broker
 from tests.support.workflows import (
     LOOK,
     PAY,

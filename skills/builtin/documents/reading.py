@@ -10,10 +10,12 @@ from django.utils.translation import gettext as _
 from audit import jsontext
 from audit.errors import Refused
 from skills.builtin.jobs import Job, Source, builtin
-from skills.catalog.tables.reading import OLD_OFFICE, ZIP, check_unpacked_size, text_of, unreadable
+from skills.catalog.tables.reading import OLD_OFFICE, ZIP, text_of, unreadable
+from skills.catalog.unpacking import Timed, check_unpacked_size
 
 LONGEST = 200_000  # characters
 MOST_PAGES = 300
+MOST_ELEMENTS = 1_500_000  # of XML, in a Word file, which is held in memory whole
 WORD = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
 COPY_FOR_OLD_READERS = "{http://schemas.openxmlformats.org/markup-compatibility/2006}Fallback"
 
@@ -71,14 +73,22 @@ def _pdf(data: bytes) -> Iterator[str]:
     import pypdf  # slow to import, and many processes never need it
 
     logging.getLogger("pypdf").setLevel(logging.ERROR)
-    document = pypdf.PdfReader(io.BytesIO(data))
+    try:
+        yield from _pages(pypdf.PdfReader(file := Timed(data)), file)
+    except pypdf.errors.LimitReachedError:
+        raise unreadable(_("Unpacked, a part of this PDF is too large to read.")) from None
+
+
+def _pages(document: Any, file: Timed) -> Iterator[str]:
     if document.is_encrypted and not document.decrypt(""):
         raise unreadable(_("This PDF has a password. Save it without one."))
     if len(document.pages) > MOST_PAGES:
         raise unreadable(_("A PDF may have at most %d pages.") % MOST_PAGES)
     for number, page in enumerate(document.pages, 1):
+        text = page.extract_text(visitor_operand_before=lambda *_operation: file.check())
+        file.check()
         # Leaving a scanned page out would quietly leave out whatever it says.
-        if not (text := page.extract_text()).strip() and len(page.images):
+        if not text.strip() and len(page.images):
             raise unreadable(
                 _("Page %d is a picture. Run text recognition on the PDF first.") % number
             )
@@ -89,7 +99,7 @@ def _word(data: bytes) -> Iterator[str]:
     """As it reads with every tracked change accepted, tables and text boxes included."""
     import docx  # slow to import, and many processes never need it
 
-    check_unpacked_size(data)
+    check_unpacked_size(data, most_elements=MOST_ELEMENTS)
     for block in docx.Document(io.BytesIO(data)).element.body:
         yield _words_in(block).strip()
 

@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 
 from audit.errors import Refused
 from skills.builtin.data.cleaning import clean
-from skills.builtin.data.tables import read_table
+from skills.builtin.data.tables import ONE_AT_A_TIME, read_table
 from skills.builtin.documents import wording
 from skills.builtin.documents.figures import Week, week_of
 from skills.builtin.jobs import TEXT, Job, builtin, record_of
@@ -21,6 +21,8 @@ TASK = (
     "Sum up this weekly report in two or three sentences, in its language. Use only numbers "
     "that it shows, and work out none of your own."
 )
+
+SCHEMA = record_of({"summary": TEXT})
 NUMBER = re.compile(r"\d+(?:,\d{3})*(?:\.\d+)?")
 
 
@@ -35,18 +37,19 @@ def write_weekly_report(
     **place: Any,
 ) -> dict[str, Any]:
     """Writes a weekly report from a table."""
-    table = read_table(job.open(file), **place)
-    clean(table, ["strip", "standardize"], order=date_order)
-    week = week_of(table, date.fromisoformat(week_ending) if week_ending else None, date_column)
+    ending = date.fromisoformat(week_ending) if week_ending else None
+    with ONE_AT_A_TIME:
+        table = read_table(job.open(file), **place)
+        clean(table, ["strip", "standardize"], order=date_order)
+        week = week_of(table, ending, date_column)
+        table.rows, table.records = [], None  # or they would be held while the model is asked
     chinese = wording.is_chinese(" ".join([title, *table.headings]))
     heading = f"# {wording.line(title or wording.worded('Weekly report', chinese=chinese))}"
     period = f"{week.days[0]} – {week.days[1]}" if week.days else ""
     tables = list(_tables(week, chinese))
     shown = "\n\n".join([heading, period, *tables])
     try:
-        summary = job.ask(TASK, shown, record_of({"summary": TEXT}), partial(_invented, shown))[
-            "summary"
-        ]
+        summary = job.ask(TASK, shown, SCHEMA, partial(_invented, shown))["summary"]
     except Refused:
         summary = ""  # the figures are the report, and stand without it
         table.notes.append(_("It has no summary, as the model gave no usable one."))

@@ -12,6 +12,7 @@ from accounts.models import Key, Person
 from audit.actors import EVALUATOR, Actor
 from audit.ids import public_id
 from audit.jsontext import JSONTextField
+from audit.prepared import PreparedSaves, prepared
 from skills.calls.leases import Leased
 from skills.calls.models import Call, Mode
 from skills.calls.results import Result, result_of
@@ -36,7 +37,9 @@ class Run(Leased):
     mode = models.TextField(choices=Mode.choices, default=Mode.LIVE)
     # An evaluation's run has none.
     agent = models.ForeignKey(Agent, models.PROTECT, null=True, related_name="+", db_index=False)
-    requester = models.ForeignKey(Person, models.PROTECT, null=True, related_name="+")
+    requester = models.ForeignKey(
+        Person, models.PROTECT, null=True, related_name="+", db_index=False
+    )
     key = models.ForeignKey(Key, models.PROTECT, null=True, related_name="+", db_index=False)
     started_by = models.TextField()  # the id of a person, an agent or a workflow's call
     # If it is a workflow's agent step: that call, and the step's skills and output contract.
@@ -55,6 +58,7 @@ class Run(Leased):
     class Meta:
         indexes = [
             models.Index(fields=["created_at"], name="runs_in_order"),
+            models.Index(fields=["requester", "created_at"], name="runs_of_a_person"),
             models.Index(
                 fields=["lease_until"],
                 name="runs_in_hand",
@@ -99,7 +103,7 @@ class Run(Leased):
 ENDED = (Run.State.SUCCEEDED, Run.State.FAILED, Run.State.CANCELLED)
 
 
-class Step(models.Model):
+class Step(PreparedSaves):
     class Kind(models.TextChoices):
         USER = "user"
         PLAN = "plan"  # a reply of the model that holds calls, or that cannot be used
@@ -126,7 +130,12 @@ class Step(models.Model):
             models.UniqueConstraint(fields=["run", "number"], name="one_step_for_each_number")
         ]
         indexes = [
-            models.Index(fields=["created_at"], name="steps_that_cost", condition=Q(tokens__gt=0))
+            models.Index(
+                fields=["created_at"],
+                include=["tokens"],
+                name="steps_that_cost",
+                condition=Q(tokens__gt=0),
+            )
         ]
 
     def __str__(self) -> str:
@@ -152,6 +161,23 @@ class Step(models.Model):
 
 def locked_run(run_id: str) -> Run:
     """The run as it stands, held until the transaction ends. Lock its calls first, if at all."""
-    runs = Run.objects.select_for_update(of=["self"], no_key=True)
-    run: Run = runs.select_related("agent", "requester").get(pk=run_id)
+    [run] = _locked(run_id)
     return run
+
+
+@prepared
+def _locked(run_id: str) -> models.QuerySet[Run]:
+    runs: models.QuerySet[Run] = Run.objects.select_for_update(of=["self"], no_key=True)
+    return runs.select_related("agent", "requester", "key").filter(pk=run_id)
+
+
+def longest_queued() -> Run | None:
+    """Of those that no other worker is taking. It is locked."""
+    return next(iter(_longest_queued()), None)
+
+
+@prepared
+def _longest_queued() -> models.QuerySet[Run]:
+    runs: models.QuerySet[Run] = Run.objects.filter(state=Run.State.QUEUED, mode=Mode.LIVE)
+    free = runs.select_for_update(of=["self"], no_key=True, skip_locked=True)
+    return free.select_related("agent", "requester", "key").order_by("lease_until")[:1]
