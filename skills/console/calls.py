@@ -11,19 +11,21 @@ from django.shortcuts import get_object_or_404, redirect
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
-from accounts.console import page, render_page, viewer
+from accounts.console import page, posted, render_page, reporting_refusals, viewer
+from accounts.listing import page_of
 from accounts.models import Role
 from approvals import eligibility
 from approvals.cards import Outcome
 from approvals.deciding import LONGEST_COMMENT
 from audit.errors import Refused
+from audit.language.retelling import retold
 from skills.calls import access, companions
 from skills.calls.cards import argument_rows, outcome_of, result_rows
 from skills.calls.models import UNDER_WAY, Call, Entrance, Mode, Review, State
 from skills.calls.results import result_of
 from skills.calls.settling import settle
 from skills.console.files import files_named_in
-from skills.console.lists import filtered, page_of
+from skills.console.lists import filtered
 from skills.console.workflows.diagram import boxes_of_call
 from skills.runs import requests
 from skills.workflows.starting import may_stop
@@ -80,13 +82,13 @@ def keep_or_undo(request: HttpRequest) -> HttpResponse:
 @page()
 def call(request: HttpRequest, id: str) -> HttpResponse:
     person, call = viewer(request), _visible_call(request, id)
-    form, problem = SettlementForm(request.POST or None), ""
+    form, problem = SettlementForm(posted(request)), ""
     if form.is_valid():
         done, comment = form.cleaned_data["outcome"] == "done", form.cleaned_data["comment"]
         try:
             return redirect(settle(call, done=done, comment=comment, person=person))
         except Refused as refusal:
-            problem = refusal.message
+            problem = retold(refusal.message)
     related = access.visible_to(person).filter(Q(parent=call) | Q(pk=call.parent_id))
     can_be_undone = companions.can_be_undone(call)
     return render_page(
@@ -132,11 +134,9 @@ def check(request: HttpRequest, id: str) -> HttpResponse:
 @require_POST
 def keep(request: HttpRequest, id: str) -> HttpResponse:
     call = _visible_call(request, id)
-    try:
+    with reporting_refusals(request):
         companions.keep(call, person=viewer(request))
         messages.success(request, _("Kept: %s") % call)
-    except Refused as refusal:
-        messages.error(request, refusal.message)
     return _back(request, call)
 
 
@@ -147,7 +147,7 @@ def undo(request: HttpRequest, id: str) -> HttpResponse:
     try:
         undoing = companions.undo(call, person=viewer(request), again=True)
     except Refused as refusal:
-        messages.error(request, refusal.message)
+        messages.error(request, retold(refusal.message))
         return _back(request, call)
     if undoing.state == State.SUCCEEDED:
         messages.success(request, _("Undone: %s") % call)

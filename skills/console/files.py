@@ -1,8 +1,10 @@
 """Files in the console: attaching them to a message, and getting them back."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
+from django.db import transaction
 from django.http import Http404, HttpRequest, HttpResponseBase
 from django.shortcuts import get_object_or_404
 from django.utils.translation import gettext as _
@@ -25,12 +27,23 @@ def download(request: HttpRequest, id: str) -> HttpResponseBase:
         raise Http404 from None
 
 
-def with_attachments(request: HttpRequest, text: str) -> str:
-    """The message, followed by the name and id of each file that came with it."""
+@contextmanager
+def attaching(request: HttpRequest, text: str) -> Iterator[str]:
+    """Yields the message with each file's name and id. If it is refused, no file is stored."""
     if len(sent := request.FILES.getlist("files")) > MOST_ATTACHED:
         raise Refused("too_large", _("Attach at most %d files.") % MOST_ATTACHED)
-    stored = [files.upload(it, actor=viewer(request).actor) for it in sent]
-    return "\n".join([text, *(f"[Attached: {file.name}, id {file.id}]" for file in stored)])
+    actor, refusal = viewer(request).actor, None
+    attached = [files.file_for(it, owner=actor) for it in sent]
+    with transaction.atomic():  # so that no worker reads the message before its files exist
+        try:
+            yield "\n".join([text, *(f"[Attached: {it.name}, id {it.id}]" for it in attached)])
+        except Refused as error:
+            refusal = error  # raised only after the commit, which keeps its event
+        else:
+            for content, file in zip(sent, attached, strict=True):
+                files.store(content, file, actor=actor)
+    if refusal:
+        raise refusal
 
 
 def files_named_in(values: Iterable[Any], person: Person) -> list[File]:

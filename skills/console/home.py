@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from django.db.models import F
+from django.db.models import F, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 from django.utils.translation import gettext as _
@@ -12,13 +12,17 @@ from accounts.console import page, render_page, viewer
 from accounts.models import Person, Role
 from approvals.cards import Tone
 from approvals.eligibility import waiting_for
+from approvals.models import Channel
 from approvals.pages.queue import lines, recently_approved_by
 from audit.proof.verifications import last_verification
 from skills.catalog.models import Agent, Connection, LanguageModel, Skill
+from skills.catalog.publishing import has_changes
 from skills.console.runs.pages import with_outcomes
 from skills.console.workload import counts_for
 from skills.evals.overlaps import reported
+from skills.imports import watching
 from skills.runs import requests
+from skills.runs.models import Run
 
 FEW = 5
 
@@ -30,27 +34,34 @@ class Task:
     route: str
     count: int = 0
     tone: Tone = "wait"
+    query: str = ""
 
     @property
     def url(self) -> str:
-        return reverse(self.route)
+        return reverse(self.route) + self.query
 
 
 @page()
 def home(request: HttpRequest) -> HttpResponse:
     person = viewer(request)
+    kinds = (_decisions, _authoring, _setting_up, _overseeing, _asking)
     return render_page(
         request,
         "console/home.html",
         title=_("Today"),
-        tasks=[*_decisions(person), *_authoring(person), *_setting_up(person), *_asking(person)],
+        tasks=[task for kind in kinds for task in kind(person)],
+        skills=person.has_role(Role.AUTHOR) and _last_changed_skills(),
         waiting=lines(waiting_for(person).order_by("created_at")[:FEW], person),
         verification=person.has_role(Role.AUDITOR) and last_verification(),
         recent=recently_approved_by(person),
-        runs=with_outcomes(
-            requests.visible_to(person).filter(parent=None).order_by("-created_at")[:FEW]
-        ),
+        runs=with_outcomes(_last_runs(person)),
     )
+
+
+def _last_runs(person: Person) -> QuerySet[Run]:
+    """Stuck runs that are for nobody have a task of their own, and no index finds both in order."""
+    runs = requests.visible_to(person).filter(parent=None).order_by("-created_at")
+    return (runs if person.has_role(Role.AUDITOR) else runs.filter(requester=person))[:FEW]
 
 
 def _decisions(person: Person) -> Iterator[Task]:
@@ -65,6 +76,11 @@ def _decisions(person: Person) -> Iterator[Task]:
     if count := counts["stuck_runs"]:
         detail = _("These runs cannot go on by themselves.")
         yield Task(_("Needs attention"), detail, "stuck_runs", count, "warn")
+    asked = Run.State.WAITING_INPUT
+    own = requests.visible_to(person).filter(requester=person, parent=None)
+    if count := own.filter(state=asked).count():
+        detail = _("An agent cannot go on until you answer.")
+        yield Task(_("Answer a question"), detail, "runs", count, query=f"?state={asked}")
     if count := counts["keep_or_undo"]:
         yield Task(_("Keep or undo"), _("Look over what agents changed."), "keep_or_undo", count)
 
@@ -82,9 +98,18 @@ def _authoring(person: Person) -> Iterator[Task]:
         if count := reported(is_open=True).count():
             detail = _("These skills compete for the same requests.")
             yield Task(_("Overlaps"), detail, "overlaps", count, "warn")
+    if person.has_role(Role.AUTHOR, Role.ADMIN) and (count := watching.flagged().count()):
+        detail = _("Their servers no longer define them as they did.")
+        yield Task(_("Changed MCP tools"), detail, "changed_tools", count, "warn")
     paused = Skill.objects.filter(paused=True, successor=None)
     if person.has_role(Role.AUTHOR, Role.ADMIN) and (count := paused.count()):
-        yield Task(_("Paused skills"), _("Their calls are refused."), skills, count, "warn")
+        detail = _("Their calls are refused.")
+        yield Task(_("Paused skills"), detail, skills, count, "warn", "?paused__exact=1")
+
+
+def _last_changed_skills() -> list[tuple[Skill, bool]]:
+    skills = Skill.objects.select_related("live", "candidate", "successor").order_by("-updated_at")
+    return [(skill, has_changes(skill)) for skill in skills[:FEW]]
 
 
 def _setting_up(person: Person) -> Iterator[Task]:
@@ -98,11 +123,24 @@ def _setting_up(person: Person) -> Iterator[Task]:
         yield Task(_("Add a model"), detail, "admin:catalog_languagemodel_add")
     if not Agent.objects.exists():
         yield Task(_("Add an agent"), _("Say which skills it may use."), "admin:catalog_agent_add")
+    else:
+        detail = _("Grant skills, or connect one that runs elsewhere.")
+        yield Task(_("Agents"), detail, "admin:catalog_agent_changelist")
+    if not Channel.objects.exists():
+        detail = _("Nobody is told when an approval waits.")
+        yield Task(_("Set up notifications"), detail, "admin:approvals_channel_add")
     if Person.objects.filter(is_active=True, roles__contains=[Role.REVIEWER]).exists():
         yield Task(_("People"), _("Give out roles and groups."), "admin:accounts_person_changelist")
     else:
         detail = _("Nobody can approve a high-risk call yet.")
         yield Task(_("Add a reviewer"), detail, "admin:accounts_person_add")
+
+
+def _overseeing(person: Person) -> Iterator[Task]:
+    if person.has_role(Role.AUDITOR):
+        yield Task(_("Exceptions"), _("What did not go by the usual rules."), "exceptions")
+    if person.has_role(Role.AUDITOR, Role.ADMIN):
+        yield Task(_("Dashboard"), _("Calls, failures and waiting times."), "dashboard")
 
 
 def _asking(person: Person) -> Iterator[Task]:

@@ -10,7 +10,7 @@ from django.shortcuts import get_object_or_404, redirect
 from django.urls import URLPattern
 from django.utils.translation import gettext_lazy as _
 
-from accounts.console import viewer
+from accounts.console import reporting_refusals, viewer
 from accounts.editing import Checkboxes, EditForm, FormAdmin
 from accounts.models import Group, Role
 from audit import jsontext
@@ -94,9 +94,9 @@ class KnowledgeAdmin(FormAdmin):
 
 
 def _carry_out(request: HttpRequest, base: KnowledgeBase, form: QuestionForm) -> None:
-    actor, posted = (
-        viewer(request).actor,
-        {it: jsontext.storable(request.POST.get(it, "")) for it in ("remove", "forget")},
+    actor = viewer(request).actor
+    removed, forgotten = (
+        jsontext.storable(request.POST.get(it, "")) for it in ("remove", "forget")
     )
     for sent in request.FILES.getlist("documents"):
         name = jsontext.storable(sent.name or "")
@@ -106,12 +106,10 @@ def _carry_out(request: HttpRequest, base: KnowledgeBase, form: QuestionForm) ->
             messages.success(request, _("Added %s.") % name)
         except Refused as refusal:
             messages.error(request, f"{name}: {refusal.message}")
-    if document := base.documents.filter(pk=posted["remove"]).first():
+    if document := base.documents.filter(pk=removed).first():
         bases.remove_document(document, actor=actor)
-    try:
+    with reporting_refusals(request):
         if form.is_bound:
             bases.set_question(base, **form.cleaned_data, actor=actor)
-        elif posted["forget"]:
-            bases.set_question(base, posted["forget"], None, actor=actor)
-    except Refused as refusal:
-        messages.error(request, refusal.message)
+        elif forgotten:
+            bases.set_question(base, forgotten, None, actor=actor)

@@ -2,13 +2,12 @@
 
 from typing import Any
 
-from django.core.paginator import Page, Paginator
 from django.db.models import QuerySet
 from django.http import HttpRequest
 
+from accounts.listing import holding
+from accounts.listing import page_of as page_of
 from audit import jsontext
-
-PAGE_SIZE = 50
 
 
 def filtered(request: HttpRequest, rows: QuerySet[Any], *, text_field: str) -> QuerySet[Any]:
@@ -16,9 +15,5 @@ def filtered(request: HttpRequest, rows: QuerySet[Any], *, text_field: str) -> Q
     if state := request.GET.get("state"):
         rows = rows.filter(state=jsontext.storable(state))
     for word in jsontext.storable(request.GET.get("q", "")).split():
-        rows = rows.filter(**{f"{text_field}__icontains": word})
+        rows = rows.filter(holding(text_field, word))
     return rows.order_by("-created_at")
-
-
-def page_of(request: HttpRequest, rows: QuerySet[Any]) -> Page[Any]:
-    return Paginator(rows, PAGE_SIZE).get_page(request.GET.get("page"))

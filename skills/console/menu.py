@@ -36,19 +36,9 @@ MENU = {
         Item(_("Needs attention"), "pan_tool", "stuck_runs", ASKING_ROLES),
         Item(_("Memories"), "bookmark", "memories", ASKING_ROLES),
     ],
-    _("History"): [
-        Item(_("Runs"), "forum", "runs", tuple(Role)),
-        Item(_("Calls"), "swap_horiz", "calls", tuple(Role)),
-    ],
-    _("Oversight"): [
-        Item(_("Audit log"), "manage_search", "audit_log", (AUDITOR,)),
-        Item(_("Dashboard"), "monitoring", "dashboard", (AUDITOR, ADMIN)),
-        Item(_("Exceptions"), "flag", "exceptions", (AUDITOR,)),
-        Item(_("Proof"), "verified", "audit_proof", (AUDITOR,)),
-        Item(_("Retention"), "auto_delete", "retention", (ADMIN,)),
-    ],
     _("Catalog"): [
         Item(_("Skills"), "extension", "admin:catalog_skill_changelist", (AUTHOR, ADMIN, AUDITOR)),
+        Item(_("Import"), "upload", "import_skills", (AUTHOR,)),
         Item(
             _("Knowledge"), "menu_book", "admin:builtin_knowledgebase_changelist", (AUTHOR, ADMIN)
         ),
@@ -64,6 +54,17 @@ MENU = {
         Item(_("Groups"), "groups", "admin:accounts_group_changelist", (ADMIN,)),
         Item(_("Keys"), "key", "admin:accounts_key_changelist", (ADMIN,)),
         Item(_("Notifications"), "notifications", "admin:approvals_channel_changelist", (ADMIN,)),
+    ],
+    _("Oversight"): [
+        Item(_("Audit log"), "manage_search", "audit_log", (AUDITOR,)),
+        Item(_("Dashboard"), "monitoring", "dashboard", (AUDITOR, ADMIN)),
+        Item(_("Exceptions"), "flag", "exceptions", (AUDITOR,)),
+        Item(_("Proof"), "verified", "audit_proof", (AUDITOR,)),
+        Item(_("Retention"), "auto_delete", "retention", (ADMIN,)),
+    ],
+    _("History"): [
+        Item(_("Runs"), "forum", "runs", tuple(Role)),
+        Item(_("Calls"), "swap_horiz", "calls", tuple(Role)),
     ],
 }
 

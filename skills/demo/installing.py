@@ -1,14 +1,19 @@
 """Puts the sample library in the catalog, and keeps it pointed at the demo server."""
 
 import logging
+from dataclasses import replace
+from functools import partial
 from importlib.resources import files
 from typing import TypeVar
 
 from django.db import transaction
+from django.utils.translation import pgettext
 
 from accounts import encryption
 from audit.actors import SYSTEM
 from audit.errors import Refused
+from audit.language import shipped
+from audit.language.speaking import as_the_instance, is_english
 from audit.locks import lock
 from config import instance
 from skills.builtin.installing import install as install_builtin
@@ -40,7 +45,9 @@ Addressed = TypeVar("Addressed", ConnectionDefinition, ModelDefinition)
 
 
 def library(name: str = "library.yaml") -> list[Document]:
-    return read_documents(files("skills.demo").joinpath(name).read_bytes(), name)
+    """In the instance's language, as if its authors had written it."""
+    documents = read_documents(files("skills.demo").joinpath(name).read_bytes(), name)
+    return [replace(it, definition=_translated(it.definition)) for it in documents]
 
 
 @transaction.atomic
@@ -69,6 +76,15 @@ def is_scripted() -> bool:
     return _scripted_model() is not None
 
 
+def _translated(definition: Definition) -> Definition:
+    with as_the_instance():
+        if is_english():
+            return definition
+        reword = partial(pgettext, shipped.DEMO)
+        data = shipped.reworded(definition.as_data(), reword, shipped.IN_THE_DEMO)
+    return parse(type(definition), data)
+
+
 def _publish(documents: list[Document]) -> None:
     apply([it for it in documents if not _is_taken(it.definition)], actor=SYSTEM, publish=True)
 
@@ -80,7 +96,8 @@ def _add_workflows() -> None:
     except Refused as refusal:  # they build on skills that someone has since changed
         logger.warning("The demo's workflows were left out. %s", refusal.message)
         return
-    about = "The made-up shop's returns policy."
+    with as_the_instance():
+        about = pgettext("demo", "The made-up shop's returns policy.")
     base = bases.save_base(POLICY, description=about, groups=[], is_for_all=True, actor=SYSTEM)
     policy = Source("policy.md", files("skills.demo").joinpath("policy.md").read_bytes())
     bases.add_document(base, policy, actor=SYSTEM)
@@ -89,7 +106,7 @@ def _add_workflows() -> None:
 
 
 def _scripted_model() -> LanguageModel | None:
-    model = LanguageModel.objects.filter(name=DEFAULT_MODEL).first()
+    model = LanguageModel.named(DEFAULT_MODEL)
     return model if model and model.definition.model == chat.MODEL else None
 
 

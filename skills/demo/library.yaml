@@ -250,7 +250,11 @@ parameters:
   required: [order_id, text]
 returns:
   type: object
-  properties: {id: {type: string, title: Draft}, state: {type: string, title: State}}
+  properties:
+    id: {type: string, title: Draft}
+    order_id: {type: string, title: Order}
+    text: {type: string, title: Reply}
+    state: {type: string, title: State}
   required: [id, state]
 errors: {order_not_found: There is no such order.}
 approval:

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import NamedTemporaryFile
 
 from django.conf import settings
 from django.db import transaction
@@ -13,6 +12,7 @@ from accounts.people import add_person, new_password
 from audit.actors import SYSTEM
 from audit.errors import Refused
 from audit.locks import lock
+from config import instance
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ def add_missing_accounts() -> None:
         if account.username not in taken:
             passwords[account.username] = _add(account)
     # Written before the commit, so that no account exists whose password was lost.
-    _write_passwords(passwords)
+    instance.replace(_path(), PASSWORDS.dump_json(passwords, indent=1).decode())
 
 
 def table() -> str:
@@ -96,10 +96,3 @@ def _read_passwords() -> dict[str, Password]:
     except ValidationError:
         message = f"{_path()} is damaged. Delete it; the accounts keep their passwords."
         raise Refused("invalid", message) from None
-
-
-def _write_passwords(passwords: dict[str, Password]) -> None:
-    # A temporary file is made with mode 600, and renaming it keeps that.
-    with NamedTemporaryFile(dir=_path().parent, delete=False) as file:
-        file.write(PASSWORDS.dump_json(passwords, indent=1))
-    Path(file.name).replace(_path())

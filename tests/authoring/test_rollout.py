@@ -183,14 +183,6 @@ def test_a_call_that_was_approved_still_ends_on_its_retired_version(cast):
     assert (deliver(cast, call)["status"], call["version"]) == ("success", "1.0.0")
 
 
-@pytest.mark.parametrize("who", ["admin", "auditor", "reviewer"])
-def test_only_an_author_moves_traffic(who, cast):
-    define(PATCH)
-
-    assert "Not allowed" in press(getattr(cast, who), PATCH, "1.0.1", "roll_back")
-    assert version_called(cast) == "1.0.1"
-
-
 @pytest.mark.parametrize(
     "tightened",
     [

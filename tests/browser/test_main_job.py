@@ -27,7 +27,7 @@ def sign_in(site, new_page):
         page.goto("/")
         page.get_by_label("Username").fill(name)
         page.get_by_label("Password").fill(site.sign_ins[name])
-        page.get_by_role("button", name="Log in").click()
+        page.get_by_role("button", name="Sign in").click()
         return page
 
     return as_person

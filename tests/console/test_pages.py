@@ -7,10 +7,11 @@ from django.test import Client
 
 from skills.calls.models import Call
 from skills.calls.sending import send_queued
+from skills.runs import loop
 from skills.runs.models import Run
 from tests.support.cast import PEOPLE
 from tests.support.library import REFUND, SUPPORT, changed, define
-from tests.support.servers import Answer
+from tests.support.servers import Answer, calls
 
 
 @pytest.mark.parametrize("who", ["admin", "author", "auditor", "requester", "reviewer"])
@@ -93,3 +94,23 @@ def test_the_requester_keeps_or_undoes_a_change(button, review, undone, cast, ba
     assert Call.objects.get(pk=call["call_id"]).review == review
     assert len(backend.got("DELETE /drafts/7")) == undone
     assert console.get("/admin/counts/").json()["keep_or_undo"] == 0
+
+
+def test_the_front_page_leads_to_a_question_that_waits_for_its_viewer(cast, model):
+    model.will(calls(("ask_user", {"question": "Which order?"})))
+    run = cast.requester.ask("Refund it")
+    loop.advance(run["id"])
+    link = "/admin/runs/?state=waiting_input"
+
+    assert link in cast.requester.console.get("/admin/").text
+    assert link not in cast.auditor.console.get("/admin/").text
+    assert run["id"] in cast.requester.console.get(link).text
+
+
+@pytest.mark.parametrize(("language", "first"), [("en", "List 华东"), ("zh", "列出 A-1")])
+def test_suggestions_in_the_viewers_language_come_first(language, first, cast):
+    define(changed(SUPPORT, suggestions=["列出 A-1", "List 华东", "退款"]))
+
+    page = cast.requester.console.get("/admin/ask/", headers={"Accept-Language": language}).text
+
+    assert re.findall(r'data-fills="\w+">([^<]+)', page)[0] == first

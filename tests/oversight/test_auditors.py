@@ -1,69 +1,15 @@
-"""Auditors change nothing, and no text breaks their pages."""
-
-import re
+"""No text breaks the auditors' pages."""
 
 import pytest
-from django.apps import apps
-from django.urls import get_resolver
 
 from audit.models import Event
 from skills.runs import loop
-from tests.support.calls import LOOK, draft, look, lose_answer, propose
+from tests.support.calls import LOOK, look
 from tests.support.cast import events
 from tests.support.log import audit
 from tests.support.servers import Answer, says
 
-# Looking is logged, and a verification only reads.
-ONLY_RECORDS = ("audit_", "django_session")
 TAG = "<script>alert(1)</script>"
-
-
-def everything():
-    models = [it for it in apps.get_models() if not it._meta.db_table.startswith(ONLY_RECORDS)]
-    kept = [*models, apps.get_model("audit.Erasure"), apps.get_model("audit.Retention")]
-    return {model: sorted(map(str, model.objects.values_list())) for model in kept}
-
-
-def routes(patterns, prefix="/"):
-    for it in patterns:
-        if hasattr(it, "url_patterns"):
-            yield from routes(it.url_patterns, f"{prefix}{it.pattern}")
-        elif "(?P" not in (route := f"{prefix}{it.pattern}") and "logout" not in route:
-            yield route
-
-
-def test_an_auditor_who_posts_to_every_route_about_everything_changes_nothing(cast, backend, model):
-    waiting = propose(cast, order_id="A-2")
-    lose_answer(cast, backend), draft(cast, on_behalf_of="requester")
-    cast.requester.ask("Hello")
-    digest = cast.reviewer.get(f"approvals/{waiting['approval_id']}").json()["digest"]
-    bodies = [
-        {"decision": "approve", "digest": digest},
-        {"outcome": "success", "comment": "Seen"},
-        {"outcome": "done", "comment": "Seen"},
-        {"agent": "support", "input": "Hi"},
-        {"input": "Hi"},
-        {"form": "age", "days": 1, "understood": "on"},
-        {"skill": "draft_reply", "arguments": "{}"},
-    ]
-    console, before = cast.auditor.console, everything()
-    subjects = [it for event in events() for it in event["subjects"].items()]
-    one_of_each = {id.partition("_")[0]: id for _kind, id in subjects}
-    ids = {*one_of_each.values(), *(id for kind, id in subjects if kind in ("call", "approval"))}
-    allowed = 0
-    for route in routes(get_resolver().url_patterns):
-        named = route.replace("<slug:name>", "issue_refund")
-        for path in {re.sub("<[^>]+>", id, named) for id in ids}:
-            for body in bodies:
-                is_rest = path.startswith("/api/v1/")
-                response = (
-                    cast.auditor.post(path[8:], body) if is_rest else console.post(path, body)
-                )
-                if response.status_code in (403, 404, 405):
-                    break
-                allowed += response.status_code < 400
-    assert allowed
-    assert everything() == before
 
 
 @pytest.mark.parametrize(

@@ -39,6 +39,11 @@ def test_it_tells_the_story_in_order_from_the_author_to_the_raw_reply(cast, by):
     assert "6222021234567890" not in page
 
 
+def test_a_call_for_nobody_was_asked_by_its_agent(cast):
+    call = cast.agent.call("refund_all", {}).json()
+    assert "<dt>Asked by</dt><dd>support · REST API</dd>" in timeline(cast, call["call_id"])
+
+
 def rejected(cast, backend):
     cast.reviewer.decide(call := propose(cast), "reject", comment="No")
     return call

@@ -14,7 +14,7 @@ from rest_framework.response import Response
 from rest_framework.utils.urls import replace_query_param
 from rest_framework.views import APIView
 
-from accounts.api import ErrorSerializer, Pages, key_of, with_role
+from accounts.api import AnyAccept, ErrorSerializer, Pages, key_of, with_role
 from accounts.models import Role
 from audit.models import Event
 from audit.proof.checkpoints import own_key
@@ -116,6 +116,8 @@ class Events(AuditorView):
 
 
 class Export(AuditorView):
+    content_negotiation_class = AnyAccept
+
     @extend_schema(
         parameters=[*FILTERS, OpenApiParameter("format", enum=list(FORMATS), required=True)],
         responses={(200, "text/csv"): str, (200, "application/jsonl"): str, 400: ErrorSerializer},
@@ -124,9 +126,6 @@ class Export(AuditorView):
         """Every matching event, streamed."""
         form = _valid(ExportForm(request.query_params))
         return export(form, form.cleaned_data["format"], actor=key_of(request).holder)
-
-    def perform_content_negotiation(self, request: Request, force: bool = False) -> Any:
-        return super().perform_content_negotiation(request, force=True)  # Accept: text/csv
 
 
 class Checkpoint(AuditorView):

@@ -36,7 +36,9 @@ def export(form: SearchForm, format: str, *, actor: Actor) -> StreamingHttpRespo
     index_backlog()
     chunks = every_match(query, oldest_first=form.paging["oldest_first"])
     lines = _csv(chunks) if format == "csv" else map(_json_lines, chunks)
-    name = f"audit-{timezone.localtime():%Y%m%d-%H%M%S}.{format}"
+    name = (
+        f"audit-{timezone.localtime(now, timezone.get_default_timezone()):%Y%m%d-%H%M%S}.{format}"
+    )
     headers = {"Content-Disposition": content_disposition_header(True, name)}
     return StreamingHttpResponse(lines, content_type=FORMATS[format], headers=headers)
 

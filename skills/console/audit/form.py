@@ -14,13 +14,13 @@ from django_stubs_ext import StrOrPromise
 from audit.exceptions import KINDS
 from audit.search import Query
 from audit.types import EVENT_TYPES, OUTCOMES
+from skills.console.audit.labels import RISKS
 
 LONGEST = 200
 FILTERS = (
     *("since", "until", "person", "actor", "agent", "skill", "version", "risk"),
     *("type", "outcome", "exception", "subject"),
 )
-RISKS = {"low": _("Low"), "medium": _("Medium"), "high": _("High")}
 # A query string turns the + of an unescaped +08:00 into a space.
 LOST_PLUS = re.compile(r"(?<=:\d\d)(\.\d+)? (\d\d:?\d\d)$")
 

@@ -9,13 +9,14 @@ from django.utils import timezone
 from django.utils.http import content_disposition_header
 from django.utils.translation import gettext_lazy as _
 
-from accounts.console import page, render_page, viewer
+from accounts.console import page, posted, render_page, viewer
 from accounts.models import Role
-from audit.models import Seal, Unsealed, Verification
+from audit.models import Unsealed, Verification
 from audit.proof import exports
 from audit.proof.checkpoints import Checkpoint, own_key
 from audit.proof.errors import Altered
 from audit.proof.sealing import trusted_frontier
+from audit.proof.tree import newest_seal
 from audit.proof.verifications import request_verification, under_way
 
 LISTED = 10
@@ -41,20 +42,19 @@ class VerifyForm(forms.Form):
 
 @page(Role.AUDITOR)
 def proof(request: HttpRequest) -> HttpResponse:
-    form = VerifyForm(request.POST if request.method == "POST" else None)
+    form = VerifyForm(posted(request))
     if form.is_valid():
         request_verification(form.cleaned_data["checkpoint"], actor=viewer(request).actor)
         return redirect("audit_proof")
+    finished = Verification.objects.exclude(finished_at=None).order_by("-finished_at")
     return render_page(
         request,
         "audit/proof.html",
         title=_("Proof"),
         form=form,
         under_way=under_way(),
-        verifications=Verification.objects.exclude(finished_at=None).order_by("-finished_at")[
-            :LISTED
-        ],
-        seal=Seal.objects.order_by("size").last(),
+        verifications=finished[:LISTED],
+        seal=newest_seal(),
         unsealed=Unsealed.objects.count(),
         obstacle=_obstacle(),
         key=own_key(),
@@ -63,7 +63,7 @@ def proof(request: HttpRequest) -> HttpResponse:
 
 @page(Role.AUDITOR)
 def download(request: HttpRequest, name: str) -> HttpResponse:
-    seal = Seal.objects.order_by("size").last()
+    seal = newest_seal()
     texts = {exports.KEY: f"{own_key()}\n", exports.CHECKPOINT: seal and seal.note}
     if not (text := texts.get(name)):
         raise Http404

@@ -8,6 +8,7 @@ from itertools import groupby
 from django.urls import reverse
 from django.utils.safestring import SafeString
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
 
 from approvals.cards import Tone
 from audit.models import Event
@@ -17,7 +18,7 @@ from skills.console.audit.wording import actor_names, is_aside, sentence_of, ton
 
 # Every event of a call repeats these. An edit changes them, and so starts a new chapter.
 ABOUT_THE_CALL = ("skill", "version", "risk", "agent", "requester", "arguments")
-LINKS = {"call": _("Call"), "approval": _("Approval"), "run": _("Run")}
+LINKS = {"call": _("Call"), "approval": _("Approval"), "run": pgettext_lazy("noun", "Run")}
 
 Value = tuple[str, SafeString]
 

@@ -12,9 +12,13 @@ from django.utils.translation import gettext_lazy
 from accounts.models import Person
 from approvals.cards import Tone
 from audit import jsontext
+from audit.language.retelling import retold
+from audit.language.speaking import is_english
 from audit.models import Event
 from skills.calls.describing import shown
 from skills.catalog.models import Agent
+from skills.console.audit.labels import LABELS, label_of
+from skills.console.audit.telling import NOBODY_IN_PERSON, name_of, told
 
 SENTENCES = {
     "call.accepted": gettext_lazy("%(actor)s called %(skill)s, and the gate accepted it"),
@@ -61,6 +65,9 @@ SENTENCES = {
     "run.failed": gettext_lazy("The run of %(agent)s failed"),
     "run.cancelled": gettext_lazy("%(actor)s cancelled the run of %(agent)s"),
     "skill.saved": gettext_lazy("%(actor)s saved the draft of %(skill)s"),
+    "skill.imported": gettext_lazy("%(actor)s imported %(skill)s from %(source)s"),
+    "skill.tool_changed": gettext_lazy("The remote tool behind %(skill)s changed"),
+    "skill.tool_accepted": gettext_lazy("%(actor)s reviewed the change to %(skill)s's tool"),
     "skill.offered": gettext_lazy("%(actor)s tried a sentence on the draft of %(skill)s"),
     "skill.published": gettext_lazy("%(actor)s published %(skill)s %(version)s"),
     "version.share_set": gettext_lazy("%(actor)s gave %(skill)s %(version)s a new share of calls"),
@@ -90,51 +97,30 @@ SENTENCES = {
     "person.signed_in": gettext_lazy("%(actor)s signed in"),
     "person.signed_out": gettext_lazy("%(actor)s signed out"),
     "person.sign_in_failed": gettext_lazy("Someone failed to sign in"),
+    "person.sign_in_throttled": gettext_lazy("Too many failures put further attempts on hold"),
+    "person.second_factor_added": gettext_lazy("%(actor)s set up a second factor"),
+    "person.second_factor_removed": gettext_lazy("%(actor)s removed %(person)s's second factor"),
+    "person.recovery_codes_renewed": gettext_lazy("%(actor)s made new recovery codes"),
+    "person.recovery_code_used": gettext_lazy("%(actor)s used a recovery code"),
+    "person.linked": gettext_lazy("%(actor)s linked %(person)s to the identity provider"),
+    "person.unlinked": gettext_lazy("%(actor)s unlinked %(person)s from the identity provider"),
     "log.exported": gettext_lazy("%(actor)s exported events"),
     "log.verified": gettext_lazy("%(actor)s had the log verified"),
     "log.erasure_requested": gettext_lazy("%(actor)s asked for an erasure"),
     "log.erased": gettext_lazy("%(actor)s had %(count)s payloads erased"),
     "log.retention_set": gettext_lazy("%(actor)s changed how long payloads are kept"),
     "log.restored": gettext_lazy("%(actor)s accepted a restore, from %(had)s events to %(has)s"),
+    "instance.backed_up": gettext_lazy("%(actor)s made a backup"),
+    "instance.restored": gettext_lazy("%(actor)s restored the backup of %(made_at)s"),
+    "instance.key_rotated": gettext_lazy("%(actor)s rotated the encryption key"),
+    "instance.key_replaced": gettext_lazy("%(actor)s replaced the %(which)s key"),
 }
 TONES: dict[str, Tone] = {
     **dict.fromkeys(["succeeded", "approved", "published"], "good"),
     **dict.fromkeys(["refused", "request_refused", "failed", "rejected", "sign_in_failed"], "bad"),
     **dict.fromkeys(["unknown", "answered_late", "needs_attention", "expired"], "warn"),
+    **dict.fromkeys(["sign_in_throttled", "second_factor_removed", "recovery_code_used"], "warn"),
     **dict.fromkeys(["opened", "voted"], "wait"),
-}
-# In the order in which they are shown. A fact that is not listed follows, under its own name.
-LABELS = {
-    "skill": gettext_lazy("Skill"),
-    "version": gettext_lazy("Version"),
-    "risk": gettext_lazy("Risk"),
-    "agent": gettext_lazy("Agent"),
-    "requester": gettext_lazy("Requester"),
-    "arguments": gettext_lazy("Arguments"),
-    "input": gettext_lazy("The user said"),
-    "questions": gettext_lazy("The agent asked"),
-    "output": gettext_lazy("The agent said"),
-    "offered": gettext_lazy("Skills it was shown"),
-    "entrance": gettext_lazy("Came through"),
-    "defaulted": gettext_lazy("Left to default"),
-    "checks": gettext_lazy("Checks"),
-    "group": gettext_lazy("Group"),
-    "quorum": gettext_lazy("Approvals needed"),
-    "expires_at": gettext_lazy("Expires"),
-    "card": gettext_lazy("Card"),
-    "comment": gettext_lazy("Comment"),
-    "via": gettext_lazy("Voted through"),
-    "self_approved": gettext_lazy("Own request"),
-    "reason": gettext_lazy("Reason"),
-    "code": gettext_lazy("Code"),
-    "message": gettext_lazy("Message"),
-    "request": gettext_lazy("Request"),
-    "responses": gettext_lazy("Response"),
-    "duration_ms": gettext_lazy("Took"),
-    "note": gettext_lazy("Change note"),
-    "forced": gettext_lazy("Review skipped"),
-    "before": gettext_lazy("Before"),
-    "after": gettext_lazy("After"),
 }
 # These repeat what is said elsewhere, or suit a program. They show when a search matches them.
 ASIDE = {
@@ -146,7 +132,7 @@ EVERYDAY = {"mode": "live", "code": "ok"}
 
 def actor_names(events: Iterable[Event]) -> dict[str, str]:
     """By event. An erased one has only its actor's id, so that name is looked up."""
-    names = {it.id: it.actor_id if it.is_erased else it.facts["actor"]["name"] for it in events}
+    names = {it.id: name_of(it) for it in events}
     if not (ids := [name for name in names.values() if name.startswith(("person_", "agent_"))]):
         return names
     known = dict(Person.objects.filter(pk__in=ids).values_list("pk", "username"))
@@ -158,8 +144,14 @@ def sentence_of(event: Event, actor: str) -> str:
     if event.is_erased:
         words = {"event": event.label, "actor": actor}
         return _("%(event)s by %(actor)s. The details were erased") % words
-    names = defaultdict(str, {**event.facts, "actor": actor})
+    names = defaultdict(str, {name: told(event, name, it) for name, it in event.facts.items()})
+    names["actor"] = actor
+    if "made_at" in names:
+        names["made_at"] = _text("made_at", names["made_at"])
     if sentence := SENTENCES.get(event.type) or SENTENCES.get(f"{event.type} {names['decision']}"):
+        if event.actor_id in NOBODY_IN_PERSON and not is_english():
+            # That name is Chinese too, so no space follows it.
+            return str(sentence).replace("%(actor)s ", "%(actor)s") % names
         return str(sentence) % names
     return _("%(event)s by %(actor)s") % {"event": event.label, "actor": names["actor"]}
 
@@ -171,8 +163,8 @@ def tone_of(event: Event) -> Tone:
 def values_of(event: Event) -> Iterator[tuple[str, str, str]]:
     """The name, label and text of each fact that says something."""
     for name in [*LABELS, *sorted(event.facts.keys() - LABELS.keys() - {"actor", "summary"})]:
-        if text := _text(name, value) if (value := event.facts.get(name)) else "":
-            yield name, str(LABELS.get(name, name.replace("_", " ").capitalize())), text
+        if (value := event.facts.get(name)) and (text := _text(name, told(event, name, value))):
+            yield name, label_of(name), text
 
 
 def is_aside(name: str, event: Event) -> bool:
@@ -206,7 +198,7 @@ def _card(card: dict[str, Any]) -> str:
         return [_plain({row["label"]: row["value"]}) for row in card[name]]
 
     said = {_("Their words"): card["words"], _("The agent wrote"): card["note"]}
-    said |= {_("Warning"): card["obstacle"] or card["facts_problem"]}
+    said |= {_("Warning"): retold(card["obstacle"] or card["facts_problem"])}
     earlier = [f"{it['summary']} ({it['outcome']['label']})" for it in card["precedents"]]
     parts = [
         [card["summary"], *rows("rows")],
@@ -219,7 +211,8 @@ def _card(card: dict[str, Any]) -> str:
 
 def _request(request: dict[str, Any]) -> str:
     body = jsontext.dumps(request["body"]) if request["body"] else ""
-    return f"{request['method']} {request['url']}\n{body}".strip()
+    headers = (f"{name}: {value}" for name, value in request.get("headers", {}).items())
+    return "\n".join([f"{request['method']} {request['url']}", *headers, body]).strip()
 
 
 def _responses(responses: list[dict[str, Any]]) -> str:
@@ -229,7 +222,9 @@ def _responses(responses: list[dict[str, Any]]) -> str:
 def _response(response: dict[str, Any]) -> str:
     status = response.get("http_status") and f"HTTP {response['http_status']}"
     tokens = response.get("tokens") and _("(%s tokens)") % response["tokens"]
-    return " ".join(filter(None, [status, response.get("problem"), response.get("raw"), tokens]))
+    return " ".join(
+        filter(None, [status, retold(response.get("problem") or ""), response.get("raw"), tokens])
+    )
 
 
 def _time(text: str) -> str:
@@ -242,6 +237,7 @@ WRITERS: dict[str, Callable[[Any], str]] = {
     "request": _request,
     "responses": _responses,
     "expires_at": _time,
+    "made_at": _time,
     "until": _time,
     "duration_ms": lambda took: f"{took:,} ms",
 }

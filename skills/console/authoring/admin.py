@@ -12,12 +12,12 @@ from django.template.loader import render_to_string
 from django.urls import URLPattern
 from django.utils.translation import gettext_lazy as _
 
-from accounts.console import viewer
-from accounts.editing import require
+from accounts.console import require, viewer
 from accounts.models import Role
 from skills.catalog import publishing
 from skills.catalog.admin.pausing import PausableAdmin
 from skills.catalog.models import Skill
+from skills.catalog.own_words import of_skill
 from skills.console.authoring.editor.pages import form_page, yaml_page
 from skills.console.authoring.history import RestoreForm, saves
 from skills.console.authoring.publishing import publish_page, withdraw_request
@@ -36,6 +36,7 @@ class SkillAdmin(PausableAdmin):
     readers = (Role.ADMIN, Role.AUDITOR)
     list_display = ("name", "title", "domain", "risk", "live_version", "use", "failures", "state")
     list_select_related = ("live", "candidate", "successor")
+    list_per_page = 25  # Unfold takes 3 ms over each of these rows
     search_fields = ("name", "data")
 
     def get_urls(self) -> list[URLPattern]:
@@ -97,7 +98,7 @@ class SkillAdmin(PausableAdmin):
 
     @admin.display(description=_("title"))
     def title(self, skill: Skill) -> str:
-        return skill.draft.title
+        return of_skill(skill.draft.title, skill.draft)
 
     @admin.display(description=_("domain"))
     def domain(self, skill: Skill) -> str:
@@ -106,8 +107,7 @@ class SkillAdmin(PausableAdmin):
     @admin.display(description=_("risk"))
     def risk(self, skill: Skill) -> str:
         """The level that calls meet now, whatever the draft proposes."""
-        in_force = skill.live.definition if skill.live else skill.draft
-        return render_to_string("catalog/risk.html", {"risk": in_force.risk})
+        return render_to_string("catalog/risk.html", {"risk": skill.in_force.risk})
 
     @admin.display(description=_("live version"))
     def live_version(self, skill: Skill) -> str | None:

@@ -6,8 +6,8 @@ from django.http import HttpRequest, HttpResponse, HttpResponseNotAllowed
 from django.shortcuts import get_object_or_404, redirect
 from django.utils.translation import gettext_lazy as _
 
-from accounts.console import viewer
-from accounts.editing import EditForm, FormAdmin, require
+from accounts.console import posted, require, viewer
+from accounts.editing import EditForm, FormAdmin
 from accounts.models import Person
 from approvals.eligibility import is_short_of_voters
 from approvals.models import Approval, Vote
@@ -22,7 +22,7 @@ from skills.catalog.models import Skill, Version
 from skills.catalog.numbering import Level
 from skills.catalog.publishing import Plan, has_changes, next_release, publish_problems
 from skills.catalog.safeguards import reasons_for_review
-from skills.console.evals.evaluating import standing_of
+from skills.console.evals.evaluating import evaluation_panel
 from skills.evals.overlaps import overlaps_of_draft
 
 LEVELS = {Level.PATCH: _("patch"), Level.MINOR: _("minor"), Level.MAJOR: _("major")}
@@ -75,13 +75,13 @@ class PublishForm(EditForm[Skill]):
 def publish_page(admin: FormAdmin, request: HttpRequest, id: str) -> HttpResponse:
     require(admin.has_change_permission(request))
     skill = get_object_or_404(Skill, pk=id)
-    form = PublishForm(request.POST if request.method == "POST" else None, skill)
+    form = PublishForm(posted(request), skill)
     if form.is_bound and form.submit(viewer(request).actor):
         if isinstance(form.result, Approval):
             return redirect(admin.url("publish", id))
         messages.success(request, _("Published %s.") % form.result)
         return redirect(admin.url("versions", id))
-    live, standing = skill.live.definition if skill.live else None, standing_of(skill)
+    live, panel = skill.published, evaluation_panel(skill)
     return admin.render(
         request,
         "authoring/publish.html",
@@ -97,10 +97,8 @@ def publish_page(admin: FormAdmin, request: HttpRequest, id: str) -> HttpRespons
         waiting=(waiting := pending_request(skill)),
         is_short_of_voters=waiting and is_short_of_voters(waiting),
         rejection=_last_rejection(skill),
-        overlaps=overlaps_of_draft(skill)
-        if has_changes(skill) and not standing["under_way"]
-        else [],
-        **standing,
+        overlaps=overlaps_of_draft(skill) if has_changes(skill) and not panel["under_way"] else [],
+        **panel,
     )
 
 

@@ -8,11 +8,13 @@ from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect
 from django.utils.translation import gettext_lazy as _
 
-from accounts.console import viewer
-from accounts.editing import FormAdmin, require
+from accounts.console import posted_number, require, viewer
+from accounts.editing import FormAdmin
 from accounts.models import Person
 from audit import jsontext
 from audit.errors import Refused
+from audit.language.retelling import retold
+from audit.language.speaking import in_english
 from skills.calls import gate
 from skills.calls.companions import refresh_preview
 from skills.calls.describing import shown
@@ -117,7 +119,7 @@ def _keep(request: HttpRequest, skill: Skill) -> Context | None:
     """None once the sample is kept. Otherwise the same result again, with the reason."""
     person, form = viewer(request), SampleForm(request.POST)
     tried = Call.objects.filter(skill=skill, requester=person, entrance=Entrance.TRY)
-    call_id, revision = request.POST.get("call", ""), request.POST.get("revision", "")
+    call_id = request.POST.get("call", "")
     call = get_object_or_404(tried.exclude(state=State.REFUSED), pk=jsontext.storable(call_id))
     given = {name: it for name, it in call.arguments.items() if name not in call.defaulted}
     if form.is_valid():
@@ -128,11 +130,11 @@ def _keep(request: HttpRequest, skill: Skill) -> Context | None:
                 given,
                 call.mask,
                 actor=person.actor,
-                revision=int(revision) if revision.isdecimal() and len(revision) < 10 else -1,
+                revision=posted_number(request, "revision"),
             )
         except Refused as refusal:
             changed = _("The draft has changed since you tried it. Keep it again to be sure.")
-            form.add_error(None, changed if refusal.code == "conflict" else refusal.message)
+            form.add_error(None, changed if refusal.code == "conflict" else retold(refusal.message))
         else:
             messages.success(request, _("Kept as a sample in the draft."))
             if sample.params is None:
@@ -142,6 +144,7 @@ def _keep(request: HttpRequest, skill: Skill) -> Context | None:
     return _about(call) | {"sample_form": form, "arguments_form": _arguments_form(skill, given)}
 
 
+@in_english()
 def _submit(skill: Skill, person: Person, arguments: Any, **more: Any) -> Call:
     proposal = Proposal(
         skill=skill.name,

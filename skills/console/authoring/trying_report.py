@@ -108,6 +108,7 @@ def _request_rows(call: Call, request: dict[str, Any]) -> list[Row]:
         Row(_("Connection"), request["connection"]),
         Row(_("Request"), visible(f"{request['method']} {unquote(path)}")),
         *(Row(f"{_('Query')} · {visible(name)}", visible(value)) for name, value in in_query),
+        *(Row(f"{_('Header')} · {name}", it) for name, it in request.get("headers", {}).items()),
         *flattened(request["body"] or {}, _as_named(request["body"]), (), _("Body")),
     ]
 

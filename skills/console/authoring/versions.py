@@ -8,8 +8,8 @@ from django.shortcuts import get_object_or_404, redirect
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from accounts.console import viewer
-from accounts.editing import FormAdmin, require
+from accounts.console import posted_number, reporting_refusals, require, viewer
+from accounts.editing import FormAdmin
 from audit.errors import Refused
 from skills.catalog import rollout, yamltext
 from skills.catalog.changes import in_words
@@ -33,6 +33,7 @@ def versions_page(admin: FormAdmin, request: HttpRequest, id: str) -> HttpRespon
     recent = usage_by_version(skill, since=timezone.now() - RECENTLY)
     versions = skill.versions.select_related("standing").order_by("-published_at")
     newest, target = skill.candidate or skill.live, rollout.rollback_target(skill)
+    loosened = list(loosenings(newest.definition, target.definition)) if newest and target else []
     return admin.render(
         request,
         "authoring/versions.html",
@@ -41,9 +42,7 @@ def versions_page(admin: FormAdmin, request: HttpRequest, id: str) -> HttpRespon
         compared=_side_by_side(skill),
         newest=newest,
         target=target,
-        loosened=list(loosenings(newest.definition, target.definition))
-        if newest and target
-        else [],
+        loosened=loosened,
     )
 
 
@@ -52,10 +51,8 @@ def version_page(admin: FormAdmin, request: HttpRequest, id: str, version_id: st
     version = get_object_or_404(skill.versions, pk=version_id)
     if request.method == "POST":
         require(admin.has_change_permission(request))
-        try:
+        with reporting_refusals(request):
             messages.success(request, _carry_out(request, version))
-        except Refused as refusal:
-            messages.error(request, refusal.message)
         return redirect(admin.url("versions", id))
     earlier = skill.versions.filter(published_at__lt=version.published_at)
     previous = earlier.order_by("-published_at").first()
@@ -88,20 +85,16 @@ def _carry_out(request: HttpRequest, version: Version) -> str:
     author = viewer(request)
     match request.POST.get("do"):
         case "share":
-            typed = request.POST.get("percent", "").strip()
-            percent = int(typed) if typed.isdecimal() and len(typed) < 4 else 0
+            percent = posted_number(request, "percent")
             rollout.set_share(version, percent, author=author)
-            return _("%(version)s now takes %(percent)d%% of calls.") % {
-                "version": version,
-                "percent": percent,
-            }
+            words = {"version": version, "percent": percent}
+            return _("%(version)s now takes %(percent)d%% of calls.") % words
         case "promote":
             rollout.promote(version, author=author)
             return _("%s now takes all calls.") % version
         case "roll_back":
-            return _("Rolled back. %s now takes all calls.") % rollout.roll_back(
-                version, author=author
-            )
+            live = rollout.roll_back(version, author=author)
+            return _("Rolled back. %s now takes all calls.") % live
         case "deprecate":
             rollout.deprecate(version, author=author)
             return _("%s is deprecated.") % version

@@ -15,6 +15,7 @@ from skills.catalog.admin.fields import TextBox
 from skills.catalog.definitions.cases import Case
 from skills.catalog.definitions.parsing import parse
 from skills.catalog.models import Skill
+from skills.catalog.own_words import of_skill
 from skills.console.evals import notation
 from skills.evals.cases import change_cases
 
@@ -56,7 +57,7 @@ class CaseForm(EditForm[Skill]):
         for name, schema in draft.inputs.items():
             choices = " / ".join(map(notation.spell_argument, schema.get("enum", [])))
             self.fields[f"for-{name}"] = forms.CharField(
-                label=label_of(name, schema),
+                label=of_skill(label_of(name, schema), draft),
                 required=False,
                 initial=notation.spell_argument(expected[name]) if name in expected else "",
                 widget=forms.TextInput({"placeholder": choices}),

@@ -6,8 +6,8 @@ from django.shortcuts import get_object_or_404, redirect
 from django.utils.http import content_disposition_header
 from django.utils.translation import gettext as _
 
-from accounts.console import viewer
-from accounts.editing import FormAdmin, require
+from accounts.console import posted, require, viewer
+from accounts.editing import FormAdmin
 from audit import jsontext
 from audit.errors import Refused
 from skills.catalog.models import Skill
@@ -51,7 +51,7 @@ def case_page(admin: FormAdmin, request: HttpRequest, id: str, key: str = "") ->
     case = next((it for it in skill.draft.cases if it.key == key), None)
     if key and not case and request.method != "POST":  # what was typed is kept even so
         raise Http404
-    form = CaseForm(request.POST if request.method == "POST" else None, skill, case)
+    form = CaseForm(posted(request), skill, case)
     if form.is_bound and form.submit(viewer(request).actor):
         messages.success(request, _("The case is saved in the draft."))
         return redirect(admin.url("add_case" if "another" in request.POST else "cases", id))
@@ -65,13 +65,13 @@ def download_cases(admin: FormAdmin, request: HttpRequest, id: str) -> HttpRespo
 
 
 def _carry_out(request: HttpRequest, skill: Skill) -> Tally:
-    actor, posted = viewer(request).actor, request.POST
-    if "delete" in posted:
-        return change_cases(skill.name, delete=[posted["delete"]], actor=actor)
-    if share_id := posted.get("use") or posted.get("avoid"):
+    actor, pressed = viewer(request).actor, request.POST
+    if "delete" in pressed:
+        return change_cases(skill.name, delete=[pressed["delete"]], actor=actor)
+    if share_id := pressed.get("use") or pressed.get("avoid"):
         if not (shared := Share.objects.filter(pk=jsontext.storable(share_id)).first()):
             raise Refused("not_found", _("That run is no longer shared."))
-        case = as_case(shared, skill.draft, trigger="use" in posted)
+        case = as_case(shared, skill.draft, trigger="use" in pressed)
         return change_cases(skill.name, put=[case], actor=actor)
     if not (sheet := request.FILES.get("sheet")):
         raise Refused("invalid", _("Choose a file first."))

@@ -9,8 +9,8 @@ from django.http import HttpRequest, HttpResponse, HttpResponseNotAllowed
 from django.shortcuts import get_object_or_404, redirect
 from django.utils.translation import gettext as _
 
-from accounts.console import viewer
-from accounts.editing import FormAdmin, require
+from accounts.console import reporting_refusals, require, viewer
+from accounts.editing import FormAdmin
 from accounts.models import Role
 from audit.errors import Refused
 from skills.catalog.models import LanguageModel, Skill
@@ -32,7 +32,7 @@ class ButtonForm(forms.Form):
     revision = forms.IntegerField(required=False)
 
 
-def standing_of(skill: Skill) -> dict[str, Any]:
+def evaluation_panel(skill: Skill) -> dict[str, Any]:
     """What `evals/standing.html` shows."""
     under_way = skill.evaluations.filter(state__in=OPEN).annotate(
         all=Count("trials"), done=Count("trials__outcome")
@@ -54,14 +54,14 @@ def evaluation_page(
     skill = get_object_or_404(Skill, pk=id)
     finished = skill.evaluations.filter(state=Evaluation.State.FINISHED)
     shown = get_object_or_404(finished, pk=evaluation_id) if evaluation_id else finished.first()
-    standing = standing_of(skill)
+    panel = evaluation_panel(skill)
     # While one is under way the page is fetched every second, and its results are about to go.
-    is_replaced = standing["under_way"] and not evaluation_id
+    is_replaced = panel["under_way"] and not evaluation_id
     return admin.render(
         request,
         "evals/evaluation.html",
         skill,
-        **standing,
+        **panel,
         **(_results(shown) if shown and not is_replaced else {}),
         by_version=list(evaluations_by_version(skill).items())[-VERSIONS_CHARTED:],
         earlier=finished.defer("data")[:EARLIER_SHOWN],
@@ -73,7 +73,7 @@ def press(admin: FormAdmin, request: HttpRequest, id: str) -> HttpResponse:
         return HttpResponseNotAllowed(["POST"])
     skill, person, form = get_object_or_404(Skill, pk=id), viewer(request), ButtonForm(request.POST)
     require(person.has_role(Role.ADMIN if request.POST.get("do") == "override" else Role.AUTHOR))
-    try:
+    with reporting_refusals(request):
         if not form.is_valid():
             raise Refused("invalid", _("This page is incomplete. Open it again."))
         typed = form.cleaned_data
@@ -86,8 +86,6 @@ def press(admin: FormAdmin, request: HttpRequest, id: str) -> HttpResponse:
         else:
             for evaluation in skill.evaluations.filter(state__in=OPEN):
                 starting.cancel(evaluation, actor=person.actor)
-    except Refused as refusal:
-        messages.error(request, refusal.message)
     return redirect(
         admin.url("publish" if request.POST.get("on") == "publish" else "evaluation", id)
     )
@@ -96,7 +94,7 @@ def press(admin: FormAdmin, request: HttpRequest, id: str) -> HttpResponse:
 def _results(evaluation: Evaluation) -> dict[str, Any]:
     trials = list(evaluation.trials.all())
     neighbours = [it for it in trials if it.side == Side.NEIGHBOUR]
-    model = LanguageModel.objects.filter(name=evaluation.model).first()
+    model = LanguageModel.named(evaluation.model)
     return {
         "evaluation": evaluation,
         "notice": model and model.definition.notice,

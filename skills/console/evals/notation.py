@@ -15,7 +15,9 @@ from skills.catalog.definitions.skill import SkillDefinition, fields_of
 from skills.catalog.tables import spellings
 from skills.console.authoring.editor import values
 
-SPEAKER = re.compile(r"\s*(?:(user|用户|客户|我)|agent|assistant|ai|助手|客服)\s*[:：]\s*", re.I)
+SPEAKER = re.compile(
+    r"\s*(?:(user|用户|客户|我)|agent|assistant|ai|智能体|助手|客服)\s*[:：]\s*", re.I
+)
 EXPECTATIONS = {
     "use": gettext_lazy("Use this skill"),
     "ask": gettext_lazy("Ask for what is missing or unclear"),

@@ -1,39 +1,40 @@
 """The overlap report, and the buttons that settle a pair."""
 
 from django.contrib import messages
-from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
-from accounts.console import page, render_page, viewer
+from accounts.console import page, render_page, reporting_refusals, require, viewer
+from accounts.listing import page_of
 from accounts.models import Role
 from audit.errors import Refused
 from skills.catalog.models import Skill
-from skills.console.lists import page_of
 from skills.evals import overlaps, separating
 from skills.evals.models import OverlapReport
+
+PAIRS_PER_PAGE = 20
 
 
 @page(Role.AUTHOR, Role.ADMIN, Role.AUDITOR)
 def report(request: HttpRequest) -> HttpResponse:
     is_open = request.GET.get("show") != "settled"
-    may_refresh = any(viewer(request).has_role(it) for it in (Role.AUTHOR, Role.ADMIN))
-    if request.method == "POST" and not may_refresh:
-        raise PermissionDenied
-    if request.method == "POST" or not OverlapReport.objects.exists():
-        overlaps.refresh()
+    may_refresh = viewer(request).has_role(Role.AUTHOR, Role.ADMIN)
     if request.method == "POST":
+        require(may_refresh)
+        overlaps.refresh()
         return redirect("overlaps")
+    if not OverlapReport.objects.exists():
+        overlaps.refresh()
     return render_page(
         request,
         "evals/overlaps.html",
         title=_("Overlaps"),
         report=OverlapReport.objects.first(),
         is_open=is_open,
-        shown=page_of(request, overlaps.reported(is_open=is_open)),
+        shown=page_of(request, overlaps.reported(is_open=is_open), PAIRS_PER_PAGE),
         may_refresh=may_refresh,
         may_edit=viewer(request).has_role(Role.AUTHOR),
     )
@@ -43,10 +44,8 @@ def report(request: HttpRequest) -> HttpResponse:
 @require_POST
 def settle(request: HttpRequest, first: str, second: str) -> HttpResponse:
     pair = [get_object_or_404(Skill, pk=it) for it in (first, second)]
-    try:
+    with reporting_refusals(request):
         messages.success(request, _carry_out(request, *pair))
-    except Refused as refusal:
-        messages.error(request, refusal.message)
     if (origin := request.POST.get("on")) in (first, second):
         return redirect(reverse("admin:catalog_skill_publish", args=[origin]))
     return redirect("overlaps")

@@ -5,9 +5,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.utils.translation import gettext as _
 
-from accounts.console import page, render_page, viewer
-from accounts.editing import require
-from audit.errors import Refused
+from accounts.console import page, posted_number, render_page, reporting_refusals, require, viewer
 from skills.evals import sharing
 from skills.runs.requests import visible_to
 
@@ -18,17 +16,14 @@ def share(request: HttpRequest, id: str) -> HttpResponse:
     run = get_object_or_404(visible_to(person), pk=id)
     require(sharing.may_share(run, person))
     if request.method == "POST":
-        step = request.POST.get("step", "")[:9]
-        try:
+        with reporting_refusals(request):
             if "stop" in request.POST:
                 sharing.unshare(run, person=person)
                 messages.success(request, _("It is no longer shared."))
             else:
-                sharing.share(run, person=person, step=int(step) if step.isdecimal() else -1)
+                sharing.share(run, person=person, step=posted_number(request, "step"))
                 messages.success(request, _("Shared. Authors can now make test cases of it."))
             return redirect(run)
-        except Refused as refusal:
-            messages.error(request, refusal.message)
     return render_page(
         request,
         "evals/share.html",

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
+from functools import cached_property
 from typing import NamedTuple
 
 from django_stubs_ext import StrOrPromise
@@ -20,6 +21,15 @@ class Series(NamedTuple):
         return sum(self.by_day.values())
 
 
+class Part(NamedTuple):
+    """All text, since a template takes long over each number and date."""
+
+    label: str
+    tone: Tone
+    number: str
+    height: str  # empty if there is nothing to draw
+
+
 class Bar(NamedTuple):
     label: StrOrPromise
     value: int
@@ -34,17 +44,18 @@ class Columns:
     days: Sequence[date]
     series: Sequence[Series]
 
-    @property
+    @cached_property
     def highest(self) -> int:
         return max(sum(it.by_day.get(day, 0) for it in self.series) for day in self.days)
 
-    @property
-    def stacks(self) -> list[tuple[date, list[tuple[Series, int, str]]]]:
-        highest = self.highest
-        return [
-            (day, [(it, n := it.by_day.get(day, 0), _percent(n, highest)) for it in self.series])
-            for day in self.days
-        ]
+    @cached_property
+    def stacks(self) -> list[tuple[str, list[Part]]]:
+        return [(str(day), [self._part(it, day) for it in self.series]) for day in self.days]
+
+    def _part(self, series: Series, day: date) -> Part:
+        count = series.by_day.get(day, 0)
+        height = _percent(count, self.highest) if count else ""
+        return Part(str(series.label), series.tone, f"{count:,}", height)
 
 
 def with_widths(bars: Sequence[Bar]) -> list[tuple[Bar, str]]:

@@ -1,5 +1,6 @@
 """The report of everything that departed from the usual controls."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from django.http import HttpRequest, HttpResponse
@@ -9,7 +10,7 @@ from accounts.console import page, render_page
 from accounts.models import Role
 from audit.exceptions import KINDS, Kind
 from audit.models import Event
-from audit.search import Query, count, search
+from audit.search import Query, summaries
 from skills.console.audit.story import timeline_of
 from skills.console.audit.wording import actor_names, sentence_of
 from skills.console.oversight.periods import Period
@@ -34,14 +35,18 @@ def exceptions(request: HttpRequest) -> HttpResponse:
         "oversight/exceptions.html",
         title=_("Exceptions"),
         period=period,
-        sections=[_section(name, period) for name in KINDS],
+        sections=list(_sections(period)),
         most=MOST_COUNTED,
     )
 
 
-def _section(name: str, period: Period) -> Section:
-    query = Query(exception=name, since=None if KINDS[name].ignores_period else period.start)
-    events = search(query, limit=SHOWN).events
-    names = actor_names(events)
-    lines = [(it, sentence_of(it, names[it.id]), timeline_of(it.subjects)) for it in events]
-    return Section(name, KINDS[name], count(query, most=MOST_COUNTED + 1), lines)
+def _sections(period: Period) -> Iterator[Section]:
+    queries = [
+        Query(exception=name, since=None if kind.ignores_period else period.start)
+        for name, kind in KINDS.items()
+    ]
+    found = summaries(queries, limit=SHOWN, most=MOST_COUNTED + 1)
+    names = actor_names(event for _count, events in found for event in events)
+    for (name, kind), (count, events) in zip(KINDS.items(), found, strict=True):
+        lines = [(it, sentence_of(it, names[it.id]), timeline_of(it.subjects)) for it in events]
+        yield Section(name, kind, count, lines)

@@ -1,10 +1,12 @@
 """What the dashboard counts. Tries and evaluations are left out, except for their tokens."""
 
+from collections.abc import Sequence
 from datetime import date, timedelta
 from typing import Any
 
-from django.db.models import Aggregate, Count, DurationField, F, Q, QuerySet, Sum
-from django.db.models.functions import TruncDate
+from django.db import connection
+from django.db.models import Aggregate, Count, DurationField, F, Q, QuerySet, Sum, Value
+from django.db.models.expressions import RawSQL
 from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 from django_stubs_ext import StrOrPromise
@@ -17,6 +19,10 @@ from skills.console.oversight.periods import Period
 from skills.runs.models import Step
 
 MOST_BARS = 10
+EACH_DAY = """
+    SELECT it.* FROM unnest(%s::timestamptz[], %s::timestamptz[]) WITH ORDINALITY
+    AS day (start, stop, number), LATERAL ({}) it ORDER BY day.number
+"""
 # A person's no is no fault of the skill's.
 STOPPED = Q(state=State.FAILED, code__in=("rejected", "expired", "cancelled"))
 FAILED = Q(state=State.FAILED) & ~STOPPED
@@ -42,19 +48,16 @@ class Median(Aggregate):
 
 
 def calls_by_outcome(period: Period) -> Columns:
-    counts = {f"n{at}": Count("pk", filter=it[2]) for at, it in enumerate(OUTCOMES)}
-    rows = list(_by_day(_calls(period)).annotate(**counts))
-    series = [
-        Series(label, tone, {row["day"]: row[name] for row in rows})
-        for name, (label, tone, _which) in zip(counts, OUTCOMES, strict=True)
-    ]
+    counts = [Count("state", filter=which) for _label, _tone, which in OUTCOMES]
+    found = _by_day(Call.objects.filter(mode=Mode.LIVE), period, counts)
+    series = [Series(*it[:2], by_day) for it, by_day in zip(OUTCOMES, found, strict=True)]
     return Columns(period.days, series)
 
 
 def failures_by_skill(period: Period) -> list[Bar]:
     lost = FAILED | Q(state=State.UNKNOWN)
     rows = (
-        _calls(period)
+        Call.objects.filter(mode=Mode.LIVE, created_at__gte=period.start)
         .filter(lost | Q(state=State.SUCCEEDED))
         .values("skill_name")
         .annotate(sent=Count("pk"), failed=Count("pk", filter=lost))
@@ -88,8 +91,7 @@ def time_to_decision(period: Period) -> tuple[list[Bar], timedelta | None]:
 
 def model_tokens(period: Period) -> Columns:
     def spent(rows: QuerySet[Any]) -> dict[date, int]:
-        days = _by_day(rows.filter(created_at__gte=period.start, tokens__gt=0))
-        return {row["day"]: row["n"] for row in days.annotate(n=Sum("tokens"))}
+        return _by_day(rows.filter(tokens__gt=0), period, [Sum("tokens")])[0]
 
     series = [
         Series(_("Agents"), "wait", spent(Step.objects.all())),
@@ -98,10 +100,20 @@ def model_tokens(period: Period) -> Columns:
     return Columns(period.days, series)
 
 
-def _calls(period: Period) -> QuerySet[Call]:
-    calls: QuerySet[Call] = Call.objects.filter(mode=Mode.LIVE, created_at__gte=period.start)
-    return calls
-
-
-def _by_day(rows: QuerySet[Any]) -> QuerySet[Any, dict[str, Any]]:
-    return rows.order_by().values(day=TruncDate("created_at"))
+def _by_day(
+    rows: QuerySet[Any], period: Period, sums: Sequence[Aggregate]
+) -> list[dict[date, int]]:
+    """Each day is added up from its own stretch of an index, which saves sorting rows into days."""
+    of_a_day = rows.filter(
+        created_at__gte=RawSQL("day.start", []), created_at__lt=RawSQL("day.stop", [])
+    )
+    added_up = (
+        of_a_day.order_by()
+        .values(all=Value(1))
+        .annotate(**{f"n{at}": it for at, it in enumerate(sums)})
+    )
+    sql, values = added_up.query.sql_with_params()
+    with connection.cursor() as cursor:
+        cursor.execute(EACH_DAY.format(sql), [period.midnights[:-1], period.midnights[1:], *values])
+        _all, *columns = zip(*cursor.fetchall(), strict=True)
+    return [{day: int(n) for day, n in zip(period.days, it, strict=True) if n} for it in columns]

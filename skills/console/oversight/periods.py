@@ -11,7 +11,7 @@ from django.utils import timezone
 
 @dataclass(frozen=True)
 class Period:
-    """Whole days in the instance's time zone, today included."""
+    """Whole days in the viewer's time zone, today included."""
 
     LENGTHS: ClassVar[tuple[int, ...]] = (1, 7, 30, 90)
     length: int
@@ -28,4 +28,10 @@ class Period:
 
     @property
     def start(self) -> datetime:
-        return timezone.make_aware(datetime.combine(self.days[0], time.min))
+        return self.midnights[0]
+
+    @cached_property
+    def midnights(self) -> list[datetime]:
+        """When each day begins, and then when the last one ends."""
+        days = [*self.days, self.days[-1] + timedelta(days=1)]
+        return [timezone.make_aware(datetime.combine(day, time.min)) for day in days]

@@ -9,7 +9,7 @@ from django.shortcuts import get_object_or_404, redirect
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from accounts.console import page, render_page, viewer
+from accounts.console import page, posted, render_page, viewer
 from audit import jsontext
 from audit.errors import Refused
 from skills.runs import memories
@@ -70,7 +70,7 @@ def edit(request: HttpRequest, id: str | None = None) -> HttpResponse:
     person = viewer(request)
     memory = get_object_or_404(memories.of(person), pk=id) if id else None
     initial = vars(memory) | {"expires_at": _day_of(memory.expires_at)} if memory else None
-    form = MemoryForm(request.POST or None, initial=initial)
+    form = MemoryForm(posted(request), initial=initial)
     if form.is_valid():
         try:
             memories.save(person, actor=person.actor, editing=memory, **form.cleaned_data)

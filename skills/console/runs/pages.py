@@ -4,20 +4,22 @@ import secrets
 from collections.abc import Iterable
 
 from django import forms
-from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
 from django.views.decorators.http import require_POST
 
-from accounts.console import page, render_page, viewer
+from accounts.console import page, posted, render_page, reporting_refusals, viewer
 from accounts.models import Person
 from approvals.cards import Outcome, Tone
 from approvals.deciding import Ballot, decide
 from approvals.models import Vote
 from audit.errors import Refused
+from audit.language.retelling import retold
+from audit.language.speaking import in_english
 from skills.catalog.models import Agent, LanguageModel
-from skills.console.files import files_named_in, with_attachments
+from skills.console.files import attaching, files_named_in
 from skills.console.lists import filtered, page_of
 from skills.console.runs.conversation import lines_of
 from skills.evals.sharing import may_share
@@ -46,16 +48,17 @@ class MessageForm(forms.Form):
 
 @page(*requests.ASKING_ROLES)
 def ask(request: HttpRequest) -> HttpResponse:
-    person, form = viewer(request), MessageForm(request.POST or None)
+    person, form = viewer(request), MessageForm(posted(request))
     agents = requests.agents_for(person)
     name = request.GET.get("agent") or next((it.name for it in agents), "")
     if form.is_valid():
         text, once = form.cleaned_data["input"], form.cleaned_data["once"]
         try:
-            text = with_attachments(request, text)
-            return redirect(requests.start(name, text, actor=person.actor, idempotency_key=once))
+            with attaching(request, text) as message, in_english():
+                run = requests.start(name, message, actor=person.actor, idempotency_key=once)
+            return redirect(run)
         except Refused as refusal:
-            form.add_error("input", refusal.message)
+            form.add_error("input", retold(refusal.message))
     agent = next((it for it in agents if it.name == name), agents[0] if agents else None)
     return render_page(
         request,
@@ -71,20 +74,16 @@ def ask(request: HttpRequest) -> HttpResponse:
 
 @page()
 def run(request: HttpRequest, id: str) -> HttpResponse:
-    person, form = viewer(request), MessageForm(request.POST or None)
+    person, form = viewer(request), MessageForm(posted(request))
     run = get_object_or_404(requests.visible_to(person), pk=id)
     if form.is_valid():
         try:
             typed = form.cleaned_data
-            requests.reply(
-                run,
-                with_attachments(request, typed["input"]),
-                actor=person.actor,
-                step=typed["step"],
-            )
+            with attaching(request, typed["input"]) as message, in_english():
+                requests.reply(run, message, actor=person.actor, step=typed["step"])
             return _back_to(run, person)
         except Refused as refusal:
-            form.add_error("input", refusal.message)
+            form.add_error("input", retold(refusal.message))
     transcript, is_mine = Transcript(run), requests.may_steer(run, person.actor)
     lines = [] if run.is_erased else list(lines_of(transcript, person))
     is_working = run.state in (Run.State.QUEUED, Run.State.RUNNING, Run.State.WAITING_WORKFLOW)
@@ -97,7 +96,7 @@ def run(request: HttpRequest, id: str) -> HttpResponse:
     return render_page(
         request,
         "runs/run.html",
-        title=_("Run"),
+        title=pgettext_lazy("noun", "Run"),
         run=run,
         outcome=_outcome(run),
         notice=run.agent and _notice(run.agent),
@@ -124,10 +123,8 @@ def run(request: HttpRequest, id: str) -> HttpResponse:
 def steer(request: HttpRequest, id: str, how: str) -> HttpResponse:
     person = viewer(request)
     run = get_object_or_404(requests.visible_to(person), pk=id)
-    try:
+    with reporting_refusals(request), in_english():
         (requests.cancel if how == "cancel" else requests.resume)(run, actor=person.actor)
-    except Refused as refusal:
-        messages.error(request, refusal.message)
     return _back_to(run, person)
 
 
@@ -139,10 +136,8 @@ def confirm(request: HttpRequest, id: str, approval_id: str) -> HttpResponse:
     run = get_object_or_404(runs, pk=id)
     agrees = request.POST.get("decision") == Vote.Decision.APPROVE
     decision = Vote.Decision.APPROVE if agrees else Vote.Decision.REJECT
-    try:
+    with reporting_refusals(request):
         decide(approval_id, Ballot(decision, request.POST.get("digest", ""), "run"), person=person)
-    except Refused as refusal:
-        messages.error(request, refusal.message)
     return _back_to(run, person)
 
 
@@ -191,5 +186,5 @@ def _back_to(run: Run, person: Person) -> HttpResponse:
 
 
 def _notice(agent: Agent) -> str:
-    model = LanguageModel.objects.filter(name=agent.definition.model).first()
+    model = LanguageModel.named(agent.definition.model)
     return str(model.definition.notice) if model else ""

@@ -1,11 +1,19 @@
 """Filters for the console's templates."""
 
+from collections.abc import Iterable
 from datetime import datetime, timedelta
 
 from django import template
+from django.conf import settings
 from django.utils import timezone
-from django.utils.timesince import timesince
+from django.utils.timesince import timesince, timeuntil
 from django.utils.translation import gettext as _
+from django.utils.translation import pgettext
+
+from audit.language import retelling
+from audit.language.speaking import is_english
+from skills.calls.models import Call
+from skills.catalog.own_words import of_skill
 
 register = template.Library()
 
@@ -15,3 +23,45 @@ def ago(time: datetime) -> str:
     if timezone.now() - time < timedelta(minutes=1):
         return _("just now")
     return _("%s ago") % timesince(time, depth=1)
+
+
+@register.filter
+def time_left(deadline: datetime) -> str:
+    """Chinese puts no comma between the hours and the minutes."""
+    return timeuntil(deadline).replace("，", " ")
+
+
+@register.filter
+def retold(text: object) -> str:
+    """For text that Countersign wrote and stored, never for somebody's own words."""
+    return retelling.retold(str(text))
+
+
+register.filter(of_skill)
+register.filter(retelling.with_opening_retold)
+
+
+@register.filter
+def headline(call: Call) -> str:
+    """A refused call has no summary, so it goes by its skill's title."""
+    if not call.has_definition:
+        return str(call)
+    text = call.summary or call.definition.label
+    return text if is_english() else of_skill(retelling.with_opening_retold(text), call.definition)
+
+
+@register.filter
+def listed(items: Iterable[object]) -> str:
+    return pgettext("between the items of a list", ", ").join(map(str, items))
+
+
+@register.filter
+def readable_first(sentences: Iterable[str]) -> list[str]:
+    """Those in the viewer's language, going by how each begins, and then the others."""
+    return sorted(sentences, key=lambda it: it[:1].isascii() != is_english())
+
+
+@register.simple_tag
+def languages() -> list[tuple[str, str]]:
+    """Each under its own name, so that it can be found from the other."""
+    return settings.LANGUAGES

@@ -7,8 +7,8 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.utils.translation import gettext as _
 
-from accounts.console import viewer
-from accounts.editing import FormAdmin, require
+from accounts.console import posted, posted_number, reporting_refusals, require, viewer
+from accounts.editing import FormAdmin
 from audit.errors import Refused
 from skills.catalog.definitions.parsing import parse
 from skills.catalog.definitions.skill import SkillDefinition
@@ -51,7 +51,7 @@ def add_step(admin: FormAdmin, request: HttpRequest, id: str) -> HttpResponse:
     try:
         editing.insert(workflow, step, after=asked.get("after", ""), inside=asked.get("inside", ""))
         return _respond(
-            admin, request, StepForm(request.POST or None, skill, data, step["id"]), is_new=True
+            admin, request, StepForm(posted(request), skill, data, step["id"]), is_new=True
         )
     except (Refused, ValueError):
         raise Http404 from None
@@ -61,21 +61,19 @@ def edit_step(admin: FormAdmin, request: HttpRequest, id: str, step_id: str) -> 
     require(admin.has_change_permission(request))
     skill = _workflow(id)
     data = copy.deepcopy(skill.data)
-    try:
+    with reporting_refusals(request):
         if "delete" in request.POST:
             _delete(request, data, step_id)
             return redirect(admin.url("steps", id))
         return _respond(
-            admin, request, StepForm(request.POST or None, skill, data, step_id), is_new=False
+            admin, request, StepForm(posted(request), skill, data, step_id), is_new=False
         )
-    except Refused as refusal:
-        messages.error(request, refusal.message)
-        return redirect(admin.url("steps", id))
+    return redirect(admin.url("steps", id))
 
 
 def edit_output(admin: FormAdmin, request: HttpRequest, id: str) -> HttpResponse:
     require(admin.has_change_permission(request))
-    form = OutputForm(request.POST or None, skill := _workflow(id))
+    form = OutputForm(posted(request), skill := _workflow(id))
     if form.is_bound and form.submit(viewer(request).actor):
         return redirect(admin.url("steps", id))
     return admin.render(request, "workflows/output.html", skill, form=form)
@@ -115,6 +113,5 @@ def _respond(
 
 def _delete(request: HttpRequest, data: Data, step_id: str) -> None:
     editing.remove(data["action"]["workflow"], step_id)
-    seen = request.POST.get("revision", "")[:9]
-    revision = int(seen) if seen.isdecimal() else -1
+    revision = posted_number(request, "revision")
     save_draft(parse(SkillDefinition, data), actor=viewer(request).actor, revision=revision)

@@ -14,6 +14,7 @@ from skills.calls.cards import outcome_of
 from skills.calls.models import Call, Review
 from skills.catalog.definitions.problems import Problem
 from skills.catalog.definitions.workflow import Step, name_and_pin
+from skills.catalog.own_words import of_skill
 from skills.catalog.workflows.members import Members
 from skills.console.workflows.wording import condition_in_words, text_in_words
 from skills.runs import requests
@@ -49,7 +50,7 @@ def boxes_of(
         outcome = (outcomes or {}).get(step.id)
         return Box(
             step=step,
-            title=step.title or (skill.label if skill else _title(step)),
+            title=step.title or (of_skill(skill.label, skill) if skill else _title(step)),
             details=[] if step.confirm and outcome and outcome.detail else list(_details(step)),
             condition=condition_in_words(step.condition),
             risk=skill.risk if skill else "",

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from django import forms
 from django.utils.translation import gettext as _
+from django.utils.translation import pgettext_lazy
 
 from skills.calls.describing import label_of
 from skills.catalog.contracts import Schema
@@ -82,13 +83,8 @@ class ValueInput:
     def __init__(
         self, form: forms.Form, key: str, label: str, schema: Schema, stored: Any, sources: Sources
     ) -> None:
-        self._form, self._key, self._schema, self._stored, self._sources = (
-            form,
-            key,
-            schema,
-            stored,
-            sources,
-        )
+        self._form, self._key, self._sources = form, key, sources
+        self._schema, self._stored = schema, stored
         self.label, self.is_required = label, False
         choices = {f"${{{it.path}}}": it.label for it in sources.fitting(schema)}
         chosen = stored if isinstance(stored, str) and stored in choices else ""
@@ -151,7 +147,7 @@ class ConditionInput:
         }
         names = {
             "subject": label,
-            "test": _("Test"),
+            "test": pgettext_lazy("condition", "Test"),
             "value": _("Value"),
             "expression": _("CEL expression"),
         }

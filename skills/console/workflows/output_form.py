@@ -49,9 +49,9 @@ class OutputForm(EditForm[Skill]):
         }
         for path in self.cleaned_data.get("more", []):
             name = path.rpartition(".")[2]
-            output[path.partition(".")[2].replace(".", "_") if name in output else name] = (
-                f"${{{path}}}"
-            )
+            if name in output:
+                name = path.partition(".")[2].replace(".", "_")
+            output[name] = f"${{{path}}}"
         self._output = output
 
     def save(self, actor: Actor) -> Skill:

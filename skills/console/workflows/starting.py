@@ -3,14 +3,14 @@
 import secrets
 
 from django import forms
-from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
-from accounts.console import page, render_page, viewer
+from accounts.console import page, render_page, reporting_refusals, viewer
 from audit.errors import Refused
+from audit.language.retelling import retold
 from skills.calls import access
 from skills.calls.forms import ArgumentsForm
 from skills.calls.models import State
@@ -56,10 +56,8 @@ def start(request: HttpRequest, name: str) -> HttpResponse:
 @require_POST
 def stop(request: HttpRequest, id: str) -> HttpResponse:
     call = get_object_or_404(access.visible_to(viewer(request)), pk=id)
-    try:
+    with reporting_refusals(request):
         starting.stop(call, person=viewer(request))
-    except Refused as refusal:
-        messages.error(request, refusal.message)
     return redirect(call)
 
 
@@ -73,7 +71,7 @@ def _form(request: HttpRequest, skill: SkillDefinition) -> ArgumentsForm:
             if sent := request.FILES.get(f"upload-{name}"):
                 posted[f"argument-{name}"] = files.upload(sent, actor=viewer(request).actor).id
         except Refused as refusal:
-            problems[name] = refusal.message
+            problems[name] = retold(refusal.message)
     form = ArgumentsForm(skill, defaults, posted if request.method == "POST" else None)
     for name, field in form.fields.items():
         field.help_text = field.help_text or skill.inputs[name].get("description", "")

@@ -15,9 +15,16 @@ from skills.calls.describing import label_of
 from skills.catalog.admin.fields import TextBox
 from skills.catalog.definitions.parsing import parse
 from skills.catalog.definitions.skill import SkillDefinition
-from skills.catalog.definitions.workflow import MOST_ROUNDS, name_and_pin
+from skills.catalog.definitions.workflow import (
+    MOST_ROUNDS,
+    Confirmation,
+    Delegation,
+    Repeat,
+    name_and_pin,
+)
 from skills.catalog.drafting import save_draft
 from skills.catalog.models import Skill
+from skills.catalog.models.skills import with_live_versions
 from skills.catalog.workflows import editing
 from skills.catalog.workflows.editing import Data
 from skills.catalog.workflows.members import Members
@@ -34,8 +41,8 @@ AFTER_A_FAILURE = {
 
 def usable_skills(workflow: Skill) -> dict[str, str]:
     """Each live skill under the name that pins it to its present major."""
-    skills = Skill.objects.filter(successor=None).exclude(pk=workflow.pk).select_related("live")
-    live = (skill.live for skill in skills.defer("data") if skill.live)
+    skills = Skill.objects.filter(successor=None).exclude(pk=workflow.pk)
+    live = (skill.live for skill in with_live_versions(skills) if skill.live)
     return {f"{it.definition.name}@{it.major}": it.definition.label for it in live}
 
 
@@ -57,78 +64,61 @@ class StepForm(EditForm[Skill]):
         super().__init__(data, skill)
 
     def prepare(self) -> None:
-        step, sources = self.step, self.sources
+        step, offered = self.step, usable_skills(self.skill)
         self.initial = {
             "revision": self.skill.revision,
             "title": step.title,
             "on_failure": step.on_failure,
         }
         self.condition = ConditionInput(
-            self, "if", _("Run it"), _("Always"), step.condition, sources
+            self, "if", _("Run it"), _("Always"), step.condition, self.sources
         )
         self.inputs = self._inputs("with", step.skill, step.arguments)
-        self.spare_inputs = (
-            self._inputs("spare", step.fallback.skill, step.fallback.arguments)
-            if step.fallback
-            else {}
-        )
-        offered = usable_skills(self.skill)
-        if step.skill or step.agent:
-            spare = step.fallback.skill if step.fallback else ""
-            choices = {spare: spare} | {"": _("No other skill")} | offered
-            self._add(
-                "fallback",
-                forms.ChoiceField(label=_("If it fails, try"), choices=choices.items()),
-                spare,
-            )
-        endings = {
-            it: label
-            for it, label in AFTER_A_FAILURE.items()
-            if it != "continue" or step.kind not in ("steps", "parallel")
-        }
-        if step.repeat:
-            endings["continue"] = gettext_lazy("Go on, if only its condition never held")
-        self.fields["on_failure"] = forms.ChoiceField(
-            label=_("After a failure"), choices=endings.items()
-        )
+        self._prepare_for_failure(offered)
         if step.skill:
             self._prepare_skill(step.skill, offered)
         elif step.repeat:
-            label = _("At most, times")
-            self.fields["max"] = forms.IntegerField(
-                label=label, min_value=1, max_value=MOST_ROUNDS, initial=step.repeat.max
-            )
-            ending = Sources(self._draft, self._place.at_the_end)
-            self.until = ConditionInput(
-                self,
-                "until",
-                _("Stop repeating when"),
-                _("Never: run every round"),
-                step.repeat.until,
-                ending,
-            )
+            self._prepare_repeat(step.repeat)
         elif step.agent:
-            self._add(
-                "text", TextBox(label=_("Goal"), rows=3), sources.brackets.show(step.agent.goal)
-            )
-            own = {name_and_pin(it)[0]: it for it in step.agent.skills}
-            choices = {it: it for it in own.values()}
-            choices |= {own.get(name_and_pin(it)[0], it): label for it, label in offered.items()}
-            self._add(
-                "skills",
-                Checkboxes(label=_("Skills that it may use"), choices=choices.items()),
-                list(step.agent.skills),
-            )
-            hint = _(
-                "One to a line, such as “remedy: refund, apology”, “amount: number” or “reply”."
-            )
-            self._add(
-                "returns",
-                TextBox(label=_("It must answer with"), help_text=hint),
-                contracts.spell(step.agent.returns),
-            )
+            self._prepare_agent(step.agent, offered)
         elif step.confirm:
-            self._prepare_confirm()
+            self._prepare_confirm(step.confirm)
+
+    def _prepare_for_failure(self, offered: dict[str, str]) -> None:
+        step, spare = self.step, self.step.fallback
+        self.spare_inputs = self._inputs("spare", spare.skill, spare.arguments) if spare else {}
+        if step.skill or step.agent:
+            chosen = spare.skill if spare else ""
+            choices = {chosen: chosen} | {"": _("No other skill")} | offered
+            field = forms.ChoiceField(label=_("If it fails, try"), choices=choices.items())
+            self._add("fallback", field, chosen)
+        endings = dict(AFTER_A_FAILURE)
+        if step.repeat:
+            endings["continue"] = gettext_lazy("Go on, if only its condition never held")
+        elif step.kind in ("steps", "parallel"):
+            del endings["continue"]
+        self.fields["on_failure"] = forms.ChoiceField(
+            label=_("After a failure"), choices=endings.items()
+        )
+
+    def _prepare_repeat(self, terms: Repeat) -> None:
+        self.fields["max"] = forms.IntegerField(
+            label=_("At most, times"), min_value=1, max_value=MOST_ROUNDS, initial=terms.max
+        )
+        label, never = _("Stop repeating when"), _("Never: run every round")
+        ending = Sources(self._draft, self._place.at_the_end)
+        self.until = ConditionInput(self, "until", label, never, terms.until, ending)
+
+    def _prepare_agent(self, terms: Delegation, offered: dict[str, str]) -> None:
+        self._add("text", TextBox(label=_("Goal"), rows=3), self.sources.brackets.show(terms.goal))
+        own = {name_and_pin(it)[0]: it for it in terms.skills}
+        choices = {it: it for it in own.values()}
+        choices |= {own.get(name_and_pin(it)[0], it): label for it, label in offered.items()}
+        skills = Checkboxes(label=_("Skills that it may use"), choices=choices.items())
+        self._add("skills", skills, list(terms.skills))
+        hint = _("One to a line, such as “remedy: refund, apology”, “amount: number” or “reply”.")
+        returns = TextBox(label=_("It must answer with"), help_text=hint)
+        self._add("returns", returns, contracts.spell(terms.returns))
 
     def _prepare_skill(self, pinned: str, offered: dict[str, str]) -> None:
         name, pin = name_and_pin(pinned)
@@ -137,9 +127,7 @@ class StepForm(EditForm[Skill]):
             label = _("Move from %(old)s to %(new)s") % {"old": pinned, "new": self._newest}
             self._add("upgrade", forms.BooleanField(label=label), False)
 
-    def _prepare_confirm(self) -> None:
-        terms = self.step.confirm
-        assert terms
+    def _prepare_confirm(self, terms: Confirmation) -> None:
         self._add("text", TextBox(label=_("Question")), self.sources.brackets.show(terms.summary))
         self._shown = {f"${{{it.path}}}": it.label for it in self.sources.all}
         ticked = [it for it in terms.preview.values() if isinstance(it, str) and it in self._shown]
@@ -149,13 +137,8 @@ class StepForm(EditForm[Skill]):
         groups = [*Group.objects.values_list("name", flat=True), terms.reviewers]
         deciders = {"": _("Whoever approves this skill"), "requester": _("The requester")}
         deciders |= {f"group:{it}": _("A reviewer in %s") % it for it in groups if it}
-        who = (
-            "requester"
-            if terms.by == "requester"
-            else f"group:{terms.reviewers}"
-            if terms.reviewers
-            else ""
-        )
+        group = f"group:{terms.reviewers}" if terms.reviewers else ""
+        who = "requester" if terms.by == "requester" else group
         self._add("who", forms.ChoiceField(label=_("Who confirms"), choices=deciders.items()), who)
 
     def _add(self, name: str, field: forms.Field, initial: Any) -> None:
@@ -177,9 +160,7 @@ class StepForm(EditForm[Skill]):
                 stored.get(name),
                 self.sources,
             )
-            inputs[name].is_required = bool(
-                member and name in member.parameters.get("required", []) and "default" not in schema
-            )
+            inputs[name].is_required = bool(member and name in member.needed)
         return inputs
 
     @property

@@ -8,7 +8,7 @@ from django.http import QueryDict
 from django.utils.translation import gettext_lazy as _
 
 from skills.catalog import plugins
-from skills.catalog.admin.fields import TextBox
+from skills.catalog.admin.fields import TextBox, guess
 from skills.catalog.admin.forms import put
 from skills.catalog.definitions.skill import HttpAction
 from skills.catalog.models import Connection, LanguageModel
@@ -31,6 +31,7 @@ KINDS = {
     "prompt": _("Ask a model"),
     "instructions": _("Give instructions"),
     "python": _("Run a plug-in"),
+    "mcp": _("Call an MCP tool"),
     "workflow": _("Run several steps"),
 }
 METHODS = named(get_args(HttpAction.model_fields["method"].annotation)) | {
@@ -65,7 +66,7 @@ class MappingRow(Row):
         if self.changed("name"):
             name = self.text("name")
         if self.changed("value"):
-            value = values.guess(self.stored_text("value"))
+            value = guess(self.stored_text("value"))
         return "body" if self.text("place") == "body" else "query", name, value
 
 
@@ -89,11 +90,15 @@ class Action(Part):
         label=_("Instructions"), rows=6, help_text=_("The agent receives this text as the result.")
     )
     python = Pick(_("Plug-in"), help_text=_("An engineer installs these."))
+    server = Pick(_("MCP server"), help_text=_("An administrator sets it up as a connection."))
+    tool = Line(_("Tool"), _("Its name on the server"), spellcheck="false", autocapitalize="off")
 
     paths = {
         **{name: ("action", "http", name) for name in ("connection", "method", "path")},
         **{name: ("action", "prompt", name) for name in ("model", "template", "post")},
         **{name: ("action", name) for name in ("instructions", "python")},
+        "server": ("action", "mcp", "connection"),
+        "tool": ("action", "mcp", "tool"),
     }
 
     def __init__(self, posted: QueryDict | None, base: Data, contract: ContractRows) -> None:
@@ -114,6 +119,7 @@ class Action(Part):
         connections = named(Connection.objects.values_list("name", flat=True))
         none = None if len(connections) == 1 else _("Choose a connection")
         self.offer("connection", connections, none=none)
+        self.offer("server", connections, none=none)
         self.offer("model", named(LanguageModel.objects.values_list("name", flat=True)))
         installed = {name: f"{name}: {it.description}" for name, it in plugins.registered().items()}
         none = _("Choose a plug-in") if installed else _("None is installed")

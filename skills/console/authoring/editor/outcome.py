@@ -6,9 +6,10 @@ from functools import partial
 from django import forms
 from django.http import QueryDict
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
 
 from audit import jsontext
-from skills.catalog.admin.fields import TextBox
+from skills.catalog.admin.fields import TextBox, guess
 from skills.catalog.admin.forms import put
 from skills.console.authoring.editor import values
 from skills.console.authoring.editor.brackets import NAME
@@ -28,7 +29,7 @@ TESTS = {
 
 
 class ErrorRow(Row):
-    code = Line(_("Code"), spellcheck="false", autocapitalize="off")
+    code = Line(pgettext_lazy("of a result", "Code"), spellcheck="false", autocapitalize="off")
     message = Line(_("What it means"))
 
     def __init__(self, posted: QueryDict | None, table: str, key: str, *, base: Data) -> None:
@@ -71,7 +72,7 @@ class Outcome(Part):
     def _load_success(self, condition: str) -> None:
         self.initial |= {"success": "cel" if condition else "", "success_when": condition}
         if found := EQUALITY.fullmatch(condition):
-            value = values.guess(found[4]) if found[4] else found[2] or found[3] or ""
+            value = guess(found[4]) if found[4] else found[2] or found[3] or ""
             shown = values.spell_for_guessing(value)
             self.initial |= {"success": "equals", "success_field": found[1], "success_value": shown}
 
@@ -95,7 +96,7 @@ class Outcome(Part):
         if not (re.fullmatch(FIELD, field) and text):
             raise forms.ValidationError(_("Name a field and its value, such as state and paid."))
         quoted = text.startswith('"')
-        value = values.read(text, row.schema) if row and not quoted else values.guess(text)
+        value = values.read(text, row.schema) if row and not quoted else guess(text)
         if isinstance(value, str) and re.fullmatch(r"[\w .-]*", value):
             return f"result.{field} == '{value}'"
         return f"result.{field} == {jsontext.dumps(value)}"

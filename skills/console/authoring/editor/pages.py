@@ -6,8 +6,9 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
 
-from accounts.console import viewer
-from accounts.editing import FormAdmin, require
+from accounts.console import posted, require, viewer
+from accounts.editing import FormAdmin
+from audit import jsontext
 from skills.catalog.models import Skill
 from skills.console.authoring.editor.draft_form import DraftForm
 from skills.console.authoring.editor.form import SkillForm
@@ -34,7 +35,7 @@ def form_page(admin: FormAdmin, request: HttpRequest, id: str | None = None) -> 
 
 def yaml_page(admin: FormAdmin, request: HttpRequest, id: str | None = None) -> HttpResponse:
     skill = _opened(admin, request, id)
-    form = YamlForm(request.POST if request.method == "POST" else None, skill)
+    form = YamlForm(posted(request), skill)
     return _respond(admin, request, form, "editor/yaml", stay="yaml")
 
 
@@ -50,7 +51,7 @@ def _chosen_start(request: HttpRequest) -> Start | None:
         return Start.template(start)
     if start == "empty":
         return Start()
-    copied = next((it for it in Skill.objects.all() if it.name == request.GET.get("copy")), None)
+    copied = Skill.objects.filter(name=jsontext.storable(request.GET.get("copy", ""))).first()
     return Start.copy_of(copied) if copied else None
 
 

@@ -6,7 +6,10 @@ from contextlib import contextmanager
 from typing import Any, ClassVar, Generic, TypeVar
 
 from django import forms
+from django.forms.utils import flatatt
 from django.http import QueryDict
+from django.utils.html import format_html, format_html_join
+from django.utils.safestring import SafeString
 from django.utils.translation import gettext as _
 from django_stubs_ext import StrOrPromise
 
@@ -32,6 +35,22 @@ class Line(forms.CharField):
 class Pick(forms.ChoiceField):
     def __init__(self, label: StrOrPromise, choices: Any = (), **options: Any) -> None:
         super().__init__(label=label, choices=choices, required=False, **options)
+
+
+class LongSelect(forms.Select):
+    """For a choice among thousands, where Django would render two templates for each."""
+
+    def render(self, name: str, value: Any, attrs: Any = None, renderer: Any = None) -> SafeString:
+        chosen = self.format_value(value) or []
+        options = (
+            (key, " selected" if key in chosen else "", label) for key, label in self.choices
+        )
+        return format_html(
+            '<select name="{}"{}>{}</select>',
+            name,
+            flatatt(self.build_attrs(self.attrs, attrs)),
+            format_html_join("", '<option value="{}"{}>{}</option>', options),
+        )
 
 
 class Tick(forms.BooleanField):

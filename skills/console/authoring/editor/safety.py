@@ -11,10 +11,20 @@ from accounts.editing import Checkboxes
 from accounts.models import Group
 from skills.catalog.admin.fields import TextBox
 from skills.catalog.admin.forms import put
+from skills.catalog.finding.stock import draft_labels
 from skills.catalog.models import Skill
 from skills.console.authoring.editor import values
 from skills.console.authoring.editor.contract import ContractRows
-from skills.console.authoring.editor.parts import Data, Line, Part, Pick, Places, Tick, named
+from skills.console.authoring.editor.parts import (
+    Data,
+    Line,
+    LongSelect,
+    Part,
+    Pick,
+    Places,
+    Tick,
+    named,
+)
 from skills.console.authoring.editor.schema_rows import NUMBERS
 
 DECIDERS = {"": _("A reviewer"), "requester": _("The requester confirms")}
@@ -30,7 +40,7 @@ class Safety(Part):
     undoable = question(_("Can that be undone?"))
     weighty = question(_("Does it pay, delete, send outside or grant access?"))
     always_ask = Tick(_("Wait for approval all the same"))
-    undo = Pick(_("Skill that undoes it"))
+    undo = Pick(_("Skill that undoes it"), widget=LongSelect)
     summary = TextBox(
         label=_("Approval summary"), rows=1, help_text=_("The one line that a person reads first.")
     )
@@ -68,11 +78,10 @@ class Safety(Part):
 
     def _load_undo(self, stored: Data) -> None:
         self.initial["undo"] = stored.get("skill")
-        skills = {skill.name: skill for skill in Skill.objects.select_related("live")}
-        titles = {name: skill.data.get("title") or name for name, skill in skills.items()}
-        self.offer("undo", titles, none=_("Choose a skill"))
-        other = skills.get(self.text("undo"))
-        inputs = (other.live.definition if other.live else other.draft).inputs if other else {}
+        labels, chosen = draft_labels(), self.text("undo")
+        self.offer("undo", labels, none=_("Choose a skill"))
+        other = Skill.objects.filter(name=chosen).first() if chosen in labels else None
+        inputs = other.in_force.inputs if other else {}
         given = stored.get("with", {}) if self.text("undo") == stored.get("skill") else {}
         self.undo_inputs: Data = inputs | {name: {} for name in given if name not in inputs}
         for name, schema in self.undo_inputs.items():

@@ -7,10 +7,12 @@ from typing import Any
 
 from django.http import QueryDict
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
 
-from skills.catalog.contracts import COMBINATIONS, Schema
+from skills.catalog.contracts import Schema
 from skills.catalog.definitions.schemas import APPLIES_TO
 from skills.catalog.files import FILE_ID, is_file
+from skills.catalog.validation import COMBINATIONS
 from skills.console.authoring.editor import values
 from skills.console.authoring.editor.brackets import NAME
 from skills.console.authoring.editor.parts import Data, Line, Pick, Places, Row, Rows, Tick
@@ -21,7 +23,7 @@ TYPES = {
     "integer": _("Whole number"),
     "boolean": _("Yes or no"),
     "date": _("Date"),
-    "array": _("List"),
+    "array": pgettext_lazy("type", "List"),
     "file": _("File"),
 }
 NUMBERS = ("number", "integer")
@@ -42,7 +44,7 @@ def type_of(schema: Schema) -> str:
 
 
 class FieldRow(Row):
-    label = Line(_("Label"))
+    label = Line(pgettext_lazy("of a field", "Label"))
     name = Line(_("Name"), spellcheck="false", autocapitalize="off")
     type = Pick(_("Type"), TYPES)
     required = Tick(_("Required"))

@@ -1,13 +1,15 @@
 """What an edit starts from: a stored draft, a copy of one, a template or nothing."""
 
 from dataclasses import asdict, dataclass, field
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Self
 
 from django.core import signing
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext
 
+from audit.language import shipped
 from skills.catalog import yamltext
 from skills.catalog.models import Skill
 from skills.catalog.references import destination_of
@@ -43,7 +45,7 @@ class Start:
 
     @classmethod
     def template(cls, name: str) -> Self:
-        return cls(_templates()[name])
+        return cls(shipped.reworded(_templates()[name], partial(pgettext, shipped.STARTER)))
 
     @classmethod
     def unseal(cls, sealed: str) -> Self:

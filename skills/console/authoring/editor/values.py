@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from contextlib import suppress
 from typing import Any
 
 from django.forms import ValidationError
@@ -10,6 +9,7 @@ from django.utils.text import slugify
 from django.utils.translation import gettext as _
 
 from audit import jsontext
+from skills.catalog.admin.fields import guess
 from skills.catalog.contracts import Schema
 
 SWITCHES = {"yes": True, "true": True, "是": True, "no": False, "false": False, "否": False}
@@ -72,14 +72,6 @@ def switch(text: str) -> bool:
     if text.lower() not in SWITCHES:
         raise ValidationError(_("Write yes or no."))
     return SWITCHES[text.lower()]
-
-
-def guess(text: str) -> str | float:
-    """Where no type is declared: 42 is a number, and "42" and 042 are text."""
-    with suppress(ValueError):
-        if isinstance(value := jsontext.loads(text), str | int | float):
-            return value
-    return text
 
 
 def spell_for_guessing(value: Any) -> str:

@@ -71,13 +71,24 @@ function moveThroughList(step) {
   items[Math.max(0, items.indexOf(document.activeElement) + step)]?.focus();
 }
 
+// data-narrows="SELECTOR": a search box that hides those lines which lack its text.
+function narrow(box) {
+  const text = box.value.trim().toLowerCase();
+  for (const line of document.querySelectorAll(box.dataset.narrows)) {
+    line.hidden = !line.textContent.toLowerCase().includes(text);
+  }
+}
+
 function onKey(event) {
+  // Enter would send the form around the box.
+  if (event.target.matches("[data-narrows]") && event.key === "Enter") return event.preventDefault();
   if (event.target.matches("textarea[data-sends]") && event.key === "Enter") {
     // Enter also picks a candidate in a Chinese input method; Safari reports that only as 229.
     if (event.shiftKey || event.isComposing || event.keyCode === 229) return;
     event.preventDefault();
     return event.target.form.requestSubmit();
   }
+  if (event.key === "Escape" && !event.isComposing) return event.target.closest("#reject")?.querySelector("[data-reveals]").click();
   const typing = event.target.matches("textarea, select, input:not([type=checkbox])");
   if (typing || event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
   const key = event.key.toLowerCase();
@@ -100,12 +111,17 @@ function typeInto(box, text) {
   box.focus();
 }
 
+// data-reveals="ID": a button that opens that panel, or from inside it, closes it.
+function toggle(panel) {
+  panel.hidden = !panel.hidden;
+  const opener = document.querySelector(`[data-reveals="${panel.id}"]:not(#${panel.id} *)`);
+  (panel.hidden ? opener : panel.querySelector("textarea")).focus();
+}
+
 function onClick(event) {
   const button = event.target.closest("button");
   if (button?.dataset.reveals) {
-    const panel = document.getElementById(button.dataset.reveals);
-    panel.hidden = !panel.hidden;
-    panel.querySelector("textarea").focus();
+    toggle(document.getElementById(button.dataset.reveals));
   } else if (button?.dataset.fills) {
     const field = document.getElementById(button.dataset.fills);
     field.value = button.textContent;
@@ -119,8 +135,13 @@ function onClick(event) {
   }
 }
 
+// The server shows times in this zone, from the next page on.
+const timeZone = encodeURIComponent(Intl.DateTimeFormat().resolvedOptions().timeZone ?? "");
+document.cookie = `time_zone=${timeZone}; path=/; max-age=31536000; samesite=lax`;
+
 document.addEventListener("keydown", onKey);
 document.addEventListener("click", onClick);
+document.addEventListener("input", ({ target }) => target.matches("[data-narrows]") && narrow(target));
 document.addEventListener("focusin", ({ target }) => target.matches("textarea") && (lastBox = target));
 // Unfold would look for the parts of its own widget beside any file input.
 document.addEventListener("change", (event) => event.target.matches(".cs-page [type=file]") && event.stopPropagation(), true);
@@ -132,6 +153,9 @@ window.addEventListener("pageshow", (event) => {
 document.addEventListener("DOMContentLoaded", () => {
   document.querySelectorAll("[data-live]").forEach(keepLive);
   document.querySelectorAll("[data-weighty]").forEach(holdBack);
+  // A mistake may be far down the page, which would then look as if nothing had happened.
+  document.querySelector(".cs-page [role=alert], .cs-page .cs-field .cs-error")?.scrollIntoView({ block: "nearest" });
+  if (!document.querySelector(".cs-page [role=alert]")) document.querySelector(".cs-page [aria-invalid=true]")?.focus();
   const badge = document.querySelector("[data-count]");
   if (badge) keepCounts(badge.dataset.from);
 });
