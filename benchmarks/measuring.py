@@ -21,9 +21,13 @@ PROGRAM = Path(sys.executable).with_name("countersign")
 
 
 @contextmanager
-def scratch_instance() -> Iterator[None]:
-    """Set Django up on a private PostgreSQL of its own. Import models only inside this."""
-    with tempfile.TemporaryDirectory(prefix="countersign-bench-") as folder:
+def scratch_instance(keep: Path | None = None) -> Iterator[None]:
+    """Set Django up on a private PostgreSQL of its own. Import models only inside this.
+
+    Its data directory is thrown away afterwards, unless it is the one to `keep`.
+    """
+    with tempfile.TemporaryDirectory(prefix="countersign-bench-") as scratch:
+        folder = str(keep or scratch)
         os.environ.pop("DATABASE_URL", None)
         os.environ.update(COUNTERSIGN_DATA_DIR=folder, DJANGO_SETTINGS_MODULE="config.settings")
         django.setup()

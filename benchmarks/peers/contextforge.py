@@ -1,0 +1,60 @@
+"""IBM ContextForge as it comes, on SQLite, with the order look-up as a REST tool."""
+
+import os
+import secrets
+import subprocess
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import urllib3
+
+from benchmarks.peers import python_of
+from benchmarks.processes import answers, started, wait_until
+from benchmarks.site import CLIENTS
+from config import ports
+
+
+@contextmanager
+def gateway(standins: str) -> Iterator[tuple[list[int], Callable[[int], None]]]:
+    """Yields its processes, and how to make one read."""
+    python, port = python_of("gateway"), ports.check(ports.LOOPBACK, 0)
+    url, pool = f"http://{ports.LOOPBACK}:{port}", urllib3.PoolManager(maxsize=CLIENTS)
+    env = {
+        "PATH": os.defpath,
+        "JWT_SECRET_KEY": secrets.token_urlsafe(48),
+        "AUTH_ENCRYPTION_SECRET": secrets.token_urlsafe(48),
+        "SSRF_ALLOW_LOCALHOST": "true",
+        "RATE_LIMITING_ENABLED": "false",
+    }
+    serve = "-m", "uvicorn", "mcpgateway.main:app", f"--port={port}", "--no-access-log"
+    sign = "-m", "mcpgateway.utils.create_jwt_token", "--username=admin@example.com", "--admin"
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        started(python, *serve, env=env, cwd=Path(folder)) as pid,
+    ):
+        token = subprocess.run([python, *sign], env=env, cwd=folder, capture_output=True, text=True)
+        headers = {"Authorization": f"Bearer {token.stdout.split()[-1]}"}
+
+        def post(route: str, body: object) -> Any:
+            reply = pool.request("POST", url + route, json=body, headers=headers)
+            assert reply.status == 200, reply.data
+            return reply.json()
+
+        def read(number: int) -> None:
+            params = {"name": name, "arguments": {"order_id": f"A-{number}"}}
+            call = {"jsonrpc": "2.0", "id": number, "method": "tools/call", "params": params}
+            assert "paid" in str(answer := post("/rpc", call)), answer
+
+        wait_until(lambda: answers(f"{url}/health"))
+        tool = {
+            "name": "get_order",
+            "url": f"{standins}/orders/{{order_id}}",
+            "integration_type": "REST",
+            "request_type": "GET",
+            "input_schema": {"type": "object", "properties": {"order_id": {"type": "string"}}},
+        }
+        name = post("/tools", {"tool": tool})["name"]
+        yield [pid], read

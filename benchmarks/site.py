@@ -1,0 +1,109 @@
+"""A whole Countersign on a throwaway data directory, used as a program would use it."""
+
+import os
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import psycopg
+import urllib3
+
+from benchmarks.measuring import PROGRAM
+from benchmarks.processes import answers, started, wait_until
+from config import instance, ports
+
+NOT_INHERITED = ("CELERY_", "COUNTERSIGN_", "DATABASE_URL", "OPENAI_")
+CLIENTS = 4
+
+
+class Site:
+    def __init__(self, folder: Path, settings: dict[str, str]) -> None:
+        self.folder, self.port = folder, ports.check(ports.LOOPBACK, 0)
+        self.url = f"http://{ports.LOOPBACK}:{self.port}"
+        self.env = {key: it for key, it in os.environ.items() if not key.startswith(NOT_INHERITED)}
+        self.env |= {"COUNTERSIGN_DATA_DIR": str(folder), **settings}
+        self.database_url = instance.private_url(folder)
+        self.pids: list[int] = []  # `up` and PostgreSQL, and so all else
+        self.keys: dict[str, str] = {}
+        self._pool = urllib3.PoolManager(maxsize=CLIENTS, retries=False)
+        self._orders = count(1)
+
+    @contextmanager
+    def up(self) -> Iterator[None]:
+        with started(PROGRAM, "up", f"--port={self.port}", env=self.env, cwd=self.folder) as pid:
+            wait_until(lambda: answers(f"{self.url}/healthz"))
+            self.pids = [pid, self.database_pid()]
+            yield
+
+    def database_pid(self) -> int:
+        return int((instance.cluster_dir(self.folder) / "postmaster.pid").read_text().split()[0])
+
+    def run(self, *arguments: str | Path) -> str:
+        return subprocess.check_output([PROGRAM, *arguments], env=self.env, text=True).strip()
+
+    def furnish(self, standins: str, *, model_ms: int = 0) -> None:
+        library = Path(__file__).with_name("library.yaml").read_text()
+        filled = library.replace("STANDINS", standins).replace("DELAY", str(model_ms))
+        (self.folder / "library.yaml").write_text(filled)
+        self.run("apply", self.folder / "library.yaml", "--publish")
+        self.keys["agent"] = self.run("token", "--agent=support")
+        for role in ("requester", "reviewer"):
+            self.run("adduser", role, f"--role={role}")
+            self.keys[role] = self.run("token", f"--user={role}")
+
+    def ask(self, who: str, route: str, body: object = None) -> Any:
+        reply = self._pool.request(
+            "POST" if body else "GET",
+            f"{self.url}/api/v1/{route}",
+            json=body,
+            headers={"Authorization": f"Bearer {self.keys[who]}"},
+        )
+        assert reply.status < 300, reply.data
+        return reply.json()
+
+    def new_order(self) -> str:
+        return f"A-{next(self._orders)}"
+
+    def start_runs(self, number: int) -> None:
+        asked = [{"agent": "support", "input": f"Refund {self.new_order()}"} for _ in range(number)]
+        with ThreadPoolExecutor(CLIENTS) as clients:
+            list(clients.map(lambda body: self.ask("requester", "runs", body), asked))
+
+    def approve(self, approval: dict[str, Any]) -> None:
+        vote = {"decision": "approve", "digest": approval["digest"]}
+        self.ask("reviewer", f"approvals/{approval['id']}/decisions", vote)
+
+    def approve_all(self) -> None:
+        while waiting := self.ask("reviewer", "approvals?state=pending&limit=100")["results"]:
+            with ThreadPoolExecutor(CLIENTS) as clients:
+                list(clients.map(self.approve, waiting))
+
+    def await_none(self, rows: str) -> None:
+        """Asks the database, since polling over REST would be counted as work."""
+        with psycopg.connect(self.database_url, autocommit=True) as database:
+            wait_until(lambda: not database.execute(f"SELECT FROM {rows} LIMIT 1").rowcount)
+
+    def await_runs(self) -> None:
+        self.await_none("runs_run WHERE state IN ('queued', 'running')")
+
+    def carry_runs_through(self, number: int) -> None:
+        self.start_runs(number)
+        self.await_runs()
+        self.approve_all()
+        self.await_none("runs_run WHERE state <> 'succeeded'")
+
+    def await_the_log(self) -> None:
+        """Sealing and indexing are part of the cost."""
+        self.await_none("audit_unsealed")
+        self.await_none("audit_pending")
+
+
+@contextmanager
+def new_site(**settings: str) -> Iterator[Site]:
+    with tempfile.TemporaryDirectory(prefix="countersign-bench-") as folder:
+        yield Site(Path(folder), settings)
