@@ -20,6 +20,8 @@ atexit.register(shutil.rmtree, DATA_DIR, ignore_errors=True)
 for name in [name for name in os.environ if name.startswith(NOT_INHERITED)]:
     if name != "COUNTERSIGN_TEST_DATA":
         del os.environ[name]
+# Tests start over a hundred processes, each of which would compile the whole product again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 os.environ["COUNTERSIGN_DATA_DIR"] = str(DATA_DIR)
 os.environ["DJANGO_SETTINGS_MODULE"] = "config.settings"
 django.setup()
@@ -36,6 +38,17 @@ hypothesis_settings.register_profile(
 hypothesis_settings.load_profile("seeded")
 
 pytest_plugins = ["tests.support.fixtures", "tests.support.browser"]
+
+# Their files hold few tests and take long, so one that started last would leave the others idle.
+SLOW_FOLDERS = {"browser", "config", "faults", "releases"}
+
+
+def pytest_configure(config):
+    config.option.loadscopereorder = False  # xdist would start with the files that have most tests
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: item.path.parent.name not in SLOW_FOLDERS)
 
 
 @pytest.fixture(scope="session")

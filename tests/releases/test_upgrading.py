@@ -1,9 +1,9 @@
 """What a release stored opens whole, its log verifies, and its waiting approvals still finish."""
 
 import json
+import lzma
 import os
 import subprocess
-from base64 import urlsafe_b64encode
 from pathlib import Path
 
 import psycopg
@@ -11,10 +11,35 @@ import pytest
 from django.db import connection
 
 from config import instance
+from tests.releases.recording import write_keys
 from tests.support.instance import COUNTERSIGN
 
-# By the file of its rows: the last migration of each app that had rows then.
-RELEASES = {"first.sql": {"runs": "0001", "audit": "0002", "catalog": "0002"}}
+DUMPS = sorted(Path(__file__).parent.glob("*.sql.xz"))
+CARRY_ON = """
+import json, sys
+from django.core.management import call_command
+from django.test import Client
+from accounts.encryption import decrypt
+from approvals.deciding import Ballot, decide
+from skills.calls.sending import send_queued
+
+call = Call.objects.get(version__skill__name="open_safe")
+reviewer = Person.objects.get(username="reviewer")
+decide(call.approval.id, Ballot("approve", call.approval.digest, "api"), person=reviewer)
+send_queued(call.id)
+auditor = Client(SERVER_NAME="localhost")
+auditor.force_login(Person.objects.get(username="auditor"))
+pages = [f"/admin/calls/{it.id}/" for it in Call.objects.all()]
+pages += [f"/admin/runs/{it.id}/" for it in Run.objects.all()]
+call_command("audit", "verify", stdout=sys.stderr)
+print(json.dumps({
+    "data": Call.objects.get(pk=call.id).data,
+    "pages": sorted({auditor.get(it).status_code for it in pages}),
+    "secret": bool(decrypt(Connection.objects.get(name="shop").secret)),
+}))
+"""
+# The first release is rows alone. These are the last migrations of the apps that had any then.
+FIRST = {"runs": "0001", "audit": "0002", "catalog": "0002"}
 FINISH = """
 import json
 from accounts.models import Person
@@ -44,26 +69,53 @@ print(json.dumps({
 def old_instance(data_dir, tmp_path):
     with connection.cursor() as cursor:
         cursor.execute("CREATE DATABASE released")
-    (tmp_path / "audit.key").write_bytes(urlsafe_b64encode(bytes(32)))
+    write_keys(tmp_path)
     url = instance.private_url(data_dir).removesuffix("countersign") + "released"
     yield {"DATABASE_URL": url, "COUNTERSIGN_DATA_DIR": str(tmp_path)}
     with connection.cursor() as cursor:
         cursor.execute("DROP DATABASE released (FORCE)")
 
 
-@pytest.mark.parametrize("release", RELEASES)
-def test_a_release_is_migrated_verified_and_carried_on(old_instance, release):
-    def run(*arguments):
+@pytest.fixture
+def run(old_instance):
+    def run_command(*arguments):
         env = os.environ | old_instance
         done = subprocess.run([COUNTERSIGN, *arguments], env=env, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
         return done.stdout
 
-    for app, migration in RELEASES[release].items():
+    return run_command
+
+
+def rows_in(url):
+    """How many each table of the product's has."""
+    with psycopg.connect(url) as database:
+        tables = database.execute("SELECT tablename FROM pg_tables WHERE schemaname = 'public'")
+        count = "SELECT count(*) FROM {}"
+        return {it: database.execute(count.format(it)).fetchone()[0] for (it,) in tables.fetchall()}
+
+
+@pytest.mark.parametrize("dump", DUMPS, ids=lambda it: it.name)
+def test_a_recorded_release_opens_whole_and_finishes_its_waiting_approval(old_instance, run, dump):
+    url = old_instance["DATABASE_URL"]
+    with psycopg.connect(url) as database:
+        database.execute(lzma.decompress(dump.read_bytes()))
+        database.execute("UPDATE public.approvals_approval SET expires_at = now() + '1 day'")
+    before = rows_in(url)
+
+    now = json.loads(run("shell", "--verbosity=0", "-c", CARRY_ON))
+
+    assert now == {"data": {"instructions": "The code is 1234."}, "pages": [200], "secret": True}
+    after = rows_in(url)
+    assert [it for it in before if after[it] < before[it] and it != "audit_unsealed"] == []
+
+
+def test_the_first_release_is_migrated_verified_and_carried_on(old_instance, run):
+    for app, migration in FIRST.items():
         run("migrate", app, migration)
     with psycopg.connect(old_instance["DATABASE_URL"]) as database:
         database.execute("SET LOCAL session_replication_role = replica")
-        database.execute(Path(__file__).with_name(release).read_text())
+        database.execute(Path(__file__).with_name("first.sql").read_text())
         database.execute("UPDATE approvals_approval SET expires_at = now() + '1 day'")
 
     now = json.loads(run("shell", "--verbosity=0", "-c", FINISH))

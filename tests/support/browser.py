@@ -13,6 +13,8 @@ from playwright.sync_api import sync_playwright
 
 PHONE = {"width": 390, "height": 844}
 DESKTOP = {"width": 1280, "height": 900}
+REPORT_BREACHES = """document.addEventListener("securitypolicyviolation", (it) =>
+    reportBreach(`${it.violatedDirective} blocked ${it.blockedURI} on ${it.documentURI}`))"""
 
 
 @pytest.fixture(scope="module")
@@ -30,11 +32,13 @@ def chromium():
 
 @pytest.fixture
 def new_page(chromium):
-    """Open pages on a site. A script error on any of them fails the test."""
+    """Open pages on a site. A script error, or a breach of the security policy, fails the test."""
     contexts, errors = [], []
 
     def open_page(url, viewport=DESKTOP, **options):
         contexts.append(chromium.new_context(base_url=url, viewport=viewport, **options))
+        contexts[-1].expose_function("reportBreach", lambda breach: errors.append(breach))
+        contexts[-1].add_init_script(REPORT_BREACHES)
         page = contexts[-1].new_page()
         page.on("pageerror", errors.append)
         return page

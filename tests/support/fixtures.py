@@ -1,22 +1,27 @@
 """The fixtures that all tests share."""
 
-import pytest
-from django.apps import apps
-from django.core.management import call_command
-from django.db import connection, transaction
+from copy import deepcopy
 
-from audit.proof import witness
+import pytest
+from django.core.management import call_command
+from django.db import connection
+
 from config.health import missing_part
 from tests.support import library
 from tests.support.cast import Cast
 from tests.support.instance import wait_for
 from tests.support.processes import Process
 from tests.support.servers import Backend, Model
+from tests.support.snapshots import Snapshot, WiredSnapshot, empty_broker, empty_tables
 
 
 @pytest.fixture(scope="session")
 def migrated(data_dir, django_db_blocker):
     with django_db_blocker.unblock():
+        with connection.cursor() as cursor:
+            # This server is never crashed, so no commit need wait for the disk. An Instance's is.
+            cursor.execute("ALTER DATABASE countersign SET synchronous_commit = off")
+        connection.close()
         call_command("migrate", verbosity=0)
         yield
         connection.close()
@@ -26,23 +31,8 @@ def migrated(data_dir, django_db_blocker):
 def empty_database(migrated, settings):
     """Tests commit for real, since the product refuses to send inside a transaction."""
     settings.PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+    settings.WHITENOISE_AUTOREFRESH = True  # or each new client would list every static file
     empty_tables()
-
-
-def empty_tables():
-    tables = [model._meta.db_table for model in apps.get_models(include_auto_created=True)]
-    kept = {"django_content_type", "auth_permission"}
-    with transaction.atomic(), connection.cursor() as cursor:
-        # Only a superuser can switch off the triggers that keep the log append-only.
-        cursor.execute("SET LOCAL session_replication_role = replica")
-        cursor.execute(";".join(f"DELETE FROM {table}" for table in tables if table not in kept))
-    witness.path().unlink(missing_ok=True)
-    empty_broker()
-
-
-def empty_broker():
-    with connection.cursor() as cursor:
-        cursor.execute("DELETE FROM pgmq.q_celery")
 
 
 @pytest.fixture
@@ -59,16 +49,27 @@ def model():
     server.close()
 
 
+@pytest.fixture(scope="session")
+def saved_people(migrated):
+    return Snapshot(Cast)
+
+
+@pytest.fixture(scope="session")
+def saved_library(saved_people):
+    return WiredSnapshot(lambda *servers: library.define(*library.standard(*servers)))
+
+
 @pytest.fixture
-def people():
+def people(saved_people):
     """The cast, with an empty catalog."""
-    return Cast()
+    saved_people.restore()
+    return deepcopy(saved_people.made)
 
 
 @pytest.fixture
-def cast(people, backend, model):
+def cast(people, saved_library, backend, model):
     """The cast, with the standard library published."""
-    library.define(*library.standard(backend, model))
+    saved_library.restore(backend, model)
     return people
 
 

@@ -32,11 +32,11 @@ def wait_for(condition, what="the condition"):
 class Instance:
     """Use as `with Instance(tmp_path, demo=True) as site`, or call `start` and `stop`."""
 
-    def __init__(self, directory, *, demo=False, env=None, options=()):
+    def __init__(self, directory, *, demo=False, env=None, options=(), port=None):
         self.directory = Path(directory)
         self.directory.mkdir(parents=True, exist_ok=True)
         self.data_dir = self.directory / "data"
-        self.port = ports.check(ports.LOOPBACK, 0)
+        self.port = ports.check(ports.LOOPBACK, port or 0)
         self.url = f"http://{ports.LOOPBACK}:{self.port}"
         self.options = [f"--port={self.port}", *options, *(["--demo"] if demo else [])]
         inherited = {k: v for k, v in os.environ.items() if not k.startswith(NOT_INHERITED)}

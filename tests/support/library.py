@@ -91,15 +91,19 @@ SUPPORT = {
 
 def standard(backend, model):
     """All of the above, wired to these servers, which are given their everyday answers."""
-    backend.on("GET /refunds", {"count": 1, "refunds": [REFUND]})
-    backend.on("POST /refunds", {"state": "paid"})
-    backend.on("POST /drafts", {"id": 7})
-    backend.on("DELETE /drafts/7", {"text": "Sorry"})
+    give_everyday_answers(backend)
     return [
         connection(backend),
         {"kind": "model", "name": "default", "base_url": f"{model.url}/v1", "model": "scripted"},
         *(LIST_REFUNDS, ISSUE_REFUND, DRAFT_REPLY, DISCARD_DRAFT, SUPPORT),
     ]
+
+
+def give_everyday_answers(backend):
+    backend.on("GET /refunds", {"count": 1, "refunds": [REFUND]})
+    backend.on("POST /refunds", {"state": "paid"})
+    backend.on("POST /drafts", {"id": 7})
+    backend.on("DELETE /drafts/7", {"text": "Sorry"})
 
 
 def connection(backend, **changes):

@@ -1,0 +1,222 @@
+"""One of everything that table.md names, each in a state in which its request can succeed."""
+
+import json
+import os
+from unittest.mock import patch
+
+from django.core.files.base import ContentFile
+from django.utils import timezone
+
+from accounts.keys import find_key
+from accounts.models import Group, Role
+from accounts.people import add_person, set_password
+from approvals.models import Approval, Channel
+from audit.actors import OPERATOR
+from audit.indexing import index_pending
+from audit.models import Event
+from audit.proof.sealing import seal
+from skills.builtin.jobs import Source
+from skills.builtin.knowledge.bases import add_document, save_base
+from skills.calls.models import Call
+from skills.catalog import files
+from skills.catalog.models import Agent, Connection, LanguageModel, Skill, ValueList
+from skills.catalog.pausing import set_paused
+from skills.evals import overlaps
+from skills.imports.models import RemoteTool
+from skills.runs import loop, memories
+from skills.runs.models import Run
+from tests.support import workflows
+from tests.support.authoring import publish, request_of, save, skill_of
+from tests.support.calls import BY_ORDER, EAST, FIND_REFUND, alter, draft, lose_answer, propose
+from tests.support.cast import Caller
+from tests.support.evals import LISTING, TRACKING, evaluate, reader
+from tests.support.library import (
+    DRAFT_REPLY,
+    ISSUE_REFUND,
+    SUPPORT,
+    changed,
+    connection,
+    define,
+    standard,
+)
+from tests.support.servers import calls, says
+
+PASSWORD = "a long and unlikely phrase"
+TOOLS = json.dumps([{"name": "ship", "description": "Ships an order."}])
+REFUNDING = changed(ISSUE_REFUND, check=BY_ORDER)
+ORDERING = changed(
+    ISSUE_REFUND,
+    name="place_order",
+    approval={"by": "requester", "reviewers": "finance", "summary": "${args.order_id}"},
+)
+CLOSED = changed(workflows.read("closed_skill"), action__http__connection="vault")
+FLOW = workflows.workflow(
+    {"id": "ok", "confirm": {"summary": "Go on?"}},
+    workflows.draft_step("tell"),
+    approval={"reviewers": "finance"},
+)
+
+
+def furnish(cast, backend, model):
+    """Returns the things by their names in the table."""
+    define(*standard(backend, model))
+    with patch.dict(os.environ, SHOP_SECRET="SHOP-SECRET", MODEL_SECRET="MODEL-SECRET"):
+        things = _set_up(cast, backend, model)
+    things |= _calls(cast, backend) | _runs(cast, model) | _belongings(cast)
+    things |= _authoring(cast, model) | _knowledge()
+    for name in ("approval", "own_approval", "confirmation", "publication"):
+        things[f"{name}_digest"] = Approval.objects.get(pk=things[name]).digest
+    assert cast.former.console  # signed in while they still could
+    alter(cast.former, is_active=False)
+    overlaps.refresh(), seal(), index_pending()
+    return things | {"event": Event.objects.earliest("number").id}
+
+
+def _set_up(cast, backend, model):
+    granted = [*SUPPORT["skills"], "find_refund", "place_order", "flow"]
+    define(
+        connection(backend, auth={"type": "bearer", "secret_env": "SHOP_SECRET"}),
+        connection(backend, name="vault", author_groups=["legal"]),
+        {
+            "kind": "model",
+            "name": "default",
+            "base_url": f"{model.url}/v1",
+            "model": "scripted",
+            "api_key_env": "MODEL_SECRET",
+        },
+        {"kind": "list", "name": "on_duty"},
+        changed(DRAFT_REPLY, approval__reviewers="finance"),
+        *(FIND_REFUND, REFUNDING, ORDERING, CLOSED, FLOW),
+        *(workflows.read("paused_skill"), workflows.read("remote_skill")),
+        *(changed(SUPPORT, name=it, skills=granted) for it in ("support", "rival", "paused_agent")),
+        changed(SUPPORT, name="finance_desk", allowed_groups=["finance"]),
+    )
+    paused = Skill.objects.get(name="paused_skill"), Agent.objects.get(name="paused_agent")
+    for row in paused:
+        set_paused(row, True, actor=OPERATOR)
+
+    groups = list(Group.objects.values_list("name", flat=True))
+    former = add_person(actor=OPERATOR, username="former", roles=Role.values, groups=groups)
+    cast.former, cast.rival = Caller(former), Caller(Agent.objects.get(name="rival"))
+    for caller in vars(cast).values():
+        if caller.holder.actor.kind == "person":
+            set_password(caller.holder, PASSWORD, actor=OPERATOR)
+            caller.holder.refresh_from_db()
+
+    backend.on("POST /HOOK-SECRET", {})
+    channel = {"name": "Team", "kind": "webhook", "url": f"{backend.url}/HOOK-SECRET"}
+    cast.admin.console.post("/admin/approvals/channel/add/", channel)
+    return {
+        **{it.name: it.pk for it in paused},
+        "backend": backend.url,
+        "password": PASSWORD,
+        "requester": cast.requester.holder.pk,
+        "requesters_key": find_key(cast.requester.key).pk,
+        "agent": cast.agent.holder.pk,
+        "agents_key": find_key(cast.agent.key).pk,
+        "group": Group.objects.get(name="finance").pk,
+        "connection": Connection.objects.get(name="shop").pk,
+        "model": LanguageModel.objects.get().pk,
+        "list": ValueList.objects.get().pk,
+        "channel": Channel.objects.get().pk,
+    }
+
+
+def _calls(cast, backend):
+    backend.on("GET /refunds/ORDER-READ", {"order_id": "ORDER-READ"})
+    backend.on("POST /drafts", {"id": 7})
+    waiting = propose(cast, order_id="ORDER-WAITING")
+    own = propose(cast, person="reviewer", order_id="ORDER-OWN")
+    own_unknown = lose_answer(cast, backend, order_id="A-1")
+    Approval.objects.get(pk=own_unknown["approval_id"]).requesters.add(cast.reviewer.holder)
+    made = {
+        "waiting": waiting,
+        "own_unknown": own_unknown,
+        "unknown": lose_answer(cast, backend, order_id="ORDER-UNKNOWN"),
+        "change": draft(cast, on_behalf_of="requester").json(),
+        "workflow_call": cast.agent.call("flow", {}, on_behalf_of="requester").json(),
+        "read": cast.agent.call(
+            "find_refund", {"order_id": "ORDER-READ"}, on_behalf_of="requester"
+        ).json(),
+    }
+    return {name: call["call_id"] for name, call in made.items()} | {
+        "approval": waiting["approval_id"],
+        "own_approval": own["approval_id"],
+    }
+
+
+def _runs(cast, model):
+    def run(caller, text, state, *replies):
+        model.will(*replies)
+        loop.advance(id := caller.ask(text)["id"])
+        assert Run.objects.get(pk=id).state == state
+        return id
+
+    order = calls(("place_order", {"order_id": "ORDER-CONFIRM", "amount": 5}))
+    look, done = calls(("list_pending_refunds", EAST)), says("Done.")
+    runs = {
+        "chat": run(cast.requester, "CHAT-WORDS", "succeeded", look, done),
+        "agents_run": run(cast.agent, "AGENT-WORDS", "succeeded", look, done),
+        "unmet": run(cast.requester, "UNMET-WORDS", "succeeded", says("I cannot.")),
+        "stuck": run(cast.requester, "Hi", "needs_attention", says("")),
+        "orphan": run(cast.agent, "Hi", "needs_attention", says("")),
+        "confirming": run(cast.requester, "Order it", "waiting_approval", order),
+    }
+    return runs | {
+        "chat_steps": Run.objects.get(pk=runs["chat"]).steps.count(),
+        "confirmation": Call.objects.get(run_id=runs["confirming"]).approval_id,
+    }
+
+
+def _belongings(cast):
+    person = cast.requester.holder
+    memory = {"topic": "address", "text": "MEMORY-TEXT", "priority": 1, "expires_at": None}
+    return {
+        "memory": memories.save(person, actor=person.actor, **memory).pk,
+        "file": files.upload(ContentFile(b"FILE-TEXT", "a.txt"), actor=person.actor).pk,
+        "agents_file": files.upload(ContentFile(b"a", "a.txt"), actor=cast.agent.holder.actor).pk,
+    }
+
+
+def _authoring(cast, model):
+    model.will(reader)
+    twin = changed(TRACKING, name="find_parcel")
+    untested = changed(LISTING, name="untested_skill", description="Counts things.")
+    define(LISTING, TRACKING, twin, untested)
+    save(cast.author, changed(untested, description="Counts other things."))
+    evaluation = evaluate(cast, retitled := changed(LISTING, title="Refunds"))
+    publish(cast.author, changed(REFUNDING, title="Refund"))
+    RemoteTool.objects.create(
+        skill=Skill.objects.get(name="remote_skill"),
+        connection="shop",
+        accepted={"name": "ship"},
+        seen={"name": "ship", "description": "Ships."},
+        changed_at=timezone.now(),
+    )
+    coauthor = Caller(add_person(actor=OPERATOR, username="coauthor", roles=["author"], groups=[]))
+    skills = {"skill": LISTING, "refund": REFUNDING, "flow": FLOW, "closed_skill": CLOSED}
+    skills |= {"untested_skill": untested, "parcel": TRACKING, "twin": twin}
+    return {name: skill_of(it).pk for name, it in skills.items()} | {
+        "evaluation": evaluation.pk,
+        "case": skill_of(LISTING).draft.cases[0].key,
+        "publication": request_of(REFUNDING)["approval_id"],
+        "old_version": skill_of(REFUNDING).versions.earliest("published_at").pk,
+        "new_skill": json.dumps(changed(LISTING, name="new_skill")),
+        "changed_skill": json.dumps(changed(retitled, title="New")),
+        "changed_closed_skill": json.dumps(changed(CLOSED, title="New")),
+        "tools": TOOLS,
+        "import": _import_by(cast.author),
+        "others_import": _import_by(coauthor),
+    }
+
+
+def _import_by(author):
+    posted = {"source": "text", "text": TOOLS, "connection": "shop"}
+    return author.console.post("/admin/import/", posted).url.split("/")[-2]
+
+
+def _knowledge():
+    base = save_base("policy", description="", groups=[], is_for_all=True, actor=OPERATOR)
+    legal = save_base("legal", description="", groups=["legal"], is_for_all=False, actor=OPERATOR)
+    add_document(legal, Source("terms.txt", b"A clause: LEGAL-TEXT."), actor=OPERATOR)
+    return {"base": base.pk, "legal_base": legal.pk}
