@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PIP_INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: demo test bench lint install constraints
+.PHONY: demo test soak bench lint messages install constraints
 
 # For example: make demo ARGS="--port 8001"
 demo: $(VENV)/.installed
@@ -13,9 +13,13 @@ demo: $(VENV)/.installed
 test: $(VENV)/.installed-dev
 	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile $(ARGS)
 
-# For example: make bench ARGS="audit --events 200000"
-bench: $(VENV)/.installed
-	$(BIN)/python -m benchmarks.$(ARGS)
+# For example: make soak ARGS="--broker redis --seed 7"
+soak: $(VENV)/.installed-dev
+	$(BIN)/python -m tests.faults.soak $(ARGS)
+
+# With no ARGS, those of calls, runs and the console. For one: make bench ARGS="audit --events 200000"
+bench: $(VENV)/.installed-dev
+	$(BIN)/python -m benchmarks $(ARGS)
 
 # mypy and the migrations check load the settings, which must not touch a real instance.
 lint: export COUNTERSIGN_DATA_DIR := $(abspath $(VENV))/lint-data
@@ -26,6 +30,11 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/countersign makemigrations --check --dry-run
+	$(BIN)/python -m config.translations --check
+
+# Collects and compiles the Chinese catalogue, then lists what is untranslated.
+messages: $(VENV)/.installed-dev
+	$(BIN)/python -m config.translations
 
 install: $(VENV)/.installed-dev
 
