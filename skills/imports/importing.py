@@ -20,9 +20,7 @@ def carry_out(steps: Iterable[Step], *, actor: Actor, publish: bool = False) -> 
     """Each step as it turned out. `publish` is the operator's shortcut past review."""
     for step in steps:
         try:
-            if step.draft:
-                _save(step, actor, publish)
-            yield step
+            yield _save(step, actor, publish) if step.draft else step
         except Refused as refusal:
             yield replace(step, state="rejected", reason=" ".join(refusal.message.splitlines()))
         except IntegrityError:
@@ -30,7 +28,7 @@ def carry_out(steps: Iterable[Step], *, actor: Actor, publish: bool = False) -> 
 
 
 @transaction.atomic
-def _save(step: Step, actor: Actor, publish: bool) -> None:
+def _save(step: Step, actor: Actor, publish: bool) -> Step:
     assert step.draft
     item, extras = step.item, dict(step.item.extras)
     skill = save_draft(step.draft, actor=actor, revision=step.revision)
@@ -40,8 +38,8 @@ def _save(step: Step, actor: Actor, publish: bool) -> None:
     Origin(skill=skill, data=item.data, extras=extras, **known).save(force_insert=not step.revision)
     if step.state != "unchanged":
         _record(skill, step, actor)
-    if publish:
-        publishing.force(skill.name, actor=actor)
+    version = publishing.force(skill.name, actor=actor) if publish else None
+    return replace(step, published=str(version)) if version else step
 
 
 def _record(skill: Skill, step: Step, actor: Actor) -> None:

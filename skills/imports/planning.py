@@ -34,6 +34,7 @@ class Step:
     revision: int = 0  # of the draft that it replaces
     notes: list[str] = field(default_factory=list)
     reason: str = ""
+    published: str = ""  # the version that carrying it out made, if any
 
 
 def plan(items: Sequence[Item]) -> Iterator[Step]:

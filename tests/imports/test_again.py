@@ -1,5 +1,7 @@
 """Imports arrive as drafts, and importing again updates them without losing an author's work."""
 
+from django.core.management import call_command
+
 from audit.actors import OPERATOR
 from skills.catalog.definitions.parsing import parse
 from skills.catalog.definitions.skill import SkillDefinition
@@ -68,3 +70,17 @@ def test_an_operation_is_known_again_after_a_move_or_a_new_id(bring):
     for path, own_id in [("/v1/pets", "pets"), ("/v2/pets", "pets"), ("/v2/pets", "listPets")]:
         assert names_in(bring(source(path, own_id))) == ["pets"]
         assert draft_of("pets").action.http.path == path
+
+
+def test_the_command_says_what_it_published_even_if_the_draft_is_unchanged(cast, write, capsys):
+    def printed(*options):
+        call_command("import_skills", str(write("pay.json", pay())), "--connection=shop", *options)
+        return capsys.readouterr().out.splitlines()
+
+    assert printed() == ["New pay", "1 new. Nothing was published."]
+    assert printed("--publish") == [
+        "Unchanged pay",
+        "Published pay 1.0.0",
+        "1 unchanged. 1 published.",
+    ]
+    assert printed("--publish") == ["Unchanged pay", "1 unchanged. Nothing was published."]

@@ -47,7 +47,7 @@ class Command(PlainCommand):
         steps = list(carry_out(plan(offer.items), actor=OPERATOR, publish=publish))
         for doubt in offer.doubts:
             self.stderr.write(doubt)
-        self.stdout.write(_as_json(steps) if as_json else _as_lines(steps, publish))
+        self.stdout.write(_as_json(steps) if as_json else _as_lines(steps))
         if all(step.reason for step in steps):
             raise Refused("invalid_definition", f"Nothing was imported. {_line(steps[0])}")
 
@@ -101,12 +101,13 @@ def _as_json(steps: list[Step]) -> str:
     return json.dumps({"imported": imported, "rejected": rejected}, ensure_ascii=False)
 
 
-def _as_lines(steps: list[Step], published: bool) -> str:
+def _as_lines(steps: list[Step]) -> str:
     lines = [text for step in steps for text in (_line(step), *(f"    {it}" for it in step.notes))]
     counts = Counter(step.state for step in steps)
     total = ", ".join(f"{count} {state}" for state, count in counts.items())
-    afterwards = "" if published or counts.keys() == {"rejected"} else " Nothing was published."
-    return "\n".join([*map(_printable, lines), f"{total}.{afterwards}"])
+    published = [f"Published {step.published}" for step in steps if step.published]
+    afterwards = f"{len(published)} published." if published else "Nothing was published."
+    return "\n".join([*map(_printable, lines), *published, f"{total}. {afterwards}"])
 
 
 def _line(step: Step) -> str:
