@@ -11,7 +11,7 @@ import pytest
 from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
-from config import postgres
+from config import garbage, postgres
 from tests.support.instance import NOT_INHERITED
 
 DATA_DIR = Path(tempfile.mkdtemp(prefix="countersign-tests-"))
@@ -49,6 +49,10 @@ def pytest_configure(config):
 
 def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: item.path.parent.name not in SLOW_FOLDERS)
+
+
+def pytest_collection_finish():
+    garbage.collect_less()
 
 
 @pytest.fixture(scope="session")
