@@ -9,11 +9,12 @@ import time
 import django
 from django.core.management import call_command
 
-from config import cli, database
+from config import cli, database, garbage
 from config.supervisor import GRACE_SECONDS
 
 
 def main() -> None:
+    garbage.space_out_rounds()
     threading.Thread(target=_end_with_supervisor, daemon=True).start()
     with cli.clean_exit():
         django.setup()

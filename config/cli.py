@@ -14,7 +14,7 @@ from django.core.management import execute_from_command_line, get_commands
 from django.db import DatabaseError, InterfaceError, OperationalError
 
 from audit.errors import Refused
-from config import database
+from config import database, garbage
 from config.errors import CannotStart
 
 HELP = {"help", "--help", "-h"}
@@ -25,6 +25,7 @@ WITHOUT_MIGRATING = {"dbshell", "makemigrations", "migrate", "showmigrations", "
 
 
 def main() -> None:
+    garbage.space_out_rounds()
     arguments = sys.argv[1:] or ["help"]
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
     with clean_exit():
