@@ -14,7 +14,7 @@ from django.core.management import execute_from_command_line, get_commands
 from django.db import DatabaseError, InterfaceError, OperationalError
 
 from audit.errors import Refused
-from config import database, garbage
+from config import database, garbage, signals
 from config.errors import CannotStart
 
 HELP = {"help", "--help", "-h"}
@@ -94,6 +94,8 @@ def clean_exit() -> Iterator[None]:
         if "--traceback" in sys.argv:
             raise
         sys.exit(_describe(error))
+    finally:
+        signals.remove_handlers()
 
 
 def _describe(error: Exception) -> str:

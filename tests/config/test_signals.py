@@ -1,0 +1,51 @@
+"""Ctrl-C reaches the children of `up` just before its own SIGTERM does, at no fixed distance."""
+
+import signal
+import subprocess
+import sys
+
+import pytest
+
+PROGRAM = """
+import atexit
+from signal import *
+from config import cli, signals
+
+def both_at_once():
+    pthread_sigmask(SIG_BLOCK, [SIGINT, SIGTERM])
+    raise_signal(SIGINT)
+    raise_signal(SIGTERM)
+    pthread_sigmask(SIG_UNBLOCK, [SIGINT, SIGTERM])
+
+def second_while_exiting():
+    atexit.register(raise_signal, SIGTERM)
+    raise_signal(SIGINT)
+
+signal(SIGINT, default_int_handler)  # a shell's background job starts with it ignored
+with cli.clean_exit():
+    if {server}:
+        signals.exit_when_asked()
+    try:
+        {timing}()
+    finally:
+        print("cleaned up", flush=True)
+"""
+
+
+def stopped(timing, *, server):
+    program = PROGRAM.format(timing=timing, server=server)
+    return subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+
+
+@pytest.mark.parametrize("timing", ["both_at_once", "second_while_exiting"])
+def test_a_server_asked_twice_cleans_up_and_ends_quietly_with_0(timing):
+    result = stopped(timing, server=True)
+
+    assert (result.returncode, result.stdout, result.stderr) == (0, "cleaned up\n", "")
+
+
+def test_a_second_signal_ends_an_exiting_command_quietly():
+    result = stopped("second_while_exiting", server=False)
+
+    assert (result.stdout, result.stderr) == ("cleaned up\n", "")
+    assert result.returncode == -signal.SIGTERM
