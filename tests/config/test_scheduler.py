@@ -1,5 +1,12 @@
-"""The scheduler keeps going whatever its jobs do."""
+"""The scheduler keeps going whatever its jobs do, and stops when asked."""
 
+import os
+import signal
+import sys
+import time
+from pathlib import Path
+
+import pytest
 from django.db import connection
 
 from config import scheduler
@@ -27,3 +34,19 @@ def test_a_failing_job_and_a_lost_connection_stop_nothing(caplog):
 
     assert caplog.text.count("always_fails failed") == 1
     assert "loses_its_connection cannot use the database" in caplog.text
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux lets `kill` choose a thread.")
+def test_it_stops_whichever_thread_gets_the_signal(spawn, settings):
+    process = spawn("scheduler").process
+
+    def other_threads():
+        return {int(it.name) for it in Path(f"/proc/{process.pid}/task").iterdir()} - {process.pid}
+
+    wait_for(lambda: len(other_threads()) >= len(settings.PERIODIC_JOBS))
+    time.sleep(1)  # a main thread that is still awake would notice anyway
+
+    os.kill(max(other_threads()), signal.SIGTERM)
+
+    wait_for(lambda: process.poll() is not None, "the scheduler to stop")
+    assert process.returncode == 0

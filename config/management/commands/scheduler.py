@@ -1,7 +1,7 @@
 """`countersign scheduler`: the periodic jobs."""
 
 import os
-import threading
+import time
 from typing import Any
 
 from django.conf import settings
@@ -19,4 +19,5 @@ class Command(BaseCommand):
         signals.exit_when_asked()
         with health.beating("scheduler"), scheduler.repeating(settings.PERIODIC_JOBS):
             garbage.collect_less()
-            threading.Event().wait()
+            while True:
+                time.sleep(0.5)  # a signal that another thread gets is handled only on waking
