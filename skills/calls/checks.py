@@ -14,9 +14,9 @@ from django.utils.translation import gettext as _
 from accounts.models import Group, Role
 from audit import jsontext
 from audit.errors import Refused
+from skills import expressions
 from skills.calls.actions import action_of
 from skills.calls.models import COMPANIONS, Call, Entrance, Mode
-from skills.catalog import expressions
 from skills.catalog.definitions.problems import Invalid
 from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.drafting import check_may_author

@@ -10,13 +10,13 @@ from accounts.models import Key, Person
 from audit.actors import SYSTEM, Actor
 from audit.errors import Refused
 from audit.language.speaking import in_english
+from skills import expressions
 from skills.calls import gate
 from skills.calls.access import logging_refusals, may_undo
 from skills.calls.evidence import proves_done
 from skills.calls.models import Call, Entrance, Mode, Review, State, locked_call
 from skills.calls.proposals import Proposal
 from skills.calls.settling import settle_by_check
-from skills.catalog import expressions
 
 PREVIEW_LASTS = timedelta(minutes=2)
 

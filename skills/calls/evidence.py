@@ -5,9 +5,9 @@ That the lookup worked proves nothing: it may have found that the order was not 
 
 import re
 
+from skills import expressions
 from skills.calls.models import Call, State
 from skills.calls.verdicts import is_empty
-from skills.catalog import expressions
 
 # A condition on these alone, such as result.code == 0, holds for any request that worked.
 ENVELOPE = {"code", "errcode", "ok", "success", "msg", "errmsg", "message"}

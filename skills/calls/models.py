@@ -18,8 +18,8 @@ from audit.jsontext import JSONTextField
 from audit.log import Trail
 from audit.masking import Mask
 from audit.prepared import prepared
+from skills import expressions
 from skills.calls.leases import Leased
-from skills.catalog import expressions
 from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.models import Agent, Skill, Version
 

@@ -9,10 +9,10 @@ from approvals.models import Approval
 from audit import jsontext
 from audit.errors import Refused
 from audit.log import salted_digest
+from skills import expressions
 from skills.calls.checks import rule_names
 from skills.calls.describing import label_of
 from skills.calls.models import Call
-from skills.catalog import expressions
 from skills.catalog.definitions.parts import span
 from skills.catalog.definitions.skill import ApprovalTerms
 from skills.catalog.references import Destination

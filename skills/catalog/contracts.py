@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 from jsonschema import ValidationError
 
 from audit import jsontext
-from skills.catalog.budgets import TooCostly
+from skills.budgets import TooCostly
 from skills.catalog.validation import COMBINATIONS, Unknown, errors_in, validator_of
 
 Schema = dict[str, Any]

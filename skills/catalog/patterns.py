@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import regex
 
-from skills.catalog.budgets import Budget, TooCostly
+from skills.budgets import Budget, TooCostly
 
 MOST_PARTS = 100_000  # with each repeat written out, as the engine stores it
 ESCAPE = r"\\N\{[^}]*\}|\\."

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from django.utils.translation import gettext as _
 
 from audit.errors import Refused
-from skills.catalog.budgets import Budget, TooCostly
+from skills.budgets import Budget, TooCostly
 
 LARGEST_UNPACKED = 200 * 2**20
 MOST_PARTS = 10_000

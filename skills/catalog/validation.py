@@ -10,8 +10,8 @@ from jsonschema import Draft202012Validator, FormatChecker, ValidationError, val
 from referencing import Registry
 
 from audit import jsontext
+from skills.budgets import Budget
 from skills.catalog import patterns
-from skills.catalog.budgets import Budget
 
 Schema = dict[str, Any]
 Errors = Iterator[ValidationError]

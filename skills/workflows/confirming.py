@@ -18,11 +18,11 @@ from audit.actors import SYSTEM, Actor
 from audit.errors import Refused
 from audit.ids import new_id
 from audit.log import Trail, salted_digest
+from skills import expressions
 from skills.calls.actions.filling import filled_fields
 from skills.calls.cards import is_prose
 from skills.calls.describing import LONGEST_SUMMARY, shown, visible
 from skills.calls.questions import terms_for
-from skills.catalog import expressions
 from skills.catalog.definitions.workflow import Step
 from skills.workflows.models import Move
 from skills.workflows.waking import wake_flow

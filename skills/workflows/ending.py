@@ -8,13 +8,13 @@ from django.utils.translation import gettext as _
 from approvals.lifecycle import close, locked
 from approvals.models import Approval
 from audit.actors import SYSTEM
+from skills import expressions
 from skills.calls import companions, verdicts
 from skills.calls.actions.filling import filled_fields
 from skills.calls.cancelling import cancel_unsent
 from skills.calls.models import Call, Review, locked_call
 from skills.calls.outcomes import finish
 from skills.calls.verdicts import Verdict
-from skills.catalog import expressions
 from skills.runs import requests
 from skills.workflows.changes import writes_of
 from skills.workflows.hiding import hide_derived

@@ -5,8 +5,8 @@ from typing import Any
 
 from audit import jsontext
 from audit.masking import Mask
+from skills import expressions
 from skills.calls.models import Call
-from skills.catalog import expressions
 from skills.catalog.workflows.guards import reads_in
 from skills.workflows.models import Move
 

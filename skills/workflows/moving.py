@@ -8,11 +8,11 @@ from audit import jsontext
 from audit.actors import SYSTEM
 from audit.errors import Refused
 from audit.masking import Mask
+from skills import expressions
 from skills.calls import gate
 from skills.calls.actions.filling import filled_fields
 from skills.calls.models import Call, Entrance, Mode, State
 from skills.calls.proposals import Proposal
-from skills.catalog import expressions
 from skills.catalog.contracts import blank_of
 from skills.catalog.definitions.workflow import name_and_pin
 from skills.runs import delegating

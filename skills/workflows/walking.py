@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from django.utils.translation import gettext as _
 
-from skills.catalog import expressions
+from skills import expressions
 from skills.catalog.definitions.workflow import Step, Workflow, placed
 from skills.workflows.models import Move
 

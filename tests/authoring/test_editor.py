@@ -5,7 +5,7 @@ import re
 import pytest
 from django.utils.html import strip_tags
 
-from skills.catalog import expressions
+from skills import expressions
 from skills.catalog.models import Skill
 from skills.console.authoring.editor.starts import TEMPLATES
 from tests.support.cast import events, together

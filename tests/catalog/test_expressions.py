@@ -2,7 +2,7 @@
 
 import pytest
 
-from skills.catalog.expressions import ExpressionError, check, evaluate, fill, holds, render
+from skills.expressions import ExpressionError, check, evaluate, fill, holds, render
 
 HUGE = 10**25 + 1
 ARGS = {"amount": 600.5, "n": 7, "whole": 7.0, "text": "退款", "id": HUGE, "ids": [HUGE]}

@@ -2,7 +2,7 @@
 
 import pytest
 
-from skills.catalog import expressions
+from skills import expressions
 from skills.catalog.definitions.setup import AgentDefinition
 from skills.catalog.definitions.skill import SkillDefinition
 from skills.demo.installing import library

@@ -2,7 +2,7 @@
 
 import pytest
 
-from skills.catalog import budgets
+from skills import budgets
 
 
 @pytest.fixture

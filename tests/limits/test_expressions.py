@@ -2,7 +2,7 @@
 
 import pytest
 
-from skills.catalog.expressions import ExpressionError, check, evaluate, render
+from skills.expressions import ExpressionError, check, evaluate, render
 from tests.support.calls import answer
 from tests.support.library import LIST_REFUNDS, changed, define
 

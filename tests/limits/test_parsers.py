@@ -18,10 +18,11 @@ from reportlab.pdfgen.canvas import Canvas
 
 from audit import jsontext
 from audit.errors import Refused
+from skills import expressions
 from skills.builtin.data.tables import read_table
 from skills.builtin.documents.reading import text_in
 from skills.builtin.jobs import Source
-from skills.catalog import expressions, yamltext
+from skills.catalog import yamltext
 from skills.catalog.definitions.setup import ConnectionDefinition
 from skills.catalog.reading import read_documents
 from skills.imports.bundles import Bundle, members_in

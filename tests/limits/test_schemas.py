@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
 
 from audit.errors import Refused
-from skills.catalog import budgets, patterns
+from skills import budgets
+from skills.catalog import patterns
 from skills.catalog.contracts import Contract
 from tests.support.calls import LOOK, PAY, answer, ending, look, pay, refunds_with
 from tests.support.library import LIST_REFUNDS, changed, define

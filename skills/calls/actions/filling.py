@@ -6,7 +6,7 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from audit.errors import Refused
-from skills.catalog import expressions
+from skills import expressions
 
 ONE_ARGUMENT = re.compile(
     r"""\$\{\s*args(?:\.|\[['"])((?<=\.)\w+|(?<!\.)[\w.-]+(?=['"]))(?:['"]\])?\s*\}"""

@@ -8,12 +8,12 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from audit import jsontext
+from skills import expressions
 from skills.calls import verdicts
 from skills.calls.actions.attempts import Attempt, NotReady
 from skills.calls.actions.filling import filled_text
 from skills.calls.models import Call
 from skills.calls.verdicts import Verdict
-from skills.catalog import expressions
 from skills.catalog.answers import ASK_FOR_JSON, CORRECTION, Unusable, json_in
 from skills.catalog.client import Completion, Message, ModelError, complete, text_of
 from skills.catalog.definitions.skill import PromptAction

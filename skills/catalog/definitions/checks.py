@@ -8,7 +8,7 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from audit import jsontext
-from skills.catalog import expressions
+from skills import expressions
 from skills.catalog.definitions.cases import LARGEST_SET
 from skills.catalog.definitions.contents import body_problems, header_problems, reference_problems
 from skills.catalog.definitions.parts import span

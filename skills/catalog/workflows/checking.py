@@ -6,7 +6,7 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from skills.catalog import expressions
+from skills import expressions
 from skills.catalog.definitions.problems import Path, Problem
 from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.definitions.workflow import Step, name_and_pin

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from skills.catalog.expressions import STRING
+from skills.expressions import STRING
 
 Facts = frozenset[str]
 

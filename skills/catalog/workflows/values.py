@@ -7,7 +7,7 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from audit import jsontext
-from skills.catalog import expressions
+from skills import expressions
 from skills.catalog.contracts import Contract, Schema
 from skills.catalog.definitions.problems import Path, Problem, suggesting
 from skills.catalog.definitions.skill import SkillDefinition, fields_of, items_of

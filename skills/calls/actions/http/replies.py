@@ -8,10 +8,10 @@ from django.utils.translation import gettext as _
 
 from audit import jsontext
 from audit.masking import Mask
+from skills import expressions
 from skills.calls.actions.http.outbound import Reply
 from skills.calls.models import Call, State
 from skills.calls.verdicts import Verdict, doubt, failure, of_data, unknown
-from skills.catalog import expressions
 from skills.catalog.definitions.skill import SkillDefinition
 
 

@@ -8,9 +8,9 @@ from django.utils.translation import gettext as _
 
 from audit import jsontext
 from audit.errors import Refused
+from skills import expressions
 from skills.calls.actions.filling import filled_mapping
 from skills.calls.actions.http.bodies import encode_fields, encode_segment, flat
-from skills.catalog import expressions
 from skills.catalog.definitions.actions import PLACEHOLDER, HttpAction
 
 METHODS_WITHOUT_A_BODY = {"GET", "HEAD", "DELETE"}

@@ -8,7 +8,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from skills.catalog.expressions import STRING
+from skills.expressions import STRING
 
 NAME = r"[A-Za-z_][A-Za-z0-9_]*"
 RESULT = rf"result(?:\.{NAME})+"

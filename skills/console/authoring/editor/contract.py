@@ -11,10 +11,10 @@ from django.utils.translation import gettext as _
 from skills.catalog.definitions.problems import Path, Problem
 from skills.catalog.definitions.schemas import walk
 from skills.catalog.definitions.skill import PLACEHOLDER, fields_of
-from skills.catalog.expressions import STRING
 from skills.console.authoring.editor.brackets import MONEY, NAME, Brackets, PathBrackets
 from skills.console.authoring.editor.parts import Data, Part, Places, look_up, named
 from skills.console.authoring.editor.schema_rows import FieldRow, field_rows, write_fields
+from skills.expressions import STRING
 
 MENTION = re.compile(rf"{STRING}|(?<![\w.])((?:args|result)\.{NAME})")
 CONDITIONS = {"require", "when", "success_when", "done_when", "post", "if", "until"}

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from django.utils.translation import gettext as _
 
 from audit import jsontext
-from skills.catalog.budgets import Budget, TooCostly
+from skills.budgets import Budget, TooCostly
 
 if TYPE_CHECKING:
     from cel import Program
