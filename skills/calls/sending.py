@@ -136,7 +136,7 @@ def _attempt(
         for pause in (*PAUSES, None) if may_repeat(call, destination) else (None,):
             if not hold.is_safe():
                 break
-            attempt = send_once()
+            attempt = send_once(hold.is_safe)
             verdict = attempt.verdict
             replies += attempt.replies
             in_doubt |= verdict.state == State.UNKNOWN

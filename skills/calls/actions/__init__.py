@@ -3,11 +3,10 @@
 An action only makes attempts. Whether and how often it may is decided in sending.py.
 """
 
-from collections.abc import Callable
 from typing import Any, Protocol
 
 from skills.calls.actions import http, instructions, mcp, prompt, python, workflow
-from skills.calls.actions.attempts import Attempt
+from skills.calls.actions.attempts import SendOnce
 from skills.calls.models import Call
 from skills.catalog.references import Destination
 
@@ -16,7 +15,7 @@ class Action(Protocol):
     def request(self, call: Call, destination: Destination) -> dict[str, Any]:
         """What would be sent, with no secret. Raises Refused if the arguments cannot make it."""
 
-    def prepare(self, call: Call, destination: Destination) -> Callable[[], Attempt]:
+    def prepare(self, call: Call, destination: Destination) -> SendOnce:
         """Do whatever comes before sending, and return what sends once. May raise NotReady."""
 
 

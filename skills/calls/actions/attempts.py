@@ -1,8 +1,12 @@
 """What every action reports about one attempt."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+from django.utils.translation import gettext as _
+
+from skills.calls.models import State
 from skills.calls.verdicts import Verdict
 
 
@@ -11,6 +15,13 @@ class Attempt:
     verdict: Verdict
     replies: list[dict[str, Any]] = field(default_factory=list)  # for the log, with no secret
     retry_after: float | None = None  # seconds; None if another attempt would fare no better
+    # A write was itself answered 429, or 401 with a token that can be renewed.
+    was_turned_away: bool = False
+
+
+# Asked at the last moment before a write leaves. If it gives False, nothing is sent.
+MaySend = Callable[[], bool]
+SendOnce = Callable[[MaySend], Attempt]
 
 
 class NotReady(Exception):
@@ -19,3 +30,9 @@ class NotReady(Exception):
     def __init__(self, message: str, *, may_pass: bool = False) -> None:
         super().__init__(message)
         self.may_pass = may_pass
+
+
+def withheld() -> Attempt:
+    """The attempt whose `may_send` gave False."""
+    message = _("The sender was held up until it was too late to send. Nothing was sent.")
+    return Attempt(Verdict(State.FAILED, "upstream_error", message, retryable=True))

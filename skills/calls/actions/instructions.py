@@ -1,10 +1,9 @@
 """The `instructions` action: the result is Markdown that tells the model how to go on."""
 
-from collections.abc import Callable
 from typing import Any
 
 from skills.calls import verdicts
-from skills.calls.actions.attempts import Attempt
+from skills.calls.actions.attempts import Attempt, SendOnce
 from skills.calls.models import Call
 from skills.catalog.definitions.skill import REFERENCE
 from skills.catalog.references import Destination
@@ -14,8 +13,8 @@ def request(call: Call, destination: Destination) -> dict[str, Any]:
     return {}
 
 
-def prepare(call: Call, destination: Destination) -> Callable[[], Attempt]:
+def prepare(call: Call, destination: Destination) -> SendOnce:
     skill = call.definition
     asked_for = skill.references and skill.references.get(call.arguments.get(REFERENCE, ""))
     data = {"instructions": asked_for or skill.action.instructions}
-    return lambda: Attempt(verdicts.of_data(call, data))
+    return lambda _may_send: Attempt(verdicts.of_data(call, data))

@@ -1,8 +1,6 @@
 """The `prompt` action: a template is filled in and put to a model."""
 
-from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 from django.utils.translation import gettext as _
@@ -10,7 +8,7 @@ from django.utils.translation import gettext as _
 from audit import jsontext
 from skills import expressions
 from skills.calls import verdicts
-from skills.calls.actions.attempts import Attempt, NotReady
+from skills.calls.actions.attempts import Attempt, NotReady, SendOnce
 from skills.calls.actions.filling import filled_text
 from skills.calls.models import Call
 from skills.calls.verdicts import Verdict
@@ -25,11 +23,11 @@ def request(call: Call, destination: Destination) -> dict[str, Any]:
     return {"model": destination.name, "prompt": _prompt(call)}
 
 
-def prepare(call: Call, destination: Destination) -> Callable[[], Attempt]:
+def prepare(call: Call, destination: Destination) -> SendOnce:
     if not (model := LanguageModel.objects.filter(name=destination.name).first()):
         message = _("There is no model named %s. An administrator can add it.")
         raise NotReady(message % destination.name)
-    return partial(_ask, call, model)
+    return lambda _may_send: _ask(call, model)
 
 
 def _ask(call: Call, model: LanguageModel) -> Attempt:

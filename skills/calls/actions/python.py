@@ -3,7 +3,6 @@
 import copy
 import logging
 import traceback
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -11,7 +10,7 @@ from django.utils.translation import gettext as _
 
 from audit import jsontext
 from skills.calls import verdicts
-from skills.calls.actions.attempts import Attempt
+from skills.calls.actions.attempts import Attempt, MaySend, SendOnce, withheld
 from skills.calls.models import Call
 from skills.calls.verdicts import Verdict
 from skills.catalog import plugins
@@ -25,15 +24,18 @@ def request(call: Call, destination: Destination) -> dict[str, Any]:
     return {"function": destination.name, "arguments": call.arguments}
 
 
-def prepare(call: Call, destination: Destination) -> Callable[[], Attempt]:
+def prepare(call: Call, destination: Destination) -> SendOnce:
     plugin = plugins.find(destination.name)
     assert plugin, "the gate refuses a call whose plugin is missing"
     return partial(_run, call, plugin.function)
 
 
-def _run(call: Call, function: Function) -> Attempt:
+def _run(call: Call, function: Function, may_send: MaySend) -> Attempt:
+    arguments = copy.deepcopy(call.arguments)
+    if not may_send():
+        return withheld()
     try:
-        result = function(copy.deepcopy(call.arguments), call.id)
+        result = function(arguments, call.id)
     except Failure as failure:
         return Attempt(_declared(call, failure))
     except (Exception, SystemExit) as error:

@@ -1,6 +1,5 @@
 """The `workflow` action. It sends nothing itself: a higher layer takes its steps."""
 
-from collections.abc import Callable
 from typing import Any, NoReturn, Protocol
 
 from audit.actors import Actor
@@ -30,5 +29,5 @@ def request(call: Call, destination: Destination) -> dict[str, Any]:
     return {"skills": call.definition.step_skills}
 
 
-def prepare(call: Call, destination: Destination) -> Callable[[], NoReturn]:
+def prepare(call: Call, destination: Destination) -> NoReturn:
     raise AssertionError("sending hands a workflow to the engine")

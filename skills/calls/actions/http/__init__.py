@@ -1,6 +1,5 @@
 """The `http` action: one request to a connection."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -10,11 +9,11 @@ from urllib3 import HTTPHeaderDict
 
 from audit import jsontext
 from audit.errors import Refused
-from skills.calls.actions.attempts import Attempt, NotReady
+from skills.calls.actions.attempts import Attempt, MaySend, NotReady, SendOnce, withheld
 from skills.calls.actions.http import outbound
 from skills.calls.actions.http.bodies import Upload, encode_body
-from skills.calls.actions.http.credentials import Credentials, credentials_for, forget_token
-from skills.calls.actions.http.replies import judge, loggable
+from skills.calls.actions.http.credentials import Credentials, signed_in
+from skills.calls.actions.http.replies import attempt_of, judge
 from skills.calls.actions.http.requests import Request, build_request
 from skills.calls.models import Call
 from skills.calls.uploads import usable_by
@@ -28,20 +27,19 @@ def request(call: Call, destination: Destination) -> dict[str, Any]:
     return _request(call, destination).as_data()
 
 
-def prepare(call: Call, destination: Destination) -> Callable[[], Attempt]:
+def prepare(call: Call, destination: Destination) -> SendOnce:
     assert destination.connection
     action = call.definition.action.http
     assert action
-    credentials, request = credentials_for(destination.connection), _request(call, destination)
-    own, content = dict(credentials.headers), None
-    if call.is_write:
-        own["Idempotency-Key"] = call.id
-    if request.body is not None:
-        content, own["Content-Type"] = encode_body(action, request.body, _uploads(call, action))
+    request, content = _request(call, destination), None
     headers = HTTPHeaderDict(request.headers)
-    headers.update(own)  # whatever their case, so that no skill replaces the connection's
+    if call.is_write:
+        headers["Idempotency-Key"] = call.id
+    if request.body is not None:
+        content, headers["Content-Type"] = encode_body(action, request.body, _uploads(call, action))
     sent = replace(request, body=content, headers=dict(headers))
-    return partial(_send, call, destination.connection, sent, credentials)
+    send = partial(_send, call, destination.connection, sent)
+    return partial(signed_in, destination.connection, send)
 
 
 def _request(call: Call, destination: Destination) -> Request:
@@ -69,18 +67,25 @@ def _uploads(call: Call, action: HttpAction) -> dict[str, Upload]:
 
 
 def _send(
-    call: Call, connection: Connection, request: Request, credentials: Credentials
+    call: Call,
+    connection: Connection,
+    request: Request,
+    credentials: Credentials,
+    may_send: MaySend,
 ) -> Attempt:
+    headers = HTTPHeaderDict(request.headers)
+    for name, value in credentials.headers.items():
+        headers[name] = value  # whatever its case, so that no skill replaces the connection's
     reply = outbound.exchange(
         request.method,
         request.url,
         body=request.body,
-        headers=request.headers,
+        headers=dict(headers),
         timeout=connection.definition.timeout_seconds,
         reuse=not call.is_write,
+        may_send=may_send,
     )
+    if reply.was_withheld:
+        return withheld()
     verdict = judge(call, reply, credentials.mask)
-    if reply.status == 401 and forget_token(connection):
-        verdict = replace(verdict, retryable=True)
-    retry_after = reply.retry_after if reply.may_pass else None
-    return Attempt(verdict, [loggable(reply, credentials.mask)], retry_after)
+    return attempt_of(call, connection, verdict, reply, credentials.mask, may_pass=reply.may_pass)

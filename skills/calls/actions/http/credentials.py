@@ -2,7 +2,8 @@
 
 import base64
 import time
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from urllib.parse import quote_plus, urlencode
 
 from django.utils.translation import gettext as _
@@ -10,8 +11,9 @@ from django.utils.translation import gettext as _
 from accounts.encryption import decrypt
 from audit.errors import Refused
 from audit.masking import Mask
-from skills.calls.actions.attempts import NotReady
+from skills.calls.actions.attempts import Attempt, MaySend, NotReady
 from skills.calls.actions.http.outbound import exchange
+from skills.calls.verdicts import failure
 from skills.catalog.definitions.setup import Auth
 from skills.catalog.models import Connection
 
@@ -45,6 +47,18 @@ def credentials_for(connection: Connection) -> Credentials:
         case "oauth2":
             header, scheme, token = "Authorization", "Bearer ", _token(connection, auth, secret)
     return Credentials({header: scheme + token}, Mask(values=frozenset({secret, token})))
+
+
+def signed_in(
+    connection: Connection, send: Callable[[Credentials, MaySend], Attempt], may_send: MaySend
+) -> Attempt:
+    """Each attempt signs in afresh, as the one before it may have found the token refused."""
+    try:
+        credentials = credentials_for(connection)
+    except NotReady as error:
+        verdict = failure("upstream_error", str(error))
+        return Attempt(replace(verdict, retryable=error.may_pass))
+    return send(credentials, may_send)
 
 
 def forget_token(connection: Connection) -> bool:

@@ -9,10 +9,21 @@ from django.utils.translation import gettext as _
 from audit import jsontext
 from audit.masking import Mask
 from skills import expressions
+from skills.calls.actions.attempts import Attempt
+from skills.calls.actions.http.credentials import forget_token
 from skills.calls.actions.http.outbound import Reply
 from skills.calls.models import Call, State
 from skills.calls.verdicts import Verdict, doubt, failure, of_data, unknown
 from skills.catalog.definitions.skill import SkillDefinition
+from skills.catalog.models import Connection
+
+# A gateway sends these when it gives up on a request that it has already passed on.
+GAVE_UP = {408, 460, 499}
+
+
+def is_refusal(status: int | None) -> bool:
+    """Whether the status proves that a request was not carried out."""
+    return status is not None and 400 <= status < 500 and status not in GAVE_UP
 
 
 def judge(call: Call, reply: Reply, secrets: Mask) -> Verdict:
@@ -26,16 +37,36 @@ def judge(call: Call, reply: Reply, secrets: Mask) -> Verdict:
     elif not 200 <= status < 300:
         verdict = _error_status(call, status, data)
     elif readable:
-        verdict = of_answer(call, data)
+        verdict = of_answer(call, status, data)
     else:
         cause = _("The backend answered HTTP %(status)d, but %(why)s.")
         words = {"status": status, "why": reply.problem or _("its reply is not JSON")}
         code = "upstream_error" if reply.interrupted else "invalid_output"
         verdict = doubt(call, code, cause % words)
-    return replace(verdict, data=data, retryable=reply.may_pass and verdict.state == State.FAILED)
+    return replace(verdict, data=data)
 
 
-def loggable(reply: Reply, secrets: Mask) -> dict[str, Any]:
+def attempt_of(
+    call: Call,
+    connection: Connection,
+    verdict: Verdict,
+    reply: Reply,
+    secrets: Mask,
+    *,
+    may_pass: bool,
+) -> Attempt:
+    has_failed = verdict.state == State.FAILED
+    has_new_token = reply.status == 401 and forget_token(connection)
+    was_turned_away = call.is_write and reply.was_sent and (has_new_token or reply.status == 429)
+    return Attempt(
+        replace(verdict, retryable=has_failed and (may_pass or has_new_token)),
+        [_loggable(reply, secrets)],
+        retry_after=reply.retry_after if may_pass or was_turned_away else None,
+        was_turned_away=was_turned_away,
+    )
+
+
+def _loggable(reply: Reply, secrets: Mask) -> dict[str, Any]:
     return {
         "http_status": reply.status,
         "raw": secrets.hide_text(reply.text),
@@ -54,7 +85,7 @@ def _content(call: Call, reply: Reply) -> Any:
 
 def _silence(call: Call, reply: Reply) -> Verdict:
     words = {"name": call.definition.action.target, "why": reply.problem}
-    if reply.connected:
+    if reply.was_sent:
         return doubt(call, "upstream_error", _("No answer came from %(name)s: %(why)s.") % words)
     message = _("%(name)s could not be reached: %(why)s. Nothing was sent.") % words
     return failure("upstream_error", message)
@@ -63,14 +94,14 @@ def _silence(call: Call, reply: Reply) -> Verdict:
 def _error_status(call: Call, status: int, data: Any) -> Verdict:
     cause = _("The backend answered HTTP %d.") % status + _quoted(call, data)
     declared = declared_error(call.definition, data)
-    if call.is_write and not 400 <= status < 500:
+    if call.is_write and not is_refusal(status):
         return unknown(cause)
     return declared or failure("upstream_error", cause)
 
 
-def of_answer(call: Call, data: Any) -> Verdict:
+def of_answer(call: Call, status: int | None, data: Any) -> Verdict:
     """For a backend that says that the request worked."""
-    skill, names = call.definition, {"args": call.arguments, "result": data}
+    skill, names = call.definition, {"args": call.arguments, "result": data, "status": status}
     assert skill.action.remote
     declared = declared_error(skill, data)
     if success_when := skill.action.remote.success_when:

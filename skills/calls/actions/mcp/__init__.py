@@ -1,7 +1,5 @@
 """The `mcp` action: one call of a tool on a remote MCP server."""
 
-import time
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -12,10 +10,15 @@ from django.utils.translation import gettext as _
 
 from audit import jsontext
 from audit.errors import Refused
-from skills.calls.actions.attempts import Attempt, NotReady
-from skills.calls.actions.http.credentials import Credentials, credentials_for, forget_token
-from skills.calls.actions.http.replies import declared_error, of_answer
-from skills.calls.models import Call, State
+from skills.calls.actions.attempts import Attempt, MaySend, NotReady, SendOnce, withheld
+from skills.calls.actions.http.credentials import (
+    Credentials,
+    credentials_for,
+    forget_token,
+    signed_in,
+)
+from skills.calls.actions.http.replies import attempt_of, declared_error, of_answer
+from skills.calls.models import Call
 from skills.calls.verdicts import Verdict, doubt, failure
 from skills.catalog.models import Connection
 from skills.catalog.references import Destination
@@ -30,9 +33,9 @@ def request(call: Call, destination: Destination) -> dict[str, Any]:
     return {"method": f"MCP {tool}", "url": destination.address, "body": call.arguments}
 
 
-def prepare(call: Call, destination: Destination) -> Callable[[], Attempt]:
+def prepare(call: Call, destination: Destination) -> SendOnce:
     assert destination.connection
-    return partial(_send, call, destination.connection, credentials_for(destination.connection))
+    return partial(signed_in, destination.connection, partial(_send, call, destination.connection))
 
 
 def tools_of(connection: Connection) -> list[dict[str, Any]]:
@@ -44,7 +47,7 @@ def tools_of(connection: Connection) -> list[dict[str, Any]]:
     except NotReady as error:
         raise Refused("upstream_error", str(error)) from None
     exchange = client.list_tools(connection.definition, credentials.headers)
-    if exchange.status == 401:
+    if exchange.reply.status == 401:
         forget_token(connection)
     try:
         return list(_cleaned(exchange, credentials))
@@ -54,53 +57,55 @@ def tools_of(connection: Connection) -> list[dict[str, Any]]:
         raise Refused("upstream_error", jsontext.storable(message)) from None
 
 
-def _send(call: Call, connection: Connection, credentials: Credentials) -> Attempt:
+def _send(
+    call: Call, connection: Connection, credentials: Credentials, may_send: MaySend
+) -> Attempt:
     from skills.calls.actions.mcp import client
 
-    assert call.definition.action.mcp
-    started, tool = time.monotonic(), call.definition.action.mcp.tool
-    headers = credentials.headers | ({"Idempotency-Key": call.id} if call.is_write else {})
-    exchange = client.call_tool(connection.definition, headers, tool, call.arguments)
-    reply: dict[str, Any] = {"http_status": exchange.status, "raw": "", "problem": ""}
+    exchange = client.call_tool(call, connection.definition, credentials.headers, may_send)
+    if (reply := exchange.reply).was_withheld:
+        return withheld()
     try:
         result = _cleaned(exchange, credentials)
-        verdict, reply["raw"] = _judge(call, result), jsontext.dumps(result)
     except ValueError as error:
-        reply["problem"] = _shortened(call, str(error))
-        verdict = _judge_silence(call, exchange, reply["problem"])
-    reply["duration_ms"] = round((time.monotonic() - started) * 1000)
-    may_pass = exchange.answer is None and not exchange.refused
-    retryable = may_pass or (exchange.status == 401 and forget_token(connection))
-    verdict = replace(verdict, retryable=retryable and verdict.state == State.FAILED)
-    return Attempt(verdict, [reply], 0 if may_pass else None)
+        reply = replace(reply, problem=_shortened(call, str(error)))
+        verdict = _judge_silence(call, exchange, reply.problem)
+    else:
+        verdict, reply = (
+            _judge(call, reply.status, result),
+            replace(reply, text=jsontext.dumps(result)),
+        )
+    return attempt_of(
+        call, connection, verdict, reply, credentials.mask, may_pass=exchange.may_pass
+    )
 
 
 def _cleaned(exchange: "Exchange", credentials: Credentials) -> Any:
     """The answer as JSON that can be stored, with no secret. Raises ValueError if there is none."""
     if exchange.answer is None:
-        raise ValueError(credentials.mask.hide_text(exchange.problem))
+        raise ValueError(credentials.mask.hide_text(exchange.reply.problem))
     answer = jsontext.loads(jsontext.dumps(exchange.answer))
     return credentials.mask.hide_keys(credentials.mask.hide(answer))
 
 
 def _judge_silence(call: Call, exchange: "Exchange", why: str) -> Verdict:
     words = {"name": call.definition.action.target, "why": why}
-    if not exchange.reached:
+    if not exchange.reply.was_sent:
         message = _("%(name)s could not be reached: %(why)s. Nothing was sent.") % words
         return failure("upstream_error", message)
-    if exchange.refused:
+    if exchange.was_refused:
         return failure("upstream_error", _("%(name)s refused the call: %(why)s.") % words)
     return doubt(call, "upstream_error", _("No answer came from %(name)s: %(why)s.") % words)
 
 
-def _judge(call: Call, result: dict[str, Any]) -> Verdict:
+def _judge(call: Call, status: int | None, result: dict[str, Any]) -> Verdict:
     parts = result.get("content", [])
     text = "\n".join(part["text"] for part in parts if part.get("type") == "text")
     data = result.get("structuredContent")
     if data is None:
         data = _data_of(text, left_out=[it["type"] for it in parts if it.get("type") != "text"])
     if not result.get("isError"):
-        return replace(of_answer(call, data), data=data)
+        return replace(of_answer(call, status, data), data=data)
     # Servers report a crash just as they report a refusal, and a crash may come after paying.
     cause = _("The tool reported an error.") + " " + _("It said: %s") % _shortened(call, text, data)
     declared = declared_error(call.definition, data) or _error_named_in(call, text)

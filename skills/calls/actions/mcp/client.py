@@ -1,169 +1,193 @@
 """Talking to a remote MCP server through the official client, and noting how far a call got."""
 
 import asyncio
-import ssl
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
 import httpx2
+from asgiref.sync import async_to_sync
 from django.utils.translation import gettext as _
-from mcp import Client, MCPError
+from mcp import Client, MCPError, types
 from mcp.client.streamable_http import streamable_http_client
-from mcp.types import INVALID_PARAMS, METHOD_NOT_FOUND, Implementation
+from mcp.types.version import MODERN_PROTOCOL_VERSIONS
+from pydantic import ValidationError
+from urllib3 import HTTPHeaderDict
 
-from skills.calls.actions.http.outbound import LARGEST_REPLY
+from skills.calls.actions.attempts import MaySend
+from skills.calls.actions.http.outbound import BUSY, Reply
+from skills.calls.actions.http.replies import is_refusal
+from skills.calls.actions.http.timeouts import Departure
+from skills.calls.actions.mcp.transport import CALL, Record, Transport
+from skills.calls.models import Call
 from skills.catalog.definitions.setup import ConnectionDefinition
 
-LARGEST_LISTING = 20 * 2**20
 MOST_PAGES = 200
+LASTING_ERRORS = (types.INVALID_PARAMS, types.METHOD_NOT_FOUND)
+# A tool can raise these after it has acted, and servers turn some of them into a 400 or a 404.
+TOOL_ERRORS = (*LASTING_ERRORS, types.INTERNAL_ERROR, types.MISSING_REQUIRED_CLIENT_CAPABILITY)
 
 
-@dataclass
+@dataclass(frozen=True)
 class Exchange:
     """What came of a visit to a server."""
 
+    reply: Reply  # to `tools/call`, or else to the request at which the visit ended
     answer: Any = None  # None unless the work was done
-    problem: str = ""
-    reached: bool = False  # the work began, so the server may have acted
-    refused: bool = False  # the server said that it did not act
-    status: int | None = None  # of the latest POST
+    error_code: Any = None  # of the JSON-RPC error that answered `tools/call`
 
+    @property
+    def was_refused(self) -> bool:
+        """No JSON-RPC error proves it: the TypeScript SDK sends -32602 after the tool has run."""
+        is_the_tools = self.reply.status in (400, 404) and self.error_code in TOOL_ERRORS
+        return is_refusal(self.reply.status) and not is_the_tools
 
-def call_tool(
-    connection: ConnectionDefinition, headers: dict[str, str], tool: str, arguments: dict[str, Any]
-) -> Exchange:
-    async def work(client: Client) -> dict[str, Any]:
-        return _as_data(await client.call_tool(tool, arguments))
-
-    return asyncio.run(_visit(connection, headers, work, LARGEST_REPLY))
-
-
-def list_tools(connection: ConnectionDefinition, headers: dict[str, str]) -> Exchange:
-    async def work(client: Client) -> list[dict[str, Any]]:
-        tools: list[dict[str, Any]] = []
-        cursor = None
-        for _page in range(MOST_PAGES):
-            listing = await client.list_tools(cursor=cursor)
-            tools += map(_as_data, listing.tools)
-            if not (cursor := listing.next_cursor):
-                return tools
-        raise _TooLarge
-
-    return asyncio.run(_visit(connection, headers, work, LARGEST_LISTING))
-
-
-async def _visit(
-    connection: ConnectionDefinition,
-    headers: dict[str, str],
-    work: Callable[[Client], Awaitable[Any]],
-    largest: int,
-) -> Exchange:
-    exchange = Exchange()
-    guard = _Guard(connection.base_url, exchange, largest)
-    try:
-        async with (
-            asyncio.timeout(connection.timeout_seconds),
-            httpx2.AsyncClient(
-                transport=guard, headers=headers | {"Accept-Encoding": "identity"}, timeout=None
-            ) as http,
-            Client(
-                streamable_http_client(
-                    connection.base_url, http_client=http, max_sse_event_size=None
-                ),
-                client_info=Implementation(name="Countersign", version="1"),
-                cache=None,
-                validate_tool_results=False,  # the skill's own `returns` does that
-                input_required_max_rounds=0,  # another round would be a second send
-            ) as client,
-        ):
-            exchange.reached, exchange.status = True, None
-            exchange.answer = await work(client)
-    except Exception as error:
-        if exchange.answer is None:  # or else only saying goodbye failed
-            _explain(exchange, _TooLarge() if guard.left < 0 else _cause(error))
-    return exchange
-
-
-def _as_data(model: Any) -> dict[str, Any]:
-    return dict(model.model_dump(mode="json", by_alias=True, exclude_unset=True))
-
-
-def _cause(error: BaseException) -> BaseException:
-    return _cause(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error
-
-
-def _explain(exchange: Exchange, error: BaseException) -> None:
-    status = exchange.status or 200
-    is_rejection = isinstance(error, MCPError) and error.code in (INVALID_PARAMS, METHOD_NOT_FOUND)
-    exchange.refused = 400 <= status < 500 or (is_rejection and status < 300)
-    if isinstance(error, _TooLarge):
-        exchange.problem = _("its reply is too large")
-    elif isinstance(error, TimeoutError):
-        exchange.problem = _("it did not answer in time")
-    elif isinstance(error, httpx2.ConnectError):
-        exchange.problem = _("nothing accepted the connection, or its certificate is not trusted")
-    elif isinstance(error, httpx2.TransportError):
-        exchange.problem = _("the connection broke")
-    elif status >= 300:
-        exchange.problem = _("it answered HTTP %d") % status
-    elif isinstance(error, MCPError) and exchange.reached:
-        exchange.problem = _("it answered with the error “%s”") % error.message
-    else:
-        exchange.problem = _("its answer is not what an MCP server gives")
+    @property
+    def may_pass(self) -> bool:
+        is_lasting = is_refusal(self.reply.status) or self.error_code in LASTING_ERRORS
+        return self.answer is None and (self.reply.status in BUSY or not is_lasting)
 
 
 class _TooLarge(Exception):
     pass
 
 
-class _Guard(httpx2.AsyncHTTPTransport):
-    """Holds the client to the connection's own address, and to a number of bytes."""
+def call_tool(
+    call: Call, connection: ConnectionDefinition, headers: dict[str, str], may_send: MaySend
+) -> Exchange:
+    assert call.definition.action.mcp
+    tool, arguments, is_write = call.definition.action.mcp.tool, call.arguments, call.is_write
+    started = time.monotonic()
+    departure = Departure(may_send, started + connection.timeout_seconds)
+    transport = Transport(connection.base_url, departure, arguments)
 
-    def __init__(self, address: str, exchange: Exchange, largest: int) -> None:
-        super().__init__(verify=_tls())
-        self._with_slash, self._exchange, self.left = httpx2.URL(f"{address}/"), exchange, largest
-        self._wants_slash = False
+    async def work(client: Client) -> None:
+        if not is_write:
+            await client.call_tool(tool, arguments)
+            return
+        # A tool's listing may ask for some arguments in headers too. The client would learn that
+        # from a refusal and call again, so a write lists first, and goes through the session.
+        if client.protocol_version in MODERN_PROTOCOL_VERSIONS:
+            with suppress(MCPError, ValidationError, _TooLarge):
+                async for page in _pages(client):
+                    if tool in page:
+                        break
+        await client.session.call_tool(tool, arguments)
 
-    async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
-        if self._wants_slash:
-            request.url = self._with_slash
-        response = await super().handle_async_request(request)
-        if response.has_redirect_location:
-            # An address is stored without its last slash, which some servers insist on.
-            leads_to = request.url.join(response.headers.pop("Location"))
-            if leads_to.path == self._with_slash.path and not self._has_begun:
-                await response.aclose()
-                self._wants_slash = True
-                return await self.handle_async_request(request)
-        if request.method == "POST":
-            self._exchange.status = response.status_code
-        assert isinstance(response.stream, httpx2.AsyncByteStream)
-        response.headers.pop("Content-Encoding", None)  # none was asked for, so none is unpacked
-        response.stream = _Counted(response.stream, self)
-        return response
-
-    @property
-    def _has_begun(self) -> bool:
-        return self._wants_slash or self._exchange.reached
-
-
-class _Counted(httpx2.AsyncByteStream):
-    def __init__(self, stream: httpx2.AsyncByteStream, guard: _Guard) -> None:
-        self._stream, self._guard = stream, guard
-
-    async def __aiter__(self) -> AsyncIterator[bytes]:
-        async for chunk in self._stream:
-            self._guard.left -= len(chunk)
-            if self._guard.left < 0:
-                raise httpx2.ReadError("The reply is too large.")
-            yield chunk
-
-    async def aclose(self) -> None:
-        await self._stream.aclose()
+    own = {"Idempotency-Key": call.id} if is_write else {}
+    error = _visit(connection, headers | own, transport, work)
+    answer = (transport.answers_to(CALL) or [{}])[-1]
+    result = None if error else answer.get("result")
+    said = answer["error"] if isinstance(answer.get("error"), dict) else {}
+    record = transport.latest(CALL) or transport.latest()
+    reply = _reply(transport, record, error, started, is_whole=result is not None)
+    return Exchange(reply, result, said.get("code"))
 
 
-@cache
-def _tls() -> ssl.SSLContext:
-    return ssl.create_default_context()
+def list_tools(connection: ConnectionDefinition, headers: dict[str, str]) -> Exchange:
+    started = time.monotonic()
+    transport = Transport(connection.base_url, Departure(lambda: False, started), {})
+    usable: list[str] = []  # the SDK leaves out the tools that the protocol forbids
+
+    async def work(client: Client) -> None:
+        async for page in _pages(client):
+            usable.extend(page)
+
+    error, tools = _visit(connection, headers, transport, work), None
+    pages = [it.get("result") for it in transport.answers_to("tools/list")]
+    if not error and all(pages):
+        names = set(usable)
+        tools = [tool for page in pages if page for tool in page["tools"] if tool["name"] in names]
+    reply = _reply(transport, transport.latest(), error, started, is_whole=tools is not None)
+    return Exchange(reply, tools)
+
+
+async def _pages(client: Client) -> AsyncIterator[list[str]]:
+    """The names of the server's tools."""
+    cursor = None
+    for _page in range(MOST_PAGES):
+        listing = await client.list_tools(cursor=cursor)
+        yield [tool.name for tool in listing.tools]
+        if not (cursor := listing.next_cursor):
+            return
+    raise _TooLarge
+
+
+def _visit(
+    connection: ConnectionDefinition,
+    headers: dict[str, str],
+    transport: Transport,
+    work: Callable[[Client], Awaitable[None]],
+) -> BaseException | None:
+    """What kept the work from ending, if anything did."""
+    is_done = False
+
+    async def visit() -> None:
+        nonlocal is_done
+        async with (
+            asyncio.timeout(connection.timeout_seconds),
+            httpx2.AsyncClient(
+                transport=transport, headers=headers | {"Accept-Encoding": "identity"}, timeout=None
+            ) as http,
+            Client(
+                streamable_http_client(
+                    connection.base_url, http_client=http, max_sse_event_size=None
+                ),
+                client_info=types.Implementation(name="Countersign", version="1"),
+                cache=None,
+                validate_tool_results=False,  # the skill's own `returns` does that
+                input_required_max_rounds=0,  # another round would be a second send
+            ) as client,
+        ):
+            await work(client)
+            is_done = True
+
+    try:
+        async_to_sync(visit, force_new_loop=True)()
+    except Exception as error:
+        if not is_done:  # or else only saying goodbye failed
+            return _TooLarge() if transport.bytes_left < 0 else _cause(error)
+    return None
+
+
+def _cause(error: BaseException) -> BaseException:
+    return _cause(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error
+
+
+def _reply(
+    transport: Transport,
+    record: Record | None,
+    error: BaseException | None,
+    started: float,
+    *,
+    is_whole: bool,
+) -> Reply:
+    response = record.response if record else None
+    status = response.status_code if response else None
+    has_met = bool(transport.latest(CALL) or transport.latest("tools/list"))
+    return Reply(
+        was_sent=transport.departure.has_begun,
+        status=status,
+        headers=HTTPHeaderDict(response.headers.multi_items() if response else ()),
+        problem="" if is_whole else _explain(error, status or 200, has_met=has_met),
+        was_withheld=transport.was_withheld,
+        duration_ms=round((time.monotonic() - started) * 1000),
+    )
+
+
+def _explain(error: BaseException | None, status: int, *, has_met: bool) -> str:
+    if isinstance(error, _TooLarge):
+        return _("its reply is too large")
+    if isinstance(error, TimeoutError):
+        return _("it did not answer in time")
+    if isinstance(error, httpx2.ConnectError):
+        return _("nothing accepted the connection, or its certificate is not trusted")
+    if isinstance(error, httpx2.TransportError):
+        return _("the connection broke")
+    if status >= 300:
+        return _("it answered HTTP %d") % status
+    if isinstance(error, MCPError) and has_met:
+        return _("it answered with the error “%s”") % error.message
+    return _("its answer is not what an MCP server gives")
