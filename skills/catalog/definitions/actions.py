@@ -16,6 +16,7 @@ JSON, FORM, MULTIPART = (
     "multipart/form-data",
 )
 LONGEST_PAGE = 200_000
+IN_SUCCESS_WHEN = ("args", "result", "status")
 
 Kind = Literal["http", "prompt", "instructions", "python", "mcp", "workflow"]
 Style = Literal["comma", "space", "pipe", "deep", "spread", "json"]

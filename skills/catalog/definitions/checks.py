@@ -9,6 +9,7 @@ from django.utils.translation import gettext as _
 
 from audit import jsontext
 from skills import expressions
+from skills.catalog.definitions.actions import IN_SUCCESS_WHEN
 from skills.catalog.definitions.cases import LARGEST_SET
 from skills.catalog.definitions.contents import body_problems, header_problems, reference_problems
 from skills.catalog.definitions.parts import span
@@ -107,7 +108,7 @@ def _action_problems(skill: SkillDefinition) -> Iterator[Problem]:
         yield from _http_problems(skill, action.http)
     elif action.mcp:
         at = ("action", "mcp", "success_when")
-        yield from _condition(at, action.mcp.success_when, AFTER_SENDING)
+        yield from _condition(at, action.mcp.success_when, IN_SUCCESS_WHEN)
     elif action.prompt:
         yield from _prompt_problems(skill, action.prompt)
     elif action.workflow:
@@ -150,7 +151,7 @@ def _step_problems(step: Step) -> Iterator[Problem]:
 def _http_problems(skill: SkillDefinition, action: HttpAction) -> Iterator[Problem]:
     at = ("action", "http")
     yield from _path_problems(skill, action)
-    yield from _condition((*at, "success_when"), action.success_when, AFTER_SENDING)
+    yield from _condition((*at, "success_when"), action.success_when, IN_SUCCESS_WHEN)
     for part, mapping in {
         "query": action.query,
         "body": action.body,
