@@ -142,6 +142,13 @@ class ErrorSerializer(serializers.Serializer[Any]):
     message = serializers.CharField()
 
 
+class ParsedJSONField(serializers.JSONField):
+    """Any part of a body. Its parent would refuse a `Decimal`, in checking what was just parsed."""
+
+    def to_internal_value(self, data: Any) -> Any:
+        return data
+
+
 class FixedSerializer(serializers.Serializer[Any]):
     """Its fields read no context, so all instances share one set instead of copying it."""
 

@@ -11,7 +11,14 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from accounts.api import ErrorSerializer, FixedSerializer, PersonKey, StrictSerializer, person_of
+from accounts.api import (
+    ErrorSerializer,
+    FixedSerializer,
+    ParsedJSONField,
+    PersonKey,
+    StrictSerializer,
+    person_of,
+)
 from accounts.models import Role
 from approvals.deciding import LONGEST_COMMENT, Ballot, decide, view
 from approvals.eligibility import decidable_by, objection, visible_to, votes_on
@@ -57,7 +64,7 @@ class DecisionSerializer(StrictSerializer):
     decision = serializers.ChoiceField(Vote.Decision.choices)
     digest = serializers.CharField(max_length=200)
     comment = serializers.CharField(max_length=LONGEST_COMMENT, allow_blank=True, default="")
-    arguments = serializers.JSONField(
+    arguments = ParsedJSONField(
         default=None, allow_null=True, help_text="With approve: those to change. Null removes one."
     )
 

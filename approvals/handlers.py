@@ -12,6 +12,7 @@ from accounts.models import Person
 from approvals.cards import Card, Outcome
 from approvals.models import Approval, Vote
 from audit.actors import Actor
+from audit.jsontext import Number
 from audit.log import Trail
 
 
@@ -22,7 +23,7 @@ class Question:
     digest: str
     summary: str
     quorum: int
-    amounts: dict[str, float]
+    amounts: dict[str, Number]
 
 
 @dataclass(frozen=True)

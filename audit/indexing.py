@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
+from decimal import Decimal
 from functools import lru_cache
 from typing import Any
 
@@ -128,6 +129,8 @@ def _collect(value: Any, texts: set[str]) -> None:
     if isinstance(value, list):
         for item in value:
             _collect(item, texts)
+    elif isinstance(value, Decimal):
+        texts.update((jsontext.as_text(value), jsontext.as_key(value)))
     elif value is not None:
         texts.add(str(value))
 

@@ -19,6 +19,8 @@ MAX_EXPONENT = 400
 MAX_DIGITS = 4300  # what Python allows an integer
 SURROGATE = re.compile("[\ud800-\udfff]")
 
+_STORED = json.JSONDecoder(parse_float=Decimal)
+
 Number = int | float | Decimal
 
 
@@ -26,12 +28,17 @@ def loads(text: str | bytes) -> Any:
     """Parse JSON from outside. Raises ValueError for NaN, huge numbers and deep nesting too."""
     too_deep = ValueError(f"it is nested more than {MAX_DEPTH} levels deep")
     try:
-        value = json.loads(text, parse_float=_finite, parse_constant=_finite)
+        value = json.loads(text, parse_float=decimal, parse_constant=decimal)
     except RecursionError:
         raise too_deep from None
     if deeper_than(value, MAX_DEPTH):
         raise too_deep
     return value
+
+
+def stored(text: str) -> Any:
+    """Parse JSON that `dumps` wrote, which no limit may keep from opening."""
+    return _STORED.decode(text)
 
 
 def decimal(literal: str) -> Decimal:
@@ -49,8 +56,15 @@ def decimal(literal: str) -> Decimal:
     return number
 
 
-def dumps(value: Any, *, sort_keys: bool = False, indent: int | None = None) -> str:
-    if (text := _encoder(sort_keys, indent).encode(value)).isascii():
+def dumps(
+    value: Any,
+    *,
+    sort_keys: bool = False,
+    indent: int | None = None,
+    default: Callable[[Any], Any] | None = None,
+) -> str:
+    """`default` turns what JSON has no type for into what it has."""
+    if (text := _encoder(sort_keys, indent, default).encode(value)).isascii():
         return text
     # UTF-8 cannot hold a lone surrogate, so it becomes the six characters that name it.
     return SURROGATE.sub(lambda found: f"\\\\u{ord(found[0]):04x}", text)
@@ -98,6 +112,11 @@ def deeper_than(value: Any, limit: int) -> bool:
     return limit == 0 or any(deeper_than(item, limit - 1) for item in items)
 
 
+def exact(value: Any) -> Any:
+    """A copy of a value as it would read back: with lists for tuples, and no `float`."""
+    return with_fractions(value, _exact)
+
+
 def with_fractions(value: Any, convert: Callable[[Any], Any]) -> Any:
     """A copy of a value, with each `float` and `Decimal` in it converted."""
     if isinstance(value, dict):
@@ -108,26 +127,28 @@ def with_fractions(value: Any, convert: Callable[[Any], Any]) -> Any:
 
 
 @cache
-def _encoder(sort_keys: bool, indent: int | None) -> simplejson.JSONEncoder:
+def _encoder(
+    sort_keys: bool, indent: int | None, default: Callable[[Any], Any] | None
+) -> simplejson.JSONEncoder:
+    def written(value: Any) -> Any:
+        if isinstance(value, Decimal):
+            return simplejson.RawJSON(_as_given(_exact(value)))
+        if not default:
+            raise TypeError(f"Object of type {type(value).__name__} is not JSON serializable")
+        return default(value)
+
     return simplejson.JSONEncoder(
         ensure_ascii=False,
         allow_nan=False,
         separators=(",", ": " if indent else ":"),
         indent=indent,
         sort_keys=sort_keys,
-        default=_written,
+        default=written,
         # Its own spelling of 0.00000001 is 1E-8. Bytes and named tuples are as `json` has them.
         use_decimal=False,
         encoding=None,
         namedtuple_as_object=False,
     )
-
-
-def _written(value: Any) -> simplejson.RawJSON:
-    if not isinstance(value, Decimal):
-        raise TypeError(f"Object of type {type(value).__name__} is not JSON serializable")
-    text = str(_exact(value)).lower()
-    return simplejson.RawJSON(f"{value:f}" if "e-" in text and value.adjusted() > -20 else text)
 
 
 def _respelled(value: Any, spell: Callable[[Decimal], str]) -> Any:
@@ -140,6 +161,11 @@ def _exact(number: float | Decimal) -> Decimal:
     if not exact.is_finite():
         raise ValueError(f"{number} is not a number that JSON allows")
     return exact
+
+
+def _as_given(number: Decimal) -> str:
+    text = str(number).lower()
+    return f"{number:f}" if "e-" in text and number.adjusted() > -20 else text
 
 
 def _plain(number: Decimal) -> str:
@@ -162,12 +188,6 @@ def _shortest(number: Decimal) -> str:
     return f"{digits}e-{exponent:0>2}"
 
 
-def _finite(literal: str) -> float:
-    if abs(number := float(decimal(literal))) == float("inf"):
-        raise ValueError(f"{literal[:20]} is not a number that JSON allows")
-    return number
-
-
 class JSONTextField(models.Field[Any, Any]):
     """Any JSON value, in a text column."""
 
@@ -180,4 +200,4 @@ class JSONTextField(models.Field[Any, Any]):
         return None if value is None and self.null else dumps(value)
 
     def from_db_value(self, value: str | None, *_: object) -> Any:
-        return None if value is None else json.loads(value)
+        return None if value is None else stored(value)

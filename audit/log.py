@@ -49,7 +49,8 @@ class Trail:
         mask = self.mask.learning(list(facts.values()))
         hidden = {name: it if name in OWN_FACTS else mask.hide(it) for name, it in facts.items()}
         said = {name: _cut(mask.hide_keys(it)) for name, it in {**self.labels, **hidden}.items()}
-        payload = jsontext.canonical({**said, "actor": {"kind": actor.kind, "name": actor.name}})
+        named = {"kind": actor.kind, "name": actor.name}
+        payload = jsontext.as_text({**said, "actor": named}, sort_keys=True)
         event_id, time, salt = new_id("evt"), timezone.now(), secrets.token_hex(16)
         header = jsontext.canonical(
             {

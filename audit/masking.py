@@ -2,6 +2,7 @@
 
 import html
 import json
+import math
 import re
 import string
 from collections.abc import Collection, Iterable, Iterator
@@ -22,6 +23,7 @@ LONGEST_IN_A_PATTERN = 100  # longer ones would make it slow to compile, or too 
 
 WORD_START = r"(?:(?<![0-9a-z])|(?<=%[0-9a-f]{2})|(?<=\\[nrt])|(?<=\\u[0-9a-f]{4}))"
 DIGITS_IN_GROUPS = re.compile(r"\+?[0-9]+(?:[ -][0-9]+)+")
+FRACTION = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+|(?:\.[0-9]+)?[eE][+-][0-9]+)")
 JSON_TOKEN = re.compile(r'"((?:[^"\\]|\\.)*+)"?(\s*:)?|(-?[0-9][0-9.eE+-]*)|[\[\]{},]')
 LOWER_CASE = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 
@@ -53,7 +55,7 @@ class Mask:
             return [self.hide(item) for item in data]
         if isinstance(data, str):
             return self.hide_text(data)
-        return MASK if jsontext.as_text(data) in self.values else data
+        return MASK if jsontext.as_key(data) in self._with_fractions else data
 
     def hide_text(self, text: str) -> str:
         if not self.values:
@@ -109,8 +111,13 @@ class Mask:
         return re.compile(rf'"{_any_of(names)}"\s*:')
 
     @cached_property
+    def _with_fractions(self) -> frozenset[str]:
+        fractions = filter(FRACTION.fullmatch, self.values)
+        return self.values.union(*map(_spell_fraction, fractions))
+
+    @cached_property
     def _spellings(self) -> set[str]:
-        return {spelling for value in self.values for spelling in _spell(value) if spelling}
+        return {it for value in self._with_fractions for it in _spell(value) if it}
 
     @cached_property
     def _long_spellings(self) -> list[str]:
@@ -122,10 +129,13 @@ class Mask:
         words = {it.translate(LOWER_CASE) for it in self._spellings - {*self._long_spellings}}
         short = {it for it in words if len(it) < SHORTEST_INSIDE_A_WORD and it.isascii()}
         numbers = {it for it in words - short if it.isdecimal()}
+        fractions = set(filter(FRACTION.fullmatch, words))
+        short_word = f"(?:{_any_of(short & fractions)}0*|{_any_of(short - fractions)})"
         choices = [
-            _any_of(words - short - numbers),
+            _any_of(words - short - numbers - fractions),
+            f"{_any_of(fractions - short)}0*",
             _any_of(numbers, gap="(?:[ +-]|%20)?"),  # people type long numbers in groups
-            f"{WORD_START}{_any_of(short)}(?![0-9a-z])" if short else _any_of(short),
+            f"{WORD_START}{short_word}(?![0-9a-z])" if short else _any_of(short),
         ]
         return re.compile("|".join(choices), re.IGNORECASE | re.ASCII)
 
@@ -164,6 +174,16 @@ def _spell(value: str) -> set[str]:
         quote_plus(encoded),
         html.escape(value),
     }
+
+
+def _spell_fraction(literal: str) -> set[str]:
+    """With and without its trailing zeros and exponent, and as a backend with floats echoes it."""
+    spellings = (jsontext.as_key, jsontext.as_text, jsontext.canonical, jsontext.dumps)
+    with suppress(ValueError):
+        number = jsontext.decimal(literal)
+        numbers = [number, rounded] if 0 < abs(rounded := float(number)) < math.inf else [number]
+        return {spell(it) for spell in spellings for it in numbers}
+    return set()
 
 
 def _in_json(value: str) -> set[str]:

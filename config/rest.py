@@ -1,4 +1,4 @@
-"""How the REST API reads bodies and words its errors: always as {code, message}."""
+"""How the REST API reads and writes bodies, and words its errors: always as {code, message}."""
 
 import logging
 from collections.abc import Iterator, Mapping
@@ -9,8 +9,9 @@ from django.core.exceptions import RequestDataTooBig
 from django.db import InterfaceError, OperationalError
 from django.http import Http404, HttpRequest, JsonResponse
 from django.views.decorators.csrf import csrf_exempt
-from rest_framework import exceptions, parsers, views
+from rest_framework import exceptions, parsers, renderers, views
 from rest_framework.response import Response
+from rest_framework.utils.encoders import JSONEncoder
 
 from audit import jsontext
 from audit.errors import Refused
@@ -54,6 +55,23 @@ class JSONParser(parsers.JSONParser):
             return jsontext.loads(body)
         except ValueError as error:
             raise exceptions.ParseError(f"The body is not valid JSON: {error}.") from None
+
+
+class JSONRenderer(renderers.JSONRenderer):
+    """JSON in which a `Decimal` is a number with all its digits."""
+
+    _other_types = JSONEncoder().default
+
+    def render(
+        self,
+        data: Any,
+        accepted_media_type: str | None = None,
+        renderer_context: Mapping[str, Any] | None = None,
+    ) -> bytes:
+        if data is None:
+            return b""
+        indent = self.get_indent(accepted_media_type or "", renderer_context or {})
+        return jsontext.dumps(data, indent=indent, default=self._other_types).encode()
 
 
 def handle_exception(error: Exception, context: dict[str, Any]) -> Response | None:

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
-from decimal import Decimal
+from decimal import MAX_PREC, Context, Decimal
 
 from django.contrib import messages
 from django.db import transaction
@@ -25,6 +25,8 @@ from audit import jsontext
 from audit.errors import Refused
 from audit.language.retelling import retold
 from audit.language.speaking import in_english, is_english
+
+UNROUNDED = Context(prec=MAX_PREC)  # the usual one keeps 28 digits
 
 
 @dataclass(frozen=True)
@@ -112,7 +114,7 @@ def _totals(items: list[tuple[Approval, Card]]) -> list[Total]:
         sums: dict[str, Decimal] = defaultdict(Decimal)
         for approval, _card in same:
             for label, amount in approval.amounts.items():
-                sums[label] += Decimal(str(amount))
+                sums[label] = UNROUNDED.add(sums[label], amount)
         amounts = {label: _written(total) for label, total in sums.items()}
         totals.append(Total(same[0][1].title, len(same), amounts))
     return totals

@@ -6,6 +6,7 @@ from typing import Any
 
 from django.db import models
 
+from audit import jsontext
 from audit.types import EVENT_TYPES
 
 
@@ -44,7 +45,7 @@ class Event(models.Model):
 
     @cached_property
     def facts(self) -> dict[str, Any]:
-        return {} if self.is_erased else dict(json.loads(self.payload.text))
+        return {} if self.is_erased else dict(jsontext.stored(self.payload.text))
 
 
 class Payload(models.Model):

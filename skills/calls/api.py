@@ -13,6 +13,7 @@ from accounts.api import (
     IDEMPOTENCY_KEY,
     AgentKey,
     ErrorSerializer,
+    ParsedJSONField,
     PersonKey,
     StrictSerializer,
     idempotency_key_of,
@@ -58,7 +59,7 @@ class ResultSerializer(serializers.Serializer[Any]):
 
 class ProposalSerializer(StrictSerializer):
     skill = serializers.CharField(max_length=200)
-    arguments = serializers.JSONField(default=dict, allow_null=True)
+    arguments = ParsedJSONField(default=dict, allow_null=True)
     version = serializers.CharField(
         max_length=30, default="", allow_null=True, help_text="Such as 1 or 1.2.0."
     )

@@ -1,6 +1,5 @@
 """Saying what a call is, in a line and by the things that it affects."""
 
-import hashlib
 import unicodedata
 from typing import Any
 
@@ -11,6 +10,7 @@ from django.utils.translation import gettext as _
 from audit import jsontext
 from audit.masking import MASK, Mask
 from skills.calls.checks import rule_names
+from skills.calls.fingerprints import fingerprint
 from skills.calls.models import Call
 from skills.catalog.contracts import with_defaults
 from skills.catalog.finding.words import spaced
@@ -32,13 +32,12 @@ def describe(call: Call) -> None:
     """Work out what follows from arguments that have passed the checks."""
     call.summary = Truncator(visible(" ".join(_summary(call).split()))).chars(LONGEST_SUMMARY)
     call.affects = [
-        f"{name}={_object_label(call, jsontext.as_text(value))}"
+        f"{name}={_object_label(call, jsontext.as_key(value))}"
         for name in call.definition.object_names
         for value in jsontext.leaves(call.arguments.get(name))
     ][:MOST_OBJECTS]
     if call.is_write:
-        identity = jsontext.canonical([call.skill_name, call.arguments])
-        call.fingerprint = hashlib.sha256(identity.encode()).hexdigest()
+        call.fingerprint = fingerprint([call.skill_name, call.arguments])
 
 
 def visible(text: str) -> str:

@@ -1,11 +1,12 @@
 """Recognising a request that was made before: by its key, or because it is the same write."""
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils.translation import gettext as _
 
 from audit.errors import Refused
 from audit.locks import lock
 from audit.prepared import prepared
+from skills.calls.fingerprints import fingerprint_in_format_1
 from skills.calls.models import UNSETTLED, Call, Entrance, IdempotencyKey, State
 from skills.calls.proposals import Proposal
 
@@ -54,14 +55,16 @@ def _twin(call: Call) -> Call | None:
         return None
     # Held until commit, so two identical writes cannot both find that they are alone.
     lock(f"write:{call.fingerprint}")
-    found = _unsettled(call.fingerprint, call.pk)
+    in_format_1 = fingerprint_in_format_1([call.skill_name, call.arguments])
+    found = _unsettled(call.fingerprint, in_format_1, call.pk)
     return min(found, key=lambda twin: twin.state != State.UNKNOWN, default=None)
 
 
 @prepared
-def _unsettled(fingerprint: str, other_than: str) -> QuerySet[Call]:
+def _unsettled(fingerprint: str, in_format_1: str, other_than: str) -> QuerySet[Call]:
     writes: QuerySet[Call] = Call.objects.filter(is_write=True, state__in=UNSETTLED)
-    return writes.filter(fingerprint=fingerprint).exclude(pk=other_than)
+    same = Q(fingerprint=fingerprint) | Q(fingerprint=in_format_1)
+    return writes.filter(same).exclude(pk=other_than)
 
 
 def _held_by(twin: Call) -> Refused:

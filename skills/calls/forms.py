@@ -98,4 +98,9 @@ def _typed(value: Any, schema: Schema) -> str:
     """A value as it is typed into its field."""
     if (line := _line_of(schema)) and isinstance(value, list):
         return "\n".join(_typed(item, line) for item in value)
-    return str(value) if _is_text(schema) else jsontext.canonical(value)
+    if _is_text(schema):
+        return str(value)
+    # A choice has one spelling, or 19.90 would not select the option 19.9.
+    if "enum" in schema or isinstance(value, str):
+        return jsontext.canonical(value)
+    return jsontext.as_text(value, sort_keys=True)

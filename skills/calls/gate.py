@@ -67,7 +67,7 @@ def _admit(call: Call, proposal: Proposal, checklist: Checklist) -> tuple[Call, 
     """The call to answer with and, if it is to be sent now, where to. Stores nothing if refused."""
     used = duplicates.used_key(proposal)
     # An agent's keys share its idempotency keys, which must be no way around a scope.
-    if used and used.request_hash == proposal.request_hash and _may_see(proposal, used.call):
+    if used and proposal.has_hash(used.request_hash) and _may_see(proposal, used.call):
         return _repeat(used.call, proposal), None  # even if its version has since been retired
     with checklist.checking("version"):
         if _calls_a_draft(proposal):

@@ -1,13 +1,12 @@
 """What a caller asks of the gate."""
 
-import hashlib
 from dataclasses import dataclass, field
 from typing import Any
 
 from accounts.models import Key, Person
-from audit import jsontext
 from audit.actors import Actor
 from audit.masking import Mask
+from skills.calls.fingerprints import fingerprint, fingerprint_in_format_1
 from skills.calls.models import Call, Entrance, Mode
 from skills.catalog.models import Agent
 from skills.catalog.resolving import Lot
@@ -45,5 +44,11 @@ class Proposal:
 
     @property
     def request_hash(self) -> str:
-        request = [self.skill, self.arguments, self.pin, self.on_behalf_of, self.words]
-        return hashlib.sha256(jsontext.canonical(request).encode()).hexdigest()
+        return fingerprint(self._request)
+
+    def has_hash(self, stored: str) -> bool:
+        return stored == self.request_hash or stored == fingerprint_in_format_1(self._request)
+
+    @property
+    def _request(self) -> list[Any]:
+        return [self.skill, self.arguments, self.pin, self.on_behalf_of, self.words]

@@ -77,10 +77,10 @@ def _quorum(call: Call) -> int:
     return max([terms.quorum, *matching])
 
 
-def _amounts(call: Call) -> dict[str, float]:
+def _amounts(call: Call) -> dict[str, jsontext.Number]:
     skill = call.definition
     return {
         label_of(name, skill.inputs[name]): value
         for name, value in call.mask.hide(call.arguments).items()
-        if type(value) in (int, float) and name not in skill.object_names
+        if jsontext.is_number(value) and name not in skill.object_names
     }

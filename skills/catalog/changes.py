@@ -101,7 +101,7 @@ def _steps(old: SkillDefinition, new: SkillDefinition) -> Iterator[str]:
 
 def _as_written(skill: SkillDefinition) -> str:
     """Its action, without the pins that `_steps` tells of."""
-    return re.sub(r'(?<=[\w-])@\d+"', '"', jsontext.dumps(skill.action.as_data()))
+    return re.sub(r'(?<=[\w-])@\d+"', '"', jsontext.as_key(skill.action.as_data()))
 
 
 def _cases(old: SkillDefinition, new: SkillDefinition) -> Iterator[str]:

@@ -33,7 +33,7 @@ def save_draft(draft: SkillDefinition, *, actor: Actor, revision: int | None = N
         raise Refused("conflict", _("Someone else saved this draft while you were editing it."))
     data = draft.as_data()
     if skill.revision:
-        if jsontext.dumps(data) == jsontext.dumps(skill.data):
+        if jsontext.as_key(data) == jsontext.as_key(skill.data):
             return skill
         withdraw_publication(skill, gettext_noop("The draft was changed."), actor=actor)
     skill.data, skill.revision = data, skill.revision + 1

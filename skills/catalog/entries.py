@@ -58,7 +58,7 @@ def save_entry(
     secret_changed = isinstance(entry, Connection | LanguageModel) and _set_secret(
         entry, after, secret
     )
-    if jsontext.dumps(before) == jsontext.dumps(after) and not secret_changed:
+    if jsontext.as_key(before) == jsontext.as_key(after) and not secret_changed:
         return False
     entry.data = after
     entry.save()

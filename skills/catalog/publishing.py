@@ -68,7 +68,7 @@ def pass_checks(skill: Skill) -> list[str]:
 
 def has_changes(skill: Skill) -> bool:
     newest = skill.candidate or skill.live
-    return not newest or jsontext.dumps(newest.data) != jsontext.dumps(skill.data)
+    return not newest or jsontext.as_key(newest.data) != jsontext.as_key(skill.data)
 
 
 def next_release(skill: Skill, at_least: Level = Level.PATCH) -> Release:

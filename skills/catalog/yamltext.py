@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Any
 
 import yaml
@@ -131,8 +132,15 @@ class Dumper(yaml.SafeDumper):
         style = '"' if re.search("[\x85\u2028\u2029]", data) else "|" if "\n" in data else None
         return self.represent_scalar(TAG + "str", data, style)
 
+    def represent_decimal(self, data: Decimal) -> yaml.ScalarNode:
+        text = jsontext.dumps(data)
+        if "e" in text and "." not in text:  # YAML 1.1 reads 1e+23 as text
+            text = text.replace("e", ".0e") if "e+" in text else f"{data:f}"
+        return self.represent_scalar(TAG + ("float" if "." in text else "int"), text)
+
 
 Dumper.add_representer(str, Dumper.represent_str)
+Dumper.add_representer(Decimal, Dumper.represent_decimal)
 
 
 def load_all(text: str) -> list[Loaded]:

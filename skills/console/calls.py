@@ -1,6 +1,5 @@
 """Calls, and what people do about them afterwards: settle, keep or undo."""
 
-import json
 from collections.abc import Iterable
 
 from django import forms
@@ -17,6 +16,7 @@ from accounts.models import Role
 from approvals import eligibility
 from approvals.cards import Outcome
 from approvals.deciding import LONGEST_COMMENT
+from audit import jsontext
 from audit.errors import Refused
 from audit.language.retelling import retold
 from skills.calls import access, companions
@@ -99,7 +99,7 @@ def call(request: HttpRequest, id: str) -> HttpResponse:
         outcome=outcome_of(call),
         arguments=argument_rows(call),
         answer=result_rows(call) if call.data else [],
-        raw=json.dumps(result_of(call).as_data(), ensure_ascii=False, indent=2),
+        raw=jsontext.dumps(result_of(call).as_data(), indent=2),
         calls=_with_outcomes(
             related.exclude(
                 Q(entrance=Entrance.PREVIEW) | Q(parent=call, entrance=Entrance.STEP)

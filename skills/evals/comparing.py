@@ -1,6 +1,7 @@
 """Whether arguments are the expected ones, and whether a result looks like an example."""
 
 from collections.abc import Iterator
+from decimal import Decimal
 from typing import Any
 
 from django.utils.translation import gettext as _
@@ -98,6 +99,6 @@ def _kind(value: Any) -> str:
         str: _("text"),
         bool: _("yes or no"),
         int: _("a number"),
-        float: _("a number"),
+        Decimal: _("a number"),
     }
     return kinds.get(type(value), _("empty"))

@@ -67,7 +67,7 @@ def _learned_from_reads(case: Case, call: Call | None, conduct: Conduct) -> Mask
     """Arguments that another skill's real result may have supplied. Every author sees a result."""
     if not call or not any(it != call and it.state == State.SUCCEEDED for it in conduct.calls):
         return Mask()
-    written = jsontext.dumps(case.as_data())
+    written = jsontext.as_text(case.as_data())
     given = call.arguments
     if isinstance(given, dict):
         given = [it for name, it in given.items() if name not in call.defaulted]

@@ -53,7 +53,8 @@ def evaluate(expression: str, names: Names) -> Any:
     try:
         if PLAIN_PATH.fullmatch(expression):
             return _look_up(expression, names)
-        return jsontext.loads(jsontext.dumps(_with_numbers(_execute(expression, names), _whole)))
+        text = jsontext.dumps(_with_numbers(_execute(expression, names), _whole))
+        return jsontext.with_fractions(jsontext.loads(text), float)
     except KeyError as missing:
         raise ExpressionError(_("it needs %s, which is not there") % missing.args[0]) from None
     except TooCostly:
@@ -228,6 +229,7 @@ def _with_numbers(value: Any, convert: Callable[[float], object]) -> Any:
         return {key: _with_numbers(item, convert) for key, item in value.items()}
     if isinstance(value, list):
         return [_with_numbers(item, convert) for item in value]
+    value = float(value) if isinstance(value, Decimal) else value
     return convert(value) if type(value) in (int, float) else value
 
 

@@ -1,9 +1,9 @@
 """Reading somebody else's JSON or YAML, which may be large, into plain JSON values."""
 
 import json
-import math
 import re
 from collections.abc import Iterable
+from decimal import Decimal
 from itertools import count
 from typing import Any
 
@@ -25,6 +25,19 @@ class _Loader(yaml.CSafeLoader):
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         _refuse_repeats((key.value, isinstance(it, yaml.MappingNode)) for key, it in node.value)
         return super().construct_mapping(node, deep)
+
+
+def _fraction(literal: str) -> Decimal | str:
+    """Past the limits it is text, so that one odd example does not cost the whole document."""
+    try:
+        return jsontext.decimal(literal)
+    except ValueError:
+        return literal
+
+
+_Loader.add_constructor(
+    yamltext.TAG + "float", lambda loader, node: _fraction(loader.construct_scalar(node))
+)
 
 
 def load(text: str) -> Any:
@@ -50,7 +63,8 @@ def load(text: str) -> Any:
 
 
 def _json(text: str) -> list[Any]:
-    decoder, documents, at = json.JSONDecoder(object_pairs_hook=_object, strict=False), [], 0
+    decoder = json.JSONDecoder(object_pairs_hook=_object, parse_float=_fraction, strict=False)
+    documents, at = [], 0
     while start := NOT_BLANK.search(text, at):
         document, at = decoder.raw_decode(text, start.start())
         documents.append(document)
@@ -94,8 +108,7 @@ def _plain(value: Any, counter: "count[int]", depth: int) -> Any:
         return [_plain(item, counter, depth + 1) for item in value]
     if isinstance(value, int) and value.bit_length() > 64:
         str(value)  # raises past 4,300 digits, which !!int can reach in hexadecimal
-    is_json = isinstance(value, int | None) or (isinstance(value, float) and math.isfinite(value))
-    return value if is_json else jsontext.storable(str(value))
+    return value if isinstance(value, int | Decimal | None) else jsontext.storable(str(value))
 
 
 def _key(key: Any) -> str:

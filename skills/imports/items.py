@@ -49,7 +49,7 @@ def risk_of(action: HttpAction | McpAction, connection: ConnectionDefinition) ->
 
 def text_in(holder: dict[str, Any], key: str, longest: int = LONGEST_DESCRIPTION) -> str:
     value = holder.get(key)
-    text = jsontext.as_text(value).strip() if isinstance(value, str | int | float) else ""
+    text = jsontext.as_text(value).strip() if isinstance(value, str | jsontext.Number) else ""
     return text if len(text) <= longest else Truncator(text).chars(longest, truncate="…")
 
 

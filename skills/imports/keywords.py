@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 
 from audit import jsontext
 from skills.catalog.contracts import Schema
-from skills.catalog.definitions.schemas import APPLIES_TO, META
+from skills.catalog.definitions.schemas import APPLIES_TO, is_of_type
 from skills.catalog.patterns import is_pattern
 from skills.imports import spellings
 from skills.imports.items import text_in
@@ -80,9 +80,9 @@ def _numbers(node: dict[str, Any]) -> Iterator[tuple[str, Any]]:
             yield key, int(count)
 
 
-def _number(value: Any) -> float | None:
+def _number(value: Any) -> jsontext.Number | None:
     value = _unquoted(value)
-    return value if type(value) in (int, float) else None
+    return value if jsontext.is_number(value) else None
 
 
 def _unquoted(value: Any) -> Any:
@@ -120,7 +120,7 @@ def fitting(schema: Schema, value: Any) -> Any:
 
 
 def has_type(schema: Schema, value: Any) -> bool:
-    return "type" not in schema or any(META.is_type(value, it) for it in types_in(schema))
+    return "type" not in schema or any(is_of_type(value, it) for it in types_in(schema))
 
 
 def _distinct(values: list[Any]) -> list[Any]:

@@ -61,5 +61,5 @@ def _alone(send: Callable[[], Call]) -> Call:
 
 
 def _may_overlap(*arguments: Any) -> bool:
-    one, other = ({*map(jsontext.as_text, jsontext.leaves(it))} for it in arguments)
+    one, other = ({*map(jsontext.as_key, jsontext.leaves(it))} for it in arguments)
     return not (one and other) or not one.isdisjoint(other)

@@ -23,7 +23,7 @@ def hide_derived(workflow: Call, templates: Any, names: expressions.Names) -> No
     for code in expressions.inside(templates) if workflow.hidden else ():
         read = (_value(str(it), names) for it in reads_in(code, frozenset()) if not it.is_test)
         value = _value(code, names)
-        is_plain = type(value) in (str, int, float) and value != ""
+        is_plain = jsontext.is_number(value) or (isinstance(value, str) and value != "")
         if is_plain and any(workflow.mask.hide(it) != it for it in read):
             derived.add(jsontext.as_text(value))
     if derived:

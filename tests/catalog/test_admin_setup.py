@@ -3,6 +3,7 @@
 import pytest
 
 from accounts.encryption import decrypt
+from audit import jsontext
 from audit.errors import Refused
 from skills.catalog.models import Agent, Connection, LanguageModel, ValueList
 from tests.support.cast import events
@@ -76,11 +77,11 @@ def test_what_a_form_does_not_change_stays_as_it_was(cast, backend, monkeypatch,
 
 
 def test_a_lists_values_keep_their_type_through_an_edit(people):
-    typed = 'lin\n\n 华东 \n42\n"42"\n007\n1.5\nno\ntrue\n9007199254740993'
+    typed = 'lin\n\n 华东 \n42\n"42"\n007\n1.50\nno\ntrue\n9007199254740993'
     page = Form(people.admin, admin_url("catalog_valuelist_add")).submit(name="mixed", values=typed)
     page.submit(values=page.values["values"] + "\nzhao")
-    expected = ["lin", "华东", 42, "42", "007", 1.5, "no", True, 9007199254740993, "zhao"]
-    assert repr(ValueList.objects.get().data["values"]) == repr(expected)
+    expected = '["lin","华东",42,"42","007",1.50,"no",true,9007199254740993,"zhao"]'
+    assert jsontext.dumps(ValueList.objects.get().data["values"]) == expected
 
 
 def test_adding_never_replaces_an_entry_and_a_stale_page_never_overwrites_one(cast):

@@ -1,11 +1,13 @@
 """Files as people save them."""
 
 import json
+from decimal import Decimal
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from audit import jsontext
 from audit.errors import Refused
 from skills.catalog import yamltext
 from skills.catalog.reading import read_documents
@@ -84,7 +86,8 @@ VALUES = st.recursive(
     st.none()
     | st.booleans()
     | st.integers()
-    | st.floats(allow_nan=False, allow_infinity=False)
+    | st.floats(allow_nan=False, allow_infinity=False).map(lambda it: Decimal(repr(it)))
+    | st.decimals(-(10**40), 10**40, places=20)
     | TEXT,
     lambda inner: st.lists(inner, max_size=4) | st.dictionaries(TEXT, inner, max_size=4),
 )
@@ -93,4 +96,4 @@ VALUES = st.recursive(
 @given(VALUES)
 def test_whatever_is_exported_reads_back_the_same(value):
     [loaded] = yamltext.load_all(yamltext.dump({"value": value}))
-    assert json.dumps(loaded.value["value"]) == json.dumps(value)
+    assert jsontext.as_text([loaded.value["value"]]) == jsontext.as_text([value])

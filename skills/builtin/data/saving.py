@@ -35,9 +35,7 @@ def as_file(table: Table, format: str) -> bytes:
         records = table.records or [
             dict(zip(table.headings, row, strict=True)) for row in _typed(table)
         ]
-        return json.dumps(
-            json.loads(jsontext.dumps(records)), ensure_ascii=False, indent=1
-        ).encode()
+        return jsontext.dumps(records, indent=1).encode()
     check_fits_excel(table)
     if any(len(cell) > LONGEST_IN_EXCEL for row in table.rows for cell in row):
         raise unreadable(

@@ -62,7 +62,7 @@ def write_weekly_report(
         "markdown": "\n\n".join(filter(None, [heading, period, wording.line(summary), *tables])),
         "summary": summary,
         "rows": int(week.figures[0].now),
-        "totals": {it.name: float(it.now) for it in week.figures[1:]},
+        "totals": {it.name: it.now for it in week.figures[1:]},
         "notes": " ".join([covered, *table.notes]),
     }
 

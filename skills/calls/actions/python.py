@@ -1,8 +1,8 @@
 """The `python` action: a function that an installed package registers."""
 
-import copy
 import logging
 import traceback
+from decimal import Decimal
 from functools import partial
 from typing import Any
 
@@ -31,7 +31,7 @@ def prepare(call: Call, destination: Destination) -> SendOnce:
 
 
 def _run(call: Call, function: Function, may_send: MaySend) -> Attempt:
-    arguments = copy.deepcopy(call.arguments)
+    arguments = jsontext.with_fractions(call.arguments, _plainest)
     if not may_send():
         return withheld()
     try:
@@ -42,6 +42,14 @@ def _run(call: Call, function: Function, may_send: MaySend) -> Attempt:
         return _crashed(call, error)
     # A built-in action reports its own attempt, with what it asked of a model.
     return result if isinstance(result, Attempt) else Attempt(_judge(call, result))
+
+
+def _plainest(number: float | Decimal) -> jsontext.Number:
+    """A `float`, which any Python code can use, unless that would change the number's digits."""
+    exact: Decimal = jsontext.exact(number)
+    if Decimal(repr(rounded := float(exact))) == exact:
+        return rounded
+    return int(exact) if exact == exact.to_integral_value() else exact
 
 
 def _declared(call: Call, failure: Failure) -> Verdict:

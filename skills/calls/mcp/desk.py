@@ -83,7 +83,7 @@ class Desk:
             raise Refused("not_found", _("There is no such call, or it is not yours to see."))
         return result_of(call)
 
-    def search(self, query: str, domain: str, limit: float) -> dict[str, Any]:
+    def search(self, query: str, domain: str, limit: jsontext.Number) -> dict[str, Any]:
         query = jsontext.storable(query)
         found = self._shelf.search(query, domain, int(limit))
         if not (found or domain):

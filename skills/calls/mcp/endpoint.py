@@ -5,6 +5,7 @@ import logging
 from concurrent.futures import Executor
 from importlib import import_module
 from io import BytesIO
+from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from django.conf import settings
@@ -63,6 +64,7 @@ class Endpoint:
         if request.method != "POST":
             raise TurnedAway(405, _("Send each message as a POST. There are no sessions."))
         body = await _body_of(request)
+        message = _message_in(body)
         # The SDK takes over a second to import, which must not hold up other requests.
         self._protocol = self._protocol or asyncio.ensure_future(
             asyncio.to_thread(import_module, "skills.calls.mcp.protocol")
@@ -70,7 +72,7 @@ class Endpoint:
         await asyncio.shield(self._protocol)
         from skills.calls.mcp.protocol import Exchange
 
-        return Exchange(key, _person_named_by(request), self._threads), body
+        return Exchange(key, _person_named_by(request), message, self._threads), body
 
     async def _key_of(self, request: Request) -> Key:
         scheme, _space, secret = request.headers.get("Authorization", "").partition(" ")
@@ -115,18 +117,21 @@ def _person_named_by(request: Request) -> str:
 
 
 async def _body_of(request: Request) -> bytes:
-    """Within the REST API's limits. The SDK alone would let NaN and deep nesting through."""
     body, limit = bytearray(), settings.DATA_UPLOAD_MAX_MEMORY_SIZE
     async for chunk in request.stream():
         body += chunk
         if len(body) > limit:
             raise TurnedAway(413, _("The body is larger than %(most)d bytes.") % {"most": limit})
+    return bytes(body)
+
+
+def _message_in(body: bytes) -> Any:
+    """Within the REST API's limits. The SDK alone would let NaN and deep nesting through."""
     try:
-        jsontext.loads(bytes(body))
+        return jsontext.loads(body)
     except ValueError as error:
         message = _("The body is not valid JSON: %(why)s.") % {"why": error}
         raise TurnedAway(400, message, PARSE_ERROR) from None
-    return bytes(body)
 
 
 def _replaying(body: bytes, receive: Receive) -> Receive:

@@ -1,7 +1,6 @@
 """Speaking MCP, in its current revision and those that begin with `initialize`, through the SDK."""
 
 import asyncio
-import json
 import logging
 import time
 from collections.abc import Iterator
@@ -19,6 +18,7 @@ from accounts.models import Key
 from audit import jsontext
 from audit.errors import Refused
 from skills.calls.mcp.desk import Desk, Terms
+from skills.calls.mcp.fractions import Fractions
 from skills.calls.mcp.own_tools import CALL, PREFIX, SEARCH
 from skills.calls.mcp.threads import Threads
 from skills.calls.results import Result
@@ -39,8 +39,9 @@ logger = logging.getLogger(__name__)
 class Exchange:
     """The server for one request. Nothing outlives it, so any web process can take the next."""
 
-    def __init__(self, key: Key, on_behalf_of: str, threads: Threads) -> None:
+    def __init__(self, key: Key, on_behalf_of: str, message: Any, threads: Threads) -> None:
         self._key, self._on_behalf_of, self._run = key, on_behalf_of, threads.run
+        self._message, self._fractions = message, Fractions()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         server: Server[Any] = Server(
@@ -55,13 +56,13 @@ class Exchange:
         )
         manager = StreamableHTTPSessionManager(server, json_response=True, stateless=True)
         async with manager.run():
-            await manager.handle_request(scope, receive, send)
+            await manager.handle_request(scope, receive, self._fractions.unmarking(send))
 
     async def _list_tools(
         self, context: ServerRequestContext[Any], params: object
     ) -> types.ListToolsResult:
         with _as_protocol_errors():
-            tools = await self._run(self._desk(context).tools)
+            tools = self._fractions.marked(await self._run(self._desk(context).tools))
             return types.ListToolsResult(tools=[types.Tool.model_validate(it) for it in tools])
 
     async def _call_tool(
@@ -69,14 +70,17 @@ class Exchange:
     ) -> types.CallToolResult:
         with _as_protocol_errors():
             desk = self._desk(context)
+            # The SDK's own copy of them has been through floats.
+            arguments = self._message["params"].get("arguments") or {}
             try:
-                result = await self._use(desk, params.name, params.arguments or {})
+                result = await self._use(desk, params.name, arguments)
             except Refused as refusal:
                 result = _own_result(params.name, "failed", refusal.code, refusal.message)
             text = jsontext.dumps(result.as_data())
             return types.CallToolResult(
                 content=[types.TextContent(text=text)],
-                structured_content=json.loads(text),  # which has no half characters left
+                # From the text, which has no half characters left.
+                structured_content=self._fractions.marked(jsontext.stored(text)),
                 is_error=result.status in ("failed", "unknown"),
             )
 
@@ -95,9 +99,9 @@ class Exchange:
             )
         return await self._collect(desk, **arguments)
 
-    async def _collect(self, desk: Desk, call_id: str, wait_seconds: float) -> Result:
+    async def _collect(self, desk: Desk, call_id: str, wait_seconds: jsontext.Number) -> Result:
         """Waiting holds neither a thread nor a database connection."""
-        deadline = time.monotonic() + wait_seconds
+        deadline = time.monotonic() + float(wait_seconds)
         while True:
             result = await self._run(desk.status, call_id)
             if result.status not in UNDER_WAY or time.monotonic() >= deadline:

@@ -67,10 +67,10 @@ class ValuesBox(LinesBox):
         return [guess(line) for line in super().read(text)]
 
 
-def guess(text: str) -> str | float:
+def guess(text: str) -> str | jsontext.Number:
     """Where no type is declared: 42 is a number, and "42" and 042 are text."""
     with suppress(ValueError):
-        if isinstance(value := jsontext.loads(text), str | int | float):
+        if isinstance(value := jsontext.loads(text), str | jsontext.Number):
             return value
     return text
 

@@ -2,6 +2,7 @@
 
 import re
 from datetime import timedelta
+from decimal import Decimal
 from typing import Annotated, Any
 from urllib.parse import urlsplit
 
@@ -14,6 +15,8 @@ from pydantic import (
     StringConstraints,
     model_validator,
 )
+
+from audit import jsontext
 
 SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 LONGEST_SPAN = timedelta(days=3650)
@@ -56,8 +59,8 @@ def _address(text: str) -> str:
 
 
 def _exact_text(value: Any) -> Any:
-    # Read as a number, 3.10 has lost its last digit, and 12e45 all likeness.
-    if isinstance(value, bool | float):
+    # Read as a number, 12e45 has lost its spelling, and True its capital.
+    if isinstance(value, bool | float | Decimal):
         raise ValueError(_("Expected text. Put it in quotes."))
     return value
 
@@ -102,4 +105,5 @@ class Part(BaseModel):
 
     def as_data(self) -> dict[str, Any]:
         """As it is stored and exported: without the keys that hold their default."""
-        return self.model_dump(mode="json", by_alias=True, exclude_defaults=True)
+        # pydantic's JSON mode would turn each Decimal into text.
+        return dict(jsontext.exact(self.model_dump(by_alias=True, exclude_defaults=True)))

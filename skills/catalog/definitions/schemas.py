@@ -1,6 +1,7 @@
 """Finding mistakes in a JSON Schema, above all those that would quietly check nothing."""
 
 from collections.abc import Iterator
+from decimal import Decimal
 from typing import Any
 
 from django.utils.translation import gettext as _
@@ -71,7 +72,8 @@ META = Draft202012Validator(_meta_schema(), format_checker=FORMATS)
 
 
 def schema_problems(schema: Schema, at: Path) -> list[Problem]:
-    if errors := list(META.iter_errors(schema)):
+    # With floats, as the library takes no Decimal for an integer, and quotes one by its repr.
+    if errors := list(META.iter_errors(jsontext.with_fractions(schema, float))):
         return list(dict.fromkeys(_malformed(best_match([error]), at) for error in errors))
     return [problem for path, node in walk(schema, at) for problem in _typos(schema, node, path)]
 
@@ -111,6 +113,11 @@ def walk(schema: Any, at: Path = ()) -> Iterator[tuple[Path, Schema]]:
 def types_of(schema: Schema) -> set[str]:
     declared = schema.get("type", [])
     return {declared} if isinstance(declared, str) else set(declared)
+
+
+def is_of_type(value: Any, name: str) -> bool:
+    is_whole = isinstance(value, Decimal) and value == value.to_integral_value()
+    return META.is_type(int(value) if is_whole else value, name)
 
 
 def _malformed(error: ValidationError, at: Path) -> Problem:
@@ -156,7 +163,7 @@ def _misfits(node: Schema, types: set[str], at: Path) -> Iterator[Problem]:
         for keyword in sorted(keywords & node.keys()) if types.isdisjoint(fitting) else ():
             yield Problem((*at, keyword), _("It applies only to the type %s.") % fitting[0])
     for choice in node.get("enum", []):
-        if not any(META.is_type(choice, name) for name in types):
+        if not any(is_of_type(choice, name) for name in types):
             words = {"choice": jsontext.dumps(choice), "type": ", ".join(sorted(types))}
             message = _("%(choice)s is not of type %(type)s. Only text goes in quotes.")
             if "string" in types:

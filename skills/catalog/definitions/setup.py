@@ -1,11 +1,13 @@
 """The definitions that administrators keep: connections, models, lists and agents."""
 
 import re
+from decimal import Decimal
 from typing import Annotated, Any, Literal, Self
 
 from django.utils.translation import gettext as _
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
+from audit import jsontext
 from skills.catalog.definitions.actions import HttpAction, McpAction
 from skills.catalog.definitions.parts import NUMBER, Address, FilledLine, Line, Name, Part, Text
 from skills.catalog.definitions.workflow import name_and_pin
@@ -36,9 +38,9 @@ def _extra(parameters: dict[str, Any]) -> dict[str, Any]:
 
 
 def _plain_value(value: Any) -> Any:
-    if not isinstance(value, bool | int | float | str):
+    if not isinstance(value, jsontext.Number | str):
         raise ValueError(_("Expected text, a number, true or false."))
-    return value
+    return jsontext.exact(value)
 
 
 class Auth(Part):
@@ -95,7 +97,7 @@ class ModelDefinition(Part):
 class ListDefinition(Part):
     name: Name
     description: Text = ""
-    values: tuple[Annotated[bool | int | float | str, BeforeValidator(_plain_value)], ...] = ()
+    values: tuple[Annotated[bool | int | Decimal | str, BeforeValidator(_plain_value)], ...] = ()
 
 
 class Limits(Part):

@@ -1,6 +1,5 @@
 """What administrators set up. Each row is a name and its definition."""
 
-import json
 from collections.abc import Callable
 from functools import cache, cached_property, lru_cache
 from typing import Any, ClassVar, Self, TypeVar, cast
@@ -9,6 +8,7 @@ from django.db import models
 from django.utils.translation import gettext_lazy as _
 from pydantic import BaseModel
 
+from audit import jsontext
 from audit.actors import Actor
 from audit.ids import public_id
 from audit.jsontext import JSONTextField
@@ -61,13 +61,13 @@ def _finder(table: type[Entry], field: str) -> Callable[[str], list[Any]]:
 
 
 def _read(kind: type[Terms], data: object) -> Terms:
-    return cast(Terms, _parsed(kind, json.dumps(data)))
+    return cast(Terms, _parsed(kind, jsontext.dumps(data)))
 
 
 @lru_cache(maxsize=256)
 def _parsed(kind: type[BaseModel], text: str) -> BaseModel:
     """Each call fetches its rows afresh, and nearly always finds the same text in them."""
-    return kind.model_validate(json.loads(text))
+    return kind.model_validate(jsontext.stored(text))
 
 
 class Connection(Entry):

@@ -1,6 +1,5 @@
 """Events as a story: those about one call stand together, and say each thing once."""
 
-import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
@@ -11,6 +10,7 @@ from django.utils.translation import gettext_lazy as _
 from django.utils.translation import pgettext_lazy
 
 from approvals.cards import Tone
+from audit import jsontext
 from audit.models import Event
 from skills.calls.describing import visible
 from skills.console.audit.highlighting import Highlighter
@@ -116,4 +116,4 @@ class _Teller:
 
 
 def _indented(text: str) -> str:
-    return visible(json.dumps(json.loads(text), indent=2, ensure_ascii=False))
+    return visible(jsontext.dumps(jsontext.stored(text), indent=2))

@@ -1,6 +1,5 @@
 """What came of trying a draft, as sentences and labelled values."""
 
-import json
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any
@@ -10,6 +9,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from approvals.cards import Card, Outcome, Row
+from audit import jsontext
 from skills.calls.actions import action_of
 from skills.calls.cards import argument_rows, card_of, flattened, outcome_of
 from skills.calls.describing import visible
@@ -122,4 +122,4 @@ def _as_named(value: Any) -> dict[str, Any]:
 
 
 def _pretty(data: dict[str, Any]) -> str:
-    return json.dumps(data, ensure_ascii=False, indent=2)
+    return jsontext.dumps(data, indent=2)

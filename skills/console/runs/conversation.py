@@ -1,6 +1,5 @@
 """A run's steps as the lines of a conversation."""
 
-import json
 from collections.abc import Iterator
 from typing import Any
 
@@ -11,6 +10,7 @@ from accounts.models import Person
 from approvals.cards import Card
 from approvals.deciding import view
 from approvals.eligibility import objection
+from audit import jsontext
 from skills.calls.cards import outcome_of
 from skills.calls.describing import visible
 from skills.calls.models import Call, State
@@ -95,5 +95,5 @@ def _card(call: Call, viewer: Person) -> Card | None:
 
 
 def _raw(value: Any) -> str:
-    text = json.dumps(value, indent=2, ensure_ascii=False)[: 2 * LONGEST_RAW]
+    text = jsontext.dumps(value, indent=2)[: 2 * LONGEST_RAW]
     return Truncator(visible(text)).chars(LONGEST_RAW) if value else ""

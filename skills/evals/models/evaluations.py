@@ -8,6 +8,7 @@ from django.db.models import Q
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from audit import jsontext
 from audit.actors import ActorField
 from audit.ids import public_id
 from audit.jsontext import JSONTextField
@@ -80,11 +81,14 @@ class Evaluation(Leased):
 
     @property
     def score(self) -> Score:
-        return Score(**self.scores.get(Side.DRAFT, {}))
+        return self._score_of(Side.DRAFT)
 
     @property
     def live_score(self) -> Score:
-        return Score(**self.scores.get(Side.LIVE, {}))
+        return self._score_of(Side.LIVE)
+
+    def _score_of(self, side: Side) -> Score:
+        return Score(**jsontext.with_fractions(self.scores.get(side, {}), float))
 
     @property
     def trail(self) -> Trail:

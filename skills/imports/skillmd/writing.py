@@ -1,6 +1,5 @@
 """Drafts as SKILL.md folders that the format's own validator accepts."""
 
-import json
 import math
 import re
 from collections import Counter
@@ -77,7 +76,7 @@ def _page(skill: SkillDefinition, name: str, extras: dict[str, str]) -> str:
         description="\n\n".join(told),
         name=skill.name,
         url=settings.PUBLIC_URL,
-        schema=json.dumps(skill.input.schema, ensure_ascii=False, indent=2),
+        schema=jsontext.dumps(skill.input.schema, indent=2),
     )
     if skill.action.instructions and len(values["description"]) > LONGEST["description"]:
         body = f"{values['description']}\n\n{body}"

@@ -7,6 +7,7 @@ from django import forms
 from django.http import QueryDict
 from django.utils.translation import gettext_lazy as _
 
+from audit import jsontext
 from skills.catalog import plugins
 from skills.catalog.admin.fields import TextBox, guess
 from skills.catalog.admin.forms import put
@@ -58,7 +59,7 @@ class MappingRow(Row):
         shown = values.spell_for_guessing(value) if name else ""
         self.initial = {"place": place, "name": name, "value": shown}
         contract.word(self, "value")
-        if not isinstance(value, str | int | float):
+        if not isinstance(value, str | jsontext.Number):
             self.leave_to_yaml("value")
 
     def entry(self, stored: list[tuple[str, str, Any]]) -> tuple[str, str, Any]:

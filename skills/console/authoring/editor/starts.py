@@ -3,12 +3,13 @@
 from dataclasses import asdict, dataclass, field
 from functools import cache, partial
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from django.core import signing
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import pgettext
 
+from audit import jsontext
 from audit.language import shipped
 from skills.catalog import yamltext
 from skills.catalog.models import Skill
@@ -49,10 +50,20 @@ class Start:
 
     @classmethod
     def unseal(cls, sealed: str) -> Self:
-        return cls(**signing.loads(sealed, salt=__name__))
+        return cls(**signing.loads(sealed, salt=__name__, serializer=_Serializer))
 
     def seal(self) -> str:
-        return signing.dumps(asdict(self), salt=__name__, compress=True)
+        return signing.dumps(asdict(self), salt=__name__, serializer=_Serializer, compress=True)
+
+
+class _Serializer:
+    """Django's own cannot write a Decimal."""
+
+    def dumps(self, obj: Any) -> bytes:
+        return jsontext.dumps(obj).encode()
+
+    def loads(self, data: bytes) -> Any:
+        return jsontext.stored(data.decode())
 
 
 @cache

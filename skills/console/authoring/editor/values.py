@@ -27,8 +27,8 @@ def fits_a_box(value: Any) -> bool:
     """Whether one line of plain text can stand for the value."""
     if isinstance(value, list):
         whole = split(spell(value)) == [spell(item) for item in value]
-        return whole and all(isinstance(item, str | int | float) for item in value)
-    return isinstance(value, str | int | float)
+        return whole and all(isinstance(item, str | jsontext.Number) for item in value)
+    return isinstance(value, str | jsontext.Number)
 
 
 def read(text: str, schema: Schema) -> Any:
@@ -55,7 +55,7 @@ def split(text: str) -> list[str]:
     return [item.strip() for item in re.split(r"[,，、\r\n]", text) if item.strip()]
 
 
-def number(text: str) -> float:
+def number(text: str) -> jsontext.Number:
     value = guess(unicodedata.normalize("NFKC", text))  # a Chinese keyboard may give ５００
     if isinstance(value, bool | str):
         raise ValidationError(_("“%s” is not a number, such as 1200 or 129.5.") % text)
