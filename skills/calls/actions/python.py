@@ -47,9 +47,9 @@ def _run(call: Call, function: Function, may_send: MaySend) -> Attempt:
 def _plainest(number: float | Decimal) -> jsontext.Number:
     """A `float`, which any Python code can use, unless that would change the number's digits."""
     exact: Decimal = jsontext.exact(number)
-    if Decimal(repr(rounded := float(exact))) == exact:
-        return rounded
-    return int(exact) if exact == exact.to_integral_value() else exact
+    if exact.copy_abs() >= 2**53 and exact == exact.to_integral_value():
+        return int(exact)
+    return rounded if Decimal(repr(rounded := float(exact))) == exact else exact
 
 
 def _declared(call: Call, failure: Failure) -> Verdict:

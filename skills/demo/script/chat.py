@@ -1,14 +1,14 @@
 """Speaks OpenAI's chat-completions format on the script's behalf."""
 
-import json
 import re
 import time
 from datetime import date
 from http import HTTPStatus
 from uuid import uuid4
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
+from audit import jsontext
 from skills.catalog import probing
 from skills.demo.refusals import Refusal
 from skills.demo.script import phrases
@@ -87,8 +87,8 @@ def _decide(request: Request) -> Move | str:
 
 def _read_result(text: str) -> Result:
     try:
-        return Result.model_validate_json(text)
-    except ValidationError:
+        return Result.model_validate(jsontext.loads(text))
+    except ValueError:
         return Result(status="unknown")
 
 
@@ -103,5 +103,5 @@ def _choice(move: Move | str) -> dict[str, object]:
 
 
 def _tool_call(made: Call) -> dict[str, object]:
-    function = {"name": made.skill, "arguments": json.dumps(made.arguments, ensure_ascii=False)}
+    function = {"name": made.skill, "arguments": jsontext.dumps(made.arguments)}
     return {"id": f"call_{uuid4().hex}", "type": "function", "function": function}

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from datetime import date, timedelta
+from decimal import Decimal
 from typing import Literal
 
 Intent = Literal[
@@ -111,11 +112,11 @@ class Sentence:
         return found[0] if found else None
 
     @property
-    def amount(self) -> float | None:
+    def amount(self) -> Decimal | None:
         text = ORDER.sub("order", self.text)
         for pattern in AMOUNTS:
             if found := re.search(pattern, text, re.I):
-                return float(found[1].replace(",", ""))
+                return Decimal(found[1].replace(",", ""))
         return None
 
     @property

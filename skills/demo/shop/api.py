@@ -9,6 +9,7 @@ from typing import Annotated
 from django.utils import timezone
 from pydantic import BaseModel, Field
 
+from audit import jsontext
 from skills.demo.refusals import Refusal
 from skills.demo.shop import business, kitchen
 from skills.demo.shop.records import DraftState, Reason, Region, Yuan
@@ -87,24 +88,32 @@ def write(store: Store, path: list[str], body: bytes) -> object:
     with store.changing() as records:
         match path:
             case ["refunds"]:
-                refund = NewRefund.model_validate_json(body)
+                refund = NewRefund.model_validate(_parsed(body))
                 return business.pay_refund(records, refund.order_id, refund.amount, refund.reason)
             case ["messages"]:
-                message = NewMessage.model_validate_json(body)
+                message = NewMessage.model_validate(_parsed(body))
                 return business.send_message(records, message.to, message.text)
             case ["drafts"]:
-                draft = NewDraft.model_validate_json(body)
+                draft = NewDraft.model_validate(_parsed(body))
                 return business.create_draft(records, draft.order_id, draft.text)
             case ["drafts", draft_id, "discard" | "restore" as verb]:
                 state: DraftState = "discarded" if verb == "discard" else "draft"
                 return business.set_draft_state(records, draft_id, state)
             case ["archive"]:
-                entry = NewEntry.model_validate_json(body)
+                entry = NewEntry.model_validate(_parsed(body))
                 return business.archive(records, entry.name, entry.summary)
             case ["dinners"]:
-                dinner = NewDinner.model_validate_json(body)
+                dinner = NewDinner.model_validate(_parsed(body))
                 return kitchen.order(records, dinner.dish, dinner.price, dinner.address)
         raise _no_route("POST", path)
+
+
+def _parsed(body: bytes) -> object:
+    """pydantic would read an amount as a float, and so round away what is wrong with it."""
+    try:
+        return jsontext.loads(body)
+    except ValueError as error:
+        raise Refusal(HTTPStatus.BAD_REQUEST, "invalid_request", f"Not JSON: {error}.") from None
 
 
 def _no_route(method: str, path: list[str]) -> Refusal:

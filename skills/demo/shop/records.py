@@ -10,7 +10,8 @@ Region = Literal["华东", "华南", "华北"]
 Reason = Literal["damaged", "late", "other"]
 DraftState = Literal["draft", "discarded"]
 # Exact in the shop, and a plain number in JSON, where pydantic would write a string.
-Yuan = Annotated[Decimal, Field(ge=0, decimal_places=2), PlainSerializer(float)]
+# A float holds 15 digits.
+Yuan = Annotated[Decimal, Field(ge=0, max_digits=15, decimal_places=2), PlainSerializer(float)]
 
 
 class Order(BaseModel):
