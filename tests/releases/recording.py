@@ -3,15 +3,19 @@
 python -m tests.releases.recording NAME [CHECKOUT]
 """
 
+import json
 import lzma
 import subprocess
 import sys
 import tempfile
 from base64 import urlsafe_b64encode
+from contextlib import closing
 from pathlib import Path
 
 from config import postgres_binaries
+from tests.releases import fractions
 from tests.support.instance import Instance, wait_for
+from tests.support.servers import Answer, Backend
 
 SAFE = """
 kind: skill
@@ -69,14 +73,51 @@ def use(site):
     call("open_safe", why="盘点")
 
 
+def use_fractions(site, bank):
+    """Leaves each amount in a waiting write, an unknown one, an approval and a confirmation."""
+    bank.on("POST /transfers", Answer({}, 503))
+    (site.directory / "bank.yaml").write_text(fractions.definitions(bank.url))
+    site.run("apply", "bank.yaml", "--publish")
+    site.run("shell", "-c", fractions.ASK_TO_PUBLISH)
+    holders = [("--user", "reviewer"), ("--agent", "treasurer")]
+    reviewer, agent = (site.run("token", kind, name).stdout.strip() for kind, name in holders)
+
+    def ask(key, route, body=None, once=""):
+        headers = {"Authorization": f"Bearer {key}", "Content-Type": "application/json"}
+        headers |= {"Idempotency-Key": once} if once else {}
+        reply = site.request(
+            "POST" if body else "GET", f"/api/v1/{route}", body=body, headers=headers
+        )
+        assert reply.status < 300, reply.data
+        return reply.json()
+
+    def lose(call):
+        route = f"approvals/{call['approval_id']}"
+        vote = {"decision": "approve", "digest": ask(reviewer, route)["digest"]}
+        ask(reviewer, f"{route}/decisions", json.dumps(vote))
+        wait_for(lambda: ask(agent, f"calls/{call['call_id']}")["status"] == "unknown")
+
+    def confirmations():
+        pending = ask(reviewer, "approvals?state=pending")["results"]
+        return [it for it in pending if it["summary"].endswith(" right?")]
+
+    for amount in fractions.AMOUNTS:
+        ask(agent, "calls", fractions.request("transfer", amount), once=amount)
+        lose(ask(agent, "calls", fractions.request("transfer", amount, to="lost")))
+        ask(agent, "calls", fractions.request("quote", amount))
+        ask(agent, "calls", fractions.request("confirm_amount", amount))
+    wait_for(lambda: len(confirmations()) == len(fractions.AMOUNTS))
+
+
 def record(name, checkout=""):
     with tempfile.TemporaryDirectory() as folder:
         Path(folder).chmod(0o755)  # as root, PostgreSQL runs as another user
         site = Instance(folder, demo=True, env={"PYTHONPATH": checkout} if checkout else {})
         site.data_dir.mkdir()
         write_keys(site.data_dir)
-        with site:
+        with site, closing(Backend()) as bank:
             use(site)
+            use_fractions(site, bank)
         with site.database():
             options = ["--no-owner", "--no-privileges", "--inserts", site.database_url]
             dump = subprocess.check_output([postgres_binaries.client("pg_dump", 15), *options])

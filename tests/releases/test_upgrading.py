@@ -11,6 +11,7 @@ import pytest
 from django.db import connection
 
 from config import instance
+from tests.releases import fractions
 from tests.releases.recording import write_keys
 from tests.support.instance import COUNTERSIGN
 
@@ -63,6 +64,43 @@ print(json.dumps({
     "found": [it.type for it in search(Query("盘点", type="call")).events],
 }))
 """
+SEND_AGAIN = """
+import json, sys
+from django.core.management import call_command
+from django.test.utils import setup_test_environment
+from skills.calls.sending import send_queued
+from skills.catalog import publishing
+from skills.workflows import engine
+from tests.releases.fractions import AMOUNTS, request
+from tests.support.cast import Caller
+
+setup_test_environment()
+publishing.CHECKS.clear()  # or the waiting draft would first need evaluating
+agent = Caller(Agent.objects.get(name="treasurer"))
+reviewer = Caller(Person.objects.get(username="reviewer"))
+stored = set(Call.objects.values_list("pk", flat=True))
+
+def send(amount, to="", once=None):
+    result = agent.post("calls", request("transfer", amount, to), once=once).json()
+    return result["code"], result["call_id"] in stored
+
+said = {
+    "by key": [send(it, once=it) for it in AMOUNTS],
+    "another by key": [send("19.91", once="19.90")],
+    "waiting": [send(it) for it in AMOUNTS],
+    "unknown": [send(it, "lost") for it in AMOUNTS],
+    "another": [send("19.91", "lost")],
+}
+topics = ["quote", "confirm_amount", "quote_finely"]
+for approval in Approval.objects.filter(topic__in=topics):
+    assert reviewer.decide({"approval_id": approval.id}).json()["state"] == "approved"
+for call in Call.objects.filter(skill_name__in=topics):
+    engine.advance(call.id) if call.is_workflow else send_queued(call.id)
+said["decided"] = list(Call.objects.filter(skill_name__in=topics).values_list("state"))
+said["published"] = [[Skill.objects.get(name="quote_finely").live.number]]
+call_command("audit", "verify", stdout=sys.stderr)
+print(json.dumps({name: [len(its), *{*map(tuple, its)}] for name, its in said.items()}))
+"""
 
 
 @pytest.fixture
@@ -87,6 +125,12 @@ def run(old_instance):
     return run_command
 
 
+def load(dump, url):
+    with psycopg.connect(url) as database:
+        database.execute(lzma.decompress(dump.read_bytes()))
+        database.execute("UPDATE public.approvals_approval SET expires_at = now() + '1 day'")
+
+
 def rows_in(url):
     """How many each table of the product's has."""
     with psycopg.connect(url) as database:
@@ -98,9 +142,7 @@ def rows_in(url):
 @pytest.mark.parametrize("dump", DUMPS, ids=lambda it: it.name)
 def test_a_recorded_release_opens_whole_and_finishes_its_waiting_approval(old_instance, run, dump):
     url = old_instance["DATABASE_URL"]
-    with psycopg.connect(url) as database:
-        database.execute(lzma.decompress(dump.read_bytes()))
-        database.execute("UPDATE public.approvals_approval SET expires_at = now() + '1 day'")
+    load(dump, url)
     before = rows_in(url)
 
     now = json.loads(run("shell", "--verbosity=0", "-c", CARRY_ON))
@@ -108,6 +150,29 @@ def test_a_recorded_release_opens_whole_and_finishes_its_waiting_approval(old_in
     assert now == {"data": {"instructions": "The code is 1234."}, "pages": [200], "secret": True}
     after = rows_in(url)
     assert [it for it in before if after[it] < before[it] and it != "audit_unsealed"] == []
+
+
+def test_what_was_stored_with_floats_is_still_recognised_and_decided(old_instance, run, tmp_path):
+    load(Path(__file__).with_name("fourth.sql.xz"), old_instance["DATABASE_URL"])
+    with psycopg.connect(old_instance["DATABASE_URL"]) as database:
+        rounded = "SELECT 1 FROM calls_call WHERE arguments LIKE '%9007199254740992.0%'"
+        assert database.execute(rounded).fetchone()
+        [bank] = database.execute("SELECT data FROM catalog_connection WHERE name = 'bank'")
+    (tmp_path / "bank.yaml").write_text(fractions.definitions(json.loads(bank[0])["base_url"]))
+
+    assert run("apply", tmp_path / "bank.yaml", "--publish") == "Nothing changed.\n"
+
+    each = len(fractions.AMOUNTS)
+    assert json.loads(run("shell", "--verbosity=0", "-c", SEND_AGAIN)) == {
+        # How many answers there were, then each distinct code, and whether its call is an old one.
+        "by key": [each, ["awaiting_approval", True]],
+        "another by key": [1, ["idempotency_mismatch", False]],
+        "waiting": [each, ["awaiting_approval", True]],
+        "unknown": [each, ["held", False]],
+        "another": [1, ["awaiting_approval", False]],
+        "decided": [2 * each, ["succeeded"]],
+        "published": [1, ["1.0.0"]],
+    }
 
 
 def test_the_first_release_is_migrated_verified_and_carried_on(old_instance, run):
