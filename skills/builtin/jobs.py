@@ -106,8 +106,10 @@ def builtin(work: Callable[..., dict[str, Any]]) -> Function:
         try:
             verdict = verdicts.of_data(call, work(job, **arguments))
         except ModelError as error:
-            failure = verdicts.failure("upstream_error", error.without_address)
+            failure = verdicts.failure(error.call_code, error.without_address)
             verdict = replace(failure, retryable=error.may_pass)
+            if error.tokens:
+                job.replies.append({"problem": verdict.message, "tokens": error.tokens})
         except Refused as refusal:
             known = (*call.definition.errors, "upstream_error", "invalid_output")
             code = refusal.code if refusal.code in known else "business_failure"

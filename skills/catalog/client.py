@@ -13,6 +13,7 @@ from accounts.encryption import decrypt
 from audit import jsontext
 from audit.errors import Refused
 from audit.masking import Mask
+from skills.catalog import charsets
 from skills.catalog.models import LanguageModel
 
 if TYPE_CHECKING:
@@ -22,6 +23,14 @@ Message = dict[str, Any]
 
 RETRIES = 2
 PASSING = {408, 425, 429, 500, 502, 503, 504, 529}
+# A reply that ends for any other reason was given up on, whatever its provider calls that.
+FINISHED = {
+    *("", "stop", "stop_sequence", "end_turn", "end", "eos", "eos_token", "normal", "null"),
+    *("complete", "completed", "finished", "done"),
+    *("tool_calls", "tool_call", "tool_use", "function_call"),
+}
+OUT_OF_ROOM = {"length", "max_tokens", "max_output_tokens", "model_length"}
+FILTERED = re.compile(r"filter|sensitive|safety|prohibited|blocklist|recitation|refusal|guardrail")
 # No two providers agree on a code for it.
 TOO_LONG = re.compile(
     r"context.{0,30}(length|window|size|limit)|too (long|many tokens)|(input|prompt) (length|token)"
@@ -40,6 +49,9 @@ class Completion:
 class ModelError(Refused):
     """A model gave no reply. `may_pass` says whether asking again later might get one."""
 
+    call_code = "upstream_error"  # of a call that it ends
+    tokens = 0  # spent all the same
+
     def __init__(
         self, model: LanguageModel, cause: str, *, may_pass: bool = False, at: str = ""
     ) -> None:
@@ -57,19 +69,38 @@ class Overflow(ModelError):
     """The prompt is longer than the model can read."""
 
 
+class Unfinished(ModelError):
+    """The provider gave up on each reply, for this `finish_reason`."""
+
+    call_code = "invalid_output"
+
+    def __init__(self, model: LanguageModel, reason: str, tokens: int) -> None:
+        is_filtered = bool(FILTERED.search(reason))
+        cause = (
+            _("had its reply cut off by a content filter (%s)")
+            if is_filtered
+            else _("gave up before it finished its reply (%s)")
+        )
+        super().__init__(model, cause % reason[:50], may_pass=not is_filtered)
+        self.tokens = tokens
+
+
 def complete(model: LanguageModel, messages: list[Message], tools: list[Any]) -> Completion:
     """The model's next message. Raises ModelError, naming the cause, if there is none."""
-    definition, client = model.definition, client_of(model)
-    body = {"model": definition.model, "messages": messages, **definition.extra}
-    with _naming_faults(model, _("a chat completion"), definition.timeout_seconds):
-        # Already spelled, as the SDK's `create` would walk every message and schema twice.
-        reply = client.post(
-            "/chat/completions",
-            content=jsontext.dumps(body | {"tools": tools} if tools else body).encode(),
-            options={"security": {"bearer_auth": True}},
-            cast_to=bytes,
-        )
-        return _completion(jsontext.loads(reply))
+    body = {"model": model.definition.model, "messages": messages, **model.definition.extra}
+    content, tokens = jsontext.dumps(body | {"tools": tools} if tools else body).encode(), 0
+    for _attempt in range(1 + RETRIES):
+        with _naming_faults(model, _("a chat completion"), model.definition.timeout_seconds):
+            reply = _post(model, content)
+            _raise_for_error(model, reply)
+            spent = int((reply.get("usage") or {}).get("total_tokens") or 0)
+            tokens = min(tokens + max(spent, 0), 10**9)
+            choice = reply["choices"][0]
+            reason = str(choice.get("finish_reason") or "").lower()
+            if reason in FINISHED | OUT_OF_ROOM:
+                message = {**jsontext.loads(jsontext.dumps(choice["message"])), "role": "assistant"}
+                return Completion(message, reason in OUT_OF_ROOM, tokens)
+    raise Unfinished(model, reason, tokens)
 
 
 def embed(model: LanguageModel, texts: list[str], *, timeout: float) -> list[list[float]]:
@@ -102,8 +133,7 @@ def _naming_faults(model: LanguageModel, expected: str, timeout: float) -> Itera
     except openai.AuthenticationError:
         raise ModelError(model, _("refused its API key (HTTP 401)")) from None
     except openai.APIStatusError as error:
-        key = _key_of(model)
-        said = Mask(values=frozenset(filter(None, [key]))).hide_text(error.response.text)[:300]
+        said = _quoted(model, error.response.text)
         words = {"status": error.status_code, "said": said}
         cause = _("answered HTTP %(status)d: %(said)s") % words
         if error.status_code == 413 or (error.status_code < 429 and TOO_LONG.search(said)):
@@ -136,13 +166,40 @@ def _key_of(model: LanguageModel) -> str:
         raise ModelError(model, cause) from None
 
 
-def _completion(body: Any) -> Completion:
-    choice = body["choices"][0]
-    return Completion(
-        message={**jsontext.loads(jsontext.dumps(choice["message"])), "role": "assistant"},
-        truncated=choice.get("finish_reason") in ("length", "content_filter"),
-        tokens=min(max(int((body.get("usage") or {}).get("total_tokens") or 0), 0), 10**9),
+def _post(model: LanguageModel, content: bytes) -> Any:
+    import httpx2
+
+    # Already spelled, as the SDK's `create` would walk every message and schema twice.
+    response = client_of(model).post(
+        "/chat/completions",
+        content=content,
+        options={"security": {"bearer_auth": True}},
+        cast_to=httpx2.Response,
     )
+    kind = response.headers.get("Content-Type", "")
+    return jsontext.loads(charsets.decode(response.content, kind))
+
+
+def _raise_for_error(model: LanguageModel, reply: dict[str, Any]) -> None:
+    """Some providers send an error with a 200, in place of the reply or beside a part of it."""
+    choices, status = reply.get("choices"), reply.get("base_resp") or {}
+    error = (
+        reply.get("error")
+        or (status.get("status_code") and status)
+        or (choices[0].get("error") if choices else reply.get("message") or reply.get("msg"))
+    )
+    if not error:
+        return
+    said = _quoted(model, jsontext.as_text(error))
+    cause = _("reported an error: %s") % said
+    if TOO_LONG.search(said):
+        raise Overflow(model, _("cannot read this much at once, and %s") % cause)
+    code = error.get("code") if isinstance(error, dict) else reply.get("code")
+    raise ModelError(model, cause, may_pass=str(code) in map(str, PASSING))
+
+
+def _quoted(model: LanguageModel, said: str) -> str:
+    return Mask(values=frozenset(filter(None, [_key_of(model)]))).hide_text(said)[:300]
 
 
 @lru_cache(maxsize=32)

@@ -128,7 +128,9 @@ def _raise_for_outage(transcript: Transcript) -> None:
     if transcript.run.state == Run.State.FAILED:
         raise Refused("model_error", transcript.run.message)
     for call in _calls(transcript):
-        if call.code == "upstream_error" and (call.retryable or not call.definition.action.remote):
+        was_aborted = call.code == "invalid_output" and call.retryable
+        is_outage = call.retryable or not call.definition.action.remote
+        if was_aborted or (call.code == "upstream_error" and is_outage):
             raise Refused("model_error", call.message)
 
 

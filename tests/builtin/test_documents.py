@@ -138,6 +138,13 @@ def test_a_model_is_corrected_once_and_its_outage_is_a_failure(office, model):
     assert codes == ["ok", "invalid_output", "upstream_error"]
 
 
+def test_a_reply_that_was_aborted_is_not_used_even_if_its_json_is_whole(office, model):
+    model.will(says(json.dumps(REVIEW), "abort"))
+    result = office.call("review_contract", text=CONTRACT)
+    assert (result["code"], result["retryable"]) == ("invalid_output", True)
+    assert "gave up" in result["message"]
+
+
 def test_extraction_drops_what_was_invented_and_adds_what_was_missed(office, model):
     model.will(
         *replies(

@@ -225,7 +225,7 @@ def test_repeats_show_a_flaky_case(tested, model):
     assert "Flaky: 2 of 4" in page_of(tested.author, LISTING, "evaluation").text
 
 
-@pytest.mark.parametrize("answer", [Answer({}, 401), Answer(b"<html>")])
+@pytest.mark.parametrize("answer", [Answer({}, 401), Answer(b"<html>"), says("It", "abort")])
 def test_an_outage_is_an_error_and_no_score_even_with_a_fallback(tested, backend, model, answer):
     backend.on("POST /v1/chat/completions", reader)
     define(

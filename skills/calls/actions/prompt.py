@@ -33,14 +33,15 @@ def prepare(call: Call, destination: Destination) -> SendOnce:
 def _ask(call: Call, model: LanguageModel) -> Attempt:
     """The client repeats a request that may pass, so the attempt never asks for another."""
     completions: list[Completion] = []
+    wasted = []
     try:
         verdict = _converse(call, model, completions)
     except ModelError as error:
-        failure = verdicts.failure("upstream_error", call.mask.hide_text(error.without_address))
+        failure = verdicts.failure(error.call_code, call.mask.hide_text(error.without_address))
         verdict = replace(failure, retryable=error.may_pass)
-    return Attempt(
-        verdict, [{"raw": text_of(it.message), "tokens": it.tokens} for it in completions]
-    )
+        wasted = [{"problem": verdict.message, "tokens": error.tokens}] if error.tokens else []
+    replies = [{"raw": text_of(it.message), "tokens": it.tokens} for it in completions]
+    return Attempt(verdict, replies + wasted)
 
 
 def _converse(call: Call, model: LanguageModel, completions: list[Completion]) -> Verdict:
