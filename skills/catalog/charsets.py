@@ -1,6 +1,7 @@
 """Reading a reply's bytes in the character set that it declares."""
 
 import codecs
+import re
 from email.message import Message
 
 # Servers name the old, narrow set and send the wider one that replaced it, as browsers allow.
@@ -20,7 +21,10 @@ NOT_CHARSETS = {"idna", "punycode", "unicode-escape", "raw-unicode-escape", "cha
 def decode(content: bytes, content_type: str, errors: str = "strict") -> str:
     """Raises UnicodeDecodeError if the bytes do not fit."""
     charset = "utf-8" if content.startswith(codecs.BOM_UTF8) else _charset(content_type)
-    return content.decode(charset, errors).removeprefix("\ufeff")
+    text = content.decode(charset, errors)
+    if charset == "cp932" and errors == "strict" and re.search("[\x80\uf8f0-\uf8f3]", text):
+        raise UnicodeDecodeError(charset, content, 0, 1, "Windows lets undefined bytes through")
+    return text.removeprefix("\ufeff")
 
 
 def _charset(content_type: str) -> str:

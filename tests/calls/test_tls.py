@@ -48,3 +48,9 @@ def test_a_backend_is_called_only_once_its_certificate_is_trusted(
 
     assert draft(cast).json()["data"] == {"id": 7}
     assert look(cast).json()["status"] == "success"
+
+
+def test_a_write_whose_handshake_fails_was_not_sent(cast, backend):
+    define(connection(backend, base_url=backend.url.replace("http:", "https:")))
+    result = draft(cast).json()
+    assert (result["status"], "Nothing was sent" in result["message"]) == ("failed", True)

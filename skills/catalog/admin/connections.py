@@ -8,7 +8,7 @@ from django.utils.translation import gettext_lazy as _
 
 from accounts.editing import Checkboxes, FormAdmin
 from skills.catalog.admin.entries import SecretEntryForm, secret_state
-from skills.catalog.admin.fields import LinesBox
+from skills.catalog.admin.fields import LinesBox, TextBox
 from skills.catalog.definitions.problems import Invalid, Problem
 from skills.catalog.definitions.setup import ConnectionDefinition
 from skills.catalog.models import Connection
@@ -51,6 +51,16 @@ class ConnectionForm(SecretEntryForm[Connection]):
         required=False,
         help_text=_("Writes are then retried. If this is not true, a retry can pay twice."),
     )
+    success_when = TextBox(
+        label=_("Success condition"),
+        rows=1,
+        code=True,
+        example="result.code == 0",
+        help_text=_(
+            "For each of its skills that has none of its own. A reply that does not meet it is a "
+            "failure, so it must be false only when nothing was done."
+        ),
+    )
     reads = LinesBox(
         label=_("Operations that only read"),
         example="POST /search",
@@ -68,7 +78,7 @@ class ConnectionForm(SecretEntryForm[Connection]):
     sections = {
         _("Backend"): ["name", "base_url", "timeout_seconds"],
         _("Signing in"): ["auth_type", "secret", "remove_secret", *AUTH_DETAILS],
-        _("Safety"): ["idempotent", "reads", "author_groups"],
+        _("Safety"): ["idempotent", "success_when", "reads", "author_groups"],
     }
 
     def prepare(self) -> None:

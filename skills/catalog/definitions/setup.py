@@ -8,7 +8,8 @@ from django.utils.translation import gettext as _
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from audit import jsontext
-from skills.catalog.definitions.actions import HttpAction, McpAction
+from skills import expressions
+from skills.catalog.definitions.actions import IN_SUCCESS_WHEN, HttpAction, McpAction
 from skills.catalog.definitions.parts import NUMBER, Address, FilledLine, Line, Name, Part, Text
 from skills.catalog.definitions.workflow import name_and_pin
 
@@ -23,6 +24,15 @@ def _operation(text: str) -> str:
             _("Write a method and a path, such as POST /search, or an MCP tool's name.")
         )
     return text
+
+
+def _success_when(condition: str) -> str:
+    try:
+        if condition:
+            expressions.check(condition, IN_SUCCESS_WHEN)
+    except expressions.ExpressionError as error:
+        raise ValueError(_("The expression cannot be used: %s.") % error) from None
+    return condition
 
 
 def _grant(text: str) -> str:
@@ -73,6 +83,7 @@ class ConnectionDefinition(Part):
     auth: Auth | None = None
     timeout_seconds: Annotated[float, Field(gt=0, le=300), NUMBER] = 10
     idempotent: bool = False
+    success_when: Annotated[Text, AfterValidator(_success_when)] = ""
     reads: tuple[Annotated[Line, AfterValidator(_operation)], ...] = ()
     author_groups: tuple[Line, ...] = ()
 

@@ -104,6 +104,11 @@ def _definition(
     add_parameters(request, connection)
     add_body(request)
     _expect_reply(request)
+    answers = mapping_in(operation.node, "responses").keys()
+    if operation.method not in ("GET", "HEAD") and {"202", "207"} & answers:
+        notes.append(
+            _("It may answer 202 or 207, which is unknown until a success_when counts it as done.")
+        )
     if operation.node.get("deprecated") is True:
         notes.append(_("The document marks it as deprecated."))
     action, parameters = request.action(connection.name), request.parameters()

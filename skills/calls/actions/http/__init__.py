@@ -13,7 +13,7 @@ from skills.calls.actions.attempts import Attempt, MaySend, NotReady, SendOnce, 
 from skills.calls.actions.http import outbound
 from skills.calls.actions.http.bodies import Upload, encode_body
 from skills.calls.actions.http.credentials import Credentials, signed_in
-from skills.calls.actions.http.replies import attempt_of, judge
+from skills.calls.actions.http.replies import Judge
 from skills.calls.actions.http.requests import Request, build_request
 from skills.calls.models import Call
 from skills.calls.uploads import usable_by
@@ -87,5 +87,5 @@ def _send(
     )
     if reply.was_withheld:
         return withheld()
-    verdict = judge(call, reply, credentials.mask)
-    return attempt_of(call, connection, verdict, reply, credentials.mask, may_pass=reply.may_pass)
+    judge = Judge(call, connection, credentials.echoes.given(call.arguments))
+    return judge.attempt(reply, judge.of_http(reply), may_pass=reply.may_pass)

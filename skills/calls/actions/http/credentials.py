@@ -10,8 +10,8 @@ from django.utils.translation import gettext as _
 
 from accounts.encryption import decrypt
 from audit.errors import Refused
-from audit.masking import Mask
 from skills.calls.actions.attempts import Attempt, MaySend, NotReady
+from skills.calls.actions.http.echoes import Echoes
 from skills.calls.actions.http.outbound import exchange
 from skills.calls.verdicts import failure
 from skills.catalog.definitions.setup import Auth
@@ -25,7 +25,7 @@ _tokens: dict[tuple[Auth, str], tuple[str, float]] = {}
 @dataclass(frozen=True)
 class Credentials:
     headers: dict[str, str] = field(default_factory=dict, repr=False)
-    mask: Mask = field(default_factory=Mask, repr=False)  # for a backend that echoes them
+    echoes: Echoes = field(default_factory=Echoes.of, repr=False)
 
 
 def credentials_for(connection: Connection) -> Credentials:
@@ -46,7 +46,7 @@ def credentials_for(connection: Connection) -> Credentials:
             header, scheme, token = "Authorization", "Bearer ", secret
         case "oauth2":
             header, scheme, token = "Authorization", "Bearer ", _token(connection, auth, secret)
-    return Credentials({header: scheme + token}, Mask(values=frozenset({secret, token})))
+    return Credentials({header: scheme + token}, Echoes.of({secret, token}, header))
 
 
 def signed_in(

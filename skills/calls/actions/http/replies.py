@@ -1,24 +1,28 @@
 """What a backend's reply proves. For a write, whatever proves nothing is `unknown`."""
 
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import Any
 
 from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 
 from audit import jsontext
-from audit.masking import Mask
 from skills import expressions
 from skills.calls.actions.attempts import Attempt
 from skills.calls.actions.http.credentials import forget_token
+from skills.calls.actions.http.echoes import Echoes
+from skills.calls.actions.http.headers import is_partial, kept_headers, remarks_on
 from skills.calls.actions.http.outbound import Reply
 from skills.calls.models import Call, State
-from skills.calls.verdicts import Verdict, doubt, failure, of_data, unknown
-from skills.catalog.definitions.skill import SkillDefinition
+from skills.calls.verdicts import Verdict, doubt, failure, is_error_envelope, of_data, unknown
 from skills.catalog.models import Connection
 
 # A gateway sends these when it gives up on a request that it has already passed on.
 GAVE_UP = {408, 460, 499}
+UNFINISHED = {202, 207}
+EXPLAINING = ("message", "errmsg", "msg", "error_description", "error", "detail")
 
 
 def is_refusal(status: int | None) -> bool:
@@ -26,106 +30,163 @@ def is_refusal(status: int | None) -> bool:
     return status is not None and 400 <= status < 500 and status not in GAVE_UP
 
 
-def judge(call: Call, reply: Reply, secrets: Mask) -> Verdict:
-    try:
-        data, readable = secrets.hide_keys(secrets.hide(_content(call, reply))), True
-    except ValueError:
-        data, readable = {}, False
-    status = reply.status
-    if status is None:
-        verdict = _silence(call, reply)
-    elif not 200 <= status < 300:
-        verdict = _error_status(call, status, data)
-    elif readable:
-        verdict = of_answer(call, status, data)
-    else:
-        cause = _("The backend answered HTTP %(status)d, but %(why)s.")
-        words = {"status": status, "why": reply.problem or _("its reply is not JSON")}
-        code = "upstream_error" if reply.interrupted else "invalid_output"
-        verdict = doubt(call, code, cause % words)
-    return replace(verdict, data=data)
+@dataclass(frozen=True)
+class Judge:
+    """Of the replies to one call, over HTTP or MCP."""
 
+    call: Call
+    connection: Connection
+    echoes: Echoes
 
-def attempt_of(
-    call: Call,
-    connection: Connection,
-    verdict: Verdict,
-    reply: Reply,
-    secrets: Mask,
-    *,
-    may_pass: bool,
-) -> Attempt:
-    has_failed = verdict.state == State.FAILED
-    has_new_token = reply.status == 401 and forget_token(connection)
-    was_turned_away = call.is_write and reply.was_sent and (has_new_token or reply.status == 429)
-    return Attempt(
-        replace(verdict, retryable=has_failed and (may_pass or has_new_token)),
-        [_loggable(reply, secrets)],
-        retry_after=reply.retry_after if may_pass or was_turned_away else None,
-        was_turned_away=was_turned_away,
-    )
+    def attempt(self, reply: Reply, verdict: Verdict, *, may_pass: bool) -> Attempt:
+        """The verdict with what the headers add, and whether to ask again."""
+        headers = kept_headers(reply, self.echoes, self.call.mask.learning(verdict.data))
+        logged = {
+            "http_status": reply.status,
+            **({"headers": headers} if headers else {}),
+            "raw": self.echoes.hide_text(reply.text),
+            "problem": reply.problem,
+            "duration_ms": reply.duration_ms,
+        }
+        has_new_token = reply.status == 401 and forget_token(self.connection)
+        retryable = verdict.state == State.FAILED and (may_pass or has_new_token)
+        is_a_write_sent = self.call.is_write and reply.was_sent
+        was_turned_away = is_a_write_sent and (has_new_token or reply.status == 429)
+        return Attempt(
+            replace(self._with_headers(verdict, reply, headers), retryable=retryable),
+            [logged],
+            retry_after=reply.retry_after if may_pass or was_turned_away else None,
+            was_turned_away=was_turned_away,
+        )
 
-
-def _loggable(reply: Reply, secrets: Mask) -> dict[str, Any]:
-    return {
-        "http_status": reply.status,
-        "raw": secrets.hide_text(reply.text),
-        "problem": reply.problem,
-        "duration_ms": reply.duration_ms,
-    }
-
-
-def _content(call: Call, reply: Reply) -> Any:
-    assert call.definition.action.http
-    is_whole_success = not reply.problem and 200 <= (reply.status or 0) < 300
-    if call.definition.action.http.reply == "text" and is_whole_success:
-        return {"text": reply.text}
-    return reply.json()
-
-
-def _silence(call: Call, reply: Reply) -> Verdict:
-    words = {"name": call.definition.action.target, "why": reply.problem}
-    if reply.was_sent:
-        return doubt(call, "upstream_error", _("No answer came from %(name)s: %(why)s.") % words)
-    message = _("%(name)s could not be reached: %(why)s. Nothing was sent.") % words
-    return failure("upstream_error", message)
-
-
-def _error_status(call: Call, status: int, data: Any) -> Verdict:
-    cause = _("The backend answered HTTP %d.") % status + _quoted(call, data)
-    declared = declared_error(call.definition, data)
-    if call.is_write and not is_refusal(status):
-        return unknown(cause)
-    return declared or failure("upstream_error", cause)
-
-
-def of_answer(call: Call, status: int | None, data: Any) -> Verdict:
-    """For a backend that says that the request worked."""
-    skill, names = call.definition, {"args": call.arguments, "result": data, "status": status}
-    assert skill.action.remote
-    declared = declared_error(skill, data)
-    if success_when := skill.action.remote.success_when:
+    def of_http(self, reply: Reply) -> Verdict:
+        assert self.call.definition.action.http
+        status, is_text = reply.status, self.call.definition.action.http.reply == "text"
+        if status is None:
+            return self.of_silence(reply)
+        if not 200 <= status < 300:
+            return self._of_error_status(status, reply)
+        if is_text and not reply.problem:
+            return self.of_answer(reply, {"text": reply.text}, [reply.text])
         try:
-            if not expressions.holds(success_when, names):
-                message = _("The backend answered, but did not succeed.") + _quoted(call, data)
-                return declared or failure("business_failure", message)
+            data = reply.json()
+        except ValueError:
+            cause = _("The backend answered HTTP %(status)d, but %(why)s.")
+            words = {"status": status, "why": reply.problem or _("its reply is not JSON")}
+            code = "upstream_error" if reply.interrupted else "invalid_output"
+            return doubt(self.call, code, cause % words)
+        return self.of_answer(reply, data)
+
+    def of_silence(self, reply: Reply) -> Verdict:
+        words = {"name": self.connection.name, "why": reply.problem}
+        if reply.was_sent:
+            cause = _("No answer came from %(name)s: %(why)s.") % words
+            return doubt(self.call, "upstream_error", cause)
+        message = _("%(name)s could not be reached: %(why)s. Nothing was sent.") % words
+        return failure("upstream_error", message)
+
+    def of_answer(self, reply: Reply, data: Any, texts: Sequence[str] = ()) -> Verdict:
+        """For a 2xx reply. `texts` came with `data`, and may hold an error envelope too."""
+        call, shown = self.call, self.echoes.hide(data)
+        # A condition must not read a secret, nor fail on a short one that was hidden by mistake.
+        judged = self.echoes.hide_certain(data) if self.echoes.short else shown
+        if call.is_write and reply.status in UNFINISHED:
+            objection = self._unless_counted_as_done(reply, judged)
+        elif condition := self._own_condition or self.connection.definition.success_when:
+            objection = self._unless_it_holds(condition, reply, judged)
+        else:
+            objection = self.declared_error(judged) or self._of_envelope([judged, *_parsed(texts)])
+        if objection:
+            return replace(objection, data=shown)
+        http = call.definition.action.http
+        has_body = not (http and http.method == "HEAD") and reply.status not in UNFINISHED
+        is_whole_read = has_body and not (call.is_write or is_partial(reply, shown))
+        return of_data(call, shown, is_lookup=is_whole_read)
+
+    def declared_error(self, data: Any) -> Verdict | None:
+        errors = self.call.definition.errors
+        code = jsontext.as_text(data.get("code")) if isinstance(data, dict) else None
+        return failure(code, errors[code]) if code and code in errors else None
+
+    def shortened(self, text: str, data: Any = None) -> str:
+        # Masked before it is cut, as half of a sensitive value would no longer be recognised.
+        masked = self.call.mask.learning(data).hide_text(self.echoes.hide_text(text))
+        return jsontext.storable(Truncator(masked).chars(300))
+
+    @property
+    def _own_condition(self) -> str:
+        assert self.call.definition.action.remote
+        return self.call.definition.action.remote.success_when
+
+    def _holds(self, condition: str, reply: Reply, data: Any) -> bool:
+        names = {"args": self.call.arguments, "result": data, "status": reply.status}
+        return expressions.holds(condition, names)
+
+    def _of_error_status(self, status: int, reply: Reply) -> Verdict:
+        data: Any = {}
+        with suppress(ValueError):
+            data = self.echoes.hide(reply.json())
+        cause = _("The backend answered HTTP %d.") % status + self._quoted(data)
+        if self.call.is_write and not is_refusal(status):
+            return replace(unknown(cause), data=data)
+        return replace(self.declared_error(data) or failure("upstream_error", cause), data=data)
+
+    def _unless_counted_as_done(self, reply: Reply, data: Any) -> Verdict | None:
+        """Nothing makes it a failure: the work may yet be done, or be done in part."""
+        with suppress(expressions.ExpressionError):
+            if self._own_condition and self._holds(self._own_condition, reply, data):
+                return None
+        return unknown(_unfinished(reply) + self._quoted(data))
+
+    def _unless_it_holds(self, condition: str, reply: Reply, data: Any) -> Verdict | None:
+        try:
+            if self._holds(condition, reply, data):
+                return None
+            message = _("The backend answered, but did not succeed.") + self._quoted(data)
+            objection = failure("business_failure", message)
         except expressions.ExpressionError as error:
-            cause = _("The reply could not be checked for success, because %s.") % error
-            return declared or doubt(call, "invalid_output", cause)
-    elif declared:
-        return declared
-    is_head = skill.action.http is not None and skill.action.http.method == "HEAD"
-    return of_data(call, data, is_lookup=not (call.is_write or is_head))
+            cause = (
+                _("The reply could not be checked for success, because %s.")
+                if self._own_condition
+                else _("The connection's success_when could not be checked, because %s.")
+            ) % self.shortened(str(error), data)
+            objection = doubt(self.call, "invalid_output", cause + self._quoted(data))
+        return self.declared_error(data) or objection
+
+    def _of_envelope(self, bodies: list[Any]) -> Verdict | None:
+        for body in filter(is_error_envelope, bodies):
+            cause = _("The backend answered, but its reply reports an error.") + self._quoted(body)
+            return doubt(self.call, "business_failure", cause)
+        return None
+
+    def _quoted(self, data: Any) -> str:
+        shown = self.call.mask.learning(data).hide(self.echoes.hide(data))
+        said = [shown.get(name) for name in EXPLAINING] if isinstance(shown, dict) else []
+        if not (words := next((it for it in said if it and it is not True), None)):
+            return ""
+        return " " + _("It said: %s") % Truncator(jsontext.as_text(words)).chars(300)
+
+    def _with_headers(self, verdict: Verdict, reply: Reply, headers: dict[str, str]) -> Verdict:
+        if verdict.state != State.SUCCEEDED:
+            remarks = remarks_on(headers, is_partial=False, is_plain_read=False)
+            return replace(verdict, message=" ".join([verdict.message, *remarks]))
+        is_unfinished = reply.status in UNFINISHED
+        remarks = [verdict.usage_notes, _unfinished(reply) if is_unfinished else ""]
+        remarks += remarks_on(
+            headers,
+            is_partial=is_partial(reply, verdict.data),
+            is_plain_read=not (self.call.is_write or is_unfinished or reply.status == 201),
+        )
+        return replace(verdict, usage_notes=" ".join(filter(None, remarks)))
 
 
-def declared_error(skill: SkillDefinition, data: Any) -> Verdict | None:
-    code = jsontext.as_text(data.get("code")) if isinstance(data, dict) else None
-    return failure(code, skill.errors[code]) if code and code in skill.errors else None
+def _unfinished(reply: Reply) -> str:
+    if reply.status == 202:
+        return _("The backend accepted the request (HTTP 202), and may still be working on it.")
+    return _("The backend answered for each part of the request separately (HTTP 207).")
 
 
-def _quoted(call: Call, data: Any) -> str:
-    if not (said := data.get("message") if isinstance(data, dict) else None):
-        return ""
-    # Masked before it is cut, as half of a sensitive value would no longer be recognised.
-    text = jsontext.as_text(call.mask.learning(data).hide(said))
-    return " " + _("It said: %s") % Truncator(text).chars(300)
+def _parsed(texts: Sequence[str]) -> Iterator[Any]:
+    for text in texts:
+        with suppress(ValueError):
+            yield jsontext.loads(text)

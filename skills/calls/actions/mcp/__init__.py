@@ -3,9 +3,8 @@
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 
 from audit import jsontext
@@ -17,14 +16,12 @@ from skills.calls.actions.http.credentials import (
     forget_token,
     signed_in,
 )
-from skills.calls.actions.http.replies import attempt_of, declared_error, of_answer
+from skills.calls.actions.http.outbound import Reply
+from skills.calls.actions.http.replies import UNFINISHED, Judge
 from skills.calls.models import Call
 from skills.calls.verdicts import Verdict, doubt, failure
 from skills.catalog.models import Connection
 from skills.catalog.references import Destination
-
-if TYPE_CHECKING:
-    from skills.calls.actions.mcp.client import Exchange
 
 
 def request(call: Call, destination: Destination) -> dict[str, Any]:
@@ -49,12 +46,12 @@ def tools_of(connection: Connection) -> list[dict[str, Any]]:
     exchange = client.list_tools(connection.definition, credentials.headers)
     if exchange.reply.status == 401:
         forget_token(connection)
-    try:
-        return list(_cleaned(exchange, credentials))
-    except ValueError as error:
-        words = {"name": connection.name, "why": error}
+    if exchange.answer is None:
+        why = credentials.echoes.hide_text(exchange.reply.problem)
+        words = {"name": connection.name, "why": why}
         message = _("%(name)s gave no list of MCP tools: %(why)s.") % words
-        raise Refused("upstream_error", jsontext.storable(message)) from None
+        raise Refused("upstream_error", jsontext.storable(message))
+    return list(credentials.echoes.hide(exchange.answer))
 
 
 def _send(
@@ -65,51 +62,41 @@ def _send(
     exchange = client.call_tool(call, connection.definition, credentials.headers, may_send)
     if (reply := exchange.reply).was_withheld:
         return withheld()
-    try:
-        result = _cleaned(exchange, credentials)
-    except ValueError as error:
-        reply = replace(reply, problem=_shortened(call, str(error)))
-        verdict = _judge_silence(call, exchange, reply.problem)
+    judge = Judge(call, connection, credentials.echoes.given(call.arguments))
+    reply = replace(reply, problem=judge.shortened(reply.problem))
+    if exchange.answer is not None:
+        reply = replace(reply, text=jsontext.dumps(exchange.answer))
+        verdict = _of_result(judge, reply, exchange.answer)
+    elif exchange.was_refused:
+        words = {"name": connection.name, "why": reply.problem}
+        verdict = failure("upstream_error", _("%(name)s refused the call: %(why)s.") % words)
+    elif exchange.error:
+        said = judge.shortened(jsontext.as_text(exchange.error.get("message")), exchange.error)
+        verdict = doubt(call, "upstream_error", _reported(said))
     else:
-        verdict, reply = (
-            _judge(call, reply.status, result),
-            replace(reply, text=jsontext.dumps(result)),
-        )
-    return attempt_of(
-        call, connection, verdict, reply, credentials.mask, may_pass=exchange.may_pass
-    )
+        verdict = judge.of_silence(reply)
+    return judge.attempt(reply, verdict, may_pass=exchange.may_pass)
 
 
-def _cleaned(exchange: "Exchange", credentials: Credentials) -> Any:
-    """The answer as JSON that can be stored, with no secret. Raises ValueError if there is none."""
-    if exchange.answer is None:
-        raise ValueError(credentials.mask.hide_text(exchange.reply.problem))
-    answer = jsontext.loads(jsontext.dumps(exchange.answer))
-    return credentials.mask.hide_keys(credentials.mask.hide(answer))
-
-
-def _judge_silence(call: Call, exchange: "Exchange", why: str) -> Verdict:
-    words = {"name": call.definition.action.target, "why": why}
-    if not exchange.reply.was_sent:
-        message = _("%(name)s could not be reached: %(why)s. Nothing was sent.") % words
-        return failure("upstream_error", message)
-    if exchange.was_refused:
-        return failure("upstream_error", _("%(name)s refused the call: %(why)s.") % words)
-    return doubt(call, "upstream_error", _("No answer came from %(name)s: %(why)s.") % words)
-
-
-def _judge(call: Call, status: int | None, result: dict[str, Any]) -> Verdict:
+def _of_result(judge: Judge, reply: Reply, result: dict[str, Any]) -> Verdict:
     parts = result.get("content", [])
-    text = "\n".join(part["text"] for part in parts if part.get("type") == "text")
-    data = result.get("structuredContent")
+    texts = [part["text"] for part in parts if part.get("type", "text") == "text"]
+    text, data = "\n".join(texts), result.get("structuredContent")
     if data is None:
-        data = _data_of(text, left_out=[it["type"] for it in parts if it.get("type") != "text"])
+        data = _data_of(text, [it["type"] for it in parts if it.get("type", "text") != "text"])
     if not result.get("isError"):
-        return replace(of_answer(call, status, data), data=data)
+        return judge.of_answer(reply, data, texts)
     # Servers report a crash just as they report a refusal, and a crash may come after paying.
-    cause = _("The tool reported an error.") + " " + _("It said: %s") % _shortened(call, text, data)
-    declared = declared_error(call.definition, data) or _error_named_in(call, text)
-    return replace(declared or doubt(call, "business_failure", cause), data=data)
+    cause = _reported(judge.shortened(text, data))
+    declared = judge.declared_error(data) or _error_named_in(judge.call, text)
+    if judge.call.is_write and reply.status in UNFINISHED:
+        declared = None
+    verdict = declared or doubt(judge.call, "business_failure", cause)
+    return replace(verdict, data=judge.echoes.hide(data))
+
+
+def _reported(said: str) -> str:
+    return _("The tool reported an error.") + " " + _("It said: %s") % said
 
 
 def _data_of(text: str, left_out: list[str]) -> Any:
@@ -126,7 +113,3 @@ def _error_named_in(call: Call, text: str) -> Verdict | None:
     clauses = [clause.strip() for clause in text.replace("：", ":").split(":")]
     errors = call.definition.errors
     return next((failure(code, errors[code]) for code in clauses if code in errors), None)
-
-
-def _shortened(call: Call, text: str, data: Any = None) -> str:
-    return jsontext.storable(Truncator(call.mask.learning(data).hide_text(text)).chars(300))

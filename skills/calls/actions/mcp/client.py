@@ -4,7 +4,7 @@ import asyncio
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import httpx2
@@ -16,6 +16,7 @@ from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 from pydantic import ValidationError
 from urllib3 import HTTPHeaderDict
 
+from audit import jsontext
 from skills.calls.actions.attempts import MaySend
 from skills.calls.actions.http.outbound import BUSY, Reply
 from skills.calls.actions.http.replies import is_refusal
@@ -27,7 +28,13 @@ from skills.catalog.definitions.setup import ConnectionDefinition
 MOST_PAGES = 200
 LASTING_ERRORS = (types.INVALID_PARAMS, types.METHOD_NOT_FOUND)
 # A tool can raise these after it has acted, and servers turn some of them into a 400 or a 404.
-TOOL_ERRORS = (*LASTING_ERRORS, types.INTERNAL_ERROR, types.MISSING_REQUIRED_CLIENT_CAPABILITY)
+TOOL_ERRORS = (
+    *LASTING_ERRORS,
+    types.INTERNAL_ERROR,
+    types.HEADER_MISMATCH,
+    types.MISSING_REQUIRED_CLIENT_CAPABILITY,
+    types.UNSUPPORTED_PROTOCOL_VERSION,
+)
 
 
 @dataclass(frozen=True)
@@ -36,17 +43,17 @@ class Exchange:
 
     reply: Reply  # to `tools/call`, or else to the request at which the visit ended
     answer: Any = None  # None unless the work was done
-    error_code: Any = None  # of the JSON-RPC error that answered `tools/call`
+    error: dict[str, Any] = field(default_factory=dict)  # JSON-RPC's, in answer to `tools/call`
 
     @property
     def was_refused(self) -> bool:
         """No JSON-RPC error proves it: the TypeScript SDK sends -32602 after the tool has run."""
-        is_the_tools = self.reply.status in (400, 404) and self.error_code in TOOL_ERRORS
-        return is_refusal(self.reply.status) and not is_the_tools
+        is_the_tools = self.reply.status in (400, 404) and self.error.get("code") in TOOL_ERRORS
+        return self.reply.was_sent and is_refusal(self.reply.status) and not is_the_tools
 
     @property
     def may_pass(self) -> bool:
-        is_lasting = is_refusal(self.reply.status) or self.error_code in LASTING_ERRORS
+        is_lasting = is_refusal(self.reply.status) or self.error.get("code") in LASTING_ERRORS
         return self.answer is None and (self.reply.status in BUSY or not is_lasting)
 
 
@@ -83,7 +90,9 @@ def call_tool(
     said = answer["error"] if isinstance(answer.get("error"), dict) else {}
     record = transport.latest(CALL) or transport.latest()
     reply = _reply(transport, record, error, started, is_whole=result is not None)
-    return Exchange(reply, result, said.get("code"))
+    if said:
+        reply = replace(reply, text=jsontext.dumps(answer))
+    return Exchange(reply, result, said)
 
 
 def list_tools(connection: ConnectionDefinition, headers: dict[str, str]) -> Exchange:
@@ -166,11 +175,12 @@ def _reply(
 ) -> Reply:
     response = record.response if record else None
     status = response.status_code if response else None
+    headers = response.headers.raw if response else []
     has_met = bool(transport.latest(CALL) or transport.latest("tools/list"))
     return Reply(
         was_sent=transport.departure.has_begun,
         status=status,
-        headers=HTTPHeaderDict(response.headers.multi_items() if response else ()),
+        headers=HTTPHeaderDict([(name.decode(), it.decode("latin-1")) for name, it in headers]),
         problem="" if is_whole else _explain(error, status or 200, has_met=has_met),
         was_withheld=transport.was_withheld,
         duration_ms=round((time.monotonic() - started) * 1000),

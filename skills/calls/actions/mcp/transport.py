@@ -37,7 +37,7 @@ class Record:
         bodies = self._events() if kind.lower().startswith(EVENTS) else [bytes(self.content)]
         for body in bodies:
             with suppress(ValueError):
-                yield jsontext.loads(charsets.decode(body, kind))
+                yield jsontext.loads(jsontext.dumps(jsontext.loads(charsets.decode(body, kind))))
 
     def _events(self) -> list[bytes]:
         # Latin-1 gives the bytes back unchanged, where httpx would replace those that do not fit.

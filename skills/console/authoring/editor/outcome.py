@@ -22,7 +22,7 @@ EQUALITY = re.compile(
     rf"""result\.({FIELD}) == (?:'([^'\\]*)'|"([^"\\]*)"|(true|false|-?[0-9]+(?:\.[0-9]+)?))"""
 )
 TESTS = {
-    "": _("The system reports no error"),
+    "": _("The system reports no error, or the connection's condition holds"),
     "equals": _("A field of the reply has a certain value"),
     "cel": _("A condition holds (CEL)"),
 }
@@ -49,7 +49,11 @@ class Outcome(Part):
     success_field = Line(_("Field"), spellcheck="false", autocapitalize="off")
     success_value = Line(_("Equals"))
     success_when = TextBox(
-        label=_("Success condition"), rows=1, code=True, example="result.count > 0"
+        label=_("Success condition"),
+        rows=1,
+        code=True,
+        example="result.count > 0",
+        help_text=_("It reads result, args and status, which is the reply's HTTP status."),
     )
     usage_notes = TextBox(
         label=_("Usage notes"), rows=1, help_text=_("Given to the agent with each success.")

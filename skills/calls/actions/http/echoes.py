@@ -1,0 +1,115 @@
+"""Hiding a connection's secret where a backend echoes it, and leaving the rest of its reply alone.
+
+Most secrets can be hidden wherever they occur. One such as 1234 or `test` also occurs by chance,
+in order ids and amounts, so it is judged by what stands around it.
+"""
+
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+from audit import jsontext
+from audit.masking import MASK, Mask
+
+MAY_OCCUR_BY_CHANCE = re.compile(r"[A-Za-z0-9._-]{1,7}|[0-9.-]{8,19}|[A-Za-z]{8,11}")
+CONTEXT = 40  # how many characters are read on each side
+ESCAPE = re.compile(r"%[0-9A-Fa-f]{2}|\\u[0-9A-Fa-f]{4}|\\[nrt]|&#?\w{2,6};")
+WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[0-9]+|[^\W\x00-\x7f]+")
+CREDENTIAL = re.compile(
+    r"(?:keys?|token|secret|password|passwd|pwd|passcode|\bpass|\bpin|\bauth|authorization|bearer"
+    r"|credentials?|(?:access|auth|app) ?code|密钥|密码|令牌|口令)(?: is| was|是|为)?$"
+)
+BUSINESS = re.compile(
+    r"(?:\b(?:amount|total|sum|price|cost|fee|tax|balance|paid|refund|refunded|cents|count|qty"
+    r"|quantity|id|no|number|order|invoice|sku|state|status|code|cny|rmb|usd|eur)s?"
+    r"|金额|余额|价格|合计|退款|数量|订单|号)(?: is| was| of|是|为)?$"
+)
+JOINED_BEFORE = re.compile(r"(?:[A-Za-z0-9][-_./]|[0-9],|[¥￥$€£#] ?)\Z")
+JOINED_AFTER = re.compile(r"[-_./]?[A-Za-z0-9]|,[0-9]| ?(?i:元|块|yuan|cny|rmb|usd|eur|dollars)")
+
+
+@dataclass(frozen=True)
+class Echoes:
+    certain: Mask  # the secrets that cannot occur by chance
+    short: frozenset[str]
+    header: str = ""  # the one that carries the secret
+    arguments: frozenset[str] = frozenset()  # a backend may repeat these, secret or not
+
+    @classmethod
+    def of(cls, secrets: Iterable[str] = (), header: str = "") -> "Echoes":
+        given = frozenset(secrets)
+        short = frozenset(filter(MAY_OCCUR_BY_CHANCE.fullmatch, given))
+        return cls(Mask(values=given - short), short, _words(header).removeprefix("x "))
+
+    def given(self, arguments: dict[str, Any]) -> "Echoes":
+        if not self.short:
+            return self
+        return replace(self, arguments=frozenset(map(jsontext.as_text, jsontext.leaves(arguments))))
+
+    def hide_certain(self, data: Any) -> Any:
+        if not self.certain.values:
+            return data
+        if isinstance(data, dict):
+            # Every key, as Mask spares those that look like a field's name, and so may a secret.
+            return {self.certain.hide_text(key): self.hide_certain(it) for key, it in data.items()}
+        if isinstance(data, list):
+            return [*map(self.hide_certain, data)]
+        return self.certain.hide(data)
+
+    def hide(self, data: Any) -> Any:
+        data = self.hide_certain(data)
+        return self._hide_short(data, "") if self.short else data
+
+    def hide_text(self, text: str) -> str:
+        return str(self.hide(text))
+
+    def _hide_short(self, data: Any, name: str) -> Any:
+        if isinstance(data, dict):
+            return {self._as_key(key): self._hide_short(item, key) for key, item in data.items()}
+        if isinstance(data, list):
+            return [self._hide_short(item, name) for item in data]
+        if isinstance(data, str):
+            return self._in_string(data, name) if self._pattern.search(data) else data
+        is_echo = jsontext.as_text(data) in self.short and self._is_credential(_words(name))
+        return MASK if is_echo else data
+
+    def _in_string(self, text: str, name: str) -> str:
+        """JSON is judged by its fields, and keeps its spelling if none of them is an echo."""
+        with suppress(ValueError):
+            if isinstance(data := jsontext.loads(text), dict | list):
+                hidden = self._hide_short(data, name)
+                return text if hidden == data else jsontext.dumps(hidden)
+        return self._in_text(text, name)
+
+    def _as_key(self, key: str) -> str:
+        return key if key.isascii() and key.isalpha() else self._in_text(key, "")
+
+    def _in_text(self, text: str, name: str) -> str:
+        def shown(found: re.Match[str]) -> str:
+            before = ESCAPE.sub(" ", text[max(found.start() - CONTEXT, 0) : found.start()])
+            after = text[found.end() : found.end() + CONTEXT]
+            label = _words(before) or _words(name[-CONTEXT:])
+            return MASK if self._is_echo(found[0], label, before, after) else found[0]
+
+        return self._pattern.sub(shown, text)
+
+    def _is_echo(self, value: str, label: str, before: str, after: str) -> bool:
+        if JOINED_AFTER.match(after) or re.search(r"[A-Za-z0-9]\Z", before):
+            return False
+        is_other = JOINED_BEFORE.search(before) or BUSINESS.search(label) or value in self.arguments
+        return self._is_credential(label) or not is_other
+
+    def _is_credential(self, label: str) -> bool:
+        return bool(CREDENTIAL.search(label) or (self.header and label.endswith(self.header)))
+
+    @cached_property
+    def _pattern(self) -> re.Pattern[str]:
+        return re.compile("|".join(map(re.escape, sorted(self.short, key=len, reverse=True))))
+
+
+def _words(text: str) -> str:
+    """`orderId`, `order_id:` and `Order ID` all read `order id`."""
+    return " ".join(WORD.findall(text)).lower()
