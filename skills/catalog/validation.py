@@ -1,24 +1,32 @@
 """The JSON Schema validator: the library's, exact about money, and bounded in what it may cost."""
 
+import operator
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
+from decimal import Decimal
 from fractions import Fraction
 from itertools import islice
 from typing import Any
 
-from jsonschema import Draft202012Validator, FormatChecker, ValidationError, validators
+from jsonschema import Draft202012Validator, ValidationError, validators
 from referencing import Registry
 
 from audit import jsontext
+from skills import patterns
 from skills.budgets import Budget
-from skills.catalog import patterns
+from skills.catalog.formats import FORMATS
 
 Schema = dict[str, Any]
 Errors = Iterator[ValidationError]
 Keyword = Callable[[Any, Any, Any, Schema], Errors | None]
 
 COMBINATIONS = ("allOf", "anyOf", "oneOf")
-LONGEST_PARSED = 10_000  # characters, in a format whose parser is slow
+BOUNDS = {
+    "minimum": operator.ge,
+    "maximum": operator.le,
+    "exclusiveMinimum": operator.gt,
+    "exclusiveMaximum": operator.lt,
+}
 
 _budget: ContextVar[Budget] = ContextVar("budget")
 
@@ -45,10 +53,40 @@ def errors_in(value: Any, validator: Any, *, most: int) -> list[ValidationError]
         _budget.reset(token)
 
 
-def _multiple_of(validator: Any, step: float, value: Any, schema: Schema) -> Errors:
-    # In binary, 19.99 is no multiple of 0.01. In money it is.
-    if validator.is_type(value, "number") and Fraction(str(value)) % Fraction(str(step)):
+def _exact(number: jsontext.Number) -> int | Decimal:
+    """A float stands for its digits. In binary, 19.99 is less than 19.99."""
+    return Decimal(repr(number)) if isinstance(number, float) else number
+
+
+def _is_integer(checker: object, value: Any) -> bool:
+    return jsontext.is_number(value) and (isinstance(value, int) or value == int(value))
+
+
+def _bound(is_within: Callable[[Any, Any], bool]) -> Keyword:
+    def bound(validator: Any, limit: jsontext.Number, value: Any, schema: Schema) -> Errors:
+        if jsontext.is_number(value) and not is_within(_exact(value), _exact(limit)):
+            yield ValidationError("out of bounds")
+
+    return bound
+
+
+def _multiple_of(validator: Any, step: jsontext.Number, value: Any, schema: Schema) -> Errors:
+    # As fractions, since the remainder of a Decimal stops at 28 digits.
+    if jsontext.is_number(value) and Fraction(_exact(value)) % Fraction(_exact(step)):
         yield ValidationError("not a multiple")
+
+
+def _enum(validator: Any, choices: list[Any], value: Any, schema: Schema) -> Errors:
+    if isinstance(value, str):
+        is_one = value in choices
+    else:
+        is_one = jsontext.canonical(value) in map(jsontext.canonical, choices)
+    if not is_one:
+        yield ValidationError("not a choice")
+
+
+def _const(validator: Any, choice: Any, value: Any, schema: Schema) -> Errors:
+    return _enum(validator, [choice], value, schema)
 
 
 def _unique_items(validator: Any, is_asked: bool, value: Any, schema: Schema) -> Errors:
@@ -136,24 +174,13 @@ def _evolve(validator: Any, **changes: Any) -> Any:
     return _usual_evolve(validator, **changes)
 
 
-def _formats() -> FormatChecker:
-    usual, ours = Draft202012Validator.FORMAT_CHECKER, FormatChecker(())
-    ours.checkers = dict(usual.checkers)
-
-    def if_short(name: str) -> Callable[[object], bool]:
-        return lambda it: (
-            not isinstance(it, str) or (len(it) <= LONGEST_PARSED and usual.conforms(it, name))
-        )
-
-    for name in ("duration", "regex", "uri-template"):
-        ours.checks(name, (ArithmeticError, RecursionError, ValueError))(if_short(name))
-    return ours
-
-
-FORMATS = _formats()
+TYPES = Draft202012Validator.TYPE_CHECKER.redefine("integer", _is_integer)
 _KEYWORDS: dict[str, Any] = {
     **Draft202012Validator.VALIDATORS,
     "additionalProperties": _additional_properties,
+    **{name: _bound(is_within) for name, is_within in BOUNDS.items()},
+    "const": _const,
+    "enum": _enum,
     "multipleOf": _multiple_of,
     "pattern": _pattern,
     "patternProperties": _pattern_properties,
@@ -161,6 +188,8 @@ _KEYWORDS: dict[str, Any] = {
     "uniqueItems": _unique_items,
 }
 _Validator = validators.extend(  # type: ignore[no-untyped-call]
-    Draft202012Validator, {name: _within_budget(it) for name, it in _KEYWORDS.items()}
+    Draft202012Validator,
+    {name: _within_budget(it) for name, it in _KEYWORDS.items()},
+    type_checker=TYPES,
 )
 _usual_evolve, _Validator.evolve = _Validator.evolve, _evolve

@@ -1,6 +1,5 @@
 """The keywords of one loose schema that hold no schema, as strict JSON Schema spells them."""
 
-import re
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
@@ -10,10 +9,10 @@ from django.utils.translation import gettext as _
 from audit import jsontext
 from skills.catalog.contracts import Schema
 from skills.catalog.definitions.schemas import APPLIES_TO, is_of_type
-from skills.catalog.patterns import is_pattern
 from skills.imports import spellings
 from skills.imports.items import text_in
 from skills.imports.spellings import types_in
+from skills.patterns import is_pattern
 
 BOUNDS = {"minimum": "exclusiveMinimum", "maximum": "exclusiveMaximum"}
 COUNTS = ("minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties")
@@ -94,9 +93,7 @@ def _unquoted(value: Any) -> Any:
 def _pattern(node: dict[str, Any], notes: list[str]) -> Schema:
     if not (pattern := node.get("pattern")):
         return {}
-    # JavaScript's spelling of a named group.
-    pattern = re.sub(r"(?<!\\)\(\?<(?=[A-Za-z])", "(?P<", str(pattern))
-    if is_pattern(pattern):
+    if is_pattern(pattern := str(pattern)):
         return {"pattern": pattern}
     notes.append(_("The pattern %s cannot be read, so it is not checked.") % pattern[:80])
     return {}

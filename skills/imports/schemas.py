@@ -8,12 +8,12 @@ from django.utils.translation import gettext as _
 
 from audit import jsontext
 from skills.catalog.contracts import Contract, Schema, closed, with_defaults
-from skills.catalog.patterns import is_pattern
 from skills.imports import keywords, naming
 from skills.imports.combining import flattened
 from skills.imports.items import Unfit, list_in, mapping_in
 from skills.imports.pointers import resolved, target_of
 from skills.imports.spellings import types_in
+from skills.patterns import is_pattern
 
 MOST_SCHEMAS = 5000  # in one skill
 DEEPEST_INLINE = 6  # a reference further down stays one, so that the definition stays shallow

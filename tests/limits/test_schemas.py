@@ -1,16 +1,12 @@
 """What a schema may cost when it meets a caller's value."""
 
-import re
-import warnings
-
 import pytest
-from hypothesis import assume, example, given, settings
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
 
 from audit.errors import Refused
 from skills import budgets
-from skills.catalog import patterns
 from skills.catalog.contracts import Contract
 from tests.support.calls import LOOK, PAY, answer, ending, look, pay, refunds_with
 from tests.support.library import LIST_REFUNDS, changed, define
@@ -96,7 +92,11 @@ def test_a_format_with_a_slow_parser_takes_only_short_text(name, good, bad):
 
 
 @pytest.mark.parametrize(
-    "pattern", ["((a{1000}){1000}){1000}", "(" * 30 + "a" + "+)" * 30, "a{99999999999999999999}"]
+    "pattern",
+    [
+        *("((a{1000}){1000}){1000}", "(" * 30 + "a" + "+)" * 30, "a{99999999999999999999}"),
+        "(?x) # [\n ((a {1000}) {1000}) {1000} # ]",
+    ],
 )
 def test_a_pattern_too_large_to_compile_cannot_be_saved(cast, pattern):
     with pytest.raises(Refused, match="repeats more than 100000 characters"):
@@ -106,32 +106,6 @@ def test_a_pattern_too_large_to_compile_cannot_be_saved(cast, pattern):
 def test_money_stays_exact_below_a_schema_keyword():
     price = {"$schema": "http://json-schema.org/draft-07/schema#", "multipleOf": 0.01}
     assert fits({"items": price}, [19.99])
-
-
-PIECES = [
-    *"ae1,-.^|()[]{}*+?",
-    r"\w",
-    r"\W",
-    r"\d",
-    r"\]",
-    "{2}",
-    "{,1}",
-    "[:alpha:]",
-    "(?=",
-    "(?i)",
-]
-
-
-@settings(max_examples=150)
-@given(st.lists(st.sampled_from(PIECES), max_size=6).map("".join), st.text("aAe1{}[]:退²\u200d\n"))
-@example("^a{e}", "b")
-@example("[[:alpha:]]", "e")
-@example(r"^[\w]\w", "²²")
-@example(r"\w", "\u200d")
-def test_a_pattern_means_what_it_means_to_python(pattern, text):
-    assume(patterns.is_pattern(pattern))
-    with warnings.catch_warnings(action="ignore"):
-        assert fits({"pattern": pattern}, text) == bool(re.search(pattern, text))
 
 
 NAMES = st.sampled_from(["a", "b", "ab"])
