@@ -3,7 +3,6 @@
 A call meets them when it is proposed, when it is edited, and just before an approved one is sent.
 """
 
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -52,7 +51,7 @@ def rule_names(call: Call) -> expressions.Names:
     lists, person = _lists_read_by(call.definition), call.requester
     return {
         "args": call.arguments,
-        "lists": {entry.name: list(entry.definition.values) for entry in lists},
+        "lists": {entry.name: expressions.ListValues(entry.definition.values) for entry in lists},
         "today": timezone.localdate(timezone=timezone.get_default_timezone()).isoformat(),
         "caller": {
             "agent": call.agent.name if call.agent else "",
@@ -64,12 +63,14 @@ def rule_names(call: Call) -> expressions.Names:
 
 def _lists_read_by(skill: SkillDefinition) -> list[ValueList]:
     """Those that it names, or all of them if it picks one as it goes: lists[args.team]."""
-    texts = [skill.approval.summary, *(tier.when for tier in skill.approval.tiers)]
-    texts += [text for rule in skill.rules for text in (rule.require, rule.message)]
-    named = re.findall(r"\blists\b(?:\.(\w+))?", " ".join(texts))
-    return list(
-        filter(None, map(ValueList.named, set(named))) if all(named) else ValueList.objects.all()
-    )
+    templates = [skill.approval.summary, *(rule.message for rule in skill.rules)]
+    conditions = [*(it.when for it in skill.approval.tiers), *(it.require for it in skill.rules)]
+    named: set[str] = set()
+    for expression in (*conditions, *expressions.inside(templates)):
+        if (names := expressions.fields_read(expression, "lists")) is None:
+            return list(ValueList.objects.all())
+        named |= names
+    return list(filter(None, map(ValueList.named, named)))
 
 
 def _check_permission(call: Call, destination: Destination) -> None:

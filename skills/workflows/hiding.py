@@ -21,7 +21,7 @@ def hide_derived(workflow: Call, templates: Any, names: expressions.Names) -> No
     """So is what an expression makes of one, such as 1,200.50 from an amount."""
     derived = set()
     for code in expressions.inside(templates) if workflow.hidden else ():
-        read = (_value(str(it), names) for it in reads_in(code, frozenset()) if not it.is_test)
+        read = (_value(str(it), names) for it in reads_in(code) if not it.is_test)
         value = _value(code, names)
         is_plain = jsontext.is_number(value) or (isinstance(value, str) and value != "")
         if is_plain and any(workflow.mask.hide(it) != it for it in read):

@@ -87,7 +87,7 @@ def test_export_takes_names(apply, command, shop):
         ("//127.0.0.1:9000", "//lin:pw@127.0.0.1:9000", "must not hold a user name"),
         ("args.amount > 500", "args.amount >", "not a valid CEL"),
         ("args.amount > 500", "arg.amount > 500", "it reads arg"),
-        ("args.amount > 500", "abs(args.amount) > 500", "no function named abs"),
+        ("args.amount > 500", "ceil(args.amount) > 500", "no function named ceil"),
         ("args.amount > 500", "has(args.crad)", "Did you mean card?"),
         ("require: args", "require: ! args", "starts with ! needs quotes"),
         ("${result.state}.", "${result.state", "never closed"),

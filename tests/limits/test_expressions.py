@@ -1,8 +1,10 @@
 """What a rule or a template may cost."""
 
+from decimal import Decimal
+
 import pytest
 
-from skills.expressions import ExpressionError, check, evaluate, render
+from skills.expressions import ExpressionError, check, evaluate, holds, render
 from tests.support.calls import answer
 from tests.support.library import LIST_REFUNDS, changed, define
 
@@ -36,7 +38,7 @@ def test_a_rule_that_would_take_hours_refuses_the_call(cast, backend, short_budg
         ("[1, 2, 3].map(x, x > 1 ? x : 0)", [0, 2, 3]),
         ("[1, 2, 3].map(x, x > 1, x / 2)", [1, 1.5]),
         ("[[1], []].filter(x, x.exists(y, y == 1))", [[1]]),
-        ("[1].map(overdue, overdue + 1)", [2]),
+        ("[1].map(x, [x + 1].map(x, x * 2) + [x])", [[4, 1]]),
         ("'a.all(x, y)' + ''", "a.all(x, y)"),
     ],
 )
@@ -49,6 +51,53 @@ def test_an_expression_has_at_most_2000_characters():
     for too_long in (lambda it: check(it, ()), lambda it: render("${" + it + "}", {})):
         with pytest.raises(ExpressionError, match="longer than 2000 characters"):
             too_long("'" + "a" * 1999 + "'")
+
+
+def test_an_expression_is_nested_at_most_250_levels_deep():
+    assert evaluate("+".join("1" * 250), {}) == 250
+    assert holds("||".join(["false"] * 249 + ["true"]), {})
+    assert evaluate("(" * 900 + "1" + ")" * 900, {}) == 1
+    for deep in ("+".join("1" * 251), "!" * 1900 + "true", "[" * 900 + "]" * 900, "a" + ".a" * 900):
+        with pytest.raises(ExpressionError, match="nested more than 250 levels"):
+            check(deep, ["a"])
+
+
+def doubled(start, twice):
+    return f"[{start}]" + f".map(x, {twice})" * 60
+
+
+@pytest.mark.parametrize(
+    ("expression", "why"),
+    [
+        (doubled("'a'", "x + x"), "more than 4000000 characters|too long to work out"),
+        (doubled("[1]", "x + x"), "more than 4000000 characters|too long to work out"),
+        (doubled("9", "x * x"), "too large, too small or too long"),
+        (doubled("0.5", "x * x"), "too large, too small or too long"),
+        (doubled("1.00000000000000000001", "x * x"), "too large, too small or too long"),
+        (doubled("1", "[x, x]") + ".all(x, x == x)", "too long to work out"),
+        ("[1]" + ".map(x, [x, x])" * 35, "too long to work out"),
+        ("size(args.ids.map(id, args.text + 'a'))", "too long to work out"),
+        ("args.ids.map(id, args.text)", "too long to work out"),
+        ("args.text.matches('a.{999}b')", "too long to work out"),
+        ("1e400 * 10", "too large"),
+        ("1e-400 / 10", "too small"),
+        ("args.vast + 1", "too large"),
+        ("round(1, 999999999)", "too large"),
+        ("1e401", "not a valid CEL"),
+        ("double('1e999999999')", "cannot be worked out"),
+        ("duration('1e400h')", "cannot be worked out"),
+        ("'" + "\\" * 1000, "not a valid CEL"),
+    ],
+    ids=lambda it: it[:30],
+)
+def test_what_would_fill_the_memory_or_never_end_fails(short_budget, expression, why):
+    args = {"ids": list(range(5000)), "text": "a" * 1_000_000, "vast": Decimal("1e999999999")}
+    with pytest.raises(ExpressionError, match=why):
+        evaluate(expression, {"args": args})
+
+
+def test_matches_never_backtracks():
+    assert not holds("args.text.matches('^(a+)+$')", {"args": {"text": "a" * 100_000 + "!"}})
 
 
 def test_a_template_cannot_multiply_a_long_argument_without_end():

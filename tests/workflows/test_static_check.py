@@ -106,6 +106,12 @@ WRONG = [
         "step b, if: The step m may be skipped",
     ),
     ([A, MAYBE, stock("b", "has(steps.m.name)")], "The step m may be skipped"),
+    ([A, MAYBE, stock("b", item="${steps['m'] . name}")], "The step m may be skipped"),
+    (
+        [A, MAYBE, stock("b", "true // && has(steps.m)", item="${steps.m.name}")],
+        "The step m may be skipped",
+    ),
+    ([A, stock("b", "[1].all(x, x < steps.a['cont'])")], "steps.a has no field named cont"),
     (
         [
             A,

@@ -1,16 +1,11 @@
 """Filling an action's templates from the arguments, of which the optional ones may be absent."""
 
-import re
 from typing import Any
 
 from django.utils.translation import gettext as _
 
 from audit.errors import Refused
 from skills import expressions
-
-ONE_ARGUMENT = re.compile(
-    r"""\$\{\s*args(?:\.|\[['"])((?<=\.)\w+|(?<!\.)[\w.-]+(?=['"]))(?:['"]\])?\s*\}"""
-)
 
 
 def filled_mapping(mapping: dict[str, Any], arguments: dict[str, Any]) -> dict[str, Any]:
@@ -32,7 +27,10 @@ def filled_fields(fields: dict[str, Any], names: expressions.Names) -> dict[str,
 
 def filled_text(template: str, arguments: dict[str, Any]) -> str:
     """An absent argument reads as nothing."""
-    template = ONE_ARGUMENT.sub(lambda found: found[0] if found[1] in arguments else "", template)
+    # As an expression, so that a $ before it and a { after it do not join to make one.
+    template = expressions.rewritten(
+        template, lambda it: "${''}" if _is_absent(it, arguments) else it
+    )
     try:
         return expressions.render(template, {"args": arguments})
     except expressions.ExpressionError as error:
@@ -40,16 +38,19 @@ def filled_text(template: str, arguments: dict[str, Any]) -> str:
 
 
 def _without_absent(template: Any, arguments: dict[str, Any]) -> Any:
-    def is_absent(value: Any) -> bool:
-        found = ONE_ARGUMENT.fullmatch(value) if isinstance(value, str) else None
-        return found is not None and found[1] not in arguments
-
     if isinstance(template, dict):
-        kept = {key: item for key, item in template.items() if not is_absent(item)}
+        kept = {key: item for key, item in template.items() if not _is_absent(item, arguments)}
         return {key: _without_absent(item, arguments) for key, item in kept.items()}
     if isinstance(template, list):
-        return [_without_absent(item, arguments) for item in template if not is_absent(item)]
+        return [
+            _without_absent(item, arguments) for item in template if not _is_absent(item, arguments)
+        ]
     return template
+
+
+def _is_absent(template: Any, arguments: dict[str, Any]) -> bool:
+    name = expressions.lone_argument(template)
+    return name is not None and name not in arguments
 
 
 def _refusal(error: expressions.ExpressionError) -> Refused:

@@ -16,7 +16,7 @@ class ListForm(EntryForm[ValueList]):
         label=_("Values"),
         rows=8,
         help_text=_(
-            'One on each line. 42 is a number; write "42" to make it text. '
+            "One on each line. 42 is found whether a skill takes it as a number or as text. "
             "Rules use the new values as soon as you save."
         ),
     )

@@ -228,9 +228,9 @@ def _idle_conditions(skill: SkillDefinition) -> Iterator[Problem]:
         },
     }
     for at, condition in conditions.items():
-        for name in re.findall(r"\bhas\(\s*args\.(\w+)", condition):
-            if name not in skill.inputs:
-                yield _no_such_parameter(at, name, skill.inputs)
+        for read in expressions.references_in(expressions.tree_of(condition)):
+            if read.is_test and read.root == "args" and read.path[0] not in skill.inputs:
+                yield _no_such_parameter(at, str(read.path[0]), skill.inputs)
 
 
 def _no_such_parameter(at: Path, name: str, known: Iterable[str]) -> Problem:

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self, get_args
 from django.utils.translation import gettext as _
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
+from skills import expressions
 from skills.catalog.contracts import Schema
 from skills.catalog.definitions.parts import NUMBER, Duration, Filled, Line, Name, Part, Text
 from skills.catalog.definitions.problems import Path
@@ -37,8 +38,8 @@ def _pinned_name(text: str) -> str:
 
 def _bare(condition: Any) -> Any:
     """People wrap a condition in ${} too, as they must everywhere else."""
-    found = re.fullmatch(r"\s*\$\{([^$]*)\}\s*", condition) if isinstance(condition, str) else None
-    return found[1] if found else condition
+    wrapped = expressions.lone_expression(condition.strip()) if isinstance(condition, str) else None
+    return condition if wrapped is None else wrapped
 
 
 PinnedName = Annotated[Line, AfterValidator(_pinned_name)]

@@ -13,7 +13,7 @@ from skills.catalog.definitions.workflow import Step, name_and_pin
 from skills.catalog.models import LanguageModel, Skill
 from skills.catalog.references import DEFAULT_MODEL, missing
 from skills.catalog.safeguards import weaker_checks
-from skills.catalog.workflows.guards import Read, reads_in
+from skills.catalog.workflows.guards import reads_in
 from skills.catalog.workflows.members import Members
 from skills.catalog.workflows.scopes import Place, Scope, places_in
 from skills.catalog.workflows.values import Values
@@ -91,11 +91,11 @@ class _Check:
             reads = (it for it in self._arguments_in(given) if sensitive & {key, *it.path})
             yield from self._unmarked(reads, (*at, "with", key) if key else (*at, "agent", "goal"))
 
-    def _arguments_in(self, given: Any) -> Iterator[Read]:
-        reads = (it for code in expressions.inside(given) for it in reads_in(code, frozenset()))
+    def _arguments_in(self, given: Any) -> Iterator[expressions.Reference]:
+        reads = (it for code in expressions.inside(given) for it in reads_in(code))
         return (read for read in reads if read.root == "args")
 
-    def _unmarked(self, reads: Iterable[Read], at: Path) -> Iterator[Problem]:
+    def _unmarked(self, reads: Iterable[expressions.Reference], at: Path) -> Iterator[Problem]:
         for read in reads:
             if not set(read.path) & set(self._skill.sensitive):
                 yield Problem(at, _("It is sensitive, so mark %s as sensitive too.") % read)

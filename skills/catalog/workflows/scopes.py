@@ -6,7 +6,8 @@ from dataclasses import dataclass, field, replace
 from skills.catalog.contracts import Schema
 from skills.catalog.definitions.problems import Path
 from skills.catalog.definitions.workflow import Step, placed
-from skills.catalog.workflows.guards import Facts, facts_against, facts_of
+from skills.catalog.workflows.guards import Facts, facts_against, facts_of, has
+from skills.expressions import Node, parse, tree_of
 
 TEXT: Schema = {"type": "object", "properties": {"text": {"type": "string"}}, "required": ["text"]}
 OWN_RESULTS: dict[str, Schema] = {
@@ -29,22 +30,22 @@ class Scope:
     facts: Facts = frozenset()
 
     def knowing(self, condition: str) -> "Scope":
-        return replace(self, facts=self.facts | facts_of(condition))
+        return replace(self, facts=self.facts | facts_of(tree_of(condition)))
 
     def is_certain(self, id: str, facts: Facts) -> bool:
         """Whether an earlier step must have a result, given these facts."""
         for other, source in self.earlier.items():
-            if f"has(steps.{other})" in facts:
+            if has("steps", other) in facts:
                 facts |= source.needs
-            elif f"!(has(steps.{other}))" in facts and len(open := source.needs - facts) == 1:
-                facts |= facts_against(min(open))
+            elif _skipped(other) <= facts and len(open := source.needs - facts) == 1:
+                facts |= facts_against(*open)
         # And the other way round, for a step whose own condition is that another ran, or did not.
         for other, source in self.earlier.items():
             if source.needs <= facts:
-                facts |= {f"has(steps.{other})"}
+                facts |= {has("steps", other)}
             elif any(facts_against(need) <= facts for need in source.needs):
-                facts |= {f"!(has(steps.{other}))"}
-        return f"has(steps.{id})" in facts
+                facts |= _skipped(other)
+        return has("steps", id) in facts
 
 
 @dataclass(frozen=True)
@@ -83,7 +84,7 @@ def _once_it_holds(step: Step, inside: Scope, after: Scope) -> Scope:
     """A repeat ends well only once its `until` holds, which may prove that a step has a result."""
     if not step.repeat or step.on_failure == "continue":
         return after
-    facts = inside.facts | facts_of(step.repeat.until)
+    facts = inside.facts | facts_of(tree_of(step.repeat.until))
     proved = (id for id in inside.previous if after.is_certain(id, facts))
     return replace(
         after,
@@ -91,6 +92,10 @@ def _once_it_holds(step: Step, inside: Scope, after: Scope) -> Scope:
     )
 
 
-def _unless_it_fails(step: Step) -> Iterator[str]:
+def _unless_it_fails(step: Step) -> Iterator[Node]:
     if step.on_failure == "continue":
-        yield f"errors.{step.id}==''"
+        yield parse(f"errors.{step.id} == ''")
+
+
+def _skipped(id: str) -> Facts:
+    return facts_against(has("steps", id))

@@ -1,7 +1,7 @@
 """Checking what a step is given: that each reference can be read, and that its type fits."""
 
-import re
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from django.utils.translation import gettext as _
@@ -13,9 +13,10 @@ from skills.catalog.definitions.problems import Path, Problem, suggesting
 from skills.catalog.definitions.skill import SkillDefinition, fields_of, items_of
 from skills.catalog.definitions.workflow import Step
 from skills.catalog.workflows.fitting import NoSuchField, misfit, schema_at
-from skills.catalog.workflows.guards import Read, reads_in
+from skills.catalog.workflows.guards import Facts, facts_at, has, reads_in
 from skills.catalog.workflows.members import Members
 from skills.catalog.workflows.scopes import OWN_RESULTS, Scope
+from skills.expressions import Node, Reference
 
 STRING: Schema = {"type": "string"}
 BOOLEAN: Schema = {"type": "boolean"}
@@ -36,7 +37,7 @@ class Values:
         return [(step.agent and step.agent.returns) or OWN_RESULTS.get(step.kind, {}), *called]
 
     def condition(self, text: str, scope: Scope, at: Path) -> Iterator[Problem]:
-        return self.value(f"${{{text}}}", BOOLEAN, scope, at) if text else iter(())
+        return self._expressions([text], BOOLEAN, scope, at, is_whole=True) if text else iter(())
 
     def value(self, given: Any, target: Schema, scope: Scope, at: Path) -> Iterator[Problem]:
         if not (inside := list(expressions.inside(given))):
@@ -45,7 +46,8 @@ class Values:
                     Problem(at, f"{it}.") for it in Contract(target, _("It")).problems(given)
                 )
         elif isinstance(given, str):
-            yield from self._text(given, inside, target, scope, at)
+            is_whole = expressions.lone_expression(given) is not None
+            yield from self._expressions(inside, target, scope, at, is_whole=is_whole)
         elif why := misfit({"type": "array" if isinstance(given, list) else "object"}, target):
             yield Problem(at, why)
         elif isinstance(given, list):
@@ -63,7 +65,7 @@ class Values:
                 continue
             if name not in given:
                 yield Problem((*at, name), _("This is required."))
-            elif absent := self._optional_argument(given[name], scope):
+            elif self._may_lack(absent := expressions.lone_argument(given[name]), scope.facts):
                 message = _("It is required, but args.%s is optional and has no default.")
                 yield Problem((*at, name), message % absent)
         for name, value in given.items():
@@ -73,26 +75,28 @@ class Values:
             else:
                 yield from self.value(value, fields.get(name, {}), scope, (*at, name))
 
-    def _text(
-        self, text: str, inside: list[str], target: Schema, scope: Scope, at: Path
+    def _expressions(
+        self, inside: list[str], target: Schema, scope: Scope, at: Path, *, is_whole: bool
     ) -> Iterator[Problem]:
-        is_whole = text == f"${{{inside[0]}}}"
         gives = [{} if is_whole else STRING]
         for expression in inside:
-            for read in reads_in(expression, scope.facts):
+            for read in reads_in(expression):
+                tree, facts = expressions.parse(expression), scope.facts | facts_at(read)
                 try:
-                    schemas = self._schemas(read, scope)
+                    schemas = self._schemas(read, replace(scope, facts=facts))
                 except NoSuchField as error:
                     yield Problem(at, str(error))
                     return
-                if is_whole and str(read) == expression.strip():
+                if is_whole and read.node == tree:
                     gives = schemas
-                elif why := self._may_be_absent(read) or _no_such_choice(read, schemas, expression):
+                elif why := self._may_be_absent(read, facts) or _no_such_choice(
+                    read, schemas, tree
+                ):
                     yield Problem(at, why)
         if why := next(filter(None, (misfit(it, target) for it in gives)), ""):
             yield Problem(at, why)
 
-    def _schemas(self, read: Read, scope: Scope) -> list[Schema]:
+    def _schemas(self, read: Reference, scope: Scope) -> list[Schema]:
         if read.root == "args":
             if read.path and read.path[0] not in self._skill.inputs:
                 message = _("There is no parameter named %s.") % read.path[0]
@@ -109,43 +113,43 @@ class Values:
         found = [schema_at(own, read.path[1:], f"{read.root}.{id}")]
         return found + [schema_at(it, read.path[1:], _("%s's fallback") % id) for it in others]
 
-    def _step(self, read: Read, id: str, scope: Scope) -> Step:
+    def _step(self, read: Reference, id: str, scope: Scope) -> Step:
         if id not in self._ids:
             raise NoSuchField(suggesting(_("There is no step named %s.") % id, id, self._ids))
         needs_result = read.root != "errors" and not (read.is_test and len(read.path) == 1)
         if read.root == "previous":
             if id not in scope.previous:
                 raise NoSuchField(_("previous.%s can be read only inside its own repeat.") % id)
-            if needs_result and f"has(previous.{id})" not in read.facts:
+            if needs_result and has("previous", id) not in scope.facts:
                 raise NoSuchField(_("The first round has none, so test has(previous.%s).") % id)
             return scope.previous[id]
         if id not in scope.earlier:
             raise NoSuchField(_("The step %s does not come earlier.") % id)
-        if needs_result and not scope.is_certain(id, read.facts):
+        if needs_result and not scope.is_certain(id, scope.facts):
             message = _(
                 "The step %(id)s may be skipped. Use its condition, or test has(steps.%(id)s)."
             )
             raise NoSuchField(message % {"id": id})
         return scope.earlier[id].step
 
-    def _may_be_absent(self, read: Read) -> str:
+    def _may_be_absent(self, read: Reference, facts: Facts) -> str:
         if read.root != "args" or not read.path or (read.is_test and len(read.path) == 1):
             return ""
-        name = self._optional_argument(f"${{args.{read.path[0]}}}", Scope(facts=read.facts))
-        return name and _("args.%(name)s is optional, so test has(args.%(name)s).") % {"name": name}
-
-    def _optional_argument(self, given: Any, scope: Scope) -> str:
-        found = re.fullmatch(r"\$\{\s*args\.(\w+)\s*\}", given) if isinstance(given, str) else None
-        if not found or (name := found[1]) not in self._skill.inputs:
+        if not self._may_lack(name := str(read.path[0]), facts):
             return ""
-        is_tested = f"has(args.{name})" in scope.facts
-        return name if self._skill.may_lack(name) and not is_tested else ""
+        return _("args.%(name)s is optional, so test has(args.%(name)s).") % {"name": name}
+
+    def _may_lack(self, argument: str | None, facts: Facts) -> bool:
+        if argument is None or argument not in self._skill.inputs:
+            return False
+        return self._skill.may_lack(argument) and has("args", argument) not in facts
 
 
-def _no_such_choice(read: Read, schemas: list[Schema], expression: str) -> str:
+def _no_such_choice(read: Reference, schemas: list[Schema], tree: Node) -> str:
     """A misspelt choice would never be equal, and its step would quietly never run."""
     choices = [choice for schema in schemas for choice in schema.get("enum", [])]
-    compared = re.findall(rf"{re.escape(str(read))}\s*[=!]=\s*['\"]([^'\"\\]*)['\"]", expression)
+    pairs = (it.parts for it in tree.walk() if it.kind in ("==", "!=") and read.node in it.parts)
+    compared = [side.value for pair in pairs for side in pair if side.kind == "string"]
     for text in compared if all("enum" in schema for schema in schemas) else ():
         if text not in choices:
             message = _("%(read)s is never “%(text)s”.") % {"read": read, "text": text}

@@ -1,6 +1,5 @@
 """A step's expressions as a form shows them: [look.count] in text, and a condition in parts."""
 
-import re
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -8,13 +7,11 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from audit import jsontext
+from skills import expressions
 from skills.console.authoring.editor.brackets import Brackets
+from skills.expressions import Node
 
-PATH = r"(?:args|steps|errors)(?:\.\w+)+"
-COMPARISON = re.compile(
-    rf"({PATH}) *(==|!=|>=|<=|>|<) *('[^'\\]*'|\"[^\"\\]*\"|-?[\d.]+|true|false)"
-)
-PRESENCE = re.compile(r"(!?)has\((steps\.\w+)\)")
+ROOTS = ("args.", "steps.", "errors.")
 TESTS = {
     "==": gettext_lazy("is"),
     "!=": gettext_lazy("is not"),
@@ -31,30 +28,41 @@ class Comparison(NamedTuple):
     value: Any = ""
 
     def as_cel(self) -> str:
-        if PRESENCE.fullmatch(self.subject):
+        if _presence(self.subject):
             return self.subject
         return f"{self.subject} {self.test} {jsontext.dumps(self.value)}"
 
 
 def comparison_in(condition: str) -> Comparison | None:
-    if PRESENCE.fullmatch(condition):
-        return Comparison(condition)
-    if re.fullmatch(PATH, condition):
-        return Comparison(condition, "==", True)
-    if not (found := COMPARISON.fullmatch(condition)):
+    if presence := _presence(condition):
+        ran, step = presence
+        return Comparison(f"has({step})" if ran else f"!has({step})")
+    tree = expressions.tree_of(condition)
+    if subject := _path(tree):
+        return Comparison(subject, "==", True)
+    if not tree or tree.kind not in TESTS:
         return None
-    subject, test, literal = found.groups()
-    try:
-        return Comparison(
-            subject, test, literal[1:-1] if literal[0] in "'\"" else jsontext.loads(literal)
-        )
-    except ValueError:
-        return None
+    subject, value = _path(tree.parts[0]), expressions.constant_of(tree.parts[1])
+    return Comparison(subject, tree.kind, value) if subject and value is not None else None
+
+
+def _path(tree: Node | None) -> str:
+    return path if (path := expressions.dotted(tree)).startswith(ROOTS) else ""
+
+
+def _presence(condition: str) -> tuple[bool, str] | None:
+    """For has(steps.ID) or its opposite: whether it says that the step ran, and steps.ID."""
+    match tree := expressions.tree_of(condition):
+        case Node("has", _, (field,)) | Node("!", _, (Node("has", _, (field,)),)):
+            if field.parts == (Node("name", "steps"),) and (step := _path(field)):
+                return tree.kind == "has", step
+    return None
 
 
 def word_for(path: str) -> str:
-    if found := PRESENCE.fullmatch(path):
-        return (_("%s did not run") if found[1] else _("%s ran")) % word_for(found[2])
+    if presence := _presence(path):
+        ran, step = presence
+        return (_("%s ran") if ran else _("%s did not run")) % word_for(step)
     if path.startswith("errors."):
         return _("the error of %s") % path.removeprefix("errors.")
     return path.partition(".")[2]
@@ -63,7 +71,7 @@ def word_for(path: str) -> str:
 def condition_in_words(condition: str) -> str:
     if not (parts := comparison_in(condition)):
         return condition
-    if PRESENCE.fullmatch(parts.subject):
+    if _presence(parts.subject):
         return word_for(parts.subject)
     value = (
         {True: _("yes"), False: _("no")}[parts.value]
@@ -74,7 +82,11 @@ def condition_in_words(condition: str) -> str:
 
 
 def text_in_words(template: str) -> str:
-    return re.sub(rf"\$\{{({PATH})\}}", lambda found: f"[{word_for(found[1])}]", template)
+    def worded(mention: str) -> str:
+        path = _path(expressions.tree_of(mention[2:-1]))
+        return f"[{word_for(path)}]" if path else mention
+
+    return expressions.rewritten(template, worded)
 
 
 @dataclass(frozen=True)

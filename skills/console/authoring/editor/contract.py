@@ -1,6 +1,5 @@
 """A skill's parameters and returned fields, and keeping the rest in step with their names."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -8,15 +7,14 @@ from typing import Any
 from django.http import QueryDict
 from django.utils.translation import gettext as _
 
+from skills import expressions
 from skills.catalog.definitions.problems import Path, Problem
 from skills.catalog.definitions.schemas import walk
 from skills.catalog.definitions.skill import PLACEHOLDER, fields_of
-from skills.console.authoring.editor.brackets import MONEY, NAME, Brackets, PathBrackets
+from skills.console.authoring.editor.brackets import MONEY, Brackets, PathBrackets
 from skills.console.authoring.editor.parts import Data, Part, Places, look_up, named
 from skills.console.authoring.editor.schema_rows import FieldRow, field_rows, write_fields
-from skills.expressions import STRING
 
-MENTION = re.compile(rf"{STRING}|(?<![\w.])((?:args|result)\.{NAME})")
 CONDITIONS = {"require", "when", "success_when", "done_when", "post", "if", "until"}
 MAY_MENTION = {
     "rules",
@@ -110,11 +108,12 @@ class ContractRows:
                 sample["params"] = {self.kept.get(name, name): value for name, value in given}
 
     def _follow_in_text(self, data: Data) -> None:
-        arguments = {f"args.{was}": f"args.{now}" for was, now in self.kept.items()}
+        arguments = {("args", was): now for was, now in self.kept.items()}
+        results = {("result", row.was): row.now for row in self.returned if row.was}
         for path, holder, text in _texts(data):
             # In these two, `result` is not this skill's reply.
             foreign = path[-1] in ("done_when", "post")
-            names = arguments if foreign else arguments | self.renamed_results
+            names = arguments if foreign else arguments | results
             holder[path[-1]] = _renamed(text, names, is_condition=path[-1] in CONDITIONS)
         if http := look_up(data, ("action", "http")):
             http["path"] = PLACEHOLDER.sub(
@@ -126,7 +125,7 @@ class ContractRows:
         for name in set(self.before) - {row.now for row in self.parameters}:
             for path, _holder, text in _texts(data):
                 is_condition = path[-1] in CONDITIONS
-                if _renamed(text, {f"args.{name}": ""}, is_condition=is_condition) != text:
+                if _renamed(text, {("args", name): ""}, is_condition=is_condition) != text:
                     yield Problem(path, _("This uses %s, which is no longer a parameter.") % name)
 
 
@@ -147,12 +146,7 @@ def _texts(holder: Any, at: Path = ()) -> Iterator[tuple[Path, Any, str]]:
             yield path, holder, value
 
 
-def _renamed(text: str, names: dict[str, str], *, is_condition: bool) -> str:
-    def in_code(code: str) -> str:
-        return MENTION.sub(lambda found: names.get(found[1], found[0]), code)
-
+def _renamed(text: str, names: dict[tuple[str, str], str], *, is_condition: bool) -> str:
     if is_condition:
-        return in_code(text)
-    return Brackets.pattern.sub(
-        lambda found: in_code(found[0]) if found["code"] else found[0], text
-    )
+        return expressions.renamed(text, names)
+    return expressions.rewritten(text, lambda it: f"${{{expressions.renamed(it[2:-1], names)}}}")

@@ -9,6 +9,7 @@ from django.utils.translation import gettext_lazy as _
 from django.utils.translation import pgettext_lazy
 
 from audit import jsontext
+from skills import expressions
 from skills.catalog.admin.fields import TextBox, guess
 from skills.catalog.admin.forms import put
 from skills.console.authoring.editor import values
@@ -18,9 +19,6 @@ from skills.console.authoring.editor.parts import Data, Line, Part, Pick, Places
 
 SUCCESS_WHEN = ("action", "http", "success_when")
 FIELD = rf"{NAME}(?:\.{NAME})*"
-EQUALITY = re.compile(
-    rf"""result\.({FIELD}) == (?:'([^'\\]*)'|"([^"\\]*)"|(true|false|-?[0-9]+(?:\.[0-9]+)?))"""
-)
 TESTS = {
     "": _("The system reports no error, or the connection's condition holds"),
     "equals": _("A field of the reply has a certain value"),
@@ -75,10 +73,13 @@ class Outcome(Part):
 
     def _load_success(self, condition: str) -> None:
         self.initial |= {"success": "cel" if condition else "", "success_when": condition}
-        if found := EQUALITY.fullmatch(condition):
-            value = guess(found[4]) if found[4] else found[2] or found[3] or ""
-            shown = values.spell_for_guessing(value)
-            self.initial |= {"success": "equals", "success_field": found[1], "success_value": shown}
+        tree = expressions.tree_of(condition)
+        if not tree or tree.kind != "==":
+            return
+        path, value = expressions.dotted(tree.parts[0]), expressions.constant_of(tree.parts[1])
+        if path.startswith("result.") and value is not None:
+            self.initial |= {"success": "equals", "success_field": path.removeprefix("result.")}
+            self.initial["success_value"] = values.spell_for_guessing(value)
 
     def write(self, data: Data, places: Places) -> None:
         self.write_simple(data, places, self.paths)

@@ -8,6 +8,7 @@ from django.http import QueryDict
 from django.utils.translation import gettext_lazy as _
 
 from audit import jsontext
+from skills import expressions
 from skills.catalog.admin.fields import TextBox
 from skills.catalog.admin.forms import put
 from skills.catalog.definitions.problems import Path
@@ -18,6 +19,7 @@ from skills.console.authoring.editor.brackets import NAME
 from skills.console.authoring.editor.contract import ContractRows
 from skills.console.authoring.editor.parts import Data, Line, Pick, Places, Row, Rows, named
 from skills.console.authoring.editor.schema_rows import NUMBERS, FieldRow, type_of
+from skills.expressions import Node
 
 KINDS = {
     "at_most": _("Is at most"),
@@ -30,15 +32,7 @@ KINDS = {
 TIERS = ("over", "cel_tier")
 SUITED_TYPES = {"at_most": NUMBERS, "over": NUMBERS, "not_future": ("date",)}
 
-ARGUMENT = rf"args\.(?P<name>{NAME})"
-LIMIT = r"(?P<limit>-?[0-9]+(?:\.[0-9]+)?)"
-IF_GIVEN = rf"(?:!has\(args\.(?P<guard>{NAME})\) \|\| )?"
-SHAPES = {
-    "at_most": rf"{IF_GIVEN}{ARGUMENT} <= {LIMIT}",
-    "not_future": rf"{IF_GIVEN}{ARGUMENT} <= today",
-    "on_list": rf"{IF_GIVEN}{ARGUMENT} in lists(?:\.|\[')(?P<list>[\w-]+)(?:'\])?",
-    "over": rf"(?:has\(args\.(?P<guard>{NAME})\) && )?{ARGUMENT} > {LIMIT}",
-}
+SHAPES = ("at_most", "not_future", "on_list", "over")
 
 
 class RuleRow(Row):
@@ -80,18 +74,17 @@ class RuleRow(Row):
         self.initial |= {"condition": condition, "message": stored.get("message")}
         self.initial["quorum"] = str(stored.get("quorum", 2))
         parameters = fields_of(base.get("parameters"))
-        for kind, shape in SHAPES.items():
-            found = re.fullmatch(shape, condition) if is_tier == (kind in TIERS) else None
-            if not found or found["guard"] not in (None, name := found["name"]):
-                continue
-            if name in parameters and _suits(kind, type_of(parameters[name])):
-                limit, values_list = (found.groupdict().get(it, "") for it in ("limit", "list"))
-                self.initial |= {"kind": kind, "limit": limit, "list": values_list}
-                self.initial["parameter"] = self.contract.key_of(name)
-                label = parameters[name].get("title") or name
-                # Left empty, the usual message follows a later change of the limit.
-                if stored.get("message") == _usual_message(kind, label, limit, values_list):
-                    self.initial["message"] = ""
+        if not (shape := _shape_of(condition)):
+            return
+        kind, name, limit, values_list = shape
+        fits = is_tier == (kind in TIERS) and name in parameters and re.fullmatch(NAME, name)
+        if fits and _suits(kind, type_of(parameters[name])):
+            self.initial |= {"kind": kind, "limit": limit, "list": values_list}
+            self.initial["parameter"] = self.contract.key_of(name)
+            label = parameters[name].get("title") or name
+            # Left empty, the usual message follows a later change of the limit.
+            if stored.get("message") == _usual_message(kind, label, limit, values_list):
+                self.initial["message"] = ""
 
     def _usual_message_now(self) -> str:
         parameter, kind = self.contract.parameter(self.text("parameter")), self.text("kind")
@@ -168,6 +161,30 @@ def write_rules(rows: Rows[RuleRow], data: Data, places: Places) -> None:
 
 def _stored(data: Data) -> list[Data]:
     return [*data.get("rules", []), *data.get("approval", {}).get("tiers", [])]
+
+
+def _shape_of(condition: str) -> tuple[str, str, str, str] | None:
+    """The kind, parameter, limit and list of a condition that a row can show."""
+    match tree := expressions.tree_of(condition):
+        case Node("||", _, (Node("!", _, (Node("has", _, (tested,)),)), test)) if test.kind != ">":
+            pass
+        case Node("&&", _, (Node("has", _, (tested,)), Node(">") as test)):
+            pass
+        case Node(_, _, (tested, _)):
+            test = tree
+        case _:
+            return None
+    if len(test.parts) != 2 or test.parts[0] != tested:
+        return None
+    argument, other = map(expressions.path_of, test.parts)
+    match argument, test.kind, other, expressions.constant_of(test.parts[1]):
+        case ("args", str(name)), "<=", ("today",), _:
+            return "not_future", name, "", ""
+        case ("args", str(name)), "in", ("lists", str(values_list)), _:
+            return "on_list", name, "", values_list
+        case ("args", str(name)), "<=" | ">", _, limit if jsontext.is_number(limit):
+            return "over" if test.kind == ">" else "at_most", name, jsontext.dumps(limit), ""
+    return None
 
 
 def _suits(kind: str, parameter_type: str) -> bool:

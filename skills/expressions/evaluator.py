@@ -1,0 +1,358 @@
+"""Working an expression out: CEL's operators and macros, within limits of time and memory."""
+
+import inspect
+import operator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from decimal import Decimal
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from audit import jsontext
+from skills.budgets import Budget, TooCostly
+from skills.expressions import numbers
+from skills.expressions.functions import FUNCTIONS, TYPES, Type, check_order, matcher
+from skills.expressions.lists import Entry, ListValues
+from skills.expressions.references import path_of, references_in
+from skills.expressions.syntax import LITERALS, ExpressionError, Node, parse
+from skills.expressions.times import Duration, Timestamp
+
+Names = Mapping[str, Any]
+
+LONGEST_TEXT = 4_000_000  # characters, or the items of a list
+MOST_MADE = 64_000_000  # characters in all that one evaluation makes along the way
+ITEM, CONTAINER = 8, 64  # what an item counts for, and a list or a map itself
+ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "/": numbers.quotient,
+    "%": numbers.remainder,
+}
+# What goes wrong with one part, which CEL lets the rest outweigh. Running out of time does not.
+FAILURES = (ExpressionError, TypeError, ValueError, ArithmeticError)
+
+
+def evaluate(expression: str, names: Names) -> Any:
+    """The expression's value, as JSON has them: a number is an int or a Decimal."""
+    tree, evaluation = parse(expression), _Evaluation(names)
+    with _explained():
+        value = evaluation.value(tree, names)
+        return value if path_of(tree) else evaluation.as_json(value)
+
+
+def holds(condition: str, names: Names) -> bool:
+    if not isinstance(answer := evaluate(condition, names), bool):
+        raise ExpressionError(_("it gives neither true nor false"))
+    return answer
+
+
+def check(expression: str, known: Collection[str]) -> None:
+    """Raise unless the expression is CEL that reads only the known names."""
+    tree = parse(expression)
+    if unknown := sorted({it.root for it in references_in(tree)} - {*known, *TYPES}):
+        message = _("it reads %(name)s, but can read only %(known)s")
+        raise ExpressionError(message % {"name": unknown[0], "known": ", ".join(known)})
+    for call in (it for it in tree.walk() if it.kind == "call"):
+        try:
+            inspect.signature(_function(call.value)).bind(*call.parts)
+        except TypeError:
+            message = _("%s is given the wrong number of arguments")
+            raise ExpressionError(message % call.value) from None
+        if call.value == "matches" and call.parts[1].kind == "string":
+            with _explained():
+                matcher(call.parts[1].value)
+
+
+def too_much_text() -> ExpressionError:
+    return ExpressionError(_("it gives more than %d characters") % LONGEST_TEXT)
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except TooCostly:
+        raise ExpressionError(_("it takes too long to work out")) from None
+    except ZeroDivisionError:
+        raise ExpressionError(_("it divides by zero")) from None
+    except (TypeError, ValueError, ArithmeticError, RecursionError):
+        raise ExpressionError(_("it cannot be worked out from these values")) from None
+
+
+class _Evaluation:
+    def __init__(self, names: Names) -> None:
+        self._budget = Budget(about=names)
+        self._room = MOST_MADE
+
+    def value(self, node: Node, names: Names) -> Any:
+        return _plain(RULES[node.kind](self, node, names))
+
+    def _as_found(self, node: Node, names: Names) -> Any:
+        """As `value`, but an entry of a list stays one."""
+        return RULES[node.kind](self, node, names)
+
+    def as_json(self, value: Any, depth: int = 0) -> Any:
+        """A list can hold one large value many times over, so this counts all that it writes."""
+        value = _plain(value)
+        self._spend(len(value) if isinstance(value, str) else ITEM)
+        if isinstance(value, list | Mapping):
+            if depth >= jsontext.MAX_DEPTH:
+                raise ValueError
+            self._spend(CONTAINER)
+            if isinstance(value, list):
+                return [self.as_json(it, depth + 1) for it in value]
+            keys = (jsontext.as_text(self.as_json(it)) for it in _items(value))
+            return dict(zip(keys, self.as_json([*value.values()], depth), strict=True))
+        if isinstance(value, bytes):
+            raise TypeError
+        if isinstance(value, Type):
+            return value.name
+        if isinstance(value, Timestamp | Duration):
+            return str(value)
+        return numbers.as_decimal(value) if type(value) in numbers.TYPES else value
+
+    def _spend(self, size: int) -> None:
+        self._budget.check()
+        self._room -= size
+        if self._room < 0:
+            raise TooCostly
+
+    def _literal(self, node: Node, names: Names) -> Any:
+        return node.value
+
+    def _name(self, node: Node, names: Names) -> Any:
+        if node.value in names:
+            return names[node.value]
+        if node.value in TYPES:
+            return TYPES[node.value]
+        raise _missing(node.value)
+
+    def _field(self, node: Node, names: Names) -> Any:
+        holder = self.value(node.parts[0], names)
+        if isinstance(holder, dict | Mapping) and node.value in holder:
+            return holder[node.value]
+        raise _missing(node.value)
+
+    def _has(self, node: Node, names: Names) -> bool:
+        field = node.parts[0]
+        if not isinstance(holder := self.value(field.parts[0], names), Mapping):
+            raise TypeError
+        return field.value in holder
+
+    def _index(self, node: Node, names: Names) -> Any:
+        holder, key = (self.value(it, names) for it in node.parts)
+        if isinstance(holder, Mapping):
+            if _key(key) in holder:
+                return holder[_key(key)]
+            raise _missing(key if isinstance(key, str) else f"[{self.as_json(key)}]")
+        position = numbers.whole(key)
+        if not (isinstance(holder, list) and 0 <= position < len(holder)):
+            raise _missing(f"[{position}]")
+        return Entry(holder[position]) if isinstance(holder, ListValues) else holder[position]
+
+    def _list(self, node: Node, names: Names) -> list[Any]:
+        self._spend(CONTAINER + ITEM * len(node.parts))
+        return [self._as_found(it, names) for it in node.parts]
+
+    def _map(self, node: Node, names: Names) -> dict[Any, Any]:
+        values = self._list(node, names)
+        return {_key(key): it for key, it in zip(values[::2], values[1::2], strict=True)}
+
+    def _call(self, node: Node, names: Names) -> Any:
+        arguments = [self.value(it, names) for it in node.parts]
+        if node.value in ("sum", "min", "max"):
+            arguments = [[*map(_plain, it)] if isinstance(it, list) else it for it in arguments]
+        result = _function(node.value)(*arguments)
+        is_made = isinstance(result, str | bytes) and result is not arguments[0]
+        self._spend(len(result) if is_made else 0)
+        return result
+
+    def _truth(self, node: Node, names: Names) -> bool:
+        if not isinstance(value := self.value(node, names), bool):
+            raise TypeError
+        return value
+
+    def _not(self, node: Node, names: Names) -> bool:
+        return not self._truth(node.parts[0], names)
+
+    def _choice(self, node: Node, names: Names) -> Any:
+        condition, if_so, if_not = node.parts
+        return self._as_found(if_so if self._truth(condition, names) else if_not, names)
+
+    def _logic(self, node: Node, names: Names) -> bool:
+        """One true settles || and exists, and one false && and all, even beside a failure."""
+        settles = node.kind in ("||", "exists")
+        failure: Exception | None = None
+        tests: Iterable[tuple[Node, Names]]
+        if node.kind in ("&&", "||"):
+            tests = ((it, names) for it in _operands(node))
+        else:
+            tests = ((node.parts[1], it) for it in self._turns(node, names))
+        for test, inner in tests:
+            try:
+                truth = self._truth(test, inner)
+            except FAILURES as error:
+                failure = failure or error
+                continue
+            if truth == settles:
+                return settles
+        if failure:
+            raise failure
+        return not settles
+
+    def _turns(self, loop: Node, names: Names) -> Iterator[Names]:
+        inner = dict(names)
+        for item in _items(self.value(loop.parts[0], names)):
+            self._budget.check()
+            inner[loop.value] = item
+            yield inner
+
+    def _exists_one(self, node: Node, names: Names) -> bool:
+        return len(self._filter(node, names)) == 1
+
+    def _filter(self, node: Node, names: Names) -> list[Any]:
+        return [it[node.value] for it in self._turns(node, names) if self._truth(node.parts[1], it)]
+
+    def _mapped(self, node: Node, names: Names) -> list[Any]:
+        _source, *tests, result = node.parts
+        turns = (it for it in self._turns(node, names) if not tests or self._truth(tests[0], it))
+        return [self._as_found(result, it) for it in turns]
+
+    def _order(self, node: Node, names: Names) -> bool:
+        left, right = self.value(node.parts[0], names), self.value(node.parts[1], names)
+        check_order(left, right)
+        return bool(ORDERS[node.kind](left, right))
+
+    def _equality(self, node: Node, names: Names) -> bool:
+        left, right = self._as_found(node.parts[0], names), self._as_found(node.parts[1], names)
+        return self._are_equal(left, right) == (node.kind == "==")
+
+    def _are_equal(self, left: Any, right: Any) -> bool:
+        if type(left) is Entry:
+            return left.matches(_plain(right))
+        if type(right) is Entry:
+            return right.matches(_plain(left))
+        left, right = _plain(left), _plain(right)
+        if type(left) in numbers.TYPES and type(right) in numbers.TYPES:
+            return bool(left == right)
+        if isinstance(left, str) or isinstance(right, str):
+            return bool(_as_id(left) == _as_id(right))
+        self._budget.check()
+        if isinstance(left, list) and isinstance(right, list):
+            return len(left) == len(right) and all(
+                map(self._are_equal, _items(left), _items(right))
+            )
+        if isinstance(left, Mapping) and isinstance(right, Mapping):
+            return left.keys() == right.keys() and all(
+                self._are_equal(it, right[key]) for key, it in left.items()
+            )
+        return type(left) is type(right) and left == right
+
+    def _membership(self, node: Node, names: Names) -> bool:
+        item, holder = self._as_found(node.parts[0], names), self.value(node.parts[1], names)
+        if isinstance(holder, ListValues):
+            return holder.has(_plain(item))
+        if isinstance(holder, Mapping) and type(item) is not Entry:
+            return _key(item) in holder
+        self._budget.check()
+        if type(holder) is list:
+            kinds = {type(item), *map(type, holder)}
+            if kinds == {str} or kinds.issubset(numbers.TYPES):
+                return item in holder  # for these, Python's own test is the same and far quicker
+        return any(self._are_equal(item, it) for it in _items(holder))
+
+    def _negative(self, node: Node, names: Names) -> Any:
+        value = self.value(node.parts[0], names)
+        return -value if isinstance(value, Duration) else numbers.bounded(-numbers.exact(value))
+
+    def _arithmetic(self, node: Node, names: Names) -> Any:
+        left, right = self.value(node.parts[0], names), self.value(node.parts[1], names)
+        if node.kind in "+-" and isinstance(left, Timestamp | Duration):
+            return ARITHMETIC[node.kind](left, right)
+        if node.kind == "+" and isinstance(left, str | bytes | list):
+            return self._joined(left, right)
+        return numbers.bounded(ARITHMETIC[node.kind](numbers.exact(left), numbers.exact(right)))
+
+    def _joined(self, left: Any, right: Any) -> Any:
+        if (size := len(left) + len(right)) > LONGEST_TEXT:
+            raise too_much_text()
+        if isinstance(left, list) and isinstance(right, list):
+            self._spend(size * ITEM)
+            if isinstance(left, ListValues) and isinstance(right, ListValues):
+                return ListValues(left + right)
+            return [*_items(left), *_items(right)]
+        self._spend(size)
+        return left + right
+
+
+RULES: dict[str, Callable[[_Evaluation, Node, Names], Any]] = {
+    **dict.fromkeys(LITERALS, _Evaluation._literal),
+    **dict.fromkeys(("&&", "||", "all", "exists"), _Evaluation._logic),
+    **dict.fromkeys(("==", "!="), _Evaluation._equality),
+    **dict.fromkeys(ORDERS, _Evaluation._order),
+    **dict.fromkeys(ARITHMETIC, _Evaluation._arithmetic),
+    "name": _Evaluation._name,
+    "field": _Evaluation._field,
+    "index": _Evaluation._index,
+    "has": _Evaluation._has,
+    "[]": _Evaluation._list,
+    "{}": _Evaluation._map,
+    "call": _Evaluation._call,
+    "!": _Evaluation._not,
+    "negative": _Evaluation._negative,
+    "?:": _Evaluation._choice,
+    "in": _Evaluation._membership,
+    "exists_one": _Evaluation._exists_one,
+    "filter": _Evaluation._filter,
+    "map": _Evaluation._mapped,
+}
+
+
+def _function(name: str) -> Callable[..., Any]:
+    if name not in FUNCTIONS:
+        raise ExpressionError(_("there is no function named %s") % name)
+    return FUNCTIONS[name]
+
+
+def _operands(chain: Node) -> list[Node]:
+    """All three of a || b || c, so that a long chain needs no deep stack."""
+    left, right = chain.parts
+    return [*_operands(left), right] if left.kind == chain.kind else [left, right]
+
+
+def _plain(value: Any) -> Any:
+    if type(value) is Entry:
+        value = value.value
+    return Decimal(repr(value)) if type(value) is float else value
+
+
+def _items(holder: Any) -> Iterable[Any]:
+    """What a loop goes through: a list's items, or a map's keys."""
+    if isinstance(holder, ListValues):
+        return map(Entry, holder)
+    if isinstance(holder, list):
+        return holder
+    if isinstance(holder, Mapping):
+        return (key[0] if isinstance(key, tuple) else key for key in holder)
+    raise TypeError
+
+
+def _key(value: Any) -> Any:
+    """A map's key. A boolean is wrapped, as Python would take true for 1."""
+    if isinstance(value := _plain(value), bool):
+        return (value,)
+    if not isinstance(value, str) and type(value) not in numbers.TYPES:
+        raise TypeError
+    return _as_id(value)
+
+
+def _as_id(value: Any) -> Any:
+    """An id beyond 64 bits is written as text wherever it would not fit, and is the same id."""
+    return str(value) if type(value) is int and not -(2**63) <= value < 2**64 else value
+
+
+def _missing(name: str) -> ExpressionError:
+    return ExpressionError(_("it needs %s, which is not there") % name)

@@ -1,0 +1,216 @@
+"""The tree of a CEL expression, and the parser that makes it."""
+
+import dataclasses
+import re
+from collections.abc import Iterator
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from django.utils.translation import gettext as _
+
+from audit import jsontext
+
+if TYPE_CHECKING:
+    from lark import Lark
+
+LONGEST_EXPRESSION = 2000
+DEEPEST = 250  # which leaves Python's stack room to walk the tree
+CONSTANTS = {"true": ("bool", True), "false": ("bool", False), "null": ("null", None)}
+LITERALS = ("bool", "null", "number", "string", "bytes")
+# How many arguments may follow each macro's variable.
+LOOPS = {"all": (1,), "exists": (1,), "exists_one": (1,), "filter": (1,), "map": (1, 2)}
+ESCAPE = re.compile(r"\\([0-3][0-7]{2}|[xX]\w{2}|u\w{4}|U\w{8}|.)", re.ASCII)
+ESCAPED = dict(zip("abfnrtv\\?\"'`", "\a\b\f\n\r\t\v\\?\"'`", strict=True))
+
+
+class ExpressionError(Exception):
+    """An expression cannot be read or gives no usable answer. The message suits a person."""
+
+
+@dataclasses.dataclass(frozen=True, slots=True)
+class Node:
+    """Two nodes are equal if they differ only in spaces, quotes, comments and brackets.
+
+    | kind                  | value        | parts                              |
+    | one of LITERALS       | itself       |                                    |
+    | name                  | the name     |                                    |
+    | field: a.b and a['b'] | b            | a                                  |
+    | index: any other a[b] |              | a, b                               |
+    | has                   |              | the field                          |
+    | call: f(a) and a.f()  | f            | the arguments, a first             |
+    | one of LOOPS          | the variable | what it goes through, and the body |
+    | [], {}                |              | the items, or each key and value   |
+    | an operator, or ?:    |              | the operands                       |
+    """
+
+    kind: str
+    value: Any = None
+    parts: tuple["Node", ...] = ()
+    span: tuple[int, int] = dataclasses.field(default=(0, 0), compare=False)  # of a field's .b
+    depth: int = dataclasses.field(init=False, compare=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "depth", 1 + max((it.depth for it in self.parts), default=0))
+
+    def walk(self) -> Iterator["Node"]:
+        yield self
+        for part in self.parts:
+            yield from part.walk()
+
+
+@lru_cache(maxsize=4096)
+def parse(expression: str) -> Node:
+    if len(expression) > LONGEST_EXPRESSION:
+        raise too_long()
+    tree = _dotted(expression) or _parsed(expression)
+    if tree.depth > DEEPEST:
+        raise ExpressionError(_("it is nested more than %d levels deep") % DEEPEST)
+    return tree
+
+
+def tree_of(text: str) -> Node | None:
+    """For text that may be no expression, such as what a person is still typing."""
+    try:
+        return parse(text) if text else None
+    except ExpressionError:
+        return None
+
+
+def readable_length(text: str) -> int:
+    """How far the text reads as the start of an expression."""
+    from lark import UnexpectedInput
+
+    try:
+        _parser().parse(text)
+    except UnexpectedInput as stop:
+        return stop.pos_in_stream or 0
+    except ValueError:
+        return 0
+    return len(text)
+
+
+def selector(key: str | int) -> str:
+    """How to write the step to this field or item."""
+    if isinstance(key, int):
+        return f"[{key}]"
+    if is_name(key):
+        return f".{key}"
+    return f"[{jsontext.dumps(key)}]"
+
+
+def is_name(text: str) -> bool:
+    return text.isascii() and text.isidentifier()
+
+
+def too_long() -> ExpressionError:
+    return ExpressionError(_("it is longer than %d characters") % LONGEST_EXPRESSION)
+
+
+def _dotted(expression: str) -> Node | None:
+    """Most expressions are like args.order_id, and a process with no others needs no parser."""
+    root, *fields = names = expression.split(".")
+    if root in CONSTANTS or not all(map(is_name, names)):
+        return None
+    tree, end = Node("name", root), len(root)
+    for name in fields:
+        tree = Node("field", name, (tree,), (end, end := end + 1 + len(name)))
+    return tree
+
+
+def _parsed(expression: str) -> Node:
+    from lark import UnexpectedInput
+
+    try:
+        tree: Any = _parser().parse(expression)
+    except (UnexpectedInput, ValueError):
+        raise ExpressionError(_("it is not a valid CEL expression")) from None
+    assert isinstance(tree, Node)
+    return tree
+
+
+@cache
+def _parser() -> "Lark":
+    from lark import Lark
+
+    grammar = Path(__file__).with_name("cel.lark").read_text()
+    return Lark(grammar, start="expression", parser="lalr", transformer=_Builder())
+
+
+class _Builder:
+    """A method for each rule of the grammar. ValueError says that the text is not CEL."""
+
+    def choice(self, found: Any) -> Node:
+        return Node("?:", parts=tuple(found))
+
+    def binary(self, found: Any) -> Node:
+        left, operator, right = found
+        return Node(str(operator), parts=(left, right))
+
+    def unary(self, found: Any) -> Node:
+        operator, operand = found
+        return Node("!" if operator == "!" else "negative", parts=(operand,))
+
+    def field(self, found: Any) -> Node:
+        holder, dot, name = found
+        return Node("field", str(name), (holder,), (dot.start_pos, name.end_pos))
+
+    def index(self, found: Any) -> Node:
+        holder, opening, key, closing = found
+        if key.kind == "string":
+            return Node("field", key.value, (holder,), (opening.start_pos, closing.end_pos))
+        return Node("index", parts=(holder, key))
+
+    def method(self, found: Any) -> Node:
+        receiver, name, *arguments = found
+        kind = "exists_one" if name == "existsOne" else str(name)
+        if kind not in LOOPS:
+            return Node("call", kind, (receiver, *arguments))
+        variable, *body = arguments
+        if variable.kind != "name" or len(body) not in LOOPS[kind]:
+            raise ValueError
+        return Node(kind, variable.value, (receiver, *body))
+
+    def call(self, found: Any) -> Node:
+        name, *arguments = found
+        if name != "has":
+            return Node("call", str(name), tuple(arguments))
+        if [it.kind for it in arguments] != ["field"]:
+            raise ValueError
+        return Node("has", parts=tuple(arguments))
+
+    def name(self, found: Any) -> Node:
+        return Node(*CONSTANTS.get(found[0], ("name", str(found[0]))))
+
+    def list(self, found: Any) -> Node:
+        return Node("[]", parts=tuple(found))
+
+    def map(self, found: Any) -> Node:
+        return Node("{}", parts=tuple(found))
+
+    def number(self, found: Any) -> Node:
+        text = found[0].rstrip("uU")
+        if text.startswith("0x"):
+            return Node("number", int(text, 16))
+        return Node("number", int(text) if text.isdigit() else jsontext.decimal(text))
+
+    def string(self, found: Any) -> Node:
+        quoted = found[0].lstrip("bBrR")
+        prefix = found[0].removesuffix(quoted).lower()
+        quotes = 3 if quoted.startswith(quoted[0] * 3) else 1
+        text = quoted[quotes:-quotes]
+        if "b" not in prefix:
+            return Node("string", text if "r" in prefix else ESCAPE.sub(_unescaped, text))
+        # In Latin-1 each character is one byte, so that \xff is one too.
+        text = text.encode().decode("latin-1")
+        text = text if "r" in prefix else ESCAPE.sub(_unescaped, text)
+        return Node("bytes", text.encode("latin-1"))
+
+
+def _unescaped(found: re.Match[str]) -> str:
+    if (escape := found[1]) in ESCAPED:
+        return ESCAPED[escape]
+    code = int(escape, 8) if len(escape) == 3 and escape.isdigit() else int(escape[1:], 16)
+    if 0xD800 <= code <= 0xDFFF or code > 0x10FFFF:
+        raise ValueError
+    return chr(code)

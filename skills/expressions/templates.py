@@ -1,0 +1,137 @@
+"""Text with ${...} expressions inside it."""
+
+from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
+from functools import lru_cache
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from audit import jsontext
+from skills.expressions.evaluator import LONGEST_TEXT, Names, evaluate, too_much_text
+from skills.expressions.references import path_of, references_in
+from skills.expressions.syntax import (
+    LONGEST_EXPRESSION,
+    ExpressionError,
+    readable_length,
+    too_long,
+    tree_of,
+)
+
+
+def render(template: str, names: Names, *, unknown: str | None = None) -> str:
+    """Fill in the text. A part that cannot be worked out raises, unless `unknown` stands in."""
+
+    room = LONGEST_TEXT
+
+    def value_of(expression: str) -> str:
+        nonlocal room
+        try:
+            if room >= 0:
+                room -= len(text := jsontext.as_text(evaluate(expression, names)))
+            if room < 0:
+                raise too_much_text()
+            return text
+        except ExpressionError:
+            if unknown is None:
+                raise
+            return unknown
+
+    parts = _split(template)
+    return jsontext.storable("".join(value_of(text) if code else text for text, code in parts))
+
+
+def fill(template: Any, names: Names) -> Any:
+    """Fill in all text inside a value. Text that is one whole ${...} keeps its type."""
+    if isinstance(template, dict):
+        return {key: fill(item, names) for key, item in template.items()}
+    if isinstance(template, list):
+        return [fill(item, names) for item in template]
+    if not isinstance(template, str):
+        return template
+    expression = lone_expression(template)
+    return render(template, names) if expression is None else evaluate(expression, names)
+
+
+def derived_from(fields: Collection[str], template: str, names: Names) -> set[str]:
+    """What the template's expressions make of these fields, such as 1,200.50 from an amount."""
+    made = set()
+    for expression in inside(template):
+        tree = tree_of(expression)
+        if tree and any(isinstance(it.value, str) and it.value in fields for it in tree.walk()):
+            made.add(render(f"${{{expression}}}", names, unknown=""))
+    return made - {""}
+
+
+def inside(template: Any) -> Iterator[str]:
+    """The expressions in all text inside a value."""
+    for leaf in jsontext.leaves(template):
+        if isinstance(leaf, str):
+            yield from (text for text, code in _split(leaf) if code)
+
+
+def arguments_in(template: Any) -> list[str]:
+    """The names of the arguments that a template reads."""
+    reads = (it for code in inside(template) for it in references_in(tree_of(code)))
+    return list(dict.fromkeys(str(it.path[0]) for it in reads if it.root == "args" and it.path))
+
+
+def lone_expression(template: Any) -> str | None:
+    """The expression, if the value is text that is one whole ${...}."""
+    with suppress(ExpressionError):
+        match _split(template) if isinstance(template, str) else ():
+            case [(expression, True)]:
+                return expression
+    return None
+
+
+def lone_argument(template: Any) -> str | None:
+    """The argument's name, if the value is just ${args.NAME}."""
+    match path_of(tree_of(lone_expression(template) or "")):
+        case ("args", str(name)):
+            return name
+    return None
+
+
+def rewritten(template: str, rewrite: Callable[[str], str]) -> str:
+    """The text with each ${...}, braces included, replaced by what `rewrite` makes of it."""
+    pieces, at = [], 0
+    for start, end in spans_in(template):
+        pieces += [template[at:start], rewrite(template[start:end])]
+        at = end
+    return "".join(pieces) + template[at:]
+
+
+def spans_in(template: str) -> Iterator[tuple[int, int]]:
+    """Where each ${...} starts and ends, as far as the first that is never closed."""
+    with suppress(ExpressionError):
+        yield from _spans(template)
+
+
+@lru_cache(maxsize=4096)
+def _split(template: str) -> tuple[tuple[str, bool], ...]:
+    """The template's parts in order, each with whether it is an expression."""
+    parts, at = [], 0
+    for start, end in _spans(template):
+        parts += [(template[at:start], False), (template[start + 2 : end - 1], True)]
+        at = end
+    return tuple(part for part in (*parts, (template[at:], False)) if any(part))
+
+
+def _spans(template: str) -> Iterator[tuple[int, int]]:
+    end = 0
+    while (start := template.find("${", end)) >= 0:
+        end = _closing_brace(template, start + 2) + 1
+        yield start, end
+
+
+def _closing_brace(text: str, start: int) -> int:
+    """The first, unless that one is in a string or closes a map. Then the parser finds it."""
+    if (first := text.find("}", start)) < 0:
+        raise ExpressionError(_("a ${ is never closed"))
+    if first - start > LONGEST_EXPRESSION:
+        raise too_long()
+    if "{" not in text[start:first] and tree_of(text[start:first]):
+        return first
+    end = start + readable_length(text[start : start + LONGEST_EXPRESSION + 1])
+    return end if text.startswith("}", end) else first
