@@ -7,6 +7,7 @@ from datetime import date
 import pytest
 import urllib3
 
+from audit import jsontext
 from config import instance
 from skills.demo.server import TOKEN_NAME, DemoServer
 from skills.demo.shop.store import Store
@@ -21,7 +22,8 @@ class Client:
         return urllib3.request("GET", self.url + path, fields=query, headers=self.headers)
 
     def post(self, path, **content):
-        return urllib3.request("POST", self.url + path, json=content, headers=self.headers)
+        body, headers = jsontext.dumps(content), self.headers | {"Content-Type": "application/json"}
+        return urllib3.request("POST", self.url + path, body=body.encode(), headers=headers)
 
 
 @pytest.fixture
