@@ -1,7 +1,6 @@
 """Whether arguments are the expected ones, and whether a result looks like an example."""
 
 from collections.abc import Iterator
-from decimal import Decimal
 from typing import Any
 
 from django.utils.translation import gettext as _
@@ -98,7 +97,5 @@ def _kind(value: Any) -> str:
         list: _("a list"),
         str: _("text"),
         bool: _("yes or no"),
-        int: _("a number"),
-        Decimal: _("a number"),
     }
-    return kinds.get(type(value), _("empty"))
+    return _("a number") if jsontext.is_number(value) else kinds.get(type(value), _("empty"))

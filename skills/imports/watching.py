@@ -9,12 +9,12 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from audit import jsontext
 from audit.actors import SYSTEM, Actor
 from audit.errors import Refused
 from audit.locks import alone
 from audit.waking import wake
 from skills.calls.actions.mcp import tools_of
+from skills.calls.fingerprints import fingerprint_in_format_1
 from skills.catalog.definitions.actions import McpAction
 from skills.catalog.drafting import save_draft
 from skills.catalog.holding import locked_skill
@@ -114,7 +114,8 @@ def _compare(skill: Skill, connection: str, tool: Tool) -> None:
     if not known or known.accepted["name"] != tool["name"]:
         # A skill that was written by hand is compared with what its tool first looked like.
         RemoteTool(skill=skill, connection=connection, accepted=tool, seen=tool).save()
-    elif jsontext.canonical(known.seen) != jsontext.canonical(tool):
+    # By floats, or a tool that format 1 stored with a rounded limit would seem to have changed.
+    elif fingerprint_in_format_1(known.seen) != fingerprint_in_format_1(tool):
         before, known.seen = known.seen, tool
         known.changed_at = None if tool == known.accepted else timezone.now()
         known.save()

@@ -1,6 +1,7 @@
 """Sensitive values are hidden wherever they recur."""
 
 import json
+from decimal import Decimal
 
 import pytest
 from hypothesis import given
@@ -28,6 +29,9 @@ def test_a_named_field_is_hidden_at_any_depth_and_so_are_its_parts_elsewhere():
     ("value", "text", "expected"),
     [
         (CARD, f"Paid to {CARD}.", "Paid to •••."),
+        (Decimal("19.90"), "19.9, 19.90 or 19.900", "•••, ••• or •••"),
+        ("19.90", "¥19.9", "¥•••"),
+        (Decimal("1.5"), "1.50, but not 11.5 or 1.55", "•••, but not 11.5 or 1.55"),
         (CARD, "卡号6222 0212-3456 7890已退", "卡号•••已退"),
         ("6222 0212 3456 7890", f"no={CARD}", "no=•••"),
         (
@@ -47,7 +51,7 @@ def test_a_named_field_is_hidden_at_any_depth_and_so_are_its_parts_elsewhere():
         (" ", "a b", "a b"),
         ("", "a b", "a b"),
     ],
-    ids=range(15),
+    ids=range(18),
 )
 def test_a_value_is_hidden_however_it_is_spelt(value, text, expected):
     assert hidden({"card": value, "text": text})["text"] == expected

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 import zipfile
 from datetime import date
 
@@ -166,6 +167,13 @@ def test_conversions_keep_ids_as_text_and_quantities_as_numbers(office):
         [ID, '["a"]', None],
         [None, None, "12"],
     ]
+
+
+def test_a_json_table_keeps_every_digit(office):
+    table = b'[{"n": 1.123456789012345678}, {"n": 19.90}]'
+    for format in ("json", "csv"):
+        made = office.made(office.call("convert_table", table, "t.json", to=format))
+        assert re.findall(rb"[0-9.]+", made) == [b"1.123456789012345678", b"19.90"]
 
 
 def bomb():

@@ -3,6 +3,7 @@
 import importlib
 import shutil
 import sys
+from decimal import Decimal
 
 import pytest
 
@@ -10,8 +11,12 @@ from audit.errors import Refused
 from skills.catalog import plugins
 from tests.support.calls import answer, deliver, ending, grant, look, whole_log
 from tests.support.library import changed, define
+from tests.support.numbers import SHOWN, exactly
 
 MODULE = '''
+import json
+from decimal import Decimal
+
 from skills.plugin import Failure, read
 
 seen = []
@@ -42,11 +47,19 @@ def stamp(arguments, call_id):
 @read
 def weigh(arguments, call_id):
     return stamp(arguments, call_id)
+
+
+@read
+def price(arguments, call_id):
+    n = arguments["n"]
+    worked = {"half": n * 0.5, "json": json.dumps(n)} if arguments["with_floats"] else {}
+    return {"n": n, "text": str(n), "cents": Decimal("0.10"), **worked}
 '''
 ENTRY_POINTS = """
 [countersign.actions]
 stamp = post_office:stamp
 weigh = post_office:weigh
+price = post_office:price
 broken = post_office_annex:sort
 """
 STAMP = {
@@ -94,7 +107,7 @@ def approved_stamp(cast, how):
 def test_an_action_is_a_write_unless_it_says_otherwise(cast):
     found = {name: (it.description, it.is_read) for name, it in plugins.registered().items()}
 
-    assert found == {"stamp": ("Stamps a parcel.", False), "weigh": ("", True)}
+    assert found == {"stamp": ("Stamps a parcel.", False), "weigh": ("", True), "price": ("", True)}
     with pytest.raises(Refused, match="a write cannot be low risk"):
         define(changed(STAMP, risk="low"))
 
@@ -145,3 +158,27 @@ def test_removing_the_package_refuses_its_calls_and_breaks_nothing_else(cast, pa
     assert ending(deliver(cast, waiting)) == ("failed", "unavailable")
     assert cast.agent.get("tools", format="openai").status_code == 200
     assert answer(look(cast)) == (200, "ok")
+
+
+def priced(cast, number, with_floats):
+    parameters = {"properties": {"n": {"type": "number"}, "with_floats": {"type": "boolean"}}}
+    grant(changed(WEIGH, action__python="price", parameters=parameters, returns=None))
+    arguments = f'{{"n": {number}, "with_floats": {with_floats}}}'
+    body = f'{{"skill": "weigh_parcel", "arguments": {arguments}}}'
+    return exactly(cast.agent.post("calls", body).content)["data"]
+
+
+@pytest.mark.parametrize("number", [*SHOWN, "1e400", "1e-400"])
+def test_a_function_gets_and_gives_every_digit(cast, number):
+    data = priced(cast, number, "false")
+
+    assert data["n"] == Decimal(data["text"]) == Decimal(number)
+    assert str(data["cents"]) == "0.10"
+
+
+@pytest.mark.parametrize("number", ["19.90", "0.30000000000000004", "1e23", "9007199254740993.0"])
+def test_a_function_may_mix_a_number_with_floats_and_write_it_as_json(cast, number):
+    data = priced(cast, number, "true")
+
+    assert float(data["half"]) == float(number) / 2
+    assert Decimal(data["json"]) == Decimal(number)

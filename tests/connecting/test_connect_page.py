@@ -20,7 +20,8 @@ from tests.support.cast import events, together
 from tests.support.forms import Form, admin_url
 from tests.support.instance import wait_for
 from tests.support.library import LIST_REFUNDS, REFUND, SUPPORT, changed, define
-from tests.support.servers import calls, says
+from tests.support.numbers import FINE
+from tests.support.servers import Answer, calls, says
 
 AWKWARD = 'it\'s "$(echo no)" `x` \\ </pre> 华东\n😀'
 
@@ -100,6 +101,18 @@ def test_the_openai_snippet_waits_for_an_approval(cast, backend, model, issue, w
     assert printed == "> Refunded.\n"
     assert [it["code"] for it in model.results] == ["ok", "invalid_arguments", "ok"]
     assert (len(model.prompts[0]["tools"]), len(backend.got(PAY))) == (3, 1)
+
+
+def test_the_openai_snippet_rounds_nothing(cast, backend, model, issue):
+    define(changed(LIST_REFUNDS, parameters__properties__region={"type": "number"}))
+    backend.on(LOOK, Answer(f'{{"n": {FINE}}}'.encode()))
+    model.will(calls(("list_pending_refunds", f'{{"region": {FINE}}}')), says("Done."))
+    env = {"OPENAI_BASE_URL": f"{model.url}/v1", "OPENAI_API_KEY": "x", "OPENAI_MODEL": "scripted"}
+
+    run(issue(), "openai.py", typed="退款\n", **env)
+
+    assert backend.received[0].query == {"region": [FINE]}
+    assert FINE in model.prompts[-1]["messages"][-1]["content"]
 
 
 def test_with_too_many_tools_the_openai_snippet_searches(cast, model, issue, monkeypatch):

@@ -107,3 +107,11 @@ def test_damaged_records_are_reported_and_left_alone(settings, tmp_path):
     with pytest.raises(CommandError, match=r"demo-shop\.json is damaged"):
         call_command("demo_serve", port=0)
     assert (tmp_path / "demo-shop.json").read_text() == "{"
+
+
+def test_an_amount_is_not_rounded_to_one_that_the_shop_would_pay(demo):
+    body = '{"order_id": "A-1001", "amount": 19.900000000000000001}'
+
+    reply = urllib3.request("POST", f"{demo.url}/refunds", body=body, headers=demo.headers)
+
+    assert (reply.status, reply.json()["code"]) == (400, "invalid_request")

@@ -1,6 +1,7 @@
 """Cases go through the real loop and the real gate, and nothing is changed by them."""
 
 import json
+from decimal import Decimal
 from itertools import cycle
 
 import pytest
@@ -85,7 +86,7 @@ def test_each_case_is_marked_and_the_first_fault_named(tested, backend):
     page = page_of(tested.auditor, LISTING, "evaluation").text
     for words in ("Region is wrong.", "The result has no total.", "I cannot help with that."):
         assert words in page
-    assert events("evaluation.finished")[0]["score"]["score"] == 66.2
+    assert events("evaluation.finished")[0]["score"]["score"] == Decimal("66.2")
 
 
 def test_cases_are_never_shown_and_a_sample_is_not_shown_to_its_own_test(tested, model):

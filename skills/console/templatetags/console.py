@@ -12,6 +12,7 @@ from django.utils.translation import pgettext
 
 from audit.language import retelling
 from audit.language.speaking import is_english
+from skills.calls.describing import shown
 from skills.calls.models import Call
 from skills.catalog.own_words import of_skill
 
@@ -38,6 +39,7 @@ def retold(text: object) -> str:
 
 
 register.filter(of_skill)
+register.filter(shown)
 register.filter(retelling.with_opening_retold)
 
 
