@@ -1,5 +1,6 @@
 """What every REST view shares: who is calling, what they must be, and how lists are paged."""
 
+from decimal import Decimal
 from typing import Any, ClassVar, cast
 
 from django.contrib.auth.models import AnonymousUser
@@ -164,6 +165,13 @@ class FixedSerializer(serializers.Serializer[Any]):
 
 class StrictSerializer(FixedSerializer):
     """A request body in which a misspelt field is an error instead of a silent default."""
+
+    def to_internal_value(self, data: Any) -> Any:
+        # A text field takes a number, as in "version": 1.2, but knows only int and float.
+        if isinstance(data, dict):
+            texts = {name for name, it in self.fields.items() if type(it) is serializers.CharField}
+            data = data | {it: str(data[it]) for it in texts if isinstance(data.get(it), Decimal)}
+        return super().to_internal_value(data)
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
         if unknown := self.initial_data.keys() - self.fields.keys():

@@ -146,7 +146,7 @@ def _encoder(
         default=written,
         # Its own spelling of 0.00000001 is 1E-8. Bytes and named tuples are as `json` has them.
         use_decimal=False,
-        encoding=None,
+        encoding=None,  # type: ignore[arg-type]
         namedtuple_as_object=False,
     )
 

@@ -35,9 +35,7 @@ def _fraction(literal: str) -> Decimal | str:
         return literal
 
 
-_Loader.add_constructor(
-    yamltext.TAG + "float", lambda loader, node: _fraction(loader.construct_scalar(node))
-)
+_Loader.add_constructor(yamltext.TAG + "float", lambda loader, node: _fraction(node.value))
 
 
 def load(text: str) -> Any:

@@ -8,7 +8,7 @@ import pytest
 from approvals.models import Approval
 from audit.models import Payload
 from skills.runs import loop
-from tests.support.calls import PAY, answer, deliver, grant
+from tests.support.calls import PAY, answer, deliver, grant, look
 from tests.support.forms import Form
 from tests.support.library import LIST_REFUNDS, changed
 from tests.support.notifications import Receiver, send
@@ -67,6 +67,10 @@ def test_an_amount_is_the_same_from_the_request_to_the_log(cast, backend, amount
         export = cast.auditor.console.get(f"/admin/audit/export.{format}", {"type": "call"})
         assert f":{shown},".encode() in b"".join(export.streaming_content)
     assert shown in cast.auditor.console.get("/admin/audit/", {"q": call["call_id"]}).text
+
+
+def test_a_version_may_be_given_as_a_number(cast):
+    assert look(cast, version=1.0).json()["version"] == "1.0.0"
 
 
 def test_a_webhook_is_told_every_digit(cast):
