@@ -1,8 +1,11 @@
 """A real MCP server is imported and called, and a change to its tools waits for a person."""
 
+from decimal import Decimal
+
 import pytest
 from django.core.management import CommandError
 
+from audit.actors import OPERATOR
 from skills.catalog.models import Connection, Skill
 from skills.imports import watching
 from tests.support.calls import ending, whole_log
@@ -53,6 +56,20 @@ def test_a_listed_read_runs_at_once_and_a_write_waits_for_a_person(cast, server)
     assert server.calls == [("level", "茶")]
     assert carry_through(cast, "ship", {"order": "B"})["data"] == {"text": "Shipped B"}
     assert server.calls[1:] == [("ship", "B")]
+
+
+def test_a_limit_that_format_1_rounded_is_no_change_to_a_tool(cast, server, monkeypatch):
+    depot = Connection.objects.get(name="depot")
+    tools = watching.tools_of(depot)
+    [ship] = [it for it in tools if it["name"] == "ship"]
+    monkeypatch.setattr(watching, "tools_of", lambda connection: tools)
+    ship["inputSchema"]["properties"]["kg"] = limit = {"maximum": 1.1234567890123457}
+    watching.accept(Skill.objects.get(name="ship"), "depot", ship, actor=OPERATOR)
+
+    for maximum, changes in [("1.123456789012345678", 0), ("1.2", 1)]:
+        limit["maximum"] = Decimal(maximum)
+        watching.check(depot)
+        assert len(cast.author.console.get(PAGE).context["changes"]) == changes
 
 
 def test_a_tool_that_claims_to_only_read_still_starts_high(cast, monkeypatch):
