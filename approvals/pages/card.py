@@ -54,27 +54,39 @@ def card(request: HttpRequest, id: str) -> HttpResponse:
 def edit(request: HttpRequest, id: str) -> HttpResponse:
     person = viewer(request)
     approval = get_object_or_404(visible_to(person), pk=id)
-    if objection(person, approval) or not (approval.is_pending and handler_of(approval).can_edit):
+    is_open = approval.is_pending and not objection(person, approval)
+    if not (handler_of(approval).can_edit and (is_open or request.method == "POST")):
         return redirect(approval)
     form = handler_of(approval).edit_form(approval, posted(request))
+    is_stale = not is_open or request.POST.get("digest", approval.digest) != approval.digest
     if form.is_valid():
         try:
             return _decide(request, approval, Vote.Decision.APPROVE, arguments=form.cleaned_data)
         except Refused as refusal:
-            if refusal.code == "stale_digest":
-                messages.error(request, retold(refusal.message))
+            approval = Approval.objects.get(pk=id)
+            if _is_made_already(approval, form.cleaned_data, request.POST.get("digest")):
+                messages.info(request, _("It has these values already: %s") % approval.summary)
                 return redirect(approval)
+            is_stale |= refusal.code in ("closed", "stale_digest")
             form.add_error(None, retold(refusal.message))
     return render_page(
         request,
         "approvals/edit.html",
         title=_("Edit before approving"),
+        status=409 if is_stale else 200,
         approval=approval,
+        line=line_of(approval, person) if is_stale else None,
         form=form,
         # A form that comes back with errors still rests on what was first seen.
         digest=request.POST.get("digest", approval.digest),
         filters=Filters(request.GET),
     )
+
+
+def _is_made_already(approval: Approval, typed: dict[str, Any], digest: str | None) -> bool:
+    """As after a double click, whose first half made the edit."""
+    now = handler_of(approval).details(approval)["arguments"]
+    return digest != approval.digest and all(now.get(name) == it for name, it in typed.items())
 
 
 def _decide(

@@ -112,3 +112,35 @@ def test_an_approval_that_races_an_edit_covers_only_what_its_reviewer_saw(cast, 
 
     assert {vote.status_code, change.status_code} == {200, 409}
     assert [it.json["amount"] for it in backend.got(PAY)] == [100] * (vote.status_code == 200)
+
+
+def edit_form(cast, call, amount):
+    """The Edit form as it is opened now, with the amount changed."""
+    url = f"/admin/queue/{call['approval_id']}/edit/"
+    typed = {"order_id": "A-1001", "amount": amount, "reason": "other"}
+    form = {f"argument-{name}": it for name, it in typed.items()}
+    form["digest"] = digest_of(cast, call)
+    return lambda: cast.second.console.post(url, form, follow=True)
+
+
+@pytest.mark.parametrize("meanwhile", [{}, {"decision": "reject"}, {"arguments": {"amount": 200}}])
+def test_a_stale_edit_form_says_that_it_changed_nothing_and_keeps_what_was_typed(
+    cast, backend, meanwhile
+):
+    submit = edit_form(cast, call := propose(cast), "61.5")
+    cast.reviewer.decide(call, **meanwhile)
+    deliver(cast, call)
+
+    page = submit()
+
+    assert (page.status_code, "Your changes were not made." in page.text) == (409, True)
+    assert ('value="61.5"' in page.text, "cs-notice good" in page.text) == (True, False)
+    assert 61.5 not in [it.json["amount"] for it in backend.got(PAY)]
+
+
+@pytest.mark.parametrize("amount", ["50", "200"])
+def test_a_double_click_on_the_edit_form_is_one_edit(cast, amount):
+    submit = edit_form(cast, propose(cast), amount)
+
+    assert [submit().status_code for _ in range(2)] == [200, 200]
+    assert len(events("call.edited")) == 1
