@@ -10,6 +10,8 @@ from django.db import InterfaceError, OperationalError
 from django.http import Http404, HttpRequest, JsonResponse
 from django.views.decorators.csrf import csrf_exempt
 from rest_framework import exceptions, parsers, renderers, views
+from rest_framework.permissions import SAFE_METHODS
+from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.utils.encoders import JSONEncoder
 
@@ -33,10 +35,9 @@ STATUS_OF_REFUSAL = {
     "rate_limited": 429,
 }
 CODE_OF_STATUS = {400: "invalid_request", 401: "unauthorized", 403: "forbidden", 404: "not_found"}
-DATABASE_DOWN = (
-    "The database is not answering, so this may or may not have been done. "
-    "Send it again, with the same Idempotency-Key if it had one."
-)
+DATABASE_DOWN = "The database is not answering, so this may or may not have been done."
+SEND_AGAIN = "Send it again, with the same Idempotency-Key if it had one."
+LOOK_FIRST = "A second request could do it twice, so find out first."
 
 
 class JSONParser(parsers.JSONParser):
@@ -77,7 +78,7 @@ class JSONRenderer(renderers.JSONRenderer):
 def handle_exception(error: Exception, context: dict[str, Any]) -> Response | None:
     if isinstance(error, OperationalError | InterfaceError):
         logger.warning("A request cannot use the database: %s", str(error).partition("\n")[0])
-        return Response(_body("database_down", DATABASE_DOWN), 503, headers={"Retry-After": "1"})
+        return _database_down(context["request"], context["view"])
     if isinstance(error, RequestDataTooBig):
         limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
         error = Refused("too_large", f"The body is larger than {limit} bytes.")
@@ -90,6 +91,14 @@ def handle_exception(error: Exception, context: dict[str, Any]) -> Response | No
         code = CODE_OF_STATUS.get(response.status_code, error.default_code)
         response.data = _body(code, " ".join(_sentences(error.detail)))
     return response
+
+
+def _database_down(request: Request, view: object) -> Response:
+    """Many HTTP clients repeat a request by themselves when they see Retry-After."""
+    has_a_key = getattr(view, "is_keyed", False) and request.headers.get("Idempotency-Key")
+    is_safe = request.method in SAFE_METHODS or has_a_key
+    body = _body("database_down", f"{DATABASE_DOWN} {SEND_AGAIN if is_safe else LOOK_FIRST}")
+    return Response(body, 503, headers={"Retry-After": "1"} if is_safe else {})
 
 
 @csrf_exempt

@@ -134,4 +134,5 @@ def _as_protocol_errors() -> Iterator[None]:
     except Exception:
         # In the older revisions, the SDK would send the client the exception's own text.
         logger.exception("An MCP request failed.")
-        raise MCPError(types.INTERNAL_ERROR, _("Something went wrong on the server.")) from None
+        message = _("Something went wrong on the server. A change may or may not have been made.")
+        raise MCPError(types.INTERNAL_ERROR, message) from None
