@@ -2,8 +2,8 @@
 
 import hashlib
 import secrets
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from django.db import connection
@@ -41,6 +41,10 @@ class Trail:
     subjects: Mapping[str, str | None] = field(default_factory=dict)
     labels: Mapping[str, Any] = field(default_factory=dict)
     mask: Mask = field(default_factory=Mask)
+    whole: Collection[str] = ()  # the facts that are not cut, however long
+
+    def keeping_whole(self, *facts: str) -> "Trail":
+        return replace(self, whole=facts)
 
     def record(self, event_type: str, /, *, actor: Actor, **facts: Any) -> None:
         """Append an event, in the transaction that makes the change it tells of."""
@@ -48,7 +52,8 @@ class Trail:
         assert connection.in_atomic_block, "a change and its event commit together"
         mask = self.mask.learning(list(facts.values()))
         hidden = {name: it if name in OWN_FACTS else mask.hide(it) for name, it in facts.items()}
-        said = {name: _cut(mask.hide_keys(it)) for name, it in {**self.labels, **hidden}.items()}
+        said = {name: mask.hide_keys(it) for name, it in {**self.labels, **hidden}.items()}
+        said = {name: it if name in self.whole else _cut(it) for name, it in said.items()}
         named = {"kind": actor.kind, "name": actor.name}
         payload = jsontext.as_text({**said, "actor": named}, sort_keys=True)
         event_id, time, salt = new_id("evt"), timezone.now(), secrets.token_hex(16)

@@ -63,6 +63,7 @@ EVENT_TYPES = {
     "call.request_refused": _("Request about a call refused"),
     "call.kept": _("Change kept"),
     "call.undone": _("Change undone"),
+    "call.redone": _("Undo reversed"),
     "approval.opened": _("Approval requested"),
     "approval.viewed": _("Card viewed"),
     "approval.voted": _("Vote cast"),

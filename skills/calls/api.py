@@ -25,6 +25,7 @@ from accounts.models import Key, Role
 from approvals.deciding import LONGEST_COMMENT
 from skills.calls import companions, gate
 from skills.calls.access import visible_with
+from skills.calls.changes import ChangeState
 from skills.calls.models import UNDER_WAY, Call, Entrance, State
 from skills.calls.proposals import Proposal
 from skills.calls.results import STATUS, result_of
@@ -44,6 +45,13 @@ STATUS_OF_REFUSAL = {
 }
 
 
+class ChangeSerializer(serializers.Serializer[Any]):
+    call_id = serializers.CharField()
+    skill = serializers.CharField()
+    summary = serializers.CharField()
+    state = serializers.ChoiceField(ChangeState.values)
+
+
 class ResultSerializer(serializers.Serializer[Any]):
     status = serializers.ChoiceField(sorted(set(STATUS.values())))
     code = serializers.CharField()
@@ -55,6 +63,7 @@ class ResultSerializer(serializers.Serializer[Any]):
     approval_id = serializers.CharField(allow_null=True)
     skill = serializers.CharField()
     version = serializers.CharField(allow_null=True)
+    changes = ChangeSerializer(many=True, required=False, help_text="Of a workflow.")
 
 
 class ProposalSerializer(StrictSerializer):
@@ -95,6 +104,9 @@ def proposal_of(
 class SettlementSerializer(StrictSerializer):
     outcome = serializers.ChoiceField(["success", "failed"])
     comment = serializers.CharField(max_length=LONGEST_COMMENT, allow_blank=True, default="")
+    data = ParsedJSONField(  # type: ignore[assignment]
+        default=None, allow_null=True, help_text="What the backend would have answered."
+    )
 
 
 class UndoSerializer(StrictSerializer):
@@ -107,6 +119,7 @@ RESULT_OR_ERROR = {200: ResultSerializer, **dict.fromkeys((403, 404, 409), Error
 
 class Calls(APIView):
     permission_classes = [AgentKey]
+    is_keyed = True  # an Idempotency-Key makes it safe to repeat
 
     @extend_schema(request=ProposalSerializer, responses=RESULTS, parameters=[IDEMPOTENCY_KEY])
     def post(self, request: Request) -> Response:
@@ -134,6 +147,7 @@ class Reconcile(APIView):
             _visible_call(request, id),
             done=body["outcome"] == "success",
             comment=body["comment"],
+            data=body["data"],
             person=person_of(request),
         )
         return Response(result_of(call).as_data())

@@ -16,6 +16,7 @@ from audit.log import Trail
 from audit.prepared import prepared
 from skills.calls import duplicates
 from skills.calls.cards import card_of, outcome_of
+from skills.calls.changes import edited_names
 from skills.calls.checks import Checklist, check_layers
 from skills.calls.companions import refresh_preview
 from skills.calls.describing import describe, set_arguments
@@ -25,7 +26,6 @@ from skills.calls.outcomes import finish
 from skills.calls.questions import question_for
 from skills.calls.recovery import enqueue
 from skills.calls.restoring import make_unknown
-from skills.calls.results import edited_names
 from skills.calls.verdicts import failure
 from skills.catalog.references import destination_of
 

@@ -14,11 +14,12 @@ from approvals.cards import Card, Outcome, Precedent, Row, Tone
 from approvals.eligibility import is_reviewer
 from audit.errors import Refused
 from skills.calls.access import visible_to
+from skills.calls.changes import Change, edit_notice, edited_names, joined, load_changes, state_of
 from skills.calls.checks import Checklist, check_layers
 from skills.calls.companions import current_preview
 from skills.calls.describing import label_of, objects_of, shown, visible
 from skills.calls.models import Call, Mode, Review, State
-from skills.calls.results import edited_names, result_of
+from skills.calls.results import result_of
 from skills.catalog.contracts import Schema
 from skills.catalog.definitions.skill import fields_of
 from skills.catalog.own_words import of_skill
@@ -69,17 +70,31 @@ def outcome_of(call: Call) -> Outcome:
         "not_done": _("Not done"),
     }
     label, tone = call.get_state_display(), TONES.get(call.state, "wait")
+    result, notes = result_of(call), call.usage_notes
     if call.state == State.RUNNING and call.is_workflow:
         label = _("Under way")
+    elif result.is_part_done:
+        label, tone = _("Part done"), "warn"
+    elif call.is_undo_in_doubt:
+        label, tone, notes = _("May be undone"), "warn", ""
     elif call.review == Review.UNDONE:
-        label, tone = call.get_review_display(), "plain"
+        label, tone, notes = call.get_review_display(), "plain", ""
     elif call.state == State.FAILED and call.code in stopped:
         label, tone = stopped[call.code], "plain"
-    detail = " ".join(filter(None, [result_of(call).message, call.usage_notes]))
+    detail = joined(result.message, notes)
     is_imminent = call.state in (State.QUEUED, State.RUNNING)
     return Outcome(
         str(label), tone, call.mask.hide_text(detail), call.get_absolute_url(), is_imminent
     )
+
+
+def outcome_of_change(change: Change) -> Outcome:
+    """Its call's own outcome says more, unless the undo of a whole workflow has taken it back."""
+    outcome = replace(outcome_of(change.call), detail=edit_notice(change.call))
+    if change.state == state_of(change.call):
+        return outcome
+    tone: Tone = "warn" if change.may_stand else "plain"
+    return replace(outcome, label=str(change.state.label), tone=tone)
 
 
 def argument_rows(call: Call) -> list[Row]:
@@ -144,7 +159,10 @@ def _precedents(call: Call, viewer: Person) -> list[Precedent]:
     if not (call.approval and is_reviewer(viewer, call.approval.groups)):
         others = others.filter(seen=True)
     precedents = []
-    for other in others.select_related("version").order_by("-created_at")[:MOST_PRECEDENTS]:
+    load_changes(
+        latest := others.select_related("version").order_by("-created_at")[:MOST_PRECEDENTS]
+    )
+    for other in latest:
         summary, outcome = other.summary, outcome_of(other)
         if not other.seen:
             summary, outcome = other.definition.label, Outcome(outcome.label, outcome.tone)

@@ -15,7 +15,7 @@ from audit import jsontext
 from audit.errors import Refused
 from skills import expressions
 from skills.calls.actions import action_of
-from skills.calls.models import COMPANIONS, Call, Entrance, Mode
+from skills.calls.models import COMPANIONS, Call, Entrance, Mode, workflows_around
 from skills.catalog.definitions.problems import Invalid
 from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.drafting import check_may_author
@@ -96,19 +96,13 @@ def _check_permission(call: Call, destination: Destination) -> None:
     # A connection's reads, or a companion's risk, may have changed since this was published.
     if skill.risk == "low" and destination.is_write and not call.is_workflow:
         raise _forbidden(_("%(skill)s now counts as a write, so it cannot be low risk.") % words)
-    began_as_a_read = not all(it.is_write for it in (call, *_workflows_around(call)))
+    began_as_a_read = not all(it.is_write for it in (call, *workflows_around(call)))
     if destination.is_write and began_as_a_read and (call.is_live or not _is_walked(call)):
         raise _forbidden(_("%(skill)s was accepted as a read, but now counts as a write.") % words)
     if call.entrance in (Entrance.PREVIEW, Entrance.CHECK) and (
         skill.risk != "low" or call.is_workflow
     ):
         raise _forbidden(_("%(skill)s is no longer a low-risk read.") % words)
-
-
-def _workflows_around(call: Call) -> Iterator[Call]:
-    """From the one that this is a step of, outwards."""
-    while call.entrance == Entrance.STEP and call.parent:
-        yield (call := call.parent)
 
 
 def _is_walked(call: Call) -> bool:
@@ -119,7 +113,7 @@ def _check_agent(call: Call, destination: Destination) -> None:
     agent, person = call.agent, call.requester
     assert agent
     # Granting a workflow grants its steps, for as long as the grant stands.
-    granted = [call, *_workflows_around(call)][-1]
+    granted = [call, *workflows_around(call)][-1]
     assert granted.version
     words = {"agent": agent.name, "skill": granted.skill_name}
     destination = destination if granted is call else destination_of(granted.definition)
@@ -151,7 +145,7 @@ def _check_switches(call: Call, destination: Destination) -> None:
             words = {"skill": call.skill.name, "heir": heir.name}
             raise Refused("paused", _("The skill %(skill)s is retired. Use %(heir)s.") % words)
         raise Refused("paused", _("The skill %s is paused.") % call.skill.name)
-    for workflow in _workflows_around(call):
+    for workflow in workflows_around(call):
         if not workflow.draft and Skill.objects.filter(pk=workflow.skill_id, paused=True).exists():
             raise Refused("paused", _("The skill %s is paused.") % workflow.skill_name)
     # People can still look into, and undo, what a paused agent did.

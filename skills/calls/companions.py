@@ -3,6 +3,7 @@
 from datetime import timedelta
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -13,8 +14,8 @@ from audit.language.speaking import in_english
 from skills import expressions
 from skills.calls import gate
 from skills.calls.access import logging_refusals, may_undo
-from skills.calls.evidence import proves_done
-from skills.calls.models import Call, Entrance, Mode, Review, State, locked_call
+from skills.calls.evidence import names_for, proves_done
+from skills.calls.models import UNSETTLED, Call, Entrance, Mode, Review, State, locked_call
 from skills.calls.proposals import Proposal
 from skills.calls.settling import settle_by_check
 
@@ -60,8 +61,14 @@ def run_check(call: Call) -> Call | None:
     return check
 
 
+@in_english()
+def look_first(call: Call) -> None:
+    """Ask a write's check how things stand before it is sent. Its answer is stored with it."""
+    _call_companion(call, Entrance.CHECK, actor=SYSTEM, requester=call.requester)
+
+
 def can_be_undone(call: Call) -> bool:
-    """Its undo may need the backend's answer, which a call that was settled as done lacks."""
+    """Its undo may need the backend's answer, which a call that was settled as done may lack."""
     is_possible = call.state == State.SUCCEEDED and call.definition.undo is not None
     return is_possible and not call.is_erased and isinstance(_arguments(call, Entrance.UNDO), dict)
 
@@ -74,10 +81,19 @@ def undo(call: Call, *, person: Person, key: Key | None = None, again: bool = Fa
         if not call.definition.undo:
             raise Refused("conflict", _("%s cannot be undone.") % call.skill_name)
     undos = call.children.filter(entrance=Entrance.UNDO).exclude(state=State.REFUSED)
+    if again and (redo := _redo_of(undos)):
+        return undo(redo, person=person, key=key, again=True)
     attempt = undos.filter(state=State.FAILED).count() if again else max(undos.count() - 1, 0)
     return _call_companion(
         call, Entrance.UNDO, actor=person.actor, requester=person, key=key, once=f"undo {attempt}"
     )
+
+
+def _redo_of(undos: QuerySet[Call]) -> Call | None:
+    """What brought the change back. It is now the one to undo, as it may have made a new record."""
+    redos = Call.objects.filter(parent__in=undos, entrance=Entrance.UNDO, state=State.SUCCEEDED)
+    redo: Call | None = redos.select_related("version").first()
+    return redo
 
 
 def undo_for_workflow(call: Call) -> Call:
@@ -92,6 +108,9 @@ def keep(call: Call, *, person: Person) -> None:
     with logging_refusals(call, "keep", actor=person.actor), transaction.atomic():
         call = locked_call(call.id)
         _check_may_review(call, person)
+        if call.children.filter(entrance=Entrance.UNDO, state__in=UNSETTLED).exists():
+            message = _("An undo of this change has not ended yet, so it cannot be kept.")
+            raise Refused("conflict", message)
         if call.review == Review.OPEN:
             call.review = Review.KEPT
             call.save(update_fields=["review"])
@@ -141,7 +160,7 @@ def _call_companion(
 
 def _arguments(call: Call, entrance: Entrance) -> dict[str, object] | str:
     """The companion's arguments, or why they cannot be worked out."""
-    names = {"args": call.arguments, "result": call.data}
+    names = {**names_for(call), "result": call.data}
     try:
         return dict(expressions.fill(call.definition.companions[entrance].arguments, names))
     except expressions.ExpressionError as error:

@@ -1,38 +1,139 @@
 """Whether a check's answer proves that an unknown write was done.
 
-That the lookup worked proves nothing: it may have found that the order was not refunded.
+That the backend shows a refund proves nothing: it may be an earlier one. So a check counts only if
+it names this very call, or if it saw the change come about and no other call could have made it.
 """
 
-import re
+from datetime import datetime
+from itertools import takewhile
+from typing import Any
 
+from django.db.models import Q
+
+from audit import jsontext
 from skills import expressions
-from skills.calls.models import Call, State
+from skills.calls.models import UNSETTLED, Call, Entrance, Mode, State
 from skills.calls.verdicts import is_empty
 
 # A condition on these alone, such as result.code == 0, holds for any request that worked.
 ENVELOPE = {"code", "errcode", "ok", "success", "msg", "errmsg", "message"}
+NOT_THERE = (404, 410)
+
+
+def names_for(write: Call, check: Call | None = None) -> expressions.Names:
+    """What the parts of a skill's `check` can read. The call's id is its Idempotency-Key."""
+    found = {"result": check.data} if check else {}
+    return {"args": write.arguments, "call": {"id": write.id}, **found}
+
+
+def needs_a_look_first(write: Call) -> bool:
+    """Whether its check must be asked before it is sent, so that it can later see a change."""
+    return bool(write.is_write and write.definition.check) and not _names_the_call(write)
 
 
 def proves_done(check: Call, write: Call) -> bool:
+    if not _shows_done(check, write):
+        return False
+    if _names_the_call(write):
+        return True
+    since = _last_seen_not_done(write)
+    return since is not None and not _has_a_rival(write, since)
+
+
+def shows_without_proving(check: Call, write: Call) -> bool:
+    return bool(_shows_done(check, write)) and not proves_done(check, write)
+
+
+def result_from(check: Call, write: Call) -> Any:
+    """What stands in for the write's lost answer. None if the check cannot supply it."""
+    skill = write.definition
+    assert skill.check
+    if skill.check.result is None:
+        return check.data if _is_its_receipt(check, write) else None
+    try:
+        data = expressions.fill(skill.check.result, names_for(write, check))
+    except expressions.ExpressionError:
+        return None
+    return None if skill.output.problems(data) else data
+
+
+def _names_the_call(write: Call) -> bool:
+    terms = write.definition.check
+    assert terms
+    sources = filter(None, [terms.done_when, *expressions.inside(terms.arguments)])
+    return any("id" in (expressions.fields_read(it, "call") or ()) for it in sources)
+
+
+def _shows_done(check: Call, write: Call) -> bool | None:
+    """None if the check tells neither way, as when the backend was down."""
     assert write.definition.check
     if check.state != State.SUCCEEDED:
-        return False
+        said_no = check.code == "business_failure" and _own_test(check, check) is False
+        return False if said_no or check.http_status in NOT_THERE else None
     if done_when := write.definition.check.done_when:
-        return _verdict(done_when, write, check) is True
+        verdict = _holds(done_when, names_for(write, check))
+        return False if verdict is None and is_empty(check.data, check.arguments) else verdict
     # With no condition of its own, the write's or the check's test of success must tell.
-    verdicts = {_verdict(_telling_test(call), call, check) for call in (write, check)}
-    return True in verdicts and False not in verdicts and not is_empty(check.data)
+    verdicts = {_own_test(call, check) for call in (write, check)}
+    if False in verdicts or is_empty(check.data, check.arguments):
+        return False
+    return True if True in verdicts else None
 
 
-def _telling_test(call: Call) -> str:
-    remote = call.definition.action.remote
-    condition = remote.success_when if remote else ""
-    return condition if set(re.findall(r"\bresult\.(\w+)", condition)) - ENVELOPE else ""
+def _last_seen_not_done(write: Call) -> datetime | None:
+    """When the check last showed no change, before it first showed one."""
+    checks = write.children.filter(entrance=Entrance.CHECK).order_by("created_at")
+    findings = ((it.created_at, _shows_done(it, write)) for it in checks)
+    before = takewhile(lambda finding: not finding[1], findings)
+    return max((time for time, shows in before if shows is False), default=None)
 
 
-def _verdict(condition: str, call: Call, check: Call) -> bool | None:
-    names = {"args": call.arguments, "result": check.data}
+def _has_a_rival(write: Call, since: datetime) -> bool:
+    """Whether another call may have made the change that the check saw."""
+    nearby = Call.objects.filter(Q(affects__overlap=write.affects) | Q(skill=write.skill_id))
+    sent = nearby.filter(is_write=True, mode=Mode.LIVE, lease__gt=0).exclude(pk=write.pk)
+    lately = sent.filter(Q(state__in=UNSETTLED) | Q(state=State.SUCCEEDED, finished_at__gte=since))
+    return any(
+        {*other.affects} & {*write.affects} or _lookup_of(other) in (None, _lookup_of(write))
+        for other in lately.select_related("version").iterator()
+        if not other.is_workflow
+    )
+
+
+def _lookup_of(write: Call) -> str | None:
     try:
-        return expressions.holds(condition, names) if condition else None
+        asked = write.definition.check and write.definition.check.arguments
+        return jsontext.canonical(expressions.fill(asked, names_for(write)))
+    except expressions.ExpressionError:
+        return None
+
+
+def _is_its_receipt(check: Call, write: Call) -> bool:
+    """Whether the check found the very record that the write returns, and not, say, its order."""
+    skill, found = write.definition, check.data
+    is_same_kind = skill.returns and skill.returns == check.definition.returns
+    if skill.output.problems(found) or not (is_same_kind or _own_test(write, check)):
+        return False
+    is_what_was_acted_on = isinstance(found, dict) and found.get("id") in [
+        *jsontext.leaves(check.arguments)
+    ]
+    return not is_what_was_acted_on
+
+
+def _own_test(call: Call, check: Call) -> bool | None:
+    """What the call's `success_when` makes of the check's reply, if it is about the business."""
+    remote = call.definition.action.remote if call.has_definition else None
+    if not (remote and remote.success_when):
+        return None
+    fields = expressions.fields_read(remote.success_when, "result")
+    if not fields or fields <= ENVELOPE:
+        return None
+    names = {"args": call.arguments, "result": check.data, "status": check.http_status}
+    return _holds(remote.success_when, names)
+
+
+def _holds(condition: str, names: expressions.Names) -> bool | None:
+    try:
+        return expressions.holds(condition, names)
     except expressions.ExpressionError:
         return None

@@ -1,5 +1,6 @@
 """A call: one attempt to use one version with one set of arguments."""
 
+from collections.abc import Iterator
 from functools import cached_property
 
 from django.contrib.postgres.fields import ArrayField
@@ -114,18 +115,22 @@ class Call(Leased):
     data = JSONTextField(default=dict)
     usage_notes = models.TextField(blank=True)
     retryable = models.BooleanField(default=False)
+    has_more = models.BooleanField(default=False)  # its data is only one page
     finished_at = models.DateTimeField(null=True)
     duration_ms = models.PositiveIntegerField(null=True)  # of sending, without any wait for people
+    http_status = models.PositiveSmallIntegerField(null=True)  # of the backend's last reply
     tokens = models.PositiveBigIntegerField(default=0)  # if its action asked a model
     closed_by = models.TextField(blank=True)  # the id of the actor who gave it its outcome
     is_erased = models.BooleanField(default=False)
     checks = JSONTextField(null=True)  # of a try; those of a live call are only in the log
     review = models.TextField(choices=Review.choices, blank=True)
+    is_undo_in_doubt = models.BooleanField(default=False)  # an undo may have taken it back
 
     # When its outcome is unknown.
     not_done_after = models.DateTimeField(null=True)
     check_at = models.DateTimeField(null=True)
     late_answer = JSONTextField(null=True)
+    was_overturned = models.BooleanField(default=False)  # its "not done", by a late answer
 
     class Meta:
         indexes = [
@@ -267,6 +272,12 @@ class IdempotencyKey(models.Model):
 
     def __str__(self) -> str:
         return self.key
+
+
+def workflows_around(call: Call) -> Iterator[Call]:
+    """From the one that this is a step of, outwards."""
+    while call.entrance == Entrance.STEP and call.parent:
+        yield (call := call.parent)
 
 
 def locked_call(call_id: str) -> Call:

@@ -12,7 +12,9 @@ from approvals.notifications.announcing import Notice, announce
 from audit import jsontext
 from audit.actors import Actor
 from audit.masking import Mask
+from skills.calls.changes import ChangeState, changes_inside, state_of
 from skills.calls.models import Call, Entrance, Review, State, locked_call
+from skills.calls.results import ending_of
 from skills.calls.verdicts import Verdict
 from skills.catalog.references import destination_of
 
@@ -27,9 +29,7 @@ def finish(call: Call, verdict: Verdict, *, actor: Actor, event: str = "", **fac
     if call.state == State.UNKNOWN:
         _await_settling(call)
         announce_call(call, Occasion.ANSWERED_LATE if call.late_answer else Occasion.UNKNOWN)
-    elif call.state == State.SUCCEEDED and call.entrance == Entrance.UNDO:
-        _mark_undone(call, actor)
-    elif call.state == State.SUCCEEDED and call.definition.risk == "medium" and call.is_live:
+    elif call.state == State.SUCCEEDED and _is_kept_or_undone(call):
         call.review = Review.OPEN
         announce_call(call, Occasion.KEEP_OR_UNDO)
     call.save()
@@ -38,11 +38,12 @@ def finish(call: Call, verdict: Verdict, *, actor: Actor, event: str = "", **fac
         actor=actor,
         outcome=call.state,
         code=call.code,
-        message=call.message,
+        message=ending_of(call),
         data=call.data,
         usage_notes=call.usage_notes,
         **facts,
     )
+    _follow_undos(call, actor)
     for listener in LISTENERS:
         listener(call)
 
@@ -66,6 +67,7 @@ def _keep(call: Call, verdict: Verdict) -> None:
     call.state, call.code, call.retryable = verdict.state, verdict.code, verdict.retryable
     call.message = jsontext.storable(verdict.message)
     call.data, call.usage_notes = verdict.data, verdict.usage_notes
+    call.has_more = verdict.has_more
     call.hide(Mask(), verdict.data)
 
 
@@ -77,9 +79,26 @@ def _await_settling(call: Call) -> None:
     call.check_at = timezone.now() if call.definition.check else None
 
 
-def _mark_undone(undo: Call, actor: Actor) -> None:
-    assert undo.parent_id
-    undone = locked_call(undo.parent_id)
-    undone.review = Review.UNDONE
-    undone.save(update_fields=["review"])
-    undone.trail.record("call.undone", actor=actor, undo=undo.id)
+def _is_kept_or_undone(call: Call) -> bool:
+    return call.definition.risk == "medium" and call.is_live and call.entrance != Entrance.UNDO
+
+
+def _follow_undos(call: Call, actor: Actor) -> None:
+    """An undo's outcome changes what it undoes, and that may be an undo too."""
+    while call.entrance == Entrance.UNDO and call.parent_id:
+        undo, call = call, locked_call(call.parent_id)
+        effects = {_effect_of(it) for it in call.children.filter(entrance=Entrance.UNDO)}
+        is_undone, was_undone = ChangeState.DONE in effects, call.review == Review.UNDONE
+        call.is_undo_in_doubt = not is_undone and ChangeState.UNKNOWN in effects
+        if is_undone or (was_undone and not call.is_undo_in_doubt):
+            call.review = Review.UNDONE if is_undone else ""
+        call.save(update_fields=["review", "is_undo_in_doubt"])
+        if is_undone != was_undone and not call.is_undo_in_doubt:
+            event = "call.undone" if is_undone else "call.redone"
+            call.trail.record(event, actor=actor, undo=undo.id)
+
+
+def _effect_of(undo: Call) -> ChangeState:
+    # An undo that is a workflow may fail when it has taken back only a part.
+    is_partial = undo.state == State.FAILED and any(it.may_stand for it in changes_inside(undo))
+    return ChangeState.UNKNOWN if is_partial else state_of(undo)

@@ -1,5 +1,6 @@
 """The question that a high-risk call puts to people, and the digest that binds their answer."""
 
+from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from approvals.eligibility import standing_votes
@@ -47,6 +48,16 @@ def check_digest(call: Call, destination: Destination) -> None:
             "The digest does not match: the call or its address changed after it was asked."
         )
         raise Refused("forbidden", message)
+
+
+def check_in_time(call: Call) -> None:
+    """An approval is good for as long after the last vote as the call could wait for one."""
+    approval, lasts = call.approval, call.definition.approval.expires_after
+    assert approval
+    assert approval.closed_at
+    if timezone.now() > max(approval.closed_at + span(lasts), approval.expires_at):
+        message = _("No worker took it up within %s of its approval, so it was not sent.")
+        raise Refused("expired", message % lasts)
 
 
 def check_votes(call: Call) -> None:

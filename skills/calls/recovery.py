@@ -10,7 +10,7 @@ from audit.actors import SYSTEM
 from audit.batches import each_alone
 from audit.waking import wake
 from skills.calls import verdicts
-from skills.calls.leases import one_lease_from_now, overdue
+from skills.calls.leases import claim_overdue, one_lease_from_now, overdue, unless_locked
 from skills.calls.models import Call, Entrance, State, locked_call
 from skills.calls.outcomes import finish
 from skills.calls.sending import may_repeat
@@ -38,9 +38,9 @@ def start_due_checks() -> None:
 
 @transaction.atomic
 def _recover(call_id: str) -> None:
-    call = locked_call(call_id)
-    if not overdue(Call, pk=call_id):
+    if not claim_overdue(Call, call_id):
         return
+    call = locked_call(call_id)
     if call.state == State.QUEUED:
         enqueue(call)
     elif _is_worth_repeating(call):
@@ -62,10 +62,11 @@ def _is_worth_repeating(call: Call) -> bool:
 
 @transaction.atomic
 def _start_check(call_id: str) -> None:
-    call = locked_call(call_id)
-    if not call.check_at or call.check_at > timezone.now():  # another scheduler came first
+    due = Call.objects.filter(pk=call_id, check_at__lte=timezone.now())
+    if not (call := unless_locked(due).first()):  # or another scheduler came first
         return
-    waits = SECONDS_BETWEEN_CHECKS[call.children.filter(entrance=Entrance.CHECK).count() :]
+    made = call.children.filter(entrance=Entrance.CHECK, created_at__gt=call.finished_at)
+    waits = SECONDS_BETWEEN_CHECKS[made.count() :]
     call.check_at = timezone.now() + timedelta(seconds=waits[0]) if waits else None
     call.save(update_fields=["check_at"])
     wake("skills.calls.tasks.check_call", call.id)

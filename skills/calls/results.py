@@ -5,8 +5,17 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from audit import jsontext
-from skills.calls.models import Call, Mode, State
+from skills.calls.changes import (
+    MAY_STAND,
+    Change,
+    account_of,
+    changes_inside,
+    edit_notice,
+    edits_of,
+    full_account_of,
+    joined,
+)
+from skills.calls.models import Call, Mode, Review, State
 
 STATUS = {
     State.REFUSED: "failed",
@@ -32,61 +41,71 @@ class Result:
     approval_id: str | None
     skill: str
     version: str | None
+    changes: list[dict[str, Any]] | None = None  # only a workflow has them
 
     def as_data(self) -> dict[str, Any]:
-        return dict(vars(self))
+        return {name: it for name, it in vars(self).items() if name != "changes" or it is not None}
+
+    @property
+    def is_part_done(self) -> bool:
+        stand = (it["state"] in MAY_STAND for it in self.changes or ())
+        return self.status == "failed" and any(stand)
 
 
 def result_of(call: Call) -> Result:
-    code, message = call.code, call.message
-    if call.state == State.WAITING:
-        code, message = (
-            "awaiting_approval",
-            _("A person must approve this first. Nothing was sent."),
-        )
-    elif call.state in (State.QUEUED, State.RUNNING):
-        code, message = "running", call.message or _("It is being carried out.")
+    changes = changes_inside(call)
+    code, message = _code_and_message(call, changes)
     status = STATUS[State(call.state)]
     if call.state == State.TRIED and call.mode == Mode.EVALUATION:
         status, code = "success", "ok"  # so that the model goes on as it would in earnest
     return Result(
         status=status,
         code=code,
-        message=" ".join(filter(None, [message, _edit_notice(call), _late_notice(call)])),
+        message=joined(
+            message, _account(call, changes), edit_notice(call), _late(call), _since_then(call)
+        ),
         data=call.data,
         usage_notes=call.usage_notes,
-        retryable=call.retryable,
+        retryable=call.retryable and not any(it.may_stand for it in changes),
         call_id=call.id,
         approval_id=call.approval_id,
         skill=call.skill_name,
         version=call.version.number if call.version else None,
+        changes=[it.as_data() for it in changes] if call.is_workflow else None,
     )
 
 
-def edited_names(before: dict[str, Any], after: dict[str, Any]) -> list[str]:
-    def spelling(arguments: dict[str, Any], name: str) -> str | None:
-        return jsontext.canonical(arguments[name]) if name in arguments else None
-
-    return [name for name in before | after if spelling(before, name) != spelling(after, name)]
+def ending_of(call: Call) -> str:
+    """For the log: how a call has just ended and, for a workflow, what it changed."""
+    return joined(call.message, _account(call, changes_inside(call)))
 
 
-def _edit_notice(call: Call) -> str:
-    if call.unedited is None:
-        return ""
-    before, after = call.mask.hide(call.unedited), call.mask.hide(call.arguments)
-    changes = [
-        _("%(name)s from %(before)s to %(after)s")
-        % {
-            "name": name,
-            "before": jsontext.dumps(before.get(name)),
-            "after": jsontext.dumps(after.get(name)),
-        }
-        for name in edited_names(call.unedited, call.arguments)
-    ]
-    return _("A reviewer changed %s.") % ", ".join(changes) if changes else ""
+def _code_and_message(call: Call, changes: list[Change]) -> tuple[str, str]:
+    if call.state == State.WAITING:
+        return "awaiting_approval", _("A person must approve this first. Nothing was sent.")
+    if call.state in (State.QUEUED, State.RUNNING):
+        return "running", call.message or _("It is being carried out.")
+    if call.code == "not_done" and any(it.call.was_overturned for it in changes):
+        message = _("It stopped when a step was found to be not done, and that finding was wrong.")
+        return "overturned", message
+    return call.code, call.message
 
 
-def _late_notice(call: Call) -> str:
+def _account(call: Call, changes: list[Change]) -> str:
+    """Whoever reads "failed" must not take it that nothing happened, nor "success" that all did."""
+    if call.state == State.FAILED and call.is_workflow:
+        has_run = call.duration_ms is not None
+        return account_of(changes) or (_("Nothing was changed.") if has_run else "")
+    return full_account_of(changes) if call.state == State.SUCCEEDED else edits_of(changes)
+
+
+def _late(call: Call) -> str:
     if not call.late_answer:
         return ""
     return _("An answer arrived late, saying that it %s.") % str(call.late_answer["outcome"])
+
+
+def _since_then(call: Call) -> str:
+    if call.is_undo_in_doubt:
+        return _("An undo was sent since, and whether this change stands is unknown.")
+    return _("It has been undone since.") if call.review == Review.UNDONE else ""

@@ -46,6 +46,7 @@ class Verdict:
     data: Any = field(default_factory=dict)
     usage_notes: str = ""
     retryable: bool = False  # the caller may safely ask again, and might fare better
+    has_more: bool = False  # the data is only one page of what the backend has
 
 
 def failure(code: str, message: str) -> Verdict:

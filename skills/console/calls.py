@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 
-from django import forms
 from django.contrib import messages
 from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
@@ -15,31 +14,25 @@ from accounts.listing import page_of
 from accounts.models import Role
 from approvals import eligibility
 from approvals.cards import Outcome
-from approvals.deciding import LONGEST_COMMENT
 from audit import jsontext
 from audit.errors import Refused
 from audit.language.retelling import retold
 from skills.calls import access, companions
 from skills.calls.cards import argument_rows, outcome_of, result_rows
+from skills.calls.changes import changes_inside, load_changes
+from skills.calls.evidence import shows_without_proving
 from skills.calls.models import UNDER_WAY, Call, Entrance, Mode, Review, State
 from skills.calls.results import result_of
 from skills.calls.settling import settle
+from skills.console.changes import change_lines
 from skills.console.files import files_named_in
 from skills.console.lists import filtered
+from skills.console.settling import ReceiptForm, SettlementForm
 from skills.console.workflows.diagram import boxes_of_call
 from skills.runs import requests
 from skills.workflows.starting import may_stop
 
 MOST_RELATED = 10
-
-
-class SettlementForm(forms.Form):
-    outcome = forms.ChoiceField(choices=[("done", "done"), ("not_done", "not_done")])
-    comment = forms.CharField(
-        label=_("What did you find?"),
-        max_length=LONGEST_COMMENT,
-        widget=forms.Textarea({"rows": 2}),
-    )
 
 
 @page()
@@ -83,10 +76,12 @@ def keep_or_undo(request: HttpRequest) -> HttpResponse:
 def call(request: HttpRequest, id: str) -> HttpResponse:
     person, call = viewer(request), _visible_call(request, id)
     form, problem = SettlementForm(posted(request)), ""
-    if form.is_valid():
-        done, comment = form.cleaned_data["outcome"] == "done", form.cleaned_data["comment"]
+    done, is_unknown = request.POST.get("outcome") == "done", call.state == State.UNKNOWN
+    receipt = ReceiptForm(call, request.POST if done else None) if is_unknown else None
+    if form.is_valid() and not (receipt and receipt.errors):
+        comment, data = form.cleaned_data["comment"], receipt.receipt if receipt and done else None
         try:
-            return redirect(settle(call, done=done, comment=comment, person=person))
+            return redirect(settle(call, done=done, comment=comment, data=data, person=person))
         except Refused as refusal:
             problem = retold(refusal.message)
     related = access.visible_to(person).filter(Q(parent=call) | Q(pk=call.parent_id))
@@ -105,15 +100,17 @@ def call(request: HttpRequest, id: str) -> HttpResponse:
                 Q(entrance=Entrance.PREVIEW) | Q(parent=call, entrance=Entrance.STEP)
             ).order_by("-created_at")[:MOST_RELATED]
         ),
-        may_settle=call.state == State.UNKNOWN and access.may_settle(person, call),
+        may_settle=is_unknown and access.may_settle(person, call),
         may_undo=can_be_undone and call.review != Review.UNDONE and access.may_undo(person, call),
         sees_approval=eligibility.visible_to(person).filter(pk=call.approval_id).exists(),
         sees_run=requests.visible_to(person).filter(pk=call.run_id).exists(),
+        changes=change_lines(changes_inside(call), person),
         boxes=boxes_of_call(call, person) if call.is_workflow else [],
         is_live=call.state in UNDER_WAY if call.is_workflow else outcome_of(call).is_imminent,
         may_stop=may_stop(call, person),
         files=files_named_in([call.arguments, call.data], person),
         form=form,
+        receipt=receipt,
         problem=problem,
     )
 
@@ -126,6 +123,8 @@ def check(request: HttpRequest, id: str) -> HttpResponse:
         call.refresh_from_db()
         if call.state == State.UNKNOWN:
             said = _("The backend did not confirm it, which does not prove that it was not done.")
+            if shows_without_proving(answer, call):
+                said = _("The backend shows such a change, but another call may have made it.")
             messages.warning(request, f"{said} {outcome_of(answer).detail}")
     return redirect(call)
 
@@ -149,7 +148,8 @@ def undo(request: HttpRequest, id: str) -> HttpResponse:
     except Refused as refusal:
         messages.error(request, retold(refusal.message))
         return _back(request, call)
-    if undoing.state == State.SUCCEEDED:
+    call.refresh_from_db()
+    if call.review == Review.UNDONE:
         messages.success(request, _("Undone: %s") % call)
         return _back(request, call)
     messages.warning(request, f"{_('It is not undone yet.')} {outcome_of(undoing).detail}")
@@ -161,6 +161,7 @@ def _visible_call(request: HttpRequest, call_id: str) -> Call:
 
 
 def _with_outcomes(calls: Iterable[Call]) -> list[tuple[Call, Outcome]]:
+    load_changes(calls := list(calls))
     return [(call, outcome_of(call)) for call in calls]
 
 

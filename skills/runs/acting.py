@@ -10,6 +10,8 @@ from skills.calls import gate
 from skills.calls.models import Call, Entrance
 from skills.calls.proposals import Proposal
 from skills.catalog.contracts import with_defaults
+from skills.catalog.definitions.skill import SkillDefinition
+from skills.catalog.references import destination_of
 from skills.catalog.unmet import note_met
 from skills.runs import own_tools
 from skills.runs.limits import is_one_repeat_too_many, why_not_again
@@ -62,7 +64,7 @@ def _use(scene: Scene, tool: OwnTool, asked: ToolCall) -> None:
 
 def _propose(scene: Scene, asked: ToolCall, senders: Senders, *, is_last: bool) -> None:
     transcript, skill = scene.transcript, scene.shelf.get(asked.name)
-    changes_things = skill is not None and skill.risk != "low"
+    changes_things = skill is not None and _changes_things(skill)
     senders.finish_those_before(asked.arguments, is_write=changes_things)
     held, is_repeat = "", is_one_repeat_too_many(transcript, asked)
     if skill and changes_things:
@@ -91,6 +93,11 @@ def _propose(scene: Scene, asked: ToolCall, senders: Senders, *, is_last: bool) 
         alongside=store_step,
         hand_off=lambda send: senders.start(steps[0], send, in_this_thread=is_last),
     )
+
+
+def _changes_things(skill: SkillDefinition) -> bool:
+    """A workflow may be low risk and still write, as each of its steps meets its own level."""
+    return skill.risk != "low" or bool(skill.action.workflow and destination_of(skill).is_write)
 
 
 def _was_taken_for_unmet(transcript: Transcript) -> bool:

@@ -19,8 +19,9 @@ from accounts.api import (
     key_of,
 )
 from audit import jsontext
-from skills.calls.api import ResultSerializer
+from skills.calls.api import ChangeSerializer, ResultSerializer
 from skills.runs import requests
+from skills.runs.changes import changes_in, message_of
 from skills.runs.models import Run, Step
 from skills.runs.reflecting import Decision
 from skills.runs.task import task_of
@@ -51,8 +52,9 @@ class RunSerializer(FixedSerializer):
     question = serializers.CharField(allow_null=True, help_text="While it waits for input.")
     choices = serializers.ListField(child=serializers.CharField(), help_text="Suggested answers.")
     message = serializers.CharField(
-        allow_blank=True, help_text="Why it stopped, or that its answer changed nothing."
+        allow_blank=True, help_text="Why it stopped, and what its answer rests on."
     )
+    changes = ChangeSerializer(many=True)
     task = serializers.DictField()
     memories = serializers.ListField(child=serializers.CharField(), help_text="Ids of those used.")
     tokens = serializers.IntegerField()
@@ -67,6 +69,8 @@ class RunSerializer(FixedSerializer):
             "agent": run.actor.name,
             "question": question and question.text,
             "choices": question.facts.get("choices", []) if question else [],
+            "message": message_of(transcript),
+            "changes": [it.as_data() for it in changes_in(transcript.steps)],
             "task": task_of(transcript).as_data(),
             "memories": transcript.memories_used,
             "steps": [] if run.is_erased else list(_steps(transcript)),
@@ -82,11 +86,11 @@ def _steps(transcript: Transcript) -> Iterator[dict[str, Any]]:
             proposed = jsontext.loads(jsontext.dumps(next(asked).arguments))  # no half characters
             shown |= {
                 "arguments": step.call.arguments if step.call else proposed,
-                "result": step.result,
+                "result": step.result.as_data(),
             }
         elif step.kind == Step.Kind.OBSERVE:
             act = transcript.steps[step.facts["act"] - 1]
-            shown |= {"text": step.facts["advice"], "result": act.result}
+            shown |= {"text": step.facts["advice"], "result": act.result.as_data()}
         yield shown | {"decision": step.facts.get("decision")}
 
 
@@ -108,6 +112,8 @@ class StartSerializer(MessageSerializer):
 
 
 class Runs(APIView):
+    is_keyed = True  # an Idempotency-Key makes it safe to repeat
+
     @extend_schema(
         request=StartSerializer,
         responses={202: RunSerializer, **ERRORS},

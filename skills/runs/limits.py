@@ -6,7 +6,8 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from audit import jsontext
-from skills.calls.models import State
+from skills.calls.changes import changes_inside
+from skills.calls.models import Review, State
 from skills.runs.models import Step
 from skills.runs.replies import ToolCall
 from skills.runs.transcript import Transcript, Turn, turns_in
@@ -50,13 +51,21 @@ def is_one_repeat_too_many(transcript: Transcript, asked: ToolCall) -> bool:
 
 def why_not_again(transcript: Transcript, skill: str, arguments: Any) -> str:
     """A write that was done, or that a person turned down, needs the user's word to be repeated."""
-    for step in transcript.since(Step.Kind.USER):
-        if not (call := step.call) or call.skill_name != skill:
+    calls = [step.call for step in transcript.since(Step.Kind.USER) if step.call]
+    steps = [change.call for call in calls for change in changes_inside(call)]
+    asked = jsontext.canonical(arguments)
+    for call in (*calls, *steps):
+        # What a reviewer edited is the same request, whether it is repeated as asked or as sent.
+        spellings = map(jsontext.canonical, (call.arguments, call.unedited or call.arguments))
+        if call.skill_name != skill or asked not in spellings:
             continue
-        is_same = jsontext.canonical(call.arguments) == jsontext.canonical(arguments)
-        if is_same and call.state == State.SUCCEEDED:
+        if call.state == State.SUCCEEDED and call.review != Review.UNDONE:
             return _("This was done already, as %s, so it was not done again.") % call.id
-        if is_same and call.code == "rejected":
+        if call.state == State.SUCCEEDED:
+            return _("This was done and undone, as %s, so it was not done again.") % call.id
+        if call.is_settled and any(it.may_stand for it in changes_inside(call)):
+            return _("Part of this was done already, as %s, so it was not done again.") % call.id
+        if call.code == "rejected":
             return _("A person has rejected this, so it was not asked for again.")
     return ""
 

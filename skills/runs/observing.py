@@ -3,6 +3,7 @@
 from django.db import transaction
 
 from skills.calls.models import locked_call
+from skills.calls.verdicts import is_empty
 from skills.runs.models import Step
 from skills.runs.reflecting import Decision, gravest, reflect
 from skills.runs.states import await_reply, fenced, park
@@ -22,10 +23,17 @@ def observe(transcript: Transcript, turn: Turn) -> None:
         _reflect(transcript, turn)
 
 
+def _found_nothing(act: Step) -> bool:
+    call = act.call
+    return bool(call and call.message and not call.is_write and is_empty(call.data, call.arguments))
+
+
 def _reflect(transcript: Transcript, turn: Turn) -> None:
     acts = of_kind(Step.Kind.ACT, transcript.since(Step.Kind.USER))
     earlier = [act.result for act in acts if act not in turn.acts]
-    reflections = [reflect(act.result, earlier) for act in turn.acts]
+    reflections = [
+        reflect(act.result, earlier, found_nothing=_found_nothing(act)) for act in turn.acts
+    ]
     for act, it in zip(turn.acts, reflections, strict=True):
         transcript.add(Step.Kind.OBSERVE, act=act.number, advice=it.advice)
     if asking := next((act for act in turn.acts if "question" in act.facts), None):

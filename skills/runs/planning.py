@@ -7,10 +7,10 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from audit.errors import Refused
-from skills.calls.models import State
 from skills.catalog.answers import CORRECTION, Unusable
 from skills.catalog.client import text_of
 from skills.catalog.unmet import note_unmet
+from skills.runs.changes import caveat, changes_in
 from skills.runs.models import Run, Step
 from skills.runs.providers import Reply, ask_model
 from skills.runs.questions import LONGEST_QUESTION, earlier_answer
@@ -44,16 +44,16 @@ def _store(transcript: Transcript, reply: Reply) -> None:
         add(Step.Kind.PLAN, message)
         correction = {"role": "user", "content": flaw.for_the_model}
         transcript.add(Step.Kind.CORRECTION, correction, cause=flaw.for_people)
-    elif (caveat := _caveat(transcript)) and _is_a_question(text) and not transcript.run.parent_id:
+    elif _is_a_question(text) and not (transcript.run.parent_id or _has_acted(transcript)):
         add(Step.Kind.QUESTION, message)
         _note_if_unmet(transcript)
-        await_reply(
-            transcript, output=text, message=caveat if re.search(r"[.!]\s|[。！]", text) else ""
-        )
+        may_claim = re.search(r"[.!]\s|[。！]", text)
+        said = caveat(transcript.since(Step.Kind.ANSWER)) if may_claim else ""
+        await_reply(transcript, output=text, message=said)
     else:
         add(Step.Kind.ANSWER, message)
         _note_if_unmet(transcript)
-        stop(transcript, Run.State.SUCCEEDED, output=text, message=caveat)
+        stop(transcript, Run.State.SUCCEEDED, output=text)
 
 
 def _note_if_unmet(transcript: Transcript) -> None:
@@ -79,6 +79,10 @@ def _facts(reply: Reply) -> dict[str, Any]:
 def _is_a_question(text: str) -> bool:
     """Many models ask in plain text, whatever tools they have."""
     return len(text) <= LONGEST_QUESTION and text.endswith(("?", "？"))
+
+
+def _has_acted(transcript: Transcript) -> bool:
+    return any(it.may_stand for it in changes_in(transcript.since(Step.Kind.ANSWER)))
 
 
 def _flaw(transcript: Transcript, reply: Reply, text: str) -> Flaw | None:
@@ -111,16 +115,3 @@ def _only_announced(recent: list[Step], text: str, offered: list[str]) -> Flaw |
         f"If {needed} is needed, call it now."
     )
     return Flaw(advice, _("The model described its calls instead of making them."))
-
-
-def _caveat(transcript: Transcript) -> str:
-    """A model may claim what it never did, so an answer that rests on no change says so."""
-    steps = transcript.since(Step.Kind.ANSWER)
-    calls = [step.call for step in steps if step.call]
-    if any(call.is_write and call.state == State.SUCCEEDED for call in calls):
-        return ""
-    if any("memory" in step.facts for step in steps):
-        return _("A memory was saved, and nothing else was changed for this answer.")
-    if not calls:
-        return _("No skill was called for this answer: nothing was looked up or changed.")
-    return _("Nothing was changed for this answer.")

@@ -7,7 +7,7 @@ from django.utils.translation import gettext as _
 
 from audit.actors import SYSTEM
 from audit.batches import each_alone
-from skills.calls.leases import overdue
+from skills.calls.leases import claim_overdue, overdue
 from skills.runs.models import Run, locked_run
 from skills.runs.states import enqueue, log_conversation, stop
 from skills.runs.transcript import Transcript
@@ -35,9 +35,9 @@ def _log_unanswered(run_id: str) -> None:
 
 @transaction.atomic
 def _recover(run_id: str) -> None:
-    run = locked_run(run_id)
-    if not overdue(Run, pk=run_id):
+    if not claim_overdue(Run, run_id):
         return
+    run = locked_run(run_id)
     if not run.is_live:  # its evaluation starts the case afresh
         stop(Transcript(run), Run.State.CANCELLED)
         return

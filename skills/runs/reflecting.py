@@ -7,7 +7,6 @@ from django.db import models
 from django.utils.translation import gettext_lazy as _
 
 from skills.calls.results import Result
-from skills.calls.verdicts import is_empty
 
 
 class Decision(models.TextChoices):
@@ -23,21 +22,24 @@ class Decision(models.TextChoices):
 @dataclass(frozen=True)
 class Reflection:
     decision: Decision
-    reason: str  # a result's code, or `empty`
+    reason: str  # a result's code, `empty` or `part_done`
     advice: str = ""  # the model reads it as the result's `next`
 
 
 FINAL = ("rejected", "expired", "cancelled", "not_done", "held")
 
 
-def reflect(result: Result, earlier: Sequence[Result]) -> Reflection:
+def reflect(result: Result, earlier: Sequence[Result], *, found_nothing: bool) -> Reflection:
     """`earlier` are the results since the user last spoke."""
     code = result.code
     is_again = any((it.skill, it.code) == (result.skill, code) for it in earlier)
     if result.status == "success":
-        if result.call_id and result.message and is_empty(result.data):
+        if found_nothing:
             return Reflection(Decision.CHANGE_COURSE, "empty", "Search differently, or say so.")
         return Reflection(Decision.CONTINUE, code)
+    if result.is_part_done:
+        advice = "Part of it was done: see its changes. Do not try it again. Tell the user of both."
+        return Reflection(Decision.STOP, "part_done", advice)
     if code in FINAL:
         return Reflection(Decision.STOP, code, "Do not try this again. Tell the user why.")
     if code == "rule_violated" or (code == "invalid_arguments" and is_again):

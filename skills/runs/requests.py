@@ -14,7 +14,7 @@ from audit.errors import Refused
 from audit.locks import lock
 from audit.log import Trail
 from skills.calls.cancelling import cancel_unsent, lock_unsent
-from skills.calls.models import Call, Mode, State
+from skills.calls.models import Call, Mode
 from skills.catalog.grants import acted_for, in_any, scope_of
 from skills.catalog.models import Agent
 from skills.runs.models import Run, Step, locked_run
@@ -178,10 +178,11 @@ def halt(run: Run, *, actor: Actor) -> Run:
     # An identical write is one call, which another run or a direct caller may still want.
     others = Step.objects.filter(call=OuterRef("pk")).exclude(run=run)
     wanted = Q(run_id="") | Q(Exists(others.exclude(run__state=Run.State.CANCELLED)))
-    stays = calls.filter(wanted, state=State.WAITING).exists()
-    message = _("The same call was also asked for elsewhere, so it still waits for approval.")
-    stop(Transcript(run), Run.State.CANCELLED, message=message if stays else "", actor=actor)
+    # Stored first, so that the calls which end now do not wake it.
+    run.state = Run.State.CANCELLED
+    run.save(update_fields=["state"])
     cancel_unsent(calls.exclude(wanted), actor=actor)
+    stop(Transcript(run), Run.State.CANCELLED, actor=actor)
     return run
 
 

@@ -13,6 +13,7 @@ from audit.prepared import FromNow, execute, prepared
 from audit.waking import wake
 from skills.calls.leases import one_lease_from_now
 from skills.calls.models import Call
+from skills.runs.changes import message_of
 from skills.runs.models import Run, Step, locked_run
 from skills.runs.transcript import Transcript, of_kind
 
@@ -91,7 +92,7 @@ def log_conversation(transcript: Transcript, event: str, *, actor: Actor) -> Non
         input=transcript.logged_words(transcript.memory_mask),
         questions=[step.text for step in of_kind(Step.Kind.QUESTION, transcript.steps)],
         output=run.output,
-        message=run.message,
+        message=message_of(transcript),
         tokens=run.tokens,
         offered=sorted(offered),
         memories=transcript.memories_used,

@@ -5,8 +5,8 @@ from typing import Any
 
 from django.utils.text import Truncator
 
-from skills.calls.cards import outcome_of
-from skills.calls.models import State
+from skills.calls.cards import outcome_of_change
+from skills.runs.changes import changes_in
 from skills.runs.questions import answered
 from skills.runs.transcript import Transcript
 
@@ -32,10 +32,7 @@ class Task:
 def task_of(transcript: Transcript) -> Task:
     run, steps = transcript.run, transcript.steps
     request = next(iter(transcript.request), "")
-    writes = {it.call.id: it.call for it in steps if it.call and it.call.is_write}.values()
-    changes = [
-        f"{call}: {outcome_of(call).label}" for call in writes if call.state != State.REFUSED
-    ]
+    changes = [f"{it.summary}: {outcome_of_change(it).label}" for it in changes_in(steps)]
     answers = [
         f"{asked} → {Truncator(said).chars(LONGEST_LINE)}" for asked, said in answered(steps)
     ]

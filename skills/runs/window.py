@@ -11,6 +11,7 @@ from skills.runs.replies import portable, replayable
 from skills.runs.transcript import Transcript, Turn, turns_in
 
 LONGEST_RESULT, SHORTEST_PAGE = 4000, 100  # tokens
+MOST_CHANGES = 50
 
 
 def page_size(room: int, turn: Turn) -> int:
@@ -71,6 +72,8 @@ class History:
             result = act.result.as_data()
             if act.call:
                 result["data"] = self._within(result["data"], page_size(self._room, turn))
+                if changes := result.get("changes"):
+                    result["changes"] = changes[-MOST_CHANGES:]  # its message counts them all
             else:
                 result = self._own(act)
             if advice := seen.facts["advice"]:

@@ -1,6 +1,8 @@
-"""Bringing a workflow to its end: its output, or stopping, undoing and saying what stays done."""
+"""Bringing a workflow to its end: its output, or stopping and undoing."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any
 
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -12,21 +14,21 @@ from skills import expressions
 from skills.calls import companions, verdicts
 from skills.calls.actions.filling import filled_fields
 from skills.calls.cancelling import cancel_unsent
-from skills.calls.models import Call, Review, locked_call
+from skills.calls.changes import joined
+from skills.calls.models import Call, Entrance, Review, State, locked_call
 from skills.calls.outcomes import finish
 from skills.calls.verdicts import Verdict
 from skills.runs import requests
-from skills.workflows.changes import writes_of
 from skills.workflows.hiding import hide_derived
 from skills.workflows.models import Flow, Move
 from skills.workflows.moving import log
 
 
-def succeed(flow: Flow, names: expressions.Names) -> None:
+def succeed(flow: Flow, names_for: Callable[[Any], expressions.Names]) -> None:
     skill = flow.call.definition
     assert skill.action.workflow
     output = {} if skill.action.workflow.output is None else skill.action.workflow.output
-    hide_derived(flow.call, output, names)
+    hide_derived(flow.call, output, names := names_for(output))
     try:
         data = (
             filled_fields(output, names)
@@ -43,20 +45,12 @@ def succeed(flow: Flow, names: expressions.Names) -> None:
             _("Its output is not what it declares: %s.") % "; ".join(problems[:5]),
         )
     else:
-        _finish(flow, verdicts.of_data(flow.call, data))
+        _finish(flow, _noting_pages(flow, verdicts.of_data(flow.call, data)))
 
 
 def fail(flow: Flow, code: str, cause: str) -> None:
-    """Whoever reads "failed" must not take it that nothing happened."""
-    writes = list(writes_of(flow.call))
-    lists = {
-        _("Undone: %s."): [it for it in writes if it.review == Review.UNDONE],
-        _("These were done, and stay done: %s."): [
-            it for it in writes if it.review != Review.UNDONE
-        ],
-    }
-    said = [sentence % "; ".join(map(str, calls)) for sentence, calls in lists.items() if calls]
-    _finish(flow, verdicts.failure(code, " ".join([cause, *(said or [_("Nothing was changed.")])])))
+    """Only the cause is stored. Its result adds what stays done, which may change afterwards."""
+    _finish(flow, verdicts.failure(code, cause))
 
 
 def withdraw(move: Move) -> None:
@@ -72,7 +66,7 @@ def withdraw(move: Move) -> None:
 def undo_next(flow: Flow, moves: Sequence[Move]) -> bool:
     """Start undoing the latest change that has not had its turn, if there is one."""
     tried = {move.key for move in moves}
-    for call in reversed(list(writes_of(flow.call))):
+    for call in reversed(list(_undoable_units(flow.call))):
         key = f"{call.id}/undo"
         if key not in tried and call.review != Review.UNDONE and companions.can_be_undone(call):
             step = next((it.step for it in moves if it.call_id == call.id), "")
@@ -80,6 +74,27 @@ def undo_next(flow: Flow, moves: Sequence[Move]) -> bool:
             log(Move.objects.create(flow=flow, key=key, step=step, call=undoing))
             return True
     return False
+
+
+def _noting_pages(flow: Flow, verdict: Verdict) -> Verdict:
+    """A step that is repeated may have gone on to the last page, so its last round counts."""
+    latest = dict(flow.moves.filter(call__isnull=False).values_list("step", "call__has_more"))
+    if not (steps := [step for step, has_more in latest.items() if has_more]):
+        return verdict
+    note = _("The backend has more than these steps read, so this may be incomplete: %s.")
+    notes = joined(verdict.usage_notes, note % ", ".join(steps))
+    return replace(verdict, usage_notes=notes, has_more=True)
+
+
+def _undoable_units(workflow: Call) -> Iterator[Call]:
+    """Its finished writes in the order in which they ended. A workflow with an undo is one."""
+    made = workflow.children.filter(entrance=Entrance.STEP, is_write=True).select_related("version")
+    for call in made.filter(version__isnull=False).order_by("finished_at"):
+        is_done = call.state == State.SUCCEEDED
+        if call.is_workflow and not (is_done and call.definition.undo):
+            yield from _undoable_units(call)
+        elif is_done:
+            yield call
 
 
 def _finish(flow: Flow, verdict: Verdict) -> None:

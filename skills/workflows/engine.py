@@ -5,9 +5,9 @@ send each call as they would any other. So parallel steps overlap, and a kill re
 """
 
 import time
+from functools import partial
 
 from django.db import transaction
-from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from audit.actors import Actor
@@ -21,7 +21,7 @@ from skills.runs.models import Run
 from skills.workflows import ending, moving
 from skills.workflows.models import Flow, Move
 from skills.workflows.waking import wake_flow
-from skills.workflows.walking import Walk
+from skills.workflows.walking import Walk, moves_of, walk_of
 
 MOST_MOVES = 1000
 
@@ -60,17 +60,6 @@ def advance(call_id: str) -> None:
         pass
 
 
-def walk_of(call: Call, moves: list[Move]) -> Walk:
-    assert call.definition.action.workflow
-    # The day on which it began, so that a condition has one answer however long it waits.
-    today = timezone.localdate(call.created_at, timezone.get_default_timezone()).isoformat()
-    return Walk(call.definition.action.workflow, {"args": call.arguments, "today": today}, moves)
-
-
-def moves_of(flow: Flow) -> list[Move]:
-    return list(flow.moves.select_related("call__version", "run", "approval"))
-
-
 @transaction.atomic
 def _make_a_move(call_id: str) -> bool:
     # Not a row lock: whatever ends a step then never waits for the workflow, nor it for them.
@@ -94,7 +83,7 @@ def _move(flow: Flow, moves: list[Move]) -> bool:
     if walk.next:
         moving.make(flow, walk.next[0])
     elif walk.end:
-        ending.succeed(flow, walk.names(walk.end))
+        ending.succeed(flow, partial(walk.names, walk.end))
     else:
         _say_what_it_waits_for(flow, open_moves)
     return bool(walk.next)

@@ -1,5 +1,6 @@
 """Making one move, and noting how one ended. Every call goes through the gate as its caller's."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from django.utils.translation import gettext as _
@@ -11,6 +12,7 @@ from audit.masking import Mask
 from skills import expressions
 from skills.calls import gate
 from skills.calls.actions.filling import filled_fields
+from skills.calls.changes import ChangeState, changes_inside, changes_of, edits_of
 from skills.calls.models import Call, Entrance, Mode, State
 from skills.calls.proposals import Proposal
 from skills.catalog.contracts import blank_of
@@ -19,13 +21,16 @@ from skills.runs import delegating
 from skills.runs.models import Run
 from skills.runs.stages import Brief, data_in
 from skills.workflows import confirming
-from skills.workflows.changes import writes_of
+from skills.workflows.edits import check_not_outdated
 from skills.workflows.hiding import hide_derived, hide_results
 from skills.workflows.models import Flow, Move
 from skills.workflows.walking import Next
 
 # A fallback must be no way around a person or a check, nor a second go at what may have happened.
-NO_FALLBACK = ("rejected", "expired", "cancelled", "held", "forbidden", "rule_violated")
+NO_FALLBACK = (
+    *("rejected", "expired", "cancelled", "forbidden", "rule_violated", "outdated_input"),
+    *("held", "not_done"),
+)
 
 
 def make(flow: Flow, next: Next) -> None:
@@ -33,6 +38,7 @@ def make(flow: Flow, next: Next) -> None:
     try:
         if next.what != "skip":
             hide_derived(flow.call, step.as_data(), next.names)
+            check_not_outdated(next.edits, step.as_data())
         if next.what == "skip":
             move.state = Move.State.SKIPPED
         elif next.what == "fallback" and step.fallback:
@@ -72,8 +78,12 @@ def note_ending(move: Move) -> bool:
 
 def log(move: Move) -> None:
     made = {"made": move.call_id or move.run_id or move.approval_id}
-    facts = {"step": move.key, "state": move.state, "code": move.code, "message": move.message}
-    move.flow.call.trail.record("call.step", actor=SYSTEM, **facts, **made)
+    facts: dict[str, Any] = {"step": move.key, "state": move.state}
+    facts |= {"code": move.code, "message": move.message}
+    if move.question and move.state == Move.State.DONE:
+        facts["confirmed"] = {name: move.question[name] for name in ("summary", "preview")}
+    trail = move.flow.call.trail.keeping_whole("confirmed")
+    trail.record("call.step", actor=SYSTEM, **facts, **made)
 
 
 def _call(workflow: Call, pinned: str, given: dict[str, Any], names: expressions.Names) -> Call:
@@ -104,6 +114,8 @@ def _delegate(workflow: Call, next: Next) -> Run:
     goal = expressions.render(terms.goal, next.names)
     if given := filled_fields(next.step.arguments, next.names):
         goal += f"\n\n{jsontext.dumps(given)}"
+    if edits := edits_of(changes_inside(workflow)):
+        goal += f"\n\n{edits}"
     brief = Brief(skills=list(terms.skills), returns=terms.returns, model=terms.model)
     return delegating.start(workflow, goal, brief)
 
@@ -116,7 +128,7 @@ def _from_call(move: Move, call: Call) -> None:
         move.state = Move.State.DONE
     else:
         _fail(move, call.code, call.mask.hide_text(call.message))
-        move.may_fall_back &= not any(writes_of(call))
+        move.may_fall_back &= not _may_have_changed([call])
 
 
 def _from_run(move: Move, run: Run) -> None:
@@ -128,7 +140,13 @@ def _from_run(move: Move, run: Run) -> None:
         calls = Call.objects.filter(run_id=run.id, parent=move.flow_id)
         stopped = calls.filter(code__in=NO_FALLBACK).last()
         _fail(move, stopped.code if stopped else "upstream_error", run.message)
-        move.may_fall_back &= not calls.filter(is_write=True, state=State.SUCCEEDED).exists()
+        move.may_fall_back &= not _may_have_changed(calls)
+
+
+def _may_have_changed(calls: Iterable[Call]) -> bool:
+    """A write that a person found to be not done was still sent, and may yet be answered."""
+    changes = changes_of(calls)
+    return any(it.state != ChangeState.NOT_DONE or it.call.code == "not_done" for it in changes)
 
 
 def _fail(move: Move, code: str, message: str) -> None:

@@ -4,11 +4,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
+from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from skills import expressions
+from skills.calls.changes import changes_inside
+from skills.calls.models import Call
 from skills.catalog.definitions.workflow import Step, Workflow, placed
-from skills.workflows.models import Move
+from skills.workflows.edits import Edit, as_edited, edits_in
+from skills.workflows.models import Flow, Move
 
 
 @dataclass(frozen=True)
@@ -18,9 +22,17 @@ class Known:
     steps: dict[str, Any] = field(default_factory=dict)
     errors: dict[str, str] = field(default_factory=dict)
     previous: dict[str, Any] = field(default_factory=dict)
+    sent: dict[str, Any] = field(default_factory=dict)  # each call's final arguments
+    edits: tuple[Edit, ...] = ()
 
     def adding(self, other: "Known") -> "Known":
-        return replace(self, steps=self.steps | other.steps, errors=self.errors | other.errors)
+        return replace(
+            self,
+            steps=self.steps | other.steps,
+            errors=self.errors | other.errors,
+            sent=self.sent | other.sent,
+            edits=(*self.edits, *(it for it in other.edits if it not in self.edits)),
+        )
 
 
 @dataclass(frozen=True)
@@ -31,6 +43,7 @@ class Next:
     step: Step
     names: expressions.Names
     what: Literal["step", "fallback", "skip"] = "step"
+    edits: tuple[Edit, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -57,8 +70,10 @@ class Walk:
         self.rounds: dict[str, int] = {}  # that each repeat has begun
         self.end = self._sequence(workflow.steps, _Where(Known()))  # None until all have ended
 
-    def names(self, known: Known) -> expressions.Names:
-        return {**self._names, **vars(known)}
+    def names(self, known: Known, templates: Any = None) -> expressions.Names:
+        """What these templates read."""
+        names = {name: it for name, it in vars(known).items() if name != "edits"}
+        return as_edited({**self._names, **names}, known.edits, templates)
 
     def _sequence(self, steps: Sequence[Step], where: _Where) -> Known | None:
         for step in steps:
@@ -102,12 +117,22 @@ class Walk:
             key, what = f"{key}/fallback", "fallback"
             move = self._moves.get(key)
         if not move:
-            self.next.append(Next(key, step, self.names(where.known), what))
+            names = self.names(where.known, step.as_data() if where.known.edits else None)
+            self.next.append(Next(key, step, names, what, where.known.edits))
         elif move.state == Move.State.DONE:
-            return _with_result(where.known, step, move.result)
+            known = _with_result(where.known, step, move.result)
+            if not move.call:
+                return known
+            given = step.fallback if what == "fallback" and step.fallback else step
+            return known.adding(self._sent(step.id, given.arguments, move.call, where.known))
         elif move.state == Move.State.FAILED:
             return self._failed(step, move.code, move.message, where)
         return None
+
+    def _sent(self, id: str, given: dict[str, Any], call: Call, known: Known) -> Known:
+        asked, sent = call.unedited or call.arguments, _as_sent(call)
+        edits = () if asked is sent else edits_in(id, given, self.names(known, given), asked, sent)
+        return Known(sent={id: sent}, edits=tuple(edits))
 
     def _repeat(self, step: Step, where: _Where) -> Known | None:
         assert step.repeat
@@ -132,7 +157,28 @@ class Walk:
         return None
 
     def _holds(self, condition: str, known: Known) -> bool:
-        return condition == "true" or expressions.holds(condition, self.names(known))
+        return condition == "true" or expressions.holds(
+            condition, self.names(known, f"${{{condition}}}")
+        )
+
+
+def walk_of(call: Call, moves: list[Move]) -> Walk:
+    assert call.definition.action.workflow
+    # The day on which it began, so that a condition has one answer however long it waits.
+    today = timezone.localdate(call.created_at, timezone.get_default_timezone()).isoformat()
+    return Walk(call.definition.action.workflow, {"args": call.arguments, "today": today}, moves)
+
+
+def moves_of(flow: Flow) -> list[Move]:
+    return list(flow.moves.select_related("call__version", "run", "approval"))
+
+
+def _as_sent(call: Call) -> Any:
+    """A workflow's arguments follow the edits that were made to its steps."""
+    if call.is_workflow and any(it.call.unedited for it in changes_inside(call)):
+        walk = walk_of(call, moves_of(call.flow))
+        return walk.names(walk.end)["args"] if walk.end else call.arguments
+    return call.arguments
 
 
 def _with_result(known: Known, step: Step, result: Any) -> Known:

@@ -1,5 +1,8 @@
 """What the log says about a call, and what it must not."""
 
+import pytest
+
+from audit.indexing import index_backlog
 from tests.support.calls import (
     BY_ORDER,
     EAST,
@@ -93,3 +96,18 @@ def test_a_sensitive_value_is_masked_in_refusals_of_every_kind(cast):
 
     assert len(events("call.refused")) == 5
     assert CARD not in whole_log()
+
+
+@pytest.mark.parametrize("body", [None, {"rows": "${args.payees}"}])
+def test_whatever_was_approved_and_sent_is_logged_whole_once_and_is_found(cast, backend, body):
+    payees = [{"account": f"ACCT-{it:06d}", "name": "示例收款人" * 6} for it in range(600)]
+    refunds_with(parameters__properties__payees={"type": "array"}, action__http__body=body)
+
+    pay(cast, payees=payees, card="6222-0001")
+
+    index_backlog()
+    found = cast.auditor.get("audit/events", q="ACCT-000599").json()["results"]
+    assert [it["type"] for it in found] == ["call.sending"]
+    [sending] = events("call.sending")
+    assert sending["request"]["body"]["rows" if body else "payees"] == payees
+    assert "6222-0001" not in whole_log()

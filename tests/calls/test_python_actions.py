@@ -39,6 +39,8 @@ def stamp(arguments, call_id):
             raise SystemExit(1)
         case "misfit":
             return {"done": "perhaps"}
+        case "envelope":
+            return {"done": False, "error": "No ink."}
         case "object":
             return {"done": object()}
     return {"done": True}
@@ -121,6 +123,7 @@ def test_an_action_is_a_write_unless_it_says_otherwise(cast):
         ("crash", ("failed", "upstream_error"), ("unknown", "outcome_unknown")),
         ("exit", ("failed", "upstream_error"), ("unknown", "outcome_unknown")),
         ("misfit", ("failed", "invalid_output"), ("unknown", "outcome_unknown")),
+        ("envelope", ("success", "ok"), ("unknown", "outcome_unknown")),
         ("object", ("failed", "invalid_output"), ("unknown", "outcome_unknown")),
     ],
 )

@@ -1,13 +1,7 @@
 """Settling an unknown outcome, by a reviewer or by the skill's check."""
 
-import pytest
-
-from skills.calls.recovery import start_due_checks
-from skills.calls.tasks import check_call
 from tests.support.calls import (
-    BY_ORDER,
     DRAFT,
-    FIND_REFUND,
     PAY,
     answer,
     draft,
@@ -17,14 +11,9 @@ from tests.support.calls import (
     pay,
     propose,
     reconcile,
-    refunds_with,
 )
 from tests.support.cast import events, together
-from tests.support.instance import wait_for
-from tests.support.library import changed, define
 from tests.support.servers import Answer
-
-FIND = "GET /refunds/A-1001"
 
 
 def test_a_reviewer_settles_a_call_as_done_once(cast, backend):
@@ -83,62 +72,6 @@ def test_of_two_opposite_findings_at_once_one_stands(cast, backend):
 
     winner, loser = sorted(responses, key=lambda it: it.status_code)
     assert (winner.json(), loser.status_code) == (cast.agent.result(call), 409)
-
-
-@pytest.mark.parametrize(
-    ("done_when", "reply", "status"),
-    [
-        ("", {"id": 1, "state": "paid"}, "success"),
-        ("", {"count": 0, "refunds": []}, "unknown"),
-        ("", {"order_id": "A-1001", "refunded": False}, "unknown"),
-        ("", {"order_id": "A-1001", "state": "not_refunded"}, "unknown"),
-        ("", {"status": "not_found"}, "unknown"),
-        ("", Answer({"id": 1}, 404), "unknown"),
-        ("result.state == 'paid'", {"state": "paid", "partial": False}, "success"),
-        ("result.state == 'paid'", {"state": "none"}, "unknown"),
-        ("result.state == 'paid'", {"id": 1}, "unknown"),
-    ],
-)
-def test_a_check_settles_as_done_or_not_at_all(cast, backend, done_when, reply, status):
-    refunds_with(check=BY_ORDER | {"done_when": done_when})
-    backend.on(FIND, reply)
-    call = lose_answer(cast, backend)
-    pass_time(call, "not_done_after")
-
-    check_call(call["call_id"])
-
-    assert cast.agent.result(call)["status"] == status
-    assert (len(backend.got(FIND)), len(backend.got(PAY))) == (1, 1)
-
-
-def test_a_worker_checks_an_unknown_call_unasked(cast, backend, worker):
-    refunds_with(check=BY_ORDER)
-    backend.on(FIND, {"state": "paid"})
-    backend.on(PAY, Answer({}, 503))
-    call = propose(cast)
-    cast.reviewer.decide(call)
-    assert cast.agent.settled(call)["status"] == "unknown"
-
-    start_due_checks()
-
-    wait_for(lambda: cast.agent.result(call)["status"] == "success")
-    assert events("call.settled")[0]["actor"]["name"] == "system"
-
-
-@pytest.mark.parametrize(
-    ("success_when", "status"), [("result.code == 0", "unknown"), ("result.found", "success")]
-)
-def test_a_checks_own_success_counts_unless_any_lookup_would_meet_it(
-    cast, backend, success_when, status
-):
-    refunds_with(check=BY_ORDER)
-    define(changed(FIND_REFUND, action__http__success_when=success_when))
-    backend.on(FIND, {"code": 0, "found": True})
-    call = lose_answer(cast, backend)
-
-    check_call(call["call_id"])
-
-    assert cast.agent.result(call)["status"] == status
 
 
 def test_a_change_settled_as_done_offers_no_undo_that_needs_the_lost_answer(cast, backend):

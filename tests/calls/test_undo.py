@@ -2,7 +2,7 @@
 
 from skills.calls.access import to_keep_or_undo
 from skills.calls.models import Call
-from tests.support.calls import DRAFT, answer, deliver, draft, pay, story
+from tests.support.calls import DRAFT, answer, deliver, draft, pass_time, pay, reconcile, story
 from tests.support.cast import together
 from tests.support.library import DISCARD_DRAFT, DRAFT_REPLY, changed, define
 from tests.support.servers import Answer
@@ -116,3 +116,31 @@ def test_a_change_that_nobody_could_review_is_not_made(cast, backend):
 
     assert answer(draft(cast)) == (403, "forbidden")
     assert backend.received == []
+
+
+def test_a_change_whose_undo_was_undone_stands_and_can_be_undone_again(cast, backend):
+    call = drafted(cast)
+    backend.on(DRAFT, {"id": 8})
+    backend.on("DELETE /drafts/8", {"text": "Sorry"})
+    url = f"/admin/calls/{call['call_id']}/"
+
+    undo(cast.requester, undo(cast.requester, call).json())
+
+    assert "Undone." not in cast.requester.console.get(url).text.replace("</span>", "")
+    assert (cast.agent.result(call)["message"], story(call)[-1]) == ("", "call.redone")
+    cast.requester.console.post(f"{url}undo/")
+    assert cast.agent.result(call)["message"] == "It has been undone since."
+    assert [len(backend.got(it)) for it in (DISCARD, "DELETE /drafts/8")] == [1, 1]
+
+
+def test_a_change_is_not_kept_while_its_undo_may_have_happened(cast, backend):
+    call = drafted(cast)
+    backend.on(DISCARD, Answer({}, 503))
+    undoing = undo(cast.requester, call).json()
+
+    assert answer(keep(cast.requester, call)) == (409, "conflict")
+    assert "May be undone" in cast.requester.console.get(f"/admin/calls/{call['call_id']}/").text
+
+    pass_time(undoing, "not_done_after")
+    reconcile(cast.reviewer, undoing, "failed")
+    assert keep(cast.requester, call).json()["message"] == ""

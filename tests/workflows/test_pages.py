@@ -162,9 +162,8 @@ def test_its_requester_can_stop_it(cast, backend):
     assert cast.colleague.console.post(f"{url}stop/").status_code == 404
     cast.requester.console.post(f"{url}stop/")
     work_off()
-    assert (
-        Call.objects.get(skill_name="flow").message == "requester stopped it. Nothing was changed."
-    )
+    result = cast.requester.result({"call_id": Call.objects.get(skill_name="flow").id})
+    assert result["message"] == "requester stopped it. Nothing was changed."
     assert not backend.received
 
 

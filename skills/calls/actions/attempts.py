@@ -15,7 +15,7 @@ class Attempt:
     verdict: Verdict
     replies: list[dict[str, Any]] = field(default_factory=list)  # for the log, with no secret
     retry_after: float | None = None  # seconds; None if another attempt would fare no better
-    # A write was itself answered 429, or 401 with a token that can be renewed.
+    # A write was itself answered 429 with Retry-After, or 401 with a token that can be renewed.
     was_turned_away: bool = False
 
 

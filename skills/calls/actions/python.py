@@ -2,6 +2,7 @@
 
 import logging
 import traceback
+from dataclasses import replace
 from decimal import Decimal
 from functools import partial
 from typing import Any
@@ -73,4 +74,7 @@ def _judge(call: Call, result: Any) -> Verdict:
     except (TypeError, ValueError, RecursionError):
         cause = _("The python action %s returned something other than JSON data.")
         return verdicts.doubt(call, "invalid_output", cause % call.definition.action.python)
+    if call.is_write and verdicts.is_error_envelope(data):
+        cause = _("The python action %s returned an error instead of raising Failure.")
+        return replace(verdicts.unknown(cause % call.definition.action.python), data=data)
     return verdicts.of_data(call, data, is_lookup=not call.is_write)

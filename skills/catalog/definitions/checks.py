@@ -20,7 +20,8 @@ from skills.catalog.definitions.workflow import MOST_STEPS, Step, Workflow, plac
 
 BEFORE_SENDING = ("args", "lists", "today", "caller")
 AFTER_SENDING = ("args", "result")
-IN_A_STEP = ("args", "steps", "errors", "previous", "today")
+IN_A_CHECK = ("args", "call", "result")
+IN_A_STEP = ("args", "steps", "sent", "errors", "previous", "today")
 
 
 def skill_problems(skill: SkillDefinition) -> Iterator[Problem]:
@@ -49,10 +50,11 @@ def _expression_problems(skill: SkillDefinition) -> Iterator[Problem]:
     yield from _template(("usage_notes",), skill.usage_notes, AFTER_SENDING)
     yield from _template(("when_empty",), skill.when_empty, AFTER_SENDING)
     for role, companion in skill.companions.items():
-        known = AFTER_SENDING if role == "undo" else ("args",)
+        known = {"undo": AFTER_SENDING, "check": ("args", "call")}.get(role, ("args",))
         yield from _template((role, "with"), companion.arguments, known)
     if skill.check:
-        yield from _condition(("check", "done_when"), skill.check.done_when, AFTER_SENDING)
+        yield from _condition(("check", "done_when"), skill.check.done_when, IN_A_CHECK)
+        yield from _template(("check", "result"), skill.check.result, IN_A_CHECK)
 
 
 def _condition(at: Path, expression: str, known: tuple[str, ...]) -> Iterator[Problem]:

@@ -76,6 +76,7 @@ class Companion(Part):
 
 class Check(Companion):
     done_when: Text = ""
+    result: Any = None  # what stands in for the write's lost answer
 
 
 class SkillDefinition(Part):

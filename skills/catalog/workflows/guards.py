@@ -9,7 +9,7 @@ from skills.expressions import Node, Reference, references_in, tree_of
 
 Facts = frozenset[Node]
 
-ROOTS = ("args", "steps", "previous", "errors")
+ROOTS = ("args", "steps", "sent", "previous", "errors")
 OPPOSITES = {"==": "!=", "!=": "==", "<": ">=", ">=": "<", ">": "<=", "<=": ">"}
 
 
@@ -56,5 +56,7 @@ def has(root: str, field: str | int) -> Node:
 def _usual(condition: Node) -> Node:
     match condition:
         case Node("in", _, (Node("string", field), Node("name", root))):
-            return has(root, field)
+            return _usual(has(root, field))
+        case Node("has", _, (Node("field", field, (Node("name", "sent"),)),)):
+            return has("steps", field)  # a step has both or neither
     return condition

@@ -107,11 +107,19 @@ class Values:
         step = self._step(read, id, scope)
         if read.root == "errors":
             return [schema_at(STRING, read.path[1:], f"errors.{id}")]
+        if read.root == "sent":
+            return self._inputs_of(step, read)
         if step.kind in ("steps", "parallel") and not read.is_test:
             raise NoSuchField(_("%s has no result of its own. Read the steps inside it.") % id)
         own, *others = self.results_of(step)
         found = [schema_at(own, read.path[1:], f"{read.root}.{id}")]
         return found + [schema_at(it, read.path[1:], _("%s's fallback") % id) for it in others]
+
+    def _inputs_of(self, step: Step, read: Reference) -> list[Schema]:
+        if not step.skill:
+            raise NoSuchField(_("The step %s calls no skill, so it sends nothing.") % step.id)
+        members = (self._members.get(it.skill) for it in (step, step.fallback) if it and it.skill)
+        return [schema_at(it.parameters, read.path[1:], f"sent.{step.id}") for it in members if it]
 
     def _step(self, read: Reference, id: str, scope: Scope) -> Step:
         if id not in self._ids:

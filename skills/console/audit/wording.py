@@ -38,6 +38,7 @@ SENTENCES = {
     "call.request_refused": gettext_lazy("A request by %(actor)s was refused"),
     "call.kept": gettext_lazy("%(actor)s kept the change"),
     "call.undone": gettext_lazy("The change was undone"),
+    "call.redone": gettext_lazy("Its undo was undone, so the change stands again"),
     "approval.opened": gettext_lazy("An approval was requested"),
     "approval.viewed": gettext_lazy("%(actor)s looked at the card"),
     "approval.voted approve": gettext_lazy("%(actor)s voted to approve"),

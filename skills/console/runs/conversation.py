@@ -34,6 +34,7 @@ REASONS = {
     "ok": "",
     "question": "",
     "empty": _("nothing was found"),
+    "part_done": _("only part of it was done"),
     "invalid_arguments": _("the arguments did not fit"),
     "rule_violated": _("a business rule was not met"),
     "forbidden": _("it is not allowed"),

@@ -19,11 +19,13 @@ from audit.errors import Refused
 from audit.language.retelling import retold
 from audit.language.speaking import in_english
 from skills.catalog.models import Agent, LanguageModel
+from skills.console.changes import change_lines
 from skills.console.files import attaching, files_named_in
 from skills.console.lists import filtered, page_of
 from skills.console.runs.conversation import lines_of
 from skills.evals.sharing import may_share
 from skills.runs import requests
+from skills.runs.changes import changes_in, message_of
 from skills.runs.models import Memory, Run
 from skills.runs.task import task_of
 from skills.runs.transcript import Transcript
@@ -87,7 +89,9 @@ def run(request: HttpRequest, id: str) -> HttpResponse:
     transcript, is_mine = Transcript(run), requests.may_steer(run, person.actor)
     lines = [] if run.is_erased else list(lines_of(transcript, person))
     is_working = run.state in (Run.State.QUEUED, Run.State.RUNNING, Run.State.WAITING_WORKFLOW)
+    changes = changes_in(transcript.steps)
     is_waiting = not run.has_ended and any(not call.is_settled for call in transcript.awaited)
+    is_waiting |= any(not it.call.is_settled for it in changes)  # a cancelled run's may go on
     # Each look at a card is logged, and nothing should move under a finger that is confirming.
     has_card = any(line.get("card") for line in lines)
     own = Memory.objects.filter(person=person).in_bulk(transcript.memories_used)
@@ -101,6 +105,8 @@ def run(request: HttpRequest, id: str) -> HttpResponse:
         outcome=_outcome(run),
         notice=run.agent and _notice(run.agent),
         lines=lines,
+        message=message_of(transcript),
+        changes=change_lines(changes, person),
         last_step=len(transcript.steps),
         task=task_of(transcript),
         memories=[own.get(id) for id in transcript.memories_used],

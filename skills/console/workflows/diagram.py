@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from django.utils.translation import gettext as _
 
@@ -11,15 +11,17 @@ from approvals import eligibility
 from approvals.cards import Outcome
 from skills.calls import access
 from skills.calls.cards import outcome_of
-from skills.calls.models import Call, Review
+from skills.calls.changes import edit_notice
+from skills.calls.models import Call
 from skills.catalog.definitions.problems import Problem
 from skills.catalog.definitions.workflow import Step, name_and_pin
 from skills.catalog.own_words import of_skill
 from skills.catalog.workflows.members import Members
 from skills.console.workflows.wording import condition_in_words, text_in_words
 from skills.runs import requests
-from skills.workflows.engine import moves_of, waiting_of, walk_of
+from skills.workflows.engine import waiting_of
 from skills.workflows.models import Flow, Move
+from skills.workflows.walking import moves_of, walk_of
 
 
 @dataclass(frozen=True)
@@ -110,7 +112,10 @@ def _outcome(move: Move, url: str) -> Outcome:
     asked = move.approval.summary if move.approval and url else ""
     if move.state == Move.State.SKIPPED:
         return Outcome(_("Skipped"), "plain")
+    now = move.call and outcome_of(move.call)
     if move.state == Move.State.FAILED:
+        if move.call and now and (move.call.was_overturned or move.call.is_workflow):
+            return replace(now, url=url)
         return Outcome(_("Failed"), "bad", move.message, url)
     if move.state == Move.State.OPEN:
         waits = {
@@ -121,12 +126,12 @@ def _outcome(move: Move, url: str) -> Outcome:
         return Outcome(
             label, "warn" if waiting_of(move) == "outcome_unknown" else "wait", asked, url
         )
-    if move.call and (move.call.review == Review.UNDONE or move.data is not None):
-        return Outcome(outcome_of(move.call).label, "warn", url=url)
+    if now and now.tone != "good":  # it was only tried, or an undo has come since
+        return Outcome(now.label, "warn", url=url)
     return Outcome(
         _("Done by its fallback") if move.key.endswith("/fallback") else _("Done"),
         "good",
-        asked,
+        edit_notice(move.call) if move.call else asked,
         url,
     )
 

@@ -50,8 +50,10 @@ class Judge:
         }
         has_new_token = reply.status == 401 and forget_token(self.connection)
         retryable = verdict.state == State.FAILED and (may_pass or has_new_token)
-        is_a_write_sent = self.call.is_write and reply.was_sent
-        was_turned_away = is_a_write_sent and (has_new_token or reply.status == 429)
+        is_invited_back = reply.status == 429 and "Retry-After" in reply.headers
+        was_turned_away = (
+            self.call.is_write and reply.was_sent and (has_new_token or is_invited_back)
+        )
         return Attempt(
             replace(self._with_headers(verdict, reply, headers), retryable=retryable),
             [logged],
@@ -172,12 +174,13 @@ class Judge:
             return replace(verdict, message=" ".join([verdict.message, *remarks]))
         is_unfinished = reply.status in UNFINISHED
         remarks = [verdict.usage_notes, _unfinished(reply) if is_unfinished else ""]
+        has_more = is_partial(reply, verdict.data)
         remarks += remarks_on(
             headers,
-            is_partial=is_partial(reply, verdict.data),
+            is_partial=has_more,
             is_plain_read=not (self.call.is_write or is_unfinished or reply.status == 201),
         )
-        return replace(verdict, usage_notes=" ".join(filter(None, remarks)))
+        return replace(verdict, usage_notes=" ".join(filter(None, remarks)), has_more=has_more)
 
 
 def _unfinished(reply: Reply) -> str:

@@ -111,8 +111,8 @@ class ContractRows:
         arguments = {("args", was): now for was, now in self.kept.items()}
         results = {("result", row.was): row.now for row in self.returned if row.was}
         for path, holder, text in _texts(data):
-            # In these two, `result` is not this skill's reply.
-            foreign = path[-1] in ("done_when", "post")
+            # In these, `result` is not this skill's reply.
+            foreign = path[0] == "check" or path[-1] == "post"
             names = arguments if foreign else arguments | results
             holder[path[-1]] = _renamed(text, names, is_condition=path[-1] in CONDITIONS)
         if http := look_up(data, ("action", "http")):

@@ -1,0 +1,59 @@
+"""What a run has changed, and what Countersign itself says of it beside the model's answer."""
+
+from collections.abc import Iterable
+
+from django.utils.translation import gettext as _
+
+from skills.calls.changes import (
+    Change,
+    ChangeState,
+    account_of,
+    changes_of,
+    full_account_of,
+    joined,
+    naming,
+)
+from skills.calls.models import State
+from skills.runs.models import Run, Step
+from skills.runs.transcript import Transcript, of_kind
+
+STOPPED = (Run.State.CANCELLED, Run.State.FAILED, Run.State.NEEDS_ATTENTION)
+
+
+def changes_in(steps: Iterable[Step]) -> list[Change]:
+    return changes_of(step.call for step in steps if step.call)
+
+
+def message_of(transcript: Transcript) -> str:
+    """Why the run stopped, and what its answer rests on, as things stand now."""
+    run = transcript.run
+    if run.is_erased:
+        return run.message
+    steps = _latest_request(transcript)
+    if run.state == Run.State.SUCCEEDED or (run.state == Run.State.WAITING_INPUT and run.message):
+        return caveat(steps)
+    if run.state not in STOPPED:
+        return run.message
+    changes = changes_in(steps)
+    # Cancelling a run withdraws its approvals, but for those that somebody else wants too.
+    waiting = [it for it in changes if it.call.state == State.WAITING]
+    return joined(
+        run.message, account_of(changes), naming(_("These still wait for approval: %s."), waiting)
+    )
+
+
+def caveat(steps: list[Step]) -> str:
+    """A model may claim what it never did, so its answer is followed by whatever differs."""
+    changes = changes_in(steps)
+    if any(it.state != ChangeState.NOT_DONE for it in changes):
+        return full_account_of(changes)
+    if any("memory" in step.facts for step in steps):
+        return _("A memory was saved, and nothing else was changed for this answer.")
+    if not any(step.call for step in steps):
+        return _("No skill was called for this answer: nothing was looked up or changed.")
+    return _("Nothing was changed for this answer.")
+
+
+def _latest_request(transcript: Transcript) -> list[Step]:
+    answers = of_kind(Step.Kind.ANSWER, transcript.steps[:-1])
+    return transcript.steps[answers[-1].number :] if answers else transcript.steps
