@@ -190,9 +190,9 @@ approval:
   expires_after: 24h
 preview: {skill: get_order, with: {order_id: "${args.order_id}"}}
 check:
-  skill: get_order
-  with: {order_id: "${args.order_id}"}
-  done_when: result.refunded == args.amount
+  skill: find_refund
+  with: {key: "${call.id}"}
+  done_when: result.state == 'paid'
 action:
   http: {connection: shop, method: POST, path: /refunds, success_when: result.state == 'paid'}
 usage_notes: ¥${money(result.amount)} was paid back for order ${args.order_id}.
@@ -202,6 +202,30 @@ samples:
   - user_input: 订单 A-1003 送晚了，退 76 元
     params: {order_id: A-1003, amount: 76, reason: late}
   - {user_input: "Was order B-2040 refunded?", trigger: false}
+---
+kind: skill
+name: find_refund
+title: Find a payment
+domain: payments
+description: Finds the payment that one request made, by that request's Idempotency-Key.
+risk: low
+parameters:
+  type: object
+  properties:
+    key: {type: string, title: Idempotency-Key, pattern: "^call_[0-9a-z]+$"}
+  required: [key]
+returns:
+  type: object
+  properties:
+    id: {type: string, title: Refund}
+    amount: {type: number, title: Amount (¥)}
+    state: {type: string, title: State}
+  required: [id, amount, state]
+errors: {refund_not_found: No refund was made with this key.}
+action:
+  http: {connection: shop, method: GET, path: "/refunds/{key}"}
+samples:
+  - {user_input: Find the payment with the key call_example, params: {key: call_example}}
 ---
 kind: skill
 name: notify_colleague

@@ -58,7 +58,7 @@ class Handler(BaseHTTPRequestHandler):
         self._require_token()
         if self.command == "GET":
             return shop.read(self.server.store, path, dict(parse_qsl(url.query)))
-        return shop.write(self.server.store, path, body)
+        return shop.write(self.server.store, path, body, self.headers.get("Idempotency-Key", ""))
 
     def _read_body(self) -> bytes:
         length = self.headers.get("Content-Length", "0")

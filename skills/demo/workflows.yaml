@@ -44,7 +44,9 @@ action:
       - id: solve
         title: Choose a remedy
         agent:
-          goal: Choose the remedy that the policy gives, and write a short reply in the customer's language.
+          goal: >-
+            Choose the remedy that the policy gives, and write a short reply in the customer's language.
+            Promise no amount, as a reviewer may lower it.
           skills: [list_pending_refunds]
           returns:
             type: object
@@ -74,8 +76,12 @@ action:
           order_id: ${args.order_id}
           amount: ${steps.order.total}
           reason: ${steps.kind.category}
-      - {id: reply, skill: draft_reply, with: {order_id: "${args.order_id}", text: "${steps.solve.reply}"}}
-    output: {remedy: "${steps.solve.remedy}", reply: "${steps.solve.reply}"}
+      - id: reply
+        skill: draft_reply
+        with:
+          order_id: ${args.order_id}
+          text: &reply "${steps.solve.reply}${has(sent.pay) ? ' ¥' + money(sent.pay.amount) : ''}"
+    output: {remedy: "${steps.solve.remedy}", reply: *reply}
 samples:
   - user_input: "Handle this ticket for order A-1002: the box was crushed"
     params: {order_id: A-1002, ticket: the box was crushed}

@@ -51,16 +51,15 @@ def test_the_script_carries_every_suggestion_through(demo, suggestion):
     assert str(last.get("count") or last.get("order_id") or last["to"]) in move
 
 
-def test_the_check_finds_a_refund_done_only_once_it_is_paid(demo):
+def test_the_check_finds_only_the_refund_that_its_own_call_paid(demo):
     skill, args = SKILLS["issue_refund"], {"order_id": "A-1002", "amount": 899}
+    demo.headers["Idempotency-Key"] = "call_first"
+    receipt = send(demo, skill, args)
 
-    def is_done():
-        order = send_companion(demo, skill.check, args=args)
-        return expressions.holds(skill.check.done_when, {"args": args, "result": order})
+    found = send_companion(demo, skill.check, args=args, call={"id": "call_first"})
 
-    assert not is_done()
-    send(demo, skill, args)
-    assert is_done()
+    assert expressions.holds(skill.check.done_when, {"result": found})
+    assert (found, demo.get("/refunds/call_second").status) == (receipt, 404)
 
 
 def test_each_undo_reverses_the_step_before_it(demo):

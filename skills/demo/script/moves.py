@@ -19,6 +19,7 @@ class Result(BaseModel):
     code: str = ""
     message: str = ""
     data: Any = None  # for a question, the user's answer
+    changes: list[dict[str, str]] = []
 
 
 Move = Call | list[Call]

@@ -105,8 +105,8 @@ ORDERED = Phrase(
 )
 
 WILL_REFUND = Phrase(
-    "We are sorry that it arrived damaged. We are refunding it in full.",
-    "很抱歉商品有破损，我们将为您全额退款。",
+    "We are sorry that it arrived damaged. We are refunding you:",
+    "很抱歉商品有破损，我们将为您退款：",
 )
 APOLOGY = Phrase(
     "We are sorry about this, and are looking into it.", "很抱歉给您带来不便，我们正在核实。"
@@ -132,6 +132,10 @@ UNCERTAIN = Phrase(
     "无法确定操作是否已完成，因此我不会重试。{message}",
 )
 WAITING = Phrase("This has not finished yet. {message}", "操作尚未完成。{message}")
+PART_DONE = Phrase(
+    "Only part of that was done, so I will not try again. {message}",
+    "操作只完成了一部分，因此我不会重试。{message}",
+)
 FAILED = Phrase("That was not done. {message}", "操作没有完成。{message}")
 FAILURES = {
     "rejected": Phrase(

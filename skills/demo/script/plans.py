@@ -12,6 +12,7 @@ from skills.demo.script.dinner import order_dinner
 from skills.demo.script.moves import Call, Move, Plan, Result, call
 from skills.demo.script.sentences import Intent, Sentence
 
+MAY_STAND = ("done", "unknown")
 MAY_FAIL = ("remember",)  # memory may be switched off
 
 
@@ -40,6 +41,8 @@ def calls_of(move: Move) -> list[Call]:
 
 
 def _setback(result: Result) -> phrases.Phrase:
+    if result.status == "failed" and any(it["state"] in MAY_STAND for it in result.changes):
+        return phrases.PART_DONE
     if result.status == "failed":
         return phrases.FAILURES.get(result.code, phrases.FAILED)
     if result.status in ("needs_confirmation", "running"):

@@ -70,6 +70,8 @@ def read(store: Store, path: list[str], query: Mapping[str, str]) -> object:
             return {"name": business.on_duty(records, today), "date": today}
         case ["refunds"]:
             return {"refunds": records.refunds}
+        case ["refunds", key]:
+            return business.find_refund(records, key)
         case ["messages"]:
             return {"messages": records.messages}
         case ["drafts"]:
@@ -84,12 +86,14 @@ def read(store: Store, path: list[str], query: Mapping[str, str]) -> object:
     raise _no_route("GET", path)
 
 
-def write(store: Store, path: list[str], body: bytes) -> object:
+def write(store: Store, path: list[str], body: bytes, key: str) -> object:
     with store.changing() as records:
         match path:
             case ["refunds"]:
                 refund = NewRefund.model_validate(_parsed(body))
-                return business.pay_refund(records, refund.order_id, refund.amount, refund.reason)
+                return business.pay_refund(
+                    records, refund.order_id, refund.amount, refund.reason, key
+                )
             case ["messages"]:
                 message = NewMessage.model_validate(_parsed(body))
                 return business.send_message(records, message.to, message.text)

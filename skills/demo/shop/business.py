@@ -37,7 +37,15 @@ def pending_requests(
     ]
 
 
-def pay_refund(records: Records, order_id: str, amount: Decimal, reason: Reason) -> Refund:
+def find_refund(records: Records, key: str) -> Refund:
+    if not (refund := next((it for it in records.refunds if it.key == key), None)):
+        raise Refusal(HTTPStatus.NOT_FOUND, "refund_not_found", f"No refund has the key {key}.")
+    return refund
+
+
+def pay_refund(
+    records: Records, order_id: str, amount: Decimal, reason: Reason, key: str
+) -> Refund:
     order = find_order(records, order_id)
     if order.refunded:
         message = f"Order {order_id} was already refunded ¥{order.refunded:.2f}."
@@ -47,7 +55,7 @@ def pay_refund(records: Records, order_id: str, amount: Decimal, reason: Reason)
         raise Refusal(HTTPStatus.UNPROCESSABLE_ENTITY, "amount_too_high", message)
     order.refunded = amount
     number = len(records.refunds) + 1
-    refund = Refund(id=f"R-{number}", order_id=order_id, amount=amount, reason=reason)
+    refund = Refund(id=f"R-{number}", order_id=order_id, amount=amount, reason=reason, key=key)
     records.refunds.append(refund)
     return refund
 

@@ -39,6 +39,7 @@ class Refund(BaseModel):
     amount: Yuan
     reason: Reason
     state: Literal["paid"] = "paid"
+    key: str = ""  # the Idempotency-Key that it was asked for with
 
 
 class Message(BaseModel):
