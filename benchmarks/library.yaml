@@ -37,3 +37,4 @@ name: support
 model: default
 instructions: You help the refunds team.
 skills: [get_order, get_policy, issue_refund]
+acts_for: ["*"]

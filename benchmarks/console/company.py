@@ -101,7 +101,12 @@ def _open_desk(domain: list[str], size: int, address: str) -> Desk:
     name = domain[0]
     skills = [_skill(domain, *it) for it in islice(product(THINGS, VERBS), size)]
     flow = _workflow(name, skills[0]["name"])
-    agent = {"kind": "agent", "name": f"{name}_desk", "instructions": "You help."}
+    agent = {
+        "kind": "agent",
+        "name": f"{name}_desk",
+        "instructions": "You help.",
+        "acts_for": ["*"],
+    }
     definitions = [
         {"kind": "connection", "name": name, "base_url": address},
         {"kind": "model", "name": name, "base_url": f"{address}/v1", "model": "scripted"},

@@ -19,7 +19,7 @@ from skills.calls.models import COMPANIONS, Call, Entrance, Mode, workflows_arou
 from skills.catalog.definitions.problems import Invalid
 from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.drafting import check_may_author
-from skills.catalog.grants import in_any, may_call, scope_of
+from skills.catalog.grants import in_any, may_act_for, may_call, scope_of
 from skills.catalog.models import Skill, ValueList
 from skills.catalog.references import Destination, destination_of
 
@@ -121,7 +121,7 @@ def _check_agent(call: Call, destination: Destination) -> None:
         raise _forbidden(_("The agent %(agent)s may not use %(skill)s.") % words)
     if not scope_of(call.key).covers(granted.skill_name, is_write=destination.is_write):
         raise _forbidden(_("This key's scope does not cover %(skill)s.") % words)
-    if person and call.key and call.key.agent_id and not in_any(person, agent.definition.acts_for):
+    if person and call.key and call.key.agent_id and not may_act_for(agent, person):
         raise _forbidden(_("The agent %(agent)s may not act for this person.") % words)
 
 

@@ -8,6 +8,7 @@ from accounts.models import Key, Person
 from accounts.models.people import active_person
 from accounts.scopes import UNLIMITED, Scope
 from audit.errors import Refused
+from skills.catalog.definitions.setup import ANYONE
 from skills.catalog.models import Agent, Connection, Skill, Version
 from skills.catalog.references import Destination, destination_of
 from skills.catalog.resolving import Lot, resolve
@@ -48,12 +49,17 @@ def in_any(person: Person | None, groups: Collection[str]) -> bool:
     return person.is_within(groups) if person else not groups
 
 
+def may_act_for(agent: Agent, person: Person) -> bool:
+    groups = agent.definition.acts_for
+    return ANYONE in groups or person.is_within(groups)
+
+
 def acted_for(agent: Agent, username: str) -> Person | None:
     """The person whom an agent's key names in on_behalf_of."""
     if not username:
         return None
     named = active_person(username)
-    if not named or not in_any(named, agent.definition.acts_for):
+    if not named or not may_act_for(agent, named):
         message = _("on_behalf_of names no active person that this agent may act for.")
         raise Refused("forbidden", message)
     return named

@@ -35,6 +35,7 @@ skills:
   - issue_refund
   - notify_colleague
   - draft_reply
+acts_for: ["*"]
 suggestions:
   - Refund order A-1001, it arrived damaged
   - Refund ¥899 for order A-1002
@@ -350,6 +351,7 @@ instructions: >-
   then call order_dish for the best one. If you know the user's address, use it without asking.
   Otherwise ask for it, and call remember with the topic "address" as soon as they give it.
 skills: [search_dishes, get_dish, order_dish]
+acts_for: ["*"]
 suggestions:
   - Order me dinner for under ¥50, within 30 minutes
   - 帮我点一份晚饭，50 元以内，30 分钟内送到

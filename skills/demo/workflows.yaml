@@ -6,6 +6,7 @@ description: Handles tickets, contracts and tables for a made-up shop.
 model: default
 instructions: You help a shop's back office. Pass a file's id exactly as it is given.
 skills: [handle_ticket, file_contract, "domain:data", "domain:documents", "domain:knowledge"]
+acts_for: ["*"]
 suggestions:
   - "Handle this ticket for order A-1001: the kettle arrived broken"
   - 处理订单 A-1003 的工单：送得太晚了

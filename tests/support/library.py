@@ -86,6 +86,7 @@ SUPPORT = {
     "model": "default",
     "instructions": "You help the refunds team.",
     "skills": ["list_pending_refunds", "issue_refund", "draft_reply"],
+    "acts_for": ["*"],
 }
 
 

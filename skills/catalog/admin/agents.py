@@ -16,14 +16,14 @@ from django.views.decorators.http import require_POST
 
 from accounts.console import posted, viewer
 from accounts.editing import Checkboxes
-from accounts.models import Key
+from accounts.models import Group, Key
 from skills.catalog.admin.entries import EntryForm
 from skills.catalog.admin.fields import Count, LinesBox, TextBox
 from skills.catalog.admin.grants import grant_choices, grant_warnings
 from skills.catalog.admin.key_forms import AgentKeyForm
 from skills.catalog.admin.keys import revoke_all
 from skills.catalog.admin.pausing import PausableAdmin
-from skills.catalog.definitions.setup import AgentDefinition, Limits
+from skills.catalog.definitions.setup import ANYONE, AgentDefinition, Limits
 from skills.catalog.finding import shelf_for
 from skills.catalog.grants import granted_versions, scope_of
 from skills.catalog.models import Agent, LanguageModel
@@ -82,7 +82,9 @@ class AgentForm(EntryForm[Agent]):
         self.offer_names("model", models, none=_("None: it runs elsewhere, with a key"))
         self.offer("skills", grant_choices(self.initial.get("skills", [])))
         self.offer_groups("allowed_groups")
-        self.offer_groups("acts_for")
+        groups = {*Group.objects.values_list("name", flat=True), *self.initial.get("acts_for", [])}
+        named = {name: name for name in sorted(groups - {ANYONE})}
+        self.offer("acts_for", {ANYONE: _("Anyone (*)"), **named})
 
 
 class AgentAdmin(PausableAdmin):

@@ -14,6 +14,7 @@ from skills.catalog.definitions.parts import NUMBER, Address, FilledLine, Line, 
 from skills.catalog.definitions.workflow import name_and_pin
 
 PIN = r"[0-9]{1,6}(\.[0-9]{1,6}){0,2}"
+ANYONE = "*"  # in `acts_for`
 
 
 def _operation(text: str) -> str:
