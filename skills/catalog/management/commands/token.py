@@ -24,7 +24,9 @@ class Command(PlainCommand):
         holder.add_argument("--user", metavar="NAME")
         holder.add_argument("--agent", metavar="NAME")
         parser.add_argument("--label", default="", help="where it will be used")
-        parser.add_argument("--expires", metavar="SPAN", help="such as 12h or 90d; default: never")
+        parser.add_argument(
+            "--expires", metavar="SPAN", default="90d", help="such as 12h, or never; default: 90d"
+        )
         parser.add_argument("--reads-only", action="store_true", help="refuse every write")
         parser.add_argument(
             "--skill",
@@ -39,7 +41,7 @@ class Command(PlainCommand):
         if not holder:
             raise Refused("not_found", f"There is no agent named {agent}.")
         scope = Scope(frozenset(options["skill"]), options["reads_only"])
-        lifetime = None if options["expires"] is None else _lifetime(options["expires"])
+        lifetime = None if options["expires"] == "never" else _lifetime(options["expires"])
         secret = issue_key_to(
             holder, actor=OPERATOR, label=options["label"], scope=scope, lifetime=lifetime
         )
@@ -50,5 +52,5 @@ def _lifetime(text: str) -> timedelta:
     try:
         return span(TypeAdapter(Duration).validate_python(text))
     except ValidationError:
-        message = "--expires takes a number and a unit, such as 12h or 90d, up to 3650d."
+        message = "--expires takes a number and a unit, such as 12h or 90d, up to 3650d, or never."
         raise Refused("invalid_request", message) from None
