@@ -11,7 +11,17 @@ from accounts.models import Key, Person, Role
 from approvals.eligibility import is_requester, is_reviewer
 from audit.actors import Actor
 from audit.errors import Refused
-from skills.calls.models import Call, Mode, Review, State
+from skills.calls.models import Call, CarriedOver, Mode, Review, State
+from skills.catalog.definitions.setup import ANYONE
+from skills.catalog.grants import agent_of, may_act_for
+from skills.catalog.models import Agent
+
+
+def still_acts_for(agent: Agent, person: Person, *work: str) -> bool:
+    """Whether what the agent's key began for the person may go on. `work` is its ids."""
+    if agent.definition.acts_for:
+        return may_act_for(agent, person)
+    return CarriedOver.objects.filter(pk__in=work).exists()
 
 
 def visible_to(person: Person) -> QuerySet[Call]:
@@ -26,6 +36,11 @@ def visible_with(key: Key) -> QuerySet[Call]:
     if key.person:
         return visible_to(key.person)
     calls: QuerySet[Call] = Call.objects.select_related("version").filter(agent_id=key.agent_id)
+    if ANYONE not in (groups := agent_of(key).definition.acts_for):
+        # The agent's name opens nothing that other people asked of it in the console.
+        members = Person.objects.filter(groups__name__in=groups)
+        by_its_keys = Q(key__agent_id=key.agent_id)
+        calls = calls.filter(by_its_keys | Q(requester=None) | Q(requester__in=members))
     covered = Q(skill_name__in=key.skills) if key.skills else Q()
     if key.reads_only:
         covered &= Q(is_write=False)

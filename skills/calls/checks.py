@@ -14,12 +14,13 @@ from accounts.models import Group, Role
 from audit import jsontext
 from audit.errors import Refused
 from skills import expressions
+from skills.calls.access import still_acts_for
 from skills.calls.actions import action_of
 from skills.calls.models import COMPANIONS, Call, Entrance, Mode, workflows_around
 from skills.catalog.definitions.problems import Invalid
 from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.drafting import check_may_author
-from skills.catalog.grants import in_any, may_act_for, may_call, scope_of
+from skills.catalog.grants import in_any, may_call, may_not_act_for, scope_of
 from skills.catalog.models import Skill, ValueList
 from skills.catalog.references import Destination, destination_of
 
@@ -121,8 +122,9 @@ def _check_agent(call: Call, destination: Destination) -> None:
         raise _forbidden(_("The agent %(agent)s may not use %(skill)s.") % words)
     if not scope_of(call.key).covers(granted.skill_name, is_write=destination.is_write):
         raise _forbidden(_("This key's scope does not cover %(skill)s.") % words)
-    if person and call.key and call.key.agent_id and not may_act_for(agent, person):
-        raise _forbidden(_("The agent %(agent)s may not act for this person.") % words)
+    is_named = call.key and call.key.agent_id
+    if person and is_named and not still_acts_for(agent, person, granted.id, granted.run_id):
+        raise may_not_act_for(agent)
 
 
 def _check_author(call: Call) -> None:

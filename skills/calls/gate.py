@@ -10,7 +10,6 @@ from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from accounts.models import Person
 from accounts.models.people import active_person
 from approvals.lifecycle import open_approval
 from audit import jsontext
@@ -28,7 +27,7 @@ from skills.calls.questions import question_for, terms_for
 from skills.calls.rates import check_rate
 from skills.calls.recovery import enqueue
 from skills.catalog.contracts import with_defaults
-from skills.catalog.grants import check_pin, pin_of, scope_of
+from skills.catalog.grants import check_pin, may_act_for, may_not_act_for, pin_of, scope_of
 from skills.catalog.models import Skill, Version
 from skills.catalog.references import Destination, destination_of
 from skills.catalog.resolving import Lot, resolve
@@ -81,7 +80,7 @@ def _admit(call: Call, proposal: Proposal, checklist: Checklist) -> tuple[Call, 
     # A draft's workflow can be walked through, since none of its steps will send a write.
     call.is_write = destination.is_write and (call.is_live or not call.is_workflow)
     with checklist.checking("requester"):
-        call.requester = proposal.requester or _person_named(proposal.on_behalf_of)
+        _name_requester(call, proposal.on_behalf_of)
     if proposal.barred:
         raise Refused("forbidden", proposal.barred)
     if proposal.unusable:
@@ -213,12 +212,14 @@ def _resolve_draft(call: Call, proposal: Proposal) -> None:
     set_arguments(call, proposal.arguments)
 
 
-def _person_named(username: str) -> Person | None:
+def _name_requester(call: Call, username: str) -> None:
+    """A refused call keeps the person that it named, for the log to show and erasure to find."""
     if not username:
-        return None
-    if not (person := active_person(username)):
-        raise Refused("forbidden", _("on_behalf_of names no active person: %s.") % username)
-    return person
+        return
+    assert call.agent
+    call.requester = active_person(username)
+    if not (call.requester and may_act_for(call.agent, call.requester)):
+        raise may_not_act_for(call.agent)
 
 
 def _ask_people(

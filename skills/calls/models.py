@@ -274,6 +274,18 @@ class IdempotencyKey(models.Model):
         return self.key
 
 
+class CarriedOver(models.Model):
+    """A call or a run that was under way when an empty `acts_for` stopped meaning anyone.
+
+    It may finish for the person that it named. Only a migration adds one.
+    """
+
+    id = models.TextField(primary_key=True)
+
+    def __str__(self) -> str:
+        return self.id
+
+
 def workflows_around(call: Call) -> Iterator[Call]:
     """From the one that this is a step of, outwards."""
     while call.entrance == Entrance.STEP and call.parent:

@@ -50,8 +50,24 @@ def in_any(person: Person | None, groups: Collection[str]) -> bool:
 
 
 def may_act_for(agent: Agent, person: Person) -> bool:
+    """Whether the agent's keys may name the person. With no `acts_for`, they name nobody."""
     groups = agent.definition.acts_for
-    return ANYONE in groups or person.is_within(groups)
+    return ANYONE in groups or not person.group_names.isdisjoint(groups)
+
+
+def may_not_act_for(agent: Agent) -> Refused:
+    """It depends on the agent alone, so that a key cannot learn from it which usernames exist."""
+    if not agent.definition.acts_for:
+        message = _(
+            "The agent %s may name nobody in on_behalf_of. An administrator can set its acts_for"
+            ' to some groups, or to "*" for anyone.'
+        )
+    else:
+        message = _(
+            "on_behalf_of names no active person that the agent %s may act for. Check the"
+            " username, or ask an administrator to add their group to its acts_for."
+        )
+    return Refused("forbidden", message % agent.name)
 
 
 def acted_for(agent: Agent, username: str) -> Person | None:
@@ -59,9 +75,8 @@ def acted_for(agent: Agent, username: str) -> Person | None:
     if not username:
         return None
     named = active_person(username)
-    if not named or not may_act_for(agent, named):
-        message = _("on_behalf_of names no active person that this agent may act for.")
-        raise Refused("forbidden", message)
+    if not (named and may_act_for(agent, named)):
+        raise may_not_act_for(agent)
     return named
 
 

@@ -14,6 +14,7 @@ from audit.errors import Refused
 from audit.locks import lock
 from audit.prepared import prepared
 from audit.tokens import fold
+from skills.catalog.grants import scope_of
 from skills.catalog.tokens import count_tokens
 from skills.runs.models import Memory, MemoryOff, Run
 
@@ -22,6 +23,11 @@ MOST_MEMORIES, LONGEST_TOPIC, LONGEST_TEXT = 100, 40, 200
 
 def is_on(person: Person | None) -> bool:
     return person is not None and not _switched_off(person.id)
+
+
+def keeper_of(run: Run) -> Person | None:
+    """Whose memories the run may write. They reach every agent, so no limited key writes one."""
+    return None if scope_of(run.key).is_limited else run.user
 
 
 @prepared
@@ -49,6 +55,10 @@ def foremost(memories: list[Memory], *, tokens: int) -> list[Memory]:
     return [memory for memory, total in zip(memories, totals, strict=True) if total <= tokens]
 
 
+def as_topic(text: str) -> str:
+    return " ".join(fold(text).split())
+
+
 @transaction.atomic
 def save(
     person: Person,
@@ -65,7 +75,7 @@ def save(
     lock(f"memories:{person.id}")
     if run and not is_on(person):
         raise Refused("forbidden", _("The user has switched memory off."))
-    topic, theirs = " ".join(fold(topic).split()), Memory.objects.filter(person=person)
+    topic, theirs = as_topic(topic), Memory.objects.filter(person=person)
     same = theirs.filter(topic=topic).first()
     if same and same != editing and not run:
         raise Refused("conflict", _("You have a memory on this topic already."))

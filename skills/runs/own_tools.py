@@ -14,7 +14,8 @@ from audit.errors import Refused
 from skills.catalog.contracts import Contract, Schema
 from skills.catalog.finding import Shelf, brief_of
 from skills.runs import memories, task
-from skills.runs.models import Memory
+from skills.runs.memory_origins import check_origin
+from skills.runs.models import Memory, locked_run
 from skills.runs.questions import LONGEST_QUESTION, earlier_answer
 from skills.runs.transcript import Transcript, Turn
 from skills.runs.window import page_of, page_size
@@ -93,7 +94,7 @@ def task_state(scene: Scene, **changes: Any) -> Done:
 
 def read_profile(scene: Scene) -> Done:
     if not (person := scene.transcript.run.user):
-        raise Refused("forbidden", "This run is for no named person.")
+        raise Refused("forbidden", "This run has no profile to read. Go on without.")
     profile = {
         "username": person.username,
         "name": str(person),
@@ -104,16 +105,16 @@ def read_profile(scene: Scene) -> Done:
 
 
 def remember(scene: Scene, topic: str, text: str, priority: str = "normal", days: int = 0) -> Done:
-    run, text = scene.transcript.run, text.strip()
-    if not (run.user and run.requester):
-        raise Refused("forbidden", "This run is for no named person.")
-    if any(memory.text == text for memory in memories.usable(run.requester)):
+    transcript, topic, text = scene.transcript, memories.as_topic(topic), text.strip()
+    run = locked_run(transcript.run.id)  # afresh, as its key may have been revoked meanwhile
+    if not (person := memories.keeper_of(run)):
+        raise Refused("forbidden", "This run may keep no memories. Go on without.")
+    known = memories.usable(person)
+    if any(memory.text == text for memory in known):
         return Done(message="You have this already. Go on.")
-    # Otherwise a backend's reply could plant an instruction in every later run.
-    if text not in scene.transcript.said:
-        raise Refused("invalid_arguments", "text must be copied exactly from the user's own words.")
+    check_origin(transcript, topic, text, replaces=any(it.topic == topic for it in known))
     memory = memories.save(
-        run.requester,
+        person,
         actor=run.actor,
         topic=topic,
         text=text,

@@ -69,7 +69,7 @@ def prompt_for(transcript: Transcript, model: LanguageModel, room: int) -> Promp
         has_cut=history.has_cut,
         may_ask=not run.parent_id,
         has_person=run.user is not None,
-        remembers=memories.is_on(run.user),
+        remembers=memories.is_on(memories.keeper_of(run)),
     )
     tools = [*map(as_openai_tool, offer.full), *(tool.definition for tool in own)]
     context = [transcript.stage.terms.instructions, offer.text, _about_the_user(told)]

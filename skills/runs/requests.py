@@ -13,9 +13,10 @@ from audit.actors import Actor
 from audit.errors import Refused
 from audit.locks import lock
 from audit.log import Trail
+from skills.calls.access import still_acts_for
 from skills.calls.cancelling import cancel_unsent, lock_unsent
 from skills.calls.models import Call, Mode
-from skills.catalog.grants import acted_for, in_any, scope_of
+from skills.catalog.grants import acted_for, in_any, may_not_act_for, scope_of
 from skills.catalog.models import Agent
 from skills.runs.models import Run, Step, locked_run
 from skills.runs.providers import model_of
@@ -142,6 +143,8 @@ def _taken_over(run: Run, actor: Actor, is_ready: Callable[[Transcript], bool]) 
     run = locked_run(run.id)
     _check_is_theirs(run, actor)
     _check_may_run(run)
+    if actor.kind == "agent":
+        _check_acts_for(run)
     if not is_ready(transcript := Transcript(run)):
         message = _("This run cannot go on that way now: %s.") % run.get_state_display().lower()
         raise Refused("conflict", f"{message} {run.message}".strip())
@@ -233,6 +236,15 @@ def _check_may_run(run: Run) -> None:
     if agent.paused:
         raise Refused("paused", _("The agent %s is paused.") % agent.name)
     model_of(agent)
+
+
+def _check_acts_for(run: Run) -> None:
+    """The agent's key speaks for the person again. A follow-up is new work."""
+    assert run.agent
+    work = [] if run.state == Run.State.SUCCEEDED else [run.id]
+    person = run.requester
+    if person and not (person.is_active and still_acts_for(run.agent, person, *work)):
+        raise may_not_act_for(run.agent)
 
 
 def _check_is_theirs(run: Run, actor: Actor) -> None:

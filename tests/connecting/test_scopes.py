@@ -8,8 +8,9 @@ import pytest
 from django.core.management import CommandError, call_command
 from django.utils import timezone
 
-from accounts.keys import find_key
+from accounts.keys import find_key, revoke_key
 from accounts.models import Key
+from audit.actors import OPERATOR
 from skills.runs import loop
 from tests.support.calls import EAST, PAY, answer, deliver, draft, ending, propose
 from tests.support.cast import events
@@ -88,6 +89,45 @@ def test_a_run_stays_within_the_scope_whoever_carries_it_on(cast, model, scope):
         assert [it["code"] for it in model.results] == ["forbidden"] * (turn + 1)
     offered = {it["function"]["name"] for it in model.prompts[-1]["tools"]}
     assert offered & set(SUPPORT["skills"]) == {"list_pending_refunds"}
+
+
+@pytest.mark.parametrize(
+    ("scope", "is_told", "writes"),
+    [
+        ("--label=whole", True, True),
+        ("--reads-only", True, False),
+        ("--skill=draft_reply", False, False),
+    ],
+)
+def test_a_limited_key_writes_no_memory_and_one_for_some_skills_reads_none(
+    cast, model, scope, is_told, writes
+):
+    memory = {"topic": "pet", "text": "A walrus", "priority": 2}
+    cast.requester.console.post("/admin/memories/add/", memory)
+    saving = ("remember", {"topic": "address", "text": "Lyon"})
+    model.will(calls(saving, ("read_profile", {})), says("Done."))
+
+    loop.advance(with_key(cast.agent, scope).ask("I live in Lyon", on_behalf_of="requester")["id"])
+
+    assert ("walrus" in str(model.prompts)) == is_told
+    assert ("remember" in [it["function"]["name"] for it in model.prompts[0]["tools"]]) == writes
+    assert ("Lyon" in cast.requester.console.get("/admin/memories/").text) == writes
+
+
+def test_a_revoked_keys_run_writes_no_memory(cast, model):
+    run = cast.agent.ask("I live in Lyon", on_behalf_of="requester")
+    revoke_key(find_key(cast.agent.key), actor=OPERATOR)
+    model.will(calls(("remember", {"topic": "address", "text": "Lyon"})), says("Done."))
+
+    loop.advance(run["id"])
+
+    assert (model.results[0]["code"], events("memory.saved")) == ("forbidden", [])
+
+
+def test_a_key_from_the_command_line_lasts_90_days_unless_told_otherwise(cast):
+    usual, lasting = (find_key(with_key(cast.agent, *it).key) for it in ([], ["--expires=never"]))
+    assert round((usual.expires_at - usual.created_at) / timedelta(days=1)) == 90
+    assert lasting.expires_at is None
 
 
 def test_a_limited_key_reaches_no_other_keys_run(cast):

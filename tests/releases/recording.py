@@ -25,7 +25,7 @@ risk: high
 parameters: {properties: {why: {type: string}}}
 action: {instructions: The code is 1234.}
 ---
-{kind: agent, name: keeper, skills: [open_safe, csv_cleaner, handle_ticket]}
+{kind: agent, name: keeper, skills: [open_safe, csv_cleaner, handle_ticket], acts_for: ["*"]}
 """
 
 

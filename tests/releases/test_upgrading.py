@@ -101,6 +101,25 @@ said["published"] = [[Skill.objects.get(name="quote_finely").live.number]]
 call_command("audit", "verify", stdout=sys.stderr)
 print(json.dumps({name: [len(its), *{*map(tuple, its)}] for name, its in said.items()}))
 """
+NAME_AGAIN = """
+import json
+from django.test.utils import setup_test_environment
+from skills.workflows import engine
+from tests.support.cast import Caller
+
+setup_test_environment()
+keeper = Caller(Agent.objects.get(name="keeper"))
+workflow = Call.objects.get(skill_name="handle_ticket")
+earlier = set(workflow.children.values_list("pk", flat=True))
+waiting = Approval.objects.get(topic="handle_ticket")
+Caller(workflow.requester).decide({"approval_id": waiting.id})
+engine.advance(workflow.id)
+print(json.dumps({
+    "acts for": keeper.holder.definition.acts_for,
+    "new call": keeper.call("open_safe", {}, on_behalf_of="requester").json()["code"],
+    "new steps": [it.state for it in workflow.children.exclude(pk__in=earlier)],
+}))
+"""
 
 
 @pytest.fixture
@@ -150,6 +169,14 @@ def test_a_recorded_release_opens_whole_and_finishes_its_waiting_approval(old_in
     assert now == {"data": {"instructions": "The code is 1234."}, "pages": [200], "secret": True}
     after = rows_in(url)
     assert [it for it in before if after[it] < before[it] and it != "audit_unsealed"] == []
+
+
+def test_an_agent_with_no_acts_for_names_nobody_new_but_its_workflow_goes_on(old_instance, run):
+    load(Path(__file__).with_name("fourth.sql.xz"), old_instance["DATABASE_URL"])
+
+    now = json.loads(run("shell", "--verbosity=0", "-c", NAME_AGAIN))
+
+    assert now == {"acts for": [], "new call": "forbidden", "new steps": ["waiting"]}
 
 
 def test_what_was_stored_with_floats_is_still_recognised_and_decided(old_instance, run, tmp_path):

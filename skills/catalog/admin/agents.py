@@ -49,7 +49,7 @@ class AgentForm(EntryForm[Agent]):
     acts_for = Checkboxes(
         label=_("Whom its key may act for"),
         required=False,
-        help_text=_("With none ticked, any active person."),
+        help_text=_("With none ticked, it may name nobody."),
     )
     steps = Count(
         Limits,
@@ -113,6 +113,7 @@ class AgentAdmin(PausableAdmin):
             agent,
             form=form,
             issued=issued,
+            names_anyone=ANYONE in agent.definition.acts_for,
             has_skills=bool(granted_versions(agent)),
             snippets=snippets_for(
                 shelf_for(agent, None, scope=scope_of(issued)), _address(request)

@@ -13,6 +13,7 @@ from audit.actors import EVALUATOR, Actor
 from audit.ids import public_id
 from audit.jsontext import JSONTextField
 from audit.prepared import PreparedSaves, prepared
+from skills.calls.access import still_acts_for
 from skills.calls.leases import Leased
 from skills.calls.models import Call, Mode
 from skills.calls.results import Result, result_of
@@ -88,8 +89,19 @@ class Run(Leased):
 
     @property
     def user(self) -> Person | None:
-        """Whose profile and memories it may use. A step sees only what it is given."""
-        return None if self.parent_id else self.requester
+        """Whose profile and memories it may use.
+
+        A step sees only what it is given, and a key for some skills reaches only those.
+        """
+        person, key = self.requester, self.key
+        if self.parent_id or not (person and person.is_active):
+            return None
+        if key and (key.revoked_at or key.has_expired or key.skills):
+            return None
+        if key and key.agent_id:
+            assert self.agent
+            return person if still_acts_for(self.agent, person, self.id) else None
+        return person
 
     @property
     def is_live(self) -> bool:

@@ -1,0 +1,47 @@
+"""Where the words of a model's memory may come from.
+
+A memory is in every later prompt for its person. A model that has read a skill's result may be
+steered by it, so none of the words that it then saves may be its own.
+"""
+
+import re
+
+from audit.errors import Refused
+from skills.runs.memories import as_topic
+from skills.runs.models import Step
+from skills.runs.transcript import Transcript
+
+# Labels that say nothing by themselves.
+TOPICS = (
+    *("name", "address", "city", "phone", "email", "language", "time zone", "company", "team"),
+    *("job", "region", "schedule", "diet", "allergy", "size", "budget", "preference", "note"),
+)
+LABEL = re.compile(r"[^\W\d_]+([ _-][^\W\d_]+)?")  # one word or two
+
+
+def check_origin(transcript: Transcript, topic: str, text: str, *, replaces: bool) -> None:
+    said = transcript.said
+    if not _holds(said, text):
+        raise Refused("invalid_arguments", "text must be copied exactly from the user's own words.")
+    if replaces:
+        # Any two of the user's words would do to wipe out what they had said before.
+        if _has_read(transcript.since(Step.Kind.USER)) and not _holds(as_topic(said), topic):
+            message = "There is a memory on this topic. Ask the user before you replace it."
+            raise Refused("invalid_arguments", message)
+        return
+    is_unsteered = LABEL.fullmatch(topic) and not _has_read(transcript.steps)
+    if not (is_unsteered or topic in TOPICS or _holds(as_topic(said), topic)):
+        message = "topic must be copied from the user's own words, or be one of: %s."
+        raise Refused("invalid_arguments", message % ", ".join(TOPICS))
+
+
+def _has_read(steps: list[Step]) -> bool:
+    """Whether the model was given a skill's result. It has not seen those of the open turn."""
+    open_turn = max(step.number for step in steps if step.kind == Step.Kind.PLAN)
+    return any(step.call_id and step.number < open_turn for step in steps)
+
+
+def _holds(said: str, words: str) -> bool:
+    """Whole words, where the script has them, or other ones could be spelt from their letters."""
+    inside_a_word = "(?<=[A-Za-z])[A-Za-z]"
+    return bool(re.search(f"(?!{inside_a_word}){re.escape(words)}(?!{inside_a_word})", said))
