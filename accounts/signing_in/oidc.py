@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
+from urllib.parse import quote_plus
 
 import jwt
 from allauth.socialaccount.adapter import get_adapter
@@ -77,14 +78,14 @@ class Exchange(OpenIDConnectOAuth2Adapter):  # type: ignore[misc]
             message = _("%(provider)s did not sign you in.")
             raise ProviderFailed("provider_refused", message, query.get("error", ""))
         with _explaining_failures():
-            tokens = self.client.get_access_token(query["code"], state["verifier"])
-            claims = self._verified(tokens["id_token"], state["nonce"])
+            tokens = self._tokens_for(query["code"], state["verifier"])
+            claims, more = self._verified(tokens["id_token"], state["nonce"]), {}
             if "userinfo_endpoint" in self.openid_config:
                 more = self._fetch_user_info(tokens["access_token"])
                 if more["sub"] != claims["sub"]:
                     raise ValueError("userinfo is about another subject")
-                claims |= more
-            return _identity(claims, self.setup.groups_claim), state["to"]
+            groups = _groups([more, claims], self.setup.groups_claim)
+            return _identity(claims | more, groups), state["to"]
 
     @cached_property
     def client(self) -> Any:
@@ -94,15 +95,22 @@ class Exchange(OpenIDConnectOAuth2Adapter):  # type: ignore[misc]
 
     @property
     def basic_auth(self) -> bool:
-        # A provider that lists no method takes Basic, by the standard.
-        methods = self.openid_config.get("token_endpoint_auth_methods_supported", [])
-        return "client_secret_post" not in methods
+        # The standard's default, so it is what a client is registered with unless one chooses.
+        methods = self.openid_config.get("token_endpoint_auth_methods_supported") or []
+        return "client_secret_basic" in methods or "client_secret_post" not in methods
 
     def get_provider(self) -> OpenIDConnectProvider:
         return OpenIDConnectProvider(self.request, self.app)
 
     def get_callback_url(self, request: HttpRequest, app: SocialApp) -> str:
         return f"{settings.PUBLIC_URL}{reverse('provider_callback')}"
+
+    def _tokens_for(self, code: str, verifier: str) -> Any:
+        client = self.client
+        if client.basic_auth:  # RFC 6749, 2.3.1, has both form-encoded, which allauth leaves out
+            client.consumer_key = quote_plus(self.setup.client_id)
+            client.consumer_secret = quote_plus(self.setup.secret)
+        return client.get_access_token(code, verifier)
 
     def _verified(self, id_token: str, nonce: str) -> dict[str, Any]:
         """allauth would trust the connection, and check neither the signature nor a nonce."""
@@ -132,7 +140,7 @@ def _explaining_failures() -> Iterator[None]:
         yield
     except OAuth2Error:
         # Its own text is the provider's whole reply, which may repeat the secret.
-        reason = "the token endpoint gave no token; check the client's id and secret"
+        reason = "the token endpoint gave no token; check the client's id, secret and method"
         raise ProviderFailed("provider_error", unusable, reason) from None
     except (jwt.PyJWTError, AttributeError, LookupError, TypeError, ValueError) as error:
         reason = f"{type(error).__name__}: {error}"
@@ -142,7 +150,7 @@ def _explaining_failures() -> Iterator[None]:
         raise ProviderFailed("provider_down", message, str(error)) from None
 
 
-def _identity(claims: dict[str, Any], groups_claim: str) -> Identity:
+def _identity(claims: dict[str, Any], groups: frozenset[str]) -> Identity:
     if not is_subject(claims["sub"]):
         raise ValueError("the subject is empty, too long or not one line")
     email = _email(claims)
@@ -151,7 +159,7 @@ def _identity(claims: dict[str, Any], groups_claim: str) -> Identity:
         username=_text(claims, "preferred_username") or email or claims["sub"],
         full_name=_text(claims, "name")[:150],
         email=email,
-        groups=_groups(claims, groups_claim),
+        groups=groups,
     )
 
 
@@ -167,10 +175,40 @@ def _email(claims: dict[str, Any]) -> str:
     return email if len(email) <= 254 else ""
 
 
-def _groups(claims: dict[str, Any], name: str) -> frozenset[str]:
+def _groups(answers: list[dict[str, Any]], name: str) -> frozenset[str]:
+    """From the first answer that lists them. Only an empty list says that there are none."""
+    whole = [it for it in answers if not _leaves_out(it, name)]
+    listed = next((found for it in whole if (found := _listed(it, name)) is not None), None)
+    if listed or (listed is not None and len(whole) == len(answers)):
+        return listed
+    if len(whole) < len(answers):
+        # The token says where to fetch them, but no address that a token names is ever called.
+        message = _(
+            "%(provider)s left your groups out, as it does when there are too many. "
+            "Ask an administrator to have it send only the groups that matter here."
+        )
+        reason = f"_claim_names or hasgroups stands in place of the claim {name}"
+        raise ProviderFailed("groups_left_out", message, reason)
+    message = _(
+        "%(provider)s did not say which groups you are in. Either you are in none, "
+        "or an administrator must have it send the groups claim."
+    )
+    reason = f"neither the ID token nor userinfo lists names in the claim {name}"
+    raise ProviderFailed("no_groups_claim", message, reason)
+
+
+def _leaves_out(claims: dict[str, Any], name: str) -> bool:
+    """Entra sends one of these two for someone whose groups do not fit in a token."""
+    elsewhere = claims.get("_claim_names") or {}
+    is_cut = name == "groups" and claims.get("hasgroups") in (True, "true")
+    return name in elsewhere or name.partition(".")[0] in elsewhere or is_cut
+
+
+def _listed(claims: dict[str, Any], name: str) -> frozenset[str] | None:
     """A claim's name may hold dots, as a URL does. Otherwise they lead into nested claims."""
     found: Any = claims
     for part in [name] if name in claims else name.split("."):
         found = found.get(part) if isinstance(found, dict) else None
-    names = found if isinstance(found, list | dict) else [found]
-    return frozenset(jsontext.storable(it) for it in names if isinstance(it, str))
+    items = found if isinstance(found, list | dict) else [found]
+    names = frozenset(jsontext.storable(it) for it in items if isinstance(it, str))
+    return names if names or not items else None

@@ -8,7 +8,7 @@ import re
 import secrets
 import time
 from unittest.mock import patch
-from urllib.parse import parse_qsl, urlencode
+from urllib.parse import parse_qsl, unquote_plus, urlencode
 
 import jwt
 import pytest
@@ -63,17 +63,17 @@ class Provider(Backend):
     def __init__(self, key):
         super().__init__()
         self.key, self.grants, self.issued, self.in_id_token = key, {}, [], {}
-        self.algorithm = "RS256"
+        self.algorithm, self.client = "RS256", ("console", "hush")
         self.claims = {"sub": "u-1", "preferred_username": "zhao", "groups": ["Staff", "Finance"]}
         public = jwt.algorithms.RSAAlgorithm.to_jwk(key.public_key(), as_dict=True)
-        discovery = {
+        self.discovery = {
             "issuer": self.url,
             "authorization_endpoint": f"{self.url}/authorize",
             "token_endpoint": f"{self.url}/token",
             "userinfo_endpoint": f"{self.url}/userinfo",
             "jwks_uri": f"{self.url}/keys",
         }
-        self.on("GET /.well-known/openid-configuration", discovery)
+        self.on("GET /.well-known/openid-configuration", self.discovery)
         self.on("GET /keys", {"keys": [{**public, "kid": "1"}]})
         self.on("GET /authorize", self.authorize)
         self.on("POST /token", self.token)
@@ -90,8 +90,11 @@ class Provider(Backend):
         asked = self.grants.pop(sent["code"])
         digest = hashlib.sha256(sent["code_verifier"].encode()).digest()
         assert base64.urlsafe_b64encode(digest).decode().rstrip("=") == asked["code_challenge"]
-        assert base64.b64decode(request.headers["Authorization"][6:]) == b"console:hush"
-        claims = {"iss": self.url, "aud": "console", "exp": time.time() + 60}
+        named = sent.get("client_id"), sent.get("client_secret")
+        if basic := request.headers.get("Authorization"):
+            named = tuple(map(unquote_plus, base64.b64decode(basic[6:]).decode().split(":")))
+        assert named == self.client
+        claims = {"iss": self.url, "aud": self.client[0], "exp": time.time() + 60}
         claims |= {"sub": self.claims["sub"], "nonce": asked["nonce"], **self.in_id_token}
         id_token = jwt.encode(claims, self.key, self.algorithm, {"kid": "1"})
         self.issued = [secrets.token_hex(), id_token]
