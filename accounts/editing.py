@@ -63,7 +63,8 @@ class EditForm(forms.Form, Generic[Row]):
                     return self.save(actor)
             except Refused as refusal:
                 self.show(refusal)
-        self._ask_again_for_secrets()
+        secrets = [name for name, it in self.fields.items() if isinstance(it, SecretField)]
+        ask_again_for(self, secrets)
         return None
 
     def offer(self, name: str, choices: Any) -> None:
@@ -75,11 +76,11 @@ class EditForm(forms.Form, Generic[Row]):
         for heading, names in (self.sections or {"": list(self.fields)}).items():
             yield heading, [self[name] for name in names if name in self.fields]
 
-    def _ask_again_for_secrets(self) -> None:
-        # The box comes back empty, and an empty box would quietly keep the old secret.
-        for name, field in self.fields.items():
-            if isinstance(field, SecretField) and self.cleaned_data.get(name):
-                self.add_error(name, _("This was not saved and is never shown. Type it again."))
+
+def ask_again_for(form: forms.BaseForm, secrets: list[str]) -> None:
+    """Their boxes come back empty, and an empty box would quietly keep the old secret."""
+    for name in filter(form.cleaned_data.get, secrets):
+        form.add_error(name, _("This was not saved and is never shown. Type it again."))
 
 
 class FormAdmin(RoleAdmin):

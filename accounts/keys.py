@@ -10,6 +10,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from accounts.models import Key
+from accounts.models.people import for_another
 from accounts.scopes import UNLIMITED, Scope
 from audit.actors import Actor
 from audit.errors import Refused
@@ -51,14 +52,16 @@ def issue_key(
         "reads_only": key.reads_only,
         "expires_at": key.expires_at and key.expires_at.isoformat(),
     }
+    if key.person_id:
+        terms |= for_another(key.person_id, actor)
     key.trail.record("key.issued", actor=actor, **{k: v for k, v in terms.items() if v})
     return secret
 
 
 def find_key(secret: str) -> Key | None:
-    """The key, unless it is revoked or expired, or its holder is inactive."""
+    """The key, unless it is revoked or expired, or its holder is inactive or has no role."""
     keys = (key for key in _unrevoked(_hash(secret)) if not key.has_expired)
-    return next((key for key in keys if not key.person or key.person.is_active), None)
+    return next((key for key in keys if not key.person or key.person.has_access), None)
 
 
 @prepared

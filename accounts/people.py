@@ -1,18 +1,23 @@
 """Adding and changing people and groups."""
 
 import secrets
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.db import models, transaction
 from django.utils.translation import gettext as _
 
+from accounts.keys import revoke_key
 from accounts.models import Group, Person, Role
+from accounts.models.people import for_another
 from audit.actors import SYSTEM, Actor
 from audit.errors import Refused
 from audit.locks import lock
 from audit.log import Trail
+
+# Higher layers add to this. Each drops a person's votes that could still count, and says how many.
+VOTE_DROPPERS: list[Callable[[Person], int]] = []
 
 
 @transaction.atomic
@@ -72,8 +77,6 @@ def synchronise_person(
     lock_people()
     person = Person.objects.get(pk=person.pk)
     _change(person, actor, roles, groups, full_name=full_name, email=email)
-    if not person.roles:
-        end_sessions(person)
     return person
 
 
@@ -89,8 +92,9 @@ def end_sessions(person: Person) -> None:
 @transaction.atomic
 def set_password(person: Person, password: str, *, actor: Actor) -> None:
     person.set_password(password)
+    lock_people()  # or a change of roles at this moment could write the old password back
     person.save(update_fields=["password"])
-    person.trail.record("person.password_set", actor=actor)
+    person.trail.record("person.password_set", actor=actor, **for_another(person.id, actor))
 
 
 @transaction.atomic
@@ -132,13 +136,28 @@ def lock_people() -> None:
 def _change(
     person: Person, actor: Actor, roles: Iterable[str], groups: Iterable[str], **fields: Any
 ) -> None:
-    before = _profile(person)
+    before, had_access = _profile(person), person.has_access
     for name, value in {**fields, "roles": sorted(set(roles))}.items():
         setattr(person, name, value)
     _save_valid(person, exclude=() if person.roles else ("roles",))
     person.groups.set([ensure_group(name, actor=actor) for name in groups])
-    if (after := _profile(person)) != before:
-        person.trail.record("person.changed", actor=actor, before=before, after=after)
+    after, facts = _profile(person), {}
+    # On coming back too: format 1 ended nothing, and a key or a vote may have been under way.
+    if not (had_access and person.has_access):
+        facts["votes_dropped"] = _cut_off(person, actor)
+    gained = any(set(after[name]) - set(before[name]) for name in ("roles", "groups"))
+    if gained and actor.id == person.id:
+        facts["self_granted"] = True
+    if after != before:
+        person.trail.record("person.changed", actor=actor, before=before, after=after, **facts)
+
+
+def _cut_off(person: Person, actor: Actor) -> int:
+    """End for good whatever the person could act through. Returns how many votes that dropped."""
+    end_sessions(person)  # and any sign-in that still waits for its code
+    for key in person.keys.filter(revoked_at=None):
+        revoke_key(key, actor=actor)
+    return sum(drop(person) for drop in VOTE_DROPPERS)
 
 
 def _administrators() -> models.QuerySet[Person]:

@@ -52,7 +52,7 @@ class ChannelAdmin(RoleAdmin):
 
     def get_fields(self, request: HttpRequest, obj: Channel | None = None) -> list[str]:
         secret = ["replace_secret"] if obj and obj.is_webhook else []
-        return ["name", "kind", "url", *secret, "groups", "enabled"]
+        return ["name", "kind", "url", *secret, "groups", "enabled", "seen"]
 
     def get_readonly_fields(self, request: HttpRequest, obj: Channel | None = None) -> list[str]:
         # Another kind would send personal notices that are already waiting to a shared address.

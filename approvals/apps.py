@@ -1,4 +1,4 @@
-"""Plugs approvals into the log below them."""
+"""Plugs approvals into the people and the log below them."""
 
 from django.apps import AppConfig
 from django.utils.translation import gettext_lazy as _
@@ -9,8 +9,11 @@ class ApprovalsConfig(AppConfig):
     verbose_name = _("Approvals")
 
     def ready(self) -> None:
+        from accounts.people import VOTE_DROPPERS
         from approvals.erasing import erase_comments, open_approvals
+        from approvals.lifecycle import drop_votes_of
         from audit.erasing import ERASERS, KEEPERS
 
         ERASERS.append(erase_comments)
         KEEPERS.append(open_approvals)
+        VOTE_DROPPERS.append(drop_votes_of)

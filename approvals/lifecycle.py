@@ -3,13 +3,15 @@
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from datetime import timedelta
+from functools import reduce
+from operator import or_
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from accounts.models import Person
 from approvals.handlers import Question, handler_of, trail_of
-from approvals.models import Approval, Occasion
+from approvals.models import Approval, Occasion, Vote
 from approvals.notifications.announcing import announce_approval
 from audit.actors import Actor
 from audit.log import Trail
@@ -18,6 +20,8 @@ from audit.prepared import execute, prepared
 ADD_REQUESTERS = """
     INSERT INTO approvals_approval_requesters (approval_id, person_id) SELECT $1, unnest($2::text[])
 """
+# The approvals whose votes have yet to be acted on. Higher layers add those that they hold.
+UNSPENT = [Q(state=Approval.State.PENDING)]
 
 
 @dataclass(frozen=True)
@@ -96,6 +100,12 @@ def _locked(approval_id: str) -> QuerySet[Approval]:
 @prepared
 def _with_id(approval_id: str | None) -> QuerySet[Approval]:
     return Approval.objects.filter(pk=approval_id)
+
+
+def drop_votes_of(person: Person) -> int:
+    votes = Vote.objects.filter(person=person, decision=Vote.Decision.APPROVE, dropped=False)
+    unspent = Approval.objects.filter(reduce(or_, UNSPENT))
+    return votes.filter(approval__in=unspent).update(dropped=True)
 
 
 def close(approval: Approval, state: Approval.State, *, actor: Actor, reason: str = "") -> None:

@@ -47,13 +47,29 @@ KINDS = {
         _("A write may or may not have happened."),
         ("call.unknown", "call.answered_late"),
     ),
-    "expiry": Kind(
-        _("Expiries"), _("Nobody decided in time, so nothing was sent."), ("approval.expired",)
+    "expiry": Kind(_("Expiries"), _("Nobody decided in time."), ("approval.expired",)),
+    "own_access": Kind(
+        _("Access given to oneself"),
+        _("An administrator took a role, or joined a group."),
+        ("person.changed",),
+        "self_granted",
+    ),
+    "impersonation": Kind(
+        _("Ways in as someone else"),
+        _("An administrator set another person's password, key, link or second factor."),
+        ("person.password_set", "key.issued", "person.linked", "person.second_factor_removed"),
+        "for_another",
     ),
     "erasure": Kind(
         _("Erasures and restores"),
         _("Payloads were erased, or the database was put back. Shown whatever their date."),
-        ("log.erased", "log.restored", "log.retention_set"),
+        (
+            "log.erased",
+            "log.retention_set",
+            "log.restored",
+            "instance.restored",
+            "instance.put_back",
+        ),
         ignores_period=True,  # a forged one could claim any date
     ),
     "failed_verification": Kind(

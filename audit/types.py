@@ -107,6 +107,7 @@ EVENT_TYPES = {
     "log.restored": _("Restore accepted"),
     "instance.backed_up": _("Backup made"),
     "instance.restored": _("Backup restored"),
+    "instance.put_back": _("Database found put back"),
     "instance.key_rotated": _("Encryption key rotated"),
     "instance.key_replaced": _("Instance key replaced"),
 }

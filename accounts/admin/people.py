@@ -19,8 +19,9 @@ from django.utils.translation import gettext_lazy as _
 from accounts.console import viewer
 from accounts.editing import Checkboxes, EditForm, FormAdmin, SecretField
 from accounts.models import Group, Person, Role
-from accounts.people import add_person, change_person, set_password
+from accounts.people import add_person, change_person, lock_people, set_password
 from accounts.signing_in import identities, second_factor
+from accounts.stale_forms import SeenField, Values, refuse_if_stale
 from audit.actors import Actor
 from audit.errors import Refused
 
@@ -35,6 +36,7 @@ WHAT_ROLES_DO = {
 
 
 class PersonForm(EditForm[Person]):
+    seen = SeenField()
     username = UsernameField(
         label=_("Username"),
         max_length=150,
@@ -52,7 +54,7 @@ class PersonForm(EditForm[Person]):
     is_active = forms.BooleanField(
         label=_("Active"),
         required=False,
-        help_text=_("Someone who is not active cannot sign in, and their keys stop working."),
+        help_text=_("Switching someone off ends their sessions, keys and open votes for good."),
     )
     password = SecretField(label=_("New password"), strip=False, validators=[validate_password])
     subject = forms.CharField(
@@ -79,15 +81,8 @@ class PersonForm(EditForm[Person]):
     def prepare(self) -> None:
         self.offer("groups", Group.objects.values_list("name", "name"))
         if person := self.row:
-            self.initial = {
-                "username": person.username,
-                "full_name": person.full_name,
-                "email": person.email,
-                "roles": person.roles,
-                "groups": list(person.group_names),
-                "is_active": person.is_active,
-                "subject": identities.subject_of(person),
-            }
+            values = _values_of(person)
+            self.initial = {"username": person.username, "seen": values, **values}
             self.fields["username"].disabled = True
             self.fields["roles"].required = bool(person.roles)  # the provider may have taken all
         else:
@@ -114,6 +109,8 @@ class PersonForm(EditForm[Person]):
         typed = self.cleaned_data
         profile = {name: typed[name] for name in PROFILE}
         if self.row:
+            lock_people()
+            refuse_if_stale(self, _values_of(Person.objects.get(pk=self.row.pk)))
             person = change_person(self.row, actor=actor, is_active=typed["is_active"], **profile)
         else:
             person = add_person(actor=actor, username=typed["username"], **profile)
@@ -126,6 +123,17 @@ class PersonForm(EditForm[Person]):
                 raise Refused("forbidden", gettext("Remove your own under Sign-in and security."))
             second_factor.remove(person, actor=actor)
         return person
+
+
+def _values_of(person: Person) -> Values:
+    return {
+        "full_name": person.full_name,
+        "email": person.email,
+        "roles": sorted(person.roles),
+        "groups": sorted(person.group_names),
+        "is_active": person.is_active,
+        **({"subject": identities.subject_of(person)} if settings.OIDC else {}),
+    }
 
 
 class PersonAdmin(FormAdmin):

@@ -79,6 +79,11 @@ class Person(AbstractBaseUser):
         return self.is_active and any(role in self.roles for role in roles)
 
     @property
+    def has_access(self) -> bool:
+        """The identity provider cannot switch anyone off. It takes every role instead."""
+        return self.is_active and bool(self.roles)
+
+    @property
     def is_staff(self) -> bool:
         """The console is the admin, so everyone active may sign in to it."""
         return self.is_active
@@ -100,6 +105,11 @@ class Person(AbstractBaseUser):
     @property
     def trail(self) -> Trail:
         return Trail({"person": self.id}, {"person": self.username})
+
+
+def for_another(person_id: str, actor: Actor) -> dict[str, bool]:
+    """The fact that marks an event in which one person is given a way in as another."""
+    return {"for_another": True} if actor.kind == "person" and actor.id != person_id else {}
 
 
 def active_person(username: str) -> Person | None:

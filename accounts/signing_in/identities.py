@@ -16,6 +16,7 @@ from django.utils.translation import gettext as _
 
 from accounts import people
 from accounts.models import Person
+from accounts.models.people import for_another
 from audit.actors import Actor
 from audit.errors import Refused
 from config.signing_in import IdentityProvider
@@ -45,6 +46,11 @@ def identity_provider() -> IdentityProvider:
 def subject_of(person: Person) -> str:
     link = _links().filter(user=person).first() if settings.OIDC else None
     return link.uid if link else ""
+
+
+def is_linked(person: Person) -> bool:
+    """To any provider: a change of issuer must not bring back a password that was left behind."""
+    return bool(SocialAccount.objects.filter(user=person).exists())
 
 
 def person_with(subject: str) -> Person | None:
@@ -79,22 +85,22 @@ def recognise(identity: Identity) -> Person:
 @transaction.atomic
 def link(person: Person, subject: str, *, actor: Actor) -> None:
     """From now on this subject, and nothing else, signs in as the person. "" undoes that."""
-    issuer = identity_provider().issuer
     people.lock_people()
-    if subject == (before := subject_of(person)):
+    if subject == subject_of(person) and (subject or not is_linked(person)):
         return
     if subject and not is_subject(subject):
         message = _("A subject is one line of up to %(count)d characters.")
         raise Refused("invalid", message % {"count": LONGEST_SUBJECT})
-    if other := person_with(subject):
+    if subject and (other := person_with(subject)):
         message = _("This subject is linked to %(person)s already.") % {"person": other.username}
         raise Refused("subject_taken", message)
-    if before:
-        _links().filter(user=person).delete()
-        person.trail.record("person.unlinked", actor=actor, issuer=issuer, subject=before)
+    for old in SocialAccount.objects.filter(user=person):
+        person.trail.record("person.unlinked", actor=actor, issuer=old.provider, subject=old.uid)
+        old.delete()
     if subject:
+        issuer, mark = identity_provider().issuer, for_another(person.id, actor)
         SocialAccount.objects.create(user=person, provider=issuer, uid=subject)
-        person.trail.record("person.linked", actor=actor, issuer=issuer, subject=subject)
+        person.trail.record("person.linked", actor=actor, issuer=issuer, subject=subject, **mark)
     people.end_sessions(person)
 
 

@@ -1,8 +1,9 @@
-"""Keeps someone who must have a second factor, and has none, on the page that sets one up."""
+"""Holds sessions that are open already to the settings for signing in."""
 
 from typing import Any
 
 from django.conf import settings
+from django.contrib.auth import logout
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
@@ -10,12 +11,23 @@ from django.utils.deprecation import MiddlewareMixin
 
 from accounts.models import Person
 from accounts.signing_in import second_factor
+from accounts.signing_in.events import methods_used
 
 STILL_OPEN = {"add_second_factor", "admin:logout", "set_language"}
 
 
+class EndPasswordSessions(MiddlewareMixin):
+    """Once only the provider may sign people in, a session that a password opened is over."""
+
+    def process_request(self, request: HttpRequest) -> None:
+        if not (settings.OIDC_ONLY and isinstance(person := request.user, Person)):
+            return
+        if "password" in methods_used(request, person):
+            logout(request)
+
+
 class RequireSecondFactor(MiddlewareMixin):
-    """Looks at every request, as the setting or a role may be newer than the session."""
+    """Keeps someone who must have one, and has none, on the page that sets one up."""
 
     def process_view(self, request: HttpRequest, *_: Any) -> HttpResponse | None:
         assert request.resolver_match

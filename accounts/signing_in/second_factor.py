@@ -12,6 +12,7 @@ from django.http import HttpRequest
 from django.utils.translation import gettext as _
 
 from accounts.models import Person, Role
+from accounts.models.people import for_another
 from accounts.people import end_sessions, lock_people
 from accounts.signing_in.addresses import address_of
 from accounts.signing_in.events import log_failure
@@ -86,7 +87,9 @@ def remove(person: Person, *, actor: Actor) -> None:
     _lock_existing(person)
     Authenticator.objects.filter(user=person).delete()
     end_sessions(person)  # one may be open on the lost phone
-    person.trail.record("person.second_factor_removed", actor=actor)
+    person.trail.record(
+        "person.second_factor_removed", actor=actor, **for_another(person.id, actor)
+    )
 
 
 @contextmanager

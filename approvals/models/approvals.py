@@ -96,7 +96,7 @@ class Vote(PreparedSaves):
     decision = models.TextField(choices=Decision.choices)
     digest = models.TextField()
     comment = models.TextField(blank=True)
-    dropped = models.BooleanField(default=False)  # by an edit, or by the voter's own next vote
+    dropped = models.BooleanField(default=False)  # by an edit, a later vote or a switching off
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:

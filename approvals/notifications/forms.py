@@ -1,5 +1,6 @@
 """The form for a channel."""
 
+from hashlib import sha256
 from typing import Any, cast
 
 from django import forms
@@ -7,10 +8,13 @@ from django.utils.html import format_html_join
 from django.utils.translation import gettext_lazy as _
 from unfold import widgets
 
+from accounts.editing import ask_again_for
 from accounts.models import Group
+from accounts.stale_forms import SeenField, Values, refuse_if_stale
 from approvals.models import Channel
 from approvals.notifications.channels import check_url
 from audit.errors import Refused
+from audit.locks import lock
 
 URL_SHAPES = [
     (_("Email"), "mailtos://USER:PASSWORD@smtp.example.com?from=countersign@example.com"),
@@ -23,6 +27,7 @@ URL_SHAPES = [
 
 
 class ChannelForm(forms.ModelForm[Channel]):
+    seen = SeenField()
     url = forms.CharField(
         label=_("URL"),
         max_length=2000,
@@ -61,6 +66,7 @@ class ChannelForm(forms.ModelForm[Channel]):
         if self.instance.encrypted_url:
             url.required = False
             url.widget.attrs["placeholder"] = _("Stored. Leave empty to keep it.")
+            self.initial["seen"] = _values_of(self.instance)
 
     def clean_url(self) -> str:
         url = cast(str, self.cleaned_data["url"])
@@ -70,3 +76,26 @@ class ChannelForm(forms.ModelForm[Channel]):
         except Refused as refusal:
             raise forms.ValidationError(refusal.message) from None
         return url
+
+    def clean(self) -> dict[str, Any] | None:
+        # The admin validates and saves in one transaction, so a second click waits for the first.
+        lock("approvals.channels")
+        stored = Channel.objects.filter(pk=self.instance.pk).first()
+        if stored and not self.errors and self.cleaned_data["seen"]:
+            try:
+                refuse_if_stale(self, _values_of(stored), write_only=("url", "replace_secret"))
+            except Refused as refusal:
+                self.add_error(None, forms.ValidationError(refusal.message.splitlines()))
+        if stored and self.errors:
+            ask_again_for(self, ["url"])
+        return super().clean()
+
+
+def _values_of(channel: Channel) -> Values:
+    return {
+        "name": channel.name,
+        "groups": sorted(channel.groups),
+        "enabled": channel.enabled,
+        "url": sha256(channel.encrypted_url.encode()).hexdigest(),
+        "replace_secret": sha256(channel.encrypted_secret.encode()).hexdigest(),
+    }

@@ -85,7 +85,7 @@ def _check_permission(call: Call, destination: Destination) -> None:
         raise _forbidden(_("The key that asked for this call has been revoked."))
     if call.key and call.key.has_expired:
         raise _forbidden(_("The key that asked for this call has expired."))
-    if person and not person.is_active:
+    if person and not person.has_access:
         raise _forbidden(_("The person this call is for is no longer active."))
     is_never_sent = call.mode == Mode.EVALUATION and skill.risk != "low" and not call.is_workflow
     if not (in_any(person, skill.allowed_groups) or is_never_sent):

@@ -13,9 +13,11 @@ from django.utils.translation import gettext_lazy as _
 from accounts.console import reporting_refusals, viewer
 from accounts.editing import Checkboxes, EditForm, FormAdmin
 from accounts.models import Group, Role
+from accounts.stale_forms import SeenField, Values, refuse_if_stale
 from audit import jsontext
 from audit.actors import Actor
 from audit.errors import Refused
+from audit.locks import lock
 from skills.builtin.jobs import Source
 from skills.builtin.knowledge import bases, searching
 from skills.builtin.models import KnowledgeBase
@@ -24,6 +26,7 @@ from skills.catalog.files import check_size
 
 
 class BaseForm(EditForm[KnowledgeBase]):
+    seen = SeenField()
     name = forms.CharField(label=_("Name"), max_length=64)
     description = TextBox(label=_("Description"), max_length=2000)
     groups = Checkboxes(
@@ -35,10 +38,13 @@ class BaseForm(EditForm[KnowledgeBase]):
         label=_("Everyone may, even in a call that is for nobody named"), required=False
     )
 
+    sections = {"": ["name", "description", "groups", "is_for_all"]}
+
     def prepare(self) -> None:
         self.offer("groups", [(it, it) for it in Group.objects.values_list("name", flat=True)])
         if self.row:
-            self.initial = {name: getattr(self.row, name) for name in self.fields}
+            terms = _terms_of(self.row)
+            self.initial = {"name": self.row.name, "seen": terms, **terms}
             self.fields["name"].disabled = True
 
     def clean_name(self) -> str:
@@ -48,7 +54,16 @@ class BaseForm(EditForm[KnowledgeBase]):
         return name
 
     def save(self, actor: Actor) -> KnowledgeBase:
-        return bases.save_base(**self.cleaned_data, actor=actor)
+        if self.row:
+            lock(f"knowledge:{self.row.name}")
+            refuse_if_stale(self, _terms_of(KnowledgeBase.objects.get(pk=self.row.pk)))
+        typed = {name: it for name, it in self.cleaned_data.items() if name != "seen"}
+        return bases.save_base(**typed, actor=actor)
+
+
+def _terms_of(base: KnowledgeBase) -> Values:
+    groups = sorted(base.groups)
+    return {"description": base.description, "groups": groups, "is_for_all": base.is_for_all}
 
 
 class QuestionForm(forms.Form):

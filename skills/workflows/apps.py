@@ -1,6 +1,7 @@
 """Plugs workflows into the calls, runs, approvals and log below them."""
 
 from django.apps import AppConfig
+from django.db.models import Q
 
 
 class WorkflowsConfig(AppConfig):
@@ -8,6 +9,7 @@ class WorkflowsConfig(AppConfig):
 
     def ready(self) -> None:
         from approvals.handlers import HANDLERS
+        from approvals.lifecycle import UNSPENT
         from audit.erasing import ERASERS
         from skills.calls import outcomes
         from skills.calls.actions.workflow import ENGINES
@@ -18,6 +20,7 @@ class WorkflowsConfig(AppConfig):
 
         ENGINES.append(engine)
         HANDLERS["confirmation"] = Confirmations()
+        UNSPENT.append(Q(move__state="open"))
         outcomes.LISTENERS.append(waking.wake_for_call)
         states.LISTENERS.append(waking.wake_for_run)
         ERASERS.append(erase_moves)

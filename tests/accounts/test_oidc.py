@@ -14,9 +14,10 @@ from audit.actors import OPERATOR
 from config import signing_in
 from config.errors import CannotStart
 from tests.support.browser import PHONE, fits_its_width
-from tests.support.calls import whole_log
+from tests.support.calls import answer, look, whole_log
 from tests.support.cast import Caller, events
 from tests.support.forms import Form, admin_url
+from tests.support.library import SUPPORT, changed, define
 from tests.support.servers import Answer
 
 
@@ -55,8 +56,88 @@ def test_losing_every_role_refuses_and_ends_sessions_even_the_last_admins(provid
     page = visitor().sign_in_through_provider()
     assert (page.status_code, "None of your groups at Acme ID" in page.text) == (403, True)
     assert (Person.objects.get().roles, earlier.is_in, failures()) == ([], False, ["no_role"])
-    assert program.get("skills").status_code == 200
-    assert program.post("skills/any/pause").status_code == 403
+    assert program.get("skills").status_code == 401
+
+    provider.claims["groups"] = ["IT"]
+    (later := visitor()).sign_in_through_provider()
+    assert (later.is_in, earlier.is_in, program.get("skills").status_code) == (True, False, 401)
+
+
+def test_no_agent_acts_for_someone_whose_roles_were_all_taken(provider, visitor, cast):
+    define(changed(SUPPORT, acts_for=["*"]))
+    visitor().sign_in_through_provider()
+    assert look(cast, on_behalf_of="zhao").status_code == 200
+    provider.claims["groups"] = []
+    assert visitor().sign_in_through_provider().status_code == 403
+    assert answer(look(cast, on_behalf_of="zhao")) == (403, "forbidden")
+
+
+OVERAGE = {"_claim_names": {"groups": "src1"}}
+
+
+@pytest.mark.parametrize(
+    ("in_token", "in_userinfo", "code"),
+    [
+        (OVERAGE, {}, "groups_left_out"),
+        ({}, OVERAGE, "groups_left_out"),
+        (OVERAGE, {"groups": []}, "groups_left_out"),
+        (OVERAGE | {"groups": ["Staff"]}, {}, "groups_left_out"),
+        ({"hasgroups": True}, {}, "groups_left_out"),
+        ({}, {}, "no_groups_claim"),
+        ({"groups": None}, {"groups": [{"id": 1}]}, "no_groups_claim"),
+    ],
+)
+def test_groups_that_were_not_sent_refuse_the_sign_in_and_change_nothing(
+    provider, visitor, backend, in_token, in_userinfo, code
+):
+    (earlier := visitor()).sign_in_through_provider()
+    program, before = Caller(Person.objects.get()), list(Person.objects.values())
+    provider.in_id_token = in_token | {"_claim_sources": {"src1": {"endpoint": backend.url}}}
+    provider.claims = {"sub": "u-1", "name": "Renamed", **in_userinfo}
+
+    page = (browser := visitor()).sign_in_through_provider()
+
+    said = "when there are too many" if code == "groups_left_out" else "send the groups claim"
+    assert (page.status_code, said in page.text, browser.is_in) == (403, True, False)
+    assert (failures(), list(Person.objects.values()), backend.received) == ([code], before, [])
+    assert (earlier.is_in, program.get("skills").status_code) == (True, 200)
+
+
+@pytest.mark.parametrize(
+    ("in_token", "in_userinfo"),
+    [
+        (OVERAGE, {"groups": ["IT"]}),
+        ({"groups": ["IT"]}, {"groups": None}),
+        ({"groups": ["IT"], "_claim_names": {"address": "src1"}}, {}),
+    ],
+)
+def test_groups_are_read_from_whichever_answer_has_them(provider, visitor, in_token, in_userinfo):
+    provider.in_id_token, provider.claims = in_token, {"sub": "u-1", **in_userinfo}
+    visitor().sign_in_through_provider()
+    assert Person.objects.get().roles == ["admin"]
+
+
+@pytest.mark.parametrize(
+    ("offered", "is_basic"),
+    [
+        (None, True),
+        ([], True),
+        (["client_secret_post", "client_secret_basic"], True),
+        (["client_secret_post", "private_key_jwt"], False),
+    ],
+)
+def test_the_client_signs_in_with_basic_unless_only_post_is_offered(
+    provider, visitor, settings, offered, is_basic
+):
+    provider.client = client_id, secret = "urn:acme:console", "a+b/c=%41 :密"
+    settings.OIDC = replace(settings.OIDC, client_id=client_id, secret=secret)
+    provider.discovery["token_endpoint_auth_methods_supported"] = offered
+
+    (browser := visitor()).sign_in_through_provider()
+
+    [asked], [sent] = provider.got("GET /authorize"), provider.got("POST /token")
+    assert (browser.is_in, asked.query["client_id"]) == (True, [client_id])
+    assert ("Authorization" in sent.headers) == is_basic == (b"client_secret" not in sent.raw)
 
 
 @pytest.mark.parametrize(
@@ -105,6 +186,10 @@ def test_an_administrator_links_someone_for_one_issuer(provider, visitor, people
     assert [it["subject"] for it in events("person.linked")] == ["u-1"]
 
     settings.OIDC, settings.SIGN_IN_LIMITS = replace(settings.OIDC, issuer="http://[::1]"), {}
+    assert "link you again" in visitor().sign_in().text
+    settings.OIDC = None
+    assert "link you again" in visitor().sign_in().text
+    call_command("linkperson", "lin", "--remove", stdout=io.StringIO())
     assert visitor().sign_in().url == "/admin/"
 
 
@@ -147,7 +232,10 @@ def test_the_second_factor_follows_the_provider_too(provider, visitor):
 
 
 def test_passwords_can_be_switched_off(provider, visitor, lin, settings):
+    (earlier := visitor()).sign_in()
+    (zhao := visitor()).sign_in_through_provider()
     settings.OIDC_ONLY = True
+    assert (earlier.is_in, zhao.is_in) == (False, True)
     browser = visitor()
     assert 'name="password"' not in browser.sign_in().text
     assert (browser.is_in, failures()) == (False, ["passwords_off"])

@@ -4,7 +4,10 @@ from datetime import timedelta
 from typing import Any
 
 from django import forms
+from django.conf import settings
+from django.core.cache import cache
 from django.http import QueryDict
+from django.utils.crypto import salted_hmac
 from django.utils.translation import gettext_lazy as _
 
 from accounts.editing import Checkboxes, EditForm
@@ -12,6 +15,8 @@ from accounts.keys import LONGEST_LABEL, find_key
 from accounts.models import Key, Person
 from accounts.scopes import Scope
 from audit.actors import Actor
+from audit.errors import Refused
+from audit.locks import lock
 from skills.catalog.admin.grants import with_its_risk
 from skills.catalog.grants import granted_versions
 from skills.catalog.keys import issue_key_to
@@ -56,6 +61,13 @@ class KeyTermsForm(EditForm[Key]):
 
     def save(self, actor: Actor) -> Key:
         data, holder = self.cleaned_data, self.holder_of_key()
+        lock(request := self._name_of_request(actor, holder))
+        if hint := cache.get(request):
+            message = _(
+                "This page has issued a key already, which ends with %s. It cannot be shown "
+                "again. If you did not copy it, revoke it and issue another."
+            )
+            raise Refused("conflict", message % hint)
         skills = data["skills"] if data["reach"] == "chosen" else ()
         scope = Scope(frozenset(skills), reads_only=data["reach"] == "reads")
         lifetime = timedelta(days=int(data["days"])) if data["days"] else None
@@ -64,7 +76,15 @@ class KeyTermsForm(EditForm[Key]):
         )
         key = find_key(self.secret)
         assert key
+        # The cache is a table, so this commits with the key. No page outlasts its session.
+        cache.set(request, key.hint, timeout=settings.SESSION_COOKIE_AGE)
         return key
+
+    def _name_of_request(self, actor: Actor, holder: Agent | Person) -> str:
+        """A reload or a second click sends the same again. Each new page has its own CSRF token."""
+        assert isinstance(self.data, QueryDict)
+        sent = f"{actor.id} {holder.pk} {self.data.urlencode()}"
+        return f"key-form:{salted_hmac('key-form', sent, algorithm='sha256').hexdigest()}"
 
 
 class KeyForm(KeyTermsForm):

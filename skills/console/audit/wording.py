@@ -90,7 +90,7 @@ SENTENCES = {
     "knowledge.saved": gettext_lazy("%(actor)s saved the knowledge base %(base)s"),
     "knowledge.added": gettext_lazy("%(actor)s added %(document)s to %(base)s"),
     "knowledge.removed": gettext_lazy("%(actor)s removed %(document)s from %(base)s"),
-    "key.issued": gettext_lazy("%(actor)s issued a key"),
+    "key.issued": gettext_lazy("%(actor)s issued a key for %(person)s%(agent)s"),
     "key.revoked": gettext_lazy("%(actor)s revoked a key"),
     "person.added": gettext_lazy("%(actor)s added %(person)s"),
     "person.changed": gettext_lazy("%(actor)s changed %(person)s"),
@@ -113,6 +113,7 @@ SENTENCES = {
     "log.restored": gettext_lazy("%(actor)s accepted a restore, from %(had)s events to %(has)s"),
     "instance.backed_up": gettext_lazy("%(actor)s made a backup"),
     "instance.restored": gettext_lazy("%(actor)s restored the backup of %(made_at)s"),
+    "instance.put_back": gettext_lazy("The database was found put back to an earlier state"),
     "instance.key_rotated": gettext_lazy("%(actor)s rotated the encryption key"),
     "instance.key_replaced": gettext_lazy("%(actor)s replaced the %(which)s key"),
 }

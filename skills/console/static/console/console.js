@@ -54,9 +54,9 @@ function holdBack(button) {
   setTimeout(() => (button.disabled = false), 600);
 }
 
-// data-busy on a form whose answer is slow: show its cs-working line, and send it only once.
+// data-busy on a form whose answer is slow or shown once: send it only once, and show any cs-working line.
 function showBusy(form, busy) {
-  form.querySelector(".cs-working").hidden = !busy;
+  form.querySelector(".cs-working")?.toggleAttribute("hidden", !busy);
   form.querySelector("button").disabled = busy;
 }
 
