@@ -66,6 +66,12 @@ def announce(notice: Notice) -> None:
     )
 
 
+def withdraw_notices(about: str) -> None:
+    """It has been dealt with, so no person need look. A webhook still hears of every occasion."""
+    unsent = Notification.objects.filter(about=about, delivered_at=None)
+    unsent.exclude(channel__kind=Channel.Kind.WEBHOOK).delete()
+
+
 @prepared
 def _enabled() -> QuerySet[Channel]:
     return Channel.objects.filter(enabled=True)

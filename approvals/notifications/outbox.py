@@ -80,7 +80,7 @@ def _drop_stale(waiting: list[Notification], recipient: str) -> list[Notificatio
     if recipient:
         person = Person.objects.get(pk=recipient)
         undecided = waiting_for(person)
-        latest = latest if person.is_active and person.email else {}
+        latest = latest if person.has_access and person.email else {}
     still_open = set(undecided.filter(pk__in=latest).values_list("pk", flat=True))
     kept = [
         it

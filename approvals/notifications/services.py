@@ -22,7 +22,12 @@ def send(url: str, message: Message, *, to: str = "") -> None:
     """Send plain text, or raise Refused. An address in `to` replaces all those in the URL."""
     from apprise import Apprise
 
+    from approvals.notifications import robots
+
     service: Any = _service_at(url, email=bool(to))
+    if isinstance(service, robots.ROBOTS):
+        robots.send(service, message)
+        return
     if to:
         service.targets, service.cc, service.bcc = [(False, to)], set(), set()
     with Apprise(service).notify(
@@ -57,7 +62,9 @@ def _service_at(url: str, *, email: bool) -> "NotifyBase":
 
 def _explain(log: str) -> str:
     """Apprise's own words can quote the URL, so only the kind of failure is taken from them."""
-    if status := re.search(r"\berror=(\d{3})\b", log):
+    if code := re.search(r"\bcode=(\d{1,9})\b", log):
+        return _("The service refused the message, with the error code %s.") % code[1]
+    if status := re.search(r"\berror=(?!200)(\d{3})\b", log):
         return _("The service answered with status %s.") % status[1]
     if "connection error" in log.lower():
         return _("The service could not be reached, or refused the sign-in or the address.")

@@ -8,7 +8,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from approvals.models import Occasion
-from approvals.notifications.announcing import Notice, announce
+from approvals.notifications.announcing import Notice, announce, withdraw_notices
 from audit import jsontext
 from audit.actors import Actor
 from audit.masking import Mask
@@ -24,6 +24,8 @@ LISTENERS: list[Callable[[Call], None]] = []
 
 def finish(call: Call, verdict: Verdict, *, actor: Actor, event: str = "", **facts: Any) -> None:
     """Give a locked call its outcome."""
+    if call.state == State.UNKNOWN:
+        withdraw_notices(call.id)
     _keep(call, verdict)
     call.finished_at, call.closed_by = timezone.now(), actor.id
     if call.state == State.UNKNOWN:
@@ -94,6 +96,7 @@ def _follow_undos(call: Call, actor: Actor) -> None:
             call.review = Review.UNDONE if is_undone else ""
         call.save(update_fields=["review", "is_undo_in_doubt"])
         if is_undone != was_undone and not call.is_undo_in_doubt:
+            withdraw_notices(call.id)
             event = "call.undone" if is_undone else "call.redone"
             call.trail.record(event, actor=actor, undo=undo.id)
 
