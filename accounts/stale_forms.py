@@ -14,7 +14,9 @@ from django.utils.translation import gettext as _
 
 from audit.errors import Refused
 
-Values = Mapping[str, str | bool | list[str]]  # by field, with lists in order
+Values = Mapping[
+    str, str | bool | list[str]
+]  # by field, as the form shows them, with lists in order
 
 
 class SeenField(forms.JSONField):
@@ -30,13 +32,10 @@ class SeenField(forms.JSONField):
 
 def refuse_if_stale(form: forms.BaseForm, now: Values, *, write_only: Collection[str] = ()) -> None:
     """For a valid form, while its row is locked. A write-only field's value is a fingerprint."""
-    seen, typed = form.cleaned_data["seen"], form.cleaned_data
+    seen = form.cleaned_data["seen"]
     changed = [name for name in now if seen.get(name) != now[name]]
-    lost = [
-        name
-        for name in changed
-        if (typed[name] if name in write_only else _in_order(typed[name]) != now[name])
-    ]
+    typed = {name: _as_typed(form[name].data) for name in changed}
+    lost = [it for it in changed if (typed[it] if it in write_only else typed[it] != now[it])]
     if not lost:
         return
     assert isinstance(form.data, QueryDict)
@@ -48,7 +47,7 @@ def refuse_if_stale(form: forms.BaseForm, now: Values, *, write_only: Collection
         _("%(field)s: %(value)s")
         % {
             "field": form[name].label,
-            "value": _("changed") if name in write_only else _shown(now[name]),
+            "value": _("changed") if name in write_only else _shown(form[name], now[name]),
         }
         for name in lost
     ]
@@ -71,11 +70,16 @@ def _put(data: QueryDict, name: str, value: Any) -> None:
     data.setlist(name, value if isinstance(value, list) else [value])
 
 
-def _in_order(value: Any) -> Any:
+def _as_typed(value: Any) -> Any:
+    if isinstance(value, str | None):
+        return (value or "").replace("\r\n", "\n").strip()
     return sorted(value) if isinstance(value, list) else value
 
 
-def _shown(value: str | bool | list[str]) -> str:
+def _shown(box: forms.BoundField, value: str | bool | list[str]) -> str:
     if isinstance(value, bool):
         return _("Yes") if value else _("No")
-    return (", ".join(value) if isinstance(value, list) else value) or "—"
+    labels = {str(it): str(label) for it, label in getattr(box.field, "choices", ())}
+    if isinstance(value, str):
+        return labels.get(value, value) or "—"
+    return ", ".join(value) or "—"

@@ -8,6 +8,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from accounts.models import Person
+from accounts.signing_in.second_factor import check_may_use_a_key
 from approvals.cards import Card
 from approvals.deadlines import pass_deadlines
 from approvals.eligibility import is_requester, objection, standing_votes, votes_on
@@ -65,6 +66,8 @@ def decide(approval_id: str, ballot: Ballot, *, person: Person) -> Approval:
 def _decide(approval: Approval, ballot: Ballot, person: Person) -> None:
     if reason := objection(person, approval):
         raise Refused("forbidden", reason)
+    if ballot.via == "api":
+        check_may_use_a_key(person)
     edits = ballot.decision == Vote.Decision.APPROVE and ballot.arguments is not None
     earlier = [it for it in votes_on(approval.id) if it.person == person and not it.dropped]
     repeated = any((it.decision, it.digest) == (ballot.decision, ballot.digest) for it in earlier)

@@ -32,6 +32,13 @@ def is_required(person: Person) -> bool:
     return person.has_role(*required) or set(required) == set(Role.values)
 
 
+def check_may_use_a_key(person: Person) -> None:
+    """For a decision. A key is one factor, and an administrator can issue one in anyone's name."""
+    if is_required(person):
+        message = _("Your role needs a second factor, so decide this in the console.")
+        raise Refused("forbidden", message)
+
+
 def codes_left(person: Person) -> int:
     codes = Authenticator.objects.filter(user=person, type=RECOVERY_CODES).first()
     return len(codes.wrap().get_unused_codes()) if codes else 0

@@ -3,18 +3,23 @@
 import re
 
 import pytest
+from django.urls import reverse
 
 from accounts.models import Key, Person
 from accounts.people import ensure_group
 from approvals.models import Channel
 from audit.actors import OPERATOR
+from audit.erasing import retention_days, set_retention
 from audit.indexing import index_pending
 from skills.builtin.knowledge.bases import save_base
+from skills.catalog.models import Skill
+from skills.runs import memories
 from tests.support import workflows
-from tests.support.calls import alter, approved, deliver, ending, propose
+from tests.support.calls import DRAFT, alter, answer, approved, deliver, ending, propose, reconcile
 from tests.support.cast import events, together
 from tests.support.forms import Form, admin_url
 from tests.support.notifications import Receiver
+from tests.support.servers import Answer
 
 KEY, SIGNING_SECRET = re.compile(r"cs_[0-9a-f]{48}"), re.compile(r"whsec_[\w+/=]+")
 
@@ -114,7 +119,8 @@ def test_switching_back_on_revives_no_session_or_key(people, as_format_1):
 def test_switching_back_on_revives_no_half_finished_sign_in(people, visitor, lin):
     (first := visitor()).sign_in()
     first.enrol()
-    assert (second := visitor()).sign_in().url == "/admin/login/code/"
+    second = visitor()
+    assert second.sign_in().url == "/admin/login/code/"
 
     page_of(people, lin).submit(is_active=False).submit(is_active="on")
 
@@ -205,3 +211,60 @@ def test_exceptions_lists_an_administrators_ways_to_a_vote(people):
     assert counts == {"own_access": 2, "impersonation": 2}
     assert "admin set the password of second" in page.text
     assert "admin issued a key for third" in page.text
+
+
+def test_an_open_form_puts_no_shorter_retention_back(people):
+    set_retention(30, actor=OPERATOR)
+    stale = Form(people.admin, reverse("retention"))
+    set_retention(3650, actor=OPERATOR)
+
+    refused = stale.submit(form="age", days="31", understood="on")
+
+    assert "Days to keep: 3650" in refused.text
+    assert (retention_days(), refused.values["days"]) == (3650, "31")
+    refused.submit(form="age")
+    assert retention_days() == 31
+
+
+def test_an_open_form_keeps_what_was_remembered_meanwhile(people):
+    person = people.requester.holder
+    terms = {"actor": person.actor, "topic": "address", "priority": 2, "expires_at": None}
+    memory = memories.save(person, text="Old Street", **terms)
+    stale = Form(people.requester, reverse("memory", args=[memory.id]))
+    memories.save(person, text="New Street", editing=memory, **terms)
+
+    refused = stale.submit(topic="home")
+
+    assert "New Street" in refused.errors["topic"]
+    refused.submit()
+    assert list(memories.of(person).values_list("topic", "text")) == [("home", "New Street")]
+
+
+def test_an_open_form_keeps_a_change_to_the_same_case(cast):
+    skill = Skill.objects.get(name="draft_reply")
+    Form(cast.author, admin_url("catalog_skill_add_case", skill)).submit(
+        user_input="Say sorry", **{"for-text": "Sorry"}
+    )
+    [case] = Skill.objects.get(pk=skill.pk).draft.cases
+    address = reverse("admin:catalog_skill_case", args=[skill.pk, case.key])
+    stale = Form(cast.author, address)
+    Form(cast.author, address).submit(**{"for-text": "So sorry"})
+
+    refused = stale.submit(real="on")
+
+    assert "So sorry" in refused.errors["__all__"]
+    refused.submit()
+    [case] = Skill.objects.get(pk=skill.pk).draft.cases
+    assert (case.params, case.real) == ({"text": "So sorry"}, True)
+
+
+def test_a_key_decides_nothing_for_someone_who_must_have_a_second_factor(cast, backend, settings):
+    backend.on(DRAFT, Answer({}, 500))
+    waiting, unknown = propose(cast), cast.agent.call("draft_reply", {"text": "Sorry"}).json()
+    settings.SECOND_FACTOR_ROLES = ["reviewer"]
+
+    assert answer(cast.reviewer.decide(waiting)) == (403, "forbidden")
+    assert answer(reconcile(cast.reviewer, unknown, "success")) == (403, "forbidden")
+
+    settings.SECOND_FACTOR_ROLES = ["admin"]
+    assert cast.reviewer.decide(waiting).json()["state"] == "approved"

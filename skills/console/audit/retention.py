@@ -2,20 +2,25 @@
 
 from django import forms
 from django.contrib import messages
+from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.utils.translation import gettext_lazy as _
 
 from accounts.console import page, render_page, viewer
 from accounts.models import Person, Role
+from accounts.stale_forms import SeenField, Values, refuse_if_stale
+from audit.actors import Actor
 from audit.erasing import MOST_DAYS, request_erasure, retention_days, set_retention
 from audit.errors import Refused
+from audit.locks import lock
 from audit.models import Erasure
 
 LISTED = 20
 
 
 class AgeForm(forms.Form):
+    seen = SeenField()
     days = forms.IntegerField(
         label=_("Days to keep"),
         required=False,
@@ -29,6 +34,22 @@ class AgeForm(forms.Form):
         days, before = self.cleaned_data.get("days"), retention_days()
         if days and (not before or days < before) and not self.cleaned_data["understood"]:
             self.add_error("understood", _("Tick this to confirm."))
+
+    @transaction.atomic
+    def save(self, actor: Actor) -> bool:
+        lock("audit.retention")
+        try:
+            if self.cleaned_data["seen"]:
+                refuse_if_stale(self, _age_kept())
+        except Refused as refusal:
+            self.add_error("days", refusal.message)
+            return False
+        set_retention(self.cleaned_data["days"], actor=actor)
+        return True
+
+
+def _age_kept() -> Values:
+    return {"days": str(retention_days() or "")}
 
 
 class PersonForm(forms.Form):
@@ -45,10 +66,10 @@ class PersonForm(forms.Form):
 @page(Role.ADMIN)
 def retention(request: HttpRequest) -> HttpResponse:
     actor, asked = viewer(request).actor, request.POST.get("form")
-    by_age = AgeForm(request.POST if asked == "age" else None, initial={"days": retention_days()})
+    kept = _age_kept()
+    by_age = AgeForm(request.POST if asked == "age" else None, initial={"seen": kept, **kept})
     for_person = PersonForm(request.POST if asked == "person" else None)
-    if by_age.is_valid():
-        set_retention(by_age.cleaned_data["days"], actor=actor)
+    if by_age.is_valid() and by_age.save(actor):
         messages.success(request, _("Saved."))
         return redirect("retention")
     if for_person.is_valid():

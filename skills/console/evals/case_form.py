@@ -8,6 +8,7 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from accounts.editing import EditForm
+from accounts.stale_forms import SeenField, Values, refuse_if_stale
 from audit.actors import Actor
 from audit.errors import Refused
 from skills.calls.describing import label_of
@@ -21,6 +22,7 @@ from skills.evals.cases import change_cases
 
 
 class CaseForm(EditForm[Skill]):
+    seen = SeenField()
     user_input = TextBox(label=_("What the user says"), required=True, max_length=2000)
     history = TextBox(
         label=_("Earlier turns"),
@@ -70,6 +72,11 @@ class CaseForm(EditForm[Skill]):
                 "checks_arguments": case.params is not None,
                 "result": notation.spell_result(case, draft),
             }
+            self.initial["seen"] = self._stored_values()
+
+    def _stored_values(self) -> Values:
+        shown = {name: self[name].initial for name in self.fields if name != "seen"}
+        return {name: it if isinstance(it, bool) else str(it or "") for name, it in shown.items()}
 
     @property
     def arguments(self) -> list[forms.BoundField]:
@@ -97,6 +104,8 @@ class CaseForm(EditForm[Skill]):
 
     def save(self, actor: Actor) -> Skill:
         typed = self.cleaned_data
+        if self.case and typed["seen"]:
+            refuse_if_stale(self, self._stored_values())
         data = {
             it: typed[it] for it in ("user_input", "history", "params", "result", "kind", "real")
         }

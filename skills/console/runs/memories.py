@@ -4,20 +4,24 @@ from datetime import date, datetime, time
 
 from django import forms
 from django.contrib import messages
+from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from accounts.console import page, posted, render_page, viewer
+from accounts.stale_forms import SeenField, Values, refuse_if_stale
 from audit import jsontext
 from audit.errors import Refused
+from audit.locks import lock
 from skills.runs import memories
 from skills.runs.models import Memory
 from skills.runs.requests import ASKING_ROLES
 
 
 class MemoryForm(forms.Form):
+    seen = SeenField()
     topic = forms.CharField(
         label=_("Topic"), max_length=memories.LONGEST_TOPIC, help_text=_("Such as: address")
     )
@@ -69,16 +73,27 @@ def listing(request: HttpRequest) -> HttpResponse:
 def edit(request: HttpRequest, id: str | None = None) -> HttpResponse:
     person = viewer(request)
     memory = get_object_or_404(memories.of(person), pk=id) if id else None
-    initial = vars(memory) | {"expires_at": _day_of(memory.expires_at)} if memory else None
-    form = MemoryForm(posted(request), initial=initial)
+    values = _values_of(memory) if memory else {}
+    form = MemoryForm(posted(request), initial={"seen": values, **values})
     if form.is_valid():
         try:
-            memories.save(person, actor=person.actor, editing=memory, **form.cleaned_data)
+            with transaction.atomic():
+                lock(f"memories:{person.id}")
+                stored = memories.of(person).filter(pk=id or "").first()
+                if stored and form.cleaned_data["seen"]:  # an agent may have replaced it
+                    refuse_if_stale(form, _values_of(stored))
+                typed = {name: it for name, it in form.cleaned_data.items() if name != "seen"}
+                memories.save(person, actor=person.actor, editing=stored, **typed)
             return redirect("memories")
         except Refused as refusal:
             form.add_error("topic", refusal.message)
     return render_page(request, "runs/memory.html", title=_("Memory"), form=form)
 
 
-def _day_of(moment: datetime | None) -> date | None:
-    return moment and timezone.localdate(moment)
+def _values_of(memory: Memory) -> Values:
+    return {
+        "topic": memory.topic,
+        "text": memory.text,
+        "priority": str(memory.priority),
+        "expires_at": str(timezone.localdate(memory.expires_at)) if memory.expires_at else "",
+    }
