@@ -4,7 +4,7 @@ RUN python -m venv /opt/countersign \
     && /opt/countersign/bin/pip install --no-cache-dir -c /source/constraints.txt /source
 
 FROM python:3.11-slim-trixie
-# `backup` and `restore` need a client that is at least as new as the server. This one is 17.
+# `backup` and `restore` need a client of the server's major version. This one is 17.
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends postgresql-client \
     && rm -rf /var/lib/apt/lists/* \

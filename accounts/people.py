@@ -81,6 +81,18 @@ def synchronise_person(
 
 
 @transaction.atomic
+def narrow_access(
+    person: Person, *, active: bool, roles: list[str], groups: list[str], actor: Actor
+) -> bool:
+    """Take away whatever goes beyond these, and say whether anything did."""
+    lock_people()
+    before = _profile(person)
+    roles, groups = list({*person.roles} & {*roles}), list(person.group_names & {*groups})
+    _change(person, actor, roles, groups, is_active=person.is_active and active)
+    return _profile(person) != before
+
+
+@transaction.atomic
 def end_sessions(person: Person) -> None:
     """Sign the person out everywhere, as part of a change that has an event of its own."""
     lock_people()
@@ -90,7 +102,8 @@ def end_sessions(person: Person) -> None:
 
 
 @transaction.atomic
-def set_password(person: Person, password: str, *, actor: Actor) -> None:
+def set_password(person: Person, password: str | None, *, actor: Actor) -> None:
+    """With None, no password works."""
     person.set_password(password)
     lock_people()  # or a change of roles at this moment could write the old password back
     person.save(update_fields=["password"])

@@ -74,9 +74,11 @@ def _run(arguments: list[str]) -> None:
 def _prepare_to_serve(name: str) -> None:
     """What `up` does once, for a process that runs without it. Models load only after setup."""
     from config import keyring
+    from config.backups.snapshots import guard_if_put_back
     from skills.catalog.environment import apply_default_model
 
     keyring.check()
+    guard_if_put_back()
     if name == "web":
         apply_default_model()
 

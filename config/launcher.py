@@ -15,6 +15,7 @@ from kombu.exceptions import OperationalError
 
 from accounts.people import ensure_administrator
 from config import database, instance, keyring, ports, postgres
+from config.backups.snapshots import guard_if_put_back
 from config.celery import app
 from config.environment import as_in_url
 from config.errors import CannotStart
@@ -38,6 +39,7 @@ def run(host: str, port: int, *, demo: bool, announce: Callable[[str], None]) ->
             shop_port = _start_demo_shop(supervisor, web_port=port) if demo else None
             database.migrate()
             keyring.check()
+            guard_if_put_back()
             _check_broker()
             apply_default_model()
             supervisor.start("web", f"--host={host}", f"--port={port}")

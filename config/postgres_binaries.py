@@ -33,12 +33,18 @@ def find(version: int | None = None) -> Path:
 
 
 def client(name: str, server_version: int) -> Path:
-    """Return the oldest copy of a client program that can work with a server of this version."""
+    """Return a client program of the server's own major version.
+
+    An older one refuses the server. A newer one works, but writes what this server cannot restore.
+    """
     on_path = map(Path, filter(None, [shutil.which(name)]))
     copies = [it for it in (*(folder / name for folder in _candidates()), *on_path) if it.exists()]
-    if fit := [it for it in copies if _version_of(it) >= server_version]:
-        return min(fit, key=_version_of)
-    raise CannotStart(f"This needs {name} {server_version} or newer. Install PostgreSQL's client.")
+    if fit := next((it for it in copies if _version_of(it) == server_version), None):
+        return fit
+    raise CannotStart(
+        f"This needs {name} {server_version}, the server's own version: a backup by another may "
+        f"not restore. Install the client programs of PostgreSQL {server_version}."
+    )
 
 
 def _candidates() -> Iterator[Path]:

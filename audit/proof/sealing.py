@@ -10,7 +10,7 @@ from audit.errors import Refused
 from audit.locks import lock
 from audit.log import Trail
 from audit.models import Seal, Unsealed
-from audit.proof import merkle, witness
+from audit.proof import merkle, withdrawals, witness
 from audit.proof.checkpoints import Checkpoint, sign
 from audit.proof.errors import Altered
 from audit.proof.tree import check_extends, frontier_at, newest_checkpoint
@@ -26,7 +26,7 @@ TAKE = """
         WHERE NOT EXISTS (SELECT FROM audit_searchentry it WHERE it.event_id = taken.event_id)
         ON CONFLICT DO NOTHING
     )
-    SELECT number, header FROM taken JOIN audit_event ON number = event_id
+    SELECT number, header, type FROM taken JOIN audit_event ON number = event_id
     WHERE NOT EXISTS (SELECT FROM audit_leaf leaf WHERE leaf.event_id = number) ORDER BY number
 """
 COPY = "COPY audit_leaf (position, event_id, hashes) FROM STDIN"
@@ -83,7 +83,9 @@ def _seal_batch() -> Checkpoint:
 def _take(most: int | None) -> list[tuple[int, str]]:
     with connection.cursor() as cursor:
         cursor.execute(TAKE, [most])
-        return list(cursor.fetchall())
+        taken = cursor.fetchall()
+    withdrawals.note([number for number, _header, kind in taken if kind in withdrawals.TYPES])
+    return [(number, header) for number, header, _kind in taken]
 
 
 def _append(frontier: merkle.Frontier, events: Sequence[tuple[int, str]]) -> Checkpoint:

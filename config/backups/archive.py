@@ -28,6 +28,7 @@ class Manifest:
     migrations: list[str]
     digests: dict[str, str] = field(default_factory=dict)
     format: int = FORMAT
+    withdrawals: str = ""  # the path of their list, which may outlast the database
 
 
 @dataclass(frozen=True)

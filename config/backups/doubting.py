@@ -24,6 +24,7 @@ def doubt_open_work(*, actor: Actor) -> Doubted:
     writes = Call.objects.filter(is_write=True)
     waiting, unknown = (writes.filter(state=it) for it in (State.WAITING, State.UNKNOWN))
     unknown_before = unknown.count()
+    writes.exclude(state__in=[State.REFUSED, State.FAILED, State.TRIED]).update(was_restored=True)
     for approval_id in waiting.values_list("approval_id", flat=True):
         ask_afresh(str(approval_id), actor=actor)
     # This takes in workflows that write, which stops them without undoing anything.

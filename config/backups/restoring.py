@@ -1,6 +1,8 @@
 """Turning a backup into an instance. Until the last commit, no other command will use it."""
 
+import os
 import time
+from dataclasses import dataclass
 from pathlib import Path
 
 from django.conf import settings
@@ -13,17 +15,25 @@ from django.db.migrations.loader import MigrationLoader
 from audit.actors import Actor
 from audit.errors import Refused
 from audit.log import Trail
-from audit.proof import sealing, witness
+from audit.proof import sealing, withdrawals, witness
 from audit.proof.checkpoints import own_key
 from audit.proof.errors import Altered
 from config import database, instance, keys
 from config.backups import archive, clients
+from config.backups.access import withdraw_again
 from config.backups.doubting import Doubted, doubt_open_work
 from config.database import RESTORING
 from skills.catalog.models import File
 
 
-def restore(path: Path, *, nothing_ran_since: bool = False, actor: Actor) -> Doubted:
+@dataclass(frozen=True)
+class Restored:
+    made_at: str
+    doubted: Doubted
+    withdrawn: int | None  # None if no list of withdrawals outlasted the database
+
+
+def restore(path: Path, *, nothing_ran_since: bool = False, actor: Actor) -> Restored:
     with archive.unpacked(path) as backup:
         known = set(map(".".join, MigrationLoader(None).disk_migrations))
         if not known.issuperset(backup.manifest.migrations):
@@ -39,11 +49,23 @@ def restore(path: Path, *, nothing_ran_since: bool = False, actor: Actor) -> Dou
             _put_demo_back(backup)
             _put_witness_back(backup, actor)
             with transaction.atomic():
+                withdrawn = _withdraw_again(backup, actor)
                 doubted = Doubted() if nothing_ran_since else doubt_open_work(actor=actor)
-                facts = {"made_at": backup.manifest.made_at, "nothing_ran_since": nothing_ran_since}
-                Trail().record("instance.restored", actor=actor, **facts, **vars(doubted))
+                made_at = backup.manifest.made_at
+                facts: dict[str, object] = {
+                    "made_at": made_at,
+                    "nothing_ran_since": nothing_ran_since,
+                }
+                facts |= {"withdrawn": withdrawn, **vars(doubted)}
+                Trail().record("instance.restored", actor=actor, **facts)
                 _execute(f"DROP TABLE {RESTORING}")
-    return doubted
+    return Restored(made_at, doubted, withdrawn)
+
+
+def _withdraw_again(backup: archive.Unpacked, actor: Actor) -> int | None:
+    named = (backup.manifest.withdrawals, withdrawals.path())
+    lists = [Path(it) for it in named if os.access(it, os.R_OK)]
+    return withdraw_again(*lists, actor=actor) if lists else None
 
 
 def _was_loaded_before(backup: archive.Unpacked) -> bool:
@@ -80,6 +102,7 @@ def _keys_to_write(backup: archive.Unpacked) -> dict[str, str]:
 
 
 def _load(backup: archive.Unpacked) -> None:
+    clients.check_readable(backup.members[archive.DATABASE])
     with transaction.atomic():
         _execute(f"DROP TABLE IF EXISTS {RESTORING}; CREATE TABLE {RESTORING} (digest text)")
         _execute(f"INSERT INTO {RESTORING} VALUES (%s)", backup.manifest.digests[archive.DATABASE])

@@ -13,7 +13,7 @@ from audit.actors import Actor
 from audit.errors import Refused
 from audit.locks import alone
 from audit.log import Trail
-from audit.proof import live, witness
+from audit.proof import live, withdrawals, witness
 from config import keyring, keys
 from config.backups import archive, clients
 from skills.catalog.models import File
@@ -39,7 +39,8 @@ def back_up(path: Path, *, actor: Actor) -> list[str]:
 def _write(path: Path) -> list[str]:
     seen = witness.witnessed()  # before the snapshot, so that it is never ahead of the log
     applied = sorted(map(".".join, MigrationRecorder(connection).applied_migrations()))
-    manifest = archive.Manifest(timezone.now().isoformat(timespec="seconds"), applied)
+    now = timezone.now().isoformat(timespec="seconds")
+    manifest = archive.Manifest(now, applied, withdrawals=str(withdrawals.path().resolve()))
     with archive.writing(path, manifest) as writer:
         for name in keys.KINDS:
             writer.add_text(f"{name}.key", keys.read(name))

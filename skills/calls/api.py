@@ -22,9 +22,10 @@ from accounts.api import (
     with_role,
 )
 from accounts.models import Key, Role
+from accounts.signing_in.second_factor import check_may_use_a_key
 from approvals.deciding import LONGEST_COMMENT
 from skills.calls import companions, gate
-from skills.calls.access import visible_with
+from skills.calls.access import logging_refusals, visible_with
 from skills.calls.changes import ChangeState
 from skills.calls.models import UNDER_WAY, Call, Entrance, State
 from skills.calls.proposals import Proposal
@@ -111,6 +112,9 @@ class SettlementSerializer(StrictSerializer):
 
 class UndoSerializer(StrictSerializer):
     again = serializers.BooleanField(default=False, help_text="Try anew if the last undo failed.")
+    checked = serializers.BooleanField(
+        default=False, help_text="After a restore: the backend shows that the change still stands."
+    )
 
 
 RESULTS = dict.fromkeys({200, 202, *STATUS_OF_REFUSAL.values()}, ResultSerializer)
@@ -142,9 +146,11 @@ class Reconcile(APIView):
     @extend_schema(request=SettlementSerializer, responses=RESULT_OR_ERROR)
     def post(self, request: Request, id: str) -> Response:
         """Settle an unknown outcome as done or not done."""
-        body = SettlementSerializer.read(request)
+        body, call = SettlementSerializer.read(request), _visible_call(request, id)
+        with logging_refusals(call, "settle", actor=person_of(request).actor):
+            check_may_use_a_key(person_of(request))
         call = settle(
-            _visible_call(request, id),
+            call,
             done=body["outcome"] == "success",
             comment=body["comment"],
             data=body["data"],
@@ -160,8 +166,8 @@ class Undo(APIView):
     def post(self, request: Request, id: str) -> Response:
         """Call the skill's undo. Repeating this returns the same call."""
         call = _visible_call(request, id)
-        again, person = UndoSerializer.read(request)["again"], person_of(request)
-        return _answer(companions.undo(call, person=person, key=key_of(request), again=again))
+        asked, person = UndoSerializer.read(request), person_of(request)
+        return _answer(companions.undo(call, person=person, key=key_of(request), **asked))
 
 
 class Keep(APIView):

@@ -154,7 +154,8 @@ def _changes_by(call: Call) -> Iterator[Change]:
         return
     yield from changes_inside(call)
     # A workflow stands for itself until it begins, and if a restore may have lost some steps.
-    if not call.is_workflow or call.lease == 0 or call.not_done_after:
+    may_lack_steps = call.not_done_after or (call.was_restored and not call.is_settled)
+    if not call.is_workflow or call.lease == 0 or may_lack_steps:
         yield Change(call, state_of(call))
 
 

@@ -8,6 +8,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from accounts.models import Key, Person
+from approvals.notifications.announcing import withdraw_notices
 from audit.actors import SYSTEM, Actor
 from audit.errors import Refused
 from audit.language.speaking import in_english
@@ -74,16 +75,33 @@ def can_be_undone(call: Call) -> bool:
 
 
 @in_english()
-def undo(call: Call, *, person: Person, key: Key | None = None, again: bool = False) -> Call:
-    """Call the undo. Asking twice returns the same call; `again` replaces one that failed."""
+def undo(
+    call: Call,
+    *,
+    person: Person,
+    key: Key | None = None,
+    again: bool = False,
+    checked: bool = False,
+) -> Call:
+    """Call the undo. Asking twice returns the same call; `again` replaces one that failed.
+
+    `checked` says that the person has seen in the backend that a restored change still stands.
+    """
     with logging_refusals(call, "undo", actor=person.actor):
         _check_may_review(call, person)
         if not call.definition.undo:
             raise Refused("conflict", _("%s cannot be undone.") % call.skill_name)
     undos = call.children.filter(entrance=Entrance.UNDO).exclude(state=State.REFUSED)
     if again and (redo := _redo_of(undos)):
-        return undo(redo, person=person, key=key, again=True)
+        return undo(redo, person=person, key=key, again=True, checked=checked)
     attempt = undos.filter(state=State.FAILED).count() if again else max(undos.count() - 1, 0)
+    if call.was_restored and not checked and attempt >= undos.count():
+        message = _(
+            "This was restored from a backup, and may have been undone since. "
+            "Look in the backend, then confirm that you have checked."
+        )
+        with logging_refusals(call, "undo", actor=person.actor):
+            raise Refused("conflict", message)
     return _call_companion(
         call, Entrance.UNDO, actor=person.actor, requester=person, key=key, once=f"undo {attempt}"
     )
@@ -114,6 +132,7 @@ def keep(call: Call, *, person: Person) -> None:
         if call.review == Review.OPEN:
             call.review = Review.KEPT
             call.save(update_fields=["review"])
+            withdraw_notices(call.id)
             call.trail.record("call.kept", actor=person.actor)
         elif call.review != Review.KEPT:
             raise Refused("conflict", _("This call is not waiting to be kept or undone."))

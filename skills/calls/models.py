@@ -125,6 +125,8 @@ class Call(Leased):
     checks = JSONTextField(null=True)  # of a try; those of a live call are only in the log
     review = models.TextField(choices=Review.choices, blank=True)
     is_undo_in_doubt = models.BooleanField(default=False)  # an undo may have taken it back
+    # A write from a backup: it may have been sent, or undone, in the time that was lost.
+    was_restored = models.BooleanField(default=False)
 
     # When its outcome is unknown.
     not_done_after = models.DateTimeField(null=True)

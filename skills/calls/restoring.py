@@ -6,9 +6,11 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from approvals.lifecycle import locked
+from approvals.models import Occasion
+from approvals.notifications.announcing import announce_approval
 from audit.actors import Actor
 from skills.calls import verdicts
-from skills.calls.models import Call, locked_call
+from skills.calls.models import Call, State, locked_call
 from skills.calls.outcomes import finish
 from skills.calls.questions import digest_of
 from skills.catalog.references import destination_of
@@ -48,3 +50,15 @@ def ask_afresh(approval_id: str, *, actor: Actor) -> None:
         votes_dropped=approval.votes.filter(dropped=False).update(dropped=True),
         restored=True,
     )
+    announce_approval(approval, Occasion.EDITED)  # which replaces any notice without the warning
+
+
+def doubt_step(step: Call, *, actor: Actor) -> None:
+    """For a new step of a workflow that may have been carried out in the time that was lost."""
+    if not step.is_write or step.is_settled:
+        return
+    step.was_restored = True
+    step.save(update_fields=["was_restored"])
+    if step.state == State.WAITING:
+        ask_afresh(str(step.approval_id), actor=actor)
+        step.refresh_from_db()

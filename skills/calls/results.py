@@ -80,7 +80,18 @@ def ending_of(call: Call) -> str:
     return joined(call.message, _account(call, changes_inside(call)))
 
 
+def may_be_undone_unseen(call: Call) -> bool:
+    stands = call.state == State.SUCCEEDED and call.review != Review.UNDONE
+    return call.was_restored and stands and call.definition.undo is not None
+
+
 def _code_and_message(call: Call, changes: list[Change]) -> tuple[str, str]:
+    if call.state == State.WAITING and call.lease:
+        message = _(
+            "A person must approve this first. It was restored from a backup, "
+            "and may have been sent since, so do not repeat it."
+        )
+        return "awaiting_approval", message
     if call.state == State.WAITING:
         return "awaiting_approval", _("A person must approve this first. Nothing was sent.")
     if call.state in (State.QUEUED, State.RUNNING):
@@ -94,7 +105,7 @@ def _code_and_message(call: Call, changes: list[Change]) -> tuple[str, str]:
 def _account(call: Call, changes: list[Change]) -> str:
     """Whoever reads "failed" must not take it that nothing happened, nor "success" that all did."""
     if call.state == State.FAILED and call.is_workflow:
-        has_run = call.duration_ms is not None
+        has_run = call.duration_ms is not None and not call.was_restored
         return account_of(changes) or (_("Nothing was changed.") if has_run else "")
     return full_account_of(changes) if call.state == State.SUCCEEDED else edits_of(changes)
 
@@ -108,4 +119,6 @@ def _late(call: Call) -> str:
 def _since_then(call: Call) -> str:
     if call.is_undo_in_doubt:
         return _("An undo was sent since, and whether this change stands is unknown.")
+    if may_be_undone_unseen(call):
+        return _("It was restored from a backup, and may have been undone since.")
     return _("It has been undone since.") if call.review == Review.UNDONE else ""

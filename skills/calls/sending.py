@@ -193,7 +193,8 @@ def _doubted(verdict: Verdict) -> Verdict:
     """A later failure says nothing about an earlier attempt that may have gone through."""
     if verdict.state != State.FAILED:
         return verdict
-    cause = _("An earlier attempt has no known outcome, and this one failed: %s") % verdict.message
+    said = verdict.cause or verdict.message
+    cause = _("An earlier attempt has no known outcome, and this one failed: %s") % said
     return replace(verdicts.unknown(cause), data=verdict.data)
 
 

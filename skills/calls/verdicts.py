@@ -47,6 +47,7 @@ class Verdict:
     usage_notes: str = ""
     retryable: bool = False  # the caller may safely ask again, and might fare better
     has_more: bool = False  # the data is only one page of what the backend has
+    cause: str = ""  # a message that says that nothing was sent, without those words
 
 
 def failure(code: str, message: str) -> Verdict:

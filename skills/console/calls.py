@@ -144,7 +144,8 @@ def keep(request: HttpRequest, id: str) -> HttpResponse:
 def undo(request: HttpRequest, id: str) -> HttpResponse:
     call = _visible_call(request, id)
     try:
-        undoing = companions.undo(call, person=viewer(request), again=True)
+        checked = "checked" in request.POST
+        undoing = companions.undo(call, person=viewer(request), again=True, checked=checked)
     except Refused as refusal:
         messages.error(request, retold(refusal.message))
         return _back(request, call)

@@ -37,14 +37,16 @@ def message_of(transcript: Transcript) -> str:
     changes = changes_in(steps)
     # Cancelling a run withdraws its approvals, but for those that somebody else wants too.
     waiting = [it for it in changes if it.call.state == State.WAITING]
-    return joined(
-        run.message, account_of(changes), naming(_("These still wait for approval: %s."), waiting)
-    )
+    still_wait = naming(_("These still wait for approval: %s."), waiting)
+    lost = "" if run.state == Run.State.NEEDS_ATTENTION else _lost_in_a_restore(steps)
+    return joined(run.message, account_of(changes), still_wait, lost)
 
 
 def caveat(steps: list[Step]) -> str:
     """A model may claim what it never did, so its answer is followed by whatever differs."""
     changes = changes_in(steps)
+    if lost := _lost_in_a_restore(steps):
+        return joined(full_account_of(changes), lost)
     if any(it.state != ChangeState.NOT_DONE for it in changes):
         return full_account_of(changes)
     if any("memory" in step.facts for step in steps):
@@ -52,6 +54,12 @@ def caveat(steps: list[Step]) -> str:
     if not any(step.call for step in steps):
         return _("No skill was called for this answer: nothing was looked up or changed.")
     return _("Nothing was changed for this answer.")
+
+
+def _lost_in_a_restore(steps: list[Step]) -> str:
+    if not any("restored" in step.facts for step in steps):
+        return ""
+    return _("This run was restored from a backup, and may have made changes that are not listed.")
 
 
 def _latest_request(transcript: Transcript) -> list[Step]:

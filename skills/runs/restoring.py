@@ -10,18 +10,24 @@ from skills.runs.transcript import Transcript, of_kind
 
 
 def mark_open_runs() -> int:
-    """The mark is on the user's last message, so whatever they say next lifts it."""
-    runs = Run.objects.exclude(state__in=[*ENDED, Run.State.WAITING_INPUT])
+    """The mark is on the user's last message, so whatever they say next lifts it.
+
+    An answer to an open question does not: they may have given the same one before.
+    """
+    runs = Run.objects.exclude(state__in=ENDED)
+    asking = set(runs.filter(state=Run.State.WAITING_INPUT).values_list("pk", flat=True))
     said = Step.objects.filter(run__in=runs, kind=Step.Kind.USER)
     last = list(said.order_by("run_id", "-number").distinct("run_id"))
     for step in last:
+        step.facts["restored_asking"] = step.run_id in asking
         _mark(step, is_restored=True)
     return len(last)
 
 
 def may_repeat_a_write(transcript: Transcript) -> bool:
     said = of_kind(Step.Kind.USER, transcript.steps)
-    if not (said and said[-1].facts.get("restored")):
+    answers_again = len(said) > 1 and said[-2].facts.get("restored_asking")
+    if not (said and said[-1].facts.get("restored", answers_again)):
         return False
     skills = map(transcript.shelf.get, (asked.name for asked in transcript.unsubmitted))
     return any(destination_of(skill).is_write for skill in skills if skill)

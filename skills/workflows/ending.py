@@ -17,6 +17,7 @@ from skills.calls.cancelling import cancel_unsent
 from skills.calls.changes import joined
 from skills.calls.models import Call, Entrance, Review, State, locked_call
 from skills.calls.outcomes import finish
+from skills.calls.restoring import make_unknown
 from skills.calls.verdicts import Verdict
 from skills.runs import requests
 from skills.workflows.hiding import hide_derived
@@ -102,4 +103,7 @@ def _finish(flow: Flow, verdict: Verdict) -> None:
     call.hide(flow.call.mask)
     started = flow.moves.values_list("created_at", flat=True).first() or call.created_at
     call.duration_ms = min(round((timezone.now() - started).total_seconds() * 1000), 2**31 - 1)
-    finish(call, verdict, actor=SYSTEM)
+    if call.was_restored and verdict.state == State.FAILED:
+        make_unknown(call, actor=SYSTEM)
+    else:
+        finish(call, verdict, actor=SYSTEM)

@@ -15,6 +15,7 @@ from skills.calls.actions.filling import filled_fields
 from skills.calls.changes import ChangeState, changes_inside, changes_of, edits_of
 from skills.calls.models import Call, Entrance, Mode, State
 from skills.calls.proposals import Proposal
+from skills.calls.restoring import doubt_step
 from skills.catalog.contracts import blank_of
 from skills.catalog.definitions.workflow import name_and_pin
 from skills.runs import delegating
@@ -105,7 +106,10 @@ def _call(workflow: Call, pinned: str, given: dict[str, Any], names: expressions
         mask=Mask(values=workflow.mask.values),
         is_queued=True,
     )
-    return gate.submit(proposal)
+    step = gate.submit(proposal)
+    if workflow.was_restored:
+        doubt_step(step, actor=SYSTEM)
+    return step
 
 
 def _delegate(workflow: Call, next: Next) -> Run:

@@ -5,14 +5,23 @@ import pytest
 from django.conf import settings
 from django.db import connection
 
+from accounts.keys import revoke_key
+from accounts.models import Key, Person
+from accounts.people import set_password
 from audit.actors import OPERATOR
 from audit.errors import Refused
 from audit.proof import witness
+from audit.proof.checkpoints import sign
 from audit.proof.sealing import seal
-from config import keys
+from config import keys, postgres_binaries
 from config.backups.restoring import restore
 from config.backups.saving import back_up
-from tests.support.calls import approved, look
+from config.backups.snapshots import guard_if_put_back
+from config.errors import CannotStart
+from skills.catalog.models import Agent, Skill
+from skills.catalog.pausing import set_paused
+from tests.support.calls import alter, approved, deliver, ending, look
+from tests.support.cast import events
 from tests.support.deployment import new_database
 from tests.support.instance import Instance
 
@@ -61,6 +70,61 @@ def test_a_restore_that_is_cut_short_blocks_all_else_until_it_is_finished(archiv
             last = database.execute("SELECT type FROM audit_event ORDER BY number").fetchall()[-3:]
 
     assert last == [("log.restored",), ("call.unknown",), ("instance.restored",)]
+
+
+def test_no_backup_is_made_with_programs_newer_than_the_server(tmp_path, monkeypatch):
+    (newer := tmp_path / "pg_dump").write_text("#!/bin/sh\necho 'pg_dump (PostgreSQL) 99.1'\n")
+    newer.chmod(0o700)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setattr(postgres_binaries, "USUAL_PLACES", [])
+    monkeypatch.setattr(postgres_binaries, "find_spec", lambda name: None)
+
+    with pytest.raises(CannotStart, match="the server's own version"):
+        back_up(tmp_path / "backup.tar", actor=OPERATOR)
+    assert list(tmp_path.iterdir()) == [newer]
+
+
+def test_access_that_was_withdrawn_after_the_backup_is_withdrawn_again(archive, cast, tmp_path):
+    revoke_key(key := Key.objects.filter(agent_id=cast.agent.holder.pk).get(), actor=OPERATOR)
+    alter(cast.reviewer, is_active=False)
+    alter(cast.second, roles=["admin"], groups=[])
+    set_password(Person.objects.get(username="author"), "made-up pass 7391", actor=OPERATOR)
+    set_paused(Skill.objects.get(name="issue_refund"), True, actor=OPERATOR)
+    for paused in (True, False):
+        set_paused(Agent.objects.get(name="support"), paused, actor=OPERATOR)
+    seal()
+
+    with new_database() as url:
+        printed = Instance(tmp_path, env={"DATABASE_URL": url}).run("restore", archive).stdout
+        with psycopg.connect(url) as database:
+
+            def found(query):
+                return {it for (it,) in database.execute(query)}
+
+            assert key.id in found("SELECT id FROM accounts_key WHERE revoked_at IS NOT NULL")
+            people = "SELECT username FROM accounts_person WHERE"
+            assert found(f"{people} NOT is_active") == {"reviewer"}
+            assert found(f"{people} roles = '{{}}'") == {"second"}
+            assert "author" in found(f"{people} password LIKE '!%'")
+            assert found("SELECT name FROM catalog_skill WHERE paused") == {"issue_refund"}
+            assert found("SELECT name FROM catalog_agent WHERE paused") == set()
+    assert "withdrawn since, and now again" in printed
+
+
+def test_a_database_that_was_put_back_by_other_means_sends_no_open_write(cast, backend):
+    call = approved(cast)
+    kept = seal()
+    guard_if_put_back()
+    assert events("instance.put_back") == []
+    witness.witness(sign(kept.size + 5, kept.root))  # it has seen events that the database lacks
+
+    try:
+        guard_if_put_back(), guard_if_put_back()
+    finally:
+        witness.path().unlink()
+
+    assert (ending(deliver(cast, call)), backend.received) == (("unknown", "outcome_unknown"), [])
+    assert len(events("instance.put_back")) == 1
 
 
 def witness_name(url):

@@ -23,6 +23,7 @@ from tests.support.calls import (
     reconcile,
 )
 from tests.support.library import REFUND, connection, define
+from tests.support.notifications import Receiver, send
 from tests.support.servers import Answer, calls, says
 from tests.support.workflows import draft_step, go_on, start, work_off, workflow
 
@@ -139,3 +140,77 @@ def test_a_workflow_takes_no_further_step_and_undoes_none(cast, backend, waits, 
     assert reconcile(cast.second, call, "success").json()["status"] == "success"
     work_off()
     assert [it.operation for it in backend.received] == [DRAFT]
+
+
+def test_a_waiting_write_tells_its_agent_and_its_reviewers_that_it_may_be_sent(cast, backend):
+    chat, call = Receiver("shared"), propose(cast)
+    restore()
+    send()
+    chat.close()
+
+    assert "may have been sent" in cast.agent.get(f"calls/{call['call_id']}").json()["message"]
+    assert "Nothing was sent" not in cast.reviewer.console.get(page_of(call)).text
+    assert "Restored from a backup" in chat.text
+
+    backend.close()
+    cast.reviewer.decide(call)
+    message = deliver(cast, call)["message"]
+    assert ("could not be reached" in message, "Nothing was sent" in message) == (True, False)
+
+
+def page_of(call):
+    return Call.objects.get(pk=call["call_id"]).get_absolute_url()
+
+
+@pytest.mark.parametrize("road", ["REST", "console"])
+def test_a_change_is_undone_only_by_someone_who_has_checked_that_it_stands(cast, backend, road):
+    call = cast.agent.call("draft_reply", {"text": "Sorry"}).json()
+    restore()
+
+    def undo(**more):
+        if road == "REST":
+            cast.reviewer.post(f"calls/{call['call_id']}/undo", {"again": True, **more})
+        else:
+            cast.reviewer.console.post(f"{page_of(call)}undo/", more)
+        return len(backend.received) - 1
+
+    assert "may have been undone" in cast.agent.get(f"calls/{call['call_id']}").json()["message"]
+    assert 'name="checked"' in cast.reviewer.console.get(page_of(call)).text
+    assert [undo(), undo(checked=True), undo(), undo(checked=True)] == [0, 1, 1, 1]
+
+
+def test_a_run_does_not_say_that_nothing_was_changed(cast, model):
+    model.will(says("Done."))
+    run = cast.requester.ask("Apologise")
+    restore()
+    work_off()
+
+    message = cast.requester.run_when(run, "succeeded")["message"]
+    assert ("may have made changes" in message, "othing" in message) == (True, False)
+
+
+def test_the_answer_to_an_open_question_leads_to_no_write_unseen(cast, backend, model):
+    model.will(calls(("ask_user", {"question": "Which?"})), calls(("draft_reply", {"text": "A"})))
+    run = cast.requester.ask("Apologise")
+    work_off()
+    cast.requester.run_when(run, "waiting_input")
+    restore()
+
+    cast.requester.post(f"runs/{run['id']}/reply", {"input": "The first"})
+    work_off()
+
+    assert "restored from a backup" in cast.requester.run_when(run, "needs_attention")["message"]
+    assert backend.received == []
+
+
+def test_a_workflow_that_had_not_begun_may_have_run_all_the_same(cast, backend):
+    call = start(cast, workflow(workflows.PAY, risk="high"))
+    assert call["status"] == "needs_confirmation"
+    restore()
+    cast.reviewer.decide(call)
+    go_on(cast, call)
+
+    step = Call.objects.get(entrance="step")
+    assert step.approval.summary.startswith("Restored from a backup")
+    cast.reviewer.decide({"approval_id": step.approval_id}, "reject", comment="Paid already.")
+    assert Call.objects.get(pk=step.pk).state == "unknown"

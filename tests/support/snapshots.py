@@ -3,7 +3,7 @@
 from django.apps import apps
 from django.db import connection, transaction
 
-from audit.proof import witness
+from audit.proof import withdrawals, witness
 from tests.support import library
 from tests.support.servers import Backend, Model
 
@@ -49,6 +49,7 @@ def empty_tables():
         _switch_off_triggers(cursor)
         cursor.execute(";".join(f"DELETE FROM {table}" for table in all_tables()))
     witness.path().unlink(missing_ok=True)
+    withdrawals.path().unlink(missing_ok=True)
     empty_broker()
 
 

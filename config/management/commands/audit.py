@@ -17,6 +17,7 @@ from audit.proof.checkpoints import PublicKey, own_key
 from audit.proof.errors import Altered
 from audit.proof.sealing import accept_restore, seal
 from audit.proof.verifications import carry_out
+from config.backups.snapshots import guard_if_put_back
 
 
 def days(text: str) -> int:
@@ -87,6 +88,7 @@ class Command(PlainCommand):
         )
 
     def restored(self, reason: str, **_: Any) -> str:
+        guard_if_put_back()
         accept_restore(reason, actor=OPERATOR)
         return "The loss is logged, and sealing goes on."
 

@@ -22,10 +22,21 @@ class Command(PlainCommand):
         )
 
     def handle(self, *args: Any, path: Path, nothing_ran_since: bool, **options: Any) -> str:
-        doubted = restore(path, nothing_ran_since=nothing_ran_since, actor=OPERATOR)
+        restored = restore(path, nothing_ran_since=nothing_ran_since, actor=OPERATOR)
+        doubted, since = restored.doubted, restored.made_at
+        if restored.withdrawn is not None:
+            access = f"Keys, people and pauses withdrawn since, and now again: {restored.withdrawn}"
+        elif nothing_ran_since:
+            access = ""
+        else:
+            access = (
+                "The old instance left no list of withdrawn access within reach. "
+                f"Repeat every revocation, switching off, pause and erasure made after {since}."
+            )
         return (
             f"Restored {path}.\n"
             f"Writes that may have been sent, now unknown outcomes: {doubted.unknown}\n"
             f"Waiting approvals, now asked afresh with a warning: {doubted.approvals}\n"
-            f"Runs that will ask a person before they write: {doubted.runs}"
+            f"Runs that will ask a person before they write: {doubted.runs}\n"
+            f"{access}"
         )

@@ -35,4 +35,5 @@ class NotReady(Exception):
 def withheld() -> Attempt:
     """The attempt whose `may_send` gave False."""
     message = _("The sender was held up until it was too late to send. Nothing was sent.")
-    return Attempt(Verdict(State.FAILED, "upstream_error", message, retryable=True))
+    cause = _("The sender was held up until it was too late to send.")
+    return Attempt(Verdict(State.FAILED, "upstream_error", message, retryable=True, cause=cause))

@@ -140,6 +140,7 @@ OTHERS = {
     "undo": _("Undone by the call"),
     "unknown": _("Unknown outcomes"),
     "unreadable": _("Unreadable secrets"),
+    "withdrawn": _("Access withdrawn again"),
     "unsent": _("Notifications not sent"),
     "until": _("Until"),
     "usage_notes": _("Usage notes"),

@@ -85,7 +85,8 @@ class Judge:
             cause = _("No answer came from %(name)s: %(why)s.") % words
             return doubt(self.call, "upstream_error", cause)
         message = _("%(name)s could not be reached: %(why)s. Nothing was sent.") % words
-        return failure("upstream_error", message)
+        cause = _("%(name)s could not be reached: %(why)s.") % words
+        return replace(failure("upstream_error", message), cause=cause)
 
     def of_answer(self, reply: Reply, data: Any, texts: Sequence[str] = ()) -> Verdict:
         """For a 2xx reply. `texts` came with `data`, and may hold an error envelope too."""
