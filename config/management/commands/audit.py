@@ -15,9 +15,9 @@ from audit.models import Verification
 from audit.proof import exports
 from audit.proof.checkpoints import PublicKey, own_key
 from audit.proof.errors import Altered
-from audit.proof.sealing import accept_restore, seal
+from audit.proof.sealing import seal
 from audit.proof.verifications import carry_out
-from config.backups.snapshots import guard_if_put_back
+from config.backups.snapshots import accept_put_back
 
 
 def days(text: str) -> int:
@@ -88,8 +88,7 @@ class Command(PlainCommand):
         )
 
     def restored(self, reason: str, **_: Any) -> str:
-        guard_if_put_back()
-        accept_restore(reason, actor=OPERATOR)
+        accept_put_back(reason, actor=OPERATOR)
         return "The loss is logged, and sealing goes on."
 
     def reindex(self, **_: Any) -> str:
