@@ -31,6 +31,12 @@ KINDS = {
         ("skill.published", "version.rolled_back"),
         "lowered_risk",
     ),
+    "weakened": Kind(
+        _("Weakened safeguards"),
+        _("A rollback or a forced publish lost a rule, a vote, a limit or another safeguard."),
+        ("skill.published", "version.rolled_back"),
+        "loosened",
+    ),
     "forced_publish": Kind(
         _("Forced publishes"),
         _("A version was published from the command line, with no review or evaluation."),

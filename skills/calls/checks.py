@@ -3,7 +3,7 @@
 A call meets them when it is proposed, when it is edited, and just before an approved one is sent.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -20,9 +20,13 @@ from skills.calls.models import COMPANIONS, Call, Entrance, Mode, workflows_arou
 from skills.catalog.definitions.problems import Invalid
 from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.drafting import check_may_author
-from skills.catalog.grants import in_any, may_call, may_not_act_for, scope_of
+from skills.catalog.grants import in_any, may_call, may_not_act_for, overruling, scope_of
 from skills.catalog.models import Skill, ValueList
 from skills.catalog.references import Destination, destination_of
+from skills.catalog.safeguards import breaks_limits
+
+# Higher layers add to this. Each may refuse a call that is switched on here.
+SWITCHES: list[Callable[[Call], None]] = []
 
 
 class Checklist(list[dict[str, Any]]):
@@ -44,12 +48,28 @@ def check_layers(call: Call, destination: Destination, checklist: Checklist) -> 
         _check_arguments(call)
         action_of(call).request(call, destination)  # refuses arguments that cannot make one
     with checklist.checking("rules"):
-        _check_rules(call)
+        _check_rules(call, call.definition)
+        if newer := newer_terms(call):
+            _check_newer_terms(call, newer)
 
 
-def rule_names(call: Call) -> expressions.Names:
+def newer_terms(call: Call) -> SkillDefinition | None:
+    """A call keeps its version while it waits, but must also fit what was tightened meanwhile."""
+    return call.skill and call.version and overruling(call.agent, call.skill, call.version)
+
+
+def _check_newer_terms(call: Call, newer: SkillDefinition) -> None:
+    if not in_any(call.requester, newer.allowed_groups):
+        words = {"skill": newer.name, "groups": ", ".join(newer.allowed_groups)}
+        raise _forbidden(_("%(skill)s may be used only for members of %(groups)s.") % words)
+    if breaks_limits(newer, call.definition, call.arguments):
+        raise _forbidden(_("The live version would refuse these arguments."))
+    _check_rules(call, newer)
+
+
+def rule_names(call: Call, skill: SkillDefinition | None = None) -> expressions.Names:
     """What rules, tiers and the summary can read."""
-    lists, person = _lists_read_by(call.definition), call.requester
+    lists, person = _lists_read_by(skill or call.definition), call.requester
     return {
         "args": call.arguments,
         "lists": {entry.name: expressions.ListValues(entry.definition.values) for entry in lists},
@@ -153,6 +173,8 @@ def _check_switches(call: Call, destination: Destination) -> None:
     # People can still look into, and undo, what a paused agent did.
     if call.agent and call.agent.paused and call.entrance not in COMPANIONS:
         raise Refused("paused", _("The agent %s is paused.") % call.agent.name)
+    for check in SWITCHES:
+        check(call)
 
 
 def _check_arguments(call: Call) -> None:
@@ -167,10 +189,10 @@ def _check_arguments(call: Call) -> None:
         raise Refused("invalid_arguments", "; ".join(problems) + ".")
 
 
-def _check_rules(call: Call) -> None:
-    if not (rules := call.definition.rules):
+def _check_rules(call: Call, skill: SkillDefinition) -> None:
+    if not (rules := skill.rules):
         return
-    names, broken = rule_names(call), []
+    names, broken = rule_names(call, skill), []
     for rule in rules:
         message = call.render(rule.message, names)
         try:

@@ -23,11 +23,19 @@ from skills.calls.checks import Checklist, check_layers
 from skills.calls.describing import describe, set_arguments
 from skills.calls.models import Call, Entrance, Mode, State
 from skills.calls.proposals import Proposal
-from skills.calls.questions import question_for, terms_for
+from skills.calls.questions import needs_approval, question_for, terms_for
 from skills.calls.rates import check_rate
 from skills.calls.recovery import enqueue
+from skills.calls.tries import why_not_sent
 from skills.catalog.contracts import with_defaults
-from skills.catalog.grants import check_pin, may_act_for, may_not_act_for, pin_of, scope_of
+from skills.catalog.grants import (
+    check_pin,
+    check_pin_of_step,
+    may_act_for,
+    may_not_act_for,
+    pin_of,
+    scope_of,
+)
 from skills.catalog.models import Skill, Version
 from skills.catalog.references import Destination, destination_of
 from skills.catalog.resolving import Lot, resolve
@@ -98,7 +106,7 @@ def _admit(call: Call, proposal: Proposal, checklist: Checklist) -> tuple[Call, 
         return _repeat(twin, proposal), None
     with checklist.checking("rate_limit"):
         check_rate(call)
-    if call.definition.risk == "high":
+    if needs_approval(call):
         _ask_people(call, destination, proposal, checklist)
         return call, None
     return _start(call, destination, proposal, checklist)
@@ -112,14 +120,12 @@ def _try(
         with checklist.checking("approvers"):
             question_for(call, destination)
             terms_for(call)
-    # Only an author's own draft is sent though it would need a person.
-    is_own = call.mode == Mode.TRY and call.entrance != Entrance.STEP
-    if not call.is_write and (is_own or call.definition.risk == "low" or call.is_workflow):
+    if not (reason := why_not_sent(call)):
         return _start(call, destination, proposal, checklist)
     call.state, call.finished_at = State.TRIED, timezone.now()
     call.code = "not_sent"
     if call.mode == Mode.TRY:
-        call.message = _("Every check passed. A draft never sends a write.")
+        call.message = reason
     _accept(call, proposal, checklist)
     request = action_of(call).request(call, destination)
     call.trail.record("call.tried", actor=proposal.actor, request=request)
@@ -182,8 +188,14 @@ def _resolve(call: Call, proposal: Proposal) -> None:
         raise Refused("unknown_skill", _("There is no published skill %s.") % wanted)
     call.reviewers = call.definition.approval.reviewers
     set_arguments(call, proposal.arguments)
-    if proposal.pin and call.agent and call.skill and call.entrance != Entrance.STEP:
-        check_pin(call.agent, call.skill, call.version)
+    assert call.skill
+    if call.skill.live and call.version != call.skill.live:
+        # Even if it is refused below, the log must not get what the live version hides.
+        call.hide(Mask(frozenset(call.skill.live.definition.sensitive)), call.arguments)
+    if call.entrance == Entrance.STEP:
+        check_pin_of_step(call.agent, call.skill, call.version, call.arguments)
+    elif proposal.pin and call.agent:
+        check_pin(call.agent, call.skill, call.version, proposal.pin)
 
 
 @prepared
@@ -210,6 +222,8 @@ def _resolve_draft(call: Call, proposal: Proposal) -> None:
     data = proposal.draft or call.skill.data
     call.draft = {key: value for key, value in data.items() if key not in ("samples", "cases")}
     set_arguments(call, proposal.arguments)
+    if call.skill.live:
+        call.hide(Mask(frozenset(call.skill.live.definition.sensitive)), call.arguments)
 
 
 def _name_requester(call: Call, username: str) -> None:

@@ -11,12 +11,19 @@ from audit import jsontext
 from audit.errors import Refused
 from audit.log import salted_digest
 from skills import expressions
-from skills.calls.checks import rule_names
+from skills.calls.checks import newer_terms, rule_names
 from skills.calls.describing import label_of
 from skills.calls.models import Call
 from skills.catalog.definitions.parts import span
-from skills.catalog.definitions.skill import ApprovalTerms
+from skills.catalog.definitions.skill import ApprovalTerms, SkillDefinition
 from skills.catalog.references import Destination
+
+
+def needs_approval(call: Call) -> bool:
+    """A stored version below high risk may ask for votes too, and then it gets them."""
+    skill = call.definition
+    asks_requester = skill.approval.by == "requester" and not skill.confirm_steps
+    return skill.risk == "high" or asks_requester or _quorum(call) > 1
 
 
 def question_for(call: Call, destination: Destination) -> Question:
@@ -62,7 +69,9 @@ def check_in_time(call: Call) -> None:
 
 def check_votes(call: Call) -> None:
     assert call.approval
-    if len(standing_votes(call.approval)) < max(_quorum(call), call.approval.quorum):
+    if _quorum(call) > call.approval.quorum:
+        raise Refused("forbidden", _("This call needs more approvers than when it was asked."))
+    if len(standing_votes(call.approval)) < call.approval.quorum:
         raise Refused("forbidden", _("Too few of the people who approved this may still do so."))
 
 
@@ -78,8 +87,12 @@ def digest_of(call: Call, destination: Destination) -> str:
 
 
 def _quorum(call: Call) -> int:
-    terms = call.definition.approval
-    names = rule_names(call) if terms.tiers else {}
+    return max(_quorum_under(it, call) for it in (call.definition, newer_terms(call)) if it)
+
+
+def _quorum_under(skill: SkillDefinition, call: Call) -> int:
+    terms = skill.approval
+    names = rule_names(call, skill) if terms.tiers else {}
     try:
         matching = [tier.quorum for tier in terms.tiers if expressions.holds(tier.when, names)]
     except expressions.ExpressionError as error:

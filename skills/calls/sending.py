@@ -165,7 +165,7 @@ def _seconds_to_leave(destination: Destination) -> float:
 
 
 def _check_again(call: Call, destination: Destination, checklist: Checklist) -> None:
-    needs_approval = call.definition.risk == "high" and call.is_live
+    needs_approval = call.is_live and (call.definition.risk == "high" or call.approval_id)
     if needs_approval:
         with checklist.checking("digest"):
             check_digest(call, destination)

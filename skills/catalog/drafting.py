@@ -14,6 +14,7 @@ from audit.masking import Mask
 from skills.catalog.definitions.problems import Invalid, Problem, raise_for
 from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.holding import locked_if_any, reserve, withdraw_publication
+from skills.catalog.idle import idle_problems
 from skills.catalog.models import Connection, Skill
 from skills.catalog.references import connection_problems, destination_of
 from skills.catalog.workflows.members import Members
@@ -23,6 +24,7 @@ from skills.catalog.workflows.members import Members
 def save_draft(draft: SkillDefinition, *, actor: Actor, revision: int | None = None) -> Skill:
     """Create or update the draft. `revision` is the one that the edit began from; 0 if new."""
     raise_for(connection_problems(draft))
+    raise_for(idle_problems(draft, is_finished=False))
     author = Person.objects.get(pk=actor.id) if actor.kind == "person" else None
     if author:
         check_may_author(author, draft)
@@ -33,9 +35,12 @@ def save_draft(draft: SkillDefinition, *, actor: Actor, revision: int | None = N
         raise Refused("conflict", _("Someone else saved this draft while you were editing it."))
     data = draft.as_data()
     if skill.revision:
+        if author:
+            check_may_change(author, skill)
         if jsontext.as_key(data) == jsontext.as_key(skill.data):
             return skill
-        withdraw_publication(skill, gettext_noop("The draft was changed."), actor=actor)
+        reason = gettext_noop("The draft was changed.")
+        withdraw_publication(skill, reason, actor=actor, only_of_the_draft=True)
     skill.data, skill.revision = data, skill.revision + 1
     skill._history_user = author  # type: ignore[attr-defined]
     skill.save()
@@ -43,6 +48,13 @@ def save_draft(draft: SkillDefinition, *, actor: Actor, revision: int | None = N
         "skill.saved", actor=actor, revision=skill.revision, definition=loggable(draft)
     )
     return skill
+
+
+def check_may_change(author: Person, skill: Skill) -> None:
+    """Whatever its draft says, a skill belongs to the connections that its calls reach today."""
+    check_may_author(author, skill.in_force)
+    if skill.candidate:
+        check_may_author(author, skill.candidate.definition)
 
 
 def check_may_author(author: Person, skill: SkillDefinition) -> None:

@@ -18,6 +18,7 @@ from skills.catalog.definitions.setup import (
     ListDefinition,
     ModelDefinition,
 )
+from skills.catalog.idle import idle_problems_of_agent
 from skills.catalog.models import Agent, Connection, Entry, LanguageModel, Skill, ValueList, Version
 from skills.catalog.references import DEFAULT_MODEL, missing
 
@@ -98,6 +99,7 @@ def _fallback_problems(model: ModelDefinition, along: Collection[str]) -> Iterat
 
 
 def _agent_problems(agent: AgentDefinition) -> Iterator[Problem]:
+    yield from idle_problems_of_agent(agent)
     # The default model may arrive later, from the environment of `up`.
     if agent.model not in (None, DEFAULT_MODEL):
         yield from missing(LanguageModel, str(agent.model), ("model",))

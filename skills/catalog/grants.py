@@ -1,6 +1,7 @@
 """Which versions an agent may call, and for whom."""
 
 from collections.abc import Collection
+from typing import Any
 
 from django.utils.translation import gettext as _
 
@@ -9,10 +10,12 @@ from accounts.models.people import active_person
 from accounts.scopes import UNLIMITED, Scope
 from audit.errors import Refused
 from skills.catalog.definitions.setup import ANYONE
-from skills.catalog.models import Agent, Connection, Skill, Version
+from skills.catalog.definitions.skill import SkillDefinition
+from skills.catalog.models import Agent, Connection, Skill, Standing, Version
 from skills.catalog.references import Destination, destination_of
+from skills.catalog.renames import former_names, with_parameters_named
 from skills.catalog.resolving import Lot, resolve
-from skills.catalog.safeguards import weaker_checks
+from skills.catalog.safeguards import Effect, breaks_limits, concerns, loosenings
 
 
 def agent_of(key: Key) -> Agent:
@@ -34,14 +37,58 @@ def may_call(agent: Agent, version: Version, destination: Destination) -> bool:
     return agent.definition.grants_reads_in(skill.domain) and not destination.is_write
 
 
-def check_pin(agent: Agent, skill: Skill, version: Version) -> None:
+def check_pin(agent: Agent, skill: Skill, version: Version, pin: str) -> None:
     """A caller's choice of version must be no way around what was tightened since."""
     usual = resolve(skill, pin_of(agent, skill.name))
-    if not usual or version in (usual, skill.candidate):
+    # A pin that covers the live version too left the choice to the trial.
+    was_drawn = version == skill.candidate and usual == skill.live and usual and usual.fits(pin)
+    if not usual or version == usual or was_drawn or _is_kept_for(agent, skill, version):
         return
-    if any(weaker_checks(usual.definition, version.definition)):
-        message = _("%(asked)s has weaker safeguards than %(usual)s, so it cannot be asked for.")
-        raise Refused("forbidden", message % {"asked": version, "usual": usual.number})
+    _check_was_not_rolled_back(version)
+    # A grant of reads covers what the skill is now, and not what it once was.
+    is_granted = may_call(agent, usual, destination_of(usual.definition))
+    if not is_granted or loosenings(usual.definition, version.definition):
+        raise _weaker(version, usual)
+
+
+def check_pin_of_step(agent: Agent | None, skill: Skill, version: Version, arguments: Any) -> None:
+    """A step keeps to the major that it was built on, but only within today's safeguards."""
+    live = skill.live
+    if not live or version == live or (agent and _is_kept_for(agent, skill, version)):
+        return
+    _check_was_not_rolled_back(version)
+    effects = {it.effect for it in concerns(live.definition, version.definition)}
+    if Effect.WEAKER in effects or (
+        Effect.WIDER in effects and breaks_limits(live.definition, version.definition, arguments)
+    ):
+        raise _weaker(version, live)
+
+
+def overruling(agent: Agent | None, skill: Skill, version: Version) -> SkillDefinition | None:
+    """The version that has taken this one's place for the agent, in this one's parameter names."""
+    if version.id in (skill.live_id, skill.candidate_id):
+        return None
+    usual = resolve(skill, pin_of(agent, skill.name) if agent else "")
+    if not usual or (agent and _is_kept_for(agent, skill, version)):
+        return None
+    names = former_names(version.definition.parameters, usual.definition.parameters)
+    return with_parameters_named(usual.definition, names)
+
+
+def _is_kept_for(agent: Agent, skill: Skill, version: Version) -> bool:
+    """Whether an administrator's pin leads to it."""
+    pins = (pin for name, pin in agent.definition.named_skills if name == skill.name and pin)
+    return any(resolve(skill, pin) == version for pin in pins)
+
+
+def _check_was_not_rolled_back(version: Version) -> None:
+    if version.state == Standing.State.ROLLED_BACK:
+        raise Refused("forbidden", _("%s was rolled back, so it cannot be asked for.") % version)
+
+
+def _weaker(asked: Version, usual: Version) -> Refused:
+    message = _("%(asked)s has weaker safeguards than %(usual)s, so it cannot be asked for.")
+    return Refused("forbidden", message % {"asked": asked, "usual": usual.number})
 
 
 def in_any(person: Person | None, groups: Collection[str]) -> bool:

@@ -31,14 +31,17 @@ def reserve(name: str) -> bool:
 
 
 def pending_request(skill: Skill) -> Approval | None:
-    """The approval that the skill's draft is waiting for."""
+    """The approval that the skill's draft, or its rollback or promotion, is waiting for."""
     return _requests(skill.name).first()
 
 
 @in_english()
-def withdraw_publication(skill: Skill, reason: str, *, actor: Actor) -> None:
+def withdraw_publication(
+    skill: Skill, reason: str, *, actor: Actor, only_of_the_draft: bool = False
+) -> None:
     for approval in _held_requests(skill.name):
-        close(approval, Approval.State.CANCELLED, actor=actor, reason=reason)
+        if not (only_of_the_draft and approval.publication.target_id):
+            close(approval, Approval.State.CANCELLED, actor=actor, reason=reason)
 
 
 def _requests(name: str) -> QuerySet[Approval]:

@@ -15,6 +15,7 @@ from audit import jsontext
 from skills.catalog.contracts import Schema, closed
 from skills.catalog.definitions.schemas import WORDING, types_of, walk
 from skills.catalog.definitions.skill import SkillDefinition, fields_of
+from skills.catalog.models import Skill, Version
 from skills.catalog.validation import COMBINATIONS
 
 Number = tuple[int, int, int]
@@ -43,9 +44,36 @@ class Change:
     sentence: str
 
 
+@dataclass(frozen=True)
+class Release:
+    """What publishing the draft now would make."""
+
+    parts: Number
+    level: Level | None  # None for the first version
+    changes: list[Change]
+    since: Version | None  # what the contract was compared with
+
+    @property
+    def number(self) -> str:
+        return ".".join(map(str, self.parts))
+
+
+def next_release(skill: Skill, at_least: Level = Level.PATCH) -> Release:
+    """A version must accept whatever the newest of its major did, even one that was rolled back."""
+    if not skill.live:
+        return Release((1, 0, 0), None, [], None)
+    highest = skill.versions.all()[0]
+    bases = [skill.versions.filter(major=skill.live.major)[0], highest]
+    compared = {base: contract_changes(base.definition, skill.draft) for base in bases}
+    base = min(compared, key=lambda base: level_of(compared[base]))
+    level = max(level_of(compared[base]), at_least)
+    parts = raised(highest.parts if level == Level.MAJOR else base.parts, level)
+    return Release(parts, level, compared[base], base)
+
+
 def contract_changes(old: SkillDefinition, new: SkillDefinition) -> list[Change]:
-    inputs = _inputs(_bare(closed(old.parameters)), _bare(closed(new.parameters)), "")
-    outputs = _outputs(_bare(old.returns or {}), _bare(new.returns or {}), "")
+    inputs = _inputs(bare(closed(old.parameters)), bare(closed(new.parameters)), "")
+    outputs = _outputs(bare(old.returns or {}), bare(new.returns or {}), "")
     return list(dict.fromkeys([*inputs, *outputs]))
 
 
@@ -140,13 +168,13 @@ def _outputs(old: Any, new: Any, parent: str) -> Iterator[Change]:
     yield from _outputs(old.get("items"), new.get("items"), f"{parent}[]")
 
 
-def _bare(schema: Schema) -> Schema:
+def bare(schema: Schema) -> Schema:
     """A copy without the keywords that only describe."""
-    bare: Schema = jsontext.loads(jsontext.dumps(schema))
-    for _path, node in list(walk(bare)):
+    copy: Schema = jsontext.loads(jsontext.dumps(schema))
+    for _path, node in list(walk(copy)):
         for keyword in [key for key in node if key in WORDING or key.startswith("x-")]:
             del node[keyword]
-    return bare
+    return copy
 
 
 def _entangled(schema: Schema) -> bool:

@@ -14,10 +14,12 @@ from skills.catalog.definitions.problems import Problem, raise_for
 from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.drafting import loggable
 from skills.catalog.holding import locked_skill, withdraw_publication
+from skills.catalog.idle import idle_problems
 from skills.catalog.models import Skill, Standing, Version
-from skills.catalog.numbering import Change, Level, Number, contract_changes, level_of, raised
+from skills.catalog.numbering import Level, next_release
 from skills.catalog.references import companion_problems, connection_problems
-from skills.catalog.safeguards import lowers_risk, reasons_for_review
+from skills.catalog.reviews import review_of_draft
+from skills.catalog.safeguards import loosenings, lowers_risk
 from skills.catalog.workflows.checking import workflow_problems
 from skills.catalog.workflows.members import Members
 
@@ -29,20 +31,6 @@ class Plan:
     note: str
     level: Level = Level.PATCH  # at least this; the contract may call for more
     percent: int = 100  # of the traffic; with less, the live version stays live beside it
-
-
-@dataclass(frozen=True)
-class Release:
-    """What publishing the draft now would make."""
-
-    parts: Number
-    level: Level | None  # None for the first version
-    changes: list[Change]
-    since: Version | None  # what the contract was compared with
-
-    @property
-    def number(self) -> str:
-        return ".".join(map(str, self.parts))
 
 
 @dataclass(frozen=True)
@@ -71,22 +59,10 @@ def has_changes(skill: Skill) -> bool:
     return not newest or jsontext.as_key(newest.data) != jsontext.as_key(skill.data)
 
 
-def next_release(skill: Skill, at_least: Level = Level.PATCH) -> Release:
-    """A version must accept whatever the newest of its major did, even one that was rolled back."""
-    if not skill.live:
-        return Release((1, 0, 0), None, [], None)
-    highest = skill.versions.all()[0]
-    bases = [skill.versions.filter(major=skill.live.major)[0], highest]
-    compared = {base: contract_changes(base.definition, skill.draft) for base in bases}
-    base = min(compared, key=lambda base: level_of(compared[base]))
-    level = max(level_of(compared[base]), at_least)
-    parts = raised(highest.parts if level == Level.MAJOR else base.parts, level)
-    return Release(parts, level, compared[base], base)
-
-
 def publish_problems(draft: SkillDefinition, along: Collection[str] = ()) -> Iterator[Problem]:
     """`along` names the skills that are published in the same transaction."""
     yield from connection_problems(draft)
+    yield from idle_problems(draft, is_finished=True)
     yield from companion_problems(draft, along)
     yield from workflow_problems(draft, along)
     for index, sample in enumerate(draft.samples):
@@ -123,6 +99,7 @@ def release(
         raise Refused("conflict", _("The first version takes all the traffic."))
     draft, old = skill.draft, skill.published
     major, minor, patch = next_release(skill, plan.level).parts
+    needed_review = review_of_draft(skill, plan.level).reasons
     version = Version.objects.create(
         skill=skill,
         major=major,
@@ -149,7 +126,8 @@ def release(
         percent=plan.percent,
         forced=forced,
         lowered_risk=bool(old and lowers_risk(old, draft)),
-        needed_review=reasons_for_review(old, draft),
+        loosened=loosenings(old, version.definition) if old and forced else [],
+        needed_review=needed_review,
         changes=in_words(old, draft),
         findings=list(findings),
         definition=loggable(draft),

@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 from accounts.models import Person
 from audit.errors import Refused
 from skills.catalog.dependents import dependents_of
-from skills.catalog.drafting import check_may_author
+from skills.catalog.drafting import check_may_change
 from skills.catalog.holding import locked_skill
 from skills.catalog.models import Skill
 
@@ -17,7 +17,7 @@ from skills.catalog.models import Skill
 def retire_skill(name: str, *, successor: str, author: Person) -> None:
     held = {it: locked_skill(it) for it in sorted([name, successor])}
     skill, heir = held[name], held[successor]
-    check_may_author(author, skill.in_force)
+    check_may_change(author, skill)
     if obstacles := list(obstacles_to_retiring(skill, heir)):
         raise Refused("conflict", " ".join(obstacles))
     if skill.successor_id != heir.id:

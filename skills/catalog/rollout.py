@@ -8,12 +8,16 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_noop
 
 from accounts.models import Person
+from approvals.models import Approval
+from audit.actors import Actor
 from audit.errors import Refused
 from audit.language.speaking import in_english
 from skills.catalog.dependents import pinned_by
-from skills.catalog.drafting import check_may_author
-from skills.catalog.holding import locked_skill, withdraw_publication
-from skills.catalog.models import Skill, Standing, Version
+from skills.catalog.drafting import check_may_author, check_may_change
+from skills.catalog.holding import locked_skill, pending_request, withdraw_publication
+from skills.catalog.models import Publication, Skill, Standing, Version
+from skills.catalog.numbering import Level
+from skills.catalog.reviews import Review, ask, review_of_switch
 from skills.catalog.safeguards import loosenings, lowers_risk
 
 State = Standing.State
@@ -25,40 +29,94 @@ def set_share(version: Version, percent: int, *, author: Person) -> None:
     _check_is_candidate(version, skill)
     if not 0 < percent < 100:
         raise Refused("invalid", _("The share must be from 1 to 99 percent."))
+    if percent > skill.candidate_percent and review_of_promotion(skill).reasons:
+        message = _("%s needs a reviewer before it takes more calls. Promote it to ask one.")
+        raise Refused("conflict", message % version)
     if percent != skill.candidate_percent:
         Skill.objects.filter(pk=skill.pk).update(candidate_percent=percent)
         facts = {"percent": percent, "before": skill.candidate_percent}
         version.trail().record("version.share_set", actor=author.actor, **facts)
 
 
+@in_english()
 @transaction.atomic
-def promote(version: Version, *, author: Person) -> None:
+def promote(version: Version, *, author: Person) -> Version | Approval:
+    """Make the version on trial live, or ask a reviewer if it needs one."""
     skill = _held(version, author)
     _check_is_candidate(version, skill)
-    _make_live(skill, version, author)
-    version.trail().record("version.promoted", actor=author.actor)
+    return _switch_or_ask(skill, version, review_of_promotion(skill), author)
 
 
+def review_of_promotion(skill: Skill) -> Review:
+    """Those who agreed to the trial are not asked again."""
+    assert skill.candidate
+    review = review_of_switch(skill, skill.candidate)
+    if not (asked := Publication.objects.filter(version=skill.candidate).first()):
+        return review
+    groups = review.groups_besides([*asked.agreed, asked.approval.group])
+    return Review(review.reasons if groups else [], review.groups)
+
+
+@in_english()
 @transaction.atomic
-def roll_back(version: Version, *, author: Person) -> Version:
-    """Take the candidate or the live version out of traffic. Returns the one that is then live."""
+def roll_back(version: Version, *, author: Person) -> Version | Approval:
+    """Take the candidate or the live version out of traffic, or ask a reviewer if that needs one.
+
+    Returns the version that is then live, or the request.
+    """
     skill = _held(version, author)
     if version != (skill.candidate or skill.live):
         raise Refused("conflict", _("%s is not the newest version in use any more.") % version)
     if not (target := rollback_target(skill)):
         raise Refused("conflict", _("There is no earlier version to go back to. Pause the skill."))
-    _make_live(skill, target, author)
+    check_may_author(author, target.definition)
+    return _switch_or_ask(skill, target, review_of_switch(skill, target), author)
+
+
+def _switch_or_ask(
+    skill: Skill, target: Version, review: Review, author: Person
+) -> Version | Approval:
+    if not review.reasons:
+        switch_to(skill, target, actor=author.actor)
+        return target
+    if (waiting := pending_request(skill)) and waiting.publication.target == target:
+        return waiting
+    withdraw_publication(skill, _("Another request took its place."), actor=author.actor)
+    return ask(
+        skill,
+        author,
+        review.groups,
+        target=target,
+        data=target.data,
+        number=target.number,
+        level=Level.PATCH,
+        percent=100,
+        reasons=review.reasons,
+    )
+
+
+def switch_to(
+    skill: Skill, target: Version, *, actor: Actor, approval_id: str | None = None
+) -> None:
+    """Give a version of a locked skill all its calls, once whoever must agree has."""
+    if target not in (skill.candidate, rollback_target(skill)):  # it was retired meanwhile
+        raise Refused("conflict", _("The skill has changed since this was asked."))
+    withdraw_publication(skill, gettext_noop("The versions in use have changed."), actor=actor)
+    Standing.objects.filter(version=target).delete()
+    Skill.objects.filter(pk=skill.pk).update(live=target, candidate=None, candidate_percent=0)
+    if target == skill.candidate:
+        target.trail(approval=approval_id).record("version.promoted", actor=actor)
+        return
+    version = skill.candidate or skill.live
+    assert version
     _mark(version, State.ROLLED_BACK)
-    with in_english():
-        loosened = list(loosenings(version.definition, target.definition))
-    version.trail().record(
+    version.trail(approval=approval_id).record(
         "version.rolled_back",
-        actor=author.actor,
+        actor=actor,
         live=target.number,
         lowered_risk=lowers_risk(version.definition, target.definition),
-        loosened=loosened,
+        loosened=loosenings(version.definition, target.definition),
     )
-    return target
 
 
 def rollback_target(skill: Skill) -> Version | None:
@@ -92,16 +150,10 @@ def retire(version: Version, *, author: Person) -> None:
 
 
 def _held(version: Version, author: Person) -> Skill:
+    skill = locked_skill(version.definition.name)
+    check_may_change(author, skill)
     check_may_author(author, version.definition)
-    return locked_skill(version.definition.name)
-
-
-def _make_live(skill: Skill, version: Version, author: Person) -> None:
-    withdraw_publication(
-        skill, gettext_noop("The versions in use have changed."), actor=author.actor
-    )
-    Standing.objects.filter(version=version).delete()
-    Skill.objects.filter(pk=skill.pk).update(live=version, candidate=None, candidate_percent=0)
+    return skill
 
 
 def _mark(version: Version, state: Standing.State) -> None:

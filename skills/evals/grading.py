@@ -135,7 +135,7 @@ def _check_result(skill: SkillDefinition, case: Case, call: Call) -> ResultCheck
     if recorded := _recorded(skill):
         remark = _("Nothing was sent. The last real response stood in.")
         return ResultCheck(_misfits(skill, case, recorded), remark)
-    if not skill.returns:
+    if not skill.returns or case.result is None:
         return ResultCheck(None, _("Nothing was sent, and the skill declares no result to check."))
     return ResultCheck(
         [f"{it}." for it in skill.output.problems(case.result)],

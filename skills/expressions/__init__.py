@@ -11,7 +11,7 @@ from skills.expressions.references import (
     references_in,
     renamed,
 )
-from skills.expressions.syntax import ExpressionError, Node, parse, tree_of
+from skills.expressions.syntax import ExpressionError, Node, parse, selector, tree_of
 from skills.expressions.templates import (
     arguments_in,
     derived_from,
@@ -48,6 +48,7 @@ __all__ = [
     "renamed",
     "render",
     "rewritten",
+    "selector",
     "spans_in",
     "tree_of",
 ]

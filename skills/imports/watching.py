@@ -9,14 +9,16 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from accounts.models import Person
 from audit.actors import SYSTEM, Actor
 from audit.errors import Refused
 from audit.locks import alone
 from audit.waking import wake
 from skills.calls.actions.mcp import tools_of
 from skills.calls.fingerprints import fingerprint_in_format_1
+from skills.calls.models import Call
 from skills.catalog.definitions.actions import McpAction
-from skills.catalog.drafting import save_draft
+from skills.catalog.drafting import check_may_change, save_draft
 from skills.catalog.holding import locked_skill
 from skills.catalog.models import Connection, Skill
 from skills.imports.functions import tool_item
@@ -34,6 +36,16 @@ CALLS_A_TOOL = '"action":{"mcp":'
 def flagged() -> QuerySet[RemoteTool]:
     changed = RemoteTool.objects.exclude(changed_at=None).filter(skill__successor=None)
     return changed.select_related("skill").order_by("changed_at")
+
+
+def check_tool(call: Call) -> None:
+    """What was reviewed is the tool as it was. A draft may still try it, in order to be mended."""
+    if call.draft or not (action := call.definition.action.mcp):
+        return
+    changed = flagged().filter(skill=call.skill_id, connection=action.connection).first()
+    if changed and changed.accepted["name"] == action.tool:
+        message = _("The tool behind %s has changed, and an author must look at it first.")
+        raise Refused("paused", message % call.skill_name)
 
 
 def sweep() -> None:
@@ -70,7 +82,9 @@ def check(connection: Connection) -> None:
 @transaction.atomic
 def accept(skill: Skill, connection: str, tool: Tool, *, actor: Actor) -> None:
     """From now on, changes are told from this definition."""
-    locked_skill(skill.name)
+    skill = locked_skill(skill.name)
+    if actor.kind == "person":  # this lets its calls through again
+        check_may_change(Person.objects.get(pk=actor.id), skill)
     known, tool = RemoteTool.objects.filter(skill=skill).first(), _essence(tool)
     RemoteTool(skill=skill, connection=connection, accepted=tool, seen=tool).save()
     if known and known.accepted != tool:

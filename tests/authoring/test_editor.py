@@ -213,7 +213,8 @@ def test_rule_rows_cope_with_absent_arguments_and_are_recognised_again(cast):
         **row("parameters-n2", label="Sum", type="number"),
         **row("parameters-n3", label="To", type="string"),
     }
-    page = saved(started(cast.author), **typed)
+    assert "Only a high-risk" in started(cast.author).submit(**typed).errors["rules-n4-parameter"]
+    page = saved(started(cast.author), **typed, always_ask="on")
     skill = Skill.objects.get(name="look_up_an_order").draft
 
     def verdicts(**args):

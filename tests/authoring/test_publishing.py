@@ -3,9 +3,8 @@
 import pytest
 
 from approvals.models import Approval
-from skills.catalog.definitions.parsing import parse_document
 from skills.catalog.models import Skill
-from skills.catalog.safeguards import reasons_for_review
+from skills.catalog.reviews import review_of_draft
 from tests.support.authoring import press, publish, publish_page, request_of, save, skill_of
 from tests.support.calls import alter
 from tests.support.cast import events, together
@@ -62,7 +61,7 @@ def test_the_page_gives_the_change_the_number_and_the_dependents(cast):
 
 @pytest.mark.parametrize(("level", "number"), [("0", None), ("1", "1.1.0"), ("2", "2.0.0")])
 def test_an_author_may_raise_the_number_but_not_lower_it(level, number, cast):
-    wider = changed(LIST_REFUNDS, parameters__properties__since={"type": "string"})
+    wider = changed(LIST_REFUNDS, returns={"properties": {"count": {"type": "integer"}}})
 
     page = publish(cast.author, wider, level=level)
 
@@ -96,7 +95,7 @@ def test_a_draft_that_changed_after_it_was_looked_at_is_not_published(cast, both
 @pytest.mark.parametrize(
     ("change", "reason"),
     [
-        ({"risk": "low"}, "risk level is lowered"),
+        ({"risk": "low", "approval": {}}, "risk level is lowered"),
         ({"rules": []}, "rule is removed"),
         ({"rules": [{**RULE, "require": "true"}]}, "rule is removed or changed"),
         ({"rate_limit": None}, "rate limit"),
@@ -120,11 +119,9 @@ def test_a_draft_that_changed_after_it_was_looked_at_is_not_published(cast, both
     ],
 )
 def test_which_changes_need_a_second_person(change, reason, cast, backend):
-    define(connection(backend, name="other"))
+    define(connection(backend, name="other"), GUARDED)
 
-    reasons = reasons_for_review(
-        parse_document(GUARDED), parse_document(changed(GUARDED, **change))
-    )
+    reasons = review_of_draft(save(cast.author, changed(GUARDED, **change))).reasons
 
     assert reason in " ".join(reasons) if reason else reasons == []
 

@@ -6,6 +6,7 @@ from collections import Counter
 import pytest
 
 from audit.errors import Refused
+from skills.catalog.holding import pending_request
 from skills.catalog.resolving import Lot, resolve
 from tests.support.authoring import press, publish, request_of, skill_of
 from tests.support.calls import approved, deliver, look
@@ -14,18 +15,19 @@ from tests.support.forms import admin_url
 from tests.support.library import ISSUE_REFUND, LIST_REFUNDS, SUPPORT, changed, define
 from tests.support.servers import Answer, calls, says
 
-PATCH = changed(LIST_REFUNDS, description="The new way.", action__http__path="/v2/refunds")
+PATCH = changed(LIST_REFUNDS, description="The new way.")
 MINOR = changed(LIST_REFUNDS, parameters__properties__since={"type": "string"})
 MAJOR = changed(LIST_REFUNDS, parameters__properties__region__enum=["华南"])
 
 
-@pytest.fixture(autouse=True)
-def second_path(backend):
-    backend.on("GET /v2/refunds", {"count": 1})
-
-
 def version_called(cast, **more):
     return look(cast, **more).json()["version"]
+
+
+def roll_back_with_review(cast, number):
+    press(cast.author, LIST_REFUNDS, number, "roll_back")
+    if pending_request(skill_of(LIST_REFUNDS)):
+        cast.reviewer.decide(request_of(LIST_REFUNDS))
 
 
 def pin_agent(pin):
@@ -58,7 +60,8 @@ def test_a_trial_takes_its_share_and_more_share_only_adds_callers(cast):
 
 def test_direct_calls_reach_both_versions_and_the_page_compares_them(cast, backend):
     backend.on("GET /v2/refunds", Answer({}, 400))
-    publish(cast.author, PATCH, percent="50")
+    publish(cast.author, changed(PATCH, action__http__path="/v2/refunds"), percent="50")
+    cast.reviewer.decide(request_of(PATCH))
 
     seen = Counter(version_called(cast) for _call in range(40))
 
@@ -123,12 +126,13 @@ def test_promote_and_then_roll_back_once_however_often_it_is_clicked(cast):
 
 
 def test_a_version_that_was_rolled_back_is_passed_over_from_then_on(cast):
-    publish(cast.author, MINOR, percent="10")
-    press(cast.author, MINOR, "1.1.0", "roll_back")
+    publish(cast.author, PATCH, percent="10")
+    press(cast.author, PATCH, "1.0.1", "roll_back")
     define(MAJOR)
 
     assert version_called(cast, version="1") == "1.0.0"
-    assert "1.0.0 now takes all calls" in press(cast.author, MAJOR, "2.0.0", "roll_back")
+    roll_back_with_review(cast, "2.0.0")
+    assert version_called(cast) == "1.0.0"
     assert "no earlier version" in press(cast.author, MAJOR, "1.0.0", "roll_back")
 
 
@@ -142,7 +146,7 @@ def test_a_version_that_was_rolled_back_is_passed_over_from_then_on(cast):
 )
 def test_numbers_stay_truthful_after_a_rollback(rolled_back, fix, number, cast):
     published = define(rolled_back)[-1].split()[-1]
-    press(cast.author, rolled_back, published, "roll_back")
+    roll_back_with_review(cast, published)
 
     assert define(fix)[-1] == f"Published list_pending_refunds {number}"
 

@@ -203,9 +203,8 @@ def test_a_kill_in_the_middle_of_a_parallel_step_repeats_nothing_that_finished(
     backend.hang("GET /slow", {"n": 1})
     paid = backend.hang("POST /refunds", {"state": "paid"})
     arms = [draft_step("quick"), {"id": "slow", "skill": "slow"}, PAY]
-    medium = changed(
-        ISSUE_REFUND, risk="medium", undo={"skill": "draft_reply", "with": {"text": "x"}}
-    )
+    undo = {"skill": "draft_reply", "with": {"text": "x"}}
+    medium = changed(ISSUE_REFUND, risk="medium", undo=undo, approval={})
     flow = workflow(LOOK, {"id": "all", "parallel": arms}, output={"n": "${steps.slow.n}"})
     define(read("slow"), medium, flow, changed(SUPPORT, skills=["flow"]))
     quick = {"COUNTERSIGN_LEASE_SECONDS": "2"}

@@ -6,7 +6,7 @@ import pytest
 
 from audit.errors import Refused
 from skills.catalog.definitions.parsing import parse_document
-from skills.catalog.safeguards import reasons_for_review
+from skills.catalog.safeguards import loosenings
 from skills.catalog.workflows.checking import workflow_problems
 from tests.support.authoring import save
 from tests.support.library import ISSUE_REFUND, changed, connection, define
@@ -266,17 +266,13 @@ def test_an_author_cannot_wrap_a_skill_that_they_could_not_write(cast, backend):
         save(cast.author, workflow(A))
 
 
-def test_a_write_a_new_skill_or_a_lost_confirmation_needs_a_reviewer(cast):
+def test_another_step_or_a_lost_confirmation_is_weaker_and_a_new_confirmation_is_not(cast):
     define(STOCK)
     confirm = {"id": "ok", "confirm": {"summary": "Sure?"}}
     live = parse_document(workflow(confirm, A))
-    drafts = [[confirm, A, stock("b")], [A], [confirm, A, LOOK], [confirm, A, PAY]]
-    assert [len(reasons_for_review(live, parse_document(workflow(*it)))) for it in drafts] == [
-        0,
-        1,
-        1,
-        2,
-    ]
+    drafts = [[confirm, confirm | {"id": "again"}, A], [A], [confirm, A, LOOK], [confirm, A, PAY]]
+    weaker = [bool(loosenings(live, parse_document(workflow(*it)))) for it in drafts]
+    assert weaker == [False, True, True, True]
 
 
 def test_an_optional_argument_is_tested_before_an_expression_reads_it(cast):
@@ -295,4 +291,4 @@ def test_a_confirmation_that_is_moved_or_put_under_a_condition_counts_as_weaker(
         [{"id": "g", "if": "false", "steps": [confirm]}, A],
         [{"id": "p", "parallel": [confirm, A]}],
     ):
-        assert len(reasons_for_review(live, parse_document(workflow(*draft)))) == 1
+        assert len(loosenings(live, parse_document(workflow(*draft)))) == 1

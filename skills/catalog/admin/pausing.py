@@ -10,7 +10,7 @@ from django.urls import URLPattern
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
-from accounts.console import require, viewer
+from accounts.console import reporting_refusals, require, viewer
 from accounts.editing import FormAdmin
 from accounts.models import Role
 from skills.catalog.models import Agent, Skill
@@ -52,7 +52,11 @@ class PausableAdmin(FormAdmin):
 
 
 def _set_all(request: HttpRequest, rows: Iterable[Skill | Agent], paused: bool) -> None:
+    done = []
     for row in rows:
-        set_paused(row, paused, actor=viewer(request).actor)
-    message = _("Paused %s.") if paused else _("Resumed %s.")
-    messages.success(request, message % ", ".join(row.name for row in rows))
+        with reporting_refusals(request):
+            set_paused(row, paused, actor=viewer(request).actor)
+            done.append(row.name)
+    if done:
+        message = _("Paused %s.") if paused else _("Resumed %s.")
+        messages.success(request, message % ", ".join(done))

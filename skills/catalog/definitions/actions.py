@@ -1,11 +1,13 @@
 """What a skill does once it is called."""
 
 import re
+from collections.abc import Iterable
 from typing import Annotated, Any, Literal, Self, get_args
 
 from django.utils.translation import gettext as _
 from pydantic import AfterValidator, Field, StringConstraints, model_validator
 
+from skills import expressions
 from skills.catalog.definitions.parts import TEXT, Filled, FilledLine, Line, Name, Part, Text
 from skills.catalog.definitions.workflow import Workflow
 
@@ -56,6 +58,15 @@ class HttpAction(Part):
     @property
     def operation(self) -> str:
         return f"{self.method} {self.path}"
+
+    @property
+    def usual_place(self) -> str:
+        """Where arguments go if neither `query` nor `body` is given."""
+        return "query" if self.body_from or self.method in ("GET", "HEAD", "DELETE") else "body"
+
+    def unplaced(self, names: Iterable[str]) -> list[str]:
+        placed = {*self.placeholders, *expressions.arguments_in(self.headers), self.body_from}
+        return [name for name in names if name not in placed]
 
 
 class McpAction(Part):

@@ -26,6 +26,7 @@ from skills.catalog.definitions.parts import (
     Part,
     Text,
 )
+from skills.catalog.definitions.workflow import Step
 
 REFERENCE = "reference"  # the parameter that picks one of a skill's references
 
@@ -147,6 +148,17 @@ class SkillDefinition(Part):
     def step_skills(self) -> list[str]:
         """Those that a workflow's steps name, each perhaps with its pin."""
         return self.action.workflow.skills if self.action.workflow else []
+
+    @cached_property
+    def confirm_steps(self) -> list[Step]:
+        steps = self.action.workflow.every_step if self.action.workflow else []
+        return [step for step in steps if step.confirm]
+
+    @property
+    def may_ask_people(self) -> bool:
+        terms = self.approval
+        wants_votes = terms.quorum > 1 or terms.by == "requester" or bool(terms.tiers)
+        return self.risk == "high" or wants_votes or bool(self.confirm_steps)
 
     def with_pins(self, majors: Mapping[str, int]) -> Self:
         if not (majors and self.action.workflow):

@@ -5,11 +5,12 @@ from django.utils.translation import gettext_lazy as _
 
 from approvals.models import Approval
 from audit.jsontext import JSONTextField
+from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.models.skills import Skill, Version
 
 
 class Publication(models.Model):
-    """A draft that waits, or waited, for a second person."""
+    """A draft, or a version to be made live, that waits or waited for a second person."""
 
     approval = models.OneToOneField(
         Approval, models.PROTECT, primary_key=True, related_name="publication"
@@ -25,9 +26,17 @@ class Publication(models.Model):
     salt = models.TextField()
     findings = JSONTextField(default=list)  # what the checks said, for the reviewer
     version = models.OneToOneField(Version, models.PROTECT, null=True, related_name="publication")
+    # Of a rollback or a promotion, which makes no version.
+    target = models.ForeignKey(Version, models.PROTECT, null=True, related_name="+")
+    reasons = JSONTextField(default=list)  # why it was asked
+    agreed = JSONTextField(default=list)  # the groups that said yes, here or in earlier requests
 
     def __str__(self) -> str:
         return f"{self.data['name']} {self.number}"
+
+    @property
+    def definition(self) -> SkillDefinition:
+        return self.target.definition if self.target else SkillDefinition.model_validate(self.data)
 
 
 class Standing(models.Model):

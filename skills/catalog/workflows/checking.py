@@ -10,9 +10,10 @@ from skills import expressions
 from skills.catalog.definitions.problems import Path, Problem
 from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.definitions.workflow import Step, name_and_pin
-from skills.catalog.models import LanguageModel, Skill
+from skills.catalog.models import LanguageModel, Skill, Standing
 from skills.catalog.references import DEFAULT_MODEL, missing
-from skills.catalog.safeguards import weaker_checks
+from skills.catalog.resolving import resolve
+from skills.catalog.safeguards import loosenings
 from skills.catalog.workflows.guards import reads_in
 from skills.catalog.workflows.members import Members
 from skills.catalog.workflows.scopes import Place, Scope, places_in
@@ -116,7 +117,9 @@ class _Check:
                 at,
                 _("%(skill)s is retired. Use %(heir)s.") % {"skill": name, "heir": row.successor},
             )
-        elif pin and (newest := self._members.get(name)) and any(weaker_checks(newest, member)):
+        elif pin and (version := resolve(row, pin)) and version.state == Standing.State.ROLLED_BACK:
+            yield Problem(at, _("%s was rolled back, so it cannot be asked for.") % version)
+        elif pin and (newest := self._members.get(name)) and loosenings(newest, member):
             yield Problem(at, _("%s has weaker safeguards than the live version.") % pinned)
 
     def _way_back(self, pinned: str, way: list[str]) -> list[str]:

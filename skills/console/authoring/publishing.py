@@ -6,7 +6,7 @@ from django.http import HttpRequest, HttpResponse, HttpResponseNotAllowed
 from django.shortcuts import get_object_or_404, redirect
 from django.utils.translation import gettext_lazy as _
 
-from accounts.console import posted, require, viewer
+from accounts.console import posted, reporting_refusals, require, viewer
 from accounts.editing import EditForm, FormAdmin
 from accounts.models import Person
 from approvals.eligibility import is_short_of_voters
@@ -19,9 +19,9 @@ from skills.catalog.dependents import dependents_of
 from skills.catalog.diffs import diff
 from skills.catalog.holding import pending_request
 from skills.catalog.models import Skill, Version
-from skills.catalog.numbering import Level
-from skills.catalog.publishing import Plan, has_changes, next_release, publish_problems
-from skills.catalog.safeguards import reasons_for_review
+from skills.catalog.numbering import Level, next_release
+from skills.catalog.publishing import Plan, has_changes, publish_problems
+from skills.catalog.reviews import review_of_draft
 from skills.console.evals.evaluating import evaluation_panel
 from skills.evals.overlaps import overlaps_of_draft
 
@@ -92,8 +92,7 @@ def publish_page(admin: FormAdmin, request: HttpRequest, id: str) -> HttpRespons
         words=in_words(live, skill.draft),
         diff=diff(skill.live.data if skill.live else None, skill.data),
         dependents=dependents_of(skill),
-        reasons=reasons_for_review(live, skill.draft),
-        group=reviewing.reviewer_group(skill),
+        review=review_of_draft(skill),
         waiting=(waiting := pending_request(skill)),
         is_short_of_voters=waiting and is_short_of_voters(waiting),
         rejection=_last_rejection(skill),
@@ -106,11 +105,13 @@ def withdraw_request(admin: FormAdmin, request: HttpRequest, id: str) -> HttpRes
     require(admin.has_change_permission(request))
     if request.method != "POST":
         return HttpResponseNotAllowed(["POST"])
-    reviewing.withdraw(get_object_or_404(Skill, pk=id).name, actor=viewer(request).actor)
-    return redirect(admin.url("publish", id))
+    with reporting_refusals(request):
+        reviewing.withdraw(get_object_or_404(Skill, pk=id).name, author=viewer(request))
+    return redirect(admin.url("versions" if "from_versions" in request.POST else "publish", id))
 
 
 def _last_rejection(skill: Skill) -> Vote | None:
     """The vote that turned down the latest request, while the same version is still live."""
-    last = skill.publications.filter(base=skill.live).order_by("-approval__created_at").first()
+    requests = skill.publications.filter(base=skill.live, target=None)
+    last = requests.order_by("-approval__created_at").first()
     return last.approval.votes.filter(decision=Vote.Decision.REJECT).first() if last else None

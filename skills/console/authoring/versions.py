@@ -10,13 +10,15 @@ from django.utils.translation import gettext as _
 
 from accounts.console import posted_number, reporting_refusals, require, viewer
 from accounts.editing import FormAdmin
+from approvals.models import Approval
 from audit.errors import Refused
 from skills.catalog import rollout, yamltext
 from skills.catalog.changes import in_words
 from skills.catalog.dependents import pinned_by
 from skills.catalog.diffs import diff
+from skills.catalog.holding import pending_request
 from skills.catalog.models import Skill, Version
-from skills.catalog.safeguards import loosenings
+from skills.catalog.reviews import review_of_switch
 from skills.console.authoring.usage import RECENTLY, Usage, usage_by_version
 from skills.console.workflows.diagram import boxes_of
 from skills.evals.versions import evaluations_by_version
@@ -33,7 +35,7 @@ def versions_page(admin: FormAdmin, request: HttpRequest, id: str) -> HttpRespon
     recent = usage_by_version(skill, since=timezone.now() - RECENTLY)
     versions = skill.versions.select_related("standing").order_by("-published_at")
     newest, target = skill.candidate or skill.live, rollout.rollback_target(skill)
-    loosened = list(loosenings(newest.definition, target.definition)) if newest and target else []
+    waiting = pending_request(skill)
     return admin.render(
         request,
         "authoring/versions.html",
@@ -42,7 +44,9 @@ def versions_page(admin: FormAdmin, request: HttpRequest, id: str) -> HttpRespon
         compared=_side_by_side(skill),
         newest=newest,
         target=target,
-        loosened=loosened,
+        review=target and review_of_switch(skill, target),
+        promotion=skill.candidate and rollout.review_of_promotion(skill),
+        waiting=waiting if waiting and waiting.publication.target_id else None,
     )
 
 
@@ -83,6 +87,7 @@ def _side_by_side(skill: Skill) -> list[Entry]:
 def _carry_out(request: HttpRequest, version: Version) -> str:
     """Do what the pressed button asks, and say what came of it."""
     author = viewer(request)
+    asked = _("A reviewer has been asked. Nothing changes until they agree.")
     match request.POST.get("do"):
         case "share":
             percent = posted_number(request, "percent")
@@ -90,10 +95,12 @@ def _carry_out(request: HttpRequest, version: Version) -> str:
             words = {"version": version, "percent": percent}
             return _("%(version)s now takes %(percent)d%% of calls.") % words
         case "promote":
-            rollout.promote(version, author=author)
+            if isinstance(rollout.promote(version, author=author), Approval):
+                return asked
             return _("%s now takes all calls.") % version
         case "roll_back":
-            live = rollout.roll_back(version, author=author)
+            if isinstance(live := rollout.roll_back(version, author=author), Approval):
+                return asked
             return _("Rolled back. %s now takes all calls.") % live
         case "deprecate":
             rollout.deprecate(version, author=author)

@@ -8,12 +8,10 @@ from django.utils.translation import gettext as _
 
 from audit import jsontext
 from audit.errors import Refused
-from skills import expressions
 from skills.calls.actions.filling import filled_mapping
 from skills.calls.actions.http.bodies import encode_fields, encode_segment, flat
 from skills.catalog.definitions.actions import PLACEHOLDER, HttpAction
 
-METHODS_WITHOUT_A_BODY = {"GET", "HEAD", "DELETE"}
 DOT_SEGMENT = re.compile(r"(^|[/\\])\.\.?($|[/\\;])")
 
 
@@ -51,11 +49,8 @@ def _query_and_body(action: HttpAction, arguments: dict[str, Any]) -> tuple[dict
     if action.query is not None or action.body is not None:
         body = whole if action.body is None else filled_mapping(action.body, arguments)
         return filled_mapping(action.query or {}, arguments), body
-    placed = {*action.placeholders, *expressions.arguments_in(action.headers), action.body_from}
-    rest = {name: value for name, value in arguments.items() if name not in placed}
-    return (
-        (rest, whole) if action.body_from or action.method in METHODS_WITHOUT_A_BODY else ({}, rest)
-    )
+    rest = {name: arguments[name] for name in action.unplaced(arguments)}
+    return (rest, whole) if action.usual_place == "query" else ({}, rest)
 
 
 def _headers(action: HttpAction, arguments: dict[str, Any]) -> dict[str, str]:

@@ -2,30 +2,17 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 from django.http import QueryDict
 from django.utils.translation import gettext as _
 
-from skills import expressions
-from skills.catalog.definitions.problems import Path, Problem
+from skills.catalog.definitions.problems import Problem
 from skills.catalog.definitions.schemas import walk
-from skills.catalog.definitions.skill import PLACEHOLDER, fields_of
+from skills.catalog.definitions.skill import fields_of
+from skills.catalog.renames import follow_in_text, mentions_of
 from skills.console.authoring.editor.brackets import MONEY, Brackets, PathBrackets
-from skills.console.authoring.editor.parts import Data, Part, Places, look_up, named
+from skills.console.authoring.editor.parts import Data, Part, Places, named
 from skills.console.authoring.editor.schema_rows import FieldRow, field_rows, write_fields
-
-CONDITIONS = {"require", "when", "success_when", "done_when", "post", "if", "until"}
-MAY_MENTION = {
-    "rules",
-    "approval",
-    "undo",
-    "preview",
-    "check",
-    "action",
-    "usage_notes",
-    "when_empty",
-}
 
 
 @dataclass(frozen=True)
@@ -88,7 +75,7 @@ class ContractRows:
         write_fields(self.return_rows, data, places)
         self._write_sensitive(data, gone=declared - _declared(data))
         self._follow_in_lists(data)
-        self._follow_in_text(data)
+        follow_in_text(data, self.kept, {row.was: row.now for row in self.returned if row.was})
 
     def _write_sensitive(self, data: Data, gone: set[str]) -> None:
         rows = [*self.parameters, *self.returned]
@@ -107,46 +94,13 @@ class ContractRows:
                 given = (it for it in sample["params"].items() if it[0] not in removed)
                 sample["params"] = {self.kept.get(name, name): value for name, value in given}
 
-    def _follow_in_text(self, data: Data) -> None:
-        arguments = {("args", was): now for was, now in self.kept.items()}
-        results = {("result", row.was): row.now for row in self.returned if row.was}
-        for path, holder, text in _texts(data):
-            # In these, `result` is not this skill's reply.
-            foreign = path[0] == "check" or path[-1] == "post"
-            names = arguments if foreign else arguments | results
-            holder[path[-1]] = _renamed(text, names, is_condition=path[-1] in CONDITIONS)
-        if http := look_up(data, ("action", "http")):
-            http["path"] = PLACEHOLDER.sub(
-                lambda found: f"{{{self.kept.get(found[1], found[1])}}}", http["path"]
-            )
-
     def loose_ends(self, data: Data) -> Iterator[Problem]:
         """Mentions of a parameter that this edit takes away. They would fail only in a call."""
         for name in set(self.before) - {row.now for row in self.parameters}:
-            for path, _holder, text in _texts(data):
-                is_condition = path[-1] in CONDITIONS
-                if _renamed(text, {("args", name): ""}, is_condition=is_condition) != text:
-                    yield Problem(path, _("This uses %s, which is no longer a parameter.") % name)
+            for path in mentions_of(name, data):
+                yield Problem(path, _("This uses %s, which is no longer a parameter.") % name)
 
 
 def _declared(data: Data) -> set[str]:
     nodes = [*walk(data.get("parameters")), *walk(data.get("returns"))]
     return {name for _path, node in nodes for name in node.get("properties", {})}
-
-
-def _texts(holder: Any, at: Path = ()) -> Iterator[tuple[Path, Any, str]]:
-    """Each text that may hold an expression, with its path and what holds it."""
-    for key, value in holder.items() if isinstance(holder, dict) else enumerate(holder):
-        path = (*at, key)
-        if path[0] not in MAY_MENTION or path == ("action", "instructions"):
-            continue
-        if isinstance(value, dict | list):
-            yield from _texts(value, path)
-        elif isinstance(value, str):
-            yield path, holder, value
-
-
-def _renamed(text: str, names: dict[tuple[str, str], str], *, is_condition: bool) -> str:
-    if is_condition:
-        return expressions.renamed(text, names)
-    return expressions.rewritten(text, lambda it: f"${{{expressions.renamed(it[2:-1], names)}}}")

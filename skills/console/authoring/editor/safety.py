@@ -100,6 +100,10 @@ class Safety(Part):
         return [self[self._undo_field(name)] for name in self.undo_inputs]
 
     @property
+    def has_mistakes(self) -> bool:
+        return any(field.errors for field in self)
+
+    @property
     def level(self) -> str | None:
         """A question without an answer counts as the riskier answer."""
         if not self.text("changes"):

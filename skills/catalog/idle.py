@@ -1,0 +1,118 @@
+"""Settings that could never take effect, and so promise a safeguard that is not there.
+
+They are refused when a definition is saved or published, so what is stored always opens.
+"""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from django.utils.translation import gettext as _
+
+from skills.catalog.definitions.actions import FORM, JSON, MULTIPART, HttpAction
+from skills.catalog.definitions.parts import span
+from skills.catalog.definitions.problems import Problem
+from skills.catalog.definitions.setup import AgentDefinition
+from skills.catalog.definitions.skill import SkillDefinition
+from skills.catalog.definitions.workflow import placed
+from skills.catalog.references import destination_of
+
+OF_A_VOTE = ("quorum", "may_lower")
+OF_ANY_QUESTION = ("by", "expires_after", "remind_after", "escalate")  # a confirm step's too
+
+
+def idle_problems(skill: SkillDefinition, *, is_finished: bool) -> Iterator[Problem]:
+    """A workflow that is not finished may still get the steps that a setting is for."""
+    yield from _approval_problems(skill, is_finished)
+    yield from _confirm_problems(skill)
+    yield from _outcome_problems(skill)
+    if skill.action.http:
+        yield from _request_problems(skill, skill.action.http)
+
+
+def _approval_problems(skill: SkillDefinition, is_finished: bool) -> Iterator[Problem]:
+    terms, given = skill.approval, skill.approval.as_data()
+    never_waits = _("Only a high-risk skill waits for approval. Remove this, or raise the risk.")
+    if skill.risk != "high":
+        may_confirm = skill.confirm_steps or (skill.action.workflow and not is_finished)
+        for key in OF_A_VOTE if may_confirm else (*OF_A_VOTE, *OF_ANY_QUESTION):
+            if key in given:
+                yield Problem(("approval", key), never_waits)
+        if skill.preview:
+            yield Problem(("preview",), never_waits)
+    elif terms.by == "requester" and terms.may_lower:
+        message = _("The requester decides alone, and may edit anything. Leave this out.")
+        yield Problem(("approval", "may_lower"), message)
+    for index, tier in enumerate(terms.tiers):
+        if skill.risk != "high":
+            yield Problem(("approval", "tiers", index), never_waits)
+        elif tier.quorum <= terms.quorum:
+            message = _("Every call needs %d already, so this adds no approver.")
+            yield Problem(("approval", "tiers", index, "quorum"), message % terms.quorum)
+
+
+def _confirm_problems(skill: SkillDefinition) -> Iterator[Problem]:
+    terms, steps = skill.approval, skill.action.workflow.steps if skill.action.workflow else ()
+    asked = []
+    for at, step in placed(steps, ("action", "workflow", "steps")):
+        if not (own := step.confirm):
+            continue
+        is_own_request = (own.by or terms.by) == "requester"
+        asked.append((is_own_request, span(own.expires_after or terms.expires_after)))
+        if is_own_request and own.reviewers:
+            field = ("confirm", "reviewers")
+            message = _("The requester confirms this, so no reviewer is asked.")
+            yield Problem((*at, *field), message, step.id, field)
+    if skill.risk == "high" or not asked:
+        return
+    message = _("No confirm step waits this long for such an answer.")
+    if terms.remind_after and all(lasts <= span(terms.remind_after) for _own, lasts in asked):
+        yield Problem(("approval", "remind_after"), message)
+    if terms.escalate and all(own or lasts <= span(terms.escalate.after) for own, lasts in asked):
+        yield Problem(("approval", "escalate"), message)
+
+
+def _outcome_problems(skill: SkillDefinition) -> Iterator[Problem]:
+    has_backend = bool(skill.action.remote or skill.action.python)
+    is_write = has_backend and destination_of(skill).is_write
+    if skill.check and not is_write:
+        message = _("Only a write to a backend can have an unknown outcome to check.")
+        yield Problem(("check",), message)
+    if skill.errors and not has_backend:
+        yield Problem(("errors",), _("Only a backend or a plug-in answers with an error code."))
+    if skill.when_empty and (is_write or not has_backend):
+        message = _("Only a read from a backend or a plug-in can find nothing.")
+        yield Problem(("when_empty",), message)
+
+
+def _request_problems(skill: SkillDefinition, http: HttpAction) -> Iterator[Problem]:
+    places = {"query": [*(http.query or ())], "body": [*(http.body or ())]}
+    is_automatic = http.query is None and http.body is None
+    if is_automatic:
+        places[http.usual_place] = http.unplaced(skill.inputs)
+    has_body = http.body is not None or (is_automatic and http.usual_place == "body")
+    if http.content_type != JSON and not (has_body or http.body_from):
+        yield Problem(("action", "http", "content_type"), _("This request has no body."))
+    is_form = http.content_type in (FORM, MULTIPART)
+    if is_form and http.body_from:
+        return  # its fields may have any name
+    spelt = {
+        *http.placeholders,
+        *http.headers,
+        *places["query"],
+        *(places["body"] if is_form else ()),
+    }
+    for name in (it for it in http.styles if it not in spelt):
+        message = _("Nothing is sent as %s in the path, the query, a header or a form.")
+        yield Problem(("action", "http", "styles", name), message % name)
+
+
+def idle_problems_of_agent(agent: AgentDefinition) -> Iterator[Problem]:
+    for key in ("instructions", "suggestions"):
+        if getattr(agent, key) and not agent.model:
+            message = _("Only an agent with a model uses this. Remove it, or choose a model.")
+            yield Problem((key,), message)
+    grants = Counter(name for name, _pin in set(agent.named_skills))
+    for name, pin in agent.named_skills:
+        if not pin and grants[name] > 1:
+            message = _("%s is also granted without a pin, so its pin limits nothing.")
+            yield Problem(("skills",), message % name)

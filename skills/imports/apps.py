@@ -1,0 +1,13 @@
+"""Plugs the watch on remote tools into the gate below it."""
+
+from django.apps import AppConfig
+
+
+class ImportsConfig(AppConfig):
+    name = "skills.imports"
+
+    def ready(self) -> None:
+        from skills.calls.checks import SWITCHES
+        from skills.imports.watching import check_tool
+
+        SWITCHES.append(check_tool)
