@@ -84,6 +84,8 @@ def follow_in_text(
         http["path"] = PLACEHOLDER.sub(
             lambda found: f"{{{parameters.get(found[1], found[1])}}}", http["path"]
         )
+        if allowed := http.get("allow_separators"):
+            http["allow_separators"] = [parameters.get(name, name) for name in allowed]
 
 
 def mentions_of(parameter: str, data: dict[str, Any]) -> Iterator[Path]:

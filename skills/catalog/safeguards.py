@@ -172,6 +172,11 @@ def _parameters(old: Any, new: Any, pair: Pair) -> Verdicts:
         yield said[gap][0], said[gap][1] % (name or _("The input"))
 
 
+def _separators(old: tuple[str, ...], new: tuple[str, ...], pair: Pair) -> Verdicts:
+    for name in sorted(set(new) - set(old)):
+        yield Effect.WEAKER, _("%s may hold slashes, and so reach other addresses.") % name
+
+
 def _rules(old: Any, new: Any, pair: Pair) -> Verdicts:
     kept = [rule.require for rule in new]
     if not all(implies(kept, rule.require) for rule in old):
@@ -366,6 +371,7 @@ JUDGES: dict[str, Judge] = {
     "references": _any_change(Effect.DIFFERENT, OTHER_INSTRUCTIONS),
     "action.http.connection": _elsewhere,
     "action.http.success_when": _success,
+    "action.http.allow_separators": _separators,
     **{f"action.http.{key}": _fields_sent for key in ("query", "body", "headers")},
     **{
         f"action.http.{key}": _request

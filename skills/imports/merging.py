@@ -3,7 +3,7 @@
 from typing import Any
 
 ABSENT: Any = object()
-SETS = {"required", "enum", "sensitive"}
+SETS = {"required", "enum", "sensitive", "allow_separators"}
 
 
 def merge(base: Any, draft: Any, source: Any, kept: list[str], at: tuple[str, ...] = ()) -> Any:

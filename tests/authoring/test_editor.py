@@ -8,6 +8,7 @@ from django.utils.html import strip_tags
 from skills import expressions
 from skills.catalog.models import Skill
 from skills.console.authoring.editor.starts import TEMPLATES
+from tests.support.calls import FIND_REFUND
 from tests.support.cast import events, together
 from tests.support.forms import Form, admin_url
 from tests.support.library import ISSUE_REFUND, REFUND, changed, connection, define
@@ -349,3 +350,18 @@ def test_a_connection_may_be_closed_to_an_author_who_never_sees_its_address(cast
     page = opened(cast.author).submit(title="Mine")
     assert "Only members of finance" in page.errors["connection"]
     assert backend.url not in page.text
+
+
+def test_a_path_parameter_is_allowed_slashes_and_keeps_that_when_renamed(cast):
+    define(FIND_REFUND)
+    page = opened(cast.author, "find_refund")
+    assert "not in the path" in page.submit(allow_separators="order").text
+
+    saved(page, allow_separators="[order_id]")
+    page = opened(cast.author, "find_refund")
+    [box] = [it for it, text in page.values.items() if text == "order_id" and it.endswith("-name")]
+    saved(page, **{box: "number"})
+    assert stored("find_refund")["action"]["http"]["allow_separators"] == ["number"]
+
+    saved(opened(cast.author, "find_refund"), allow_separators="")
+    assert "allow_separators" not in stored("find_refund")["action"]["http"]

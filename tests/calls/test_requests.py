@@ -77,13 +77,8 @@ def test_an_oauth2_token_is_kept_until_the_backend_refuses_it(cast, backend, sig
     sign_in(type="oauth2")
     backend.on(DRAFT, {"id": 7}, Answer({}, 401), {"id": 8})
 
-    results = [draft(cast).json() for _ in range(3)]
+    assert [draft(cast).json()["status"] for _ in range(2)] == ["success", "success"]
 
-    assert [(it["status"], it["retryable"]) for it in results] == [
-        ("success", False),
-        ("failed", True),
-        ("success", False),
-    ]
     tokens = [request.headers["Authorization"] for request in backend.got(DRAFT)]
     assert tokens == ["Bearer first-token", "Bearer first-token", "Bearer second-token"]
     assert backend.got(TOKEN)[0].raw == b"grant_type=client_credentials&scope=refunds"
@@ -105,9 +100,9 @@ def test_without_a_token_a_write_fails_unsent(cast, backend, sign_in, reply, ret
 def test_an_argument_stays_one_segment_of_the_path(cast, backend):
     grant(FIND_REFUND)
     escaped = {
-        "a/b?c=d#e": "a%2Fb%3Fc%3Dd%23e",
-        "%2e%2e": "%252e%252e",
-        "单 1\r\n\0": "%E5%8D%95%201%0D%0A%00",
+        "a.b@c=d&e:f": "a.b%40c%3Dd%26e%3Af",
+        "50% a%20b...": "50%25%20a%2520b...",
+        "单 1？": "%E5%8D%95%201%EF%BC%9F",
     }
 
     for order_id in escaped:
@@ -116,13 +111,85 @@ def test_an_argument_stays_one_segment_of_the_path(cast, backend):
     assert [it.target for it in backend.received] == [f"/refunds/{it}" for it in escaped.values()]
 
 
-def test_an_argument_that_would_climb_the_path_is_refused(cast, backend):
-    grant(FIND_REFUND)
+CLIMBING = ("", " ", "/", ".", "..", ".. ", "../drafts", "a/../b", "..\\a", "..;", "%2e%2E", "．．")
+UNREADABLE = ("7\0", "7\r\n", "7%00", "7%u002fa", "7%c0%afa", "7%252525252Fa")
+SEPARATED = (
+    "7/cards",
+    "7\\cards",
+    "7;a=b",
+    "7?a=b",
+    "7#",
+    "7%2fa",
+    "7%255Ca",
+    "7／a",
+    "7%EF%BC%8Fa",
+)
 
-    for order_id in ("", ".", "..", "../drafts", "a/../b", "..\\a", "..;"):
-        response = cast.agent.call("find_refund", {"order_id": order_id})
-        assert answer(response) == (422, "invalid_arguments"), order_id
+
+def refusals(cast, values):
+    replies = {it: cast.agent.call("find_refund", {"order_id": it}) for it in values}
+    return tuple(it for it in values if answer(replies[it]) == (422, "invalid_arguments"))
+
+
+def test_an_argument_that_could_reach_another_route_is_refused(cast, backend):
+    grant(FIND_REFUND)
+    values = CLIMBING + UNREADABLE + SEPARATED
+
+    assert refusals(cast, values) == values
     assert backend.received == []
+
+
+def test_a_skill_can_allow_separators_but_never_climbing(cast, backend):
+    grant(changed(FIND_REFUND, action__http__allow_separators=["order_id"]))
+
+    assert refusals(cast, CLIMBING + UNREADABLE + SEPARATED) == CLIMBING + UNREADABLE
+    assert backend.received[0].target == "/refunds/7%2Fcards"
+
+
+def test_a_placeholder_in_the_query_may_hold_a_slash(cast, backend):
+    grant(changed(FIND_REFUND, action__http__path="/refunds?order={order_id}"))
+
+    assert refusals(cast, ("7/../a?", "")) == ("",)
+    assert backend.received[0].query == {"order": ["7/../a?"]}
+
+
+FORM = {"method": "POST", "content_type": "application/x-www-form-urlencoded"}
+SPREAD = {"query": {"owner_id": "me", "it": "${args.it}"}, "styles": {"it": "spread"}}
+
+
+@pytest.mark.parametrize(
+    ("http", "good", "bad"),
+    [
+        ({"styles": {"it": "comma"}}, {"it": ["a b"]}, [{"it": ["a,b"]}, {"it": {"a,b": 1}}]),
+        ({"styles": {"it": "space"}}, {"it": ["a,b"]}, [{"it": ["a b"]}]),
+        ({"styles": {"it": "pipe"}, **FORM}, {"it": ["a"]}, [{"it": ["a|b"]}]),
+        ({"styles": {"it": "comma"}, "path": "/r/{it}"}, {"it": [1]}, [{"it": ["1,2"]}]),
+        ({"headers": {"X-Tags": "${args.it}"}}, {"it": "a,b"}, [{"it": ["a,b"]}]),
+        ({"styles": {"it": "deep"}}, {"it": {"a": "[]"}}, [{"it": {"a": {"b][c": 1}}}]),
+        (
+            SPREAD,
+            {"it": {"size": 1, "page[a]": 1, "page[b]": 2}},
+            [{"it": {name: 1}} for name in ("OWNER_ID", "owner.id", "owner_id[]", "_method")],
+        ),
+        (
+            {**FORM, "body": SPREAD["query"], "styles": SPREAD["styles"]},
+            {"it": {"size": 1}},
+            [{"it": {"owner_id": "you"}}],
+        ),
+        ({"method": "POST", "body_from": "it"}, {"it": {"a": 1}}, [{"it": {"_method": "DELETE"}}]),
+    ],
+)
+def test_one_value_cannot_arrive_as_two_or_under_anothers_name(cast, backend, http, good, bad):
+    parameters = {"properties": {"it": {}}, "required": ["it"]}
+    action = {"connection": "shop", "method": "GET", "path": "/r", **http}
+    define(connection(backend, reads=["POST /r"]))
+    grant(FIND_REFUND | {"parameters": parameters, "action": {"http": action}})
+
+    for arguments in bad:
+        assert answer(cast.agent.call("find_refund", arguments)) == (422, "invalid_arguments")
+    cast.agent.call("find_refund", good)
+
+    assert len(backend.received) == 1
 
 
 def test_an_argument_stays_one_value_of_the_query(cast, backend):

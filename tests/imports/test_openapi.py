@@ -56,11 +56,22 @@ def send(bring, cast, backend):
     return send_one
 
 
+def test_only_a_parameter_that_the_document_marks_may_hold_slashes(bring, cast, backend):
+    spanning = parameter("file", "path", **{"x-multi-segment": True})
+    source = one("get", "/repos/{repo}/{file}", parameter("repo", "path"), spanning)
+    [imported] = bring(source, publish=True)["imported"]
+
+    assert "lets file hold slashes" in imported["notes"][0]
+    carry_through(cast, "it", {"repo": "a/b", "file": "c"})
+    carry_through(cast, "it", {"repo": "a", "file": "b/c"})
+    assert [it.target for it in backend.received] == ["/repos/a/b%2Fc"]
+
+
 def test_each_parameter_goes_to_its_place_under_its_own_name(send):
     source = one(
         "put",
         "/users/{user-id}/标签",
-        parameter("user-id", "path"),
+        parameter("user-id", "path", allowReserved=True),
         parameter("filter[state]"),
         parameter("$top", schema=WHOLE),
         parameter("订单号"),
@@ -118,9 +129,8 @@ def test_a_query_is_spelled_in_its_style(send, how, schema, value, query):
     [("simple", "/it/a,b%2Cc"), ("label", "/it/.a,b%2Cc"), ("matrix", "/it/;c=a,b%2Cc")],
 )
 def test_a_path_is_spelled_in_its_style(send, style, path):
-    sent = send(
-        one("get", "/it/{c}", parameter("c", "path", TEXTS, style=style)), {"c": ["a", "b,c"]}
-    )
+    listed = parameter("c", "path", TEXTS, style=style, allowReserved=True)
+    sent = send(one("get", "/it/{c}", listed), {"c": ["a", "b,c"]})
     assert sent.target == path
 
 

@@ -113,7 +113,7 @@ def test_a_call_that_two_runs_share_is_withdrawn_with_the_last_of_them(order, ca
     refund = runs[0]["steps"][-1]["result"]
     first, last = (f"runs/{runs[index]['id']}/cancel" for index in order)
 
-    assert "still waits for approval" in cast.requester.post(first).json()["message"]
+    assert "still wait for approval" in cast.requester.post(first).json()["message"]
     assert cast.requester.result(refund)["code"] == "awaiting_approval"
 
     cast.requester.post(last)

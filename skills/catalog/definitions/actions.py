@@ -41,6 +41,7 @@ class HttpAction(Part):
     connection: Name
     method: Literal["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"]
     path: Filled
+    allow_separators: tuple[Line, ...] = ()  # the path's parameters that may hold / and the like
     success_when: Text = ""
     # With neither, the arguments that have no other place are mapped automatically.
     query: dict[str, Any] | None = None

@@ -198,6 +198,11 @@ def _path_problems(skill: SkillDefinition, action: HttpAction) -> Iterator[Probl
         elif skill.may_lack(name):
             message = _("%s is in the path, so it must be required or have a default.")
             yield Problem(at, message % name)
+    for name in action.allow_separators:
+        if name not in action.placeholders:
+            yield Problem(
+                ("action", "http", "allow_separators"), _("%s is not in the path.") % name
+            )
 
 
 def _naming_problems(skill: SkillDefinition) -> Iterator[Problem]:

@@ -18,6 +18,8 @@ Parameter = dict[str, Any]
 
 PLACES = ("path", "query", "header", "cookie")
 DELIMITED = {"spaceDelimited": "space", "pipeDelimited": "pipe"}
+# How OpenAPI 3.2, GitHub and Azure say that a path parameter may hold slashes.
+SPANS_SEGMENTS = ("allowReserved", "x-multi-segment", "x-ms-skip-url-encoding")
 # OpenAPI says to ignore the first three, and Countersign sends the others by itself.
 SENT_ANYWAY = {
     "accept",
@@ -103,6 +105,10 @@ def _placeholder(request: Request, name: str, declared: dict[str, Parameter]) ->
         raise Unfit(_("A skill cannot spell %s in a path as the document asks.") % name)
     own = _declare(request, parameter | {"required": True})
     request.spell(own, "comma" if shapes else None)
+    if any(parameter.get(key) is True for key in SPANS_SEGMENTS):
+        request.allow_separators.append(own)
+        message = _("The document lets %s hold slashes, so it can reach addresses below this one.")
+        request.notes.append(message % name)
     before = {"label": ".", "matrix": f";{quote(name, errors='replace')}="}.get(style, "")
     return f"{before}{{{own}}}"
 

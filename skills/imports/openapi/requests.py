@@ -40,6 +40,7 @@ class Request:
         self.operation, self.notes, self.path = operation, notes, operation.path
         self.query: dict[str, str] = {}
         self.headers: dict[str, str] = {}
+        self.allow_separators: list[str] = []
         self.options: dict[str, Any] = {}
         self._styles: dict[str, str] = {}
         self._fields: dict[str, Schema] = {}
@@ -73,9 +74,12 @@ class Request:
     def action(self, connection: str) -> dict[str, Any]:
         # An empty query is spelled out, or the arguments would be mapped automatically.
         query = {} if "body" in self.options and not self.query else {"query": self.query}
-        given = {
-            key: it for key, it in {"headers": self.headers, "styles": self._styles}.items() if it
+        optional = {
+            "allow_separators": self.allow_separators,
+            "headers": self.headers,
+            "styles": self._styles,
         }
+        given = {key: it for key, it in optional.items() if it}
         where = {"connection": connection, "method": self.operation.method, "path": self.path}
         return where | query | given | self.options
 

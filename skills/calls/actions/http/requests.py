@@ -1,6 +1,7 @@
 """From a call's arguments to the request that it sends."""
 
 import re
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,10 +10,9 @@ from django.utils.translation import gettext as _
 from audit import jsontext
 from audit.errors import Refused
 from skills.calls.actions.filling import filled_mapping
+from skills.calls.actions.http import separators
 from skills.calls.actions.http.bodies import encode_fields, encode_segment, flat
-from skills.catalog.definitions.actions import PLACEHOLDER, HttpAction
-
-DOT_SEGMENT = re.compile(r"(^|[/\\])\.\.?($|[/\\;])")
+from skills.catalog.definitions.actions import FORM, PLACEHOLDER, HttpAction
 
 
 @dataclass(frozen=True)
@@ -31,14 +31,14 @@ class Request:
 def build_request(action: HttpAction, base_url: str, arguments: dict[str, Any]) -> Request:
     path = _path(action, arguments)
     query, body = _query_and_body(action, arguments)
-    _refuse_stray_names(action, query)
+    _refuse(_field_problems(action, query, body))
     if encoded := encode_fields(query, action.styles):
         path += ("&" if "?" in path else "?") + encoded
     return Request(action.method, base_url + path, body, _headers(action, arguments))
 
 
 def _path(action: HttpAction, arguments: dict[str, Any]) -> str:
-    _refuse(_path_problems(action, arguments))
+    _refuse(separators.path_problems(action, arguments))
     return PLACEHOLDER.sub(
         lambda name: encode_segment(arguments[name[1]], action.styles.get(name[1])), action.path
     )
@@ -62,36 +62,23 @@ def _headers(action: HttpAction, arguments: dict[str, Any]) -> dict[str, str]:
     }
     message = _("the header %s must be one line of ASCII characters")
     _refuse([message % name for name, it in headers.items() if not re.fullmatch("[ -~]*", it)])
+    joined = {name: value for name, value in filled.items() if action.styles.get(name) != "json"}
+    _refuse(separators.list_problems(joined, dict.fromkeys(joined, "comma")))
     return headers
 
 
-def _path_problems(action: HttpAction, arguments: dict[str, Any]) -> list[str]:
-    """Values that would lead to another address, even when escaped, once a server decodes them."""
-
-    def text_of(name: str) -> str:
-        value = arguments[name]
-        return ",".join(flat(value)) if name in action.styles else jsontext.as_text(value)
-
-    return [
-        _("%s is part of an address, so it must not be empty or hold . or .. as a segment") % name
-        for name in action.placeholders
-        if arguments[name] is None or not text_of(name) or DOT_SEGMENT.search(text_of(name))
-    ]
+def _field_problems(action: HttpAction, query: dict[str, Any], body: Any) -> Iterator[str]:
+    fixed = set(re.findall(r"[?&]([^=&]+)", action.path))
+    form = body if action.content_type == FORM and isinstance(body, dict) else {}
+    # Many servers read the query and a form as one set of names.
+    taken = {*fixed, *query, *form, *(action.query or ()), *(action.body or ())}
+    for fields in (query, form):
+        yield from separators.list_problems(fields, action.styles)
+        yield from separators.name_problems(fields, action.styles, taken)
+    if action.body_from:
+        yield from separators.body_problems(action.body_from, body)
 
 
-def _refuse_stray_names(action: HttpAction, query: dict[str, Any]) -> None:
-    """A spread object's keys become the query's, and must not stand in for its other values."""
-    taken = {*query, *(action.query or ()), *re.findall(r"[?&]([^=&]+)", action.path), "_method"}
-    _refuse(
-        [
-            _("%(object)s must not hold a field named %(name)s") % {"object": name, "name": key}
-            for name, value in query.items()
-            if action.styles.get(name) == "spread" and isinstance(value, dict)
-            for key in sorted(value.keys() & taken - {name})
-        ]
-    )
-
-
-def _refuse(problems: list[str]) -> None:
-    if problems:
-        raise Refused("invalid_arguments", "; ".join(problems) + ".")
+def _refuse(problems: Iterable[str]) -> None:
+    if said := "; ".join(problems):
+        raise Refused("invalid_arguments", f"{said}.")

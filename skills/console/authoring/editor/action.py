@@ -1,5 +1,6 @@
 """The section that says what a skill does: a request, a prompt, instructions or a plug-in."""
 
+import re
 from functools import partial
 from typing import Any, get_args
 
@@ -44,6 +45,7 @@ METHODS = named(get_args(HttpAction.model_fields["method"].annotation)) | {
 }
 MAPPINGS = {"automatic": _("Each under its own name"), "rows": _("Only as listed below")}
 PLACES = {"query": _("Query"), "body": _("Body")}
+SEPARATORS_AT = ("action", "http", "allow_separators")
 
 
 class MappingRow(Row):
@@ -78,6 +80,15 @@ class Action(Part):
     path = Line(
         _("Path"), _("Such as /orders/[order_id]"), spellcheck="false", autocapitalize="off"
     )
+    allow_separators = Line(
+        _("Parameters that may hold slashes"),
+        _(
+            "Their names, with commas between them. Such a value can reach other addresses, so "
+            "any other in the path is refused if it holds / \\ ; ? or #."
+        ),
+        spellcheck="false",
+        autocapitalize="off",
+    )
     mapping = Pick(_("Send the other parameters"), MAPPINGS)
     model = Pick(_("Model"))
     template = TextBox(label=_("Prompt"), rows=4)
@@ -109,6 +120,7 @@ class Action(Part):
         self.initial["kind"] = next(iter(base.get("action", KINDS)))
         self.initial["mapping"] = "rows" if http.keys() & PLACES else "automatic"
         self.initial["method"] = http.get("method", "GET")
+        self.initial["allow_separators"] = ", ".join(http.get("allow_separators", ()))
         self.initial["model"] = self.initial["model"] or "default"
         contract.word_path(self, "path")
         contract.word(self, "template")
@@ -141,6 +153,10 @@ class Action(Part):
             self.add_error(kind, _("This is required."))
         if kind == "http":
             self._write_mapping(data["action"]["http"], _mapped(data), places)
+            places[SEPARATORS_AT] = self["allow_separators"]
+            if self.changed("allow_separators"):
+                names = re.findall(r"[^\s,，、\[\]]+", self.text("allow_separators"))
+                put(data, SEPARATORS_AT, names or None)
 
     def _write_mapping(
         self, http: Data, stored: list[tuple[str, str, Any]], places: Places
