@@ -19,6 +19,7 @@ from rest_framework.response import Response
 from rest_framework.utils.serializer_helpers import BindingDict
 
 from accounts.keys import find_key
+from accounts.listing import check_filters
 from accounts.models import Key, Person, Role
 from audit.errors import Refused
 
@@ -70,13 +71,18 @@ def checked_idempotency_key(key: str) -> str:
 
 
 class AnyKey(BasePermission):
+    """Every view's permission. A view that reads the query names its `filters`."""
+
     def has_permission(self, request: Request, view: object) -> bool:
         if not isinstance(key := request.auth, Key):
             return False
         # An agent reads by POST too, so for its key the gate tells reads from writes.
         if key.person and key.reads_only and request.method not in SAFE_METHODS:
             raise PermissionDenied(_("This key can only read."))
-        return self.admits(key)
+        if not self.admits(key):
+            return False
+        check_filters(request.query_params, getattr(view, "filters", ()))
+        return True
 
     def admits(self, key: Key) -> bool:
         return True
@@ -116,6 +122,7 @@ class AnyAccept(DefaultContentNegotiation):
 class Pages(CursorPagination):
     """Keyset paging in the view's `ordering`, with no count."""
 
+    FILTERS = ("limit", "cursor")
     page_size = 50
     page_size_query_param = "limit"
     max_page_size = 500

@@ -1,6 +1,6 @@
 """What every console page shares: sign-in, roles and the admin's frame."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from functools import wraps
 from typing import Any, TypeVar, cast
@@ -10,10 +10,12 @@ from django.contrib.auth.decorators import login_required
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, QueryDict
 from django.shortcuts import render
+from django.template.loader import render_to_string
 from django.views.decorators.cache import never_cache
 from django_stubs_ext import StrOrPromise
 from unfold.admin import ModelAdmin
 
+from accounts.listing import check_filters
 from accounts.models import Person, Role
 from audit.errors import Refused
 from audit.language.retelling import retold
@@ -51,13 +53,22 @@ def reporting_refusals(request: HttpRequest) -> Iterator[None]:
         messages.error(request, retold(refusal.message))
 
 
-def page(*roles: Role) -> Callable[[AnyView], AnyView]:
-    """Admit signed-in people; if roles are named, only those with one of them."""
+def page(*roles: Role, filters: Collection[str] = ()) -> Callable[[AnyView], AnyView]:
+    """Admit signed-in people; if roles are named, only those with one of them.
+
+    A list names its `filters`, and refuses an address that has any other.
+    """
 
     def decorate(view: AnyView) -> AnyView:
         @wraps(view)
         def guarded(request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
             require(not roles or viewer(request).has_role(*roles))
+            try:
+                if filters:
+                    check_filters(request.GET, filters)
+            except Refused as refusal:
+                said = render_to_string("400.html", {"message": refusal.message})
+                return HttpResponse(said, status=400)
             return view(request, *args, **kwargs)
 
         return cast(AnyView, never_cache(login_required(guarded)))

@@ -1,11 +1,15 @@
 """Searching and paging a table that may hold millions of rows."""
 
+from collections.abc import Collection
 from itertools import groupby
 from typing import Any
 
 from django.core.paginator import Page, Paginator
 from django.db.models import Q, QuerySet
-from django.http import HttpRequest
+from django.http import HttpRequest, QueryDict
+from django.utils.translation import gettext as _
+
+from audit.errors import Refused
 
 PAGE_SIZE = 50
 MOST_COUNTED = 1000  # from the first row of the page on
@@ -20,6 +24,20 @@ class Pages(Paginator[Any]):
     @property
     def total(self) -> str:
         return f"{self.count}+" if self.has_more else str(self.count)
+
+
+def check_filters(query: QueryDict, known: Collection[str]) -> None:
+    """A filter that went unread would quietly let everything through."""
+    for name, values in query.lists():
+        if not known:
+            problem = _("This address takes nothing in its query.")
+        elif name not in known:
+            problem = _("Unknown filter. The filters are: %s.") % ", ".join(known)
+        elif len(values) > 1:
+            problem = _("Give each filter once.")
+        else:
+            continue
+        raise Refused("invalid_request", f"{name[:100]}: {problem}")
 
 
 def page_of(request: HttpRequest, rows: QuerySet[Any], size: int = PAGE_SIZE) -> Page[Any]:

@@ -14,6 +14,7 @@ from rest_framework.views import APIView
 from accounts.api import (
     ErrorSerializer,
     FixedSerializer,
+    Pages,
     ParsedJSONField,
     PersonKey,
     StrictSerializer,
@@ -69,7 +70,12 @@ class DecisionSerializer(StrictSerializer):
     )
 
 
-@extend_schema(parameters=[OpenApiParameter("state", enum=Approval.State.values)])
+@extend_schema(
+    parameters=[
+        OpenApiParameter("state", enum=Approval.State.values),
+        OpenApiParameter("skill", description="A skill's name."),
+    ]
+)
 class ApprovalList(generics.ListAPIView[Approval]):
     """The approvals that are yours to decide, oldest first."""
 
@@ -77,9 +83,12 @@ class ApprovalList(generics.ListAPIView[Approval]):
     serializer_class = ApprovalSerializer
     queryset = Approval.objects.none()
     ordering = ["created_at"]
+    filters = ("state", "skill", *Pages.FILTERS)
 
     def get_queryset(self) -> QuerySet[Approval]:
         approvals = decidable_by(person_of(self.request))
+        if skill := self.request.query_params.get("skill"):
+            approvals = approvals.filter(topic=jsontext.storable(skill))
         if not (state := self.request.query_params.get("state")):
             return approvals
         if state not in Approval.State.values:

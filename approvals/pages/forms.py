@@ -28,6 +28,8 @@ class Filters(forms.Form):
         return f"?{urlencode(self.chosen)}" if self.chosen else ""
 
     def narrow(self, approvals: QuerySet[Approval]) -> QuerySet[Approval]:
+        if self.errors:
+            return approvals.none()
         if topic := self.chosen.get("topic"):
             approvals = approvals.filter(topic=topic)
         for word in self.chosen.get("q", "").split():

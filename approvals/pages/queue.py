@@ -18,6 +18,7 @@ from approvals.models import Approval, Vote
 from approvals.pages.forms import Filters
 
 RECENT = 5
+FILTERS = (*Filters.base_fields, "page")
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class Line:
         return handler_of(self.approval).outcome(self.approval)
 
 
-@page()
+@page(filters=FILTERS)
 def waiting(request: HttpRequest) -> HttpResponse:
     person = viewer(request)
     pending = visible_to(person).filter(state=Approval.State.PENDING)
@@ -39,7 +40,7 @@ def waiting(request: HttpRequest) -> HttpResponse:
     return _listing(request, pending.order_by(mine_first, "created_at"), "waiting")
 
 
-@page()
+@page(filters=FILTERS)
 def decided(request: HttpRequest) -> HttpResponse:
     closed = visible_to(viewer(request)).exclude(state=Approval.State.PENDING)
     return _listing(request, closed.order_by("-closed_at"), "decided")

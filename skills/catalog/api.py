@@ -12,7 +12,15 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from accounts.api import AgentKey, ErrorSerializer, StrictSerializer, key_of, person_of, with_role
+from accounts.api import (
+    AgentKey,
+    ErrorSerializer,
+    Pages,
+    StrictSerializer,
+    key_of,
+    person_of,
+    with_role,
+)
 from accounts.models import Key, Role
 from skills.catalog.definitions.skill import RISKS, SkillDefinition
 from skills.catalog.finding import brief_of, shelf_for
@@ -89,6 +97,8 @@ class Skills(generics.GenericAPIView[Skill]):
 class SkillList(Skills, generics.ListAPIView[Skill]):
     """The skills that the caller may see, by name."""
 
+    filters = Pages.FILTERS
+
 
 class SkillDetail(Skills, generics.RetrieveAPIView[Skill]):
     """One skill, with its contract."""
@@ -130,6 +140,7 @@ def _list_of(name: str, results: Any) -> Any:
 
 class Tools(APIView):
     permission_classes = [AgentKey]
+    filters = tuple(FormatSerializer().fields)
 
     @extend_schema(
         parameters=[FormatSerializer],
@@ -166,6 +177,7 @@ class FoundSerializer(serializers.Serializer[Any]):
 
 class ToolSearch(APIView):
     permission_classes = [AgentKey]
+    filters = tuple(SearchSerializer().fields)
 
     @extend_schema(
         parameters=[SearchSerializer], responses=_list_of("FoundList", FoundSerializer(many=True))

@@ -26,7 +26,7 @@ from skills.calls.results import result_of
 from skills.calls.settling import settle
 from skills.console.changes import change_lines
 from skills.console.files import files_named_in
-from skills.console.lists import filtered
+from skills.console.lists import FILTERS, filtered
 from skills.console.settling import ReceiptForm, SettlementForm
 from skills.console.workflows.diagram import boxes_of_call
 from skills.runs import requests
@@ -35,7 +35,7 @@ from skills.workflows.starting import may_stop
 MOST_RELATED = 10
 
 
-@page()
+@page(filters=FILTERS)
 def calls(request: HttpRequest) -> HttpResponse:
     asked = access.visible_to(viewer(request)).exclude(
         Q(entrance__in=[Entrance.PREVIEW, Entrance.CHECK]) | Q(mode=Mode.EVALUATION)

@@ -9,6 +9,8 @@ from accounts.listing import holding
 from accounts.listing import page_of as page_of
 from audit import jsontext
 
+FILTERS = ("q", "state", "page")
+
 
 def filtered(request: HttpRequest, rows: QuerySet[Any], *, text_field: str) -> QuerySet[Any]:
     """Newest first, narrowed by the words and the state in the address."""

@@ -40,7 +40,7 @@ class Command(PlainCommand):
         add("checkpoint", help="Seal, then print the newest checkpoint.")
         erase = add("erase", help="Erase payloads and their copies, for good.")
         erase.add_argument("--older-than", type=days, default=0, metavar="DAYS")
-        erase.add_argument("--person", default="", metavar="NAME")
+        erase.add_argument("--person", metavar="NAME")
         restored = add("restored", help="Go on sealing after a restore from a backup.")
         restored.add_argument("--reason", required=True)
         add("reindex", help="Rebuild the search index from the events.")
@@ -72,11 +72,11 @@ class Command(PlainCommand):
     def checkpoint(self, **_: Any) -> str:
         return seal().note
 
-    def erase(self, older_than: int, person: str, **_: Any) -> str:
+    def erase(self, older_than: int, person: str | None, **_: Any) -> str:
         if not (older_than or person):
             raise Refused("invalid", "Say what to erase: --older-than DAYS, --person NAME or both.")
         found = Person.objects.filter(username=person).first()
-        if person and not found:
+        if person is not None and not found:  # an empty name must not come to mean everyone
             raise Refused("not_found", f"There is no person named {person}.")
         person_id = found.id if found else ""
         erasure = erasing.request_erasure(actor=OPERATOR, days=older_than, person_id=person_id)

@@ -89,6 +89,8 @@ class AuditorView(APIView):
 
 
 class Events(AuditorView):
+    filters = tuple(ListForm.base_fields)
+
     @extend_schema(
         parameters=[
             *FILTERS,
@@ -116,6 +118,7 @@ class Events(AuditorView):
 
 
 class Export(AuditorView):
+    filters = tuple(ExportForm.base_fields)
     content_negotiation_class = AnyAccept
 
     @extend_schema(
@@ -129,6 +132,8 @@ class Export(AuditorView):
 
 
 class Checkpoint(AuditorView):
+    filters = tuple(SinceForm.base_fields)
+
     @extend_schema(
         parameters=[OpenApiParameter("since", int, description="An earlier checkpoint's size.")],
         responses={200: CheckpointSerializer, 400: ErrorSerializer, 409: ErrorSerializer},
@@ -166,10 +171,6 @@ def _proof(note: str, size: int, hashes: list[bytes]) -> dict[str, Any]:
 
 
 def _valid(form: Form) -> Form:
-    problems: dict[str, Any] = {name: list(errors) for name, errors in form.errors.items()}
-    # A misspelt filter would quietly return everything.
-    for name in sorted(form.data.keys() - form.fields.keys()):
-        problems[name] = [_("Unknown filter. The filters are: %s.") % ", ".join(form.fields)]
-    if problems:
-        raise serializers.ValidationError(problems)
+    if form.errors:
+        raise serializers.ValidationError({name: list(it) for name, it in form.errors.items()})
     return form

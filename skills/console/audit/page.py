@@ -14,7 +14,7 @@ from skills.console.audit.highlighting import Highlighter
 from skills.console.audit.story import chapters_of
 
 
-@page(Role.AUDITOR)
+@page(Role.AUDITOR, filters=SearchForm.base_fields)
 def audit_log(request: HttpRequest) -> HttpResponse:
     form = SearchForm(request.GET)
     found = _search(form)
@@ -30,7 +30,7 @@ def audit_log(request: HttpRequest) -> HttpResponse:
     )
 
 
-@page(Role.AUDITOR)
+@page(Role.AUDITOR, filters=SearchForm.base_fields)
 def download(request: HttpRequest, format: str) -> HttpResponseBase:
     if format not in FORMATS:
         raise Http404

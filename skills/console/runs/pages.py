@@ -21,7 +21,7 @@ from audit.language.speaking import in_english
 from skills.catalog.models import Agent, LanguageModel
 from skills.console.changes import change_lines
 from skills.console.files import attaching, files_named_in
-from skills.console.lists import filtered, page_of
+from skills.console.lists import FILTERS, filtered, page_of
 from skills.console.runs.conversation import lines_of
 from skills.evals.sharing import may_share
 from skills.runs import requests
@@ -159,7 +159,7 @@ def stuck(request: HttpRequest) -> HttpResponse:
     )
 
 
-@page()
+@page(filters=FILTERS)
 def runs(request: HttpRequest) -> HttpResponse:
     shown = page_of(
         request,
