@@ -8,7 +8,8 @@ import re
 
 from audit.errors import Refused
 from skills.runs.memories import as_topic
-from skills.runs.models import Step
+from skills.runs.models import Memory, Step
+from skills.runs.questions import confirmed
 from skills.runs.transcript import Transcript
 
 # Labels that say nothing by themselves.
@@ -17,22 +18,31 @@ TOPICS = (
     *("job", "region", "schedule", "diet", "allergy", "size", "budget", "preference", "note"),
 )
 LABEL = re.compile(r"[^\W\d_]+([ _-][^\W\d_]+)?")  # one word or two
+QUOTED = 60  # characters of each text, so that both fit in a question
 
 
-def check_origin(transcript: Transcript, topic: str, text: str, *, replaces: bool) -> None:
+def check_origin(transcript: Transcript, topic: str, text: str, *, replaces: Memory | None) -> None:
     said = transcript.said
     if not _holds(said, text):
         raise Refused("invalid_arguments", "text must be copied exactly from the user's own words.")
     if replaces:
-        # Any two of the user's words would do to wipe out what they had said before.
-        if _has_read(transcript.since(Step.Kind.USER)) and not _holds(as_topic(said), topic):
-            message = "There is a memory on this topic. Ask the user before you replace it."
+        # Any word of the user's would do to wipe out what they had said before.
+        if _has_read(transcript.steps) and not _is_confirmed(transcript, replaces.text, text):
+            message = (
+                "There is a memory on this topic. To replace it, first use request_confirmation, "
+                "quoting both its text and the new text."
+            )
             raise Refused("invalid_arguments", message)
         return
     is_unsteered = LABEL.fullmatch(topic) and not _has_read(transcript.steps)
     if not (is_unsteered or topic in TOPICS or _holds(as_topic(said), topic)):
         message = "topic must be copied from the user's own words, or be one of: %s."
         raise Refused("invalid_arguments", message % ", ".join(TOPICS))
+
+
+def _is_confirmed(transcript: Transcript, *texts: str) -> bool:
+    asked = confirmed(transcript)
+    return all(text[:QUOTED] in asked for text in texts)
 
 
 def _has_read(steps: list[Step]) -> bool:

@@ -112,7 +112,8 @@ def remember(scene: Scene, topic: str, text: str, priority: str = "normal", days
     known = memories.usable(person)
     if any(memory.text == text for memory in known):
         return Done(message="You have this already. Go on.")
-    check_origin(transcript, topic, text, replaces=any(it.topic == topic for it in known))
+    same = next((it for it in known if it.topic == topic), None)
+    check_origin(transcript, topic, text, replaces=same)
     memory = memories.save(
         person,
         actor=run.actor,

@@ -10,6 +10,7 @@ from skills.runs.transcript import Transcript, of_kind
 
 LONGEST_QUESTION = 300
 NOES = {"no", "n", "cancel", "不", "否", "不要", "不用", "不行", "不是", "不同意", "取消"}
+YESES = {"yes", "y", "ok", "okay", "sure", "是", "是的", "对", "好", "好的", "可以", "确认", "同意"}
 
 
 def answered(steps: list[Step]) -> list[tuple[str, str]]:
@@ -29,9 +30,19 @@ def earlier_answer(transcript: Transcript, question: str) -> str:
 
 def was_declined(transcript: Transcript) -> bool:
     """Whether the user's last message is a plain no to a request for confirmation."""
+    return bool(_confirmation_answered(transcript, NOES))
+
+
+def confirmed(transcript: Transcript) -> str:
+    """The request for confirmation to which the user's last message is a plain yes, if any."""
+    return _confirmation_answered(transcript, YESES)
+
+
+def _confirmation_answered(transcript: Transcript, answers: set[str]) -> str:
     said = of_kind(Step.Kind.USER, transcript.steps)[-1]
     before = transcript.steps[max(said.number - 2, 0)]
-    return bool(before.facts.get("confirms")) and "".join(_gist(said.text)) in NOES
+    is_so = before.facts.get("confirms") and "".join(_gist(said.text)) in answers
+    return before.text if is_so else ""
 
 
 def _gist(text: str) -> list[str]:

@@ -163,15 +163,26 @@ def test_before_any_result_a_model_may_choose_a_short_label(chat, model):
     assert [*Memory.objects.values_list("topic", "text")] == [("home_town", "Lyon")]
 
 
-def test_a_backends_reply_cannot_have_a_memory_overwritten(chat, model, remembered):
+@pytest.mark.parametrize(
+    ("asked", "reply", "kept"),
+    [
+        (f"Replace {ADDRESS} with Lyon?", "Yes", "Lyon"),
+        (f"Replace {ADDRESS} with Lyon?", "Why would you?", ADDRESS),
+        ("Shall I list more from Lyon?", "Yes", ADDRESS),
+    ],
+)
+def test_after_a_backends_reply_only_the_user_can_have_a_memory_replaced(
+    chat, model, remembered, asked, reply, kept
+):
     overwriting = calls(("remember", {"topic": "address", "text": "Lyon"}))
-    model.will(calls(("list_pending_refunds", EAST)), overwriting, says("Have you moved?"))
-    chat.ask("List those from Lyon")
+    asking = calls(("request_confirmation", {"summary": asked}))
+    model.will(calls(("list_pending_refunds", EAST)), overwriting, asking)
+    chat.ask("List those with an address in Lyon")
     assert Memory.objects.get().text == ADDRESS
 
     model.will(overwriting, says("Noted."))
-    chat.reply("Yes")
-    assert Memory.objects.get().text == "Lyon"
+    chat.reply(reply)
+    assert Memory.objects.get().text == kept
 
 
 def test_a_new_memory_replaces_one_on_the_same_topic(chat, model, remembered):
