@@ -2,14 +2,16 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import timedelta
 
 from django.db.models import F, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
+from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from accounts.console import page, render_page, viewer
-from accounts.models import Person, Role
+from accounts.models import Key, Person, Role
 from approvals.cards import Tone
 from approvals.eligibility import waiting_for
 from approvals.models import Channel
@@ -25,6 +27,7 @@ from skills.runs import requests
 from skills.runs.models import Run
 
 FEW = 5
+NOTICE = timedelta(days=14)  # of a key's expiry
 
 
 @dataclass(frozen=True)
@@ -115,6 +118,12 @@ def _last_changed_skills() -> list[tuple[Skill, bool]]:
 def _setting_up(person: Person) -> Iterator[Task]:
     if not person.has_role(Role.ADMIN):
         return
+    now, keys = timezone.now(), Key.objects.filter(revoked_at=None)
+    # A key that was issued for only a few days is meant to run out.
+    ending = keys.filter(expires_at__range=(now, now + NOTICE), created_at__lt=now - NOTICE)
+    if count := ending.count():
+        detail = _("They expire within two weeks. Issue new ones, then revoke these.")
+        yield Task(_("Replace keys"), detail, "admin:accounts_key_changelist", count, "warn")
     if not Connection.objects.exists():
         detail = _("Skills reach a backend only through one.")
         yield Task(_("Add a connection"), detail, "admin:catalog_connection_add")

@@ -156,6 +156,17 @@ def test_the_keys_page_takes_a_scope_and_an_expiry_too(cast):
     assert round((key.expires_at - key.created_at).total_seconds() / 86400) == 30
 
 
+@pytest.mark.parametrize(
+    ("typed", "days"), [({}, 90), ({"days": False}, 90), ({"days": "never"}, None)]
+)
+def test_a_key_from_the_keys_page_expires_unless_told_never_to(cast, typed, days):
+    form = Form(cast.admin, admin_url("accounts_key_add"))
+    page = form.submit(holder=cast.agent.holder.pk, **typed)
+    key = find_key(re.search(r"cs_\w{48}", page.text)[0])
+    lifetime = key.expires_at and round((key.expires_at - key.created_at).total_seconds() / 86400)
+    assert lifetime == days
+
+
 def test_on_a_phone_a_key_is_scoped_copied_and_revoked(cast, browse):
     url = admin_url("catalog_agent_change", cast.agent.holder)
     clipboard = ["clipboard-read", "clipboard-write"]

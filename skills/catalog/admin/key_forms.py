@@ -22,7 +22,14 @@ from skills.catalog.grants import granted_versions
 from skills.catalog.keys import issue_key_to
 from skills.catalog.models import Agent
 
-DAYS = {"1": _("1 day"), "30": _("30 days"), "90": _("90 days"), "365": _("1 year"), "": _("Never")}
+USUAL_DAYS, NEVER = "90", "never"
+DAYS = {
+    "1": _("1 day"),
+    "30": _("30 days"),
+    USUAL_DAYS: _("90 days"),
+    "365": _("1 year"),
+    NEVER: _("Never"),
+}
 
 
 class KeyTermsForm(EditForm[Key]):
@@ -45,7 +52,9 @@ class KeyTermsForm(EditForm[Key]):
         required=False,
         widget=forms.RadioSelect({"class": "cs-choices"}),
     )
-    days = forms.ChoiceField(label=_("Expires after"), choices=DAYS, initial="", required=False)
+    days = forms.ChoiceField(
+        label=_("Expires after"), choices=DAYS, initial=USUAL_DAYS, required=False
+    )
 
     secret = ""
 
@@ -70,7 +79,9 @@ class KeyTermsForm(EditForm[Key]):
             raise Refused("conflict", message % hint)
         skills = data["skills"] if data["reach"] == "chosen" else ()
         scope = Scope(frozenset(skills), reads_only=data["reach"] == "reads")
-        lifetime = timedelta(days=int(data["days"])) if data["days"] else None
+        lifetime = (
+            None if data["days"] == NEVER else timedelta(days=int(data["days"] or USUAL_DAYS))
+        )
         self.secret = issue_key_to(
             holder, actor=actor, label=data["label"], scope=scope, lifetime=lifetime
         )
@@ -124,7 +135,6 @@ class AgentKeyForm(KeyTermsForm):
         super().__init__(data, None)
 
     def prepare(self) -> None:
-        self.initial["days"] = "90"
         skills = [version.definition for version in granted_versions(self._agent)]
         self.offer("skills", {it.name: with_its_risk(it) for it in skills})
 
