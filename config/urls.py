@@ -10,8 +10,8 @@ from approvals import api as approvals
 from config import bodies, health, rest
 from config.metrics.page import metrics
 from skills.calls import api as calls
+from skills.calls import file_api as files
 from skills.catalog import api as catalog
-from skills.catalog import file_api as files
 from skills.console.audit import api as audit
 from skills.runs import api as runs
 

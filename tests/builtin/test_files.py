@@ -10,8 +10,8 @@ from skills.catalog.models import File, Skill
 from skills.catalog.publishing import publish_problems
 from skills.runs import loop
 from skills.runs.models import Run
-from tests.support.cast import events
-from tests.support.library import LIST_REFUNDS, changed, define
+from tests.support.cast import events, with_key
+from tests.support.library import LIST_REFUNDS, SUPPORT, changed, define
 from tests.support.log import erase
 from tests.support.servers import calls, says
 
@@ -103,3 +103,22 @@ def test_an_upgrade_republishes_only_what_nobody_has_touched(cast, monkeypatch):
     assert not any(
         it["forced"] for it in events("skill.published") if it["actor"]["name"] == "system"
     )
+
+
+def test_a_limited_key_uploads_only_if_one_of_its_skills_takes_a_file(office):
+    def status(scope):
+        return office.upload(b"a\n1", caller=with_key(office.agent, scope)).status_code
+
+    assert (status("--reads-only"), status("--skill=search_knowledge")) == (201, 403)
+    define(SUPPORT)
+    assert status("--reads-only") == 403
+
+
+def test_a_limited_key_gets_no_file_that_a_skill_outside_its_scope_made(office):
+    limited = with_key(office.agent, "--skill=convert_table")
+    cleaned = office.call("csv_cleaner", b"a\n1")["data"]["file"]
+    converted = office.call("convert_table", b"a\n1", to="csv")["data"]["file"]
+
+    for file, status, code in ((cleaned, 404, "file_not_found"), (converted, 200, "ok")):
+        assert limited.get(f"files/{file}").status_code == status
+        assert limited.call("convert_table", {"file": file, "to": "json"}).json()["code"] == code

@@ -1,8 +1,6 @@
 """A key's scope and expiry hold wherever the key is taken."""
 
-import copy
 from datetime import timedelta
-from io import StringIO
 
 import pytest
 from django.core.management import CommandError, call_command
@@ -13,21 +11,12 @@ from accounts.models import Key
 from audit.actors import OPERATOR
 from skills.runs import loop
 from tests.support.calls import EAST, PAY, answer, deliver, draft, ending, propose
-from tests.support.cast import events
+from tests.support.cast import events, with_key
 from tests.support.library import REFUND, SUPPORT, changed, define
 from tests.support.servers import calls, says
 from tests.support.workflows import LOOK, draft_step, work_off, workflow
 
 ONLY_LISTING = pytest.mark.parametrize("scope", ["--reads-only", "--skill=list_pending_refunds"])
-
-
-def with_key(caller, *options):
-    """The same caller, with a new key from the command line."""
-    holder, printed, limited = caller.holder.actor, StringIO(), copy.copy(caller)
-    flag = "--agent" if holder.kind == "agent" else "--user"
-    call_command("token", flag, holder.name, *options, stdout=printed)
-    limited.key = printed.getvalue().strip()
-    return limited
 
 
 def names(response):
@@ -128,6 +117,16 @@ def test_a_key_from_the_command_line_lasts_90_days_unless_told_otherwise(cast):
     usual, lasting = (find_key(with_key(cast.agent, *it).key) for it in ([], ["--expires=never"]))
     assert round((usual.expires_at - usual.created_at) / timedelta(days=1)) == 90
     assert lasting.expires_at is None
+
+
+def test_administrators_are_told_before_a_key_expires(cast):
+    key, now = find_key(with_key(cast.agent).key), timezone.now()
+    with_key(cast.agent, "--expires=2h")
+    assert "Replace keys" not in cast.admin.console.get("/admin/").text
+
+    later = {"created_at": now - timedelta(days=80), "expires_at": now + timedelta(days=10)}
+    Key.objects.filter(pk=key.pk).update(**later)
+    assert "Replace keys" in cast.admin.console.get("/admin/").text
 
 
 def test_a_limited_key_reaches_no_other_keys_run(cast):

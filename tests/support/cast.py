@@ -1,12 +1,15 @@
 """The people and the agent who appear in tests, each with a key and a console session."""
 
+import copy
 import json
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
+from io import StringIO
 from threading import Barrier
 from unittest.mock import patch
 
 from django.contrib.auth import user_logged_in
+from django.core.management import call_command
 from django.db import connection
 from django.test import Client
 
@@ -101,6 +104,15 @@ class Cast:
     @cached_property
     def agent(self):
         return Caller(Agent.objects.get(name="support"))
+
+
+def with_key(caller, *options):
+    """The same caller, with a new key from the command line."""
+    holder, printed, limited = caller.holder.actor, StringIO(), copy.copy(caller)
+    flag = "--agent" if holder.kind == "agent" else "--user"
+    call_command("token", flag, holder.name, *options, stdout=printed)
+    limited.key = printed.getvalue().strip()
+    return limited
 
 
 def events(event_type=None):

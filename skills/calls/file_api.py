@@ -15,6 +15,7 @@ from rest_framework.views import APIView
 
 from accounts.api import AnyAccept, ErrorSerializer, key_of
 from audit.errors import Refused
+from skills.calls import uploads
 from skills.catalog import files
 
 ENVELOPE = 2**16  # bytes of a multipart body that are not the file
@@ -36,6 +37,7 @@ class Files(APIView):
     @extend_schema(request=UploadSerializer, responses={201: FileSerializer, 413: ErrorSerializer})
     def post(self, request: Request) -> Response:
         """Upload a file, to name it by its id in a call. Only you can use it."""
+        uploads.check_may_upload(key_of(request))
         length = request.headers.get("Content-Length", "")
         files.check_size(int(length) - ENVELOPE if length.isdecimal() else 0)
         if len(sent := request.FILES.getlist("file")) != 1:
@@ -53,4 +55,4 @@ class FileContent(APIView):
     )
     def get(self, request: Request, id: str) -> FileResponse:
         """The bytes of a file that you uploaded, or that a call made for you."""
-        return files.download(get_object_or_404(files.owned_by(key_of(request).holder.id), pk=id))
+        return files.download(get_object_or_404(uploads.readable_with(key_of(request)), pk=id))
