@@ -37,6 +37,8 @@ LOGGING = {
         "psycopg.pool": {"level": "ERROR"},
         # Their warnings quote URLs, and a notification channel's URL is a secret.
         "apprise": {"handlers": ["nowhere"], "propagate": False},
+        # OPENAI_LOG overrides any level that is set here.
+        "openai": {"handlers": ["nowhere"], "propagate": False},
         "urllib3": {"level": "ERROR"},
     },
 }

@@ -1,5 +1,7 @@
 """The keys, and what a browser may do with the console."""
 
+import os
+
 from csp.constants import NONE, SELF, UNSAFE_EVAL, UNSAFE_INLINE
 from django.utils.functional import lazy
 
@@ -13,6 +15,10 @@ keys.read("encryption")
 ENCRYPTION_KEY = lazy(keys.read, str)("encryption")
 METRICS_KEY = environment.key("COUNTERSIGN_METRICS_KEY")
 WITNESS_DIR = environment.folder("COUNTERSIGN_WITNESS_DIR")
+
+# `requests`, under apprise and allauth, would send the logins in ~/.netrc to chat services and the
+# identity provider, in place of their own credentials.
+os.environ["NETRC"] = os.devnull
 
 DEBUG = False
 ALLOWED_HOSTS = environment.host_names("COUNTERSIGN_HOSTS", PUBLIC_URL)

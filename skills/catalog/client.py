@@ -204,11 +204,9 @@ def _quoted(model: LanguageModel, said: str) -> str:
 
 @lru_cache(maxsize=32)
 def _client(base_url: str, key: str, timeout: float) -> "OpenAI":
-    import openai
+    from skills.catalog.model_http import BoundedClient, ModelClient
 
-    from skills.catalog.model_http import BoundedClient
-
-    return openai.OpenAI(
+    return ModelClient(
         base_url=base_url,
         api_key=key or "none",  # the SDK insists on one, though local servers need none
         timeout=timeout,

@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 
 from accounts import encryption
 from audit import jsontext
-from audit.actors import Actor
+from audit.actors import SYSTEM, Actor
 from audit.locks import lock
 from skills.catalog.definitions.problems import Invalid, Problem, raise_for
 from skills.catalog.definitions.setup import (
@@ -61,11 +61,21 @@ def save_entry(
     )
     if jsontext.as_key(before) == jsontext.as_key(after) and not secret_changed:
         return False
+    if isinstance(entry, Connection | LanguageModel) and actor != SYSTEM:
+        _note_edits(entry, after, secret_changed=secret_changed)
     entry.data = after
     entry.save()
     facts = {"secret_changed": True} if secret_changed else {}
     entry.trail.record(f"{table.kind}.saved", actor=actor, before=before, after=after, **facts)
     return True
+
+
+def _note_edits(
+    entry: Connection | LanguageModel, after: dict[str, Any], *, secret_changed: bool
+) -> None:
+    before = entry.data or {}
+    changed = {name for name in before | after if before.get(name) != after.get(name)}
+    entry.edited = sorted({*entry.edited, *changed, *(["secret"] if secret_changed else [])})
 
 
 def _set_secret(

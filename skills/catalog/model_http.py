@@ -1,10 +1,16 @@
-"""The HTTP client under the OpenAI SDK, which alone would read a reply of any size for any time."""
+"""The OpenAI SDK, within bounds.
+
+Alone, it would read a reply of any size for any time, and send the headers that it finds in the
+environment to every provider.
+"""
 
 import time
 from typing import Any
 
 import httpx2
 import openai
+
+from skills.catalog.environment import headers_for
 
 LARGEST_REPLY = 4 * 2**20
 LARGEST_EMBEDDINGS = 32 * 2**20
@@ -16,6 +22,18 @@ class TooLarge(openai.OpenAIError):
 
     def __init__(self, largest: int) -> None:
         self.megabytes = largest // 2**20
+
+
+class ModelClient(openai.OpenAI):
+    @property
+    def default_headers(self) -> dict[str, str | openai.Omit]:
+        """Listed here in full, so that a variable which a later SDK reads adds nothing either."""
+        return {
+            "Accept": "application/json",
+            "Content-Type": "application/json",
+            "User-Agent": f"OpenAI/Python {openai.__version__}",
+            **headers_for(str(self.base_url), self.api_key),
+        }
 
 
 class BoundedClient(openai.DefaultHttpxClient):

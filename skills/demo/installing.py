@@ -61,9 +61,11 @@ def install(url: str) -> None:
         _add_workflows()
     if is_first_time or is_connected():
         shop = Connection.objects.get(name=SHOP)
-        save_entry(_at(shop.definition, url), actor=SYSTEM, secret=instance.secret(TOKEN_NAME))
+        if "base_url" not in shop.edited:
+            save_entry(_at(shop.definition, url), actor=SYSTEM, secret=instance.secret(TOKEN_NAME))
     if script := _scripted_model():
-        save_entry(_at(script.definition, f"{url}/v1"), actor=SYSTEM, secret="")
+        key = encryption.decrypt(script.secret)
+        save_entry(_at(script.definition, f"{url}/v1"), actor=SYSTEM, secret=key)
 
 
 def is_connected() -> bool:
@@ -107,7 +109,8 @@ def _add_workflows() -> None:
 
 def _scripted_model() -> LanguageModel | None:
     model = LanguageModel.named(DEFAULT_MODEL)
-    return model if model and model.definition.model == chat.MODEL else None
+    is_ours = model and model.definition.model == chat.MODEL and "base_url" not in model.edited
+    return model if is_ours else None
 
 
 def _is_taken(definition: Definition) -> bool:

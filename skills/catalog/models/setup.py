@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import cache, cached_property, lru_cache
 from typing import Any, ClassVar, Self, TypeVar, cast
 
+from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 from pydantic import BaseModel
@@ -73,6 +74,7 @@ def _parsed(kind: type[BaseModel], text: str) -> BaseModel:
 class Connection(Entry):
     id = public_id("conn")
     secret = models.TextField(blank=True)  # encrypted
+    edited = ArrayField(models.TextField(), default=list, editable=False)  # as a model's
 
     kind = "connection"
 
@@ -88,6 +90,8 @@ class Connection(Entry):
 class LanguageModel(Entry):
     id = public_id("model")
     secret = models.TextField(blank=True)  # encrypted
+    # The keys of its definition, and "secret", that someone set. No restart changes those.
+    edited = ArrayField(models.TextField(), default=list, editable=False)
 
     kind = "model"
 
