@@ -31,7 +31,7 @@ def _find_edits(apps, kind, table):
 
 
 class Migration(migrations.Migration):
-    dependencies = [("audit", "0001_initial"), ("catalog", "0003_evaluations_and_workflows")]
+    dependencies = [("audit", "0001_initial"), ("catalog", "0004_reviews_of_rollbacks")]
 
     operations = [
         migrations.AddField(
