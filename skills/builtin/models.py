@@ -36,6 +36,7 @@ class Document(models.Model):
         KnowledgeBase, models.PROTECT, related_name="documents", db_index=False
     )
     name = models.TextField()
+    notes = models.TextField(blank=True, default="", db_default="")  # on what was not read
     added_by = models.TextField()
     added_at = models.DateTimeField(default=timezone.now)
 

@@ -13,6 +13,7 @@ from PIL import Image
 from tests.support.library import define
 from tests.support.servers import Answer, says
 from tests.support.tables import as_csv
+from tests.support.word import HIDDEN, UP, p, r, word
 
 CONTRACT = Path("skills/builtin/examples/contract.txt").read_text()
 QUOTE = "乙方可随时解除本合同"
@@ -61,7 +62,7 @@ def test_a_pdf_holds_the_chinese_and_takes_markup_as_text(office, backend):
         assert words in pages[0].extract_text()
     assert result["data"]["pages"] == len(pages) > 1
     assert "Images left out: 1" in result["usage_notes"]
-    assert "fonts lack them: 1" in result["usage_notes"]
+    assert "fonts lack them: 😀 U+1F600." in result["usage_notes"]
     assert not backend.received
 
 
@@ -93,6 +94,23 @@ def test_word_is_read_with_its_tables_and_its_tracked_changes_accepted(office):
         cell.text = text
     document.save(file := io.BytesIO())
     assert office.call("read_document", file.getvalue())["data"]["text"] == "Pay 900\nFee | 5"
+
+
+@pytest.mark.parametrize(
+    ("skill", "reply"),
+    {
+        "read_document": {},
+        "markdown_to_pdf": {},
+        "review_contract": {"clauses": [], "risks": []},
+        "write_minutes": {"summary": "", "decisions": [], "actions": [], "open_questions": []},
+        "extract_fields": {"records": []},
+    }.items(),
+)
+def test_every_skill_says_what_it_left_out_of_a_file(office, model, skill, reply):
+    model.will(*replies(reply))
+    result = office.call(skill, word(p("Fee 5", r("00", HIDDEN), " per m", r("2", UP))), "a.docx")
+    assert "hidden text left out: 1" in result["usage_notes"]
+    assert [it["messages"][1]["content"] for it in model.prompts] == ["Fee 5 per m²"] * bool(reply)
 
 
 def test_what_cannot_be_read_is_refused_with_its_cause(office):

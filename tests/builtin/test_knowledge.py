@@ -9,6 +9,7 @@ from skills.builtin.models import KnowledgeBase
 from tests.support.calls import alter
 from tests.support.forms import Form, admin_url
 from tests.support.servers import says
+from tests.support.word import STRIKE, p, r, word
 
 HANDBOOK = """# 年假
 员工每年有十天带薪年假。
@@ -91,6 +92,13 @@ def test_a_document_replaces_its_namesake_and_can_be_removed(office, cast, base)
     assert [it["text"] for it in found(office, "年假")["passages"]] == ["年假改为十五天。"]
     cast.admin.console.post(base, {"remove": document.id})
     assert found(office, "年假")["count"] == 0
+
+
+def test_the_page_says_what_was_left_out_of_a_document(office, cast, base):
+    data = word(p("Parking costs ", r("9", STRIKE), "5 a day."))
+    cast.admin.console.post(base, {"documents": SimpleUploadedFile("parking.docx", data)})
+    assert "struck-out text left out: 1" in cast.admin.console.get(base).text
+    assert found(office, "parking")["passages"][0]["text"] == "Parking costs 5 a day."
 
 
 def test_only_administrators_and_authors_who_may_query_it_keep_it(cast, base):

@@ -10,6 +10,7 @@ from pypdf.generic import DictionaryObject, NameObject, StreamObject
 
 from audit.errors import Refused
 from skills.builtin.data.tables import read_table
+from skills.builtin.documents import reading
 from skills.builtin.documents.reading import text_in
 from skills.builtin.jobs import Source
 from skills.catalog import unpacking, yamltext
@@ -150,14 +151,19 @@ def test_empty_cells_far_to_the_right_count_too(monkeypatch):
         as_table(stuffed(excel(), SHEET, b"</sheetData>", b'<row><c r="XFD1"/></row>' * 10))
 
 
-def test_a_part_of_a_pdf_unpacks_to_at_most_75_mb():
-    with pytest.raises(Refused, match="a part of this PDF is too large"):
+def test_a_pdf_is_read_in_only_so_much_memory(monkeypatch):
+    monkeypatch.setattr(reading, "MOST_MEMORY", 120 * 2**20)
+    with pytest.raises(Refused, match="holds no text"):
+        as_text(pdf(b"q Q"))
+    with pytest.raises(Refused, match="part of this PDF is too large"):
         as_text(pdf(bytes(76_000_000)))
 
 
 def test_reading_stops_when_its_time_is_up(monkeypatch):
     monkeypatch.setattr(unpacking, "SECONDS_TO_READ", 0)
     with pytest.raises(Refused, match="takes too long to read"):
-        as_text(pdf(b"q Q " * 20_000))
+        as_text(pdf(b"q Q " * 2_000_000))
+    with pytest.raises(Refused, match="takes too long to read"):
+        as_text(stuffed(word(), BODY, b"</w:body>", b"<w:p/>" * 20_000))
     with pytest.raises(Refused, match="takes too long to read"):
         as_table(as_excel([[n * 7919 % 10_007] for n in range(3000)]))

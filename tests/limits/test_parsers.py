@@ -237,7 +237,7 @@ def test_a_table_is_refused_or_is_a_rectangle(source):
 @examples(30)
 @given(st.deferred(documents))
 def test_a_document_is_refused_or_is_text(data):
-    if text := outcome(lambda: text_in(Source("a", data), longest=10_000)):
+    if text := outcome(lambda: text_in(Source("a", data), longest=10_000).text):
         assert text == jsontext.storable(text)
 
 

@@ -16,6 +16,8 @@ TASK = (
     "Find every record in the text, such as each person. Copy each field exactly as it is "
     "written, and give null for one that is not there. Never guess."
 )
+# Widths, spaces, ligatures and radicals. Normalising all else would turn 10⁶ into 106.
+VARIANTS = re.compile("[\xa0\u2000-\u200a\u202f\u2f00-\u2fdf\u3000\uf900-\ufb06\uff00-\uffef]+")
 PATTERNS = {
     "email": re.compile(r"[A-Za-z0-9._%+-]{1,64}@[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)+"),
     "phone": re.compile(
@@ -30,7 +32,8 @@ def extract_fields(
     job: Job, fields: Sequence[str], text: str = "", file: str = ""
 ) -> dict[str, Any]:
     """Picks fields, such as contacts, out of free text."""
-    text = unicodedata.normalize("NFKC", text_from(job, text, file, longest=LONGEST)[0])
+    text, left_out, _name = text_from(job, text, file, longest=LONGEST)
+    text = VARIANTS.sub(lambda it: unicodedata.normalize("NFKC", it[0]), text)
     record = {"type": "object", "properties": {it: {"type": ["string", "null"]} for it in fields}}
     schema, source = record_of({"records": list_of(record)}), squeezed(text)
     found = [
@@ -51,7 +54,7 @@ def extract_fields(
         _("Missed by the model, and listed alone: %d."): len(missed),
     }
     records += missed
-    said = [_("Records found: %d.") % len(records), *counted(notes)]
+    said = [_("Records found: %d.") % len(records), *counted(notes), *left_out]
     return {"records": records, "count": len(records), "notes": " ".join(said)}
 
 

@@ -27,7 +27,7 @@ SCHEMA = record_of(
 @builtin
 def review_contract(job: Job, text: str = "", file: str = "", party: str = "") -> dict[str, Any]:
     """Finds a contract's key clauses and risks."""
-    text = text_from(job, text, file, longest=LONGEST)[0]
+    text, left_out, _name = text_from(job, text, file, longest=LONGEST)
     task, source = TASK % (party or "either party"), squeezed(text)
     reviews = [job.ask(task, piece, SCHEMA) for piece in pieces_for(job, text)]
 
@@ -54,6 +54,7 @@ def review_contract(job: Job, text: str = "", file: str = "", party: str = "") -
     notes = [
         _("Key clauses: %(clauses)d. Risks: %(risks)d, of which high: %(high)d.") % found,
         *counted(doubts),
+        *left_out,
         _("A model's first reading is not legal advice."),
     ]
     return {

@@ -28,7 +28,7 @@ SCHEMA = record_of(
 @builtin
 def write_minutes(job: Job, text: str = "", file: str = "", title: str = "") -> dict[str, Any]:
     """Turns notes of a meeting into minutes."""
-    text = text_from(job, text, file, longest=LONGEST)[0]
+    text, left_out, _name = text_from(job, text, file, longest=LONGEST)
     parts = [job.ask(TASK, piece, SCHEMA) for piece in pieces_for(job, text)]
     decisions, claimed, questions = (
         [it for part in parts for it in part[name]]
@@ -61,6 +61,10 @@ def write_minutes(job: Job, text: str = "", file: str = "", title: str = "") -> 
         "decisions": decisions,
         "actions": actions,
         "notes": " ".join(
-            [_("Decisions: %(decisions)d. Actions: %(actions)d.") % found, *counted(unowned)]
+            [
+                _("Decisions: %(decisions)d. Actions: %(actions)d.") % found,
+                *counted(unowned),
+                *left_out,
+            ]
         ),
     }

@@ -1,115 +1,182 @@
-"""The text of a plain, Word or PDF file, and read_document."""
+"""The text of a plain, Word or PDF file, with notes on what it leaves out, and read_document."""
 
-import io
-import logging
-from collections.abc import Iterator
-from typing import Any
+import json
+import os
+import re
+import signal
+import subprocess
+import sys
+from collections import Counter
+from typing import Any, NamedTuple
 
 from django.utils.translation import gettext as _
 
 from audit import jsontext
 from audit.errors import Refused
-from skills.builtin.jobs import Job, Source, builtin
+from skills.builtin.documents.notation import UNKNOWN
+from skills.builtin.jobs import Job, Source, builtin, counted
+from skills.catalog import unpacking
 from skills.catalog.tables.reading import OLD_OFFICE, ZIP, text_of, unreadable
-from skills.catalog.unpacking import Timed, check_unpacked_size
 
 LONGEST = 200_000  # characters
 MOST_PAGES = 300
 MOST_ELEMENTS = 1_500_000  # of XML, in a Word file, which is held in memory whole
-WORD = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
-COPY_FOR_OLD_READERS = "{http://schemas.openxmlformats.org/markup-compatibility/2006}Fallback"
+MOST_MEMORY = 600 * 2**20  # of the process that reads a PDF
+ENCRYPTED = "EncryptedPackage".encode("utf-16-le")
+
+
+class Reading(NamedTuple):
+    text: str
+    notes: list[str]
+    name: str = ""  # of the file, without its ending
 
 
 @builtin
 def read_document(job: Job, file: str) -> dict[str, Any]:
     """Gives the text of a plain, Word or PDF file."""
     source = job.open(file)
-    text = text_in(source, longest=LONGEST)
-    notes = _("%(name)s has %(count)d characters.") % {"name": source.name, "count": len(text)}
-    return {"name": source.name, "text": text, "characters": len(text), "notes": notes}
+    text, notes, _name = text_in(source, longest=LONGEST)
+    size = _("%(name)s has %(count)d characters.") % {"name": source.name, "count": len(text)}
+    said = " ".join([size, *notes])
+    return {"name": source.name, "text": text, "characters": len(text), "notes": said}
 
 
-def text_from(job: Job, text: str, file: str, *, longest: int) -> tuple[str, str]:
-    """Whichever was given, and the file's name without its ending."""
+def text_from(job: Job, text: str, file: str, *, longest: int) -> Reading:
+    """Whichever was given."""
     if bool(text.strip()) == bool(file):
         raise Refused("invalid_input", _("Give either the text or a file, and not both."))
-    if not file:
-        return jsontext.storable(text), ""
-    return text_in(source := job.open(file), longest=longest), source.renamed("")
+    return (
+        text_in(job.open(file), longest=longest) if file else Reading(jsontext.storable(text), [])
+    )
 
 
-def text_in(source: Source, *, longest: int) -> str:
+def text_in(source: Source, *, longest: int) -> Reading:
+    data = source.data
+    if data.startswith(ZIP):
+        text, notes = _word(data, longest)
+    elif b"%PDF-" in data[:8] or (b"%PDF-" in data[:1024] and b"%%EOF" in data[-32:]):
+        text, notes = _pdf(data, longest)
+    else:
+        text, notes = _plain(source), []
+    text = jsontext.storable(text).replace("\r\n", "\n").replace("\r", "\n").strip()
+    _check_length(len(text), longest)
+    if not text:
+        raise unreadable(" ".join([_("The document holds no text."), *notes]))
+    unknown = {_("Characters that could not be read, shown as �: %d."): text.count(UNKNOWN)}
+    return Reading(text, notes + counted(unknown), source.renamed(""))
+
+
+def _check_length(length: int, longest: int) -> None:
+    if length > longest:
+        raise unreadable(_("The document is longer than %d characters.") % longest)
+
+
+def _damaged() -> Refused:
+    return unreadable(_("This is no text, Word or PDF file, or it is damaged."))
+
+
+def _plain(source: Source) -> str:
+    """Word's other formats are text too, but read as text they would show what is struck out."""
     if source.data.startswith(OLD_OFFICE):
-        raise unreadable(
-            _("This is an old .doc file, or has a password. Save it as .docx, with none.")
-        )
-    is_pdf = b"%PDF-" in source.data[:8]
-    reader = _pdf if is_pdf else _word if source.data.startswith(ZIP) else _plain
-    parts, length = [], 0
+        if ENCRYPTED in source.data:
+            raise unreadable(_("This file has a password. Save it without one."))
+        raise unreadable(_("This is an old .doc or .wps file. Save it as .docx."))
+    start = source.data[:1000].removeprefix(b"\xef\xbb\xbf").lstrip()
+    is_named_word = source.name.lower().endswith((".doc", ".docx", ".wps", ".mht"))
+    if (
+        start.startswith(rb"{\rtf")
+        or re.search(b'progid="Word.Document"|xmlns:w="urn:schemas-microsoft-com:office', start)
+        or (is_named_word and start.startswith((b"<", b"MIME-Version")))
+    ):
+        raise unreadable(_("This was saved as RTF, XML or a web page. Save it as .docx."))
+    return text_of(source.data)
+
+
+def _word(data: bytes, longest: int) -> tuple[str, list[str]]:
+    from skills.builtin.documents.word import package, text  # many processes never need lxml
+
+    tally: Counter[str] = Counter()
+    clock, length = unpacking.Timed(b""), 0
+
+    def spend(characters: int) -> None:
+        nonlocal length
+        clock.check()
+        _check_length(length := length + characters, longest)
+
     try:
-        for part in reader(source.data):
-            parts.append(part)
-            if (length := length + len(part)) > longest:
-                raise unreadable(_("The document is longer than %d characters.") % longest)
+        unpacking.check_unpacked_size(data, most_elements=MOST_ELEMENTS)
+        return text.Reader(data, tally, spend).text(), _notes(tally)
     except Refused:
         raise
+    except package.NotWord:
+        raise unreadable(_("This is no Word document. Save it as .docx or PDF.")) from None
     except Exception:  # a damaged file fails in many ways
-        raise unreadable(_("This is no text, Word or PDF file, or it is damaged.")) from None
-    if not (
-        text := jsontext.storable("\n".join(parts))
-        .replace("\r\n", "\n")
-        .replace("\r", "\n")
-        .strip()
-    ):
-        raise unreadable(_("The document holds no text."))
-    return text
+        raise _damaged() from None
 
 
-def _plain(data: bytes) -> Iterator[str]:
-    yield text_of(data)
+def _pdf(data: bytes, longest: int) -> tuple[str, list[str]]:
+    limits = (MOST_PAGES, longest, unpacking.SECONDS_TO_READ, MOST_MEMORY)
+    done = subprocess.run(
+        [sys.executable, "-P", "-m", "skills.builtin.documents.pdf.pages", *map(str, limits)],
+        input=data,
+        capture_output=True,
+        env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
+        check=False,
+    )
+    if done.returncode == -signal.SIGXCPU:
+        raise unreadable(_("This file takes too long to read. Split it."))
+    if done.returncode:
+        raise unreadable(_("A part of this PDF is too large to read, or it is damaged."))
+    if "refused" in (result := json.loads(done.stdout)):
+        raise _refusal(*result["refused"])
+    lines = [
+        line
+        for page in result["pages"]
+        for line in [page["text"], *(_("[Comment: %s]") % it for it in page["comments"])]
+    ]
+    notes = _notes(Counter(result["tally"]))
+    if scans := [str(at) for at, page in enumerate(result["pages"], 1) if page["is_scan"]]:
+        message = _("Pages that are mostly a picture, which was not read: %s.")
+        notes.append(message % ", ".join(scans))
+    # PDFium gives a character beyond U+FFFF as two halves.
+    text = "\n".join(lines).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return text, notes
 
 
-def _pdf(data: bytes) -> Iterator[str]:
-    import pypdf  # slow to import, and many processes never need it
-
-    logging.getLogger("pypdf").setLevel(logging.ERROR)
-    try:
-        yield from _pages(pypdf.PdfReader(file := Timed(data)), file)
-    except pypdf.errors.LimitReachedError:
-        raise unreadable(_("Unpacked, a part of this PDF is too large to read.")) from None
-
-
-def _pages(document: Any, file: Timed) -> Iterator[str]:
-    if document.is_encrypted and not document.decrypt(""):
-        raise unreadable(_("This PDF has a password. Save it without one."))
-    if len(document.pages) > MOST_PAGES:
-        raise unreadable(_("A PDF may have at most %d pages.") % MOST_PAGES)
-    for number, page in enumerate(document.pages, 1):
-        text = page.extract_text(visitor_operand_before=lambda *_operation: file.check())
-        file.check()
-        # Leaving a scanned page out would quietly leave out whatever it says.
-        if not text.strip() and len(page.images):
-            raise unreadable(
-                _("Page %d is a picture. Run text recognition on the PDF first.") % number
-            )
-        yield text
+def _refusal(cause: str, page: int = 0) -> Refused:
+    messages = {
+        "password": _("This PDF has a password. Save it without one."),
+        "pages": _("A PDF may have at most %d pages.") % MOST_PAGES,
+        "picture": _("Page %d is a picture. Run text recognition on the PDF first.") % page,
+        "garbled": _(
+            "The fonts of page %d do not say which characters they draw. Run text recognition on "
+            "the PDF first."
+        )
+        % page,
+        "xfa": _("This is an XFA form. Open it in Adobe Reader, and print it to a new PDF."),
+    }
+    return unreadable(messages[cause]) if cause in messages else _damaged()
 
 
-def _word(data: bytes) -> Iterator[str]:
-    """As it reads with every tracked change accepted, tables and text boxes included."""
-    import docx  # slow to import, and many processes never need it
-
-    check_unpacked_size(data, most_elements=MOST_ELEMENTS)
-    for block in docx.Document(io.BytesIO(data)).element.body:
-        yield _words_in(block).strip()
-
-
-def _words_in(element: Any) -> str:
-    tag = element.tag.removeprefix(WORD)
-    if tag in ("del", "moveFrom", "pPr", COPY_FOR_OLD_READERS):
-        return ""
-    inner = [_words_in(child) for child in element if isinstance(child.tag, str)]
-    if tag == "tr":
-        return " | ".join(filter(None, map(str.strip, inner))) + "\n"
-    own = {"t": element.text or "", "tab": "\t", "br": "\n", "p": "\n", "noBreakHyphen": "-"}
-    return "".join(inner) + own.get(tag, "")
+def _notes(tally: Counter[str]) -> list[str]:
+    """They quote nothing, as a model takes notes for advice."""
+    counts = {
+        "struck": _("Pieces of struck-out text left out: %d."),
+        "hidden": _("Pieces of hidden text left out: %d."),
+        "changes": _("Tracked changes, read as accepted: %d."),
+        "unfilled": _("Fields not filled in: %d."),
+        "uncomputed": _("Fields with no stored value: %d."),
+        "numbers": _("Numbers in an unknown format, written as digits: %d."),
+        "ruby": _("Pronunciation guides left out: %d."),
+        "pictures": _("Pictures not read: %d."),
+        "objects": _("Charts, diagrams and embedded files not read: %d."),
+        "signatures": _("Signature fields not read: %d."),
+    }
+    remarks = {
+        "merged": _("A merged cell is repeated, or continued by ← or ↑. Count it once."),
+        "xfa": _("The form's fields were read, but not its XFA data."),
+    }
+    return [
+        *counted({sentence: tally[kind] for kind, sentence in counts.items()}),
+        *(sentence for kind, sentence in remarks.items() if tally[kind]),
+    ]

@@ -50,7 +50,8 @@ def save_base(
 
 def add_document(base: KnowledgeBase, source: Source, *, actor: Actor) -> Document:
     """It replaces one of the same name."""
-    sections = list(_passages(text_in(source, longest=LONGEST_DOCUMENT)))
+    reading = text_in(source, longest=LONGEST_DOCUMENT)
+    sections = list(_passages(reading.text))
     with transaction.atomic():
         _change(base)
         base.documents.filter(name=source.name).delete()
@@ -58,7 +59,9 @@ def add_document(base: KnowledgeBase, source: Source, *, actor: Actor) -> Docume
             raise Refused(
                 "too_large", _("A knowledge base holds at most %d passages.") % MOST_PASSAGES
             )
-        document = Document.objects.create(base=base, name=source.name, added_by=actor.name)
+        document = Document.objects.create(
+            base=base, name=source.name, added_by=actor.name, notes=" ".join(reading.notes)
+        )
         Passage.objects.bulk_create(
             Passage(document=document, number=number, heading=heading, text=text)
             for number, (heading, text) in enumerate(sections, 1)

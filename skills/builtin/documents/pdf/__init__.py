@@ -1,0 +1,1 @@
+"""Reading PDF files, in a process of their own."""
