@@ -8,14 +8,19 @@ from collections.abc import Iterator
 
 from django.utils.translation import gettext as _
 
+from skills.catalog.contracts import Schema
 from skills.catalog.definitions.actions import FORM, JSON, MULTIPART, HttpAction
 from skills.catalog.definitions.parts import span
-from skills.catalog.definitions.problems import Problem
+from skills.catalog.definitions.problems import Path, Problem, suggesting
+from skills.catalog.definitions.schemas import types_of, walk
 from skills.catalog.definitions.setup import AgentDefinition
 from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.definitions.workflow import placed
+from skills.catalog.formats import CHECKS
 from skills.catalog.references import destination_of
 
+# OpenAPI's own, which say how a value is stored.
+DESCRIBING_FORMATS = {"int32", "int64", "float", "double", "byte", "binary", "password"}
 OF_A_VOTE = ("quorum", "may_lower")
 OF_ANY_QUESTION = ("by", "expires_after", "remind_after", "escalate")  # a confirm step's too
 
@@ -25,6 +30,7 @@ def idle_problems(skill: SkillDefinition, *, is_finished: bool) -> Iterator[Prob
     yield from _approval_problems(skill, is_finished)
     yield from _confirm_problems(skill)
     yield from _outcome_problems(skill)
+    yield from _schema_problems(skill)
     if skill.action.http:
         yield from _request_problems(skill, skill.action.http)
 
@@ -84,6 +90,35 @@ def _outcome_problems(skill: SkillDefinition) -> Iterator[Problem]:
         yield Problem(("when_empty",), message)
 
 
+def _schema_problems(skill: SkillDefinition) -> Iterator[Problem]:
+    nodes = [*walk(skill.parameters, ("parameters",)), *walk(skill.returns, ("returns",))]
+    for at, node in nodes:
+        if has_idle_format(node):
+            message = _("This format checks nothing here. Use a pattern, or leave it out.")
+            others = CHECKS.keys() - {node["format"]}
+            yield Problem((*at, "format"), suggesting(message, node["format"], others))
+    for at, _node in unfilled_defaults(skill.parameters):
+        message = _("This default is never filled in. Put it on the field, under properties.")
+        yield Problem(("parameters", *at, "default"), message)
+
+
+def has_idle_format(node: Schema) -> bool:
+    if "format" not in node or node["format"] in DESCRIBING_FORMATS:
+        return False
+    return node["format"] not in CHECKS or "string" not in (types_of(node) or {"string"})
+
+
+def unfilled_defaults(parameters: Schema) -> list[tuple[Path, Schema]]:
+    nodes = ((at, node) for at, node in walk(parameters) if "default" in node)
+    return [(at, node) for at, node in nodes if not _is_a_plain_field(at)]
+
+
+def _is_a_plain_field(at: Path) -> bool:
+    if at[:1] == ("items",):
+        return _is_a_plain_field(at[1:])
+    return at[:1] == ("properties",) and (len(at) == 2 or _is_a_plain_field(at[2:]))
+
+
 def _request_problems(skill: SkillDefinition, http: HttpAction) -> Iterator[Problem]:
     places = {"query": [*(http.query or ())], "body": [*(http.body or ())]}
     is_automatic = http.query is None and http.body is None
@@ -107,10 +142,9 @@ def _request_problems(skill: SkillDefinition, http: HttpAction) -> Iterator[Prob
 
 
 def idle_problems_of_agent(agent: AgentDefinition) -> Iterator[Problem]:
-    for key in ("instructions", "suggestions"):
-        if getattr(agent, key) and not agent.model:
-            message = _("Only an agent with a model uses this. Remove it, or choose a model.")
-            yield Problem((key,), message)
+    if agent.suggestions and not agent.model:
+        message = _("Only an agent with a model uses this. Remove it, or choose a model.")
+        yield Problem(("suggestions",), message)
     grants = Counter(name for name, _pin in set(agent.named_skills))
     for name, pin in agent.named_skills:
         if not pin and grants[name] > 1:

@@ -42,6 +42,8 @@ def review_of_draft(skill: Skill, level: Level = Level.PATCH) -> Review:
     reasons = [_("It is a write: it changes something.")] if destination_of(draft).is_write else []
     if live and set(live.allowed_groups) != set(draft.allowed_groups):
         reasons.append(_("The groups that it may be used for change."))
+    if draft.companions and not (live or reasons):  # an agent needs no grant for those
+        reasons.append(_("It calls another skill as its undo or preview."))
     return Review(reasons + review.reasons, review.groups)
 
 

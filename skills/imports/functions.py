@@ -12,11 +12,12 @@ from skills.catalog.contracts import Schema
 from skills.catalog.definitions.actions import HttpAction, McpAction
 from skills.catalog.definitions.schemas import walk
 from skills.catalog.definitions.setup import ConnectionDefinition
+from skills.catalog.idle import unfilled_defaults
 from skills.catalog.validation import COMBINATIONS
 from skills.imports import spellings
 from skills.imports.items import Item, Unfit, filled, list_in, mapping_in, risk_of, text_in
 from skills.imports.naming import LEGAL
-from skills.imports.schemas import Converter
+from skills.imports.schemas import Converter, describe_default
 
 WRAPPERS = ("tools", "functions", "function_declarations", "functionDeclarations")
 PARAMETERS = ("parameters", "input_schema", "inputSchema", "parametersJsonSchema", "arguments")
@@ -93,6 +94,8 @@ def _described(
     if not (description := text_in(function, "description")):
         notes.append(_("It has no description, so write one."))
     parameters = _parameters(function, notes, keeps_defaults)
+    for _path, node in unfilled_defaults(parameters):
+        describe_default(node, node.pop("default"))
     return {
         "title": text_in(function, "title", 200) or ("" if LEGAL.fullmatch(name) else name),
         "description": description or name,

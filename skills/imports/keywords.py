@@ -9,6 +9,7 @@ from django.utils.translation import gettext as _
 from audit import jsontext
 from skills.catalog.contracts import Schema
 from skills.catalog.definitions.schemas import APPLIES_TO, is_of_type
+from skills.catalog.idle import has_idle_format
 from skills.imports import spellings
 from skills.imports.items import text_in
 from skills.imports.spellings import types_in
@@ -35,6 +36,10 @@ def plain_keywords(node: dict[str, Any], notes: list[str]) -> Schema:
     schema |= {key: True for key in ("uniqueItems", "deprecated") if node.get(key) is True}
     if isinstance(node.get("format"), str):
         schema["format"] = node["format"]
+    if has_idle_format(schema):
+        name = schema.pop("format")[:80]
+        schema["description"] = f"{schema.get('description', '')} Format: {name}.".strip()
+        notes.append(_("The format %s is not checked.") % name)
     if isinstance(node.get("enum"), list) and node["enum"]:
         _add_choices(schema, node["enum"])
     if node.get("nullable") is True and "type" in schema:

@@ -167,8 +167,13 @@ class Converter:
         default = keywords.fitting(schema, schema.pop("default"))
         if self._keeps_defaults and accepts(schema, default):
             schema["default"] = default
-        elif default not in (None, "") and len(text := jsontext.dumps(default)) < 200:
-            schema["description"] = f"{schema.get('description', '')} Default: {text}.".strip()
+        else:
+            describe_default(schema, default)
+
+
+def describe_default(schema: Schema, default: Any) -> None:
+    if default not in (None, "") and len(text := jsontext.dumps(default)) < 200:
+        schema["description"] = f"{schema.get('description', '')} Default: {text}.".strip()
 
 
 def accepts(schema: Schema, value: Any) -> bool:

@@ -79,6 +79,16 @@ def test_an_older_client_shakes_hands_and_needs_no_session(cast, web, revision):
     assert (result["data"]["count"], result["approval_id"]) == (1, None)
 
 
+@pytest.mark.parametrize("mode", ["auto", "legacy"])
+def test_an_agent_with_no_model_is_handed_its_instructions(cast, web, mode):
+    async def listen(client):
+        return client.instructions
+
+    assert SUPPORT["instructions"] not in web.session(cast.agent.key, listen, mode=mode)
+    define(changed(SUPPORT, model=None))
+    assert web.session(cast.agent.key, listen, mode=mode).startswith(SUPPORT["instructions"])
+
+
 def test_the_list_holds_the_keys_skills_and_says_what_they_change(cast, web):
     hints = {
         name: (tool["annotations"]["readOnlyHint"], tool["annotations"]["destructiveHint"])

@@ -146,3 +146,15 @@ def test_utf_8_is_never_taken_for_another_encoding(bring, description):
     functions = [WEATHER | {"description": description, "parameters": CITY}, {"name": "pay"}]
     bring(json.dumps(functions, ensure_ascii=False, indent=2))
     assert draft_of(WEATHER["name"]).description == description
+
+
+def test_a_format_or_a_default_that_would_do_nothing_is_told_instead(bring):
+    when = {"type": "string", "format": "unix-time"}
+    size = {"anyOf": [{"type": "integer", "default": 3}, {"type": "string"}]}
+    function = {"name": "f", "parameters": {"properties": {"when": when, "size": size}}}
+
+    assert "The format unix-time is not checked." in bring([function])["imported"][0]["notes"]
+
+    fields = draft_of("f").inputs
+    assert fields["when"] == {"type": "string", "description": "Format: unix-time."}
+    assert fields["size"]["anyOf"][0] == {"type": "integer", "description": "Default: 3."}

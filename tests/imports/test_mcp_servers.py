@@ -8,7 +8,7 @@ from django.core.management import CommandError
 from audit.actors import OPERATOR
 from skills.catalog.models import Connection, Skill
 from skills.imports import watching
-from tests.support.calls import ending, whole_log
+from tests.support.calls import deliver, ending, whole_log
 from tests.support.cast import events
 from tests.support.imports import carry_through, draft_of, grant_all, names_in, run_import
 from tests.support.instance import wait_for
@@ -161,6 +161,18 @@ def test_an_author_takes_the_change_into_the_draft_or_leaves_it(cast, server, bu
     skill = Skill.objects.get(name="ship")
     assert (list(skill.draft.inputs), list(skill.live.definition.inputs)) == (inputs, ["order"])
     assert (list(watching.flagged()), len(events("skill.tool_accepted"))) == ([], 1)
+
+
+def test_a_changed_tool_is_not_called_until_an_author_has_looked(cast, server):
+    waiting = cast.agent.call("ship", {"order": "A"}).json()
+    reword_ship(server)
+    cast.reviewer.decide(waiting)
+
+    assert ending(deliver(cast, waiting)) == ("failed", "paused")
+    assert cast.agent.call("ship", {"order": "B"}).json()["code"] == "paused"
+    assert cast.agent.call("stock_level", {"sku": "茶"}).json()["status"] == "success"
+    review(cast.author, "keep")
+    assert cast.agent.call("ship", {"order": "B"}).json()["status"] == "needs_confirmation"
 
 
 def test_a_change_that_nobody_was_shown_is_not_accepted(cast, server):

@@ -22,6 +22,7 @@ from skills.calls.mcp.fractions import Fractions
 from skills.calls.mcp.own_tools import CALL, PREFIX, SEARCH
 from skills.calls.mcp.threads import Threads
 from skills.calls.results import Result
+from skills.catalog.grants import agent_of
 
 VERSION = version("countersign")
 INSTRUCTIONS = (
@@ -30,6 +31,7 @@ INSTRUCTIONS = (
     "happened yet, as a person must approve it. running: it is under way. unknown: it may have "
     "happened, so never repeat it. Collect the last three with the status tool, by their call_id."
 )
+GREETINGS = ("initialize", "server/discover")
 UNDER_WAY = ("needs_confirmation", "running")
 SECONDS_BETWEEN_LOOKS = 0.25
 
@@ -48,7 +50,7 @@ class Exchange:
             "countersign",
             title="Countersign",
             version=VERSION,
-            instructions=INSTRUCTIONS,
+            instructions=await self._instructions(),
             on_list_tools=self._list_tools,
             on_call_tool=self._call_tool,
             # Or the SDK would list the tools before each call, for headers that nothing here reads.
@@ -57,6 +59,13 @@ class Exchange:
         manager = StreamableHTTPSessionManager(server, json_response=True, stateless=True)
         async with manager.run():
             await manager.handle_request(scope, receive, self._fractions.unmarking(send))
+
+    async def _instructions(self) -> str:
+        """An agent with no model runs in the client, so that is where its instructions go."""
+        if not isinstance(self._message, dict) or self._message.get("method") not in GREETINGS:
+            return INSTRUCTIONS
+        agent = (await self._run(agent_of, self._key)).definition
+        return INSTRUCTIONS if agent.model else f"{agent.instructions}\n\n{INSTRUCTIONS}".strip()
 
     async def _list_tools(
         self, context: ServerRequestContext[Any], params: object
