@@ -9,6 +9,10 @@ from skills.runs.reflecting import Decision, gravest, reflect
 from skills.runs.states import await_reply, fenced, park
 from skills.runs.transcript import Transcript, Turn, of_kind
 
+TOO_MANY_CALLS = (
+    "The %d calls that you put after this one were too many for a turn, and were not made."
+)
+
 
 @transaction.atomic
 def observe(transcript: Transcript, turn: Turn) -> None:
@@ -35,7 +39,10 @@ def _reflect(transcript: Transcript, turn: Turn) -> None:
         reflect(act.result, earlier, found_nothing=_found_nothing(act)) for act in turn.acts
     ]
     for act, it in zip(turn.acts, reflections, strict=True):
-        transcript.add(Step.Kind.OBSERVE, act=act.number, advice=it.advice)
+        advice = it.advice
+        if act is turn.acts[-1] and (dropped := turn.plan.facts.get("dropped")):
+            advice = f"{advice} {TOO_MANY_CALLS % dropped}".strip()
+        transcript.add(Step.Kind.OBSERVE, act=act.number, advice=advice)
     if asking := next((act for act in turn.acts if "question" in act.facts), None):
         transcript.add(Step.Kind.REFLECT, decision=Decision.ASK, reason="question")
         # As a message of its own, since some providers refuse a user's right after a tool's.

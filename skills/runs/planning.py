@@ -14,7 +14,7 @@ from skills.runs.changes import caveat, changes_in
 from skills.runs.models import Run, Step
 from skills.runs.providers import Reply, ask_model
 from skills.runs.questions import LONGEST_QUESTION, earlier_answer
-from skills.runs.replies import Flaw, flaw_in, tidied
+from skills.runs.replies import Flaw, calls_dropped, flaw_in, tidied
 from skills.runs.stages import Brief, data_in
 from skills.runs.states import await_reply, fenced, stop
 from skills.runs.transcript import Transcript, of_kind
@@ -39,7 +39,8 @@ def _store(transcript: Transcript, reply: Reply) -> None:
     message = tidied(reply.completion.message, [it.id for it in transcript.tool_calls])
     add, text = partial(transcript.add, tokens=reply.tokens, **_facts(reply)), text_of(message)
     if "tool_calls" in message:
-        add(Step.Kind.PLAN, message)
+        dropped = calls_dropped(reply.completion.message)
+        add(Step.Kind.PLAN, message, **({"dropped": dropped} if dropped else {}))
     elif flaw := _flaw(transcript, reply, text):
         add(Step.Kind.PLAN, message)
         correction = {"role": "user", "content": flaw.for_the_model}

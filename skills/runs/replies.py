@@ -67,6 +67,12 @@ def tidied(message: Message, ids_used: Collection[str]) -> Message:
     return rest | {"tool_calls": calls[:MOST_CALLS_IN_A_TURN]} if calls else rest
 
 
+def calls_dropped(message: Message) -> int:
+    """How many of the model's calls `tidied` leaves out."""
+    listed = message.get("tool_calls")
+    return max(len(listed) - MOST_CALLS_IN_A_TURN, 0) if isinstance(listed, list) else 0
+
+
 def replayable(message: Message) -> Message:
     """Some providers refuse every later request once the history holds something malformed."""
     if "tool_calls" not in message:

@@ -172,3 +172,14 @@ def test_the_test_button_says_whether_a_model_can_call_tools(cast, model, reply,
     page = cast.admin.console.post(url, follow=True)
     assert (said in page.text, "<b>Sunny" in page.text) == (True, False)
     assert cast.author.console.post(url).status_code == 403
+
+
+def test_the_model_is_told_of_calls_that_were_too_many_for_a_turn(
+    chat, model, backend, monkeypatch
+):
+    monkeypatch.setattr("skills.runs.replies.MOST_CALLS_IN_A_TURN", 2)
+    model.will(calls(*[("list_pending_refunds", EAST)] * 5), says("Done."))
+
+    chat.ask("List them")
+
+    assert ["The 3 calls" in it.get("next", "") for it in model.results] == [False, True]
