@@ -79,7 +79,7 @@ class EditForm(forms.Form, Generic[Row]):
 
 def ask_again_for(form: forms.BaseForm, secrets: list[str]) -> None:
     """Their boxes come back empty, and an empty box would quietly keep the old secret."""
-    for name in filter(form.cleaned_data.get, secrets):
+    for name in [it for it in secrets if form.cleaned_data.get(it)]:
         form.add_error(name, _("This was not saved and is never shown. Type it again."))
 
 
