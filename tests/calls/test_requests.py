@@ -146,6 +146,15 @@ def test_a_skill_can_allow_separators_but_never_climbing(cast, backend):
     assert backend.received[0].target == "/refunds/7%2Fcards"
 
 
+def test_a_key_cannot_ask_for_an_earlier_version_that_allowed_separators(cast, backend):
+    grant(changed(FIND_REFUND, action__http__allow_separators=["order_id"]))
+    grant(FIND_REFUND)
+
+    asked = cast.agent.call("find_refund", {"order_id": "7/cards"}, version="1.0.0")
+
+    assert (answer(asked), backend.received) == ((403, "forbidden"), [])
+
+
 def test_a_placeholder_in_the_query_may_hold_a_slash(cast, backend):
     grant(changed(FIND_REFUND, action__http__path="/refunds?order={order_id}"))
 
