@@ -15,9 +15,13 @@
         items: {type: string, enum: [dedupe, fillna, strip, standardize]}
         default: [dedupe, strip, standardize]
       fill_value: {type: string, title: Fill empty cells with, maxLength: 100, default: N/A}
-      date_order: &date_order {type: string, title: Date order, enum: [day_first, month_first]}
+      date_order: &date_order {type: string, title: Date order, enum: [day_first, month_first, year_first]}
+      decimal_mark: &decimal_mark {type: string, title: Decimal mark, enum: [point, comma]}
       sheet: &sheet {type: string, title: Sheet}
-      header_row: &header_row {type: integer, title: Heading row, minimum: 1}
+      header_row: &header_row {type: integer, title: Heading row, minimum: 0}
+      header_rows: &header_rows {type: integer, title: Rows of headings, minimum: 1, maximum: 5}
+      leave_out: &leave_out {type: array, title: Leave out, items: {type: string, enum: [hidden, struck]}}
+      encoding: &encoding {type: string, title: Encoding, maxLength: 40}
     required: [file]
   returns:
     type: object
@@ -28,10 +32,10 @@
       preview: {type: array, title: Preview, items: {type: object}}
       notes: &notes {type: string, title: Notes}
     required: [file, cleaned_rows, removed_duplicates, preview, notes]
-  errors: &table_errors
+  errors: &file_errors
     file_not_found: There is no such file.
     unreadable_file: The file cannot be read.
-    ambiguous: The table can be read in two ways.
+    ambiguous: The file can be read in two ways.
   approval: {summary: Clean a table}
   action: {python: countersign.csv_cleaner}
   usage_notes: ${result.notes}
@@ -56,12 +60,15 @@
       to: {type: string, title: Format, enum: [csv, xlsx, json]}
       sheet: *sheet
       header_row: *header_row
+      header_rows: *header_rows
+      leave_out: *leave_out
+      encoding: *encoding
     required: [file, to]
   returns:
     type: object
     properties: {file: *file, rows: {type: integer}, columns: {type: integer}, notes: *notes}
     required: [file, rows, columns, notes]
-  errors: &file_errors {file_not_found: There is no such file., unreadable_file: The file cannot be read.}
+  errors: *file_errors
   approval: {summary: "Convert a table to ${args.to}"}
   action: {python: countersign.convert_table}
   usage_notes: ${result.notes}
@@ -207,7 +214,12 @@
       title: *title
       date_column: {type: string, title: Column of dates}
       date_order: *date_order
+      decimal_mark: *decimal_mark
       sheet: *sheet
+      header_row: *header_row
+      header_rows: *header_rows
+      leave_out: *leave_out
+      encoding: *encoding
     required: [file]
   returns:
     type: object
@@ -218,7 +230,7 @@
       totals: {type: object}
       notes: *notes
     required: [markdown, summary, rows, totals, notes]
-  errors: *table_errors
+  errors: *file_errors
   approval: {summary: Write a weekly report}
   action: {python: countersign.write_weekly_report}
   usage_notes: ${result.notes}

@@ -6,6 +6,7 @@ import stat
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
@@ -15,7 +16,7 @@ from django.utils.translation import gettext as _
 
 from audit import jsontext
 from audit.errors import Refused
-from skills.catalog.tables.reading import text_of
+from skills.catalog.charsets import text_of
 
 LARGEST_FILE = 20 * 2**20
 LARGEST_TOTAL = 100 * 2**20  # of what is read
@@ -46,7 +47,7 @@ class Bundle:
         self._left -= len(content)
         if len(content) > LARGEST_FILE:
             raise Refused("too_large", _("It is larger than 20 MB."))
-        return text_of(content).removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+        return text_of(content).replace("\r\n", "\n").replace("\r", "\n")
 
 
 def members_at(path: Path) -> Iterator[Member]:
@@ -124,7 +125,9 @@ def _names(entries: list[zipfile.ZipInfo]) -> list[str]:
     """Unless a zip says UTF-8, its names are bytes in whatever its maker's system uses."""
     unmarked = [it for it in entries if not it.flag_bits & NAMES_ARE_UTF_8]
     raw = b"/\n".join(it.filename.encode("cp437", "replace") for it in unmarked)
-    read = dict(zip(unmarked, text_of(raw).split("/\n"), strict=False))
+    read = {}
+    with suppress(Refused):  # too few to tell, so they keep the reading that zip prescribes
+        read = dict(zip(unmarked, text_of(raw).split("/\n"), strict=False))
     return [read.get(it, it.filename) for it in entries]
 
 

@@ -5,6 +5,8 @@ import io
 import json
 import re
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from datetime import date
 
 import openpyxl
@@ -75,7 +77,8 @@ def test_the_cleaner_writes_a_new_file_and_says_what_it_did(office):
     assert result["data"]["preview"][0] == dict(zip(*CLEAN[:2], strict=True))
     assert (
         result["usage_notes"] == "1 duplicate removed. 4 dates rewritten. 2 numbers rewritten. "
-        "1 cell trimmed. 1 empty cell filled."
+        "1 cell trimmed. 1 empty cell filled. 金额 is in ¥, which was taken off its numbers. "
+        "Rows removed, each with the row that it repeats: 3 (2)."
     )
     assert office.agent.get(f"files/{upload}").getvalue() == data
 
@@ -102,9 +105,14 @@ def test_a_date_that_could_be_two_is_named_until_its_order_is_given(office):
     [
         (["1.200,50", "12,5"], ["1200.50", "12.5"], ""),
         (["1\xa0200,5", "12 310,75"], ["1200.5", "12310.75"], ""),
+        (["$1,200.50", "(¥5)", "1.5E+03"], ["$1200.50", "-¥5", "1500"], ""),
+        (["(1)", "(2)"], ["(1)", "(2)"], ""),
+        (["2E5", "3E1"], ["2E5", "3E1"], ""),
+        (["+86 138 0000 0000", "010"], ["+86 138 0000 0000", "010"], ""),
+        (["46083", "46084"], ["46083", "46084"], ""),
         (["5", "合计"], ["5", "合计"], "The last row holds totals"),
         (["1,200", "3.5"], ["1200", "3.5"], ""),
-        (["1,200", "35"], ["1,200", "35"], "the comma in 1,200 is ambiguous"),
+        (["1,200", "35"], ["1,200", "35"], "the comma or point in 1,200 is ambiguous"),
         (["192.168.1.1", "1.10"], ["192.168.1.1", "1.10"], ""),
         (["1.10101E+17", "5"], ["1.10101E+17", "5"], "a spreadsheet has rounded it"),
         (
@@ -191,6 +199,7 @@ def bomb():
         (lambda: b" \n,\n", "t.csv", "holds no table"),
         (lambda: b"a\n" * 1_000_001, "t.csv", "at most 500000 rows"),
         (lambda: b"a," * 501 + b"\n", "t.csv", "more than 500 columns"),
+        (lambda: b"<html><table><tr><td>1,2", "t.xls", "a web page"),
         (lambda: b"[1, 2]", "t.json", "one list of objects"),
         (lambda: b"{", "t.json", "not valid JSON"),
         (lambda: as_excel(ROWS, ROWS), "t.xlsx", "Say which sheet"),
@@ -200,3 +209,53 @@ def bomb():
 def test_what_cannot_be_read_is_refused_with_its_cause(make, name, cause):
     with pytest.raises(Refused, match=cause):
         tables.read_table(Source(name, make()))
+
+
+@pytest.mark.parametrize(
+    ("encoding", "words"),
+    [
+        ("gbk", ["张三", "销售部"]),
+        ("big5", ["陳大文", "業務部"]),
+        ("shift_jis", ["山田太郎", "営業部"]),
+        ("cp1252", ["Müller", "José"]),
+        ("cp1252", ["£80", "€5"]),
+    ],
+)
+@pytest.mark.parametrize("english_rows", [0, 3000])
+def test_a_few_foreign_words_are_read_right_among_any_english(encoding, words, english_rows):
+    rows = [["Name", "Status"], *[["Ann Example", "Order shipped"]] * english_rows, words]
+    assert tables.read_table(Source("t.csv", as_csv(rows, encoding))).rows[-1] == words
+
+
+def test_an_unclear_encoding_shows_each_reading_until_it_is_given(office):
+    data = as_csv([["id", "state"], *([n, ["已付", "未付"][n % 2]] for n in range(20))], "gbk")
+    for skill, arguments in [("csv_cleaner", {}), ("convert_table", {"to": "json"})]:
+        refused = office.call(skill, data, **arguments)
+        assert refused["code"] == "ambiguous"
+        assert "Set encoding to the one that reads right: GBK: 已付 未付;" in refused["message"]
+    assert (
+        office.call("csv_cleaner", data, encoding="GB2312")["data"]["preview"][0]["state"] == "已付"
+    )
+    assert "Line 2 is not in utf-8" in office.call("csv_cleaner", data, encoding="utf-8")["message"]
+    assert "no encoding named zlib" in office.call("csv_cleaner", data, encoding="zlib")["message"]
+
+
+def test_many_removed_rows_are_kept_in_a_file_of_their_own(office):
+    notes = office.call("csv_cleaner", b"a,b\n" + b"x,1\n" * 41)["data"]["notes"]
+    assert "32 (2) and 10 more." in notes
+    removed = rows_in(
+        office.agent.get(f"files/{re.findall('file_[0-9a-z]+', notes)[0]}").getvalue()
+    )
+    assert (removed[0], removed[-1]) == (["row", "repeats_row", "a", "b"], ["42", "2", "x", "1"])
+
+
+@pytest.mark.parametrize(("under_way", "size"), [(1, tables.LARGE + 1), (4, 100)])
+def test_a_large_table_holds_up_no_other(under_way, size):
+    def work():
+        with tables.room_for(Source("other.csv", bytes(size))):
+            return "done"
+
+    with ThreadPoolExecutor() as pool, ExitStack() as held:
+        for _table in range(under_way):
+            held.enter_context(tables.room_for(Source("large.csv", bytes(tables.LARGE + 1))))
+        assert pool.submit(work).result(timeout=60) == "done"

@@ -15,7 +15,7 @@ from skills.builtin.documents.reading import text_in
 from skills.builtin.jobs import Source
 from skills.catalog import unpacking, yamltext
 from skills.catalog.reading import read_documents
-from skills.catalog.tables import reading as tables
+from skills.catalog.tables import workbooks
 from skills.imports import bundles, documents
 from tests.support.tables import as_excel
 
@@ -146,7 +146,7 @@ def test_an_office_file_packed_in_a_way_that_has_no_bound_is_not_read():
 
 
 def test_empty_cells_far_to_the_right_count_too(monkeypatch):
-    monkeypatch.setattr(tables, "MOST_CELLS_SPANNED", 100_000)
+    monkeypatch.setattr(workbooks, "MOST_CELLS_SPANNED", 100_000)
     with pytest.raises(Refused, match="spans more than 100000 cells"):
         as_table(stuffed(excel(), SHEET, b"</sheetData>", b'<row><c r="XFD1"/></row>' * 10))
 

@@ -2,112 +2,181 @@
 
 import re
 import threading
+from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
-from itertools import chain, islice
+from itertools import pairwise
 from typing import Any
 
 from django.utils.translation import gettext as _
 
 from audit import jsontext
-from skills.builtin.jobs import Source, counted
-from skills.catalog.tables.reading import ZIP, Row, rows_of, text_of, unreadable
+from skills.builtin.data.columns import may_be_summed
+from skills.builtin.data.headings import ROWS_SAMPLED, heading_rows, names_in
+from skills.builtin.jobs import Source
+from skills.catalog.charsets import text_of
+from skills.catalog.tables.amounts import amount_of, seconds_in
+from skills.catalog.tables.reading import ZIP, read_sheet
+from skills.catalog.tables.sheets import Limits, Row, Sheet, ambiguous, listed, spans, unreadable
 
-MOST_ROWS, MOST_CELLS, MOST_CELLS_IN_EXCEL = 500_000, 3_000_000, 500_000
-ROWS_SAMPLED = 30
-A_VALUE = re.compile(r"[-+¥$]?[\d.,/: -]+")
-ROUNDED_ID = re.compile(r"\d\.\d+[Ee]\+1[1-9]")
-TOTAL = re.compile(r"(?:grand |sub)?total:?|[合总小]计：?", re.IGNORECASE)
+LIMITS, LIMITS_OF_EXCEL = Limits(500_000, 3_000_000), Limits(500_000, 500_000)
+ROUNDED_ID = re.compile(r"\d(?:[.,]\d+)?[Ee]\+?(?:1[1-9]|[2-9]\d)")
 
-# A table is held whole in memory, and threads would not work on two any faster.
-ONE_AT_A_TIME = threading.Lock()
+# A table is held whole in memory, at about 15 times its file's size, or 100 times in Excel.
+LARGE, LARGE_IN_EXCEL = 4 * 2**20, 2**19
+PLACES_FOR_LARGE = threading.BoundedSemaphore(4)
 
 
 @dataclass
 class Table:
     headings: list[str]
     rows: list[list[str]]
+    numbers: list[int]  # of the rows, as a spreadsheet shows them
     notes: list[str] = field(default_factory=list)  # on what reading it took
     records: list[dict[str, Any]] | None = None  # as they were, if it was JSON
+    # The numbers of rows that share a merged amount. They differ from rows that look the same.
+    sharing: set[int] = field(default_factory=set)
 
     def column(self, at: int) -> list[str]:
         return [row[at] for row in self.rows]
 
+    def remove(self, numbers: Collection[int]) -> None:
+        kept = [at for at, number in enumerate(self.numbers) if number not in numbers]
+        self.rows, self.numbers = [self.rows[at] for at in kept], [self.numbers[at] for at in kept]
 
-def read_table(source: Source, *, sheet: str = "", header_row: int = 0) -> Table:
-    is_excel = source.data.startswith(ZIP)
-    if not is_excel and source.name.lower().endswith(".json"):
-        return _from_json(source.data)
-    if not is_excel and source.data.count(b"\n") > 2 * MOST_ROWS:
-        raise _too_large(MOST_CELLS)
-    rows = _within_limits(
-        rows_of(source.data, sheet=sheet), MOST_CELLS_IN_EXCEL if is_excel else MOST_CELLS
-    )
-    filled = (row for row in rows if any(map(str.strip, row.cells)))
-    sample = list(islice((it for it in filled if it.number >= header_row), ROWS_SAMPLED))
-    if not sample:
+
+@contextmanager
+def room_for(source: Source) -> Iterator[None]:
+    """Only a large table waits, and only while four others are in this process's memory."""
+    is_large = len(source.data) > (LARGE_IN_EXCEL if source.data.startswith(ZIP) else LARGE)
+    with PLACES_FOR_LARGE if is_large else nullcontext():
+        yield
+
+
+def format_of(source: Source) -> str:
+    if source.data.startswith(ZIP):
+        return "xlsx"
+    return "json" if source.name.lower().endswith(".json") else "csv"
+
+
+def read_table(
+    source: Source,
+    *,
+    header_row: int | None = None,
+    header_rows: int = 0,
+    sheet: str = "",
+    encoding: str = "",
+    leave_out: Collection[str] = (),
+) -> Table:
+    if (format := format_of(source)) == "json":
+        return _from_json(text_of(source.data, encoding))
+    limits = LIMITS_OF_EXCEL if format == "xlsx" else LIMITS
+    read = read_sheet(source.data, limits, sheet=sheet, encoding=encoding, leave_out=leave_out)
+    if not read.rows:
         raise unreadable(_("The file holds no table."))
-    header = sample[0] if header_row else _header_among(sample)
-    table = _with_rows(header, chain(sample[sample.index(header) + 1 :], filled))
-    if sample[0] != header:
-        table.notes.insert(
-            0, _("The headings are in row %d; what is above was left out.") % header.number
-        )
+    top = heading_rows(read, header_row, header_rows)
+    if header_row is None and header_rows and top:
+        top = heading_rows(read, read.rows[top.start].number, header_rows)
+    table = _below(read, top, limits, is_told=header_row is not None)
+    table.notes[:0] = [*filter(None, [read.unworked]), *read.notes, *_on_headings(read.rows, top)]
+    _count_merged_amounts_once(table, read)
     _drop_blank_columns(table)
-    _name_columns(table)
-    table.notes += _warnings(table)
+    _name_columns(table, says_so=bool(top))
+    table.notes += _on_rounded_ids(table)
     return table
 
 
-def check_fits_excel(table: Table) -> None:
-    if len(table.rows) * len(table.headings) > MOST_CELLS_IN_EXCEL:
-        raise _too_large(MOST_CELLS_IN_EXCEL)
+def _on_headings(rows: list[Row], top: range) -> Iterator[str]:
+    numbers = spans(rows[at].number for at in top)
+    if not top:
+        yield _("The table has no headings, so its columns are named by their places.")
+    elif len(top) > 1:
+        yield _("The headings are in rows %s, which were joined.") % numbers
+    elif top.start:
+        yield _("The headings are in row %s.") % numbers
+    if above := [
+        f"{it.number} “{' '.join(' '.join(it.cells).split())[:60]}”" for it in rows[: top.start]
+    ]:
+        yield _("Rows above the table were left out: %s.") % listed(above)
 
 
-def _too_large(cells: int) -> Exception:
-    message = _("A table may have at most %(rows)d rows and, in this format, %(cells)d cells.")
-    return unreadable(message % {"rows": MOST_ROWS, "cells": cells})
-
-
-def _within_limits(rows: Iterator[Row], most_cells: int) -> Iterator[Row]:
-    cells = 0
+def _below(sheet: Sheet, top: range, limits: Limits, *, is_told: bool) -> Table:
+    heads, rows = sheet.rows[top.start : top.stop], sheet.rows[top.stop :]
+    headings = names_in(heads, sheet.merges)
+    if sheet.is_ragged:
+        width = max(len(it.cells) for it in [*heads, *rows])
+    else:
+        width = _width_of_csv(len(headings), rows, is_told=is_told or not heads)
+    if width * len(rows) > 2 * limits.cells:  # many short rows under many headings
+        raise limits.passed()
+    table = Table(headings + [""] * (width - len(headings)), [], [])
+    again, repeated = [_padded(it, width) for it in heads], []
     for row in rows:
-        cells += len(row.cells)
-        if cells > most_cells or row.number > MOST_ROWS + ROWS_SAMPLED:
-            raise _too_large(most_cells)
-        yield row
-
-
-def _header_among(sample: list[Row]) -> Row:
-    """The first row that is as full as any. A title, or a date of export, fills fewer cells."""
-    filled = [[cell for cell in map(str.strip, row.cells) if cell] for row in sample]
-    width = max(map(len, filled))
-    for at, cells in enumerate(filled):
-        following = filled[at + 1] if at + 1 < len(filled) else []
-        # A heading may be missing, as above an index. Then what follows is plainly data.
-        is_before_data = len(following) <= len(cells) or any(map(A_VALUE.fullmatch, following))
-        if len(cells) == width or (len(cells) > max(width / 2, 1) and is_before_data):
-            return sample[at]
-    raise AssertionError("some row is the fullest")
-
-
-def _with_rows(header: Row, rows: Iterator[Row]) -> Table:
-    headings, kept = [cell.strip() for cell in header.cells], []
-    width, last, repeated = len(headings), header.number, 0
-    for last, cells in rows:
-        if len(cells) != width:
-            if any(map(str.strip, cells[width:])):
-                message = _("Row %d has more cells than there are headings. Is a comma unquoted?")
-                raise unreadable(message % last)
-            cells = cells[:width] + [""] * (width - len(cells))
-        if cells == header.cells:
-            repeated += 1
+        if (cells := _padded(row, width)) in again:
+            repeated.append(row.number)
         else:
-            kept.append(cells)
-    empty = last - header.number - len(kept) - repeated
-    counts = {_("Empty rows removed: %d."): empty, _("Repeated headings removed: %d."): repeated}
-    return Table(headings, kept, counted(counts))
+            table.rows.append(cells)
+            table.numbers.append(row.number)
+    if empty := sum(b.number - a.number - 1 for a, b in pairwise(heads[-1:] + rows)):
+        table.notes.append(_("Rows with nothing to read were removed: %d in all.") % empty)
+    if repeated:
+        table.notes.append(_("Rows that repeat the headings were removed: %s.") % spans(repeated))
+    return table
+
+
+def _width_of_csv(named: int, rows: list[Row], *, is_told: bool) -> int:
+    """Where every row is longer than the headings, headings may be missing."""
+    sample = rows[:ROWS_SAMPLED]
+    usual = max(
+        Counter(len(it.cells) for it in sample).items(), key=lambda it: it[1], default=(0,)
+    )[0]
+    if is_told or usual <= named:
+        return max(named, usual)
+    if all(len(it.cells) == usual for it in sample) and any(it.at(named) for it in sample):
+        message = _(
+            "Row %d has more cells than there are headings. Is a comma unquoted? "
+            "If the last headings are only missing, set header_row."
+        )
+        raise ambiguous(message % next(it.number for it in sample if it.at(named)))
+    return named
+
+
+def _padded(row: Row, width: int) -> list[str]:
+    if len(row.cells) == width:
+        return row.cells
+    if any(map(str.strip, row.cells[width:])):
+        message = _("Row %d has more cells than there are headings. Is a comma unquoted?")
+        raise unreadable(message % row.number)
+    return row.cells[:width] + [""] * (width - len(row.cells))
+
+
+def _count_merged_amounts_once(table: Table, sheet: Sheet) -> None:
+    """A merged date or name is each row's. A merged amount in each row would be added twice."""
+    filled, shared = set[int](), set[int]()
+    for merge in sheet.merges:
+        first, last = (bisect_left(table.numbers, it) for it in (merge.rows.start, merge.rows.stop))
+        if last - first < 2 or (at := merge.columns.start) >= len(table.headings):
+            continue
+        value = table.rows[first][at]
+        is_an_amount = amount_of(value) or seconds_in(value) is not None
+        if is_an_amount and may_be_summed(table.headings[at]):
+            shared.add(at)
+            table.sharing.update(table.numbers[first:last])
+            for row in table.rows[first + 1 : last]:
+                row[at] = ""
+        elif value:
+            filled.add(at)
+    sentences = (
+        (_("A merged cell's value was put in each of its rows, in: %s."), filled),
+        (_("A merged amount was kept in its first row only, in: %s."), shared),
+    )
+    table.notes += [
+        sentence % listed([table.headings[at] or str(at + 1) for at in sorted(columns)])
+        for sentence, columns in sentences
+        if columns
+    ]
 
 
 def _drop_blank_columns(table: Table) -> None:
@@ -121,7 +190,7 @@ def _drop_blank_columns(table: Table) -> None:
         table.rows = [[row[at] for at in used] for row in table.rows]
 
 
-def _name_columns(table: Table) -> None:
+def _name_columns(table: Table, *, says_so: bool) -> None:
     """A preview and JSON are keyed by heading, so two of one name would lose a column."""
     taken, seen = set(table.headings), Counter[str]()
     for at, heading in enumerate(table.headings):
@@ -132,18 +201,12 @@ def _name_columns(table: Table) -> None:
                 name += "_"
             taken.add(name)
             table.headings[at] = name
-            table.notes.append(
-                _("Column %(at)d is now headed %(name)s.") % {"at": at + 1, "name": name}
-            )
+            if says_so:
+                words = {"at": at + 1, "name": name}
+                table.notes.append(_("Column %(at)d is now headed %(name)s.") % words)
 
 
-def is_a_total(row: list[str]) -> bool:
-    return any(TOTAL.fullmatch(cell.strip()) for cell in row[:2])
-
-
-def _warnings(table: Table) -> Iterator[str]:
-    if any(map(is_a_total, table.rows[-1:])):
-        yield _("The last row holds totals, which were not worked out again.")
+def _on_rounded_ids(table: Table) -> Iterator[str]:
     for at, heading in enumerate(table.headings):
         if found := next(
             (it for it in table.column(at) if "+" in it and ROUNDED_ID.fullmatch(it)), None
@@ -154,23 +217,32 @@ def _warnings(table: Table) -> Iterator[str]:
             ) % {"heading": heading, "value": found}
 
 
-def _from_json(data: bytes) -> Table:
+def _from_json(text: str) -> Table:
     try:
-        records = jsontext.loads(text_of(data))
+        records = jsontext.loads(text)
     except ValueError as error:
         raise unreadable(_("This is not valid JSON: %s.") % error) from None
+    notes = []
     if isinstance(records, dict):  # such as {"count": 2, "orders": [...]}
-        lists = [
-            it for it in records.values() if isinstance(it, list) and it and isinstance(it[0], dict)
-        ]
-        records = lists[0] if len(lists) == 1 else None if lists else [records]
-    if not (records and isinstance(records, list) and all(isinstance(it, dict) for it in records)):
+        lists = [name for name, it in records.items() if _are_records(it)]
+        if len(lists) == 1 and (others := [it[:30] for it in records if it not in lists]):
+            notes.append(_("Keys beside the list were left out: %s.") % listed(others))
+        records = records[lists[0]] if len(lists) == 1 else None if lists else [records]
+    if not _are_records(records):
         raise unreadable(_("The JSON must hold one list of objects."))
     headings = list(dict.fromkeys(name for record in records for name in record))
-    if len(records) > MOST_ROWS or len(records) * len(headings) > MOST_CELLS:
-        raise _too_large(MOST_CELLS)
+    if len(records) > LIMITS.rows or len(records) * len(headings) > LIMITS.cells:
+        raise LIMITS.passed()
     rows = [[_cell(record.get(name)) for name in headings] for record in records]
-    return Table([*map(jsontext.storable, headings)], rows, records=records)
+    return Table(_storable(headings), rows, [*range(1, len(rows) + 1)], _storable(notes), records)
+
+
+def _are_records(value: Any) -> bool:
+    return bool(value) and isinstance(value, list) and all(isinstance(it, dict) for it in value)
+
+
+def _storable(texts: Iterable[str]) -> list[str]:
+    return [*map(jsontext.storable, texts)]
 
 
 def _cell(value: Any) -> str:

@@ -16,7 +16,9 @@ from audit.errors import Refused
 from skills.builtin.documents.notation import UNKNOWN
 from skills.builtin.jobs import Job, Source, builtin, counted
 from skills.catalog import unpacking
-from skills.catalog.tables.reading import OLD_OFFICE, ZIP, text_of, unreadable
+from skills.catalog.charsets import text_of
+from skills.catalog.tables.reading import OLD_OFFICE, ZIP
+from skills.catalog.tables.sheets import unreadable
 
 LONGEST = 200_000  # characters
 MOST_PAGES = 300

@@ -10,12 +10,13 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from audit.errors import Refused
-from skills.builtin.data.cleaning import clean
-from skills.builtin.data.tables import ONE_AT_A_TIME, read_table
+from skills.builtin.data.cleaning import strip
+from skills.builtin.data.tables import read_table, room_for
 from skills.builtin.documents import wording
-from skills.builtin.documents.figures import Week, week_of
+from skills.builtin.documents.figures import Asked, Week, week_of
 from skills.builtin.jobs import TEXT, Job, builtin, record_of
-from skills.catalog.tables.spellings import Order
+from skills.catalog.tables.amounts import Mark
+from skills.catalog.tables.dates import Order
 
 TASK = (
     "Sum up this weekly report in two or three sentences, in its language. Use only numbers "
@@ -34,14 +35,14 @@ def write_weekly_report(
     title: str = "",
     date_column: str = "",
     date_order: Order | None = None,
-    **place: Any,
+    decimal_mark: Mark | None = None,
+    **reading: Any,
 ) -> dict[str, Any]:
     """Writes a weekly report from a table."""
     ending = date.fromisoformat(week_ending) if week_ending else None
-    with ONE_AT_A_TIME:
-        table = read_table(job.open(file), **place)
-        clean(table, ["strip", "standardize"], order=date_order)
-        week = week_of(table, ending, date_column)
+    with room_for(source := job.open(file)):
+        strip(table := read_table(source, **reading))
+        week = week_of(table, Asked(ending, date_column, date_order, decimal_mark))
         table.rows, table.records = [], None  # or they would be held while the model is asked
     chinese = wording.is_chinese(" ".join([title, *table.headings]))
     heading = f"# {wording.line(title or wording.worded('Weekly report', chinese=chinese))}"
@@ -62,7 +63,7 @@ def write_weekly_report(
         "markdown": "\n\n".join(filter(None, [heading, period, wording.line(summary), *tables])),
         "summary": summary,
         "rows": int(week.figures[0].now),
-        "totals": {it.name: it.now for it in week.figures[1:]},
+        "totals": {it.name: it.total for it in week.figures[1:]},
         "notes": " ".join([covered, *table.notes]),
     }
 
@@ -76,7 +77,12 @@ def _tables(week: Week, chinese: bool) -> Iterator[str]:
         *["Week before", "Change"] * has_before,
     ]
     rows = [
-        [it.name or say("Rows"), f"{it.now:,}", f"{it.before or 0:,}", it.change or "—"]
+        [
+            it.label or say("Rows"),
+            it.spell(it.now),
+            it.spell(it.before or Decimal()),
+            it.change or "—",
+        ]
         for it in week.figures
     ]
     yield wording.table([*map(say, headings)], [row[: len(headings)] for row in rows])

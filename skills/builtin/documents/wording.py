@@ -12,6 +12,7 @@ CHINESE = {
     "Change": "变化",
     "Rows": "记录数",
     "Total": "合计",
+    "no currency": "未注明币种",
     "Minutes": "会议纪要",
     "Decisions": "决议",
     "Actions": "待办事项",

@@ -2,9 +2,17 @@
 
 import io
 from collections.abc import Iterable, Sequence
-from typing import Any
+from decimal import Decimal
+from typing import Any, NamedTuple
 
 XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
+
+
+class Formatted(NamedTuple):
+    """A number that Excel shows with its currency or unit, and can still add up."""
+
+    value: Decimal
+    code: str
 
 
 def as_workbook(rows: Iterable[Sequence[Any]]) -> bytes:
@@ -16,6 +24,10 @@ def as_workbook(rows: Iterable[Sequence[Any]]) -> bytes:
     sheet = book.create_sheet()
 
     def cell(value: Any) -> Any:
+        if isinstance(value, Formatted):
+            number = WriteOnlyCell(sheet, value.value)
+            number.number_format = value.code
+            return number
         if not isinstance(value, str):
             return value
         text = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub("\N{REPLACEMENT CHARACTER}", value))

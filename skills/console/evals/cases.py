@@ -10,6 +10,7 @@ from accounts.console import posted, require, viewer
 from accounts.editing import FormAdmin
 from audit import jsontext
 from audit.errors import Refused
+from skills.catalog.charsets import OFFERED
 from skills.catalog.models import Skill
 from skills.catalog.tables.writing import XLSX
 from skills.console.evals.case_form import CaseForm
@@ -39,6 +40,7 @@ def cases_page(admin: FormAdmin, request: HttpRequest, id: str) -> HttpResponse:
         "evals/cases.html",
         skill,
         problem=problem,
+        encodings=OFFERED,
         aims=aims_of(draft.all_cases),
         cases=[(it, expected_of(draft, it), it.key not in own) for it in draft.all_cases],
         shares=_shares_for(skill) if may_edit else [],
@@ -75,8 +77,12 @@ def _carry_out(request: HttpRequest, skill: Skill) -> Tally:
         return change_cases(skill.name, put=[case], actor=actor)
     if not (sheet := request.FILES.get("sheet")):
         raise Refused("invalid", _("Choose a file first."))
-    cases = read_cases(sheet.read(LARGEST_SHEET + 1), skill.draft)
-    return change_cases(skill.name, put=cases, actor=actor)
+    encoding = pressed.get("encoding", "")
+    cases, notes = read_cases(sheet.read(LARGEST_SHEET + 1), skill.draft, encoding)
+    tally = change_cases(skill.name, put=cases, actor=actor)
+    if notes:
+        messages.warning(request, " ".join(notes))
+    return tally
 
 
 def _in_words(tally: Tally) -> str:

@@ -12,7 +12,7 @@ from audit.masking import MASK
 from skills.catalog.contracts import Contract, Schema, blank_of
 from skills.catalog.definitions.cases import ANY, Case
 from skills.catalog.definitions.skill import SkillDefinition, fields_of
-from skills.catalog.tables import spellings
+from skills.catalog.tables import amounts, dates
 from skills.console.authoring.editor import values
 
 SPEAKER = re.compile(
@@ -79,14 +79,12 @@ def spell_result(case: Case, skill: SkillDefinition) -> str:
     return names if is_enough else jsontext.dumps(case.result)
 
 
-def read_argument(
-    text: str, schema: Schema, label: str, order: spellings.Order | None = None
-) -> Any:
+def read_argument(text: str, schema: Schema, label: str, order: dates.Order | None = None) -> Any:
     if text in (ANY, MASK):
         return text
     kind = schema.get("type")
     if kind in ("number", "integer"):
-        text = spellings.plain_number(text).removesuffix(".0" if kind == "integer" else "")
+        text = amounts.plain_number(text).removesuffix(".0" if kind == "integer" else "")
     elif schema.get("format") == "date":
         text = _date(text, order)
     is_json = kind == "object" or (kind != "string" and text.startswith(("{", "[")))
@@ -110,9 +108,9 @@ def read_json(text: str) -> Any:
         raise ValidationError(_("This is not valid JSON.")) from None
 
 
-def _date(text: str, order: spellings.Order | None) -> str:
+def _date(text: str, order: dates.Order | None) -> str:
     try:
-        return spellings.iso_date(text, order) or text
-    except spellings.Ambiguous:
+        return dates.iso_date(text, order, expected=True) or text
+    except dates.Ambiguous:
         message = _("%s could be either of two dates. Write the year first: YYYY-MM-DD.")
         raise ValidationError(message % text) from None

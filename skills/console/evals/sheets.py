@@ -15,13 +15,14 @@ from skills.catalog.definitions.cases import MOST_CASES, Case
 from skills.catalog.definitions.parsing import parse
 from skills.catalog.definitions.problems import suggesting
 from skills.catalog.definitions.skill import SkillDefinition
-from skills.catalog.tables.reading import Row, rows_of, unreadable
-from skills.catalog.tables.spellings import order_in
+from skills.catalog.tables.dates import order_in
+from skills.catalog.tables.reading import read_sheet
+from skills.catalog.tables.sheets import Limits, Row, unreadable
 from skills.catalog.tables.writing import as_workbook
 from skills.console.evals import notation
 
 LARGEST_SHEET = 2 * 2**20
-MOST_ROWS = 100_000  # empty ones included
+LIMITS = Limits(rows=100_000, cells=2_000_000)  # empty ones included
 MOST_COMPLAINTS = 10
 PARAMETER = "params."
 # Each column under the name that is written, and the others that are understood.
@@ -49,17 +50,26 @@ ANSWERS = {
 }
 
 
-def read_cases(data: bytes, skill: SkillDefinition) -> list[Case]:
+def read_cases(
+    data: bytes, skill: SkillDefinition, encoding: str = ""
+) -> tuple[list[Case], list[str]]:
+    """With notes on what was left out. A case that is hidden or struck out is not wanted."""
     if len(data) > LARGEST_SHEET:
         raise unreadable(_("The file is larger than 2 MB."))
-    filled = (row for row in _rows(data) if any(row.cells))
+    sheet = read_sheet(data, LIMITS, encoding=encoding, leave_out=("hidden", "struck"))
+    if sheet.unworked:
+        raise unreadable(sheet.unworked)
+    filled = (
+        Row(number, [cell.replace("\r\n", "\n").strip() for cell in cells])
+        for number, cells in sheet.rows
+    )
     header = next((row for row in filled if "user_input" in map(_own_column, row.cells)), None)
     if not header:
         raise unreadable(_("No row has the heading user_input, or 用户输入."))
     rows = list(islice((row for row in filled if row.cells != header.cells), MOST_CASES + 1))
     if not 0 < len(rows) <= MOST_CASES:
         raise unreadable(_("A sheet must have from 1 to %d cases.") % MOST_CASES)
-    return _Sheet(skill, header, rows).cases()
+    return _Sheet(skill, header, rows).cases(), sheet.notes
 
 
 def write_cases(skill: SkillDefinition) -> bytes:
@@ -96,7 +106,7 @@ class _Sheet:
         by_column = zip(
             self._columns, zip_longest(*(it.cells for it in rows), fillvalue=""), strict=False
         )
-        self._orders = {column: order_in(cells) for column, cells in by_column}
+        self._orders = {column: order_in(cells, expected=True) for column, cells in by_column}
         self._complaints: list[str] = []
 
     def cases(self) -> list[Case]:
@@ -155,13 +165,6 @@ class _Sheet:
         except (ValidationError, Refused) as error:
             place = ", ".join(filter(None, [_("Row %d") % row.number, heading]))
             self._complaints.append(f"{place}: {error.message}")
-
-
-def _rows(data: bytes) -> Iterator[Row]:
-    for number, cells in rows_of(data):
-        if number > MOST_ROWS:
-            raise unreadable(_("The sheet has more than %d rows.") % MOST_ROWS)
-        yield Row(number, [cell.replace("\r\n", "\n").strip() for cell in cells])
 
 
 def _key(text: str) -> str:

@@ -1,0 +1,197 @@
+"""A report's totals: exact, one for each currency, and with nothing left out unsaid."""
+
+import random
+from datetime import date
+from decimal import Decimal
+
+import pytest
+
+from audit.errors import Refused
+from skills.builtin.data.cleaning import clean
+from skills.builtin.data.tables import read_table
+from skills.builtin.documents.figures import Asked, week_of
+from skills.builtin.jobs import Source
+from tests.support.servers import Answer
+from tests.support.tables import as_csv, workbook
+
+DAY = "2026-03-02"
+
+
+def report(rows, **asked):
+    table = read_table(Source("t", rows if isinstance(rows, bytes) else as_csv(rows)))
+    figures = week_of(table, Asked(**asked)).figures[1:]
+    return {it.name: str(it.total) for it in figures}, " ".join(table.notes)
+
+
+def column(heading, values):
+    return [["日期" if not heading.isascii() else "Date", heading], *([DAY, it] for it in values)]
+
+
+@pytest.mark.parametrize(
+    ("values", "total"),
+    [
+        (["1200.00", "(300.00)", "（50.00）"], "850.00"),
+        (["$1,200", "($300)", "$(50)", "-$5", "$-5", "$ -"], "840"),
+        (["1200", "300-", "−50", "▲5", "+5"], "850"),
+        (["1.2005E+03", "8.99E+01", "1e2", "5E-2"], "1390.45"),
+        (["1.200,50", "1.200", "12,5"], "2413.00"),
+        (["1 200,50", "1\xa0000"], "2200.50"),
+        (["1'200.50", "1,20,000", ".5"], "121201.00"),
+        (["¥1.2万", "3,000元", "`5", '="5"'], "15010"),
+        (
+            ["12345678901234567890.123456789012345678", "1"],
+            "12345678901234567891.123456789012345678",
+        ),
+        (["0.1", "0.2", "N/A", "-", ""], "0.3"),
+        (["37:30", "8:00", "-0:15"], "45:15"),
+    ],
+)
+def test_every_spelling_of_an_amount_is_added(values, total):
+    assert report(column("Amount", values))[0] == {"Amount": total}
+
+
+@pytest.mark.parametrize(
+    ("heading", "values", "totals"),
+    [
+        ("Paid", ["$100", "£80", "$1"], {"$": "101", "£": "80"}),
+        ("Paid", ["€1.200,50", "5 EUR", "USD 1,200.50"], {"€": "1205.50", "USD": "1200.50"}),
+        (
+            "Paid",
+            ["$1", "HK$2", "US$4", "8"],
+            {"$": "1", "HK$": "2", "US$": "4", "no currency": "8"},
+        ),
+        (
+            "金额",
+            ["¥1", "2元", "RMB 4", "8", "16美元"],
+            {"¥": "7", "未注明币种": "8", "美元": "16"},
+        ),
+        ("金额", ["¥1", "2日元", "4円"], {"¥": "1", "日元": "6"}),
+        ("金额", ["$1", "2"], {"$": "1", "未注明币种": "2"}),
+        ("Weight", ["1 kg", "2 lb"], {"kg": "1", "lb": "2"}),
+    ],
+)
+def test_each_currency_has_its_own_total(heading, values, totals):
+    wanted = {f"{heading} ({unit})": total for unit, total in totals.items()}
+    assert report(column(heading, values))[0] == wanted
+
+
+def test_a_column_of_currencies_parts_the_amounts_but_not_the_counts():
+    rows = [
+        ["Date", "Qty", "Amount", "Currency", "Amount in CNY"],
+        *([DAY, 1, 100, "USD", 700], [DAY, 2, 15000, "JPY", 720], [DAY, 3, "$5", "usd", 35]),
+    ]
+    assert report(rows)[0] == {
+        "Qty": "6",
+        "Amount (USD)": "105",
+        "Amount (JPY)": "15000",
+        "Amount in CNY": "1455",
+    }
+    rows = [["币种", "金额", "结算币种", "手续费"], ["美元", 1, "港币", 2], ["欧元", 4, "港币", 8]]
+    assert report(rows)[0] == {"金额 (美元)": "1", "金额 (欧元)": "4", "手续费": "10"}
+
+
+def test_a_workbooks_currencies_and_merged_dates_reach_the_report(office, model):
+    model.will(Answer({}, 401))
+    rows = [
+        ["Date", "Amount"],
+        *([date(2026, 3, 2), (100, '"$"0.00')], [None, (15000, '"¥"0')], [None, (40, '"$"0.00')]),
+    ]
+    made = office.call("write_weekly_report", workbook(rows, merged=["A2:A4"]), "t.xlsx")["data"]
+    assert (made["rows"], made["totals"]) == (3, {"Amount ($)": 140, "Amount (¥)": 15000})
+    assert "| Amount (¥) | 15,000 |" in made["markdown"]
+
+
+def test_a_comma_that_nothing_explains_is_settled_by_decimal_mark():
+    with pytest.raises(Refused, match=r"1,200 is ambiguous\. Set decimal_mark"):
+        report(rows := column("Amount", ["1,200", "35"]))
+    assert report(rows, mark="point")[0] == {"Amount": "1235"}
+    assert report(rows, mark="comma")[0] == {"Amount": "36.200"}
+    assert report(column("金额", ["1,200", "35"]))[0] == {"金额": "1235"}
+    assert report([["Net", "Tax"], ["1.200", "12,5"]])[0] == {"Net": "1200", "Tax": "12.5"}
+    with pytest.raises(Refused, match="Set decimal_mark"):
+        report(column("Amount", ["€1.200", "€35"]))
+
+
+@pytest.mark.parametrize(
+    "days",
+    [
+        ["46083", "46084.5", "46070"],
+        ["20260302", "20260303", "20260217"],
+        ["2-Mar-26", "46084", "2/17/26"],
+        ["3/2/2026 1:05 PM", "Tue, 3 Mar 2026", "2/17/2026"],
+        ["2026年3月2日 星期一", "2026/3/3 下午1:05", "2026-02-17T10:00:00Z"],
+    ],
+)
+def test_dates_pick_the_week_however_they_are_spelled(days):
+    totals, notes = report([["Date", "Amount"], *zip(days, [1, 2, 4], strict=True)])
+    assert totals == {"Amount": "3"}
+    assert "Rows of other weeks were left out: 4." in notes
+
+
+def test_numbers_that_may_be_dates_are_settled_by_date_column():
+    with pytest.raises(Refused, match=r"46083 could be a date\. Set date_column to Booked"):
+        report(rows := [["Booked", "Qty"], [46083, 1], [46084, 2]])
+    assert report(rows, date_column="Booked")[0] == {"Qty": "3"}
+    assert report(rows, date_column="none")[0] == {"Booked": "92167", "Qty": "3"}
+    assert report([["Who", "Salary"], ["Ann", 46083]])[0] == {"Salary": "46083"}
+
+
+def test_each_row_that_a_total_leaves_out_is_named():
+    rows = [
+        ["Date", "Item", "Amount"],
+        *([DAY, "Plug", 1], ["", "Lamp", 2], ["soon", "Fuse", 4], [DAY, "Wire", ""]),
+        *(["2026-02-20", "Plug", 8], ["2025-01-01", "Plug", 16], ["Total", "", 31]),
+    ]
+    assert report(rows) == (
+        {"Amount": "1"},
+        "Rows of totals were left out: 8. Rows with no date were left out: 3 (2), 4 (4). "
+        "Rows of other weeks were left out: 7. These rows make up the week before: 6. "
+        "Amount has no amount in these rows: 5.",
+    )
+
+
+@pytest.mark.parametrize(
+    ("rows", "total"),
+    [
+        ([[DAY, "Plug", 1], [DAY, "Lamp", 2], [DAY, "小计", 3], [DAY, "Fuse", 4]], "7"),
+        ([[DAY, "Plug", 1], [DAY, "Total", 2]], "3"),  # a filling station
+        ([["", "对账", 1], ["", "数据汇总", 2]], "3"),
+        ([[DAY, "Plug", 1], [DAY, "合 计", 5]], "1"),
+        ([["", "Plug", 1], ["", "Lamp", 2], ["", "North total", 3], ["", "Total Care", 4]], "7"),
+        ([["", "Plug", 1], ["", "Lamp", 2], ["", "", 3]], "3"),
+        ([["", "Plug", 1], ["", "Lamp", 2], ["", "", 4]], "7"),
+    ],
+)
+def test_a_row_of_totals_is_not_added_to_its_own_parts(rows, total):
+    assert report([["Date", "Item", "Amount"], *rows])[0] == {"Amount": total}
+
+
+@pytest.mark.parametrize(
+    ("heading", "values", "why"),
+    [
+        ("Amount", ["5", "300 CR"], "because of “300 CR” in row 3"),
+        ("金额", ["伍佰元", "约300", "5"], "because of “伍佰元” in row 2"),
+        ("Amount", ["#REF!", "#REF!"], "because of “#REF!” in row 2"),
+        ("Margin", ["5%", "7%"], "no amount"),
+        ("Balance", ["5", "7"], "no amount"),
+        ("Card", ["6222020200112233445", "6222020200112233446"], "no amount"),
+        ("Start", ["8:00", "9:30"], "no amount"),
+    ],
+)
+def test_a_column_that_is_not_added_up_says_why(heading, values, why):
+    totals, notes = report(column(heading, values))
+    assert totals == {}
+    assert f"{heading} was not added up" in notes
+    assert why in notes
+
+
+def test_cleaning_a_table_never_changes_its_totals():
+    chance = random.Random(17)
+    spellings = ["{:,.2f}", "({:.2f})", "${:,.2f}", "-£{:.2f}", "{:.2f} EUR", "{:.6E}", "¥{:,.2f}"]
+    for _table in range(50):
+        amounts = [Decimal(chance.randrange(1, 10**6)) / 100 for _row in range(6)]
+        rows = column("Amount", [chance.choice(spellings).format(it) for it in amounts])
+        clean(table := read_table(Source("t", as_csv(rows))), ["strip", "standardize"])
+        before, after = (report(it)[0] for it in (rows, [table.headings, *table.rows]))
+        assert before == after
+        assert sum(abs(Decimal(it)) for it in before.values()) <= sum(amounts)
