@@ -91,6 +91,7 @@
     properties:
       markdown: {type: string, title: Markdown, maxLength: 100000}
       file: *file
+      encoding: *encoding
       title: &title {type: string, title: Title, maxLength: 100}
   returns:
     type: object
@@ -120,6 +121,7 @@
     properties:
       text: &text {type: string, title: Text, maxLength: 50000}
       file: *file
+      encoding: *encoding
       fields:
         type: array
         title: Fields
@@ -150,7 +152,7 @@
   domain: documents
   description: Gives the text of an uploaded text, Word or PDF file.
   risk: low
-  parameters: {type: object, properties: {file: *file}, required: [file]}
+  parameters: {type: object, properties: {file: *file, encoding: *encoding}, required: [file]}
   returns:
     type: object
     properties: {name: {type: string}, text: {type: string}, characters: {type: integer}, notes: *notes}
@@ -178,6 +180,7 @@
     properties:
       text: {type: string, title: Text, maxLength: 200000}
       file: *file
+      encoding: *encoding
       party: {type: string, title: Our side, maxLength: 100}
   returns:
     type: object
@@ -250,7 +253,7 @@
   domain: documents
   description: Turns a meeting's notes into minutes with decisions and actions.
   risk: low
-  parameters: {type: object, properties: {text: *text, file: *file, title: *title}}
+  parameters: {type: object, properties: {text: *text, file: *file, encoding: *encoding, title: *title}}
   returns:
     type: object
     properties:

@@ -16,7 +16,6 @@ from audit import jsontext
 from skills.builtin.data.columns import may_be_summed
 from skills.builtin.data.headings import ROWS_SAMPLED, heading_rows, names_in
 from skills.builtin.jobs import Source
-from skills.catalog.charsets import text_of
 from skills.catalog.tables.amounts import amount_of, seconds_in
 from skills.catalog.tables.reading import ZIP, read_sheet
 from skills.catalog.tables.sheets import Limits, Row, Sheet, ambiguous, listed, spans, unreadable
@@ -67,13 +66,14 @@ def read_table(
     header_row: int | None = None,
     header_rows: int = 0,
     sheet: str = "",
-    encoding: str = "",
     leave_out: Collection[str] = (),
 ) -> Table:
     if (format := format_of(source)) == "json":
-        return _from_json(text_of(source.data, encoding))
+        return _from_json(source.text)
     limits = LIMITS_OF_EXCEL if format == "xlsx" else LIMITS
-    read = read_sheet(source.data, limits, sheet=sheet, encoding=encoding, leave_out=leave_out)
+    read = read_sheet(
+        source.data, limits, sheet=sheet, encoding=source.encoding, leave_out=leave_out
+    )
     if not read.rows:
         raise unreadable(_("The file holds no table."))
     top = heading_rows(read, header_row, header_rows)

@@ -16,7 +16,6 @@ from audit.errors import Refused
 from skills.builtin.documents.notation import UNKNOWN
 from skills.builtin.jobs import Job, Source, builtin, counted
 from skills.catalog import unpacking
-from skills.catalog.charsets import text_of
 from skills.catalog.tables.reading import OLD_OFFICE, ZIP
 from skills.catalog.tables.sheets import unreadable
 
@@ -91,7 +90,7 @@ def _plain(source: Source) -> str:
         or (is_named_word and start.startswith((b"<", b"MIME-Version")))
     ):
         raise unreadable(_("This was saved as RTF, XML or a web page. Save it as .docx."))
-    return text_of(source.data)
+    return source.text
 
 
 def _word(data: bytes, longest: int) -> tuple[str, list[str]]:
