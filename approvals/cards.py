@@ -1,6 +1,6 @@
 """What a person is shown in order to decide. It is logged as it was shown."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime
 from typing import Any, Literal
 
@@ -37,6 +37,8 @@ class Precedent:
     summary: str
     outcome: Outcome
     time: datetime
+    # For the log, which must not copy the words of someone who may later be erased.
+    reference: str = ""
 
 
 @dataclass(frozen=True)
@@ -70,10 +72,16 @@ class Card:
     def as_data(self) -> dict[str, Any]:
         data = asdict(self, dict_factory=_as_data)
         del data["logged_words"]
+        for precedent in data["precedents"]:
+            del precedent["reference"]
         return data
 
     def for_the_log(self) -> dict[str, Any]:
-        return self.as_data() | {"words": self.logged_words or self.words}
+        precedents = [
+            Precedent(it.reference, Outcome(it.outcome.label, it.outcome.tone), it.time)
+            for it in self.precedents
+        ]
+        return replace(self, words=self.logged_words or self.words, precedents=precedents).as_data()
 
 
 def _as_data(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

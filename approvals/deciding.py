@@ -1,6 +1,6 @@
 """Looking at an approval, and approving, rejecting or editing it."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal
 
 from django.db import transaction
@@ -57,7 +57,13 @@ def decide(approval_id: str, ballot: Ballot, *, person: Person) -> Approval:
             return approval
     except Refused as refusal:
         with transaction.atomic():
-            trail = trail_of(Approval.objects.get(pk=approval_id))
+            trail = trail_of(approval := Approval.objects.get(pk=approval_id))
+            if ballot.arguments is not None:
+                edit, mask = handler_of(approval).loggable_edit(approval, ballot.arguments)
+                ballot, trail = (
+                    replace(ballot, arguments=edit),
+                    replace(trail, mask=mask | trail.mask),
+                )
             facts = {"code": refusal.code, "message": refusal.message, "ballot": asdict(ballot)}
             trail.record("approval.refused", actor=person.actor, **facts)
         raise

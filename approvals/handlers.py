@@ -14,6 +14,7 @@ from approvals.models import Approval, Vote
 from audit.actors import Actor
 from audit.jsontext import Number
 from audit.log import Trail
+from audit.masking import Mask
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,9 @@ class Handler(Protocol):
 
     def edit(self, approval: Approval, arguments: Any, *, editor: Person) -> Edit | None:
         """Change what is asked, or raise Refused. None if these arguments change nothing."""
+
+    def loggable_edit(self, approval: Approval, arguments: Any) -> tuple[Any, Mask]:
+        """What the log may hold of an edit that was refused, and what to hide around it."""
 
     def closed(self, approval: Approval, *, actor: Actor, reason: str) -> None:
         """Act on the final state, in the transaction that sets it."""

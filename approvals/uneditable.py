@@ -11,6 +11,7 @@ from approvals.cards import Outcome
 from approvals.handlers import Edit
 from approvals.models import Approval
 from audit.errors import Refused
+from audit.masking import MASK, Mask
 
 
 class Uneditable(ABC):
@@ -25,6 +26,9 @@ class Uneditable(ABC):
 
     def edit(self, approval: Approval, arguments: Any, *, editor: Person) -> Edit | None:
         raise Refused("conflict", self.instead_of_editing())
+
+    def loggable_edit(self, approval: Approval, arguments: Any) -> tuple[Any, Mask]:
+        return MASK, Mask()
 
     def refresh_facts(self, approval: Approval) -> None:  # noqa: B027
         """Its card was complete when it was asked."""

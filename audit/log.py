@@ -52,7 +52,10 @@ class Trail:
         assert connection.in_atomic_block, "a change and its event commit together"
         mask = self.mask.learning(list(facts.values()))
         hidden = {name: it if name in OWN_FACTS else mask.hide(it) for name, it in facts.items()}
-        said = {name: mask.hide_keys(it) for name, it in {**self.labels, **hidden}.items()}
+        said = {
+            name: it if name in OWN_FACTS else mask.hide_keys(it, spare_names=name != "data")
+            for name, it in {**self.labels, **hidden}.items()
+        }
         said = {name: it if name in self.whole else _cut(it) for name, it in said.items()}
         named = {"kind": actor.kind, "name": actor.name}
         payload = jsontext.as_text({**said, "actor": named}, sort_keys=True)

@@ -1,31 +1,23 @@
 """Hiding sensitive values wherever they recur."""
 
-import html
 import json
 import math
 import re
-import string
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import groupby
-from os.path import commonprefix
 from typing import Any
-from urllib.parse import quote, quote_plus
 
 from audit import jsontext
+from audit.spellings import Finder, Span, folded, readings_of
 
 MASK = "•••"
-# A shorter value is hidden only where it stands as a whole word, or "1" would riddle every id.
-SHORTEST_INSIDE_A_WORD = 4
-LONGEST_IN_A_PATTERN = 100  # longer ones would make it slow to compile, or too deeply nested
+BOOLEANS = frozenset({"true", "false"})  # to mask only the one that it is would tell which
 
-WORD_START = r"(?:(?<![0-9a-z])|(?<=%[0-9a-f]{2})|(?<=\\[nrt])|(?<=\\u[0-9a-f]{4}))"
-DIGITS_IN_GROUPS = re.compile(r"\+?[0-9]+(?:[ -][0-9]+)+")
 FRACTION = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+|(?:\.[0-9]+)?[eE][+-][0-9]+)")
-JSON_TOKEN = re.compile(r'"((?:[^"\\]|\\.)*+)"?(\s*:)?|(-?[0-9][0-9.eE+-]*)|[\[\]{},]')
-LOWER_CASE = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
+JSON_TOKEN = re.compile(r'"((?:[^"\\]|\\.)*+)"?(\s*:)?|(-?[0-9][0-9.eE+-]*)|(true|false)|[\[\]{},]')
+FIELD_NAME = re.compile(r"[A-Za-z_]+(?:[0-9]{1,3}[A-Za-z_]+)*[0-9]{0,3}")
 
 
 @dataclass(frozen=True)
@@ -35,17 +27,27 @@ class Mask:
     names: frozenset[str] = frozenset()
     values: frozenset[str] = frozenset()
 
+    def __bool__(self) -> bool:
+        return bool(self.names or self.values)
+
     def __or__(self, other: "Mask") -> "Mask":
+        if other.names <= self.names and other.values <= self.values:
+            return self  # with all that it has worked out
         return Mask(self.names | other.names, self.values | other.values)
 
     def learning(self, data: Any) -> "Mask":
         """This mask, also hiding whatever `data` holds under a sensitive name."""
         if not self.names:
             return self
-        return Mask(self.names, self.values | set(filter(str.strip, self._find(data))))
+        return self | Mask(values=recognisable(self._find(data)))
+
+    def following(self, data: Any) -> "Mask":
+        """For wherever `data` goes next: the values, and only the names that its booleans need."""
+        names = {name for name, item in self._fields_in(data) if has_a_boolean(item)}
+        return Mask(frozenset(names), self.values)
 
     def hide(self, data: Any) -> Any:
-        if not (self.names or self.values):
+        if not self:
             return data
         if isinstance(data, dict):
             return {
@@ -55,93 +57,136 @@ class Mask:
             return [self.hide(item) for item in data]
         if isinstance(data, str):
             return self.hide_text(data)
-        return MASK if jsontext.as_key(data) in self._with_fractions else data
+        is_value = jsontext.is_number(data) and jsontext.as_key(data) in self._with_numbers
+        return MASK if is_value else data
 
     def hide_text(self, text: str) -> str:
-        if not self.values:
-            return text
-        for spelling in self._long_spellings:
-            text = text.replace(spelling, MASK)
-        return self._pattern.sub(MASK, text)
+        pieces, at = list[str](), 0
+        for start, end in sorted(self._spans_in(text)) if self else ():
+            if start > at or not pieces:
+                pieces += [text[at:start], MASK]
+            at = max(at, end)
+        return "".join(pieces) + text[at:]
 
-    def hide_keys(self, data: Any) -> Any:
+    def hide_keys(self, data: Any, *, spare_names: bool = True) -> Any:
         """Hide values that serve as keys, as in a table of balances by card number."""
         if self.values and isinstance(data, list | tuple):
-            return [self.hide_keys(item) for item in data]
+            return [self.hide_keys(item, spare_names=spare_names) for item in data]
         if not (self.values and isinstance(data, dict)):
             return data
         hidden: dict[str, Any] = {}
         for key, item in data.items():
-            is_field_name = key.isascii() and key.isidentifier()
-            shown = key if is_field_name else self.hide_text(key)
-            hidden[f"{shown} {len(hidden) + 1}" if shown in hidden else shown] = self.hide_keys(
-                item
-            )
+            is_spared = FIELD_NAME.fullmatch(key) and (spare_names or key not in self.values)
+            shown = key if is_spared else self.hide_text(key)
+            shown = f"{shown} {len(hidden) + 1}" if shown in hidden else shown
+            hidden[shown] = self.hide_keys(item, spare_names=spare_names)
         return hidden
+
+    def _spans_in(self, text: str) -> Iterator[Span]:
+        for reading in readings_of(text):
+            if self.values:
+                yield from self._finder.spans_in(reading)
+            if self.names and ("true" in reading.text or "false" in reading.text):
+                yield from (reading.origin(*it) for it in self._booleans_in(reading.text))
+        if self.values:
+            yield from self._finder.spans_in_base64(text)
+
+    def _booleans_in(self, text: str) -> Iterator[Span]:
+        """A boolean is known only by the name before it."""
+        position = 0
+        while name := self._before_a_boolean.search(text, position):
+            position = name.end()
+            for token in _value_at(text, position):
+                position = token.end()
+                if token[4]:
+                    yield token.span()
+
+    def _fields_in(self, data: Any) -> Iterator[tuple[str, Any]]:
+        if isinstance(data, dict):
+            for key, item in data.items():
+                yield from [(key, item)] if key in self.names else self._fields_in(item)
+        elif isinstance(data, list | tuple):
+            for item in data:
+                yield from self._fields_in(item)
 
     def _find(self, data: Any) -> Iterator[str]:
         if isinstance(data, dict):
             for key, item in data.items():
-                if key in self.names:
-                    yield from _texts(jsontext.leaves(item))
-                else:
-                    yield from self._find(item)
+                yield from texts_in(item) if key in self.names else self._find(item)
         elif isinstance(data, list | tuple):
             for item in data:
                 yield from self._find(item)
         elif isinstance(data, str):
             # JSON that was cut off, or quoted in other text or JSON, still names its fields.
-            yield from self._find_in_json(data)
+            yield from self._find_in_text(data)
             for found in JSON_TOKEN.finditer(data) if '\\"' in data else ():
-                yield from self._find_in_json(_unescaped(found[1] or ""))
+                yield from self._find_in_text(_unescaped(found[1] or ""))
 
-    def _find_in_json(self, text: str) -> Iterator[str]:
+    def _find_in_text(self, text: str) -> Iterator[str]:
+        if "=" in text or "<" in text:
+            found = ("".join(it) for it in self._named_in_markup.findall(text))
+            yield from (it for it in found if it.lower() not in (*BOOLEANS, "null"))
         position = 0
         while name := self._named_in_json.search(text, position):
             position = name.end()
             for token in _value_at(text, position):
                 position = token.end()
                 quoted, is_key, number = token.group(1, 2, 3)
-                if number or (quoted and not is_key):
-                    yield from [number] if number else {quoted, _unescaped(quoted)}
+                if number or (quoted and not (is_key and FIELD_NAME.fullmatch(quoted))):
+                    yield number or _unescaped(quoted)
 
     @cached_property
     def _named_in_json(self) -> re.Pattern[str]:
-        names = {spelling for name in self.names for spelling in _in_json(name)}
-        return re.compile(rf'"{_any_of(names)}"\s*:')
+        escaped = {json.dumps(name)[1:-1] for name in self.names}
+        return re.compile(rf'"{_any_of(self.names | escaped)}"\s*:')
 
     @cached_property
-    def _with_fractions(self) -> frozenset[str]:
+    def _named_in_markup(self) -> re.Pattern[str]:
+        """In XML, a form or a query."""
+        name = _any_of(self.names)
+        return re.compile(
+            rf"<(?:\w+:)?{name}(?: [^<>]*)?(?<!/)>(?:<!\[CDATA\[([^<\]]+)|([^<]+)</)"
+            rf"""|\b{name}=(?:"([^"<]+)"|([^\s&"'<>,;)\\]+))"""
+        )
+
+    @cached_property
+    def _before_a_boolean(self) -> re.Pattern[str]:
+        name = _any_of(map(folded, self.names))
+        return re.compile(
+            rf"""(?<![a-z0-9_]){name}(?:["'\]]? ?[:=>] ?["']?(?=true|false)|" *: *+(?=[\[{{tf]))"""
+        )
+
+    @cached_property
+    def _with_numbers(self) -> frozenset[str]:
         fractions = filter(FRACTION.fullmatch, self.values)
-        return self.values.union(*map(_spell_fraction, fractions))
+        ungrouped = (re.sub("[ +-]", "", it) for it in self.values if it[-1:].isdecimal())
+        return self.values.union(
+            *map(_spell_fraction, fractions), (it for it in ungrouped if len(it) > 5)
+        )
 
     @cached_property
-    def _spellings(self) -> set[str]:
-        return {it for value in self._with_fractions for it in _spell(value) if it}
-
-    @cached_property
-    def _long_spellings(self) -> list[str]:
-        long = (it for it in self._spellings if len(it) > LONGEST_IN_A_PATTERN)
-        return sorted(long, key=len, reverse=True)
-
-    @cached_property
-    def _pattern(self) -> re.Pattern[str]:
-        words = {it.translate(LOWER_CASE) for it in self._spellings - {*self._long_spellings}}
-        short = {it for it in words if len(it) < SHORTEST_INSIDE_A_WORD and it.isascii()}
-        numbers = {it for it in words - short if it.isdecimal()}
-        fractions = set(filter(FRACTION.fullmatch, words))
-        short_word = f"(?:{_any_of(short & fractions)}0*|{_any_of(short - fractions)})"
-        choices = [
-            _any_of(words - short - numbers - fractions),
-            f"{_any_of(fractions - short)}0*",
-            _any_of(numbers, gap="(?:[ +-]|%20)?"),  # people type long numbers in groups
-            f"{WORD_START}{short_word}(?![0-9a-z])" if short else _any_of(short),
-        ]
-        return re.compile("|".join(choices), re.IGNORECASE | re.ASCII)
+    def _finder(self) -> Finder:
+        return Finder(self._with_numbers)
 
 
-def _texts(values: Iterable[Any]) -> Iterator[str]:
-    return (jsontext.as_text(value) for value in values if not isinstance(value, bool))
+def recognisable(texts: Iterable[str]) -> frozenset[str]:
+    values = frozenset(filter(str.strip, texts)) - {MASK}
+    return values if values.isdisjoint(BOOLEANS) else values | BOOLEANS
+
+
+def texts_in(value: Any) -> Iterator[str]:
+    """What can be recognised of a value elsewhere: its strings, its numbers, and keys like them."""
+    if isinstance(value, dict):
+        yield from (key for key in value if not FIELD_NAME.fullmatch(key))
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from texts_in(item)
+    elif not isinstance(value, bool | None):
+        yield jsontext.as_text(value)
+
+
+def has_a_boolean(value: Any) -> bool:
+    return any(isinstance(it, bool) for it in jsontext.leaves(value))
 
 
 def _value_at(text: str, start: int) -> Iterator[re.Match[str]]:
@@ -155,25 +200,10 @@ def _value_at(text: str, start: int) -> Iterator[re.Match[str]]:
 
 
 def _unescaped(quoted: str) -> str:
-    with suppress(ValueError):
-        return str(json.loads(f'"{quoted}"'))
-    return quoted.replace("\\", "")
-
-
-def _spell(value: str) -> set[str]:
-    """A value as it appears in prose, in JSON, in a URL and in a page."""
-    encoded = value.encode(errors="backslashreplace")
-    return {
-        value,
-        value.strip(),
-        re.sub(r"\D", "", value) if DIGITS_IN_GROUPS.fullmatch(value) else value,
-        *_in_json(value),
-        *(twice for once in _in_json(value) for twice in _in_json(once)),
-        quote(encoded),
-        quote(encoded, safe=""),
-        quote_plus(encoded),
-        html.escape(value),
-    }
+    if "\\" in quoted:
+        with suppress(ValueError):
+            return str(json.loads(f'"{quoted}"'))
+    return quoted
 
 
 def _spell_fraction(literal: str) -> set[str]:
@@ -186,20 +216,5 @@ def _spell_fraction(literal: str) -> set[str]:
     return set()
 
 
-def _in_json(value: str) -> set[str]:
-    """As Python writes it in a JSON string, and as PHP and Go do."""
-    narrow, wide = json.dumps(value)[1:-1], json.dumps(value, ensure_ascii=False)[1:-1]
-    go = re.sub("[<>&]", lambda found: f"\\u{ord(found[0]):04x}", wide)
-    return {narrow, wide, narrow.replace("/", "\\/"), go}
-
-
-def _any_of(words: Collection[str], gap: str = "") -> str:
-    """A pattern for the longest of these words. Sharing their beginnings keeps thousands quick."""
-    branches = []
-    for _first, alike in groupby(sorted(filter(None, words)), key=lambda word: word[0]):
-        beginning = commonprefix(group := list(alike))  # noqa: RUF071 (these are not paths)
-        branch = gap.join(map(re.escape, beginning))
-        if len(endings := [word.removeprefix(beginning) for word in group]) > 1:
-            branch += f"(?:{gap}{_any_of(endings, gap)}){'?' if '' in endings else ''}"
-        branches.append(branch)
-    return f"(?:{'|'.join(branches)})" if branches else "(?!)"
+def _any_of(words: Iterable[str]) -> str:
+    return f"(?:{'|'.join(map(re.escape, sorted(words)))})"

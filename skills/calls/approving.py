@@ -1,5 +1,7 @@
 """What approvals of calls are about, and what their answers do."""
 
+from contextlib import suppress
+from copy import copy
 from typing import Any
 
 from django import forms
@@ -12,7 +14,9 @@ from approvals.cards import Card, Outcome
 from approvals.handlers import Edit
 from approvals.models import Approval
 from audit.actors import Actor
+from audit.errors import Refused
 from audit.log import Trail
+from audit.masking import MASK, Mask
 from audit.prepared import prepared
 from skills.calls import duplicates
 from skills.calls.cards import card_of, outcome_of
@@ -26,6 +30,7 @@ from skills.calls.outcomes import finish
 from skills.calls.questions import question_for
 from skills.calls.recovery import enqueue
 from skills.calls.restoring import make_unknown
+from skills.calls.sensitive import strays_of, without_strays
 from skills.calls.verdicts import failure
 from skills.catalog.references import destination_of
 
@@ -80,6 +85,19 @@ class CallApprovals:
         call.trail.record("call.edited", actor=editor.actor, before=before, checks=checklist)
         only_lowers = all(_lowers(call, name, before.get(name)) for name in changed)
         return Edit(question_for(call, destination), only_lowers)
+
+    def loggable_edit(self, approval: Approval, arguments: Any) -> tuple[Any, Mask]:
+        call = copy(_call_of(approval))
+        set_arguments(call, _patched(call.arguments, arguments))
+        with suppress(Refused):  # for what a broken rule's message makes of the new values
+            check_layers(call, destination_of(call.definition), Checklist())
+        logged = without_strays(call.arguments, call.definition)
+        mask = call.mask | Mask(values=strays_of(call.arguments, logged))
+        if not isinstance(arguments, dict):
+            return logged, mask
+        return {
+            name: None if it is None else logged.get(name, MASK) for name, it in arguments.items()
+        }, mask
 
     def closed(self, approval: Approval, *, actor: Actor, reason: str) -> None:
         call = _locked_call_of(approval)

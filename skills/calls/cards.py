@@ -121,7 +121,7 @@ def argument_rows(call: Call) -> list[Row]:
 def result_rows(call: Call) -> list[Row]:
     """The first of the backend's answer, flattened into labelled values."""
     skill = call.definition
-    rows = islice(flattened(call.data, skill.returns or {}, skill.sensitive), MOST_FACTS)
+    rows = islice(flattened(call.data, skill.returns or {}, call.mask.names), MOST_FACTS)
     return [
         replace(
             row, label=of_skill(row.label, skill), value=Truncator(row.value).chars(LONGEST_FACT)
@@ -166,7 +166,8 @@ def _precedents(call: Call, viewer: Person) -> list[Precedent]:
         summary, outcome = other.summary, outcome_of(other)
         if not other.seen:
             summary, outcome = other.definition.label, Outcome(outcome.label, outcome.tone)
-        precedents.append(Precedent(summary, outcome, other.created_at))
+        reference = f"{other.definition.label} {other.id}"
+        precedents.append(Precedent(summary, outcome, other.created_at, reference))
     return precedents
 
 

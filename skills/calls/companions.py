@@ -12,12 +12,14 @@ from approvals.notifications.announcing import withdraw_notices
 from audit.actors import SYSTEM, Actor
 from audit.errors import Refused
 from audit.language.speaking import in_english
+from audit.masking import Mask
 from skills import expressions
 from skills.calls import gate
 from skills.calls.access import logging_refusals, may_undo
 from skills.calls.evidence import names_for, proves_done
 from skills.calls.models import UNSETTLED, Call, Entrance, Mode, Review, State, locked_call
 from skills.calls.proposals import Proposal
+from skills.calls.sensitive import derived
 from skills.calls.settling import settle_by_check
 
 PREVIEW_LASTS = timedelta(minutes=2)
@@ -39,8 +41,8 @@ def refresh_preview(call: Call) -> None:
     if not set(preview.hidden) <= set(call.hidden):
         # The card, and so this call's events, now repeat what the preview found.
         with transaction.atomic():
-            call.hide(locked_call(call.id).mask | preview.mask)
-            call.save(update_fields=["hidden"])
+            call.hide(locked_call(call.id).mask | Mask(values=preview.mask.values))
+            call.save_mask()
 
 
 def current_preview(call: Call) -> Call | None:
@@ -159,8 +161,9 @@ def _call_companion(
 ) -> Call:
     arguments = _arguments(call, entrance)
     unusable = arguments if isinstance(arguments, str) else ""
+    companion, names = call.definition.companions[entrance], _names(call)
     proposal = Proposal(
-        skill=call.definition.companions[entrance].skill,
+        skill=companion.skill,
         arguments={} if unusable else arguments,
         unusable=unusable,
         actor=actor,
@@ -170,17 +173,20 @@ def _call_companion(
         key=key,
         requester=requester,
         parent=call,
-        mask=call.mask,
+        mask=call.mask.following(arguments) | derived(call.mask, companion.arguments, names),
         idempotency_key=once,
         is_queued=is_queued,
     )
     return gate.submit(proposal)
 
 
+def _names(call: Call) -> expressions.Names:
+    return {**names_for(call), "result": call.data}
+
+
 def _arguments(call: Call, entrance: Entrance) -> dict[str, object] | str:
     """The companion's arguments, or why they cannot be worked out."""
-    names = {**names_for(call), "result": call.data}
     try:
-        return dict(expressions.fill(call.definition.companions[entrance].arguments, names))
+        return dict(expressions.fill(call.definition.companions[entrance].arguments, _names(call)))
     except expressions.ExpressionError as error:
         return _("The arguments could not be worked out, because %s.") % error

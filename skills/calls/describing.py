@@ -12,6 +12,7 @@ from audit.masking import MASK, Mask
 from skills.calls.checks import rule_names
 from skills.calls.fingerprints import fingerprint
 from skills.calls.models import Call
+from skills.calls.sensitive import derived
 from skills.catalog.contracts import with_defaults
 from skills.catalog.finding.words import spaced
 
@@ -26,6 +27,15 @@ def set_arguments(call: Call, arguments: Any) -> None:
     if isinstance(arguments, dict):
         call.defaulted = [name for name in call.arguments if name not in arguments]
     call.hide(Mask(), call.arguments)
+    if call.mask:
+        call.hide(derived(call.mask, _templates_of(call), {"args": call.arguments}))
+
+
+def _templates_of(call: Call) -> list[Any]:
+    """All that is filled in from the arguments on the way to its backend."""
+    skill = call.definition
+    http, prompt = skill.action.http, skill.action.prompt
+    return [http and [http.query, http.body, http.headers], prompt and prompt.template]
 
 
 def describe(call: Call) -> None:

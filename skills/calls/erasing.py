@@ -11,7 +11,7 @@ from skills.calls.models import UNSETTLED, Call, Review
 EMPTIED: dict[str, object] = {
     **dict.fromkeys(("words", "logged_words", "note", "summary", "usage_notes"), ""),
     **dict.fromkeys(("fingerprint", "salt"), ""),
-    **dict.fromkeys(("unedited", "late_answer", "checks"), None),
+    **dict.fromkeys(("unedited", "late_answer", "checks", "logged_arguments"), None),
     **{name: {} for name in ("arguments", "data")},
     **{name: [] for name in ("defaulted", "hidden", "affects")},
 }

@@ -10,6 +10,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from accounts.models import Person
 from accounts.models.people import active_person
 from approvals.lifecycle import open_approval
 from audit import jsontext
@@ -17,8 +18,8 @@ from audit.errors import Refused
 from audit.ids import new_id
 from audit.masking import Mask
 from audit.prepared import prepared
-from skills.calls import duplicates, sending
-from skills.calls.actions import action_of
+from skills.calls import duplicates, sending, sensitive
+from skills.calls.actions import logged_request
 from skills.calls.checks import Checklist, check_layers
 from skills.calls.describing import describe, set_arguments
 from skills.calls.models import Call, Entrance, Mode, State
@@ -127,7 +128,7 @@ def _try(
     if call.mode == Mode.TRY:
         call.message = reason
     _accept(call, proposal, checklist)
-    request = action_of(call).request(call, destination)
+    request = logged_request(call, destination)
     call.trail.record("call.tried", actor=proposal.actor, request=request)
     return call, None
 
@@ -152,6 +153,8 @@ def _may_see(proposal: Proposal, call: Call) -> bool:
 
 
 def _new_call(proposal: Proposal) -> Call:
+    words = jsontext.storable(proposal.words)
+    logged_words = sensitive.unplaced(words, [proposal.arguments]).hide_text(words)
     return Call(
         agent=proposal.agent,
         requester=proposal.requester,
@@ -160,12 +163,13 @@ def _new_call(proposal: Proposal) -> Call:
         mode=proposal.mode,
         parent=proposal.parent,
         run_id=proposal.run_id,
-        words=jsontext.storable(proposal.words),
-        logged_words=proposal.logged_words,
+        words=words,
+        logged_words=proposal.logged_words or (logged_words if logged_words != words else ""),
         note=jsontext.storable(proposal.note),
         skill_name=jsontext.storable(proposal.skill)[:200],
         arguments=proposal.arguments,
         hidden=sorted(proposal.mask.values),
+        hidden_names=sorted(proposal.mask.names),
     )
 
 
@@ -181,9 +185,6 @@ def _resolve(call: Call, proposal: Proposal) -> None:
     pin = proposal.pin or ("" if proposal.parent or not call.agent else pin_of(call.agent, name))
     call.version = _version_for(proposal, call.skill, pin) if call.skill else None
     if not call.version:
-        # With no contract to say what is sensitive, hide what any skill would.
-        lists = Version.objects.order_by().values_list("sensitive", flat=True).distinct()
-        call.hide(Mask(frozenset(name for names in lists for name in names)), call.arguments)
         wanted = f"{name}@{pin}" if pin else name
         raise Refused("unknown_skill", _("There is no published skill %s.") % wanted)
     call.reviewers = call.definition.approval.reviewers
@@ -273,6 +274,9 @@ def _refuse(call: Call, refusal: Refused, proposal: Proposal, checklist: Checkli
     call.state, call.finished_at = State.REFUSED, timezone.now()
     call.code, call.message = refusal.code, jsontext.storable(refusal.message)
     call.retryable = refusal.code == "rate_limited"
+    if proposal.on_behalf_of and not call.requester:  # so that their erasure finds it
+        call.requester = Person.objects.filter(username=proposal.on_behalf_of).first()
+    _hide_strays(call)
     call.save()
     call.trail.record(
         "call.refused",
@@ -284,6 +288,16 @@ def _refuse(call: Call, refusal: Refused, proposal: Proposal, checklist: Checkli
         checks=checklist,
     )
     return call
+
+
+def _hide_strays(call: Call) -> None:
+    """Arguments that miss the contract say nothing of which of them are sensitive."""
+    if call.has_definition and not call.definition.input.problems(call.arguments):
+        return
+    call.hide(sensitive.named_by_any_skill().learning(call.arguments).following(call.arguments))
+    skill = call.definition if call.has_definition else sensitive.nearest_skill(call.skill_name)
+    logged = sensitive.without_strays(call.arguments, skill)
+    call.logged_arguments = None if logged == call.arguments else logged
 
 
 def _repeat(call: Call, proposal: Proposal) -> Call:

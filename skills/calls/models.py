@@ -21,6 +21,7 @@ from audit.masking import Mask
 from audit.prepared import prepared
 from skills import expressions
 from skills.calls.leases import Leased
+from skills.calls.sensitive import derived, strays_of
 from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.models import Agent, Skill, Version
 
@@ -99,6 +100,8 @@ class Call(Leased):
     defaulted = JSONTextField(default=list)  # the arguments that the gate filled in
     unedited = JSONTextField(null=True)  # the arguments before a reviewer first edited them
     hidden = JSONTextField(default=list)  # sensitive values, including its run's and parent's
+    hidden_names = ArrayField(models.TextField(), default=list)  # fields that got such a boolean
+    logged_arguments = JSONTextField(null=True)  # if it was refused, and the log must get less
     summary = models.TextField(blank=True)
     affects = ArrayField(models.TextField(), default=list)  # such as order_id=A-1001
     is_write = models.BooleanField(default=False)
@@ -133,6 +136,8 @@ class Call(Leased):
     check_at = models.DateTimeField(null=True)
     late_answer = JSONTextField(null=True)
     was_overturned = models.BooleanField(default=False)  # its "not done", by a late answer
+
+    _mask = Mask()
 
     class Meta:
         indexes = [
@@ -225,16 +230,31 @@ class Call(Leased):
     @property
     def mask(self) -> Mask:
         names = self.definition.sensitive if self.has_definition else ()
-        return Mask(frozenset(names), frozenset(self.hidden))
+        mask = Mask(frozenset([*names, *self.hidden_names]), frozenset(self.hidden))
+        if mask != self._mask:  # or else the one that has its search ready
+            self._mask = mask
+        return self._mask
+
+    @property
+    def strays(self) -> Mask:
+        """What a refused call held in the wrong place. It may be sensitive, or an order number."""
+        if self.logged_arguments is None:
+            return Mask()
+        return Mask(values=strays_of(self.arguments, self.logged_arguments))
 
     def hide(self, mask: Mask, *data: object) -> None:
-        """From now on, also mask the values that `mask` knows or finds in the data."""
-        self.hidden = sorted((self.mask | mask).learning(list(data)).values)
+        """From now on, also mask what `mask` does, and what it finds in the data."""
+        if (wider := (self.mask | mask).learning(list(data))) != self._mask:
+            own = self.definition.sensitive if self.has_definition else ()
+            self.hidden, self.hidden_names = sorted(wider.values), sorted(wider.names - {*own})
+            self._mask = wider
+
+    def save_mask(self) -> None:
+        self.save(update_fields=["hidden", "hidden_names"])
 
     def render(self, template: str, names: expressions.Names) -> str:
         """Fill in one of the skill's texts. What it makes of a sensitive field is sensitive too."""
-        derived = expressions.derived_from(self.definition.sensitive, template, names)
-        self.hide(Mask(values=frozenset(derived)))
+        self.hide(derived(self.mask, template, names))
         return expressions.render(template, names, unknown="?")
 
     @property
@@ -250,7 +270,8 @@ class Call(Leased):
             "agent": self.agent_id,
             "requester": self.requester_id,
         }
-        mask = self.mask
+        mask = self.mask | self.strays
+        arguments = self.arguments if self.logged_arguments is None else self.logged_arguments
         labels = {
             "skill": self.skill_name,
             "version": self.version and self.version.number,
@@ -258,7 +279,7 @@ class Call(Leased):
             "agent": self.agent and self.agent.name,
             "requester": self.requester and self.requester.username,
             "summary": mask.hide_text(self.summary),
-            "arguments": mask.hide(self.arguments),
+            "arguments": mask.hide(arguments),
         }
         return Trail(subjects, labels, mask)
 

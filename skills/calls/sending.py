@@ -16,7 +16,7 @@ from audit.actors import SYSTEM
 from audit.errors import Refused
 from audit.journal import about
 from skills.calls import duplicates, verdicts
-from skills.calls.actions import action_of
+from skills.calls.actions import action_of, logged_request
 from skills.calls.actions.attempts import Attempt, NotReady
 from skills.calls.actions.workflow import engine
 from skills.calls.checks import Checklist, check_layers
@@ -71,7 +71,7 @@ def set_running(call: Call) -> None:
 
 def record_intent(call: Call, destination: Destination, **facts: Any) -> None:
     """Every event repeats a call's arguments, cut if they are long. This one holds them whole."""
-    request = action_of(call).request(call, destination)
+    request = logged_request(call, destination)
     is_just_the_arguments = call.arguments in request.values()
     whole = ["request"] if is_just_the_arguments else ["request", "arguments"]
     if call.is_write and not call.is_workflow:
@@ -91,7 +91,7 @@ def send(call: Call, destination: Destination, *, since: float) -> Call:
         sender = _Sender(call, destination, hold, since)
         verdict = sender.verdict()
         facts = {
-            "request": action_of(call).request(call, destination),
+            "request": logged_request(call, destination),
             "responses": sender.replies,
             "duration_ms": round((time.monotonic() - since) * 1000),
         }

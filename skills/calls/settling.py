@@ -16,9 +16,10 @@ from skills.calls import verdicts
 from skills.calls.access import asked_for, logging_refusals, may_settle
 from skills.calls.actions.workflow import engine
 from skills.calls.changes import joined
-from skills.calls.evidence import result_from
+from skills.calls.evidence import names_for, result_from
 from skills.calls.models import Call, State, locked_call, workflows_around
 from skills.calls.outcomes import announce_call, finish
+from skills.calls.sensitive import derived
 from skills.calls.verdicts import Verdict
 from skills.catalog.contracts import Contract
 
@@ -54,7 +55,9 @@ def settle(call: Call, *, done: bool, comment: str, person: Person, data: Any = 
 def settle_by_check(call_id: str, check: Call) -> None:
     call = locked_call(call_id)
     if call.state == State.UNKNOWN:
-        call.hide(Mask(values=check.mask.values))  # its result may repeat what the check found
+        call.hide(check.mask.following(check.data))  # its result may repeat what the check found
+        assert call.definition.check
+        call.hide(derived(call.mask, call.definition.check.result, names_for(call, check), "data"))
         message = _("%s confirmed that it was done.") % check.skill_name
         verdict = _done(call, message, result_from(check, call))
         finish(call, verdict, actor=SYSTEM, event="call.settled", check=check.id)

@@ -9,6 +9,7 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from audit import jsontext
+from audit.masking import Mask
 from skills.calls.models import Call, State
 
 # Fields are known by their names in lower case, without `_` and `-`.
@@ -74,6 +75,7 @@ def of_data(call: Call, data: Any, *, is_lookup: bool = False) -> Verdict:
     if is_lookup and is_empty(data, call.arguments):
         message = _("The lookup worked and found nothing.")
         notes.append(skill.when_empty or _("Try a wider search, or ask the user."))
+    call.hide(Mask(), data)
     said = " ".join(call.render(note, names) for note in notes if note)
     return Verdict(State.SUCCEEDED, "ok", message, data, usage_notes=said)
 

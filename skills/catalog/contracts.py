@@ -1,7 +1,7 @@
 """Checking values against a JSON Schema, with errors that help a caller ask a good question."""
 
 import copy
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from django.utils.translation import gettext as _
@@ -15,6 +15,7 @@ Schema = dict[str, Any]
 
 MOST_PROBLEMS = 100
 LONGEST_PROBLEM = 4000
+ABOUT_ABSENCE = ("required", "dependentRequired", "minProperties", "minItems")
 
 
 class Contract:
@@ -38,6 +39,24 @@ class Contract:
         except TooCostly:
             return [_("checking %s against the schema takes too long") % self.subject]
         return [jsontext.storable(sentence) for sentence in said][:MOST_PROBLEMS]
+
+    def without_misfits(
+        self, value: dict[str, Any], blank: Any, keep: Callable[[Any], bool] | None = None
+    ) -> dict[str, Any]:
+        """A copy with `blank` for each undeclared field, and each misfit that is not kept."""
+        try:
+            errors = errors_in(value, self._validator, most=MOST_PROBLEMS)
+        except (RecursionError, TooCostly):
+            return dict.fromkeys(value, blank)
+        if len(errors) == MOST_PROBLEMS:
+            return dict.fromkeys(value, blank)
+        paths: set[tuple[str | int, ...]] = set()
+        for error in errors:
+            if isinstance(error, Unknown):
+                paths.update((*error.absolute_path, name) for name in error.names)
+            elif error.validator not in ABOUT_ABSENCE and not (keep and keep(error.instance)):
+                paths.add(tuple(error.absolute_path))
+        return {name: _blanked(it, (name,), paths, blank) for name, it in value.items()}
 
     def _sentences(self, error: ValidationError) -> Iterator[str]:
         path = list(error.absolute_path)
@@ -121,6 +140,18 @@ def _closed(schema: Any, *, whole: bool = True) -> Any:
         elif "properties" in schema:
             result["additionalProperties"] = False
     return result
+
+
+def _blanked(
+    value: Any, at: tuple[str | int, ...], paths: set[tuple[str | int, ...]], blank: Any
+) -> Any:
+    if at in paths:
+        return blank
+    if isinstance(value, dict):
+        return {key: _blanked(it, (*at, key), paths, blank) for key, it in value.items()}
+    if isinstance(value, list):
+        return [_blanked(it, (*at, key), paths, blank) for key, it in enumerate(value)]
+    return value
 
 
 def _missing(name: str, field: Any) -> str:

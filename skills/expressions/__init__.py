@@ -14,7 +14,6 @@ from skills.expressions.references import (
 from skills.expressions.syntax import ExpressionError, Node, parse, selector, tree_of
 from skills.expressions.templates import (
     arguments_in,
-    derived_from,
     fill,
     inside,
     lone_argument,
@@ -33,7 +32,6 @@ __all__ = [
     "arguments_in",
     "check",
     "constant_of",
-    "derived_from",
     "dotted",
     "evaluate",
     "fields_read",

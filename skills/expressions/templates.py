@@ -1,6 +1,6 @@
 """Text with ${...} expressions inside it."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import lru_cache
 from typing import Any
@@ -51,16 +51,6 @@ def fill(template: Any, names: Names) -> Any:
         return template
     expression = lone_expression(template)
     return render(template, names) if expression is None else evaluate(expression, names)
-
-
-def derived_from(fields: Collection[str], template: str, names: Names) -> set[str]:
-    """What the template's expressions make of these fields, such as 1,200.50 from an amount."""
-    made = set()
-    for expression in inside(template):
-        tree = tree_of(expression)
-        if tree and any(isinstance(it.value, str) and it.value in fields for it in tree.walk()):
-            made.add(render(f"${{{expression}}}", names, unknown=""))
-    return made - {""}
 
 
 def inside(template: Any) -> Iterator[str]:

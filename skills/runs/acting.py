@@ -108,7 +108,6 @@ def _was_taken_for_unmet(transcript: Transcript) -> bool:
 
 def _proposal(scene: Scene, asked: ToolCall, held: str) -> Proposal:
     transcript, run = scene.transcript, scene.transcript.run
-    memory_mask = transcript.memory_mask
     unsigned = Proposal(
         skill=asked.name,
         arguments=asked.arguments,
@@ -119,8 +118,8 @@ def _proposal(scene: Scene, asked: ToolCall, held: str) -> Proposal:
         entrance=Entrance.RUN,
         run_id=run.id,
         words=transcript.words,
-        logged_words=transcript.logged_words(memory_mask),
-        note=memory_mask.hide_text(scene.turn.plan.text)[:2000],
+        logged_words=transcript.logged_words(transcript.conversation_mask),
+        note=transcript.memory_mask.hide_text(scene.turn.plan.text)[:2000],
         mask=transcript.mask,
         lot=transcript.lot,
     )

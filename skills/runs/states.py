@@ -86,10 +86,11 @@ def await_reply(transcript: Transcript, *, output: str = "", message: str = "") 
 def log_conversation(transcript: Transcript, event: str, *, actor: Actor) -> None:
     run = transcript.run
     offered = {name for step in transcript.steps for name in step.facts.get("offered", [])}
-    transcript.trail.record(
+    trail = transcript.trail
+    trail.record(
         event,
         actor=actor,
-        input=transcript.logged_words(transcript.memory_mask),
+        input=transcript.logged_words(trail.mask),
         questions=[step.text for step in of_kind(Step.Kind.QUESTION, transcript.steps)],
         output=run.output,
         message=message_of(transcript),

@@ -6,9 +6,10 @@ from typing import Any
 from django.db.models import QuerySet
 
 from audit.log import Trail
-from audit.masking import Mask
+from audit.masking import Mask, texts_in
 from audit.prepared import prepared
 from skills.calls.models import Call
+from skills.calls.sensitive import unplaced
 from skills.catalog.client import Message
 from skills.catalog.finding import Shelf
 from skills.catalog.models import Version
@@ -148,6 +149,27 @@ class Transcript:
         return Mask(values=learned.values | known)
 
     @property
+    def boolean_mask(self) -> Mask:
+        """The names of the sensitive booleans that it has met, for where it quotes them as JSON."""
+        calls = filter(None, [self.run.parent, *(step.call for step in self.steps)])
+        masks = (it.mask.following([it.arguments, it.data]) for it in calls if it.mask.names)
+        return Mask(frozenset().union(*(it.names for it in masks)))
+
+    @property
+    def conversation_mask(self) -> Mask:
+        """Also what may be sensitive, unless a call has taken it as an ordinary argument."""
+        calls = [step.call for step in self.steps if step.call]
+        taken = [
+            it.arguments if it.logged_arguments is None else it.logged_arguments for it in calls
+        ]
+        taken += [it.arguments for it in self.unsubmitted]
+        strays = frozenset().union(*(it.strays.values for it in calls))
+        doubtful = Mask(values=strays.difference(texts_in(taken))) if strays else Mask()
+        return (
+            self.mask | self.memory_mask | self.boolean_mask | doubtful | unplaced(self.said, taken)
+        )
+
+    @property
     def memory_mask(self) -> Mask:
         """For the conversation only. In arguments, it would let anyone hide their own order."""
         stored = _texts_remembered(self.run.requester_id)
@@ -167,7 +189,7 @@ class Transcript:
                 "requester": run.requester_id,
             },
             {"agent": run.actor.name, "requester": run.requester and run.requester.username},
-            self.mask | self.memory_mask,
+            self.conversation_mask,
         )
 
 

@@ -116,7 +116,12 @@ class Confirmations(Uneditable):
         whole = {_("In full"): question["summary"]} if is_cut else {}
         # Any of it may come from a model, so sentences are set apart from plain values.
         rows = [
-            Row(visible(label), shown(value), is_free_text=is_prose(value, {}))
+            Row(
+                visible(label),
+                shown(value),
+                is_sensitive=label in workflow.hidden_names,
+                is_free_text=is_prose(value, {}),
+            )
             for label, value in (whole | question["preview"]).items()
         ]
         return Card(

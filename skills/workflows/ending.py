@@ -29,7 +29,7 @@ def succeed(flow: Flow, names_for: Callable[[Any], expressions.Names]) -> None:
     skill = flow.call.definition
     assert skill.action.workflow
     output = {} if skill.action.workflow.output is None else skill.action.workflow.output
-    hide_derived(flow.call, output, names := names_for(output))
+    hide_derived(flow.call, output, names := names_for(output), "data")
     try:
         data = (
             filled_fields(output, names)

@@ -8,7 +8,6 @@ from django.utils.translation import gettext as _
 from audit import jsontext
 from audit.actors import SYSTEM
 from audit.errors import Refused
-from audit.masking import Mask
 from skills import expressions
 from skills.calls import gate
 from skills.calls.actions.filling import filled_fields
@@ -88,11 +87,11 @@ def log(move: Move) -> None:
 
 
 def _call(workflow: Call, pinned: str, given: dict[str, Any], names: expressions.Names) -> Call:
-    name, pin = name_and_pin(pinned)
+    (name, pin), arguments = name_and_pin(pinned), filled_fields(given, names)
     proposal = Proposal(
         skill=name,
         pin=pin,
-        arguments=filled_fields(given, names),
+        arguments=arguments,
         actor=workflow.agent.actor if workflow.agent else SYSTEM,
         agent=workflow.agent,
         entrance=Entrance.STEP,
@@ -103,7 +102,7 @@ def _call(workflow: Call, pinned: str, given: dict[str, Any], names: expressions
         run_id=workflow.run_id,
         words=workflow.words,
         logged_words=workflow.logged_words,
-        mask=Mask(values=workflow.mask.values),
+        mask=workflow.mask.following(arguments),
         is_queued=True,
     )
     step = gate.submit(proposal)
@@ -131,7 +130,7 @@ def _from_call(move: Move, call: Call) -> None:
     elif call.state == State.SUCCEEDED:
         move.state = Move.State.DONE
     else:
-        _fail(move, call.code, call.mask.hide_text(call.message))
+        _fail(move, call.code, (call.mask | call.strays).hide_text(call.message))
         move.may_fall_back &= not _may_have_changed([call])
 
 

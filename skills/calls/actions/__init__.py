@@ -31,3 +31,10 @@ ACTIONS: dict[str, Action] = {
 
 def action_of(call: Call) -> Action:
     return ACTIONS[call.definition.action.kind]
+
+
+def logged_request(call: Call, destination: Destination) -> dict[str, Any]:
+    if call.mask and call.definition.action.http:
+        # Once they are spelt out in an address or a header, values have lost their names.
+        return http.masked_request(call, destination)
+    return action_of(call).request(call, destination)

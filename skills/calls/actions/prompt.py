@@ -6,11 +6,13 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from audit import jsontext
+from audit.masking import Mask
 from skills import expressions
 from skills.calls import verdicts
 from skills.calls.actions.attempts import Attempt, NotReady, SendOnce
 from skills.calls.actions.filling import filled_text
 from skills.calls.models import Call
+from skills.calls.sensitive import derived
 from skills.calls.verdicts import Verdict
 from skills.catalog.answers import ASK_FOR_JSON, CORRECTION, Unusable, json_in
 from skills.catalog.client import Completion, Message, ModelError, complete, text_of
@@ -74,8 +76,11 @@ def _data(call: Call, text: str) -> Any:
         raise Unusable(_("it is empty"))
     data = json_in(text) if call.definition.returns else {"text": text}
     if post := _action(call).post:
+        names = {"args": call.arguments, "result": data}
+        call.hide(Mask(), data)
+        call.hide(derived(call.mask, f"${{{post}}}", names, "data"))
         try:
-            data = expressions.evaluate(post, {"args": call.arguments, "result": data})
+            data = expressions.evaluate(post, names)
         except expressions.ExpressionError as error:
             raise Unusable(_("post-processing failed, because %s") % error) from None
     if problems := call.definition.output.problems(data):

@@ -14,7 +14,7 @@ from skills.calls.actions.http import outbound
 from skills.calls.actions.http.bodies import Upload, encode_body
 from skills.calls.actions.http.credentials import Credentials, signed_in
 from skills.calls.actions.http.replies import Judge
-from skills.calls.actions.http.requests import Request, build_request
+from skills.calls.actions.http.requests import Request, build_masked, build_request
 from skills.calls.models import Call
 from skills.calls.uploads import usable_by
 from skills.catalog import files
@@ -25,6 +25,12 @@ from skills.catalog.references import Destination
 
 def request(call: Call, destination: Destination) -> dict[str, Any]:
     return _request(call, destination).as_data()
+
+
+def masked_request(call: Call, destination: Destination) -> dict[str, Any]:
+    action = call.definition.action.http
+    assert action
+    return build_masked(action, destination.address, call.arguments, call.mask).as_data()
 
 
 def prepare(call: Call, destination: Destination) -> SendOnce:

@@ -1,0 +1,175 @@
+"""What is sensitive beyond the fields that a skill names: what is made of them, and strays."""
+
+import difflib
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
+from typing import Any
+
+from audit import jsontext
+from audit.masking import BOOLEANS, MASK, Mask, has_a_boolean, recognisable, texts_in
+from skills import expressions
+from skills.catalog.contracts import Contract
+from skills.catalog.definitions.skill import SkillDefinition
+from skills.catalog.models import Skill, Version
+from skills.catalog.unmet import personal_details
+
+NOT_A_CALLERS = ("lists", "today", "caller", "status")
+UNKNOWN = object()
+
+
+def derived(mask: Mask, templates: Any, names: expressions.Names, field: str = "") -> Mask:
+    """What these templates make of sensitive values, such as 1,200.50 from an amount.
+
+    A boolean cannot be recognised by its value, so the field that it goes into is hidden instead.
+    """
+    fields, values = set[str](), set[str]()
+    for name, code in _expressions_in(templates, field) if mask else ():
+        for at, value in _sensitive_parts(mask, code, names, name):
+            values.update(texts_in(value))
+            if has_a_boolean(value):
+                fields.update([at] if at else [])
+                values.update(() if at else BOOLEANS)
+    return Mask(frozenset(fields), recognisable(values))
+
+
+def without_strays(arguments: Any, skill: SkillDefinition | None) -> Any:
+    """Refused arguments, without whatever may be a sensitive value in the wrong place."""
+    if not isinstance(arguments, dict):
+        return MASK if arguments and (not skill or _sensitive_inputs(skill)) else arguments
+    kept = dict.fromkeys(arguments, MASK)
+    if skill:
+        kept = skill.input.without_misfits(arguments, MASK, keep=_is_harmless(skill))
+    as_keys = personal_details(" ; ".join(_keys_in(arguments)))
+    strays = Mask(values=strays_of(arguments, kept)) | as_keys
+    if skill and _lacks_a_sensitive_input(skill, arguments):
+        strays |= personal_details(" ; ".join(texts_in(arguments)))  # it may have changed places
+    return strays.hide_keys(strays.hide(kept))
+
+
+def strays_of(arguments: Any, logged: Any) -> frozenset[str]:
+    """The values that `without_strays` took out, to hide in the words around the call too."""
+    gone = set(texts_in(arguments)) - set(texts_in(logged))
+    # A misspelt name, in a language whose words are no identifiers, is no value.
+    gone -= {it for it in _keys_in(arguments) if not any(map(str.isdigit, it)) and "@" not in it}
+    return recognisable(gone) | personal_details(" ; ".join(gone)).values
+
+
+def nearest_skill(name: str) -> SkillDefinition | None:
+    """The one that a caller who named no skill may have meant."""
+    live = Skill.objects.filter(live__isnull=False)
+    close = difflib.get_close_matches(name, live.values_list("name", flat=True), n=1)
+    skill = live.select_related("live").filter(name__in=close).first()
+    return skill.live.definition if skill and skill.live else None
+
+
+def named_by_any_skill() -> Mask:
+    lists = Version.objects.order_by().values_list("sensitive", flat=True).distinct()
+    return Mask(frozenset(name for names in lists for name in names))
+
+
+def unplaced(words: str, arguments: Iterable[Any]) -> Mask:
+    """What looks personal in somebody's words, unless a call's arguments account for it."""
+    if not (looks := personal_details(words).values):
+        return Mask()
+    used = jsontext.dumps([*arguments])
+    return Mask(values=frozenset(it for it in looks if it not in used))
+
+
+def _expressions_in(template: Any, field: str) -> Iterator[tuple[str, str]]:
+    """Each expression, with the field that it fills. One inside a text fills none."""
+    if isinstance(template, dict):
+        for key, item in template.items():
+            yield from _expressions_in(item, key)
+    elif isinstance(template, list):
+        for item in template:
+            yield from _expressions_in(item, field)
+    else:
+        is_whole = expressions.lone_expression(template) is not None
+        yield from ((field if is_whole else "", it) for it in expressions.inside(template))
+
+
+def _sensitive_parts(
+    mask: Mask, code: str, names: expressions.Names, field: str
+) -> Iterator[tuple[str, Any]]:
+    """The parts of its value that would be otherwise if it could not see what is masked."""
+    tree, blinded = expressions.tree_of(code), names
+    for read in expressions.references_in(tree):
+        if not read.is_test and read.root not in NOT_A_CALLERS:
+            blinded = _blinded(mask, blinded, (read.root, *read.path))
+    if not tree or blinded is names or (value := _value(code, names)) is UNKNOWN:
+        return
+    is_copy = bool(expressions.path_of(tree))
+    yield from _differences(mask, value, _value(code, blinded), field, is_copy=is_copy)
+
+
+def _differences(
+    mask: Mask, value: Any, blind: Any, field: str, *, is_copy: bool
+) -> Iterator[tuple[str, Any]]:
+    if isinstance(value, dict) and isinstance(blind, dict) and value.keys() == blind.keys():
+        for key, item in value.items():
+            yield from _differences(mask, item, blind[key], field and key, is_copy=is_copy)
+    elif isinstance(value, list) and isinstance(blind, list) and len(value) == len(blind):
+        for item, other in zip(value, blind, strict=True):
+            yield from _differences(mask, item, other, field, is_copy=is_copy)
+    elif isinstance(value, bool):
+        # A comparison may come out the same by chance, and hiding it only then would tell.
+        if value != blind or not is_copy:
+            yield field, value
+    elif value != blind and mask.hide(value) != blind:
+        yield field, value
+
+
+def _blinded(mask: Mask, holder: Any, path: tuple[str | int, ...]) -> Any:
+    """A copy with what is at this path masked, or the very same if none of that is sensitive."""
+    if not path:
+        return hidden if (hidden := mask.hide(holder)) != holder else holder
+    key, rest = path[0], path[1:]
+    if isinstance(holder, Mapping) and key in holder:
+        item = MASK if key in mask.names else _blinded(mask, holder[key], rest)
+        return holder if item is holder[key] else {**holder, key: item}
+    return _blinded(mask, holder, ()) if isinstance(holder, list) else holder
+
+
+def _value(code: str, names: expressions.Names) -> Any:
+    with suppress(expressions.ExpressionError):
+        return expressions.evaluate(code, names)
+    return UNKNOWN
+
+
+def _sensitive_inputs(skill: SkillDefinition) -> list[str]:
+    """The parameters that are sensitive, or hold a field that is."""
+    mask = Mask(frozenset(skill.sensitive))
+    return [name for name, it in skill.inputs.items() if mask.hide({name: it}) != {name: it}]
+
+
+def _lacks_a_sensitive_input(skill: SkillDefinition, arguments: dict[str, Any]) -> bool:
+    fitting, required = (
+        skill.input.without_misfits(arguments, MASK),
+        skill.parameters.get("required"),
+    )
+    return any(
+        fitting[name] != arguments[name] if name in arguments else name in (required or ())
+        for name in _sensitive_inputs(skill)
+    )
+
+
+def _is_harmless(skill: SkillDefinition) -> Callable[[Any], bool]:
+    """Whether a value that misfits its own parameter is unlike any sensitive one."""
+    kinds = [skill.inputs[name].get("type") for name in _sensitive_inputs(skill)]
+    lookalikes = [Contract({"type": it} if it else {}, "") for it in kinds]
+
+    def is_harmless(value: Any) -> bool:
+        if not kinds:
+            return True
+        is_plain = not (isinstance(value, dict | list) or personal_details(str(value)))
+        return is_plain and all(it.problems(value) for it in lookalikes)
+
+    return is_harmless
+
+
+def _keys_in(value: Any) -> Iterator[str]:
+    if isinstance(value, dict):
+        yield from value
+        value = list(value.values())
+    for item in value if isinstance(value, list) else ():
+        yield from _keys_in(item)
