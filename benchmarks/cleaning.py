@@ -1,4 +1,4 @@
-"""Cleaning tables of growing size through the REST API, each in a process of its own.
+"""Cleaning and adding up tables of growing size through the REST API, each in a process of its own.
 
 python -m benchmarks.cleaning
 """
@@ -9,20 +9,26 @@ import multiprocessing
 import random
 import re
 import time
+from collections.abc import Iterator
 from datetime import date, timedelta
 from pathlib import Path
 
 from benchmarks.measuring import report, scratch_instance
+from skills.catalog.tables.writing import as_workbook
 
 HEADINGS = ["订单号", "身份证", "客户", "区域", "金额", "日期", "电话", "备注"]
 RULES = ["dedupe", "fillna", "strip", "standardize"]
+JOBS = [
+    ("csv_cleaner", "csv", 20_000),
+    ("csv_cleaner", "xlsx", 6_000),
+    ("write_weekly_report", "csv", 20_000),
+]
 
 
-def table(rows: int) -> bytes:
-    """Made-up orders in GBK, under a title. Every tenth row repeats the one before."""
+def orders(rows: int) -> Iterator[list[str]]:
+    """Made up, under a title. Every tenth row repeats the one before."""
     chance = random.Random(1)
-    writer = csv.writer(text := io.StringIO())
-    writer.writerows([["订单导出"], HEADINGS])
+    yield from (["订单导出"], HEADINGS)
     for number in range(rows):
         if number % 10 != 9:
             day = date(2024, 1, 1) + timedelta(chance.randrange(1000))
@@ -38,11 +44,17 @@ def table(rows: int) -> bytes:
                 f"138{chance.randrange(10**8):08d}",
                 chance.choice(["", "包装破损，客户要求退款", "Delivered late"]),
             ]
-        writer.writerow(row)
+        yield row
+
+
+def table(rows: int, format: str) -> bytes:
+    if format == "xlsx":
+        return as_workbook(orders(rows))
+    csv.writer(text := io.StringIO()).writerows(orders(rows))
     return text.getvalue().encode("gbk")
 
 
-def clean(key: str, file: str, rows: int) -> tuple[float, int]:
+def measure(key: str, skill: str, file: str, rows: int) -> tuple[float, int]:
     """The seconds that the call took, and the process's peak resident megabytes."""
     import django
     from django.test import Client
@@ -50,11 +62,13 @@ def clean(key: str, file: str, rows: int) -> tuple[float, int]:
     django.setup()
     client = Client(HTTP_HOST="localhost", headers={"Authorization": f"Bearer {key}"})
     client.get("/api/v1/skills")
-    body = {"skill": "csv_cleaner", "arguments": {"file": file, "rules": RULES}}
+    rules = {"rules": RULES} if skill == "csv_cleaner" else {}
+    body = {"skill": skill, "arguments": {"file": file, **rules}}
     started = time.monotonic()
     result = client.post("/api/v1/calls", body, content_type="application/json").json()
     took = time.monotonic() - started
-    assert result["data"]["removed_duplicates"] == rows // 10, result
+    assert result["status"] == "success", result
+    assert not rules or result["data"]["removed_duplicates"] == rows // 10, result
     peak = re.findall(r"VmHWM:\s+(\d+)", Path("/proc/self/status").read_text())[0]
     return took, int(peak) // 1024
 
@@ -70,11 +84,12 @@ if __name__ == "__main__":
         from skills.catalog.entries import save_entry
         from skills.catalog.models import Agent
 
-        save_entry(AgentDefinition(name="clerk", skills=("csv_cleaner",)), actor=OPERATOR)
+        save_entry(AgentDefinition(name="clerk", skills=("*",)), actor=OPERATOR)
         key = issue_key(clerk := Agent.objects.get().actor, actor=OPERATOR)
-        report("Rows", "File, MB", "Seconds", "µs a row", "Peak resident MB")
-        for rows in (20_000, 50_000, 100_000, 200_000):
-            file = files.upload(ContentFile(table(rows), "orders.csv"), actor=clerk)
-            with multiprocessing.get_context("spawn").Pool(1) as pool:
-                seconds, megabytes = pool.apply(clean, (key, file.id, rows))
-            report(f"{rows:,}", file.size / 2**20, seconds, round(1e6 * seconds / rows), megabytes)
+        report("Skill", "Format", "Rows", "File, MB", "Seconds", "Peak resident MB")
+        for skill, format, usual in JOBS:
+            for rows in (usual, 10 * usual):
+                file = files.upload(ContentFile(table(rows, format), f"a.{format}"), actor=clerk)
+                with multiprocessing.get_context("spawn").Pool(1) as pool:
+                    seconds, megabytes = pool.apply(measure, (key, skill, file.id, rows))
+                report(skill, format, f"{rows:,}", file.size / 2**20, seconds, megabytes)

@@ -40,6 +40,8 @@ def read(data, **arguments):
         (",2025,,2026,/Branch,Units,Sales,Units,Sales" + AS_TEXT, ",".join(YEARS), 2),
         ("Branch,2025,2025,2026,2026/,Units,Sales,Units,Sales" + AS_TEXT, ",".join(YEARS), 2),
         ("日期,门店,金额,/,,收入,支出/2026-03-02,东,5,6", "日期,门店,金额 收入,金额 支出", 1),
+        ("```csv/Item,Amount/Plug,5/```/", "Item,Amount", 1),
+        ("Item,Qty,Amount/,-,$/Plug,1,5", "Item,Qty,Amount $", 1),
         ("Day,Item,Amount/,,EUR/2026-03-02,Plug,5", "Day,Item,Amount EUR", 1),
         ("销售表/编制：财务部,,单位：元/日期,门店,金额/2026-03-02,东,5", "日期,门店,金额", 1),
         ("Exported,2026-03-05/Day,Amount/2026-03-02,5/2026-03-03,6", "Day,Amount", 2),

@@ -43,7 +43,8 @@ def names_in(rows: list[Row], merges: list[Merge]) -> list[str]:
         for at in columns:
             # CSV cannot merge, so there a group reaches to the next one.
             goes_on = at in spanned if spanned else was_named[at - 1]
-            group = row.at(at) or (group if goes_on and was_named[at] else "")
+            own = row.at(at) if len(rows) == 1 else row.at(at).strip("-–—")  # a dash is no unit
+            group = own or (group if goes_on and was_named[at] else "")
             if group != names[at][-1]:
                 names[at].append(group)
     return [" ".join(filter(None, reversed(it))) for it in names]

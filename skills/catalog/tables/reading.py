@@ -16,6 +16,7 @@ DELIMITERS = ",\t;|"
 LINES_SAMPLED, SAMPLED = 100, 100_000  # the second in characters
 ZIP, OLD_OFFICE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 EXCEL_HINT = re.compile(r"sep=(.)\r?\n", re.IGNORECASE)
+FENCE = re.compile(r"```\w*\r?\n")
 NO_TABLE = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:%PDF-|<(?:!doctype|\?xml|html|table|meta)\b)", re.I)
 KEPT_AS_TEXT = re.compile(r'="([^"]*)"')  # how exports keep Excel from rounding an id
 
@@ -45,6 +46,8 @@ def read_sheet(
 
 
 def _csv_rows(text: str, limits: Limits) -> Iterator[Row]:
+    if fence := FENCE.match(text):  # as it is copied from a chat
+        text = text[fence.end() - 1 :].rstrip().removesuffix("```")
     if hint := EXCEL_HINT.match(text):
         text = text[hint.end() :]
     delimiter = hint[1] if hint else max(DELIMITERS, key=lambda it: _evenness(text, it))
