@@ -188,6 +188,8 @@ def test_what_was_stored_with_floats_is_still_recognised_and_decided(old_instanc
     (tmp_path / "bank.yaml").write_text(fractions.definitions(json.loads(bank[0])["base_url"]))
 
     assert run("apply", tmp_path / "bank.yaml", "--publish") == "Nothing changed.\n"
+    (tmp_path / "agent.yaml").write_text(run("export", "treasurer") + 'acts_for: ["*"]\n')
+    run("apply", tmp_path / "agent.yaml")  # the changelog's upgrade step
 
     each = len(fractions.AMOUNTS)
     assert json.loads(run("shell", "--verbosity=0", "-c", SEND_AGAIN)) == {
