@@ -1,6 +1,6 @@
 """Erasing payloads, and their copies in higher layers. Headers stay, so the tree still verifies."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from datetime import timedelta
 from itertools import groupby
 
@@ -11,24 +11,28 @@ from django.utils.translation import gettext as _
 
 from audit.actors import SYSTEM, Actor
 from audit.errors import Refused
-from audit.indexing import reindex
+from audit.indexing import reindex, waiting
 from audit.locks import lock
 from audit.log import Trail
-from audit.models import Erasure, Event, Leaf, Payload, Retention
+from audit.models import Erasure, Event, Leaf, Payload, Retention, SearchEntry
 from audit.proof.sealing import seal
 from audit.proof.walking import ERASURE
+from audit.tokens import facet
 
 BATCH = 200
 BATCHES_PER_SWEEP = 10
 MOST_DAYS = 36_500
+WORK = ("call", "run", "approval", "file")  # the subjects that one piece of work leads to
 EVERY = timedelta(days=1)
 # These account for what is missing, and hold nothing about a business or a customer.
 NEVER_ERASED = (ERASURE, "log.erasure_requested", "log.retention_set", "log.restored")
 
 # Higher layers add to these. An eraser empties up to BATCH of its rows that the erasure covers,
-# and returns how many. A keeper lists the ids of its things that are still open.
+# and returns how many. A keeper lists the ids of its things that are still open. A tracer is
+# shown a person's events before they go, and returns other people's that repeat them.
 ERASERS: list[Callable[[Erasure], int]] = []
 KEEPERS: list[Callable[[], Iterable[str]]] = []
+TRACERS: list[Callable[[Erasure, list[Event]], Iterable[Event]]] = []
 
 
 def retention_days() -> int | None:
@@ -54,7 +58,9 @@ def request_erasure(*, actor: Actor, days: int = 0, person_id: str = "") -> Eras
     if person_id == actor.id:
         raise Refused("forbidden", _("Another administrator must erase your own records."))
     before = timezone.now() - timedelta(days=days)
-    erasure = Erasure.objects.create(actor=actor, before=before, person_id=person_id)
+    erasure = Erasure.objects.create(
+        actor=actor, before=before, person_id=person_id, followed=[] if days else [*still_open()]
+    )
     _trail(erasure).record("log.erasure_requested", actor=actor, until=before.isoformat())
     return erasure
 
@@ -70,6 +76,14 @@ def sweep() -> None:
                 return
 
 
+def resume_spared() -> None:
+    """Take a person's erasure up again once some of the work that it spared has ended."""
+    resting = Erasure.objects.filter(finished_at__isnull=False).exclude(awaited=[])
+    open_ids = still_open() if resting.exists() else set()
+    ready = [id for id, ids in resting.values_list("pk", "awaited") if not open_ids >= {*ids}]
+    resting.filter(pk__in=ready).update(finished_at=None, reached=0, spared=0, awaited=[])
+
+
 @transaction.atomic
 def erase_batch(erasure_id: str) -> Erasure:
     """Take an erasure one step further. After a crash, it goes on from the last step."""
@@ -79,7 +93,7 @@ def erase_batch(erasure_id: str) -> Erasure:
         return erasure
     if events := _next_events(erasure):
         erasure.reached = events[-1].number
-        _erase_payloads(erasure, events)
+        _erase_with_copies(erasure, _covered(erasure, events))
     # One eraser at a time, so that no transaction holds locks from two layers.
     elif copies := next(filter(None, (erase(erasure) for erase in ERASERS)), 0):
         erasure.copies += copies
@@ -94,12 +108,39 @@ def still_open() -> set[str]:
     return {id for keeper in KEEPERS for id in keeper()}
 
 
+def events_about(ids: Collection[str]) -> list[Event]:
+    """Those that still have a payload, whether or not search knows them yet."""
+    if not (ids := set(ids)):
+        return []
+    numbers = waiting(2**31)  # first, as they may be indexed in between
+    indexed = SearchEntry.objects.filter(facets__overlap=[facet("subject", id) for id in ids])
+    numbers += indexed.values_list("pk", flat=True)
+    events = Event.objects.filter(number__in=numbers, payload__isnull=False)
+    return [it for it in events.select_related("payload") if ids & {*it.subjects.values()}]
+
+
+def erase_payloads(erasure: Erasure, events: Iterable[Event]) -> None:
+    if not (numbers := sorted({it.number for it in events if it.type not in NEVER_ERASED})):
+        return
+    seal()  # an erasure names events by their places in the tree
+    for start in range(0, len(numbers), BATCH):  # so that no list of positions is cut
+        batch = numbers[start : start + BATCH]
+        positions = Leaf.objects.filter(event__in=batch).values_list("position", flat=True)
+        _trail(erasure).record(
+            ERASURE, actor=erasure.actor, count=len(batch), positions=_spans(sorted(positions))
+        )
+    Payload.objects.filter(event__in=numbers).delete()
+    erasure.payloads += len(numbers)
+    reindex(numbers)
+    seal()  # so that no checkpoint covers the gaps without the event that explains them
+
+
 def _next_events(erasure: Erasure) -> list[Event]:
-    events = Event.objects.filter(
-        number__gt=erasure.reached, time__lt=erasure.before, payload__isnull=False
-    )
+    events = Event.objects.filter(number__gt=erasure.reached, payload__isnull=False)
+    if not erasure.followed:
+        events = events.filter(time__lt=erasure.before)
     if erasure.person_id:
-        events = events.filter(_personal_to(erasure.person_id))
+        events = events.filter(_personal_to(erasure.person_id)).select_related("payload")
     return list(events.exclude(type__in=NEVER_ERASED).order_by("number")[:BATCH])
 
 
@@ -113,21 +154,27 @@ def _personal_to(person_id: str) -> Q:
     return names("person") | names("requester") | (names("actor") & is_daily_work)
 
 
-def _erase_payloads(erasure: Erasure, events: list[Event]) -> None:
-    waiting = still_open()
-    numbers = [it.number for it in events if waiting.isdisjoint(it.subjects.values())]
-    erasure.spared += len(events) - len(numbers)
-    if not numbers:
-        return
-    seal()  # an erasure names events by their places in the tree
-    positions = Leaf.objects.filter(event__in=numbers).values_list("position", flat=True)
-    _trail(erasure).record(
-        ERASURE, actor=erasure.actor, count=len(numbers), positions=_spans(sorted(positions))
-    )
-    Payload.objects.filter(event__in=numbers).delete()
-    erasure.payloads += len(numbers)
-    reindex(numbers)
-    seal()  # so that no checkpoint covers the gaps without the event that explains them
+def _covered(erasure: Erasure, events: list[Event]) -> list[Event]:
+    followed, covered = set(erasure.followed), []
+    for event in events:
+        if not followed.isdisjoint(event.subjects.values()):
+            followed.update(event.subjects[kind] for kind in WORK if kind in event.subjects)
+        elif event.time >= erasure.before:
+            continue
+        covered.append(event)
+    erasure.followed = sorted(followed)
+    return covered
+
+
+def _erase_with_copies(erasure: Erasure, events: list[Event]) -> None:
+    open_ids = still_open()
+    ended = [it for it in events if open_ids.isdisjoint(it.subjects.values())]
+    erasure.spared += len(events) - len(ended)
+    if erasure.person_id:
+        spared = open_ids.intersection(id for it in events for id in it.subjects.values())
+        erasure.awaited = sorted({*erasure.awaited, *spared})
+        ended += [copy for trace in TRACERS for copy in trace(erasure, ended)]
+    erase_payloads(erasure, ended)
 
 
 def _spans(positions: list[int]) -> list[list[int]]:

@@ -26,6 +26,23 @@ async def backend(request: Request) -> JSONResponse:
     return JSONResponse({"state": "paid", "amount": 129.5, "received": time.monotonic()})
 
 
+def customer_rows(count: int) -> list[dict[str, str]]:
+    return [
+        {
+            "id": f"C-{row}",
+            "name": f"客户{row}",
+            "phone": str(13_000_000_000 + row * 7_919_117 % 10**9),
+            "email": f"u{row * 104_729_003 % 10**9}@example.com",
+            "address": f"上海市浦东新区世纪大道{row * 7919 % 10**5}号 {row}室",
+        }
+        for row in range(count)
+    ]
+
+
+async def customers(request: Request) -> JSONResponse:
+    return JSONResponse(customer_rows(int(request.query_params["rows"])))
+
+
 async def model(request: Request) -> JSONResponse:
     asked = await request.json()
     await asyncio.sleep(int(asked["model"]) / 1000)
@@ -50,6 +67,7 @@ def standing_in() -> Iterator[str]:
     """Yields the address of both."""
     routes = [
         Route("/v1/chat/completions", model, methods=["POST"]),
+        Route("/customers", customers),
         Route("/{path:path}", backend, methods=["GET", "POST"]),
     ]
     config = uvicorn.Config(Starlette(routes=routes), log_level="error", timeout_keep_alive=600)

@@ -93,6 +93,7 @@ PERIODIC_JOBS = {
     "audit.proof.sealing.seal_pending": 1.0,
     "audit.proof.verifications.sweep": 60.0,
     "audit.erasing.sweep": 2.0,
+    "audit.erasing.resume_spared": 15.0,
     "accounts.signing_in.sessions.prune": 3600.0,
     "accounts.signing_in.throttling.prune": 60.0,
     "approvals.deadlines.sweep": 1.0,

@@ -10,11 +10,19 @@ class CallsConfig(AppConfig):
     def ready(self) -> None:
         from approvals.handlers import HANDLERS
         from approvals.lifecycle import UNSPENT
-        from audit.erasing import ERASERS, KEEPERS
+        from audit.erasing import ERASERS, KEEPERS, TRACERS
+        from skills.calls import erasing
         from skills.calls.approving import CallApprovals
-        from skills.calls.erasing import erase_calls, erase_reasons, open_calls
 
         HANDLERS["call"] = CallApprovals()
         UNSPENT.append(Q(call__state="queued"))
-        ERASERS.extend([erase_calls, erase_reasons])
-        KEEPERS.append(open_calls)
+        ERASERS.extend(
+            [
+                erasing.erase_older_refusals,
+                erasing.erase_calls,
+                erasing.erase_keys,
+                erasing.erase_reasons,
+            ]
+        )
+        KEEPERS.append(erasing.open_calls)
+        TRACERS.append(erasing.trace_calls)

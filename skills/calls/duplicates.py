@@ -6,7 +6,7 @@ from django.utils.translation import gettext as _
 from audit.errors import Refused
 from audit.locks import lock
 from audit.prepared import prepared
-from skills.calls.fingerprints import fingerprint_in_format_1
+from skills.calls.fingerprints import erased_key, fingerprint_in_format_1
 from skills.calls.models import UNSETTLED, Call, Entrance, IdempotencyKey, State
 from skills.calls.proposals import Proposal
 
@@ -16,7 +16,8 @@ def used_key(proposal: Proposal) -> IdempotencyKey | None:
         return None
     owner, key = _owner(proposal), proposal.idempotency_key
     lock(f"idempotency:{owner}:{key}")
-    return IdempotencyKey.objects.select_related("call").filter(owner=owner, key=key).first()
+    keys = IdempotencyKey.objects.select_related("call").filter(owner=owner)
+    return keys.filter(key__in=[key, erased_key(owner, key)]).first()
 
 
 def use_key(proposal: Proposal, call: Call) -> None:

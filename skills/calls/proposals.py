@@ -6,7 +6,7 @@ from typing import Any
 from accounts.models import Key, Person
 from audit.actors import Actor
 from audit.masking import Mask
-from skills.calls.fingerprints import fingerprint, fingerprint_in_format_1
+from skills.calls.fingerprints import fingerprint, fingerprint_in_format_1, keyed, matches
 from skills.calls.models import Call, Entrance, Mode
 from skills.catalog.models import Agent
 from skills.catalog.resolving import Lot
@@ -44,10 +44,12 @@ class Proposal:
 
     @property
     def request_hash(self) -> str:
-        return fingerprint(self._request)
+        return keyed(fingerprint(self._request))
 
     def has_hash(self, stored: str) -> bool:
-        return stored == self.request_hash or stored == fingerprint_in_format_1(self._request)
+        return any(
+            matches(stored, it(self._request)) for it in (fingerprint, fingerprint_in_format_1)
+        )
 
     @property
     def _request(self) -> list[Any]:

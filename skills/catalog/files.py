@@ -12,8 +12,9 @@ from django.db.models import Q, QuerySet
 from django.http import FileResponse
 from django.utils.translation import gettext as _
 
+from audit import jsontext
 from audit.actors import Actor
-from audit.erasing import BATCH
+from audit.erasing import BATCH, still_open
 from audit.errors import Refused
 from audit.log import Trail
 from audit.models import Erasure
@@ -72,6 +73,10 @@ def owned_by(*owner_ids: str | None) -> QuerySet[File]:
     return File.objects.filter(Q(person__in=ids) | Q(agent__in=ids))
 
 
+def mentioned_in(*values: Any) -> set[str]:
+    return set(MENTION.findall(jsontext.dumps(values)))
+
+
 def bytes_of(file: File) -> bytes:
     with _opened(file) as stream:
         return bytes(stream.read())
@@ -84,7 +89,7 @@ def download(file: File) -> FileResponse:
 
 
 def erase_files(erasure: Erasure) -> int:
-    files = File.objects.filter(created_at__lt=erasure.before)
+    files = File.objects.filter(erasure.covers("created_at")).exclude(pk__in=still_open())
     erased = list((files.filter(person=erasure.person_id) if erasure.person_id else files)[:BATCH])
     for file in erased:
         default_storage.delete(file.stored_as)  # first, as only the row remembers it

@@ -38,7 +38,7 @@ def note_met(run_id: str) -> None:
 
 
 def erase_unmet(erasure: Erasure) -> int:
-    requests = UnmetRequest.objects.filter(created_at__lt=erasure.before)
+    requests = UnmetRequest.objects.filter(erasure.covers("created_at", "run_id"))
     if erasure.person_id:
         requests = requests.filter(requester=erasure.person_id)
     return UnmetRequest.objects.filter(pk__in=requests.values("pk")[:BATCH]).delete()[0]

@@ -11,7 +11,6 @@ from django.utils.translation import gettext as _
 
 from accounts.console import page, viewer
 from accounts.models import Person
-from audit import jsontext
 from audit.errors import Refused
 from skills.catalog import files
 from skills.catalog.models import File
@@ -47,5 +46,5 @@ def attaching(request: HttpRequest, text: str) -> Iterator[str]:
 
 
 def files_named_in(values: Iterable[Any], person: Person) -> list[File]:
-    ids = files.MENTION.findall(jsontext.dumps(list(values)))
+    ids = files.mentioned_in(*values)
     return list(files.owned_by(person.id).filter(pk__in=ids).order_by("created_at")) if ids else []

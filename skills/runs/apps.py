@@ -7,11 +7,12 @@ class RunsConfig(AppConfig):
     name = "skills.runs"
 
     def ready(self) -> None:
-        from audit.erasing import ERASERS, KEEPERS
+        from audit.erasing import ERASERS, KEEPERS, TRACERS
         from skills.calls.outcomes import LISTENERS
-        from skills.runs.erasing import erase_memories, erase_runs, open_runs
+        from skills.runs.erasing import erase_memories, erase_runs, open_runs, trace_runs
         from skills.runs.states import resume_runs_waiting_for
 
         LISTENERS.append(resume_runs_waiting_for)
         ERASERS.extend([erase_runs, erase_memories])
         KEEPERS.append(open_runs)
+        TRACERS.append(trace_runs)

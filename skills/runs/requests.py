@@ -15,6 +15,7 @@ from audit.locks import lock
 from audit.log import Trail
 from skills.calls.access import still_acts_for
 from skills.calls.cancelling import cancel_unsent, lock_unsent
+from skills.calls.fingerprints import erased_key
 from skills.calls.models import Call, Mode
 from skills.catalog.grants import acted_for, in_any, may_not_act_for, scope_of
 from skills.catalog.models import Agent
@@ -94,7 +95,9 @@ def start(
     except Refused as refusal:
         with transaction.atomic():
             facts = {"code": refusal.code, "message": refusal.message}
-            Trail(labels={"agent": agent_name}).record("run.refused", actor=actor, **facts)
+            named = Person.objects.filter(username=jsontext.storable(on_behalf_of)).first()
+            trail = Trail({"requester": named.id if named else None}, {"agent": agent_name})
+            trail.record("run.refused", actor=actor, **facts)
         raise
 
 
@@ -206,9 +209,9 @@ def _started_before(run: Run) -> Run | None:
     if not run.idempotency_key:
         return None
     lock(f"idempotency:run:{run.started_by}:{run.idempotency_key}")
-    earlier: Run | None = Run.objects.filter(
-        started_by=run.started_by, idempotency_key=run.idempotency_key
-    ).first()
+    keys = [run.idempotency_key, erased_key(run.started_by, run.idempotency_key)]
+    keyed = Run.objects.filter(started_by=run.started_by).exclude(idempotency_key="")
+    earlier: Run | None = keyed.filter(idempotency_key__in=keys).first()
     fields = ["agent_id", "requester_id", "input"]
     if scope_of(run.key).is_limited:
         fields.append("key_id")  # or it would be shown a run that it may not see

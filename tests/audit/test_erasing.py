@@ -1,29 +1,18 @@
 """Retention: payloads and their copies go, the tree stays."""
 
 import pytest
-from django.apps import apps
 from django.core.management import CommandError
 
 from accounts.people import add_person
 from audit import erasing
 from audit.actors import OPERATOR
-from audit.indexing import index_backlog
 from audit.models import Erasure, Event
 from skills.calls.models import Call
 from tests.support.calls import answer, draft, ending, pay, propose
 from tests.support.cast import events
 from tests.support.library import REFUND
-from tests.support.log import audit, days_ago, erase
+from tests.support.log import audit, days_ago, erase, tables_holding
 from tests.support.servers import calls, says
-
-
-def tables_holding(text):
-    index_backlog()
-    return {
-        model._meta.db_table
-        for model in apps.get_models()
-        if text.casefold() in str(list(model.objects.values_list())).casefold()
-    }
 
 
 def test_retention_is_off_until_someone_sets_it(record):

@@ -85,6 +85,7 @@ class Command(PlainCommand):
         return (
             f"Erased {erasure.payloads} payloads and {erasure.copies} copies. "
             f"Spared {erasure.spared} events about things that are still open."
+            + (" The scheduler erases them once those have ended." if erasure.awaited else "")
         )
 
     def restored(self, reason: str, **_: Any) -> str:
