@@ -127,7 +127,7 @@ def test_try_it_sends_what_is_typed(cast, backend, rate):
 
 
 def test_a_sheet_of_cases_reads_back_exactly(rate):
-    [case] = read_cases(write_cases(rate.draft), rate.draft)
+    [case] = read_cases(write_cases(rate.draft), rate.draft)[0]
 
     assert case.params == {"n": Decimal(FORTY)}
 

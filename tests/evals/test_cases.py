@@ -19,7 +19,7 @@ from tests.support.forms import Form, admin_url
 from tests.support.library import ISSUE_REFUND, LIST_REFUNDS, REFUND, changed
 from tests.support.log import erase
 from tests.support.servers import calls, says
-from tests.support.tables import as_csv, as_excel
+from tests.support.tables import as_csv, as_excel, workbook
 
 DATED = changed(ISSUE_REFUND, parameters__properties__day={"type": "string", "format": "date"})
 SKILL = parse_document(DATED)
@@ -58,7 +58,7 @@ def cases_of(definition):
     ids=lambda data: str(len(data) // 1000),
 )
 def test_a_sheet_reads_the_same_however_it_was_saved(data):
-    assert [case.as_data() for case in read_cases(data, SKILL)] == CASES
+    assert [case.as_data() for case in read_cases(data, SKILL)[0]] == CASES
 
 
 @pytest.mark.parametrize(
@@ -82,7 +82,7 @@ def test_a_sheet_reads_the_same_however_it_was_saved(data):
         (b"\x89PNG\r\n\x1a\n\0\0\0", "not a text file"),
         (b"\xd0\xcf\x11\xe0 old", "Save it as .xlsx"),
         (as_excel(ROWS)[:900], "damaged"),
-        (as_excel(ROWS, ROWS), "keep only one: Sheet1, Sheet2"),
+        (as_excel(ROWS, ROWS), "sheet to one of: Sheet1, Sheet2"),
         (b"x" * (2**21 + 1), "larger than 2 MB"),
     ],
     ids=lambda it: it[:20] if isinstance(it, str) else "",
@@ -93,7 +93,7 @@ def test_a_sheet_that_is_unclear_is_refused_with_its_cause(data, cause):
 
 
 def test_one_unmistakable_date_settles_its_column():
-    cases = read_cases(b"user_input,day\na,01/02/2026\nb,25/02/2026", SKILL)
+    cases = read_cases(b"user_input,day\na,01/02/2026\nb,25/02/2026", SKILL)[0]
     assert [case.params["day"] for case in cases] == ["2026-02-01", "2026-02-25"]
 
 
@@ -115,7 +115,7 @@ def test_a_download_reads_back_the_same_and_holds_no_formula():
     ]
     skill = parse_document(changed(DATED, cases=CASES + odd))
     data = write_cases(skill)
-    assert tuple(read_cases(data, skill)) == skill.cases
+    assert tuple(read_cases(data, skill)[0]) == skill.cases
     cells = [cell for row in openpyxl.load_workbook(io.BytesIO(data)).active for cell in row]
     assert "f" not in {cell.data_type for cell in cells}
 
@@ -212,3 +212,15 @@ def test_an_erasure_reaches_what_was_shared(cast, run):
     cast.requester.post(f"runs/{run}/cancel")
     erase(person_id=cast.requester.holder.id)
     assert not Share.objects.exists()
+
+
+def test_a_hidden_case_is_left_out_and_a_formula_is_never_taken_for_a_value():
+    def hide(sheet):
+        sheet.row_dimensions[3].hidden = True
+
+    rows = [["user_input", "amount"], ["a", (-5, '"€"0.00')], ["b", 6]]
+    cases, notes = read_cases(workbook(rows, change=hide), SKILL)
+    assert [it.params for it in cases] == [{"amount": -5}]
+    assert notes == ["Hidden rows were left out: 3."]
+    with pytest.raises(Refused, match=r"no stored value: A2 \(=B2\)"):
+        read_cases(workbook([rows[0], ["=B2", 5]]), SKILL)
