@@ -203,6 +203,11 @@ CASES = {
         "Item | Buyer | Seller\nSea freight |  | 500",
         "",
     ),
+    "an empty cell, with no lines": (
+        drawn(*CELLS[:4], CELLS[5], (50, 600, "A sentence that runs under two of the headings")),
+        "Item | Buyer | Seller\nSea |  | 500\nA sentence that runs under two of the headings",
+        "",
+    ),
     "a scan with a text layer": (drawn(more=recognised), "Scanned terms", ""),
     "a scan with a page number": (
         drawn((50, 20, "Page 1"), more=picture),
@@ -256,7 +261,7 @@ def test_a_new_pdf_embeds_every_character_wherever_it_stands(office):
     markdown = (
         f"## {line}\n\n***{line}***\n\n- `{line}`\n\n```\n{line}\n```\n\n|a|\n|-|\n|{line}|x|"
     )
-    result = office.call("markdown_to_pdf", markdown=markdown, title=line)
+    result = office.call("markdown_to_pdf", markdown=markdown, title=f"{line}。")
     assert result["usage_notes"] == "Pages: 1."
     page = pypdf.PdfReader(io.BytesIO(data := office.made(result))).pages[0]
     fonts = [it.get_object() for it in page["/Resources"]["/Font"].values()]

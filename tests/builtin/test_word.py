@@ -43,6 +43,7 @@ STYLES = (
 CLAUSES = scheme(
     1, level(0, "decimal", "%1."), level(1, "decimal", "%1.%2"), level(2, "lowerLetter", "(%3)")
 ) + num(1, 1)
+PROMPTING = w("showingPlcHdr") + w("placeholder", w("docPart", val="P"))
 BOX = w("txbxContent", p("Late fee 2%"))
 PICTURE = r(w("drawing", "<wp:inline><a:graphic><pic:pic/></a:graphic></wp:inline>"))
 SPAN, MERGE, MERGED = w("gridSpan", val=2), w("vMerge", val="restart"), w("vMerge")
@@ -187,6 +188,21 @@ CASES = {
         word(p("Fee: ", control(w("showingPlcHdr"), r("For example 100")))),
         "Fee: ____",
         "not filled in: 1",
+    ),
+    "a value in the place of a placeholder": (
+        word(
+            *(p(control(PROMPTING, r(it))) for it in ("Type a fee", "900")),
+            glossaryDocument=w(
+                "docParts", w("docPart", w("docPartPr", w("name", val="P")), p("Type a fee"))
+            ),
+        ),
+        "____\n900",
+        "not filled in: 1",
+    ),
+    "a field that is never closed": (
+        word(p("A", r(w("fldChar", fldCharType="begin"))), "B"),
+        "A\nB",
+        "",
     ),
     "fields": (
         word(

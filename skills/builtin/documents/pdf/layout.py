@@ -162,8 +162,10 @@ def _strike(line: Line, page: Page, tally: Counter[str]) -> None:
     low, high = (bisect_left(page.level, (line.base + it * line.size,)) for it in (0.12, 0.55))
     for rule in page.level[low:high]:
         under = [it for it in line.glyphs if rule.start <= it.middle[0] <= rule.end]
+        if not any(it.base < rule.at for it in under):  # it underlines a raised letter: Nº
+            continue
         # A line that strikes text out ends where the text does. A chart's or a form's goes on.
-        if under and max(under[0].left - rule.start, rule.end - under[-1].right) < line.size:
+        if max(under[0].left - rule.start, rule.end - under[-1].right) < line.size:
             boxes.append(Box(rule.start, line.base - line.size, rule.end, line.base + line.size))
     if not boxes:
         return
@@ -232,11 +234,12 @@ def _rows(lines: list[Line], page: Page) -> list[str]:
     """A line of a ruled table keeps its cells apart, and a cell that wraps stays in its row."""
     rows: list[list[str]] = []
     last_row, last_column = None, 0
-    for line in lines:
+    unruled = _unruled(lines)
+    for place, line in enumerate(lines):
         edges = _edges(page, line.base + 0.3 * line.size)
         columns = [bisect(edges, it.middle[0]) - 1 for it in line.glyphs]
         if len(edges) < 3 or min(columns) < 0 or max(columns) > len(edges) - 2:
-            rows.append([_words(line.glyphs)])
+            rows.append(unruled.get(place) or [_words(line.glyphs)])
             last_row = None
             continue
         x = line.glyphs[0].middle[0]
@@ -250,12 +253,42 @@ def _rows(lines: list[Line], page: Page) -> list[str]:
     return [row_of(it) if len(it) > 1 else it[0] for it in rows]
 
 
+def _unruled(lines: list[Line]) -> dict[int, list[str]]:
+    """The cells of lines that stand in three or more columns, by each line's place."""
+    cells: dict[int, list[str]] = {}
+    headings: list[list[Glyph]] = []
+    top = 0
+    for place, line in enumerate(lines):
+        phrases = _phrases(line.glyphs)
+        columns = [_column_of(it, headings) for it in phrases]
+        if -1 in columns or any(left >= right for left, right in pairwise(columns)):
+            is_heading = len(phrases) > 2 and not any(it.is_value for it in line.glyphs)
+            headings, top = phrases if is_heading else [], place
+        elif len(phrases) > 1:
+            filled = dict(zip(columns, map(_words, phrases), strict=True))
+            cells[place] = [filled.get(it, "") for it in range(len(headings))]
+            cells[top] = cells.get(top) or [_words(it) for it in headings]
+    return cells
+
+
+def _column_of(phrase: list[Glyph], headings: list[list[Glyph]]) -> int:
+    """The one heading that the phrase is under, or all but under. Otherwise -1."""
+    gaps = [max(it[0].left - phrase[-1].right, phrase[0].left - it[-1].right) for it in headings]
+    for within in (0, 2 * phrase[0].size):
+        if near := [column for column, gap in enumerate(gaps) if gap < within]:
+            return near[0] if len(near) == 1 else -1
+    return -1
+
+
 def _words(glyphs: list[Glyph]) -> str:
-    spans, normal, last = [], glyphs[0], glyphs[0]
+    # A footnote begins with its raised mark.
+    spans, normal, last = [], max(glyphs[:4], key=lambda it: round(it.size)), glyphs[0]
     for glyph in glyphs:
         rise, shift = (glyph.base - normal.base) / (normal.size or 1), ""
         is_close = glyph.left - last.right < 0.5 * normal.size
-        if is_close and glyph.size < 0.9 * normal.size and not (glyph.is_value or normal.is_value):
+        is_power = rise > 0.25 and not glyph.is_spaced and (last.text + glyph.text).isdigit()
+        is_small = glyph.size < 0.9 * normal.size
+        if is_close and (is_small or is_power) and not (glyph.is_value or normal.is_value):
             shift = RAISED if rise > 0.2 else LOWERED if rise < -0.05 else ""
         if not shift:
             normal = glyph

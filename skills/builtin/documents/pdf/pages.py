@@ -176,7 +176,8 @@ class _Sheet:
             )
             self.tally["hidden"] += is_hidden and not was_hidden
             if not (was_hidden := is_hidden):
-                glyph.is_spaced = is_spaced or bool(last and abs(left - last.right) > 0.9 * size)
+                is_apart = last and not last.left - size < left < last.right + 0.9 * size
+                glyph.is_spaced = is_spaced or bool(is_apart)
                 last, is_spaced = glyph, False
                 yield glyph
 

@@ -85,6 +85,10 @@ class Reader:
             for kind in ("footnote", "endnote", "comment")
             for it in self.package.part(f"{kind}s")
         }
+        self.prompts = {
+            value(it, "docPartPr", "name"): _bare_text(it)
+            for it in child(self.package.part("glossaryDocument"), "docParts")
+        }
         self.marks: dict[tuple[str, str], str] = {}
         self.marked: Counter[str] = Counter()
 
@@ -148,6 +152,8 @@ class Reader:
         shades = child(properties, "shd"), self.styles.find(flow.style, "pPr", "shd")
         flow.is_shaded = any(map(_is_dark, shades))
         self._walk(paragraph, flow)
+        if flow.instructions and "".join(flow.fields[0].instruction[:1]).split()[:1] != ["IF"]:
+            flow.fields, flow.instructions = [], 0  # left open, it would swallow all that follows
         mark = self.styles.look(flow.style, child(properties, "rPr"))
         if "del" in mark or "moveFrom" in mark:  # it runs on into the next paragraph
             return
@@ -268,10 +274,15 @@ class Reader:
             is_ticked = next(iter(state.attrib.values()), "1") in ("1", "true")
             sign = "☑" if "☑" in content.itertext() else TICKED
             _rewrite(content, shown, sign if is_ticked else UNTICKED)
-        elif is_on(child(properties, "showingPlcHdr")):
+        elif is_on(child(properties, "showingPlcHdr")) and self._is_prompt(properties, content):
             self.tally["unfilled"] += 1
             _rewrite(content, next(content.iter(f"{W}r"), None), BLANK)
         self._walk(content, flow)
+
+    def _is_prompt(self, properties: Element, content: Element) -> bool:
+        """A program that fills a control in may leave it marked as showing its prompt."""
+        prompt = self.prompts.get(value(properties, "placeholder", "docPart"))
+        return prompt is None or prompt == _bare_text(content)
 
     def _note(self, kind: str, reference: Element, flow: Flow) -> None:
         key = (kind, reference.get(f"{W}id", ""))
@@ -404,6 +415,10 @@ def _shift(look: dict[str, Element], text: str) -> str:
 
 def _symbol(code: int, font: str) -> str:
     return re.sub("[\ue000-\uf8ff]", UNKNOWN, in_font(chr(code), font))
+
+
+def _bare_text(element: Element) -> str:
+    return "".join(it.text or "" for it in element.iter(f"{W}t")).strip()
 
 
 def _rewrite(content: Element, run: Element, text: str) -> None:
