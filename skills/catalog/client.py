@@ -74,7 +74,7 @@ class Unfinished(ModelError):
 
     call_code = "invalid_output"
 
-    def __init__(self, model: LanguageModel, reason: str, tokens: int) -> None:
+    def __init__(self, model: LanguageModel, reason: str) -> None:
         is_filtered = bool(FILTERED.search(reason))
         cause = (
             _("had its reply cut off by a content filter (%s)")
@@ -82,25 +82,30 @@ class Unfinished(ModelError):
             else _("gave up before it finished its reply (%s)")
         )
         super().__init__(model, cause % reason[:50], may_pass=not is_filtered)
-        self.tokens = tokens
 
 
 def complete(model: LanguageModel, messages: list[Message], tools: list[Any]) -> Completion:
     """The model's next message. Raises ModelError, naming the cause, if there is none."""
     body = {"model": model.definition.model, "messages": messages, **model.definition.extra}
     content, tokens = jsontext.dumps(body | {"tools": tools} if tools else body).encode(), 0
-    for _attempt in range(1 + RETRIES):
-        with _naming_faults(model, _("a chat completion"), model.definition.timeout_seconds):
-            reply = _post(model, content)
-            _raise_for_error(model, reply)
-            spent = int((reply.get("usage") or {}).get("total_tokens") or 0)
-            tokens = min(tokens + max(spent, 0), 10**9)
-            choice = reply["choices"][0]
-            reason = str(choice.get("finish_reason") or "").lower()
-            if reason in FINISHED | OUT_OF_ROOM:
-                message = {**jsontext.loads(jsontext.dumps(choice["message"])), "role": "assistant"}
-                return Completion(message, reason in OUT_OF_ROOM, tokens)
-    raise Unfinished(model, reason, tokens)
+    try:
+        for _attempt in range(1 + RETRIES):
+            with _naming_faults(model, _("a chat completion"), model.definition.timeout_seconds):
+                reply = _post(model, content)
+                spent = int((reply.get("usage") or {}).get("total_tokens") or 0)
+                tokens = min(tokens + max(spent, 0), 10**9)
+                _raise_for_error(model, reply)
+                choice = reply["choices"][0]
+                reason = str(choice.get("finish_reason") or "").lower()
+                if reason in FINISHED | OUT_OF_ROOM:
+                    message = jsontext.loads(jsontext.dumps(choice["message"]))
+                    return Completion(
+                        message | {"role": "assistant"}, reason in OUT_OF_ROOM, tokens
+                    )
+        raise Unfinished(model, reason)
+    except ModelError as error:
+        error.tokens = tokens
+        raise
 
 
 def embed(model: LanguageModel, texts: list[str], *, timeout: float) -> list[list[float]]:

@@ -25,19 +25,25 @@ PROMISED = re.compile(r"\bI(?: will|'ll) now\b|(?:现在|接下来)，?我[将�
 
 def plan(transcript: Transcript) -> None:
     run = transcript.run
+    wasted: list[int] = []
     try:
-        reply = ask_model(transcript)
+        reply = ask_model(transcript, wasted)
     except Refused as refusal:
-        with fenced(run):
+        with fenced(run, tokens=sum(wasted)):
+            # Tokens by day are summed over steps, and this turn leaves none of its own.
+            asked = transcript.steps[-1]
+            asked.tokens += sum(wasted)
+            asked.save(update_fields=["tokens"])
             stop(transcript, Run.State.FAILED, message=refusal.message)
         return
-    with fenced(run, tokens=reply.tokens):
-        _store(transcript, reply)
+    tokens = reply.tokens + sum(wasted)
+    with fenced(run, tokens=tokens):
+        _store(transcript, reply, tokens)
 
 
-def _store(transcript: Transcript, reply: Reply) -> None:
+def _store(transcript: Transcript, reply: Reply, tokens: int) -> None:
     message = tidied(reply.completion.message, [it.id for it in transcript.tool_calls])
-    add, text = partial(transcript.add, tokens=reply.tokens, **_facts(reply)), text_of(message)
+    add, text = partial(transcript.add, tokens=tokens, **_facts(reply)), text_of(message)
     if "tool_calls" in message:
         dropped = calls_dropped(reply.completion.message)
         add(Step.Kind.PLAN, message, **({"dropped": dropped} if dropped else {}))

@@ -48,17 +48,20 @@ def model_of(agent: Agent | AgentDefinition) -> LanguageModel:
     return model
 
 
-def ask_model(transcript: Transcript) -> Reply:
-    """Raises Refused, naming every cause, if no model gives a reply."""
+def ask_model(transcript: Transcript, wasted: list[int]) -> Reply:
+    """Raises Refused, naming every cause, if no model gives a reply.
+
+    The tokens of each request that gave none are added to `wasted`.
+    """
     started, model = time.monotonic(), model_of(transcript.stage.terms)
     if transcript.run.mode == Mode.EVALUATION:
-        return _ask(transcript, model, started)  # a score belongs to one model
+        return _ask(transcript, model, started, wasted)  # a score belongs to one model
     fallback = LanguageModel.named(model.definition.fallback)
     # Once it has taken over, the fallback sees the message through, so no turn waits twice.
     if fallback and _last_reply(transcript, fallback):
-        return _ask(transcript, fallback, started)
+        return _ask(transcript, fallback, started, wasted)
     try:
-        return _ask(transcript, model, started)
+        return _ask(transcript, model, started, wasted)
     except ModelError as error:
         if not fallback:
             raise
@@ -66,29 +69,33 @@ def ask_model(transcript: Transcript) -> Reply:
     with fenced(transcript.run):
         transcript.trail.record("run.fell_back", actor=SYSTEM, model=fallback.name, message=cause)
     try:
-        return _ask(transcript, fallback, started)
+        return _ask(transcript, fallback, started, wasted)
     except ModelError as error:
         raise Refused(error.code, f"{cause} {error.message}") from None
 
 
-def _ask(transcript: Transcript, model: LanguageModel, started: float) -> Reply:
+def _ask(transcript: Transcript, model: LanguageModel, started: float, wasted: list[int]) -> Reply:
     last = _last_reply(transcript, model)
     prompt = prompt_for(
         transcript, model, last.facts["room"] if last else model.definition.context_tokens
     )
     for _attempt in range(SHRINKINGS):
         try:
-            return _complete(model, prompt, started)
+            return _complete(model, prompt, started, wasted)
         except Overflow:
             shorter = prompt_for(transcript, model, prompt.size * 2 // 3)
             if shorter.size >= prompt.size:
                 raise
             prompt = shorter
-    return _complete(model, prompt, started)
+    return _complete(model, prompt, started, wasted)
 
 
-def _complete(model: LanguageModel, prompt: Prompt, started: float) -> Reply:
-    completion = complete(model, prompt.messages, prompt.tools)
+def _complete(model: LanguageModel, prompt: Prompt, started: float, wasted: list[int]) -> Reply:
+    try:
+        completion = complete(model, prompt.messages, prompt.tools)
+    except ModelError as error:
+        wasted.append(error.tokens)
+        raise
     return Reply(completion, prompt, model.name, round(1000 * (time.monotonic() - started)))
 
 

@@ -53,7 +53,19 @@ def test_the_fallback_takes_over(chat, backend, model):
     spare = {"kind": "model", "name": "spare", "base_url": f"{backend.url}/v1", "model": "m"}
     define(spare, {"kind": "model", **LanguageModel.objects.get().data, "fallback": "spare"})
 
-    assert chat.ask("List them")["output"] == "None wait."
+    run = chat.ask("List them")
+
+    assert (run["output"], run["tokens"]) == ("None wait.", 40)
+
+
+@pytest.mark.parametrize(("then", "tokens"), [(says(HALF, "abort"), 30), (Answer({}, 400), 10)])
+def test_a_run_that_gets_no_reply_still_counts_its_tokens(chat, model, then, tokens):
+    model.will(says(HALF, "abort"), then)
+
+    run = chat.ask("List them")
+
+    assert (run["state"], run["tokens"]) == ("failed", tokens)
+    assert sum(step["tokens"] for step in run["steps"]) == tokens
 
 
 @pytest.mark.parametrize("reason", [None, "", "STOP", "end_turn", "eos"])
