@@ -60,7 +60,7 @@ def test_refunds_go_to_the_colleague_on_duty_once_all_is_clear(shop, browse, sen
     reviewer = person("reviewer")
     (approval,) = reviewer.get("approvals", state="pending").json()["results"]
     reviewer.decide({"approval_id": approval["id"]})
-    expect(page.get_by_text("1 笔待处理退款发给")).to_be_visible(timeout=30_000)
+    expect(page.get_by_text("2 笔待处理退款发给")).to_be_visible(timeout=30_000)
     (message,) = shop.records.messages
     assert ("A-1001" in message.text, "A-1002" in message.text) == (True, False)
 

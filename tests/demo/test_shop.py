@@ -23,8 +23,8 @@ def test_the_shop_wants_its_token(demo, headers):
 
 
 def test_requests_are_filtered_by_region_and_date(demo):
-    assert pending(demo, region="华东") == ["A-1001", "A-1002", "A-1006"]
-    assert pending(demo, region="华东", since="2025-03-19") == ["A-1001"]
+    assert pending(demo, region="华东") == ["A-1001", "A-1002", "A-1006", "A-1009"]
+    assert pending(demo, region="华东", since="2025-03-19") == ["A-1001", "A-1009"]
     assert pending(demo, region="华北", since="2025-03-19") == []
 
 
@@ -34,6 +34,8 @@ def test_a_refund_is_recorded_on_its_order_and_closes_the_request(demo):
     assert (refund["state"], refund["amount"]) == ("paid", 129.5)
     assert demo.get("/orders/A-1001").json()["refunded"] == 129.5
     assert "A-1001" not in pending(demo)
+    # The manual's next task, after its first tour, asks for these.
+    assert pending(demo, region="华东", since="2025-03-19") == ["A-1009"]
 
 
 def test_only_one_of_many_simultaneous_refunds_is_paid(demo):

@@ -48,6 +48,7 @@ REQUESTS: dict[str, tuple[Reason, int]] = {
     "A-1006": ("late", 5),
     "A-1007": ("damaged", 1),
     "A-1008": ("damaged", 12),
+    "A-1009": ("late", 1),
 }
 
 
