@@ -12,8 +12,8 @@ from django.db.models import Q
 
 from audit import jsontext
 from skills import expressions
+from skills.calls.envelopes import is_blank, is_empty, may_be_error
 from skills.calls.models import UNSETTLED, Call, Entrance, Mode, State
-from skills.calls.verdicts import is_empty
 
 # A condition on these alone, such as result.code == 0, holds for any request that worked.
 ENVELOPE = {"code", "errcode", "ok", "success", "msg", "errmsg", "message"}
@@ -65,19 +65,30 @@ def _names_the_call(write: Call) -> bool:
 
 
 def _shows_done(check: Call, write: Call) -> bool | None:
-    """None if the check tells neither way, as when the backend was down."""
+    """None if the check tells neither way, as when the backend was down.
+
+    False lets a later check settle the write, so it is never a guess, nor read from an error.
+    """
+    if check.http_status in NOT_THERE:
+        return False
+    verdict = _verdict_on(check, write)
+    is_doubtful = isinstance(check.data, dict) and may_be_error(check.data)
+    return None if verdict is False and is_doubtful else verdict
+
+
+def _verdict_on(check: Call, write: Call) -> bool | None:
     assert write.definition.check
     if check.state != State.SUCCEEDED:
         said_no = check.code == "business_failure" and _own_test(check, check) is False
-        return False if said_no or check.http_status in NOT_THERE else None
+        return False if said_no else None
     if done_when := write.definition.check.done_when:
         verdict = _holds(done_when, names_for(write, check))
-        return False if verdict is None and is_empty(check.data, check.arguments) else verdict
+        return False if verdict is None and is_blank(check.data) else verdict
     # With no condition of its own, the write's or the check's test of success must tell.
     verdicts = {_own_test(call, check) for call in (write, check)}
-    if False in verdicts or is_empty(check.data, check.arguments):
+    if False in verdicts or is_blank(check.data):
         return False
-    return True if True in verdicts else None
+    return True if True in verdicts and not is_empty(check.data, check.arguments) else None
 
 
 def _last_seen_not_done(write: Call) -> datetime | None:
@@ -134,6 +145,6 @@ def _own_test(call: Call, check: Call) -> bool | None:
 
 def _holds(condition: str, names: expressions.Names) -> bool | None:
     try:
-        return expressions.holds(condition, names)
+        return expressions.surely_holds(condition, names)
     except expressions.ExpressionError:
         return None

@@ -195,7 +195,12 @@ check:
   with: {key: "${call.id}"}
   done_when: result.state == 'paid'
 action:
-  http: {connection: shop, method: POST, path: /refunds, success_when: result.state == 'paid'}
+  http:
+    connection: shop
+    method: POST
+    path: /refunds
+    # Any other state, such as pending, proves nothing, so the outcome is unknown.
+    success_when: "{'paid': true, 'declined': false}[result.state]"
 usage_notes: ¥${money(result.amount)} was paid back for order ${args.order_id}.
 samples:
   - user_input: Refund ¥45.50 for order B-2040, it arrived damaged

@@ -1,6 +1,6 @@
 """CEL expressions with exact numbers, and text with ${...} expressions inside it."""
 
-from skills.expressions.evaluator import Names, check, evaluate, holds
+from skills.expressions.evaluator import Names, check, evaluate, holds, surely_holds
 from skills.expressions.lists import ListValues
 from skills.expressions.references import (
     Reference,
@@ -48,5 +48,6 @@ __all__ = [
     "rewritten",
     "selector",
     "spans_in",
+    "surely_holds",
     "tree_of",
 ]

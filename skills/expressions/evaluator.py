@@ -31,6 +31,7 @@ ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
     "/": numbers.quotient,
     "%": numbers.remainder,
 }
+SCALARS = {str, bool, *numbers.TYPES}
 # What goes wrong with one part, which CEL lets the rest outweigh. Running out of time does not.
 FAILURES = (ExpressionError, TypeError, ValueError, ArithmeticError)
 
@@ -47,6 +48,19 @@ def holds(condition: str, names: Names) -> bool:
     if not isinstance(answer := evaluate(condition, names), bool):
         raise ExpressionError(_("it gives neither true nor false"))
     return answer
+
+
+def surely_holds(condition: str, names: Names) -> bool:
+    """As `holds`, but raises if the answer rests on how a value is spelt, as in "0" == 0."""
+    answer = holds(condition, names)
+    try:
+        with _explained():
+            if _Evaluation(names, converts=True).value(parse(condition), names) == answer:
+                return answer
+    except ExpressionError:
+        if answer:  # an id is other than '' or 0, whether it is text or a number
+            return answer
+    raise ExpressionError(_("it compares values of different types, such as text and a number"))
 
 
 def check(expression: str, known: Collection[str]) -> None:
@@ -83,7 +97,8 @@ def _explained() -> Iterator[None]:
 
 
 class _Evaluation:
-    def __init__(self, names: Names) -> None:
+    def __init__(self, names: Names, *, converts: bool = False) -> None:
+        self._converts = converts  # whether text, numbers and booleans compare by what they spell
         self._budget = Budget(about=names)
         self._room = MOST_MADE
 
@@ -238,6 +253,8 @@ class _Evaluation:
         left, right = _plain(left), _plain(right)
         if type(left) in numbers.TYPES and type(right) in numbers.TYPES:
             return bool(left == right)
+        if self._converts and type(left) is not type(right) and {type(left), type(right)} < SCALARS:
+            return _spelt_number(left) == _spelt_number(right)
         if isinstance(left, str) or isinstance(right, str):
             return bool(_as_id(left) == _as_id(right))
         self._budget.check()
@@ -255,7 +272,7 @@ class _Evaluation:
         item, holder = self._as_found(node.parts[0], names), self.value(node.parts[1], names)
         if isinstance(holder, ListValues):
             return holder.has(_plain(item))
-        if isinstance(holder, Mapping) and type(item) is not Entry:
+        if isinstance(holder, Mapping) and type(item) is not Entry and not self._converts:
             return _key(item) in holder
         self._budget.check()
         if type(holder) is list:
@@ -352,6 +369,14 @@ def _key(value: Any) -> Any:
 def _as_id(value: Any) -> Any:
     """An id beyond 64 bits is written as text wherever it would not fit, and is the same id."""
     return str(value) if type(value) is int and not -(2**63) <= value < 2**64 else value
+
+
+def _spelt_number(value: Any) -> Decimal:
+    """With true as 1 and false as 0. Any other word cannot be compared with a number."""
+    text = jsontext.as_text(value).strip().lower()
+    if (number := numbers.number_in({"true": "1", "false": "0"}.get(text, text))) is None:
+        raise TypeError
+    return number
 
 
 def _missing(name: str) -> ExpressionError:

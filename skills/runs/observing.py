@@ -2,8 +2,8 @@
 
 from django.db import transaction
 
+from skills.calls.envelopes import is_empty
 from skills.calls.models import locked_call
-from skills.calls.verdicts import is_empty
 from skills.runs.models import Step
 from skills.runs.reflecting import Decision, gravest, reflect
 from skills.runs.states import await_reply, fenced, park

@@ -64,6 +64,12 @@ def test_a_check_settles_as_done_or_not_at_all(cast, backend, done_when, reply, 
         (Answer({}, 403), "unknown"),
         (Answer({}, 501), "unknown"),
         ({"maintenance": True}, "unknown"),
+        ({"refund": None}, "success"),
+        ({"code": 0, "msg": "无法连接数据库", "data": None}, "unknown"),
+        ({"code": 0, "msg": "ok", "data": None}, "unknown"),
+        ({"status": "error", "refunded": 0}, "unknown"),
+        ({"refunded": "40.00"}, "unknown"),
+        ({"refunded": "0.00"}, "success"),
     ],
 )
 def test_only_a_change_that_it_saw_counts(cast, backend, before, status):

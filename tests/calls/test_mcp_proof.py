@@ -78,6 +78,18 @@ def test_a_refusal_of_the_request_itself_is_a_failure(cast, backend, answer):
     assert ending(pay(cast)) == ("failed", "upstream_error")
 
 
+def test_a_declared_error_counts_only_at_the_start_of_the_message(cast, backend):
+    action = {"mcp": {"connection": "shop", "tool": "refund"}}
+    refunds_with(action=action, returns=None, errors={"no_funds": "No funds."})
+    first = ["no_funds", "no_funds：余额不足", "Error executing tool refund: no_funds: top up"]
+    later = ["Paid, but fee failed: no_funds", "Error executing tool refund: Paid: no_funds"]
+    ScriptedServer(backend, *(text_result(it, isError=True) for it in first + later))
+
+    codes = [pay(cast, amount=n)["code"] for n in range(1, 6)]
+
+    assert codes == ["no_funds"] * 3 + ["outcome_unknown"] * 2
+
+
 def test_a_404_for_what_follows_the_call_changes_nothing(cast, backend):
     define(connection(backend, timeout_seconds=2))
     never = backend.hang("GET /never", {})

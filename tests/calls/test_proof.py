@@ -77,11 +77,43 @@ def test_an_error_envelope_fails_a_read_and_leaves_a_write_unknown(cast, backend
     bad = [{"success": False}, {"ok": False}, {"ok": "false"}, {"errcode": 40001}]
     bad += [{"errcode": "-1"}, {"error": "no"}, {"error": {"code": 1}}, {"ok": True, "error": True}]
     good = [{"error": it} for it in (None, False, 0, "", [], {})]
-    good += [{"errcode": 0}, {"errcode": "0"}, {"ok": True}, {"job": {"ok": False}}, [{"error": 1}]]
+    good += [{"errcode": 0}, {"errcode": "0"}, {"ok": True}, {"job": {"ok": False}}, {"Success": 1}]
+    bad += [{"Success": False}, {"errCode": 5}, {"err_code": 5}, {"success": 0}, {"ERROR": "no"}]
 
     assert looks(cast, backend, *bad, *good) == [DECLINED] * len(bad) + [OK] * len(good)
     assert drafts(cast, backend, *bad, *good) == [UNKNOWN] * len(bad) + [OK] * len(good)
     assert "No quota" in found(cast, backend, {"errcode": 9, "errmsg": "No quota"})["message"]
+
+
+def test_what_may_be_an_error_leaves_a_write_unknown_and_is_a_reads_data(cast, backend):
+    doubtful = [{"status": "error", "message": "No funds"}, {"id": 7, "State": "FAILED"}, b"false"]
+    doubtful += [{"errors": [{"message": "No"}], "data": None}, {"code": 500, "msg": "失败"}]
+    doubtful += [{"error_code": 30003}, [{"ok": True}, {"success": False}]]
+    plain = [{"id": 7, "code": 500, "message": "Hi"}, {"code": 404}, {"code": 1, "msg": "ok"}]
+    plain += [{"id": 7, "errors": []}]
+
+    assert drafts(cast, backend, *doubtful, *plain) == [UNKNOWN] * 7 + [OK] * 4
+    assert looks(cast, backend, *doubtful) == [OK] * 7
+
+
+@pytest.mark.parametrize(
+    ("condition", "expected"),
+    [
+        ("result.it == 0", [("0", UNKNOWN), ("0000", UNKNOWN), ("OK", UNKNOWN), ("5", DECLINED)]),
+        ("result.it in ['0', '200']", [(200, UNKNOWN), ("200", OK), (5, DECLINED)]),
+        ("result.it != 500", [("500", UNKNOWN), ("R-1", OK), (500, DECLINED)]),
+        ("result.it == true", [("True", UNKNOWN), (1, UNKNOWN), (False, DECLINED)]),
+        ("result.it == 0 && status == 201", [("0", DECLINED), ("OK", DECLINED)]),
+        (
+            "{'paid': true, 'declined': false}[result.it]",
+            [("paid", OK), ("declined", DECLINED), ("pending", UNKNOWN)],
+        ),
+    ],
+)
+def test_a_condition_proves_only_what_it_can_compare(cast, backend, condition, expected):
+    define(connection(backend, success_when=condition))
+    replies = [{"id": 7, "it": value} for value, _ending in expected]
+    assert drafts(cast, backend, *replies) == [it for _value, it in expected]
 
 
 def test_a_condition_decides_about_an_envelope(cast, backend):
@@ -126,6 +158,7 @@ def test_found_nothing_is_said_only_when_it_is_so(cast, backend):
         {"region": "华东", "count": 0, "refunds": []},
         {"refund": None},
         {"count": 0},
+        {"status": "success", "data": [], "limit": 20, "offset": 0},
     ]
     something = [
         {"status": "refunded", "notes": []},
@@ -144,6 +177,10 @@ def test_found_nothing_is_said_only_when_it_is_so(cast, backend):
         {"ok": True, "errors": []},
         {"data": [], "errors": [{"code": 0}]},
         {"total": 0},
+        {"limit": 5000, "holds": []},
+        {"status": "success", "notes": []},
+        {"object": "customer", "cards": []},
+        *({"msg": it, "data": []} for it in ("没有权限", "查询不成功", "No access", "退款成功")),
     ]
     for data in nothing + something:
         result = found(cast, backend, data)
@@ -264,6 +301,8 @@ def test_a_short_secret_rewrites_nothing_that_merely_looks_like_it(cast, backend
     data = {"order": "A-12345", "other": "A-1234", "n": 12345, "amount": 1234, "net": 1234}
     data |= {"total": "1234", "left": "1234.50", "orderId": "1234", "url": "/orders/1234"}
     data |= {"note": "Refunded ¥1234, that is 1234元, for order 1234", "rows": [[1234]]}
+    data |= {"balance_due": "1234", "amt": "1234", "value": "1234", "1234": ["1234"]}
+    data |= {"说明": "应退1234", "room": "Room 1234", "turkey": "1234", "auth": {"amount": 1234}}
 
     assert found(cast, backend, data)["data"] == data
     assert "•••" not in whole_log()
@@ -273,17 +312,20 @@ def test_a_short_secret_rewrites_nothing_that_merely_looks_like_it(cast, backend
 def test_a_secret_that_is_echoed_is_hidden(cast, backend, secret_is, secret):
     secret_is(secret)
     as_sent = int(secret) if secret.isdigit() else secret
-    echo = {"message": f"{secret} is not valid.", "got": secret, "apiKey": as_sent, secret: 1}
+    echo = {"message": f"'{secret}' is not a valid API key.", "apiKey": as_sent}
+    echo |= {"sent": [{"name": "X-Partner", "value": secret}]}
     echo |= {"headers": {"x-partner": [as_sent]}, "url": f"/?q=key%3D{secret}&token={secret}"}
     echo |= {"说明": f"密钥{secret}无效", "inner": json.dumps({"token": as_sent})}
     location = {"Location": f"/login?partner={secret}"}
-    backend.on(LOOK, echo, Answer(echo, 403, location), f"<p>Bad key:\n{secret}</p>".encode())
+    bare = Answer({"message": f"{secret} is not valid.", "got": as_sent, secret: 1}, 401)
+    page = f"<p>Bad key:\n{secret}</p>".encode()
+    backend.on(LOOK, echo, Answer(echo, 403, location), page, bare)
 
-    results = [look(cast).json() for _ in range(3)]
+    results = [look(cast).json() for _ in range(4)]
 
     told = [[it["data"], it["message"]] for it in results]
     logged = [[it["responses"][0].get(name) for name in ("raw", "headers")] for it in ended()]
-    assert len(logged) == 3
+    assert len(logged) == 4
     assert secret not in json.dumps([told, logged], ensure_ascii=False)
 
 

@@ -10,7 +10,7 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from audit import jsontext
-from skills.calls import verdicts
+from skills.calls import envelopes, verdicts
 from skills.calls.actions.attempts import Attempt, MaySend, SendOnce, withheld
 from skills.calls.models import Call
 from skills.calls.verdicts import Verdict
@@ -74,7 +74,7 @@ def _judge(call: Call, result: Any) -> Verdict:
     except (TypeError, ValueError, RecursionError):
         cause = _("The python action %s returned something other than JSON data.")
         return verdicts.doubt(call, "invalid_output", cause % call.definition.action.python)
-    if call.is_write and verdicts.is_error_envelope(data):
+    if call.is_write and envelopes.may_be_error(data):
         cause = _("The python action %s returned an error instead of raising Failure.")
         return replace(verdicts.unknown(cause % call.definition.action.python), data=data)
     return verdicts.of_data(call, data, is_lookup=not call.is_write)

@@ -93,5 +93,5 @@ def _send(
     )
     if reply.was_withheld:
         return withheld()
-    judge = Judge(call, connection, credentials.echoes.given(call.arguments))
+    judge = Judge(call, connection, credentials.echoes.in_reply(reply.status))
     return judge.attempt(reply, judge.of_http(reply), may_pass=reply.may_pass)

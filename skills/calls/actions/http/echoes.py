@@ -1,7 +1,7 @@
 """Hiding a connection's secret where a backend echoes it, and leaving the rest of its reply alone.
 
 Most secrets can be hidden wherever they occur. One such as 1234 or `test` also occurs by chance,
-in order ids and amounts, so it is judged by what stands around it.
+in order ids and amounts, so it is hidden only where it is called a credential.
 """
 
 import re
@@ -14,21 +14,17 @@ from typing import Any
 from audit import jsontext
 from audit.masking import MASK, Mask
 
-MAY_OCCUR_BY_CHANCE = re.compile(r"[A-Za-z0-9._-]{1,7}|[0-9.-]{8,19}|[A-Za-z]{8,11}")
+MAY_OCCUR_BY_CHANCE = re.compile(r"[A-Za-z0-9._-]{1,7}|[0-9.-]{8,11}|[A-Za-z]{8,11}")
 CONTEXT = 40  # how many characters are read on each side
 ESCAPE = re.compile(r"%[0-9A-Fa-f]{2}|\\u[0-9A-Fa-f]{4}|\\[nrt]|&#?\w{2,6};")
 WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[0-9]+|[^\W\x00-\x7f]+")
-CREDENTIAL = re.compile(
-    r"(?:keys?|token|secret|password|passwd|pwd|passcode|\bpass|\bpin|\bauth|authorization|bearer"
-    r"|credentials?|(?:access|auth|app) ?code|密钥|密码|令牌|口令)(?: is| was|是|为)?$"
+CREDENTIAL = (
+    r"(?:\b(?:api|app|access|secret)?keys?|token|secret|password|passwd|pwd|passcode|\bpass|\bpin"
+    r"|\bauth|authorization|bearer|credentials?|(?:access|auth|app) ?code|密钥|密码|令牌|口令)"
 )
-BUSINESS = re.compile(
-    r"(?:\b(?:amount|total|sum|price|cost|fee|tax|balance|paid|refund|refunded|cents|count|qty"
-    r"|quantity|id|no|number|order|invoice|sku|state|status|code|cny|rmb|usd|eur)s?"
-    r"|金额|余额|价格|合计|退款|数量|订单|号)(?: is| was| of|是|为)?$"
-)
-JOINED_BEFORE = re.compile(r"(?:[A-Za-z0-9][-_./]|[0-9],|[¥￥$€£#] ?)\Z")
-JOINED_AFTER = re.compile(r"[-_./]?[A-Za-z0-9]|,[0-9]| ?(?i:元|块|yuan|cny|rmb|usd|eur|dollars)")
+NAMED_BEFORE = re.compile(rf"{CREDENTIAL}(?: is| was|是|为)?$")
+NAMED_AFTER = re.compile(rf"(?:is (?:not|an invalid) (?:\w+ ){{0,3}}|不是.{{0,4}}){CREDENTIAL}\b")
+GOES_ON = re.compile(r"[-_.]?[A-Za-z0-9]|,[0-9]")
 
 
 @dataclass(frozen=True)
@@ -36,7 +32,7 @@ class Echoes:
     certain: Mask  # the secrets that cannot occur by chance
     short: frozenset[str]
     header: str = ""  # the one that carries the secret
-    arguments: frozenset[str] = frozenset()  # a backend may repeat these, secret or not
+    is_turned_down: bool = False  # then the reply is about the secret, and holds no records
 
     @classmethod
     def of(cls, secrets: Iterable[str] = (), header: str = "") -> "Echoes":
@@ -44,10 +40,8 @@ class Echoes:
         short = frozenset(filter(MAY_OCCUR_BY_CHANCE.fullmatch, given))
         return cls(Mask(values=given - short), short, _words(header).removeprefix("x "))
 
-    def given(self, arguments: dict[str, Any]) -> "Echoes":
-        if not self.short:
-            return self
-        return replace(self, arguments=frozenset(map(jsontext.as_text, jsontext.leaves(arguments))))
+    def in_reply(self, status: int | None) -> "Echoes":
+        return replace(self, is_turned_down=status == 401)
 
     def hide_certain(self, data: Any) -> Any:
         if not self.certain.values:
@@ -68,7 +62,12 @@ class Echoes:
 
     def _hide_short(self, data: Any, name: str) -> Any:
         if isinstance(data, dict):
-            return {self._as_key(key): self._hide_short(item, key) for key, item in data.items()}
+            # As in {"name": "X-Api-Key", "value": …} and {"token": {"value": …}}.
+            labels = {"value": str(data.get("name", name))[-CONTEXT:]}
+            return {
+                self._as_key(key): self._hide_short(item, labels.get(key, key))
+                for key, item in data.items()
+            }
         if isinstance(data, list):
             return [self._hide_short(item, name) for item in data]
         if isinstance(data, str):
@@ -92,18 +91,18 @@ class Echoes:
             before = ESCAPE.sub(" ", text[max(found.start() - CONTEXT, 0) : found.start()])
             after = text[found.end() : found.end() + CONTEXT]
             label = _words(before) or _words(name[-CONTEXT:])
-            return MASK if self._is_echo(found[0], label, before, after) else found[0]
+            return MASK if self._is_echo(label, before, after) else found[0]
 
         return self._pattern.sub(shown, text)
 
-    def _is_echo(self, value: str, label: str, before: str, after: str) -> bool:
-        if JOINED_AFTER.match(after) or re.search(r"[A-Za-z0-9]\Z", before):
+    def _is_echo(self, label: str, before: str, after: str) -> bool:
+        if GOES_ON.match(after) or re.search(r"[A-Za-z0-9]\Z", before):
             return False
-        is_other = JOINED_BEFORE.search(before) or BUSINESS.search(label) or value in self.arguments
-        return self._is_credential(label) or not is_other
+        return self._is_credential(label) or bool(NAMED_AFTER.match(_words(after)))
 
     def _is_credential(self, label: str) -> bool:
-        return bool(CREDENTIAL.search(label) or (self.header and label.endswith(self.header)))
+        is_header = bool(self.header) and f" {label}".endswith(f" {self.header}")
+        return self.is_turned_down or is_header or bool(NAMED_BEFORE.search(label))
 
     @cached_property
     def _pattern(self) -> re.Pattern[str]:

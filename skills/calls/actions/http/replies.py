@@ -10,19 +10,20 @@ from django.utils.translation import gettext as _
 
 from audit import jsontext
 from skills import expressions
+from skills.calls import envelopes
 from skills.calls.actions.attempts import Attempt
 from skills.calls.actions.http.credentials import forget_token
 from skills.calls.actions.http.echoes import Echoes
 from skills.calls.actions.http.headers import is_partial, kept_headers, remarks_on
 from skills.calls.actions.http.outbound import Reply
 from skills.calls.models import Call, State
-from skills.calls.verdicts import Verdict, doubt, failure, is_error_envelope, of_data, unknown
+from skills.calls.verdicts import Verdict, doubt, failure, of_data, unknown
 from skills.catalog.models import Connection
 
 # A gateway sends these when it gives up on a request that it has already passed on.
 GAVE_UP = {408, 460, 499}
 UNFINISHED = {202, 207}
-EXPLAINING = ("message", "errmsg", "msg", "error_description", "error", "detail")
+EXPLAINING = ("message", "errmsg", "msg", "errordescription", "error", "detail", "errors")
 
 
 def is_refusal(status: int | None) -> bool:
@@ -123,7 +124,7 @@ class Judge:
 
     def _holds(self, condition: str, reply: Reply, data: Any) -> bool:
         names = {"args": self.call.arguments, "result": data, "status": reply.status}
-        return expressions.holds(condition, names)
+        return expressions.surely_holds(condition, names)
 
     def _of_error_status(self, status: int, reply: Reply) -> Verdict:
         data: Any = {}
@@ -157,14 +158,16 @@ class Judge:
         return self.declared_error(data) or objection
 
     def _of_envelope(self, bodies: list[Any]) -> Verdict | None:
-        for body in filter(is_error_envelope, bodies):
+        is_error = envelopes.may_be_error if self.call.is_write else envelopes.is_error
+        for body in filter(is_error, bodies):
             cause = _("The backend answered, but its reply reports an error.") + self._quoted(body)
             return doubt(self.call, "business_failure", cause)
         return None
 
     def _quoted(self, data: Any) -> str:
         shown = self.call.mask.learning(data).hide(self.echoes.hide(data))
-        said = [shown.get(name) for name in EXPLAINING] if isinstance(shown, dict) else []
+        fields = dict(envelopes.fields_of(shown))
+        said = map(fields.get, EXPLAINING)
         if not (words := next((it for it in said if it and it is not True), None)):
             return ""
         return " " + _("It said: %s") % Truncator(jsontext.as_text(words)).chars(300)

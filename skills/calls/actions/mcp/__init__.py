@@ -1,5 +1,6 @@
 """The `mcp` action: one call of a tool on a remote MCP server."""
 
+import re
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -22,6 +23,9 @@ from skills.calls.models import Call
 from skills.calls.verdicts import Verdict, doubt, failure
 from skills.catalog.models import Connection
 from skills.catalog.references import Destination
+
+# What servers' libraries put before a tool's own words.
+PREAMBLE = re.compile(r"\A\s*(?:(?:MCP )?[Ee]rror(?: -?\d+| (?:executing|calling) tool \S+)?: )*")
 
 
 def request(call: Call, destination: Destination) -> dict[str, Any]:
@@ -62,7 +66,7 @@ def _send(
     exchange = client.call_tool(call, connection.definition, credentials.headers, may_send)
     if (reply := exchange.reply).was_withheld:
         return withheld()
-    judge = Judge(call, connection, credentials.echoes.given(call.arguments))
+    judge = Judge(call, connection, credentials.echoes.in_reply(reply.status))
     reply = replace(reply, problem=judge.shortened(reply.problem))
     if exchange.answer is not None:
         reply = replace(reply, text=jsontext.dumps(exchange.answer))
@@ -109,7 +113,7 @@ def _data_of(text: str, left_out: list[str]) -> Any:
 
 
 def _error_named_in(call: Call, text: str) -> Verdict | None:
-    """A code counts where a message or one of its clauses starts with it."""
-    clauses = [clause.strip() for clause in text.replace("：", ":").split(":")]
+    """A code counts only as the message's first clause. Further on, it may follow "Paid, but"."""
+    code = re.split("[:：]", PREAMBLE.sub("", text), maxsplit=1)[0].strip()
     errors = call.definition.errors
-    return next((failure(code, errors[code]) for code in clauses if code in errors), None)
+    return failure(code, errors[code]) if code in errors else None
