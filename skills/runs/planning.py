@@ -46,7 +46,8 @@ def _store(transcript: Transcript, reply: Reply, tokens: int) -> None:
     add, text = partial(transcript.add, tokens=tokens, **_facts(reply)), text_of(message)
     if "tool_calls" in message:
         dropped = calls_dropped(reply.completion.message)
-        add(Step.Kind.PLAN, message, **({"dropped": dropped} if dropped else {}))
+        facts: dict[str, Any] = {"dropped": dropped} if dropped else {}
+        add(Step.Kind.PLAN, message, **facts)
     elif flaw := _flaw(transcript, reply, text):
         add(Step.Kind.PLAN, message)
         correction = {"role": "user", "content": flaw.for_the_model}

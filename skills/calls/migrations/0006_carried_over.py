@@ -1,7 +1,9 @@
+from typing import Any
+
 from django.db import migrations, models
 
 
-def carry_over(apps, schema_editor):
+def carry_over(apps: Any, schema_editor: Any) -> None:
     """Note what the keys of agents with no `acts_for` have begun for somebody."""
     agents = apps.get_model("catalog", "Agent").objects.all()
     unset = [agent.pk for agent in agents if not agent.data.get("acts_for")]

@@ -171,6 +171,7 @@ def _proof(note: str, size: int, hashes: list[bytes]) -> dict[str, Any]:
 
 
 def _valid(form: Form) -> Form:
-    if form.errors:
-        raise serializers.ValidationError({name: list(it) for name, it in form.errors.items()})
+    problems: dict[str, Any] = {name: list(errors) for name, errors in form.errors.items()}
+    if problems:
+        raise serializers.ValidationError(problems)
     return form
