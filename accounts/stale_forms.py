@@ -25,7 +25,7 @@ class SeenField(forms.JSONField):
     def __init__(self) -> None:
         super().__init__(widget=forms.HiddenInput, required=False)
 
-    def to_python(self, value: Any) -> dict[str, Any]:
+    def to_python(self, value: Any) -> Any:
         seen = super().to_python(value)
         return seen if isinstance(seen, dict) else {}
 

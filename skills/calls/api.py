@@ -112,7 +112,7 @@ class SettlementSerializer(StrictSerializer):
 
 class UndoSerializer(StrictSerializer):
     again = serializers.BooleanField(default=False, help_text="Try anew if the last undo failed.")
-    checked = serializers.BooleanField(
+    still_stands = serializers.BooleanField(
         default=False, help_text="After a restore: the backend shows that the change still stands."
     )
 

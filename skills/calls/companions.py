@@ -83,11 +83,11 @@ def undo(
     person: Person,
     key: Key | None = None,
     again: bool = False,
-    checked: bool = False,
+    still_stands: bool = False,
 ) -> Call:
     """Call the undo. Asking twice returns the same call; `again` replaces one that failed.
 
-    `checked` says that the person has seen in the backend that a restored change still stands.
+    `still_stands` is the person's word, after a look in the backend, about a restored change.
     """
     with logging_refusals(call, "undo", actor=person.actor):
         _check_may_review(call, person)
@@ -95,9 +95,9 @@ def undo(
             raise Refused("conflict", _("%s cannot be undone.") % call.skill_name)
     undos = call.children.filter(entrance=Entrance.UNDO).exclude(state=State.REFUSED)
     if again and (redo := _redo_of(undos)):
-        return undo(redo, person=person, key=key, again=True, checked=checked)
+        return undo(redo, person=person, key=key, again=True, still_stands=still_stands)
     attempt = undos.filter(state=State.FAILED).count() if again else max(undos.count() - 1, 0)
-    if call.was_restored and not checked and attempt >= undos.count():
+    if call.was_restored and not still_stands and attempt >= undos.count():
         message = _(
             "This was restored from a backup, and may have been undone since. "
             "Look in the backend, then confirm that you have checked."

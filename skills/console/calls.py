@@ -144,8 +144,8 @@ def keep(request: HttpRequest, id: str) -> HttpResponse:
 def undo(request: HttpRequest, id: str) -> HttpResponse:
     call = _visible_call(request, id)
     try:
-        checked = "checked" in request.POST
-        undoing = companions.undo(call, person=viewer(request), again=True, checked=checked)
+        stands = "still_stands" in request.POST
+        undoing = companions.undo(call, person=viewer(request), again=True, still_stands=stands)
     except Refused as refusal:
         messages.error(request, retold(refusal.message))
         return _back(request, call)

@@ -148,7 +148,8 @@ def test_an_unknown_outcome_and_a_late_answer_that_reopens_it_are_announced(cast
     Call.objects.update(not_done_after=timezone.now())
     cast.reviewer.post(f"calls/{call['call_id']}/reconcile", {"outcome": "failed", "comment": "No"})
     with transaction.atomic():
-        note_late_answer(locked_call(call["call_id"]), Verdict(State.SUCCEEDED, "ok", "", {}))
+        late = Verdict(State.SUCCEEDED, "ok", "", {})
+        note_late_answer(locked_call(call["call_id"]), late, lease=1)
     send_after(minutes=2)
     assert chat.titles == ["Outcome unknown", "A late answer needs a look"]
 

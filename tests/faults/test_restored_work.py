@@ -175,8 +175,8 @@ def test_a_change_is_undone_only_by_someone_who_has_checked_that_it_stands(cast,
         return len(backend.received) - 1
 
     assert "may have been undone" in cast.agent.get(f"calls/{call['call_id']}").json()["message"]
-    assert 'name="checked"' in cast.reviewer.console.get(page_of(call)).text
-    assert [undo(), undo(checked=True), undo(), undo(checked=True)] == [0, 1, 1, 1]
+    assert 'name="still_stands"' in cast.reviewer.console.get(page_of(call)).text
+    assert [undo(), undo(still_stands=True), undo(), undo(still_stands=True)] == [0, 1, 1, 1]
 
 
 def test_a_run_does_not_say_that_nothing_was_changed(cast, model):
