@@ -218,9 +218,9 @@ def test_a_hidden_case_is_left_out_and_a_formula_is_never_taken_for_a_value():
     def hide(sheet):
         sheet.row_dimensions[3].hidden = True
 
-    rows = [["user_input", "amount"], ["a", (-5, '"€"0.00')], ["b", 6]]
+    rows = [["user_input", "amount"], ["a", (5, '"€"0.00')], ["b", 6]]
     cases, notes = read_cases(workbook(rows, change=hide), SKILL)
-    assert [it.params for it in cases] == [{"amount": -5}]
+    assert [it.params for it in cases] == [{"amount": 5}]
     assert notes == ["Hidden rows were left out: 3."]
     with pytest.raises(Refused, match=r"no stored value: A2 \(=B2\)"):
         read_cases(workbook([rows[0], ["=B2", 5]]), SKILL)
