@@ -21,7 +21,7 @@ from skills.catalog.dependents import guarded_twins, relying_on
 from skills.catalog.models import Publication, Skill, Version
 from skills.catalog.numbering import Level, next_release
 from skills.catalog.references import destination_of
-from skills.catalog.safeguards import concerns, differs_only_in_wording, sentences
+from skills.catalog.safeguards import Effect, concerns, differs_only_in_wording, sentences
 
 EXPIRES_AFTER = timedelta(days=7)
 REMIND_AFTER = timedelta(days=1)
@@ -57,6 +57,8 @@ def review_of_switch(skill: Skill, version: Version) -> Review:
 def _review(skill: Skill, new: SkillDefinition, *majors: int) -> Review:
     live = skill.published
     reasons = sentences(concerns(live, new)) if live else []
+    if skill.candidate:  # its trial ends, and with it whatever it had tightened
+        reasons += sentences(concerns(skill.candidate.definition, new), Effect.WIDER)
     # Those who answer for things as they are today, so that a draft cannot pick its own judges.
     judges = [skill.in_force]
     if live and not differs_only_in_wording(live, new):

@@ -32,10 +32,18 @@ def set_share(version: Version, percent: int, *, author: Person) -> None:
     if percent > skill.candidate_percent and review_of_promotion(skill).reasons:
         message = _("%s needs a reviewer before it takes more calls. Promote it to ask one.")
         raise Refused("conflict", message % version)
+    if percent < skill.candidate_percent and _is_trial_stricter(skill):
+        message = _("%s is stricter, so giving it fewer calls needs a reviewer. Roll back to ask.")
+        raise Refused("conflict", message % version)
     if percent != skill.candidate_percent:
         Skill.objects.filter(pk=skill.pk).update(candidate_percent=percent)
         facts = {"percent": percent, "before": skill.candidate_percent}
         version.trail().record("version.share_set", actor=author.actor, **facts)
+
+
+def _is_trial_stricter(skill: Skill) -> bool:
+    assert skill.live
+    return bool(review_of_switch(skill, skill.live).reasons)
 
 
 @in_english()

@@ -206,11 +206,17 @@ def test_a_rollback_that_was_indexed_as_no_exception_becomes_one_on_upgrading(ca
     assert len(search(Query(exception="weakened")).events) == 1
 
 
-def test_one_author_ends_a_trial_as_the_live_version_never_stopped(cast):
+def test_one_author_cannot_end_or_starve_a_stricter_trial(cast):
     define(STAFF)
-    publish(cast.author, changed(STAFF, **{f"{MOST}maximum": 10}), percent="10")
+    publish(cast.author, changed(STAFF, **{f"{MOST}maximum": 10}), percent="90")
 
-    assert "1.0.0 now takes all calls" in press(cast.author, STAFF, "2.0.0", "roll_back")
+    assert "needs a reviewer" in press(cast.author, STAFF, "2.0.0", "share", percent="1")
+    assert "Waiting for a reviewer" in publish(cast.author, changed(STAFF, title="Staff")).text
+    assert "A reviewer has been asked" in press(cast.author, STAFF, "2.0.0", "roll_back")
+    assert skill_of(STAFF).candidate_percent == 90
+
+    cast.reviewer.decide(request_of(STAFF))
+    assert skill_of(STAFF).candidate is None
 
 
 def test_a_forced_publish_that_loses_a_rule_is_an_exception(cast):
