@@ -284,3 +284,8 @@ def test_a_new_pdf_names_the_characters_that_it_cannot_show(office):
     result = office.call("markdown_to_pdf", markdown="a `س` क", title="😀")
     assert "س U+0633, क U+0915, 😀 U+1F600." in result["usage_notes"]
     assert read(office.made(result)).text == "□\na □ □"
+
+
+def test_markdown_that_is_nested_too_deeply_is_refused(office):
+    for markdown in (">" * 200 + " lost", "*a **b " * 300 + "c" + "** d*" * 300):
+        assert "more than 60 levels" in office.call("markdown_to_pdf", markdown=markdown)["message"]

@@ -20,13 +20,14 @@ from skills.builtin.jobs import Job, builtin, counted
 
 LONGEST = 100_000  # characters
 MOST_COLUMNS = 12
+DEEPEST = 60  # levels. The parser drops whatever is nested past its own limit.
 MOST_NAMED = 20  # of the characters that no font has
 CHINESE = re.compile("[\u2e80-\u9fff\uff00-\uffef]")
 WIDTH = pagesizes.A4[0] - 156
 BODY = ParagraphStyle("body", fontSize=10.5, leading=16, spaceAfter=7)
 HEADINGS = {"h1": 20, "h2": 15, "h3": 12.5}
 EMPHASIS = {"strong": "b", "em": "i"}
-MARKDOWN = MarkdownIt("commonmark", {"html": False, "maxNesting": 100})
+MARKDOWN = MarkdownIt("commonmark", {"html": False, "maxNesting": DEEPEST + 2})
 MARKDOWN.enable(["table", "strikethrough"])
 
 
@@ -59,12 +60,19 @@ def markdown_to_pdf(
     }
 
 
+def _parsed(markdown: str) -> Node:
+    tokens = MARKDOWN.parse(markdown)
+    if any(it.level > DEEPEST for block in tokens for it in [block, *(block.children or [])]):
+        raise Refused("too_large", _("The Markdown is nested more than %d levels deep.") % DEEPEST)
+    return Node(tokens)
+
+
 class _Page:
     """All the text is marked up first, as the fonts are made for the characters that it uses."""
 
     def __init__(self, markdown: str, title: str, fonts: Fonts) -> None:
         self.fonts, self.images = fonts, 0
-        self.lines, self.tree = re.split("\r\n?|\n", markdown), Node(MARKDOWN.parse(markdown))
+        self.lines, self.tree = re.split("\r\n?|\n", markdown), _parsed(markdown)
         self.markup: dict[Node, str] = {}
         for node in self.tree.walk():
             if node.type in ("heading", "paragraph", "th", "td"):
