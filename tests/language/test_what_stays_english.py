@@ -13,7 +13,7 @@ from audit.actors import OPERATOR
 from skills.calls.models import Call
 from skills.runs import loop
 from tests.support import library
-from tests.support.authoring import press, publish, skill_of
+from tests.support.authoring import press, publish, request_of, skill_of
 from tests.support.calls import lose_answer, propose, whole_log
 from tests.support.cast import events
 from tests.support.forms import Form, admin_url
@@ -55,7 +55,8 @@ def test_a_reviewer_reads_chinese_and_leaves_english(chinese, backend):
 def test_an_author_reads_chinese_and_leaves_english(chinese, model):
     author, stricter = chinese.author, changed(LIST_REFUNDS, rate_limit={"calls": 9, "per": "1h"})
     assert "已发布" in publish(author, stricter).text
-    assert "已回滚" in press(author, stricter, "1.0.1", "roll_back")
+    assert "已提交审批" in press(author, stricter, "1.0.1", "roll_back")
+    chinese.reviewer.decide(request_of(stricter))
     publish(author, changed(ISSUE_REFUND, title="Refund"))
     author.console.post(admin_url("catalog_skill_withdraw", skill_of(ISSUE_REFUND)))
     model.will(says("Which order?"))
