@@ -14,12 +14,21 @@ from approvals.cards import Card, Outcome, Precedent, Row, Tone
 from approvals.eligibility import is_reviewer
 from audit.errors import Refused
 from skills.calls.access import visible_to
-from skills.calls.changes import Change, edit_notice, edited_names, joined, load_changes, state_of
+from skills.calls.changes import (
+    Change,
+    ChangeState,
+    edit_notice,
+    edited_names,
+    joined,
+    load_changes,
+    state_of,
+)
 from skills.calls.checks import Checklist, check_layers
 from skills.calls.companions import current_preview
 from skills.calls.describing import label_of, objects_of, shown, visible
-from skills.calls.models import Call, Mode, Review, State
+from skills.calls.models import Call, Mode, State
 from skills.calls.results import result_of
+from skills.calls.sent import sent_by
 from skills.catalog.contracts import Schema
 from skills.catalog.definitions.skill import fields_of
 from skills.catalog.own_words import of_skill
@@ -71,14 +80,16 @@ def outcome_of(call: Call) -> Outcome:
     }
     label, tone = call.get_state_display(), TONES.get(call.state, "wait")
     result, notes = result_of(call), call.usage_notes
+    since = state_of(call) if call.state == State.SUCCEEDED else ChangeState.DONE
     if call.state == State.RUNNING and call.is_workflow:
         label = _("Under way")
     elif result.is_part_done:
         label, tone = _("Part done"), "warn"
-    elif call.is_undo_in_doubt:
-        label, tone, notes = _("May be undone"), "warn", ""
-    elif call.review == Review.UNDONE:
-        label, tone, notes = call.get_review_display(), "plain", ""
+    elif since == ChangeState.UNKNOWN:
+        is_partly = any(it["state"] == ChangeState.UNDONE for it in result.changes or ())
+        label, tone, notes = _("Part undone") if is_partly else _("May be undone"), "warn", ""
+    elif since == ChangeState.UNDONE:
+        label, tone, notes = _("Undone"), "plain", ""
     elif call.state == State.FAILED and call.code in stopped:
         label, tone = stopped[call.code], "plain"
     detail = joined(result.message, notes)
@@ -89,12 +100,9 @@ def outcome_of(call: Call) -> Outcome:
 
 
 def outcome_of_change(change: Change) -> Outcome:
-    """Its call's own outcome says more, unless the undo of a whole workflow has taken it back."""
+    """A write that stands is "Done", as in a diagram. Of any other, its own outcome says more."""
     outcome = replace(outcome_of(change.call), detail=edit_notice(change.call))
-    if change.state == state_of(change.call):
-        return outcome
-    tone: Tone = "warn" if change.may_stand else "plain"
-    return replace(outcome, label=str(change.state.label), tone=tone)
+    return replace(outcome, label=_("Done")) if change.state == ChangeState.DONE else outcome
 
 
 def argument_rows(call: Call) -> list[Row]:
@@ -104,17 +112,19 @@ def argument_rows(call: Call) -> list[Row]:
     skill = call.definition if call.has_definition else None
     inputs = skill.inputs if skill else {}
     before = call.arguments if call.unedited is None else call.unedited
-    edited, mask = edited_names(before, call.arguments), call.mask
+    sent = sent_by(call)
+    arguments = sent.arguments | dict.fromkeys(sent.in_doubt, "?")
+    edited, mask = edited_names(before, arguments), call.mask
     return [
         Row(
             label=of_skill(label_of(name, inputs.get(name, {})), skill),
-            value=shown(call.arguments.get(name)),
+            value=shown(arguments.get(name)),
             is_default=name in call.defaulted,
             is_sensitive=name in mask.names,
-            is_free_text=is_prose(call.arguments.get(name), inputs.get(name, {})),
+            is_free_text=is_prose(arguments.get(name), inputs.get(name, {})),
             was=shown(before.get(name)) if name in edited else None,
         )
-        for name in call.arguments | before
+        for name in before | arguments
     ]
 
 

@@ -4,16 +4,16 @@ Nothing here is stored, so an undo, a settlement or a late answer corrects every
 """
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from django.db import models
-from django.db.models import Prefetch, QuerySet, prefetch_related_objects
+from django.db.models import Prefetch, Q, QuerySet, prefetch_related_objects
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from audit import jsontext
-from skills.calls.models import Call, Entrance, Review, State
+from skills.calls.models import Call, Entrance, State, workflows_around
 
 MOST_NAMED = 20  # changes in one sentence
 
@@ -54,43 +54,45 @@ class Change:
 def changes_of(calls: Iterable[Call]) -> list[Change]:
     """Each write that the gate accepted among these calls, or among their steps, in order."""
     distinct = {call.id: call for call in calls}.values()
-    return [change for call in distinct for change in _changes_by(call)]
+    return [it for call in distinct for it in _changes_by(call, _fates_around(call))]
 
 
 def changes_inside(call: Call) -> list[Change]:
     """Those of a workflow's steps. Any other call has none."""
-    if not (call.is_write and call.is_workflow):
-        return []
-    steps = getattr(call, "loaded_writes", None)
-    changes = changes_of(_writes().filter(parent=call) if steps is None else steps)
-    # A workflow's own undo takes back all that it did.
-    if call.review == Review.UNDONE or call.is_undo_in_doubt:
-        now = state_of(call)
-        return [replace(it, state=now) if it.state == ChangeState.DONE else it for it in changes]
-    return changes
-
-
-def load_changes(calls: Iterable[Call]) -> None:
-    """For a list of calls, so that its workflows cost one query for each level of nesting."""
-    if workflows := [call for call in calls if call.is_write and call.is_workflow]:
-        prefetch_related_objects(workflows, Prefetch("children", _writes(), "loaded_writes"))
-        load_changes(step for workflow in workflows for step in vars(workflow)["loaded_writes"])
+    return _changes_inside(call, _fates_around(call)) if _has_steps(call) else []
 
 
 def state_of(write: Call) -> ChangeState:
-    if write.state == State.SUCCEEDED and not write.is_undo_in_doubt:
-        return ChangeState.UNDONE if write.review == Review.UNDONE else ChangeState.DONE
-    # With a lease, it has been in a sender's hands, or came from a backup.
-    is_unsent = write.state in (State.WAITING, State.QUEUED) and not write.lease
-    if is_unsent or write.state in (State.FAILED, State.REFUSED, State.TRIED):
-        return ChangeState.NOT_DONE
-    return ChangeState.UNKNOWN
+    """Whether a write stands. It can be undone alone, with a workflow around it, or step by step.
+
+    A workflow of which only a part stands is `unknown`.
+    """
+    return _state_of(write, _fates_around(write))
+
+
+def steps_inside(call: Call) -> Iterator[Call]:
+    """The writes of a workflow at any depth, nested workflows included."""
+    for step in _children(call, Entrance.STEP) if _has_steps(call) else ():
+        yield step
+        yield from steps_inside(step)
+
+
+def undos_of(call: Call) -> list[Call]:
+    return _children(call, Entrance.UNDO) if _has_an_undo(call) else []
+
+
+def load_changes(calls: Iterable[Call]) -> None:
+    """For a list of calls, so that it costs a few queries for each level of nesting."""
+    _load_children(calls := list(calls))
+    if steps := [call for call in calls if call.is_write and call.entrance == Entrance.STEP]:
+        prefetch_related_objects(steps, Prefetch("parent", _with_versions()))
+        load_changes({step.parent for step in steps if step.parent})
 
 
 def account_of(changes: Sequence[Change]) -> str:
     """What happened, or may have. It is empty if nothing did."""
     sentences = {
-        ChangeState.UNDONE: _("Undone: %s."),
+        ChangeState.UNDONE: _("These were undone: %s."),
         ChangeState.DONE: _("These were done, and stay done: %s."),
         ChangeState.UNKNOWN: _("These may or may not be done: %s."),
     }
@@ -102,7 +104,7 @@ def account_of(changes: Sequence[Change]) -> str:
 
 
 def full_account_of(changes: Sequence[Change]) -> str:
-    """The same, and what was not done. It is empty if all went as it was asked for."""
+    """What happened and what did not. It is empty if every write stands as it was asked for."""
     if all(it.state == ChangeState.DONE for it in changes):
         return edits_of(changes)
     left = [it for it in changes if it.state == ChangeState.NOT_DONE]
@@ -116,7 +118,7 @@ def edits_of(changes: Iterable[Change]) -> str:
 
 
 def naming(sentence: str, changes: Sequence[Change]) -> str:
-    names = [it.summary for it in changes[:MOST_NAMED]]
+    names = [f"“{it.summary}”" for it in changes[:MOST_NAMED]]
     if (more := len(changes) - MOST_NAMED) > 0:
         names.append(_("and %d more") % more)
     return sentence % "; ".join(names) if names else ""
@@ -124,6 +126,11 @@ def naming(sentence: str, changes: Sequence[Change]) -> str:
 
 def joined(*sentences: str) -> str:
     return " ".join(filter(None, sentences))
+
+
+def quoted(comment: str) -> str:
+    """A person's words as a sentence of their own, so that ours can follow."""
+    return f"“{comment.strip().rstrip('.。')}”." if comment.strip() else ""
 
 
 def edited_names(before: dict[str, Any], after: dict[str, Any]) -> list[str]:
@@ -149,16 +156,81 @@ def edit_notice(call: Call) -> str:
     return _("A reviewer changed %s.") % ", ".join(edits) if edits else ""
 
 
-def _changes_by(call: Call) -> Iterator[Change]:
+def _changes_by(call: Call, around: set[ChangeState]) -> Iterator[Change]:
     if not call.is_write or call.state in (State.REFUSED, State.TRIED):
         return
-    yield from changes_inside(call)
-    # A workflow stands for itself until it begins, and if a restore may have lost some steps.
-    may_lack_steps = call.not_done_after or (call.was_restored and not call.is_settled)
-    if not call.is_workflow or call.lease == 0 or may_lack_steps:
-        yield Change(call, state_of(call))
+    yield from _changes_inside(call, around)
+    if not (call.is_workflow and _has_all_its_steps(call)):
+        yield Change(call, _state_of(call, around))
 
 
-def _writes() -> QuerySet[Call]:
-    steps: QuerySet[Call] = Call.objects.filter(entrance=Entrance.STEP, is_write=True)
-    return steps.select_related("version").defer("version__data").order_by("created_at")
+def _has_all_its_steps(workflow: Call) -> bool:
+    """Not before it begins, nor if a restore may have lost some. Then it is listed as a change."""
+    was_ever_unknown = workflow.not_done_after is not None  # only a restore makes a workflow so
+    may_have_lost_some = was_ever_unknown or (workflow.was_restored and not workflow.is_settled)
+    return workflow.was_taken_up and not may_have_lost_some
+
+
+def _changes_inside(call: Call, around: set[ChangeState]) -> list[Change]:
+    if not _has_steps(call):
+        return []
+    fates = around | {_fate_of(call)}  # a workflow's own undo takes back all that it did
+    return [it for step in _children(call, Entrance.STEP) for it in _changes_by(step, fates)]
+
+
+def _state_of(write: Call, around: set[ChangeState]) -> ChangeState:
+    changes = _changes_inside(write, around)
+    inside = {it.state for it in changes} - {ChangeState.NOT_DONE}
+    if write.state == State.SUCCEEDED:
+        fates = around | {_fate_of(write)}
+        if ChangeState.UNDONE in fates or inside == {ChangeState.UNDONE}:
+            return ChangeState.UNDONE
+        fates |= {it.state for it in changes if it.call.state == State.SUCCEEDED}
+        return ChangeState.DONE if fates == {ChangeState.DONE} else ChangeState.UNKNOWN
+    is_unsent = write.state in (State.WAITING, State.QUEUED) and not write.was_taken_up
+    if is_unsent or write.state in (State.FAILED, State.REFUSED, State.TRIED):
+        return ChangeState.UNKNOWN if inside.intersection(MAY_STAND) else ChangeState.NOT_DONE
+    return ChangeState.UNKNOWN
+
+
+def _fate_of(call: Call) -> ChangeState:
+    """What the call's own undos have left of it. An undo may have been undone in its turn."""
+    undos = {_state_of(undo, set()) for undo in undos_of(call)}
+    if ChangeState.DONE in undos:
+        return ChangeState.UNDONE
+    return ChangeState.UNKNOWN if ChangeState.UNKNOWN in undos else ChangeState.DONE
+
+
+def _fates_around(call: Call) -> set[ChangeState]:
+    return {*map(_fate_of, workflows_around(call))} if call.is_write else set()
+
+
+def _has_steps(call: Call) -> bool:
+    return call.is_write and call.is_workflow
+
+
+def _has_an_undo(call: Call) -> bool:
+    return call.state == State.SUCCEEDED and call.definition.undo is not None
+
+
+def _children(call: Call, entrance: Entrance) -> list[Call]:
+    if (children := getattr(call, "loaded_children", None)) is None:
+        _load_children(children := list(_steps_and_undos().filter(parent=call)))
+    return [it for it in children if it.entrance == entrance]
+
+
+def _load_children(calls: list[Call]) -> None:
+    if parents := [call for call in calls if _has_steps(call) or _has_an_undo(call)]:
+        wanted = Prefetch("children", _steps_and_undos(), "loaded_children")
+        prefetch_related_objects(parents, wanted)
+        _load_children([child for call in parents for child in vars(call)["loaded_children"]])
+
+
+def _steps_and_undos() -> QuerySet[Call]:
+    wanted = Q(entrance=Entrance.STEP, is_write=True) | Q(entrance=Entrance.UNDO)
+    return _with_versions().filter(wanted).order_by("created_at")
+
+
+def _with_versions() -> QuerySet[Call]:
+    calls: QuerySet[Call] = Call.objects.select_related("version").defer("version__data")
+    return calls

@@ -17,10 +17,12 @@ from skills import expressions
 from skills.calls import gate
 from skills.calls.access import logging_refusals, may_undo
 from skills.calls.evidence import names_for, proves_done
-from skills.calls.models import UNSETTLED, Call, Entrance, Mode, Review, State, locked_call
+from skills.calls.models import Call, Entrance, Mode, Review, State, locked_call
 from skills.calls.proposals import Proposal
 from skills.calls.sensitive import derived
+from skills.calls.sent import arguments_for, sent_by
 from skills.calls.settling import settle_by_check
+from skills.calls.undos import undos_touching, why_not_undone_again
 
 PREVIEW_LASTS = timedelta(minutes=2)
 
@@ -70,10 +72,14 @@ def look_first(call: Call) -> None:
     _call_companion(call, Entrance.CHECK, actor=SYSTEM, requester=call.requester)
 
 
-def can_be_undone(call: Call) -> bool:
-    """Its undo may need the backend's answer, which a call that was settled as done may lack."""
-    is_possible = call.state == State.SUCCEEDED and call.definition.undo is not None
-    return is_possible and not call.is_erased and isinstance(_arguments(call, Entrance.UNDO), dict)
+def has_an_undo(call: Call) -> bool:
+    return call.state == State.SUCCEEDED and call.definition.undo is not None and not call.is_erased
+
+
+def obstacle_to_undo(call: Call) -> str:
+    """Why its undo would be refused. A call that was settled as done may lack a field for it."""
+    arguments = _arguments(call, Entrance.UNDO)
+    return why_not_undone_again(call) or (arguments if isinstance(arguments, str) else "")
 
 
 @in_english()
@@ -128,7 +134,7 @@ def keep(call: Call, *, person: Person) -> None:
     with logging_refusals(call, "keep", actor=person.actor), transaction.atomic():
         call = locked_call(call.id)
         _check_may_review(call, person)
-        if call.children.filter(entrance=Entrance.UNDO, state__in=UNSETTLED).exists():
+        if not all(undo.is_settled for undo in undos_touching(call)):
             message = _("An undo of this change has not ended yet, so it cannot be kept.")
             raise Refused("conflict", message)
         if call.review == Review.OPEN:
@@ -181,12 +187,14 @@ def _call_companion(
 
 
 def _names(call: Call) -> expressions.Names:
-    return {**names_for(call), "result": call.data}
+    return {**names_for(call), "args": sent_by(call).arguments, "result": call.data}
 
 
 def _arguments(call: Call, entrance: Entrance) -> dict[str, object] | str:
     """The companion's arguments, or why they cannot be worked out."""
+    templates = call.definition.companions[entrance].arguments
     try:
-        return dict(expressions.fill(call.definition.companions[entrance].arguments, _names(call)))
+        names = {**_names(call), "args": arguments_for(templates, call)}
+        return dict(expressions.fill(templates, names))
     except expressions.ExpressionError as error:
         return _("The arguments could not be worked out, because %s.") % error

@@ -40,7 +40,7 @@ def _templates_of(call: Call) -> list[Any]:
 
 def describe(call: Call) -> None:
     """Work out what follows from arguments that have passed the checks."""
-    call.summary = Truncator(visible(" ".join(_summary(call).split()))).chars(LONGEST_SUMMARY)
+    call.summary = summary_of(call, call.arguments)
     call.affects = [
         f"{name}={_object_label(call, jsontext.as_key(value))}"
         for name in call.definition.object_names
@@ -48,6 +48,10 @@ def describe(call: Call) -> None:
     ][:MOST_OBJECTS]
     if call.is_write:
         call.fingerprint = fingerprint([call.skill_name, call.arguments])
+
+
+def summary_of(call: Call, arguments: dict[str, Any]) -> str:
+    return Truncator(visible(" ".join(_summary(call, arguments).split()))).chars(LONGEST_SUMMARY)
 
 
 def visible(text: str) -> str:
@@ -82,13 +86,13 @@ def objects_of(call: Call) -> list[str]:
     return [MASK if label.startswith(MASK) else label for label in labels]
 
 
-def _summary(call: Call) -> str:
+def _summary(call: Call, arguments: dict[str, Any]) -> str:
     skill = call.definition
     if skill.approval.summary:
-        summary = call.render(skill.approval.summary, rule_names(call))
+        summary = call.render(skill.approval.summary, {**rule_names(call), "args": arguments})
         return call.mask.hide_text(summary)[: 2 * LONGEST_SUMMARY]
     said = ", ".join(
         f"{label_of(name, skill.inputs[name])} {Truncator(jsontext.as_text(value)).chars(60)}"
-        for name, value in call.mask.hide(call.arguments).items()
+        for name, value in call.mask.hide(arguments).items()
     )
     return f"{skill.label}: {said}" if said else skill.label

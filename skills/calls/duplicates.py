@@ -1,5 +1,7 @@
 """Recognising a request that was made before: by its key, or because it is the same write."""
 
+from collections.abc import Callable
+
 from django.db.models import Q, QuerySet
 from django.utils.translation import gettext as _
 
@@ -9,6 +11,10 @@ from audit.prepared import prepared
 from skills.calls.fingerprints import erased_key, fingerprint_in_format_1
 from skills.calls.models import UNSETTLED, Call, Entrance, IdempotencyKey, State
 from skills.calls.proposals import Proposal
+from skills.calls.undos import check_is_the_only_undo
+
+# Each refuses a call that would repeat one which has ended. Higher layers add to this.
+GUARDS: list[Callable[[Call], None]] = [check_is_the_only_undo]
 
 
 def used_key(proposal: Proposal) -> IdempotencyKey | None:
@@ -34,6 +40,9 @@ def same_write(call: Call) -> Call | None:
     """The identical write that the same caller has under way. Anyone else's holds this one."""
     twin = _twin(call)
     if not twin:
+        # Only now, so that a twin which ends at this moment is seen by one check or the other.
+        for guard in GUARDS:
+            guard(call)
         return None
     same_caller = (twin.agent_id, twin.requester_id) == (call.agent_id, call.requester_id)
     # An undo needs a call of its own, or what it undoes would never learn how it ended.

@@ -63,7 +63,7 @@ class Mode(models.TextChoices):
 
 
 class Review(models.TextChoices):
-    """What became of a change afterwards. A medium-risk one waits for a person's word."""
+    """A change's place on the list to keep or undo. Ask `changes.state_of` whether it stands."""
 
     OPEN = "open", _("Keep or undo")
     KEPT = "kept", _("Kept")
@@ -127,7 +127,6 @@ class Call(Leased):
     is_erased = models.BooleanField(default=False)
     checks = JSONTextField(null=True)  # of a try; those of a live call are only in the log
     review = models.TextField(choices=Review.choices, blank=True)
-    is_undo_in_doubt = models.BooleanField(default=False)  # an undo may have taken it back
     # A write from a backup: it may have been sent, or undone, in the time that was lost.
     was_restored = models.BooleanField(default=False)
 
@@ -216,6 +215,11 @@ class Call(Leased):
     @property
     def is_settled(self) -> bool:
         return self.state not in UNSETTLED
+
+    @property
+    def was_taken_up(self) -> bool:
+        """Whether a sender has held it, or may have in the time that a restore lost."""
+        return self.lease > 0
 
     @property
     def is_workflow(self) -> bool:

@@ -12,9 +12,10 @@ from approvals.notifications.announcing import Notice, announce, withdraw_notice
 from audit import jsontext
 from audit.actors import Actor
 from audit.masking import Mask
-from skills.calls.changes import ChangeState, changes_inside, state_of
+from skills.calls.changes import ChangeState, state_of
 from skills.calls.models import Call, Entrance, Review, State, locked_call
 from skills.calls.results import ending_of
+from skills.calls.undos import ancestors_of, sharing_a_change
 from skills.calls.verdicts import Verdict
 from skills.catalog.references import destination_of
 
@@ -45,7 +46,8 @@ def finish(call: Call, verdict: Verdict, *, actor: Actor, event: str = "", **fac
         usage_notes=call.usage_notes,
         **facts,
     )
-    _follow_undos(call, actor)
+    if call.entrance == Entrance.UNDO:
+        _log_what_it_undid(call, actor)
     for listener in LISTENERS:
         listener(call)
 
@@ -85,23 +87,17 @@ def _is_kept_or_undone(call: Call) -> bool:
     return call.definition.risk == "medium" and call.is_live and call.entrance != Entrance.UNDO
 
 
-def _follow_undos(call: Call, actor: Actor) -> None:
-    """An undo's outcome changes what it undoes, and that may be an undo too."""
-    while call.entrance == Entrance.UNDO and call.parent_id:
-        undo, call = call, locked_call(call.parent_id)
-        effects = {_effect_of(it) for it in call.children.filter(entrance=Entrance.UNDO)}
-        is_undone, was_undone = ChangeState.DONE in effects, call.review == Review.UNDONE
-        call.is_undo_in_doubt = not is_undone and ChangeState.UNKNOWN in effects
-        if is_undone or (was_undone and not call.is_undo_in_doubt):
+def _log_what_it_undid(undo: Call, actor: Actor) -> None:
+    """Or brought back, if it undid an undo. Each such change leaves the list to keep or undo."""
+    touched = {it for call in ancestors_of(undo) for it in sharing_a_change(call)}
+    done = (it for it in touched if it.state == State.SUCCEEDED)
+    # Oldest first, so that two undos which end together take their locks in one order.
+    for call in (locked_call(it.id) for it in sorted(done, key=lambda it: it.created_at)):
+        state = state_of(call)
+        is_undone = state == ChangeState.UNDONE
+        if state != ChangeState.UNKNOWN and is_undone != (call.review == Review.UNDONE):
             call.review = Review.UNDONE if is_undone else ""
-        call.save(update_fields=["review", "is_undo_in_doubt"])
-        if is_undone != was_undone and not call.is_undo_in_doubt:
+            call.save(update_fields=["review"])
             withdraw_notices(call.id)
             event = "call.undone" if is_undone else "call.redone"
             call.trail.record(event, actor=actor, undo=undo.id)
-
-
-def _effect_of(undo: Call) -> ChangeState:
-    # An undo that is a workflow may fail when it has taken back only a part.
-    is_partial = undo.state == State.FAILED and any(it.may_stand for it in changes_inside(undo))
-    return ChangeState.UNKNOWN if is_partial else state_of(undo)

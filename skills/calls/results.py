@@ -8,14 +8,16 @@ from django.utils.translation import gettext as _
 from skills.calls.changes import (
     MAY_STAND,
     Change,
+    ChangeState,
     account_of,
     changes_inside,
     edit_notice,
     edits_of,
     full_account_of,
     joined,
+    state_of,
 )
-from skills.calls.models import Call, Mode, Review, State
+from skills.calls.models import Call, Mode, State
 
 STATUS = {
     State.REFUSED: "failed",
@@ -61,9 +63,7 @@ def result_of(call: Call) -> Result:
     return Result(
         status=status,
         code=code,
-        message=joined(
-            message, _account(call, changes), edit_notice(call), _late(call), _since_then(call)
-        ),
+        message=joined(message, _account(call, changes), edit_notice(call), _late(call)),
         data=call.data,
         usage_notes=call.usage_notes,
         retryable=call.retryable and not any(it.may_stand for it in changes),
@@ -77,16 +77,11 @@ def result_of(call: Call) -> Result:
 
 def ending_of(call: Call) -> str:
     """For the log: how a call has just ended and, for a workflow, what it changed."""
-    return joined(call.message, _account(call, changes_inside(call)))
-
-
-def may_be_undone_unseen(call: Call) -> bool:
-    stands = call.state == State.SUCCEEDED and call.review != Review.UNDONE
-    return call.was_restored and stands and call.definition.undo is not None
+    return joined(call.message, _account(call, changes_inside(call)) if call.is_workflow else "")
 
 
 def _code_and_message(call: Call, changes: list[Change]) -> tuple[str, str]:
-    if call.state == State.WAITING and call.lease:
+    if call.state == State.WAITING and call.was_taken_up:
         message = _(
             "A person must approve this first. It was restored from a backup, "
             "and may have been sent since, so do not repeat it."
@@ -105,20 +100,22 @@ def _code_and_message(call: Call, changes: list[Change]) -> tuple[str, str]:
 def _account(call: Call, changes: list[Change]) -> str:
     """Whoever reads "failed" must not take it that nothing happened, nor "success" that all did."""
     if call.state == State.FAILED and call.is_workflow:
-        has_run = call.duration_ms is not None and not call.was_restored
-        return account_of(changes) or (_("Nothing was changed.") if has_run else "")
-    return full_account_of(changes) if call.state == State.SUCCEEDED else edits_of(changes)
+        knows_every_step = call.was_taken_up and not call.was_restored
+        return account_of(changes) or (_("Nothing was changed.") if knows_every_step else "")
+    if call.state != State.SUCCEEDED:
+        return edits_of(changes)
+    state = state_of(call)
+    if state == ChangeState.UNDONE:
+        return joined(edits_of(changes), _("It has been undone since."))
+    doubt = ""
+    if state == ChangeState.UNKNOWN and all(it.state != ChangeState.UNDONE for it in changes):
+        doubt = _("An undo was sent since, and whether this change stands is unknown.")
+    elif call.was_restored and call.definition.undo:
+        doubt = _("It was restored from a backup, and may have been undone since.")
+    return joined(full_account_of(changes), doubt)
 
 
 def _late(call: Call) -> str:
     if not call.late_answer:
         return ""
     return _("An answer arrived late, saying that it %s.") % str(call.late_answer["outcome"])
-
-
-def _since_then(call: Call) -> str:
-    if call.is_undo_in_doubt:
-        return _("An undo was sent since, and whether this change stands is unknown.")
-    if may_be_undone_unseen(call):
-        return _("It was restored from a backup, and may have been undone since.")
-    return _("It has been undone since.") if call.review == Review.UNDONE else ""

@@ -15,11 +15,12 @@ from audit.masking import Mask
 from skills.calls import verdicts
 from skills.calls.access import asked_for, logging_refusals, may_settle
 from skills.calls.actions.workflow import engine
-from skills.calls.changes import joined
+from skills.calls.changes import joined, quoted
 from skills.calls.evidence import names_for, result_from
 from skills.calls.models import Call, State, locked_call, workflows_around
 from skills.calls.outcomes import announce_call, finish
 from skills.calls.sensitive import derived
+from skills.calls.sent import usage_notes_of
 from skills.calls.verdicts import Verdict
 from skills.catalog.contracts import Contract
 
@@ -41,10 +42,12 @@ def settle(call: Call, *, done: bool, comment: str, person: Person, data: Any = 
             raise Refused("conflict", _("The outcome of this call is not unknown."))
         _check_data(call, data, done=done)
         if done:
-            verdict = _done(call, joined(_("A reviewer found that it was done."), comment), data)
+            _check_has_what_is_needed(call, data)
+            message = joined(_("A reviewer found that it was done."), quoted(comment))
+            verdict = _done(call, message, data)
         else:
             _check_may_be_not_done(call)
-            message = joined(_("A reviewer found that it was not done."), comment)
+            message = joined(_("A reviewer found that it was not done."), quoted(comment))
             verdict = Verdict(State.FAILED, "not_done", message, retryable=True)
         facts = {"comment": comment, "self_settled": asked_for(person, call)}
         finish(call, verdict, actor=person.actor, event="call.settled", **facts)
@@ -102,8 +105,7 @@ def _done(call: Call, message: str, data: Any) -> Verdict:
     data = call.late_answer["data"] if answered_success(call) else data
     if data is None:
         return Verdict(State.SUCCEEDED, "ok", message)
-    notes = call.render(call.definition.usage_notes, {"args": call.arguments, "result": data})
-    return Verdict(State.SUCCEEDED, "ok", message, data, usage_notes=notes)
+    return Verdict(State.SUCCEEDED, "ok", message, data, usage_notes=usage_notes_of(call, data))
 
 
 def _check_data(call: Call, data: Any, *, done: bool) -> None:
@@ -118,6 +120,14 @@ def _check_data(call: Call, data: Any, *, done: bool) -> None:
     if problems := Contract(schema, "data").problems(data):
         message = _("That is not what the skill returns: %s.") % "; ".join(problems[:5])
         raise Refused("invalid_request", message)
+
+
+def _check_has_what_is_needed(call: Call, data: Any) -> None:
+    """A call is settled only once, so a field that is left out could never be supplied."""
+    given = data if isinstance(data, dict) else {}
+    if not answered_success(call) and (missing := engine().fields_needed_from(call) - {*given}):
+        message = _("Its workflow cannot go on without these fields of the answer, in data: %s.")
+        raise Refused("invalid_request", message % ", ".join(sorted(missing)))
 
 
 def _check_may_be_not_done(call: Call) -> None:

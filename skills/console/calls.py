@@ -19,9 +19,9 @@ from audit.errors import Refused
 from audit.language.retelling import retold
 from skills.calls import access, companions
 from skills.calls.cards import argument_rows, outcome_of, result_rows
-from skills.calls.changes import changes_inside, load_changes
+from skills.calls.changes import ChangeState, changes_inside, load_changes, state_of
 from skills.calls.evidence import shows_without_proving
-from skills.calls.models import UNDER_WAY, Call, Entrance, Mode, Review, State
+from skills.calls.models import UNDER_WAY, Call, Entrance, Mode, State
 from skills.calls.results import result_of
 from skills.calls.settling import settle
 from skills.console.changes import change_lines
@@ -66,7 +66,8 @@ def unknown_outcomes(request: HttpRequest) -> HttpResponse:
 @page()
 def keep_or_undo(request: HttpRequest) -> HttpResponse:
     shown = page_of(request, access.to_keep_or_undo(viewer(request)).order_by("created_at"))
-    changes = [(call, argument_rows(call), companions.can_be_undone(call)) for call in shown]
+    load_changes(calls := list(shown))
+    changes = [(call, argument_rows(call), _obstacle(call)) for call in calls]
     return render_page(
         request, "console/keep_or_undo.html", title=_("Keep or undo"), shown=shown, changes=changes
     )
@@ -85,7 +86,7 @@ def call(request: HttpRequest, id: str) -> HttpResponse:
         except Refused as refusal:
             problem = retold(refusal.message)
     related = access.visible_to(person).filter(Q(parent=call) | Q(pk=call.parent_id))
-    can_be_undone = companions.can_be_undone(call)
+    may_stand = companions.has_an_undo(call) and state_of(call) != ChangeState.UNDONE
     return render_page(
         request,
         "console/call.html",
@@ -101,7 +102,8 @@ def call(request: HttpRequest, id: str) -> HttpResponse:
             ).order_by("-created_at")[:MOST_RELATED]
         ),
         may_settle=is_unknown and access.may_settle(person, call),
-        may_undo=can_be_undone and call.review != Review.UNDONE and access.may_undo(person, call),
+        may_undo=may_stand and access.may_undo(person, call),
+        obstacle=_obstacle(call) if may_stand else "",
         sees_approval=eligibility.visible_to(person).filter(pk=call.approval_id).exists(),
         sees_run=requests.visible_to(person).filter(pk=call.run_id).exists(),
         changes=change_lines(changes_inside(call), person),
@@ -149,8 +151,7 @@ def undo(request: HttpRequest, id: str) -> HttpResponse:
     except Refused as refusal:
         messages.error(request, retold(refusal.message))
         return _back(request, call)
-    call.refresh_from_db()
-    if call.review == Review.UNDONE:
+    if state_of(call) == ChangeState.UNDONE:
         messages.success(request, _("Undone: %s") % call)
         return _back(request, call)
     messages.warning(request, f"{_('It is not undone yet.')} {outcome_of(undoing).detail}")
@@ -159,6 +160,10 @@ def undo(request: HttpRequest, id: str) -> HttpResponse:
 
 def _visible_call(request: HttpRequest, call_id: str) -> Call:
     return get_object_or_404(access.visible_to(viewer(request)), pk=call_id)
+
+
+def _obstacle(call: Call) -> str:
+    return call.mask.hide_text(companions.obstacle_to_undo(call))
 
 
 def _with_outcomes(calls: Iterable[Call]) -> list[tuple[Call, Outcome]]:

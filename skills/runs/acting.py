@@ -9,12 +9,11 @@ from audit.errors import Refused
 from skills.calls import gate
 from skills.calls.models import Call, Entrance
 from skills.calls.proposals import Proposal
-from skills.catalog.contracts import with_defaults
 from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.references import destination_of
 from skills.catalog.unmet import note_met
 from skills.runs import own_tools
-from skills.runs.limits import is_one_repeat_too_many, why_not_again
+from skills.runs.limits import is_one_repeat_too_many
 from skills.runs.models import Step
 from skills.runs.own_tools import OwnTool, Scene
 from skills.runs.questions import was_declined
@@ -67,10 +66,7 @@ def _propose(scene: Scene, asked: ToolCall, senders: Senders, *, is_last: bool) 
     changes_things = skill is not None and _changes_things(skill)
     senders.finish_those_before(asked.arguments, is_write=changes_things)
     held, is_repeat = "", is_one_repeat_too_many(transcript, asked)
-    if skill and changes_things:
-        held = why_not_again(
-            transcript, skill.name, with_defaults(skill.parameters, asked.arguments)
-        )
+    if changes_things:
         if any(it.name in own_tools.ASKING for it in scene.turn.tool_calls):
             held = _("You also asked the user something. Wait for the answer before you do this.")
         elif was_declined(transcript):

@@ -8,10 +8,13 @@ class RunsConfig(AppConfig):
 
     def ready(self) -> None:
         from audit.erasing import ERASERS, KEEPERS, TRACERS
+        from skills.calls.duplicates import GUARDS
         from skills.calls.outcomes import LISTENERS
         from skills.runs.erasing import erase_memories, erase_runs, open_runs, trace_runs
+        from skills.runs.repeats import check_is_no_repeat
         from skills.runs.states import resume_runs_waiting_for
 
+        GUARDS.append(check_is_no_repeat)
         LISTENERS.append(resume_runs_waiting_for)
         ERASERS.extend([erase_runs, erase_memories])
         KEEPERS.append(open_runs)

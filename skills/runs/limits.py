@@ -1,13 +1,10 @@
 """What keeps a run from spinning. Each count starts afresh when a person steps in."""
 
 from itertools import takewhile
-from typing import Any
 
 from django.utils.translation import gettext as _
 
 from audit import jsontext
-from skills.calls.changes import changes_inside
-from skills.calls.models import Review, State
 from skills.runs.models import Step
 from skills.runs.replies import ToolCall
 from skills.runs.transcript import Transcript, Turn, turns_in
@@ -47,27 +44,6 @@ def is_one_repeat_too_many(transcript: Transcript, asked: ToolCall) -> bool:
     latest = [act.result for acts in same for act in acts][-most:]
     is_stale = len({jsontext.canonical([it.code, it.data]) for it in latest}) == 1
     return len(same[-1]) >= most or (len(latest) == most and is_stale)
-
-
-def why_not_again(transcript: Transcript, skill: str, arguments: Any) -> str:
-    """A write that was done, or that a person turned down, needs the user's word to be repeated."""
-    calls = [step.call for step in transcript.since(Step.Kind.USER) if step.call]
-    steps = [change.call for call in calls for change in changes_inside(call)]
-    asked = jsontext.canonical(arguments)
-    for call in (*calls, *steps):
-        # What a reviewer edited is the same request, whether it is repeated as asked or as sent.
-        spellings = map(jsontext.canonical, (call.arguments, call.unedited or call.arguments))
-        if call.skill_name != skill or asked not in spellings:
-            continue
-        if call.state == State.SUCCEEDED and call.review != Review.UNDONE:
-            return _("This was done already, as %s, so it was not done again.") % call.id
-        if call.state == State.SUCCEEDED:
-            return _("This was done and undone, as %s, so it was not done again.") % call.id
-        if call.is_settled and any(it.may_stand for it in changes_inside(call)):
-            return _("Part of this was done already, as %s, so it was not done again.") % call.id
-        if call.code == "rejected":
-            return _("A person has rejected this, so it was not asked for again.")
-    return ""
 
 
 def _counted(transcript: Transcript) -> list[Step]:

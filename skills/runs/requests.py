@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Q, QuerySet
 from django.utils.translation import gettext as _
 
 from accounts.models import Key, Person, Role
@@ -19,6 +19,7 @@ from skills.calls.fingerprints import erased_key
 from skills.calls.models import Call, Mode
 from skills.catalog.grants import acted_for, in_any, may_not_act_for, scope_of
 from skills.catalog.models import Agent
+from skills.runs.changes import wanted_by_others
 from skills.runs.models import Run, Step, locked_run
 from skills.runs.providers import model_of
 from skills.runs.states import enqueue, stop
@@ -181,13 +182,10 @@ def halt(run: Run, *, actor: Actor) -> Run:
     run = locked_run(run.id)
     if run.has_ended:
         return run
-    # An identical write is one call, which another run or a direct caller may still want.
-    others = Step.objects.filter(call=OuterRef("pk")).exclude(run=run)
-    wanted = Q(run_id="") | Q(Exists(others.exclude(run__state=Run.State.CANCELLED)))
     # Stored first, so that the calls which end now do not wake it.
     run.state = Run.State.CANCELLED
     run.save(update_fields=["state"])
-    cancel_unsent(calls.exclude(wanted), actor=actor)
+    cancel_unsent(calls.exclude(pk__in=wanted_by_others(run)), actor=actor)
     stop(Transcript(run), Run.State.CANCELLED, actor=actor)
     return run
 

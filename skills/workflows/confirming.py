@@ -18,21 +18,20 @@ from audit.actors import SYSTEM, Actor
 from audit.errors import Refused
 from audit.ids import new_id
 from audit.log import Trail, salted_digest
-from skills import expressions
-from skills.calls.actions.filling import filled_fields
 from skills.calls.cards import is_prose
 from skills.calls.describing import LONGEST_SUMMARY, shown, visible
 from skills.calls.questions import terms_for
 from skills.catalog.definitions.workflow import Step
+from skills.workflows.edits import Scope
 from skills.workflows.models import Move
 from skills.workflows.waking import wake_flow
 
 
-def ask(move: Move, step: Step, names: expressions.Names) -> None:
+def ask(move: Move, step: Step, scope: Scope) -> None:
     assert step.confirm
     workflow, wanted = move.flow.call, step.confirm
-    summary = visible(" ".join(expressions.render(wanted.summary, names).split()))
-    preview = filled_fields(wanted.preview, names)
+    summary = visible(" ".join(scope.text(wanted.summary).split()))
+    preview = scope.fields(wanted.preview)
     move.question = {"summary": summary, "preview": preview, "salt": secrets.token_hex(16)}
     if not workflow.is_live:  # a try involves nobody else
         move.state, move.data = Move.State.DONE, {"by": "", "comment": ""}

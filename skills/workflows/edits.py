@@ -1,89 +1,289 @@
-"""Keeping a workflow's later steps true once a reviewer has edited an earlier one.
+"""What a workflow really sent once reviewers have edited its steps, and what that outdates.
 
-"We refunded ${args.amount}" must not go out with the amount that was asked for.
+Say that `pay` asked for 169 and was sent with 50. Every template of the workflow is filled in
+through a `Scope`, and one that would read that 169 either gets 50 or is refused.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from decimal import Decimal
+from functools import cached_property
 from typing import Any
 
 from django.utils.translation import gettext as _
 
+from audit import jsontext
 from audit.errors import Refused
-from audit.jsontext import is_number
 from skills import expressions
+from skills.calls.actions.filling import filled_fields
+from skills.calls.actions.workflow import Sent
 from skills.calls.changes import edited_names
-from skills.expressions import Reference
+from skills.calls.models import Call, State
+from skills.calls.sent import sent_by
+from skills.expressions import Names, Reference
+
+Path = tuple[str | int, ...]
+Values = dict[Path, Any]  # single values, by where they are read: ("steps", "order", "total")
+
+NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
+# 169 or 1,200.50 in a sentence, but not in A-169 or in a date.
+FIGURE = re.compile(r"(?<![\w./-])[0-9]+(?:,[0-9]{3})*(?:\.[0-9]+)?(?![0-9/-])", re.ASCII)
+UNIT = re.compile(r"\b[A-Z]{3}\b|人民币|[美欧日港]?[元圆]")
+
+
+@dataclass(frozen=True, eq=False)
+class Begun:
+    """A skill or agent step that has begun, in one round."""
+
+    step: str
+    given: dict[str, Any]  # its `with`
+    goal: str  # if it is an agent step
+    names: Names  # as they were then
+    calls: list[Call]
+    result: Any
+
+    @cached_property
+    def sent(self) -> list[Sent]:
+        return [*map(sent_by, self.calls)]
+
+    @property
+    def writes(self) -> list[Call]:
+        return [it for it in self.calls if it.is_write and it.state != State.REFUSED]
+
+    @cached_property
+    def read(self) -> Values:
+        return _values_read([self.given, self.goal], self.names)
+
+
+@dataclass(frozen=True, eq=False)
+class Edit:
+    """One input of one call, which went with another value than it was given."""
+
+    by: Begun
+    name: str
+    new: Any  # None if it was removed, or if a nested workflow cannot say
+    argument: str | None  # the workflow's own, if the input was nothing more than that
+    outdated: Values
+
+    def is_read_by(self, template: str, names: Names) -> str:
+        """The first of the template's references to the old value, if it has one."""
+        for it in _references(template):
+            is_its_argument = it.root == "args" and it.path[:1] in ((), (self.argument,))
+            values = {} if it.is_test else _values_at(it, names)
+            if (self.argument and is_its_argument) or values.items() & self.outdated.items():
+                return str(it)
+        return ""
+
+    def is_known_to(self, template: str, names: Names) -> bool:
+        """A template that reads the new value means the old one too: "Paid 50 of 169"."""
+        return any(
+            (it.root == "sent" and it.path[1:2] == (self.name,))
+            or any(_states(value, self.new) for value in _values_at(it, names).values())
+            for it in _references(template)
+            if it.root != "args" and it.path[:1] == (self.by.step,) and not it.is_test
+        )
+
+
+class Edits:
+    """All of them, from the calls that the steps have made."""
+
+    def __init__(self, begun: Sequence[Begun] = ()) -> None:
+        self.all = [edit for step in begun for edit in _edits_in(step, begun)]
+        # The new value of each of the workflow's arguments about which there is no doubt.
+        self.followed = {
+            it.argument: it.new for it in self.all if it.argument and self._is_alone(it, begun)
+        }
+
+    def __bool__(self) -> bool:
+        return bool(self.all)
+
+    def applied_to(self, arguments: dict[str, Any]) -> Sent:
+        touched = {str(path[1]) for it in self.all for path in it.outdated if path[0] == "args"}
+        touched |= {it.argument for it in self.all if it.argument}
+        in_doubt = touched - self.followed.keys()
+        sent = _with(arguments, self.followed | dict.fromkeys(in_doubt))
+        return Sent(sent, frozenset(in_doubt))
+
+    def _is_alone(self, edit: Edit, begun: Sequence[Begun]) -> bool:
+        """Whether every write that acted on the argument went with this edit's value."""
+        for step in (it for it in begun if it.writes):
+            own = [it for it in self.all if it.by is step and it.argument == edit.argument]
+            if any(it.new != edit.new for it in own):
+                return False
+            if step.goal and own:
+                continue
+            rest = [it for name, it in step.given.items() if name not in {e.name for e in own}]
+            acted_on = [*filter(None, [step.goal]), *(it for it in _texts(rest) if _is_bare(it))]
+            if any(_is_unaware(edit, it, step.names) for it in acted_on):
+                return False
+        return True
 
 
 @dataclass(frozen=True)
-class Edit:
-    """One input of one step, which was sent with another value than the step gave it."""
+class Scope:
+    """What a step, a condition or the output can read."""
 
-    step: str
-    name: str
-    value: Any  # None if it was removed
-    argument: str | None  # the workflow's own, if the input was nothing more than that
-    sources: frozenset[str]  # otherwise, what the old value was made from
+    names: Names
+    edits: Edits = field(default_factory=Edits)
 
-    def is_known_to(self, reads: list[Reference]) -> bool:
-        """Whoever reads what was really sent means the old value where they read that too."""
-        own = (self.step, self.name)
-        return any(it.root in ("sent", "steps") and it.path[:2] == own for it in reads)
+    @property
+    def followed(self) -> Names:
+        return {**self.names, "args": _with(self.names["args"], self.edits.followed)}
+
+    def fields(self, given: dict[str, Any], *, for_a_write: bool = False) -> dict[str, Any]:
+        """Each input is judged alone, so that a memo never decides the amount beside it."""
+        if not self.edits:
+            return filled_fields(given, self.names)
+        filled: dict[str, Any] = {}
+        for name, it in given.items():
+            filled |= filled_fields({name: it}, self.names_for(it, for_a_write=for_a_write))
+        return filled
+
+    def text(self, template: str) -> str:
+        return expressions.render(template, self.names_for(template))
+
+    def holds(self, condition: str) -> bool:
+        return expressions.holds(condition, self.names_for(f"${{{condition}}}"))
+
+    def names_for(self, template: Any, *, for_a_write: bool = False) -> Names:
+        """Only a write's wording follows an edit. Its own amount or payee nobody has edited."""
+        followed = {}
+        for edit in self.edits.all:
+            reading = [it for it in _texts(template) if edit.is_read_by(it, self.names)]
+            unaware = [it for it in reading if not edit.is_known_to(it, self.names)]
+            if not unaware:
+                continue
+            may_follow = unaware == reading and not (for_a_write and any(map(_is_bare, unaware)))
+            if not (may_follow and edit.argument and edit.argument in self.edits.followed):
+                raise _outdated(edit, edit.is_read_by(unaware[0], self.names))
+            followed[edit.argument] = edit.new
+            # A copy of the old value, such as a draft that was written from it, cannot follow.
+            for it in _references(unaware):
+                if it.root != "args" and edit.is_read_by(f"${{{it}}}", self.names):
+                    raise _outdated(edit, str(it))
+        return {**self.names, "args": _with(self.names["args"], followed)}
 
 
-def edits_in(
-    step: str, given: dict[str, Any], names: expressions.Names, asked: Any, sent: Any
-) -> Iterator[Edit]:
-    """`given` is the step's `with`, from which these names made `asked`."""
-    for name in edited_names(asked, sent):
-        template = given.get(name)
-        argument = expressions.lone_argument(template)
-        sources = () if argument else _sources(template, asked.get(name), names)
-        yield Edit(step, name, sent.get(name), argument, frozenset(sources))
+def _outdated(edit: Edit, read: str) -> Refused:
+    message = _(
+        "A reviewer changed %(name)s in the step “%(step)s”, so %(read)s may be wrong here."
+    )
+    return Refused(
+        "outdated_input", message % {"name": edit.name, "step": edit.by.step, "read": read}
+    )
 
 
-def as_edited(names: expressions.Names, edits: Sequence[Edit], templates: Any) -> expressions.Names:
-    """An argument that went straight into an edited input has the edited value from then on."""
-    if not edits:
-        return names
-    reads, arguments = _reads(templates), dict(names["args"])
-    for edit in edits:
-        if edit.argument and not edit.is_known_to(reads):
-            arguments[edit.argument] = edit.value
-            if edit.value is None:
-                del arguments[edit.argument]
-    return {**names, "args": arguments}
+def _edits_in(step: Begun, begun: Sequence[Begun]) -> Iterator[Edit]:
+    for call, sent in zip(step.calls, step.sent, strict=True):
+        asked = call.arguments if call.unedited is None else call.unedited
+        for name in edited_names(asked, sent.arguments) if asked is not sent.arguments else ():
+            old, new = asked.get(name), sent.arguments.get(name)
+            kept = _flattened(new).items()
+            gone = [value for path, value in _flattened(old).items() if (path, value) not in kept]
+            if step.goal:
+                sources = _sources(gone, step.read)
+                argument = _argument_handed_on(step, sources, old)
+            else:
+                template = step.given.get(name)
+                bare = [it for it in _texts(template) if _is_bare(it)]
+                sources = _sources(gone, _values_read(bare, step.names))
+                argument = expressions.lone_argument(template)
+            outdated = _with_copies(sources, gone, new, step, begun)
+            yield Edit(step, name, new, None if name in sent.in_doubt else argument, outdated)
 
 
-def check_not_outdated(edits: Sequence[Edit], templates: Any) -> None:
-    """An order's total is still its total, so no edited value can be put in its place."""
-    reads = _reads(templates) if edits else []
-    for edit in edits:
-        outdated = edit.sources.intersection(map(str, reads))
-        if outdated and not edit.is_known_to(reads):
-            message = _(
-                "It reads %(old)s, which a reviewer replaced in the step %(step)s. "
-                "It must read %(new)s to go on."
-            )
-            words = {
-                "old": min(outdated),
-                "step": edit.step,
-                "new": f"sent.{edit.step}.{edit.name}",
+def _sources(gone: list[Any], read: Values) -> Values:
+    """Those that the old values repeat. Failing that, a number may come from any number."""
+    if repeated := {at: it for at, it in read.items() if any(_states(old, it) for old in gone)}:
+        return repeated
+    is_a_sum = any(_number(old) is not None for old in gone)
+    return {at: it for at, it in read.items() if is_a_sum and _number(it) is not None}
+
+
+def _argument_handed_on(step: Begun, sources: Values, old: Any) -> str | None:
+    """A model chose the input. It is an argument only if nothing else could explain it."""
+    match list(sources.items()):
+        case [(("args", str(name)), value)] if value == old and len(step.writes) == 1:
+            return name
+    return None
+
+
+def _with_copies(
+    sources: Values, gone: list[Any], new: Any, edited: Begun, begun: Sequence[Begun]
+) -> Values:
+    """The old value as it went into the steps that gave it, and as other steps repeat it."""
+    outdated = dict(sources)
+    for step in reversed(begun):
+        if any(path[:2] == ("steps", step.step) for path in outdated):
+            outdated |= {at: it for at, it in step.read.items() if it in gone}
+    for step in begun:
+        is_receipt = step.writes and not step.goal  # which says what was done, whatever it says
+        if not is_receipt and (step is edited or step.read.items() & outdated.items()):
+            outdated |= {
+                at: it
+                for at, it in _flattened(step.result, ("steps", step.step)).items()
+                if any(_states(it, old) for old in gone) and not _states(it, new)
             }
-            raise Refused("outdated_input", message % words)
+    return outdated
 
 
-def _sources(template: Any, asked: Any, names: expressions.Names) -> Iterator[str]:
-    """The value itself, or the numbers behind a number. Not the order id inside a sentence."""
-    for read in _reads(template):
-        with suppress(expressions.ExpressionError):
-            value = expressions.evaluate(str(read), names)
-            if value == asked or (is_number(asked) and is_number(value)):
-                yield str(read)
+def _is_unaware(edit: Edit, template: str, names: Names) -> bool:
+    return bool(edit.is_read_by(template, names)) and not edit.is_known_to(template, names)
 
 
-def _reads(templates: Any) -> list[Reference]:
+def _is_bare(template: str) -> bool:
+    """Whether it is a value, such as ${args.amount} CNY or acct-${args.to}, and no sentence."""
+    own = UNIT.sub("", expressions.rewritten(template, lambda it: ""))
+    words = "".join(filter(str.isalpha, own))
+    return not (words and (re.search(r"\s", own) or not words.isascii()))
+
+
+def _states(value: Any, other: Any) -> bool:
+    """Whether a value is the other, or is text with the other in it."""
+    if (number := _number(other)) is not None:
+        figures = FIGURE.findall(value) if isinstance(value, str) else ()
+        return number in (_number(value), *(Decimal(it.replace(",", "")) for it in figures))
+    if isinstance(value, str) and isinstance(other, str):
+        return bool(other) and other in value
+    return value is other
+
+
+def _number(value: Any) -> Decimal | None:
+    is_spelt_out = isinstance(value, str) and NUMBER.fullmatch(value)
+    return Decimal(value) if is_spelt_out or jsontext.is_number(value) else None
+
+
+def _with(arguments: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    """None removes one."""
+    merged = (arguments | changes).items()
+    return {name: it for name, it in merged if it is not None or name not in changes}
+
+
+def _texts(template: Any) -> list[str]:
+    return [it for it in jsontext.leaves(template) if isinstance(it, str)]
+
+
+def _references(templates: Any) -> list[Reference]:
     trees = map(expressions.tree_of, expressions.inside(templates))
-    return [it for tree in trees for it in expressions.references_in(tree) if not it.is_test]
+    return [it for tree in trees for it in expressions.references_in(tree)]
+
+
+def _values_read(templates: Any, names: Names) -> Values:
+    read = (_values_at(it, names) for it in _references(templates) if not it.is_test)
+    return {path: value for values in read for path, value in values.items()}
+
+
+def _values_at(reference: Reference, names: Names) -> Values:
+    root = "steps" if reference.root == "previous" else reference.root
+    with suppress(expressions.ExpressionError):
+        return _flattened(expressions.evaluate(str(reference), names), (root, *reference.path))
+    return {}
+
+
+def _flattened(value: Any, at: Path = ()) -> Values:
+    if not isinstance(value, dict | list):
+        return {} if value is None else {at: value}
+    items = value.items() if isinstance(value, dict) else enumerate(value)
+    return {path: it for key, item in items for path, it in _flattened(item, (*at, key)).items()}

@@ -5,20 +5,22 @@ send each call as they would any other. So parallel steps overlap, and a kill re
 """
 
 import time
-from functools import partial
 
 from django.db import transaction
 from django.utils.translation import gettext as _
 
 from audit.actors import Actor
 from audit.locks import lock
+from skills.calls.actions.workflow import Sent
+from skills.calls.changes import joined
+from skills.calls.describing import summary_of
 from skills.calls.models import UNSETTLED, Call, Entrance, State, locked_call
 from skills.calls.outcomes import LISTENERS
 from skills.calls.sending import send_queued
 from skills.catalog.workflows.members import Members
 from skills.runs import loop
 from skills.runs.models import Run
-from skills.workflows import ending, moving
+from skills.workflows import ending, moving, needs
 from skills.workflows.models import Flow, Move
 from skills.workflows.waking import wake_flow
 from skills.workflows.walking import Walk, moves_of, walk_of
@@ -36,6 +38,14 @@ def stop(call: Call, *, actor: Actor) -> None:
     if running.update(stopped_by=actor.name, is_due=True):
         call.trail.record("call.stopping", actor=actor)
         wake_flow(call.id)
+
+
+def sent_by(call: Call) -> Sent:
+    return walk_of(call, moves_of(call.flow)).edits.applied_to(call.arguments)
+
+
+def fields_needed_from(step: Call) -> set[str]:
+    return needs.fields_needed_from(step)
 
 
 def follow(call: Call) -> Call:
@@ -78,15 +88,26 @@ def _move(flow: Flow, moves: list[Move]) -> bool:
     if any(map(moving.note_ending, open_moves)):
         return True
     walk = walk_of(flow.call, moves)
+    if walk.edits:
+        _sum_up_anew(flow.call, walk.edits.applied_to(flow.call.arguments))
     if cause := _why_it_stops(flow, walk, moves):
         return _wind_down(flow, moves, *cause)
     if walk.next:
-        moving.make(flow, walk.next[0])
+        moving.make(flow, walk.next[0], walk.scope(walk.next[0].known))
     elif walk.end:
-        ending.succeed(flow, partial(walk.names, walk.end))
+        ending.succeed(flow, walk.scope(walk.end))
     else:
         _say_what_it_waits_for(flow, open_moves)
     return bool(walk.next)
+
+
+def _sum_up_anew(call: Call, sent: Sent) -> None:
+    """Lists and searches read the stored summary, so it must say what was really sent."""
+    if sent.arguments != call.arguments:
+        call.hide(call.mask, sent.arguments)
+        call.summary = summary_of(call, sent.arguments)
+        call.save(update_fields=["summary"])
+        call.save_mask()
 
 
 def _why_it_stops(flow: Flow, walk: Walk, moves: list[Move]) -> tuple[str, str, bool] | None:
@@ -120,7 +141,7 @@ def _wind_down(flow: Flow, moves: list[Move], code: str, cause: str, undoes: boo
         return True
     if undoes and ending.undo_next(flow, moves):
         return True
-    ending.fail(flow, code, cause)
+    ending.fail(flow, code, joined(cause, ending.failed_undos(moves)))
     return False
 
 

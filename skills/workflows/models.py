@@ -1,5 +1,7 @@
 """A workflow's call under way, and each move that it has made. They are all that a worker needs."""
 
+from functools import cached_property
+
 from django.db import models
 from django.db.models import Q
 from django.utils import timezone
@@ -57,6 +59,14 @@ class Move(models.Model):
     @property
     def result(self) -> object:
         return self.call.data if self.call and self.data is None else self.data
+
+    @cached_property
+    def calls(self) -> list[Call]:
+        """Its own, or those that its agent step has made."""
+        if not self.run_id:
+            return [self.call] if self.call else []
+        made = Call.objects.filter(run_id=self.run_id, parent=self.flow_id)
+        return list(made.select_related("version").order_by("created_at"))
 
     @property
     def is_undoing(self) -> bool:

@@ -10,18 +10,19 @@ from audit.actors import SYSTEM
 from audit.errors import Refused
 from skills import expressions
 from skills.calls import gate
-from skills.calls.actions.filling import filled_fields
 from skills.calls.changes import ChangeState, changes_inside, changes_of, edits_of
 from skills.calls.models import Call, Entrance, Mode, State
 from skills.calls.proposals import Proposal
 from skills.calls.restoring import doubt_step
 from skills.catalog.contracts import blank_of
-from skills.catalog.definitions.workflow import name_and_pin
+from skills.catalog.definitions.workflow import Step, name_and_pin
+from skills.catalog.references import destination_of
+from skills.catalog.workflows.members import Members
 from skills.runs import delegating
 from skills.runs.models import Run
 from skills.runs.stages import Brief, data_in
 from skills.workflows import confirming
-from skills.workflows.edits import check_not_outdated
+from skills.workflows.edits import Scope
 from skills.workflows.hiding import hide_derived, hide_results
 from skills.workflows.models import Flow, Move
 from skills.workflows.walking import Next
@@ -33,22 +34,21 @@ NO_FALLBACK = (
 )
 
 
-def make(flow: Flow, next: Next) -> None:
+def make(flow: Flow, next: Next, scope: Scope) -> None:
     move, step = Move(flow=flow, key=next.key, step=next.step.id), next.step
     try:
         if next.what != "skip":
-            hide_derived(flow.call, step.as_data(), next.names)
-            check_not_outdated(next.edits, step.as_data())
+            hide_derived(flow.call, step.as_data(), scope)
         if next.what == "skip":
             move.state = Move.State.SKIPPED
         elif next.what == "fallback" and step.fallback:
-            move.call = _call(flow.call, step.fallback.skill, step.fallback.arguments, next.names)
+            move.call = _call(flow.call, step.fallback.skill, step.fallback.arguments, scope)
         elif step.skill:
-            move.call = _call(flow.call, step.skill, step.arguments, next.names)
+            move.call = _call(flow.call, step.skill, step.arguments, scope)
         elif step.agent:
-            move.run = _delegate(flow.call, next)
+            move.run = _delegate(flow.call, step, scope)
         else:
-            confirming.ask(move, step, next.names)
+            confirming.ask(move, step, scope)
     except expressions.ExpressionError as error:
         _fail(move, "invalid_arguments", _("Its input could not be made, because %s.") % error)
     except Refused as refusal:
@@ -86,8 +86,8 @@ def log(move: Move) -> None:
     trail.record("call.step", actor=SYSTEM, **facts, **made)
 
 
-def _call(workflow: Call, pinned: str, given: dict[str, Any], names: expressions.Names) -> Call:
-    (name, pin), arguments = name_and_pin(pinned), filled_fields(given, names)
+def _call(workflow: Call, pinned: str, given: dict[str, Any], scope: Scope) -> Call:
+    (name, pin), arguments = name_and_pin(pinned), _inputs(given, scope, [pinned])
     proposal = Proposal(
         skill=name,
         pin=pin,
@@ -111,11 +111,16 @@ def _call(workflow: Call, pinned: str, given: dict[str, Any], names: expressions
     return step
 
 
-def _delegate(workflow: Call, next: Next) -> Run:
-    assert next.step.agent
-    terms = next.step.agent
-    goal = expressions.render(terms.goal, next.names)
-    if given := filled_fields(next.step.arguments, next.names):
+def _inputs(given: dict[str, Any], scope: Scope, skills: Iterable[str]) -> dict[str, Any]:
+    called = filter(None, map(Members().get, skills if scope.edits else ()))
+    return scope.fields(given, for_a_write=any(destination_of(it).is_write for it in called))
+
+
+def _delegate(workflow: Call, step: Step, scope: Scope) -> Run:
+    assert step.agent
+    terms = step.agent
+    goal = scope.text(terms.goal)
+    if given := _inputs(step.arguments, scope, terms.skills):
         goal += f"\n\n{jsontext.dumps(given)}"
     if edits := edits_of(changes_inside(workflow)):
         goal += f"\n\n{edits}"
@@ -140,10 +145,9 @@ def _from_run(move: Move, run: Run) -> None:
     elif run.state == Run.State.CANCELLED:
         _fail(move, "cancelled", _("It was cancelled."))
     else:
-        calls = Call.objects.filter(run_id=run.id, parent=move.flow_id)
-        stopped = calls.filter(code__in=NO_FALLBACK).last()
+        stopped = next((it for it in reversed(move.calls) if it.code in NO_FALLBACK), None)
         _fail(move, stopped.code if stopped else "upstream_error", run.message)
-        move.may_fall_back &= not _may_have_changed(calls)
+        move.may_fall_back &= not _may_have_changed(move.calls)
 
 
 def _may_have_changed(calls: Iterable[Call]) -> bool:
@@ -153,5 +157,7 @@ def _may_have_changed(calls: Iterable[Call]) -> bool:
 
 
 def _fail(move: Move, code: str, message: str) -> None:
-    move.state, move.code, move.message = Move.State.FAILED, code, jsontext.storable(message)
+    # It may end in a person's or a backend's words, and sentences of ours will follow it.
+    stop = "." if message[-1:].isalnum() else ""
+    move.state, move.code, move.message = Move.State.FAILED, code, jsontext.storable(message + stop)
     move.may_fall_back = code not in NO_FALLBACK

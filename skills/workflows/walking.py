@@ -7,11 +7,11 @@ from typing import Any, Literal
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from audit.errors import Refused
 from skills import expressions
-from skills.calls.changes import changes_inside
 from skills.calls.models import Call
 from skills.catalog.definitions.workflow import Step, Workflow, placed
-from skills.workflows.edits import Edit, as_edited, edits_in
+from skills.workflows.edits import Begun, Edits, Scope
 from skills.workflows.models import Flow, Move
 
 
@@ -23,7 +23,6 @@ class Known:
     errors: dict[str, str] = field(default_factory=dict)
     previous: dict[str, Any] = field(default_factory=dict)
     sent: dict[str, Any] = field(default_factory=dict)  # each call's final arguments
-    edits: tuple[Edit, ...] = ()
 
     def adding(self, other: "Known") -> "Known":
         return replace(
@@ -31,7 +30,6 @@ class Known:
             steps=self.steps | other.steps,
             errors=self.errors | other.errors,
             sent=self.sent | other.sent,
-            edits=(*self.edits, *(it for it in other.edits if it not in self.edits)),
         )
 
 
@@ -41,9 +39,8 @@ class Next:
 
     key: str
     step: Step
-    names: expressions.Names
+    known: Known
     what: Literal["step", "fallback", "skip"] = "step"
-    edits: tuple[Edit, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -62,18 +59,27 @@ class _Where:
 
 
 class Walk:
-    def __init__(self, workflow: Workflow, names: expressions.Names, moves: Sequence[Move]) -> None:
-        self._names = names
+    def __init__(
+        self,
+        workflow: Workflow,
+        names: expressions.Names,
+        moves: Sequence[Move],
+        edits: Edits | None = None,
+    ) -> None:
+        self._names, self._all_edits = names, edits
         self._moves: Mapping[str, Move] = {move.key: move for move in moves}
+        self._begun: list[Begun] = []  # on the way to where the walk is
         self.next: list[Next] = []
         self.failures: list[Failure] = []
         self.rounds: dict[str, int] = {}  # that each repeat has begun
         self.end = self._sequence(workflow.steps, _Where(Known()))  # None until all have ended
+        self.edits = edits or Edits(self._begun)
 
-    def names(self, known: Known, templates: Any = None) -> expressions.Names:
-        """What these templates read."""
-        names = {name: it for name, it in vars(known).items() if name != "edits"}
-        return as_edited({**self._names, **names}, known.edits, templates)
+    def scope(self, known: Known) -> Scope:
+        return Scope(self._names_with(known), self.edits)
+
+    def _names_with(self, known: Known) -> expressions.Names:
+        return {**self._names, **vars(known)}
 
     def _sequence(self, steps: Sequence[Step], where: _Where) -> Known | None:
         for step in steps:
@@ -83,7 +89,12 @@ class Walk:
         return where.known
 
     def _parallel(self, steps: Sequence[Step], where: _Where) -> Known | None:
-        ends, known = [self._step(step, where) for step in steps], where.known
+        before, inside, ends, known = self._begun, [], [], where.known
+        for step in steps:
+            self._begun = [*before]
+            ends.append(self._step(step, where))
+            inside += self._begun[len(before) :]
+        self._begun = before + inside
         for end in ends:
             if end is None:
                 return None
@@ -96,8 +107,8 @@ class Walk:
         if move and move.state == Move.State.SKIPPED:
             return where.known.adding(Known(errors={it.id: "" for _at, it in placed([step], ())}))
         try:
-            if not (move or self._holds(step.condition or "true", where.known)):
-                self.next.append(Next(key, step, {}, "skip"))
+            if step.condition and not self._is_to_run(step, where):
+                self.next.append(Next(key, step, where.known, "skip"))
                 return None
             if step.repeat:
                 return self._repeat(step, where)
@@ -105,34 +116,45 @@ class Walk:
             message = _("Its condition could not be checked, because %s.") % error
             self.failures.append(Failure(step, "rule_violated", message, where.undoes))
             return None
+        except Refused as refusal:
+            self.failures.append(Failure(step, refusal.code, refusal.message, where.undoes))
+            return None
         if step.kind in ("steps", "parallel"):
             known = (self._parallel if step.parallel else self._sequence)(step.inner, where)
             return known and _with_result(known, step, {})
         return self._leaf(step, key, where)
 
+    def _is_to_run(self, step: Step, where: _Where) -> bool:
+        """Once anything in it has begun, no later edit can make its condition false."""
+        ids = {it.id for _at, it in placed([step], ())}
+        in_this_round = (it for it in self._moves.values() if it.step in ids)
+        if any(f"{it.key}#".startswith(f"{it.step}{where.rounds}#") for it in in_this_round):
+            return True
+        return Scope(self._names_with(where.known), self._all_edits or Edits()).holds(
+            step.condition
+        )
+
     def _leaf(self, step: Step, key: str, where: _Where) -> Known | None:
-        move = self._moves.get(key)
         what: Literal["step", "fallback"] = "step"
+        if move := self._moves.get(key):
+            self._note(step, move, step.arguments, where.known)
         if move and move.may_fall_back and step.fallback:
             key, what = f"{key}/fallback", "fallback"
-            move = self._moves.get(key)
+            if move := self._moves.get(key):
+                self._note(step, move, step.fallback.arguments, where.known)
         if not move:
-            names = self.names(where.known, step.as_data() if where.known.edits else None)
-            self.next.append(Next(key, step, names, what, where.known.edits))
+            self.next.append(Next(key, step, where.known, what))
         elif move.state == Move.State.DONE:
-            known = _with_result(where.known, step, move.result)
-            if not move.call:
-                return known
-            given = step.fallback if what == "fallback" and step.fallback else step
-            return known.adding(self._sent(step.id, given.arguments, move.call, where.known))
+            sent = {step.id: self._begun[-1].sent[0].arguments} if move.call else {}
+            return _with_result(where.known, step, move.result).adding(Known(sent=sent))
         elif move.state == Move.State.FAILED:
             return self._failed(step, move.code, move.message, where)
         return None
 
-    def _sent(self, id: str, given: dict[str, Any], call: Call, known: Known) -> Known:
-        asked, sent = call.unedited or call.arguments, _as_sent(call)
-        edits = () if asked is sent else edits_in(id, given, self.names(known, given), asked, sent)
-        return Known(sent={id: sent}, edits=tuple(edits))
+    def _note(self, step: Step, move: Move, given: dict[str, Any], known: Known) -> None:
+        goal = step.agent.goal if step.agent and move.run_id else ""
+        names = self._names_with(known)
+        self._begun.append(Begun(step.id, given, goal, names, move.calls, move.result))
 
     def _repeat(self, step: Step, where: _Where) -> Known | None:
         assert step.repeat
@@ -145,7 +167,7 @@ class Walk:
             if (end := self._sequence(step.inner, inside)) is None:
                 return None
             known, previous = where.known.adding(end), end.steps
-            if self._holds(terms.until, end) if terms.until else number == terms.max:
+            if self._is_over(terms.until, end) if terms.until else number == terms.max:
                 return _with_result(known, step, {"rounds": number})
         message = _("It was repeated %d times, and its condition never held.") % terms.max
         return self._failed(step, "business_failure", message, replace(where, known=known))
@@ -156,29 +178,23 @@ class Walk:
         self.failures.append(Failure(step, code, message, where.undoes))
         return None
 
-    def _holds(self, condition: str, known: Known) -> bool:
-        return condition == "true" or expressions.holds(
-            condition, self.names(known, f"${{{condition}}}")
-        )
+    def _is_over(self, until: str, known: Known) -> bool:
+        """Only the edits that came before it count, so that it has one answer on every walk."""
+        return Scope(self._names_with(known), Edits(self._begun)).holds(until)
 
 
 def walk_of(call: Call, moves: list[Move]) -> Walk:
     assert call.definition.action.workflow
     # The day on which it began, so that a condition has one answer however long it waits.
     today = timezone.localdate(call.created_at, timezone.get_default_timezone()).isoformat()
-    return Walk(call.definition.action.workflow, {"args": call.arguments, "today": today}, moves)
+    workflow, names = call.definition.action.workflow, {"args": call.arguments, "today": today}
+    walk = Walk(workflow, names, moves)
+    # The first walk finds the edits of every branch. The second judges conditions by them.
+    return Walk(workflow, names, moves, walk.edits) if walk.edits else walk
 
 
 def moves_of(flow: Flow) -> list[Move]:
     return list(flow.moves.select_related("call__version", "run", "approval"))
-
-
-def _as_sent(call: Call) -> Any:
-    """A workflow's arguments follow the edits that were made to its steps."""
-    if call.is_workflow and any(it.call.unedited for it in changes_inside(call)):
-        walk = walk_of(call, moves_of(call.flow))
-        return walk.names(walk.end)["args"] if walk.end else call.arguments
-    return call.arguments
 
 
 def _with_result(known: Known, step: Step, result: Any) -> Known:

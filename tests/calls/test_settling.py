@@ -80,5 +80,5 @@ def test_a_change_settled_as_done_offers_no_undo_that_needs_the_lost_answer(cast
 
     page = cast.requester.console.get("/admin/changes/").text
 
-    assert "can be undone only there" in page
+    assert "cannot be undone from here" in page
     assert "/undo/" not in page

@@ -36,9 +36,9 @@ def test_a_change_follows_its_undos(cast, backend):
     undo(doubtful)
     before = [cast.agent.result(it) for it in (undone, redone, doubtful)]
     Call.objects.filter(pk=redone["call_id"]).update(review="undone")
-    Call.objects.update(is_undo_in_doubt=False)
 
     migration.follow_undos(apps, None)
 
     assert [cast.agent.result(it) for it in (undone, redone, doubtful)] == before
     assert len({it["message"] for it in before}) == 3
+    assert Call.objects.get(pk=redone["call_id"]).review == ""

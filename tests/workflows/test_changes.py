@@ -76,14 +76,14 @@ def test_only_a_workflows_result_has_changes(cast):
 def test_an_undo_afterwards_corrects_what_a_failed_workflow_says(cast, backend):
     call = start(cast, workflow(draft_step("reply"), PAY))
     result = approve(cast, call, decision="reject")
-    assert "stay done: draft_reply" in result["message"]
+    assert "stay done: “draft_reply" in result["message"]
 
     cast.requester.post(f"calls/{step(result, 'draft_reply')['call_id']}/undo")
 
     result = cast.agent.result(call)
     assert states(result) == [("draft_reply", "undone"), ("issue_refund", "not_done")]
     assert "stay done" not in result["message"]
-    assert "Undone: draft_reply" in result["message"]
+    assert "undone: “draft_reply" in result["message"]
 
 
 def test_a_success_says_which_write_it_passed_over(cast, backend):
@@ -92,7 +92,7 @@ def test_a_success_says_which_write_it_passed_over(cast, backend):
     result = start(cast, workflow(draft_step("reply", on_failure="continue")))
 
     assert (result["status"], states(result)) == ("success", [("draft_reply", "not_done")])
-    assert result["message"].startswith("These were not done: draft_reply")
+    assert result["message"].startswith("These were not done: “draft_reply")
 
 
 def test_the_writes_of_a_nested_workflow_and_its_own_undo_are_followed(cast):
@@ -117,7 +117,7 @@ def test_a_run_whose_workflow_paid_and_then_failed_says_so_and_repeats_neither(
     run = carry_on(cast, run)
 
     assert states(run) == [("issue_refund", "done"), ("draft_reply", "not_done")]
-    assert run["message"].startswith(f"These were done, and stay done: {REFUNDED}.")
+    assert run["message"].startswith(f"These were done, and stay done: “{REFUNDED}”.")
     first, again, alone = model.results
     assert (states(first), "Part of it was done" in first["next"]) == (states(run), True)
     assert (again["code"], alone["code"], len(backend.got(PAYING))) == ("held", "held", 1)
@@ -195,7 +195,7 @@ def test_a_step_that_would_repeat_a_figure_which_a_reviewer_replaced_is_not_sent
     result = approve(cast, start(cast, flow), arguments={"amount": 50})
 
     assert (*ending(result), backend.got(DRAFT)) == ("failed", "outdated_input", [])
-    assert "sent.pay.amount" in result["message"]
+    assert "so steps.look.refunds[0].amount may be wrong here" in result["message"]
     assert states(result) == [("issue_refund", "done")]
 
 
@@ -240,15 +240,29 @@ def test_the_settling_form_asks_for_what_a_later_step_reads(cast, backend):
     assert go_on(cast, call)["status"] == "success"
 
 
-def test_without_that_answer_the_workflow_stops_and_says_that_the_write_was_done(cast, backend):
+@pytest.mark.parametrize("data", [{}, {"data": {"other": 1}}])
+def test_a_step_is_not_settled_as_done_without_what_its_workflow_needs(cast, backend, data):
     flow = workflow(PAY, draft_step("reply", "It is ${steps.pay.state}"))
     call = lose_the_payment(cast, backend, flow)
 
-    reconcile(cast.second, step(call), "success")
+    route = f"calls/{step(call)['call_id']}/reconcile"
+    refused = cast.second.post(route, {"outcome": "success", **data})
 
-    result = go_on(cast, call)
-    assert (result["status"], states(result)) == ("failed", [("issue_refund", "done")])
-    assert f"stay done: {REFUNDED}" in result["message"]
+    assert (answer(refused), "data: state." in refused.text) == ((400, "invalid_request"), True)
+    assert states(go_on(cast, call)) == [("issue_refund", "unknown")]
+
+
+def test_the_settling_form_offers_what_the_backend_answered(cast, backend):
+    backend.on(DRAFT, Answer({"id": "0071"}, 202))
+    call = start(cast, workflow(draft_step("reply"), draft_step("next", "x", on_failure="undo")))
+    url = f"/admin/calls/{step(call, 'draft_reply')['call_id']}/"
+    assert 'value="0071"' in cast.second.console.get(url).text
+
+    cast.second.console.post(url, {"outcome": "done", "comment": "Saw it", "argument-id": "0071"})
+
+    result = cast.agent.result(step(call, "draft_reply"))
+    assert result["data"] == {"id": "0071"}
+    assert result["message"] == "A reviewer found that it was done. “Saw it”."
 
 
 def test_a_write_settled_as_done_is_not_told_to_the_model_as_a_lookup_that_found_nothing(
@@ -312,8 +326,40 @@ def test_a_late_success_corrects_a_workflow_that_has_ended(cast, backend):
     reconcile(cast.second, step(call), "success")
     result = cast.agent.result(call)
     assert states(result) == [("issue_refund", "done")]
-    assert f"stay done: {REFUNDED}" in result["message"]
+    assert f"stay done: “{REFUNDED}”" in result["message"]
     assert "found that it was not done" not in page(cast.requester, "calls", call["call_id"])
+
+
+@pytest.mark.parametrize("follows_up", [False, True])
+def test_a_run_says_that_a_late_success_has_overtaken_its_answer(cast, backend, model, follows_up):
+    model.will(calls(FLOW), says("Nothing was paid."), says("You are welcome."))
+    run = ask(cast, workflow(PAY))
+    [paying] = run["changes"]
+
+    def late(request):
+        pass_time(paying, "lease_until")
+        sweep()
+        pass_time(paying, "not_done_after")
+        reconcile(cast.second, paying, "failed")
+        assert carry_on(cast, run)["output"] == "Nothing was paid."
+        return PAID
+
+    backend.on(PAYING, late)
+    cast.reviewer.decide(waiting())
+    send_queued(paying["call_id"])
+    if follows_up:
+        cast.requester.post(f"runs/{run['id']}/reply", {"input": "Thanks"})
+
+    assert f"in doubt again: “{REFUNDED}”" in carry_on(cast, run)["message"]
+    reconcile(cast.second, paying, "success")
+    assert f"then found to be done: “{REFUNDED}”" in carry_on(cast, run)["message"]
+
+
+def test_a_cancelled_run_does_not_say_that_its_own_workflow_still_waits(cast, model):
+    model.will(calls(FLOW))
+    run = ask(cast, workflow(PAY))
+
+    assert cast.requester.post(f"runs/{run['id']}/cancel").json()["message"] == ""
 
 
 def test_a_late_success_stops_a_workflow_that_went_on_to_pay_another_way(cast, backend):
@@ -333,12 +379,12 @@ def test_a_cancelled_run_follows_a_call_that_somebody_else_still_wanted(cast, mo
     call = propose(cast)
     run = ask(cast, workflow(PAY))
     cancelled = cast.requester.post(f"runs/{run['id']}/cancel").json()
-    assert cancelled["message"] == f"These still wait for approval: {REFUNDED}."
+    assert cancelled["message"] == f"These still wait for approval: “{REFUNDED}”."
 
     cast.reviewer.decide(call)
 
     run = carry_on(cast, run)
-    assert run["message"] == f"These were done, and stay done: {REFUNDED}."
+    assert run["message"] == f"These were done, and stay done: “{REFUNDED}”."
     assert "wait" not in page(cast.requester, "runs", run["id"]).split('id="run"')[1].lower()
 
 

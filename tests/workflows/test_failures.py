@@ -56,7 +56,7 @@ def test_stopping_says_what_stays_done(cast, backend):
     )
     assert (result["status"], result["retryable"]) == ("failed", False)
     assert "The step “broken” failed" in result["message"]
-    assert "stay done: draft_reply: Text First" in result["message"]
+    assert "stay done: “draft_reply: Text First" in result["message"]
     assert len(backend.got(DRAFT)) == 1
 
 
@@ -75,8 +75,8 @@ def test_undoing_goes_in_reverse_order_and_past_an_undo_that_fails(cast, backend
     assert [it.target for it in backend.received if it.method == "DELETE"] == [
         f"/drafts/{it}" for it in (3, 2, 1)
     ]
-    assert "Undone: draft_reply: Text a; draft_reply: Text c." in result["message"]
-    assert "stay done: draft_reply: Text b." in result["message"]
+    assert "undone: “draft_reply: Text a”; “draft_reply: Text c”." in result["message"]
+    assert "stay done: “draft_reply: Text b”." in result["message"]
 
 
 def test_a_failure_withdraws_the_approval_that_a_parallel_step_waits_for(cast):

@@ -1,10 +1,19 @@
 """The `workflow` action. It sends nothing itself: a higher layer takes its steps."""
 
+from dataclasses import dataclass
 from typing import Any, NoReturn, Protocol
 
 from audit.actors import Actor
 from skills.calls.models import Call
 from skills.catalog.references import Destination
+
+
+@dataclass(frozen=True)
+class Sent:
+    """A call's arguments after every edit, without those whose value an edit has left in doubt."""
+
+    arguments: Any
+    in_doubt: frozenset[str] = frozenset()
 
 
 class Engine(Protocol):
@@ -16,6 +25,12 @@ class Engine(Protocol):
 
     def stop(self, call: Call, *, actor: Actor) -> None:
         """Have it start no further step."""
+
+    def sent_by(self, call: Call) -> Sent:
+        """A workflow's arguments, as its steps really went with them."""
+
+    def fields_needed_from(self, step: Call) -> set[str]:
+        """Those of the step's result without which its workflow cannot go on."""
 
 
 ENGINES: list[Engine] = []  # the one that the workflows app plugs in

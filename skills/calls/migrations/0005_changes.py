@@ -28,9 +28,7 @@ def follow_undos(apps: Any, editor: Any) -> None:
     for id, parent, state in sent.order_by("-created_at").values_list("pk", "parent", "state"):
         undos[parent].append(state if state == "unknown" else _state_after(undos.get(id, [])))
     for id, its_undos in undos.items():
-        if (state := _state_after(its_undos)) == "unknown":
-            calls.filter(pk=id).update(is_undo_in_doubt=True)
-        elif state == "done":
+        if _state_after(its_undos) == "done":
             calls.filter(pk=id, review="undone").update(review="")
 
 

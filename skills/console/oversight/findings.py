@@ -7,7 +7,8 @@ from django.utils.translation import gettext_lazy as _
 from django_stubs_ext import StrOrPromise
 
 from approvals.cards import Tone
-from skills.calls.models import Call, Review, State
+from skills.calls.changes import ChangeState, state_of
+from skills.calls.models import Call, State
 from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.finding import shelf_for
 
@@ -58,7 +59,7 @@ def finding_of(call: Call) -> Finding:
     was_stopped = call.state == State.REFUSED or call.duration_ms is None
     if tone == "bad" and was_stopped and call.code in BY_CODE:
         stage, sentence = BY_CODE[call.code]
-    if call.review == Review.UNDONE:
+    if call.state == State.SUCCEEDED and state_of(call) == ChangeState.UNDONE:
         tone, sentence = "warn", _("The skill succeeded, and a person then undid the change.")
     tones: list[Tone] = ["good" if at < stage else "plain" for at in range(len(STAGES))]
     tones[stage] = tone
