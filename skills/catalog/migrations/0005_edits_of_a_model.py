@@ -1,4 +1,5 @@
 import json
+from typing import Any
 
 import django.contrib.postgres.fields
 from django.db import migrations, models
@@ -6,15 +7,15 @@ from django.db import migrations, models
 IF_ERASED = {"base_url", "model", "secret"}
 
 
-def find_edits(apps, schema_editor):
+def find_edits(apps: Any, schema_editor: Any) -> None:
     _find_edits(apps, "model", "LanguageModel")
     _find_edits(apps, "connection", "Connection")
 
 
-def _find_edits(apps, kind, table):
+def _find_edits(apps: Any, kind: str, table: str) -> None:
     """The log says who last changed each part of one."""
     events = apps.get_model("audit", "Event").objects.filter(type=f"{kind}.saved")
-    edited = {}
+    edited: dict[str, set[str]] = {}
     for header, payload in events.order_by("number").values_list("header", "payload__text"):
         header, changed = json.loads(header), IF_ERASED
         if payload:
