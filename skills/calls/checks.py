@@ -55,7 +55,9 @@ def check_layers(call: Call, destination: Destination, checklist: Checklist) -> 
 
 def newer_terms(call: Call) -> SkillDefinition | None:
     """A call keeps its version while it waits, but must also fit what was tightened meanwhile."""
-    return call.skill and call.version and overruling(call.agent, call.skill, call.version)
+    if not (call.skill and call.version):
+        return None
+    return overruling(call.agent, call.skill, call.version)
 
 
 def _check_newer_terms(call: Call, newer: SkillDefinition) -> None:
