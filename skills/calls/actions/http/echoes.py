@@ -63,9 +63,9 @@ class Echoes:
     def _hide_short(self, data: Any, name: str) -> Any:
         if isinstance(data, dict):
             # As in {"name": "X-Api-Key", "value": …} and {"token": {"value": …}}.
-            labels = {"value": str(data.get("name", name))[-CONTEXT:]}
+            label = str(data.get("name", name))[-CONTEXT:]
             return {
-                self._as_key(key): self._hide_short(item, labels.get(key, key))
+                self._as_key(key): self._hide_short(item, label if key == "value" else key)
                 for key, item in data.items()
             }
         if isinstance(data, list):
