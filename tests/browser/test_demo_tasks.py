@@ -110,7 +110,7 @@ def test_a_ticket_goes_from_a_form_through_a_model_and_two_people_to_a_reply(sho
     approve(browse(person("reviewer"), "/admin/"))
     expect(page.locator("#step-reply")).to_contain_text("Done", timeout=30_000)
     assert [(it.order_id, it.reason) for it in shop.records.refunds] == [("A-1001", "damaged")]
-    assert "全额退款" in shop.records.drafts["D-1"].text
+    assert "¥129.50" in shop.records.drafts["D-1"].text
 
 
 def test_an_attached_contract_is_read_reviewed_summed_up_and_archived(shop, browse):
