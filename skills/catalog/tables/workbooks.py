@@ -11,7 +11,6 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import IO, Any
-from xml.etree.ElementTree import Element
 
 from django.utils.translation import gettext as _
 from openpyxl.cell.rich_text import CellRichText, TextBlock
@@ -20,7 +19,7 @@ from openpyxl.utils import coordinate_to_tuple, get_column_letter, range_boundar
 from openpyxl.utils.datetime import from_excel
 from openpyxl.utils.escape import unescape
 from openpyxl.xml.constants import MAX_ROW, SHEET_MAIN_NS
-from openpyxl.xml.functions import iterparse  # type: ignore[attr-defined]
+from openpyxl.xml.functions import iterparse
 
 from audit.errors import Refused
 from skills.catalog.tables.formats import EASTERN_DATES, text_of_value
@@ -120,7 +119,7 @@ class _Layout:
             elif tag in ("drawing", "legacyDrawing"):
                 self.has_drawings = True
 
-    def _read_cells(self, number: int, row: Element) -> int:
+    def _read_cells(self, number: int, row: Any) -> int:
         column, filled = -1, 0
         for cell in row:
             column = coordinate_to_tuple(name)[1] - 1 if (name := cell.get("r")) else column + 1
@@ -200,7 +199,8 @@ class _Values:
         """Struck-out words would run into those that replaced them, so they are always dropped."""
         fonts = [it.font if isinstance(it, TextBlock) else cell.font for it in parts]
         texts = [
-            RAISED.get(font.vertAlign, "") + str(it) for it, font in zip(parts, fonts, strict=True)
+            RAISED.get(font.vertAlign or "", "") + str(it)
+            for it, font in zip(parts, fonts, strict=True)
         ]
         kept = [text for text, font in zip(texts, fonts, strict=True) if not font.strike]
         if not "".join(kept).strip():

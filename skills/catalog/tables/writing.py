@@ -25,7 +25,7 @@ def as_workbook(rows: Iterable[Sequence[Any]]) -> bytes:
 
     def cell(value: Any) -> Any:
         if isinstance(value, Formatted):
-            number = WriteOnlyCell(sheet, value.value)
+            number = WriteOnlyCell(sheet, float(value.value))
             number.number_format = value.code
             return number
         if not isinstance(value, str):
