@@ -195,10 +195,26 @@ def _state_of(write: Call, around: set[ChangeState]) -> ChangeState:
 
 def _fate_of(call: Call) -> ChangeState:
     """What the call's own undos have left of it. An undo may have been undone in its turn."""
-    undos = {_state_of(undo, set()) for undo in undos_of(call)}
+    undos = set(map(_effect_of, undos_of(call)))
     if ChangeState.DONE in undos:
         return ChangeState.UNDONE
     return ChangeState.UNKNOWN if ChangeState.UNKNOWN in undos else ChangeState.DONE
+
+
+def _effect_of(undo: Call) -> ChangeState:
+    """One in which a reviewer changed a number may have taken back only a part."""
+    state = _state_of(undo, set())
+    is_partial = state == ChangeState.DONE and any(
+        map(_has_new_numbers, (undo, *steps_inside(undo)))
+    )
+    return ChangeState.UNKNOWN if is_partial else state
+
+
+def _has_new_numbers(call: Call) -> bool:
+    def numbers(arguments: Any) -> list[Any]:
+        return sorted(filter(jsontext.is_number, jsontext.leaves(arguments)))
+
+    return call.unedited is not None and numbers(call.unedited) != numbers(call.arguments)
 
 
 def _fates_around(call: Call) -> set[ChangeState]:

@@ -46,7 +46,7 @@ def test_a_reviewer_reads_chinese_and_leaves_english(chinese, backend):
     console.post(f"/admin/calls/{unknown['call_id']}/", {"outcome": "done", "comment": "Seen."})
 
     assert len(events("approval.viewed")) >= 2
-    assert events("call.settled")[0]["message"] == "A reviewer found that it was done. Seen."
+    assert events("call.settled")[0]["message"] == "A reviewer found that it was done. “Seen”."
     assert "rejected it, so nothing was sent" in chinese.agent.result(call)["message"]
     assert "已驳回，因此未发送" in console.get(f"/admin/calls/{call['call_id']}/").text
     assert chinese_in(whole_log()) == []

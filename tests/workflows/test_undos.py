@@ -3,9 +3,9 @@
 import pytest
 
 from skills.calls.models import Call
-from tests.support.calls import DRAFT, answer, draft
+from tests.support.calls import DRAFT, answer, deliver, draft
 from tests.support.cast import together
-from tests.support.library import DISCARD_DRAFT, DRAFT_REPLY, changed, define
+from tests.support.library import DISCARD_DRAFT, DRAFT_REPLY, REFUND, changed, define
 from tests.support.servers import Answer
 from tests.support.workflows import draft_step, go_on, start, work_off, workflow
 
@@ -94,6 +94,21 @@ def test_an_undo_that_stops_part_way_is_not_replayed_and_leaves_doubt(cast, back
     assert len(backend.got(DISCARD)) == 1
     assert "whether this change stands is unknown" in cast.agent.result(call)["message"]
     assert "It cannot be undone from here." in page(cast, call)
+
+
+@pytest.mark.parametrize(
+    ("edit", "said"), [({"amount": 50}, "is unknown."), ({"reason": "late"}, "undone since.")]
+)
+def test_an_undo_that_a_reviewer_lowered_is_no_whole_undo(cast, edit, said):
+    define(changed(DRAFT_REPLY, undo={"skill": "issue_refund", "with": REFUND}))
+    call = draft(cast, on_behalf_of="requester").json()
+    undoing = undo(cast, call).json()
+
+    cast.reviewer.decide(undoing, arguments=edit)
+    cast.second.decide(undoing)
+
+    assert deliver(cast, undoing)["status"] == "success"
+    assert cast.agent.result(call)["message"].endswith(said)
 
 
 def test_a_failed_workflow_says_why_it_could_not_undo_a_step(cast, backend):
