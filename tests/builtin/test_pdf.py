@@ -286,6 +286,11 @@ def test_a_new_pdf_names_the_characters_that_it_cannot_show(office):
     assert read(office.made(result)).text == "□\na □ □"
 
 
+def test_a_table_in_a_list_keeps_its_cells(office):
+    result = office.call("markdown_to_pdf", markdown="- |a|b|\n  |-|-|\n  ||d|")
+    assert read(office.made(result)).text == "•\na | b\n | d"
+
+
 def test_markdown_that_is_nested_too_deeply_is_refused(office):
     for markdown in (">" * 200 + " lost", "*a **b " * 300 + "c" + "** d*" * 300):
         assert "more than 60 levels" in office.call("markdown_to_pdf", markdown=markdown)["message"]

@@ -80,7 +80,7 @@ class _Page:
             elif node.type in ("fence", "code_block"):
                 lines = node.content.expandtabs(4).replace(" ", "\xa0").splitlines()
                 self.markup[node] = "<br/>".join(self._text(it, "code") for it in lines)
-        for row in (it for it in self.tree.walk() if it.type == "tr"):
+        for row in (row for it in self.tree.walk() if it.type == "tbody" for row in it.children):
             self.markup[row.children[-1]] += self._text(self._surplus(row), "")
         opening = next((it for it in self.lines if it.strip()), "").strip("# ")
         self.title = "" if title.strip() == opening else self._text(title.strip(), "b")

@@ -281,8 +281,9 @@ def _column_of(phrase: list[Glyph], headings: list[list[Glyph]]) -> int:
 
 
 def _words(glyphs: list[Glyph]) -> str:
+    spans: list[Span] = []
     # A footnote begins with its raised mark.
-    spans, normal, last = [], max(glyphs[:4], key=lambda it: round(it.size)), glyphs[0]
+    normal, last = max(glyphs[:4], key=lambda it: round(it.size)), glyphs[0]
     for glyph in glyphs:
         rise, shift = (glyph.base - normal.base) / (normal.size or 1), ""
         is_close = glyph.left - last.right < 0.5 * normal.size

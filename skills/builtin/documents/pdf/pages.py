@@ -142,7 +142,8 @@ class _Sheet:
     def _glyphs(self, text: Any, count: int) -> Iterator[Glyph]:
         paper = Box(*self.turn.on_rect(*self.page.get_bbox()))
         x, y, box = ctypes.c_double(), ctypes.c_double(), raw.FS_RECTF()
-        last, address, is_spaced, was_hidden = None, None, False, False
+        last: Glyph | None = None
+        address, is_spaced, was_hidden = None, False, False
         size, font, is_clear, is_white = 0.0, "", False, False
         for place in range(count):
             character = chr(min(raw.FPDFText_GetUnicode(text, place), 0x10FFFF))

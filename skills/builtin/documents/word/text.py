@@ -344,7 +344,7 @@ class Reader:
             if len(cells) == 1 and cells[0][0] <= columns[0] and cells[0][1] > columns[-1]:
                 flow.lines += cells[0][2]
                 continue
-            texts = {}
+            texts: dict[int, str] = {}
             for start, end, lines in cells:
                 text = _joined(lines)
                 is_heading = number == 0 and len(text) <= LONGEST_REPEATED
