@@ -61,7 +61,8 @@ def test_each_kind_of_exception_is_counted_and_leads_to_its_events(cast, backend
 
     page = cast.auditor.console.get("/admin/exceptions/")
     assert {it.name: it.count for it in page.context["sections"]} == {
-        **dict.fromkeys(["self_approval", "lowered_risk", "unknown_outcome", "expiry"], 1),
+        **dict.fromkeys(["self_approval", "lowered_risk", "weakened"], 1),
+        **dict.fromkeys(["unknown_outcome", "expiry"], 1),
         **dict.fromkeys(["own_access", "impersonation"], 0),
         **{"forced_publish": 6, "override": 0, "erasure": 0, "failed_verification": 0},
     }
