@@ -22,6 +22,7 @@ from skills.builtin.jobs import Source
 from skills.builtin.knowledge import bases, searching
 from skills.builtin.models import KnowledgeBase
 from skills.catalog.admin.fields import TextBox
+from skills.catalog.charsets import OFFERED
 from skills.catalog.files import check_size
 
 
@@ -101,6 +102,7 @@ class KnowledgeAdmin(FormAdmin):
         query = jsontext.storable(request.GET.get("q", ""))[:2000]
         context: dict[str, Any] = {
             "documents": base.documents.annotate(size=Count("passages")),
+            "encodings": OFFERED,
             "query": query,
             "found": searching.search([base], query, searching.RECALL_AT) if query else [],
             "recall": searching.recall_of(base),
@@ -117,7 +119,8 @@ def _carry_out(request: HttpRequest, base: KnowledgeBase, form: QuestionForm) ->
         name = jsontext.storable(sent.name or "")
         try:
             check_size(sent.size or 0)
-            bases.add_document(base, Source(name, sent.read()), actor=actor)
+            source = Source(name, sent.read(), request.POST.get("encoding", ""))
+            bases.add_document(base, source, actor=actor)
             messages.success(request, _("Added %s.") % name)
         except Refused as refusal:
             messages.error(request, f"{name}: {refusal.message}")

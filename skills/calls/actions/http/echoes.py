@@ -65,7 +65,7 @@ class Echoes:
             # As in {"name": "X-Api-Key", "value": …} and {"token": {"value": …}}.
             label = str(data.get("name", name))[-CONTEXT:]
             return {
-                self._as_key(key): self._hide_short(item, label if key == "value" else key)
+                self._as_key(key): self._hide_short(item, label if key == "value" else str(key))
                 for key, item in data.items()
             }
         if isinstance(data, list):
