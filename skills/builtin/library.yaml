@@ -216,6 +216,7 @@
       week_ending: {type: string, title: Last day, format: date, description: Omit for the latest.}
       title: *title
       date_column: {type: string, title: Column of dates}
+      skip_rows: {type: array, title: Rows to leave out, items: {type: integer, minimum: 0}}
       date_order: *date_order
       decimal_mark: *decimal_mark
       sheet: *sheet

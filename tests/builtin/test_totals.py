@@ -155,15 +155,44 @@ def test_each_row_that_a_total_leaves_out_is_named():
     [
         ([[DAY, "Plug", 1], [DAY, "Lamp", 2], [DAY, "小计", 3], [DAY, "Fuse", 4]], "7"),
         ([[DAY, "Plug", 1], [DAY, "Total", 2]], "3"),  # a filling station
-        ([["", "对账", 1], ["", "数据汇总", 2]], "3"),
+        ([[DAY, "对账", 1], [DAY, "数据汇总", 2]], "3"),
+        ([[DAY, "收款", 1], [DAY, "本月合计", 1], [DAY, "本年累计", 9]], "1"),
+        ([["", "合计", 3], ["", "甲", 1], ["", "乙", 2]], "3"),
+        ([["", "Plug", "10.3"], ["", "Lamp", "20.3"], ["", "Total sales", "30.7"]], "30.6"),
+        ([["", "Plug", 5], ["", "Subtotal", 5], ["", "Tax", 1], ["", "Total due", 6]], "6"),
+        ([["", "甲", 1], ["", "乙", 2], ["", "", 3], ["", "制表：张三", ""]], "3"),
         ([[DAY, "Plug", 1], [DAY, "合 计", 5]], "1"),
-        ([["", "Plug", 1], ["", "Lamp", 2], ["", "North total", 3], ["", "Total Care", 4]], "7"),
         ([["", "Plug", 1], ["", "Lamp", 2], ["", "", 3]], "3"),
         ([["", "Plug", 1], ["", "Lamp", 2], ["", "", 4]], "7"),
     ],
 )
 def test_a_row_of_totals_is_not_added_to_its_own_parts(rows, total):
     assert report([["Date", "Item", "Amount"], *rows])[0] == {"Amount": total}
+
+
+@pytest.mark.parametrize(
+    ("rows", "named", "skipped", "total"),
+    [
+        ({"East": 3, "Ann": 1, "Bo": 2, "Grand Total": 3}, "5 “Grand Total”", [2], "3"),
+        ({"收入": 5, "其中：利息": 2, "合计": 5}, "4 “合计”", [3], "5"),
+        ({"Plug": 5, "Subtotal": 5, "Tax": 1, "Amount due": 6}, "5 “Amount due”", [5], "6"),
+        ({"Ann": 2, "Bo": 4, "Total": 6, "Average": 3}, "5 “Average”", [5], "6"),
+        ({"East Total": 3, "Ann": 1, "Bo": 2}, "2 “East Total”", [2], "3"),
+        ({"Acme": 1, "Total Care": 4}, "3 “Total Care”", [0], "5"),
+    ],
+)
+def test_a_row_that_may_count_others_again_is_settled_by_skip_rows(rows, named, skipped, total):
+    with pytest.raises(Refused, match=f"{named}.* Set skip_rows"):
+        report(table := [["Item", "Amount"], *rows.items()])
+    assert report(table, skip_rows=skipped)[0] == {"Amount": total}
+
+
+def test_skipped_rows_are_named(office, model):
+    model.will(Answer({}, 401))
+    table = as_csv([["Item", "Amount"], ["Plug", 1], ["Lamp", 2]])
+    made = office.call("write_weekly_report", table, "t.csv", skip_rows=[3])["data"]
+    assert made["totals"] == {"Amount": 1}
+    assert "Rows were left out as asked: 3." in made["notes"]
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ Whatever is left out of a total is named in the table's notes.
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from datetime import date, timedelta
 from decimal import Decimal, localcontext
@@ -17,7 +17,7 @@ from audit.errors import Refused
 from skills.builtin.data import columns as kinds
 from skills.builtin.data.columns import Column, Columns, is_missing, says
 from skills.builtin.data.tables import ROUNDED_ID, Table
-from skills.builtin.data.total_rows import totals_among
+from skills.builtin.data.total_rows import Figures, Totals, totals_among
 from skills.builtin.documents.wording import worded
 from skills.catalog.tables import amounts, dates
 from skills.catalog.tables.amounts import Mark, currency_of
@@ -76,6 +76,7 @@ class Asked(NamedTuple):
     date_column: str = ""
     order: Order | None = None
     mark: Mark | None = None
+    skip_rows: Collection[int] = ()  # by their numbers. Naming any settles which are totals
 
 
 class _Term(NamedTuple):
@@ -84,6 +85,9 @@ class _Term(NamedTuple):
 
 
 def week_of(table: Table, asked: Asked) -> Week:
+    if skipped := set(asked.skip_rows) & set(table.numbers):
+        table.remove(skipped)
+        table.notes.append(_("Rows were left out as asked: %s.") % spans(skipped))
     with localcontext(prec=PRECISION):
         return _Report(table, asked).week()
 
@@ -160,14 +164,32 @@ class _Report:
         return [days.get(row[self.when]) for row in self.table.rows]
 
     def _without_totals(self) -> list[int]:
-        figures = (
-            {at: terms[row[at]].value for at, terms in self.terms.items() if row[at] in terms}
-            for row in self.table.rows
+        totals = totals_among(
+            (at, row, self._amounts_in(row), bool(self.days[at]))
+            for at, row in enumerate(self.table.rows)
         )
-        totals = set(totals_among(self.table.rows, figures, [*map(bool, self.days)]))
-        if totals:
-            self.notes.append(_("Rows of totals were left out: %s.") % self._named(totals))
-        return [at for at in range(len(self.table.rows)) if at not in totals]
+        # Where there are dates, a row with none is left out whatever it is.
+        if self.when is None and self.terms and not self.asked.skip_rows:
+            self._check_is_settled(totals)
+        if totals.found:
+            self.notes.append(_("Rows of totals were left out: %s.") % self._named(totals.found))
+        return [at for at in range(len(self.table.rows)) if at not in totals.found]
+
+    def _amounts_in(self, row: list[str]) -> Figures:
+        return {at: terms[row[at]].value for at, terms in self.terms.items() if row[at] in terms}
+
+    def _check_is_settled(self, totals: Totals) -> None:
+        if totals.doubtful:
+            cause = _("These rows may be totals, or be worked out from one: %s.") % listed(
+                [self._with_label(at) for at in totals.doubtful]
+            )
+        elif totals.unmatched is not None:
+            message = _("The rows above row %s come to more than it, so some may include others.")
+            cause = message % self._with_label(totals.unmatched)
+        else:
+            return
+        advice = _("Set skip_rows to the numbers of the rows to leave out, or to [0] for none.")
+        raise ambiguous(f"{cause} {advice}")
 
     def _two_weeks(self, rows: list[int]) -> tuple[tuple[date, date] | None, list[int], list[int]]:
         if self.when is None:
@@ -187,6 +209,9 @@ class _Report:
 
     def _named(self, rows: set[int] | list[int]) -> str:
         return spans(self.table.numbers[at] for at in rows)
+
+    def _with_label(self, at: int) -> str:
+        return f"{self.table.numbers[at]} “{next(filter(None, self.table.rows[at]))[:30]}”"
 
     def _with_amounts(self, at: int) -> str:
         cells = ", ".join(filter(None, (self.table.rows[at][it][:20] for it in self.terms)))

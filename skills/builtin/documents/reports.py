@@ -1,7 +1,7 @@
 """write_weekly_report. Code works the figures out, and the model may only put them in words."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import date
 from decimal import Decimal
 from functools import partial
@@ -36,13 +36,14 @@ def write_weekly_report(
     date_column: str = "",
     date_order: Order | None = None,
     decimal_mark: Mark | None = None,
+    skip_rows: Sequence[int] = (),
     **reading: Any,
 ) -> dict[str, Any]:
     """Writes a weekly report from a table."""
     ending = date.fromisoformat(week_ending) if week_ending else None
     with room_for(source := job.open(file)):
         strip(table := read_table(source, **reading))
-        week = week_of(table, Asked(ending, date_column, date_order, decimal_mark))
+        week = week_of(table, Asked(ending, date_column, date_order, decimal_mark, skip_rows))
         table.rows, table.records = [], None  # or they would be held while the model is asked
     chinese = wording.is_chinese(" ".join([title, *table.headings]))
     heading = f"# {wording.line(title or wording.worded('Weekly report', chinese=chinese))}"
