@@ -90,6 +90,48 @@ def test_a_column_of_currencies_parts_the_amounts_but_not_the_counts():
     assert report(rows)[0] == {"金额 (美元)": "1", "金额 (欧元)": "4", "手续费": "10"}
 
 
+def test_money_in_is_not_added_to_money_out():
+    rows = [["收/支", "金额"], ["支出", "¥1"], ["收入", "¥2"], ["支出", "¥4"], ["不计收支", "¥8"]]
+    assert report(rows)[0] == {"金额 (支出)": "5", "金额 (收入)": "2", "金额 (不计收支)": "8"}
+    rows = [["Type", "Amount"], ["Debit", "$1"], ["Credit", "$2"], ["Debit", "€4"]]
+    assert report(rows)[0] == {
+        "Amount ($, Debit)": "1",
+        "Amount ($, Credit)": "2",
+        "Amount (€, Debit)": "4",
+    }
+    assert report([["Type", "Amount"], ["DR", -1], ["CR", 4]])[0] == {"Amount": "3"}
+
+
+@pytest.mark.parametrize("names", [["Dollar", "Yen"], ["美元", "卢比", "人民币"]])
+def test_currencies_are_told_apart_under_any_heading(names):
+    totals, _notes = report([["Paid in", "Amount"], *([it, 1] for it in names)])
+    assert totals == {f"Amount ({it})": "1" for it in names}
+
+
+def test_amounts_between_two_columns_of_currencies_are_not_added():
+    totals, notes = report([["From", "To", "Amount"], ["USD", "EUR", 1], ["GBP", "EUR", 2]])
+    assert totals == {}
+    assert "Amount was not added up, as its units are unclear." in notes
+
+
+@pytest.mark.parametrize("heading", ["Due", "Day 1", "周日", "3月2日", "当日", "Amount (no tax)"])
+def test_amounts_are_not_taken_for_dates_or_ids_by_a_word_in_their_heading(heading):
+    rows = column(heading, ["45000", "46000"])
+    clean(table := read_table(Source("t", as_csv(rows))), ["standardize"])
+    assert table.column(1) == ["45000", "46000"]
+    assert report(rows)[0] == {heading: "91000"}
+
+
+@pytest.mark.parametrize("heading", ["Total", "Time worked", "加班时间"])
+def test_a_timesheets_hours_are_added(heading):
+    assert report(column(heading, ["8:00", "2:30"]))[0] == {heading: "10:30"}
+
+
+def test_days_of_the_month_are_headings_under_a_title():
+    rows = [["Timesheet"], ["Name", 1, 2, 3], ["Ann", 8, 8, 7], ["Bo", 8, 6, 8]]
+    assert report(workbook(rows))[0] == {"1": "16", "2": "14", "3": "15"}
+
+
 def test_a_workbooks_currencies_and_merged_dates_reach_the_report(office, model):
     model.will(Answer({}, 401))
     rows = [
@@ -204,6 +246,7 @@ def test_skipped_rows_are_named(office, model):
         ("Margin", ["5%", "7%"], "no amount"),
         ("Balance", ["5", "7"], "no amount"),
         ("Card", ["6222020200112233445", "6222020200112233446"], "no amount"),
+        ("Due", ["46090", "46120"], "no amount"),
         ("Start", ["8:00", "9:30"], "no amount"),
     ],
 )

@@ -21,25 +21,31 @@ def _words(english: str, chinese: str) -> re.Pattern[str]:
 
 OF_MONEY = _words(
     "amount|amt|total|sum|revenue|sales|cost|fees?|paid|pay|salary|spend|spent|income|profit|tax"
-    "|refunds?|balance|debit|credit|value|price|net|gross",
-    "[额額价價费費款税稅]|合[计計]|[总總][计計]|收入|支出|成本|利[润潤]|工[资資]|薪|売上|借方|贷方",
+    "|refunds?|balance|debit|credit|value|price|net|gross|bonus|wages?|budget",
+    "[额額价價费費款税稅]|合[计計]|[总總][计計]|收入|支出|成本|利[润潤]|工[资資]|薪|売上|借方|贷方|金$",
 )
 OF_A_COUNT = _words("qty|quantity|count|units|pieces|hours|number of|weight", "[数數量]")
 OF_AN_ID = _words(
-    r"(?:id|no|code|sku|ref|zip|postcode|phone|mobile|tel)(?!\.? of)|number$|^model|^account$"
-    r"|^(?:order|invoice|ticket|store|room|clause|year|quarter|month|week|day)$",
-    "[号號码碼]$|[电電][话話]|手[机機]|身份[证證]|[邮郵]编|^#$|^(?:年份|年度|月份|季度|周次|订单)$",
+    r"(?:id|no(?! [a-z])|code|sku|ref|zip|postcode|phone|mobile|tel)(?!\.? of)|number$|^model"
+    r"|^(?:account|order|po|invoice|ticket|store|room|clause|rank|year|quarter|month|week|day)$",
+    "[号號码碼#]$|[电電][话話]|手[机機]|身份[证證]|[邮郵]编"
+    "|^(?:年份|年度|月份|季度|周次|期间|订单|科目|排名)$",
 )
 # Sums of these mean nothing.
 OF_A_RATE = _words(
-    r"(?<!total )price(?! total| paid)|rate|ratio|percent|pct|average|avg|age|year$"
-    r"|running|cumulative",
+    r"(?<!total )price(?! total| paid)|rate|ratio|percent|pct|average|avg|age"
+    r"|(?<!this )(?<!last )year$|running|cumulative",
     "率$|[单單均][价價]|平均|占比|比例|年[龄齡]|累[计計]|年份|%",
 )
+OF_A_DURATION = _words(
+    "hours|hrs|duration|elapsed|overtime|spent|(?:worked|break|total)$",
+    "[时時][长長数數]|[工用耗][时時]|^(?:加班|工作|休息)(?:[时時][间間])?$|合[计計]",
+)
+# Under these, 46083 is a date. So none may as well head amounts, as Due, Day 1 and 周日 do.
 OF_A_DATE = _words(
-    "date|datetime|timestamp|day|when|created|updated|posted|due|dob|birthday|datum|fecha|^time$"
+    "date|datetime|timestamp|^day$|when|created|updated|posted|dob|birthday|datum|fecha|^time$"
     "|(?<=_)(?:at|on)$|(?<= )(?:at|on)$",
-    "日期|[时時][间間]|日付|日時|日$",
+    "日期|[时時][间間]|日付|日時|(?<![当當本每昨今上周週期0-9])日$",
 )
 MISSING = frozenset(["", "-", "--", "—", "–", "/", "n/a", "na", "null", "none", "nan", "无", "無"])
 # These write 1,200.50. So does whoever heads a table in Chinese, Japanese or Korean.
@@ -160,7 +166,8 @@ class Columns:
 
 
 def _column(heading: str, cells: Iterable[str]) -> Column:
-    is_other = any(says(it, heading) for it in (OF_MONEY, OF_A_COUNT))
-    ends_so = re.search(r"(?<!to[ _])date$|日期$|[时時][间間]$", heading.lower()) is not None
+    is_other = any(says(it, heading) for it in (OF_MONEY, OF_A_COUNT, OF_A_DURATION))
+    is_a_moment = re.search("[时時][间間]$", heading) and not says(OF_A_DURATION, heading)
+    ends_so = bool(is_a_moment or re.search("(?<!to[ _])date$|日期$", heading.lower()))
     expects_dates = says(OF_A_DATE, heading) and (ends_so or not is_other)
     return Column(heading, [it for it in dict.fromkeys(cells) if not is_missing(it)], expects_dates)

@@ -128,7 +128,8 @@ class _Top:
             is_first = not any(kinds.get(columns[0]) == WORD for kinds in self.kinds[:at])
             return is_first and not all(map(YEAR.fullmatch, below))
         counted = [*map(str, range(len(cells) + 1))]
-        return at == 0 and len(cells) > 2 and cells in (counted[1:], counted[:-1])
+        is_first = all(len(it) < len(cells) for it in self.filled[:at])  # but for titles
+        return is_first and len(cells) > 2 and cells in (counted[1:], counted[:-1])
 
     def _above(self, data: int) -> int:
         """The fullest row that names a column of dates or numbers, or -1."""

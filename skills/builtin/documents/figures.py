@@ -5,7 +5,7 @@ Whatever is left out of a total is named in the table's notes.
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from datetime import date, timedelta
 from decimal import Decimal, localcontext
@@ -29,11 +29,15 @@ LIKE_AN_ID = re.compile(r"0\d+|\+?\d{11,}")
 RECENT_SERIAL = re.compile(r"4[3-9]\d{3}(?:\.\d+)?")  # the years 2017 to 2036
 OF_A_CURRENCY = re.compile(r"currency|ccy|^curr?$|[币幣][种種别別]|[货貨][币幣]|通貨")
 OF_A_UNIT = re.compile(r"^(?:units? of measure|unit|uom|[单單]位)$")
-OF_A_DURATION = re.compile(
-    r"hours|hrs|duration|elapsed|overtime|spent|[时時][长長数數]|[工用耗][时時]"
+OF_A_BALANCE = re.compile(r"balance|[余餘][额額]|[结結][余餘存]|残高")
+IN_HOME_CURRENCY = re.compile(
+    r"(?<![a-z])(?:base|home|local|converted)(?![a-z])|本位?[币幣]|折[合算]"
 )
-OF_A_BALANCE = re.compile(r"balance|[余餘][额額]|结余|残高")
-IN_HOME_CURRENCY = re.compile(r"(?<![a-z])(?:base|home|local)(?![a-z])|本位?[币幣]|折合")
+# What a statement writes beside an amount that has no sign.
+DIRECTIONS = {
+    **dict.fromkeys(("credit", "cr", "income", "deposit", "收入", "收", "贷", "貸", "转入"), "in"),
+    **dict.fromkeys(("debit", "dr", "expense", "withdrawal", "支出", "支", "借", "转出"), "out"),
+}
 NO_DATES = "none"
 DURATION = "h:mm"  # the unit of figures in seconds
 MOST_GROUPS, MOST_UNITS = 12, 60
@@ -84,6 +88,10 @@ class _Term(NamedTuple):
     unit: str  # as it is spelled
 
 
+# The unit of each row that has an amount, and what to call each unit.
+_Units = tuple[dict[int, str], dict[str, str]]
+
+
 def week_of(table: Table, asked: Asked) -> Week:
     if skipped := set(asked.skip_rows) & set(table.numbers):
         table.remove(skipped)
@@ -106,6 +114,12 @@ class _Report:
             for at, column in enumerate(self.columns.all)
             if at != self.when and self._is_an_amount(column)
         }
+        self.of_currencies = self._columns_that(_holds_currencies)
+        self.of_measures = self._columns_that(_holds_measures)
+        self.of_directions = self._columns_that(_holds_directions)
+
+    def _columns_that(self, test: Callable[[Column], bool]) -> list[int]:
+        return [at for at, column in enumerate(self.columns.all) if test(column)]
 
     def week(self) -> Week:
         period, now, before = self._two_weeks(self._without_totals())
@@ -225,15 +239,26 @@ class _Report:
             return False
         if column.mostly(lambda it: amounts.seconds_in(it) is not None):
             is_long = any((amounts.seconds_in(it) or 0) > 86_400 for it in column.values)
-            is_summed = is_long or says(OF_A_DURATION, heading)
+            is_summed = is_long or says(kinds.OF_A_DURATION, heading)
         elif column.holds_numbers or self._should_hold_numbers(column):
             is_running = self.when is not None and says(OF_A_BALANCE, heading)
-            is_summed = kinds.may_be_summed(heading) and not is_running and not _holds_ids(column)
+            is_other = is_running or _holds_ids(column) or self._holds_nearby_days(column)
+            is_summed = kinds.may_be_summed(heading) and not is_other
         else:
             return False
         if not is_summed:
             self.notes.append(_("%s was not added up, as it seems to be no amount.") % heading)
         return is_summed
+
+    def _holds_nearby_days(self, column: Column) -> bool:
+        """A spreadsheet's numbers for days within a year of the table's own."""
+        if says(kinds.OF_MONEY, column.heading) or not all(
+            map(RECENT_SERIAL.fullmatch, column.values)
+        ):
+            return False
+        own = [(it - dates.DAY_ZERO.date()).days for it in self.days if it]
+        first, last = min(own, default=0) - 366, max(own, default=0) + 366
+        return all(first <= float(it) <= last for it in column.values)
 
     def _should_hold_numbers(self, column: Column) -> bool:
         """So that a note says why it has no total."""
@@ -259,10 +284,13 @@ class _Report:
         heading, rows = self.table.headings[at], self.table.rows
         if not self._can_be_added(at, [*now, *before]):
             return []
-        units, names = self._units(at, [*now, *before])
-        if len(names) > MOST_UNITS or (DURATION in names and len(names) > 1):
+        beside = self._unit_columns(at)
+        units, names = self._units(at, [*now, *before], next(iter(beside), None))
+        if len(beside) > 1 or len(names) > MOST_UNITS or (DURATION in names and len(names) > 1):
             self.notes.append(_("%s was not added up, as its units are unclear.") % heading)
             return []
+        if self.of_directions and DURATION not in names:
+            units, names = self._by_direction(at, units, names)
         sums = [dict.fromkeys(names, Decimal()), dict.fromkeys(names, Decimal())]
         for week, total in zip((now, before), sums, strict=True):
             for row in week:
@@ -305,9 +333,22 @@ class _Report:
             self.notes.append(_("%(heading)s has no amount in these rows: %(rows)s.") % words)
         return True
 
-    def _units(self, at: int, rows: list[int]) -> tuple[dict[int, str], dict[str, str]]:
-        """The unit of each row that has an amount, and what to call each unit."""
-        beside, units, names = self._unit_column(at), {}, dict[str, str]()
+    def _by_direction(self, at: int, units: dict[int, str], names: dict[str, str]) -> _Units:
+        """Money in is not added to money out, unless their signs already tell them apart."""
+        rows, terms = self.table.rows, self.terms[at]
+        ways = {row: rows[row][self.of_directions[0]] for row in units}
+        signs = {(DIRECTIONS.get(ways[it].lower()), terms[rows[it][at]].value < 0) for it in units}
+        is_signed = any((it, True) in signs and (it, False) not in signs for it in ("in", "out"))
+        if is_signed or len(set(ways.values())) < 2:
+            return units, names
+        parted = {
+            row: ", ".join(filter(None, (names[unit] * (len(names) > 1), ways[row] or "-")))
+            for row, unit in units.items()
+        }
+        return parted, {it: it for it in parted.values()}
+
+    def _units(self, at: int, rows: list[int], beside: int | None) -> _Units:
+        units, names = {}, dict[str, str]()
         for row in rows:
             if term := self.terms[at].get((cells := self.table.rows[row])[at]):
                 stated = "" if beside is None or is_missing(cells[beside]) else cells[beside]
@@ -339,24 +380,17 @@ class _Report:
             )
             yield "", unit
 
-    def _unit_column(self, at: int) -> int | None:
-        """The column that says what this one's amounts are in."""
-        heading, everything = self.table.headings[at], list(enumerate(self.columns.all))
+    def _unit_columns(self, at: int) -> list[int]:
+        """The column that says what this one's amounts are in, or all those that might."""
+        heading, found = self.table.headings[at], self.of_currencies
         if says(kinds.OF_A_COUNT, heading) and not says(kinds.OF_MONEY, heading):
-            return next((to for to, it in everything if _holds_measures(it)), None)
+            return self.of_measures[:1]
         if says(IN_HOME_CURRENCY, heading) or _names_a_currency(heading):
-            return None
-        found = [to for to, it in everything if _holds_currencies(it)]
-        if len(found) < 2:
-            return next(iter(found), None)
+            return []
         # Each stands just after its amounts, or each just before them.
         after, before = (all(to + step in self.terms for to in found) for step in (-1, 1))
         own = [to for to in found if to > at][:1] if after else [to for to in found if to < at][-1:]
-        if after == before or not own:
-            message = _("It is unclear which of %(columns)s gives the currency of %(heading)s.")
-            names = ", ".join(self.table.headings[to] for to in found)
-            raise ambiguous(message % {"columns": names, "heading": heading})
-        return own[0]
+        return own if own and after != before else found
 
 
 def _starts_with_a_day(text: str) -> bool:
@@ -391,7 +425,14 @@ def _holds_ids(column: Column) -> bool:
 def _holds_currencies(column: Column) -> bool:
     if column.values and all(map(currency_of, column.values)):
         return True
+    if len(column.values) > 2 and column.mostly(lambda it: bool(currency_of(it))):
+        return True
     return says(OF_A_CURRENCY, column.heading) and bool(column.values) and not _is_money(column)
+
+
+def _holds_directions(column: Column) -> bool:
+    ways = {DIRECTIONS.get(it.lower()) for it in column.values}
+    return {"in", "out"} <= ways and len(column.values) <= MOST_GROUPS
 
 
 def _is_money(column: Column) -> bool:
@@ -414,5 +455,5 @@ def _names_a_currency(heading: str) -> bool:
     return any(
         (name in words if name.isascii() and name.isalpha() else name in heading)
         for name, currency in amounts.CURRENCIES.items()
-        if currency != "¥"
+        if currency not in ("¥", "$")
     )

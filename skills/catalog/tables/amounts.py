@@ -9,11 +9,11 @@ Mark = Literal["point", "comma"]  # the decimal mark
 
 # Each currency's spellings. $ and ¥ stand for several, so they are no spelling of any.
 NAMES = {
-    "CNY": "RMB CN¥ 人民币 人民幣",
+    "CNY": "RMB YUAN CN¥ 人民币 人民幣",
     "USD": "US$ 美元 美金",
-    "EUR": "€ 欧元 歐元",
+    "EUR": "€ EURO EUROS 欧元 歐元",
     "GBP": "£ 英镑 英鎊",
-    "JPY": "JP¥ 円 日元 日圆 日圓",
+    "JPY": "JP¥ YEN 円 日元 日圆 日圓",
     "HKD": "HK$ 港元 港币 港幣",
     "TWD": "NT$ TW$ NTD 台币 新台币 新台幣 新臺幣",
     "KRW": "₩ 원 韩元",
@@ -21,11 +21,13 @@ NAMES = {
     "AUD": "A$ AU$ 澳元",
     "CAD": "C$ CA$ 加元",
     "INR": "₹",
+    "THB": "泰铢",
     "¥": "元",
+    "$": "DOLLAR DOLLARS",
 }
 OTHER_CODES = (
     "AED ARS BDT BRL CHF CLP CNH COP CZK DKK EGP HUF IDR ILS KES MOP MXN MYR NGN NOK NZD PHP PKR "
-    "PLN QAR RON RUB SAR SEK THB TRY UAH VND ZAR"
+    "PLN QAR RON RUB SAR SEK TRY UAH VND ZAR"
 )
 CURRENCIES = {
     spelling: code for code, names in NAMES.items() for spelling in (code, *names.split())
