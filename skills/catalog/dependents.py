@@ -1,6 +1,7 @@
 """The agents and skills that a change to one skill would reach."""
 
-from collections.abc import Collection
+import re
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from itertools import zip_longest
 from urllib.parse import unquote
@@ -8,6 +9,7 @@ from urllib.parse import unquote
 from django.db.models import Q
 from django.utils.translation import gettext as _
 
+from skills.catalog.definitions.actions import HttpAction
 from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.definitions.workflow import name_and_pin
 from skills.catalog.models import Agent, Skill, Version
@@ -15,6 +17,9 @@ from skills.catalog.models.skills import with_live_versions
 from skills.catalog.references import destination_of
 from skills.catalog.resolving import resolve
 from skills.catalog.safeguards import concerns
+
+ANY_DEPTH = "/"  # stands for a segment whose argument may hold slashes
+FORMAT_SUFFIX = re.compile(r"\.(json|xml|csv|txt|html?|ya?ml)$")
 
 
 @dataclass(frozen=True)
@@ -103,9 +108,22 @@ def _may_ask_the_same(skill: SkillDefinition, other: SkillDefinition) -> bool:
         return skill.action.mcp.tool == other.action.mcp.tool
     if not (mine and theirs and mine.method == theirs.method):
         return False
-    own, others = (unquote(it.path.partition("?")[0]).lower().split("/") for it in (mine, theirs))
-    segments = zip_longest(filter(None, own), filter(None, others), fillvalue="")
-    return all(a == b or (a and b and "{" in a + b) for a, b in segments)
+    for own, its in zip_longest(_route(mine), _route(theirs), fillvalue=""):
+        if own and its and ANY_DEPTH in (own, its):
+            return True
+        if own != its and not (own and its and "{" in own + its):
+            return False
+    return True
+
+
+def _route(action: HttpAction) -> Iterator[str]:
+    """The path's segments, without what many servers drop before they route it."""
+    deep = [f"{{{name}}}" for name in action.allow_separators]
+    for segment in re.split(r"[/\\]", unquote(action.path.partition("?")[0])):
+        if any(placeholder in segment for placeholder in deep):
+            yield ANY_DEPTH
+        elif plain := FORMAT_SUFFIX.sub("", segment.partition(";")[0].strip().lower()):
+            yield plain
 
 
 def _users_of(skill: Skill, seen: Collection[str] = ()) -> list[Version]:

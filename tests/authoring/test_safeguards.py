@@ -162,6 +162,27 @@ def test_a_new_read_that_copies_a_guarded_one_or_lends_a_write_needs_a_reviewer(
     assert "Published" in publish(cast.author, read("plain")).text
 
 
+@pytest.mark.parametrize(
+    ("http", "is_reviewed"),
+    [
+        ({"path": "/hr;v=1/Salaries;x"}, True),
+        ({"path": "/hr/salaries.json"}, True),
+        ({"path": "/{team}", "allow_separators": ["team"]}, True),
+        ({"path": "/{team}"}, False),
+        ({"path": "/docs/{team}", "allow_separators": ["team"]}, False),
+        ({"path": "/hr/salaries.bands"}, False),
+    ],
+)
+def test_another_spelling_of_a_guarded_path_needs_a_reviewer(cast, http, is_reviewed):
+    define(changed(STAFF, risk="high", action__http__path="/hr/salaries"))
+    copy = changed(STAFF, name="copy", parameters__required=["team"])
+    copy["action"]["http"] |= http
+
+    page = publish(cast.author, copy).text
+
+    assert ("Waiting for a reviewer" if is_reviewed else "Published") in page
+
+
 def test_a_rollback_past_a_cap_waits_for_a_reviewer_and_is_an_exception(cast):
     define(CAPPED)
 
