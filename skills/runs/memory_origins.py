@@ -16,8 +16,11 @@ from skills.runs.transcript import Transcript
 TOPICS = (
     *("name", "address", "city", "phone", "email", "language", "time zone", "company", "team"),
     *("job", "region", "schedule", "diet", "allergy", "size", "budget", "preference", "note"),
+    *("姓名", "地址", "城市", "电话", "邮箱", "语言", "时区", "公司", "团队"),
+    *("职位", "地区", "日程", "饮食", "过敏", "尺码", "预算", "偏好", "备注"),
 )
 LABEL = re.compile(r"[^\W\d_]+([ _-][^\W\d_]+)?")  # one word or two
+LONGEST_LABEL = 24  # bytes, so eight Chinese characters: no space shows where their words end
 QUOTED = 60  # characters of each text, so that both fit in a question
 
 
@@ -34,7 +37,8 @@ def check_origin(transcript: Transcript, topic: str, text: str, *, replaces: Mem
             )
             raise Refused("invalid_arguments", message)
         return
-    is_unsteered = LABEL.fullmatch(topic) and not _has_read(transcript.steps)
+    is_label = LABEL.fullmatch(topic) and len(topic.encode()) <= LONGEST_LABEL
+    is_unsteered = is_label and not _has_read(transcript.steps)
     if not (is_unsteered or topic in TOPICS or _holds(as_topic(said), topic)):
         message = "topic must be copied from the user's own words, or be one of: %s."
         raise Refused("invalid_arguments", message % ", ".join(TOPICS))
