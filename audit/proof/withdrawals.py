@@ -18,7 +18,11 @@ from audit.proof import witness
 
 TYPES = {
     *("key.revoked", "person.changed", "person.password_set", "log.erasure_requested"),
-    *("skill.paused", "skill.resumed", "agent.paused", "agent.resumed"),
+    *("skill.paused", "skill.resumed", "agent.paused", "agent.resumed", "agent.saved"),
+}
+REACH = {
+    "person.changed": ("active", "roles", "groups"),
+    "agent.saved": ("skills", "acts_for", "allowed_groups"),
 }
 
 
@@ -28,7 +32,7 @@ class Withdrawal:
     time: str
     type: str
     subjects: dict[str, str]
-    left: dict[str, Any]  # what a person who was changed still had
+    left: dict[str, Any]  # what a person or an agent still had after a change
 
 
 def path() -> Path:
@@ -58,7 +62,7 @@ def lost(*lists: Path) -> list[Withdrawal]:
 
 def _of(event: Event) -> Withdrawal:
     after = event.facts.get("after")
-    names = ("active", "roles", "groups") if isinstance(after, dict) else ()
+    names = REACH.get(event.type, ()) if isinstance(after, dict) else ()
     left = {name: event.facts["after"].get(name) for name in names}
     return Withdrawal(event.id, event.fields["time"], event.type, event.subjects, left)
 

@@ -3,17 +3,19 @@
 import psycopg
 import pytest
 from django.conf import settings
-from django.db import connection
+from django.db import connection, transaction
 
 from accounts.keys import revoke_key
 from accounts.models import Key, Person
 from accounts.people import set_password
 from audit.actors import OPERATOR
 from audit.errors import Refused
-from audit.proof import witness
+from audit.models import Event
+from audit.proof import withdrawals, witness
 from audit.proof.checkpoints import sign
 from audit.proof.sealing import seal
 from config import keys, postgres_binaries
+from config.backups.access import withdraw_again
 from config.backups.restoring import restore
 from config.backups.saving import back_up
 from config.backups.snapshots import guard_if_put_back
@@ -24,6 +26,7 @@ from tests.support.calls import alter, approved, deliver, ending, look
 from tests.support.cast import events
 from tests.support.deployment import new_database
 from tests.support.instance import Instance
+from tests.support.library import SUPPORT, define
 
 
 @pytest.fixture
@@ -92,6 +95,7 @@ def test_access_that_was_withdrawn_after_the_backup_is_withdrawn_again(archive, 
     set_paused(Skill.objects.get(name="issue_refund"), True, actor=OPERATOR)
     for paused in (True, False):
         set_paused(Agent.objects.get(name="support"), paused, actor=OPERATOR)
+    define(SUPPORT | {"skills": ["draft_reply"]})
     seal()
 
     with new_database() as url:
@@ -108,7 +112,37 @@ def test_access_that_was_withdrawn_after_the_backup_is_withdrawn_again(archive, 
             assert "author" in found(f"{people} password LIKE '!%'")
             assert found("SELECT name FROM catalog_skill WHERE paused") == {"issue_refund"}
             assert found("SELECT name FROM catalog_agent WHERE paused") == set()
+            grants = "SELECT json_array_elements_text(data::json->'skills') FROM catalog_agent"
+            assert found(grants) == {"draft_reply"}
     assert "withdrawn since, and now again" in printed
+
+
+@pytest.mark.parametrize(
+    ("later", "kept", "is_paused"),
+    [
+        ({"title": "Renamed", "skills": [*SUPPORT["skills"], "discard_draft"]}, {}, False),
+        ({"skills": ["*", "draft_reply@1"]}, {"skills": SUPPORT["skills"][::2]}, False),
+        ({"acts_for": ["finance"]}, {"acts_for": ["finance"]}, False),
+        ({"acts_for": []}, {"acts_for": []}, False),
+        ({"allowed_groups": ["legal", "hr"]}, {"allowed_groups": ["legal"]}, False),
+        ({"allowed_groups": []}, {}, False),
+        ({"allowed_groups": ["hr"]}, {}, True),
+    ],
+)
+def test_what_an_agent_lost_after_the_backup_stays_lost(cast, later, kept, is_paused):
+    define(had := SUPPORT | {"allowed_groups": ["finance", "legal"]})
+    seal()
+    with transaction.atomic():  # the list outlives the events, as it does a restore
+        define(had | later)
+        withdrawals.note([Event.objects.filter(type="agent.saved").latest("number").number])
+        transaction.set_rollback(True)
+
+    withdraw_again(withdrawals.path(), actor=OPERATOR)
+
+    agent = Agent.objects.get(name="support")
+    assert agent.paused == is_paused
+    for key in ("title", "skills", "acts_for", "allowed_groups"):
+        assert (agent.data.get(key) or None) == ((had | kept).get(key) or None)
 
 
 def test_a_database_that_was_put_back_by_other_means_sends_no_open_write(cast, backend):

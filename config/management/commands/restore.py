@@ -25,7 +25,7 @@ class Command(PlainCommand):
         restored = restore(path, nothing_ran_since=nothing_ran_since, actor=OPERATOR)
         doubted, since = restored.doubted, restored.made_at
         if restored.withdrawn is not None:
-            access = f"Keys, people and pauses withdrawn since, and now again: {restored.withdrawn}"
+            access = f"Access and pauses withdrawn since, and now again: {restored.withdrawn}"
         elif nothing_ran_since:
             access = ""
         else:
