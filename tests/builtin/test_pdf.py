@@ -294,3 +294,9 @@ def test_a_table_in_a_list_keeps_its_cells(office):
 def test_markdown_that_is_nested_too_deeply_is_refused(office):
     for markdown in (">" * 200 + " lost", "*a **b " * 300 + "c" + "** d*" * 300):
         assert "more than 60 levels" in office.call("markdown_to_pdf", markdown=markdown)["message"]
+
+
+def test_a_character_that_is_drawn_last_is_read_where_it_stands():
+    """As LibreOffice draws those that it takes from another font."""
+    data = drawn((50, 700, "■同意\u3000\u3000不同意"), (98, 700, "□"))
+    assert read(data).text == "■同意 □不同意"

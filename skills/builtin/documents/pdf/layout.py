@@ -1,5 +1,6 @@
 """A PDF page's text, from where its characters, lines and filled-in values lie."""
 
+import unicodedata
 from bisect import bisect, bisect_left
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
@@ -9,6 +10,7 @@ from typing import NamedTuple
 from skills.builtin.documents.notation import LOWERED, RAISED, Span, line_of, row_of
 
 SAME_RULE = 4  # points, within which two ruled lines are one
+WORD_GAP = 0.15  # of a character's size, past which a gap is a space
 LABEL_ABOVE = 20  # points, at most, from a field up to its label
 
 
@@ -101,10 +103,24 @@ def _lines(glyphs: list[Glyph]) -> list[Line]:
         if not line or abs(glyph.base - line.base) > 0.62 * max(glyph.size, line.size):
             lines.append(Line([glyph], glyph.base, glyph.size))
             continue
-        line.glyphs.append(glyph)
+        _add(glyph, line.glyphs)
         if glyph.size > line.size:
             line.base, line.size = glyph.base, glyph.size
     return lines
+
+
+def _add(glyph: Glyph, glyphs: list[Glyph]) -> None:
+    """A character from another font, such as ☐, may be drawn last, into a gap left for it."""
+    x, slack = glyph.middle[0], WORD_GAP * glyph.size
+    if x < glyphs[-1].left and unicodedata.bidirectional(glyph.text[:1] or " ") not in ("R", "AL"):
+        place = bisect(glyphs, x, hi=len(glyphs) - 1, key=lambda it: it.left)
+        before = glyph.left - glyphs[place - 1].right if place else 0
+        after = glyphs[place].left - glyph.right
+        if min(before, after) > -slack and (place or after < glyph.size):
+            glyph.is_spaced, glyphs[place].is_spaced = before > slack, after > slack
+            glyphs.insert(place, glyph)
+            return
+    glyphs.append(glyph)
 
 
 def _with_blanks_filled(lines: list[Line]) -> list[Line]:
