@@ -229,9 +229,9 @@
     type: object
     properties:
       markdown: {type: string}
-      summary: {type: string}
+      summary: {type: string, title: Summary}
       rows: {type: integer}
-      totals: {type: object}
+      totals: {type: object, title: Totals}
       notes: *notes
     required: [markdown, summary, rows, totals, notes]
   errors: *file_errors

@@ -30,7 +30,7 @@ from skills.calls.models import Call, Mode, State
 from skills.calls.results import result_of
 from skills.calls.sent import sent_by
 from skills.catalog.contracts import Schema
-from skills.catalog.definitions.skill import fields_of
+from skills.catalog.definitions.skill import SkillDefinition, fields_of
 from skills.catalog.own_words import of_skill
 from skills.catalog.references import destination_of
 
@@ -131,30 +131,32 @@ def argument_rows(call: Call) -> list[Row]:
 def result_rows(call: Call) -> list[Row]:
     """The first of the backend's answer, flattened into labelled values."""
     skill = call.definition
-    rows = islice(flattened(call.data, skill.returns or {}, call.mask.names), MOST_FACTS)
-    return [
-        replace(
-            row, label=of_skill(row.label, skill), value=Truncator(row.value).chars(LONGEST_FACT)
-        )
-        for row in rows
-    ]
+    rows = islice(
+        flattened(call.data, skill.returns or {}, call.mask.names, skill=skill), MOST_FACTS
+    )
+    return [replace(row, value=Truncator(row.value).chars(LONGEST_FACT)) for row in rows]
 
 
 def flattened(
-    value: Any, schema: Schema, sensitive: Collection[str], label: str = ""
+    value: Any,
+    schema: Schema,
+    sensitive: Collection[str],
+    label: str = "",
+    skill: SkillDefinition | None = None,
 ) -> Iterator[Row]:
     if isinstance(value, dict):
         for name, item in value.items():
             inner = fields_of(schema).get(name, {})
-            named = " · ".join(filter(None, [label, visible(label_of(name, inner))]))
+            own = of_skill(label_of(name, inner), skill if inner else None)
+            named = " · ".join(filter(None, [label, visible(own)]))
             if name in sensitive:
                 yield Row(named, shown(item), is_sensitive=True)
             else:
-                yield from flattened(item, inner, sensitive, named)
+                yield from flattened(item, inner, sensitive, named, skill)
     elif isinstance(value, list) and any(isinstance(item, dict) for item in value):
         items = schema["items"] if isinstance(schema.get("items"), dict) else {}
         for number, item in enumerate(value, start=1):
-            yield from flattened(item, items, sensitive, f"{label} {number}".strip())
+            yield from flattened(item, items, sensitive, f"{label} {number}".strip(), skill)
     else:
         yield Row(label or _("Result"), shown(value))
 

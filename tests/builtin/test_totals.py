@@ -5,12 +5,15 @@ from datetime import date
 from decimal import Decimal
 
 import pytest
+from django.utils import translation
 
 from audit.errors import Refused
 from skills.builtin.data.cleaning import clean
 from skills.builtin.data.tables import read_table
 from skills.builtin.documents.figures import Asked, week_of
 from skills.builtin.jobs import Source
+from skills.calls.cards import result_rows
+from skills.calls.models import Call
 from tests.support.servers import Answer
 from tests.support.tables import as_csv, workbook
 
@@ -267,3 +270,10 @@ def test_cleaning_a_table_never_changes_its_totals():
         before, after = (report(it)[0] for it in (rows, [table.headings, *table.rows]))
         assert before == after
         assert sum(abs(Decimal(it)) for it in before.values()) <= sum(amounts)
+
+
+def test_a_results_nested_labels_are_in_the_readers_language(office):
+    made = office.call("csv_cleaner", as_csv([["Summary", "Amount"], ["a", 1]]), "t.csv")
+    with translation.override("zh-hans"):
+        labels = [it.label for it in result_rows(Call.objects.get(pk=made["call_id"]))]
+    assert "预览 1 · Summary" in labels
