@@ -135,6 +135,15 @@ def test_days_of_the_month_are_headings_under_a_title():
     assert report(workbook(rows))[0] == {"1": "16", "2": "14", "3": "15"}
 
 
+def test_rows_that_name_a_currency_part_the_amounts_below_them():
+    rows = [
+        ["Item", "Dept", "Qty", "Amount"],
+        *(["USD account", "", "", ""], ["Plug", 10, 1, 100], ["Lamp", 20, 2, 5]),
+        *(["日元账户", "", "", ""], ["Fuse", 10, 4, 15000]),
+    ]
+    assert report(rows)[0] == {"Qty": "7", "Amount (USD)": "105", "Amount (日元)": "15000"}
+
+
 def test_a_workbooks_currencies_and_merged_dates_reach_the_report(office, model):
     model.will(Answer({}, 401))
     rows = [
@@ -206,6 +215,7 @@ def test_each_row_that_a_total_leaves_out_is_named():
         ([["", "Plug", "10.3"], ["", "Lamp", "20.3"], ["", "Total sales", "30.7"]], "30.6"),
         ([["", "Plug", 5], ["", "Subtotal", 5], ["", "Tax", 1], ["", "Total due", 6]], "6"),
         ([["", "甲", 1], ["", "乙", 2], ["", "", 3], ["", "制表：张三", ""]], "3"),
+        ([[DAY, "上期结转", 900], [DAY, "Plug", 1], [DAY, "Closing balance", 901]], "1"),
         ([[DAY, "Plug", 1], [DAY, "合 计", 5]], "1"),
         ([["", "Plug", 1], ["", "Lamp", 2], ["", "", 3]], "3"),
         ([["", "Plug", 1], ["", "Lamp", 2], ["", "", 4]], "7"),

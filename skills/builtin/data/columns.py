@@ -27,9 +27,10 @@ OF_MONEY = _words(
 OF_A_COUNT = _words("qty|quantity|count|units|pieces|hours|number of|weight", "[数數量]")
 OF_AN_ID = _words(
     r"(?:id|no(?! [a-z])|code|sku|ref|zip|postcode|phone|mobile|tel)(?!\.? of)|number$|^model"
+    r"|^(?:dept|department|branch|region|team|floor|grade|level|status|cost cent(?:er|re))$"
     r"|^(?:account|order|po|invoice|ticket|store|room|clause|rank|year|quarter|month|week|day)$",
     "[号號码碼#]$|[电電][话話]|手[机機]|身份[证證]|[邮郵]编"
-    "|^(?:年份|年度|月份|季度|周次|期间|订单|科目|排名)$",
+    "|^(?:年份|年度|月份|季度|周次|期间|订单|科目|排名|部门|门店|楼层|等级|状态)$",
 )
 # Sums of these mean nothing.
 OF_A_RATE = _words(
@@ -135,15 +136,15 @@ class Columns:
     ) -> None:
         self.all = [_column(it, (row[at] for row in rows)) for at, it in enumerate(headings)]
         self.is_eastern = re.search(f"[{CJK}]", "".join(headings)) is not None
-        self._given = mark
+        self.given_mark = mark
 
     def mark_for(self, column: Column, amount: Amount) -> Mark | None:
         """The decimal mark to read it with, unless that is in doubt."""
         if amount.digits.isdecimal():
             return "point"
         fits, beside = amount.marks, column.proven.get(amount.unit, set())
-        if self._given:
-            return self._given if self._given in fits else None
+        if self.given_mark:
+            return self.given_mark if self.given_mark in fits else None
         if len(beside) > 1:
             return None
         if len(fits) == 1:

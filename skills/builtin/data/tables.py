@@ -41,6 +41,9 @@ class Table:
     def column(self, at: int) -> list[str]:
         return [row[at] for row in self.rows]
 
+    def named(self, places: Iterable[int]) -> str:
+        return spans(self.numbers[at] for at in places)
+
     def remove(self, numbers: Collection[int]) -> None:
         kept = [at for at, number in enumerate(self.numbers) if number not in numbers]
         self.rows, self.numbers = [self.rows[at] for at in kept], [self.numbers[at] for at in kept]

@@ -7,8 +7,13 @@ from math import isclose
 from typing import NamedTuple
 
 CHINESE = r"[合总總小] *[计計](?: ?[(（].*)?"
+CARRIED = (  # the total of another period
+    r"(?:opening|closing|beginning|ending) balance|(?:balance )?(?:brought|carried) forward"
+    r"|期[初末][余餘][额額]|上[期月年][结結][转轉]|[结結][转轉]下[期月年]|承前[页頁]|过次页"
+)
 SURE = re.compile(
-    rf"(?:(?:grand|sub)[ -]?totals?|(?:本[日月期年])?{CHINESE}|本[月期年]累[计計])[:：]?", re.I
+    rf"(?:(?:grand|sub)[ -]?totals?|(?:本[日月期年])?{CHINESE}|本[月期年]累[计計]|{CARRIED})[:：]?",
+    re.IGNORECASE,
 )
 # These may as well name a customer or a product.
 LIKELY = re.compile(rf"(?:totals?|sum|summe|gesamt|[汇匯][总總]|.{{1,20}}{CHINESE})[:：]?", re.I)
@@ -78,4 +83,4 @@ def _comes_to(total: Figures, sums: Figures, rounding: float) -> bool:
 
 def _is_short(total: Figures, sums: Figures) -> bool:
     """In every column, since a row of totals may hold an average in some."""
-    return all(abs(amount) < abs(sums.get(column, 0)) for column, amount in total.items())
+    return all(abs(amount) < abs(sums.get(column, Decimal())) for column, amount in total.items())

@@ -94,7 +94,7 @@ class _Layout:
     hidden_columns: set[int] = field(default_factory=set)
     unworked: dict[Place, str] = field(default_factory=dict)  # formulas with no stored value
     zeros: dict[Place, str] = field(default_factory=dict)  # formulas whose stored value is 0
-    has_other_results: bool = False
+    worked_columns: set[int] = field(default_factory=set)  # with any other stored value
     styled: dict[Place, Any] = field(default_factory=dict)  # text in several fonts
     has_drawings: bool = False
 
@@ -131,7 +131,7 @@ class _Layout:
                 elif stored == "0":
                     self.zeros[number, column] = f"={formula.text or '…'}"
                 else:
-                    self.has_other_results = True
+                    self.worked_columns.add(column)
             elif (text := cell.find(f"{MAIN}is")) is not None and text.find(f"{MAIN}r") is not None:
                 self.styled[number, column] = CellRichText.from_tree(text)
         return filled
@@ -144,8 +144,9 @@ def _layout_of(reader: ExcelReader, title: str, limits: Limits) -> _Layout:
         layout.read(source, limits)
     # XlsxWriter stores 0 for every formula, and asks Excel to work them out as it opens the file.
     book = reader.archive.read(reader.parser.workbook_part_name)
-    if b'fullCalcOnLoad="1"' in book and not layout.has_other_results:
-        layout.unworked |= layout.zeros
+    if b'fullCalcOnLoad="1"' in book:
+        zeros = layout.zeros.items()
+        layout.unworked |= {at: it for at, it in zeros if at[1] not in layout.worked_columns}
     return layout
 
 
