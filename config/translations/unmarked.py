@@ -8,7 +8,7 @@ from pathlib import Path
 from django.template.base import Lexer, TokenType
 
 # Chinese writes these as English does. So it does any word in capitals, such as JSON.
-NAMES = {"Countersign", "Idempotency-Key", "Lines", "Slack", "ms"}
+NAMES = {"Countersign", "Idempotency-Key", "Lines", "Shift-JIS", "Slack", "ms"}
 SPOKEN = {"alt", "aria-label", "data-confirms", "data-done", "placeholder", "title"}
 VERBATIM = {"code", "kbd", "pre", "script", "style", "textarea"}
 NOT_HTML = {"blocktrans", "blocktranslate", "comment"}

@@ -51,7 +51,7 @@ def _approval_problems(skill: SkillDefinition, is_finished: bool) -> Iterator[Pr
     for index, tier in enumerate(terms.tiers):
         if skill.risk != "high":
             yield Problem(("approval", "tiers", index), never_waits)
-        elif tier.quorum <= terms.quorum:
+        elif tier.quorum < max(terms.quorum, 2):
             message = _("Every call needs %d already, so this adds no approver.")
             yield Problem(("approval", "tiers", index, "quorum"), message % terms.quorum)
 

@@ -40,8 +40,8 @@ class Quotes:
         if field == "facts" or (field == "message" and isinstance(value, dict)):
             return self._hide_in_step(value)
         if field == "message" and isinstance(value, str):
-            for text in self.texts:
-                value = value.removesuffix(text) + MASK if value.endswith(f" {text}") else value
+            for ending in (f" {text}{stop}" for text in self.texts for stop in ("", ".")):
+                value = f"{value.removesuffix(ending)} {MASK}" if value.endswith(ending) else value
         if isinstance(value, dict) and value.keys() == {"by", "comment"}:  # a confirmation's result
             return value | {"comment": ""} if value["comment"] in self.texts else value
         return self._mask.hide(value)

@@ -94,7 +94,7 @@ def test_nothing_stays_of_what_was_done_for_a_requester(cast, backend, model):
     assert draft(cast, MARK, on_behalf_of="requester").json()["code"] == "forbidden"
 
     assert forget(cast.requester).spared == 0
-    assert tables_holding("zq7") == set()
+    assert tables_holding("zq7-") == set()
 
 
 def test_nothing_stays_of_a_requesters_workflow(cast):

@@ -2,6 +2,7 @@
 
 from playwright.sync_api import expect
 
+from tests.support.authoring import request_of
 from tests.support.editor import add_row, fill
 from tests.support.library import SUPPORT, changed, define
 from tests.support.servers import calls
@@ -11,6 +12,7 @@ ORDER = {"order_id": "A-1001"}
 
 def shows_no_json(page):
     """Neither in what is shown nor in any box that can be typed in."""
+    page.wait_for_load_state()  # until then, what scripts and styles hide still shows
     boxes = page.locator("input:visible, textarea:visible").all()
     return not {"{", "}"} & {*page.inner_text("body"), *"".join(it.input_value() for it in boxes)}
 
@@ -59,7 +61,10 @@ def test_a_skill_lives_its_whole_life_without_a_brace(cast, browse, backend, mod
     expect(page.get_by_text("This will be version 1.1.0")).to_be_visible()
     evaluate(page)
     fill(page, {"Change note": "Adds detail.", "Share of calls, in percent": "50"})
-    page.get_by_role("button", name="Publish", exact=True).click()
+    page.get_by_role("button", name="Ask a reviewer to publish").click()  # as it takes more
+    expect(page.get_by_role("button", name="Withdraw")).to_be_visible()
+    cast.reviewer.decide(request_of({"name": "look_up_an_order"}))
+    page.get_by_role("link", name="Versions", exact=True).click()
     expect(page.get_by_text("1.1.0 is on trial with 50% of calls")).to_be_visible()
     assert versions_used(cast) == {"1.0.0", "1.1.0"}
 

@@ -30,7 +30,7 @@ IDLE = [
     ("approval.may_lower", changed(MEDIUM, approval__may_lower=["amount"])),
     ("approval.expires_after", changed(LIST_REFUNDS, approval__expires_after="1h")),
     ("approval.escalate", changed(MEDIUM, approval__escalate={"to": "legal", "after": "1h"})),
-    ("approval.tiers.0.quorum", changed(ISSUE_REFUND, approval__quorum=2)),
+    ("approval.tiers.0.quorum", changed(ISSUE_REFUND, approval__quorum=3)),
     ("preview", changed(MEDIUM, preview=BY_ORDER)),
     ("check", changed(FIND_REFUND, name="other", check=BY_ORDER)),
     ("when_empty", changed(DRAFT_REPLY, when_empty="None.")),

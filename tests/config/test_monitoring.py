@@ -65,11 +65,11 @@ def test_each_call_is_counted_once_by_its_outcome(cast, backend):
 def test_a_failed_task_is_logged_with_its_call_but_not_its_words(
     cast, caplog, monkeypatch, formatter
 ):
-    def breaks(call, *arguments):
+    def breaks(call):
         raise ValueError(call.arguments)
 
     call = approved(cast)
-    monkeypatch.setattr(sending, "_attempt", breaks)
+    monkeypatch.setattr(sending, "needs_a_look_first", breaks)
 
     send_call.apply([call["call_id"]])
 

@@ -73,7 +73,7 @@ def test_a_loose_type_becomes_the_strict_one(bring, loose, strict):
 
 
 def test_what_is_no_longer_checked_is_reported(bring):
-    fields = {"a": {"type": "DataFrame"}, "b": {"type": "string", "pattern": r"\p{Han}"}}
+    fields = {"a": {"type": "DataFrame"}, "b": {"type": "string", "pattern": r"\p{Hanzi}"}}
     [imported] = bring([WEATHER | {"parameters": {"properties": fields}}])["imported"]
     assert ["DataFrame" in imported["notes"][0], "Han" in imported["notes"][1]] == [True, True]
 

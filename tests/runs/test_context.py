@@ -98,7 +98,7 @@ def test_the_task_outlasts_trimming_and_shows_on_the_page(chat, model):
 
     assert run["task"] == NOTES | {
         "progress": ["Drafted"],
-        "changes": ["draft_reply: Text Sorry: Succeeded"],
+        "changes": ["draft_reply: Text Sorry: Done"],
         "answers": ["Which day? → Yesterday"],
     }
     system, *history = model.prompts[-1]["messages"]

@@ -115,4 +115,4 @@ def story(call):
 
 
 def whole_log():
-    return json.dumps(events(), ensure_ascii=False)
+    return json.dumps(events(), ensure_ascii=False, default=str)

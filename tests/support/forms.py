@@ -2,12 +2,15 @@
 
 from html.parser import HTMLParser
 
+from django.contrib.admin.utils import quote
 from django.urls import reverse
 
 
 def admin_url(page, *rows):
     """The address of an admin page: admin_url("catalog_skill_change", skill)."""
-    return reverse(f"admin:{page}", args=[row.pk for row in rows])
+    ids = [row.pk for row in rows]
+    # Django's own pages would read the _24 of channel_24… as an escape.
+    return reverse(f"admin:{page}", args=[*map(quote, ids)] if "channel_change" in page else ids)
 
 
 class Form(HTMLParser):
