@@ -75,6 +75,8 @@ def test_a_skill_lives_its_whole_life_without_a_brace(cast, browse, backend, mod
     assert versions_used(cast) == {"1.1.0"}
 
     page.get_by_role("button", name="Roll back to 1.0.0").click()
-    expect(page.get_by_role("button", name="Roll back to 1.0.0")).to_have_count(0)
+    expect(page.get_by_role("button", name="Withdraw")).to_be_visible()  # it drops a default
+    assert versions_used(cast) == {"1.1.0"}
+    cast.reviewer.decide(request_of({"name": "look_up_an_order"}))
     assert versions_used(cast) == {"1.0.0"}
     assert shows_no_json(page)
