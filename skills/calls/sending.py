@@ -156,6 +156,8 @@ class _Sender:
 
     def _may_send(self) -> bool:
         """Asked at the last moment. "Not done" is accepted only after the lease has run out."""
+        if not self._call.is_write:
+            return True  # a late read harms nothing, and failing it would fail its workflow
         return self._hold.is_safe() and self._checked.seconds < _seconds_to_leave(self._destination)
 
 

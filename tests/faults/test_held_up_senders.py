@@ -13,7 +13,7 @@ from django.db.models import F
 
 from approvals.models import Approval
 from config import instance
-from skills.calls.leases import overdue
+from skills.calls.leases import Hold, overdue
 from skills.calls.models import Call
 from skills.calls.recovery import sweep
 from tests.support.calls import (
@@ -159,6 +159,12 @@ def test_a_write_that_misses_its_send_by_time_is_not_sent(cast, backend, monkeyp
 
     assert (result["status"], result["retryable"], backend.got(PAY)) == ("failed", True, [])
     assert events("call.sending")[0]["send_by"]
+
+
+def test_a_read_is_sent_however_long_its_sender_was_held_up(cast, backend, monkeypatch):
+    monkeypatch.setattr(Hold, "is_safe", lambda hold: False)
+    backend.on("GET /refunds", {"refunds": []})
+    assert cast.agent.call("list_pending_refunds", {"region": "华东"}).json()["status"] == "success"
 
 
 def test_an_approval_that_no_worker_takes_up_runs_out(cast, backend):

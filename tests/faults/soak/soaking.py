@@ -27,7 +27,10 @@ UNDER_WAY = """
 """
 # A run that loses many workers at one step is handed to its requester.
 GIVEN_UP = "SELECT id, state FROM runs_run WHERE state = 'needs_attention' AND takeovers > 0"
-FOR_PEOPLE = f"SELECT id, state FROM calls_call WHERE state = 'unknown' UNION ALL {GIVEN_UP}"
+FOR_PEOPLE = f"""
+    SELECT id, state FROM calls_call WHERE state IN ('unknown', 'running')
+    UNION ALL {GIVEN_UP}
+"""
 EVENTS = """
     SELECT type, header, text FROM audit_event JOIN audit_payload ON event_id = number
     ORDER BY number
