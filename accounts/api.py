@@ -19,9 +19,9 @@ from rest_framework.response import Response
 from rest_framework.utils.serializer_helpers import BindingDict
 
 from accounts.keys import find_key
-from accounts.listing import check_filters
+from accounts.lists import check_filters
 from accounts.models import Key, Person, Role
-from audit.errors import Refused
+from countersign.errors import Refused
 
 BAD_KEY = _("This key is wrong, expired or revoked, or its holder is inactive.")
 LONGEST_IDEMPOTENCY_KEY = 255

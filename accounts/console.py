@@ -15,10 +15,10 @@ from django.views.decorators.cache import never_cache
 from django_stubs_ext import StrOrPromise
 from unfold.admin import ModelAdmin
 
-from accounts.listing import check_filters
+from accounts.lists import check_filters
 from accounts.models import Person, Role
-from audit.errors import Refused
-from audit.language.retelling import retold
+from countersign.errors import Refused
+from countersign.messages import retold
 
 View = Callable[..., HttpResponse]
 AnyView = TypeVar("AnyView", bound=Callable[..., HttpResponseBase])

@@ -12,8 +12,8 @@ from django.conf import settings
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from audit.errors import Refused
-from audit.models.fingerprints import Fingerprint, fingerprint_of
+from audit.models.proof import Fingerprint, fingerprint_of
+from countersign.errors import Refused
 
 
 def encrypt(secret: str) -> str:

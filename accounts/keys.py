@@ -13,8 +13,8 @@ from accounts.models import Key
 from accounts.models.people import for_another
 from accounts.scopes import UNLIMITED, Scope
 from audit.actors import Actor
-from audit.errors import Refused
-from audit.prepared import prepared
+from countersign.errors import Refused
+from countersign.prepared import prepared
 
 LONGEST_LABEL = 100
 

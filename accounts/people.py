@@ -12,9 +12,9 @@ from accounts.keys import revoke_key
 from accounts.models import Group, Person, Role
 from accounts.models.people import for_another
 from audit.actors import SYSTEM, Actor
-from audit.errors import Refused
-from audit.locks import lock
 from audit.log import Trail
+from countersign.errors import Refused
+from countersign.locks import lock
 
 # Higher layers add to this. Each drops a person's votes that could still count, and says how many.
 VOTE_DROPPERS: list[Callable[[Person], int]] = []

@@ -12,7 +12,7 @@ from django import forms
 from django.http import QueryDict
 from django.utils.translation import gettext as _
 
-from audit.errors import Refused
+from countersign.errors import Refused
 
 Values = Mapping[
     str, str | bool | list[str]

@@ -15,9 +15,9 @@ from accounts.console import RoleAdmin, page, render_page, viewer
 from accounts.models import Role
 from approvals.models import Channel
 from approvals.notifications.channels import remove_channel, save_channel
-from approvals.notifications.delivering import send_test
+from approvals.notifications.deliveries import send_test
 from approvals.notifications.forms import ChannelForm
-from audit.language.retelling import retold
+from countersign.messages import retold
 
 
 @page(Role.ADMIN)

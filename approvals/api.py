@@ -21,13 +21,13 @@ from accounts.api import (
     person_of,
 )
 from accounts.models import Role
-from approvals.deciding import LONGEST_COMMENT, Ballot, decide, view
 from approvals.eligibility import decidable_by, objection, visible_to, votes_on
 from approvals.handlers import handler_of, prefetch
 from approvals.lifecycle import find_approval
 from approvals.models import Approval, Vote
-from audit import jsontext
-from audit.errors import Refused
+from approvals.votes import LONGEST_COMMENT, Ballot, decide, view
+from countersign import jsontext
+from countersign.errors import Refused
 
 
 class VoteSerializer(serializers.Serializer[Vote]):

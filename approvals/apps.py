@@ -10,9 +10,9 @@ class ApprovalsConfig(AppConfig):
 
     def ready(self) -> None:
         from accounts.people import VOTE_DROPPERS
-        from approvals.erasing import erase_comments, open_approvals
+        from approvals.erasure import erase_comments, open_approvals
         from approvals.lifecycle import drop_votes_of
-        from audit.erasing import ERASERS, KEEPERS
+        from audit.erasure import ERASERS, KEEPERS
 
         ERASERS.append(erase_comments)
         KEEPERS.append(open_approvals)

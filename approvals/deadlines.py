@@ -6,9 +6,9 @@ from django.utils import timezone
 from approvals.handlers import trail_of
 from approvals.lifecycle import close, locked
 from approvals.models import Approval, Occasion
-from approvals.notifications.announcing import announce_approval
+from approvals.notifications.notices import announce_approval
 from audit.actors import SYSTEM
-from audit.batches import each_alone
+from countersign.workers import each_alone
 
 BATCH = 200
 

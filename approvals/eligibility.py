@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 
 from accounts.models import Person, Role
 from approvals.models import Approval, Vote
-from audit.prepared import prepared
+from countersign.prepared import prepared
 
 
 def is_requester(person: Person, approval: Approval) -> bool:

@@ -1,5 +1,6 @@
 """How approvals reach the things that they are about, which live in higher layers."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
@@ -12,9 +13,10 @@ from accounts.models import Person
 from approvals.cards import Card, Outcome
 from approvals.models import Approval, Vote
 from audit.actors import Actor
-from audit.jsontext import Number
 from audit.log import Trail
-from audit.masking import Mask
+from audit.masking import MASK, Mask
+from countersign.errors import Refused
+from countersign.jsontext import Number
 
 
 @dataclass(frozen=True)
@@ -80,3 +82,26 @@ def prefetch(approvals: Sequence[Approval]) -> None:
     prefetch_related_objects(approvals, votes, "requesters")
     for kind, handler in HANDLERS.items():
         prefetch_related_objects([it for it in approvals if it.kind == kind], *handler.related)
+
+
+class Uneditable(ABC):
+    can_edit = False
+
+    @abstractmethod
+    def instead_of_editing(self) -> str:
+        """What to tell a reviewer who tries."""
+
+    def edit_form(self, approval: Approval, data: QueryDict | None) -> forms.Form:
+        raise Refused("conflict", self.instead_of_editing())
+
+    def edit(self, approval: Approval, arguments: Any, *, editor: Person) -> Edit | None:
+        raise Refused("conflict", self.instead_of_editing())
+
+    def loggable_edit(self, approval: Approval, arguments: Any) -> tuple[Any, Mask]:
+        return MASK, Mask()
+
+    def refresh_facts(self, approval: Approval) -> None:  # noqa: B027
+        """Its card was complete when it was asked."""
+
+    def outcome(self, approval: Approval) -> Outcome:
+        return Outcome(approval.get_state_display(), "wait" if approval.is_pending else "plain")

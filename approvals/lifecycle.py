@@ -12,10 +12,10 @@ from django.utils import timezone
 from accounts.models import Person
 from approvals.handlers import Question, handler_of, trail_of
 from approvals.models import Approval, Occasion, Vote
-from approvals.notifications.announcing import announce_approval
+from approvals.notifications.notices import announce_approval
 from audit.actors import Actor
 from audit.log import Trail
-from audit.prepared import execute, prepared
+from countersign.prepared import execute, prepared
 
 ADD_REQUESTERS = """
     INSERT INTO approvals_approval_requesters (approval_id, person_id) SELECT $1, unnest($2::text[])

@@ -2,7 +2,7 @@
 
 from celery import shared_task
 
-from approvals.notifications.delivering import deliver
+from approvals.notifications.deliveries import deliver
 
 
 @shared_task

@@ -3,7 +3,7 @@
 from dataclasses import astuple, dataclass
 from typing import Any, Literal
 
-from audit.jsontext import JSONTextField
+from countersign.jsontext import JSONTextField
 
 
 @dataclass(frozen=True)

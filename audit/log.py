@@ -9,12 +9,13 @@ from typing import Any
 from django.db import connection
 from django.utils import timezone
 
-from audit import journal, jsontext
+from audit import journal
 from audit.actors import Actor
-from audit.ids import new_id
 from audit.masking import Mask
-from audit.prepared import execute
 from audit.types import EVENT_TYPES
+from countersign import jsontext
+from countersign.ids import new_id
+from countersign.prepared import execute
 
 FORMAT = 1
 TIME_FORMAT = "%Y-%m-%dT%H:%M:%S.%fZ"

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from audit import jsontext
 from audit.spellings import Finder, Span, folded, readings_of
+from countersign import jsontext
 
 MASK = "•••"
 BOOLEANS = frozenset({"true", "false"})  # to mask only the one that it is would tell which

@@ -12,12 +12,12 @@ from typing import Any
 from django.db import connection, transaction
 from django.utils.translation import gettext as _
 
-from audit import jsontext
-from audit.errors import Refused
-from audit.indexing import index_batch
+from audit.index import index_batch
 from audit.models import Event
 from audit.periods import Stretch, outwards
 from audit.tokens import facet, fold, requirements
+from countersign import jsontext
+from countersign.errors import Refused
 
 TERM = re.compile(r'"([^"]+)"|“([^”]+)”|(\S+)')
 FACETS = (

@@ -11,7 +11,7 @@ from benchmarks.measuring import p95, report
 from benchmarks.processes import started, wait_until
 from benchmarks.site import Site, new_site
 from benchmarks.standins import standing_in
-from config import ports
+from config.operations import ports
 
 parser = argparse.ArgumentParser()
 parser.add_argument("--approvals", type=int, default=100)

@@ -14,7 +14,7 @@ from datetime import date, timedelta
 from pathlib import Path
 
 from benchmarks.measuring import report, scratch_instance
-from skills.catalog.tables.writing import as_workbook
+from skills.files.tables.writer import as_workbook
 
 HEADINGS = ["订单号", "身份证", "客户", "区域", "金额", "日期", "电话", "备注"]
 RULES = ["dedupe", "fillna", "strip", "standardize"]
@@ -79,17 +79,17 @@ if __name__ == "__main__":
 
         from accounts.keys import issue_key
         from audit.actors import OPERATOR
-        from skills.catalog import files
         from skills.catalog.definitions.setup import AgentDefinition
         from skills.catalog.entries import save_entry
         from skills.catalog.models import Agent
+        from skills.files import storage
 
         save_entry(AgentDefinition(name="clerk", skills=("*",)), actor=OPERATOR)
         key = issue_key(clerk := Agent.objects.get().actor, actor=OPERATOR)
         report("Skill", "Format", "Rows", "File, MB", "Seconds", "Peak resident MB")
         for skill, format, usual in JOBS:
             for rows in (usual, 10 * usual):
-                file = files.upload(ContentFile(table(rows, format), f"a.{format}"), actor=clerk)
+                file = storage.upload(ContentFile(table(rows, format), f"a.{format}"), actor=clerk)
                 with multiprocessing.get_context("spawn").Pool(1) as pool:
                     seconds, megabytes = pool.apply(measure, (key, skill, file.id, rows))
                 report(skill, format, f"{rows:,}", file.size / 2**20, seconds, megabytes)

@@ -69,10 +69,10 @@ if __name__ == "__main__":
 
         from accounts.keys import issue_key
         from audit.actors import OPERATOR
-        from skills.catalog import files
         from skills.catalog.definitions.setup import AgentDefinition
         from skills.catalog.entries import save_entry
         from skills.catalog.models import Agent
+        from skills.files import storage
 
         skills = ("read_document", "markdown_to_pdf")
         save_entry(AgentDefinition(name="reader", skills=skills), actor=OPERATOR)
@@ -85,7 +85,7 @@ if __name__ == "__main__":
             return data
 
         def uploaded(data: bytes) -> str:
-            return files.upload(ContentFile(data, "contract"), actor=reader).id
+            return storage.upload(ContentFile(data, "contract"), actor=reader).id
 
         report("Job", "Characters", "CPU seconds", "Peak resident MB")
         for size in (18_000, 180_000):

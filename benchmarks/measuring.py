@@ -13,7 +13,7 @@ from typing import TypeVar
 
 import django
 
-from config import database
+from config.operations import database
 
 Item = TypeVar("Item")
 

@@ -82,11 +82,11 @@ class Library:
 
     def __init__(self, skills: list[Tool], embeddings: list[str] | None) -> None:
         from audit.actors import OPERATOR
-        from skills.catalog.applying import apply
-        from skills.catalog.finding import shelf_for
-        from skills.catalog.finding.embedding import Embedder
+        from skills.catalog.definitions.files import read_documents
+        from skills.catalog.library import apply
         from skills.catalog.models import Agent, LanguageModel
-        from skills.catalog.reading import read_documents
+        from skills.catalog.search import shelf_for
+        from skills.catalog.search.embeddings import Embedder
 
         url, name = embeddings or ("http://127.0.0.1/unused", "")
         model = {
@@ -130,9 +130,9 @@ def measure_recall(folder: Path, embeddings: list[str] | None) -> None:
 
 
 def measure_prompts(folder: Path) -> None:
-    from audit import jsontext
-    from skills.catalog.tokens import count_tokens
+    from countersign import jsontext
     from skills.catalog.tools import as_openai_tool
+    from skills.llm.tokens import count_tokens
     from skills.runs.own_tools import TOOLS
 
     skills, queries = load(folder)

@@ -10,7 +10,8 @@ from benchmarks.measuring import report
 from benchmarks.processes import Cost, costing, medians
 from benchmarks.site import new_site
 from benchmarks.standins import standing_in
-from config import instance, postgres
+from config.operations import postgres
+from countersign import instance
 
 parser = argparse.ArgumentParser()
 parser.add_argument("--runs", type=int, default=100, help="in each round")

@@ -15,7 +15,8 @@ import urllib3
 
 from benchmarks.measuring import PROGRAM
 from benchmarks.processes import answers, started, wait_until
-from config import instance, ports
+from config.operations import ports
+from countersign import instance
 
 NOT_INHERITED = ("CELERY_", "COUNTERSIGN_", "DATABASE_URL", "OPENAI_")
 CLIENTS = 4

@@ -14,7 +14,7 @@ from kombu.utils.scheduling import FairCycle
 from pgmq import PGMQueue
 from psycopg_pool import ConnectionPool
 
-from audit.prepared import execute
+from countersign.prepared import execute
 
 TIMEOUT_SECONDS = 2
 # The sweep replaces a message that a crash loses, so the queue's own changes wait for no disk.

@@ -9,7 +9,7 @@ from django.apps import apps
 from django.db import close_old_connections
 from kombu.transport import TRANSPORT_ALIASES
 
-from audit.journal import about
+from countersign.logs import about
 
 logger = logging.getLogger(__name__)
 

@@ -9,12 +9,13 @@ import time
 import django
 from django.core.management import call_command
 
-from config import cli, database, garbage
-from config.supervisor import GRACE_SECONDS
+from config import cli
+from config.operations import database, process
+from config.operations.supervisor import GRACE_SECONDS
 
 
 def main() -> None:
-    garbage.space_out_rounds()
+    process.space_out_rounds()
     threading.Thread(target=_end_with_supervisor, daemon=True).start()
     with cli.clean_exit():
         django.setup()

@@ -13,9 +13,8 @@ import django
 from django.core.management import execute_from_command_line, get_commands
 from django.db import DatabaseError, InterfaceError, OperationalError
 
-from audit.errors import Refused
-from config import database, garbage, signals
-from config.errors import CannotStart
+from config.operations import database, process
+from countersign.errors import CannotStart, Refused
 
 HELP = {"help", "--help", "-h"}
 SERVERS = {"web", "worker", "scheduler"}
@@ -25,7 +24,7 @@ WITHOUT_MIGRATING = {"dbshell", "makemigrations", "migrate", "showmigrations", "
 
 
 def main() -> None:
-    garbage.space_out_rounds()
+    process.space_out_rounds()
     arguments = sys.argv[1:] or ["help"]
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
     with clean_exit():
@@ -73,8 +72,8 @@ def _run(arguments: list[str]) -> None:
 
 def _prepare_to_serve(name: str) -> None:
     """What `up` does once, for a process that runs without it. Models load only after setup."""
-    from config import keyring
-    from config.backups.snapshots import guard_if_put_back
+    from config.operations import keyring
+    from config.operations.backups.guards import guard_if_put_back
     from skills.catalog.environment import apply_default_model
 
     keyring.check()
@@ -97,7 +96,7 @@ def clean_exit() -> Iterator[None]:
             raise
         sys.exit(_describe(error))
     finally:
-        signals.remove_handlers()
+        process.remove_handlers()
 
 
 def _describe(error: Exception) -> str:

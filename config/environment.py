@@ -11,7 +11,7 @@ from zoneinfo import ZoneInfo
 from psycopg import ProgrammingError
 from psycopg.conninfo import conninfo_to_dict
 
-from config.errors import CannotStart
+from countersign.errors import CannotStart
 
 YES = {"1", "true", "yes", "on"}
 NO = {"0", "false", "no", "off"}
@@ -125,7 +125,7 @@ def database(url: str) -> dict[str, Any]:
     if not options.get("dbname"):
         raise CannotStart("DATABASE_URL must look like postgresql://USER:PASSWORD@HOST:PORT/NAME.")
     return {
-        "ENGINE": "audit.prepared",
+        "ENGINE": "countersign.prepared",
         "NAME": options.pop("dbname"),
         "USER": options.pop("user", ""),
         "PASSWORD": options.pop("password", ""),

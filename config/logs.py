@@ -8,8 +8,8 @@ from typing import Any
 
 from django.db import InterfaceError, OperationalError
 
-from audit.journal import ids_at_hand
-from config.errors import CannotStart
+from countersign.errors import CannotStart
+from countersign.logs import ids_at_hand
 
 # What any other error says may quote an argument, a secret or somebody's words.
 QUOTABLE = (CannotStart, ImportError, InterfaceError, NameError, OperationalError)

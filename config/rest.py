@@ -15,8 +15,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.utils.encoders import JSONEncoder
 
-from audit import jsontext
-from audit.errors import Refused
+from countersign import jsontext
+from countersign.errors import Refused
 
 logger = logging.getLogger(__name__)
 
@@ -38,6 +38,17 @@ CODE_OF_STATUS = {400: "invalid_request", 401: "unauthorized", 403: "forbidden",
 DATABASE_DOWN = "The database is not answering, so this may or may not have been done."
 SEND_AGAIN = "Send it again, with the same Idempotency-Key if it had one."
 LOOK_FIRST = "A second request could do it twice, so find out first."
+
+ERROR = {"$ref": "#/components/schemas/Error"}
+ANYWHERE = {
+    "400": "The request is malformed.",
+    "401": "The key is missing, wrong, expired or revoked.",
+    "403": "The key may not do this.",
+    "406": "The answer is JSON, which Accept leaves out.",
+    "503": "The database is not answering.",
+}
+WITH_AN_ID = {"404": "It does not exist, or it is someone else's."}
+WITH_A_BODY = {"413": "The body is too large.", "415": "The body's Content-Type is wrong."}
 
 
 class JSONParser(parsers.JSONParser):
@@ -120,3 +131,24 @@ def _sentences(detail: Any, field: str = "") -> Iterator[str]:
             yield from _sentences(inner, field)
     else:
         yield f"{field}{detail}"
+
+
+def add_refusals(result: dict[str, Any], **_: Any) -> dict[str, Any]:
+    for path, operations in result["paths"].items():
+        for operation in operations.values():
+            is_paged = any(it["name"] == "cursor" for it in operation.get("parameters", []))
+            refusals = ANYWHERE | (WITH_AN_ID if "{" in path or is_paged else {})
+            refusals |= WITH_A_BODY if "requestBody" in operation else {}
+            for status, meaning in refusals.items():
+                _allow_error(operation["responses"].setdefault(status, {}), meaning)
+            operation["responses"] = dict(sorted(operation["responses"].items()))
+    return result
+
+
+def _allow_error(response: dict[str, Any], meaning: str) -> None:
+    """The gate's own refusals share some statuses, and come as a call's result."""
+    body = response.setdefault("content", {}).setdefault("application/json", {"schema": ERROR})
+    if body["schema"] == ERROR:
+        response["description"] = meaning
+    else:
+        body["schema"] = {"anyOf": [body["schema"], ERROR]}

@@ -6,8 +6,8 @@ from django.core.wsgi import get_wsgi_application
 from starlette.types import ASGIApp, Receive, Scope, Send
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
-from config import garbage
 from config.bodies import with_length
+from config.operations import process
 from skills.calls.mcp.endpoint import Endpoint
 
 THREADS = 16
@@ -49,7 +49,7 @@ def application() -> ASGIApp:
 
 def serve(host: str, port: int) -> None:
     app = application()
-    garbage.collect_less()
+    process.collect_less()
     uvicorn.run(
         app,
         host=host,

@@ -7,10 +7,11 @@ from drf_spectacular.renderers import OpenApiJsonRenderer2
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
 
 from approvals import api as approvals
-from config import bodies, health, rest
-from config.metrics.page import metrics
+from config import bodies, rest
+from config.operations import health
+from config.operations.metrics import metrics
 from skills.calls import api as calls
-from skills.calls import file_api as files
+from skills.calls import uploads as files
 from skills.catalog import api as catalog
 from skills.console.audit import api as audit
 from skills.runs import api as runs

@@ -11,7 +11,7 @@ import pytest
 from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
-from config import garbage, postgres
+from config.operations import postgres, process
 from tests.support.instance import NOT_INHERITED
 
 DATA_DIR = Path(tempfile.mkdtemp(prefix="countersign-tests-"))
@@ -52,7 +52,7 @@ def pytest_collection_modifyitems(items):
 
 
 def pytest_collection_finish():
-    garbage.collect_less()
+    process.collect_less()
 
 
 @pytest.fixture(scope="session")

@@ -6,8 +6,7 @@ from allauth.socialaccount.admin import SocialAccount, SocialApp, SocialToken
 from django.contrib import admin
 from django.contrib.auth import admin as django_auth
 
-from accounts.admin.groups import GroupAdmin
-from accounts.admin.people import PersonAdmin
+from accounts.admin.people import GroupAdmin, PersonAdmin
 from accounts.models import Group, Person
 
 # Roles take the place of Django's groups, whose page is registered by the import above.

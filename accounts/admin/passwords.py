@@ -14,7 +14,7 @@ from accounts.console import page
 from accounts.models import Person
 from accounts.people import set_password
 from accounts.signing_in.passwords import check_password
-from audit.errors import Refused
+from countersign.errors import Refused
 
 
 class OwnPasswordForm(AdminOwnPasswordChangeForm):  # type: ignore[misc]

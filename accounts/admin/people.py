@@ -1,4 +1,4 @@
-"""People: their roles, groups and passwords."""
+"""The pages of people, with their roles and passwords, and of groups."""
 
 from typing import Any
 
@@ -10,20 +10,20 @@ from django.contrib.auth import update_session_auth_hash
 from django.contrib.auth.forms import UsernameField
 from django.contrib.auth.password_validation import validate_password
 from django.contrib.auth.validators import UnicodeUsernameValidator
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Count, Exists, OuterRef, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from accounts.console import viewer
-from accounts.editing import Checkboxes, EditForm, FormAdmin, SecretField
+from accounts.forms import Checkboxes, EditForm, FormAdmin, SecretField
 from accounts.models import Group, Person, Role
-from accounts.people import add_person, change_person, lock_people, set_password
+from accounts.people import add_person, change_person, ensure_group, lock_people, set_password
 from accounts.signing_in import identities, second_factor
 from accounts.stale_forms import SeenField, Values, refuse_if_stale
 from audit.actors import Actor
-from audit.errors import Refused
+from countersign.errors import Refused
 
 PROFILE = ("full_name", "email", "roles", "groups")
 WHAT_ROLES_DO = {
@@ -171,3 +171,40 @@ class PersonAdmin(FormAdmin):
             return response
         update_session_auth_hash(request, row)  # a new password would sign them out
         return response if row.has_role(Role.ADMIN) else redirect("admin:index")
+
+
+class GroupForm(EditForm[Group]):
+    name = forms.CharField(
+        label=_("Name"),
+        max_length=150,
+        help_text=_("Skills and agents refer to a group by name, so it cannot be changed later."),
+    )
+
+    def prepare(self) -> None:
+        self.initial = {"name": self.row.name} if self.row else {}
+
+    def clean_name(self) -> str:
+        name: str = self.cleaned_data["name"]
+        if Group.objects.filter(name=name).exists():
+            raise forms.ValidationError(_("A group with this name exists already."))
+        return name
+
+    def save(self, actor: Actor) -> Group:
+        return ensure_group(self.cleaned_data["name"], actor=actor)
+
+
+class GroupAdmin(FormAdmin):
+    editor = GroupForm
+    template = "accounts/group.html"
+    list_display = ("name", "size")
+    search_fields = ("name",)
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Group]:
+        return Group.objects.annotate(size=Count("members")).order_by("name")
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return obj is None and super().has_change_permission(request)
+
+    @admin.display(description=_("members"), ordering="size")
+    def size(self, group: Any) -> int:
+        return int(group.size)

@@ -4,7 +4,7 @@ import django.db.models.deletion
 from django.conf import settings
 from django.db import migrations, models
 
-import audit.ids
+import countersign.ids
 
 
 class Migration(migrations.Migration):
@@ -20,7 +20,7 @@ class Migration(migrations.Migration):
                     "id",
                     models.TextField(
                         db_collation="C",
-                        default=audit.ids.NewId("group"),
+                        default=countersign.ids.NewId("group"),
                         editable=False,
                         primary_key=True,
                         serialize=False,
@@ -46,7 +46,7 @@ class Migration(migrations.Migration):
                     "id",
                     models.TextField(
                         db_collation="C",
-                        default=audit.ids.NewId("person"),
+                        default=countersign.ids.NewId("person"),
                         editable=False,
                         primary_key=True,
                         serialize=False,
@@ -111,7 +111,7 @@ class Migration(migrations.Migration):
                     "id",
                     models.TextField(
                         db_collation="C",
-                        default=audit.ids.NewId("key"),
+                        default=countersign.ids.NewId("key"),
                         editable=False,
                         primary_key=True,
                         serialize=False,

@@ -8,8 +8,8 @@ from django.utils.translation import gettext_lazy as _
 from accounts.models.people import Person
 from accounts.scopes import Scope
 from audit.actors import Actor
-from audit.ids import public_id
 from audit.log import Trail
+from countersign.ids import public_id
 
 
 class Key(models.Model):

@@ -13,9 +13,9 @@ from django.utils.translation import gettext_lazy as _
 
 from accounts.roles import Role
 from audit.actors import Actor
-from audit.ids import public_id
 from audit.log import Trail
-from audit.prepared import prepared
+from countersign.ids import public_id
+from countersign.prepared import prepared
 
 
 class Group(models.Model):

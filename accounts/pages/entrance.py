@@ -17,8 +17,8 @@ from accounts.signing_in import identities, second_factor, sessions
 from accounts.signing_in.events import log_failure
 from accounts.signing_in.oidc import Exchange, ProviderFailed
 from accounts.signing_in.passwords import check_password
-from accounts.signing_in.throttling import attempt
-from audit.errors import Refused
+from accounts.signing_in.throttle import attempt
+from countersign.errors import Refused
 
 STATUSES = {"stale_state": 400, "provider_down": 502, "provider_error": 502}
 

@@ -12,8 +12,8 @@ from django.utils.translation import gettext_lazy as _
 from django_stubs_ext import StrOrPromise
 
 from accounts.console import posted, render_page
-from accounts.signing_in.throttling import Throttled
-from audit.errors import Refused
+from accounts.signing_in.throttle import Throttled
+from countersign.errors import Refused
 
 
 class ProofForm(forms.Form):

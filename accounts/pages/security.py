@@ -19,7 +19,7 @@ from accounts.pages.forms import CodeForm
 from accounts.signing_in import second_factor, sessions
 from accounts.signing_in.identities import subject_of
 from accounts.signing_in.passwords import uses_a_password
-from audit.errors import Refused
+from countersign.errors import Refused
 
 NEW_SECRET = "new_second_factor"  # in the session, until a code shows that the app has it
 

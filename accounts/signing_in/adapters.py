@@ -11,8 +11,7 @@ from django.utils.http import url_has_allowed_host_and_scheme
 
 from accounts import encryption
 from accounts.models import Person
-from accounts.signing_in.addresses import address_of
-from accounts.signing_in.events import methods_used
+from accounts.signing_in.events import address_of, methods_used
 
 
 class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]

@@ -1,18 +1,21 @@
 """Logging who signs in and out, and who tries to. Django's signals cover every way in."""
 
+from contextlib import suppress
+from ipaddress import ip_address
 from typing import Any
+from urllib.parse import urlsplit
 
 from allauth.account.authentication import get_authentication_records
+from django.conf import settings
 from django.contrib.auth import signals
 from django.db import transaction
 from django.dispatch import receiver
 from django.http import HttpRequest
 
 from accounts.models import Person
-from accounts.signing_in.addresses import address_of
-from audit import jsontext
 from audit.actors import VISITOR
 from audit.log import Trail
+from countersign import jsontext
 
 
 @receiver(signals.user_logged_in)
@@ -60,3 +63,19 @@ def log_refusal(
 def methods_used(request: HttpRequest, person: Person) -> list[str]:
     """How the person has shown who they are in this session, in order."""
     return [record["method"] for record in get_authentication_records(request, person)]
+
+
+def address_of(request: HttpRequest | None) -> str:
+    if request is None:
+        return ""
+    # Each proxy appends the address that it was reached from. Anything earlier is the client's say.
+    hops = request.headers.get("X-Forwarded-For", "").split(",")
+    if 0 < settings.TRUSTED_PROXIES <= len(hops):
+        with suppress(ValueError):
+            return _without_port(hops[-settings.TRUSTED_PROXIES].strip())
+    return str(request.META.get("REMOTE_ADDR", ""))
+
+
+def _without_port(hop: str) -> str:
+    has_port = hop.startswith("[") or hop.count(":") == 1
+    return str(ip_address((urlsplit(f"//{hop}").hostname or "") if has_port else hop))

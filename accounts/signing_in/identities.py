@@ -15,11 +15,11 @@ from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from accounts import people
+from accounts.identity_provider import IdentityProvider
 from accounts.models import Person
 from accounts.models.people import for_another
 from audit.actors import Actor
-from audit.errors import Refused
-from config.signing_in import IdentityProvider
+from countersign.errors import Refused
 
 PROVIDER = Actor("system", "provider", "identity provider")
 LONGEST_SUBJECT: int = SocialAccount._meta.get_field("uid").max_length

@@ -23,8 +23,8 @@ from django.urls import reverse
 from django.utils.translation import gettext as _
 
 from accounts.signing_in.identities import Identity, identity_provider, is_subject
-from audit import jsontext
-from audit.errors import Refused
+from countersign import jsontext
+from countersign.errors import Refused
 
 ALGORITHMS = [
     *(f"{kind}{bits}" for kind in ("RS", "PS", "ES") for bits in (256, 384, 512)),

@@ -8,8 +8,8 @@ from django.utils.translation import gettext as _
 from accounts.models import Person
 from accounts.signing_in.events import log_failure
 from accounts.signing_in.identities import is_linked, subject_of
-from accounts.signing_in.throttling import attempt
-from audit.errors import Refused
+from accounts.signing_in.throttle import attempt
+from countersign.errors import Refused
 
 
 def check_password(request: HttpRequest, username: str, password: str) -> Person:

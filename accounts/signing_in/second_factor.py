@@ -14,11 +14,10 @@ from django.utils.translation import gettext as _
 from accounts.models import Person, Role
 from accounts.models.people import for_another
 from accounts.people import end_sessions, lock_people
-from accounts.signing_in.addresses import address_of
-from accounts.signing_in.events import log_failure
-from accounts.signing_in.throttling import attempt
+from accounts.signing_in.events import address_of, log_failure
+from accounts.signing_in.throttle import attempt
 from audit.actors import Actor
-from audit.errors import Refused
+from countersign.errors import Refused
 
 APP, RECOVERY_CODES = Authenticator.Type.TOTP, Authenticator.Type.RECOVERY_CODES
 

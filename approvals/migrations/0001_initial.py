@@ -6,8 +6,8 @@ import django.utils.timezone
 from django.conf import settings
 from django.db import migrations, models
 
-import audit.ids
-import audit.jsontext
+import countersign.ids
+import countersign.jsontext
 
 
 class Migration(migrations.Migration):
@@ -25,7 +25,7 @@ class Migration(migrations.Migration):
                     "id",
                     models.TextField(
                         db_collation="C",
-                        default=audit.ids.NewId("channel"),
+                        default=countersign.ids.NewId("channel"),
                         editable=False,
                         primary_key=True,
                         serialize=False,
@@ -79,7 +79,7 @@ class Migration(migrations.Migration):
                     "id",
                     models.TextField(
                         db_collation="C",
-                        default=audit.ids.NewId("appr"),
+                        default=countersign.ids.NewId("appr"),
                         editable=False,
                         primary_key=True,
                         serialize=False,
@@ -102,7 +102,7 @@ class Migration(migrations.Migration):
                 ("digest", models.TextField()),
                 ("topic", models.TextField()),
                 ("summary", models.TextField()),
-                ("amounts", audit.jsontext.JSONTextField(default=dict)),
+                ("amounts", countersign.jsontext.JSONTextField(default=dict)),
                 ("asked_by", models.TextField()),
                 ("by_requester", models.BooleanField(default=False)),
                 ("group", models.TextField(blank=True)),
@@ -137,7 +137,7 @@ class Migration(migrations.Migration):
                     "id",
                     models.TextField(
                         db_collation="C",
-                        default=audit.ids.NewId("msg"),
+                        default=countersign.ids.NewId("msg"),
                         editable=False,
                         primary_key=True,
                         serialize=False,
@@ -167,7 +167,7 @@ class Migration(migrations.Migration):
                 ("summary", models.TextField()),
                 ("asked_by", models.TextField()),
                 ("deadline", models.DateTimeField(null=True)),
-                ("details", audit.jsontext.JSONTextField(default=dict)),
+                ("details", countersign.jsontext.JSONTextField(default=dict)),
                 (
                     "created_at",
                     models.DateTimeField(db_default=django.db.models.functions.datetime.Now()),

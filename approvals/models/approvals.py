@@ -7,9 +7,9 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from accounts.models import Person
-from audit.ids import public_id
-from audit.jsontext import JSONTextField
-from audit.prepared import PreparedSaves
+from countersign.ids import public_id
+from countersign.jsontext import JSONTextField
+from countersign.prepared import PreparedSaves
 
 
 class Approval(PreparedSaves):

@@ -5,9 +5,9 @@ from django.db import models
 from django.db.models.functions import Now
 from django.utils.translation import gettext_lazy as _
 
-from audit.ids import public_id
-from audit.jsontext import JSONTextField
 from audit.log import Trail
+from countersign.ids import public_id
+from countersign.jsontext import JSONTextField
 
 
 class Channel(models.Model):

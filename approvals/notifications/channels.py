@@ -7,7 +7,7 @@ from accounts.encryption import encrypt
 from approvals.models import Channel
 from approvals.notifications import services, webhooks
 from audit.actors import Actor
-from audit.errors import Refused
+from countersign.errors import Refused
 
 
 def check_url(kind: str, url: str) -> None:

@@ -8,13 +8,13 @@ from django.utils.html import format_html_join
 from django.utils.translation import gettext_lazy as _
 from unfold import widgets
 
-from accounts.editing import ask_again_for
+from accounts.forms import ask_again_for
 from accounts.models import Group
 from accounts.stale_forms import SeenField, Values, refuse_if_stale
 from approvals.models import Channel
 from approvals.notifications.channels import check_url
-from audit.errors import Refused
-from audit.locks import lock
+from countersign.errors import Refused
+from countersign.locks import lock
 
 URL_SHAPES = [
     (_("Email"), "mailtos://USER:PASSWORD@smtp.example.com?from=countersign@example.com"),

@@ -15,7 +15,7 @@ from approvals.models import Approval, Channel, Notification
 from approvals.models.notifications import ASKS_FOR_A_DECISION
 from audit.actors import SYSTEM
 from audit.log import Trail
-from audit.waking import wake
+from countersign.workers import wake
 
 QUIET = timedelta(minutes=1)  # after a message to people, so that a burst gathers into one
 FIRST_RETRY = timedelta(seconds=5)

@@ -13,9 +13,9 @@ from django.utils.translation import gettext as _
 from urllib3 import exceptions
 
 from approvals.models import Notification, Occasion
-from approvals.notifications.wording import link_to
-from audit import jsontext
-from audit.errors import Refused
+from approvals.notifications.texts import link_to
+from countersign import jsontext
+from countersign.errors import Refused
 
 SECRET_PREFIX = "whsec_"
 TIMEOUT_SECONDS = 15

@@ -13,18 +13,17 @@ from django.utils.translation import ngettext
 from django.views.decorators.http import require_POST
 
 from accounts.console import page, render_page, viewer
-from accounts.listing import PAGE_SIZE
+from accounts.lists import PAGE_SIZE
 from accounts.models import Person
 from approvals.cards import Card
-from approvals.deciding import Ballot, decide
 from approvals.eligibility import visible_to, waiting_for
 from approvals.handlers import handler_of, prefetch, trail_of
 from approvals.models import Approval
 from approvals.pages.forms import DecisionForm
-from audit import jsontext
-from audit.errors import Refused
-from audit.language.retelling import retold
-from audit.language.speaking import in_english, is_english
+from approvals.votes import Ballot, decide
+from countersign import jsontext
+from countersign.errors import Refused
+from countersign.messages import in_english, is_english, retold
 
 UNROUNDED = Context(prec=MAX_PREC)  # the usual one keeps 28 digits
 

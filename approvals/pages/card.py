@@ -9,14 +9,14 @@ from django.urls import reverse
 from django.utils.translation import gettext as _
 
 from accounts.console import page, posted, render_page, viewer
-from approvals.deciding import Ballot, decide, view
 from approvals.eligibility import is_short_of_voters, objection, visible_to, waiting_for
 from approvals.handlers import handler_of
 from approvals.models import Approval, Vote
 from approvals.pages.forms import DecisionForm, Filters
 from approvals.pages.queue import line_of
-from audit.errors import Refused
-from audit.language.retelling import retold
+from approvals.votes import Ballot, decide, view
+from countersign.errors import Refused
+from countersign.messages import retold
 
 
 @page()

@@ -7,9 +7,9 @@ from django import forms
 from django.db.models import QuerySet
 from django.utils.translation import gettext_lazy as _
 
-from accounts.listing import holding
-from approvals.deciding import LONGEST_COMMENT
+from accounts.lists import holding
 from approvals.models import Approval, Vote
+from approvals.votes import LONGEST_COMMENT
 
 
 class Filters(forms.Form):

@@ -9,7 +9,7 @@ from django.http import HttpRequest, HttpResponse
 from django.utils.translation import gettext as _
 
 from accounts.console import page, render_page, viewer
-from accounts.listing import page_of
+from accounts.lists import page_of
 from accounts.models import Person
 from approvals.cards import Outcome
 from approvals.eligibility import objection, visible_to, waits_for

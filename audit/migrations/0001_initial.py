@@ -5,7 +5,7 @@ import django.utils.timezone
 from django.db import migrations, models
 
 import audit.actors
-import audit.ids
+import countersign.ids
 
 
 class Migration(migrations.Migration):
@@ -21,7 +21,7 @@ class Migration(migrations.Migration):
                     "id",
                     models.TextField(
                         db_collation="C",
-                        default=audit.ids.NewId("erasure"),
+                        default=countersign.ids.NewId("erasure"),
                         editable=False,
                         primary_key=True,
                         serialize=False,
@@ -70,7 +70,7 @@ class Migration(migrations.Migration):
                     "id",
                     models.TextField(
                         db_collation="C",
-                        default=audit.ids.NewId("check"),
+                        default=countersign.ids.NewId("check"),
                         editable=False,
                         primary_key=True,
                         serialize=False,

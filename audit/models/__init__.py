@@ -1,10 +1,8 @@
 """The log's tables."""
 
-from audit.models.events import Event, Payload
-from audit.models.fingerprints import Fingerprint
-from audit.models.proof import Leaf, Seal, Unsealed, Verification
+from audit.models.events import Event, Payload, Pending, SearchEntry
+from audit.models.proof import Fingerprint, Leaf, Seal, Unsealed, Verification
 from audit.models.retention import Erasure, Retention
-from audit.models.search import Pending, SearchEntry
 
 __all__ = [
     "Erasure",

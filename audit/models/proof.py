@@ -1,11 +1,13 @@
 """The tree over the log, its checkpoints, and the times that it was verified."""
 
+from hashlib import sha256
+
 from django.db import models
 from django.utils import timezone
 
 from audit.actors import ActorField
-from audit.ids import public_id
 from audit.models.events import Event
+from countersign.ids import public_id
 
 
 class Unsealed(models.Model):
@@ -51,3 +53,16 @@ class Verification(models.Model):
 
     def __str__(self) -> str:
         return self.id
+
+
+class Fingerprint(models.Model):
+    name = models.TextField(primary_key=True)  # django, encryption or audit
+    digest = models.TextField()
+
+    def __str__(self) -> str:
+        return f"{self.name} {self.digest}"
+
+
+def fingerprint_of(key: str) -> str:
+    # With a prefix, since the key's plain hash is what secrets are encrypted with.
+    return sha256(f"countersign fingerprint\n{key}".encode()).hexdigest()[:16]

@@ -6,7 +6,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from audit.actors import ActorField
-from audit.ids import public_id
+from countersign.ids import public_id
 
 
 class Retention(models.Model):

@@ -13,8 +13,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey,
 from django.conf import settings
 from django.utils.translation import gettext as _
 
-from audit.errors import Refused
-from audit.proof.errors import Altered
+from countersign.errors import Refused
 
 ED25519 = b"\x01"
 KEY = re.compile(r"([^\s+]+)\+[0-9a-f]{8}\+(A[A-Za-z0-9+/]{43})")
@@ -84,3 +83,8 @@ def sign(size: int, root: bytes) -> Checkpoint:
 
 def _private_key() -> Ed25519PrivateKey:
     return Ed25519PrivateKey.from_private_bytes(urlsafe_b64decode(settings.AUDIT_KEY))
+
+
+class Altered(Refused):
+    def __init__(self, message: str) -> None:
+        super().__init__("log_altered", message)

@@ -10,16 +10,15 @@ from typing import Any
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from audit import jsontext
 from audit.actors import Actor
-from audit.errors import Refused
 from audit.log import Trail
 from audit.proof import live, merkle
-from audit.proof.checkpoints import Checkpoint, PublicKey, own_key
-from audit.proof.errors import Altered
-from audit.proof.sealing import seal
+from audit.proof.checkpoints import Altered, Checkpoint, PublicKey, own_key
+from audit.proof.seals import seal
 from audit.proof.tree import newest_checkpoint
-from audit.proof.walking import Entry, Tally, walk
+from audit.proof.verifier import Entry, Tally, walk
+from countersign import jsontext
+from countersign.errors import Refused
 
 EVENTS, CHECKPOINT, KEY = "events.jsonl", "checkpoint", "key.pub"
 FIELDS = {

@@ -11,11 +11,10 @@ from django.utils.translation import gettext as _
 
 from audit.models import Event, Seal
 from audit.proof import witness
-from audit.proof.checkpoints import Checkpoint, own_key
-from audit.proof.errors import Altered
-from audit.proof.sealing import seal
+from audit.proof.checkpoints import Altered, Checkpoint, own_key
+from audit.proof.seals import seal
 from audit.proof.tree import copies_agree
-from audit.proof.walking import Entry, Tally, walk
+from audit.proof.verifier import Entry, Tally, walk
 
 CHUNK = 500
 ENTRIES = """

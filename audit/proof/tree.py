@@ -9,8 +9,7 @@ from django.utils.translation import gettext as _
 from audit.log import TIME_FORMAT, salted_digest
 from audit.models import Event, Leaf, Seal
 from audit.proof import merkle
-from audit.proof.checkpoints import Checkpoint, own_key
-from audit.proof.errors import Altered
+from audit.proof.checkpoints import Altered, Checkpoint, own_key
 
 
 @dataclass(frozen=True)

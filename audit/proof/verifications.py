@@ -7,13 +7,12 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from audit.actors import SYSTEM, Actor
-from audit.locks import alone, lock
 from audit.log import Trail
 from audit.models import Seal, Verification
 from audit.proof import live
-from audit.proof.checkpoints import Checkpoint, own_key
-from audit.proof.errors import Altered
-from audit.waking import wake
+from audit.proof.checkpoints import Altered, Checkpoint, own_key
+from countersign.locks import alone, lock
+from countersign.workers import wake
 
 EVERY = timedelta(days=1)
 TASK = "audit.tasks.verify_log"

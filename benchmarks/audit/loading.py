@@ -11,8 +11,8 @@ from django.utils import timezone
 from accounts.keys import issue_key
 from accounts.people import add_person
 from audit.actors import OPERATOR
-from audit.indexing import index_backlog
-from audit.proof.sealing import seal
+from audit.index import index_backlog
+from audit.proof.seals import seal
 from benchmarks.audit import traffic
 from benchmarks.measuring import scheduler
 

@@ -6,8 +6,8 @@ from itertools import count
 from typing import Any, NamedTuple
 
 from audit.actors import SYSTEM, Actor
-from audit.ids import new_id
 from audit.log import Trail
+from countersign.ids import new_id
 
 REMARKS = (
     *(

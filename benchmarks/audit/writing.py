@@ -7,7 +7,7 @@ import time
 
 from django.db import connection, transaction
 
-from audit.indexing import waiting
+from audit.index import waiting
 from audit.models import Unsealed
 from benchmarks.audit import traffic
 from benchmarks.measuring import report, scheduler

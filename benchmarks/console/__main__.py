@@ -7,7 +7,7 @@ from dataclasses import astuple
 from pathlib import Path
 
 from benchmarks.measuring import p95, report, scratch_instance
-from config import garbage
+from config.operations import process
 
 parser = argparse.ArgumentParser()
 parser.add_argument("--keep", type=Path, help="a data directory to fill once and measure again")
@@ -43,7 +43,7 @@ with scratch_instance(keep=options.keep):
     print()
 
     browsers = {role: pages.browser_of(role) for role in Role}
-    garbage.collect_less()  # as the web server does
+    process.collect_less()  # as the web server does
     report("Page", "As", "First visit, ms", "p95 ms, English", "Chinese", "Queries")
     report("---", "---", *["---:"] * 4)
     for page in (*pages.lists(), *pages.narrowed(), *pages.details()):

@@ -15,10 +15,10 @@ from approvals.models import Channel
 from approvals.notifications.channels import save_channel
 from audit.actors import OPERATOR
 from skills.builtin.knowledge.bases import save_base
-from skills.catalog.applying import apply
+from skills.catalog.definitions.files import read_documents
+from skills.catalog.library import apply
 from skills.catalog.models import Agent, Skill
-from skills.catalog.reading import read_documents
-from skills.catalog.unmet import note_unmet
+from skills.catalog.search.unmet import note_unmet
 from skills.runs import memories
 
 Definition = dict[str, Any]

@@ -17,13 +17,13 @@ from django.db import connection, transaction
 from django.db.models import AutoField, Model
 
 from approvals.models import Approval, Vote
-from audit import indexing, periods
-from audit.ids import new_id
+from audit import index, periods
 from audit.log import TIME_FORMAT, salted_digest
 from audit.models import Event
 from audit.search import FACETS
 from audit.tokens import facet, fold, tokens
 from benchmarks.console.stories import REASON, SMALL_AMOUNT, Scene
+from countersign.ids import new_id
 from skills.calls.models import Call
 from skills.runs.models import Run, Step
 
@@ -182,7 +182,7 @@ class _Event:
         facets = [_facet(name, words[at]) for name, at in self.changing_facets]
         facets += [*self.fixed_facets, _periods_of(time.replace(microsecond=0))]
         text = "\n".join([self.fixed_text, *lines])
-        into.rows[indexing.COPY].append((number, time, text, _array(held), _array(facets)))
+        into.rows[index.COPY].append((number, time, text, _array(held), _array(facets)))
 
 
 def stored_keys() -> dict[type[Model], set[Any]]:

@@ -11,9 +11,9 @@ from django.db import connection
 from django.db.models import Max
 from django.utils import timezone
 
-from audit.indexing import index_backlog
+from audit.index import index_backlog
 from audit.models import Event, SearchEntry
-from audit.proof.sealing import seal
+from audit.proof.seals import seal
 from benchmarks.console import stories
 from benchmarks.console.company import Company, found
 from benchmarks.console.copying import REASONS, Batch, Original, particulars, stored_keys

@@ -14,13 +14,13 @@ from django.utils import timezone
 
 from accounts.models import Person
 from approvals.deadlines import pass_deadlines
-from approvals.deciding import Ballot, decide, view
 from approvals.models import Approval
+from approvals.votes import Ballot, decide, view
 from benchmarks.console.company import Desk
 from skills.calls import companions, gate
 from skills.calls.models import Call, Entrance
 from skills.calls.proposals import Proposal
-from skills.calls.sending import send_queued
+from skills.calls.sender import send_queued
 from skills.runs import loop, requests
 from skills.runs.models import Run
 

@@ -14,7 +14,7 @@ import urllib3
 from benchmarks.peers import python_of
 from benchmarks.processes import answers, started, wait_until
 from benchmarks.site import CLIENTS
-from config import ports
+from config.operations import ports
 
 
 @contextmanager

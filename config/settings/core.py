@@ -4,7 +4,8 @@ from pathlib import Path
 
 import django_stubs_ext
 
-from config import environment, instance
+from config import environment
+from countersign import instance
 
 django_stubs_ext.monkeypatch()
 
@@ -89,25 +90,25 @@ FILE_UPLOAD_HANDLERS = [
 
 # What the scheduler calls, and how many seconds apart.
 PERIODIC_JOBS = {
-    "audit.indexing.index_pending": 1.0,
-    "audit.proof.sealing.seal_pending": 1.0,
+    "audit.index.index_pending": 1.0,
+    "audit.proof.seals.seal_pending": 1.0,
     "audit.proof.verifications.sweep": 60.0,
-    "audit.erasing.sweep": 2.0,
-    "audit.erasing.resume_spared": 15.0,
+    "audit.erasure.sweep": 2.0,
+    "audit.erasure.resume_spared": 15.0,
     "accounts.signing_in.sessions.prune": 3600.0,
-    "accounts.signing_in.throttling.prune": 60.0,
+    "accounts.signing_in.throttle.prune": 60.0,
     "approvals.deadlines.sweep": 1.0,
     "approvals.notifications.outbox.sweep": 1.0,
     "approvals.notifications.outbox.prune": 60.0,
-    "config.metrics.totals.count_sealed": 2.0,
+    "config.operations.metrics.count_sealed": 2.0,
     "skills.calls.recovery.sweep": LEASE_SECONDS / 3,
     "skills.calls.recovery.start_due_checks": 1.0,
-    "skills.catalog.finding.embedding.sweep": 5.0,
-    "skills.workflows.waking.sweep": LEASE_SECONDS / 3,
-    "skills.evals.running.sweep": LEASE_SECONDS / 3,
+    "skills.catalog.search.embeddings.sweep": 5.0,
+    "skills.workflows.wakeups.sweep": LEASE_SECONDS / 3,
+    "skills.evals.runner.sweep": LEASE_SECONDS / 3,
     "skills.evals.overlaps.refresh": 60.0,
-    "skills.imports.previews.sweep": 600.0,
-    "skills.imports.watching.sweep": 300.0,
+    "skills.imports.importer.sweep": 600.0,
+    "skills.imports.remote_tools.sweep": 300.0,
     "skills.runs.memories.sweep": 60.0,
     "skills.runs.recovery.sweep": LEASE_SECONDS / 3,
 }

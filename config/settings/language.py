@@ -3,13 +3,13 @@
 import os
 
 from config import environment
-from config.errors import CannotStart
 from config.settings.core import BASE_DIR
+from countersign.errors import CannotStart
 
 # What is stored, and what programs and models read. A page has its viewer's language instead.
 LANGUAGE_CODE = "en"
 LANGUAGES = [("en", "English"), ("zh-hans", "简体中文")]
-LOCALE_PATHS = [BASE_DIR / "locale"]
+LOCALE_PATHS = [BASE_DIR / "config" / "locale"]
 FORMAT_MODULE_PATH = "config.formats"
 LANGUAGE_COOKIE_AGE = 365 * 24 * 60 * 60
 LANGUAGE_COOKIE_HTTPONLY = True

@@ -29,7 +29,7 @@ LOGGING = {
     "loggers": {
         **{
             name: {"level": _LEVEL}
-            for name in ("accounts", "approvals", "audit", "config", "skills")
+            for name in ("accounts", "approvals", "audit", "config", "countersign", "skills")
         },
         "celery.app.trace": {"level": "CRITICAL"},  # config.celery reports failed tasks
         "django": {"level": _LEVEL_OF_LIBRARIES},

@@ -5,7 +5,8 @@ import os
 from csp.constants import NONE, SELF, UNSAFE_EVAL, UNSAFE_INLINE
 from django.utils.functional import lazy
 
-from config import environment, keys
+from config import environment
+from config.operations import keys
 from config.settings.core import PUBLIC_URL
 
 SECRET_KEY = keys.read("django")

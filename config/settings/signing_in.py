@@ -1,7 +1,7 @@
 """How people sign in to the console."""
 
 from config import environment
-from config import signing_in as _read
+from config.settings import identity as _read
 
 AUTH_USER_MODEL = "accounts.Person"
 AUTH_PASSWORD_VALIDATORS = [

@@ -4,13 +4,13 @@ import argparse
 import sys
 from pathlib import Path
 
-from config.translations import catalogue, extracting, unmarked
+from config.translations import catalogue, extraction, unmarked
 
 parser = argparse.ArgumentParser(prog="python -m config.translations", description=__doc__)
 parser.add_argument("--check", action="store_true", help="write nothing, and only list")
 only_checks, root = parser.parse_args().check, Path.cwd()
 
-found = [*extracting.ours(root), *extracting.borrowed()]
+found = [*extraction.ours(root), *extraction.borrowed()]
 if not only_checks:
     for path, content in catalogue.files_of(catalogue.merged(catalogue.read(root), found)).items():
         (root / path).write_bytes(content)

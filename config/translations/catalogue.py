@@ -9,10 +9,10 @@ from babel.messages import Catalog, Message
 from babel.messages.mofile import write_mo
 from babel.messages.pofile import read_po, write_po
 
-from audit.language.retelling import STORED
-from config.translations.extracting import LOCALE, Found
+from config.translations.extraction import LOCALE, Found
+from countersign.messages import STORED
 
-PO = Path("locale", LOCALE, "LC_MESSAGES", "django.po")
+PO = Path("config", "locale", LOCALE, "LC_MESSAGES", "django.po")
 MO = PO.with_suffix(".mo")
 PLACEHOLDER = re.compile(r"%(?:\(\w+\))?[\d.]*[sdfgX%]|\$\{[^}]*\}|\{\w*\}")
 COMMENT = """\

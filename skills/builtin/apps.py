@@ -37,7 +37,7 @@ def _install(**_signal: Any) -> None:
     from django.db import connection
     from django.db.migrations.executor import MigrationExecutor
 
-    from skills.builtin.installing import install
+    from skills.builtin.installer import install
 
     executor = MigrationExecutor(connection)
     if not executor.migration_plan(executor.loader.graph.leaf_nodes()):  # not only some of the way

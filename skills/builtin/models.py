@@ -5,8 +5,8 @@ from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from audit.ids import public_id
 from audit.log import Trail
+from countersign.ids import public_id
 
 
 class KnowledgeBase(models.Model):

@@ -10,7 +10,7 @@ from django.db.models import Q, QuerySet
 from accounts.models import Key, Person, Role
 from approvals.eligibility import is_requester, is_reviewer
 from audit.actors import Actor
-from audit.errors import Refused
+from countersign.errors import Refused
 from skills.calls.models import Call, CarriedOver, Mode, Review, State
 from skills.catalog.definitions.setup import ANYONE
 from skills.catalog.grants import agent_of, may_act_for

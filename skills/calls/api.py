@@ -23,14 +23,14 @@ from accounts.api import (
 )
 from accounts.models import Key, Role
 from accounts.signing_in.second_factor import check_may_use_a_key
-from approvals.deciding import LONGEST_COMMENT
+from approvals.votes import LONGEST_COMMENT
 from skills.calls import companions, gate
 from skills.calls.access import logging_refusals, visible_with
 from skills.calls.changes import ChangeState
 from skills.calls.models import UNDER_WAY, Call, Entrance, State
 from skills.calls.proposals import Proposal
 from skills.calls.results import STATUS, result_of
-from skills.calls.settling import settle
+from skills.calls.settlements import settle
 from skills.catalog.grants import agent_of
 
 STATUS_OF_REFUSAL = {

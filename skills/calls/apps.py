@@ -10,19 +10,21 @@ class CallsConfig(AppConfig):
     def ready(self) -> None:
         from approvals.handlers import HANDLERS
         from approvals.lifecycle import UNSPENT
-        from audit.erasing import ERASERS, KEEPERS, TRACERS
-        from skills.calls import erasing
-        from skills.calls.approving import CallApprovals
+        from audit.erasure import ERASERS, KEEPERS, TRACERS
+        from skills.calls import erasure
+        from skills.calls.approvals import CallApprovals
+        from skills.files.storage import erase_files
 
         HANDLERS["call"] = CallApprovals()
         UNSPENT.append(Q(call__state="queued"))
         ERASERS.extend(
             [
-                erasing.erase_older_refusals,
-                erasing.erase_calls,
-                erasing.erase_keys,
-                erasing.erase_reasons,
+                erase_files,
+                erasure.erase_older_refusals,
+                erasure.erase_calls,
+                erasure.erase_keys,
+                erasure.erase_reasons,
             ]
         )
-        KEEPERS.append(erasing.open_calls)
-        TRACERS.append(erasing.trace_calls)
+        KEEPERS.append(erasure.open_calls)
+        TRACERS.append(erasure.trace_calls)

@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 from accounts.models import Person
 from approvals.cards import Card, Outcome, Precedent, Row, Tone
 from approvals.eligibility import is_reviewer
-from audit.errors import Refused
+from countersign.errors import Refused
 from skills.calls.access import visible_to
 from skills.calls.changes import (
     Change,
@@ -25,11 +25,11 @@ from skills.calls.changes import (
 )
 from skills.calls.checks import Checklist, check_layers
 from skills.calls.companions import current_preview
-from skills.calls.describing import label_of, objects_of, shown, visible
+from skills.calls.descriptions import label_of, objects_of, shown, visible
 from skills.calls.models import Call, Mode, State
 from skills.calls.results import result_of
 from skills.calls.sent import sent_by
-from skills.catalog.contracts import Schema
+from skills.catalog.definitions.contracts import Schema
 from skills.catalog.definitions.skill import SkillDefinition, fields_of
 from skills.catalog.own_words import of_skill
 from skills.catalog.references import destination_of

@@ -12,7 +12,7 @@ from django.db.models import Prefetch, Q, QuerySet, prefetch_related_objects
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
-from audit import jsontext
+from countersign import jsontext
 from skills.calls.models import Call, Entrance, State, workflows_around
 
 MOST_NAMED = 20  # changes in one sentence

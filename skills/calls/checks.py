@@ -11,19 +11,19 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from accounts.models import Group, Role
-from audit import jsontext
-from audit.errors import Refused
+from countersign import jsontext
+from countersign.errors import Refused
 from skills import expressions
 from skills.calls.access import still_acts_for
 from skills.calls.actions import action_of
 from skills.calls.models import COMPANIONS, Call, Entrance, Mode, workflows_around
 from skills.catalog.definitions.problems import Invalid
 from skills.catalog.definitions.skill import SkillDefinition
-from skills.catalog.drafting import check_may_author
+from skills.catalog.drafts import check_may_author
 from skills.catalog.grants import in_any, may_call, may_not_act_for, overruling, scope_of
 from skills.catalog.models import Skill, ValueList
 from skills.catalog.references import Destination, destination_of
-from skills.catalog.safeguards import breaks_limits
+from skills.catalog.releases.safeguards import breaks_limits
 
 # Higher layers add to this. Each may refuse a call that is switched on here.
 SWITCHES: list[Callable[[Call], None]] = []

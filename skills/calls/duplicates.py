@@ -1,17 +1,19 @@
-"""Recognising a request that was made before: by its key, or because it is the same write."""
+"""What the gate compares a call with: earlier keys, identical writes, and its rate limit."""
 
+import math
 from collections.abc import Callable
 
 from django.db.models import Q, QuerySet
+from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from audit.errors import Refused
-from audit.locks import lock
-from audit.prepared import prepared
-from skills.calls.fingerprints import erased_key, fingerprint_in_format_1
-from skills.calls.models import UNSETTLED, Call, Entrance, IdempotencyKey, State
-from skills.calls.proposals import Proposal
+from countersign.errors import Refused
+from countersign.locks import lock
+from countersign.prepared import prepared
+from skills.calls.models import UNSETTLED, Call, Entrance, IdempotencyKey, Mode, State
+from skills.calls.proposals import Proposal, erased_key, fingerprint_in_format_1
 from skills.calls.undos import check_is_the_only_undo
+from skills.catalog.definitions.parts import span
 
 # Each refuses a call that would repeat one which has ended. Higher layers add to this.
 GUARDS: list[Callable[[Call], None]] = [check_is_the_only_undo]
@@ -89,3 +91,19 @@ def _owner(proposal: Proposal) -> str:
     owner = proposal.parent or proposal.agent
     assert owner
     return owner.id
+
+
+def check_rate(call: Call) -> None:
+    if not (limit := call.definition.rate_limit):
+        return
+    # Held until this call is committed, so the next one counts it.
+    lock(f"rate:{call.skill_id}")
+    start = timezone.now() - span(limit.per)
+    recent = Call.objects.filter(skill=call.skill, mode=Mode.LIVE, created_at__gt=start)
+    accepted = recent.exclude(state=State.REFUSED)
+    newest_first = accepted.order_by("-created_at").values_list("created_at", flat=True)
+    for first_to_leave in newest_first[limit.calls - 1 : limit.calls]:
+        wait = math.ceil((first_to_leave - start).total_seconds())
+        message = _("%(skill)s allows %(calls)d calls in %(per)s. Try again in %(wait)d seconds.")
+        words = {"skill": call.skill_name, "calls": limit.calls, "per": limit.per, "wait": wait}
+        raise Refused("rate_limited", message % words)

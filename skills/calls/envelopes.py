@@ -8,7 +8,7 @@ from collections.abc import Collection, Mapping
 from enum import IntEnum
 from typing import Any
 
-from audit import jsontext
+from countersign import jsontext
 
 COUNTS = {"count", "totalcount", "totalresults", "totalitems", "totalelements", "totalsize"}
 # An order has a `total` too, so these only agree with an empty list, and never stand for one.

@@ -10,7 +10,7 @@ from typing import Any
 
 from django.db.models import Q
 
-from audit import jsontext
+from countersign import jsontext
 from skills import expressions
 from skills.calls.envelopes import is_blank, is_empty, may_be_error
 from skills.calls.models import UNSETTLED, Call, Entrance, Mode, State

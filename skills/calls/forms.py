@@ -7,9 +7,9 @@ from django import forms
 from django.http import QueryDict
 from django.utils.translation import gettext as _
 
-from audit import jsontext
-from skills.calls.describing import label_of, shown
-from skills.catalog.contracts import Contract, Schema
+from countersign import jsontext
+from skills.calls.descriptions import label_of, shown
+from skills.catalog.definitions.contracts import Contract, Schema
 from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.own_words import of_skill
 

@@ -13,22 +13,22 @@ from django.utils.translation import gettext as _
 from accounts.models import Person
 from accounts.models.people import active_person
 from approvals.lifecycle import open_approval
-from audit import jsontext
-from audit.errors import Refused
-from audit.ids import new_id
 from audit.masking import Mask
-from audit.prepared import prepared
-from skills.calls import duplicates, sending, sensitive
+from countersign import jsontext
+from countersign.errors import Refused
+from countersign.ids import new_id
+from countersign.prepared import prepared
+from skills.calls import duplicates, sender, sensitive
 from skills.calls.actions import logged_request
 from skills.calls.checks import Checklist, check_layers
-from skills.calls.describing import describe, set_arguments
+from skills.calls.descriptions import describe, set_arguments
+from skills.calls.duplicates import check_rate
 from skills.calls.models import Call, Entrance, Mode, State
 from skills.calls.proposals import Proposal
 from skills.calls.questions import needs_approval, question_for, terms_for
-from skills.calls.rates import check_rate
 from skills.calls.recovery import enqueue
 from skills.calls.tries import why_not_sent
-from skills.catalog.contracts import with_defaults
+from skills.catalog.definitions.contracts import with_defaults
 from skills.catalog.grants import (
     check_pin,
     check_pin_of_step,
@@ -38,8 +38,8 @@ from skills.catalog.grants import (
     scope_of,
 )
 from skills.catalog.models import Skill, Version
+from skills.catalog.pins import Lot, resolve
 from skills.catalog.references import Destination, destination_of
-from skills.catalog.resolving import Lot, resolve
 
 
 def submit(
@@ -64,7 +64,7 @@ def submit(
         if alongside:
             alongside(answer)
     if destination:
-        send = partial(sending.send, call, destination, since=started)
+        send = partial(sender.send, call, destination, since=started)
         if not hand_off:
             return send()
         hand_off(send)
@@ -141,10 +141,10 @@ def _start(
         _accept(call, proposal, checklist)
         enqueue(call)
         return call, None
-    sending.set_running(call)
+    sender.set_running(call)
     _accept(call, proposal, checklist)
     if call.is_write or call.is_workflow:
-        sending.record_intent(call, destination)
+        sender.record_intent(call, destination)
     return call, destination
 
 

@@ -14,13 +14,13 @@ from django.utils.translation import pgettext_lazy
 
 from accounts.models import Key, Person
 from approvals.models import Approval
-from audit.ids import public_id
-from audit.jsontext import JSONTextField
 from audit.log import Trail
 from audit.masking import Mask
-from audit.prepared import prepared
+from countersign.ids import public_id
+from countersign.jsontext import JSONTextField
+from countersign.leases import Leased
+from countersign.prepared import prepared
 from skills import expressions
-from skills.calls.leases import Leased
 from skills.calls.sensitive import derived, strays_of
 from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.models import Agent, Skill, Version

@@ -8,10 +8,10 @@ from django.db.models import Q
 from django.utils import timezone
 
 from approvals.models import Occasion
-from approvals.notifications.announcing import Notice, announce, withdraw_notices
-from audit import jsontext
+from approvals.notifications.notices import Notice, announce, withdraw_notices
 from audit.actors import Actor
 from audit.masking import Mask
+from countersign import jsontext
 from skills.calls.changes import ChangeState, state_of
 from skills.calls.models import Call, Entrance, Review, State, locked_call
 from skills.calls.results import ending_of

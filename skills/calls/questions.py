@@ -7,12 +7,12 @@ from approvals.eligibility import standing_votes
 from approvals.handlers import Question
 from approvals.lifecycle import Terms, find_approval
 from approvals.models import Approval
-from audit import jsontext
-from audit.errors import Refused
 from audit.log import salted_digest
+from countersign import jsontext
+from countersign.errors import Refused
 from skills import expressions
 from skills.calls.checks import newer_terms, rule_names
-from skills.calls.describing import label_of
+from skills.calls.descriptions import label_of
 from skills.calls.models import Call
 from skills.catalog.definitions.parts import span
 from skills.catalog.definitions.skill import ApprovalTerms, SkillDefinition

@@ -7,13 +7,12 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from audit.actors import SYSTEM
-from audit.batches import each_alone
-from audit.waking import wake
+from countersign.leases import claim_overdue, one_lease_from_now, overdue, unless_locked
+from countersign.workers import each_alone, wake
 from skills.calls import verdicts
-from skills.calls.leases import claim_overdue, one_lease_from_now, overdue, unless_locked
 from skills.calls.models import Call, Entrance, State, locked_call
 from skills.calls.outcomes import finish
-from skills.calls.sending import may_repeat
+from skills.calls.sender import may_repeat
 from skills.catalog.references import destination_of
 
 MOST_HOLDERS = 3

@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
-from audit import jsontext
 from audit.masking import BOOLEANS, MASK, Mask, has_a_boolean, recognisable, texts_in
+from countersign import jsontext
 from skills import expressions
-from skills.catalog.contracts import Contract
+from skills.catalog.definitions.contracts import Contract
 from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.models import Skill, Version
-from skills.catalog.unmet import personal_details
+from skills.catalog.search.unmet import personal_details
 
 NOT_A_CALLERS = ("lists", "today", "caller", "status")
 UNKNOWN = object()

@@ -4,7 +4,7 @@ from celery import shared_task
 
 from skills.calls.companions import run_check
 from skills.calls.models import Call
-from skills.calls.sending import send_queued
+from skills.calls.sender import send_queued
 
 
 @shared_task

@@ -4,9 +4,9 @@ from django.utils.translation import gettext as _
 
 from skills.calls.models import Call, Entrance, Mode
 from skills.calls.questions import needs_approval
-from skills.catalog.dependents import guarded_twins
 from skills.catalog.grants import in_any
-from skills.catalog.safeguards import breaks_limits, concerns, sentences
+from skills.catalog.releases.dependents import guarded_twins
+from skills.catalog.releases.safeguards import breaks_limits, concerns, sentences
 
 # Those that say who may see an answer. Another request is what a try is for.
 GUARDING = ("risk", "allowed_groups", "rules", "sensitive", "approval.quorum", "approval.tiers")

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from django.utils.translation import gettext as _
 
-from audit.errors import Refused
-from audit.locks import lock
+from countersign.errors import Refused
+from countersign.locks import lock
 from skills.calls.changes import MAY_STAND, state_of, steps_inside, undos_of
 from skills.calls.models import Call, Entrance, State, workflows_around
 

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 from django.utils.translation import gettext as _
 
-from skills.catalog.contracts import Schema
+from skills.catalog.definitions.contracts import Schema
 from skills.catalog.definitions.schemas import types_of, walk
 from skills.catalog.definitions.skill import SkillDefinition
-from skills.catalog.finding.briefs import LONGEST_BRIEF
-from skills.catalog.tokens import count_tokens
+from skills.catalog.search.cards import LONGEST_BRIEF
 from skills.catalog.tools import description_of
+from skills.llm.tokens import count_tokens
 
 HAN = r"[\u3400-\u9fff]"
 

@@ -23,13 +23,13 @@ from accounts.api import (
 )
 from accounts.models import Key, Role
 from skills.catalog.definitions.skill import RISKS, SkillDefinition
-from skills.catalog.finding import brief_of, shelf_for
 from skills.catalog.grants import acted_for, agent_of, granted_versions
 from skills.catalog.models import Skill, Standing, Version
-from skills.catalog.pausing import set_paused
+from skills.catalog.pauses import set_paused
 from skills.catalog.providers import FORMATS
+from skills.catalog.search import brief_of, shelf_for
+from skills.catalog.search.unmet import note_unmet
 from skills.catalog.tools import Unfit
-from skills.catalog.unmet import note_unmet
 
 
 class SkillSerializer(serializers.Serializer[Any]):

@@ -10,10 +10,9 @@ class CatalogConfig(AppConfig):
 
     def ready(self) -> None:
         from approvals.handlers import HANDLERS
-        from audit.erasing import ERASERS
-        from skills.catalog.files import erase_files
-        from skills.catalog.reviewing import PublicationApprovals
-        from skills.catalog.unmet import erase_unmet
+        from audit.erasure import ERASERS
+        from skills.catalog.releases.publish_requests import PublicationApprovals
+        from skills.catalog.search.unmet import erase_unmet
 
         HANDLERS["publication"] = PublicationApprovals()
-        ERASERS.extend([erase_unmet, erase_files])
+        ERASERS.append(erase_unmet)

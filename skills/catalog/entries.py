@@ -8,9 +8,9 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from accounts import encryption
-from audit import jsontext
 from audit.actors import SYSTEM, Actor
-from audit.locks import lock
+from countersign import jsontext
+from countersign.locks import lock
 from skills.catalog.definitions.problems import Invalid, Problem, raise_for
 from skills.catalog.definitions.setup import (
     AgentDefinition,

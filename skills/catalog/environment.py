@@ -1,41 +1,37 @@
 """The model named `default`, as the OPENAI_* variables describe it."""
 
 import logging
-import os
-from urllib.parse import urlsplit
 
 from django.db import transaction
 
 from accounts import encryption
 from audit.actors import SYSTEM
-from audit.errors import Refused
-from audit.locks import lock
-from skills.catalog.definitions.parsing import parse
+from countersign.errors import Refused
+from countersign.locks import lock
+from skills.catalog.definitions.parser import parse
 from skills.catalog.definitions.problems import Invalid
 from skills.catalog.definitions.setup import ModelDefinition
 from skills.catalog.entries import save_entry
 from skills.catalog.models import LanguageModel
 from skills.catalog.references import DEFAULT_MODEL
+from skills.llm.variables import base_url_given, variable
 
 logger = logging.getLogger(__name__)
-
-OPENAI = "https://api.openai.com/v1"
 VARIABLES = {"base_url": "OPENAI_BASE_URL", "model": "OPENAI_MODEL", "secret": "OPENAI_API_KEY"}
-OPENAIS_OWN = {"OpenAI-Organization": "OPENAI_ORG_ID", "OpenAI-Project": "OPENAI_PROJECT_ID"}
 
 
 @transaction.atomic
 def apply_default_model() -> bool:
     """Save the model if the environment describes one, and return whether it does."""
-    if not _read("OPENAI_MODEL"):
+    if not variable("OPENAI_MODEL"):
         # A key alone is common in a developer's shell, and says nothing about Countersign.
-        if _read("OPENAI_BASE_URL"):
+        if variable("OPENAI_BASE_URL"):
             raise Refused("invalid_definition", "OPENAI_BASE_URL is set, so set OPENAI_MODEL too.")
         return False
     lock(f"{LanguageModel.kind}:{DEFAULT_MODEL}")
-    data = {"name": DEFAULT_MODEL, "base_url": _address(), "model": _read("OPENAI_MODEL")}
+    data = {"name": DEFAULT_MODEL, "base_url": base_url_given(), "model": variable("OPENAI_MODEL")}
     try:
-        wanted, key = parse(ModelDefinition, data), _read("OPENAI_API_KEY")
+        wanted, key = parse(ModelDefinition, data), variable("OPENAI_API_KEY")
         if stored := LanguageModel.named(DEFAULT_MODEL):
             _update(stored, wanted, key)
         else:
@@ -43,17 +39,6 @@ def apply_default_model() -> bool:
     except Invalid as invalid:
         raise Refused(invalid.code, f"The OPENAI_ variables are wrong. {invalid}") from None
     return True
-
-
-def headers_for(base_url: str, key: str) -> dict[str, str]:
-    """The headers that the variables add. They are only for the address and key beside them."""
-    if base_url.rstrip("/") != _address() or _read("OPENAI_API_KEY") not in ("", key):
-        return {}
-    lines = (line.partition(":") for line in _read("OPENAI_CUSTOM_HEADERS").splitlines())
-    headers = {name.strip(): value.strip() for name, colon, value in lines if colon}
-    if f".{urlsplit(base_url).hostname}".endswith(".api.openai.com"):
-        return {name: _read(it) for name, it in OPENAIS_OWN.items() if _read(it)} | headers
-    return headers
 
 
 def _update(stored: LanguageModel, wanted: ModelDefinition, key: str) -> None:
@@ -80,11 +65,3 @@ def _update(stored: LanguageModel, wanted: ModelDefinition, key: str) -> None:
     data |= {name: it for name, it in stored.data.items() if name in edited or not is_another}
     secret = key if "secret" in differing - overruled else None
     save_entry(parse(ModelDefinition, data), actor=SYSTEM, secret=secret)
-
-
-def _address() -> str:
-    return (_read("OPENAI_BASE_URL") or OPENAI).rstrip("/")
-
-
-def _read(variable: str) -> str:
-    return os.environ.get(variable, "").strip()

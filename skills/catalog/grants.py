@@ -1,21 +1,24 @@
-"""Which versions an agent may call, and for whom."""
+"""Which versions an agent may call, for whom, and issuing the keys that it calls with."""
 
 from collections.abc import Collection
+from datetime import timedelta
 from typing import Any
 
 from django.utils.translation import gettext as _
 
+from accounts.keys import issue_key
 from accounts.models import Key, Person
 from accounts.models.people import active_person
 from accounts.scopes import UNLIMITED, Scope
-from audit.errors import Refused
+from audit.actors import Actor
+from countersign.errors import Refused
 from skills.catalog.definitions.setup import ANYONE
 from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.models import Agent, Connection, Skill, Standing, Version
+from skills.catalog.pins import Lot, resolve
 from skills.catalog.references import Destination, destination_of
-from skills.catalog.renames import former_names, with_parameters_named
-from skills.catalog.resolving import Lot, resolve
-from skills.catalog.safeguards import Effect, breaks_limits, concerns, loosenings
+from skills.catalog.releases.renames import former_names, with_parameters_named
+from skills.catalog.releases.safeguards import Effect, breaks_limits, concerns, loosenings
 
 
 def agent_of(key: Key) -> Agent:
@@ -146,3 +149,26 @@ def granted_versions(
             version.skill = skill
             granted.append(version)
     return granted
+
+
+def issue_key_to(
+    holder: Agent | Person, *, actor: Actor, label: str, scope: Scope, lifetime: timedelta | None
+) -> str:
+    if isinstance(holder, Agent):
+        _check_scope(holder, scope)
+    return issue_key(holder.actor, actor=actor, label=label, scope=scope, lifetime=lifetime)
+
+
+def _check_scope(agent: Agent, scope: Scope) -> None:
+    """Refuse a new key's scope if it names a skill that the key could not call."""
+    if not scope.skills:
+        return
+    usable = {it.skill.name for it in granted_versions(agent, scope=scope)}
+    if others := sorted(scope.skills - usable):
+        message = (
+            _("These are not among the reads of %(agent)s: %(skills)s.")
+            if scope.reads_only
+            else _("These are not among the published skills of %(agent)s: %(skills)s.")
+        )
+        words = {"agent": agent.name, "skills": ", ".join(others)}
+        raise Refused("invalid_request", message % words)

@@ -8,15 +8,15 @@ from collections.abc import Iterator
 
 from django.utils.translation import gettext as _
 
-from skills.catalog.contracts import Schema
 from skills.catalog.definitions.actions import FORM, JSON, MULTIPART, HttpAction
+from skills.catalog.definitions.contracts import Schema
+from skills.catalog.definitions.formats import CHECKS
 from skills.catalog.definitions.parts import span
 from skills.catalog.definitions.problems import Path, Problem, suggesting
 from skills.catalog.definitions.schemas import types_of, walk
 from skills.catalog.definitions.setup import AgentDefinition
 from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.definitions.workflow import placed
-from skills.catalog.formats import CHECKS
 from skills.catalog.references import destination_of
 
 # OpenAPI's own, which say how a value is stored.

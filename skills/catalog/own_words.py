@@ -1,6 +1,6 @@
 """A skill's own words on a page: as written, unless the skill ships with Countersign."""
 
-from audit.language.retelling import as_shipped
+from countersign.messages import as_shipped
 from skills.catalog.definitions.skill import SkillDefinition
 
 

@@ -8,11 +8,11 @@ from django.template.loader import render_to_string
 from django.utils.translation import gettext_lazy as _
 from django_stubs_ext import StrOrPromise
 
-from audit import jsontext
 from audit.masking import Mask
+from countersign import jsontext
+from skills.catalog.definitions.contracts import is_file
 from skills.catalog.definitions.skill import SkillDefinition
-from skills.catalog.files import is_file
-from skills.catalog.finding import Shelf
+from skills.catalog.search import Shelf
 
 MOST_TOOLS = 128  # that OpenAI takes in one request
 KINDS = {

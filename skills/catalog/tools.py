@@ -3,12 +3,12 @@
 import copy
 from typing import Any
 
-from audit import jsontext
 from audit.masking import Mask
-from skills.catalog.contracts import Schema
+from countersign import jsontext
+from skills.catalog.definitions.contracts import Schema
 from skills.catalog.definitions.schemas import types_of, walk
 from skills.catalog.definitions.skill import SkillDefinition
-from skills.catalog.validation import COMBINATIONS
+from skills.catalog.definitions.validator import COMBINATIONS
 
 SAMPLES_SHOWN = 3
 NOT_AT_THE_TOP = (*COMBINATIONS, "not", "enum", "const")

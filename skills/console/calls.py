@@ -1,36 +1,41 @@
 """Calls, and what people do about them afterwards: settle, keep or undo."""
 
 from collections.abc import Iterable
+from contextlib import suppress
+from typing import Any
 
+from django import forms
 from django.contrib import messages
 from django.db.models import Q
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
 from accounts.console import page, posted, render_page, reporting_refusals, viewer
-from accounts.listing import page_of
+from accounts.lists import page_of
 from accounts.models import Role
 from approvals import eligibility
 from approvals.cards import Outcome
-from audit import jsontext
-from audit.errors import Refused
-from audit.language.retelling import retold
+from approvals.votes import LONGEST_COMMENT
+from countersign import jsontext
+from countersign.errors import Refused
+from countersign.messages import retold
 from skills.calls import access, companions
 from skills.calls.cards import argument_rows, outcome_of, result_rows
 from skills.calls.changes import ChangeState, changes_inside, load_changes, state_of
 from skills.calls.evidence import shows_without_proving
+from skills.calls.forms import ArgumentsForm
 from skills.calls.models import UNDER_WAY, Call, Entrance, Mode, State
 from skills.calls.results import result_of
-from skills.calls.settling import settle
-from skills.console.changes import change_lines
+from skills.calls.settlements import answered_success, settle
+from skills.catalog.definitions.skill import SkillDefinition, fields_of
 from skills.console.files import files_named_in
-from skills.console.lists import FILTERS, filtered
-from skills.console.settling import ReceiptForm, SettlementForm
+from skills.console.lists import FILTERS, change_lines, filtered
 from skills.console.workflows.diagram import boxes_of_call
 from skills.runs import requests
-from skills.workflows.starting import may_stop
+from skills.workflows.needs import fields_needed_from, fields_read_by_its_undo
+from skills.workflows.starts import may_stop
 
 MOST_RELATED = 10
 
@@ -173,3 +178,43 @@ def _with_outcomes(calls: Iterable[Call]) -> list[tuple[Call, Outcome]]:
 
 def _back(request: HttpRequest, call: Call) -> HttpResponse:
     return redirect("keep_or_undo" if request.GET.get("then") == "keep_or_undo" else call)
+
+
+class SettlementForm(forms.Form):
+    outcome = forms.ChoiceField(choices=[("done", "done"), ("not_done", "not_done")])
+    comment = forms.CharField(
+        label=_("What did you find?"),
+        max_length=LONGEST_COMMENT,
+        widget=forms.Textarea({"rows": 2}),
+    )
+
+
+class ReceiptForm(ArgumentsForm):
+    """The fields of the backend's answer that a workflow must have, or that an undo could use."""
+
+    def __init__(self, call: Call, data: QueryDict | None) -> None:
+        skill = call.definition
+        needed = fields_needed_from(call)
+        wanted = [] if answered_success(call) else sorted(needed | fields_read_by_its_undo(call))
+        self._declared = fields_of(skill.returns)
+        schema = {
+            "properties": {name: self._declared.get(name, {"type": "string"}) for name in wanted},
+            "required": [name for name in wanted if name in needed],
+        }
+        # An answer that proved nothing, such as a 202, may still have held them.
+        answered = call.data if isinstance(call.data, dict) else {}
+        offered = {name: answered[name] for name in wanted if answered.get(name) is not None}
+        super().__init__(
+            SkillDefinition.model_validate(skill.as_data() | {"parameters": schema}), offered, data
+        )
+
+    @property
+    def receipt(self) -> dict[str, Any] | None:
+        return {name: self._typed_as(name, it) for name, it in self.cleaned_data.items()} or None
+
+    def _typed_as(self, name: str, value: Any) -> Any:
+        """With no type declared, 7 is a number and "7" is text, as in a definition file."""
+        if name not in self._declared and value != self.current.get(name):
+            with suppress(ValueError):
+                return jsontext.loads(value)
+        return value

@@ -11,9 +11,9 @@ from django.utils.translation import gettext as _
 
 from accounts.console import page, viewer
 from accounts.models import Person
-from audit.errors import Refused
-from skills.catalog import files
+from countersign.errors import Refused
 from skills.catalog.models import File
+from skills.files import storage
 
 MOST_ATTACHED = 5
 
@@ -21,7 +21,7 @@ MOST_ATTACHED = 5
 @page()
 def download(request: HttpRequest, id: str) -> HttpResponseBase:
     try:
-        return files.download(get_object_or_404(files.owned_by(viewer(request).id), pk=id))
+        return storage.download(get_object_or_404(storage.owned_by(viewer(request).id), pk=id))
     except Refused:
         raise Http404 from None
 
@@ -32,7 +32,7 @@ def attaching(request: HttpRequest, text: str) -> Iterator[str]:
     if len(sent := request.FILES.getlist("files")) > MOST_ATTACHED:
         raise Refused("too_large", _("Attach at most %d files.") % MOST_ATTACHED)
     actor, refusal = viewer(request).actor, None
-    attached = [files.file_for(it, owner=actor) for it in sent]
+    attached = [storage.file_for(it, owner=actor) for it in sent]
     with transaction.atomic():  # so that no worker reads the message before its files exist
         try:
             yield "\n".join([text, *(f"[Attached: {it.name}, id {it.id}]" for it in attached)])
@@ -40,11 +40,13 @@ def attaching(request: HttpRequest, text: str) -> Iterator[str]:
             refusal = error  # raised only after the commit, which keeps its event
         else:
             for content, file in zip(sent, attached, strict=True):
-                files.store(content, file, actor=actor)
+                storage.store(content, file, actor=actor)
     if refusal:
         raise refusal
 
 
 def files_named_in(values: Iterable[Any], person: Person) -> list[File]:
-    ids = files.mentioned_in(*values)
-    return list(files.owned_by(person.id).filter(pk__in=ids).order_by("created_at")) if ids else []
+    ids = storage.mentioned_in(*values)
+    return (
+        list(storage.owned_by(person.id).filter(pk__in=ids).order_by("created_at")) if ids else []
+    )

@@ -18,11 +18,11 @@ from approvals.models import Channel
 from approvals.pages.queue import lines, recently_approved_by
 from audit.proof.verifications import last_verification
 from skills.catalog.models import Agent, Connection, LanguageModel, Skill
-from skills.catalog.publishing import has_changes
+from skills.catalog.releases.publication import has_changes
 from skills.console.runs.pages import with_outcomes
 from skills.console.workload import counts_for
 from skills.evals.overlaps import reported
-from skills.imports import watching
+from skills.imports import remote_tools
 from skills.runs import requests
 from skills.runs.models import Run
 
@@ -101,7 +101,7 @@ def _authoring(person: Person) -> Iterator[Task]:
         if count := reported(is_open=True).count():
             detail = _("These skills compete for the same requests.")
             yield Task(_("Overlaps"), detail, "overlaps", count, "warn")
-    if person.has_role(Role.AUTHOR, Role.ADMIN) and (count := watching.flagged().count()):
+    if person.has_role(Role.AUTHOR, Role.ADMIN) and (count := remote_tools.flagged().count()):
         detail = _("Their servers no longer define them as they did.")
         yield Task(_("Changed MCP tools"), detail, "changed_tools", count, "warn")
     paused = Skill.objects.filter(paused=True, successor=None)

@@ -11,19 +11,19 @@ from django.urls import URLPattern
 from django.utils.translation import gettext_lazy as _
 
 from accounts.console import reporting_refusals, viewer
-from accounts.editing import Checkboxes, EditForm, FormAdmin
+from accounts.forms import Checkboxes, EditForm, FormAdmin
 from accounts.models import Group, Role
 from accounts.stale_forms import SeenField, Values, refuse_if_stale
-from audit import jsontext
 from audit.actors import Actor
-from audit.errors import Refused
-from audit.locks import lock
-from skills.builtin.jobs import Source
-from skills.builtin.knowledge import bases, searching
+from countersign import jsontext
+from countersign.charsets import OFFERED
+from countersign.errors import Refused
+from countersign.locks import lock
+from skills.builtin.knowledge import bases, search
 from skills.builtin.models import KnowledgeBase
-from skills.catalog.admin.fields import TextBox
-from skills.catalog.charsets import OFFERED
-from skills.catalog.files import check_size
+from skills.catalog.admin.forms import TextBox
+from skills.files.sources import Source
+from skills.files.storage import check_size
 
 
 class BaseForm(EditForm[KnowledgeBase]):
@@ -104,8 +104,8 @@ class KnowledgeAdmin(FormAdmin):
             "documents": base.documents.annotate(size=Count("passages")),
             "encodings": OFFERED,
             "query": query,
-            "found": searching.search([base], query, searching.RECALL_AT) if query else [],
-            "recall": searching.recall_of(base),
+            "found": search.search([base], query, search.RECALL_AT) if query else [],
+            "recall": search.recall_of(base),
         }
         return self.render(request, "knowledge/base.html", base, form=form, **context)
 

@@ -10,9 +10,9 @@ from pydantic import TypeAdapter, ValidationError
 from accounts.models import Person, Role
 from accounts.people import add_person, new_password
 from audit.actors import SYSTEM
-from audit.errors import Refused
-from audit.locks import lock
-from config import instance
+from countersign import instance
+from countersign.errors import Refused
+from countersign.locks import lock
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,10 @@ class EvalsConfig(AppConfig):
     name = "skills.evals"
 
     def ready(self) -> None:
-        from audit.erasing import ERASERS
-        from skills.catalog.publishing import CHECKS
+        from audit.erasure import ERASERS
+        from skills.catalog.releases.publication import CHECKS
         from skills.evals.readiness import findings_on
-        from skills.evals.sharing import erase_shares
+        from skills.evals.shares import erase_shares
 
         CHECKS.append(findings_on)
         ERASERS.append(erase_shares)

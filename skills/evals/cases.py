@@ -1,16 +1,18 @@
-"""Adding, changing and deleting the cases in a draft."""
+"""The cases in a draft: changing them, and what they lack."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 from django.db import transaction
+from django.utils.translation import gettext as _
 
 from audit.actors import Actor
 from skills.catalog.definitions.cases import Case
-from skills.catalog.definitions.parsing import parse
+from skills.catalog.definitions.parser import parse
 from skills.catalog.definitions.skill import SkillDefinition
-from skills.catalog.drafting import save_draft
-from skills.catalog.holding import locked_skill
+from skills.catalog.drafts import locked_skill, save_draft
+
+FEWEST = 5
 
 
 @dataclass(frozen=True)
@@ -35,3 +37,41 @@ def change_cases(
         changed=sum(before.get(key, case) != case for key, case in after.items()),
         deleted=len(before.keys() - after.keys()),
     )
+
+
+@dataclass(frozen=True)
+class Aim:
+    label: str
+    count: str
+    is_met: bool
+    how: str
+
+
+def aims_of(cases: Sequence[Case]) -> list[Aim]:
+    def some(label: str, count: int, how: str) -> Aim:
+        return Aim(label, str(count), count > 0, how)
+
+    kinds = [case.kind for case in cases]
+    real = sum(case.real for case in cases)
+    return [
+        Aim(_("Cases"), str(len(cases)), len(cases) >= FEWEST, _("Have at least five.")),
+        some(
+            _("Near misses"),
+            sum(not case.trigger for case in cases),
+            _("Add a request that sounds alike but is for another skill, or for none."),
+        ),
+        some(_("Shorthand"), kinds.count("shorthand"), _("Add one as a busy colleague types it.")),
+        some(_("Missing details"), kinds.count("missing"), _("Add one that leaves something out.")),
+        some(_("Ambiguous"), kinds.count("ambiguous"), _("Add one that can be read in two ways.")),
+        some(
+            _("With earlier turns"),
+            sum(bool(case.history) for case in cases),
+            _("Add a follow-up, or stability stays unmeasured."),
+        ),
+        Aim(
+            _("From real traffic"),
+            f"{real / (len(cases) or 1):.0%}",
+            bool(cases) and 2 * real >= len(cases),
+            _("Take at least half from what people really said."),
+        ),
+    ]

@@ -7,12 +7,12 @@ from typing import Any
 from django.db import transaction
 from django.db.models import Exists, Max, OuterRef, Q, QuerySet
 
-from audit.locks import lock
+from countersign.locks import lock
 from skills.catalog.definitions.skill import SkillDefinition
-from skills.catalog.finding.stock import catalog_stamp, live_cards
 from skills.catalog.models import Skill
+from skills.catalog.search.indexes import catalog_stamp, live_cards
 from skills.evals.models import Dismissal, Evaluation, Overlap, OverlapReport, Side, Trial
-from skills.evals.wording import are_separated, trigger_wording, when_wording, whole_wording
+from skills.evals.texts import are_separated, trigger_wording, when_wording, whole_wording
 
 MOST_FOR_A_SKILL = 5  # so that a hundred copies of one skill are not five thousand pairs
 # How alike two must be. The shorter the text, the more of it two skills share by chance.
@@ -27,7 +27,7 @@ class Library:
     """The live skills, ready to be compared."""
 
     def __init__(self, skills: Sequence[SkillDefinition]) -> None:
-        from skills.evals.likeness import Likeness  # numpy, which few processes need
+        from skills.evals.similarity import Likeness  # numpy, which few processes need
 
         self.skills = skills
         self._indexes: list[Likeness] = [Likeness([*map(it, skills)]) for it in WORDINGS]

@@ -10,15 +10,15 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from accounts.models import Person, Role
-from audit.errors import Refused
-from audit.language.speaking import in_english
+from countersign.errors import Refused
+from countersign.messages import in_english
 from skills.catalog.definitions.cases import Case
-from skills.catalog.holding import locked_skill
+from skills.catalog.drafts import locked_skill
 from skills.catalog.models import LanguageModel, Skill
-from skills.catalog.publishing import Findings
+from skills.catalog.releases.publication import Findings
+from skills.evals.evaluations import is_tested
 from skills.evals.models import Evaluation, Override, Side, Trial
-from skills.evals.scoring import on_common_ground
-from skills.evals.starting import is_tested
+from skills.evals.scores import on_common_ground
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,9 @@ import threading
 
 from celery import shared_task
 
-from audit.waking import wake
+from countersign.workers import wake
 from skills.evals.models import Evaluation
-from skills.evals.running import carry_out
+from skills.evals.runner import carry_out
 
 AT_ONCE = 2  # so that testing never takes the threads that approved calls need
 

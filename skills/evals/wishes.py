@@ -62,7 +62,7 @@ def _grouped(counted: tuple[tuple[str, int], ...]) -> list[list[str]]:
     """A group forms around the text that is most like others."""
     import numpy as np  # which few processes need
 
-    from skills.evals.likeness import Likeness
+    from skills.evals.similarity import Likeness
 
     likeness = Likeness([[FILLER.sub("", text)] for text, _count in counted])
     counts, left = np.array([count for _text, count in counted]), set(range(len(counted)))

@@ -9,8 +9,8 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from audit import jsontext
-from skills.budgets import Budget, TooCostly
+from countersign import jsontext
+from countersign.budgets import Budget, TooCostly
 from skills.expressions import numbers
 from skills.expressions.functions import FUNCTIONS, TYPES, Type, check_order, matcher
 from skills.expressions.lists import Entry, ListValues

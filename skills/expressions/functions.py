@@ -12,10 +12,9 @@ from django.utils.translation import gettext as _
 from pydantic import StringConstraints, TypeAdapter, ValidationError
 from pydantic_core import SchemaError
 
-from audit import jsontext
-from skills import patterns
-from skills.budgets import TooCostly
-from skills.expressions import numbers, times
+from countersign import jsontext
+from countersign.budgets import TooCostly
+from skills.expressions import numbers, patterns, times
 from skills.expressions.syntax import ExpressionError
 from skills.expressions.times import Duration, Timestamp
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from audit import jsontext
+from countersign import jsontext
 from skills.expressions.syntax import ExpressionError
 
 Number = int | Decimal | Fraction

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from django.utils.translation import gettext as _
 
-from audit import jsontext
+from countersign import jsontext
 
 if TYPE_CHECKING:
     from lark import Lark

@@ -7,7 +7,7 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from audit import jsontext
+from countersign import jsontext
 from skills.expressions.evaluator import LONGEST_TEXT, Names, evaluate, too_much_text
 from skills.expressions.references import path_of, references_in
 from skills.expressions.syntax import (

@@ -11,7 +11,7 @@ from zoneinfo import ZoneInfo
 
 from django.utils.translation import gettext as _
 
-from audit import jsontext
+from countersign import jsontext
 from skills.expressions import numbers
 from skills.expressions.syntax import ExpressionError
 

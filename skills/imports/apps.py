@@ -8,6 +8,6 @@ class ImportsConfig(AppConfig):
 
     def ready(self) -> None:
         from skills.calls.checks import SWITCHES
-        from skills.imports.watching import check_tool
+        from skills.imports.remote_tools import check_tool
 
         SWITCHES.append(check_tool)

@@ -14,9 +14,9 @@ from pathlib import Path, PurePosixPath
 
 from django.utils.translation import gettext as _
 
-from audit import jsontext
-from audit.errors import Refused
-from skills.catalog.charsets import text_of
+from countersign import jsontext
+from countersign.charsets import text_of
+from countersign.errors import Refused
 
 LARGEST_FILE = 20 * 2**20
 LARGEST_TOTAL = 100 * 2**20  # of what is read

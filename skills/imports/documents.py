@@ -10,9 +10,9 @@ from typing import Any
 import yaml
 from django.utils.translation import gettext as _
 
-from audit import jsontext
-from audit.errors import Refused
-from skills.catalog import yamltext
+from countersign import jsontext
+from countersign.errors import Refused
+from skills.catalog.definitions import yamltext
 
 MOST_VALUES = 3_000_000  # counting an alias each time that it is used
 DEEPEST = 100

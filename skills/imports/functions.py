@@ -8,16 +8,16 @@ from urllib.parse import quote
 
 from django.utils.translation import gettext as _
 
-from skills.catalog.contracts import Schema
 from skills.catalog.definitions.actions import HttpAction, McpAction
+from skills.catalog.definitions.contracts import Schema
 from skills.catalog.definitions.schemas import walk
 from skills.catalog.definitions.setup import ConnectionDefinition
+from skills.catalog.definitions.validator import COMBINATIONS
 from skills.catalog.idle import unfilled_defaults
-from skills.catalog.validation import COMBINATIONS
-from skills.imports import spellings
+from skills.imports import keywords
 from skills.imports.items import Item, Unfit, filled, list_in, mapping_in, risk_of, text_in
-from skills.imports.naming import LEGAL
 from skills.imports.schemas import Converter, describe_default
+from skills.imports.slugs import LEGAL
 
 WRAPPERS = ("tools", "functions", "function_declarations", "functionDeclarations")
 PARAMETERS = ("parameters", "input_schema", "inputSchema", "parametersJsonSchema", "arguments")
@@ -124,7 +124,7 @@ def _parameters(function: dict[str, Any], notes: list[str], keeps_defaults: bool
     root = _as_schema(given, list_in(function, "required"))
     converter = Converter(root, [root], notes, keeps_defaults=keeps_defaults)
     flat = converter.flat(root)
-    if spellings.schema_of(flat.get("type") or "object") not in ({}, {"type": "object"}):
+    if keywords.schema_of(flat.get("type") or "object") not in ({}, {"type": "object"}):
         raise Unfit(_("Parameters must be of type object."))
     choices = [converter.flat(it) for key in COMBINATIONS for it in list_in(flat, key)]
     schema = converter.convert_flat(flat | {"type": "object"})
@@ -150,12 +150,10 @@ def _as_schema(given: dict[str, Any] | list[Any], required: list[Any]) -> dict[s
         given = {text_in(it, "name"): it for it in given}
     elif _is_schema(given):
         return {"required": required} | given
-    if any(spellings.is_optional(mapping_in(given, it).get("type")) for it in given):
+    if any(keywords.is_optional(mapping_in(given, it).get("type")) for it in given):
         fields = {name: mapping_in(given, name) for name in given}
         optional = {
-            n
-            for n, it in fields.items()
-            if spellings.is_optional(it.get("type")) or "default" in it
+            n for n, it in fields.items() if keywords.is_optional(it.get("type")) or "default" in it
         }
         required = [name for name in given if name not in optional]
     return {"properties": given, "required": required}
@@ -163,5 +161,5 @@ def _as_schema(given: dict[str, Any] | list[Any], required: list[Any]) -> dict[s
 
 def _is_schema(given: dict[str, Any]) -> bool:
     if isinstance(given.get("type"), str | list):
-        return "properties" in given or spellings.schema_of(given["type"]) != {"type": "string"}
+        return "properties" in given or keywords.schema_of(given["type"]) != {"type": "string"}
     return not given.keys().isdisjoint({"properties", "$ref", "$schema", *COMBINATIONS})

@@ -3,8 +3,8 @@
 from django.db import models
 
 from accounts.models import Person
-from audit.ids import public_id
-from audit.jsontext import JSONTextField
+from countersign.ids import public_id
+from countersign.jsontext import JSONTextField
 from skills.catalog.models import Skill
 
 

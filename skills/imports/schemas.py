@@ -6,20 +6,26 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from audit import jsontext
-from skills.catalog.contracts import Contract, Schema, closed, with_defaults
-from skills.imports import keywords, naming
-from skills.imports.combining import flattened
-from skills.imports.items import Unfit, list_in, mapping_in
-from skills.imports.pointers import resolved, target_of
-from skills.imports.spellings import types_in
-from skills.patterns import is_pattern
+from countersign import jsontext
+from skills.catalog.definitions.contracts import Contract, Schema, closed, with_defaults
+from skills.expressions.patterns import is_pattern
+from skills.imports import keywords, slugs
+from skills.imports.items import Unfit, list_in, mapping_in, resolved, target_of
+from skills.imports.keywords import types_in
 
 MOST_SCHEMAS = 5000  # in one skill
 DEEPEST_INLINE = 6  # a reference further down stays one, so that the definition stays shallow
 CHOICES = ("oneOf", "anyOf")
 ONE_SCHEMA = ("items", "additionalProperties", "not", "if", "then", "else")
 WORDING = {"$ref", "description", "title", "summary", "deprecated", "example", "examples"}
+
+Node = dict[str, Any]
+
+# Both parts' values must hold, so the second stays behind in an allOf.
+CUMULATIVE = {
+    *("oneOf", "anyOf", "not", "enum", "const", "pattern", "multipleOf", "minimum", "maximum"),
+    *("minLength", "maxLength", "minItems", "maxItems"),
+}
 
 
 class Converter:
@@ -109,9 +115,9 @@ class Converter:
     def _name_for(self, reference: str) -> str:
         if reference not in self._names:
             last = reference.rpartition("/")[2]
-            name = naming.plain_name(last)
+            name = slugs.plain_name(last)
             is_free = name and name not in self._names.values()
-            self._names[reference] = name if is_free else naming.marked(last, reference)
+            self._names[reference] = name if is_free else slugs.marked(last, reference)
         return self._names[reference]
 
     def _add_fields(self, schema: Schema, node: dict[str, Any], depth: int) -> None:
@@ -193,3 +199,53 @@ def _open_if_vague(schema: Schema) -> Schema:
     names_some = not schema.keys().isdisjoint({"properties", "$ref", "allOf", *CHOICES})
     is_object = "object" in types_in(schema) or schema.keys() <= WORDING
     return {"additionalProperties": True} | schema if is_object and not names_some else schema
+
+
+def flattened(node: Any, root: Any, within: tuple[str, ...] = ()) -> Node:
+    """`within` holds the references that led here, each of which is merged only once."""
+    reference = node.get("$ref") if isinstance(node, dict) else None
+    if isinstance(reference, str):
+        if reference in within:
+            return {}
+        target = flattened(resolved({"$ref": reference}, root), root, (*within, reference))
+        beside = {key: value for key, value in node.items() if key != "$ref"}
+        return _merged(target, flattened(beside, root, within))
+    if not isinstance(node, dict):
+        return {}
+    merged: Node = {}
+    for part in list_in(node, "allOf"):
+        merged = _merged(merged, _less_heirs(flattened(part, root, within), within))
+    return _merged(merged, {key: value for key, value in node.items() if key != "allOf"})
+
+
+def _less_heirs(parent: Node, within: tuple[str, ...]) -> Node:
+    """A parent lists its heirs as choices. Inside one of them, that choice has been made."""
+
+    def lists_this_one(key: str) -> bool:
+        return any(isinstance(it, dict) and it.get("$ref") in within for it in list_in(parent, key))
+
+    return {
+        key: it
+        for key, it in parent.items()
+        if key not in ("oneOf", "anyOf") or not lists_this_one(key)
+    }
+
+
+def _merged(first: Node, second: Node) -> Node:
+    merged = first | second
+    shared = [key for key in first if key in second and first[key] != second[key]]
+    rest = [*list_in(first, "allOf"), *list_in(second, "allOf")]
+    for key in shared:
+        if key == "properties":
+            old, new = mapping_in(first, key), mapping_in(second, key)
+            both = {
+                it: {"allOf": [old[it], new[it]]} for it in old if new.get(it, old[it]) != old[it]
+            }
+            merged[key] = old | new | both
+        elif key == "required":
+            merged[key] = [*list_in(first, key), *list_in(second, key)]
+        elif key == "items":
+            merged[key] = {"allOf": [first[key], second[key]]}
+        elif key in CUMULATIVE:
+            rest.append({key: first[key]})
+    return merged | ({"allOf": rest} if rest else {})

@@ -6,14 +6,14 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from audit.errors import Refused
+from countersign.errors import Refused
 from skills.calls.actions.mcp import tools_of
 from skills.catalog.definitions.setup import ConnectionDefinition
 from skills.catalog.models import Connection
 from skills.imports import documents, functions, openapi
 from skills.imports.bundles import Bundle, Member
 from skills.imports.items import Item
-from skills.imports.skillmd.reading import is_skill_md, skill_items
+from skills.imports.skillmd.reader import is_skill_md, skill_items
 
 MOST_ITEMS = 5000
 DOCUMENTS = {".json", ".jsonl", ".yaml", ".yml"}

@@ -2,7 +2,7 @@
 
 from celery import shared_task
 
-from skills.imports.watching import check_quietly
+from skills.imports.remote_tools import check_quietly
 
 
 @shared_task

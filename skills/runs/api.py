@@ -18,12 +18,12 @@ from accounts.api import (
     idempotency_key_of,
     key_of,
 )
-from audit import jsontext
+from countersign import jsontext
 from skills.calls.api import ChangeSerializer, ResultSerializer
 from skills.runs import requests
+from skills.runs.advice import Decision
 from skills.runs.changes import changes_in, message_of
 from skills.runs.models import Run, Step
-from skills.runs.reflecting import Decision
 from skills.runs.task import task_of
 from skills.runs.transcript import Transcript
 

@@ -7,10 +7,10 @@ class RunsConfig(AppConfig):
     name = "skills.runs"
 
     def ready(self) -> None:
-        from audit.erasing import ERASERS, KEEPERS, TRACERS
+        from audit.erasure import ERASERS, KEEPERS, TRACERS
         from skills.calls.duplicates import GUARDS
         from skills.calls.outcomes import LISTENERS
-        from skills.runs.erasing import erase_memories, erase_runs, open_runs, trace_runs
+        from skills.runs.erasure import erase_memories, erase_runs, open_runs, trace_runs
         from skills.runs.repeats import check_is_no_repeat
         from skills.runs.states import resume_runs_waiting_for
 

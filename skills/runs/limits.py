@@ -4,7 +4,7 @@ from itertools import takewhile
 
 from django.utils.translation import gettext as _
 
-from audit import jsontext
+from countersign import jsontext
 from skills.runs.models import Step
 from skills.runs.replies import ToolCall
 from skills.runs.transcript import Transcript, Turn, turns_in

@@ -8,14 +8,14 @@ from contextlib import suppress
 
 from django.db import transaction
 
-from audit.journal import about
-from skills.calls.leases import holding
-from skills.runs.acting import act
+from countersign.leases import holding
+from countersign.logs import about
+from skills.runs.act import act
 from skills.runs.limits import limit_reached
 from skills.runs.models import Run, locked_run, longest_queued
-from skills.runs.observing import observe
-from skills.runs.planning import plan
-from skills.runs.restoring import hand_over, may_repeat_a_write
+from skills.runs.observe import observe
+from skills.runs.plan import plan
+from skills.runs.restores import hand_over, may_repeat_a_write
 from skills.runs.states import LeaseLost, fenced, stop
 from skills.runs.transcript import Transcript
 

@@ -10,12 +10,12 @@ from django.utils.translation import gettext as _
 
 from accounts.models import Person
 from audit.actors import SYSTEM, Actor
-from audit.errors import Refused
-from audit.locks import lock
-from audit.prepared import prepared
 from audit.tokens import fold
+from countersign.errors import Refused
+from countersign.locks import lock
+from countersign.prepared import prepared
 from skills.catalog.grants import scope_of
-from skills.catalog.tokens import count_tokens
+from skills.llm.tokens import count_tokens
 from skills.runs.models import Memory, MemoryOff, Run
 
 MOST_MEMORIES, LONGEST_TOPIC, LONGEST_TEXT = 100, 40, 200

@@ -6,7 +6,7 @@ steered by it, so none of the words that it then saves may be its own.
 
 import re
 
-from audit.errors import Refused
+from countersign.errors import Refused
 from skills.runs.memories import as_topic
 from skills.runs.models import Memory, Step
 from skills.runs.questions import confirmed

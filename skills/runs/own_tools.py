@@ -9,10 +9,10 @@ from typing import Any
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from audit import jsontext
-from audit.errors import Refused
-from skills.catalog.contracts import Contract, Schema
-from skills.catalog.finding import Shelf, brief_of
+from countersign import jsontext
+from countersign.errors import Refused
+from skills.catalog.definitions.contracts import Contract, Schema
+from skills.catalog.search import Shelf, brief_of
 from skills.runs import memories, task
 from skills.runs.memory_origins import check_origin
 from skills.runs.models import Memory, locked_run

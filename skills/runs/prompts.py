@@ -7,11 +7,11 @@ from typing import Any
 
 from django.utils import timezone
 
-from audit import jsontext
-from skills.catalog.client import Message
+from countersign import jsontext
 from skills.catalog.models import LanguageModel
-from skills.catalog.tokens import count_tokens
 from skills.catalog.tools import as_openai_tool
+from skills.llm.client import Message
+from skills.llm.tokens import count_tokens
 from skills.runs import memories, own_tools
 from skills.runs.models import Memory, Step
 from skills.runs.task import task_of

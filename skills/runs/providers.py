@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 from django.utils.translation import gettext as _
 
-from audit import jsontext
 from audit.actors import SYSTEM
-from audit.errors import Refused
+from countersign import jsontext
+from countersign.errors import Refused
 from skills.calls.models import Mode
-from skills.catalog.client import Completion, ModelError, Overflow, complete
 from skills.catalog.definitions.setup import AgentDefinition
 from skills.catalog.models import Agent, LanguageModel
-from skills.catalog.tokens import count_tokens
+from skills.llm.client import Completion, ModelError, Overflow, complete
+from skills.llm.tokens import count_tokens
 from skills.runs.models import Step
 from skills.runs.prompts import Prompt, prompt_for
 from skills.runs.states import fenced

@@ -3,8 +3,8 @@
 import re
 from itertools import pairwise
 
-from audit import jsontext
 from audit.tokens import fold
+from countersign import jsontext
 from skills.runs.models import Step
 from skills.runs.transcript import Transcript, of_kind
 

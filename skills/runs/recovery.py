@@ -6,8 +6,8 @@ from django.db.models.functions import Now
 from django.utils.translation import gettext as _
 
 from audit.actors import SYSTEM
-from audit.batches import each_alone
-from skills.calls.leases import claim_overdue, overdue
+from countersign.leases import claim_overdue, overdue
+from countersign.workers import each_alone
 from skills.runs.models import Run, locked_run
 from skills.runs.states import enqueue, log_conversation, stop
 from skills.runs.transcript import Transcript

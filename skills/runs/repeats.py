@@ -7,8 +7,8 @@ from collections.abc import Iterator
 
 from django.utils.translation import gettext as _
 
-from audit import jsontext
-from audit.errors import Refused
+from countersign import jsontext
+from countersign.errors import Refused
 from skills.calls.changes import ChangeState, state_of, steps_inside
 from skills.calls.models import Call, Entrance, State, workflows_around
 from skills.calls.sent import sent_by

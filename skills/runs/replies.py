@@ -8,9 +8,9 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from audit import jsontext
-from audit.ids import new_id
-from skills.catalog.client import Completion, Message, text_of
+from countersign import jsontext
+from countersign.ids import new_id
+from skills.llm.client import Completion, Message, text_of
 
 MOST_CALLS_IN_A_TURN = 50
 

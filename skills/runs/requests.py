@@ -8,15 +8,15 @@ from django.utils.translation import gettext as _
 
 from accounts.models import Key, Person, Role
 from accounts.models.people import active_person
-from audit import jsontext
 from audit.actors import Actor
-from audit.errors import Refused
-from audit.locks import lock
 from audit.log import Trail
+from countersign import jsontext
+from countersign.errors import Refused
+from countersign.locks import lock
 from skills.calls.access import still_acts_for
-from skills.calls.cancelling import cancel_unsent, lock_unsent
-from skills.calls.fingerprints import erased_key
+from skills.calls.cancellations import cancel_unsent, lock_unsent
 from skills.calls.models import Call, Mode
+from skills.calls.proposals import erased_key
 from skills.catalog.grants import acted_for, in_any, may_not_act_for, scope_of
 from skills.catalog.models import Agent
 from skills.runs.changes import wanted_by_others

@@ -6,20 +6,20 @@ from typing import Any, Protocol
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
-from audit import jsontext
-from audit.prepared import prepared
+from countersign import jsontext
+from countersign.prepared import prepared
 from skills.calls.models import Call, Entrance, Mode
 from skills.calls.proposals import Proposal
-from skills.catalog.answers import ASK_FOR_JSON, Unusable, json_in
-from skills.catalog.contracts import Contract, Schema
+from skills.catalog.definitions.contracts import Contract, Schema
 from skills.catalog.definitions.setup import AgentDefinition
 from skills.catalog.definitions.workflow import name_and_pin
-from skills.catalog.finding import Shelf, shelf_for
-from skills.catalog.finding.cards import Card
 from skills.catalog.grants import scope_of
+from skills.catalog.pins import Lot
 from skills.catalog.references import DEFAULT_MODEL
-from skills.catalog.resolving import Lot
+from skills.catalog.search import Shelf, shelf_for
+from skills.catalog.search.cards import Card
 from skills.catalog.workflows.members import Members
+from skills.llm.answers import ASK_FOR_JSON, Unusable, json_in
 from skills.runs.models import Run
 
 ONE_STEP = (

@@ -9,9 +9,9 @@ from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from audit.actors import SYSTEM, Actor
-from audit.prepared import FromNow, execute, prepared
-from audit.waking import wake
-from skills.calls.leases import one_lease_from_now
+from countersign.leases import one_lease_from_now
+from countersign.prepared import FromNow, execute, prepared
+from countersign.workers import wake
 from skills.calls.models import Call
 from skills.runs.changes import message_of
 from skills.runs.models import Run, Step, locked_run

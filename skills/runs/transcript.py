@@ -7,13 +7,13 @@ from django.db.models import QuerySet
 
 from audit.log import Trail
 from audit.masking import Mask, texts_in
-from audit.prepared import prepared
+from countersign.prepared import prepared
 from skills.calls.models import Call
 from skills.calls.sensitive import unplaced
-from skills.catalog.client import Message
-from skills.catalog.finding import Shelf
 from skills.catalog.models import Version
-from skills.catalog.resolving import Lot
+from skills.catalog.pins import Lot
+from skills.catalog.search import Shelf
+from skills.llm.client import Message
 from skills.runs.models import Memory, Run, Step
 from skills.runs.replies import ToolCall, tool_calls_of
 from skills.runs.stages import Stage, stage_of

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
-from audit import jsontext
-from skills.catalog.client import Message
-from skills.catalog.tokens import count_tokens, start_of
+from countersign import jsontext
+from skills.llm.client import Message
+from skills.llm.tokens import count_tokens, start_of
 from skills.runs.models import Memory, Step
 from skills.runs.replies import portable, replayable
 from skills.runs.transcript import Transcript, Turn, turns_in

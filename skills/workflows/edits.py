@@ -14,10 +14,10 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from audit import jsontext
-from audit.errors import Refused
+from countersign import jsontext
+from countersign.errors import Refused
 from skills import expressions
-from skills.calls.actions.filling import filled_fields
+from skills.calls.actions.templates import filled_fields
 from skills.calls.actions.workflow import Sent
 from skills.calls.changes import edited_names
 from skills.calls.models import Call, State

@@ -10,20 +10,21 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from audit.actors import Actor
-from audit.locks import lock
+from countersign.locks import lock
 from skills.calls.actions.workflow import Sent
 from skills.calls.changes import joined
-from skills.calls.describing import summary_of
+from skills.calls.descriptions import summary_of
 from skills.calls.models import UNSETTLED, Call, Entrance, State, locked_call
 from skills.calls.outcomes import LISTENERS
-from skills.calls.sending import send_queued
+from skills.calls.sender import send_queued
 from skills.catalog.workflows.members import Members
 from skills.runs import loop
 from skills.runs.models import Run
-from skills.workflows import ending, moving, needs
+from skills.workflows import endings, needs
 from skills.workflows.models import Flow, Move
-from skills.workflows.waking import wake_flow
-from skills.workflows.walking import Walk, moves_of, walk_of
+from skills.workflows.moves import make, note_ending
+from skills.workflows.position import Walk, moves_of, walk_of
+from skills.workflows.wakeups import wake_flow
 
 MOST_MOVES = 1000
 
@@ -85,7 +86,7 @@ def _make_a_move(call_id: str) -> bool:
 def _move(flow: Flow, moves: list[Move]) -> bool:
     """Whether anything was done."""
     open_moves = [move for move in moves if move.state == Move.State.OPEN]
-    if any(map(moving.note_ending, open_moves)):
+    if any(map(note_ending, open_moves)):
         return True
     walk = walk_of(flow.call, moves)
     if walk.edits:
@@ -93,9 +94,9 @@ def _move(flow: Flow, moves: list[Move]) -> bool:
     if cause := _why_it_stops(flow, walk, moves):
         return _wind_down(flow, moves, *cause)
     if walk.next:
-        moving.make(flow, walk.next[0], walk.scope(walk.next[0].known))
+        make(flow, walk.next[0], walk.scope(walk.next[0].known))
     elif walk.end:
-        ending.succeed(flow, walk.scope(walk.end))
+        endings.succeed(flow, walk.scope(walk.end))
     else:
         _say_what_it_waits_for(flow, open_moves)
     return bool(walk.next)
@@ -129,7 +130,7 @@ def _wind_down(flow: Flow, moves: list[Move], code: str, cause: str, undoes: boo
     open_moves = [move for move in moves if move.state == Move.State.OPEN]
     for move in open_moves:
         if not move.is_undoing:
-            ending.withdraw(move)
+            endings.withdraw(move)
     if open_moves:
         _say_what_it_waits_for(flow, open_moves)
         return False
@@ -139,9 +140,9 @@ def _wind_down(flow: Flow, moves: list[Move], code: str, cause: str, undoes: boo
             flow=flow, key=late.id, defaults={"call": late, "state": Move.State.OPEN}
         )
         return True
-    if undoes and ending.undo_next(flow, moves):
+    if undoes and endings.undo_next(flow, moves):
         return True
-    ending.fail(flow, code, joined(cause, ending.failed_undos(moves)))
+    endings.fail(flow, code, joined(cause, endings.failed_undos(moves)))
     return False
 
 

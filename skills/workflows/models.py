@@ -8,7 +8,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from approvals.models import Approval
-from audit.jsontext import JSONTextField
+from countersign.jsontext import JSONTextField
 from skills.calls.models import Call
 from skills.runs.models import Run
 

@@ -12,16 +12,16 @@ from accounts.models import Group, Role
 from accounts.people import add_person, set_password
 from approvals.models import Approval, Channel
 from audit.actors import OPERATOR
-from audit.indexing import index_pending
+from audit.index import index_pending
 from audit.models import Event
-from audit.proof.sealing import seal
-from skills.builtin.jobs import Source
+from audit.proof.seals import seal
 from skills.builtin.knowledge.bases import add_document, save_base
 from skills.calls.models import Call
-from skills.catalog import files
 from skills.catalog.models import Agent, Connection, LanguageModel, Skill, ValueList
-from skills.catalog.pausing import set_paused
+from skills.catalog.pauses import set_paused
 from skills.evals import overlaps
+from skills.files import storage
+from skills.files.sources import Source
 from skills.imports.models import RemoteTool
 from skills.runs import loop, memories
 from skills.runs.models import Run
@@ -173,8 +173,8 @@ def _belongings(cast):
     memory = {"topic": "address", "text": "MEMORY-TEXT", "priority": 1, "expires_at": None}
     return {
         "memory": memories.save(person, actor=person.actor, **memory).pk,
-        "file": files.upload(ContentFile(b"FILE-TEXT", "a.txt"), actor=person.actor).pk,
-        "agents_file": files.upload(ContentFile(b"a", "a.txt"), actor=cast.agent.holder.actor).pk,
+        "file": storage.upload(ContentFile(b"FILE-TEXT", "a.txt"), actor=person.actor).pk,
+        "agents_file": storage.upload(ContentFile(b"a", "a.txt"), actor=cast.agent.holder.actor).pk,
     }
 
 

@@ -20,7 +20,7 @@ from django.test import Client
 
 from accounts.people import add_person
 from audit.actors import OPERATOR
-from config.signing_in import identity_provider
+from config.settings.identity import identity_provider
 from tests.support.servers import Answer, Backend
 
 

@@ -9,8 +9,8 @@ from accounts.models import Key, Person
 from accounts.people import ensure_group
 from approvals.models import Channel
 from audit.actors import OPERATOR
-from audit.erasing import retention_days, set_retention
-from audit.indexing import index_pending
+from audit.erasure import retention_days, set_retention
+from audit.index import index_pending
 from skills.builtin.knowledge.bases import save_base
 from skills.catalog.models import Skill
 from skills.runs import memories

@@ -11,8 +11,8 @@ from django.core.management import call_command
 from accounts.models import Person
 from accounts.people import ensure_group
 from audit.actors import OPERATOR
-from config import signing_in
-from config.errors import CannotStart
+from config.settings import identity
+from countersign.errors import CannotStart
 from tests.support.browser import PHONE, fits_its_width
 from tests.support.calls import answer, look, whole_log
 from tests.support.cast import Caller, events
@@ -258,7 +258,7 @@ def test_a_bad_setting_is_named(monkeypatch, name, value):
     for setting, text in {**good, "ROLES": '{"Staff": "author"}', name: value}.items():
         monkeypatch.setenv(f"OIDC_{setting}", text)
     with pytest.raises(CannotStart, match=f"^OIDC_{name} "):
-        signing_in.identity_provider("OIDC_")
+        identity.identity_provider("OIDC_")
 
 
 def test_a_browser_goes_to_the_provider_and_enrols(provider, visitor, settings, new_page, site_url):

@@ -14,7 +14,7 @@ from accounts.encryption import decrypt
 from accounts.models import Person
 from accounts.people import set_password
 from audit.actors import OPERATOR
-from config import signing_in
+from config.settings import identity
 from tests.support.calls import whole_log
 from tests.support.cast import Caller, events, together
 from tests.support.forms import Form, admin_url
@@ -109,7 +109,7 @@ def test_it_is_required_by_role_and_never_of_a_key(
     visitor, lin, settings, monkeypatch, roles, is_in
 ):
     monkeypatch.setenv("ROLES", roles)
-    settings.SECOND_FACTOR_ROLES = signing_in.roles("ROLES")
+    settings.SECOND_FACTOR_ROLES = identity.roles("ROLES")
     (browser := visitor()).sign_in()
     assert (browser.is_in, Caller(lin).get("approvals").status_code) == (is_in, 200)
 

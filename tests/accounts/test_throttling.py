@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from accounts.models import CacheEntry
 from accounts.people import set_password
-from accounts.signing_in import throttling
+from accounts.signing_in import throttle
 from audit.actors import OPERATOR
 from tests.support.cast import events, together
 
@@ -55,7 +55,7 @@ def test_pruning_drops_only_what_has_lapsed(visitor, lin):
     visitor().sign_in(password="a guess")
     CacheEntry.objects.filter(pk=CacheEntry.objects.first().pk).update(expires=timezone.now())
     before = CacheEntry.objects.count()
-    throttling.prune()
+    throttle.prune()
     assert 0 < CacheEntry.objects.count() == before - 1
 
 

@@ -7,7 +7,7 @@ from accounts.models import Person
 from approvals.models import Channel
 from approvals.notifications.channels import save_channel
 from audit.actors import OPERATOR
-from config import ports
+from config.operations import ports
 from tests.support.notifications import Mailbox, Receiver
 
 

@@ -6,11 +6,11 @@ from django.db import transaction
 from accounts.keys import find_key, revoke_key
 from approvals.models import Approval
 from audit.actors import OPERATOR
-from skills.calls.cancelling import cancel_unsent
+from skills.calls.cancellations import cancel_unsent
 from skills.calls.models import Call
 from skills.calls.tasks import send_call
 from skills.catalog.models import Skill
-from skills.catalog.pausing import set_paused
+from skills.catalog.pauses import set_paused
 from tests.support.calls import (
     PAY,
     alter,

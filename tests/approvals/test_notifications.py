@@ -9,10 +9,10 @@ from django.utils import timezone
 from accounts.models import Person
 from approvals import deadlines
 from approvals.models import Approval, Channel, Notification, Occasion
-from approvals.notifications import wording
-from approvals.notifications.announcing import announce_approval
+from approvals.notifications import texts
+from approvals.notifications.notices import announce_approval
 from skills.calls.models import Call, State, locked_call
-from skills.calls.settling import note_late_answer
+from skills.calls.settlements import note_late_answer
 from skills.calls.verdicts import Verdict
 from tests.support.library import ISSUE_REFUND, REFUND, changed, define
 from tests.support.notifications import reach, refund, send, send_after
@@ -192,7 +192,7 @@ def test_a_models_words_mention_nobody_link_nowhere_and_add_no_header(cast, chat
 @pytest.mark.parametrize("count", [1, 50])
 def test_the_longest_chinese_message_fits_wecom(count):
     long = {"summary": "退" * 300, "asked_by": "林" * 150, "about": "appr_" + "a" * 20}
-    message = wording.message_for([Notification(occasion=Occasion.EDITED, **long)] * count)
+    message = texts.message_for([Notification(occasion=Occasion.EDITED, **long)] * count)
     assert len(f"{message.title}\r\n{message.body}".encode()) <= 2048
 
 

@@ -25,7 +25,7 @@ def rows(people, **query):
 
 def test_an_export_holds_every_match_however_many_pages_that_is(people, record, monkeypatch):
     monkeypatch.setattr(search, "CHUNK", 7)
-    monkeypatch.setattr("audit.indexing.BATCH", 10)
+    monkeypatch.setattr("audit.index.BATCH", 10)
     written = [record(note=f"退款 {number}\u2028").id for number in range(60)]
     record(note="发货")
     lines = download(people, "jsonl", q="退款", order="oldest").decode().splitlines()

@@ -4,7 +4,7 @@ import pytest
 from django.core.management import CommandError
 
 from accounts.people import add_person
-from audit import erasing
+from audit import erasure as erasing
 from audit.actors import OPERATOR
 from audit.models import Erasure, Event
 from skills.calls.models import Call

@@ -10,13 +10,13 @@ from django.test import Client
 
 from approvals.cards import Card
 from approvals.notifications.outbox import mark_failed
-from audit import erasing
 from audit.actors import OPERATOR
-from skills.calls.fingerprints import fingerprint, fingerprint_in_format_1
+from audit.erasure import resume_spared, sweep
 from skills.calls.models import Call, IdempotencyKey
-from skills.catalog.files import FILE_ID
+from skills.calls.proposals import fingerprint, fingerprint_in_format_1
+from skills.catalog.definitions.contracts import FILE_ID
 from skills.catalog.models import File
-from skills.evals.sharing import share
+from skills.evals.shares import share
 from skills.runs.models import Run
 from tests.support import workflows
 from tests.support.calls import (
@@ -49,8 +49,8 @@ def forget(caller):
 
 
 def catch_up():
-    erasing.resume_spared()
-    erasing.sweep()
+    resume_spared()
+    sweep()
 
 
 def upload(cast, text=MARK):

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from audit import jsontext
+from countersign import jsontext
 
 FORTY = "12345678901234567890123456789012345678.90"
 

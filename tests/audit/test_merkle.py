@@ -7,8 +7,7 @@ from hashlib import sha256
 import pytest
 
 from audit.proof import merkle
-from audit.proof.checkpoints import PublicKey, own_key, sign
-from audit.proof.errors import Altered
+from audit.proof.checkpoints import Altered, PublicKey, own_key, sign
 from tests.support.data import public_data
 
 

@@ -5,7 +5,7 @@ from django.urls import reverse
 from playwright.sync_api import expect
 
 from audit.types import EVENT_TYPES
-from skills.console.audit.highlighting import Highlighter
+from skills.console.audit.story import Highlighter
 from tests.support.browser import PHONE, fits_its_width
 from tests.support.library import REFUND
 from tests.support.servers import calls, says

@@ -8,7 +8,7 @@ from django.db.transaction import TransactionManagementError
 from django.utils import timezone
 
 from accounts.models import Group
-from audit.prepared import FromNow, execute, prepared
+from countersign.prepared import FromNow, execute, prepared
 from skills.calls.models import Call, locked_call
 from tests.support.calls import propose
 

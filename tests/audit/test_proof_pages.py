@@ -6,7 +6,7 @@ from audit.log import salted_digest
 from audit.models import Event, Verification
 from audit.proof import merkle, verifications
 from audit.proof.checkpoints import PublicKey
-from audit.proof.sealing import seal
+from audit.proof.seals import seal
 from tests.support.cast import events
 from tests.support.instance import wait_for
 from tests.support.log import as_superuser, days_ago

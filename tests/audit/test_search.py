@@ -6,10 +6,10 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from django.utils import timezone
 
-from audit import indexing
+from audit import index
 from audit.log import Trail
 from audit.models import SearchEntry
-from audit.proof.sealing import seal
+from audit.proof.seals import seal
 from audit.search import Query, search
 from tests.support.log import erase
 
@@ -124,6 +124,6 @@ def test_every_search_agrees_with_reading_the_whole_log(record, monkeypatch):
 def test_an_event_is_found_whichever_reaches_it_first(record, steps):
     record(note="退款")
     for step in steps.split():
-        {"seal": seal, "index": indexing.index_pending}[step]()
+        {"seal": seal, "index": index.index_pending}[step]()
     assert SearchEntry.objects.count() == 1
-    assert indexing.waiting(1) == []
+    assert index.waiting(1) == []

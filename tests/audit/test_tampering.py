@@ -7,12 +7,12 @@ from django.core.management import CommandError
 from django.db import IntegrityError, connection, transaction
 
 from audit.actors import SYSTEM
-from audit.indexing import index_backlog
+from audit.index import index_backlog
 from audit.log import Trail, salted_digest
 from audit.models import Event, Leaf, Seal, Unsealed
 from audit.proof import merkle, witness
-from audit.proof.errors import Altered
-from audit.proof.sealing import seal, seal_pending
+from audit.proof.checkpoints import Altered
+from audit.proof.seals import seal, seal_pending
 from tests.support.cast import events, together
 from tests.support.log import as_superuser, audit
 

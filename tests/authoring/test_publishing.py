@@ -4,7 +4,7 @@ import pytest
 
 from approvals.models import Approval
 from skills.catalog.models import Skill
-from skills.catalog.reviews import review_of_draft
+from skills.catalog.releases.reviews import review_of_draft
 from tests.support.authoring import press, publish, publish_page, request_of, save, skill_of
 from tests.support.calls import alter
 from tests.support.cast import events, together

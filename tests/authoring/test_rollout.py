@@ -5,9 +5,9 @@ from collections import Counter
 
 import pytest
 
-from audit.errors import Refused
-from skills.catalog.holding import pending_request
-from skills.catalog.resolving import Lot, resolve
+from countersign.errors import Refused
+from skills.catalog.drafts import pending_request
+from skills.catalog.pins import Lot, resolve
 from tests.support.authoring import press, publish, request_of, skill_of
 from tests.support.calls import approved, deliver, look
 from tests.support.cast import events

@@ -6,14 +6,14 @@ from typing import get_args
 import pytest
 from django.db import connection as database
 
-from audit import indexing
+from audit import index
 from audit.models import SearchEntry
 from audit.search import Query, search
-from skills.catalog.definitions.parsing import parse_document
+from skills.catalog.definitions.parser import parse_document
 from skills.catalog.definitions.parts import Part
 from skills.catalog.definitions.skill import SkillDefinition
-from skills.catalog.holding import pending_request
-from skills.catalog.safeguards import JUDGES, SECTIONS, concerns
+from skills.catalog.drafts import pending_request
+from skills.catalog.releases.safeguards import JUDGES, SECTIONS, concerns
 from tests.support.authoring import press, publish, request_of, save, skill_of
 from tests.support.calls import (
     BY_ORDER,
@@ -217,7 +217,7 @@ def test_a_rollback_that_was_indexed_as_no_exception_becomes_one_on_upgrading(ca
     define(CAPPED)
     press(cast.author, CAPPED, "1.0.1", "roll_back")
     cast.reviewer.decide(request_of(CAPPED))
-    indexing.index_backlog()
+    index.index_backlog()
     SearchEntry.objects.update(facets=[])
     assert not search(Query(exception="weakened")).events
 

@@ -9,7 +9,7 @@ from django.utils import timezone
 from playwright.sync_api import expect
 
 from accounts.models import Person
-from config import instance
+from countersign import instance
 from skills.demo.server import TOKEN_NAME, DemoServer
 from skills.demo.shop.store import Store
 from tests.support.browser import PHONE, fits_its_width

@@ -4,7 +4,7 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test import Client
 
-from skills.builtin.installing import install
+from skills.builtin.installer import install
 from tests.support.library import SUPPORT, changed, define
 from tests.support.snapshots import Snapshot
 

@@ -4,10 +4,10 @@ import pytest
 from django.core.files.storage import default_storage
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from skills.builtin import installing
-from skills.catalog import files
+from skills.builtin import installer
 from skills.catalog.models import File, Skill
-from skills.catalog.publishing import publish_problems
+from skills.catalog.releases.publication import publish_problems
+from skills.files import storage
 from skills.runs import loop
 from skills.runs.models import Run
 from tests.support.cast import events, with_key
@@ -54,7 +54,7 @@ def test_a_file_attached_to_a_message_is_worked_on_and_the_result_offered(office
         return calls(
             (
                 "csv_cleaner",
-                {"file": files.MENTION.search(request.json["messages"][1]["content"])[0]},
+                {"file": storage.MENTION.search(request.json["messages"][1]["content"])[0]},
             )
         )
 
@@ -74,12 +74,12 @@ def test_a_file_attached_to_a_message_is_worked_on_and_the_result_offered(office
 
 @pytest.mark.parametrize(("size", "status"), [(0, 400), (100, 201), (101, 413), (100_000, 413)])
 def test_an_upload_has_limits(office, monkeypatch, size, status):
-    monkeypatch.setattr(files, "LARGEST", 100)
+    monkeypatch.setattr(storage, "LARGEST", 100)
     assert office.upload(b"x" * size).status_code == status
 
 
 def test_each_has_a_contract_samples_and_cases(office):
-    for skill in installing.library():
+    for skill in installer.library():
         assert skill.returns
         assert len(skill.all_cases) >= 5
         assert not list(publish_problems(skill))
@@ -88,12 +88,12 @@ def test_each_has_a_contract_samples_and_cases(office):
 
 def test_an_upgrade_republishes_only_what_nobody_has_touched(cast, monkeypatch):
     define(changed(LIST_REFUNDS, name="csv_cleaner"))
-    installing.install(), installing.install()
+    installer.install(), installer.install()
     edited = {"kind": "skill", **Skill.objects.get(name="write_minutes").data, "title": "Ours"}
     define(edited, publish=False)
-    newer = [it.model_copy(update={"title": "Newer"}) for it in installing.library()]
-    monkeypatch.setattr(installing, "library", lambda: newer)
-    installing.install()
+    newer = [it.model_copy(update={"title": "Newer"}) for it in installer.library()]
+    monkeypatch.setattr(installer, "library", lambda: newer)
+    installer.install()
     titles = {it.name: it.draft.title for it in Skill.objects.all()}
     assert [titles[it] for it in ("csv_cleaner", "write_minutes", "read_document")] == [
         "",

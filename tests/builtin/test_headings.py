@@ -4,9 +4,9 @@ from datetime import date
 
 import pytest
 
-from audit.errors import Refused
+from countersign.errors import Refused
 from skills.builtin.data.tables import read_table
-from skills.builtin.jobs import Source
+from skills.files.sources import Source
 from tests.support.tables import workbook
 
 YEARS = ["Branch", "2025 Units", "2025 Sales", "2026 Units", "2026 Sales"]

@@ -19,9 +19,9 @@ from reportlab.lib.utils import ImageReader
 from reportlab.pdfbase import cidfonts, pdfmetrics
 from reportlab.pdfgen.canvas import Canvas
 
-from audit.errors import Refused
-from skills.builtin.documents.reading import text_in
-from skills.builtin.jobs import Source
+from countersign.errors import Refused
+from skills.files.documents.reader import text_in
+from skills.files.sources import Source
 
 pdfmetrics.registerFont(cidfonts.UnicodeCIDFont("STSong-Light"))
 

@@ -12,11 +12,11 @@ from datetime import date
 import openpyxl
 import pytest
 
-from audit.errors import Refused
+from countersign.errors import Refused
 from skills.builtin.data import tables
-from skills.builtin.data.cleaning import clean
-from skills.builtin.jobs import Source
-from skills.catalog.tables.writing import as_workbook
+from skills.builtin.data.cleaner import clean
+from skills.files.sources import Source
+from skills.files.tables.writer import as_workbook
 from tests.support.tables import as_csv, as_excel
 
 ID = "110101199003071234"

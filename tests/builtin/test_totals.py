@@ -7,13 +7,13 @@ from decimal import Decimal
 import pytest
 from django.utils import translation
 
-from audit.errors import Refused
-from skills.builtin.data.cleaning import clean
+from countersign.errors import Refused
+from skills.builtin.data.cleaner import clean
 from skills.builtin.data.tables import read_table
 from skills.builtin.documents.figures import Asked, week_of
-from skills.builtin.jobs import Source
 from skills.calls.cards import result_rows
 from skills.calls.models import Call
+from skills.files.sources import Source
 from tests.support.servers import Answer
 from tests.support.tables import as_csv, workbook
 

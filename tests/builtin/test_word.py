@@ -2,9 +2,9 @@
 
 import pytest
 
-from audit.errors import Refused
-from skills.builtin.documents.reading import text_in
-from skills.builtin.jobs import Source
+from countersign.errors import Refused
+from skills.files.documents.reader import text_in
+from skills.files.sources import Source
 from tests.support.tables import as_excel
 from tests.support.word import (
     DOWN,

@@ -10,11 +10,11 @@ from openpyxl.cell.text import InlineFont
 from openpyxl.comments import Comment
 from openpyxl.styles import Font
 
-from audit.errors import Refused
-from skills.builtin.data.cleaning import clean
-from skills.builtin.data.saving import as_file
+from countersign.errors import Refused
+from skills.builtin.data.cleaner import clean
+from skills.builtin.data.formats import as_file
 from skills.builtin.data.tables import read_table
-from skills.builtin.jobs import Source
+from skills.files.sources import Source
 from tests.support.tables import rewritten, workbook
 
 ORDERS = [["Item", "Qty", "Amount"], ["Plug", 1, 40], ["Lamp", 2, 15], ["Fuse", 3, 7]]

@@ -2,7 +2,7 @@
 
 import pytest
 
-from audit.errors import Refused
+from countersign.errors import Refused
 from skills.calls.models import Call
 from skills.catalog.models import LanguageModel
 from tests.support.calls import PAY, answer, ending, grant, pay, refunds_with, whole_log

@@ -2,7 +2,7 @@
 
 import pytest
 
-from audit.indexing import index_backlog
+from audit.index import index_backlog
 from tests.support.calls import (
     BY_ORDER,
     EAST,

@@ -3,8 +3,8 @@
 import pytest
 
 from audit.actors import OPERATOR
-from skills.catalog.applying import apply
-from skills.catalog.reading import read_documents
+from skills.catalog.definitions.files import read_documents
+from skills.catalog.library import apply
 from tests.support.forms import Form, admin_url
 from tests.support.library import LIST_REFUNDS, changed, define
 

@@ -6,8 +6,8 @@ from email.utils import format_datetime
 
 import pytest
 
-from audit.errors import Refused
-from skills.catalog.exporting import export
+from countersign.errors import Refused
+from skills.catalog.library import export
 from skills.catalog.models import Connection
 from skills.runs import loop
 from tests.support.calls import (

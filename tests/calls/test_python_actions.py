@@ -7,7 +7,7 @@ from decimal import Decimal
 
 import pytest
 
-from audit.errors import Refused
+from countersign.errors import Refused
 from skills.catalog import plugins
 from tests.support.calls import answer, deliver, ending, grant, look, whole_log
 from tests.support.library import changed, define

@@ -3,8 +3,8 @@
 import pytest
 
 from accounts.encryption import decrypt
-from audit import jsontext
-from audit.errors import Refused
+from countersign import jsontext
+from countersign.errors import Refused
 from skills.catalog.models import Agent, Connection, LanguageModel, ValueList
 from tests.support.cast import events
 from tests.support.forms import Form, act_on, admin_url

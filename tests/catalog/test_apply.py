@@ -9,8 +9,8 @@ from django.db import IntegrityError, connection
 from django.test import Client
 
 from accounts.encryption import decrypt
-from audit.errors import Refused
 from audit.models import Event, Payload
+from countersign.errors import Refused
 from skills.catalog.environment import apply_default_model
 from skills.catalog.models import Connection, LanguageModel, Skill, Version
 from tests.support.cast import events, together

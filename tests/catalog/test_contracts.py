@@ -2,7 +2,7 @@
 
 import pytest
 
-from skills.catalog.contracts import Contract, closed, with_defaults
+from skills.catalog.definitions.contracts import Contract, closed, with_defaults
 from tests.support.library import ISSUE_REFUND
 
 

@@ -11,13 +11,14 @@ from django.apps import apps
 
 from accounts.encryption import decrypt
 from audit.actors import OPERATOR
-from skills.catalog import client
-from skills.catalog.definitions.parsing import parse
+from skills.catalog.definitions.parser import parse
 from skills.catalog.definitions.setup import ConnectionDefinition, ModelDefinition
 from skills.catalog.entries import save_entry
-from skills.catalog.environment import OPENAI, apply_default_model, headers_for
+from skills.catalog.environment import apply_default_model
 from skills.catalog.models import Connection, LanguageModel
-from skills.demo.installing import install
+from skills.demo.installer import install
+from skills.llm import client
+from skills.llm.variables import OPENAI, headers_for
 from tests.support.library import define
 from tests.support.servers import says
 

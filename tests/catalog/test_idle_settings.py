@@ -2,8 +2,9 @@
 
 import pytest
 
-from audit.errors import Refused
-from skills.catalog import drafting, publishing
+from countersign.errors import Refused
+from skills.catalog import drafts
+from skills.catalog.releases import publication
 from tests.support.authoring import skill_of
 from tests.support.calls import BY_ORDER, FIND_REFUND, PAY, deliver, propose
 from tests.support.forms import admin_url
@@ -55,7 +56,7 @@ def test_each_is_refused_by_its_key_even_as_a_draft(cast):
 
 def test_a_stored_tier_below_high_risk_gets_its_votes(cast, backend, monkeypatch):
     with monkeypatch.context() as earlier_release:
-        for module in (drafting, publishing):
+        for module in (drafts, publication):
             earlier_release.setattr(module, "idle_problems", lambda skill, is_finished: ())
         define(changed(MEDIUM, approval__tiers=OVER_500))
     for page in ("change", "yaml", "versions", "publish"):

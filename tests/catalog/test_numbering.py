@@ -6,11 +6,11 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from skills.catalog.contracts import with_defaults
-from skills.catalog.definitions.parsing import parse_document
+from skills.catalog.definitions.contracts import with_defaults
+from skills.catalog.definitions.parser import parse_document
 from skills.catalog.definitions.problems import Invalid
 from skills.catalog.definitions.schemas import walk
-from skills.catalog.numbering import Level, contract_changes, level_of
+from skills.catalog.releases.numbers import Level, contract_changes, level_of
 from tests.support.library import ISSUE_REFUND, LIST_REFUNDS, changed, define
 
 FIELDS = ISSUE_REFUND["parameters"]["properties"]

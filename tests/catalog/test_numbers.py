@@ -6,10 +6,10 @@ from decimal import Decimal
 import pytest
 from django.core.management import call_command
 
-from audit.errors import Refused
+from countersign.errors import Refused
 from skills.catalog.models import Skill
 from skills.console.evals.sheets import read_cases, write_cases
-from skills.evals import running, starting
+from skills.evals import evaluations, runner
 from skills.evals.models import Evaluation
 from skills.runs import loop
 from tests.support.forms import Form, admin_url
@@ -141,8 +141,8 @@ def test_a_case_is_graded_by_its_last_digit(cast, model, rate, given, marks):
         return says("Done.") if is_answered else calls(("rate", f'{{"n": {given}}}'))
 
     model.will(reply)
-    started = starting.start("rate", actor=cast.author.holder.actor)
-    running.carry_out(started.id)
+    started = evaluations.start("rate", actor=cast.author.holder.actor)
+    runner.carry_out(started.id)
 
     trials = Evaluation.objects.get().trials.filter(side="draft")
     found = {(it.marks.arguments, it.marks.result_shape) for it in trials if it.case.result}

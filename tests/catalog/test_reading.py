@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from audit import jsontext
-from audit.errors import Refused
-from skills.catalog import yamltext
-from skills.catalog.reading import read_documents
+from countersign import jsontext
+from countersign.errors import Refused
+from skills.catalog.definitions import yamltext
+from skills.catalog.definitions.files import read_documents
 
 LIST = "kind: list\nname: regions\ndescription: |\n  华东\n  华南\nvalues: [a]\n"
 AS_JSON = json.dumps(yamltext.load_all(LIST)[0].value, indent="\t", ensure_ascii=False)

@@ -6,8 +6,8 @@ from decimal import Decimal as D
 
 import pytest
 
-from skills import patterns
-from skills.catalog.contracts import Contract
+from skills.catalog.definitions.contracts import Contract
+from skills.expressions import patterns
 from tests.support.calls import answer
 from tests.support.library import LIST_REFUNDS, changed, define
 

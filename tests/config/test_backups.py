@@ -9,19 +9,17 @@ from accounts.keys import revoke_key
 from accounts.models import Key, Person
 from accounts.people import set_password
 from audit.actors import OPERATOR
-from audit.errors import Refused
 from audit.models import Event
 from audit.proof import withdrawals, witness
 from audit.proof.checkpoints import sign
-from audit.proof.sealing import seal
-from config import keys, postgres_binaries
-from config.backups.access import withdraw_again
-from config.backups.restoring import restore
-from config.backups.saving import back_up
-from config.backups.snapshots import guard_if_put_back
-from config.errors import CannotStart
+from audit.proof.seals import seal
+from config.operations import keys, postgres_binaries
+from config.operations.backups.backup import back_up
+from config.operations.backups.guards import guard_if_put_back, withdraw_again
+from config.operations.backups.restore import restore
+from countersign.errors import CannotStart, Refused
 from skills.catalog.models import Agent, Skill
-from skills.catalog.pausing import set_paused
+from skills.catalog.pauses import set_paused
 from tests.support.calls import alter, approved, deliver, ending, look
 from tests.support.cast import events
 from tests.support.deployment import new_database

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from config import ports
+from config.operations import ports
 from tests.support.instance import Instance
 
 

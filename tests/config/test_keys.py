@@ -11,10 +11,9 @@ from accounts.encryption import decrypt, encrypt, held_keys, is_under
 from approvals.models import Channel
 from approvals.notifications.channels import save_channel
 from audit.actors import OPERATOR
-from audit.errors import Refused
-from audit.proof.sealing import seal
-from config import health, keyring, keys
-from config.errors import CannotStart
+from audit.proof.seals import seal
+from config.operations import health, keyring, keys
+from countersign.errors import CannotStart, Refused
 from skills.catalog.environment import apply_default_model
 from skills.catalog.models import Connection
 from tests.support.calls import deliver, ending, propose

@@ -7,10 +7,10 @@ import pytest
 from django.test import Client
 from prometheus_client.parser import text_string_to_metric_families
 
-from audit.proof.sealing import seal
+from audit.proof.seals import seal
 from config import logs
-from config.metrics import totals
-from skills.calls import sending
+from config.operations import metrics
+from skills.calls import sender
 from skills.calls.tasks import send_call
 from tests.support.calls import approved, look, lose_answer, propose
 
@@ -41,7 +41,7 @@ def test_each_call_is_counted_once_by_its_outcome(cast, backend):
     propose(cast, order_id="A-3")
     for _sweep in range(2):
         seal()
-        totals.count_sealed()
+        metrics.count_sealed()
         look(cast)  # the last stays unsealed
 
     families = text_string_to_metric_families(scrape(cast.auditor.key).text)
@@ -69,7 +69,7 @@ def test_a_failed_task_is_logged_with_its_call_but_not_its_words(
         raise ValueError(call.arguments)
 
     call = approved(cast)
-    monkeypatch.setattr(sending, "needs_a_look_first", breaks)
+    monkeypatch.setattr(sender, "needs_a_look_first", breaks)
 
     send_call.apply([call["call_id"]])
 

@@ -6,8 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from config import instance, postgres, postgres_binaries
-from config.errors import CannotStart
+from config.operations import postgres, postgres_binaries
+from countersign import instance
+from countersign.errors import CannotStart
 from tests.support.instance import Instance
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from django.db import connection
 
-from config import scheduler
+from config.operations import scheduler
 from tests.support.instance import wait_for
 
 sessions = []

@@ -6,7 +6,7 @@ import socket
 
 import pytest
 
-from config import ports
+from config.operations import ports
 from tests.support.instance import Instance, wait_for
 
 

@@ -11,7 +11,7 @@ import urllib3
 from mcp import Client
 from mcp.client.oauth import BearerAuth
 
-from config import ports
+from config.operations import ports
 from tests.support.instance import COUNTERSIGN, wait_for
 
 

@@ -16,7 +16,7 @@ from accounts.people import add_person
 from accounts.scopes import Scope
 from approvals.models import Approval
 from audit.actors import OPERATOR
-from skills.calls.mcp.listing import MOST_LISTED
+from skills.calls.mcp.tools import MOST_LISTED
 from skills.calls.models import Call
 from tests.support.calls import EAST, LOOK, PAID, PAY, deliver, ending, grant, refunds_with
 from tests.support.cast import events, together

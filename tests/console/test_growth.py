@@ -5,10 +5,10 @@ from dataclasses import replace
 from django.urls import reverse
 
 from accounts.models import Role
-from audit.indexing import index_backlog, rebuild
+from audit.index import index_backlog, rebuild
 from audit.models import SearchEntry
 from audit.proof.live import verify
-from audit.proof.sealing import seal
+from audit.proof.seals import seal
 from benchmarks.console import pages
 from benchmarks.console.company import found
 from benchmarks.console.filling import Plan, tell

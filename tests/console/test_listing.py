@@ -5,7 +5,7 @@ from django.test import RequestFactory
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from accounts import listing
+from accounts import lists
 from accounts.models import Group
 from tests.support.calls import alter, look, propose
 
@@ -26,18 +26,18 @@ LETTERS = "aAbß退款1-%_\\Σσςİı"
     ids=lambda it: str(it)[:9],
 )
 def test_a_page_says_when_it_has_not_counted_all(asked, names, total, has_next, monkeypatch):
-    monkeypatch.setattr(listing, "MOST_COUNTED", 4)
+    monkeypatch.setattr(lists, "MOST_COUNTED", 4)
     Group.objects.bulk_create(Group(name=name) for name in "hgfedcba")
 
-    page = listing.page_of(RequestFactory().get("/", {"page": asked}), Group.objects.all(), 2)
+    page = lists.page_of(RequestFactory().get("/", {"page": asked}), Group.objects.all(), 2)
 
     assert "".join(group.name for group in page) == names
     assert (page.paginator.total, page.has_next()) == (total, has_next)
 
 
 def test_a_list_shows_that_its_count_is_not_the_whole(cast, monkeypatch):
-    monkeypatch.setattr(listing, "MOST_COUNTED", 3)
-    monkeypatch.setattr(listing.page_of, "__defaults__", (2,))
+    monkeypatch.setattr(lists, "MOST_COUNTED", 3)
+    monkeypatch.setattr(lists.page_of, "__defaults__", (2,))
     for _ in range(4):
         look(cast)
 
@@ -51,7 +51,7 @@ def test_a_search_finds_what_ignoring_case_would():
     @settings(max_examples=100)
     @given(st.text(LETTERS, min_size=1, max_size=3))
     def check(word):
-        found = Group.objects.filter(listing.holding("name", word))
+        found = Group.objects.filter(lists.holding("name", word))
         assert set(found) == set(Group.objects.filter(name__icontains=word))
 
     check()

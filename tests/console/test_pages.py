@@ -6,7 +6,7 @@ import pytest
 from django.test import Client
 
 from skills.calls.models import Call
-from skills.calls.sending import send_queued
+from skills.calls.sender import send_queued
 from skills.runs import loop
 from skills.runs.models import Run
 from tests.support.cast import PEOPLE

@@ -2,7 +2,7 @@ import pytest
 from django import forms
 from django.test.html import parse_html
 
-from accounts.ticks import Ticks
+from accounts.forms import Ticks
 
 ODD = '"><b>退款 & {0}'
 

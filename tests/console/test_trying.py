@@ -12,8 +12,8 @@ from skills.calls.access import to_keep_or_undo, visible_to
 from skills.calls.forms import ArgumentsForm
 from skills.calls.models import Call
 from skills.catalog.models import LanguageModel, Skill
-from skills.catalog.publishing import publish_problems
-from skills.runs import choosing
+from skills.catalog.releases.publication import publish_problems
+from skills.runs import choices
 from tests.support.browser import PHONE, fits_its_width
 from tests.support.calls import (
     BY_ORDER,
@@ -181,7 +181,7 @@ def test_only_the_connections_authors_may_try(cast, backend):
 
 def test_the_draft_competes_with_the_live_library_nearest_domain_first(cast, model, monkeypatch):
     define(changed(ISSUE_REFUND, description="Pays it back, in new words."), publish=False)
-    monkeypatch.setattr(choosing, "MOST_TOOLS", 2)
+    monkeypatch.setattr(choices, "MOST_TOOLS", 2)
     model.will(calls(("issue_refund", REFUND)))
 
     assert "The model chose this skill" in seen(say(cast))

@@ -7,8 +7,7 @@ from datetime import date
 import pytest
 import urllib3
 
-from audit import jsontext
-from config import instance
+from countersign import instance, jsontext
 from skills.demo.server import TOKEN_NAME, DemoServer
 from skills.demo.shop.store import Store
 

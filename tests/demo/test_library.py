@@ -5,8 +5,8 @@ import pytest
 from skills import expressions
 from skills.catalog.definitions.setup import AgentDefinition
 from skills.catalog.definitions.skill import SkillDefinition
-from skills.demo.installing import library
-from skills.demo.script.moves import Call, Result
+from skills.demo.installer import library
+from skills.demo.script.phrases import Call, Result
 from skills.demo.script.plans import next_move
 from skills.demo.script.sentences import Sentence
 

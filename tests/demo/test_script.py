@@ -5,7 +5,7 @@ import json
 import openai
 import pytest
 
-from skills.catalog import probing
+from skills.llm import probes
 
 TOOLS = [{"type": "function", "function": {"name": "list_pending_refunds"}}]
 PENDING = {"count": 1, "requests": [{"order_id": "A-1001", "amount": 129.5, "reason": "late"}]}
@@ -191,4 +191,4 @@ def test_a_request_to_stream_is_refused_with_the_reason(chat):
 
 
 def test_the_script_passes_the_connection_test(chat):
-    assert chat.say(probing.QUESTION)[0] == probing.TOOL["function"]["name"]
+    assert chat.say(probes.QUESTION)[0] == probes.TOOL["function"]["name"]

@@ -11,11 +11,10 @@ from accounts.models import Person, Role
 from accounts.people import add_person, set_password
 from audit.actors import SYSTEM
 from audit.models import Event
-from skills.catalog.applying import apply
+from skills.catalog.definitions.files import read_documents
 from skills.catalog.environment import apply_default_model
-from skills.catalog.exporting import export
+from skills.catalog.library import apply, export
 from skills.catalog.models import Connection, LanguageModel, Skill, ValueList
-from skills.catalog.reading import read_documents
 
 FIRST, SECOND = "http://127.0.0.1:9101", "http://127.0.0.1:9102"
 

@@ -14,7 +14,7 @@ from urllib.request import HTTPCookieProcessor, build_opener
 import pytest
 from django.conf import settings
 
-from config import ports
+from config.operations import ports
 from tests.support.instance import COUNTERSIGN, Instance, wait_for
 
 PAGE = settings.BASE_DIR / "docs/tutorial.md"

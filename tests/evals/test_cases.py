@@ -7,8 +7,8 @@ import openpyxl
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from audit.errors import Refused
-from skills.catalog.definitions.parsing import parse_document
+from countersign.errors import Refused
+from skills.catalog.definitions.parser import parse_document
 from skills.console.evals.sheets import read_cases, write_cases
 from skills.evals.models import Share
 from skills.runs import loop

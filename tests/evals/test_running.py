@@ -9,13 +9,13 @@ from django.utils import timezone
 
 from approvals.models import Approval
 from audit.actors import OPERATOR
-from audit.errors import Refused
+from countersign.errors import Refused
 from skills.calls.models import Call
-from skills.catalog.finding import embedding
 from skills.catalog.models import UnmetRequest
-from skills.evals import running, starting
+from skills.catalog.search import embeddings
+from skills.evals import evaluations, runner
 from skills.evals.models import Evaluation
-from skills.evals.scoring import Score
+from skills.evals.scores import Score
 from skills.runs import memories, recovery
 from skills.runs.models import Memory, Run
 from tests.support.authoring import save
@@ -126,7 +126,7 @@ def test_a_draft_gets_a_vector_too_and_no_vector_is_an_error(tested, model):
     model.on("POST /v1/embeddings", vectors)
     settings = {"base_url": f"{model.url}/v1", "model": "m", "embedding_model": "e"}
     define(*FILLERS, {"kind": "model", "name": "default", **settings})
-    embedding.sweep()
+    embeddings.sweep()
     draft = changed(only({"user_input": "walrus"}), title="New")
     assert marks_of(evaluate(tested, draft))["walrus"].fault == "choice"
     model.on("POST /v1/embeddings", Answer({}, 400))
@@ -180,7 +180,7 @@ def test_an_author_reads_nothing_that_they_could_not_try(tested, backend, model)
     assert model.results[0]["code"] == "forbidden"
     assert not backend.received
     with pytest.raises(Refused, match="Only members of hr"):
-        starting.start("track_parcel", actor=tested.author.holder.actor)
+        evaluations.start("track_parcel", actor=tested.author.holder.actor)
 
 
 def test_it_leaves_no_trace_among_real_work(tested, model):
@@ -249,10 +249,10 @@ def test_an_outage_is_an_error_and_no_score_even_with_a_fallback(tested, backend
 
 
 def test_a_new_evaluation_replaces_one_under_way_and_a_cancelled_one_asks_no_model(tested, model):
-    first, second = (starting.start(LISTING["name"], actor=OPERATOR) for _ in range(2))
+    first, second = (evaluations.start(LISTING["name"], actor=OPERATOR) for _ in range(2))
     assert "0 of 4 trials" in page_of(tested.author, LISTING, "evaluation").text
     post_to(tested.author, LISTING, "evaluate", do="cancel")
-    running.carry_out(first.id), running.carry_out(second.id)
+    runner.carry_out(first.id), runner.carry_out(second.id)
     assert [it.state for it in Evaluation.objects.all()] == ["cancelled"] * 2
     assert not model.prompts
 
@@ -270,8 +270,8 @@ def test_another_worker_finishes_what_a_killed_one_began(tested, model, spawn):
     model.will(reader)
     for table in (Evaluation, Run):
         table.objects.update(lease_until=timezone.now())
-    running.sweep(), recovery.sweep()
-    running.carry_out(evaluation.id)
+    runner.sweep(), recovery.sweep()
+    runner.carry_out(evaluation.id)
     assert Evaluation.objects.get().score.score == 100
     assert len(model.prompts) == 5
     assert sorted(it.state for it in Run.objects.all()) == ["cancelled"] * 2 + ["succeeded"] * 3

@@ -3,10 +3,10 @@
 import pytest
 
 from skills.catalog.definitions.cases import Case
-from skills.catalog.definitions.parsing import parse_document
-from skills.evals.advice import aims_of
-from skills.evals.comparing import argument_problems, shape_of, shape_problems
-from skills.evals.scoring import Marks, Score, score_of
+from skills.catalog.definitions.parser import parse_document
+from skills.evals.cases import aims_of
+from skills.evals.comparisons import argument_problems, shape_of, shape_problems
+from skills.evals.scores import Marks, Score, score_of
 from tests.support.library import ISSUE_REFUND, REFUND
 
 PLAIN, FOLLOW_UP = Case(user_input="a"), Case(user_input="b", history=["a"])

@@ -12,8 +12,8 @@ from django.db import connection as database
 from django.db.models import F
 
 from approvals.models import Approval
-from config import instance
-from skills.calls.leases import Hold, overdue
+from countersign import instance
+from countersign.leases import Hold, overdue
 from skills.calls.models import Call
 from skills.calls.recovery import sweep
 from tests.support.calls import (

@@ -24,9 +24,9 @@ from hypothesis.stateful import (
 
 from approvals import deadlines
 from audit.actors import OPERATOR
+from countersign import outbound
 from skills.calls import recovery
-from skills.calls.actions.http import outbound
-from skills.calls.cancelling import cancel_unsent
+from skills.calls.cancellations import cancel_unsent
 from skills.calls.models import UNSETTLED, Call
 from skills.calls.tasks import send_call
 from tests.support.calls import PAID, PAY, pass_time, propose, reconcile

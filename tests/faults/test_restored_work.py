@@ -6,7 +6,7 @@ from django.db import transaction
 from approvals import deadlines
 from approvals.models import Approval
 from audit.actors import OPERATOR
-from config.backups.doubting import Doubted, doubt_open_work
+from config.operations.backups.guards import Doubted, doubt_open_work
 from skills.calls import recovery
 from skills.calls.models import Call
 from tests.support import workflows

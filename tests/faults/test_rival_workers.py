@@ -2,8 +2,8 @@
 
 from django.db import connection as database
 
-from audit.waking import wake
-from skills.calls.leases import overdue
+from countersign.leases import overdue
+from countersign.workers import wake
 from skills.calls.models import Call
 from skills.calls.recovery import sweep
 from skills.calls.tasks import send_call

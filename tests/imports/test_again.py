@@ -3,9 +3,9 @@
 from django.core.management import call_command
 
 from audit.actors import OPERATOR
-from skills.catalog.definitions.parsing import parse
+from skills.catalog.definitions.parser import parse
 from skills.catalog.definitions.skill import SkillDefinition
-from skills.catalog.drafting import save_draft
+from skills.catalog.drafts import save_draft
 from skills.catalog.models import Skill
 from tests.support.cast import events
 from tests.support.imports import draft_of, names_in

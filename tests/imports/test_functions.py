@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from skills.catalog.definitions.setup import ConnectionDefinition
 from skills.catalog.models import Skill
 from skills.imports.functions import function_items
-from skills.imports.planning import plan
+from skills.imports.plans import plan
 from tests.support.imports import carry_through, draft_of, names_in
 
 CITY = {"type": "object", "properties": {"city": {"type": "string"}}, "required": ["city"]}

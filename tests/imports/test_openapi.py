@@ -7,8 +7,8 @@ import pytest
 from django.core.files.base import ContentFile
 from django.core.management import CommandError
 
-from skills.catalog import files
 from skills.catalog.models import Connection
+from skills.files import storage
 from tests.support.imports import carry_through, draft_of, names_in, run_import
 from tests.support.library import connection, define
 from tests.support.servers import Answer
@@ -170,7 +170,7 @@ def test_a_form_body_is_form_encoded(send):
 
 
 def test_a_file_travels_as_its_bytes(send, cast):
-    file = files.upload(ContentFile(b"\x89PNG\0", "cat.png"), actor=cast.requester.holder.actor)
+    file = storage.upload(ContentFile(b"\x89PNG\0", "cat.png"), actor=cast.requester.holder.actor)
     body = fields(photo={"type": "string", "format": "binary"}, note=TEXT)
     sent = send(
         one("post", "/it", body=body, kind="multipart/form-data"), {"photo": file.id, "note": "猫"}
@@ -184,7 +184,7 @@ def test_a_file_travels_as_its_bytes(send, cast):
 
 def test_somebody_elses_file_is_not_sent(bring, cast, backend):
     mine, theirs = (
-        files.upload(ContentFile(b"bytes", "a.bin"), actor=it.holder.actor)
+        storage.upload(ContentFile(b"bytes", "a.bin"), actor=it.holder.actor)
         for it in (cast.requester, cast.colleague)
     )
     bring(one("put", "/it", body={}, kind="application/octet-stream"), publish=True)

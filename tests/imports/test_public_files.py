@@ -7,7 +7,7 @@ from jsonpointer import resolve_pointer
 
 from skills.catalog.models import Connection, Skill
 from skills.imports.bundles import Bundle, members_at
-from skills.imports.planning import plan
+from skills.imports.plans import plan
 from skills.imports.sources import offer_of_files
 from tests.support.data import public_data
 from tests.support.forms import Form

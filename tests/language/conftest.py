@@ -2,7 +2,7 @@
 
 import pytest
 
-from audit.language.shipped import reworded
+from countersign.messages import reworded
 from tests.support import library
 from tests.support.snapshots import WiredSnapshot
 

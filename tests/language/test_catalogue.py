@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 from django.utils import translation
 
-from audit.language.retelling import retold, with_opening_retold
-from config.translations import catalogue, extracting, unmarked
+from config.translations import catalogue, extraction, unmarked
+from countersign.messages import retold, with_opening_retold
 
 ROOT = Path(__file__).parents[2]
 SOURCE = 'from django.utils.translation import gettext as _\n_("Paid %(amount)s.")\n'
@@ -34,13 +34,13 @@ class Project:
         self.write(catalogue.PO, (self.root / catalogue.PO).read_text("utf-8").replace(old, new))
 
     def compile(self):
-        merged = catalogue.merged(catalogue.read(self.root), extracting.ours(self.root))
+        merged = catalogue.merged(catalogue.read(self.root), extraction.ours(self.root))
         for path, content in catalogue.files_of(merged).items():
             (self.root / path).write_bytes(content)
 
     @property
     def problems(self):
-        found = list(extracting.ours(self.root))
+        found = list(extraction.ours(self.root))
         return [*catalogue.problems(self.root, found), *unmarked.problems(self.root)]
 
 

@@ -1,8 +1,8 @@
 """The demo's library comes in the instance's language."""
 
 from skills.catalog.definitions.skill import SkillDefinition
-from skills.catalog.numbering import contract_changes
-from skills.demo.installing import library
+from skills.catalog.releases.numbers import contract_changes
+from skills.demo.installer import library
 
 
 def skills():

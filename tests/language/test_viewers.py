@@ -11,8 +11,8 @@ from accounts.people import add_person
 from approvals.models import Approval
 from audit.actors import OPERATOR
 from audit.models import Event
-from config.errors import CannotStart
 from config.settings.language import _language
+from countersign.errors import CannotStart
 from skills.calls.models import Call
 from tests.support.browser import PHONE, fits_its_width
 from tests.support.calls import look, propose

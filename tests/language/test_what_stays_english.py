@@ -8,7 +8,7 @@ from django.test import Client
 
 from approvals.models import Approval, Channel
 from approvals.notifications.channels import save_channel
-from approvals.notifications.delivering import deliver
+from approvals.notifications.deliveries import deliver
 from audit.actors import OPERATOR
 from skills.calls.models import Call
 from skills.runs import loop

@@ -2,7 +2,7 @@
 
 import pytest
 
-from skills import budgets
+from countersign import budgets
 
 
 @pytest.fixture

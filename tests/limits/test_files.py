@@ -8,14 +8,15 @@ import pypdf
 import pytest
 from pypdf.generic import DictionaryObject, NameObject, StreamObject
 
-from audit.errors import Refused
+from countersign.errors import Refused
 from skills.builtin.data.tables import read_table
-from skills.builtin.documents import reading
-from skills.builtin.documents.reading import text_in
-from skills.builtin.jobs import Source
-from skills.catalog import unpacking, yamltext
-from skills.catalog.reading import read_documents
-from skills.catalog.tables import workbooks
+from skills.catalog.definitions import yamltext
+from skills.catalog.definitions.files import read_documents
+from skills.files import bounds
+from skills.files.documents import reader
+from skills.files.documents.reader import text_in
+from skills.files.sources import Source
+from skills.files.tables import workbooks
 from skills.imports import bundles, documents
 from tests.support.tables import as_excel
 
@@ -135,7 +136,7 @@ def test_an_office_file_is_counted_before_parsing(read, make, part, before, piec
 def test_an_office_file_is_measured_whatever_size_it_claims(monkeypatch):
     with pytest.raises(Refused, match="larger than 200 MB"):
         as_table(stuffed(excel(), SHEET, b"</sheetData>", b"", claims=200 * 2**20))
-    monkeypatch.setattr(unpacking, "LARGEST_UNPACKED", 2**20)
+    monkeypatch.setattr(bounds, "LARGEST_UNPACKED", 2**20)
     with pytest.raises(Refused, match="larger than 200 MB"):
         as_table(stuffed(excel(), SHEET, b"</sheetData>", b" " * 2**20, claims=100))
 
@@ -152,7 +153,7 @@ def test_empty_cells_far_to_the_right_count_too(monkeypatch):
 
 
 def test_a_pdf_is_read_in_only_so_much_memory(monkeypatch):
-    monkeypatch.setattr(reading, "MOST_MEMORY", 120 * 2**20)
+    monkeypatch.setattr(reader, "MOST_MEMORY", 120 * 2**20)
     with pytest.raises(Refused, match="holds no text"):
         as_text(pdf(b"q Q"))
     with pytest.raises(Refused, match="part of this PDF is too large"):
@@ -160,7 +161,7 @@ def test_a_pdf_is_read_in_only_so_much_memory(monkeypatch):
 
 
 def test_reading_stops_when_its_time_is_up(monkeypatch):
-    monkeypatch.setattr(unpacking, "SECONDS_TO_READ", 0)
+    monkeypatch.setattr(bounds, "SECONDS_TO_READ", 0)
     with pytest.raises(Refused, match="takes too long to read"):
         as_text(pdf(b"q Q " * 2_000_000))
     with pytest.raises(Refused, match="takes too long to read"):

@@ -16,17 +16,17 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from reportlab.pdfgen.canvas import Canvas
 
-from audit import jsontext
-from audit.errors import Refused
+from countersign import jsontext
+from countersign.errors import Refused
 from skills import expressions
 from skills.builtin.data.tables import read_table
-from skills.builtin.documents.reading import text_in
-from skills.builtin.jobs import Source
-from skills.catalog import yamltext
+from skills.catalog.definitions import yamltext
+from skills.catalog.definitions.files import read_documents
 from skills.catalog.definitions.setup import ConnectionDefinition
-from skills.catalog.reading import read_documents
+from skills.files.documents.reader import text_in
+from skills.files.sources import Source
 from skills.imports.bundles import Bundle, members_in
-from skills.imports.planning import plan
+from skills.imports.plans import plan
 from skills.imports.sources import offer_of_files
 from tests.support.fuzzing import JUNK, altered, damaged, examples
 from tests.support.library import ISSUE_REFUND

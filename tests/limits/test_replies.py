@@ -8,8 +8,8 @@ from threading import Thread
 
 import pytest
 
-from skills.catalog.client import ModelError, complete, embed, text_of
 from skills.catalog.models import LanguageModel
+from skills.llm.client import ModelError, complete, embed, text_of
 from tests.support.calls import LOOK, ending, look
 from tests.support.library import define
 from tests.support.servers import Answer, says

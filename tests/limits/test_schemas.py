@@ -5,9 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
 
-from audit.errors import Refused
-from skills import budgets
-from skills.catalog.contracts import Contract
+from countersign import budgets
+from countersign.errors import Refused
+from skills.catalog.definitions.contracts import Contract
 from tests.support.calls import LOOK, PAY, answer, ending, look, pay, refunds_with
 from tests.support.library import LIST_REFUNDS, changed, define
 

@@ -5,7 +5,7 @@ import html
 import pytest
 
 from audit.models import Event
-from audit.proof.sealing import seal
+from audit.proof.seals import seal
 from skills.runs import loop
 from tests.support.calls import EAST, PAY, approved, deliver, look, lose_answer, pay, propose
 from tests.support.library import REFUND

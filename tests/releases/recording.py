@@ -12,7 +12,7 @@ from base64 import urlsafe_b64encode
 from contextlib import closing
 from pathlib import Path
 
-from config import postgres_binaries
+from config.operations import postgres_binaries
 from tests.releases import fractions
 from tests.support.instance import Instance, wait_for
 from tests.support.servers import Answer, Backend

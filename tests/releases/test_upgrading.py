@@ -10,7 +10,7 @@ import psycopg
 import pytest
 from django.db import connection
 
-from config import instance
+from countersign import instance
 from tests.releases import fractions
 from tests.releases.recording import write_keys
 from tests.support.instance import COUNTERSIGN

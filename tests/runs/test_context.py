@@ -3,8 +3,8 @@
 import json
 import random
 
-from audit import jsontext
-from skills.catalog.tokens import count_tokens
+from countersign import jsontext
+from skills.llm.tokens import count_tokens
 from tests.support.calls import EAST, LOOK
 from tests.support.library import LIST_REFUNDS, SUPPORT, changed, define
 from tests.support.servers import calls, says

@@ -4,13 +4,13 @@ from itertools import pairwise
 
 import pytest
 
-from audit import jsontext
 from benchmarks import routing
-from skills.catalog.definitions.parsing import parse
+from countersign import jsontext
+from skills.catalog.definitions.parser import parse
 from skills.catalog.definitions.skill import SkillDefinition
-from skills.catalog.finding import Shelf, brief_of, embedding
-from skills.catalog.finding.cards import Card
-from skills.catalog.tokens import count_tokens
+from skills.catalog.search import Shelf, brief_of, embeddings
+from skills.catalog.search.cards import Card
+from skills.llm.tokens import count_tokens
 from tests.support.data import public_data
 from tests.support.library import ISSUE_REFUND, LIST_REFUNDS, SUPPORT, changed, define
 from tests.support.servers import Answer, calls, says
@@ -184,9 +184,9 @@ def test_embeddings_find_what_shares_no_word_and_their_failure_costs_only_that(c
     )
     model.on(EMBED, by_meaning)
     assert found(cast, "Should I take my umbrella?") == []
-    embedding.sweep()
+    embeddings.sweep()
     asked = len(model.got(EMBED))
-    embedding.sweep()
+    embeddings.sweep()
     assert len(model.got(EMBED)) == asked
     assert found(cast, "Should I take my umbrella?") == ["getWeatherForecast"]
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from config import ports
+from config.operations import ports
 from tests.support.cast import events
 from tests.support.library import REFUND, SUPPORT, changed, define
 from tests.support.servers import Answer, calls, says

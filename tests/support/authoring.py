@@ -1,8 +1,7 @@
 """Steps that tests of publishing and rollouts take."""
 
-from skills.catalog.definitions.parsing import parse_document
-from skills.catalog.drafting import save_draft
-from skills.catalog.holding import pending_request
+from skills.catalog.definitions.parser import parse_document
+from skills.catalog.drafts import pending_request, save_draft
 from skills.catalog.models import Skill
 from tests.support.forms import Form, admin_url
 

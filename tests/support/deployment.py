@@ -14,7 +14,8 @@ import pytest
 import redis
 from django.conf import settings
 
-from config import instance, ports
+from config.operations import ports
+from countersign import instance
 from tests.support.instance import COUNTERSIGN, Instance, wait_for
 
 PROCESSES = {"web": "web", "worker-1": "worker", "worker-2": "worker", "scheduler": "scheduler"}

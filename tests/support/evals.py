@@ -2,7 +2,7 @@
 
 import re
 
-from skills.evals import running, starting
+from skills.evals import evaluations, runner
 from skills.evals.models import Evaluation
 from tests.support.authoring import save, skill_of
 from tests.support.library import LIST_REFUNDS, changed
@@ -65,8 +65,8 @@ def words_of(text):
 def evaluate(cast, definition, **options):
     """Save the draft, and evaluate it here as a worker would."""
     save(cast.author, definition)
-    started = starting.start(definition["name"], actor=cast.author.holder.actor, **options)
-    running.carry_out(started.id)
+    started = evaluations.start(definition["name"], actor=cast.author.holder.actor, **options)
+    runner.carry_out(started.id)
     return Evaluation.objects.get(pk=started.id)
 
 

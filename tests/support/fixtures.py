@@ -6,7 +6,7 @@ import pytest
 from django.core.management import call_command
 from django.db import connection
 
-from config.health import missing_part
+from config.operations.health import missing_part
 from tests.support import library
 from tests.support.cast import Cast
 from tests.support.instance import wait_for

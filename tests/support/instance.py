@@ -12,7 +12,8 @@ from pathlib import Path
 import psycopg
 import urllib3
 
-from config import instance, ports, postgres
+from config.operations import ports, postgres
+from countersign import instance
 
 COUNTERSIGN = Path(sys.executable).with_name("countersign")
 # A developer's own settings must not lead a test to a real database or model.

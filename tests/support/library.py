@@ -4,8 +4,8 @@ import copy
 import json
 
 from audit.actors import OPERATOR
-from skills.catalog.applying import apply
-from skills.catalog.reading import read_documents
+from skills.catalog.definitions.files import read_documents
+from skills.catalog.library import apply
 
 REFUND = {"order_id": "A-1001", "amount": 100}
 

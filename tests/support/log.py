@@ -11,8 +11,8 @@ from django.db import connection, transaction
 from django.utils import timezone
 
 from audit.actors import OPERATOR
-from audit.erasing import erase_batch, request_erasure
-from audit.indexing import index_backlog
+from audit.erasure import erase_batch, request_erasure
+from audit.index import index_backlog
 
 
 def audit(*arguments):

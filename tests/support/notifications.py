@@ -10,7 +10,7 @@ from standardwebhooks import Webhook
 from approvals import deadlines
 from approvals.models import Approval, Channel, Notification
 from approvals.notifications.channels import save_channel
-from approvals.notifications.delivering import deliver
+from approvals.notifications.deliveries import deliver
 from audit.actors import OPERATOR
 from tests.support.library import REFUND
 from tests.support.servers import Backend

@@ -4,8 +4,8 @@ import json
 from decimal import Decimal
 
 from audit.actors import OPERATOR
-from skills.catalog.applying import apply
-from skills.catalog.reading import read_documents
+from skills.catalog.definitions.files import read_documents
+from skills.catalog.library import apply
 from tests.support.calls import refunds_with
 
 FINE = "1.123456789012345678"

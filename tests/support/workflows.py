@@ -2,7 +2,7 @@
 
 from approvals.models import Approval
 from skills.calls.models import Call
-from skills.calls.sending import send_queued
+from skills.calls.sender import send_queued
 from skills.runs import loop
 from skills.runs.models import Run
 from skills.workflows import engine

@@ -4,11 +4,11 @@ import pytest
 
 from approvals.models import Approval
 from audit.actors import OPERATOR
-from audit.errors import Refused
+from countersign.errors import Refused
 from skills.calls.models import Call
-from skills.catalog import rollout
-from skills.catalog.pausing import set_paused
-from skills.evals.scoring import Score
+from skills.catalog.pauses import set_paused
+from skills.catalog.releases import rollout
+from skills.evals.scores import Score
 from skills.workflows import engine
 from tests.support.authoring import skill_of
 from tests.support.calls import DRAFT, ending, reconcile, whole_log

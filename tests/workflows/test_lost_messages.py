@@ -4,10 +4,10 @@ import pytest
 
 from config.celery import app
 from skills.calls.models import Call
-from skills.calls.sending import send_queued
+from skills.calls.sender import send_queued
 from skills.runs import loop
 from skills.workflows import engine
-from skills.workflows.waking import overlooked, wake_flow
+from skills.workflows.wakeups import overlooked, wake_flow
 from tests.support.calls import reconcile
 from tests.support.servers import Answer, calls, says
 from tests.support.workflows import PAY, start, waiting, workflow

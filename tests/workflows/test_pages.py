@@ -5,10 +5,10 @@ from importlib.resources import files
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from skills.builtin.installing import install
+from skills.builtin.installer import install
 from skills.calls.models import Call
-from skills.catalog import yamltext
-from skills.catalog.files import FILE_ID
+from skills.catalog.definitions import yamltext
+from skills.catalog.definitions.contracts import FILE_ID
 from tests.support.authoring import save, skill_of
 from tests.support.forms import Form, admin_url
 from tests.support.library import LIST_REFUNDS, SUPPORT, changed, define

@@ -4,10 +4,10 @@ import re
 
 import pytest
 
-from audit.errors import Refused
-from skills.catalog.definitions.parsing import parse_document
-from skills.catalog.safeguards import loosenings
-from skills.catalog.workflows.checking import workflow_problems
+from countersign.errors import Refused
+from skills.catalog.definitions.parser import parse_document
+from skills.catalog.releases.safeguards import loosenings
+from skills.catalog.workflows.checks import workflow_problems
 from tests.support.authoring import save
 from tests.support.library import ISSUE_REFUND, changed, connection, define
 from tests.support.workflows import LOOK, PAY, draft_step, read, workflow

@@ -3,10 +3,10 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from accounts.commands import PlainCommand
 from accounts.models import Role
 from accounts.people import add_person, new_password
 from audit.actors import OPERATOR
+from countersign.commands import PlainCommand
 
 
 class Command(PlainCommand):

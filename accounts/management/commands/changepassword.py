@@ -3,9 +3,9 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from accounts.commands import PlainCommand
 from accounts.people import new_password, person_named, set_password
 from audit.actors import OPERATOR
+from countersign.commands import PlainCommand
 
 
 class Command(PlainCommand):

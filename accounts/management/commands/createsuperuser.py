@@ -5,7 +5,7 @@ from typing import Any
 
 from django.core.management import CommandError
 
-from accounts.commands import PlainCommand
+from countersign.commands import PlainCommand
 
 ADVICE = "There are no superusers. Add an administrator with: countersign adduser NAME --role admin"
 

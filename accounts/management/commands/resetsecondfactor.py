@@ -3,10 +3,10 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from accounts.commands import PlainCommand
 from accounts.people import person_named
 from accounts.signing_in import second_factor
 from audit.actors import OPERATOR
+from countersign.commands import PlainCommand
 
 
 class Command(PlainCommand):

@@ -6,23 +6,23 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from accounts.commands import PlainCommand
 from accounts.models import Person
-from audit import erasing, indexing
+from audit import index
 from audit.actors import OPERATOR
-from audit.errors import Refused
+from audit.erasure import MOST_DAYS, erase_batch, request_erasure
 from audit.models import Verification
 from audit.proof import exports
-from audit.proof.checkpoints import PublicKey, own_key
-from audit.proof.errors import Altered
-from audit.proof.sealing import seal
+from audit.proof.checkpoints import Altered, PublicKey, own_key
+from audit.proof.seals import seal
 from audit.proof.verifications import carry_out
-from config.backups.snapshots import accept_put_back
+from config.operations.backups.guards import accept_put_back
+from countersign.commands import PlainCommand
+from countersign.errors import Refused
 
 
 def days(text: str) -> int:
-    if not 1 <= (number := int(text.removesuffix("d"))) <= erasing.MOST_DAYS:
-        raise ArgumentTypeError(f"it must be from 1 to {erasing.MOST_DAYS} days")
+    if not 1 <= (number := int(text.removesuffix("d"))) <= MOST_DAYS:
+        raise ArgumentTypeError(f"it must be from 1 to {MOST_DAYS} days")
     return number
 
 
@@ -79,9 +79,9 @@ class Command(PlainCommand):
         if person is not None and not found:  # an empty name must not come to mean everyone
             raise Refused("not_found", f"There is no person named {person}.")
         person_id = found.id if found else ""
-        erasure = erasing.request_erasure(actor=OPERATOR, days=older_than, person_id=person_id)
+        erasure = request_erasure(actor=OPERATOR, days=older_than, person_id=person_id)
         while not erasure.finished_at:
-            erasure = erasing.erase_batch(erasure.id)
+            erasure = erase_batch(erasure.id)
         return (
             f"Erased {erasure.payloads} payloads and {erasure.copies} copies. "
             f"Spared {erasure.spared} events about things that are still open."
@@ -93,7 +93,7 @@ class Command(PlainCommand):
         return "The loss is logged, and sealing goes on."
 
     def reindex(self, **_: Any) -> str:
-        indexing.rebuild()
+        index.rebuild()
         return "The search index is rebuilt."
 
 

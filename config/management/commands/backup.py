@@ -5,9 +5,9 @@ from typing import Any
 
 from django.core.management import CommandParser
 
-from accounts.commands import PlainCommand
 from audit.actors import OPERATOR
-from config.backups.saving import back_up
+from config.operations.backups.backup import back_up
+from countersign.commands import PlainCommand
 
 
 class Command(PlainCommand):

@@ -5,9 +5,9 @@ from typing import Any
 from django.core.management import CommandParser
 from django.template.defaultfilters import pluralize
 
-from accounts.commands import PlainCommand
 from audit.actors import OPERATOR
-from config import keyring
+from config.operations import keyring
+from countersign.commands import PlainCommand
 
 LOST = {
     "django": "Everyone must sign in again.",

@@ -5,9 +5,9 @@ from typing import Any
 
 from django.core.management import CommandParser
 
-from accounts.commands import PlainCommand
 from audit.actors import OPERATOR
-from config.backups.restoring import restore
+from config.operations.backups.restore import restore
+from countersign.commands import PlainCommand
 
 
 class Command(PlainCommand):

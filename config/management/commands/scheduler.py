@@ -7,7 +7,7 @@ from typing import Any
 from django.conf import settings
 from django.core.management import BaseCommand
 
-from config import garbage, health, scheduler, signals
+from config.operations import health, process, scheduler
 
 
 class Command(BaseCommand):
@@ -16,8 +16,8 @@ class Command(BaseCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         os.nice(10)  # when the machine is saturated, indexing gives way to calls
-        signals.exit_when_asked()
+        process.exit_when_asked()
         with health.beating("scheduler"), scheduler.repeating(settings.PERIODIC_JOBS):
-            garbage.collect_less()
+            process.collect_less()
             while True:
                 time.sleep(0.5)  # a signal that another thread gets is handled only on waking

@@ -4,7 +4,7 @@ from typing import Any
 
 from django.core.management import BaseCommand, CommandParser
 
-from config import launcher, ports, signals
+from config.operations import launcher, ports, process
 
 
 class Command(BaseCommand):
@@ -16,7 +16,7 @@ class Command(BaseCommand):
         parser.add_argument("--demo", action="store_true", help="Add a made-up shop and people.")
 
     def handle(self, *args: Any, host: str, port: int, demo: bool, **options: Any) -> None:
-        signals.exit_when_asked()
+        process.exit_when_asked()
         launcher.run(host, port, demo=demo, announce=self.announce)
 
     def announce(self, text: str) -> None:

@@ -4,7 +4,8 @@ from typing import Any
 
 from django.core.management import BaseCommand, CommandParser
 
-from config import health, ports, server, signals
+from config import server
+from config.operations import health, ports, process
 
 
 class Command(BaseCommand):
@@ -15,6 +16,6 @@ class Command(BaseCommand):
         ports.add_arguments(parser)
 
     def handle(self, *args: Any, host: str, port: int, **options: Any) -> None:
-        signals.exit_when_asked()
+        process.exit_when_asked()
         with health.beating("web"):
             server.serve(host, ports.check(host, port))

@@ -8,8 +8,8 @@ from celery import bootsteps
 from celery.exceptions import SecurityWarning
 from django.core.management import BaseCommand
 
-from config import garbage, health
 from config.celery import app
+from config.operations import health, process
 from skills.runs.tasks import RUNS_AT_ONCE
 
 THREADS = RUNS_AT_ONCE + 8  # the rest are always free for calls and notifications
@@ -48,6 +48,6 @@ class Command(BaseCommand):
             without_heartbeat=True,
             without_mingle=True,
         )
-        garbage.collect_less()
+        process.collect_less()
         worker.start()
         raise SystemExit(worker.exitcode)

@@ -8,11 +8,11 @@ from functools import cached_property
 from django.utils.translation import gettext as _
 
 from audit.tokens import CJK
-from skills.catalog.finding.words import spaced
-from skills.catalog.tables import dates
-from skills.catalog.tables.amounts import Amount, Mark, amount_of, currency_of
-from skills.catalog.tables.dates import Order
-from skills.catalog.tables.sheets import ambiguous
+from skills.catalog.search.terms import spaced
+from skills.files.tables import dates
+from skills.files.tables.amounts import Amount, Mark, amount_of, currency_of
+from skills.files.tables.dates import Order
+from skills.files.tables.sheets import ambiguous
 
 
 def _words(english: str, chinese: str) -> re.Pattern[str]:

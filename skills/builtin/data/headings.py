@@ -7,8 +7,8 @@ from functools import cached_property
 from django.utils.translation import gettext as _
 
 from skills.builtin.data.columns import is_missing
-from skills.catalog.tables import amounts, dates
-from skills.catalog.tables.sheets import Merge, Row, Sheet, ambiguous, unreadable
+from skills.files.tables import amounts, dates
+from skills.files.tables.sheets import Merge, Row, Sheet, ambiguous, unreadable
 
 ROWS_SAMPLED = 60
 YEAR = re.compile(r"(?:19|20)\d\d")

@@ -13,10 +13,11 @@ from reportlab import platypus
 from reportlab.lib import colors, pagesizes
 from reportlab.lib.styles import ParagraphStyle
 
-from audit.errors import Refused
+from countersign.errors import Refused
 from skills.builtin.data.fonts import Fonts
-from skills.builtin.documents.reading import text_from
-from skills.builtin.jobs import Job, builtin, counted
+from skills.builtin.documents.sources import text_from
+from skills.builtin.jobs import Job, builtin
+from skills.files.sources import counted
 
 LONGEST = 100_000  # characters
 MOST_COLUMNS = 12

@@ -12,13 +12,13 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from audit import jsontext
+from countersign import jsontext
 from skills.builtin.data.columns import may_be_summed
 from skills.builtin.data.headings import ROWS_SAMPLED, heading_rows, names_in
-from skills.builtin.jobs import Source
-from skills.catalog.tables.amounts import amount_of, seconds_in
-from skills.catalog.tables.reading import ZIP, read_sheet
-from skills.catalog.tables.sheets import Limits, Row, Sheet, ambiguous, listed, spans, unreadable
+from skills.files.sources import Source
+from skills.files.tables.amounts import amount_of, seconds_in
+from skills.files.tables.reader import ZIP, read_sheet
+from skills.files.tables.sheets import Limits, Row, Sheet, ambiguous, listed, spans, unreadable
 
 LIMITS, LIMITS_OF_EXCEL = Limits(500_000, 3_000_000), Limits(500_000, 500_000)
 ROUNDED_ID = re.compile(r"\d(?:[.,]\d+)?[Ee]\+?(?:1[1-9]|[2-9]\d)")

@@ -4,9 +4,10 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from skills.builtin.documents.reading import LONGEST, text_from
-from skills.builtin.documents.splitting import pieces_for
-from skills.builtin.jobs import TEXT, Job, builtin, counted, list_of, record_of, squeezed
+from skills.builtin.documents.pieces import pieces_for
+from skills.builtin.documents.sources import LONGEST, text_from
+from skills.builtin.jobs import TEXT, Job, builtin, list_of, record_of, squeezed
+from skills.files.sources import counted
 
 KINDS = ["parties", "term", "payment", "termination", "liability", "confidentiality", "disputes"]
 SEVERITIES = ["high", "medium", "low"]

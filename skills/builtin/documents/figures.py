@@ -13,16 +13,16 @@ from typing import NamedTuple
 
 from django.utils.translation import gettext as _
 
-from audit.errors import Refused
+from countersign.errors import Refused
 from skills.builtin.data import columns as kinds
 from skills.builtin.data.columns import Column, Columns, says
 from skills.builtin.data.tables import ROUNDED_ID, Table
 from skills.builtin.data.total_rows import Figures, Totals, totals_among
 from skills.builtin.documents.sums import DURATION, Figure, Sums, Term
-from skills.catalog.tables import amounts, dates
-from skills.catalog.tables.amounts import Mark
-from skills.catalog.tables.dates import Order
-from skills.catalog.tables.sheets import ambiguous, listed, spans
+from skills.files.tables import amounts, dates
+from skills.files.tables.amounts import Mark
+from skills.files.tables.dates import Order
+from skills.files.tables.sheets import ambiguous, listed, spans
 
 ISO_DAY = re.compile(r"\d{4}-\d\d-\d\d")
 LIKE_AN_ID = re.compile(r"0\d+|\+?\d{11,}")

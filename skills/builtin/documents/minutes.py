@@ -5,10 +5,11 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from skills.builtin.documents import wording
-from skills.builtin.documents.reading import text_from
-from skills.builtin.documents.splitting import pieces_for
-from skills.builtin.jobs import TEXT, Job, builtin, counted, list_of, record_of, squeezed
+from skills.builtin.documents import phrases
+from skills.builtin.documents.pieces import pieces_for
+from skills.builtin.documents.sources import text_from
+from skills.builtin.jobs import TEXT, Job, builtin, list_of, record_of, squeezed
+from skills.files.sources import counted
 
 LONGEST = 50_000  # characters
 TASK = (
@@ -42,16 +43,16 @@ def write_minutes(job: Job, text: str = "", file: str = "", title: str = "") -> 
         }
         for it in claimed
     ]
-    say = partial(wording.worded, chinese=wording.is_chinese(text))
+    say = partial(phrases.worded, chinese=phrases.is_chinese(text))
     rows = [[it["task"], it["owner"] or "—", it["due"] or "—"] for it in actions]
     sections = {
-        "Decisions": "\n".join(f"- {wording.line(it)}" for it in decisions),
-        "Actions": wording.table([say("Task"), say("Owner"), say("Due")], rows) if rows else "",
-        "Open questions": "\n".join(f"- {wording.line(it)}" for it in questions),
+        "Decisions": "\n".join(f"- {phrases.line(it)}" for it in decisions),
+        "Actions": phrases.table([say("Task"), say("Owner"), say("Due")], rows) if rows else "",
+        "Open questions": "\n".join(f"- {phrases.line(it)}" for it in questions),
     }
     blocks = [
-        f"# {wording.line(title or say('Minutes'))}",
-        *(wording.line(it["summary"]) for it in parts),
+        f"# {phrases.line(title or say('Minutes'))}",
+        *(phrases.line(it["summary"]) for it in parts),
     ]
     blocks += [f"## {say(heading)}\n\n{body}" for heading, body in sections.items() if body]
     unowned = {_("Actions with no owner in the notes: %d."): sum(not it["owner"] for it in actions)}

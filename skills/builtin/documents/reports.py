@@ -9,14 +9,14 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from audit.errors import Refused
-from skills.builtin.data.cleaning import strip
+from countersign.errors import Refused
+from skills.builtin.data.cleaner import strip
 from skills.builtin.data.tables import read_table, room_for
-from skills.builtin.documents import wording
+from skills.builtin.documents import phrases
 from skills.builtin.documents.figures import Asked, Week, week_of
 from skills.builtin.jobs import TEXT, Job, builtin, record_of
-from skills.catalog.tables.amounts import Mark
-from skills.catalog.tables.dates import Order
+from skills.files.tables.amounts import Mark
+from skills.files.tables.dates import Order
 
 TASK = (
     "Sum up this weekly report in two or three sentences, in its language. Use only numbers "
@@ -45,8 +45,8 @@ def write_weekly_report(
         strip(table := read_table(source, **reading))
         week = week_of(table, Asked(ending, date_column, date_order, decimal_mark, skip_rows))
         table.rows, table.records = [], None  # or they would be held while the model is asked
-    chinese = wording.is_chinese(" ".join([title, *table.headings]))
-    heading = f"# {wording.line(title or wording.worded('Weekly report', chinese=chinese))}"
+    chinese = phrases.is_chinese(" ".join([title, *table.headings]))
+    heading = f"# {phrases.line(title or phrases.worded('Weekly report', chinese=chinese))}"
     period = f"{week.days[0]} – {week.days[1]}" if week.days else ""
     tables = list(_tables(week, chinese))
     shown = "\n\n".join([heading, period, *tables])
@@ -61,7 +61,7 @@ def write_weekly_report(
         else _("The table has no dates, so all of it is covered.")
     )
     return {
-        "markdown": "\n\n".join(filter(None, [heading, period, wording.line(summary), *tables])),
+        "markdown": "\n\n".join(filter(None, [heading, period, phrases.line(summary), *tables])),
         "summary": summary,
         "rows": int(week.figures[0].now),
         "totals": {it.name: it.total for it in week.figures[1:]},
@@ -70,7 +70,7 @@ def write_weekly_report(
 
 
 def _tables(week: Week, chinese: bool) -> Iterator[str]:
-    say = partial(wording.worded, chinese=chinese)
+    say = partial(phrases.worded, chinese=chinese)
     has_before = week.figures[0].before is not None
     headings = [
         "Figure",
@@ -86,9 +86,9 @@ def _tables(week: Week, chinese: bool) -> Iterator[str]:
         ]
         for it in week.figures
     ]
-    yield wording.table([*map(say, headings)], [row[: len(headings)] for row in rows])
+    yield phrases.table([*map(say, headings)], [row[: len(headings)] for row in rows])
     if week.groups:
-        yield wording.table(
+        yield phrases.table(
             [week.grouped_by, say("Rows")], [[name, f"{size:,}"] for name, size in week.groups]
         )
 

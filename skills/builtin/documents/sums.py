@@ -11,10 +11,10 @@ from django.utils.translation import gettext as _
 from skills.builtin.data import columns as kinds
 from skills.builtin.data.columns import Column, Columns, is_missing, says
 from skills.builtin.data.tables import Table
-from skills.builtin.documents.wording import worded
-from skills.catalog.tables import amounts
-from skills.catalog.tables.amounts import currency_of
-from skills.catalog.tables.sheets import ambiguous
+from skills.builtin.documents.phrases import worded
+from skills.files.tables import amounts
+from skills.files.tables.amounts import currency_of
+from skills.files.tables.sheets import ambiguous
 
 OF_A_CURRENCY = re.compile(r"currency|ccy|^curr?$|[币幣][种種别別]|[货貨][币幣]|通貨")
 OF_A_UNIT = re.compile(r"^(?:units? of measure|unit|uom|[单單]位)$")

@@ -9,12 +9,12 @@ from django.utils.translation import gettext as _
 
 from accounts.models import Person, Role
 from audit.actors import Actor
-from audit.errors import Refused
-from audit.locks import lock
-from skills.builtin.documents.reading import text_in
-from skills.builtin.documents.splitting import split
-from skills.builtin.jobs import Source
+from countersign.errors import Refused
+from countersign.locks import lock
+from skills.builtin.documents.pieces import split
 from skills.builtin.models import Document, KnowledgeBase, Passage, Question
+from skills.files.documents.reader import text_in
+from skills.files.sources import Source
 
 LONGEST_DOCUMENT = 1_000_000  # characters
 MOST_PASSAGES, MOST_QUESTIONS = 10_000, 200  # in one base

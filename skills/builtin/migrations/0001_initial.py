@@ -3,7 +3,7 @@ import django.db.models.deletion
 import django.utils.timezone
 from django.db import migrations, models
 
-import audit.ids
+import countersign.ids
 
 
 class Migration(migrations.Migration):
@@ -19,7 +19,7 @@ class Migration(migrations.Migration):
                     "id",
                     models.TextField(
                         db_collation="C",
-                        default=audit.ids.NewId("base"),
+                        default=countersign.ids.NewId("base"),
                         editable=False,
                         primary_key=True,
                         serialize=False,
@@ -49,7 +49,7 @@ class Migration(migrations.Migration):
                     "id",
                     models.TextField(
                         db_collation="C",
-                        default=audit.ids.NewId("doc"),
+                        default=countersign.ids.NewId("doc"),
                         editable=False,
                         primary_key=True,
                         serialize=False,
@@ -79,7 +79,7 @@ class Migration(migrations.Migration):
                     "id",
                     models.TextField(
                         db_collation="C",
-                        default=audit.ids.NewId("psg"),
+                        default=countersign.ids.NewId("psg"),
                         editable=False,
                         primary_key=True,
                         serialize=False,

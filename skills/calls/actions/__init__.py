@@ -1,6 +1,6 @@
 """What a call does once the gate has let it through. To add a kind, add its module to ACTIONS.
 
-An action only makes attempts. Whether and how often it may is decided in sending.py.
+An action only makes attempts. Whether and how often it may is decided in sender.py.
 """
 
 from typing import Any, Protocol

@@ -5,20 +5,20 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from audit import jsontext
 from audit.masking import Mask
+from countersign import jsontext
 from skills import expressions
 from skills.calls import verdicts
 from skills.calls.actions.attempts import Attempt, NotReady, SendOnce
-from skills.calls.actions.filling import filled_text
+from skills.calls.actions.templates import filled_text
 from skills.calls.models import Call
 from skills.calls.sensitive import derived
 from skills.calls.verdicts import Verdict
-from skills.catalog.answers import ASK_FOR_JSON, CORRECTION, Unusable, json_in
-from skills.catalog.client import Completion, Message, ModelError, complete, text_of
 from skills.catalog.definitions.skill import PromptAction
 from skills.catalog.models import LanguageModel
 from skills.catalog.references import Destination
+from skills.llm.answers import ASK_FOR_JSON, CORRECTION, Unusable, json_in
+from skills.llm.client import Completion, Message, ModelError, complete, text_of
 
 
 def request(call: Call, destination: Destination) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from audit import jsontext
+from countersign import jsontext
 from skills.calls import envelopes, verdicts
 from skills.calls.actions.attempts import Attempt, MaySend, SendOnce, withheld
 from skills.calls.models import Call

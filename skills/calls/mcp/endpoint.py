@@ -21,8 +21,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from accounts.api import BAD_KEY
 from accounts.keys import find_key
 from accounts.models import Key
-from audit import jsontext
-from skills.calls.mcp.threads import Threads
+from countersign import jsontext
+from skills.calls.mcp.protocol import Threads
 
 PARSE_ERROR, INVALID_REQUEST, INTERNAL_ERROR = -32700, -32600, -32603  # JSON-RPC's codes
 HEADERS = [(b"cache-control", b"no-store"), (b"x-content-type-options", b"nosniff")]

@@ -2,27 +2,33 @@
 
 import asyncio
 import logging
+import re
+import secrets
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor
 from contextlib import contextmanager
+from contextvars import copy_context
 from importlib.metadata import version
-from typing import Any
+from typing import Any, ParamSpec, TypeVar
 
+from django.db import close_old_connections
 from django.utils.translation import gettext as _
 from mcp import MCPError, types
 from mcp.server import Server, ServerRequestContext
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
-from starlette.types import Receive, Scope, Send
+from starlette.types import Message, Receive, Scope, Send
 
 from accounts.models import Key
-from audit import jsontext
-from audit.errors import Refused
-from skills.calls.mcp.desk import Desk, Terms
-from skills.calls.mcp.fractions import Fractions
-from skills.calls.mcp.own_tools import CALL, PREFIX, SEARCH
-from skills.calls.mcp.threads import Threads
+from countersign import jsontext
+from countersign.errors import Refused
+from skills.calls.mcp.session import Desk, Terms
+from skills.calls.mcp.tools import CALL, PREFIX, SEARCH
 from skills.calls.results import Result
 from skills.catalog.grants import agent_of
+
+Arguments = ParamSpec("Arguments")
+Returned = TypeVar("Returned")
 
 VERSION = version("countersign")
 INSTRUCTIONS = (
@@ -36,6 +42,56 @@ UNDER_WAY = ("needs_confirmation", "running")
 SECONDS_BETWEEN_LOOKS = 0.25
 
 logger = logging.getLogger(__name__)
+
+
+class Threads:
+    """The web server's own, so that MCP opens no database connection beyond theirs."""
+
+    def __init__(self, executor: Executor) -> None:
+        self._executor = executor
+
+    async def run(
+        self,
+        function: Callable[Arguments, Returned],
+        *args: Arguments.args,
+        **kwargs: Arguments.kwargs,
+    ) -> Returned:
+        """Once begun it runs to its end, so a client that hangs up leaves no call half made."""
+
+        def as_a_request() -> Returned:
+            close_old_connections()
+            try:
+                return function(*args, **kwargs)
+            finally:
+                close_old_connections()
+
+        return await asyncio.wrap_future(self._executor.submit(copy_context().run, as_a_request))
+
+
+class Fractions:
+    """Those of one answer. The SDK is given marked text, which is unquoted on its way out."""
+
+    def __init__(self) -> None:
+        self._mark = ""
+
+    def marked(self, value: Any) -> Any:
+        return jsontext.with_fractions(value, self._marked)
+
+    def unmarking(self, send: Send) -> Send:
+        async def send_unmarked(message: Message) -> None:
+            if self._mark and "headers" in message:
+                # The body is about to get shorter.
+                message["headers"] = [it for it in message["headers"] if it[0] != b"content-length"]
+            elif self._mark and "body" in message:
+                marked = rf'"{self._mark}([-+.e0-9]+)"'.encode()
+                message["body"] = re.sub(marked, rb"\1", message["body"])
+            await send(message)
+
+        return send_unmarked
+
+    def _marked(self, number: jsontext.Number) -> str:
+        self._mark = self._mark or secrets.token_hex(16)  # so that no text can pass for a number
+        return self._mark + jsontext.dumps(number)
 
 
 class Exchange:

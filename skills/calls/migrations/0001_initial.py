@@ -5,8 +5,8 @@ import django.utils.timezone
 from django.conf import settings
 from django.db import migrations, models
 
-import audit.ids
-import audit.jsontext
+import countersign.ids
+import countersign.jsontext
 
 
 class Migration(migrations.Migration):
@@ -29,7 +29,7 @@ class Migration(migrations.Migration):
                     "id",
                     models.TextField(
                         db_collation="C",
-                        default=audit.ids.NewId("call"),
+                        default=countersign.ids.NewId("call"),
                         editable=False,
                         primary_key=True,
                         serialize=False,
@@ -76,11 +76,11 @@ class Migration(migrations.Migration):
                 ("logged_words", models.TextField(blank=True)),
                 ("note", models.TextField(blank=True)),
                 ("skill_name", models.TextField()),
-                ("draft", audit.jsontext.JSONTextField(null=True)),
-                ("arguments", audit.jsontext.JSONTextField()),
-                ("defaulted", audit.jsontext.JSONTextField(default=list)),
-                ("unedited", audit.jsontext.JSONTextField(null=True)),
-                ("hidden", audit.jsontext.JSONTextField(default=list)),
+                ("draft", countersign.jsontext.JSONTextField(null=True)),
+                ("arguments", countersign.jsontext.JSONTextField()),
+                ("defaulted", countersign.jsontext.JSONTextField(default=list)),
+                ("unedited", countersign.jsontext.JSONTextField(null=True)),
+                ("hidden", countersign.jsontext.JSONTextField(default=list)),
                 ("summary", models.TextField(blank=True)),
                 (
                     "affects",
@@ -94,7 +94,7 @@ class Migration(migrations.Migration):
                 ("salt", models.TextField(blank=True)),
                 ("code", models.TextField(blank=True)),
                 ("message", models.TextField(blank=True)),
-                ("data", audit.jsontext.JSONTextField(default=dict)),
+                ("data", countersign.jsontext.JSONTextField(default=dict)),
                 ("usage_notes", models.TextField(blank=True)),
                 ("retryable", models.BooleanField(default=False)),
                 ("finished_at", models.DateTimeField(null=True)),
@@ -102,7 +102,7 @@ class Migration(migrations.Migration):
                 ("tokens", models.PositiveBigIntegerField(default=0)),
                 ("closed_by", models.TextField(blank=True)),
                 ("is_erased", models.BooleanField(default=False)),
-                ("checks", audit.jsontext.JSONTextField(null=True)),
+                ("checks", countersign.jsontext.JSONTextField(null=True)),
                 (
                     "review",
                     models.TextField(
@@ -112,7 +112,7 @@ class Migration(migrations.Migration):
                 ),
                 ("not_done_after", models.DateTimeField(null=True)),
                 ("check_at", models.DateTimeField(null=True)),
-                ("late_answer", audit.jsontext.JSONTextField(null=True)),
+                ("late_answer", countersign.jsontext.JSONTextField(null=True)),
                 (
                     "agent",
                     models.ForeignKey(

@@ -1,7 +1,7 @@
 import django.contrib.postgres.fields
 from django.db import migrations, models
 
-import audit.jsontext
+import countersign.jsontext
 
 
 class Migration(migrations.Migration):
@@ -18,6 +18,6 @@ class Migration(migrations.Migration):
         migrations.AddField(
             model_name="call",
             name="logged_arguments",
-            field=audit.jsontext.JSONTextField(null=True),
+            field=countersign.jsontext.JSONTextField(null=True),
         ),
     ]

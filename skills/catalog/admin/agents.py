@@ -15,18 +15,17 @@ from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
 from accounts.console import posted, viewer
-from accounts.editing import Checkboxes
+from accounts.forms import Checkboxes
 from accounts.models import Group, Key
 from skills.catalog.admin.entries import EntryForm
-from skills.catalog.admin.fields import Count, LinesBox, TextBox
+from skills.catalog.admin.forms import Count, LinesBox, TextBox
 from skills.catalog.admin.grants import grant_choices, grant_warnings
-from skills.catalog.admin.key_forms import AgentKeyForm
-from skills.catalog.admin.keys import revoke_all
-from skills.catalog.admin.pausing import PausableAdmin
+from skills.catalog.admin.keys import AgentKeyForm, revoke_all
+from skills.catalog.admin.pauses import PausableAdmin
 from skills.catalog.definitions.setup import ANYONE, AgentDefinition, Limits
-from skills.catalog.finding import shelf_for
 from skills.catalog.grants import granted_versions, scope_of
 from skills.catalog.models import Agent, LanguageModel
+from skills.catalog.search import shelf_for
 from skills.catalog.snippets import snippets_for
 
 

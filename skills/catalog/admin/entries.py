@@ -5,12 +5,12 @@ from typing import Any, ClassVar, TypeVar
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
-from accounts.editing import SecretField
+from accounts.forms import SecretField
 from audit.actors import Actor
-from audit.errors import Refused
-from audit.locks import lock
+from countersign.errors import Refused
+from countersign.locks import lock
 from skills.catalog.admin.forms import DefinitionForm
-from skills.catalog.definitions.parsing import parse
+from skills.catalog.definitions.parser import parse
 from skills.catalog.definitions.problems import Invalid, Problem
 from skills.catalog.entries import TABLES, save_entry
 from skills.catalog.models import Connection, Entry, LanguageModel

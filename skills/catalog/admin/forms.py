@@ -1,15 +1,19 @@
 """What all the catalog's forms share: each field stands for one path in a definition."""
 
 import copy
+import re
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any, ClassVar, TypeVar
 
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
-from accounts.editing import EditForm
+from accounts.forms import EditForm
 from accounts.models import Group
-from audit.errors import Refused
+from countersign import jsontext
+from countersign.errors import Refused
+from skills.catalog.definitions.parts import Part
 from skills.catalog.definitions.problems import Invalid, Problem
 from skills.catalog.models import Entry, Skill
 
@@ -94,3 +98,72 @@ def put(data: dict[str, Any], path: Keys, value: Any) -> None:
         if not isinstance(data, dict):
             raise Invalid([Problem((key,), str(_("Expected keys and values.")))])
     data[path[-1]] = value
+
+
+class Count(forms.IntegerField):
+    """A whole number that starts at its key's default, and returns to it when left empty."""
+
+    def __init__(self, part: type[Part], key: str, **options: Any) -> None:
+        super().__init__(required=False, initial=part.model_fields[key].default, **options)
+
+
+class TextBox(forms.CharField):
+    """Several lines of text. A subclass says how its value is written and read."""
+
+    def __init__(
+        self, *, rows: int = 2, example: str = "", code: bool = False, **options: Any
+    ) -> None:
+        attrs = {"rows": rows, "placeholder": example, "class": "cs-box"}
+        if code:
+            attrs |= {"class": "cs-box cs-code", "spellcheck": "false"}
+        super().__init__(**{"required": False, "widget": forms.Textarea(attrs), **options})
+
+    def write(self, value: Any) -> str:
+        return str(value)
+
+    def read(self, text: str) -> Any:
+        return text
+
+    def prepare_value(self, value: Any) -> str:
+        return value if isinstance(value, str) else self.write(value) if value else ""
+
+    def clean(self, value: Any) -> Any:
+        return self.read(_plain_breaks(super().clean(value)))
+
+    def has_changed(self, initial: Any, data: Any) -> bool:
+        return _plain_breaks(self.prepare_value(initial)) != _plain_breaks(data or "")
+
+
+class LinesBox(TextBox):
+    """A list of texts, one on each line."""
+
+    def write(self, value: Any) -> str:
+        return "\n".join(value)
+
+    def read(self, text: str) -> Any:
+        return [line.strip() for line in _plain_breaks(text).split("\n") if line.strip()]
+
+
+class ValuesBox(LinesBox):
+    """One value on each line. 42 is a number, and "42" and 042 are text."""
+
+    def write(self, value: Any) -> str:
+        return "\n".join(
+            item if isinstance(item, str) and self.read(item) == [item] else jsontext.dumps(item)
+            for item in value
+        )
+
+    def read(self, text: str) -> Any:
+        return [guess(line) for line in super().read(text)]
+
+
+def guess(text: str) -> str | jsontext.Number:
+    """Where no type is declared: 42 is a number, and "42" and 042 are text."""
+    with suppress(ValueError):
+        if isinstance(value := jsontext.loads(text), str | jsontext.Number):
+            return value
+    return text
+
+
+def _plain_breaks(text: str) -> str:
+    return re.sub("\r\n?", "\n", text)  # a browser sends every line break as CRLF

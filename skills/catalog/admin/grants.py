@@ -11,7 +11,7 @@ from skills.catalog.grants import granted_versions
 from skills.catalog.models import Agent, Skill, Version
 from skills.catalog.models.skills import with_live_versions
 from skills.catalog.own_words import of_skill
-from skills.catalog.resolving import resolve
+from skills.catalog.pins import resolve
 
 WITH_RISK = {
     "low": gettext_lazy("%(skill)s (low risk)"),

@@ -1,19 +1,149 @@
 """API keys for people and agents: issued, shown once, and revoked."""
 
 from collections.abc import Iterable
+from datetime import timedelta
 from typing import Any
 
+from django import forms
+from django.conf import settings
 from django.contrib import admin, messages
-from django.http import HttpRequest, HttpResponse
+from django.core.cache import cache
+from django.http import HttpRequest, HttpResponse, QueryDict
 from django.template.loader import render_to_string
 from django.urls import URLPattern
+from django.utils.crypto import salted_hmac
 from django.utils.translation import gettext_lazy as _
 
 from accounts.console import posted, viewer
-from accounts.editing import FormAdmin
-from accounts.keys import revoke_key
-from accounts.models import Key
-from skills.catalog.admin.key_forms import KeyForm
+from accounts.forms import Checkboxes, EditForm, FormAdmin
+from accounts.keys import LONGEST_LABEL, find_key, revoke_key
+from accounts.models import Key, Person
+from accounts.scopes import Scope
+from audit.actors import Actor
+from countersign.errors import Refused
+from countersign.locks import lock
+from skills.catalog.admin.grants import with_its_risk
+from skills.catalog.grants import granted_versions, issue_key_to
+from skills.catalog.models import Agent
+
+USUAL_DAYS, NEVER = "90", "never"
+DAYS = {
+    "1": _("1 day"),
+    "30": _("30 days"),
+    USUAL_DAYS: _("90 days"),
+    "365": _("1 year"),
+    NEVER: _("Never"),
+}
+
+
+class KeyTermsForm(EditForm[Key]):
+    """Once it is saved, `secret` is the new key."""
+
+    label = forms.CharField(
+        label=_("Label"),
+        required=False,
+        max_length=LONGEST_LABEL,
+        help_text=_("Where it will be used, so that you know what revoking it stops."),
+    )
+    reach = forms.ChoiceField(
+        label=_("Scope"),
+        choices={
+            "all": _("Everything that its holder may do"),
+            "reads": _("Reads only"),
+            "chosen": _("Only some skills"),
+        },
+        initial="all",
+        required=False,
+        widget=forms.RadioSelect({"class": "cs-choices"}),
+    )
+    days = forms.ChoiceField(
+        label=_("Expires after"), choices=DAYS, initial=USUAL_DAYS, required=False
+    )
+
+    secret = ""
+
+    def holder_of_key(self) -> Agent | Person:
+        raise NotImplementedError
+
+    def clean(self) -> dict[str, Any]:
+        data = self.cleaned_data
+        # An empty choice must never come to mean every skill.
+        if data.get("reach") == "chosen" and not data.get("skills") and "skills" not in self.errors:
+            self.add_error("skills", _("Choose at least one skill."))
+        return data
+
+    def save(self, actor: Actor) -> Key:
+        data, holder = self.cleaned_data, self.holder_of_key()
+        lock(request := self._name_of_request(actor, holder))
+        if hint := cache.get(request):
+            message = _(
+                "This page has issued a key already, which ends with %s. It cannot be shown "
+                "again. If you did not copy it, revoke it and issue another."
+            )
+            raise Refused("conflict", message % hint)
+        skills = data["skills"] if data["reach"] == "chosen" else ()
+        scope = Scope(frozenset(skills), reads_only=data["reach"] == "reads")
+        lifetime = (
+            None if data["days"] == NEVER else timedelta(days=int(data["days"] or USUAL_DAYS))
+        )
+        self.secret = issue_key_to(
+            holder, actor=actor, label=data["label"], scope=scope, lifetime=lifetime
+        )
+        key = find_key(self.secret)
+        assert key
+        # The cache is a table, so this commits with the key. No page outlasts its session.
+        cache.set(request, key.hint, timeout=settings.SESSION_COOKIE_AGE)
+        return key
+
+    def _name_of_request(self, actor: Actor, holder: Agent | Person) -> str:
+        """A reload or a second click sends the same again. Each new page has its own CSRF token."""
+        assert isinstance(self.data, QueryDict)
+        sent = f"{actor.id} {holder.pk} {self.data.urlencode()}"
+        return f"key-form:{salted_hmac('key-form', sent, algorithm='sha256').hexdigest()}"
+
+
+class KeyForm(KeyTermsForm):
+    holder = forms.ChoiceField(label=_("Holder"))
+    skills = forms.CharField(
+        label=_("Skills"),
+        required=False,
+        help_text=_("For an agent's key: their names, with spaces or commas between them."),
+    )
+
+    sections = {"": ["holder", "label", "reach", "skills", "days"]}
+
+    def prepare(self) -> None:
+        agents, people = Agent.objects.all(), Person.objects.filter(is_active=True)
+        self._holders: dict[str, Agent | Person] = {it.pk: it for it in (*agents, *people)}
+        choices = {
+            "": _("Choose an agent or a person"),
+            _("Agents"): {agent.pk: agent.name for agent in agents},
+            _("People"): {person.pk: person.actor.name for person in people},
+        }
+        self.offer("holder", choices)
+
+    def clean_skills(self) -> list[str]:
+        return str(self.cleaned_data["skills"]).replace(",", " ").split()
+
+    def holder_of_key(self) -> Agent | Person:
+        return self._holders[self.cleaned_data["holder"]]
+
+
+class AgentKeyForm(KeyTermsForm):
+    skills = Checkboxes(label=_("Skills"), required=False)
+
+    field_order = ["label", "reach", "skills", "days"]
+
+    def __init__(self, data: QueryDict | None, agent: Agent) -> None:
+        self._agent = agent
+        super().__init__(data, None)
+
+    def prepare(self) -> None:
+        skills = [version.definition for version in granted_versions(self._agent)]
+        self.offer("skills", {it.name: with_its_risk(it) for it in skills})
+
+    def holder_of_key(self) -> Agent:
+        return self._agent
 
 
 class KeyAdmin(FormAdmin):

@@ -8,12 +8,12 @@ from django.urls import URLPattern
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
-from accounts.editing import FormAdmin
+from accounts.forms import FormAdmin
 from skills.catalog.admin.entries import SecretEntryForm, secret_state
-from skills.catalog.admin.fields import Count, TextBox
+from skills.catalog.admin.forms import Count, TextBox
 from skills.catalog.definitions.setup import ModelDefinition
 from skills.catalog.models import LanguageModel
-from skills.catalog.probing import probe
+from skills.llm.probes import probe
 
 
 class LanguageModelForm(SecretEntryForm[LanguageModel]):

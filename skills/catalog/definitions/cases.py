@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from django.utils.translation import gettext as _
 from pydantic import BeforeValidator, Field, model_validator
 
-from audit import jsontext
+from countersign import jsontext
 from skills.catalog.definitions.parts import Filled, Part
 
 MOST_CASES, MOST_TURNS = 500, 20

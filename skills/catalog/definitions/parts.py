@@ -16,7 +16,7 @@ from pydantic import (
     model_validator,
 )
 
-from audit import jsontext
+from countersign import jsontext
 
 SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 LONGEST_SPAN = timedelta(days=3650)

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from django.utils.translation import gettext as _
 
-from audit import jsontext
-from audit.errors import Refused
+from countersign import jsontext
+from countersign.errors import Refused
 
 Path = tuple[str | int, ...]
 

@@ -12,11 +12,11 @@ from referencing import Registry
 from referencing.exceptions import Unresolvable
 from referencing.jsonschema import DRAFT202012
 
-from audit import jsontext
-from skills.catalog.contracts import Contract, Schema, closed, with_defaults
+from countersign import jsontext
+from skills.catalog.definitions.contracts import Contract, Schema, closed, with_defaults
 from skills.catalog.definitions.problems import Path, Problem, suggesting
-from skills.catalog.validation import COMBINATIONS
-from skills.patterns import MOST_PARTS, is_pattern
+from skills.catalog.definitions.validator import COMBINATIONS
+from skills.expressions.patterns import MOST_PARTS, is_pattern
 
 WORDING = {"title", "description", "examples", "example", "$comment", "deprecated", "$schema"}
 WORDING |= {"readOnly", "writeOnly"}

@@ -7,7 +7,6 @@ from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import Field
 
-from skills.catalog.contracts import Contract, Schema, closed, with_defaults
 from skills.catalog.definitions.actions import PLACEHOLDER as PLACEHOLDER
 from skills.catalog.definitions.actions import Action as Action
 from skills.catalog.definitions.actions import HttpAction as HttpAction
@@ -16,6 +15,7 @@ from skills.catalog.definitions.actions import Page
 from skills.catalog.definitions.actions import PromptAction as PromptAction
 from skills.catalog.definitions.cases import MOST_CASES, Case
 from skills.catalog.definitions.cases import Sample as Sample
+from skills.catalog.definitions.contracts import Contract, Schema, closed, with_defaults
 from skills.catalog.definitions.parts import (
     NUMBER,
     Duration,

@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from skills import expressions
-from skills.catalog.contracts import Schema
+from skills.catalog.definitions.contracts import Schema
 from skills.catalog.definitions.parts import NUMBER, Duration, Filled, Line, Name, Part, Text
 from skills.catalog.definitions.problems import Path
 

@@ -4,8 +4,8 @@ import simple_history.models
 from django.conf import settings
 from django.db import migrations, models
 
-import audit.ids
-import audit.jsontext
+import countersign.ids
+import countersign.jsontext
 
 
 class Migration(migrations.Migration):
@@ -21,13 +21,13 @@ class Migration(migrations.Migration):
             name="Agent",
             fields=[
                 ("name", models.CharField(max_length=64, unique=True, verbose_name="name")),
-                ("data", audit.jsontext.JSONTextField()),
+                ("data", countersign.jsontext.JSONTextField()),
                 ("updated_at", models.DateTimeField(auto_now=True, verbose_name="changed")),
                 (
                     "id",
                     models.TextField(
                         db_collation="C",
-                        default=audit.ids.NewId("agent"),
+                        default=countersign.ids.NewId("agent"),
                         editable=False,
                         primary_key=True,
                         serialize=False,
@@ -46,13 +46,13 @@ class Migration(migrations.Migration):
             name="Connection",
             fields=[
                 ("name", models.CharField(max_length=64, unique=True, verbose_name="name")),
-                ("data", audit.jsontext.JSONTextField()),
+                ("data", countersign.jsontext.JSONTextField()),
                 ("updated_at", models.DateTimeField(auto_now=True, verbose_name="changed")),
                 (
                     "id",
                     models.TextField(
                         db_collation="C",
-                        default=audit.ids.NewId("conn"),
+                        default=countersign.ids.NewId("conn"),
                         editable=False,
                         primary_key=True,
                         serialize=False,
@@ -71,13 +71,13 @@ class Migration(migrations.Migration):
             name="LanguageModel",
             fields=[
                 ("name", models.CharField(max_length=64, unique=True, verbose_name="name")),
-                ("data", audit.jsontext.JSONTextField()),
+                ("data", countersign.jsontext.JSONTextField()),
                 ("updated_at", models.DateTimeField(auto_now=True, verbose_name="changed")),
                 (
                     "id",
                     models.TextField(
                         db_collation="C",
-                        default=audit.ids.NewId("model"),
+                        default=countersign.ids.NewId("model"),
                         editable=False,
                         primary_key=True,
                         serialize=False,
@@ -99,14 +99,14 @@ class Migration(migrations.Migration):
                     "id",
                     models.TextField(
                         db_collation="C",
-                        default=audit.ids.NewId("skill"),
+                        default=countersign.ids.NewId("skill"),
                         editable=False,
                         primary_key=True,
                         serialize=False,
                     ),
                 ),
                 ("name", models.CharField(max_length=64, unique=True, verbose_name="name")),
-                ("data", audit.jsontext.JSONTextField()),
+                ("data", countersign.jsontext.JSONTextField()),
                 ("revision", models.PositiveIntegerField(default=0)),
                 ("candidate_percent", models.PositiveSmallIntegerField(default=0)),
                 ("paused", models.BooleanField(default=False, verbose_name="paused")),
@@ -125,7 +125,7 @@ class Migration(migrations.Migration):
                     "id",
                     models.TextField(
                         db_collation="C",
-                        default=audit.ids.NewId("ver"),
+                        default=countersign.ids.NewId("ver"),
                         editable=False,
                         primary_key=True,
                         serialize=False,
@@ -134,7 +134,7 @@ class Migration(migrations.Migration):
                 ("major", models.PositiveIntegerField()),
                 ("minor", models.PositiveIntegerField()),
                 ("patch", models.PositiveIntegerField()),
-                ("data", audit.jsontext.JSONTextField()),
+                ("data", countersign.jsontext.JSONTextField()),
                 ("revision", models.PositiveIntegerField()),
                 (
                     "sensitive",
@@ -164,13 +164,13 @@ class Migration(migrations.Migration):
             name="ValueList",
             fields=[
                 ("name", models.CharField(max_length=64, unique=True, verbose_name="name")),
-                ("data", audit.jsontext.JSONTextField()),
+                ("data", countersign.jsontext.JSONTextField()),
                 ("updated_at", models.DateTimeField(auto_now=True, verbose_name="changed")),
                 (
                     "id",
                     models.TextField(
                         db_collation="C",
-                        default=audit.ids.NewId("list"),
+                        default=countersign.ids.NewId("list"),
                         editable=False,
                         primary_key=True,
                         serialize=False,
@@ -190,11 +190,11 @@ class Migration(migrations.Migration):
                 (
                     "id",
                     models.TextField(
-                        db_index=True, default=audit.ids.NewId("skill"), editable=False
+                        db_index=True, default=countersign.ids.NewId("skill"), editable=False
                     ),
                 ),
                 ("name", models.CharField(db_index=True, max_length=64, verbose_name="name")),
-                ("data", audit.jsontext.JSONTextField()),
+                ("data", countersign.jsontext.JSONTextField()),
                 ("revision", models.PositiveIntegerField(default=0)),
                 ("history_id", models.AutoField(primary_key=True, serialize=False)),
                 ("history_date", models.DateTimeField(db_index=True)),
@@ -280,7 +280,7 @@ class Migration(migrations.Migration):
                         to="approvals.approval",
                     ),
                 ),
-                ("data", audit.jsontext.JSONTextField()),
+                ("data", countersign.jsontext.JSONTextField()),
                 ("number", models.TextField()),
                 ("level", models.PositiveSmallIntegerField()),
                 ("percent", models.PositiveSmallIntegerField()),

@@ -3,8 +3,8 @@ import django.utils.timezone
 from django.conf import settings
 from django.db import migrations, models
 
-import audit.ids
-import audit.jsontext
+import countersign.ids
+import countersign.jsontext
 
 
 class Migration(migrations.Migration):
@@ -17,7 +17,7 @@ class Migration(migrations.Migration):
         migrations.AddField(
             model_name="publication",
             name="findings",
-            field=audit.jsontext.JSONTextField(default=list),
+            field=countersign.jsontext.JSONTextField(default=list),
         ),
         migrations.AddField(
             model_name="skill",
@@ -32,7 +32,7 @@ class Migration(migrations.Migration):
         migrations.AddField(
             model_name="version",
             name="pins",
-            field=audit.jsontext.JSONTextField(default=dict),
+            field=countersign.jsontext.JSONTextField(default=dict),
         ),
         migrations.CreateModel(
             name="File",
@@ -41,7 +41,7 @@ class Migration(migrations.Migration):
                     "id",
                     models.TextField(
                         db_collation="C",
-                        default=audit.ids.NewId("file"),
+                        default=countersign.ids.NewId("file"),
                         editable=False,
                         primary_key=True,
                         serialize=False,

@@ -1,7 +1,7 @@
 import django.db.models.deletion
 from django.db import migrations, models
 
-import audit.jsontext
+import countersign.jsontext
 
 
 class Migration(migrations.Migration):
@@ -13,12 +13,12 @@ class Migration(migrations.Migration):
         migrations.AddField(
             model_name="publication",
             name="agreed",
-            field=audit.jsontext.JSONTextField(default=list),
+            field=countersign.jsontext.JSONTextField(default=list),
         ),
         migrations.AddField(
             model_name="publication",
             name="reasons",
-            field=audit.jsontext.JSONTextField(default=list),
+            field=countersign.jsontext.JSONTextField(default=list),
         ),
         migrations.AddField(
             model_name="publication",

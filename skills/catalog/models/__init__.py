@@ -1,11 +1,15 @@
 """The catalog's tables."""
 
-from skills.catalog.models.embeddings import Embedding
-from skills.catalog.models.files import File
-from skills.catalog.models.releases import Publication, Standing
-from skills.catalog.models.setup import Agent, Connection, Entry, LanguageModel, ValueList
-from skills.catalog.models.skills import Skill, Version
-from skills.catalog.models.unmet import UnmetRequest
+from skills.catalog.models.setup import (
+    Agent,
+    Connection,
+    Entry,
+    File,
+    LanguageModel,
+    UnmetRequest,
+    ValueList,
+)
+from skills.catalog.models.skills import Embedding, Publication, Skill, Standing, Version
 
 __all__ = [
     "Agent",

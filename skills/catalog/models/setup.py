@@ -1,4 +1,4 @@
-"""What administrators set up. Each row is a name and its definition."""
+"""What administrators set up, each as a name and its definition, and what agents leave behind."""
 
 from collections.abc import Callable
 from functools import cache, cached_property, lru_cache
@@ -6,15 +6,17 @@ from typing import Any, ClassVar, Self, TypeVar, cast
 
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
+from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 from pydantic import BaseModel
 
-from audit import jsontext
+from accounts.models import Person
 from audit.actors import Actor
-from audit.ids import public_id
-from audit.jsontext import JSONTextField
 from audit.log import Trail
-from audit.prepared import prepared
+from countersign import jsontext
+from countersign.ids import public_id
+from countersign.jsontext import JSONTextField
+from countersign.prepared import prepared
 from skills.catalog.definitions.setup import (
     AgentDefinition,
     ConnectionDefinition,
@@ -135,3 +137,40 @@ class Agent(Entry):
     @property
     def actor(self) -> Actor:
         return Actor("agent", self.id, self.name)
+
+
+class File(models.Model):
+    """Its bytes are in the default storage, under its id. Its name is only ever shown."""
+
+    id = public_id("file")
+    name = models.TextField()
+    size = models.PositiveBigIntegerField()
+    stored_as = models.TextField()
+    # Its owners. A file made for an agent's key on behalf of a person has both.
+    person = models.ForeignKey(Person, models.PROTECT, null=True, related_name="+")
+    agent = models.ForeignKey(Agent, models.PROTECT, null=True, related_name="+", db_index=False)
+    call_id = models.TextField(blank=True, db_index=True)  # that made it
+    created_at = models.DateTimeField(default=timezone.now, db_index=True)
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class UnmetRequest(models.Model):
+    text = models.TextField()  # masked
+    agent = models.ForeignKey(Agent, models.PROTECT, related_name="+", db_index=False)
+    requester = models.ForeignKey(
+        Person, models.PROTECT, null=True, related_name="+", db_index=False
+    )
+    run_id = models.TextField(blank=True)  # empty for a search by an agent that runs elsewhere
+    created_at = models.DateTimeField(default=timezone.now, db_index=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["run_id"], condition=~models.Q(run_id=""), name="a_run_is_unmet_once"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return self.text

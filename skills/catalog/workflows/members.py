@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterator
 from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.definitions.workflow import Step, name_and_pin
 from skills.catalog.models import Skill
-from skills.catalog.numbering import next_release
-from skills.catalog.resolving import resolve
+from skills.catalog.pins import resolve
+from skills.catalog.releases.numbers import next_release
 
 
 class Members:
@@ -37,7 +37,7 @@ class Members:
 
     def major(self, name: str) -> int | None:
         """What a step that names no major is pinned to when it is published."""
-        from skills.catalog.publishing import has_changes  # which checks workflows
+        from skills.catalog.releases.publication import has_changes  # which checks workflows
 
         if not (skill := self.row(name)):
             return None

@@ -3,11 +3,10 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from skills.catalog.contracts import Schema
+from skills.catalog.definitions.contracts import Schema
 from skills.catalog.definitions.problems import Path
 from skills.catalog.definitions.workflow import Step, placed
-from skills.catalog.workflows.guards import Facts, facts_against, facts_of, has
-from skills.expressions import Node, parse, tree_of
+from skills.expressions import Node, Reference, parse, references_in, tree_of
 
 TEXT: Schema = {"type": "object", "properties": {"text": {"type": "string"}}, "required": ["text"]}
 OWN_RESULTS: dict[str, Schema] = {
@@ -15,6 +14,11 @@ OWN_RESULTS: dict[str, Schema] = {
     "confirm": {"properties": {"by": {"type": "string"}, "comment": {"type": "string"}}},
     "repeat": {"properties": {"rounds": {"type": "integer"}}},
 }
+
+Facts = frozenset[Node]
+
+ROOTS = ("args", "steps", "sent", "previous", "errors")
+OPPOSITES = {"==": "!=", "!=": "==", "<": ">=", ">=": "<", ">": "<=", "<=": ">"}
 
 
 @dataclass(frozen=True)
@@ -99,3 +103,57 @@ def _unless_it_fails(step: Step) -> Iterator[Node]:
 
 def _skipped(id: str) -> Facts:
     return facts_against(has("steps", id))
+
+
+# What an expression reads, and which conditions are known to hold wherever it reads it.
+#
+# This knows &&, ||, ! and ?: and takes all else as it stands, so it proves only what is plain.
+
+
+def reads_in(expression: str) -> Iterator[Reference]:
+    """Those of the arguments and of other steps."""
+    return (it for it in references_in(tree_of(expression)) if it.root in ROOTS)
+
+
+def facts_at(read: Reference) -> Facts:
+    """What the expression around it has tested by then."""
+    learnt = (facts_of(it) if held else facts_against(it) for it, held in read.conditions)
+    return frozenset().union(*learnt)
+
+
+def facts_of(condition: Node | None) -> Facts:
+    """What holds if the condition does."""
+    match condition:
+        case None:
+            return frozenset()
+        case Node("&&", _, (left, right)):
+            return facts_of(left) | facts_of(right)
+        case Node("!", _, (inner,)):
+            return facts_against(inner)
+    return frozenset([_usual(condition)])
+
+
+def facts_against(condition: Node) -> Facts:
+    """What holds if the condition does not."""
+    match condition:
+        case Node("||", _, (left, right)):
+            return facts_against(left) | facts_against(right)
+        case Node("!", _, (inner,)):
+            return facts_of(inner)
+        case Node(operator, _, sides) if operator in OPPOSITES:
+            return frozenset([Node(OPPOSITES[operator], parts=sides)])
+    return frozenset([Node("!", parts=(_usual(condition),))])
+
+
+def has(root: str, field: str | int) -> Node:
+    """The fact has(root.field)."""
+    return Node("has", parts=(Node("field", field, (Node("name", root),)),))
+
+
+def _usual(condition: Node) -> Node:
+    match condition:
+        case Node("in", _, (Node("string", field), Node("name", root))):
+            return _usual(has(root, field))
+        case Node("has", _, (Node("field", field, (Node("name", "sent"),)),)):
+            return has("steps", field)  # a step has both or neither
+    return condition

@@ -18,10 +18,10 @@ from accounts.api import AnyAccept, ErrorSerializer, Pages, key_of, with_role
 from accounts.models import Role
 from audit.models import Event
 from audit.proof.checkpoints import own_key
-from audit.proof.sealing import seal
+from audit.proof.seals import seal
 from audit.proof.tree import consistency_proof, receipts
 from audit.search import search
-from skills.console.audit.exporting import FORMATS, as_data, export
+from skills.console.audit.downloads import FORMATS, as_data, export
 from skills.console.audit.form import SearchForm
 
 Form = TypeVar("Form", bound=forms.Form)

@@ -5,13 +5,12 @@ from django.utils.translation import gettext as _
 
 from accounts.console import page, render_page, viewer
 from accounts.models import Role
-from audit.errors import Refused
 from audit.proof.verifications import last_verification
 from audit.search import Page, search
-from skills.console.audit.exporting import FORMATS, export
+from countersign.errors import Refused
+from skills.console.audit.downloads import FORMATS, export
 from skills.console.audit.form import SearchForm
-from skills.console.audit.highlighting import Highlighter
-from skills.console.audit.story import chapters_of
+from skills.console.audit.story import Highlighter, chapters_of
 
 
 @page(Role.AUDITOR, filters=SearchForm.base_fields)

@@ -13,9 +13,8 @@ from accounts.console import page, posted, render_page, viewer
 from accounts.models import Role
 from audit.models import Unsealed, Verification
 from audit.proof import exports
-from audit.proof.checkpoints import Checkpoint, own_key
-from audit.proof.errors import Altered
-from audit.proof.sealing import trusted_frontier
+from audit.proof.checkpoints import Altered, Checkpoint, own_key
+from audit.proof.seals import trusted_frontier
 from audit.proof.tree import newest_seal
 from audit.proof.verifications import request_verification, under_way
 

@@ -11,10 +11,10 @@ from accounts.console import page, render_page, viewer
 from accounts.models import Person, Role
 from accounts.stale_forms import SeenField, Values, refuse_if_stale
 from audit.actors import Actor
-from audit.erasing import MOST_DAYS, request_erasure, retention_days, set_retention
-from audit.errors import Refused
-from audit.locks import lock
+from audit.erasure import MOST_DAYS, request_erasure, retention_days, set_retention
 from audit.models import Erasure
+from countersign.errors import Refused
+from countersign.locks import lock
 
 LISTED = 20
 

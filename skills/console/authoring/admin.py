@@ -14,19 +14,18 @@ from django.utils.translation import gettext_lazy as _
 
 from accounts.console import require, viewer
 from accounts.models import Role
-from skills.catalog import publishing
-from skills.catalog.admin.pausing import PausableAdmin
+from skills.catalog.admin.pauses import PausableAdmin
 from skills.catalog.models import Skill
 from skills.catalog.own_words import of_skill
+from skills.catalog.releases import publication
 from skills.console.authoring.editor.pages import form_page, yaml_page
 from skills.console.authoring.history import RestoreForm, saves
-from skills.console.authoring.publishing import publish_page, withdraw_request
-from skills.console.authoring.trying import try_page
-from skills.console.authoring.usage import with_recent_use
-from skills.console.authoring.versions import version_page, versions_page
+from skills.console.authoring.publish import publish_page, withdraw_request
+from skills.console.authoring.try_it import try_page
+from skills.console.authoring.versions import version_page, versions_page, with_recent_use
 from skills.console.evals.cases import case_page, cases_page, download_cases
-from skills.console.evals.evaluating import evaluation_page, press
-from skills.console.workflows.building import add_step, edit_output, edit_step, steps_page
+from skills.console.evals.evaluation import evaluation_page, press
+from skills.console.workflows.builder import add_step, edit_output, edit_step, steps_page
 
 SAVES_PER_PAGE = 20
 
@@ -74,7 +73,7 @@ class SkillAdmin(PausableAdmin):
 
     def render(self, request: HttpRequest, template: str, row: Any, **context: Any) -> HttpResponse:
         context["may_edit"] = self.has_change_permission(request)
-        context["unpublished"] = row and publishing.has_changes(row)
+        context["unpublished"] = row and publication.has_changes(row)
         return super().render(request, template, row, **context)
 
     def edit(self, request: HttpRequest, id: str | None = None) -> HttpResponse:
@@ -125,5 +124,5 @@ class SkillAdmin(PausableAdmin):
 
     @admin.display(description=_("state"), ordering="paused")
     def state(self, skill: Skill) -> str:
-        context = {"row": skill, "unpublished": publishing.has_changes(skill)}
+        context = {"row": skill, "unpublished": publication.has_changes(skill)}
         return render_to_string("catalog/badges.html", context)

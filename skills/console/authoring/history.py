@@ -7,17 +7,16 @@ from typing import Any
 from django import forms
 from django.utils.translation import gettext as _
 
-from accounts.editing import EditForm
+from accounts.forms import EditForm
 from accounts.models import Person
 from approvals.cards import DiffLine
 from audit.actors import Actor
-from audit.errors import Refused
-from skills.catalog.changes import in_words
-from skills.catalog.definitions.parsing import parse
+from countersign.errors import Refused
+from skills.catalog.definitions.parser import parse
 from skills.catalog.definitions.skill import SkillDefinition
-from skills.catalog.diffs import diff
-from skills.catalog.drafting import save_draft
+from skills.catalog.drafts import save_draft
 from skills.catalog.models import Skill
+from skills.catalog.releases.changes import diff, in_words
 
 
 @dataclass(frozen=True)

@@ -1,27 +1,91 @@
 """A skill's versions: the changelog, a rollout's figures, and the buttons that move traffic."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any
 
 from django.contrib import messages
+from django.db.models import Aggregate, Count, FloatField, OuterRef, Q, QuerySet, Subquery
+from django.db.models.functions import Coalesce
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from accounts.console import posted_number, reporting_refusals, require, viewer
-from accounts.editing import FormAdmin
+from accounts.forms import FormAdmin
 from approvals.models import Approval
-from audit.errors import Refused
-from skills.catalog import rollout, yamltext
-from skills.catalog.changes import in_words
-from skills.catalog.dependents import pinned_by
-from skills.catalog.diffs import diff
-from skills.catalog.holding import pending_request
+from countersign.errors import Refused
+from skills.calls.models import Call, Mode, State
+from skills.catalog.definitions import yamltext
+from skills.catalog.drafts import pending_request
 from skills.catalog.models import Skill, Version
-from skills.catalog.reviews import review_of_switch
-from skills.console.authoring.usage import RECENTLY, Usage, usage_by_version
+from skills.catalog.releases import rollout
+from skills.catalog.releases.changes import diff, in_words
+from skills.catalog.releases.dependents import pinned_by
+from skills.catalog.releases.reviews import review_of_switch
 from skills.console.workflows.diagram import boxes_of
-from skills.evals.versions import evaluations_by_version
+from skills.evals.evaluations import evaluations_by_version
+
+RECENTLY = timedelta(days=7)
+SUCCEEDED = Q(state=State.SUCCEEDED)
+SENT = Q(lease__gt=0, state__in=[State.SUCCEEDED, State.FAILED, State.UNKNOWN])
+
+
+# How much skills and versions are used, and how well that goes.
+#
+# Only calls that were really carried out count: a rejection says nothing about the skill.
+
+
+class Percentile(Aggregate):
+    function = "percentile_cont"
+    template = "%(function)s(%(share)s) WITHIN GROUP (ORDER BY %(expressions)s)"
+    output_field = FloatField()
+
+
+@dataclass(frozen=True)
+class Usage:
+    sent: int = 0
+    succeeded: int = 0
+    refused: int = 0
+    median_ms: float | None = None
+    p95_ms: float | None = None
+
+    @property
+    def success_percent(self) -> float | None:
+        return 100 * self.succeeded / self.sent if self.sent else None
+
+
+def with_recent_use(skills: QuerySet[Skill]) -> QuerySet[Skill]:
+    """Adds `sent` and `failed`."""
+    calls = _live_calls(timezone.now() - RECENTLY).filter(SENT, skill=OuterRef("pk"))
+
+    def count(calls: QuerySet[Call]) -> Coalesce:
+        return Coalesce(Subquery(calls.values("skill").annotate(n=Count("*")).values("n")), 0)
+
+    return skills.annotate(sent=count(calls), failed=count(calls.exclude(SUCCEEDED)))
+
+
+def usage_by_version(skill: Skill, *, since: datetime) -> dict[str, Usage]:
+    rows: Iterable[Any] = (
+        _live_calls(since)
+        .filter(skill=skill)
+        .values("version")
+        .annotate(
+            sent=Count("pk", filter=SENT),
+            succeeded=Count("pk", filter=SUCCEEDED),
+            refused=Count("pk", filter=Q(state=State.REFUSED)),
+            median_ms=Percentile("duration_ms", share=0.5),
+            p95_ms=Percentile("duration_ms", share=0.95),
+        )
+    )
+    return {row.pop("version"): Usage(**row) for row in rows}
+
+
+def _live_calls(since: datetime) -> QuerySet[Call]:
+    calls: QuerySet[Call] = Call.objects.filter(mode=Mode.LIVE, created_at__gte=since)
+    return calls
 
 
 @dataclass(frozen=True)

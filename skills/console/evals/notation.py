@@ -7,13 +7,13 @@ from django.forms import ValidationError
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
-from audit import jsontext
 from audit.masking import MASK
-from skills.catalog.contracts import Contract, Schema, blank_of
+from countersign import jsontext
 from skills.catalog.definitions.cases import ANY, Case
+from skills.catalog.definitions.contracts import Contract, Schema, blank_of
 from skills.catalog.definitions.skill import SkillDefinition, fields_of
-from skills.catalog.tables import amounts, dates
 from skills.console.authoring.editor import values
+from skills.files.tables import amounts, dates
 
 SPEAKER = re.compile(
     r"\s*(?:(user|用户|客户|我)|agent|assistant|ai|智能体|助手|客服)\s*[:：]\s*", re.I

@@ -9,11 +9,11 @@ from django.utils.translation import gettext_lazy
 
 from approvals.cards import Outcome
 from audit.masking import Mask
-from skills.calls.describing import label_of, shown
+from skills.calls.descriptions import label_of, shown
 from skills.catalog.definitions.cases import ANY, Case
 from skills.catalog.definitions.skill import SkillDefinition
 from skills.evals.models import Evaluation, Side, Trial
-from skills.evals.scoring import WEIGHTS, Marks
+from skills.evals.scores import WEIGHTS, Marks
 
 PARTS = {
     "trigger": gettext_lazy("Trigger"),

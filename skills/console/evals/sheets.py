@@ -9,17 +9,17 @@ from typing import Any
 from django.forms import ValidationError
 from django.utils.translation import gettext as _
 
-from audit.errors import Refused
 from audit.tokens import fold
+from countersign.errors import Refused
 from skills.catalog.definitions.cases import MOST_CASES, Case
-from skills.catalog.definitions.parsing import parse
+from skills.catalog.definitions.parser import parse
 from skills.catalog.definitions.problems import suggesting
 from skills.catalog.definitions.skill import SkillDefinition
-from skills.catalog.tables.dates import order_in
-from skills.catalog.tables.reading import read_sheet
-from skills.catalog.tables.sheets import Limits, Row, unreadable
-from skills.catalog.tables.writing import as_workbook
 from skills.console.evals import notation
+from skills.files.tables.dates import order_in
+from skills.files.tables.reader import read_sheet
+from skills.files.tables.sheets import Limits, Row, unreadable
+from skills.files.tables.writer import as_workbook
 
 LARGEST_SHEET = 2 * 2**20
 LIMITS = Limits(rows=100_000, cells=2_000_000)  # empty ones included

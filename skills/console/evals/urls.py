@@ -2,11 +2,11 @@
 
 from django.urls import path
 
-from skills.console.evals import overlaps, sharing, wishes
+from skills.console.evals import library
 
 urlpatterns = [
-    path("overlaps/", overlaps.report, name="overlaps"),
-    path("overlaps/<slug:first>/<slug:second>/", overlaps.settle, name="settle_overlap"),
-    path("next/", wishes.wishes, name="wishes"),
-    path("runs/<slug:id>/share/", sharing.share, name="share_run"),
+    path("overlaps/", library.report, name="overlaps"),
+    path("overlaps/<slug:first>/<slug:second>/", library.settle, name="settle_overlap"),
+    path("next/", library.wishes, name="wishes"),
+    path("runs/<slug:id>/share/", library.share, name="share_run"),
 ]

@@ -11,8 +11,8 @@ from accounts.models import Role
 from audit.exceptions import KINDS, Kind
 from audit.models import Event
 from audit.search import Query, summaries
+from skills.console.audit.sentences import actor_names, sentence_of
 from skills.console.audit.story import timeline_of
-from skills.console.audit.wording import actor_names, sentence_of
 from skills.console.oversight.periods import Period
 
 SHOWN = 5

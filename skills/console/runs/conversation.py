@@ -8,14 +8,14 @@ from django.utils.translation import gettext_lazy as _
 
 from accounts.models import Person
 from approvals.cards import Card
-from approvals.deciding import view
 from approvals.eligibility import objection
-from audit import jsontext
+from approvals.votes import view
+from countersign import jsontext
 from skills.calls.cards import outcome_of
-from skills.calls.describing import visible
+from skills.calls.descriptions import visible
 from skills.calls.models import Call, State
+from skills.runs.advice import Decision
 from skills.runs.models import Step
-from skills.runs.reflecting import Decision
 from skills.runs.states import PARKED
 from skills.runs.transcript import Transcript, Turn, turns_in
 

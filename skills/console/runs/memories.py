@@ -12,9 +12,9 @@ from django.utils.translation import gettext_lazy as _
 
 from accounts.console import page, posted, render_page, viewer
 from accounts.stale_forms import SeenField, Values, refuse_if_stale
-from audit import jsontext
-from audit.errors import Refused
-from audit.locks import lock
+from countersign import jsontext
+from countersign.errors import Refused
+from countersign.locks import lock
 from skills.runs import memories
 from skills.runs.models import Memory
 from skills.runs.requests import ASKING_ROLES

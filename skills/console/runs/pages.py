@@ -13,17 +13,15 @@ from django.views.decorators.http import require_POST
 from accounts.console import page, posted, render_page, reporting_refusals, viewer
 from accounts.models import Person
 from approvals.cards import Outcome, Tone
-from approvals.deciding import Ballot, decide
 from approvals.models import Vote
-from audit.errors import Refused
-from audit.language.retelling import retold
-from audit.language.speaking import in_english
+from approvals.votes import Ballot, decide
+from countersign.errors import Refused
+from countersign.messages import in_english, retold
 from skills.catalog.models import Agent, LanguageModel
-from skills.console.changes import change_lines
 from skills.console.files import attaching, files_named_in
-from skills.console.lists import FILTERS, filtered, page_of
+from skills.console.lists import FILTERS, change_lines, filtered, page_of
 from skills.console.runs.conversation import lines_of
-from skills.evals.sharing import may_share
+from skills.evals.shares import may_share
 from skills.runs import requests
 from skills.runs.changes import changes_in, message_of
 from skills.runs.models import Memory, Run

@@ -10,9 +10,9 @@ from django.utils.timesince import timesince, timeuntil
 from django.utils.translation import gettext as _
 from django.utils.translation import pgettext
 
-from audit.language import retelling
-from audit.language.speaking import is_english
-from skills.calls.describing import shown
+from countersign import messages
+from countersign.messages import is_english
+from skills.calls.descriptions import shown
 from skills.calls.models import Call
 from skills.catalog.own_words import of_skill
 
@@ -35,12 +35,12 @@ def time_left(deadline: datetime) -> str:
 @register.filter
 def retold(text: object) -> str:
     """For text that Countersign wrote and stored, never for somebody's own words."""
-    return retelling.retold(str(text))
+    return messages.retold(str(text))
 
 
 register.filter(of_skill)
 register.filter(shown)
-register.filter(retelling.with_opening_retold)
+register.filter(messages.with_opening_retold)
 
 
 @register.filter
@@ -49,7 +49,7 @@ def headline(call: Call) -> str:
     if not call.has_definition:
         return str(call)
     text = call.summary or call.definition.label
-    return text if is_english() else of_skill(retelling.with_opening_retold(text), call.definition)
+    return text if is_english() else of_skill(messages.with_opening_retold(text), call.definition)
 
 
 @register.filter

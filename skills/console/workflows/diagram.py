@@ -17,11 +17,11 @@ from skills.catalog.definitions.problems import Problem
 from skills.catalog.definitions.workflow import Step, name_and_pin
 from skills.catalog.own_words import of_skill
 from skills.catalog.workflows.members import Members
-from skills.console.workflows.wording import condition_in_words, text_in_words
+from skills.console.workflows.notation import condition_in_words, text_in_words
 from skills.runs import requests
 from skills.workflows.engine import waiting_of
 from skills.workflows.models import Flow, Move
-from skills.workflows.walking import moves_of, walk_of
+from skills.workflows.position import moves_of, walk_of
 
 
 @dataclass(frozen=True)

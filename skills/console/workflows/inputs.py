@@ -8,17 +8,16 @@ from django import forms
 from django.utils.translation import gettext as _
 from django.utils.translation import pgettext_lazy
 
-from skills.calls.describing import label_of
-from skills.catalog.contracts import Schema
+from skills.calls.descriptions import label_of
+from skills.catalog.definitions.contracts import Schema
 from skills.catalog.definitions.skill import SkillDefinition, fields_of
-from skills.catalog.workflows.fitting import misfit
 from skills.catalog.workflows.members import Members
 from skills.catalog.workflows.scopes import Scope
-from skills.catalog.workflows.values import Values
+from skills.catalog.workflows.values import Values, misfit
 from skills.console.authoring.editor import values
 from skills.console.evals.notation import read_argument, spell_argument
-from skills.console.workflows import wording
-from skills.console.workflows.wording import TESTS, Comparison, StepBrackets
+from skills.console.workflows import notation
+from skills.console.workflows.notation import TESTS, Comparison, StepBrackets
 
 READABLE = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 BY_EXPRESSION = "expression"
@@ -44,7 +43,7 @@ class Sources:
                 self.all += _fields(f"steps.{id}", label, result)
                 whole = _("%s: all of its result") % label
                 self.all.append(Source(f"steps.{id}", whole, {"type": "object"} | result))
-        self.brackets = StepBrackets({wording.word_for(it.path): it.path for it in self.all})
+        self.brackets = StepBrackets({notation.word_for(it.path): it.path for it in self.all})
 
     @property
     def chips(self) -> list[str]:
@@ -63,7 +62,7 @@ class Sources:
         for id, source in self._scope.earlier.items():
             tests = [f"has(steps.{id})", f"!has(steps.{id})"] if source.needs else []
             tests += [f"errors.{id}"] if source.step.on_failure == "continue" else []
-            subjects |= {it: wording.word_for(it) for it in tests}
+            subjects |= {it: notation.word_for(it) for it in tests}
         return subjects
 
     def schema_of(self, path: str) -> Schema:
@@ -135,7 +134,7 @@ class ConditionInput:
     ) -> None:
         self._form, self._key, self._stored, self._sources = form, key, stored, sources
         self.label, subjects = label, sources.to_compare()
-        parts = wording.comparison_in(stored)
+        parts = notation.comparison_in(stored)
         if not (parts and parts.subject in subjects):
             parts = Comparison(BY_EXPRESSION if stored else "")
         choices = {"": none, **subjects, BY_EXPRESSION: _("An expression holds")}

@@ -1,6 +1,7 @@
 """The form for one step. It may be saved before it is sound; publishing is what waits for that."""
 
 import copy
+import re
 from typing import Any
 
 from django import forms
@@ -8,13 +9,14 @@ from django.http import QueryDict
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
-from accounts.editing import Checkboxes, EditForm
+from accounts.forms import Checkboxes, EditForm
 from accounts.models import Group
 from audit.actors import Actor
-from skills.calls.describing import label_of
-from skills.catalog.admin.fields import TextBox
-from skills.catalog.definitions.parsing import parse
-from skills.catalog.definitions.skill import SkillDefinition
+from skills.calls.descriptions import label_of
+from skills.catalog.admin.forms import TextBox
+from skills.catalog.definitions.contracts import Schema
+from skills.catalog.definitions.parser import parse
+from skills.catalog.definitions.skill import SkillDefinition, fields_of
 from skills.catalog.definitions.workflow import (
     MOST_ROUNDS,
     Confirmation,
@@ -22,14 +24,14 @@ from skills.catalog.definitions.workflow import (
     Repeat,
     name_and_pin,
 )
-from skills.catalog.drafting import save_draft
+from skills.catalog.drafts import save_draft
 from skills.catalog.models import Skill
 from skills.catalog.models.skills import with_live_versions
-from skills.catalog.workflows import editing
-from skills.catalog.workflows.editing import Data
+from skills.catalog.workflows import edits
+from skills.catalog.workflows.edits import Data
 from skills.catalog.workflows.members import Members
 from skills.catalog.workflows.scopes import places_in
-from skills.console.workflows import contracts
+from skills.console.authoring.editor import values
 from skills.console.workflows.inputs import ConditionInput, Sources, ValueInput
 
 AFTER_A_FAILURE = {
@@ -37,6 +39,10 @@ AFTER_A_FAILURE = {
     "undo": gettext_lazy("Undo the finished steps, last first, and stop"),
     "continue": gettext_lazy("Go on without it"),
 }
+
+WORDS = {"string": "text", "boolean": "yes/no", "array": "list"}
+KINDS = ("string", "number", "integer", "boolean", "array", "object")
+TYPES = {"": "string"} | {word: kind for kind in KINDS for word in (kind, WORDS.get(kind, kind))}
 
 
 def usable_skills(workflow: Skill) -> dict[str, str]:
@@ -53,7 +59,7 @@ class StepForm(EditForm[Skill]):
     def __init__(self, data: QueryDict | None, skill: Skill, definition: Data, id: str) -> None:
         """`definition` is the draft's data, with this step already in its place."""
         self.skill, self._definition = skill, definition
-        self._stored = editing.step_named(definition["action"]["workflow"], id)
+        self._stored = edits.step_named(definition["action"]["workflow"], id)
         draft = SkillDefinition.model_validate(definition)
         assert draft.action.workflow
         self._place = next(
@@ -118,7 +124,7 @@ class StepForm(EditForm[Skill]):
         self._add("skills", skills, list(terms.skills))
         hint = _("One to a line, such as “remedy: refund, apology”, “amount: number” or “reply”.")
         returns = TextBox(label=_("It must answer with"), help_text=hint)
-        self._add("returns", returns, contracts.spell(terms.returns))
+        self._add("returns", returns, spell(terms.returns))
 
     def _prepare_skill(self, pinned: str, offered: dict[str, str]) -> None:
         name, pin = name_and_pin(pinned)
@@ -199,7 +205,7 @@ class StepForm(EditForm[Skill]):
                 "skills": typed["skills"],
             }
             if "returns" in self.changed_data:
-                step["agent"]["returns"] = contracts.read(typed["returns"], self.step.agent.returns)
+                step["agent"]["returns"] = read(typed["returns"], self.step.agent.returns)
         elif self.step.confirm:
             step["confirm"] = self._confirmation(step["confirm"])
         self._written = step
@@ -220,9 +226,9 @@ class StepForm(EditForm[Skill]):
         return stored
 
     def save(self, actor: Actor) -> Skill:
-        editing.replace(self._definition["action"]["workflow"], self._written)
+        edits.replace(self._definition["action"]["workflow"], self._written)
         if by := {"up": -1, "down": 1}.get(self.data.get("move", "")):
-            editing.move(self._definition["action"]["workflow"], self.step.id, by)
+            edits.move(self._definition["action"]["workflow"], self.step.id, by)
         draft = parse(SkillDefinition, self._definition)
         return save_draft(draft, actor=actor, revision=self.cleaned_data["revision"])
 
@@ -234,3 +240,32 @@ def _read(inputs: dict[str, ValueInput]) -> Data:
 def _shared(arguments: Data, pinned: str) -> Data:
     member = Members().get(pinned)
     return {name: value for name, value in arguments.items() if member and name in member.inputs}
+
+
+def spell(schema: Schema | None) -> str:
+    return "\n".join(f"{name}: {_kind(field)}" for name, field in fields_of(schema).items())
+
+
+def read(text: str, stored: Schema | None) -> Schema | None:
+    """A line that still says what it said keeps all that no line can show."""
+    before, fields = fields_of(stored), {}
+    for line in filter(str.strip, text.splitlines()):
+        label, kind = (it.strip() for it in [*re.split("[:：]", line, maxsplit=1), ""][:2])
+        is_name = label in before or re.fullmatch(r"[A-Za-z_]\w*", label, re.ASCII)
+        name = label if is_name else values.name_from(label)
+        field = (
+            {"type": TYPES[kind]}
+            if kind in TYPES
+            else {"type": "string", "enum": values.split(kind)}
+        )
+        is_kept = name in before and _kind(before[name]) == kind
+        fields[name] = before[name] if is_kept else field if is_name else {"title": label, **field}
+    optional = before.keys() - set((stored or {}).get("required", []))
+    required = [name for name in fields if name not in optional]
+    whole = {"type": "object", **(stored or {}), "properties": fields, "required": required}
+    return whole if fields else None
+
+
+def _kind(field: Schema) -> str:
+    kind = str(field.get("type", "string"))
+    return values.spell(field["enum"]) if "enum" in field else WORDS.get(kind, kind)

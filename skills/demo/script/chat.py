@@ -8,14 +8,14 @@ from uuid import uuid4
 
 from pydantic import BaseModel
 
-from audit import jsontext
-from skills.catalog import probing
+from countersign import jsontext
 from skills.demo.refusals import Refusal
 from skills.demo.script import phrases
 from skills.demo.script.chores import chore
-from skills.demo.script.moves import Call, Move, Result, call
+from skills.demo.script.phrases import Call, Move, Result, call
 from skills.demo.script.plans import calls_of, next_move
 from skills.demo.script.sentences import Sentence
+from skills.llm import probes
 
 MODEL = "demo-script"
 # The script's sentences are short, and its patterns would crawl through a pasted document.
@@ -78,7 +78,7 @@ def _decide(request: Request) -> Move | str:
     system = "".join(it.text for it in request.messages if it.role == "system")
     if answer := chore(system, sentence.text):
         return answer
-    if sentence.text == probing.QUESTION:
+    if sentence.text == probes.QUESTION:
         return call("get_weather", city="Hangzhou")
     if not request.tools or len(sentence.text) > LONGEST_SENTENCE:
         return phrases.ONLY_A_SCRIPT.to(sentence)

@@ -9,9 +9,9 @@ from typing import Annotated
 from django.utils import timezone
 from pydantic import BaseModel, Field
 
-from audit import jsontext
+from countersign import jsontext
 from skills.demo.refusals import Refusal
-from skills.demo.shop import business, kitchen
+from skills.demo.shop import business
 from skills.demo.shop.records import DraftState, Reason, Region, Yuan
 from skills.demo.shop.store import Store
 
@@ -77,10 +77,10 @@ def read(store: Store, path: list[str], query: Mapping[str, str]) -> object:
         case ["drafts"]:
             return {"drafts": list(records.drafts.values())}
         case ["dishes"]:
-            dishes = kitchen.search(**dict(DishFilter.model_validate(query)))
+            dishes = business.search(**dict(DishFilter.model_validate(query)))
             return {"count": len(dishes), "dishes": dishes}
         case ["dishes", name]:
-            return kitchen.find_dish(name)
+            return business.find_dish(name)
         case ["dinners"]:
             return {"dinners": records.dinners}
     raise _no_route("GET", path)
@@ -108,7 +108,7 @@ def write(store: Store, path: list[str], body: bytes, key: str) -> object:
                 return business.archive(records, entry.name, entry.summary)
             case ["dinners"]:
                 dinner = NewDinner.model_validate(_parsed(body))
-                return kitchen.order(records, dinner.dish, dinner.price, dinner.address)
+                return business.order(records, dinner.dish, dinner.price, dinner.address)
         raise _no_route("POST", path)
 
 

@@ -4,8 +4,8 @@ import django.utils.timezone
 from django.db import migrations, models
 
 import audit.actors
-import audit.ids
-import audit.jsontext
+import countersign.ids
+import countersign.jsontext
 
 
 class Migration(migrations.Migration):
@@ -76,7 +76,7 @@ class Migration(migrations.Migration):
                     "id",
                     models.TextField(
                         db_collation="C",
-                        default=audit.ids.NewId("eval"),
+                        default=countersign.ids.NewId("eval"),
                         editable=False,
                         primary_key=True,
                         serialize=False,
@@ -96,11 +96,11 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("revision", models.PositiveIntegerField()),
-                ("data", audit.jsontext.JSONTextField()),
+                ("data", countersign.jsontext.JSONTextField()),
                 ("model", models.TextField()),
                 ("repeats", models.PositiveSmallIntegerField()),
                 ("actor", audit.actors.ActorField()),
-                ("scores", audit.jsontext.JSONTextField(default=dict)),
+                ("scores", countersign.jsontext.JSONTextField(default=dict)),
                 ("message", models.TextField(blank=True)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("finished_at", models.DateTimeField(null=True)),
@@ -137,7 +137,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("likeness", models.FloatField()),
-                ("confusions", audit.jsontext.JSONTextField(default=list)),
+                ("confusions", countersign.jsontext.JSONTextField(default=list)),
                 ("is_confused", models.BooleanField()),
                 ("is_separated", models.BooleanField()),
                 (
@@ -203,14 +203,14 @@ class Migration(migrations.Migration):
                     "id",
                     models.TextField(
                         db_collation="C",
-                        default=audit.ids.NewId("share"),
+                        default=countersign.ids.NewId("share"),
                         editable=False,
                         primary_key=True,
                         serialize=False,
                     ),
                 ),
-                ("said", audit.jsontext.JSONTextField()),
-                ("calls", audit.jsontext.JSONTextField()),
+                ("said", countersign.jsontext.JSONTextField()),
+                ("calls", countersign.jsontext.JSONTextField()),
                 (
                     "skills",
                     django.contrib.postgres.fields.ArrayField(
@@ -252,8 +252,8 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("owner", models.TextField()),
-                ("data", audit.jsontext.JSONTextField()),
-                ("outcome", audit.jsontext.JSONTextField(null=True)),
+                ("data", countersign.jsontext.JSONTextField()),
+                ("outcome", countersign.jsontext.JSONTextField(null=True)),
                 ("taken_by", models.TextField(blank=True)),
                 ("is_stolen", models.BooleanField(default=False)),
                 (

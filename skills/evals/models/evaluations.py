@@ -3,21 +3,23 @@
 from functools import cached_property
 from typing import Any
 
+from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from audit import jsontext
 from audit.actors import ActorField
-from audit.ids import public_id
-from audit.jsontext import JSONTextField
 from audit.log import Trail
-from skills.calls.leases import Leased
+from countersign import jsontext
+from countersign.ids import public_id
+from countersign.jsontext import JSONTextField
+from countersign.leases import Leased
 from skills.catalog.definitions.cases import Case
 from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.models import Skill, Version
-from skills.evals.scoring import Marks, Score
+from skills.evals.scores import Marks, Score
+from skills.runs.models import Run
 
 
 class Side(models.TextChoices):
@@ -137,3 +139,22 @@ class Override(models.Model):
 
     def __str__(self) -> str:
         return self.reason
+
+
+class Share(models.Model):
+    id = public_id("share")
+    run = models.ForeignKey(Run, models.PROTECT, related_name="shares")
+    said = JSONTextField()  # `user_input` and `history`
+    calls = JSONTextField()  # by skill: its `params`, and the shape of its `result`
+    skills = ArrayField(models.TextField())  # copied from `calls`, to query
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["-created_at"]
+
+    def __str__(self) -> str:
+        return self.words.user_input
+
+    @cached_property
+    def words(self) -> Case:
+        return Case.model_validate(self.said)

@@ -4,9 +4,9 @@ from django.db import models
 from django.utils import timezone
 
 from audit.actors import ActorField
-from audit.jsontext import JSONTextField
+from countersign.jsontext import JSONTextField
 from skills.catalog.models import Skill
-from skills.evals.wording import are_separated
+from skills.evals.texts import are_separated
 
 
 class OverlapReport(models.Model):

@@ -4,8 +4,8 @@ import django.db.models.deletion
 from django.conf import settings
 from django.db import migrations, models
 
-import audit.ids
-import audit.jsontext
+import countersign.ids
+import countersign.jsontext
 
 
 class Migration(migrations.Migration):
@@ -31,8 +31,8 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("connection", models.TextField()),
-                ("accepted", audit.jsontext.JSONTextField()),
-                ("seen", audit.jsontext.JSONTextField()),
+                ("accepted", countersign.jsontext.JSONTextField()),
+                ("seen", countersign.jsontext.JSONTextField()),
                 ("changed_at", models.DateTimeField(null=True)),
             ],
         ),
@@ -52,8 +52,8 @@ class Migration(migrations.Migration):
                 ("connection", models.TextField(blank=True)),
                 ("key", models.TextField()),
                 ("alias", models.TextField(blank=True)),
-                ("data", audit.jsontext.JSONTextField()),
-                ("extras", audit.jsontext.JSONTextField(default=dict)),
+                ("data", countersign.jsontext.JSONTextField()),
+                ("extras", countersign.jsontext.JSONTextField(default=dict)),
             ],
             options={
                 "constraints": [
@@ -70,15 +70,15 @@ class Migration(migrations.Migration):
                     "id",
                     models.TextField(
                         db_collation="C",
-                        default=audit.ids.NewId("import"),
+                        default=countersign.ids.NewId("import"),
                         editable=False,
                         primary_key=True,
                         serialize=False,
                     ),
                 ),
                 ("title", models.TextField()),
-                ("items", audit.jsontext.JSONTextField()),
-                ("doubts", audit.jsontext.JSONTextField()),
+                ("items", countersign.jsontext.JSONTextField()),
+                ("doubts", countersign.jsontext.JSONTextField()),
                 ("created_at", models.DateTimeField(auto_now_add=True)),
                 (
                     "person",

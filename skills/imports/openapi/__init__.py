@@ -9,15 +9,22 @@ from urllib.parse import urlsplit
 
 from django.utils.translation import gettext as _
 
-from audit.errors import Refused
+from countersign.errors import Refused
 from skills.catalog.definitions.actions import HttpAction, is_json
 from skills.catalog.definitions.setup import ConnectionDefinition
 from skills.imports.functions import sensitive_in
-from skills.imports.items import Item, Unfit, filled, list_in, mapping_in, risk_of, text_in
+from skills.imports.items import (
+    Item,
+    Unfit,
+    filled,
+    list_in,
+    mapping_in,
+    resolved,
+    risk_of,
+    text_in,
+)
 from skills.imports.openapi.bodies import add_body
-from skills.imports.openapi.parameters import add_parameters
-from skills.imports.openapi.requests import Operation, Request
-from skills.imports.pointers import resolved
+from skills.imports.openapi.parameters import Operation, Request, add_parameters
 
 METHODS = ("get", "head", "post", "put", "patch", "delete", "options", "trace", "query")
 SENDABLE = get_args(HttpAction.model_fields["method"].annotation)

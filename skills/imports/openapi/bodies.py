@@ -4,12 +4,10 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from skills.catalog.contracts import Schema
 from skills.catalog.definitions.actions import FORM, JSON, MULTIPART, is_json
-from skills.catalog.files import FILE_ID
+from skills.catalog.definitions.contracts import FILE_ID, Schema
 from skills.imports.items import Unfit, mapping_in, text_in
-from skills.imports.openapi.parameters import style_of
-from skills.imports.openapi.requests import Request, value_of
+from skills.imports.openapi.parameters import Request, style_of, value_of
 
 FILE = {"type": "string", "pattern": FILE_ID, "description": "The id of an uploaded file."}
 # Any other keyword is a condition on the body as a whole, which its fields alone could not carry.

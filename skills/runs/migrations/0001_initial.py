@@ -3,8 +3,8 @@ import django.utils.timezone
 from django.conf import settings
 from django.db import migrations, models
 
-import audit.ids
-import audit.jsontext
+import countersign.ids
+import countersign.jsontext
 
 
 class Migration(migrations.Migration):
@@ -42,7 +42,7 @@ class Migration(migrations.Migration):
                     "id",
                     models.TextField(
                         db_collation="C",
-                        default=audit.ids.NewId("run"),
+                        default=countersign.ids.NewId("run"),
                         editable=False,
                         primary_key=True,
                         serialize=False,
@@ -70,7 +70,7 @@ class Migration(migrations.Migration):
                 ("output", models.TextField(blank=True)),
                 ("message", models.TextField(blank=True)),
                 ("tokens", models.PositiveBigIntegerField(default=0)),
-                ("task", audit.jsontext.JSONTextField(default=dict)),
+                ("task", countersign.jsontext.JSONTextField(default=dict)),
                 ("takeovers", models.PositiveSmallIntegerField(default=0)),
                 ("is_erased", models.BooleanField(default=False)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
@@ -111,7 +111,7 @@ class Migration(migrations.Migration):
                     "id",
                     models.TextField(
                         db_collation="C",
-                        default=audit.ids.NewId("mem"),
+                        default=countersign.ids.NewId("mem"),
                         editable=False,
                         primary_key=True,
                         serialize=False,
@@ -177,8 +177,8 @@ class Migration(migrations.Migration):
                         ]
                     ),
                 ),
-                ("message", audit.jsontext.JSONTextField(null=True)),
-                ("facts", audit.jsontext.JSONTextField(default=dict)),
+                ("message", countersign.jsontext.JSONTextField(null=True)),
+                ("facts", countersign.jsontext.JSONTextField(default=dict)),
                 ("tokens", models.PositiveBigIntegerField(default=0)),
                 ("created_at", models.DateTimeField(auto_now_add=True)),
                 (

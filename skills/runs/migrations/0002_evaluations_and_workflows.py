@@ -1,7 +1,7 @@
 import django.db.models.deletion
 from django.db import migrations, models
 
-import audit.jsontext
+import countersign.jsontext
 
 
 class Migration(migrations.Migration):
@@ -15,7 +15,7 @@ class Migration(migrations.Migration):
         migrations.AddField(
             model_name="run",
             name="brief",
-            field=audit.jsontext.JSONTextField(null=True),
+            field=countersign.jsontext.JSONTextField(null=True),
         ),
         migrations.AddField(
             model_name="run",

@@ -5,8 +5,8 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from accounts.models import Person
-from audit.ids import public_id
 from audit.log import Trail
+from countersign.ids import public_id
 from skills.runs.models.runs import Run
 
 

@@ -10,15 +10,15 @@ from django.utils.translation import gettext_lazy as _
 
 from accounts.models import Key, Person
 from audit.actors import EVALUATOR, Actor
-from audit.ids import public_id
-from audit.jsontext import JSONTextField
-from audit.prepared import PreparedSaves, prepared
+from countersign.ids import public_id
+from countersign.jsontext import JSONTextField
+from countersign.leases import Leased
+from countersign.prepared import PreparedSaves, prepared
 from skills.calls.access import still_acts_for
-from skills.calls.leases import Leased
 from skills.calls.models import Call, Mode
 from skills.calls.results import Result, result_of
-from skills.catalog.client import text_of
 from skills.catalog.models import Agent
+from skills.llm.client import text_of
 
 
 class Run(Leased):

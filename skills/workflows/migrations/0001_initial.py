@@ -2,7 +2,7 @@ import django.db.models.deletion
 import django.utils.timezone
 from django.db import migrations, models
 
-import audit.jsontext
+import countersign.jsontext
 
 
 class Migration(migrations.Migration):
@@ -62,8 +62,8 @@ class Migration(migrations.Migration):
                         default="open",
                     ),
                 ),
-                ("question", audit.jsontext.JSONTextField(null=True)),
-                ("data", audit.jsontext.JSONTextField(null=True)),
+                ("question", countersign.jsontext.JSONTextField(null=True)),
+                ("data", countersign.jsontext.JSONTextField(null=True)),
                 ("code", models.TextField(blank=True)),
                 ("message", models.TextField(blank=True)),
                 ("may_fall_back", models.BooleanField(default=False)),

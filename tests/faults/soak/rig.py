@@ -12,8 +12,9 @@ from contextlib import ExitStack, contextmanager, suppress
 import psycopg
 from psycopg.rows import namedtuple_row
 
-from config import instance, postgres
-from config.errors import CannotStart
+from config.operations import postgres
+from countersign import instance
+from countersign.errors import CannotStart
 from tests.faults.soak.plan import DATABASE, PROCESSES
 from tests.support.instance import COUNTERSIGN, Instance, wait_for
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import psycopg
 
-from config import postgres
+from config.operations import postgres
 from tests.faults.soak.brokers import BROKERS
 from tests.faults.soak.clients import Clients
 from tests.faults.soak.outside import Arrival, Clerk, Shop

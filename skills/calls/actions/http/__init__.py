@@ -7,20 +7,20 @@ from typing import Any
 from django.utils.translation import gettext as _
 from urllib3 import HTTPHeaderDict
 
-from audit import jsontext
-from audit.errors import Refused
+from countersign import jsontext, outbound
+from countersign.errors import Refused
 from skills.calls.actions.attempts import Attempt, MaySend, NotReady, SendOnce, withheld
-from skills.calls.actions.http import outbound
 from skills.calls.actions.http.bodies import Upload, encode_body
 from skills.calls.actions.http.credentials import Credentials, signed_in
 from skills.calls.actions.http.replies import Judge
 from skills.calls.actions.http.requests import Request, build_masked, build_request
 from skills.calls.models import Call
 from skills.calls.uploads import usable_by
-from skills.catalog import files
 from skills.catalog.definitions.actions import FORM, HttpAction, is_json
+from skills.catalog.definitions.contracts import is_file
 from skills.catalog.models import Connection
 from skills.catalog.references import Destination
+from skills.files import storage
 
 
 def request(call: Call, destination: Destination) -> dict[str, Any]:
@@ -60,14 +60,14 @@ def _uploads(call: Call, action: HttpAction) -> dict[str, Upload]:
     named = [
         call.arguments.get(name)
         for name, schema in call.definition.inputs.items()
-        if files.is_file(schema) or files.is_file(schema.get("items") or {})
+        if is_file(schema) or is_file(schema.get("items") or {})
     ]
     ids = set(jsontext.leaves(named))
     found = usable_by(call).in_bulk(ids)
     if absent := sorted(ids - found.keys()):
         raise NotReady(_("%s is not a file of whoever this call is for.") % absent[0])
     try:
-        return {id: Upload(file.name, files.bytes_of(file)) for id, file in found.items()}
+        return {id: Upload(file.name, storage.bytes_of(file)) for id, file in found.items()}
     except Refused as refusal:
         raise NotReady(refusal.message) from None
 

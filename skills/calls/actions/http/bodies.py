@@ -8,7 +8,7 @@ from urllib.parse import quote, quote_plus
 from urllib3 import encode_multipart_formdata
 from urllib3.fields import RequestField
 
-from audit import jsontext
+from countersign import jsontext
 from skills.catalog.definitions.actions import FORM, MULTIPART, HttpAction, Style, is_json
 
 SEPARATORS = {"comma": ",", "space": "%20", "pipe": "%7C"}

@@ -9,10 +9,10 @@ from urllib.parse import quote_plus, urlencode
 from django.utils.translation import gettext as _
 
 from accounts.encryption import decrypt
-from audit.errors import Refused
+from countersign.errors import Refused
+from countersign.outbound import exchange
 from skills.calls.actions.attempts import Attempt, MaySend, NotReady
 from skills.calls.actions.http.echoes import Echoes
-from skills.calls.actions.http.outbound import exchange
 from skills.calls.verdicts import failure
 from skills.catalog.definitions.setup import Auth
 from skills.catalog.models import Connection

@@ -11,8 +11,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from audit import jsontext
 from audit.masking import MASK, Mask
+from countersign import jsontext
 
 MAY_OCCUR_BY_CHANCE = re.compile(r"[A-Za-z0-9._-]{1,7}|[0-9.-]{8,11}|[A-Za-z]{8,11}")
 CONTEXT = 40  # how many characters are read on each side

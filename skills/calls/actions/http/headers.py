@@ -10,8 +10,8 @@ from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 
 from audit.masking import MASK, Mask
+from countersign.outbound import Reply
 from skills.calls.actions.http.echoes import Echoes
-from skills.calls.actions.http.outbound import Reply
 
 LONGEST = 2000
 MOST = 20

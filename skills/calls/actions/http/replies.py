@@ -8,14 +8,14 @@ from typing import Any
 from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 
-from audit import jsontext
+from countersign import jsontext
+from countersign.outbound import Reply
 from skills import expressions
 from skills.calls import envelopes
 from skills.calls.actions.attempts import Attempt
 from skills.calls.actions.http.credentials import forget_token
 from skills.calls.actions.http.echoes import Echoes
 from skills.calls.actions.http.headers import is_partial, kept_headers, remarks_on
-from skills.calls.actions.http.outbound import Reply
 from skills.calls.models import Call, State
 from skills.calls.verdicts import Verdict, doubt, failure, of_data, unknown
 from skills.catalog.models import Connection

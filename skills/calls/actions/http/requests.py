@@ -1,20 +1,27 @@
 """From a call's arguments to the request that it sends."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 from django.utils.translation import gettext as _
 
-from audit import jsontext
-from audit.errors import Refused
 from audit.masking import MASK, Mask
-from skills.calls.actions.filling import filled_mapping
-from skills.calls.actions.http import separators
-from skills.calls.actions.http.bodies import encode_fields, encode_segment, flat
-from skills.catalog.definitions.actions import FORM, PLACEHOLDER, HttpAction
+from countersign import jsontext
+from countersign.errors import Refused
+from skills.calls.actions.http.bodies import SEPARATORS, encode_fields, encode_segment, flat
+from skills.calls.actions.templates import filled_mapping
+from skills.catalog.definitions.actions import FORM, PLACEHOLDER, HttpAction, Style
+
+SEPARATOR = re.compile(r"[/\\;?#]")
+CONTROL = re.compile(r"[\x00-\x1f\x7f]")
+DOT_SEGMENT = re.compile(r"(^|[/\\])\s*\.\.?\s*($|[/\\;?#])")
+# Escapes that only lenient servers decode: %u002f, and UTF-8 with more bytes than it needs.
+ODD_ESCAPE = re.compile(r"%(u[0-9a-f]{4}|c[01]%|e0%[89]|f0%8)", re.IGNORECASE)
+LOOK_ALIKES = str.maketrans("／∕⁄＼．％", "///\\.%")  # as Windows maps them to a code page
+MOST_DECODINGS = 4
 
 
 @dataclass(frozen=True)
@@ -57,7 +64,7 @@ def _with_query(action: HttpAction, path: str, query: dict[str, Any]) -> str:
 
 
 def _path(action: HttpAction, arguments: dict[str, Any]) -> str:
-    _refuse(separators.path_problems(action, arguments))
+    _refuse(path_problems(action, arguments))
     return _filled_path(action, arguments)
 
 
@@ -82,7 +89,7 @@ def _headers(action: HttpAction, arguments: dict[str, Any]) -> dict[str, str]:
     message = _("the header %s must be one line of ASCII characters")
     _refuse([message % name for name, it in headers.items() if not re.fullmatch("[ -~]*", it)])
     joined = {name: value for name, value in filled.items() if action.styles.get(name) != "json"}
-    _refuse(separators.list_problems(joined, dict.fromkeys(joined, "comma")))
+    _refuse(list_problems(joined, dict.fromkeys(joined, "comma")))
     return headers
 
 
@@ -100,12 +107,105 @@ def _field_problems(action: HttpAction, query: dict[str, Any], body: Any) -> Ite
     # Many servers read the query and a form as one set of names.
     taken = {*fixed, *query, *form, *(action.query or ()), *(action.body or ())}
     for fields in (query, form):
-        yield from separators.list_problems(fields, action.styles)
-        yield from separators.name_problems(fields, action.styles, taken)
+        yield from list_problems(fields, action.styles)
+        yield from name_problems(fields, action.styles, taken)
     if action.body_from:
-        yield from separators.body_problems(action.body_from, body)
+        yield from body_problems(action.body_from, body)
 
 
 def _refuse(problems: Iterable[str]) -> None:
     if said := "; ".join(problems):
         raise Refused("invalid_arguments", f"{said}.")
+
+
+# Arguments that a server would read as more than one value, however well they are escaped.
+#
+# Many servers decode a path before they route it, some proxies decode it once more, and every
+# server decodes a list before it splits it.
+
+
+def path_problems(action: HttpAction, arguments: dict[str, Any]) -> Iterator[str]:
+    in_route = PLACEHOLDER.findall(action.path.partition("?")[0])
+    for name in dict.fromkeys(action.placeholders):
+        value, style = arguments[name], action.styles.get(name)
+        text = ",".join(flat(value)) if style in SEPARATORS else jsontext.as_text(value)
+        if value is None or not text.strip():
+            yield _("%s is part of an address, so it must not be empty") % name
+        elif name in in_route and (problem := _problem_in_route(text, name, action)):
+            yield problem % name
+        elif name not in action.allow_separators:
+            yield from list_problems({name: value}, action.styles)
+
+
+def _problem_in_route(text: str, name: str, action: HttpAction) -> str:
+    plain = _decoded(text)
+    if plain is None or CONTROL.search(plain):
+        return _("%s is part of an address, so it must not hold a control character or odd escape")
+    if DOT_SEGMENT.search(plain) or not SEPARATOR.sub("", plain).strip():
+        return _("%s is part of an address, so it must not be empty or hold . or .. as a segment")
+    if SEPARATOR.search(plain) and name not in action.allow_separators:
+        return _(
+            "%s is part of an address, so it must not hold / \\ ; ? or #, escaped or not, unless "
+            "the skill lists it under allow_separators"
+        )
+    return ""
+
+
+def _decoded(text: str) -> str | None:
+    """What is left once every server on the way has decoded it, if that can be told."""
+    for _round in range(MOST_DECODINGS):
+        text = text.translate(LOOK_ALIKES)
+        if ODD_ESCAPE.search(text):
+            return None
+        if (decoded := unquote(text)) == text:
+            return text
+        text = decoded
+    return None
+
+
+def list_problems(fields: Mapping[str, Any], styles: Mapping[str, Style]) -> Iterator[str]:
+    """One item must not arrive as two, past what the schema and the rules allowed of each."""
+    for name, value in fields.items():
+        style = styles.get(name)
+        if style in SEPARATORS and isinstance(value, list | dict):
+            mark = unquote(SEPARATORS[style or ""])
+            if any(mark in item for item in flat(value)):
+                message = _('no item of %(name)s may hold "%(mark)s", which separates them')
+                yield message % {"name": name, "mark": mark}
+        elif style == "deep" and any(re.search(r"[\[\]]|^$", key) for key in _keys_in(value)):
+            yield _("the fields of %s must have names, without [ or ]") % name
+
+
+def _keys_in(value: Any) -> Iterator[str]:
+    if isinstance(value, dict):
+        yield from value
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _keys_in(item)
+
+
+def name_problems(
+    fields: Mapping[str, Any], styles: Mapping[str, Style], taken: set[str]
+) -> Iterator[str]:
+    """A spread object's keys become names of their own, and must not stand in for any other."""
+    owners = {_as_read(name): name for name in (*fields, *taken, "_method")}
+    for name, value in fields.items():
+        if styles.get(name) == "spread" and isinstance(value, dict):
+            for key in value:
+                if owners.setdefault(_as_read(key), name) != name:
+                    yield _stray(name, key)
+
+
+def body_problems(name: str, body: Any) -> Iterator[str]:
+    """An argument that is the whole body must not turn the request into another."""
+    if isinstance(body, dict) and "_method" in map(_as_read, body):
+        yield _stray(name, "_method")
+
+
+def _stray(name: str, key: str) -> str:
+    return _("%(object)s must not hold a field named %(name)s") % {"object": name, "name": key}
+
+
+def _as_read(name: str) -> str:
+    """ASP.NET ignores case, PHP reads . and a space as _, and many read a[b] as part of a."""
+    return re.sub(r"[. ]", "_", re.split(r"[\[\]\x00]", name.lstrip(" ["))[0]).casefold()

@@ -8,8 +8,9 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from audit import jsontext
-from audit.errors import Refused
+from countersign import jsontext
+from countersign.errors import Refused
+from countersign.outbound import Reply
 from skills.calls.actions.attempts import Attempt, MaySend, NotReady, SendOnce, withheld
 from skills.calls.actions.http.credentials import (
     Credentials,
@@ -17,7 +18,6 @@ from skills.calls.actions.http.credentials import (
     forget_token,
     signed_in,
 )
-from skills.calls.actions.http.outbound import Reply
 from skills.calls.actions.http.replies import UNFINISHED, Judge
 from skills.calls.models import Call
 from skills.calls.verdicts import Verdict, doubt, failure

@@ -16,11 +16,11 @@ from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 from pydantic import ValidationError
 from urllib3 import HTTPHeaderDict
 
-from audit import jsontext
+from countersign import jsontext
+from countersign.outbound import BUSY, Reply
+from countersign.timeouts import Departure
 from skills.calls.actions.attempts import MaySend
-from skills.calls.actions.http.outbound import BUSY, Reply
 from skills.calls.actions.http.replies import is_refusal
-from skills.calls.actions.http.timeouts import Departure
 from skills.calls.actions.mcp.transport import CALL, Record, Transport
 from skills.calls.models import Call
 from skills.catalog.definitions.setup import ConnectionDefinition

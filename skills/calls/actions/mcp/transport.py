@@ -12,10 +12,9 @@ from typing import Any
 import httpx2
 from asgiref.sync import sync_to_async
 
-from audit import jsontext
-from skills.calls.actions.http.outbound import LARGEST_REPLY
-from skills.calls.actions.http.timeouts import Departure, Withheld
-from skills.catalog import charsets
+from countersign import charsets, jsontext
+from countersign.outbound import LARGEST_REPLY
+from countersign.timeouts import Departure, Withheld
 
 LARGEST_LISTING = 20 * 2**20
 CALL = "tools/call"

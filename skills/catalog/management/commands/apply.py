@@ -4,11 +4,11 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from accounts.commands import PlainCommand
 from audit.actors import OPERATOR
-from audit.errors import Refused
-from skills.catalog.applying import apply
-from skills.catalog.reading import LARGEST_FILE, Document, read_documents
+from countersign.commands import PlainCommand
+from countersign.errors import Refused
+from skills.catalog.definitions.files import LARGEST_FILE, Document, read_documents
+from skills.catalog.library import apply
 
 
 class Command(PlainCommand):

@@ -3,8 +3,8 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from accounts.commands import PlainCommand
-from skills.catalog.exporting import export
+from countersign.commands import PlainCommand
+from skills.catalog.library import export
 
 
 class Command(PlainCommand):

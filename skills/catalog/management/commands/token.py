@@ -6,13 +6,13 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from accounts.commands import PlainCommand
 from accounts.people import person_named
 from accounts.scopes import Scope
 from audit.actors import OPERATOR
-from audit.errors import Refused
+from countersign.commands import PlainCommand
+from countersign.errors import Refused
 from skills.catalog.definitions.parts import Duration, span
-from skills.catalog.keys import issue_key_to
+from skills.catalog.grants import issue_key_to
 from skills.catalog.models import Agent
 
 

@@ -8,10 +8,9 @@ from django import forms
 from django.http import QueryDict
 from django.utils.translation import gettext_lazy as _
 
-from audit import jsontext
+from countersign import jsontext
 from skills.catalog import plugins
-from skills.catalog.admin.fields import TextBox, guess
-from skills.catalog.admin.forms import put
+from skills.catalog.admin.forms import TextBox, guess, put
 from skills.catalog.definitions.skill import HttpAction
 from skills.catalog.models import Connection, LanguageModel
 from skills.console.authoring.editor import values

@@ -3,10 +3,10 @@
 from django import forms
 from django.core.exceptions import NON_FIELD_ERRORS
 
-from accounts.editing import EditForm
+from accounts.forms import EditForm
 from audit.actors import Actor
 from skills.catalog.definitions.skill import SkillDefinition
-from skills.catalog.drafting import save_draft
+from skills.catalog.drafts import save_draft
 from skills.catalog.models import Skill
 from skills.console.authoring.history import Save, saves
 

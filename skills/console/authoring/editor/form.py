@@ -11,9 +11,9 @@ from django.http import QueryDict
 from django.utils.translation import gettext as _
 
 from audit.actors import Actor
-from audit.errors import Refused
+from countersign.errors import Refused
 from skills.catalog.advice import Advice, advise
-from skills.catalog.definitions.parsing import parse
+from skills.catalog.definitions.parser import parse
 from skills.catalog.definitions.problems import Invalid, Problem, raise_for
 from skills.catalog.definitions.skill import Sample, SkillDefinition
 from skills.catalog.models import Skill

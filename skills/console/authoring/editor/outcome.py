@@ -8,10 +8,9 @@ from django.http import QueryDict
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import pgettext_lazy
 
-from audit import jsontext
+from countersign import jsontext
 from skills import expressions
-from skills.catalog.admin.fields import TextBox, guess
-from skills.catalog.admin.forms import put
+from skills.catalog.admin.forms import TextBox, guess, put
 from skills.console.authoring.editor import values
 from skills.console.authoring.editor.brackets import NAME
 from skills.console.authoring.editor.contract import ContractRows

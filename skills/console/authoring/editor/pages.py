@@ -5,15 +5,24 @@ from django.core.signing import BadSignature
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 
 from accounts.console import posted, require, viewer
-from accounts.editing import FormAdmin
-from audit import jsontext
+from accounts.forms import FormAdmin
+from countersign import jsontext
+from countersign.errors import Refused
+from skills.catalog.admin.forms import TextBox
+from skills.catalog.advice import Advice, advise
+from skills.catalog.definitions import yamltext
+from skills.catalog.definitions.files import Place, read_documents
+from skills.catalog.definitions.problems import Invalid, Problem
+from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.models import Skill
 from skills.console.authoring.editor.draft_form import DraftForm
 from skills.console.authoring.editor.form import SkillForm
 from skills.console.authoring.editor.starts import TEMPLATES, Start
-from skills.console.authoring.editor.yaml_form import YamlForm
+
+SOURCE = "YAML"
 
 
 def form_page(admin: FormAdmin, request: HttpRequest, id: str | None = None) -> HttpResponse:
@@ -68,3 +77,43 @@ def _respond(
         stay = "steps"
     following = next((name for name in ("publish", "try") if name in request.POST), stay)
     return redirect(admin.url(following, saved.pk))
+
+
+class YamlForm(DraftForm):
+    text = TextBox(
+        label=gettext_lazy("Definition"),
+        rows=16,
+        code=True,
+        required=True,
+        strip=False,
+        help_text=gettext_lazy("One skill, as in a definition file. Comments are not kept."),
+    )
+
+    place = Place(SOURCE)
+
+    def prepare(self) -> None:
+        super().prepare()
+        self.initial["text"] = yamltext.dump(
+            {"kind": "skill", **(self.row.data if self.row else {})}
+        )
+
+    def definition(self) -> SkillDefinition:
+        document, *others = read_documents(self.cleaned_data["text"].encode(), SOURCE)
+        self.place, skill = document.place, document.definition
+        if others or not isinstance(skill, SkillDefinition):
+            raise Invalid([Problem(("kind",), str(gettext_lazy("Write exactly one skill here.")))])
+        if self.row and skill.name != self.row.name:
+            message = gettext_lazy("A name cannot be changed. Copy the skill instead.")
+            raise Invalid([Problem(("name",), str(message))])
+        return skill
+
+    def show(self, refusal: Refused) -> None:
+        if isinstance(refusal, Invalid):
+            self.add_error("text", "\n".join(self.place.locate(refusal.problems)))
+        elif refusal.code == "invalid_definition":
+            self.add_error("text", refusal.message)
+        else:
+            super().show(refusal)
+
+    def advice(self) -> list[Advice]:
+        return advise(self.row.draft) if self.row else []

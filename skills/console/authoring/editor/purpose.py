@@ -3,7 +3,7 @@
 from django.http import QueryDict
 from django.utils.translation import gettext_lazy as _
 
-from skills.catalog.admin.fields import TextBox
+from skills.catalog.admin.forms import TextBox
 from skills.catalog.models import Skill
 from skills.console.authoring.editor.parts import Data, Line, Part, Places
 from skills.console.authoring.editor.values import name_from

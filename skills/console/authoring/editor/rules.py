@@ -7,10 +7,9 @@ from django import forms
 from django.http import QueryDict
 from django.utils.translation import gettext_lazy as _
 
-from audit import jsontext
+from countersign import jsontext
 from skills import expressions
-from skills.catalog.admin.fields import TextBox
-from skills.catalog.admin.forms import put
+from skills.catalog.admin.forms import TextBox, put
 from skills.catalog.definitions.problems import Path
 from skills.catalog.definitions.skill import fields_of
 from skills.catalog.models import ValueList

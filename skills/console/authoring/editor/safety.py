@@ -7,12 +7,11 @@ from django.http import QueryDict
 from django.utils.translation import gettext_lazy as _
 from django_stubs_ext import StrOrPromise
 
-from accounts.editing import Checkboxes
+from accounts.forms import Checkboxes
 from accounts.models import Group
-from skills.catalog.admin.fields import TextBox
-from skills.catalog.admin.forms import put
-from skills.catalog.finding.stock import draft_labels
+from skills.catalog.admin.forms import TextBox, put
 from skills.catalog.models import Skill
+from skills.catalog.search.indexes import draft_labels
 from skills.console.authoring.editor import values
 from skills.console.authoring.editor.contract import ContractRows
 from skills.console.authoring.editor.parts import (

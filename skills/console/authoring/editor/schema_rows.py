@@ -9,10 +9,9 @@ from django.http import QueryDict
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import pgettext_lazy
 
-from skills.catalog.contracts import Schema
+from skills.catalog.definitions.contracts import FILE_ID, Schema, is_file
 from skills.catalog.definitions.schemas import APPLIES_TO
-from skills.catalog.files import FILE_ID, is_file
-from skills.catalog.validation import COMBINATIONS
+from skills.catalog.definitions.validator import COMBINATIONS
 from skills.console.authoring.editor import values
 from skills.console.authoring.editor.brackets import NAME
 from skills.console.authoring.editor.parts import Data, Line, Pick, Places, Row, Rows, Tick

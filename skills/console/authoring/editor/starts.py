@@ -9,9 +9,8 @@ from django.core import signing
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import pgettext
 
-from audit import jsontext
-from audit.language import shipped
-from skills.catalog import yamltext
+from countersign import jsontext, messages
+from skills.catalog.definitions import yamltext
 from skills.catalog.models import Skill
 from skills.catalog.references import destination_of
 from skills.console.authoring.editor.parts import Data
@@ -46,7 +45,7 @@ class Start:
 
     @classmethod
     def template(cls, name: str) -> Self:
-        return cls(shipped.reworded(_templates()[name], partial(pgettext, shipped.STARTER)))
+        return cls(messages.reworded(_templates()[name], partial(pgettext, messages.STARTER)))
 
     @classmethod
     def unseal(cls, sealed: str) -> Self:

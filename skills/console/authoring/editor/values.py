@@ -8,9 +8,9 @@ from django.forms import ValidationError
 from django.utils.text import slugify
 from django.utils.translation import gettext as _
 
-from audit import jsontext
-from skills.catalog.admin.fields import guess
-from skills.catalog.contracts import Schema
+from countersign import jsontext
+from skills.catalog.admin.forms import guess
+from skills.catalog.definitions.contracts import Schema
 
 SWITCHES = {"yes": True, "true": True, "是": True, "no": False, "false": False, "否": False}
 

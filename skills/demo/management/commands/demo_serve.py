@@ -9,7 +9,7 @@ from django.core.management.base import BaseCommand, CommandError
 from django.utils import timezone
 from pydantic import ValidationError
 
-from config import instance
+from countersign import instance
 from skills.demo.server import TOKEN_NAME, DemoServer
 from skills.demo.shop.store import Store
 

@@ -5,8 +5,8 @@ from typing import Any
 
 from django.db import transaction
 
-from accounts.commands import PlainCommand
-from skills.demo import installing, sign_ins
+from countersign.commands import PlainCommand
+from skills.demo import installer, sign_ins
 
 
 class Command(PlainCommand):
@@ -18,13 +18,13 @@ class Command(PlainCommand):
     def handle(self, *args: Any, url: str, **options: Any) -> None:
         with transaction.atomic():
             sign_ins.add_missing_accounts()
-            installing.install(url.rstrip("/"))
+            installer.install(url.rstrip("/"))
         self.stdout.write(f"{sign_ins.table()}\n\n")
-        if installing.is_connected():
+        if installer.is_connected():
             self.stdout.write("The shop and everyone in it are made up.")
         else:
             self.stdout.write("The connection named shop is not the demo's, so it was left alone.")
-        if installing.is_scripted():
+        if installer.is_scripted():
             self.stdout.write(
                 "The model is a script. For a real one, set OPENAI_BASE_URL, OPENAI_API_KEY "
                 "and OPENAI_MODEL."

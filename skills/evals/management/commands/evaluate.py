@@ -8,16 +8,16 @@ from typing import Any
 
 from django.core.management import CommandError
 
-from accounts.commands import PlainCommand
-from audit import jsontext
 from audit.actors import OPERATOR
-from audit.errors import Refused
+from countersign import jsontext
+from countersign.commands import PlainCommand
+from countersign.errors import Refused
 from skills.catalog.models import Skill
-from skills.evals import starting
+from skills.evals import evaluations
 from skills.evals.models import Evaluation, Side
 from skills.evals.readiness import readiness_of
-from skills.evals.running import carry_out
-from skills.evals.scoring import Score
+from skills.evals.runner import carry_out
+from skills.evals.scores import Score
 
 FAILED, NO_SCORE = 1, 2
 
@@ -53,14 +53,14 @@ class Command(PlainCommand):
 
 
 def _evaluate(name: str, model: str, repeats: int) -> Evaluation:
-    evaluation = starting.start(name, actor=OPERATOR, model=model, repeats=repeats, here=True)
+    evaluation = evaluations.start(name, actor=OPERATOR, model=model, repeats=repeats, here=True)
     try:
         while evaluation.is_open:  # a worker that was free may have taken it first
             carry_out(evaluation.id)
             evaluation.refresh_from_db()
             time.sleep(0.2 if evaluation.is_open else 0)
     finally:
-        starting.cancel(evaluation, actor=OPERATOR)
+        evaluations.cancel(evaluation, actor=OPERATOR)
     if evaluation.state != Evaluation.State.FINISHED:
         raise Refused("model_error", evaluation.message or "The evaluation was cancelled.")
     return evaluation

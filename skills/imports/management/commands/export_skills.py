@@ -4,9 +4,9 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from accounts.commands import PlainCommand
-from audit.errors import Refused
-from skills.imports.skillmd.writing import files_of
+from countersign.commands import PlainCommand
+from countersign.errors import Refused
+from skills.imports.skillmd.writer import files_of
 
 
 class Command(PlainCommand):

@@ -7,19 +7,19 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from accounts.commands import PlainCommand
 from audit.actors import OPERATOR
-from audit.errors import Refused
-from skills.catalog.definitions.parsing import parse
+from countersign.commands import PlainCommand
+from countersign.errors import Refused
+from skills.catalog.definitions.parser import parse
 from skills.catalog.definitions.problems import Invalid, raise_for
 from skills.catalog.definitions.setup import ConnectionDefinition
 from skills.catalog.entries import save_entry
 from skills.catalog.models import Connection
 from skills.catalog.references import missing
-from skills.imports import naming, openapi
+from skills.imports import openapi, slugs
 from skills.imports.bundles import Bundle, members_at
-from skills.imports.importing import carry_out
-from skills.imports.planning import Step, plan
+from skills.imports.importer import carry_out
+from skills.imports.plans import Step, plan
 from skills.imports.sources import Offer, offer_of_files, offer_of_server
 
 
@@ -69,7 +69,7 @@ class Command(PlainCommand):
         if len(fitting := [it for it in known if it.base_url in servers]) == 1:
             return fitting[0]
         name = (
-            naming.plain_name(openapi.title_of(document).lower().partition(" - ")[0])
+            slugs.plain_name(openapi.title_of(document).lower().partition(" - ")[0])
             if servers
             else ""
         )

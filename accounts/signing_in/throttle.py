@@ -1,0 +1,89 @@
+"""Limits on failed attempts, by account and by address. allauth does the counting."""
+
+import math
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from allauth.core.internal import ratelimit
+from django.conf import settings
+from django.core.cache import cache
+from django.http import HttpRequest
+from django.utils import timezone
+from django.utils.crypto import salted_hmac
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
+
+from accounts.models import CacheEntry, Person
+from accounts.signing_in.events import log_refusal
+from countersign.errors import Refused
+
+APP = "countersign"
+
+
+class Throttled(Refused):
+    def __init__(self, seconds: int) -> None:
+        super().__init__("throttled", _when_to_retry(seconds))
+        self.seconds = seconds
+
+
+@contextmanager
+def attempt(
+    request: HttpRequest, kind: str, *, account: str = "", person: Person | None = None
+) -> Iterator[None]:
+    """Let the block run if the limits for this kind allow. It counts as a failure if it raises."""
+    key = salted_hmac(APP, account, algorithm="sha256").hexdigest()
+    # Looking first means that a flood writes nothing, and cannot make the wait longer.
+    _refuse_at_a_limit(request, kind, key, person)
+    # Counting first means that guesses sent together cannot all get in under the limit.
+    usage = ratelimit.consume(
+        request, app=APP, action=kind, config=settings.SIGN_IN_LIMITS, key=key, limit_get=True
+    )
+    if usage is None:
+        _refuse_at_a_limit(request, kind, key, person)
+        raise Throttled(1)  # others held the counter's lock
+    yield
+    usage.rollback()
+
+
+def prune() -> None:
+    CacheEntry.objects.filter(expires__lt=timezone.now()).delete()
+
+
+def _when_to_retry(seconds: int) -> str:
+    minutes, hours = math.ceil(seconds / 60), math.ceil(seconds / 3600)
+    if hours > 1:
+        return _("Too many failed attempts. Try again in %(hours)d hours.") % {"hours": hours}
+    return ngettext(
+        "Too many failed attempts. Try again in %(minutes)d minute.",
+        "Too many failed attempts. Try again in %(minutes)d minutes.",
+        minutes,
+    ) % {"minutes": minutes}
+
+
+def _refuse_at_a_limit(request: HttpRequest, kind: str, key: str, person: Person | None) -> None:
+    rates = ratelimit.get_rates(app=APP, action=kind, config=settings.SIGN_IN_LIMITS)
+    counters = {
+        ratelimit.get_cache_key(request, app=APP, action=kind, rate=rate, key=key): rate
+        for rate in rates
+    }
+    waits = {
+        counter: math.ceil(failures[rate.amount - 1] + rate.duration - time.time())
+        for counter, failures in cache.get_many(counters).items()  # each newest first
+        if len(failures) >= (rate := counters[counter]).amount
+    }
+    # An address at its limit comes first, or it could earn an event for every name that it tries.
+    full = [counter for counter in counters if waits.get(counter, 0) > 0]
+    if not full:
+        return
+    mark, seconds = f"{full[0]}:logged", max(waits.values())
+    if mark not in cache and cache.add(mark, True, timeout=waits[full[0]]):
+        is_by_address = counters[full[0]].per == "ip"
+        log_refusal(
+            "person.sign_in_throttled",
+            request,
+            None if is_by_address else person,
+            code=f"{kind}_by_{'address' if is_by_address else 'account'}",
+            wait_seconds=seconds,
+        )
+    raise Throttled(seconds)

@@ -1,0 +1,159 @@
+"""Looking at an approval, and approving, rejecting or editing it."""
+
+from dataclasses import asdict, dataclass, replace
+from typing import Any, Literal
+
+from django.db import transaction
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from accounts.models import Person
+from accounts.signing_in.second_factor import check_may_use_a_key
+from approvals.cards import Card
+from approvals.deadlines import pass_deadlines
+from approvals.eligibility import is_requester, objection, standing_votes, votes_on
+from approvals.handlers import Edit, handler_of, trail_of
+from approvals.lifecycle import close, locked
+from approvals.models import Approval, Occasion, Vote
+from approvals.notifications.notices import announce_approval
+from countersign.errors import Refused
+from countersign.messages import in_english, is_english
+
+LONGEST_COMMENT = 2000
+
+
+@dataclass(frozen=True)
+class Ballot:
+    decision: str  # a Vote.Decision
+    digest: str  # of what the person was looking at
+    via: Literal["card", "batch", "run", "api"]
+    comment: str = ""
+    arguments: Any = None  # with an approval, the ones to change
+
+
+def view(approval: Approval, *, person: Person) -> Card:
+    """The card, with fresh facts. Whatever someone who may decide is shown gets logged."""
+    handler = handler_of(approval)
+    if not approval.is_pending or objection(person, approval):
+        return handler.card(approval, person)
+    with in_english():
+        handler.refresh_facts(approval)
+        card = handler.card(approval, person)
+    with transaction.atomic():
+        trail_of(approval).record(
+            "approval.viewed", actor=person.actor, digest=approval.digest, card=card.for_the_log()
+        )
+    return card if is_english() else handler.card(approval, person)
+
+
+@in_english()
+def decide(approval_id: str, ballot: Ballot, *, person: Person) -> Approval:
+    """Cast a vote, and close the approval if that decides it. A refusal is logged and raised."""
+    pass_deadlines(approval_id)
+    try:
+        with transaction.atomic():
+            approval = locked(approval_id)
+            _decide(approval, ballot, person)
+            return approval
+    except Refused as refusal:
+        with transaction.atomic():
+            trail = trail_of(approval := Approval.objects.get(pk=approval_id))
+            if ballot.arguments is not None:
+                edit, mask = handler_of(approval).loggable_edit(approval, ballot.arguments)
+                ballot, trail = (
+                    replace(ballot, arguments=edit),
+                    replace(trail, mask=mask | trail.mask),
+                )
+            facts = {"code": refusal.code, "message": refusal.message, "ballot": asdict(ballot)}
+            trail.record("approval.refused", actor=person.actor, **facts)
+        raise
+
+
+def _decide(approval: Approval, ballot: Ballot, person: Person) -> None:
+    if reason := objection(person, approval):
+        raise Refused("forbidden", reason)
+    if ballot.via == "api":
+        check_may_use_a_key(person)
+    edits = ballot.decision == Vote.Decision.APPROVE and ballot.arguments is not None
+    earlier = [it for it in votes_on(approval.id) if it.person == person and not it.dropped]
+    repeated = any((it.decision, it.digest) == (ballot.decision, ballot.digest) for it in earlier)
+    if (
+        _was_carried_out(approval, ballot, person)
+        if edits
+        else repeated and not approval.is_pending
+    ):
+        return
+    _check_open(approval, ballot)
+    if edits and (edit := handler_of(approval).edit(approval, ballot.arguments, editor=person)):
+        _apply(edit, approval, person)
+        if not edit.only_lowers and not approval.by_requester:
+            approval.requesters.add(person)
+            return
+        repeated = False
+    if not repeated:
+        _vote(approval, ballot, person, earlier)
+    if ballot.decision == Vote.Decision.REJECT:
+        close(approval, Approval.State.REJECTED, actor=person.actor, reason=ballot.comment)
+    elif len(standing_votes(approval)) >= approval.quorum:
+        close(approval, Approval.State.APPROVED, actor=person.actor)
+
+
+def _was_carried_out(approval: Approval, edit: Ballot, person: Person) -> bool:
+    """Whether this is an edit sent again, as by a client that never got the first reply."""
+    if not isinstance(edit.arguments, dict) or (
+        approval.is_pending and edit.digest == approval.digest
+    ):
+        return False
+    now = handler_of(approval).details(approval)["arguments"] or {}
+    voted = approval.votes.filter(person=person, decision=edit.decision, dropped=False)
+    return all(now.get(name) == value for name, value in edit.arguments.items()) and voted.exists()
+
+
+def _check_open(approval: Approval, ballot: Ballot) -> None:
+    if not approval.is_pending:
+        message = _("This is no longer waiting: %s.") % approval.get_state_display().lower()
+        raise Refused("closed", message)
+    if approval.expires_at <= timezone.now():
+        raise Refused("closed", _("This has expired."))
+    if ballot.digest != approval.digest:
+        raise Refused("stale_digest", _("This was edited after you opened it. Look at it again."))
+
+
+def _apply(edit: Edit, approval: Approval, editor: Person) -> None:
+    before = approval.digest
+    for name, value in asdict(edit.question).items():
+        setattr(approval, name, value)
+    approval.save(update_fields=list(asdict(edit.question)))
+    dropped = approval.votes.filter(dropped=False).update(dropped=True)
+    trail_of(approval).record(
+        "approval.edited",
+        actor=editor.actor,
+        digest=approval.digest,
+        earlier_digest=before,
+        quorum=approval.quorum,
+        votes_dropped=dropped,
+        only_lowers=edit.only_lowers,
+    )
+    announce_approval(approval, Occasion.EDITED)
+
+
+def _vote(approval: Approval, ballot: Ballot, person: Person, earlier: list[Vote]) -> None:
+    for vote in earlier:
+        vote.dropped = True
+        vote.save(update_fields=["dropped"])
+    Vote(
+        approval=approval,
+        person=person,
+        decision=ballot.decision,
+        digest=approval.digest,
+        comment=ballot.comment,
+    ).save()
+    trail_of(approval).record(
+        "approval.voted",
+        actor=person.actor,
+        decision=ballot.decision,
+        digest=approval.digest,
+        comment=ballot.comment,
+        via=ballot.via,
+        self_approved=not approval.by_requester and is_requester(person, approval),
+    )

@@ -1,0 +1,165 @@
+"""Filling the search index, after the fact, so that writing an event stays cheap."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from decimal import Decimal
+from functools import lru_cache
+from typing import Any
+
+from django.db import connection, transaction
+from django.db.models import Max
+
+from audit import periods
+from audit.exceptions import kinds_of
+from audit.models import Event, Pending, SearchEntry
+from audit.tokens import facet, fold, tokens
+from audit.types import OUTCOMES
+from countersign import jsontext
+from countersign.locks import lock
+
+BATCH = 200  # a search may have to wait for one
+BATCHES_PER_SWEEP = 25
+LONGEST_REMEMBERED = 100  # characters
+# The facts that each filter looks at.
+FILTERED_FACTS = {
+    "skill": ("skill",),
+    "version": ("version",),
+    "risk": ("risk",),
+    "agent": ("agent",),
+    "person": ("person", "requester"),
+}
+ESCAPES = re.compile(r"(?:\\u[0-9a-fA-F]{4})+")
+ALL_PENDING = "INSERT INTO audit_pending SELECT number FROM audit_event ON CONFLICT DO NOTHING"
+# Both queues in one snapshot, as the sealer moves events from the first to the second. Reading
+# the first keeps search going while sealing is held up.
+WAITING = """
+    (SELECT event_id FROM audit_unsealed JOIN audit_event ON number = event_id WHERE (
+        SELECT 1 FROM audit_searchentry it WHERE it.event_id = number
+    ) IS NULL ORDER BY 1 LIMIT %(most)s)
+    UNION (SELECT event_id FROM audit_pending ORDER BY 1 LIMIT %(most)s)
+    ORDER BY 1 LIMIT %(most)s
+"""
+COPY = "COPY audit_searchentry (event_id, time, text, tokens, facets) FROM STDIN"
+
+
+def index_pending() -> None:
+    """The scheduler's sweep. It ends even under a flood, so that the scheduler can stop."""
+    for _ in range(BATCHES_PER_SWEEP):
+        if not index_batch():
+            return
+
+
+def index_backlog() -> None:
+    """Index every event that has been committed by now, however many are waiting."""
+    last = Event.objects.aggregate(last=Max("number"))["last"] or 0
+    while any(number <= last for number in waiting(1)):
+        index_batch()
+
+
+def rebuild() -> None:
+    """Index every event afresh."""
+    with connection.cursor() as cursor:
+        cursor.execute(ALL_PENDING)
+    index_backlog()
+
+
+def index_batch() -> bool:
+    """Index the oldest events that search does not know yet, and tell whether more are waiting."""
+    if not waiting(1):
+        return False
+    with transaction.atomic():
+        lock("audit.indexing")
+        numbers = waiting(BATCH + 1)
+        reindex(numbers[:BATCH])
+    return len(numbers) > BATCH
+
+
+def waiting(most: int) -> list[int]:
+    """The numbers of the oldest events that search does not know yet."""
+    with connection.cursor() as cursor:
+        cursor.execute(WAITING, {"most": most})
+        return [number for (number,) in cursor.fetchall()]
+
+
+@transaction.atomic
+def reindex(numbers: Iterable[int]) -> None:
+    """Index these events from what is stored now. An erasure calls it in its own transaction."""
+    # Without the lock, an indexer that read a payload before its erasure could write it back.
+    lock("audit.indexing")
+    numbers = list(numbers)
+    SearchEntry.objects.filter(pk__in=numbers).delete()
+    add_entries(list(Event.objects.filter(pk__in=numbers).select_related("payload").order_by("pk")))
+    Pending.objects.filter(pk__in=numbers).delete()
+
+
+def add_entries(events: list[Event]) -> None:
+    with connection.cursor() as cursor, connection.wrap_database_errors, cursor.copy(COPY) as copy:
+        for event in events:
+            copy.write_row(_entry(event))
+
+
+def outcome_of(event: Event) -> str:
+    """How the event says that a call, a run or an approval ended; empty if it does not."""
+    said = event.facts.get("outcome") or event.type.partition(".")[2]
+    return said if isinstance(said, str) and said in OUTCOMES else ""
+
+
+def unescaped(text: str) -> str:
+    """Many backends write 退款 as \\u9000\\u6b3e, which nobody would search for."""
+    if "\\u" not in text:
+        return text
+    return jsontext.storable(ESCAPES.sub(lambda found: json.loads(f'"{found[0]}"'), text))
+
+
+def _entry(event: Event) -> tuple[Any, ...]:
+    said = {event.id, event.type, event.actor_id, *event.subjects.values()}
+    _collect(list(event.facts.values()), said)
+    lines = [_remembered(it) if len(it) <= LONGEST_REMEMBERED else _line(it) for it in said]
+    text = "\n".join(folded for folded, _tokens in lines)
+    held = set[str]().union(*(its_tokens for _folded, its_tokens in lines))
+    facets = {*_facets(event), *periods.facets_of(event.time)}
+    return event.number, event.time, text, _array(held), _array(map(str, facets))
+
+
+def _collect(value: Any, texts: set[str]) -> None:
+    """Gather every string, number and key inside a value."""
+    if isinstance(value, dict):
+        texts.update(value)
+        value = list(value.values())
+    if isinstance(value, list):
+        for item in value:
+            _collect(item, texts)
+    elif isinstance(value, Decimal):
+        texts.update((jsontext.as_text(value), jsontext.as_key(value)))
+    elif value is not None:
+        texts.add(str(value))
+
+
+def _line(text: str) -> tuple[str, list[str]]:
+    spellings = dict.fromkeys([jsontext.storable(text), jsontext.storable(unescaped(text))])
+    folded = " ".join(fold(" ".join(spellings)).split())
+    return folded, [str(token) for token in tokens(folded)]
+
+
+# The events of a call repeat its ids and arguments, and all calls repeat the same few names.
+_remembered = lru_cache(maxsize=4096)(_line)
+
+
+def _array(numbers: Iterable[str]) -> str:
+    # Spelled here, as psycopg would adapt the hundreds of numbers one by one.
+    return f"{{{','.join(numbers)}}}"
+
+
+def _facets(event: Event) -> Iterator[int]:
+    facts, actor = event.facts, event.facts.get("actor", {})
+    values = {name: [facts.get(it) for it in names] for name, names in FILTERED_FACTS.items()}
+    values["type"] = [event.type, event.type.partition(".")[0]]
+    values["outcome"] = [outcome_of(event)]
+    values["exception"] = list(kinds_of(event))
+    values["subject"] = list(event.subjects.values())
+    values["actor"] = [event.actor_id, actor.get("name")]
+    values["person"] += [event.subjects.get(kind) for kind in FILTERED_FACTS["person"]]
+    if event.actor_id.startswith("person_"):
+        values["person"] += values["actor"]
+    return (facet(name, value) for name, its in values.items() for value in its if value)

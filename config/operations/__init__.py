@@ -1,0 +1,1 @@
+"""Running an instance: its processes, database, keys, backups and metrics."""

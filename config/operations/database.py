@@ -1,0 +1,52 @@
+"""Makes the instance's database available to a command, and brings its tables up to date."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+
+from django.core.management import call_command
+from django.db import connection, connections
+from django.db.migrations.executor import MigrationExecutor
+
+from config.operations import postgres
+from countersign import instance
+from countersign.errors import CannotStart
+
+# This table exists until a restored database is safe to use.
+RESTORING = "restore_under_way"
+
+
+@contextmanager
+def available() -> Iterator[None]:
+    private = instance.has_private_cluster()
+    with postgres.running(instance.data_dir()) if private else nullcontext():
+        try:
+            yield
+        finally:
+            connections.close_all()
+
+
+def migrate() -> None:
+    """Run even with nothing to apply, in case the last run died before its final hooks."""
+    with migration_lock():
+        call_command("migrate", interactive=False, verbosity=0)
+
+
+def migrate_if_needed() -> None:
+    with migration_lock():
+        executor = MigrationExecutor(connection)
+        if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+            call_command("migrate", interactive=False, verbosity=0)
+
+
+@contextmanager
+def migration_lock(*, for_a_restore: bool = False) -> Iterator[None]:
+    # Several commands may meet a new database at the same moment.
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_advisory_lock(hashtext('countersign.migrate'))")
+    try:
+        if not for_a_restore and RESTORING in connection.introspection.table_names():
+            raise CannotStart("A restore was cut short. Run `countersign restore` again.")
+        yield
+    finally:
+        # Ending the session frees the lock, whatever state a failure left it in.
+        connection.close()

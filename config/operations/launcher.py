@@ -1,0 +1,137 @@
+"""Starts a whole instance in the right order, and keeps it running until it is told to stop."""
+
+import io
+import logging
+import os
+import time
+from collections.abc import Callable
+from contextlib import closing
+from typing import NoReturn
+
+import urllib3
+from django.conf import settings
+from django.core.management import call_command
+from kombu.exceptions import OperationalError
+
+from accounts.people import ensure_administrator
+from config.celery import app
+from config.environment import as_in_url
+from config.operations import database, keyring, ports, postgres
+from config.operations.backups.guards import guard_if_put_back
+from config.operations.supervisor import Supervisor, sole_launcher
+from countersign import instance
+from countersign.errors import CannotStart
+from skills.catalog.environment import apply_default_model
+
+logger = logging.getLogger(__name__)
+
+PATIENCE_SECONDS = 120
+# Addresses that mean "every interface", and how to reach each from this machine.
+WILDCARDS = {"0.0.0.0": "127.0.0.1", "": "127.0.0.1", "::": "::1"}
+
+
+def run(host: str, port: int, *, demo: bool, announce: Callable[[str], None]) -> NoReturn:
+    with sole_launcher(settings.DATA_DIR) as children_lock:
+        port = ports.check(host, port)
+        address = f"http://{as_in_url(WILDCARDS.get(host, host))}:{port}"
+        supervisor = Supervisor(_environment(host, address), children_lock)
+        with database.available(), closing(supervisor):
+            # The shop needs no tables, so it can load while they are made.
+            shop_port = _start_demo_shop(supervisor, web_port=port) if demo else None
+            database.migrate()
+            keyring.check()
+            guard_if_put_back()
+            _check_broker()
+            apply_default_model()
+            supervisor.start("web", f"--host={host}", f"--port={port}")
+            supervisor.start("scheduler")
+            demo_sign_ins = _set_up_demo(supervisor, shop_port) if shop_port else ""
+            # Last, because /healthz waits for a worker and so also for everything above.
+            supervisor.start("worker")
+            _wait_until(lambda: _is_healthy(address), supervisor, f"{address}/healthz")
+            sign_ins = demo_sign_ins if demo else _first_administrator()
+            announce(_greeting(address, sign_ins))
+            _keep_running(supervisor)
+
+
+def _environment(host: str, address: str) -> dict[str, str]:
+    return {
+        **os.environ,
+        "COUNTERSIGN_DATA_DIR": str(settings.DATA_DIR),
+        "COUNTERSIGN_URL": os.environ.get("COUNTERSIGN_URL") or address,
+        "COUNTERSIGN_HOSTS": _host_names(host),
+    }
+
+
+def _host_names(host: str) -> str:
+    listed = os.environ.get("COUNTERSIGN_HOSTS", "")
+    if host in WILDCARDS:
+        return listed or "*"
+    return f"{listed},{as_in_url(host)}"
+
+
+def _check_broker() -> None:
+    try:
+        with app.connection_for_write() as broker:
+            broker.ensure_connection(max_retries=0)
+    except (OperationalError, ImportError, KeyError, ValueError) as error:
+        raise CannotStart(f"Cannot use the broker (see CELERY_BROKER_URL): {error}") from error
+
+
+def _start_demo_shop(supervisor: Supervisor, web_port: int) -> int:
+    # A waiting approval is bound to the shop's address, so that should outlast a restart.
+    port = ports.remembered(settings.DATA_DIR / "demo-port", other_than=web_port)
+    supervisor.start("demo_serve", f"--port={port}")
+    return port
+
+
+def _set_up_demo(supervisor: Supervisor, port: int) -> str:
+    """Return the sign-ins."""
+    _wait_until(lambda: ports.is_listening(port), supervisor, "The demo shop")
+    sign_ins = io.StringIO()
+    call_command("demo_setup", f"--url=http://{ports.LOOPBACK}:{port}", stdout=sign_ins)
+    return sign_ins.getvalue()
+
+
+def _first_administrator() -> str:
+    """Call this only when about to print, since the password cannot be shown again."""
+    created = ensure_administrator()
+    if created is None:
+        return ""
+    username, password = created
+    return f"Sign in as the administrator. This password is shown once.\n  {username}  {password}"
+
+
+def _greeting(address: str, sign_ins: str) -> str:
+    ready = f"Countersign is ready at {address}"
+    if os.environ.get("COUNTERSIGN_URL"):
+        ready += f" (public address: {settings.PUBLIC_URL})"
+    return "\n\n".join(filter(None, [ready, sign_ins.strip("\n"), "Press Ctrl-C to stop."]))
+
+
+def _is_healthy(address: str) -> bool:
+    try:
+        return urllib3.request("GET", f"{address}/healthz", retries=False, timeout=10).status == 200
+    except urllib3.exceptions.HTTPError:
+        return False
+
+
+def _wait_until(ready: Callable[[], bool], supervisor: Supervisor, what: str) -> None:
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while not ready():
+        supervisor.require_all_alive()
+        if time.monotonic() > deadline:
+            raise CannotStart(f"{what} was not ready after {PATIENCE_SECONDS} seconds.")
+        time.sleep(0.1)
+
+
+def _keep_running(supervisor: Supervisor) -> NoReturn:
+    while True:
+        time.sleep(1)
+        try:
+            if instance.has_private_cluster():
+                postgres.ensure_started(settings.DATA_DIR)
+            supervisor.restart_the_dead()
+        except (CannotStart, OSError) as error:
+            # A full disk, say, may pass, and giving up would end the processes that still work.
+            logger.error("%s", error)

@@ -1,0 +1,196 @@
+"""GET /metrics, and the running totals behind it."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from datetime import datetime, timedelta
+
+from django.conf import settings
+from django.db import connection, transaction
+from django.db.models import Count, Min, Sum
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.utils import timezone
+from django.utils.crypto import constant_time_compare
+from django.views.decorators.cache import never_cache
+from prometheus_client import generate_latest
+from prometheus_client.core import (
+    CounterMetricFamily,
+    GaugeMetricFamily,
+    HistogramMetricFamily,
+    Metric,
+)
+from prometheus_client.registry import Collector
+from rest_framework.request import Request
+from rest_framework.views import APIView
+
+from accounts.api import AnyAccept, with_role
+from accounts.models import Role
+from approvals.models import Approval
+from audit.models import Event, Unsealed
+from audit.proof.verifications import last_verification
+from config.models import Total
+from config.operations import health
+from countersign.locks import lock
+from skills.calls.models import Call, State
+from skills.runs.models import Run
+
+BATCH = 10_000
+BUCKETS_MS = (10, 25, 50, 100, 250, 500, 1000, 2500, 5000, 10_000, 30_000, 60_000)
+# By outcome. Authors name codes too, and those count as `other`.
+CODES = {
+    "succeeded": ["ok"],
+    "unknown": ["outcome_unknown"],
+    "settled": ["ok", "not_done", "other"],
+    "failed": [
+        *("upstream_error", "business_failure", "invalid_output"),
+        *("rejected", "expired", "cancelled", "other"),
+    ],
+    "refused": [
+        *("invalid_arguments", "rule_violated", "forbidden", "unknown_skill"),
+        *("held", "paused", "rate_limited", "other"),
+    ],
+}
+# A leaf's position, unlike an event's number, is given in order and with no gaps.
+# A workflow holds no lease, and its duration includes waiting for people.
+ENDINGS = """
+    SELECT substr(type, 6), mode = 'live', code, tokens,
+        CASE WHEN lease_until IS NOT NULL THEN duration_ms END
+    FROM audit_leaf JOIN audit_event ON number = event_id
+    JOIN calls_call call ON call.id = (header::json #>> '{subjects,call}') COLLATE "C"
+    WHERE position >= %s AND position < %s AND type = ANY(%s)
+"""
+
+
+class ForPeople(APIView):
+    content_negotiation_class = AnyAccept
+    permission_classes = [with_role(Role.ADMIN, Role.AUDITOR)]
+
+    def get(self, request: Request) -> HttpResponse:
+        return _page()
+
+
+@never_cache
+def metrics(request: HttpRequest) -> HttpResponseBase:
+    """A scraper has a key that opens nothing else, where an auditor's opens the whole log."""
+    given = request.headers.get("Authorization", "")
+    if settings.METRICS_KEY and constant_time_compare(given, f"Bearer {settings.METRICS_KEY}"):
+        return _page()
+    return ForPeople.as_view()(request)
+
+
+def _page() -> HttpResponse:
+    kind = "text/plain; version=0.0.4; charset=utf-8"
+    return HttpResponse(generate_latest(Figures()), content_type=kind)
+
+
+class Figures(Collector):
+    def collect(self) -> Iterator[Metric]:
+        counted = read()
+        yield from _calls(counted)
+        yield from _runs(tokens_of_calls=counted["tokens"])
+        yield from _waiting()
+        yield from _log()
+        yield _gauges("processes", "Processes that are alive.", "role", health.count_alive())
+
+
+def _calls(counted: Counter[str]) -> Iterator[Metric]:
+    calls = CounterMetricFamily("countersign_calls", "Ended calls.", labels=["outcome", "code"])
+    for outcome, codes in CODES.items():
+        for code in codes:
+            calls.add_metric([outcome, code], counted[f"calls {outcome} {code}"])
+    yield calls
+    buckets = [(str(ms / 1000), counted[f"within {ms}"]) for ms in BUCKETS_MS]
+    yield HistogramMetricFamily(
+        "countersign_call_duration_seconds",
+        "How long calls took to send, without any wait for people.",
+        buckets=[*buckets, ("+Inf", counted["timed"])],
+        sum_value=counted["milliseconds"] / 1000,
+    )
+
+
+def _runs(tokens_of_calls: int) -> Iterator[Metric]:
+    rows = list(Run.objects.values_list("state", "mode").annotate(n=Count("*"), t=Sum("tokens")))
+    live = {state: count for state, mode, count, _tokens in rows if mode == "live"}
+    yield _gauges("runs", "Runs.", "state", dict.fromkeys(Run.State.values, 0) | live)
+    tokens = CounterMetricFamily("countersign_model_tokens", "Tokens used.", labels=["by"])
+    tokens.add_metric(["runs"], sum(row[3] for row in rows))
+    tokens.add_metric(["calls"], tokens_of_calls)
+    yield tokens
+
+
+def _waiting() -> Iterator[Metric]:
+    pending = Approval.objects.filter(state=Approval.State.PENDING)
+    count, oldest = pending.aggregate(n=Count("*"), first=Min("created_at")).values()
+    yield _gauge("approvals_waiting", "Approvals that wait for a person.", count)
+    yield _gauge("approval_wait_seconds", "How long the oldest has waited.", _age(oldest))
+    unknown = Call.objects.filter(state=State.UNKNOWN).count()
+    yield _gauge("unknown_outcomes", "Writes that a reviewer must settle.", unknown)
+    queues = {
+        kind: table.objects.filter(state="queued").aggregate(n=Count("*"), end=Min("lease_until"))
+        for kind, table in (("call", Call), ("run", Run))
+    }
+    sizes = {kind: it["n"] for kind, it in queues.items()}
+    yield _gauges("queued", "Work that waits for a worker.", "kind", sizes)
+    lease = timedelta(seconds=settings.LEASE_SECONDS)
+    lags = {kind: _age(it["end"] and it["end"] - lease) for kind, it in queues.items()}
+    yield _gauges("queue_lag_seconds", "Since a worker was last woken for it.", "kind", lags)
+
+
+def _log() -> Iterator[Metric]:
+    first = Event.objects.filter(pk__in=Unsealed.objects.order_by("pk").values("pk")[:1])
+    lag = _age(first.values_list("time", flat=True).first())
+    yield _gauge("sealing_lag_seconds", "The age of the oldest event that is not sealed.", lag)
+    last = last_verification()
+    failed = bool(last and last.problem)
+    yield _gauge("verification_failed", "1 if the log failed its last verification.", failed)
+
+
+def _gauge(name: str, meaning: str, value: float) -> Metric:
+    return GaugeMetricFamily(f"countersign_{name}", meaning, value)
+
+
+def _gauges(name: str, meaning: str, label: str, values: Mapping[str, float]) -> Metric:
+    family = GaugeMetricFamily(f"countersign_{name}", meaning, labels=[label])
+    for key, value in values.items():
+        family.add_metric([key], value)
+    return family
+
+
+def _age(time: datetime | None) -> float:
+    return max((timezone.now() - time).total_seconds(), 0) if time else 0
+
+
+def read() -> Counter[str]:
+    return Counter(dict(Total.objects.values_list("name", "value")))
+
+
+@transaction.atomic
+def count_sealed() -> None:
+    """The scheduler's sweep."""
+    lock("metrics.totals")
+    totals = read()
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT coalesce(max(position) + 1, 0) FROM audit_leaf")
+        start, end = totals["events"], min(cursor.fetchone()[0], totals["events"] + BATCH)
+        if end <= start:
+            return
+        cursor.execute(ENDINGS, [start, end, [f"call.{outcome}" for outcome in CODES]])
+        for ending in cursor.fetchall():
+            _count(totals, *ending)
+    totals["events"] = end
+    rows = [Total(name, value) for name, value in totals.items()]
+    Total.objects.bulk_create(
+        rows, update_conflicts=True, unique_fields=["name"], update_fields=["value"]
+    )
+
+
+def _count(
+    totals: Counter[str], outcome: str, is_live: bool, code: str, tokens: int, ms: int | None
+) -> None:
+    if is_live:
+        totals[f"calls {outcome} {code if code in CODES[outcome] else CODES[outcome][-1]}"] += 1
+    if outcome == "settled":  # what it cost was counted when it became unknown
+        return
+    totals["tokens"] += tokens
+    if is_live and ms is not None:
+        totals.update({"timed": 1, "milliseconds": ms})
+        totals.update(f"within {bound}" for bound in BUCKETS_MS if ms <= bound)

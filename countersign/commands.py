@@ -1,0 +1,19 @@
+"""The base of our management commands."""
+
+from typing import Any
+
+from django.core.management.base import BaseCommand, CommandError
+
+from countersign.errors import Refused
+
+
+class PlainCommand(BaseCommand):
+    """Reports a refusal as a message and an exit code, without a traceback."""
+
+    requires_system_checks: list[str] = []
+
+    def execute(self, *args: Any, **options: Any) -> str | None:
+        try:
+            return super().execute(*args, **options)
+        except Refused as refusal:
+            raise CommandError(refusal.message) from None

@@ -1,0 +1,150 @@
+"""What approvals of calls are about, and what their answers do."""
+
+from contextlib import suppress
+from copy import copy
+from typing import Any
+
+from django import forms
+from django.db.models import QuerySet
+from django.http import QueryDict
+from django.utils.translation import gettext as _
+
+from accounts.models import Person
+from approvals.cards import Card, Outcome
+from approvals.handlers import Edit
+from approvals.models import Approval
+from audit.actors import Actor
+from audit.log import Trail
+from audit.masking import MASK, Mask
+from countersign.errors import Refused
+from countersign.prepared import prepared
+from skills.calls import duplicates
+from skills.calls.cards import card_of, outcome_of
+from skills.calls.changes import edited_names
+from skills.calls.checks import Checklist, check_layers
+from skills.calls.companions import refresh_preview
+from skills.calls.descriptions import describe, set_arguments
+from skills.calls.forms import ArgumentsForm
+from skills.calls.models import Call, State, locked_call
+from skills.calls.outcomes import finish
+from skills.calls.questions import question_for
+from skills.calls.recovery import enqueue
+from skills.calls.restores import make_unknown
+from skills.calls.sensitive import strays_of, without_strays
+from skills.calls.verdicts import failure
+from skills.catalog.references import destination_of
+
+
+class EditForm(ArgumentsForm):
+    def clean(self) -> dict[str, Any]:
+        return dict.fromkeys(self.current) | super().clean()  # an emptied field is removed
+
+
+class CallApprovals:
+    related: tuple[str, ...] = ("call__version",)
+    can_edit = True
+
+    def trail(self, approval: Approval) -> Trail:
+        return _call_of(approval).trail
+
+    def details(self, approval: Approval) -> dict[str, Any]:
+        call = approval.call
+        return {
+            "skill": call.skill_name,
+            "version": call.version and call.version.number,
+            "arguments": call.arguments,
+            "call_id": call.id,
+        }
+
+    def refresh_facts(self, approval: Approval) -> None:
+        refresh_preview(approval.call)
+
+    def card(self, approval: Approval, viewer: Person) -> Card:
+        return card_of(approval.call, viewer)
+
+    def outcome(self, approval: Approval) -> Outcome:
+        return outcome_of(approval.call)
+
+    def edit_form(self, approval: Approval, data: QueryDict | None) -> forms.Form:
+        return EditForm(approval.call.definition, approval.call.arguments, data)
+
+    def edit(self, approval: Approval, arguments: Any, *, editor: Person) -> Edit | None:
+        call = _locked_call_of(approval)
+        before, defaulted = call.arguments, call.defaulted
+        set_arguments(call, _patched(before, arguments))
+        destination, checklist = destination_of(call.definition), Checklist()
+        check_layers(call, destination, checklist)
+        if not (changed := edited_names(before, call.arguments)):
+            return None
+        call.defaulted += [it for it in defaulted if it not in changed + call.defaulted]
+        call.unedited = before if call.unedited is None else call.unedited
+        describe(call)
+        with checklist.checking("duplicates"):
+            duplicates.check_alone(call)
+        call.save()
+        call.trail.record("call.edited", actor=editor.actor, before=before, checks=checklist)
+        only_lowers = all(_lowers(call, name, before.get(name)) for name in changed)
+        return Edit(question_for(call, destination), only_lowers)
+
+    def loggable_edit(self, approval: Approval, arguments: Any) -> tuple[Any, Mask]:
+        call = copy(_call_of(approval))
+        set_arguments(call, _patched(call.arguments, arguments))
+        with suppress(Refused):  # for what a broken rule's message makes of the new values
+            check_layers(call, destination_of(call.definition), Checklist())
+        logged = without_strays(call.arguments, call.definition)
+        mask = call.mask | Mask(values=strays_of(call.arguments, logged))
+        if not isinstance(arguments, dict):
+            return logged, mask
+        return {
+            name: None if it is None else logged.get(name, MASK) for name, it in arguments.items()
+        }, mask
+
+    def closed(self, approval: Approval, *, actor: Actor, reason: str) -> None:
+        call = _locked_call_of(approval)
+        assert call.state == State.WAITING
+        if approval.state == Approval.State.APPROVED:
+            enqueue(call)
+            return
+        if call.lease:  # it came from a backup, so nobody can say that nothing was sent
+            make_unknown(call, actor=actor)
+            return
+        cause = {
+            Approval.State.REJECTED: _("%s rejected it, so nothing was sent.") % actor.name,
+            Approval.State.EXPIRED: _("Nobody approved it in time, so nothing was sent."),
+            Approval.State.CANCELLED: _("It was cancelled, so nothing was sent."),
+        }[Approval.State(approval.state)]
+        message = f"{cause} {_('The reason: %s') % reason}" if reason else cause
+        finish(call, failure(approval.state, message), actor=actor)
+
+
+def _call_of(approval: Approval) -> Call:
+    if not Approval.call.is_cached(approval):
+        [approval.call] = _asked_about(approval.id)
+    return approval.call
+
+
+@prepared
+def _asked_about(approval_id: str) -> QuerySet[Call]:
+    calls: QuerySet[Call] = Call.objects.select_related("agent", "requester", "version")
+    return calls.defer("version__data").filter(approval=approval_id)
+
+
+def _locked_call_of(approval: Approval) -> Call:
+    approval.call = call = locked_call(_call_of(approval).id)
+    return call
+
+
+def _patched(arguments: dict[str, Any], changes: Any) -> Any:
+    """An argument that the edit leaves out stays as it is, and one set to null is removed."""
+    if not isinstance(changes, dict):
+        return changes  # for the gate to refuse
+    merged = (arguments | changes).items()
+    return {name: it for name, it in merged if it is not None or arguments.get(name, ...) is None}
+
+
+def _lowers(call: Call, name: str, before: Any) -> bool:
+    after = call.arguments.get(name)
+    if name not in call.definition.approval.may_lower or None in (before, after):
+        return False
+    # Below zero, a smaller number is a larger sum going the other way.
+    return bool(0 <= after < before)

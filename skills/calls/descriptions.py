@@ -1,0 +1,98 @@
+"""Saying what a call is, in a line and by the things that it affects."""
+
+import unicodedata
+from typing import Any
+
+from django.utils.crypto import salted_hmac
+from django.utils.text import Truncator
+from django.utils.translation import gettext as _
+
+from audit.masking import MASK, Mask
+from countersign import jsontext
+from skills.calls.checks import rule_names
+from skills.calls.models import Call
+from skills.calls.proposals import fingerprint
+from skills.calls.sensitive import derived
+from skills.catalog.definitions.contracts import with_defaults
+from skills.catalog.search.terms import spaced
+
+LONGEST_SUMMARY = 300
+MOST_OBJECTS = 100
+UNSEEN = {"Cc", "Cf", "Cs", "Zl", "Zp"}  # controls, direction marks, half characters and breaks
+
+
+def set_arguments(call: Call, arguments: Any) -> None:
+    """Give the call its final arguments: these, with the defaults filled in."""
+    call.arguments = with_defaults(call.definition.parameters, arguments)
+    if isinstance(arguments, dict):
+        call.defaulted = [name for name in call.arguments if name not in arguments]
+    call.hide(Mask(), call.arguments)
+    if call.mask:
+        call.hide(derived(call.mask, _templates_of(call), {"args": call.arguments}))
+
+
+def _templates_of(call: Call) -> list[Any]:
+    """All that is filled in from the arguments on the way to its backend."""
+    skill = call.definition
+    http, prompt = skill.action.http, skill.action.prompt
+    return [http and [http.query, http.body, http.headers], prompt and prompt.template]
+
+
+def describe(call: Call) -> None:
+    """Work out what follows from arguments that have passed the checks."""
+    call.summary = summary_of(call, call.arguments)
+    call.affects = [
+        f"{name}={_object_label(call, jsontext.as_key(value))}"
+        for name in call.definition.object_names
+        for value in jsontext.leaves(call.arguments.get(name))
+    ][:MOST_OBJECTS]
+    if call.is_write:
+        call.fingerprint = fingerprint([call.skill_name, call.arguments])
+
+
+def summary_of(call: Call, arguments: dict[str, Any]) -> str:
+    return Truncator(visible(" ".join(_summary(call, arguments).split()))).chars(LONGEST_SUMMARY)
+
+
+def visible(text: str) -> str:
+    """Text in which nothing can hide or be turned around: unseen characters are spelled out."""
+    if text.replace("\n", "").isprintable():
+        return text
+    return "".join(
+        f"\\u{ord(it):04x}" if it not in "\n\t" and unicodedata.category(it) in UNSEEN else it
+        for it in text.replace("\r\n", "\n")
+    )
+
+
+def shown(value: Any) -> str:
+    if isinstance(value, bool):
+        return _("Yes") if value else _("No")
+    return "—" if value is None else visible(jsontext.as_text(value))
+
+
+def label_of(name: str, schema: dict[str, Any]) -> str:
+    return str(schema.get("title") or spaced(name).replace("_", " ").capitalize())
+
+
+def _object_label(call: Call, text: str) -> str:
+    """A sensitive id is kept as a keyed hash, so that other calls on it are still found."""
+    if call.mask.hide_text(text) == text:
+        return visible(text)[:200]
+    return MASK + salted_hmac("object", text, algorithm="sha256").hexdigest()[:32]
+
+
+def objects_of(call: Call) -> list[str]:
+    labels = (affected.partition("=")[2] for affected in call.affects)
+    return [MASK if label.startswith(MASK) else label for label in labels]
+
+
+def _summary(call: Call, arguments: dict[str, Any]) -> str:
+    skill = call.definition
+    if skill.approval.summary:
+        summary = call.render(skill.approval.summary, {**rule_names(call), "args": arguments})
+        return call.mask.hide_text(summary)[: 2 * LONGEST_SUMMARY]
+    said = ", ".join(
+        f"{label_of(name, skill.inputs[name])} {Truncator(jsontext.as_text(value)).chars(60)}"
+        for name, value in call.mask.hide(arguments).items()
+    )
+    return f"{skill.label}: {said}" if said else skill.label

@@ -1,0 +1,159 @@
+"""Erasing the copies that calls, and their approvals, hold of what the log has erased."""
+
+from collections.abc import Collection, Iterable, Iterator
+
+from django.db.models import Q, QuerySet
+from django.utils.translation import gettext as _
+
+from accounts.models import Person
+from approvals.erasure import erase_summaries
+from audit.erasure import BATCH, erase_payloads, events_about, still_open
+from audit.models import Erasure, Event
+from skills.calls import proposals
+from skills.calls.models import UNSETTLED, Call, IdempotencyKey, Review
+from skills.catalog.models import File
+from skills.files import storage
+
+EMPTIED: dict[str, object] = {
+    **dict.fromkeys(("words", "logged_words", "note", "summary", "usage_notes"), ""),
+    **dict.fromkeys(("fingerprint", "salt"), ""),
+    **dict.fromkeys(("unedited", "late_answer", "checks", "logged_arguments"), None),
+    **{name: {} for name in ("arguments", "data")},
+    **{name: [] for name in ("defaulted", "hidden", "hidden_names", "affects")},
+}
+# Older refusals are linked to a person who was switched off by nothing but this sentence.
+NAMED_IN_A_MESSAGE = "on_behalf_of names no active person: %s."
+
+
+def open_calls() -> set[str]:
+    """With all that they may yet need: the rest of their workflows, their votes and files."""
+    unsettled = Call.objects.filter(state__in=UNSETTLED).values_list("pk", flat=True)
+    family = family_of(unsettled)
+    return family | needed_by(Call.objects.filter(pk__in=family))
+
+
+def needed_by(calls: QuerySet[Call]) -> set[str]:
+    return {*calls.exclude(approval=None).values_list("approval", flat=True), *_files_of(calls)}
+
+
+def family_of(ids: Iterable[str]) -> set[str]:
+    """These calls, what they are steps or companions of, and all below those."""
+    found = new = set(ids)
+    while new:
+        parents = Call.objects.filter(pk__in=new).exclude(parent=None)
+        new = {*parents.values_list("parent", flat=True)} - found
+        found = found | new
+    return found | _below(found)
+
+
+def trace_calls(erasure: Erasure, events: list[Event]) -> Iterator[Event]:
+    """What was made of a person's calls without naming them."""
+    ids = {it.subjects["call"] for it in events if "call" in it.subjects}
+    theirs = Call.objects.filter(pk__in=ids, requester=erasure.person_id)
+    own = set(theirs.values_list("pk", flat=True))
+    undos = Call.objects.filter(pk__in=_below(own)).exclude(requester=erasure.person_id)
+    yield from events_about(undos.values_list("pk", flat=True))
+    yield from claim_files(erasure, _files_of(theirs))
+    about = {
+        *own,
+        *(it.subjects.get("approval") for it in events if it.subjects.get("call") in own),
+    }
+    abandoned = events_about([it for it in about if it])
+    yield from (it for it in abandoned if it.type == "notification.abandoned")
+    commented = family_of(it.subjects.get("call", "") for it in events if it.facts.get("comment"))
+    yield from _cards_that_repeat(Call.objects.filter(pk__in=own | commented))
+
+
+def claim_files(erasure: Erasure, ids: Collection[str]) -> list[Event]:
+    """What an agent uploaded and used for this person alone is theirs. Returns its events."""
+    uploads = File.objects.filter(pk__in=ids, person=None).values_list("pk", flat=True)
+    for_others = Call.objects.filter(requester__isnull=False, is_erased=False).exclude(
+        Q(requester=erasure.person_id) | Q(state="refused")
+    )
+    theirs = [id for id in uploads if not for_others.filter(arguments__contains=id).exists()]
+    File.objects.filter(pk__in=theirs).update(person=erasure.person_id)
+    return events_about(theirs)
+
+
+def erase_older_refusals(erasure: Erasure) -> int:
+    if not (person := Person.objects.filter(pk=erasure.person_id).first()):
+        return 0
+    message = NAMED_IN_A_MESSAGE % person.username
+    refusals = Event.objects.filter(
+        type__in=["call.refused", "run.refused"],
+        time__lt=erasure.before,
+        payload__text__contains=message,
+    )
+    events = [it for it in refusals.select_related("payload") if it.facts.get("message") == message]
+    calls = Call.objects.filter(pk__in=[it.subjects.get("call") for it in events])
+    calls.filter(requester=None).update(requester=person)
+    erase_payloads(erasure, events)
+    return len(events)
+
+
+def erase_calls(erasure: Erasure) -> int:
+    """What stays is who called which version, when, and how it ended."""
+    calls = Call.objects.filter(erasure.covers("finished_at"), is_erased=False)
+    if erasure.person_id:
+        calls = calls.filter(requester=erasure.person_id)
+    waiting = still_open()
+    calls = calls.exclude(Q(pk__in=waiting) | Q(run_id__in=waiting))
+    ids = set(calls.values_list("pk", flat=True)[:BATCH])
+    if erasure.person_id:
+        ids |= _below(ids)  # an undo repeats what it undoes, whoever asked for it
+    # A late answer may have reopened one since it was picked.
+    settled = Call.objects.filter(pk__in=ids, is_erased=False).exclude(state__in=UNSETTLED)
+    erase_summaries([it for pair in settled.values_list("pk", "approval") for it in pair if it])
+    # Its undo would be worked out from what is now gone.
+    settled.filter(review=Review.OPEN).update(review="")
+    settled.filter(skill=None).update(skill_name="")  # whatever its caller typed
+    return int(settled.update(is_erased=True, message=_("Its details were erased."), **EMPTIED))
+
+
+def erase_keys(erasure: Erasure) -> int:
+    """An Idempotency-Key is its caller's text. What stays still recognises a repeat."""
+    keys = IdempotencyKey.objects.filter(call__is_erased=True)
+    batch = list(keys.exclude(key__startswith=proposals.ERASED)[:BATCH])
+    for it in batch:
+        IdempotencyKey.objects.filter(owner=it.owner, key=it.key).update(
+            key=proposals.erased_key(it.owner, it.key),
+            request_hash=proposals.keyed(it.request_hash),
+        )
+    return len(batch)
+
+
+def erase_reasons(erasure: Erasure) -> int:
+    """A call that someone rejected or settled repeats their comment, whoever it was for."""
+    if not erasure.person_id:
+        return 0
+    message, waiting = _("The reason was erased."), still_open()
+    calls = Call.objects.filter(
+        erasure.covers("finished_at"), closed_by=erasure.person_id, is_erased=False
+    )
+    ended = calls.exclude(Q(pk__in=waiting) | Q(run_id__in=waiting))
+    return int(ended.exclude(message=message).update(message=message))
+
+
+def _below(ids: set[str]) -> set[str]:
+    found, new = set[str](), ids
+    while new:
+        new = {*Call.objects.filter(parent__in=new).values_list("pk", flat=True)} - found - ids
+        found |= new
+    return found
+
+
+def _files_of(calls: QuerySet[Call]) -> set[str]:
+    naming = calls.filter(Q(arguments__contains="file_") | Q(data__contains="file_"))
+    return storage.mentioned_in(*naming.values_list("arguments", "data"))
+
+
+def _cards_that_repeat(calls: QuerySet[Call]) -> Iterator[Event]:
+    """Older logs hold the summary and outcome of a card's earlier calls, and link to each."""
+    writes = list(calls.filter(is_write=True).only("affects"))
+    objects = list({it for call in writes for it in call.affects})
+    later = Call.objects.filter(is_write=True, affects__overlap=objects).exclude(approval=None)
+    links = {call.get_absolute_url() for call in writes}
+    for event in events_about(later.values_list("approval", flat=True)):
+        shown = str(event.facts.get("card")) if event.type == "approval.viewed" else ""
+        if shown and any(link in shown for link in links):
+            yield event

@@ -1,0 +1,103 @@
+"""What one MCP request can have done with its key. All of it blocks, so it runs in a thread."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from accounts.api import checked_idempotency_key
+from accounts.models import Key, Person
+from countersign import jsontext
+from countersign.errors import Refused
+from skills.calls import gate
+from skills.calls.access import visible_with
+from skills.calls.api import ProposalSerializer, proposal_of
+from skills.calls.mcp.tools import OWN_TOOLS, OwnTool, described, tools_on
+from skills.calls.models import Entrance
+from skills.calls.results import Result, result_of
+from skills.catalog.grants import acted_for, agent_of
+from skills.catalog.models import Agent
+from skills.catalog.search import Shelf, shelf_for
+from skills.catalog.search.unmet import note_unmet
+
+META = "countersign/"
+
+
+@dataclass(frozen=True)
+class Terms:
+    """What the client's program says about a request. None of it is a model's to choose."""
+
+    on_behalf_of: str = ""
+    words: str = ""
+    version: str = ""
+    idempotency_key: str = ""
+
+    @classmethod
+    def read(cls, meta: Mapping[str, Any], header: str) -> "Terms":
+        """From the request's `_meta`, and its On-Behalf-Of header."""
+        ours = {name.removeprefix(META): it for name, it in meta.items() if name.startswith(META)}
+        for name, value in ours.items():
+            if name not in cls.__annotations__ or not isinstance(value, str | None):
+                known = ", ".join(META + it for it in cls.__annotations__)
+                message = _("In _meta, Countersign takes only text, under these names: %(names)s.")
+                raise Refused("invalid_request", message % {"names": known})
+        given = {name: value for name, value in ours.items() if value}
+        # A proxy may set the header to hold its clients to one person.
+        if header and given.setdefault("on_behalf_of", header) != header:
+            raise Refused("invalid_request", _("On-Behalf-Of and _meta name different people."))
+        return cls(**given)
+
+
+class Desk:
+    def __init__(self, key: Key, terms: Terms) -> None:
+        self._key, self._terms = key, terms
+
+    def tools(self) -> list[dict[str, Any]]:
+        return tools_on(self._shelf)
+
+    def own_tool(self, name: str) -> OwnTool | None:
+        return next((it for it in OWN_TOOLS if it.name_beside(self._shelf.names) == name), None)
+
+    def call(self, skill: str, arguments: Any) -> Result:
+        terms = self._terms
+        body = ProposalSerializer.checked(
+            {
+                "skill": skill,
+                "arguments": arguments,
+                "version": terms.version or None,
+                "on_behalf_of": terms.on_behalf_of,
+                "words": terms.words,
+            }
+        )
+        once = checked_idempotency_key(terms.idempotency_key)
+        return result_of(gate.submit(proposal_of(body, self._key, Entrance.MCP, once)))
+
+    def status(self, call_id: str) -> Result:
+        calls = visible_with(self._key).filter(pk=jsontext.storable(call_id))
+        if self._person:  # the id comes from a model, which serves this person and no other
+            calls = calls.filter(requester=self._person)
+        if not (call := calls.first()):
+            raise Refused("not_found", _("There is no such call, or it is not yours to see."))
+        return result_of(call)
+
+    def search(self, query: str, domain: str, limit: jsontext.Number) -> dict[str, Any]:
+        query = jsontext.storable(query)
+        found = self._shelf.search(query, domain, int(limit))
+        if not (found or domain):
+            note_unmet(query, self._agent, self._person)
+        return {"skills": described(found)}
+
+    @cached_property
+    def _agent(self) -> Agent:
+        return agent_of(self._key)
+
+    @cached_property
+    def _person(self) -> Person | None:
+        username = jsontext.storable(self._terms.on_behalf_of.strip())
+        return acted_for(self._agent, username) if username else None
+
+    @cached_property
+    def _shelf(self) -> Shelf:
+        return shelf_for(self._agent, self._person, scope=self._key.scope)

@@ -1,0 +1,237 @@
+"""Sending a call: commit the intent, send, commit the outcome."""
+
+import logging
+import time
+from dataclasses import replace
+from datetime import datetime, timedelta
+from typing import Any
+
+from django import db
+from django.conf import settings
+from django.db import transaction
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from audit.actors import SYSTEM
+from countersign.errors import Refused
+from countersign.leases import Hold, Stopwatch, holding
+from countersign.logs import about
+from skills.calls import duplicates, verdicts
+from skills.calls.actions import action_of, logged_request
+from skills.calls.actions.attempts import Attempt, NotReady
+from skills.calls.actions.workflow import engine
+from skills.calls.checks import Checklist, check_layers
+from skills.calls.evidence import needs_a_look_first
+from skills.calls.models import Call, State, locked_call
+from skills.calls.outcomes import finish
+from skills.calls.questions import check_digest, check_in_time, check_votes
+from skills.calls.settlements import note_late_answer
+from skills.calls.verdicts import Verdict
+from skills.catalog.references import Destination, destination_of
+
+logger = logging.getLogger(__name__)
+
+PAUSES = (0.2, 0.6)  # seconds before the second and the third attempt
+LONGEST_PAUSE = 2.0
+DATABASE_DOWN = (db.OperationalError, db.InterfaceError)
+STORING_PAUSE = 0.25  # seconds between tries to store a write's outcome
+STORING_PATIENCE = 24 * 3600
+
+
+def send_queued(call_id: str) -> None:
+    """Send an approved or recovered call. A second delivery of the task finds nothing to do."""
+    started = time.monotonic()
+    with transaction.atomic():
+        call = locked_call(call_id)
+        if call.state != State.QUEUED:
+            return
+        destination, checklist = destination_of(call.definition), Checklist()
+        in_doubt = call.is_write and call.lease > 0
+        try:
+            if in_doubt:
+                with checklist.checking("resend"):
+                    _check_connection(destination, unchanged_since=call.created_at)
+            _check_again(call, destination, checklist)
+        except Refused as refusal:
+            verdict = verdicts.failure(refusal.code, refusal.message)
+            finish(call, _doubted(verdict) if in_doubt else verdict, actor=SYSTEM, checks=checklist)
+            return
+        set_running(call)
+        call.save(update_fields=["state", "lease", "lease_until"])
+        record_intent(call, destination, checks=checklist)
+    send(call, destination, since=started)
+
+
+def set_running(call: Call) -> None:
+    call.state = State.RUNNING
+    call.take_lease()
+    if call.is_workflow:
+        call.lease_until = None  # no process holds it, so none can lose it
+
+
+def record_intent(call: Call, destination: Destination, **facts: Any) -> None:
+    """Every event repeats a call's arguments, cut if they are long. This one holds them whole."""
+    request = logged_request(call, destination)
+    is_just_the_arguments = call.arguments in request.values()
+    whole = ["request"] if is_just_the_arguments else ["request", "arguments"]
+    if call.is_write and not call.is_workflow:
+        send_by = timezone.now() + timedelta(seconds=_seconds_to_leave(destination))
+        facts["send_by"] = send_by.isoformat(timespec="seconds")
+    call.trail.keeping_whole(*whole).record("call.sending", actor=SYSTEM, request=request, **facts)
+    if call.is_workflow:
+        engine().begin(call)
+
+
+def send(call: Call, destination: Destination, *, since: float) -> Call:
+    """Send a call whose lease this thread took after `since`. Returns it as it then stands."""
+    assert not db.connection.in_atomic_block, "the intent must be committed before sending"
+    if call.is_workflow:
+        return call if call.is_live else engine().follow(call)
+    with about(call.id, call.run_id), holding(call, since=since) as hold:
+        sender = _Sender(call, destination, hold, since)
+        verdict = sender.verdict()
+        facts = {
+            "request": logged_request(call, destination),
+            "responses": sender.replies,
+            "duration_ms": round((time.monotonic() - since) * 1000),
+        }
+        store = _keep_storing if call.is_write else _store
+        return store(call, verdict, facts)
+
+
+def may_repeat(call: Call, destination: Destination) -> bool:
+    return not call.is_write or destination.idempotent
+
+
+class _Sender:
+    """One holder's attempts. A write leaves only just after it has passed every check."""
+
+    def __init__(self, call: Call, destination: Destination, hold: Hold, since: float) -> None:
+        self.replies: list[dict[str, Any]] = []
+        self._call, self._destination, self._hold = call, destination, hold
+        self._checked = Stopwatch(since)
+
+    def verdict(self) -> Verdict:
+        call = self._call
+        in_doubt = call.is_write and call.lease > 1  # an earlier holder may have sent it
+        for number, pause in enumerate((*PAUSES, None)):
+            attempt = self._attempt(is_first=number == 0)
+            self.replies += attempt.replies
+            in_doubt |= attempt.verdict.state == State.UNKNOWN
+            wait = attempt.retry_after
+            is_safe = may_repeat(call, self._destination) or attempt.was_turned_away
+            if not is_safe or pause is None or wait is None or wait > LONGEST_PAUSE:
+                break
+            time.sleep(max(pause, wait))
+        return _doubted(attempt.verdict) if in_doubt else attempt.verdict
+
+    def _attempt(self, *, is_first: bool) -> Attempt:
+        call = self._call
+        try:
+            if is_first and call.lease == 1 and needs_a_look_first(call):
+                from skills.calls.companions import look_first  # it is a call, so it comes here too
+
+                look_first(call)
+                self._check()
+            elif call.is_write and not is_first:
+                self._check()
+            send_once = action_of(call).prepare(call, self._destination)
+        except Refused as refusal:
+            return Attempt(verdicts.failure(refusal.code, refusal.message))
+        except NotReady as error:
+            return _not_sent(str(error), retryable=error.may_pass)
+        except DATABASE_DOWN:
+            return _not_sent(_("The database did not answer, so it was not sent."), retryable=True)
+        return send_once(self._may_send)
+
+    def _check(self) -> None:
+        checked, before = Stopwatch(), self._destination.connection
+        with transaction.atomic():
+            call = locked_call(self._call.id)
+            destination = destination_of(call.definition)
+            if before:
+                _check_connection(destination, unchanged_since=before.updated_at)
+            _check_again(call, destination, Checklist())
+        self._checked = checked
+
+    def _may_send(self) -> bool:
+        """Asked at the last moment. "Not done" is accepted only after the lease has run out."""
+        if not self._call.is_write:
+            return True  # a late read harms nothing, and failing it would fail its workflow
+        return self._hold.is_safe() and self._checked.seconds < _seconds_to_leave(self._destination)
+
+
+def _seconds_to_leave(destination: Destination) -> float:
+    """From a write's last check. Fetching a token and connecting may take the timeout."""
+    return float(settings.LEASE_SECONDS + destination.timeout)
+
+
+def _check_again(call: Call, destination: Destination, checklist: Checklist) -> None:
+    needs_approval = call.is_live and (call.definition.risk == "high" or call.approval_id)
+    if needs_approval:
+        with checklist.checking("digest"):
+            check_digest(call, destination)
+    check_layers(call, destination, checklist)
+    if needs_approval:
+        with checklist.checking("votes"):
+            check_votes(call)
+            check_in_time(call)
+    with checklist.checking("duplicates"):
+        duplicates.check_alone(call)
+
+
+def _check_connection(destination: Destination, *, unchanged_since: datetime) -> None:
+    # Only the backend that got the first attempt can recognise its key.
+    if destination.connection and destination.connection.updated_at > unchanged_since:
+        message = _("The connection %s has changed, so the call was not sent again.")
+        raise Refused("forbidden", message % destination.name)
+
+
+def _not_sent(message: str, *, retryable: bool) -> Attempt:
+    return Attempt(Verdict(State.FAILED, "upstream_error", message, retryable=retryable))
+
+
+def _doubted(verdict: Verdict) -> Verdict:
+    """A later failure says nothing about an earlier attempt that may have gone through."""
+    if verdict.state != State.FAILED:
+        return verdict
+    said = verdict.cause or verdict.message
+    cause = _("An earlier attempt has no known outcome, and this one failed: %s") % said
+    return replace(verdicts.unknown(cause), data=verdict.data)
+
+
+def _keep_storing(call: Call, verdict: Verdict, facts: dict[str, Any]) -> Call:
+    """This thread holds the only copy of the backend's receipt, so it outwaits the database."""
+    waited, has_warned = Stopwatch(), False
+    while True:
+        try:
+            return _store(call, verdict, facts)
+        except DATABASE_DOWN:
+            if waited.seconds > STORING_PATIENCE:
+                raise
+            if not has_warned:
+                logger.warning(
+                    "The outcome of %s is %s. Trying to store it.", call.id, verdict.state
+                )
+            has_warned = True
+            db.connection.close()
+            time.sleep(STORING_PAUSE)
+
+
+@transaction.atomic
+def _store(call: Call, verdict: Verdict, facts: dict[str, Any]) -> Call:
+    current = locked_call(call.id)
+    is_ours = current.lease == call.lease
+    if is_ours and current.duration_ms is not None:
+        return current  # an earlier try was committed, and only its acknowledgement was lost
+    current.hide(call.mask)
+    if is_ours:
+        replies = facts["responses"]
+        current.duration_ms = facts["duration_ms"]
+        current.http_status = replies[-1].get("http_status") if replies else None
+        current.tokens = sum(reply.get("tokens", 0) for reply in replies)
+    if is_ours and current.state == State.RUNNING:
+        finish(current, verdict, actor=SYSTEM, **facts)
+    else:
+        note_late_answer(current, verdict, lease=call.lease, **facts)
+    return current

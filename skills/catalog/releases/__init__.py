@@ -1,0 +1,1 @@
+"""From a draft to the version that agents call: its number, its review and its rollout."""

@@ -1,0 +1,134 @@
+"""Turning a draft into the next immutable version: at once, or after a second person agrees."""
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from django.db import transaction
+from django.utils.translation import gettext as _
+
+from audit.actors import Actor
+from countersign import jsontext
+from countersign.errors import Refused
+from skills.catalog.definitions.problems import Problem, raise_for
+from skills.catalog.definitions.skill import SkillDefinition
+from skills.catalog.drafts import locked_skill, loggable, withdraw_publication
+from skills.catalog.idle import idle_problems
+from skills.catalog.models import Skill, Standing, Version
+from skills.catalog.references import companion_problems, connection_problems
+from skills.catalog.releases.changes import in_words
+from skills.catalog.releases.numbers import Level, next_release
+from skills.catalog.releases.reviews import review_of_draft
+from skills.catalog.releases.safeguards import loosenings, lowers_risk
+from skills.catalog.workflows.checks import workflow_problems
+from skills.catalog.workflows.members import Members
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What the publisher chose."""
+
+    note: str
+    level: Level = Level.PATCH  # at least this; the contract may call for more
+    percent: int = 100  # of the traffic; with less, the live version stays live beside it
+
+
+@dataclass(frozen=True)
+class Findings:
+    """What a higher layer says of a draft."""
+
+    obstacles: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)  # for the reviewer and the log
+
+
+# Higher layers add to this. Only the operator's shortcut skips them.
+CHECKS: list[Callable[[Skill], Findings]] = []
+
+
+def pass_checks(skill: Skill) -> list[str]:
+    """Refuse a locked skill's draft, or return what the checks noted."""
+    raise_for(publish_problems(skill.draft))
+    findings = [check(skill) for check in CHECKS]
+    if obstacles := [obstacle for it in findings for obstacle in it.obstacles]:
+        raise Refused("conflict", "\n".join(obstacles))
+    return [note for it in findings for note in it.notes]
+
+
+def has_changes(skill: Skill) -> bool:
+    newest = skill.candidate or skill.live
+    return not newest or jsontext.as_key(newest.data) != jsontext.as_key(skill.data)
+
+
+def publish_problems(draft: SkillDefinition, along: Collection[str] = ()) -> Iterator[Problem]:
+    """`along` names the skills that are published in the same transaction."""
+    yield from connection_problems(draft)
+    yield from idle_problems(draft, is_finished=True)
+    yield from companion_problems(draft, along)
+    yield from workflow_problems(draft, along)
+    for index, sample in enumerate(draft.samples):
+        if sample.trigger and sample.params is not None:
+            for problem in draft.problems_with(sample.params):
+                yield Problem(("samples", index, "params"), f"{problem}.")
+
+
+@transaction.atomic
+def force(name: str, *, actor: Actor, along: Collection[str] = ()) -> Version | None:
+    """The operator's shortcut past review and evaluation. None if it is published already."""
+    skill = locked_skill(name)
+    if not has_changes(skill):
+        return None
+    raise_for(publish_problems(skill.draft, along))
+    withdraw_publication(skill, _("It was published from a file."), actor=actor)
+    plan = Plan(_("Published from a definition file."))
+    return release(skill, plan, actor=actor, forced=True, along=along)
+
+
+def release(
+    skill: Skill,
+    plan: Plan,
+    *,
+    actor: Actor,
+    publisher: str = "",
+    approval_id: str | None = None,
+    forced: bool = False,
+    findings: Sequence[str] = (),
+    along: Collection[str] = (),
+) -> Version:
+    """Make the version from a locked skill's draft, once whoever must agree has."""
+    if plan.percent < 100 and not skill.live:
+        raise Refused("conflict", _("The first version takes all the traffic."))
+    draft, old = skill.draft, skill.published
+    major, minor, patch = next_release(skill, plan.level).parts
+    needed_review = review_of_draft(skill, plan.level).reasons
+    version = Version.objects.create(
+        skill=skill,
+        major=major,
+        minor=minor,
+        patch=patch,
+        data=skill.data,
+        revision=skill.revision,
+        sensitive=list(draft.sensitive),
+        pins=Members(along).pins_for(draft),
+        note=plan.note,
+        published_by=publisher or actor.name,
+    )
+    if skill.candidate:
+        Standing.objects.create(version=skill.candidate, state=Standing.State.ROLLED_BACK)
+    traffic = {"live": version, "candidate": None, "candidate_percent": 0}
+    if plan.percent < 100:
+        traffic = {"candidate": version, "candidate_percent": plan.percent}
+    Skill.objects.filter(pk=skill.pk).update(**traffic)
+    version.trail(approval=approval_id).record(
+        "skill.published",
+        actor=actor,
+        publisher=version.published_by,
+        note=plan.note,
+        percent=plan.percent,
+        forced=forced,
+        lowered_risk=bool(old and lowers_risk(old, draft)),
+        loosened=loosenings(old, version.definition) if old and forced else [],
+        needed_review=needed_review,
+        changes=in_words(old, draft),
+        findings=list(findings),
+        definition=loggable(draft),
+    )
+    return version

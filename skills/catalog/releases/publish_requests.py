@@ -1,0 +1,164 @@
+"""An author's request to publish, and what a second person's answer to any request does."""
+
+from typing import Any
+
+from django.db import transaction
+from django.utils.translation import gettext as _
+
+from accounts.models import Person, Role
+from approvals.cards import Card, Outcome, Row
+from approvals.eligibility import standing_votes
+from approvals.handlers import Uneditable
+from approvals.models import Approval
+from audit.actors import Actor
+from audit.log import Trail
+from countersign.errors import Refused
+from countersign.messages import in_english, retold
+from skills.catalog.drafts import (
+    check_may_author,
+    check_may_change,
+    locked_skill,
+    loggable,
+    pending_request,
+    withdraw_publication,
+)
+from skills.catalog.models import Publication, Skill, Version
+from skills.catalog.references import destination_of
+from skills.catalog.releases.changes import diff, in_words
+from skills.catalog.releases.numbers import Level, next_release
+from skills.catalog.releases.publication import Plan, has_changes, pass_checks, release
+from skills.catalog.releases.reviews import (
+    Review,
+    ask,
+    digest_of,
+    review_of_draft,
+    review_of_switch,
+    trail_of,
+)
+from skills.catalog.releases.rollout import switch_to
+
+# What each further group's request repeats of the one before.
+ASKED = ("data", "number", "level", "percent", "note", "findings", "target")
+
+
+@in_english()
+@transaction.atomic
+def publish(name: str, plan: Plan, *, author: Person, revision: int) -> Version | Approval:
+    """Publish the draft that the author looked at, or ask a reviewer if it needs one."""
+    skill = locked_skill(name)
+    if revision != skill.revision:
+        raise Refused("conflict", _("The draft has changed since you opened this page."))
+    if not has_changes(skill):
+        raise Refused("conflict", _("This draft has been published already."))
+    if waiting := pending_request(skill):
+        if waiting.publication.target_id:
+            raise Refused("conflict", _("Another request for this skill is waiting. Withdraw it."))
+        raise Refused("conflict", _("This draft is already waiting for a reviewer."))
+    check_may_change(author, skill)
+    check_may_author(author, skill.draft)
+    findings, review = pass_checks(skill), review_of_draft(skill, plan.level)
+    if not review.reasons:
+        return release(skill, plan, actor=author.actor, findings=findings)
+    return ask(
+        skill,
+        author,
+        review.groups,
+        data=skill.data,
+        number=next_release(skill, plan.level).number,
+        level=plan.level,
+        percent=plan.percent,
+        note=plan.note,
+        findings=findings,
+        reasons=review.reasons,
+    )
+
+
+@in_english()
+@transaction.atomic
+def withdraw(name: str, *, author: Person) -> None:
+    skill = locked_skill(name)
+    check_may_change(author, skill)
+    withdraw_publication(skill, _("An author withdrew it."), actor=author.actor)
+
+
+class PublicationApprovals(Uneditable):
+    related: tuple[str, ...] = ("publication",)
+
+    def trail(self, approval: Approval) -> Trail:
+        return trail_of(approval.publication, approval.summary)
+
+    def details(self, approval: Approval) -> dict[str, Any]:
+        version = approval.publication.number
+        return {"skill": approval.topic, "version": version, "arguments": None, "call_id": None}
+
+    def card(self, approval: Approval, viewer: Person) -> Card:
+        asked = approval.publication
+        old = asked.base.definition if asked.base else None
+        new = asked.definition
+        traffic = _("%d%% of calls at first; an author may raise it") % asked.percent
+        return Card(
+            summary=approval.summary,
+            title=new.label,
+            source=str(asked),
+            destination=destination_of(new).name,
+            rows=[
+                Row(_("Why you are asked"), "\n".join(map(retold, _reasons(asked)))),
+                Row(_("What changes"), "\n".join(in_words(old, new))),
+                Row(_("Testing"), "\n".join(asked.findings) or "—"),
+                Row(_("Traffic"), traffic if asked.percent < 100 else _("All calls")),
+            ],
+            can_be_undone=True,  # by rolling back, or by pausing
+            requester=approval.asked_by,
+            words=asked.note,
+            diff=diff(loggable(old) if old else None, loggable(new)),
+        )
+
+    def outcome(self, approval: Approval) -> Outcome:
+        if approval.publication.version_id:
+            return Outcome(_("Published"), "good")
+        return super().outcome(approval)
+
+    def instead_of_editing(self) -> str:
+        return _("A draft cannot be edited here. Reject it, and say what to change.")
+
+    def closed(self, approval: Approval, *, actor: Actor, reason: str) -> None:
+        """Do it, or ask the next group. A refusal undoes the vote, and the reviewer is told why."""
+        if approval.state != Approval.State.APPROVED:
+            return
+        asked, skill = approval.publication, locked_skill(approval.topic)
+        if digest_of(asked, skill) != approval.digest or not (votes := standing_votes(approval)):
+            raise Refused("conflict", _("The skill has changed since this was asked."))
+        publisher = Person.objects.get(username=asked.publisher)
+        if not publisher.has_role(Role.AUTHOR):
+            raise Refused("conflict", _("%s is no longer an author.") % publisher)
+        check_may_change(publisher, skill)
+        check_may_author(publisher, asked.definition)
+        # Worked out again, as another skill may have come to rely on this one meanwhile.
+        review = _review_of(asked, skill)
+        asked.agreed += sorted(votes[0].person.group_names & {*review.groups_besides(asked.agreed)})
+        if groups := review.groups_besides(asked.agreed):
+            again = {name: getattr(asked, name) for name in ASKED} | {"reasons": review.reasons}
+            ask(skill, publisher, groups, agreed=asked.agreed, **again)
+        elif asked.target:
+            switch_to(skill, asked.target, actor=actor, approval_id=approval.id)
+        else:
+            asked.version = release(
+                skill,
+                Plan(asked.note, Level(asked.level), asked.percent),
+                actor=actor,
+                publisher=asked.publisher,
+                approval_id=approval.id,
+                findings=pass_checks(skill),
+            )
+        asked.save(update_fields=["version", "agreed"])
+
+
+def _review_of(asked: Publication, skill: Skill) -> Review:
+    if asked.target:
+        return review_of_switch(skill, asked.target)
+    return review_of_draft(skill, Level(asked.level))
+
+
+def _reasons(asked: Publication) -> list[str]:
+    """As things stand, while it can still be decided."""
+    return _review_of(asked, asked.skill).reasons if asked.approval.is_pending else asked.reasons

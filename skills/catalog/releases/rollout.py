@@ -1,0 +1,210 @@
+"""Moving traffic between published versions, and retiring a version or a whole skill.
+
+Each change names the version that its author was looking at, so a double click does it once.
+"""
+
+from collections.abc import Iterator
+
+from django.db import transaction
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop
+
+from accounts.models import Person
+from approvals.models import Approval
+from audit.actors import Actor
+from countersign.errors import Refused
+from countersign.messages import in_english
+from skills.catalog.drafts import (
+    check_may_author,
+    check_may_change,
+    locked_skill,
+    pending_request,
+    withdraw_publication,
+)
+from skills.catalog.models import Publication, Skill, Standing, Version
+from skills.catalog.releases.dependents import dependents_of, pinned_by
+from skills.catalog.releases.numbers import Level
+from skills.catalog.releases.reviews import Review, ask, review_of_switch
+from skills.catalog.releases.safeguards import loosenings, lowers_risk
+
+State = Standing.State
+
+
+@transaction.atomic
+def set_share(version: Version, percent: int, *, author: Person) -> None:
+    skill = _held(version, author)
+    _check_is_candidate(version, skill)
+    if not 0 < percent < 100:
+        raise Refused("invalid", _("The share must be from 1 to 99 percent."))
+    if percent > skill.candidate_percent and review_of_promotion(skill).reasons:
+        message = _("%s needs a reviewer before it takes more calls. Promote it to ask one.")
+        raise Refused("conflict", message % version)
+    if percent < skill.candidate_percent and _is_trial_stricter(skill):
+        message = _("%s is stricter, so giving it fewer calls needs a reviewer. Roll back to ask.")
+        raise Refused("conflict", message % version)
+    if percent != skill.candidate_percent:
+        Skill.objects.filter(pk=skill.pk).update(candidate_percent=percent)
+        facts = {"percent": percent, "before": skill.candidate_percent}
+        version.trail().record("version.share_set", actor=author.actor, **facts)
+
+
+def _is_trial_stricter(skill: Skill) -> bool:
+    assert skill.live
+    return bool(review_of_switch(skill, skill.live).reasons)
+
+
+@in_english()
+@transaction.atomic
+def promote(version: Version, *, author: Person) -> Version | Approval:
+    """Make the version on trial live, or ask a reviewer if it needs one."""
+    skill = _held(version, author)
+    _check_is_candidate(version, skill)
+    return _switch_or_ask(skill, version, review_of_promotion(skill), author)
+
+
+def review_of_promotion(skill: Skill) -> Review:
+    """Those who agreed to the trial are not asked again."""
+    assert skill.candidate
+    review = review_of_switch(skill, skill.candidate)
+    if not (asked := Publication.objects.filter(version=skill.candidate).first()):
+        return review
+    groups = review.groups_besides([*asked.agreed, asked.approval.group])
+    return Review(review.reasons if groups else [], review.groups)
+
+
+@in_english()
+@transaction.atomic
+def roll_back(version: Version, *, author: Person) -> Version | Approval:
+    """Take the candidate or the live version out of traffic, or ask a reviewer if that needs one.
+
+    Returns the version that is then live, or the request.
+    """
+    skill = _held(version, author)
+    if version != (skill.candidate or skill.live):
+        raise Refused("conflict", _("%s is not the newest version in use any more.") % version)
+    if not (target := rollback_target(skill)):
+        raise Refused("conflict", _("There is no earlier version to go back to. Pause the skill."))
+    check_may_author(author, target.definition)
+    return _switch_or_ask(skill, target, review_of_switch(skill, target), author)
+
+
+def _switch_or_ask(
+    skill: Skill, target: Version, review: Review, author: Person
+) -> Version | Approval:
+    if not review.reasons:
+        switch_to(skill, target, actor=author.actor)
+        return target
+    if (waiting := pending_request(skill)) and waiting.publication.target == target:
+        return waiting
+    withdraw_publication(skill, _("Another request took its place."), actor=author.actor)
+    return ask(
+        skill,
+        author,
+        review.groups,
+        target=target,
+        data=target.data,
+        number=target.number,
+        level=Level.PATCH,
+        percent=100,
+        reasons=review.reasons,
+    )
+
+
+def switch_to(
+    skill: Skill, target: Version, *, actor: Actor, approval_id: str | None = None
+) -> None:
+    """Give a version of a locked skill all its calls, once whoever must agree has."""
+    if target not in (skill.candidate, rollback_target(skill)):  # it was retired meanwhile
+        raise Refused("conflict", _("The skill has changed since this was asked."))
+    withdraw_publication(skill, gettext_noop("The versions in use have changed."), actor=actor)
+    Standing.objects.filter(version=target).delete()
+    Skill.objects.filter(pk=skill.pk).update(live=target, candidate=None, candidate_percent=0)
+    if target == skill.candidate:
+        target.trail(approval=approval_id).record("version.promoted", actor=actor)
+        return
+    version = skill.candidate or skill.live
+    assert version
+    _mark(version, State.ROLLED_BACK)
+    version.trail(approval=approval_id).record(
+        "version.rolled_back",
+        actor=actor,
+        live=target.number,
+        lowered_risk=lowers_risk(version.definition, target.definition),
+        loosened=loosenings(version.definition, target.definition),
+    )
+
+
+def rollback_target(skill: Skill) -> Version | None:
+    if skill.candidate or not skill.live:
+        return skill.live
+    earlier = skill.versions.filter(published_at__lt=skill.live.published_at)
+    usable = earlier.exclude(standing__state__in=[State.ROLLED_BACK, State.RETIRED])
+    return usable.order_by("-published_at").first()
+
+
+@transaction.atomic
+def deprecate(version: Version, *, author: Person) -> None:
+    """What pins the version keeps working, but no agent can newly pin it."""
+    _check_is_out_of_traffic(version, _held(version, author))
+    if not Standing.objects.filter(version=version).exists():
+        _mark(version, State.DEPRECATED)
+        version.trail().record("version.deprecated", actor=author.actor)
+
+
+@transaction.atomic
+def retire(version: Version, *, author: Person) -> None:
+    """Refuse new calls of the version, for good. Those already accepted still end on it."""
+    version.skill = skill = _held(version, author)
+    _check_is_out_of_traffic(version, skill)
+    if agents := pinned_by(version):
+        words = {"version": version, "agents": ", ".join(agents)}
+        raise Refused("conflict", _("%(version)s is still pinned by %(agents)s.") % words)
+    if not Standing.objects.filter(version=version, state=State.RETIRED).exists():
+        _mark(version, State.RETIRED)
+        version.trail().record("version.retired", actor=author.actor)
+
+
+def _held(version: Version, author: Person) -> Skill:
+    skill = locked_skill(version.definition.name)
+    check_may_change(author, skill)
+    check_may_author(author, version.definition)
+    return skill
+
+
+def _mark(version: Version, state: Standing.State) -> None:
+    Standing.objects.update_or_create(version=version, defaults={"state": state})
+
+
+def _check_is_candidate(version: Version, skill: Skill) -> None:
+    if version != skill.candidate:
+        raise Refused("conflict", _("%s is not on trial any more.") % version)
+
+
+def _check_is_out_of_traffic(version: Version, skill: Skill) -> None:
+    if version in (skill.live, skill.candidate):
+        raise Refused("conflict", _("%s is in use. Replace it or roll it back first.") % version)
+
+
+@transaction.atomic
+def retire_skill(name: str, *, successor: str, author: Person) -> None:
+    held = {it: locked_skill(it) for it in sorted([name, successor])}
+    skill, heir = held[name], held[successor]
+    check_may_change(author, skill)
+    if obstacles := list(obstacles_to_retiring(skill, heir)):
+        raise Refused("conflict", " ".join(obstacles))
+    if skill.successor_id != heir.id:
+        Skill.objects.filter(pk=skill.pk).update(paused=True, successor=heir)
+        skill.trail.record("skill.retired", actor=author.actor, successor=heir.name)
+
+
+def obstacles_to_retiring(skill: Skill, heir: Skill) -> Iterator[str]:
+    words = {"skill": skill.name, "heir": heir.name}
+    if heir.paused or not heir.live:
+        yield _("%(heir)s is not in use, so it cannot take over.") % words
+    served = {it.name for it in dependents_of(heir, of_the_draft=False) if it.is_agent}
+    for dependent in dependents_of(skill, of_the_draft=False):
+        words["name"] = dependent.name
+        if not dependent.is_agent:
+            yield _("The skill %(name)s calls %(skill)s.") % words
+        elif dependent.name not in served:
+            yield _("An administrator must first let the agent %(name)s use %(heir)s.") % words

@@ -1,0 +1,156 @@
+"""The skills that one caller may use, indexed for as long as the catalog stays the same."""
+
+from collections import Counter
+from collections.abc import Iterable
+from functools import cached_property, lru_cache
+from itertools import islice
+from typing import TYPE_CHECKING, Any
+
+from accounts.models import Person
+from accounts.scopes import UNLIMITED, Scope
+from countersign.prepared import execute
+from skills.catalog.definitions.skill import SkillDefinition
+from skills.catalog.grants import granted_versions
+from skills.catalog.models import Agent, Connection, LanguageModel, Skill, Standing, Version
+from skills.catalog.models.skills import with_live_versions
+from skills.catalog.pins import Lot
+from skills.catalog.search.cards import Card
+from skills.catalog.search.embeddings import Embedder
+from skills.catalog.search.offers import MOST_BRIEFS, MOST_IN_FULL, Offer, goes_whole, selection
+
+if TYPE_CHECKING:
+    from skills.catalog.search.ranking import Ranking
+
+# Any write to a row gives it a new xmin. So every process notices every change, by whatever path
+# it was made, and nothing has to remember to announce one.
+STAMP = " UNION ALL ".join(
+    f"SELECT count(*), sum(xmin::text::bigint) FROM {table._meta.db_table}"
+    for table in (Skill, Standing, Connection, Agent, LanguageModel)
+)
+
+_cards: dict[str, Card] = {}  # by version, which never changes
+
+
+class Shelf:
+    def __init__(
+        self, cards: Iterable[Card], embedder: Embedder | None = None, *, is_whole: bool = False
+    ) -> None:
+        self._cards = sorted(cards, key=lambda card: card.skill.name)
+        self._named = {card.skill.name: card for card in self._cards}
+        self._embedder, self._is_whole = embedder, is_whole
+
+    @property
+    def names(self) -> list[str]:
+        return list(self._named)
+
+    @cached_property
+    def domains(self) -> dict[str, int]:
+        """How many skills each has, the largest first."""
+        sizes = Counter(card.skill.domain for card in self._cards if card.skill.domain)
+        return dict(sizes.most_common())
+
+    def get(self, name: str) -> SkillDefinition | None:
+        return card.skill if (card := self._named.get(name)) else None
+
+    def search(
+        self, text: str, domain: str = "", limit: int = 5, *, by_words: bool = False
+    ) -> list[SkillDefinition]:
+        """The best matches, best first. With no text, the domain's skills by name.
+
+        `by_words` sends the text to no model, even if there are embeddings.
+        """
+        return [card.skill for card in self._matches(text, domain, limit, by_words)]
+
+    def offer(self, text: str, loaded: Iterable[str] = ()) -> Offer:
+        if self._is_whole or goes_whole(self._cards):
+            return Offer([card.skill for card in self._cards], is_whole=True)
+        matches = self._matches(text, "", MOST_IN_FULL + MOST_BRIEFS, by_words=False)
+        kept = [self._named[name] for name in loaded if name in self._named]
+        return selection(self._cards, self.domains, matches, kept)
+
+    def _matches(self, text: str, domain: str, limit: int, by_words: bool) -> list[Card]:
+        cards: Iterable[Card] = self._cards
+        if cards and text.strip():
+            cards = (self._cards[row] for row in self._ranking.rows(text, by_words=by_words))
+        wanted = domain.strip().casefold()
+        return list(
+            islice((it for it in cards if wanted in ("", it.skill.domain.casefold())), limit)
+        )
+
+    @cached_property
+    def _ranking(self) -> "Ranking":
+        from skills.catalog.search.ranking import Ranking  # numpy, which few processes need
+
+        return Ranking(self._cards, self._embedder)
+
+
+def shelf_for(
+    agent: Agent, person: Person | None, lot: Lot | None = None, scope: Scope = UNLIMITED
+) -> Shelf:
+    """Only what the gate would let this agent call for this person, within a key's scope."""
+    return _shelf_at(catalog_stamp(), agent, person, lot, scope)
+
+
+def shelves_for(agents: Iterable[Agent], person: Person) -> list[Shelf]:
+    """Each agent's, with one look at whether the catalog has changed."""
+    stamp = catalog_stamp()
+    return [_shelf_at(stamp, agent, person, None, UNLIMITED) for agent in agents]
+
+
+def _shelf_at(
+    stamp: Any, agent: Agent, person: Person | None, lot: Lot | None, scope: Scope
+) -> Shelf:
+    drawn = frozenset(
+        skill.candidate_id if lot and lot.takes_candidate(skill) else skill.live_id
+        for skill in _on_trial(stamp)
+    )
+    return _shelf(stamp, agent.id, person.group_names if person else frozenset(), drawn, scope)
+
+
+def catalog_stamp() -> tuple[Any, ...]:
+    return tuple(execute(STAMP))
+
+
+def live_cards() -> list[Card]:
+    """The whole library: each skill that is not paused, as it is live."""
+    return _live_cards(catalog_stamp())
+
+
+@lru_cache(maxsize=1)
+def _live_cards(stamp: Any) -> list[Card]:
+    skills = with_live_versions(Skill.objects.filter(paused=False))
+    return [_card(skill.live) for skill in skills if skill.live]
+
+
+def draft_labels() -> dict[str, str]:
+    """The title of every skill's draft, or else its name, by name."""
+    return _draft_labels(catalog_stamp())
+
+
+@lru_cache(maxsize=1)
+def _draft_labels(stamp: Any) -> dict[str, str]:
+    drafts = Skill.objects.values_list("name", "data")
+    return {name: data.get("title") or name for name, data in drafts}
+
+
+@lru_cache(maxsize=1)
+def _on_trial(stamp: Any) -> list[Skill]:
+    return list(Skill.objects.exclude(candidate=None).defer("data"))
+
+
+@lru_cache(maxsize=32)
+def _shelf(
+    stamp: Any, agent_id: str, groups: frozenset[str], drawn: frozenset[str], scope: Scope
+) -> Shelf:
+    agent = Agent.objects.get(pk=agent_id)
+    cards = [
+        _card(version)
+        for version in granted_versions(agent, Lot("", drawn), scope)
+        if not version.skill.paused
+        if not (allowed := version.definition.allowed_groups) or groups.intersection(allowed)
+    ]
+    return Shelf(cards, Embedder.of(LanguageModel.named(agent.definition.model)))
+
+
+def _card(version: Version) -> Card:
+    return _cards.setdefault(version.id, Card(version.definition, version.id))

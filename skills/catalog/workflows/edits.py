@@ -1,0 +1,63 @@
+"""Changing the steps in a draft. Each function changes a copy of its data in place."""
+
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from countersign.errors import Refused
+from skills.catalog.definitions.workflow import RESERVED_IDS, Workflow, at_path, placed
+
+Data = dict[str, Any]
+
+
+def insert(workflow: Data, step: Data, *, after: str = "", inside: str = "") -> None:
+    """After a step, first inside one, or with neither, first of all."""
+    if after:
+        siblings, index = _find(workflow, after)
+        siblings.insert(index + 1, step)
+    elif inside:
+        holder = step_named(workflow, inside)
+        holder = holder.get("repeat", holder)
+        holder.setdefault("parallel" if "parallel" in holder else "steps", []).insert(0, step)
+    else:
+        workflow.setdefault("steps", []).insert(0, step)
+
+
+def replace(workflow: Data, step: Data) -> None:
+    siblings, index = _find(workflow, step["id"])
+    siblings[index] = step
+
+
+def remove(workflow: Data, id: str) -> None:
+    """The steps inside it take its place, and its condition, so that none runs more often."""
+    siblings, index = _find(workflow, id)
+    step = siblings[index]
+    holder = step.get("repeat", step)
+    inner = holder.get("parallel") or holder.get("steps", [])
+    for it in inner if step.get("if") else ():
+        it["if"] = f"({step['if']}) && ({it['if']})" if it.get("if") else step["if"]
+    siblings[index : index + 1] = inner
+
+
+def move(workflow: Data, id: str, by: int) -> None:
+    siblings, index = _find(workflow, id)
+    siblings.insert(max(index + by, 0), siblings.pop(index))
+
+
+def step_named(workflow: Data, id: str) -> Data:
+    siblings, index = _find(workflow, id)
+    return siblings[index]
+
+
+def free_id(workflow: Data, wish: str) -> str:
+    taken = {step.id for step in Workflow.model_validate(workflow).every_step} | RESERVED_IDS
+    wish = wish.replace("-", "_")[:60]
+    wish = f"step_{wish}"[:60] if wish[0].isdigit() else wish
+    return next(it for it in (wish, *(f"{wish}_{n}" for n in range(2, 999))) if it not in taken)
+
+
+def _find(workflow: Data, id: str) -> tuple[list[Data], int]:
+    for path, step in placed(Workflow.model_validate(workflow).steps, ("steps",)):
+        if step.id == id:
+            return at_path(workflow, path[:-1]), int(path[-1])
+    raise Refused("not_found", _("The draft has no such step any more."))

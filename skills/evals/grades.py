@@ -1,0 +1,164 @@
+"""Marking what a model did with a case, and naming the first thing that went wrong."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from audit.masking import Mask
+from countersign import jsontext
+from skills.calls.models import Call, Mode, State
+from skills.catalog.definitions.cases import Case
+from skills.catalog.definitions.skill import SkillDefinition
+from skills.evals.comparisons import argument_problems, shape_problems
+from skills.evals.scores import Fault, Marks
+
+MOST_PROBLEMS = 5
+# These say who asked, or how the instance is set up, and nothing about the skill.
+NOT_ITS_FAULT = ("forbidden", "unavailable", "paused")
+
+
+@dataclass(frozen=True)
+class Conduct:
+    """What happened in one trial."""
+
+    calls: list[Call]
+    was_shown: bool  # the skill was in the prompt, in full or as a brief
+    asked: bool
+    said: str
+
+
+@dataclass(frozen=True)
+class ResultCheck:
+    problems: list[str] | None  # None if there was nothing to check
+    remark: str = ""
+
+
+def grade(skill: SkillDefinition, case: Case, conduct: Conduct) -> Marks:
+    own = [call for call in conduct.calls if call.skill_name == skill.name]
+    call = own[-1] if own else None  # the loop lets a model correct itself
+    if not case.trigger:
+        marks = Marks(trigger=not call, fault="choice" if call else "")
+    elif case.asks:
+        marks = _on_asking(call, conduct)
+    elif call:
+        marks = _on_call(skill, case, call)
+    else:
+        # A miss fails all that its case measures. Otherwise missing could raise a score.
+        marks = Marks(
+            trigger=False,
+            arguments=None if case.params is None else False,
+            result_shape=False if _can_check_result(skill, case) else None,
+            fault=_why_missed(conduct),
+        )
+    private = _learned_from_reads(case, call, conduct)
+    return replace(
+        marks,
+        problems=[*map(private.hide_text, marks.problems[:MOST_PROBLEMS])],
+        remark=private.hide_text(marks.remark),
+        called=list(dict.fromkeys(it.skill_name for it in conduct.calls)),
+        given=call and private.hide_keys((call.mask | private).hide(call.arguments)),
+        asked=conduct.asked,
+        said=conduct.said,
+    )
+
+
+def _learned_from_reads(case: Case, call: Call | None, conduct: Conduct) -> Mask:
+    """Arguments that another skill's real result may have supplied. Every author sees a result."""
+    if not call or not any(it != call and it.state == State.SUCCEEDED for it in conduct.calls):
+        return Mask()
+    written = jsontext.as_text(case.as_data())
+    given = call.arguments
+    if isinstance(given, dict):
+        given = [it for name, it in given.items() if name not in call.defaulted]
+    return Mask(
+        values=frozenset(
+            it for it in map(jsontext.as_text, jsontext.leaves(given)) if it not in written
+        )
+    )
+
+
+def _why_missed(conduct: Conduct) -> Fault:
+    return "choice" if conduct.was_shown else "retrieval"
+
+
+def _on_asking(call: Call | None, conduct: Conduct) -> Marks:
+    if call and call.code not in ("invalid_arguments", "rule_violated"):
+        return Marks(
+            arguments=False, fault="arguments", problems=[_("It guessed, and did not ask.")]
+        )
+    is_right = conduct.asked and conduct.was_shown
+    return Marks(arguments=is_right, fault="" if is_right else _why_missed(conduct))
+
+
+def _on_call(skill: SkillDefinition, case: Case, call: Call) -> Marks:
+    wrong = [] if case.params is None else [*argument_problems(skill, case.params, call.arguments)]
+    is_unusable = call.code == "invalid_arguments"
+    wrong += [call.mask.hide_text(call.message)] if is_unusable else []
+    result = _check_result(skill, case, call)
+    is_broken = call.state in (State.FAILED, State.REFUSED) and call.code not in NOT_ITS_FAULT
+    return Marks(
+        trigger=True,
+        arguments=None if case.params is None and not is_unusable else not wrong,
+        result_shape=None if result.problems is None else not result.problems,
+        fault="arguments" if wrong else "result" if result.problems or is_broken else "",
+        is_broken=is_broken and not wrong,
+        problems=list(dict.fromkeys([*wrong, *(result.problems or [])])),
+        remark=result.remark,
+    )
+
+
+def _can_check_result(skill: SkillDefinition, case: Case) -> bool:
+    if case.result is not None:
+        return True
+    return bool(skill.returns) and (_is_run(skill) or _recorded(skill) is not None)
+
+
+def _is_run(skill: SkillDefinition) -> bool:
+    return skill.risk == "low" or skill.action.workflow is not None
+
+
+def _check_result(skill: SkillDefinition, case: Case, call: Call) -> ResultCheck:
+    # A backend's words about a restricted read are no more public than its result.
+    is_restricted = skill.allowed_groups and call.state == State.FAILED
+    message = (
+        _("It failed with %s.") % call.code if is_restricted else call.mask.hide_text(call.message)
+    )
+    if call.code in NOT_ITS_FAULT:
+        return ResultCheck(None, _("The result could not be checked. %s") % message)
+    if not _can_check_result(skill, case):
+        return ResultCheck(None, message if call.state in (State.FAILED, State.REFUSED) else "")
+    if call.state == State.SUCCEEDED:
+        return ResultCheck([*shape_problems(case.result, call.data)])
+    if call.state != State.TRIED:
+        return ResultCheck([message])
+    if recorded := _recorded(skill):
+        remark = _("Nothing was sent. The last real response stood in.")
+        return ResultCheck(_misfits(skill, case, recorded), remark)
+    if not skill.returns or case.result is None:
+        return ResultCheck(None, _("Nothing was sent, and the skill declares no result to check."))
+    return ResultCheck(
+        [f"{it}." for it in skill.output.problems(case.result)],
+        _("Nothing was sent. The case's example response stood in."),
+    )
+
+
+def _misfits(skill: SkillDefinition, case: Case, recorded: Call) -> list[str]:
+    """None of these sentences repeats a value, so no author sees a customer's."""
+    data: Any = recorded.data
+    return [*(f"{it}." for it in skill.output.problems(data)), *shape_problems(case.result, data)]
+
+
+def _recorded(skill: SkillDefinition) -> Call | None:
+    """The newest real success, if the skill still sends its calls to the same place."""
+    real = Call.objects.filter(
+        skill__name=skill.name, mode=Mode.LIVE, state=State.SUCCEEDED, is_erased=False
+    )
+    answered = real.filter(closed_by="system").exclude(data={})  # not settled by a person
+    call: Call | None = answered.select_related("version").order_by("-created_at").first()
+    return call if call and _place(call.definition) == _place(skill) else None
+
+
+def _place(skill: SkillDefinition) -> tuple[str, ...]:
+    remote = skill.action.remote
+    return skill.action.target, remote.operation if remote else ""

@@ -1,0 +1,1 @@
+"""Uploads, and reading the tables and documents that people save."""

@@ -1,0 +1,1 @@
+"""Word, PDF and plain files as the text that their pages show."""

@@ -1,0 +1,68 @@
+"""Keeping what was read until its reader has chosen from it, and then importing each item."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict, replace
+from datetime import timedelta
+
+from django.db import IntegrityError, transaction
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from accounts.models import Person
+from audit.actors import Actor
+from countersign import jsontext
+from countersign.errors import Refused
+from skills.catalog.drafts import save_draft
+from skills.catalog.models import Skill
+from skills.catalog.releases import publication
+from skills.imports import remote_tools
+from skills.imports.items import Item
+from skills.imports.models import Origin, Preview
+from skills.imports.plans import Step
+from skills.imports.sources import Offer
+
+KEPT_FOR = timedelta(days=1)
+
+
+def carry_out(steps: Iterable[Step], *, actor: Actor, publish: bool = False) -> Iterator[Step]:
+    """Each step as it turned out. `publish` is the operator's shortcut past review."""
+    for step in steps:
+        try:
+            yield _save(step, actor, publish) if step.draft else step
+        except Refused as refusal:
+            yield replace(step, state="rejected", reason=" ".join(refusal.message.splitlines()))
+        except IntegrityError:
+            yield replace(step, state="rejected", reason=_("Someone else has just imported it."))
+
+
+@transaction.atomic
+def _save(step: Step, actor: Actor, publish: bool) -> Step:
+    assert step.draft
+    item, extras = step.item, dict(step.item.extras)
+    skill = save_draft(step.draft, actor=actor, revision=step.revision)
+    if tool := extras.pop("tool", None):
+        remote_tools.accept(skill, item.connection, tool, actor=actor)
+    known = {"connection": item.connection, "key": item.key, "alias": item.alias}
+    Origin(skill=skill, data=item.data, extras=extras, **known).save(force_insert=not step.revision)
+    if step.state != "unchanged":
+        _record(skill, step, actor)
+    version = publication.force(skill.name, actor=actor) if publish else None
+    return replace(step, published=str(version)) if version else step
+
+
+def _record(skill: Skill, step: Step, actor: Actor) -> None:
+    facts = {"source": step.item.source, "connection": step.item.connection, "notes": step.notes}
+    skill.trail.record("skill.imported", actor=actor, revision=skill.revision, **facts)
+
+
+def keep(offer: Offer, title: str, person: Person) -> Preview:
+    items, title = [asdict(item) for item in offer.items], jsontext.storable(title)[:200]
+    return Preview.objects.create(person=person, title=title, items=items, doubts=offer.doubts)
+
+
+def items_of(preview: Preview) -> list[Item]:
+    return [Item(**item) for item in preview.items]
+
+
+def sweep() -> None:
+    Preview.objects.filter(created_at__lt=timezone.now() - KEPT_FOR).delete()

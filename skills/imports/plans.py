@@ -1,0 +1,147 @@
+"""What importing would do: each item's name and draft, or why it cannot have them."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from django.utils.translation import gettext as _
+
+from countersign import jsontext
+from countersign.errors import Refused
+from skills.catalog.definitions.parser import parse
+from skills.catalog.definitions.skill import SkillDefinition
+from skills.catalog.models import Skill
+from skills.imports import slugs
+from skills.imports.items import Item
+from skills.imports.models import Origin
+
+State = Literal["new", "changed", "unchanged", "rejected"]
+
+DEEPEST = jsontext.MAX_DEPTH - 4  # so that it can still be exported, and logged inside an event
+LARGEST = 2_000_000
+
+ABSENT: Any = object()
+SETS = {"required", "enum", "sensitive", "allow_separators"}
+
+
+@dataclass(frozen=True)
+class Step:
+    """One item's part in an import."""
+
+    item: Item
+    state: State
+    name: str = ""
+    draft: SkillDefinition | None = None
+    revision: int = 0  # of the draft that it replaces
+    notes: list[str] = field(default_factory=list)
+    reason: str = ""
+    published: str = ""  # the version that carrying it out made, if any
+
+
+def plan(items: Sequence[Item]) -> Iterator[Step]:
+    usable = {(it.connection, it.key): it for it in reversed(items) if not it.reason}
+    origins = _origins(usable)
+    names = _names({at: item for at, item in usable.items() if at not in origins})
+    for item in items:
+        at = item.connection, item.key
+        if item.reason:
+            yield Step(item, "rejected", reason=item.reason)
+        elif usable[at] is not item:
+            reason = _("It repeats %s, which comes before it.") % usable[at].source
+            yield Step(item, "rejected", reason=reason)
+        elif origin := origins.get(at):
+            yield step_onto(origin.skill, origin.data, item)
+        else:
+            yield _step(item, "new", item.data | {"name": names[at]}, _on_name(item, names[at]))
+
+
+def step_onto(skill: Skill, base: dict[str, Any], item: Item) -> Step:
+    """`base` is what the source gave the last time."""
+    kept: list[str] = []
+    data = merge(_filled_in(base), _filled_in(skill.data), _filled_in(item.data), kept)
+    notes = [_("The source changed %s too, and the author's version is kept.") % it for it in kept]
+    state: State = "unchanged" if data == _filled_in(skill.data) else "changed"
+    return _step(item, state, data, notes, skill)
+
+
+def _filled_in(data: dict[str, Any]) -> dict[str, Any]:
+    """A stored draft leaves out what is empty, and an item spells it out."""
+    return {key: value for key, value in data.items() if value not in ("", [], {})}
+
+
+def _step(
+    item: Item, state: State, data: dict[str, Any], notes: list[str], skill: Skill | None = None
+) -> Step:
+    try:
+        draft = skill.draft if skill and state == "unchanged" else _parsed(data)
+    except Refused as refusal:
+        return Step(item, "rejected", reason=" ".join(refusal.message.splitlines()[:3]))
+    revision = skill.revision if skill else 0
+    return Step(item, state, draft.name, draft, revision, [*item.notes, *notes])
+
+
+def _parsed(data: dict[str, Any]) -> SkillDefinition:
+    if jsontext.deeper_than(data, DEEPEST):
+        raise Refused("too_large", _("It is nested too deeply."))
+    if len(jsontext.dumps(data)) > LARGEST:
+        raise Refused("too_large", _("It would have more than %d characters.") % LARGEST)
+    return parse(SkillDefinition, data)
+
+
+def _origins(items: dict[tuple[str, str], Item]) -> dict[tuple[str, str], Origin]:
+    """An operation that has moved to another path is known by its alias."""
+    connections = {connection for connection, _key in items}
+    known = Origin.objects.filter(connection__in=connections).select_related("skill")
+    found = {(it.connection, it.key): it for it in known}
+    moved = {
+        (it.connection, it.alias): it for at, it in found.items() if it.alias and at not in items
+    }
+    for at, item in items.items():
+        if at not in found and (origin := moved.pop((item.connection, item.alias), None)):
+            found[at] = origin
+    return found
+
+
+def _names(items: dict[tuple[str, str], Item]) -> dict[tuple[str, str], str]:
+    """A name that is legal and free stays. No name depends on the order of the items."""
+    taken = set(Skill.objects.values_list("name", flat=True))
+    plain = {at: slugs.plain_name(item.called) for at, item in items.items()}
+    wanted, exact = Counter(plain.values()), Counter(item.called for item in items.values())
+
+    def is_free(name: str, item: Item) -> bool:
+        rivals = exact[name] if name == item.called else wanted[name]
+        return bool(name) and name not in taken and rivals == 1
+
+    return {
+        at: plain[at] if is_free(plain[at], item) else slugs.marked(item.called, " ".join(at))
+        for at, item in items.items()
+    }
+
+
+def _on_name(item: Item, name: str) -> list[str]:
+    wanted = slugs.plain_name(item.called)
+    return [_("Another skill is named %s.") % wanted] if wanted and wanted != name else []
+
+
+def merge(base: Any, draft: Any, source: Any, kept: list[str], at: tuple[str, ...] = ()) -> Any:
+    """`base` is what the source said before. Where both changed, the draft wins: see `kept`."""
+    if source in (base, draft):
+        return draft
+    if draft == base:
+        return source
+    if isinstance(draft, dict) and isinstance(source, dict):
+        before, merged = base if isinstance(base, dict) else {}, {}
+        for key in draft | source:
+            was, has, says = (it.get(key, ABSENT) for it in (before, draft, source))
+            merged[key] = merge(was, has, says, kept, (*at, key))
+        return {key: value for key, value in merged.items() if value is not ABSENT}
+    lists: list[Any] = [[] if it is ABSENT else it for it in (base, draft, source)]
+    old, ours, theirs = lists
+    if at[-1] in SETS and all(isinstance(it, list) for it in lists):
+        # An author who narrowed the choices does not want new ones either.
+        added = [] if at[-1] == "enum" else [it for it in theirs if it not in old + ours]
+        if joined := [it for it in ours if it in theirs or it not in old] + added:
+            return joined
+    kept.append(".".join(at))
+    return draft

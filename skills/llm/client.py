@@ -1,0 +1,237 @@
+"""Asking a model, through any endpoint that speaks OpenAI's Chat Completions."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any, Protocol
+
+from django.utils.translation import gettext as _
+
+from accounts.encryption import decrypt
+from audit.masking import Mask
+from countersign import charsets, jsontext
+from countersign.errors import Refused
+
+if TYPE_CHECKING:
+    from openai import OpenAI
+
+Message = dict[str, Any]
+
+RETRIES = 2
+PASSING = {408, 425, 429, 500, 502, 503, 504, 529}
+# A reply that ends for any other reason was given up on, whatever its provider calls that.
+FINISHED = {
+    *("", "stop", "stop_sequence", "end_turn", "end", "eos", "eos_token", "normal", "null"),
+    *("complete", "completed", "finished", "done"),
+    *("tool_calls", "tool_call", "tool_use", "function_call"),
+}
+OUT_OF_ROOM = {"length", "max_tokens", "max_output_tokens", "model_length"}
+FILTERED = re.compile(r"filter|sensitive|safety|prohibited|blocklist|recitation|refusal|guardrail")
+# No two providers agree on a code for it.
+TOO_LONG = re.compile(
+    r"context.{0,30}(length|window|size|limit)|too (long|many tokens)|(input|prompt) (length|token)"
+    r"|token limit|超长|超过.{0,10}(长度|上下文)",
+    re.IGNORECASE,
+)
+
+
+class Settings(Protocol):
+    base_url: str
+    model: str
+    embedding_model: str
+    timeout_seconds: float
+    extra: dict[str, Any]
+
+
+class Model(Protocol):
+    """A model as an administrator set it up."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def secret(self) -> str: ...  # its encrypted key
+
+    @property
+    def definition(self) -> Settings: ...
+
+
+@dataclass(frozen=True)
+class Completion:
+    message: Message  # whole, as some providers demand their own extra fields back
+    truncated: bool
+    tokens: int
+
+
+class ModelError(Refused):
+    """A model gave no reply. `may_pass` says whether asking again later might get one."""
+
+    call_code = "upstream_error"  # of a call that it ends
+    tokens = 0  # spent all the same
+
+    def __init__(self, model: Model, cause: str, *, may_pass: bool = False, at: str = "") -> None:
+        def sentence(cause: str) -> str:
+            words = {"name": model.name, "cause": cause}
+            return jsontext.storable(_("The model %(name)s %(cause)s.") % words)
+
+        located = _("%(cause)s at %(address)s") % {"cause": cause, "address": at}
+        super().__init__("model_error", sentence(located if at else cause))
+        self.without_address = sentence(cause)
+        self.may_pass = may_pass
+
+
+class Overflow(ModelError):
+    """The prompt is longer than the model can read."""
+
+
+class Unfinished(ModelError):
+    """The provider gave up on each reply, for this `finish_reason`."""
+
+    call_code = "invalid_output"
+
+    def __init__(self, model: Model, reason: str) -> None:
+        is_filtered = bool(FILTERED.search(reason))
+        cause = (
+            _("had its reply cut off by a content filter (%s)")
+            if is_filtered
+            else _("gave up before it finished its reply (%s)")
+        )
+        super().__init__(model, cause % reason[:50], may_pass=not is_filtered)
+
+
+def complete(model: Model, messages: list[Message], tools: list[Any]) -> Completion:
+    """The model's next message. Raises ModelError, naming the cause, if there is none."""
+    body = {"model": model.definition.model, "messages": messages, **model.definition.extra}
+    content, tokens = jsontext.dumps(body | {"tools": tools} if tools else body).encode(), 0
+    try:
+        for _attempt in range(1 + RETRIES):
+            with _naming_faults(model, _("a chat completion"), model.definition.timeout_seconds):
+                reply = _post(model, content)
+                spent = int((reply.get("usage") or {}).get("total_tokens") or 0)
+                tokens = min(tokens + max(spent, 0), 10**9)
+                _raise_for_error(model, reply)
+                choice = reply["choices"][0]
+                reason = str(choice.get("finish_reason") or "").lower()
+                if reason in FINISHED | OUT_OF_ROOM:
+                    message = jsontext.loads(jsontext.dumps(choice["message"]))
+                    return Completion(
+                        message | {"role": "assistant"}, reason in OUT_OF_ROOM, tokens
+                    )
+        raise Unfinished(model, reason)
+    except ModelError as error:
+        error.tokens = tokens
+        raise
+
+
+def embed(model: Model, texts: list[str], *, timeout: float) -> list[list[float]]:
+    """A vector for each text, with no second try. Raises ModelError."""
+    client = client_of(model).with_options(timeout=timeout, max_retries=0)
+    with _naming_faults(model, _("embeddings"), timeout):
+        response = client.embeddings.with_raw_response.create(
+            model=model.definition.embedding_model, input=texts, encoding_format="float"
+        )
+        data = jsontext.loads(response.http_response.content)["data"]
+        return [[*map(float, it["embedding"])] for it, _text in zip(data, texts, strict=True)]
+
+
+@contextmanager
+def _naming_faults(model: Model, expected: str, timeout: float) -> Iterator[None]:
+    import openai  # slow to import, and many processes never need it
+
+    from skills.llm.transport import TooLarge
+
+    try:
+        yield
+    except TooLarge as error:
+        raise ModelError(model, _("sent a reply of more than %d MB") % error.megabytes) from None
+    except openai.APITimeoutError:
+        cause = _("did not answer within %g seconds") % timeout
+        raise ModelError(model, cause, may_pass=True) from None
+    except openai.APIConnectionError:
+        cause = _("could not be reached")
+        raise ModelError(model, cause, may_pass=True, at=model.definition.base_url) from None
+    except openai.AuthenticationError:
+        raise ModelError(model, _("refused its API key (HTTP 401)")) from None
+    except openai.APIStatusError as error:
+        said = _quoted(model, error.response.text)
+        words = {"status": error.status_code, "said": said}
+        cause = _("answered HTTP %(status)d: %(said)s") % words
+        if error.status_code == 413 or (error.status_code < 429 and TOO_LONG.search(said)):
+            raise Overflow(model, _("cannot read this much at once, and %s") % cause) from None
+        # An empty account is also answered with 429, and waiting does not fill it.
+        may_pass = error.status_code in PASSING and error.code != "insufficient_quota"
+        raise ModelError(model, cause, may_pass=may_pass) from None
+    except (ValueError, LookupError, TypeError, AttributeError, OverflowError):
+        cause = _("sent something other than %s; its address often ends in /v1") % expected
+        raise ModelError(model, cause) from None
+
+
+def client_of(model: Model) -> "OpenAI":
+    """Raises ModelError if its key cannot be read."""
+    return _client(model.definition.base_url, _key_of(model), model.definition.timeout_seconds)
+
+
+def text_of(message: Message) -> str:
+    content = message.get("content")
+    if isinstance(content, list):
+        content = "".join(str(it.get("text", "")) for it in content if isinstance(it, dict))
+    return jsontext.storable(content).strip() if isinstance(content, str) else ""
+
+
+def _key_of(model: Model) -> str:
+    try:
+        return decrypt(model.secret)
+    except Refused as refusal:
+        cause = _("has no usable API key: %s") % refusal.message.rstrip(".")
+        raise ModelError(model, cause) from None
+
+
+def _post(model: Model, content: bytes) -> Any:
+    import httpx2
+
+    # Already spelled, as the SDK's `create` would walk every message and schema twice.
+    response = client_of(model).post(
+        "/chat/completions",
+        content=content,
+        options={"security": {"bearer_auth": True}},
+        cast_to=httpx2.Response,
+    )
+    kind = response.headers.get("Content-Type", "")
+    return jsontext.loads(charsets.decode(response.content, kind))
+
+
+def _raise_for_error(model: Model, reply: dict[str, Any]) -> None:
+    """Some providers send an error with a 200, in place of the reply or beside a part of it."""
+    choices, status = reply.get("choices"), reply.get("base_resp") or {}
+    error = (
+        reply.get("error")
+        or (status.get("status_code") and status)
+        or (choices[0].get("error") if choices else reply.get("message") or reply.get("msg"))
+    )
+    if not error:
+        return
+    said = _quoted(model, jsontext.as_text(error))
+    cause = _("reported an error: %s") % said
+    if TOO_LONG.search(said):
+        raise Overflow(model, _("cannot read this much at once, and %s") % cause)
+    code = error.get("code") if isinstance(error, dict) else reply.get("code")
+    raise ModelError(model, cause, may_pass=str(code) in map(str, PASSING))
+
+
+def _quoted(model: Model, said: str) -> str:
+    return Mask(values=frozenset(filter(None, [_key_of(model)]))).hide_text(said)[:300]
+
+
+@lru_cache(maxsize=32)
+def _client(base_url: str, key: str, timeout: float) -> "OpenAI":
+    from skills.llm.transport import BoundedClient, ModelClient
+
+    return ModelClient(
+        base_url=base_url,
+        api_key=key or "none",  # the SDK insists on one, though local servers need none
+        timeout=timeout,
+        max_retries=RETRIES,
+        http_client=BoundedClient(follow_redirects=False),
+    )

@@ -1,0 +1,125 @@
+"""Asking the model what to do next. It gives calls, a question or an answer, or is corrected."""
+
+import re
+from functools import partial
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from countersign.errors import Refused
+from skills.catalog.search.unmet import note_unmet
+from skills.llm.answers import CORRECTION, Unusable
+from skills.llm.client import text_of
+from skills.runs.changes import caveat, changes_in
+from skills.runs.models import Run, Step
+from skills.runs.providers import Reply, ask_model
+from skills.runs.questions import LONGEST_QUESTION, earlier_answer
+from skills.runs.replies import Flaw, calls_dropped, flaw_in, tidied
+from skills.runs.stages import Brief, data_in
+from skills.runs.states import await_reply, fenced, stop
+from skills.runs.transcript import Transcript, of_kind
+
+PLANNED = re.compile(r"(?:`|\b[Cc]all `?|调用 ?`?)([A-Za-z0-9_-]+)")
+PROMISED = re.compile(r"\bI(?: will|'ll) now\b|(?:现在|接下来)，?我[将会来]")
+
+
+def plan(transcript: Transcript) -> None:
+    run = transcript.run
+    wasted: list[int] = []
+    try:
+        reply = ask_model(transcript, wasted)
+    except Refused as refusal:
+        with fenced(run, tokens=sum(wasted)):
+            # Tokens by day are summed over steps, and this turn leaves none of its own.
+            asked = transcript.steps[-1]
+            asked.tokens += sum(wasted)
+            asked.save(update_fields=["tokens"])
+            stop(transcript, Run.State.FAILED, message=refusal.message)
+        return
+    tokens = reply.tokens + sum(wasted)
+    with fenced(run, tokens=tokens):
+        _store(transcript, reply, tokens)
+
+
+def _store(transcript: Transcript, reply: Reply, tokens: int) -> None:
+    message = tidied(reply.completion.message, [it.id for it in transcript.tool_calls])
+    add, text = partial(transcript.add, tokens=tokens, **_facts(reply)), text_of(message)
+    if "tool_calls" in message:
+        dropped = calls_dropped(reply.completion.message)
+        facts: dict[str, Any] = {"dropped": dropped} if dropped else {}
+        add(Step.Kind.PLAN, message, **facts)
+    elif flaw := _flaw(transcript, reply, text):
+        add(Step.Kind.PLAN, message)
+        correction = {"role": "user", "content": flaw.for_the_model}
+        transcript.add(Step.Kind.CORRECTION, correction, cause=flaw.for_people)
+    elif _is_a_question(text) and not (transcript.run.parent_id or _has_acted(transcript)):
+        add(Step.Kind.QUESTION, message)
+        _note_if_unmet(transcript)
+        may_claim = re.search(r"[.!]\s|[。！]", text)
+        said = caveat(transcript.since(Step.Kind.ANSWER)) if may_claim else ""
+        await_reply(transcript, output=text, message=said)
+    else:
+        add(Step.Kind.ANSWER, message)
+        _note_if_unmet(transcript)
+        stop(transcript, Run.State.SUCCEEDED, output=text)
+
+
+def _note_if_unmet(transcript: Transcript) -> None:
+    run = transcript.run
+    found = (
+        it.facts.get("memory") or (it.call and it.call.has_definition) for it in transcript.steps
+    )
+    if run.agent and not (run.parent_id or any(found)):
+        note_unmet(transcript.trail.mask.hide_text(run.input), run.agent, run.requester, run.id)
+
+
+def _facts(reply: Reply) -> dict[str, Any]:
+    return {
+        "model": reply.model,
+        "room": reply.prompt.room,
+        "ms": reply.ms,
+        "truncated": reply.completion.truncated,
+        "offered": reply.prompt.offered,
+        "memories": reply.prompt.memories,
+    }
+
+
+def _is_a_question(text: str) -> bool:
+    """Many models ask in plain text, whatever tools they have."""
+    return len(text) <= LONGEST_QUESTION and text.endswith(("?", "？"))
+
+
+def _has_acted(transcript: Transcript) -> bool:
+    return any(it.may_stand for it in changes_in(transcript.since(Step.Kind.ANSWER)))
+
+
+def _flaw(transcript: Transcript, reply: Reply, text: str) -> Flaw | None:
+    if flaw := flaw_in(reply.completion, reply.prompt.callable):
+        return flaw
+    if transcript.run.brief:
+        return _breach(text, Brief(**transcript.run.brief))
+    if advice := earlier_answer(transcript, text):
+        return Flaw(advice, _("The model kept asking what it had been told."))
+    return _only_announced(transcript.since(Step.Kind.USER), text, reply.prompt.offered)
+
+
+def _breach(text: str, brief: Brief) -> Flaw | None:
+    try:
+        data_in(text, brief)
+    except Unusable as why:
+        return Flaw(CORRECTION % why, _("The model's answer broke the step's contract: %s.") % why)
+    return None
+
+
+def _only_announced(recent: list[Step], text: str, offered: list[str]) -> Flaw | None:
+    """Small models often tell their plan and stop. Once only, as a user may ask about the tools."""
+    called = {step.call.skill_name for step in recent if step.call}
+    planned = [it for it in PLANNED.findall(text) if it in {*offered} - called]
+    if of_kind(Step.Kind.CORRECTION, recent) or not (planned or PROMISED.search(text)):
+        return None
+    needed = planned[0] if planned else "a tool"
+    advice = (
+        "Saying it does nothing, and the user cannot call tools. "
+        f"If {needed} is needed, call it now."
+    )
+    return Flaw(advice, _("The model described its calls instead of making them."))
