@@ -1,114 +1,96 @@
-"""Reads settings from the environment, and says in one line what is wrong with a bad one."""
+"""The COUNTERSIGN_ variables that the settings read, and the database's address."""
 
 import json
-import math
-import os
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo
 
 from psycopg import ProgrammingError
 from psycopg.conninfo import conninfo_to_dict
+from pydantic import AfterValidator, BeforeValidator, DirectoryPath, Field
+from pydantic_settings import SettingsConfigDict
 
+from accounts.roles import Role
 from countersign.errors import CannotStart
+from countersign.variables import AS_WORDS, Flag, Seconds, Variables
 
-YES = {"1", "true", "yes", "on"}
-NO = {"0", "false", "no", "off"}
-
-
-def flag(name: str) -> bool:
-    text = os.environ.get(name) or "false"
-    if text.lower() not in YES | NO:
-        raise CannotStart(f"{name} must be true or false, not {text!r}.")
-    return text.lower() in YES
+IN_ANY_CASE = BeforeValidator(str.lower)
 
 
-def seconds(name: str, default: float) -> float:
-    text = os.environ.get(name) or str(default)
-    try:
-        value = float(text)
-    except ValueError:
-        value = math.nan
-    if not 0 < value <= 86400:
-        raise CannotStart(f"{name} must be a number of seconds above 0, up to a day, not {text!r}.")
-    return value
-
-
-def choice(name: str, choices: list[str], default: str) -> str:
-    text = os.environ.get(name) or default
-    if text.lower() not in choices:
-        raise CannotStart(f"{name} must be one of {', '.join(choices)}, not {text!r}.")
-    return text.lower()
-
-
-def key(name: str) -> str:
-    text = os.environ.get(name, "").strip()
-    if 0 < len(text) < 32:
-        raise CannotStart(f"{name} must be at least 32 characters long.")
-    return text
-
-
-def folder(name: str) -> Path | None:
-    if not (text := os.environ.get(name)):
-        return None
-    # Not created: an empty folder in place of a volume that failed to mount would hide the loss.
-    if not Path(text).is_dir():
-        raise CannotStart(f"{name} must be a folder that exists, not {text!r}.")
-    return Path(text).resolve()
-
-
-def time_zone(name: str) -> str:
-    text = os.environ.get(name) or "UTC"
-    try:
-        return ZoneInfo(text).key
-    except (KeyError, OSError, ValueError):
-        raise CannotStart(
-            f"{name} must name a time zone, such as Asia/Shanghai, not {text!r}."
-        ) from None
-
-
-def origin(name: str, default: str) -> str:
-    text = os.environ.get(name) or default
-    if not _is_origin(text):
-        raise CannotStart(
-            f"{name} must be an address with no path, such as https://example.com, not {text!r}."
-        )
+def _origin(text: str) -> str:
+    url = urlsplit(text)
+    extras = url.path.strip("/") or url.query or url.fragment or url.username or url.port == 0
+    if url.scheme not in ("http", "https") or not url.hostname or extras:
+        raise ValueError
     return text.rstrip("/").lower()
 
 
-def _is_origin(text: str) -> bool:
-    try:
-        url = urlsplit(text)
-        extras = url.path.strip("/") or url.query or url.fragment or url.username or url.port == 0
-    except ValueError:
-        return False
-    return url.scheme in ("http", "https") and bool(url.hostname) and not extras
+def _language(text: str) -> str:
+    """Any variant of it will do, such as zh_CN."""
+    return text.lower().replace("_", "-").partition("-")[0]
 
 
-def storage(name: str, default: Path) -> dict[str, Any]:
-    """A folder, or in JSON any entry that Django's STORAGES takes."""
-    text = os.environ.get(name, "").strip() or str(default)
-    if not text.startswith("{"):
+def _roles(words: list[str]) -> list[str]:
+    named = Role.values if words == ["everybody"] else words
+    return sorted({Role(it).value for it in named})
+
+
+def _storage(text: str) -> str:
+    if text.startswith("{") and "BACKEND" not in json.loads(text):
+        raise ValueError
+    return text
+
+
+class Environment(Variables):
+    model_config = SettingsConfigDict(env_prefix="COUNTERSIGN_")
+
+    url: Annotated[str, AfterValidator(_origin)] = Field(
+        "http://127.0.0.1:8000", description="an address with no path, such as https://example.com"
+    )
+    hosts: Annotated[list[str], AS_WORDS] = []
+    proxies: int = Field(0, ge=0, le=9, description="a number of proxies from 0 to 9")
+    solo: Flag = False
+    oidc_only: Flag = False
+    second_factor: Annotated[list[str], AS_WORDS, AfterValidator(_roles)] = Field(
+        [], description=f"everybody, or some of {', '.join(Role.values)}"
+    )
+    lease_seconds: Seconds = 30
+    language: Annotated[Literal["en", "zh"], BeforeValidator(_language)] = Field(
+        "en", description="en or zh"
+    )
+    time_zone: ZoneInfo = Field(ZoneInfo("UTC"), description="a time zone, such as Asia/Shanghai")
+    log_format: Annotated[Literal["text", "json"], IN_ANY_CASE] = Field(
+        "text", description="text or json"
+    )
+    log_level: Annotated[Literal["", "error", "warning", "info", "debug"], IN_ANY_CASE] = Field(
+        "", description="error, warning, info or debug"
+    )
+    metrics_key: str = Field(
+        "", pattern="^(.{32,})?$", repr=False, description="at least 32 characters long"
+    )
+    # Not created: an empty folder in place of a volume that failed to mount would hide the loss.
+    witness_dir: DirectoryPath | None = Field(None, description="a folder that exists")
+    storage: Annotated[str, AfterValidator(_storage)] = Field(
+        "", repr=False, description='a folder, or JSON such as {"BACKEND": "…"}'
+    )
+
+    @property
+    def host_names(self) -> list[str]:
+        """Those that the server answers to: loopback, its public one and those listed."""
+        public = as_in_url(urlsplit(self.url).hostname or "")
+        return ["127.0.0.1", "localhost", "[::1]", public, *self.hosts]
+
+    def storage_or(self, folder: Path) -> dict[str, Any]:
+        """An entry for Django's STORAGES."""
+        if self.storage.startswith("{"):
+            return dict(json.loads(self.storage))
         options = {
-            "location": text,
+            "location": self.storage or str(folder),
             "file_permissions_mode": 0o600,
             "directory_permissions_mode": 0o700,
         }
         return {"BACKEND": "django.core.files.storage.FileSystemStorage", "OPTIONS": options}
-    try:
-        entry: dict[str, Any] = json.loads(text)
-        entry["BACKEND"]
-    except (ValueError, KeyError):
-        raise CannotStart(f'{name} must be a folder, or JSON such as {{"BACKEND": "…"}}.') from None
-    return entry
-
-
-def host_names(name: str, public_url: str) -> list[str]:
-    """Return the names that the server answers to: loopback, its public one and those listed."""
-    public = urlsplit(public_url).hostname or ""
-    listed = os.environ.get(name, "").replace(",", " ").split()
-    return ["127.0.0.1", "localhost", "[::1]", as_in_url(public), *listed]
 
 
 def as_in_url(host: str) -> str:

@@ -36,7 +36,7 @@ def sign_in(request: HttpRequest) -> HttpResponse:
         "signing_in/sign_in.html",
         title=_("Sign in"),
         next=to,
-        provider=settings.OIDC and settings.OIDC.label,
+        provider=settings.OIDC and settings.OIDC.name,
         takes_passwords=not settings.OIDC_ONLY,
     )
 

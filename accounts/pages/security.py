@@ -32,7 +32,7 @@ def overview(request: HttpRequest) -> HttpResponse:
         "signing_in/security.html",
         title=_("Sign-in and security"),
         uses_a_password=uses_a_password(person),
-        provider=settings.OIDC and subject_of(person) and settings.OIDC.label,
+        provider=settings.OIDC and subject_of(person) and settings.OIDC.name,
         app=second_factor.app_of(person),
         is_required=second_factor.is_required(person),
         codes_left=second_factor.codes_left(person),

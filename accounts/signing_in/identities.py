@@ -78,7 +78,7 @@ def recognise(identity: Identity) -> Person:
         raise Refused("not_active", _("Your account is switched off. Ask an administrator."))
     if not person or not roles:
         message = _("None of your groups at %(provider)s has a role here. Ask an administrator.")
-        raise Refused("no_role", message % {"provider": provider.label})
+        raise Refused("no_role", message % {"provider": provider.name})
     return person
 
 

@@ -37,7 +37,7 @@ class ProviderFailed(Refused):
     """`reason` is for the log, where an operator will look."""
 
     def __init__(self, code: str, message: str, reason: str = "") -> None:
-        super().__init__(code, message % {"provider": identity_provider().label})
+        super().__init__(code, message % {"provider": identity_provider().name})
         self.reason = jsontext.storable(reason[:300])
 
 
@@ -49,7 +49,7 @@ class Exchange(OpenIDConnectOAuth2Adapter):  # type: ignore[misc]
         self.setup = identity_provider()
         self.app = SocialApp(
             client_id=self.setup.client_id,
-            secret=self.setup.secret,
+            secret=self.setup.client_secret,
             settings={"server_url": self.setup.issuer},
         )
 
@@ -63,7 +63,11 @@ class Exchange(OpenIDConnectOAuth2Adapter):  # type: ignore[misc]
                 raise ValueError("authorization_endpoint is not a web address")
         self.request.session.set_expiry(statekit.STATE_TTL * 3)  # most visitors never come back
         client.state = statekit.stash_state(self.request, provider_id=self.provider_id, state=state)
-        return str(client.get_redirect_url(page, self.setup.scopes, {**challenge, "nonce": nonce}))
+        return str(
+            client.get_redirect_url(
+                page, {"openid", *self.setup.scopes}, {**challenge, "nonce": nonce}
+            )
+        )
 
     def finish(self) -> tuple[Identity, str]:
         """Return who came back, and the page that they had asked for."""
@@ -109,7 +113,7 @@ class Exchange(OpenIDConnectOAuth2Adapter):  # type: ignore[misc]
         client = self.client
         if client.basic_auth:  # RFC 6749, 2.3.1, has both form-encoded, which allauth leaves out
             client.consumer_key = quote_plus(self.setup.client_id)
-            client.consumer_secret = quote_plus(self.setup.secret)
+            client.consumer_secret = quote_plus(self.setup.client_secret)
         return client.get_access_token(code, verifier)
 
     def _verified(self, id_token: str, nonce: str) -> dict[str, Any]:

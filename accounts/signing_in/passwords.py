@@ -48,4 +48,4 @@ def _linked_elsewhere() -> Refused:
 def _use_the_provider() -> Refused:
     assert settings.OIDC
     message = _("Sign in through %(provider)s, not with a password.")
-    return Refused("use_the_provider", message % {"provider": settings.OIDC.label})
+    return Refused("use_the_provider", message % {"provider": settings.OIDC.name})

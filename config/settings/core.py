@@ -12,9 +12,10 @@ django_stubs_ext.monkeypatch()
 BASE_DIR = Path(__file__).resolve().parents[2]
 
 DATA_DIR = instance.data_dir()
-SOLO = environment.flag("COUNTERSIGN_SOLO")
-LEASE_SECONDS = environment.seconds("COUNTERSIGN_LEASE_SECONDS", default=30)
-PUBLIC_URL = environment.origin("COUNTERSIGN_URL", default="http://127.0.0.1:8000")
+given = environment.Environment.read()
+SOLO = given.solo
+LEASE_SECONDS = given.lease_seconds
+PUBLIC_URL = given.url
 
 INSTALLED_APPS = [
     "unfold.apps.BasicAppConfig",
@@ -67,7 +68,7 @@ MIDDLEWARE = [
 
 ROOT_URLCONF = "config.urls"
 STORAGES = {
-    "default": environment.storage("COUNTERSIGN_STORAGE", default=DATA_DIR / "files"),
+    "default": given.storage_or(DATA_DIR / "files"),
     "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
 }
 

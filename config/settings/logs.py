@@ -1,13 +1,8 @@
 """What the processes write to standard error."""
 
-from config import environment
+from config.settings.core import given
 
-_FORMAT = environment.choice("COUNTERSIGN_LOG_FORMAT", ["text", "json"], default="text")
-_LEVEL = environment.choice(
-    "COUNTERSIGN_LOG_LEVEL",
-    ["error", "warning", "info", "debug"],
-    default="info" if _FORMAT == "json" else "warning",
-).upper()
+_LEVEL = (given.log_level or ("info" if given.log_format == "json" else "warning")).upper()
 # Libraries never get to say more, as they would quote prompts and requests.
 _LEVEL_OF_LIBRARIES = "ERROR" if _LEVEL == "ERROR" else "WARNING"
 
@@ -22,7 +17,7 @@ LOGGING = {
     },
     "formatters": {"text": {"()": "config.logs.Text"}, "json": {"()": "config.logs.JSON"}},
     "handlers": {
-        "stderr": {"class": "logging.StreamHandler", "formatter": _FORMAT},
+        "stderr": {"class": "logging.StreamHandler", "formatter": given.log_format},
         "nowhere": {"class": "logging.NullHandler"},
     },
     "root": {"handlers": ["stderr"], "level": _LEVEL_OF_LIBRARIES},

@@ -5,24 +5,23 @@ import os
 from csp.constants import NONE, SELF, UNSAFE_EVAL, UNSAFE_INLINE
 from django.utils.functional import lazy
 
-from config import environment
 from config.operations import keys
-from config.settings.core import PUBLIC_URL
+from config.settings.core import PUBLIC_URL, given
 
 SECRET_KEY = keys.read("django")
 AUDIT_KEY = keys.read("audit")
 # Checked now, and read afresh at each use, so that a key added to its file needs no restart.
 keys.read("encryption")
 ENCRYPTION_KEY = lazy(keys.read, str)("encryption")
-METRICS_KEY = environment.key("COUNTERSIGN_METRICS_KEY")
-WITNESS_DIR = environment.folder("COUNTERSIGN_WITNESS_DIR")
+METRICS_KEY = given.metrics_key
+WITNESS_DIR = given.witness_dir and given.witness_dir.resolve()
 
 # `requests`, under apprise and allauth, would send the logins in ~/.netrc to chat services and the
 # identity provider, in place of their own credentials.
 os.environ["NETRC"] = os.devnull
 
 DEBUG = False
-ALLOWED_HOSTS = environment.host_names("COUNTERSIGN_HOSTS", PUBLIC_URL)
+ALLOWED_HOSTS = given.host_names
 CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
 
 # TLS ends at a proxy. A client that forges this header misleads nobody but itself.

@@ -1,7 +1,7 @@
 """How people sign in to the console."""
 
-from config import environment
-from config.settings import identity as _read
+from accounts.identity_provider import identity_provider
+from config.settings.core import given
 
 AUTH_USER_MODEL = "accounts.Person"
 AUTH_PASSWORD_VALIDATORS = [
@@ -11,10 +11,10 @@ AUTH_PASSWORD_VALIDATORS = [
 LOGIN_URL = "admin:login"
 LOGIN_REDIRECT_URL = "admin:index"
 
-OIDC = _read.identity_provider("COUNTERSIGN_OIDC_")
-OIDC_ONLY = environment.flag("COUNTERSIGN_OIDC_ONLY")
-SECOND_FACTOR_ROLES = _read.roles("COUNTERSIGN_SECOND_FACTOR")
-TRUSTED_PROXIES = _read.proxies("COUNTERSIGN_PROXIES")
+OIDC = identity_provider(is_needed=given.oidc_only)
+OIDC_ONLY = given.oidc_only
+SECOND_FACTOR_ROLES = given.second_factor
+TRUSTED_PROXIES = given.proxies
 
 # Failures allowed, in allauth's notation. A `key` is an account.
 SIGN_IN_LIMITS = {

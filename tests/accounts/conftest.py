@@ -18,9 +18,9 @@ from cryptography.hazmat.primitives.hashes import SHA1
 from cryptography.hazmat.primitives.twofactor.totp import TOTP
 from django.test import Client
 
+from accounts.identity_provider import identity_provider
 from accounts.people import add_person
 from audit.actors import OPERATOR
-from config.settings.identity import identity_provider
 from tests.support.servers import Answer, Backend
 
 
@@ -132,7 +132,7 @@ def provider(settings, signing_keys):
         "OIDC_ROLES": json.dumps({"Staff": "requester", "Finance": ["reviewer"], "IT": "admin"}),
         "OIDC_GROUPS": json.dumps({"Finance": "finance"}),
     }
-    with patch.dict(os.environ, variables):
-        settings.OIDC = identity_provider("OIDC_")
+    with patch.dict(os.environ, {f"COUNTERSIGN_{name}": it for name, it in variables.items()}):
+        settings.OIDC = identity_provider()
     yield server
     server.close()

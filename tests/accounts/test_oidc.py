@@ -1,17 +1,16 @@
 """Signing in through an identity provider."""
 
 import io
-from dataclasses import replace
 
 import pytest
 from allauth.socialaccount.models import SocialAccount, SocialToken
 from django.contrib.sessions.models import Session
 from django.core.management import call_command
 
+from accounts.identity_provider import identity_provider
 from accounts.models import Person
 from accounts.people import ensure_group
 from audit.actors import OPERATOR
-from config.settings import identity
 from countersign.errors import CannotStart
 from tests.support.browser import PHONE, fits_its_width
 from tests.support.calls import answer, look, whole_log
@@ -130,7 +129,9 @@ def test_the_client_signs_in_with_basic_unless_only_post_is_offered(
     provider, visitor, settings, offered, is_basic
 ):
     provider.client = client_id, secret = "urn:acme:console", "a+b/c=%41 :密"
-    settings.OIDC = replace(settings.OIDC, client_id=client_id, secret=secret)
+    settings.OIDC = settings.OIDC.model_copy(
+        update={"client_id": client_id, "client_secret": secret}
+    )
     provider.discovery["token_endpoint_auth_methods_supported"] = offered
 
     (browser := visitor()).sign_in_through_provider()
@@ -148,7 +149,7 @@ def test_the_client_signs_in_with_basic_unless_only_post_is_offered(
     ],
 )
 def test_other_providers_claims_are_read(provider, visitor, settings, claim, claims, username):
-    settings.OIDC = replace(settings.OIDC, groups_claim=claim)
+    settings.OIDC = settings.OIDC.model_copy(update={"groups_claim": claim})
     provider.claims = {"sub": "idp|7", **claims}
     visitor().sign_in_through_provider()
     assert list(Person.objects.values_list("username", "roles")) == [(username, ["admin"])]
@@ -185,7 +186,8 @@ def test_an_administrator_links_someone_for_one_issuer(provider, visitor, people
     assert [it["actor"]["name"] for it in events("person.signed_in")] == ["lin"]
     assert [it["subject"] for it in events("person.linked")] == ["u-1"]
 
-    settings.OIDC, settings.SIGN_IN_LIMITS = replace(settings.OIDC, issuer="http://[::1]"), {}
+    settings.OIDC = settings.OIDC.model_copy(update={"issuer": "http://[::1]"})
+    settings.SIGN_IN_LIMITS = {}
     assert "link you again" in visitor().sign_in().text
     settings.OIDC = None
     assert "link you again" in visitor().sign_in().text
@@ -256,9 +258,9 @@ def test_passwords_can_be_switched_off(provider, visitor, lin, settings):
 def test_a_bad_setting_is_named(monkeypatch, name, value):
     good = {"ISSUER": "https://id.example.com", "CLIENT_ID": "a", "CLIENT_SECRET": "b"}
     for setting, text in {**good, "ROLES": '{"Staff": "author"}', name: value}.items():
-        monkeypatch.setenv(f"OIDC_{setting}", text)
-    with pytest.raises(CannotStart, match=f"^OIDC_{name} "):
-        identity.identity_provider("OIDC_")
+        monkeypatch.setenv(f"COUNTERSIGN_OIDC_{setting}", text)
+    with pytest.raises(CannotStart, match=f"^COUNTERSIGN_OIDC_{name} "):
+        identity_provider()
 
 
 def test_a_browser_goes_to_the_provider_and_enrols(provider, visitor, settings, new_page, site_url):

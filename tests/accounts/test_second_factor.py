@@ -14,7 +14,7 @@ from accounts.encryption import decrypt
 from accounts.models import Person
 from accounts.people import set_password
 from audit.actors import OPERATOR
-from config.settings import identity
+from config.environment import Environment
 from tests.support.calls import whole_log
 from tests.support.cast import Caller, events, together
 from tests.support.forms import Form, admin_url
@@ -108,8 +108,8 @@ def test_slow_guessing_is_held_for_the_day_or_until_a_reset(visitor, phone):
 def test_it_is_required_by_role_and_never_of_a_key(
     visitor, lin, settings, monkeypatch, roles, is_in
 ):
-    monkeypatch.setenv("ROLES", roles)
-    settings.SECOND_FACTOR_ROLES = identity.roles("ROLES")
+    monkeypatch.setenv("COUNTERSIGN_SECOND_FACTOR", roles)
+    settings.SECOND_FACTOR_ROLES = Environment.read().second_factor
     (browser := visitor()).sign_in()
     assert (browser.is_in, Caller(lin).get("approvals").status_code) == (is_in, 200)
 

@@ -11,7 +11,7 @@ from accounts.people import add_person
 from approvals.models import Approval
 from audit.actors import OPERATOR
 from audit.models import Event
-from config.settings.language import _language
+from config.environment import Environment
 from countersign.errors import CannotStart
 from skills.calls.models import Call
 from tests.support.browser import PHONE, fits_its_width
@@ -35,10 +35,10 @@ def test_the_switch_comes_first_then_the_browser_then_the_instance(settings):
 
 def test_the_instance_does_not_start_with_a_language_that_it_lacks(monkeypatch):
     monkeypatch.setenv("COUNTERSIGN_LANGUAGE", "zh_CN")
-    assert _language("COUNTERSIGN_LANGUAGE") == "zh-hans"
+    assert Environment.read().language == "zh"
     monkeypatch.setenv("COUNTERSIGN_LANGUAGE", "fr")
     with pytest.raises(CannotStart, match="must be en or zh"):
-        _language("COUNTERSIGN_LANGUAGE")
+        Environment.read()
 
 
 def test_both_switches_are_remembered_and_times_follow_the_browser(cast, new_page, site_url):
