@@ -1,10 +1,17 @@
 """Every test gets an empty database, in a private PostgreSQL that lasts for the session."""
 
+# ruff: noqa: E402
+
 import atexit
 import os
 import shutil
+import sys
 import tempfile
 from pathlib import Path
+
+# Tests start over a hundred processes, each of which would compile the whole product again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+sys.dont_write_bytecode = False
 
 import django
 import pytest
@@ -12,6 +19,7 @@ from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
 from config.operations import postgres, process
+from tests.support import clusters
 from tests.support.instance import NOT_INHERITED
 
 DATA_DIR = Path(tempfile.mkdtemp(prefix="countersign-tests-"))
@@ -20,10 +28,9 @@ atexit.register(shutil.rmtree, DATA_DIR, ignore_errors=True)
 for name in [name for name in os.environ if name.startswith(NOT_INHERITED)]:
     if name != "COUNTERSIGN_TEST_DATA":
         del os.environ[name]
-# Tests start over a hundred processes, each of which would compile the whole product again.
-os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 os.environ["COUNTERSIGN_DATA_DIR"] = str(DATA_DIR)
 os.environ["DJANGO_SETTINGS_MODULE"] = "config.settings"
+process.space_out_rounds()
 django.setup()
 # Parallel test processes must each choose a data directory before they load the settings.
 del os.environ["DJANGO_SETTINGS_MODULE"]
@@ -57,5 +64,6 @@ def pytest_collection_finish():
 
 @pytest.fixture(scope="session")
 def data_dir():
+    clusters.copy_migrated(DATA_DIR, durable=False)
     with postgres.running(DATA_DIR):
         yield DATA_DIR

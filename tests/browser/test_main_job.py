@@ -14,7 +14,7 @@ PATIENTLY = {"timeout": 60_000}
 @pytest.fixture
 def site(tmp_path, chromium):
     """The demo, with its own issue_refund out of the way, for the author to write one."""
-    with Instance(tmp_path, demo=True) as site:
+    with Instance(tmp_path, demo=True, migrated=True) as site:
         with site.database() as database:
             database.execute("UPDATE catalog_skill SET name = 'old' WHERE name = 'issue_refund'")
         yield site

@@ -50,7 +50,7 @@ def test_a_receipt_outlasts_a_restart_of_the_database(tmp_path, backend):
         json.dumps([connection(backend, timeout_seconds=120), DRAFT_REPLY, DISCARD_DRAFT, agent])
     )
     release = backend.hang("POST /drafts", {"id": 7})
-    with Instance(tmp_path) as site, ThreadPoolExecutor() as pool:
+    with Instance(tmp_path, migrated=True) as site, ThreadPoolExecutor() as pool:
         site.run("apply", definitions, "--publish")
         key = site.run("token", "--agent", "support").stdout.strip()
 

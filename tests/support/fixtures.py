@@ -3,7 +3,6 @@
 from copy import deepcopy
 
 import pytest
-from django.core.management import call_command
 from django.db import connection
 
 from config.operations.health import missing_part
@@ -18,11 +17,6 @@ from tests.support.snapshots import Snapshot, WiredSnapshot, empty_broker, empty
 @pytest.fixture(scope="session")
 def migrated(data_dir, django_db_blocker):
     with django_db_blocker.unblock():
-        with connection.cursor() as cursor:
-            # This server is never crashed, so no commit need wait for the disk. An Instance's is.
-            cursor.execute("ALTER DATABASE countersign SET synchronous_commit = off")
-        connection.close()
-        call_command("migrate", verbosity=0)
         yield
         connection.close()
 

@@ -14,6 +14,7 @@ import urllib3
 
 from config.operations import ports, postgres
 from countersign import instance
+from tests.support import clusters
 
 COUNTERSIGN = Path(sys.executable).with_name("countersign")
 # A developer's own settings must not lead a test to a real database or model.
@@ -31,9 +32,12 @@ def wait_for(condition, what="the condition"):
 
 
 class Instance:
-    """Use as `with Instance(tmp_path, demo=True) as site`, or call `start` and `stop`."""
+    """Use as `with Instance(tmp_path, demo=True) as site`, or call `start` and `stop`.
 
-    def __init__(self, directory, *, demo=False, env=None, options=(), port=None):
+    Unless the test is about a first start, `migrated=True` saves several seconds.
+    """
+
+    def __init__(self, directory, *, demo=False, migrated=False, env=None, options=(), port=None):
         self.directory = Path(directory)
         self.directory.mkdir(parents=True, exist_ok=True)
         self.data_dir = self.directory / "data"
@@ -43,6 +47,8 @@ class Instance:
         inherited = {k: v for k, v in os.environ.items() if not k.startswith(NOT_INHERITED)}
         self.env = {**inherited, "COUNTERSIGN_DATA_DIR": str(self.data_dir), **(env or {})}
         self.process = None
+        if migrated:
+            clusters.copy_migrated(self.data_dir)
 
     def __enter__(self):
         return self.start()

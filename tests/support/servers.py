@@ -1,6 +1,7 @@
 """Stand-ins for the outside world, on real sockets: a backend and a model."""
 
 import json
+import socket
 import threading
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -37,6 +38,10 @@ class Answer:
     after: threading.Event | None = None  # hang until this is set
 
 
+class Server(ThreadingHTTPServer):
+    request_queue_size = 128  # past the usual five, a connection waits a second to try again
+
+
 class Backend:
     """Counts every request and de-duplicates none."""
 
@@ -44,9 +49,11 @@ class Backend:
         self.received = []
         self._answers = {}
         self._gates = []
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), self._handler())
+        self._server = Server(("127.0.0.1", 0), self._handler())
         self.url = f"http://127.0.0.1:{self._server.server_port}"
-        threading.Thread(target=self._server.serve_forever, args=[0.01], daemon=True).start()
+        self._closing = False
+        self._thread = threading.Thread(target=self._serve, daemon=True)
+        self._thread.start()
 
     def on(self, operation, *answers):
         """Answer "POST /refunds" with each of these in turn, and the last from then on."""
@@ -64,8 +71,16 @@ class Backend:
     def close(self):
         for gate in self._gates:
             gate.set()
-        self._server.shutdown()
-        self._server.server_close()
+        if not self._closing:
+            self._closing = True
+            socket.create_connection(self._server.server_address).close()  # wakes the thread
+            self._thread.join()
+            self._server.server_close()
+
+    def _serve(self):
+        """Unlike `serve_forever`, this does not poll, so closing takes no time."""
+        while not self._closing:
+            self._server.handle_request()
 
     def _answer(self, request):
         self.received.append(request)
