@@ -8,14 +8,12 @@ from approvals.lifecycle import close, locked
 from approvals.models import Approval, Occasion
 from approvals.notifications.notices import announce_approval
 from audit.actors import SYSTEM
-from countersign.workers import each_alone
-
-BATCH = 200
+from countersign.sweeps import each_unlocked
 
 
 def sweep() -> None:
     due = Approval.objects.filter(state=Approval.State.PENDING, next_deadline__lte=timezone.now())
-    each_alone(due.order_by("next_deadline").values_list("pk", flat=True)[:BATCH], pass_deadlines)
+    each_unlocked(due.order_by("next_deadline"), pass_deadlines)
 
 
 @transaction.atomic

@@ -1,6 +1,5 @@
 """Who may decide an approval, and whose votes count."""
 
-from typing import Any
 
 from django.conf import settings
 from django.db.models import Exists, OuterRef, Q, QuerySet
@@ -8,22 +7,14 @@ from django.utils.translation import gettext as _
 
 from accounts.models import Person, Role
 from approvals.models import Approval, Vote
-from countersign.prepared import prepared
 
 
 def is_requester(person: Person, approval: Approval) -> bool:
     if "requesters" in getattr(approval, "_prefetched_objects_cache", {}):
         return person in approval.requesters.all()
-    return person.id in _requesters_of(approval.id)
+    return Approval.requesters.through.objects.filter(approval=approval, person=person).exists()
 
 
-@prepared
-def _requesters_of(approval_id: str) -> QuerySet[Any, str]:
-    links = Approval.requesters.through.objects.filter(approval=approval_id)
-    return links.values_list("person", flat=True)
-
-
-@prepared
 def votes_on(approval_id: str) -> QuerySet[Vote]:
     return Vote.objects.filter(approval=approval_id).select_related("person")
 

@@ -6,7 +6,7 @@ from datetime import timedelta
 from functools import reduce
 from operator import or_
 
-from django.db.models import Q, QuerySet
+from django.db.models import Q
 from django.utils import timezone
 
 from accounts.models import Person
@@ -15,11 +15,8 @@ from approvals.models import Approval, Occasion, Vote
 from approvals.notifications.notices import announce_approval
 from audit.actors import Actor
 from audit.log import Trail
-from countersign.prepared import execute, prepared
+from countersign.locks import locked_row
 
-ADD_REQUESTERS = """
-    INSERT INTO approvals_approval_requesters (approval_id, person_id) SELECT $1, unnest($2::text[])
-"""
 # The approvals whose votes have yet to be acted on. Higher layers add those that they hold.
 UNSPENT = [Q(state=Approval.State.PENDING)]
 
@@ -68,7 +65,8 @@ def open_approval(
         **asdict(question),
     )
     if requester:
-        execute(ADD_REQUESTERS, approval.id, list({it.id for it in (requester, *others)}))
+        link, ids = Approval.requesters.through, {it.id for it in (requester, *others)}
+        link.objects.bulk_create(link(approval_id=approval.id, person_id=id) for id in ids)
     trail.record(
         "approval.opened",
         actor=actor,
@@ -84,22 +82,11 @@ def open_approval(
 
 def locked(approval_id: str) -> Approval:
     """Every change starts here. Lock an approval before the thing that it is about."""
-    [approval] = _locked(approval_id)
-    return approval
+    return locked_row(Approval.objects.all(), approval_id)
 
 
 def find_approval(approval_id: str | None) -> Approval | None:
-    return next(iter(_with_id(approval_id)), None)
-
-
-@prepared
-def _locked(approval_id: str) -> QuerySet[Approval]:
-    return Approval.objects.select_for_update(no_key=True).filter(pk=approval_id)
-
-
-@prepared
-def _with_id(approval_id: str | None) -> QuerySet[Approval]:
-    return Approval.objects.filter(pk=approval_id)
+    return Approval.objects.filter(pk=approval_id).first() if approval_id else None
 
 
 def drop_votes_of(person: Person) -> int:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterable
 from datetime import timedelta
 from itertools import groupby
 
-from django.db import transaction
+from django.db import OperationalError, transaction
 from django.db.models import Q
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -18,9 +18,11 @@ from audit.proof.verifier import ERASURE
 from audit.tokens import facet
 from countersign.errors import Refused
 from countersign.locks import lock
+from countersign.time_limits import is_busy, long_job
 
 BATCH = 200
 BATCHES_PER_SWEEP = 10
+BATCH_SECONDS = 3600  # finding a batch may mean reading the whole log
 MOST_DAYS = 36_500
 WORK = ("call", "run", "approval", "file")  # the subjects that one piece of work leads to
 EVERY = timedelta(days=1)
@@ -70,10 +72,16 @@ def sweep() -> None:
     daily = Erasure.objects.filter(actor=SYSTEM, created_at__gt=timezone.now() - EVERY)
     if days and not daily.exists():
         request_erasure(actor=SYSTEM, days=days)
-    if erasure := Erasure.objects.filter(finished_at=None).order_by("created_at").first():
-        for _batch in range(BATCHES_PER_SWEEP):
-            if erase_batch(erasure.id).finished_at:
-                return
+    for erasure in Erasure.objects.filter(finished_at=None).order_by("created_at"):
+        try:
+            for _batch in range(BATCHES_PER_SWEEP):
+                if erase_batch(erasure.id).finished_at:
+                    break
+            return
+        except OperationalError as error:
+            # It may leave out no row, so it comes back for a locked one. The next goes first.
+            if not is_busy(error):
+                raise
 
 
 def resume_spared() -> None:
@@ -84,6 +92,7 @@ def resume_spared() -> None:
     resting.filter(pk__in=ready).update(finished_at=None, reached=0, spared=0, awaited=[])
 
 
+@long_job(BATCH_SECONDS, waits=False)
 @transaction.atomic
 def erase_batch(erasure_id: str) -> Erasure:
     """Take an erasure one step further. After a crash, it goes on from the last step."""

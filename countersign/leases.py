@@ -1,7 +1,8 @@
-"""Leases: who is working on a row, proved by a token that every new holder raises.
+"""The one lease, for calls, runs, evaluations and notification channels.
 
-One thread in each process renews the leases that the process holds. When the process dies they
-run out, and the sweep finds the work.
+A row is `queued` until a worker takes it, and `running` while that worker holds it. Each new holder
+raises `lease`, so an earlier one can store nothing more. One thread in each process renews the
+leases that the process holds. When the process dies they run out, and a sweep finds the work.
 """
 
 import logging
@@ -11,17 +12,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 from functools import cache
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self, TypeVar
 
 from django.conf import settings
-from django.db import Error, close_old_connections, connection, models
+from django.db import Error, close_old_connections, connection, models, transaction
+from django.db.models import F, QuerySet
+from django.db.models.expressions import Combinable
 from django.db.models.functions import Now
-
-from countersign.prepared import FromNow, PreparedSaves
 
 logger = logging.getLogger(__name__)
 
-BATCH = 500
+QUEUED, RUNNING = "queued", "running"
 SAFE_SHARE = 0.75  # of a lease, within which its holder may still act
 # It skips a locked row, as one thread renews for the whole process.
 RENEWAL = """
@@ -32,8 +33,8 @@ RENEWAL = """
 """
 
 
-class Leased(PreparedSaves):
-    """While a row is queued, `lease_until` says when to wake a worker for it again."""
+class Leased(models.Model):
+    """A row with a `state`. While it is queued, `lease_until` says when to wake a worker again."""
 
     lease = models.PositiveIntegerField(default=0)
     lease_until = models.DateTimeField(null=True)
@@ -44,38 +45,52 @@ class Leased(PreparedSaves):
         abstract = True
 
     def take_lease(self) -> None:
+        """For a row that is new or locked. The caller saves it, along with its state."""
         self.lease += 1
         self.lease_until = one_lease_from_now()
 
+    def while_held(self) -> QuerySet[Self]:
+        """This row, or nothing once it has ended or gone to another holder."""
+        rows: QuerySet[Self] = type(self).objects.filter(pk=self.pk)
+        return rows.filter(state=RUNNING, lease=self.lease)
 
-def one_lease_from_now() -> FromNow:
-    return _from_now(settings.LEASE_SECONDS)
-
-
-@cache
-def _from_now(seconds: float) -> FromNow:
-    return FromNow(timedelta(seconds=seconds))
-
-
-def overdue(table: type[Leased], **filters: str) -> list[str]:
-    """The rows whose holder has gone quiet, or whose task never arrived."""
-    rows = _overdue(table).filter(**filters)
-    return list(rows.order_by("lease_until").values_list("pk", flat=True)[:BATCH])
+    def lock_if_held(self) -> bool:
+        """Whether it is still ours. If so, it stays ours until the transaction ends."""
+        return self.while_held().select_for_update(of=["self"], no_key=True).exists()
 
 
-def claim_overdue(table: type[Leased], id: str) -> bool:
-    """Lock the row if it is still overdue. One that is locked is left to the next sweep."""
-    return unless_locked(_overdue(table).filter(pk=id)).exists()
+Row = TypeVar("Row", bound=Leased)
 
 
-def unless_locked(rows: models.QuerySet[Any]) -> models.QuerySet[Any]:
-    """For whoever serves many rows, and so must wait for none."""
-    return rows.select_for_update(of=["self"], no_key=True, skip_locked=True)
+def from_now(span: timedelta) -> Combinable:
+    """By the database's clock, which is the same for every machine."""
+    return Now() + span
 
 
-def _overdue(table: type[Leased]) -> models.QuerySet[Any]:
-    rows: models.QuerySet[Any] = table.objects.filter(state__in=["queued", "running"])
-    return rows.filter(lease_until__lt=Now())
+def one_lease_from_now() -> Combinable:
+    return from_now(timedelta(seconds=settings.LEASE_SECONDS))
+
+
+@transaction.atomic
+def take(free: QuerySet[Row], id: str) -> Row | None:
+    """Become the holder of a row, if it is among the free ones. Of two rivals, one gets it."""
+    if free.filter(pk=id).update(
+        state=RUNNING, lease=F("lease") + 1, lease_until=one_lease_from_now()
+    ):
+        taken: Row = free.model.objects.get(pk=id)
+        return taken
+    return None
+
+
+def queue(rows: QuerySet[Any]) -> None:
+    """Leave these to a worker. The caller wakes one, and a sweep does again if none comes."""
+    rows.update(state=QUEUED, lease_until=one_lease_from_now())
+
+
+def overdue(table: type[Row]) -> QuerySet[Row]:
+    """The rows whose holder has gone quiet, or whose task never arrived. Oldest first."""
+    rows: QuerySet[Row] = table.objects.filter(state__in=[QUEUED, RUNNING])
+    return rows.filter(lease_until__lt=Now()).order_by("lease_until")
 
 
 class Stopwatch:

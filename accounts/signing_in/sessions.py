@@ -8,11 +8,13 @@ from allauth.account.internal.stagekit import clear_login
 from allauth.account.stages import LoginStage, LoginStageController
 from allauth.account.utils import get_next_redirect_url, perform_login
 from django.contrib.auth import logout
-from django.contrib.sessions.backends.db import SessionStore
+from django.contrib.sessions.models import Session
 from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
+from django.utils import timezone
 
 from accounts.models import Person
+from countersign.sweeps import delete_unlocked
 
 RECENT_SECONDS = 15 * 60
 
@@ -51,4 +53,4 @@ def destination(request: HttpRequest, default: str = "admin:index") -> str:
 
 
 def prune() -> None:
-    SessionStore.clear_expired()
+    delete_unlocked(Session.objects.filter(expire_date__lt=timezone.now()))

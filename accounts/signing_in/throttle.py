@@ -17,6 +17,7 @@ from django.utils.translation import ngettext
 from accounts.models import CacheEntry, Person
 from accounts.signing_in.events import log_refusal
 from countersign.errors import Refused
+from countersign.sweeps import delete_unlocked
 
 APP = "countersign"
 
@@ -47,7 +48,7 @@ def attempt(
 
 
 def prune() -> None:
-    CacheEntry.objects.filter(expires__lt=timezone.now()).delete()
+    delete_unlocked(CacheEntry.objects.filter(expires__lt=timezone.now()))
 
 
 def _when_to_retry(seconds: int) -> str:

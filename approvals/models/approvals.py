@@ -9,10 +9,9 @@ from django.utils.translation import gettext_lazy as _
 from accounts.models import Person
 from countersign.ids import public_id
 from countersign.jsontext import JSONTextField
-from countersign.prepared import PreparedSaves
 
 
-class Approval(PreparedSaves):
+class Approval(models.Model):
     class State(models.TextChoices):
         PENDING = "pending", _("Waiting")
         APPROVED = "approved", _("Approved")
@@ -86,7 +85,7 @@ class Approval(PreparedSaves):
         return [self.group] if self.group else []
 
 
-class Vote(PreparedSaves):
+class Vote(models.Model):
     class Decision(models.TextChoices):
         APPROVE = "approve", _("Approved")
         REJECT = "reject", _("Rejected")

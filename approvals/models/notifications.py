@@ -8,9 +8,15 @@ from django.utils.translation import gettext_lazy as _
 from audit.log import Trail
 from countersign.ids import public_id
 from countersign.jsontext import JSONTextField
+from countersign.leases import Leased
 
 
-class Channel(models.Model):
+class Channel(Leased):
+    class State(models.TextChoices):
+        IDLE = "idle"
+        QUEUED = "queued"
+        RUNNING = "running"
+
     class Kind(models.TextChoices):
         SHARED = "shared", _("Shared chat or mailbox")
         EMAIL = "email", _("Email to each person")
@@ -29,9 +35,7 @@ class Channel(models.Model):
     problem = models.TextField(blank=True)
 
     # One worker at a time sends for a channel.
-    lease = models.PositiveIntegerField(default=0)
-    lease_until = models.DateTimeField(db_default=Now())
-    wake_after = models.DateTimeField(db_default=Now())  # a task is on its way until then
+    state = models.TextField(choices=State.choices, default=State.IDLE, editable=False)
 
     class Meta:
         verbose_name = _("notification channel")

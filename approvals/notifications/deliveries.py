@@ -1,12 +1,10 @@
 """Sending for one channel, under a lease. A message goes at least once: first send, then mark."""
 
+import time
 from collections.abc import Sequence
-from datetime import timedelta
 
-from django.conf import settings
 from django.db import connection, transaction
-from django.db.models import QuerySet
-from django.db.models.expressions import Combinable
+from django.db.models import Q
 from django.db.models.functions import Now
 from django.utils.translation import gettext as _
 
@@ -16,19 +14,22 @@ from approvals.models import Channel, Notification
 from approvals.notifications import outbox, services, texts, webhooks
 from countersign.errors import Refused
 from countersign.ids import new_id
+from countersign.leases import holding, take
 from countersign.messages import in_english
 
 MOST_MESSAGES = 100  # in one task, so that a worker can stop; the sweep starts the next
-LONGEST_ATTEMPT = max(services.TIMEOUT_SECONDS, webhooks.TIMEOUT_SECONDS)
 
 
 def deliver(channel_id: str) -> None:
-    if not (channel := _take_lease(channel_id)):
+    started = time.monotonic()
+    free = Channel.objects.filter(~Q(state=Channel.State.RUNNING) | Q(lease_until__lte=Now()))
+    if not (channel := take(free, channel_id)):
         return
-    for _message in range(MOST_MESSAGES):
-        if not _deliver_next(channel):
-            break
-    _while_held(channel).update(lease_until=Now(), wake_after=Now())
+    with holding(channel, since=started):
+        for _message in range(MOST_MESSAGES):
+            if not _deliver_next(channel):
+                break
+    channel.while_held().update(state=Channel.State.IDLE, lease_until=None)
 
 
 @in_english()
@@ -49,25 +50,16 @@ def send_test(channel: Channel, *, person: Person) -> str:
     return problem
 
 
-@transaction.atomic
-def _take_lease(channel_id: str) -> Channel | None:
-    free = Channel.objects.select_for_update().filter(pk=channel_id, lease_until__lte=Now())
-    if channel := free.first():
-        channel.lease += 1
-        free.update(lease=channel.lease, lease_until=_lease_end())
-    return channel
-
-
 def _deliver_next(channel: Channel) -> bool:
     """Send one message, and say whether to go on. A failure ends the turn."""
-    unchanged = _while_held(channel).filter(
+    unchanged = channel.while_held().filter(
         enabled=True, encrypted_url=channel.encrypted_url, encrypted_secret=channel.encrypted_secret
     )
-    if not unchanged.update(lease_until=_lease_end()) or not (batch := outbox.next_batch(channel)):
+    if not unchanged.exists() or not (batch := outbox.next_batch(channel)):
         return False
     problem = _attempt(channel, batch)
     with transaction.atomic():
-        if not _while_held(channel).update(tried_at=Now(), problem=problem):
+        if not channel.while_held().update(tried_at=Now(), problem=problem):
             return False
         if problem:
             outbox.mark_failed(channel, batch, problem)
@@ -101,12 +93,3 @@ def _tell(channel: Channel, message: texts.Message, to: str) -> None:
 def _url_to_send_to(channel: Channel) -> str:
     assert not connection.in_atomic_block, "a slow service must not hold a transaction open"
     return decrypt(channel.encrypted_url)
-
-
-def _while_held(channel: Channel) -> QuerySet[Channel]:
-    return Channel.objects.filter(pk=channel.id, lease=channel.lease)
-
-
-def _lease_end() -> Combinable:
-    # Nothing renews the lease during an attempt, so it has to outlast one.
-    return Now() + timedelta(seconds=LONGEST_ATTEMPT + settings.LEASE_SECONDS)

@@ -7,12 +7,11 @@ from typing import Any
 
 from django.conf import settings
 from django.db import connection
-from django.db.models import Q, QuerySet
+from django.db.models import Q
 
 from accounts.models import Person, Role
 from approvals.models import Approval, Channel, Notification, Occasion
 from approvals.models.notifications import ONLY_FOR_WEBHOOKS
-from countersign.prepared import prepared
 
 
 @dataclass(frozen=True)
@@ -47,7 +46,11 @@ def announce_approval(approval: Approval, occasion: Occasion) -> None:
 def announce(notice: Notice) -> None:
     """This is on the gate's path: with no channel to carry the notice, it costs one query."""
     assert connection.in_atomic_block, "a change and its notifications commit together"
-    channels = [it for it in _enabled() if not it.groups or {*it.groups} & {*notice.groups}]
+    channels = [
+        it
+        for it in Channel.objects.filter(enabled=True)
+        if not it.groups or {*it.groups} & {*notice.groups}
+    ]
     if not channels:
         return
     Notification.objects.bulk_create(
@@ -70,11 +73,6 @@ def withdraw_notices(about: str) -> None:
     """It has been dealt with, so no person need look. A webhook still hears of every occasion."""
     unsent = Notification.objects.filter(about=about, delivered_at=None)
     unsent.exclude(channel__kind=Channel.Kind.WEBHOOK).delete()
-
-
-@prepared
-def _enabled() -> QuerySet[Channel]:
-    return Channel.objects.filter(enabled=True)
 
 
 def _recipients(channel: Channel, notice: Notice) -> list[str]:

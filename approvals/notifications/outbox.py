@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from datetime import timedelta
 
-from django.conf import settings
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.db.models.functions import Now
@@ -15,6 +14,8 @@ from approvals.models import Approval, Channel, Notification
 from approvals.models.notifications import ASKS_FOR_A_DECISION
 from audit.actors import SYSTEM
 from audit.log import Trail
+from countersign.leases import queue
+from countersign.sweeps import delete_unlocked, each_unlocked
 from countersign.workers import wake
 
 QUIET = timedelta(minutes=1)  # after a message to people, so that a burst gathers into one
@@ -25,19 +26,20 @@ GIVE_UP_AFTER = timedelta(hours=24)
 
 def sweep() -> None:
     """Wake a worker for each channel that has something to send and nobody sending it."""
-    idle = Channel.objects.filter(enabled=True, lease_until__lte=Now(), wake_after__lte=Now())
+    unattended = Q(state=Channel.State.IDLE) | Q(lease_until__lte=Now())
     has_work = Exists(_ready().filter(channel=OuterRef("pk")))
-    for channel_id in idle.filter(has_work).values_list("pk", flat=True):
-        if idle.filter(pk=channel_id).update(
-            wake_after=Now() + timedelta(seconds=settings.LEASE_SECONDS)
-        ):
-            wake("approvals.tasks.deliver_notifications", channel_id)
+    each_unlocked(Channel.objects.filter(unattended, has_work, enabled=True), _wake_worker)
+
+
+def _wake_worker(channel_id: str) -> None:
+    queue(Channel.objects.filter(pk=channel_id))
+    wake("approvals.tasks.deliver_notifications", channel_id)
 
 
 def prune() -> None:
     """A delivered row is needed only to keep the quiet that follows it."""
     orphaned = ~Q(channel__in=Channel.objects.all())
-    Notification.objects.filter(Q(delivered_at__lt=Now() - QUIET) | orphaned).delete()
+    delete_unlocked(Notification.objects.filter(Q(delivered_at__lt=Now() - QUIET) | orphaned))
 
 
 def next_batch(channel: Channel) -> list[Notification]:

@@ -15,6 +15,7 @@ from audit.proof.checkpoints import Altered, Checkpoint, own_key
 from audit.proof.seals import seal
 from audit.proof.tree import copies_agree
 from audit.proof.verifier import Entry, Tally, walk
+from countersign.time_limits import long_job
 
 CHUNK = 500
 ENTRIES = """
@@ -30,7 +31,7 @@ ENTRIES = """
 @contextmanager
 def snapshot() -> Iterator[None]:
     """Within it, an erasure that runs at the same time is seen whole or not at all."""
-    with transaction.atomic():
+    with long_job(), transaction.atomic():
         with connection.cursor() as cursor:
             cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
         yield
@@ -46,6 +47,7 @@ def entries() -> Iterator[Entry]:
                     raise Altered(_("The id, time or type of event %s was changed.") % str(entry))
 
 
+@long_job()
 def verify(earlier: Sequence[Checkpoint] = ()) -> Tally:
     """Check every event against every checkpoint. Raises Altered, naming the first bad one."""
     with suppress(Altered):  # the walk will say more exactly what is wrong

@@ -10,6 +10,7 @@ from django.db.migrations.executor import MigrationExecutor
 from config.operations import postgres
 from countersign import instance
 from countersign.errors import CannotStart
+from countersign.time_limits import long_job
 
 # This table exists until a restored database is safe to use.
 RESTORING = "restore_under_way"
@@ -40,13 +41,14 @@ def migrate_if_needed() -> None:
 
 @contextmanager
 def migration_lock(*, for_a_restore: bool = False) -> Iterator[None]:
-    # Several commands may meet a new database at the same moment.
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT pg_advisory_lock(hashtext('countersign.migrate'))")
-    try:
-        if not for_a_restore and RESTORING in connection.introspection.table_names():
-            raise CannotStart("A restore was cut short. Run `countersign restore` again.")
-        yield
-    finally:
-        # Ending the session frees the lock, whatever state a failure left it in.
-        connection.close()
+    with long_job():
+        # Several commands may meet a new database at the same moment.
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT pg_advisory_lock(hashtext('countersign.migrate'))")
+        try:
+            if not for_a_restore and RESTORING in connection.introspection.table_names():
+                raise CannotStart("A restore was cut short. Run `countersign restore` again.")
+            yield
+        finally:
+            # Ending the session frees the lock, whatever state a failure left it in.
+            connection.close()

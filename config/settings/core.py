@@ -102,6 +102,7 @@ PERIODIC_JOBS = {
     "approvals.notifications.outbox.sweep": 1.0,
     "approvals.notifications.outbox.prune": 60.0,
     "config.operations.metrics.count_sealed": 2.0,
+    "countersign.time_limits.end_overlong_transactions": 10.0,
     "skills.calls.recovery.sweep": LEASE_SECONDS / 3,
     "skills.calls.recovery.start_due_checks": 1.0,
     "skills.catalog.search.embeddings.sweep": 5.0,

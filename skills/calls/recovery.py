@@ -2,13 +2,13 @@
 
 from datetime import timedelta
 
-from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from audit.actors import SYSTEM
-from countersign.leases import claim_overdue, one_lease_from_now, overdue, unless_locked
-from countersign.workers import each_alone, wake
+from countersign.leases import one_lease_from_now, overdue
+from countersign.sweeps import each_unlocked
+from countersign.workers import wake
 from skills.calls import verdicts
 from skills.calls.models import Call, Entrance, State, locked_call
 from skills.calls.outcomes import finish
@@ -27,18 +27,15 @@ def enqueue(call: Call) -> None:
 
 
 def sweep() -> None:
-    each_alone(overdue(Call), _recover)
+    each_unlocked(overdue(Call), _recover)
 
 
 def start_due_checks() -> None:
     due = Call.objects.filter(state=State.UNKNOWN, check_at__lte=timezone.now())
-    each_alone(due.values_list("pk", flat=True), _start_check)
+    each_unlocked(due.order_by("check_at"), _start_check)
 
 
-@transaction.atomic
 def _recover(call_id: str) -> None:
-    if not claim_overdue(Call, call_id):
-        return
     call = locked_call(call_id)
     if call.state == State.QUEUED:
         enqueue(call)
@@ -59,11 +56,8 @@ def _is_worth_repeating(call: Call) -> bool:
     return may_repeat(call, destination_of(call.definition))
 
 
-@transaction.atomic
 def _start_check(call_id: str) -> None:
-    due = Call.objects.filter(pk=call_id, check_at__lte=timezone.now())
-    if not (call := unless_locked(due).first()):  # or another scheduler came first
-        return
+    call = Call.objects.get(pk=call_id)
     made = call.children.filter(entrance=Entrance.CHECK, created_at__gt=call.finished_at)
     waits = SECONDS_BETWEEN_CHECKS[made.count() :]
     call.check_at = timezone.now() + timedelta(seconds=waits[0]) if waits else None

@@ -6,16 +6,16 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from functools import partial
 
-from django.db import connection, transaction
-from django.db.models import QuerySet
+from django.db import InterfaceError, OperationalError, connection, transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from accounts.models import Person
 from audit.actors import SYSTEM
 from countersign.errors import Refused
-from countersign.leases import holding, one_lease_from_now, overdue
-from countersign.workers import each_alone, wake
+from countersign.leases import holding, overdue, queue, take
+from countersign.sweeps import each_unlocked
+from countersign.workers import wake
 from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.models import LanguageModel
 from skills.catalog.search.embeddings import Embedder
@@ -36,7 +36,7 @@ MOST_HOLDERS = 5
 def carry_out(evaluation_id: str) -> None:
     """A second delivery finds nothing to do."""
     started = time.monotonic()
-    if not (evaluation := _take(evaluation_id)):
+    if not (evaluation := take(Evaluation.objects.filter(state=State.QUEUED), evaluation_id)):
         return
     pool = ThreadPoolExecutor(TRIALS_AT_ONCE, "trial")
     with holding(evaluation, since=started):
@@ -45,6 +45,8 @@ def carry_out(evaluation_id: str) -> None:
             list(pool.map(run, evaluation.trials.filter(outcome__isnull=True)))
         except Refused as refusal:
             _close(evaluation, State.FAILED, message=refusal.message)
+        except (OperationalError, InterfaceError):
+            raise  # its lease runs out, and another worker goes on from the trials that are stored
         except Exception:
             logger.exception("The evaluation %s stopped", evaluation.id)
             _close(evaluation, State.FAILED, message=_("It stopped. The server's log says why."))
@@ -55,26 +57,7 @@ def carry_out(evaluation_id: str) -> None:
 
 
 def sweep() -> None:
-    each_alone(overdue(Evaluation), _requeue)
-
-
-@transaction.atomic
-def _take(evaluation_id: str) -> Evaluation | None:
-    queued = Evaluation.objects.select_for_update(of=["self"], no_key=True).select_related("live")
-    evaluation: Evaluation | None = queued.filter(pk=evaluation_id, state=State.QUEUED).first()
-    if evaluation:
-        evaluation.state = State.RUNNING
-        evaluation.take_lease()
-        evaluation.save(update_fields=["state", "lease", "lease_until"])
-    return evaluation
-
-
-def _held(evaluation: Evaluation) -> QuerySet[Evaluation]:
-    """Empty once it was cancelled, or handed to another worker."""
-    held: QuerySet[Evaluation] = Evaluation.objects.filter(
-        pk=evaluation.pk, state=State.RUNNING, lease=evaluation.lease
-    )
-    return held
+    each_unlocked(overdue(Evaluation), _requeue)
 
 
 def _setting(evaluation: Evaluation) -> Setting:
@@ -88,10 +71,10 @@ def _setting(evaluation: Evaluation) -> Setting:
 
 def _run_alone(setting: Setting, trial: Trial) -> None:
     try:
-        if _held(setting.evaluation).exists():
+        if setting.evaluation.while_held().exists():
             _run(setting, trial)
             with transaction.atomic():
-                if list(_held(setting.evaluation).select_for_update(no_key=True).only("pk")):
+                if setting.evaluation.lock_if_held():
                     trial.save(update_fields=["outcome", "taken_by", "is_stolen"])
     finally:
         connection.close()
@@ -135,10 +118,10 @@ def _taker(conduct: Conduct) -> str:
 
 @transaction.atomic
 def _close(evaluation: Evaluation, state: Evaluation.State, *, message: str = "") -> None:
-    if not list(_held(evaluation).select_for_update(no_key=True).only("pk")):
+    if not evaluation.lock_if_held():
         return
     scores = _scores(evaluation) if state == State.FINISHED else {}
-    _held(evaluation).update(
+    evaluation.while_held().update(
         state=state, message=message, scores=scores, finished_at=timezone.now()
     )
     stolen = evaluation.trials.filter(is_stolen=True).count()
@@ -154,14 +137,10 @@ def _scores(evaluation: Evaluation) -> dict[str, dict[str, float | None]]:
     return {Side.DRAFT: of(Side.DRAFT), Side.LIVE: of(live)}
 
 
-@transaction.atomic
 def _requeue(evaluation_id: str) -> None:
-    evaluation = Evaluation.objects.select_for_update(no_key=True).get(pk=evaluation_id)
-    if not overdue(Evaluation, pk=evaluation_id):
-        return
+    evaluation = Evaluation.objects.get(pk=evaluation_id)
     if evaluation.state == State.RUNNING and evaluation.lease >= MOST_HOLDERS:
         _close(evaluation, State.FAILED, message=_("Workers kept stopping. Their log says why."))
         return
-    evaluation.state, evaluation.lease_until = State.QUEUED, one_lease_from_now()
-    evaluation.save(update_fields=["state", "lease_until"])
+    queue(Evaluation.objects.filter(pk=evaluation_id))
     wake("skills.evals.tasks.run_evaluation", evaluation.id)

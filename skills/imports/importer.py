@@ -12,6 +12,7 @@ from accounts.models import Person
 from audit.actors import Actor
 from countersign import jsontext
 from countersign.errors import Refused
+from countersign.sweeps import delete_unlocked
 from skills.catalog.drafts import save_draft
 from skills.catalog.models import Skill
 from skills.catalog.releases import publication
@@ -65,4 +66,4 @@ def items_of(preview: Preview) -> list[Item]:
 
 
 def sweep() -> None:
-    Preview.objects.filter(created_at__lt=timezone.now() - KEPT_FOR).delete()
+    delete_unlocked(Preview.objects.filter(created_at__lt=timezone.now() - KEPT_FOR))

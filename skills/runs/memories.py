@@ -14,6 +14,7 @@ from audit.tokens import fold
 from countersign.errors import Refused
 from countersign.locks import lock
 from countersign.prepared import prepared
+from countersign.sweeps import each_unlocked
 from skills.catalog.grants import scope_of
 from skills.llm.tokens import count_tokens
 from skills.runs.models import Memory, MemoryOff, Run
@@ -117,4 +118,8 @@ def switch(person: Person, *, on: bool) -> None:
 
 
 def sweep() -> None:
-    delete(Memory.objects.filter(expires_at__lte=timezone.now()), actor=SYSTEM)
+    each_unlocked(Memory.objects.filter(expires_at__lte=timezone.now()), _expire)
+
+
+def _expire(memory_id: str) -> None:
+    delete(Memory.objects.filter(pk=memory_id), actor=SYSTEM)

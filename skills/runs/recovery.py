@@ -1,13 +1,12 @@
 """Finding the runs that a worker or the broker lost, or that their user left."""
 
-from django.db import transaction
 from django.db.models import QuerySet
 from django.db.models.functions import Now
 from django.utils.translation import gettext as _
 
 from audit.actors import SYSTEM
-from countersign.leases import claim_overdue, overdue
-from countersign.workers import each_alone
+from countersign.leases import overdue
+from countersign.sweeps import each_unlocked
 from skills.runs.models import Run, locked_run
 from skills.runs.states import enqueue, log_conversation, stop
 from skills.runs.transcript import Transcript
@@ -16,8 +15,8 @@ MOST_TAKEOVERS = 5
 
 
 def sweep() -> None:
-    each_alone(overdue(Run), _recover)
-    each_alone(_unanswered().values_list("pk", flat=True), _log_unanswered)
+    each_unlocked(overdue(Run), _recover)
+    each_unlocked(_unanswered(), _log_unanswered)
 
 
 def _unanswered() -> QuerySet[Run]:
@@ -25,7 +24,6 @@ def _unanswered() -> QuerySet[Run]:
     return runs
 
 
-@transaction.atomic
 def _log_unanswered(run_id: str) -> None:
     """It may wait for ever, and what was said must not stay out of the log for as long."""
     run = locked_run(run_id)
@@ -33,10 +31,7 @@ def _log_unanswered(run_id: str) -> None:
         log_conversation(Transcript(run), "run.unanswered", actor=SYSTEM)
 
 
-@transaction.atomic
 def _recover(run_id: str) -> None:
-    if not claim_overdue(Run, run_id):
-        return
     run = locked_run(run_id)
     if not run.is_live:  # its evaluation starts the case afresh
         stop(Transcript(run), Run.State.CANCELLED)

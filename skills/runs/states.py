@@ -9,8 +9,8 @@ from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from audit.actors import SYSTEM, Actor
-from countersign.leases import one_lease_from_now
-from countersign.prepared import FromNow, execute, prepared
+from countersign.leases import from_now, one_lease_from_now
+from countersign.prepared import execute, prepared
 from countersign.workers import wake
 from skills.calls.models import Call
 from skills.runs.changes import message_of
@@ -78,7 +78,7 @@ def await_reply(transcript: Transcript, *, output: str = "", message: str = "") 
     """Wait for the user to answer the last step. If they do not, the sweep logs the words."""
     run = transcript.run
     run.state, run.output, run.message = Run.State.WAITING_INPUT, output, message
-    run.lease_until = FromNow(UNANSWERED_AFTER)
+    run.lease_until = from_now(UNANSWERED_AFTER)
     run.save()
     transcript.trail.record("run.waiting_input", actor=SYSTEM, tokens=run.tokens)
 

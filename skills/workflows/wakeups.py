@@ -10,7 +10,6 @@ from skills.runs.models import Run
 from skills.runs.models.runs import ENDED
 from skills.workflows.models import Flow, Move
 
-BATCH = 500
 # What `engine.waiting_of` says of one move, as a query. The graver comes first.
 WAITING_FOR = {
     "outcome_unknown": Q(call__state=State.UNKNOWN)
@@ -47,7 +46,7 @@ def sweep() -> None:
 def overlooked() -> set[str]:
     """The workflows that have not yet taken in some change, as when its message was lost."""
     due = Flow.objects.filter(is_due=True).values_list("pk", flat=True)
-    return {*due[:BATCH], *_with_an_ended_move()[:BATCH], *_naming_the_wrong_wait()[:BATCH]}
+    return {*due, *_with_an_ended_move(), *_naming_the_wrong_wait()}
 
 
 def _with_an_ended_move() -> QuerySet[Move, str]:

@@ -108,7 +108,7 @@ def test_a_lost_task_is_sent_again_but_not_at_every_sweep(cast, hook):
 
     refund(cast)
     assert [tasks_after_a_sweep(), tasks_after_a_sweep()] == [1, 1]
-    Channel.objects.update(wake_after=timezone.now())
+    Channel.objects.update(lease_until=timezone.now())
     assert tasks_after_a_sweep() == 2
 
 
@@ -121,7 +121,7 @@ def test_a_worker_killed_while_sending_leaves_the_message_to_the_next(cast, hook
     doomed.kill()
 
     hook.on(POST, {})
-    Channel.objects.update(lease_until=timezone.now(), wake_after=timezone.now())
+    Channel.objects.update(lease_until=timezone.now())
     spawn("worker")
     wait_for(lambda: Notification.objects.get().delivered_at, "the second attempt")
     assert hook.ids == [Notification.objects.get().id] * 2

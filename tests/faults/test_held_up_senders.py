@@ -112,10 +112,13 @@ def test_a_locked_call_holds_up_neither_the_leases_nor_the_recovery_of_others(ca
     locked, *others = calls
     with psycopg.connect(instance.private_url(usual.DATA_DIR)) as stuck:
         stuck.execute("SELECT 1 FROM calls_call WHERE id = %s FOR UPDATE", [locked["call_id"]])
-        wait_for(lambda: locked["call_id"] in overdue(Call))
+        wait_for(lambda: overdue(Call).filter(pk=locked["call_id"]))
         for call in others * 2:
             pass_time(call, "lease_until")
-            wait_for(lambda: overdue(Call) == [locked["call_id"]], "the others to be renewed")
+            wait_for(
+                lambda: [it.id for it in overdue(Call)] == [locked["call_id"]],
+                "the others to be renewed",
+            )
         with database.cursor() as cursor:
             cursor.execute("SET lock_timeout = '20s'")
             sweep()

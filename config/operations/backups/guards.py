@@ -25,6 +25,7 @@ from audit.proof.seals import accept_restore
 from audit.proof.tree import newest_checkpoint
 from audit.proof.withdrawals import Withdrawal
 from countersign.locks import lock
+from countersign.time_limits import long_job
 from skills.calls.models import Call, Entrance, State, locked_call
 from skills.calls.restores import ask_afresh, make_unknown
 from skills.catalog.definitions.problems import Invalid
@@ -39,6 +40,7 @@ from skills.runs.restores import mark_open_runs
 logger = logging.getLogger(__name__)
 
 
+@long_job()
 @transaction.atomic
 def guard_if_put_back() -> None:
     """Call this before a process takes up any work. Of several that start, the first does it."""
