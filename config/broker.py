@@ -1,104 +1,132 @@
-"""The default broker: a pgmq queue in the database that Django is using."""
+"""The default broker: pgmq queues in Django's database, whose workers are woken by NOTIFY.
+
+It is a Kombu transport. Kombu has transports fill in and call methods that begin with an
+underscore, and no other module uses any.
+"""
 
 import json
+import select
 import time
-import warnings
-from dataclasses import dataclass
-from queue import Empty
+from collections.abc import Callable
 from typing import Any
 
 import psycopg
 from django import db
-from kombu.transport import pgmq
-from kombu.utils.scheduling import FairCycle
-from pgmq import PGMQueue
-from psycopg_pool import ConnectionPool
+from kombu.transport import virtual
 
-from countersign.prepared import execute
+from config.operations import database
 
-TIMEOUT_SECONDS = 2
-# The sweep replaces a message that a crash loses, so the queue's own changes wait for no disk.
+NOTICES = "countersign_queues"
+# The sweep replaces a message that a crash loses. So a queue's changes wait for no disk, and a
+# message is deleted as it is read.
 UNHURRIED = "set_config('synchronous_commit', 'off', true)"
-SEND = f"SELECT pgmq.send($1::text, $2::jsonb), {UNHURRIED}"
-READ = f"SELECT msg_id, read_ct, message, {UNHURRIED} FROM pgmq.read($1::text, $2::int, $3::int)"
-DELETE = f"SELECT pgmq.delete($1::text, $2::bigint), {UNHURRIED}"
+SEND = f"""
+    SELECT pgmq.send(%(queue)s::text, %(message)s::jsonb), pg_notify('{NOTICES}', %(queue)s),
+        {UNHURRIED}
+"""
+POP = f"SELECT message, {UNHURRIED} FROM pgmq.pop(%s::text, %s::int) ORDER BY msg_id"
 
-# Kombu hides this warning in a way that fails when two threads connect at once.
-warnings.filterwarnings("ignore", r"list_queues\(\) now returns")
-
-
-@dataclass(frozen=True)
-class Message:
-    msg_id: int
-    read_ct: int
-    message: Any
+BATCH = 10
+UNPROMPTED_READ_SECONDS = 5  # which is how a worker learns that its connection has gone silent
+WAIT_SECONDS = 0.5  # Celery sees that it was told to stop only between two waits
+WAIT_FOR_ROOM_SECONDS = 0.02
+RECONNECT_SECONDS = 2
 
 
-class Client(PGMQueue):  # type: ignore[no-untyped-call]
-    """What every task needs takes one statement on the thread's own connection, not the pool."""
+class Channel(virtual.Channel):
+    do_restore = False
+    connection: "Transport"
+    _active_queues: list[str]
 
-    def send(self, queue: str, message: Any, **options: Any) -> None:  # type: ignore[override]
-        _execute(SEND, queue, json.dumps(message))
-
-    def read(self, queue: str, vt: int, qty: int) -> list[Message]:  # type: ignore[override]
-        rows = _execute(READ, queue, vt, qty)
-        return [Message(id, reads, json.loads(text)) for id, reads, text, _setting in rows]
-
-    def delete(self, queue: str, msg_id: int) -> None:  # type: ignore[override]
-        _execute(DELETE, queue, msg_id)
-
-    def close(self) -> None:
-        # pgmq closes only a pool that it made itself.
-        if self.pool is not None:
-            self.pool.close()
-
-
-def _execute(sql: str, *values: Any) -> list[Any]:
-    assert not db.connection.in_atomic_block, "only the queue's changes may skip the disk"
-    try:
-        return execute(sql, *values)
-    except db.Error as error:
-        db.connection.close()
-        raise psycopg.OperationalError(*error.args) from error  # so that Kombu connects again
-
-
-class Channel(pgmq.Channel):
-    def basic_ack(self, delivery_tag: str, multiple: bool = False) -> None:
-        # A task may start after its channel was lost. Its message comes again, which does no harm.
-        if self.connection is not None:
-            super().basic_ack(delivery_tag, multiple)  # type: ignore[no-untyped-call]
-
-
-class Transport(pgmq.Transport):
-    Channel = Channel
-    cycle: FairCycle
-    polling_interval: float
-
-    def drain_events(self, connection: Any, timeout: object = None, **kwargs: Any) -> None:
-        # Celery acknowledges tasks only between waits, so its own two-second wait would leave
-        # a worker idle that long after each burst that fills its prefetch.
+    def _put(self, queue: str, message: dict[str, Any], **options: Any) -> None:
+        """One statement, on the publishing thread's own connection."""
+        assert not db.connection.in_atomic_block, "only a queue's changes may skip the disk"
         try:
-            self.cycle.get(self._deliver)
-        except Empty:
-            time.sleep(self.polling_interval)
-            raise TimeoutError from None
+            with db.connection.cursor() as cursor:
+                cursor.execute(SEND, {"queue": queue, "message": json.dumps(message)})
+        except db.Error:
+            db.connection.close()
+            raise
 
-    def verify_connection(self, connection: Any) -> bool:
-        """Kombu would list the queues before each send and each poll, which fail by themselves."""
-        return True
+    def basic_consume(self, queue: str, *args: Any, **options: Any) -> None:
+        # Here and not at the first wait, so that a worker with no broker never looks healthy.
+        listener = self.connection.listen()
+        listener.queues.add(queue)
+        listener.unread.add(queue)
+        super().basic_consume(queue, *args, **options)
 
-    def _create_pgmq_client(self) -> Client:
-        # Kombu's own client drops options such as sslmode, and cannot quote a password.
-        parameters = db.connection.get_connection_params()
-        del parameters["context"], parameters["cursor_factory"]
-        pool = ConnectionPool(
-            kwargs=parameters,
-            min_size=0,
-            max_size=1,
-            timeout=TIMEOUT_SECONDS,
-            # Give up and begin afresh, rather than back off for minutes after an outage.
-            reconnect_timeout=TIMEOUT_SECONDS,
-            check=ConnectionPool.check_connection,
-            open=True,
-        )
-        return Client(pool=pool, init_extension=False)
+    def read(self, listener: "Listener", deliver: Callable[[Any, str], None]) -> None:
+        """Take what this channel has room for, from its queues that may hold something."""
+        for queue in listener.unread.intersection(self._active_queues):
+            room = self.qos.can_consume_max_estimate()
+            for message in listener.pop(queue, BATCH if room is None else min(room, BATCH)):
+                deliver(message, queue)
+
+
+class Listener:
+    """A worker's own connection, and the queues that may hold messages."""
+
+    def __init__(self) -> None:
+        try:
+            self.session = database.connect()
+        except psycopg.OperationalError:
+            time.sleep(RECONNECT_SECONDS)  # as Celery tries again at once
+            raise
+        self.session.execute(f"LISTEN {NOTICES}")
+        self.queues: set[str] = set()
+        self._read_all()
+
+    def pop(self, queue: str, most: int) -> list[Any]:
+        rows = self.session.execute(POP, [queue, most]).fetchall() if most else []
+        if len(rows) < most:
+            self.unread.discard(queue)
+        return [message for message, _setting in rows]
+
+    def wait(self, seconds: float) -> None:
+        # Notices that came during a read are already off the socket.
+        if not self._take_notices() and select.select([self.session], [], [], seconds)[0]:
+            self._take_notices()
+        if time.monotonic() > self._read_all_at:
+            self._read_all()
+
+    def _take_notices(self) -> bool:
+        queues = {it.payload for it in self.session.notifies(timeout=0)} & self.queues
+        self.unread |= queues
+        return bool(queues)
+
+    def _read_all(self) -> None:
+        self.unread = set(self.queues)
+        self._read_all_at = time.monotonic() + UNPROMPTED_READ_SECONDS
+
+
+class Transport(virtual.Transport):
+    Channel = Channel
+    driver_type = driver_name = "database"
+    connection_errors = (*virtual.Transport.connection_errors, psycopg.Error)
+    channels: list[Any]
+    _listener: Listener | None = None
+
+    def listen(self) -> Listener:
+        self._listener = self._listener or Listener()
+        return self._listener
+
+    def drain_events(self, connection: Any, timeout: float | None = None) -> None:
+        listener = self.listen()
+        delivered = []
+
+        def deliver(message: Any, queue: str) -> None:
+            delivered.append(queue)
+            self._deliver(message, queue)
+
+        for channel in self.channels:
+            channel.read(listener, deliver)
+        if listener.unread:
+            listener.wait(0 if delivered else WAIT_FOR_ROOM_SECONDS)
+        else:
+            listener.wait(WAIT_SECONDS)
+
+    def close_connection(self, connection: Any) -> None:
+        if self._listener:
+            self._listener.session.close()
+            self._listener = None
+        super().close_connection(connection)

@@ -21,9 +21,6 @@ app.set_default()
 app.conf.update(
     broker_url=os.environ.get("CELERY_BROKER_URL") or "database://default",
     broker_transport_options={
-        # pgmq: long polling is slower to pick a task up than asking ten times a second.
-        "wait_time_seconds": 0,
-        "polling_interval": 0.1,
         # A publisher gives up at once, because the sweep finds whatever was not announced.
         "max_retries": 0,
         "socket_connect_timeout": 2,

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
+from typing import Any
 
+import psycopg
 from django.core.management import call_command
 from django.db import connection, connections
 from django.db.migrations.executor import MigrationExecutor
@@ -24,6 +26,14 @@ def available() -> Iterator[None]:
             yield
         finally:
             connections.close_all()
+
+
+def connect() -> psycopg.Connection[Any]:
+    """A session outside Django's care, for a thread that listens or repeats one statement."""
+    parameters = connection.get_connection_params()
+    for of_django in ("context", "cursor_factory", "prepare_threshold"):
+        parameters.pop(of_django, None)
+    return psycopg.connect(**parameters, autocommit=True)
 
 
 def migrate() -> None:

@@ -29,7 +29,6 @@ LOGGING = {
         "celery.app.trace": {"level": "CRITICAL"},  # config.celery reports failed tasks
         "django": {"level": _LEVEL_OF_LIBRARIES},
         "django.request": {"level": "ERROR", "filters": ["not_a_health_check"]},
-        "psycopg.pool": {"level": "ERROR"},
         # Their warnings quote URLs, and a notification channel's URL is a secret.
         "apprise": {"handlers": ["nowhere"], "propagate": False},
         # OPENAI_LOG overrides any level that is set here.

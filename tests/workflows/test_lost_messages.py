@@ -2,12 +2,11 @@
 
 import pytest
 
-from config.celery import app
 from skills.calls.models import Call
 from skills.calls.sender import send_queued
 from skills.runs import loop
 from skills.workflows import engine
-from skills.workflows.wakeups import overlooked, wake_flow
+from skills.workflows.wakeups import overlooked
 from tests.support.calls import reconcile
 from tests.support.servers import Answer, calls, says
 from tests.support.workflows import PAY, start, waiting, workflow
@@ -49,14 +48,3 @@ def test_one_that_waits_for_a_confirmation_is_left_alone(cast):
 
     assert overlooked() == set()
     assert swept(call) == ("running", "awaiting_approval")
-
-
-def test_a_task_may_start_after_its_channel_was_lost():
-    wake_flow("call_1")
-    with app.connection_for_read() as connection:
-        message = connection.default_channel.basic_get("celery")
-    assert message.channel.connection is None
-
-    message.ack()
-
-    assert message.acknowledged
