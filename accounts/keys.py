@@ -5,7 +5,6 @@ import secrets
 from datetime import timedelta
 
 from django.db import transaction
-from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -14,7 +13,7 @@ from accounts.models.people import for_another
 from accounts.scopes import UNLIMITED, Scope
 from audit.actors import Actor
 from countersign.errors import Refused
-from countersign.prepared import prepared
+from countersign.sql import Select
 
 LONGEST_LABEL = 100
 
@@ -64,9 +63,7 @@ def find_key(secret: str) -> Key | None:
     return next((key for key in keys if not key.person or key.person.has_access), None)
 
 
-@prepared
-def _unrevoked(hash: str) -> QuerySet[Key]:
-    return Key.objects.select_related("person").filter(hash=hash, revoked_at=None)
+_unrevoked = Select(Key, "WHERE hash = $1 AND revoked_at IS NULL", related=["person"])
 
 
 @transaction.atomic

@@ -1,22 +1,25 @@
 """Who may decide an approval, and whose votes count."""
 
-
 from django.conf import settings
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils.translation import gettext as _
 
 from accounts.models import Person, Role
 from approvals.models import Approval, Vote
+from countersign.sql import Select, execute
+
+IS_REQUESTER = """
+    SELECT 1 FROM approvals_approval_requesters WHERE approval_id = $1 AND person_id = $2
+"""
 
 
 def is_requester(person: Person, approval: Approval) -> bool:
     if "requesters" in getattr(approval, "_prefetched_objects_cache", {}):
         return person in approval.requesters.all()
-    return Approval.requesters.through.objects.filter(approval=approval, person=person).exists()
+    return bool(execute(IS_REQUESTER, approval.id, person.id))
 
 
-def votes_on(approval_id: str) -> QuerySet[Vote]:
-    return Vote.objects.filter(approval=approval_id).select_related("person")
+votes_on = Select(Vote, "WHERE approval_id = $1 ORDER BY it.id", related=["person"])
 
 
 def is_reviewer(person: Person, groups: list[str]) -> bool:

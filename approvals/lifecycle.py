@@ -15,8 +15,12 @@ from approvals.models import Approval, Occasion, Vote
 from approvals.notifications.notices import announce_approval
 from audit.actors import Actor
 from audit.log import Trail
-from countersign.locks import locked_row
+from countersign.locks import locked_through
+from countersign.sql import Select, execute, insert, update
 
+ADD_REQUESTERS = """
+    INSERT INTO approvals_approval_requesters (approval_id, person_id) SELECT $1, unnest($2::text[])
+"""
 # The approvals whose votes have yet to be acted on. Higher layers add those that they hold.
 UNSPENT = [Q(state=Approval.State.PENDING)]
 
@@ -50,7 +54,7 @@ def open_approval(
     `others` had a hand in what is asked, so they count as requesters too.
     """
     now = timezone.now()
-    approval = Approval.objects.create(
+    approval = Approval(
         id=approval_id,
         kind=kind,
         topic=topic,
@@ -64,9 +68,9 @@ def open_approval(
         expires_at=now + terms.expires_after,
         **asdict(question),
     )
+    insert(approval)
     if requester:
-        link, ids = Approval.requesters.through, {it.id for it in (requester, *others)}
-        link.objects.bulk_create(link(approval_id=approval.id, person_id=id) for id in ids)
+        execute(ADD_REQUESTERS, approval.id, list({it.id for it in (requester, *others)}))
     trail.record(
         "approval.opened",
         actor=actor,
@@ -82,11 +86,14 @@ def open_approval(
 
 def locked(approval_id: str) -> Approval:
     """Every change starts here. Lock an approval before the thing that it is about."""
-    return locked_row(Approval.objects.all(), approval_id)
+    return locked_through(_with_id, approval_id)
 
 
 def find_approval(approval_id: str | None) -> Approval | None:
-    return Approval.objects.filter(pk=approval_id).first() if approval_id else None
+    return _with_id.first(approval_id) if approval_id else None
+
+
+_with_id = Select(Approval, "WHERE id = $1")
 
 
 def drop_votes_of(person: Person) -> int:
@@ -98,7 +105,7 @@ def drop_votes_of(person: Person) -> int:
 def close(approval: Approval, state: Approval.State, *, actor: Actor, reason: str = "") -> None:
     assert approval.is_pending
     approval.state, approval.closed_at = state, timezone.now()
-    approval.save(update_fields=["state", "closed_at"])
+    update(approval, "state", "closed_at")
     trail_of(approval).record(
         f"approval.{state}", actor=actor, digest=approval.digest, reason=reason
     )

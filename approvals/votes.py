@@ -18,6 +18,7 @@ from approvals.models import Approval, Occasion, Vote
 from approvals.notifications.notices import announce_approval
 from countersign.errors import Refused
 from countersign.messages import in_english, is_english
+from countersign.sql import insert
 
 LONGEST_COMMENT = 2000
 
@@ -141,13 +142,14 @@ def _vote(approval: Approval, ballot: Ballot, person: Person, earlier: list[Vote
     for vote in earlier:
         vote.dropped = True
         vote.save(update_fields=["dropped"])
-    Vote(
+    vote = Vote(
         approval=approval,
         person=person,
         decision=ballot.decision,
         digest=approval.digest,
         comment=ballot.comment,
-    ).save()
+    )
+    insert(vote)
     trail_of(approval).record(
         "approval.voted",
         actor=person.actor,

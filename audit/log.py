@@ -15,7 +15,7 @@ from audit.masking import Mask
 from audit.types import EVENT_TYPES
 from countersign import jsontext
 from countersign.ids import new_id
-from countersign.prepared import execute
+from countersign.sql import execute
 
 FORMAT = 1
 TIME_FORMAT = "%Y-%m-%dT%H:%M:%S.%fZ"

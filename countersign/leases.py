@@ -20,6 +20,8 @@ from django.db.models import F, QuerySet
 from django.db.models.expressions import Combinable
 from django.db.models.functions import Now
 
+from countersign.sql import FromNow
+
 logger = logging.getLogger(__name__)
 
 QUEUED, RUNNING = "queued", "running"
@@ -64,7 +66,7 @@ Row = TypeVar("Row", bound=Leased)
 
 def from_now(span: timedelta) -> Combinable:
     """By the database's clock, which is the same for every machine."""
-    return Now() + span
+    return FromNow(span)
 
 
 def one_lease_from_now() -> Combinable:

@@ -9,6 +9,7 @@ from django.db import OperationalError, connection, transaction
 from django.db.models import Model, QuerySet
 
 from countersign import time_limits
+from countersign.sql import Select, execute
 
 Row = TypeVar("Row", bound=Model)
 Result = TypeVar("Result")
@@ -37,6 +38,16 @@ def locked_row(rows: QuerySet[Row], id: str) -> Row:
         _found_held.discard(id)
         return row
     return _wait(id, lambda: rows.select_for_update(of=["self"], no_key=True).get(pk=id))
+
+
+def locked_through(by_id: Select[Row], id: str) -> Row:
+    """As `locked_row`, through a written-out statement."""
+    for row in by_id(id, locking=" FOR NO KEY UPDATE OF it SKIP LOCKED"):
+        _found_held.discard(id)
+        return row
+    for row in _wait(id, lambda: by_id(id, locking=" FOR NO KEY UPDATE OF it")):
+        return row
+    raise by_id.model.DoesNotExist(id)  # type: ignore[attr-defined]
 
 
 @contextmanager
@@ -75,6 +86,4 @@ def _wait(name: str, take: Callable[[], Result]) -> Result:
 
 
 def _ask(function: str, name: str) -> bool:
-    with connection.cursor() as cursor:
-        cursor.execute(f"SELECT {function}(hashtextextended(%s, 0))", [name])
-        return bool(cursor.fetchone()[0])
+    return bool(execute(f"SELECT {function}(hashtextextended($1, 0))", name)[0][0])

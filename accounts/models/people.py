@@ -15,7 +15,13 @@ from accounts.roles import Role
 from audit.actors import Actor
 from audit.log import Trail
 from countersign.ids import public_id
-from countersign.prepared import prepared
+from countersign.sql import Select, execute
+
+# The names of the groups of the person whose id is filled in.
+GROUP_NAMES = """ARRAY(
+    SELECT name::text FROM accounts_group JOIN accounts_person_groups link
+    ON group_id = accounts_group.id WHERE link.person_id = {person}
+)"""
 
 
 class Group(models.Model):
@@ -92,7 +98,8 @@ class Person(AbstractBaseUser):
     def group_names(self) -> frozenset[str]:
         if "groups" in getattr(self, "_prefetched_objects_cache", {}):
             return frozenset(group.name for group in self.groups.all())
-        return frozenset(_names_of_groups(self.id))
+        [(names,)] = execute(f"SELECT {GROUP_NAMES.format(person='$1')}", self.id)
+        return frozenset(names)
 
     def is_within(self, groups: Collection[str]) -> bool:
         """Whether the person passes a limit to these groups. No groups is no limit."""
@@ -113,14 +120,12 @@ def for_another(person_id: str, actor: Actor) -> dict[str, bool]:
 
 
 def active_person(username: str) -> Person | None:
-    return next(iter(_active(username)), None)
+    """With their groups, which nearly every caller goes on to ask for."""
+    if person := _active.first(username):
+        person.group_names = frozenset(person.group_names)
+    return person
 
 
-@prepared
-def _active(username: str) -> models.QuerySet[Person]:
-    return Person.objects.filter(username=username, is_active=True)
-
-
-@prepared
-def _names_of_groups(person_id: str) -> models.QuerySet[Group, str]:
-    return Group.objects.filter(members=person_id).values_list("name", flat=True)
+_active = Select(
+    Person, "WHERE username = $1 AND is_active", group_names=GROUP_NAMES.format(person="it.id")
+)

@@ -12,6 +12,9 @@ from django.db.models import Q
 from accounts.models import Person, Role
 from approvals.models import Approval, Channel, Notification, Occasion
 from approvals.models.notifications import ONLY_FOR_WEBHOOKS
+from countersign.sql import Select
+
+_enabled = Select(Channel, "WHERE enabled ORDER BY name")
 
 
 @dataclass(frozen=True)
@@ -46,11 +49,7 @@ def announce_approval(approval: Approval, occasion: Occasion) -> None:
 def announce(notice: Notice) -> None:
     """This is on the gate's path: with no channel to carry the notice, it costs one query."""
     assert connection.in_atomic_block, "a change and its notifications commit together"
-    channels = [
-        it
-        for it in Channel.objects.filter(enabled=True)
-        if not it.groups or {*it.groups} & {*notice.groups}
-    ]
+    channels = [it for it in _enabled() if not it.groups or {*it.groups} & {*notice.groups}]
     if not channels:
         return
     Notification.objects.bulk_create(

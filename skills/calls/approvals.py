@@ -5,7 +5,6 @@ from copy import copy
 from typing import Any
 
 from django import forms
-from django.db.models import QuerySet
 from django.http import QueryDict
 from django.utils.translation import gettext as _
 
@@ -17,7 +16,7 @@ from audit.actors import Actor
 from audit.log import Trail
 from audit.masking import MASK, Mask
 from countersign.errors import Refused
-from countersign.prepared import prepared
+from countersign.sql import Select
 from skills.calls import duplicates
 from skills.calls.cards import card_of, outcome_of
 from skills.calls.changes import edited_names
@@ -25,7 +24,7 @@ from skills.calls.checks import Checklist, check_layers
 from skills.calls.companions import refresh_preview
 from skills.calls.descriptions import describe, set_arguments
 from skills.calls.forms import ArgumentsForm
-from skills.calls.models import Call, State, locked_call
+from skills.calls.models import Call, State, locked_call, with_catalog
 from skills.calls.outcomes import finish
 from skills.calls.questions import question_for
 from skills.calls.recovery import enqueue
@@ -33,6 +32,7 @@ from skills.calls.restores import make_unknown
 from skills.calls.sensitive import strays_of, without_strays
 from skills.calls.verdicts import failure
 from skills.catalog.references import destination_of
+from skills.catalog.snapshot import MARKER
 
 
 class EditForm(ArgumentsForm):
@@ -119,14 +119,12 @@ class CallApprovals:
 
 def _call_of(approval: Approval) -> Call:
     if not Approval.call.is_cached(approval):
-        [approval.call] = _asked_about(approval.id)
+        [call] = _asked_about(approval.id)
+        approval.call = with_catalog(call, vars(call)["marker"])
     return approval.call
 
 
-@prepared
-def _asked_about(approval_id: str) -> QuerySet[Call]:
-    calls: QuerySet[Call] = Call.objects.select_related("agent", "requester", "version")
-    return calls.defer("version__data").filter(approval=approval_id)
+_asked_about = Select(Call, "WHERE approval_id = $1", related=["requester"], marker=MARKER)
 
 
 def _locked_call_of(approval: Approval) -> Call:

@@ -3,13 +3,12 @@
 import math
 from collections.abc import Callable
 
-from django.db.models import Q, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from countersign.errors import Refused
 from countersign.locks import lock
-from countersign.prepared import prepared
+from countersign.sql import Select
 from skills.calls.models import UNSETTLED, Call, Entrance, IdempotencyKey, Mode, State
 from skills.calls.proposals import Proposal, erased_key, fingerprint_in_format_1
 from skills.calls.undos import check_is_the_only_undo
@@ -72,11 +71,11 @@ def _twin(call: Call) -> Call | None:
     return min(found, key=lambda twin: twin.state != State.UNKNOWN, default=None)
 
 
-@prepared
-def _unsettled(fingerprint: str, in_format_1: str, other_than: str) -> QuerySet[Call]:
-    writes: QuerySet[Call] = Call.objects.filter(is_write=True, state__in=UNSETTLED)
-    same = Q(fingerprint=fingerprint) | Q(fingerprint=in_format_1)
-    return writes.filter(same).exclude(pk=other_than)
+_unsettled = Select(
+    Call,
+    f"""WHERE is_write AND state IN {tuple(it.value for it in UNSETTLED)}
+        AND fingerprint IN ($1, $2) AND id <> $3""",
+)
 
 
 def _held_by(twin: Call) -> Refused:

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from functools import partial
 
 from django.db import transaction
-from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -17,7 +16,7 @@ from audit.masking import Mask
 from countersign import jsontext
 from countersign.errors import Refused
 from countersign.ids import new_id
-from countersign.prepared import prepared
+from countersign.sql import insert
 from skills.calls import duplicates, sender, sensitive
 from skills.calls.actions import logged_request
 from skills.calls.checks import Checklist, check_layers
@@ -40,6 +39,7 @@ from skills.catalog.grants import (
 from skills.catalog.models import Skill, Version
 from skills.catalog.pins import Lot, resolve
 from skills.catalog.references import Destination, destination_of
+from skills.catalog.snapshot import current_snapshot
 
 
 def submit(
@@ -181,7 +181,7 @@ def _calls_a_draft(proposal: Proposal) -> bool:
 
 def _resolve(call: Call, proposal: Proposal) -> None:
     name = call.skill_name
-    call.skill = next(iter(_skills_named(name)), None)
+    call.skill = current_snapshot().skills.get(name)
     pin = proposal.pin or ("" if proposal.parent or not call.agent else pin_of(call.agent, name))
     call.version = _version_for(proposal, call.skill, pin) if call.skill else None
     if not call.version:
@@ -197,12 +197,6 @@ def _resolve(call: Call, proposal: Proposal) -> None:
         check_pin_of_step(call.agent, call.skill, call.version, call.arguments)
     elif proposal.pin and call.agent:
         check_pin(call.agent, call.skill, call.version, proposal.pin)
-
-
-@prepared
-def _skills_named(name: str) -> QuerySet[Skill]:
-    skills = Skill.objects.select_related("live", "candidate").filter(name=name).order_by()
-    return skills.defer("data", "live__data", "candidate__data")
 
 
 def _version_for(proposal: Proposal, skill: Skill, pin: str) -> Version | None:
@@ -258,7 +252,7 @@ def _ask_people(
 
 
 def _accept(call: Call, proposal: Proposal, checklist: Checklist) -> None:
-    call.save()
+    insert(call)
     duplicates.use_key(proposal, call)
     call.trail.record(
         "call.accepted",
@@ -277,7 +271,7 @@ def _refuse(call: Call, refusal: Refused, proposal: Proposal, checklist: Checkli
     if proposal.on_behalf_of and not call.requester:  # so that their erasure finds it
         call.requester = Person.objects.filter(username=proposal.on_behalf_of).first()
     _hide_strays(call)
-    call.save()
+    insert(call)
     call.trail.record(
         "call.refused",
         actor=proposal.actor,

@@ -19,11 +19,13 @@ from audit.masking import Mask
 from countersign.ids import public_id
 from countersign.jsontext import JSONTextField
 from countersign.leases import Leased
-from countersign.prepared import prepared
+from countersign.locks import locked_through
+from countersign.sql import Select
 from skills import expressions
 from skills.calls.sensitive import derived, strays_of
 from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.models import Agent, Skill, Version
+from skills.catalog.snapshot import MARKER, snapshot_at
 
 
 class State(models.TextChoices):
@@ -321,12 +323,20 @@ def workflows_around(call: Call) -> Iterator[Call]:
 
 def locked_call(call_id: str) -> Call:
     """The call as it stands, held until the transaction ends. Lock it before any run."""
-    [call] = _locked(call_id)
+    call = locked_through(_with_id, call_id)
+    return with_catalog(call, vars(call)["marker"])
+
+
+_with_id = Select(Call, "WHERE it.id = $1", related=["requester", "key"], marker=MARKER)
+
+
+def with_catalog(call: Call, marker: str) -> Call:
+    """Give a call its agent, skill and version from the snapshot, by a marker read with it."""
+    snapshot = snapshot_at(marker)
+    if call.agent_id:
+        call.agent = snapshot.rows[call.agent_id]
+    if call.skill_id:
+        call.skill = snapshot.rows[call.skill_id]
+    if call.version_id:
+        call.version = snapshot.versions[call.version_id]
     return call
-
-
-@prepared
-def _locked(call_id: str) -> models.QuerySet[Call]:
-    calls: models.QuerySet[Call] = Call.objects.select_for_update(of=["self"], no_key=True)
-    whole = calls.select_related("agent", "requester", "key", "skill", "version")
-    return whole.defer("skill__data", "version__data").filter(pk=call_id)

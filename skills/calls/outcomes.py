@@ -12,6 +12,7 @@ from approvals.notifications.notices import Notice, announce, withdraw_notices
 from audit.actors import Actor
 from audit.masking import Mask
 from countersign import jsontext
+from countersign.sql import update
 from skills.calls.changes import ChangeState, state_of
 from skills.calls.models import Call, Entrance, Review, State, locked_call
 from skills.calls.results import ending_of
@@ -35,7 +36,7 @@ def finish(call: Call, verdict: Verdict, *, actor: Actor, event: str = "", **fac
     elif call.state == State.SUCCEEDED and _is_kept_or_undone(call):
         call.review = Review.OPEN
         announce_call(call, Occasion.KEEP_OR_UNDO)
-    call.save()
+    update(call)
     call.trail.record(
         event or f"call.{call.state}",
         actor=actor,

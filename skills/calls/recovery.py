@@ -7,6 +7,7 @@ from django.utils.translation import gettext as _
 
 from audit.actors import SYSTEM
 from countersign.leases import one_lease_from_now, overdue
+from countersign.sql import update
 from countersign.sweeps import each_unlocked
 from countersign.workers import wake
 from skills.calls import verdicts
@@ -22,7 +23,7 @@ SECONDS_BETWEEN_CHECKS = (5, 30, 120, 600, 3600)
 def enqueue(call: Call) -> None:
     """Hand a locked call to the workers."""
     call.state, call.lease_until = State.QUEUED, one_lease_from_now()
-    call.save(update_fields=["state", "lease_until"])
+    update(call, "state", "lease_until")
     wake("skills.calls.tasks.send_call", call.id)
 
 

@@ -16,6 +16,7 @@ from audit.actors import SYSTEM
 from countersign.errors import Refused
 from countersign.leases import Hold, Stopwatch, holding
 from countersign.logs import about
+from countersign.sql import update
 from skills.calls import duplicates, verdicts
 from skills.calls.actions import action_of, logged_request
 from skills.calls.actions.attempts import Attempt, NotReady
@@ -57,7 +58,7 @@ def send_queued(call_id: str) -> None:
             finish(call, _doubted(verdict) if in_doubt else verdict, actor=SYSTEM, checks=checklist)
             return
         set_running(call)
-        call.save(update_fields=["state", "lease", "lease_until"])
+        update(call, "state", "lease", "lease_until")
         record_intent(call, destination, checks=checklist)
     send(call, destination, since=started)
 

@@ -14,15 +14,18 @@ from audit.actors import Actor
 from countersign.errors import Refused
 from skills.catalog.definitions.setup import ANYONE
 from skills.catalog.definitions.skill import SkillDefinition
-from skills.catalog.models import Agent, Connection, Skill, Standing, Version
+from skills.catalog.models import Agent, Skill, Standing, Version
+from skills.catalog.models.skills import read_definitions
 from skills.catalog.pins import Lot, resolve
 from skills.catalog.references import Destination, destination_of
 from skills.catalog.releases.renames import former_names, with_parameters_named
 from skills.catalog.releases.safeguards import Effect, breaks_limits, concerns, loosenings
+from skills.catalog.snapshot import current_snapshot
 
 
 def agent_of(key: Key) -> Agent:
-    return Agent.with_id(key.agent_id)
+    agent: Agent = current_snapshot().rows[key.agent_id]
+    return agent
 
 
 def scope_of(key: Key | None) -> Scope:
@@ -134,19 +137,18 @@ def granted_versions(
     agent: Agent, lot: Lot | None = None, scope: Scope = UNLIMITED
 ) -> list[Version]:
     """For each skill that the agent may call within the scope, the version it would get."""
-    connections = {connection.name: connection for connection in Connection.objects.all()}
-    pins = dict(agent.definition.named_skills)
-    skills = Skill.objects.select_related("live", "candidate").defer("data").exclude(live=None)
+    snapshot, pins = current_snapshot(), dict(agent.definition.named_skills)
+    skills = list(snapshot.skills.values())
     if len(pins) == len(agent.definition.skills):
-        skills = skills.filter(name__in=pins)
+        skills = [it for it in skills if it.name in pins]
+    read_definitions(it.live for it in skills if it.live)
     granted = []
     for skill in skills:
         if not (version := resolve(skill, pins.get(skill.name, ""), lot)):
             continue
-        destination = destination_of(version.definition, connections)
+        destination = destination_of(version.definition, snapshot)
         is_covered = scope.covers(skill.name, is_write=destination.is_write)
         if is_covered and may_call(agent, version, destination):
-            version.skill = skill
             granted.append(version)
     return granted
 

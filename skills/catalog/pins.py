@@ -29,7 +29,7 @@ def resolve(skill: Skill, pin: str, lot: Lot | None = None) -> Version | None:
     if skill.live.fits(pin):
         drawn = lot and skill.candidate and skill.candidate.fits(pin) and lot.takes_candidate(skill)
         return skill.candidate if drawn else skill.live
-    versions = skill.versions.select_related("standing").defer("data")
+    versions = skill.loaded_versions or skill.versions.select_related("standing").defer("data")
     covered = [it for it in versions if it.fits(pin) and it.state != Standing.State.RETIRED]
     # A version that was rolled back, or is still on trial, is the last resort.
     last = {

@@ -1,6 +1,6 @@
 """Whether a skill fits the rest of the catalog: where its calls go, and the skills it calls."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 from django.utils.translation import gettext as _
@@ -10,6 +10,7 @@ from skills.catalog.definitions.actions import HttpAction, McpAction
 from skills.catalog.definitions.problems import Path, Problem, suggesting
 from skills.catalog.definitions.skill import Companion, SkillDefinition
 from skills.catalog.models import Connection, Entry, LanguageModel, Skill
+from skills.catalog.snapshot import Snapshot
 from skills.catalog.workflows.members import Members
 
 DEFAULT_MODEL = "default"
@@ -29,21 +30,23 @@ class Destination:
     problem: str = ""  # why nothing can go there
 
 
-def destination_of(
-    skill: SkillDefinition, connections: Mapping[str, Connection] | None = None
-) -> Destination:
-    """Whoever asks about many skills may pass all `connections`, by name, to save queries."""
+def destination_of(skill: SkillDefinition, snapshot: Snapshot | None = None) -> Destination:
+    """With a snapshot, this reads nothing from the database."""
     action, name = skill.action, skill.action.target
     if action.remote:
-        connection = connections[name] if connections else Connection.named(name)
+        connection = snapshot.connections.get(name) if snapshot else Connection.named(name)
         assert connection, "a connection that a skill uses cannot be deleted"
         return _backend(connection, action.remote)
     if action.workflow:
-        members = (it for it in Members().reached_by(skill) if not it.action.workflow)
-        return Destination(
-            name, is_write=any(destination_of(it, connections).is_write for it in members)
+        members = (
+            it for it in Members(snapshot=snapshot).reached_by(skill) if not it.action.workflow
         )
-    if action.prompt and (model := LanguageModel.named(name)):
+        return Destination(
+            name, is_write=any(destination_of(it, snapshot).is_write for it in members)
+        )
+    if action.prompt and (
+        model := snapshot.models.get(name) if snapshot else LanguageModel.named(name)
+    ):
         return Destination(name, model.definition.base_url)
     return _plugin(name, skill) if action.python else Destination(name)
 

@@ -16,7 +16,7 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from accounts.console import page, viewer
 from accounts.models import Person
 from approvals.eligibility import waiting_for
-from countersign.prepared import execute
+from countersign.sql import execute
 from skills.calls.access import to_keep_or_undo, unknown_for
 from skills.runs.requests import stuck_for
 

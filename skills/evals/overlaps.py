@@ -8,12 +8,15 @@ from django.db import transaction
 from django.db.models import Exists, Max, OuterRef, Q, QuerySet
 
 from countersign.locks import lock
+from countersign.sql import execute
 from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.models import Skill
-from skills.catalog.search.indexes import catalog_stamp, live_cards
+from skills.catalog.search.indexes import live_cards
 from skills.evals.models import Dismissal, Evaluation, Overlap, OverlapReport, Side, Trial
 from skills.evals.texts import are_separated, trigger_wording, when_wording, whole_wording
 
+# Any write to a row gives it a new xmin.
+STAMP_OF_SKILLS = "SELECT count(*), sum(xmin::text::bigint) FROM catalog_skill"
 MOST_FOR_A_SKILL = 5  # so that a hundred copies of one skill are not five thousand pairs
 # How alike two must be. The shorter the text, the more of it two skills share by chance.
 WORDINGS = {whole_wording: 0.55, trigger_wording: 0.7, when_wording: 0.85}
@@ -53,7 +56,7 @@ def pair_of(one: str, other: str) -> Pair:
 def refresh() -> None:
     """Make the report again, if the library or an evaluation has changed since the last."""
     last = Evaluation.objects.aggregate(last=Max("finished_at"))["last"]
-    stamp = repr((catalog_stamp()[0], last))
+    stamp = repr((*execute(STAMP_OF_SKILLS), last))
     if OverlapReport.objects.filter(stamp=stamp).exists():
         return
     library = Library([card.skill for card in live_cards()])

@@ -10,6 +10,7 @@ from django.db import transaction
 
 from countersign.leases import holding
 from countersign.logs import about
+from countersign.sql import update
 from skills.runs.act import act
 from skills.runs.limits import limit_reached
 from skills.runs.models import Run, locked_run, longest_queued
@@ -45,7 +46,7 @@ def advance_longest_queued() -> bool:
 def _take(run: Run) -> None:
     run.state = Run.State.RUNNING
     run.take_lease()
-    run.save(update_fields=["state", "lease", "lease_until"])
+    update(run, "state", "lease", "lease_until")
 
 
 def _carry_on(run: Run, started: float) -> None:

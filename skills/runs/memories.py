@@ -4,7 +4,7 @@ from datetime import datetime
 from itertools import accumulate
 
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -13,7 +13,7 @@ from audit.actors import SYSTEM, Actor
 from audit.tokens import fold
 from countersign.errors import Refused
 from countersign.locks import lock
-from countersign.prepared import prepared
+from countersign.sql import Select
 from countersign.sweeps import each_unlocked
 from skills.catalog.grants import scope_of
 from skills.llm.tokens import count_tokens
@@ -31,9 +31,7 @@ def keeper_of(run: Run) -> Person | None:
     return None if scope_of(run.key).is_limited else run.user
 
 
-@prepared
-def _switched_off(person_id: str) -> QuerySet[MemoryOff]:
-    return MemoryOff.objects.filter(person=person_id)
+_switched_off = Select(MemoryOff, "WHERE person_id = $1")
 
 
 def of(person: Person) -> QuerySet[Memory]:
@@ -46,9 +44,11 @@ def usable(person: Person | None) -> list[Memory]:
     return found if found and is_on(person) else []
 
 
-@prepared
-def _unexpired(person_id: str, now: datetime) -> QuerySet[Memory]:
-    return Memory.objects.filter(Q(expires_at=None) | Q(expires_at__gt=now), person=person_id)
+_unexpired = Select(
+    Memory,
+    """WHERE person_id = $1 AND (expires_at IS NULL OR expires_at > $2)
+        ORDER BY priority DESC, saved_at DESC""",
+)
 
 
 def foremost(memories: list[Memory], *, tokens: int) -> list[Memory]:

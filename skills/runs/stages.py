@@ -3,11 +3,10 @@
 from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
-from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from countersign import jsontext
-from countersign.prepared import prepared
+from countersign.sql import Select
 from skills.calls.models import Call, Entrance, Mode
 from skills.calls.proposals import Proposal
 from skills.catalog.definitions.contracts import Contract, Schema
@@ -57,10 +56,7 @@ class AgentStage:
         return replace(proposal, agent=run.agent, key=run.key, requester=run.requester)
 
 
-@prepared
-def _afresh(run_id: str) -> QuerySet[Run]:
-    runs: QuerySet[Run] = Run.objects.select_related("agent", "requester", "key")
-    return runs.filter(pk=run_id)
+_afresh = Select(Run, "WHERE it.id = $1", related=["agent", "requester", "key"])
 
 
 @dataclass(frozen=True)

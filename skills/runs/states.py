@@ -5,12 +5,11 @@ from contextlib import contextmanager
 from datetime import timedelta
 
 from django.db import transaction
-from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from audit.actors import SYSTEM, Actor
 from countersign.leases import from_now, one_lease_from_now
-from countersign.prepared import execute, prepared
+from countersign.sql import execute, insert, update
 from countersign.workers import wake
 from skills.calls.models import Call
 from skills.runs.changes import message_of
@@ -24,6 +23,10 @@ FENCE = f"SELECT 1 FROM runs_run {STILL_HELD} FOR NO KEY UPDATE"
 FENCE_AND_COUNT = (
     f"UPDATE runs_run SET takeovers = 0, tokens = tokens + $3 {STILL_HELD} RETURNING 1"
 )
+PARKED_ON = f"""
+    SELECT DISTINCT run_id FROM runs_step JOIN runs_run ON runs_run.id = run_id
+    WHERE call_id = $1 AND state IN {tuple(it.value for it in PARKED)} ORDER BY run_id
+"""
 
 # Higher layers add to this. A listener runs in the transaction that stops or parks a run.
 LISTENERS: list[Callable[[Run], None]] = []
@@ -49,7 +52,10 @@ def fenced(run: Run, *, tokens: int = 0) -> Iterator[None]:
 
 def enqueue(run: Run) -> None:
     run.state, run.message, run.lease_until = Run.State.QUEUED, "", one_lease_from_now()
-    run.save()
+    if run._state.adding:
+        insert(run)
+    else:
+        update(run)
     wake("skills.runs.tasks.advance_run", run.id)
 
 
@@ -69,7 +75,7 @@ def stop(
     if run.parent_id and state == Run.State.NEEDS_ATTENTION:
         state = Run.State.FAILED  # its workflow says what follows
     run.state, run.output, run.message = state, output, message
-    run.save()
+    update(run, "state", "output", "message")
     log_conversation(transcript, f"run.{state}", actor=actor)
     _tell_listeners(run)
 
@@ -79,7 +85,7 @@ def await_reply(transcript: Transcript, *, output: str = "", message: str = "") 
     run = transcript.run
     run.state, run.output, run.message = Run.State.WAITING_INPUT, output, message
     run.lease_until = from_now(UNANSWERED_AFTER)
-    run.save()
+    update(run, "state", "output", "message", "lease_until")
     transcript.trail.record("run.waiting_input", actor=SYSTEM, tokens=run.tokens)
 
 
@@ -109,7 +115,7 @@ def park(run: Run, calls: list[Call]) -> None:
     if any(call.waits_for == "outcome_unknown" for call in calls):
         run.state = Run.State.NEEDS_ATTENTION
         run.message = _("A call's outcome is unknown. The run goes on once a reviewer settles it.")
-    run.save(update_fields=["state", "message"])
+    update(run, "state", "message")
     _tell_listeners(run)
 
 
@@ -122,7 +128,7 @@ def resume_runs_waiting_for(call: Call) -> None:
     # A write may be awaited by runs other than its own, which proposed the same one.
     if not (call.run_id or call.is_write):
         return
-    for run_id in _parked_on(call.id):
+    for (run_id,) in execute(PARKED_ON, call.id):
         # Under the run's lock, the later of two calls that end together sees the earlier.
         run = locked_run(run_id)
         awaited = Transcript(run).awaited
@@ -132,9 +138,3 @@ def resume_runs_waiting_for(call: Call) -> None:
             enqueue(run)
         else:
             park(run, awaited)
-
-
-@prepared
-def _parked_on(call_id: str) -> QuerySet[Step, str]:
-    steps = Step.objects.filter(call=call_id, run__state__in=PARKED).order_by("run_id")
-    return steps.values_list("run_id", flat=True).distinct()

@@ -3,18 +3,16 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from django.db.models import QuerySet
-
 from audit.log import Trail
 from audit.masking import Mask, texts_in
-from countersign.prepared import prepared
-from skills.calls.models import Call
+from countersign.sql import Select, execute, insert
+from skills.calls.models import Call, with_catalog
 from skills.calls.sensitive import unplaced
-from skills.catalog.models import Version
 from skills.catalog.pins import Lot
 from skills.catalog.search import Shelf
+from skills.catalog.snapshot import MARKER, current_snapshot
 from skills.llm.client import Message
-from skills.runs.models import Memory, Run, Step
+from skills.runs.models import Run, Step
 from skills.runs.replies import ToolCall, tool_calls_of
 from skills.runs.stages import Stage, stage_of
 
@@ -76,7 +74,7 @@ class Transcript:
             call=call,
             tokens=tokens,
         )
-        step.save()
+        insert(step)
         self.steps.append(step)
         return step
 
@@ -144,8 +142,8 @@ class Transcript:
         known |= set(self.run.parent.hidden if self.run.parent else ())
         coming = self.unsubmitted
         skills = [it.name for it in coming if it.name.isprintable()]
-        names = {name for each in _sensitive_in(skills) for name in each} if skills else set()
-        learned = Mask(frozenset(names)).learning([it.arguments for it in coming])
+        names = current_snapshot().sensitive_in(skills) if skills else frozenset()
+        learned = Mask(names).learning([it.arguments for it in coming])
         return Mask(values=learned.values | known)
 
     @property
@@ -193,21 +191,22 @@ class Transcript:
         )
 
 
-@prepared
-def _steps_of(run_id: str) -> QuerySet[Step]:
-    steps = Step.objects.filter(run=run_id).select_related("call__version")
-    return steps.defer("call__version__data")
+def _steps_of(run_id: str) -> list[Step]:
+    steps = _with_calls(run_id)
+    for step in steps:
+        if step.call:
+            with_catalog(step.call, vars(step)["marker"])
+    return steps
 
 
-@prepared
-def _sensitive_in(skills: list[str]) -> QuerySet[Version, list[str]]:
-    versions = Version.objects.filter(skill__name__in=skills).order_by()
-    return versions.values_list("sensitive", flat=True)
+_with_calls = Select(Step, "WHERE it.run_id = $1 ORDER BY number", related=["call"], marker=MARKER)
 
 
-@prepared
-def _texts_remembered(person_id: str | None) -> QuerySet[Memory, str]:
-    return Memory.objects.filter(person=person_id).order_by().values_list("text", flat=True)
+def _texts_remembered(person_id: str | None) -> list[str]:
+    rows = (
+        execute("SELECT text FROM runs_memory WHERE person_id = $1", person_id) if person_id else []
+    )
+    return [text for (text,) in rows]
 
 
 def _end_of(text: str) -> str:

@@ -10,9 +10,9 @@ from countersign.errors import Refused
 from skills.calls.results import STATUS as STATUS_OF_STATE
 from skills.catalog.definitions.contracts import Contract, Schema, closed, with_defaults
 from skills.catalog.definitions.skill import SkillDefinition
-from skills.catalog.models import Connection
 from skills.catalog.references import destination_of
 from skills.catalog.search import Shelf
+from skills.catalog.snapshot import current_snapshot
 from skills.catalog.tools import guidance_of, parameters_of
 
 PREFIX = "countersign_"
@@ -128,8 +128,8 @@ def tools_on(shelf: Shelf) -> list[dict[str, Any]]:
 
 
 def described(skills: list[SkillDefinition]) -> list[dict[str, Any]]:
-    connections = Connection.objects.in_bulk(field_name="name")
-    return [_skill(it, is_write=destination_of(it, connections).is_write) for it in skills]
+    snapshot = current_snapshot()
+    return [_skill(it, is_write=destination_of(it, snapshot).is_write) for it in skills]
 
 
 def _skill(skill: SkillDefinition, *, is_write: bool) -> dict[str, Any]:

@@ -1,6 +1,5 @@
 """What administrators set up, each as a name and its definition, and what agents leave behind."""
 
-from collections.abc import Callable
 from functools import cache, cached_property, lru_cache
 from typing import Any, ClassVar, Self, TypeVar, cast
 
@@ -16,7 +15,7 @@ from audit.log import Trail
 from countersign import jsontext
 from countersign.ids import public_id
 from countersign.jsontext import JSONTextField
-from countersign.prepared import prepared
+from countersign.sql import Select
 from skills.catalog.definitions.setup import (
     AgentDefinition,
     ConnectionDefinition,
@@ -46,12 +45,7 @@ class Entry(models.Model):
 
     @classmethod
     def named(cls, name: str | None) -> Self | None:
-        return next(iter(_finder(cls, "name")(name)), None) if name else None
-
-    @classmethod
-    def with_id(cls, id: str) -> Self:
-        found: list[Self] = _finder(cls, "id")(id)
-        return found[0]
+        return _finder(cls).first(name) if name else None
 
     @property
     def trail(self) -> Trail:
@@ -59,8 +53,8 @@ class Entry(models.Model):
 
 
 @cache
-def _finder(table: type[Entry], field: str) -> Callable[[str], list[Any]]:
-    return prepared(lambda value: table.objects.filter(**{field: value}).order_by())
+def _finder(table: type[Entry]) -> Select[Any]:
+    return Select(table, "WHERE name = $1")
 
 
 def _read(kind: type[Terms], data: object) -> Terms:
@@ -69,7 +63,7 @@ def _read(kind: type[Terms], data: object) -> Terms:
 
 @lru_cache(maxsize=256)
 def _parsed(kind: type[BaseModel], text: str) -> BaseModel:
-    """Each call fetches its rows afresh, and nearly always finds the same text in them."""
+    """A row that is fetched again nearly always has the same text."""
     return kind.model_validate(jsontext.stored(text))
 
 

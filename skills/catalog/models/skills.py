@@ -1,5 +1,6 @@
 """A skill is one editable draft, its immutable versions, and a pointer to the live one."""
 
+from collections.abc import Iterable
 from functools import cached_property
 
 from django.contrib.postgres.fields import ArrayField
@@ -43,6 +44,7 @@ class Skill(models.Model):
     )
 
     kind = "skill"
+    loaded_versions: "list[Version] | None" = None  # in a snapshot: all of them, newest first
 
     class Meta:
         verbose_name = _("skill")
@@ -139,10 +141,15 @@ class Version(models.Model):
 def with_live_versions(skills: models.QuerySet[Skill]) -> list[Skill]:
     """Many skills, without their drafts. Only the versions that were never parsed are read."""
     found = list(skills.select_related("live__standing").defer("data", "live__data"))
-    unread = {it.live.id: it.live for it in found if it.live and it.live.id not in _definitions}
+    read_definitions(it.live for it in found if it.live)
+    return found
+
+
+def read_definitions(versions: Iterable[Version]) -> None:
+    """In one query, for many versions that were loaded without their data."""
+    unread = {it.id: it for it in versions if it.id not in _definitions and "data" not in vars(it)}
     for id, data in Version.objects.filter(pk__in=unread).order_by().values_list("pk", "data"):
         unread[id].data = data
-    return found
 
 
 class Publication(models.Model):

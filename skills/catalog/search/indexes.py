@@ -8,25 +8,18 @@ from typing import TYPE_CHECKING, Any
 
 from accounts.models import Person
 from accounts.scopes import UNLIMITED, Scope
-from countersign.prepared import execute
 from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.grants import granted_versions
-from skills.catalog.models import Agent, Connection, LanguageModel, Skill, Standing, Version
+from skills.catalog.models import Agent, LanguageModel, Skill, Version
 from skills.catalog.models.skills import with_live_versions
 from skills.catalog.pins import Lot
 from skills.catalog.search.cards import Card
 from skills.catalog.search.embeddings import Embedder
 from skills.catalog.search.offers import MOST_BRIEFS, MOST_IN_FULL, Offer, goes_whole, selection
+from skills.catalog.snapshot import marker
 
 if TYPE_CHECKING:
     from skills.catalog.search.ranking import Ranking
-
-# Any write to a row gives it a new xmin. So every process notices every change, by whatever path
-# it was made, and nothing has to remember to announce one.
-STAMP = " UNION ALL ".join(
-    f"SELECT count(*), sum(xmin::text::bigint) FROM {table._meta.db_table}"
-    for table in (Skill, Standing, Connection, Agent, LanguageModel)
-)
 
 _cards: dict[str, Card] = {}  # by version, which never changes
 
@@ -88,12 +81,12 @@ def shelf_for(
     agent: Agent, person: Person | None, lot: Lot | None = None, scope: Scope = UNLIMITED
 ) -> Shelf:
     """Only what the gate would let this agent call for this person, within a key's scope."""
-    return _shelf_at(catalog_stamp(), agent, person, lot, scope)
+    return _shelf_at(marker(), agent, person, lot, scope)
 
 
 def shelves_for(agents: Iterable[Agent], person: Person) -> list[Shelf]:
     """Each agent's, with one look at whether the catalog has changed."""
-    stamp = catalog_stamp()
+    stamp = marker()
     return [_shelf_at(stamp, agent, person, None, UNLIMITED) for agent in agents]
 
 
@@ -107,13 +100,9 @@ def _shelf_at(
     return _shelf(stamp, agent.id, person.group_names if person else frozenset(), drawn, scope)
 
 
-def catalog_stamp() -> tuple[Any, ...]:
-    return tuple(execute(STAMP))
-
-
 def live_cards() -> list[Card]:
     """The whole library: each skill that is not paused, as it is live."""
-    return _live_cards(catalog_stamp())
+    return _live_cards(marker())
 
 
 @lru_cache(maxsize=1)
@@ -124,7 +113,7 @@ def _live_cards(stamp: Any) -> list[Card]:
 
 def draft_labels() -> dict[str, str]:
     """The title of every skill's draft, or else its name, by name."""
-    return _draft_labels(catalog_stamp())
+    return _draft_labels(marker())
 
 
 @lru_cache(maxsize=1)

@@ -7,17 +7,20 @@ from skills.catalog.definitions.workflow import Step, name_and_pin
 from skills.catalog.models import Skill
 from skills.catalog.pins import resolve
 from skills.catalog.releases.numbers import next_release
+from skills.catalog.snapshot import Snapshot
 
 
 class Members:
     """A skill that comes `along` is published in the same transaction, so its draft counts."""
 
-    def __init__(self, along: Collection[str] = ()) -> None:
-        self._along = along
+    def __init__(self, along: Collection[str] = (), snapshot: Snapshot | None = None) -> None:
+        self._along, self._snapshot = along, snapshot
         self._rows: dict[str, Skill | None] = {}
 
     def row(self, pinned: str) -> Skill | None:
         name, _pin = name_and_pin(pinned)
+        if self._snapshot:
+            return self._snapshot.skills.get(name)
         if name not in self._rows:
             self._rows[name] = Skill.objects.select_related("live").filter(name=name).first()
         return self._rows[name]

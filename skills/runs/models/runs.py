@@ -13,7 +13,8 @@ from audit.actors import EVALUATOR, Actor
 from countersign.ids import public_id
 from countersign.jsontext import JSONTextField
 from countersign.leases import Leased
-from countersign.prepared import PreparedSaves, prepared
+from countersign.locks import locked_through
+from countersign.sql import Select
 from skills.calls.access import still_acts_for
 from skills.calls.models import Call, Mode
 from skills.calls.results import Result, result_of
@@ -115,7 +116,7 @@ class Run(Leased):
 ENDED = (Run.State.SUCCEEDED, Run.State.FAILED, Run.State.CANCELLED)
 
 
-class Step(PreparedSaves):
+class Step(models.Model):
     class Kind(models.TextChoices):
         USER = "user"
         PLAN = "plan"  # a reply of the model that holds calls, or that cannot be used
@@ -173,14 +174,11 @@ class Step(PreparedSaves):
 
 def locked_run(run_id: str) -> Run:
     """The run as it stands, held until the transaction ends. Lock its calls first, if at all."""
-    [run] = _locked(run_id)
-    return run
+    return locked_through(_with_id, run_id)
 
 
-@prepared
-def _locked(run_id: str) -> models.QuerySet[Run]:
-    runs: models.QuerySet[Run] = Run.objects.select_for_update(of=["self"], no_key=True)
-    return runs.select_related("agent", "requester", "key").filter(pk=run_id)
+PARTIES = ["agent", "requester", "key"]
+_with_id = Select(Run, "WHERE it.id = $1", related=PARTIES)
 
 
 def longest_queued() -> Run | None:
@@ -188,8 +186,9 @@ def longest_queued() -> Run | None:
     return next(iter(_longest_queued()), None)
 
 
-@prepared
-def _longest_queued() -> models.QuerySet[Run]:
-    runs: models.QuerySet[Run] = Run.objects.filter(state=Run.State.QUEUED, mode=Mode.LIVE)
-    free = runs.select_for_update(of=["self"], no_key=True, skip_locked=True)
-    return free.select_related("agent", "requester", "key").order_by("lease_until")[:1]
+_longest_queued = Select(
+    Run,
+    """WHERE state = 'queued' AND mode = 'live' ORDER BY lease_until LIMIT 1
+        FOR NO KEY UPDATE OF it SKIP LOCKED""",
+    related=PARTIES,
+)

@@ -1,4 +1,4 @@
-"""Prepared statements give what the ORM gives, and fail as it fails."""
+"""Written-out statements give what the ORM gives, and fail as it fails."""
 
 from datetime import timedelta
 
@@ -8,7 +8,7 @@ from django.db.transaction import TransactionManagementError
 from django.utils import timezone
 
 from accounts.models import Group
-from countersign.prepared import FromNow, execute, prepared
+from countersign.sql import FromNow, Select, execute, update
 from skills.calls.models import Call, locked_call
 from tests.support.calls import propose
 
@@ -16,9 +16,8 @@ ADD_GROUP = "INSERT INTO accounts_group (id, name) VALUES ($1, $2)"
 AWKWARD = ["it's", 'a "b"', "$1", "%s", "{a,b}", "back\\slash", "NULL", "", " 退款 "]
 
 
-@prepared
 def groups_named(names):
-    return Group.objects.filter(name__in=names).values_list("name", flat=True)
+    return [it.name for it in Select(Group, "WHERE name = ANY($1) ORDER BY name")(names)]
 
 
 def values_of(row):
@@ -40,7 +39,7 @@ def test_what_is_saved_comes_back_as_it_was(cast):
     call = Call.objects.get(pk=propose(cast)["call_id"])
     call.words, call.affects, call.data = "".join(AWKWARD), AWKWARD, {"n": 2**70, "nul": "\0"}
     call.tokens, call.finished_at = 2**40, timezone.localtime()
-    call.save()
+    update(call)
 
     assert values_of(Call.objects.get()) == values_of(call)
 
@@ -48,7 +47,7 @@ def test_what_is_saved_comes_back_as_it_was(cast):
 def test_a_moment_can_be_set_by_the_databases_clock(cast):
     call = Call.objects.get(pk=propose(cast)["call_id"])
     call.lease_until = FromNow(timedelta(days=2, hours=1))
-    call.save(update_fields=["lease_until"])
+    update(call, "lease_until")
 
     assert (Call.objects.get().lease_until - call.created_at) // timedelta(hours=1) == 49
 

@@ -1,0 +1,166 @@
+"""The catalog as it stood at one moment, kept in each process until its marker moves.
+
+Triggers move the marker with every change, by whatever road it is made. Threads share a snapshot
+and its objects, so never change or save one. It holds no drafts.
+"""
+
+import threading
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, TypeVar
+
+from accounts.models import Group
+from countersign.sql import execute
+from skills.catalog.models import (
+    Agent,
+    Connection,
+    LanguageModel,
+    Skill,
+    Standing,
+    ValueList,
+    Version,
+)
+
+Row = TypeVar("Row", Agent, Connection, Group, LanguageModel, Skill, ValueList)
+
+MARKER = "(SELECT marker FROM catalog_marker)"  # for any statement to check in passing
+UNCOMMITTED = "+"  # in the marker that a transaction sees once it has changed the catalog
+MOST_READINGS = 3
+
+TABLES: dict[str, Any] = {
+    it._meta.db_table: it for it in (Agent, Connection, Group, LanguageModel, Skill, ValueList)
+}
+# Any write to a row gives it a new xmin or ctid. A skill's stamp covers its versions too.
+STAMPS = f"""
+    SELECT id, kind, sum(hashtextextended(concat(writer, place), 0))::text FROM (
+        {" UNION ALL ".join(f"SELECT id, '{it}', xmin, ctid FROM {it}" for it in TABLES)}
+        UNION ALL SELECT skill_id, '{Skill._meta.db_table}', xmin, ctid
+            FROM {Version._meta.db_table}
+        UNION ALL SELECT skill_id, '{Skill._meta.db_table}', it.xmin, it.ctid
+            FROM {Standing._meta.db_table} it JOIN {Version._meta.db_table} ON id = version_id
+    ) AS rows (id, kind, writer, place) GROUP BY id, kind
+"""
+
+
+@dataclass(frozen=True, eq=False)
+class Snapshot:
+    marker: str = "unread"
+    rows: Mapping[str, Any] = field(default_factory=dict)  # of every table, by id
+    stamps: Mapping[str, str] = field(default_factory=dict)  # by id
+
+    @cached_property
+    def skills(self) -> Mapping[str, Skill]:
+        """By name, and in its order. So are the others, but for versions."""
+        return self._by_name(Skill)
+
+    @cached_property
+    def agents(self) -> Mapping[str, Agent]:
+        return self._by_name(Agent)
+
+    @cached_property
+    def connections(self) -> Mapping[str, Connection]:
+        return self._by_name(Connection)
+
+    @cached_property
+    def models(self) -> Mapping[str, LanguageModel]:
+        return self._by_name(LanguageModel)
+
+    @cached_property
+    def lists(self) -> Mapping[str, ValueList]:
+        return self._by_name(ValueList)
+
+    @cached_property
+    def groups(self) -> Mapping[str, Group]:
+        return self._by_name(Group)
+
+    @cached_property
+    def versions(self) -> Mapping[str, Version]:
+        """By id."""
+        return {it.id: it for skill in self.skills.values() for it in skill.loaded_versions or ()}
+
+    def sensitive_in(self, names: Iterable[str]) -> frozenset[str]:
+        """The fields that any version of these skills calls sensitive."""
+        skills = filter(None, map(self.skills.get, names))
+        versions = (version for skill in skills for version in skill.loaded_versions or ())
+        return frozenset(name for version in versions for name in version.sensitive)
+
+    def _by_name(self, table: type[Row]) -> dict[str, Row]:
+        named = {it.name: it for it in self.rows.values() if isinstance(it, table)}
+        return dict(sorted(named.items()))
+
+
+_latest, _refreshing = Snapshot(), threading.Lock()
+
+
+def marker() -> str:
+    [(now,)] = execute(f"SELECT {MARKER}")
+    return str(now)
+
+
+def current_snapshot() -> Snapshot:
+    """As the catalog stands now. That costs one short statement, unless it has changed."""
+    return snapshot_at(marker())
+
+
+def cached_snapshot() -> Snapshot:
+    """Perhaps out of date. Whoever acts on it must check its marker in the statement that acts."""
+    return _latest
+
+
+def snapshot_at(seen: str) -> Snapshot:
+    """For a marker that a statement has just read: that snapshot, or a later one."""
+    global _latest
+    if (known := _latest).marker == seen:
+        return known
+    if UNCOMMITTED in seen:  # no other thread may see this transaction's changes
+        return _refreshed(known)
+    with _refreshing:
+        if _latest.marker != seen:
+            _latest = _refreshed(_latest)
+        return _latest
+
+
+def _refreshed(known: Snapshot) -> Snapshot:
+    """If the catalog changes during a reading, the next one fetches only that change.
+
+    A marker is read before its rows, so at worst it is out of date at once, and never too new.
+    """
+    now = marker()
+    for _reading in range(MOST_READINGS):
+        if known.marker == now:
+            break
+        known = _read(known, now)
+        now = marker()
+    return known
+
+
+def _read(known: Snapshot, now: str) -> Snapshot:
+    rows, stamps, changed = {}, {}, dict[str, list[str]]()
+    for id, table, stamp in execute(STAMPS):
+        stamps[id] = stamp
+        if known.stamps.get(id) == stamp and id in known.rows:
+            rows[id] = known.rows[id]
+        else:
+            changed.setdefault(table, []).append(id)
+    for table, ids in changed.items():
+        model = TABLES[table]
+        rows |= _skills(ids) if model is Skill else model.objects.in_bulk(ids)
+    return Snapshot(now, rows, stamps)
+
+
+def _skills(ids: Collection[str]) -> dict[str, Skill]:
+    """With all their versions. A version's definition never changes, and is read at first use."""
+    skills = Skill.objects.defer("data").in_bulk(ids)
+    versions = Version.objects.filter(skill__in=skills).select_related("standing").defer("data")
+    for skill in skills.values():
+        skill.loaded_versions = []
+    for version in versions:
+        version.skill = skill = skills[version.skill_id]
+        assert skill.loaded_versions is not None
+        skill.loaded_versions.append(version)
+        if version.id == skill.live_id:
+            skill.live = version
+        if version.id == skill.candidate_id:
+            skill.candidate = version
+    return skills
