@@ -1,5 +1,6 @@
 """A real Chromium, and the console served to it from the tests' own database."""
 
+import asyncio
 import os
 import shutil
 import threading
@@ -10,25 +11,39 @@ from django.core.servers.basehttp import ThreadedWSGIServer
 from django.core.wsgi import get_wsgi_application
 from django.test.testcases import QuietWSGIRequestHandler
 
+# The first is the same engine with no window around it, and takes less than half the CPU.
+PROGRAMS = ["chromium-headless-shell", "chromium", "chromium-browser"]
 PHONE = {"width": 390, "height": 844}
 DESKTOP = {"width": 1280, "height": 900}
 REPORT_BREACHES = """document.addEventListener("securitypolicyviolation", (it) =>
     reportBreach(`${it.violatedDirective} blocked ${it.blockedURI} on ${it.documentURI}`))"""
 
 
-@pytest.fixture(scope="module")
-def chromium():
+@pytest.fixture(scope="session")
+def shared_chromium():
+    """The browser, and the event loop that Playwright runs in this thread."""
     from playwright.sync_api import sync_playwright  # slow to load, and most files need none
 
-    program = next(filter(None, map(shutil.which, ["chromium", "chromium-browser"])), None)
+    program = next(filter(None, map(shutil.which, PROGRAMS)), None)
     if not program:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not installed.")
-    with pytest.MonkeyPatch.context() as patch, sync_playwright() as playwright:
-        # Playwright keeps an event loop in this thread, which Django would take for async code.
-        patch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "1")
+    with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=program)
-        yield browser
+        loop = asyncio.get_running_loop()
+        asyncio._set_running_loop(None)
+        yield browser, loop
+        asyncio._set_running_loop(loop)
         browser.close()
+
+
+@pytest.fixture
+def chromium(shared_chromium, monkeypatch):
+    """Playwright's loop shows only during the test, so that later tests can run their own."""
+    browser, loop = shared_chromium
+    monkeypatch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "1")  # Django would take it for async code
+    asyncio._set_running_loop(loop)
+    yield browser
+    asyncio._set_running_loop(None)
 
 
 @pytest.fixture
