@@ -1,25 +1,21 @@
 """The `countersign` program: Django's commands, with the database made ready around them."""
 
 import os
-import signal
 import sys
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import nullcontext
 from importlib.metadata import version
 from itertools import pairwise
 
 import django
-from django.core.management import execute_from_command_line, get_commands
-from django.db import DatabaseError, InterfaceError, OperationalError
+from django.core.management import execute_from_command_line, get_commands, load_command_class
 
 from config.operations import database, process
-from countersign.errors import CannotStart, Refused
 
 HELP = {"help", "--help", "-h"}
 SERVERS = {"web", "worker", "scheduler"}
-# `up` checks its port, and `restore` its archive, before they start the database.
-WITHOUT_DATABASE = {"up", "restore", "check", "demo_serve", "compilemessages", "makemessages"}
+# `restore` checks its archive before it starts the database.
+WITHOUT_DATABASE = {"restore", "check", "demo_serve", "compilemessages", "makemessages"}
 WITHOUT_MIGRATING = {"dbshell", "makemigrations", "migrate", "showmigrations", "sqlmigrate"}
 
 
@@ -27,11 +23,14 @@ def main() -> None:
     process.space_out_rounds()
     arguments = sys.argv[1:] or ["help"]
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
-    with clean_exit():
+    with process.clean_exit():
         if arguments[0] in ("version", "--version"):
             print(version("countersign"))
         elif _asks_for_help(arguments) or _verifies_an_export(arguments):
             _run_without_an_instance(arguments)
+        elif arguments[0] == "up":
+            # It sets Django up itself, once it knows the address that the settings must name.
+            load_command_class("config", "up").run_from_argv(["countersign", *arguments])
         else:
             _run(arguments)
 
@@ -80,30 +79,3 @@ def _prepare_to_serve(name: str) -> None:
     guard_if_put_back()
     if name == "web":
         apply_default_model()
-
-
-@contextmanager
-def clean_exit() -> Iterator[None]:
-    """End with one line for a failure that the operator can mend, and none for a signal."""
-    # Unwind on SIGTERM too, so that the private cluster's last user still stops it.
-    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
-    try:
-        yield
-    except KeyboardInterrupt:
-        sys.exit(128 + signal.SIGINT)
-    except (CannotStart, Refused, OSError, DatabaseError, InterfaceError) as error:
-        if "--traceback" in sys.argv:
-            raise
-        sys.exit(_describe(error))
-    finally:
-        process.remove_handlers()
-
-
-def _describe(error: Exception) -> str:
-    cause = str(error).partition("\n")[0]
-    if isinstance(error, OperationalError | InterfaceError):
-        source = " at DATABASE_URL" if os.environ.get("DATABASE_URL") else ""
-        return f"Cannot use the database{source}: {cause}"
-    if isinstance(error, DatabaseError):
-        return f"The database refused: {cause}"
-    return str(error)

@@ -5,9 +5,6 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
 
 import requests
-from apprise import NotifyBase
-from apprise.plugins.dingtalk import NotifyDingTalk
-from apprise.plugins.wecombot import NotifyWeComBot
 from django.utils.translation import gettext as _
 
 from approvals.notifications.texts import Message
@@ -17,8 +14,6 @@ if TYPE_CHECKING:
     from apprise import NotifyBase
 
 TIMEOUT_SECONDS = 20
-
-ROBOTS = (NotifyDingTalk, NotifyWeComBot)
 
 
 def check_url(url: str, *, email: bool) -> None:
@@ -30,7 +25,7 @@ def send(url: str, message: Message, *, to: str = "") -> None:
     from apprise import Apprise
 
     service: Any = _service_at(url, email=bool(to))
-    if isinstance(service, ROBOTS):
+    if _is_a_robot(service):
         send_to_robot(service, message)
         return
     if to:
@@ -82,7 +77,14 @@ def _explain(log: str) -> str:
 # percent-encodes DingTalk's signature twice.
 
 
-def send_to_robot(robot: NotifyBase, message: Message) -> None:
+def _is_a_robot(service: "NotifyBase") -> bool:
+    from apprise.plugins.dingtalk import NotifyDingTalk
+    from apprise.plugins.wecombot import NotifyWeComBot
+
+    return isinstance(service, NotifyDingTalk | NotifyWeComBot)
+
+
+def send_to_robot(robot: "NotifyBase", message: Message) -> None:
     """Raises Refused unless the service says that it took the message."""
     try:
         reply = requests.post(
@@ -105,6 +107,8 @@ def send_to_robot(robot: NotifyBase, message: Message) -> None:
 
 
 def _request(robot: Any, text: str) -> dict[str, Any]:
+    from apprise.plugins.wecombot import NotifyWeComBot
+
     body: dict[str, Any] = {"msgtype": "text", "text": {"content": text}}
     if isinstance(robot, NotifyWeComBot):
         return {"url": robot.api_url, "json": body}

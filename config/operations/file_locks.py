@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+_open: set[int] = set()
+
 
 class FileLock:
     def __init__(self, descriptor: int) -> None:
@@ -32,9 +34,18 @@ class FileLock:
 def opened(path: Path) -> Iterator[FileLock]:
     """Open a lock without taking it. A child that inherits its descriptor keeps it held."""
     descriptor = os.open(path, os.O_RDONLY | os.O_CREAT, 0o644)
+    _open.add(descriptor)
     try:
         yield FileLock(descriptor)
     finally:
+        _open.remove(descriptor)
+        os.close(descriptor)
+
+
+def close_inherited(*, but: FileLock) -> None:
+    """For a forked child, which would otherwise hold its parent's locks after the parent died."""
+    for descriptor in _open - {but.descriptor}:
+        _open.remove(descriptor)
         os.close(descriptor)
 
 

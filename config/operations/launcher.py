@@ -6,61 +6,72 @@ import os
 import time
 from collections.abc import Callable
 from contextlib import closing
+from functools import partial
+from importlib import import_module
 from typing import NoReturn
 
+import django
 import urllib3
 from django.conf import settings
 from django.core.management import call_command
 from kombu.exceptions import OperationalError
 
-from accounts.people import ensure_administrator
 from config.celery import app
 from config.environment import as_in_url
-from config.operations import database, keyring, ports, postgres
-from config.operations.backups.guards import guard_if_put_back
+from config.operations import database, ports, postgres
 from config.operations.supervisor import Supervisor, sole_launcher
 from countersign import instance
 from countersign.errors import CannotStart
-from skills.catalog.environment import apply_default_model
 
 logger = logging.getLogger(__name__)
 
 PATIENCE_SECONDS = 120
 # Addresses that mean "every interface", and how to reach each from this machine.
 WILDCARDS = {"0.0.0.0": "127.0.0.1", "": "127.0.0.1", "::": "::1"}
+# Loaded while the database is made ready, and shared by the processes that start then.
+PRELOADED = ("config.urls", "config.server", "config.management.commands.worker")
 
 
 def run(host: str, port: int, *, demo: bool, announce: Callable[[str], None]) -> NoReturn:
-    with sole_launcher(settings.DATA_DIR) as children_lock:
+    """Call it before Django is set up. So this module imports models only inside its functions."""
+    with sole_launcher(instance.data_dir()) as children_lock:
         port = ports.check(host, port)
         address = f"http://{as_in_url(WILDCARDS.get(host, host))}:{port}"
-        supervisor = Supervisor(_environment(host, address), children_lock)
-        with database.available(), closing(supervisor):
+        is_public = bool(os.environ.get("COUNTERSIGN_URL"))
+        os.environ["COUNTERSIGN_URL"] = os.environ.get("COUNTERSIGN_URL") or address
+        os.environ["COUNTERSIGN_HOSTS"] = _host_names(host)
+        django.setup()
+        with database.available(), closing(Supervisor(children_lock)) as supervisor:
             # The shop needs no tables, so it can load while they are made.
             shop_port = _start_demo_shop(supervisor, web_port=port) if demo else None
-            database.migrate()
-            keyring.check()
-            guard_if_put_back()
-            _check_broker()
-            apply_default_model()
+            supervisor.call(_prepare, meanwhile=_preload)
             supervisor.start("web", f"--host={host}", f"--port={port}")
             supervisor.start("scheduler")
             demo_sign_ins = _set_up_demo(supervisor, shop_port) if shop_port else ""
             # Last, because /healthz waits for a worker and so also for everything above.
             supervisor.start("worker")
             _wait_until(lambda: _is_healthy(address), supervisor, f"{address}/healthz")
-            sign_ins = demo_sign_ins if demo else _first_administrator()
-            announce(_greeting(address, sign_ins))
+            sign_ins = demo_sign_ins if demo else supervisor.call(_first_administrator)
+            announce(_greeting(address, sign_ins, is_public=is_public))
             _keep_running(supervisor)
 
 
-def _environment(host: str, address: str) -> dict[str, str]:
-    return {
-        **os.environ,
-        "COUNTERSIGN_DATA_DIR": str(settings.DATA_DIR),
-        "COUNTERSIGN_URL": os.environ.get("COUNTERSIGN_URL") or address,
-        "COUNTERSIGN_HOSTS": _host_names(host),
-    }
+def _prepare() -> str:
+    from config.operations import keyring
+    from config.operations.backups.guards import guard_if_put_back
+    from skills.catalog.environment import apply_default_model
+
+    database.migrate()
+    keyring.check()
+    guard_if_put_back()
+    _check_broker()
+    apply_default_model()
+    return ""
+
+
+def _preload() -> None:
+    for module in PRELOADED:
+        import_module(module)
 
 
 def _host_names(host: str) -> str:
@@ -88,6 +99,10 @@ def _start_demo_shop(supervisor: Supervisor, web_port: int) -> int:
 def _set_up_demo(supervisor: Supervisor, port: int) -> str:
     """Return the sign-ins."""
     _wait_until(lambda: ports.is_listening(port), supervisor, "The demo shop")
+    return supervisor.call(partial(_furnish_demo, port))
+
+
+def _furnish_demo(port: int) -> str:
     sign_ins = io.StringIO()
     call_command("demo_setup", f"--url=http://{ports.LOOPBACK}:{port}", stdout=sign_ins)
     return sign_ins.getvalue()
@@ -95,6 +110,8 @@ def _set_up_demo(supervisor: Supervisor, port: int) -> str:
 
 def _first_administrator() -> str:
     """Call this only when about to print, since the password cannot be shown again."""
+    from accounts.people import ensure_administrator
+
     created = ensure_administrator()
     if created is None:
         return ""
@@ -102,16 +119,17 @@ def _first_administrator() -> str:
     return f"Sign in as the administrator. This password is shown once.\n  {username}  {password}"
 
 
-def _greeting(address: str, sign_ins: str) -> str:
+def _greeting(address: str, sign_ins: str, *, is_public: bool) -> str:
     ready = f"Countersign is ready at {address}"
-    if os.environ.get("COUNTERSIGN_URL"):
+    if is_public:
         ready += f" (public address: {settings.PUBLIC_URL})"
     return "\n\n".join(filter(None, [ready, sign_ins.strip("\n"), "Press Ctrl-C to stop."]))
 
 
 def _is_healthy(address: str) -> bool:
     try:
-        return urllib3.request("GET", f"{address}/healthz", retries=False, timeout=10).status == 200
+        with urllib3.PoolManager(retries=False, timeout=10) as pool:
+            return pool.request("GET", f"{address}/healthz").status == 200
     except urllib3.exceptions.HTTPError:
         return False
 
@@ -122,14 +140,14 @@ def _wait_until(ready: Callable[[], bool], supervisor: Supervisor, what: str) ->
         supervisor.require_all_alive()
         if time.monotonic() > deadline:
             raise CannotStart(f"{what} was not ready after {PATIENCE_SECONDS} seconds.")
-        time.sleep(0.1)
+        time.sleep(0.05)
 
 
 def _keep_running(supervisor: Supervisor) -> NoReturn:
     while True:
         time.sleep(1)
         try:
-            if instance.has_private_cluster():
+            if instance.has_private_cluster() and not postgres.is_alive(settings.DATA_DIR):
                 postgres.ensure_started(settings.DATA_DIR)
             supervisor.restart_the_dead()
         except (CannotStart, OSError) as error:

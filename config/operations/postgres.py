@@ -68,6 +68,12 @@ def ensure_started(data_dir: Path) -> None:
             time.sleep(0.02)
 
 
+def is_alive(data_dir: Path) -> bool:
+    """Whether any process of the server lives. A ping would cost it a new process."""
+    with file_locks.opened(data_dir / "postgres-server.lock") as server:
+        return not server.try_to_take()
+
+
 def _ping(data_dir: Path) -> int:
     return pq.PGconn.ping(instance.private_url(data_dir).encode())
 

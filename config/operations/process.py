@@ -1,9 +1,16 @@
-"""What every long-running process needs: a clean stop on a signal, and few garbage collections."""
+"""What every process needs: a clean stop on a signal or a failure, and few garbage collections."""
 
 import gc
+import os
 import signal
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from types import FrameType
+
+from django.db import DatabaseError, InterfaceError, OperationalError
+
+from countersign.errors import CannotStart, Refused
 
 STOPPING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
@@ -48,3 +55,30 @@ def collect_less() -> None:
     gc.collect()
     gc.freeze()
     space_out_rounds()
+
+
+@contextmanager
+def clean_exit() -> Iterator[None]:
+    """End with one line for a failure that the operator can mend, and none for a signal."""
+    # Unwind on SIGTERM too, so that the private cluster's last user still stops it.
+    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    try:
+        yield
+    except KeyboardInterrupt:
+        sys.exit(128 + signal.SIGINT)
+    except (CannotStart, Refused, OSError, DatabaseError, InterfaceError) as error:
+        if "--traceback" in sys.argv:
+            raise
+        sys.exit(_describe(error))
+    finally:
+        remove_handlers()
+
+
+def _describe(error: Exception) -> str:
+    cause = str(error).partition("\n")[0]
+    if isinstance(error, OperationalError | InterfaceError):
+        source = " at DATABASE_URL" if os.environ.get("DATABASE_URL") else ""
+        return f"Cannot use the database{source}: {cause}"
+    if isinstance(error, DatabaseError):
+        return f"The database refused: {cause}"
+    return str(error)

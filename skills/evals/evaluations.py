@@ -19,7 +19,6 @@ from skills.catalog.models import LanguageModel, Skill, Version
 from skills.catalog.references import DEFAULT_MODEL
 from skills.evals.models import Evaluation, Side, Trial
 from skills.evals.models.evaluations import OPEN, only_cases_differ
-from skills.evals.similarity import neighbours_of
 
 MOST_REPEATS = 5
 CASES_OF_A_NEIGHBOUR = 20
@@ -96,6 +95,8 @@ def _model(skill: Skill, asked: str) -> str:
 
 
 def _trials(evaluation: Evaluation) -> Iterator[Trial]:
+    from skills.evals.similarity import neighbours_of  # numpy, which few processes need
+
     def trial(side: Side, owner: str, case: Case) -> Trial:
         return Trial(evaluation=evaluation, side=side, owner=owner, data=case.as_data())
 

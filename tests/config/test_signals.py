@@ -9,7 +9,7 @@ import pytest
 PROGRAM = """
 import atexit
 from signal import *
-from config import cli, signals
+from config.operations import process
 
 def both_at_once():
     pthread_sigmask(SIG_BLOCK, [SIGINT, SIGTERM])
@@ -22,9 +22,9 @@ def second_while_exiting():
     raise_signal(SIGINT)
 
 signal(SIGINT, default_int_handler)  # a shell's background job starts with it ignored
-with cli.clean_exit():
+with process.clean_exit():
     if {server}:
-        signals.exit_when_asked()
+        process.exit_when_asked()
     try:
         {timing}()
     finally:

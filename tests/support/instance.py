@@ -115,7 +115,7 @@ class Instance:
         return {
             match[1]: pid
             for pid, (_, group, command) in _processes().items()
-            if group == self.process.pid and (match := re.search(r"config\.child (\w+)", command))
+            if group == self.process.pid and (match := re.match(r"countersign (\w+)", command))
         }
 
     def run(self, *arguments, check=True, env=None):

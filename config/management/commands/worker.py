@@ -5,6 +5,7 @@ import warnings
 from typing import Any
 
 from celery import bootsteps
+from celery.apps.worker import Worker as CeleryWorker
 from celery.exceptions import SecurityWarning
 from django.core.management import BaseCommand
 
@@ -31,6 +32,11 @@ class Heartbeat(bootsteps.StartStopStep):
     shutdown = stop
 
 
+class Worker(CeleryWorker):
+    def set_process_status(self, info: str) -> None:
+        """Celery would rename the process, and `ps` should show `countersign worker`."""
+
+
 class Command(BaseCommand):
     help = "Carries out runs and approved calls."
     requires_system_checks = []
@@ -39,7 +45,8 @@ class Command(BaseCommand):
         # Celery warns root about pickled tasks, and this worker accepts only JSON.
         warnings.simplefilter("ignore", SecurityWarning)
         app.steps["consumer"].add(Heartbeat)
-        worker = app.Worker(
+        worker = Worker(
+            app=app,
             pool="threads",
             concurrency=THREADS,
             quiet=True,

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from django.utils.translation import gettext as _
 
@@ -15,8 +15,10 @@ from skills.builtin.documents import phrases
 from skills.builtin.jobs import TEXT, Job, builtin, list_of, record_of, squeezed
 from skills.builtin.knowledge.bases import open_to
 from skills.builtin.models import KnowledgeBase, Passage, Question
-from skills.catalog.search.ranking import WordIndex, Wording, wording_from
 from skills.catalog.search.terms import Term, terms_of
+
+if TYPE_CHECKING:
+    from skills.catalog.search.ranking import WordIndex, Wording
 
 RECALL_AT = 5
 
@@ -86,17 +88,21 @@ def recall_of(base: KnowledgeBase) -> Recall:
 
 
 @lru_cache(maxsize=8)
-def _index(revisions: tuple[tuple[str, int], ...]) -> tuple[list[str], WordIndex] | None:
+def _index(revisions: tuple[tuple[str, int], ...]) -> tuple[list[str], "WordIndex"] | None:
     """One for all of a caller's bases, as scores from separate ones could not be compared."""
     passages = Passage.objects.filter(document__base__in=[id for id, _revision in revisions])
     rows = passages.order_by("document", "number").values_list(
         "pk", "document__name", "heading", "text"
     )
     wordings = {id: _wording("\n".join(texts)) for id, *texts in rows}
+    from skills.catalog.search.ranking import WordIndex  # numpy, which few processes need
+
     return (list(wordings), WordIndex(list(wordings.values()))) if wordings else None
 
 
-def _wording(text: str) -> Wording:
+def _wording(text: str) -> "Wording":
+    from skills.catalog.search.ranking import wording_from
+
     counts: dict[Term, float] = dict(Counter(terms_of(text)))
     return wording_from(counts, sum(counts.values()))
 
