@@ -8,9 +8,6 @@ from django.core.files.uploadhandler import FileUploadHandler
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
 from django.utils.translation import gettext as _
-from starlette.requests import ClientDisconnect, Request
-from starlette.responses import JSONResponse
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 LARGEST_UPLOAD = 256 * 2**20  # five files of the largest size, and their form
 
@@ -31,34 +28,6 @@ class UploadLimit(FileUploadHandler):
 
     def file_complete(self, file_size: int) -> None:
         return None
-
-
-def with_length(app: ASGIApp) -> ASGIApp:
-    """Gives a body that comes in chunks a Content-Length. Django would take it for empty."""
-
-    async def measuring(scope: Scope, receive: Receive, send: Send) -> None:
-        headers = [it for it in scope["headers"] if it[0] != b"transfer-encoding"]
-        if len(headers) == len(scope["headers"]):
-            return await app(scope, receive, send)
-        body, limit = bytearray(), settings.DATA_UPLOAD_MAX_MEMORY_SIZE
-        try:
-            async for chunk in Request(scope, receive).stream():
-                body += chunk
-                if len(body) > limit:
-                    message = f"A body with no Content-Length may have at most {limit} bytes."
-                    refusal = JSONResponse({"code": "too_large", "message": message}, 413)
-                    return await refusal(scope, receive, send)
-        except ClientDisconnect:
-            return None
-
-        async def whole() -> Message:
-            return {"type": "http.request", "body": bytes(body)}
-
-        headers = [it for it in headers if it[0] != b"content-length"]
-        headers.append((b"content-length", b"%d" % len(body)))
-        return await app({**scope, "headers": headers}, whole, send)
-
-    return measuring
 
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:

@@ -1,16 +1,16 @@
 """The web server: uvicorn in front of Django's WSGI app, which costs less than its ASGI one."""
 
 import uvicorn
-from a2wsgi import WSGIMiddleware
 from django.core.wsgi import get_wsgi_application
 from starlette.types import ASGIApp, Receive, Scope, Send
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
-from config.bodies import with_length
+from config.bridge import Bridge
 from config.operations import process
+from countersign.pools import Pool
 from skills.calls.mcp.endpoint import Endpoint
 
-THREADS = 16
+AT_WORK = 16  # requests, each with a database connection. Those that wait do not count.
 GRACE_SECONDS = 5
 LARGEST_HEAD = 2**16
 MCP_PATHS = ("/mcp", "/mcp/")  # both, as a client may not follow a redirect with its key
@@ -37,8 +37,8 @@ class Protocol(HttpToolsProtocol):
 
 
 def application() -> ASGIApp:
-    django = WSGIMiddleware(get_wsgi_application(), workers=THREADS)  # type: ignore[arg-type]
-    mcp, rest = Endpoint(django.executor), with_length(django)  # type: ignore[arg-type]
+    pool = Pool("web", AT_WORK)
+    mcp, rest = Endpoint(pool), Bridge(get_wsgi_application(), pool)
 
     async def route(scope: Scope, receive: Receive, send: Send) -> None:
         app = mcp if scope["path"] in MCP_PATHS else rest

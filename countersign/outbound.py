@@ -14,6 +14,7 @@ from django.utils.translation import gettext as _
 from urllib3 import HTTPHeaderDict, exceptions
 
 from countersign import charsets, jsontext
+from countersign.pools import aside
 from countersign.timeouts import Departure, Withheld, departing, new_pools
 
 USUAL = {"Accept": "application/json", "User-Agent": "Countersign"}
@@ -23,7 +24,7 @@ LARGEST_REPLY = 2 * 1024 * 1024
 CHUNK = 64 * 1024
 LASTING = (exceptions.SSLError, exceptions.DecodeError, exceptions.LocationValueError)
 
-_kept_open = new_pools(num_pools=50, maxsize=16)
+_kept_open = new_pools(num_pools=50, maxsize=32)
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,7 @@ class Reply:
         return jsontext.loads(jsontext.dumps(parsed))
 
 
+@aside()
 def exchange(
     method: str,
     url: str,

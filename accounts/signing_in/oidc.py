@@ -25,6 +25,7 @@ from django.utils.translation import gettext as _
 from accounts.signing_in.identities import Identity, identity_provider, is_subject
 from countersign import jsontext
 from countersign.errors import Refused
+from countersign.pools import aside
 
 ALGORITHMS = [
     *(f"{kind}{bits}" for kind in ("RS", "PS", "ES") for bits in (256, 384, 512)),
@@ -141,7 +142,8 @@ class Exchange(OpenIDConnectOAuth2Adapter):  # type: ignore[misc]
 def _explaining_failures() -> Iterator[None]:
     unusable = _("The answer from %(provider)s could not be used. Tell an administrator.")
     try:
-        yield
+        with aside():
+            yield
     except OAuth2Error:
         # Its own text is the provider's whole reply, which may repeat the secret.
         reason = "the token endpoint gave no token; check the client's id, secret and method"

@@ -9,6 +9,7 @@ from django.utils.translation import gettext as _
 
 from approvals.notifications.texts import Message
 from countersign.errors import Refused
+from countersign.pools import aside
 
 if TYPE_CHECKING:
     from apprise import NotifyBase
@@ -20,6 +21,7 @@ def check_url(url: str, *, email: bool) -> None:
     _service_at(url, email=email)
 
 
+@aside()
 def send(url: str, message: Message, *, to: str = "") -> None:
     """Send plain text, or raise Refused. An address in `to` replaces all those in the URL."""
     from apprise import Apprise

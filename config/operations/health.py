@@ -12,6 +12,8 @@ from django.views.decorators.cache import never_cache
 from accounts.encryption import held_keys
 from audit.models.proof import fingerprint_of
 from countersign.errors import CannotStart
+from countersign.places import Mark, Marked, show_full
+from countersign.pools import POOLS
 
 ROLES = ("web", "worker", "scheduler")
 BEAT_SECONDS = 1
@@ -41,7 +43,17 @@ def healthz(request: HttpRequest) -> JsonResponse:
     if part := missing_part():
         body = {"code": f"{part}_down", "message": f"The {part} is not answering."}
         return JsonResponse(body, status=503)
-    return JsonResponse({"code": "ok", "message": "The web server, database and worker are up."})
+    # Still 200, as a load balancer must not drop the server for one slow party.
+    report: dict[str, object] = {
+        "code": "ok",
+        "message": "The web server, database and worker are up.",
+    }
+    if full := len(Marked(Mark.FULL)):
+        report["full"] = full
+    if stalled := len(Marked(Mark.STALLED)):
+        message = "A plug-in still runs past its time limit. /metrics names it."
+        report |= {"code": "stalled", "message": message, "stalled": stalled}
+    return JsonResponse(report)
 
 
 def missing_part() -> str | None:
@@ -82,5 +94,6 @@ def beat_until(stopped: threading.Event, role: str = "worker") -> None:
                 cursor.execute("SELECT set_config('application_name', %s, false)", [name])
         except (Error, CannotStart):
             connection.close()
+        show_full({f"pool {it.name}" for it in list(POOLS) if it.is_full})
         stopped.wait(BEAT_SECONDS)
     connection.close()

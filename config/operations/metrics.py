@@ -30,10 +30,14 @@ from audit.proof.verifications import last_verification
 from config.models import Total
 from config.operations import health
 from countersign.locks import lock
+from countersign.places import Mark, Marked
 from skills.calls.models import Call, State
+from skills.catalog import plugins
+from skills.catalog.models import Connection, LanguageModel
 from skills.runs.models import Run
 
 BATCH = 10_000
+POOLS = ("web", "senders")
 BUCKETS_MS = (10, 25, 50, 100, 250, 500, 1000, 2500, 5000, 10_000, 30_000, 60_000)
 # By outcome. Authors name codes too, and those count as `other`.
 CODES = {
@@ -46,7 +50,7 @@ CODES = {
     ],
     "refused": [
         *("invalid_arguments", "rule_violated", "forbidden", "unknown_skill"),
-        *("held", "paused", "rate_limited", "other"),
+        *("held", "paused", "rate_limited", "busy", "other"),
     ],
 }
 # A leaf's position, unlike an event's number, is given in order and with no gaps.
@@ -88,6 +92,7 @@ class Figures(Collector):
         yield from _calls(counted)
         yield from _runs(tokens_of_calls=counted["tokens"])
         yield from _waiting()
+        yield from _slow_parties()
         yield from _log()
         yield _gauges("processes", "Processes that are alive.", "role", health.count_alive())
 
@@ -133,6 +138,24 @@ def _waiting() -> Iterator[Metric]:
     lease = timedelta(seconds=settings.LEASE_SECONDS)
     lags = {kind: _age(it["end"] and it["end"] - lease) for kind, it in queues.items()}
     yield _gauges("queue_lag_seconds", "Since a worker was last woken for it.", "kind", lags)
+
+
+def _slow_parties() -> Iterator[Metric]:
+    names = {
+        "connection": Connection.objects.values_list("name", flat=True),
+        "model": LanguageModel.objects.values_list("name", flat=True),
+        "plugin": plugins.names(),
+        "pool": POOLS,
+    }
+    full, stalled = Marked(Mark.FULL), Marked(Mark.STALLED)
+    meaning = "1 while it has no free place."
+    family = GaugeMetricFamily("countersign_full", meaning, labels=["kind", "name"])
+    for kind, parties in names.items():
+        for name in parties:
+            family.add_metric([kind, name], f"{kind} {name}" in full)
+    yield family
+    overdue = {name: f"plugin {name}" in stalled for name in plugins.names()}
+    yield _gauges("plugin_stalled", "1 while it runs past its time limit.", "name", overdue)
 
 
 def _log() -> Iterator[Metric]:

@@ -43,6 +43,7 @@ STATUS_OF_REFUSAL = {
     "paused": 409,
     "rate_limited": 429,
     "unavailable": 503,
+    "busy": 503,
 }
 
 
@@ -189,4 +190,6 @@ def _answer(call: Call) -> Response:
     status = 202 if call.state in UNDER_WAY else 200
     if call.state == State.REFUSED:
         status = STATUS_OF_REFUSAL[call.code]
-    return Response(result_of(call).as_data(), status)
+    is_busy = call.state == State.REFUSED and call.code == "busy"  # so a repeat does no harm
+    headers = {"Retry-After": "1"} if is_busy else {}
+    return Response(result_of(call).as_data(), status, headers=headers)

@@ -38,7 +38,7 @@ def refresh_preview(call: Call) -> None:
     if not call.definition.preview or call.is_erased:
         return
     preview = current_preview(call)
-    if not preview or preview.created_at < timezone.now() - PREVIEW_LASTS:
+    if not preview or preview.code == "busy" or preview.created_at < timezone.now() - PREVIEW_LASTS:
         preview = _call_companion(call, Entrance.PREVIEW, actor=SYSTEM, requester=call.requester)
     if not set(preview.hidden) <= set(call.hidden):
         # The card, and so this call's events, now repeat what the preview found.

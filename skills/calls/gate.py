@@ -17,7 +17,7 @@ from countersign import jsontext
 from countersign.errors import Refused
 from countersign.ids import new_id
 from countersign.sql import insert
-from skills.calls import duplicates, sender, sensitive
+from skills.calls import concurrency, duplicates, sender, sensitive
 from skills.calls.actions import logged_request
 from skills.calls.checks import Checklist, check_layers
 from skills.calls.descriptions import describe, set_arguments
@@ -42,6 +42,7 @@ from skills.catalog.references import Destination, destination_of
 from skills.catalog.snapshot import current_snapshot
 
 
+@concurrency.waiting_for_a_place
 def submit(
     proposal: Proposal,
     *,
@@ -136,7 +137,7 @@ def _try(
 def _start(
     call: Call, destination: Destination, proposal: Proposal, checklist: Checklist
 ) -> tuple[Call, Destination | None]:
-    if proposal.is_queued:
+    if proposal.is_queued or not concurrency.take_place(call, destination):
         call.state = State.QUEUED
         _accept(call, proposal, checklist)
         enqueue(call)
@@ -267,7 +268,7 @@ def _accept(call: Call, proposal: Proposal, checklist: Checklist) -> None:
 def _refuse(call: Call, refusal: Refused, proposal: Proposal, checklist: Checklist) -> Call:
     call.state, call.finished_at = State.REFUSED, timezone.now()
     call.code, call.message = refusal.code, jsontext.storable(refusal.message)
-    call.retryable = refusal.code == "rate_limited"
+    call.retryable = refusal.code in ("rate_limited", "busy")
     if proposal.on_behalf_of and not call.requester:  # so that their erasure finds it
         call.requester = Person.objects.filter(username=proposal.on_behalf_of).first()
     _hide_strays(call)

@@ -20,6 +20,7 @@ from countersign.ids import public_id
 from countersign.jsontext import JSONTextField
 from countersign.leases import Leased
 from countersign.locks import locked_through
+from countersign.places import Place
 from countersign.sql import Select
 from skills import expressions
 from skills.calls.sensitive import derived, strays_of
@@ -138,6 +139,7 @@ class Call(Leased):
     late_answer = JSONTextField(null=True)
     was_overturned = models.BooleanField(default=False)  # its "not done", by a late answer
 
+    place: Place | None = None  # among its destination's, while this process sends it
     _mask = Mask()
 
     class Meta:
@@ -232,6 +234,12 @@ class Call(Leased):
         """Why it needs a person, as a result's code. A workflow does if one of its steps does."""
         by_state = {State.WAITING: "awaiting_approval", State.UNKNOWN: "outcome_unknown"}
         return self.code if self.state == State.RUNNING else by_state.get(State(self.state), "")
+
+    @property
+    def waits_for_backend(self) -> bool:
+        """For its turn or its answer, with no person involved."""
+        is_on_its_way = self.state in (State.QUEUED, State.RUNNING)
+        return is_on_its_way and not (self.approval_id or self.is_workflow)
 
     @property
     def mask(self) -> Mask:

@@ -2,8 +2,12 @@
 
 import logging
 import time
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import ExitStack
 from dataclasses import replace
 from datetime import datetime, timedelta
+from functools import partial
 from typing import Any
 
 from django import db
@@ -16,8 +20,10 @@ from audit.actors import SYSTEM
 from countersign.errors import Refused
 from countersign.leases import Hold, Stopwatch, holding
 from countersign.logs import about
+from countersign.places import Mark, Place, marking
+from countersign.pools import aside
 from countersign.sql import update
-from skills.calls import duplicates, verdicts
+from skills.calls import concurrency, duplicates, verdicts
 from skills.calls.actions import action_of, logged_request
 from skills.calls.actions.attempts import Attempt, NotReady
 from skills.calls.actions.workflow import engine
@@ -39,28 +45,43 @@ STORING_PAUSE = 0.25  # seconds between tries to store a write's outcome
 STORING_PATIENCE = 24 * 3600
 
 
-def send_queued(call_id: str) -> None:
-    """Send an approved or recovered call. A second delivery of the task finds nothing to do."""
+def send_queued(call_id: str, place: Place | None = None) -> None:
+    """Send a queued call, or line it up. A second delivery of the task finds nothing to do."""
     started = time.monotonic()
-    with transaction.atomic():
-        call = locked_call(call_id)
-        if call.state != State.QUEUED:
-            return
-        destination, checklist = destination_of(call.definition), Checklist()
-        in_doubt = call.is_write and call.lease > 0
-        try:
-            if in_doubt:
-                with checklist.checking("resend"):
-                    _check_connection(destination, unchanged_since=call.created_at)
-            _check_again(call, destination, checklist)
-        except Refused as refusal:
-            verdict = verdicts.failure(refusal.code, refusal.message)
-            finish(call, _doubted(verdict) if in_doubt else verdict, actor=SYSTEM, checks=checklist)
-            return
-        set_running(call)
-        update(call, "state", "lease", "lease_until")
-        record_intent(call, destination, checks=checklist)
-    send(call, destination, since=started)
+    call = None
+    try:
+        with transaction.atomic():
+            call = locked_call(call_id)
+            call.place = place
+            destination = _take_up(call)
+        if destination:
+            send(call, destination, since=started)
+    finally:
+        if unused := (call.place if call else place):
+            unused.release()
+
+
+def _take_up(call: Call) -> Destination | None:
+    """Where to send a locked call, if it is to be sent now."""
+    if call.state != State.QUEUED:
+        return None
+    destination, checklist = destination_of(call.definition), Checklist()
+    if not concurrency.take_place_or_line_up(call, destination, send_queued):
+        return None
+    in_doubt = call.is_write and call.lease > 0
+    try:
+        if in_doubt:
+            with checklist.checking("resend"):
+                _check_connection(destination, unchanged_since=call.created_at)
+        _check_again(call, destination, checklist)
+    except Refused as refusal:
+        verdict = verdicts.failure(refusal.code, refusal.message)
+        finish(call, _doubted(verdict) if in_doubt else verdict, actor=SYSTEM, checks=checklist)
+        return None
+    set_running(call)
+    update(call, "state", "lease", "lease_until")
+    record_intent(call, destination, checks=checklist)
+    return destination
 
 
 def set_running(call: Call) -> None:
@@ -88,7 +109,11 @@ def send(call: Call, destination: Destination, *, since: float) -> Call:
     assert not db.connection.in_atomic_block, "the intent must be committed before sending"
     if call.is_workflow:
         return call if call.is_live else engine().follow(call)
-    with about(call.id, call.run_id), holding(call, since=since) as hold:
+    with about(call.id, call.run_id), holding(call, since=since) as hold, ExitStack() as held:
+        if place := call.place:
+            held.callback(place.release)
+        if call.is_write and call.definition.action.python:
+            held.enter_context(marking(Mark.RUNNING, call.id))
         sender = _Sender(call, destination, hold, since)
         verdict = sender.verdict()
         facts = {
@@ -96,8 +121,33 @@ def send(call: Call, destination: Destination, *, since: float) -> Call:
             "responses": sender.replies,
             "duration_ms": round((time.monotonic() - since) * 1000),
         }
-        store = _keep_storing if call.is_write else _store
-        return store(call, verdict, facts)
+        store = partial(_store, call, verdict, facts)
+        try:
+            return _keep_storing(store, call, verdict) if call.is_write else store()
+        finally:
+            if sender.overdue:
+                held.enter_context(marking(Mark.STALLED, f"plugin {destination.name}"))
+                call.place = None
+                sender.overdue.add_done_callback(partial(_end_overdue, call, held.pop_all()))
+
+
+def _end_overdue(call: Call, held: ExitStack, ending: Future[Attempt]) -> None:
+    """A plug-in has returned at last. Until now it kept its place, and could not be "not done"."""
+    verdict = ending.result().verdict
+
+    @transaction.atomic
+    def store() -> Call:
+        current = locked_call(call.id)
+        current.hide(call.mask)
+        note_late_answer(current, verdict, lease=call.lease, responses=ending.result().replies)
+        return current
+
+    def note_the_end(_call_id: str) -> None:
+        with held:
+            if call.is_write:
+                _keep_storing(store, call, verdict)
+
+    concurrency.start_later(note_the_end, call.id)
 
 
 def may_repeat(call: Call, destination: Destination) -> bool:
@@ -109,6 +159,7 @@ class _Sender:
 
     def __init__(self, call: Call, destination: Destination, hold: Hold, since: float) -> None:
         self.replies: list[dict[str, Any]] = []
+        self.overdue: Future[Attempt] | None = None
         self._call, self._destination, self._hold = call, destination, hold
         self._checked = Stopwatch(since)
 
@@ -118,12 +169,14 @@ class _Sender:
         for number, pause in enumerate((*PAUSES, None)):
             attempt = self._attempt(is_first=number == 0)
             self.replies += attempt.replies
+            self.overdue = attempt.overdue
             in_doubt |= attempt.verdict.state == State.UNKNOWN
             wait = attempt.retry_after
             is_safe = may_repeat(call, self._destination) or attempt.was_turned_away
             if not is_safe or pause is None or wait is None or wait > LONGEST_PAUSE:
                 break
-            time.sleep(max(pause, wait))
+            with aside():
+                time.sleep(max(pause, wait))
         return _doubted(attempt.verdict) if in_doubt else attempt.verdict
 
     def _attempt(self, *, is_first: bool) -> Attempt:
@@ -201,12 +254,12 @@ def _doubted(verdict: Verdict) -> Verdict:
     return replace(verdicts.unknown(cause), data=verdict.data)
 
 
-def _keep_storing(call: Call, verdict: Verdict, facts: dict[str, Any]) -> Call:
+def _keep_storing(store: Callable[[], Call], call: Call, verdict: Verdict) -> Call:
     """This thread holds the only copy of the backend's receipt, so it outwaits the database."""
     waited, has_warned = Stopwatch(), False
     while True:
         try:
-            return _store(call, verdict, facts)
+            return store()
         except DATABASE_DOWN:
             if waited.seconds > STORING_PATIENCE:
                 raise

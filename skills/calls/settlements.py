@@ -12,6 +12,7 @@ from audit.actors import SYSTEM
 from audit.masking import Mask
 from countersign.errors import Refused
 from countersign.messages import in_english
+from countersign.places import Mark, Marked
 from skills.calls import verdicts
 from skills.calls.access import asked_for, logging_refusals, may_settle
 from skills.calls.actions.workflow import engine
@@ -133,6 +134,9 @@ def _check_has_what_is_needed(call: Call, data: Any) -> None:
 def _check_may_be_not_done(call: Call) -> None:
     if answered_success(call):
         raise Refused("conflict", _("The backend answered late that this call succeeded."))
+    if call.id in Marked(Mark.RUNNING):
+        message = _("Its python action is still running, so it may yet be done.")
+        raise Refused("conflict", message)
     assert call.not_done_after
     if (wait := (call.not_done_after - timezone.now()).total_seconds()) > 0:
         message = _("The request may still be on its way. Look again in %d seconds.")

@@ -14,6 +14,7 @@ from skills.plugin import Function
 logger = logging.getLogger(__name__)
 
 GROUP = "countersign.actions"
+TIME_LIMIT = 30  # seconds, unless the function names its own
 # Our own, by name: the dotted path of each. A higher layer adds them as it starts.
 BUILT_IN: dict[str, str] = {}
 
@@ -39,6 +40,16 @@ def is_read(name: str) -> bool | None:
     if name in BUILT_IN:
         return True
     return plugin.is_read if (plugin := find(name)) else None
+
+
+def time_limit(name: str) -> float:
+    plugin = None if name in BUILT_IN else find(name)
+    return getattr(plugin.function, "time_limit", TIME_LIMIT) if plugin else TIME_LIMIT
+
+
+def names() -> list[str]:
+    """Ours too, and those that cannot be used."""
+    return sorted(_entries().names)
 
 
 @cache

@@ -14,7 +14,6 @@ from skills.catalog.snapshot import Snapshot
 from skills.catalog.workflows.members import Members
 
 DEFAULT_MODEL = "default"
-PYTHON_TIMEOUT = 30  # a function cannot be timed out, so this is only an allowance
 
 
 @dataclass(frozen=True)
@@ -70,7 +69,7 @@ def _plugin(name: str, skill: SkillDefinition) -> Destination:
         address=f"python:{name}",
         # With no plugin to ask, go by the risk, which was checked against it when it was there.
         is_write=skill.risk != "low" if is_read is None else not is_read,
-        timeout=PYTHON_TIMEOUT,
+        timeout=plugins.time_limit(name),
         problem=plugins.why_unusable(name) if is_read is None else "",
     )
 

@@ -13,6 +13,7 @@ from accounts.encryption import decrypt
 from audit.masking import Mask
 from countersign import charsets, jsontext
 from countersign.errors import Refused
+from countersign.pools import aside
 
 if TYPE_CHECKING:
     from openai import OpenAI
@@ -143,7 +144,8 @@ def _naming_faults(model: Model, expected: str, timeout: float) -> Iterator[None
     from skills.llm.transport import TooLarge
 
     try:
-        yield
+        with aside():
+            yield
     except TooLarge as error:
         raise ModelError(model, _("sent a reply of more than %d MB") % error.megabytes) from None
     except openai.APITimeoutError:

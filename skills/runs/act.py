@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 from countersign import jsontext
 from countersign.errors import Refused
 from skills.calls import gate
-from skills.calls.models import Call, Entrance
+from skills.calls.models import Call, Entrance, locked_call
 from skills.calls.proposals import Proposal
 from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.references import destination_of
@@ -22,8 +22,8 @@ from skills.runs.models import Step
 from skills.runs.own_tools import OwnTool, Scene
 from skills.runs.questions import was_declined
 from skills.runs.replies import ToolCall
-from skills.runs.states import fenced
-from skills.runs.transcript import Transcript
+from skills.runs.states import fenced, park
+from skills.runs.transcript import Transcript, Turn
 
 # For a whole worker, as each takes a database connection. Past it, a run sends its own in turn.
 AT_ONCE = 16
@@ -41,7 +41,7 @@ class Senders:
 
     def __exit__(self, *error: object) -> None:
         self._pool.shutdown()
-        self._finish(list(self._sending))
+        self.finish_all()
 
     def start(self, step: Step, send: Callable[[], Call], *, in_this_thread: bool) -> None:
         if in_this_thread or not _places.acquire(blocking=False):
@@ -59,6 +59,9 @@ class Senders:
                 if _may_overlap(arguments, step.call.arguments)
             ]
         )
+
+    def finish_all(self) -> None:
+        self._finish(list(self._sending))
 
     def _finish(self, sending: list[Future[Call]]) -> None:
         for sent in sending:
@@ -85,8 +88,35 @@ def act(transcript: Transcript) -> None:
             asked, scene = waiting[0], Scene(transcript, turn, transcript.shelf)
             if tool := own_tools.named(asked.name, scene.shelf):
                 _use(scene, tool, asked)
+            elif _must_follow_a_queued_call(scene, asked, senders):
+                return _wait_for_calls(transcript, turn, senders)
             else:
                 _propose(scene, asked, senders, is_last=len(waiting) == 1)
+    return None
+
+
+def _must_follow_a_queued_call(scene: Scene, asked: ToolCall, senders: Senders) -> bool:
+    """A call whose connection was full is sent by a worker, and still keeps its order."""
+    skill = scene.shelf.get(asked.name)
+    is_write = skill is not None and _changes_things(skill)
+    senders.finish_those_before(asked.arguments, is_write=is_write)
+    return any(
+        (is_write or call.is_write) and _may_overlap(asked.arguments, call.arguments)
+        for call in scene.transcript.awaited
+        if call.waits_for_backend
+    )
+
+
+def _wait_for_calls(transcript: Transcript, turn: Turn, senders: Senders) -> None:
+    senders.finish_all()
+    with transaction.atomic():
+        # With the calls locked, one that ends now either is seen here or finds the run parked.
+        calls = {id: locked_call(id) for id in sorted({call.id for call in transcript.awaited})}
+        for step in turn.acts:
+            step.call = calls.get(step.call_id or "")
+        if any(call.waits_for_backend for call in calls.values()):
+            with fenced(transcript.run):
+                park(transcript.run, list(calls.values()))
 
 
 def _use(scene: Scene, tool: OwnTool, asked: ToolCall) -> None:
@@ -120,7 +150,6 @@ def _use(scene: Scene, tool: OwnTool, asked: ToolCall) -> None:
 def _propose(scene: Scene, asked: ToolCall, senders: Senders, *, is_last: bool) -> None:
     transcript, skill = scene.transcript, scene.shelf.get(asked.name)
     changes_things = skill is not None and _changes_things(skill)
-    senders.finish_those_before(asked.arguments, is_write=changes_things)
     held, is_repeat = "", is_one_repeat_too_many(transcript, asked)
     if changes_things:
         if any(it.name in own_tools.ASKING for it in scene.turn.tool_calls):

@@ -109,7 +109,9 @@ def log_conversation(transcript: Transcript, event: str, *, actor: Actor) -> Non
 def park(run: Run, calls: list[Call]) -> None:
     """Wait for calls that are not settled. A waiting run is a row: it holds no worker."""
     open_calls = [call for call in calls if not call.is_settled]
-    is_working = all(call.is_workflow and not call.waits_for for call in open_calls)
+    is_working = all(
+        call.waits_for_backend or (call.is_workflow and not call.waits_for) for call in open_calls
+    )
     run.state = Run.State.WAITING_WORKFLOW if is_working else Run.State.WAITING_APPROVAL
     run.message = ""
     if any(call.waits_for == "outcome_unknown" for call in calls):

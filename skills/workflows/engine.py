@@ -11,6 +11,7 @@ from django.utils.translation import gettext as _
 
 from audit.actors import Actor
 from countersign.locks import lock
+from countersign.pools import aside
 from skills.calls.actions.workflow import Sent
 from skills.calls.changes import joined
 from skills.calls.descriptions import summary_of
@@ -61,7 +62,8 @@ def follow(call: Call) -> Call:
             "pk", flat=True
         ):
             loop.advance(id)
-        time.sleep(0.02)  # a worker may have taken one first
+        with aside():
+            time.sleep(0.02)  # a worker may have taken one first
 
 
 def advance(call_id: str) -> None:

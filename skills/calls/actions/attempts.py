@@ -1,6 +1,7 @@
 """What every action reports about one attempt."""
 
 from collections.abc import Callable
+from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -17,6 +18,8 @@ class Attempt:
     retry_after: float | None = None  # seconds; None if another attempt would fare no better
     # A write was itself answered 429 with Retry-After, or 401 with a token that can be renewed.
     was_turned_away: bool = False
+    # A plug-in passed its time limit and still runs. This is what it comes to in the end.
+    overdue: "Future[Attempt] | None" = None
 
 
 # Asked at the last moment before a write leaves. If it gives False, nothing is sent.

@@ -1,15 +1,20 @@
 """The `python` action: a function that an installed package registers."""
 
 import logging
+import threading
 import traceback
+from concurrent import futures
+from contextvars import copy_context
 from dataclasses import replace
 from decimal import Decimal
 from functools import partial
 from typing import Any
 
+from django.db import connections
 from django.utils.translation import gettext as _
 
 from countersign import jsontext
+from countersign.pools import aside
 from skills.calls import envelopes, verdicts
 from skills.calls.actions.attempts import Attempt, MaySend, SendOnce, withheld
 from skills.calls.models import Call
@@ -28,7 +33,34 @@ def request(call: Call, destination: Destination) -> dict[str, Any]:
 def prepare(call: Call, destination: Destination) -> SendOnce:
     plugin = plugins.find(destination.name)
     assert plugin, "the gate refuses a call whose plugin is missing"
-    return partial(_run, call, plugin.function)
+    run = partial(_run, call, plugin.function)
+    if destination.name in plugins.BUILT_IN:  # they have limits of their own
+        return run
+    return partial(_run_in_time, call, destination, run)
+
+
+def _run_in_time(call: Call, destination: Destination, run: SendOnce, may_send: MaySend) -> Attempt:
+    """A thread cannot be stopped, so one that is overdue is left to run."""
+    ending: futures.Future[Attempt] = futures.Future()
+
+    def run_alone() -> None:
+        try:
+            attempt = run(may_send)
+        except BaseException as error:
+            attempt = _crashed(call, error)
+        connections.close_all()
+        ending.set_result(attempt)
+
+    name = f"plugin {destination.name}"
+    threading.Thread(target=copy_context().run, args=[run_alone], name=name, daemon=True).start()
+    with aside():
+        if futures.wait([ending], destination.timeout).done:
+            return ending.result()
+    words = {"name": destination.name, "seconds": destination.timeout}
+    cause = _("The python action %(name)s did not end within %(seconds)g seconds.") % words
+    logger.warning("%s", cause)
+    verdict = verdicts.doubt(call, "upstream_error", cause)
+    return Attempt(verdict, [{"problem": "time limit"}], overdue=ending)
 
 
 def _run(call: Call, function: Function, may_send: MaySend) -> Attempt:

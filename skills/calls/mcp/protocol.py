@@ -5,14 +5,11 @@ import logging
 import re
 import secrets
 import time
-from collections.abc import Callable, Iterator
-from concurrent.futures import Executor
+from collections.abc import Iterator
 from contextlib import contextmanager
-from contextvars import copy_context
 from importlib.metadata import version
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
-from django.db import close_old_connections
 from django.utils.translation import gettext as _
 from mcp import MCPError, types
 from mcp.server import Server, ServerRequestContext
@@ -22,13 +19,10 @@ from starlette.types import Message, Receive, Scope, Send
 from accounts.models import Key
 from countersign import jsontext
 from countersign.errors import Refused
-from skills.calls.mcp.session import Desk, Terms
+from skills.calls.mcp.session import Desk, Terms, Threads
 from skills.calls.mcp.tools import CALL, PREFIX, SEARCH
 from skills.calls.results import Result
 from skills.catalog.grants import agent_of
-
-Arguments = ParamSpec("Arguments")
-Returned = TypeVar("Returned")
 
 VERSION = version("countersign")
 INSTRUCTIONS = (
@@ -42,30 +36,6 @@ UNDER_WAY = ("needs_confirmation", "running")
 SECONDS_BETWEEN_LOOKS = 0.25
 
 logger = logging.getLogger(__name__)
-
-
-class Threads:
-    """The web server's own, so that MCP opens no database connection beyond theirs."""
-
-    def __init__(self, executor: Executor) -> None:
-        self._executor = executor
-
-    async def run(
-        self,
-        function: Callable[Arguments, Returned],
-        *args: Arguments.args,
-        **kwargs: Arguments.kwargs,
-    ) -> Returned:
-        """Once begun it runs to its end, so a client that hangs up leaves no call half made."""
-
-        def as_a_request() -> Returned:
-            close_old_connections()
-            try:
-                return function(*args, **kwargs)
-            finally:
-                close_old_connections()
-
-        return await asyncio.wrap_future(self._executor.submit(copy_context().run, as_a_request))
 
 
 class Fractions:

@@ -1,10 +1,14 @@
 """What one MCP request can have done with its key. All of it blocks, so it runs in a thread."""
 
-from collections.abc import Mapping
+import asyncio
+from collections.abc import Callable, Mapping
+from concurrent.futures import Executor
+from contextvars import copy_context
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, ParamSpec, TypeVar
 
+from django.db import close_old_connections
 from django.utils.translation import gettext as _
 
 from accounts.api import checked_idempotency_key
@@ -14,6 +18,7 @@ from countersign.errors import Refused
 from skills.calls import gate
 from skills.calls.access import visible_with
 from skills.calls.api import ProposalSerializer, proposal_of
+from skills.calls.concurrency import patiently
 from skills.calls.mcp.tools import OWN_TOOLS, OwnTool, described, tools_on
 from skills.calls.models import Entrance
 from skills.calls.results import Result, result_of
@@ -22,7 +27,36 @@ from skills.catalog.models import Agent
 from skills.catalog.search import Shelf, shelf_for
 from skills.catalog.search.unmet import note_unmet
 
+Arguments = ParamSpec("Arguments")
+Returned = TypeVar("Returned")
+
 META = "countersign/"
+
+
+class Threads:
+    """The web server's own, so that MCP opens no database connection beyond theirs."""
+
+    def __init__(self, executor: Executor) -> None:
+        self._executor = executor
+
+    async def run(
+        self,
+        function: Callable[Arguments, Returned],
+        *args: Arguments.args,
+        **kwargs: Arguments.kwargs,
+    ) -> Returned:
+        """Once begun it runs to its end, so a client that hangs up leaves no call half made."""
+
+        def as_a_request() -> Returned:
+            close_old_connections()
+            try:
+                return function(*args, **kwargs)
+            finally:
+                close_old_connections()
+
+        return await patiently(
+            lambda: asyncio.wrap_future(self._executor.submit(copy_context().run, as_a_request))
+        )
 
 
 @dataclass(frozen=True)

@@ -32,6 +32,15 @@ class ConnectionForm(SecretEntryForm[Connection]):
         required=False,
         initial=ConnectionDefinition.model_fields["timeout_seconds"].default,
     )
+    max_concurrent = forms.IntegerField(
+        label=_("Most calls at once"),
+        required=False,
+        initial=ConnectionDefinition.model_fields["max_concurrent"].default,
+        help_text=_(
+            "Past this, a direct call waits up to 2 seconds and is then refused as busy. "
+            "Approved calls, runs and workflows wait their turn."
+        ),
+    )
     auth_type = forms.ChoiceField(label=_("Sign-in method"), choices=AUTH_TYPES, required=False)
     header = forms.CharField(
         label=_("Header name"), required=False, help_text=_("Only for a secret in a header.")
@@ -76,7 +85,7 @@ class ConnectionForm(SecretEntryForm[Connection]):
     shape = ConnectionDefinition
     nested = {"auth_type": ("auth", "type"), **{name: ("auth", name) for name in AUTH_DETAILS}}
     sections = {
-        _("Backend"): ["name", "base_url", "timeout_seconds"],
+        _("Backend"): ["name", "base_url", "timeout_seconds", "max_concurrent"],
         _("Signing in"): ["auth_type", "secret", "remove_secret", *AUTH_DETAILS],
         _("Safety"): ["idempotent", "success_when", "reads", "author_groups"],
     }

@@ -83,6 +83,7 @@ class ConnectionDefinition(Part):
     base_url: Address
     auth: Auth | None = None
     timeout_seconds: Annotated[float, Field(gt=0, le=300), NUMBER] = 10
+    max_concurrent: Annotated[int, Field(ge=1, le=1000), NUMBER] = 32
     idempotent: bool = False
     success_when: Annotated[Text, AfterValidator(_success_when)] = ""
     reads: tuple[Annotated[Line, AfterValidator(_operation)], ...] = ()

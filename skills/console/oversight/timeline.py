@@ -50,7 +50,7 @@ BY_CODE: dict[str, tuple[int, StrOrPromise]] = {
         gettext_lazy("The skill never ran: its arguments broke a business rule."),
     ),
     **dict.fromkeys(
-        ("held", "paused", "rate_limited", "idempotency_mismatch"),
+        ("held", "paused", "rate_limited", "busy", "idempotency_mismatch"),
         (CHECKS, gettext_lazy("The skill never ran: the gate held it back.")),
     ),
     "rejected": (APPROVAL, gettext_lazy("The skill never ran: a person rejected the call.")),

@@ -26,7 +26,7 @@ class Run(Leased):
     class State(models.TextChoices):
         QUEUED = "queued", _("Queued")
         RUNNING = "running", _("Running")
-        WAITING_WORKFLOW = "waiting_workflow", _("Running a workflow")  # programs see "running"
+        WAITING_WORKFLOW = "waiting_workflow", _("Waiting for a result")  # to programs, "running"
         WAITING_APPROVAL = "waiting_approval", _("Waiting for approval")
         WAITING_INPUT = "waiting_input", _("Waiting for an answer")
         NEEDS_ATTENTION = "needs_attention", _("Needs attention")

@@ -18,6 +18,7 @@ from urllib3 import HTTPHeaderDict
 
 from countersign import jsontext
 from countersign.outbound import BUSY, Reply
+from countersign.pools import aside
 from countersign.timeouts import Departure
 from skills.calls.actions.attempts import MaySend
 from skills.calls.actions.http.replies import is_refusal
@@ -154,7 +155,8 @@ def _visit(
             is_done = True
 
     try:
-        async_to_sync(visit, force_new_loop=True)()
+        with aside():
+            async_to_sync(visit, force_new_loop=True)()
     except Exception as error:
         if not is_done:  # or else only saying goodbye failed
             return _TooLarge() if transport.bytes_left < 0 else _cause(error)

@@ -1,0 +1,207 @@
+"""How many calls a connection, a model or a plug-in has under way, and what the next one does.
+
+A call takes a place before it is stored as running, and its sender releases it. With none free, a
+direct call waits for a moment and is then refused as `busy`. Any other call stays queued.
+"""
+
+import asyncio
+import logging
+import threading
+from collections.abc import Awaitable, Callable, Iterator
+from concurrent import futures
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from dataclasses import dataclass
+from functools import wraps
+from typing import Concatenate, ParamSpec, TypeVar
+
+from django.db import close_old_connections
+from django.utils.translation import gettext as _
+
+from countersign import places
+from countersign.errors import Refused
+from countersign.logs import about
+from countersign.places import Limit, Place
+from countersign.pools import Pool, aside
+from skills.calls.models import Call, Entrance, Mode
+from skills.calls.proposals import Proposal
+from skills.catalog.references import Destination
+
+Options = ParamSpec("Options")
+Returned = TypeVar("Returned")
+
+logger = logging.getLogger(__name__)
+
+PATIENCE_SECONDS = 2
+MOST_IN_A_PROCESS = 32  # calls of one model or one python action
+# Nothing is changed before these reach the gate, so the server can make the whole request again.
+REPEATABLE = (Entrance.REST, Entrance.MCP, Entrance.UNDO)
+
+# It sends the queued calls. Its size bounds only the work before and after each request.
+SENDERS = Pool("senders", 8)
+
+
+def limit_of(call: Call, destination: Destination) -> Limit | None:
+    if connection := destination.connection:
+        most = connection.definition.max_concurrent
+        return Limit(f"connection {connection.name}", most, across_processes=True)
+    if call.definition.action.prompt:
+        return Limit(f"model {destination.name}", MOST_IN_A_PROCESS)
+    if call.definition.action.python:
+        return Limit(f"plugin {destination.name}", MOST_IN_A_PROCESS)
+    return None
+
+
+# Direct calls
+
+
+class Full(BaseException):
+    """Unwinds the gate with nothing stored. Like a cancellation, it passes `except Exception`."""
+
+    def __init__(self, limit: Limit) -> None:
+        self.limit = limit
+
+
+@dataclass
+class _Claim:
+    has_waited: bool = False
+    given: Place | None = None  # by that wait
+    taken: Place | None = None  # by the call
+
+
+_of_request: ContextVar[_Claim | None] = ContextVar("claim of a request", default=None)
+_of_call: ContextVar[_Claim] = ContextVar("claim of a call")
+
+
+def take_place(call: Call, destination: Destination) -> bool:
+    """For a call that the gate is about to send. False means that it must be queued instead."""
+    if not (limit := limit_of(call, destination)):
+        return True
+    if call.parent and (held := call.parent.place) and held.is_held and held.party == limit.party:
+        return True  # the look before a write, which would otherwise wait for that write
+    claim = _of_call.get(None) or _Claim(has_waited=True)
+    if claim.given and claim.given.party == limit.party:
+        call.place, claim.given = claim.given, None
+    else:
+        call.place = places.take(limit)
+    if call.place:
+        claim.taken = call.place
+        return True
+    if call.entrance == Entrance.RUN and call.is_live:
+        return False
+    if not claim.has_waited:
+        raise Full(limit)
+    message = _("%(name)s has too many calls under way, so nothing was sent. Try again shortly.")
+    raise Refused("busy", message % {"name": destination.name})
+
+
+def waiting_for_a_place(
+    submit: Callable[Concatenate[Proposal, Options], Returned],
+) -> Callable[Concatenate[Proposal, Options], Returned]:
+    """Has the gate judge a proposal afresh once it has waited, outside any transaction."""
+
+    @wraps(submit)
+    def submit_in_turn(
+        proposal: Proposal, /, *args: Options.args, **kwargs: Options.kwargs
+    ) -> Returned:
+        if proposal.entrance in REPEATABLE and (claim := _of_request.get()):
+            with _claiming(claim):
+                return submit(proposal, *args, **kwargs)
+        try:
+            with _claiming(_Claim()):
+                return submit(proposal, *args, **kwargs)
+        except Full as full:
+            asked = places.ask(full.limit)
+        is_patient = proposal.entrance == Entrance.RUN or proposal.mode == Mode.EVALUATION
+        with aside():
+            futures.wait([asked], None if is_patient else PATIENCE_SECONDS)
+        with _claiming(_Claim(has_waited=True, given=places.withdraw(asked))):
+            return submit(proposal, *args, **kwargs)
+
+    return submit_in_turn
+
+
+async def patiently(request: Callable[[], Awaitable[Returned]]) -> Returned:
+    """Make a request. If its call finds no place, wait with no thread, and make it once more."""
+    claim = _Claim()
+    token, asked = _of_request.set(claim), None
+    try:
+        try:
+            return await request()
+        except Full as full:
+            limit = full.limit
+        asked = await asyncio.to_thread(places.ask, limit)
+        with suppress(TimeoutError):
+            await asyncio.wait_for(asyncio.wrap_future(asked), PATIENCE_SECONDS)
+        claim.has_waited, claim.given, asked = True, places.withdraw(asked), None
+        return await request()
+    finally:
+        _of_request.reset(token)
+        if unused := (places.withdraw(asked) if asked else claim.given):
+            unused.release()
+
+
+@contextmanager
+def _claiming(claim: _Claim) -> Iterator[None]:
+    token = _of_call.set(claim)
+    try:
+        yield
+    except BaseException:
+        if claim.taken:
+            claim.taken.release()
+        raise
+    finally:
+        _of_call.reset(token)
+        if claim.given:
+            claim.given.release()
+
+
+# Queued calls
+
+_in_line: dict[str, object] = {}  # by the call's id, as a task may arrive any number of times
+
+
+def take_place_or_line_up(
+    call: Call, destination: Destination, send: Callable[[str, Place], object]
+) -> bool:
+    """Whether it has a place now. If not, `send` is started with one when its turn comes."""
+    if not (limit := limit_of(call, destination)):
+        return True
+    call.place = call.place or places.take(limit)
+    if call.place:
+        return True
+    call_id, ours = call.id, object()
+
+    def go(asked: futures.Future[Place]) -> None:
+        del _in_line[call_id]
+        start_later(send, call_id, asked.result())
+
+    if _in_line.setdefault(call_id, ours) is ours:
+        places.ask(limit).add_done_callback(go)
+    return False
+
+
+def start(job: Callable[[str], object], call_id: str) -> None:
+    """Returns once the job has begun in a thread of its own, however long its backend takes."""
+    begun = threading.Event()
+
+    def begin() -> None:
+        begun.set()
+        _as_a_task(job, call_id)
+
+    SENDERS.submit(begin).add_done_callback(lambda _job: begun.set())
+    begun.wait()
+
+
+def start_later(job: Callable[..., object], call_id: str, *more: object) -> None:
+    with suppress(RuntimeError):  # the process is ending, and the sweep will find a queued call
+        SENDERS.submit(_as_a_task, job, call_id, *more)
+
+
+def _as_a_task(job: Callable[..., object], call_id: str, *more: object) -> None:
+    with about(call_id):
+        try:
+            close_old_connections()
+            job(call_id, *more)
+        except Exception:
+            logger.exception("%s failed", job.__name__)
