@@ -6,20 +6,35 @@ import sys
 from decimal import Decimal
 
 import pytest
+from django.test import Client
 
+from config.operations import health
 from countersign.errors import Refused
+from skills.calls import concurrency
 from skills.catalog import plugins
-from tests.support.calls import answer, deliver, ending, grant, look, whole_log
-from tests.support.library import changed, define
+from tests.support.calls import (
+    answer,
+    deliver,
+    ending,
+    grant,
+    look,
+    pass_time,
+    reconcile,
+    whole_log,
+)
+from tests.support.instance import wait_for
+from tests.support.library import SUPPORT, changed, define
 from tests.support.numbers import SHOWN, exactly
 
 MODULE = '''
 import json
+import threading
 from decimal import Decimal
 
-from skills.plugin import Failure, read
+from skills.plugin import Failure, read, time_limit
 
 seen = []
+opening = threading.Event()
 
 
 def stamp(arguments, call_id):
@@ -51,6 +66,18 @@ def weigh(arguments, call_id):
     return stamp(arguments, call_id)
 
 
+@time_limit(0.05)
+def queue_up(arguments, call_id):
+    opening.wait()
+    return stamp(arguments, call_id)
+
+
+@read
+@time_limit(0.05)
+def ask(arguments, call_id):
+    return queue_up(arguments, call_id)
+
+
 @read
 def price(arguments, call_id):
     n = arguments["n"]
@@ -62,6 +89,8 @@ ENTRY_POINTS = """
 stamp = post_office:stamp
 weigh = post_office:weigh
 price = post_office:price
+queue_up = post_office:queue_up
+ask = post_office:ask
 broken = post_office_annex:sort
 """
 STAMP = {
@@ -109,7 +138,8 @@ def approved_stamp(cast, how):
 def test_an_action_is_a_write_unless_it_says_otherwise(cast):
     found = {name: (it.description, it.is_read) for name, it in plugins.registered().items()}
 
-    assert found == {"stamp": ("Stamps a parcel.", False), "weigh": ("", True), "price": ("", True)}
+    reads = dict.fromkeys(("weigh", "price", "ask"), ("", True))
+    assert found == {"stamp": ("Stamps a parcel.", False), "queue_up": ("", False), **reads}
     with pytest.raises(Refused, match="a write cannot be low risk"):
         define(changed(STAMP, risk="low"))
 
@@ -185,3 +215,44 @@ def test_a_function_may_mix_a_number_with_floats_and_write_it_as_json(cast, numb
 
     assert float(data["half"]) == float(number) / 2
     assert Decimal(data["json"]) == Decimal(number)
+
+
+@pytest.mark.parametrize(("how", "outcome"), [("well", "success"), ("refuse", "failed")])
+def test_a_write_past_its_time_limit_is_unknown_until_it_ends(cast, monkeypatch, how, outcome):
+    monkeypatch.setattr(health, "missing_part", lambda: None)
+    grant(changed(STAMP, action__python="queue_up"))
+    call = cast.agent.call("stamp_parcel", {"how": how}).json()
+    cast.reviewer.decide(call)
+    try:
+        assert ending(deliver(cast, call)) == ("unknown", "outcome_unknown")
+        pass_time(call, "not_done_after")
+        refusal = reconcile(cast.second, call, "failed")
+        assert (refusal.status_code, "still running" in refusal.text) == (409, True)
+        healthz = Client().get("/healthz")
+        assert (healthz.status_code, healthz.json()["code"]) == (200, "stalled")
+        figures = scrape(cast)
+        assert 'countersign_plugin_stalled{name="queue_up"} 1.0' in figures
+        assert 'countersign_plugin_stalled{name="stamp"} 0.0' in figures
+    finally:
+        sys.modules["post_office"].opening.set()
+    wait_for(lambda: Client().get("/healthz").json()["code"] == "ok")
+    assert cast.agent.result(call)["status"] == outcome
+
+
+def test_hanging_reads_fail_and_fill_only_their_own_places(cast, monkeypatch):
+    monkeypatch.setattr(concurrency, "MOST_IN_A_PROCESS", 2)
+    monkeypatch.setattr(concurrency, "PATIENCE_SECONDS", 0.01)
+    define(WEIGH, changed(WEIGH, name="ask", action__python="ask"), changed(SUPPORT, skills=["*"]))
+    try:
+        codes = [answer(cast.agent.call("ask", {"how": "well"})) for _call in range(3)]
+        assert codes == [(200, "upstream_error"), (200, "upstream_error"), (503, "busy")]
+        assert answer(cast.agent.call("weigh_parcel", {"how": "well"})) == (200, "ok")
+        wait_for(lambda: 'countersign_full{kind="plugin",name="ask"} 1.0' in scrape(cast))
+    finally:
+        sys.modules["post_office"].opening.set()
+    wait_for(lambda: 'countersign_plugin_stalled{name="ask"} 0.0' in scrape(cast))
+    assert answer(cast.agent.call("ask", {"how": "well"})) == (200, "ok")
+
+
+def scrape(cast):
+    return Client().get("/metrics", headers={"Authorization": f"Bearer {cast.auditor.key}"}).text
