@@ -22,10 +22,13 @@ def derived(mask: Mask, templates: Any, names: expressions.Names, field: str = "
 
     A boolean cannot be recognised by its value, so the field that it goes into is hidden instead.
     """
-    fields, values = set[str](), set[str]()
+    fields, values, room = set[str](), set[str](), expressions.MOST_GIVEN
     for name, code in _expressions_in(templates, field) if mask else ():
+        if room < 0:
+            break  # the templates give too much, so the rest of them will not be filled in
         for at, value in _sensitive_parts(mask, code, names, name):
             values.update(texts_in(value))
+            room -= sum(len(jsontext.as_text(it)) for it in jsontext.leaves(value))
             if has_a_boolean(value):
                 fields.update([at] if at else [])
                 values.update(() if at else BOOLEANS)

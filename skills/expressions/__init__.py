@@ -1,5 +1,6 @@
 """CEL expressions with exact numbers, and text with ${...} expressions inside it."""
 
+from skills.expressions.allowance import MOST_GIVEN, together
 from skills.expressions.evaluator import Names, check, evaluate, holds, surely_holds
 from skills.expressions.lists import ListValues
 from skills.expressions.references import (
@@ -24,6 +25,7 @@ from skills.expressions.templates import (
 )
 
 __all__ = [
+    "MOST_GIVEN",
     "ExpressionError",
     "ListValues",
     "Names",
@@ -49,5 +51,6 @@ __all__ = [
     "selector",
     "spans_in",
     "surely_holds",
+    "together",
     "tree_of",
 ]

@@ -2,16 +2,19 @@
 
 import inspect
 import operator
+import sys
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from decimal import Decimal
+from fractions import Fraction
 from typing import Any
 
 from django.utils.translation import gettext as _
 
 from countersign import jsontext
-from countersign.budgets import Budget, TooCostly
+from countersign.budgets import TooCostly
 from skills.expressions import numbers
+from skills.expressions.allowance import TooLarge, allowance_for
 from skills.expressions.functions import FUNCTIONS, TYPES, Type, check_order, matcher
 from skills.expressions.lists import Entry, ListValues
 from skills.expressions.references import path_of, references_in
@@ -21,8 +24,8 @@ from skills.expressions.times import Duration, Timestamp
 Names = Mapping[str, Any]
 
 LONGEST_TEXT = 4_000_000  # characters, or the items of a list
-MOST_MADE = 64_000_000  # characters in all that one evaluation makes along the way
-ITEM, CONTAINER = 8, 64  # what an item counts for, and a list or a map itself
+ITEM, PAIR, LIST, MAP, OBJECT = 8, 40, 64, 184, 128  # the bytes that each takes, roughly
+LONGEST_NAME = 100  # characters of a missing key that a message repeats
 ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
     "+": operator.add,
@@ -32,7 +35,7 @@ ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
     "%": numbers.remainder,
 }
 SCALARS = {str, bool, *numbers.TYPES}
-# What goes wrong with one part, which CEL lets the rest outweigh. Running out of time does not.
+# What goes wrong with one part, which CEL lets the rest outweigh. Passing a limit does not.
 FAILURES = (ExpressionError, TypeError, ValueError, ArithmeticError)
 
 
@@ -42,6 +45,15 @@ def evaluate(expression: str, names: Names) -> Any:
     with _explained():
         value = evaluation.value(tree, names)
         return value if path_of(tree) else evaluation.as_json(value)
+
+
+def evaluate_part(expression: str, names: Names) -> Any:
+    """For a template. Even a value that is only copied counts, as a template can repeat it."""
+    value = evaluate(expression, names)
+    if path_of(parse(expression)):
+        with _explained():
+            allowance_for(names).give(value)
+    return value
 
 
 def holds(condition: str, names: Names) -> bool:
@@ -90,6 +102,8 @@ def _explained() -> Iterator[None]:
         yield
     except TooCostly:
         raise ExpressionError(_("it takes too long to work out")) from None
+    except TooLarge as error:
+        raise ExpressionError(*error.args) from None
     except ZeroDivisionError:
         raise ExpressionError(_("it divides by zero")) from None
     except (TypeError, ValueError, ArithmeticError, RecursionError):
@@ -99,8 +113,8 @@ def _explained() -> Iterator[None]:
 class _Evaluation:
     def __init__(self, names: Names, *, converts: bool = False) -> None:
         self._converts = converts  # whether text, numbers and booleans compare by what they spell
-        self._budget = Budget(about=names)
-        self._room = MOST_MADE
+        self._allowance = allowance_for(names)
+        self._budget, self._spend = self._allowance.time, self._allowance.make
 
     def value(self, node: Node, names: Names) -> Any:
         return _plain(RULES[node.kind](self, node, names))
@@ -112,15 +126,20 @@ class _Evaluation:
     def as_json(self, value: Any, depth: int = 0) -> Any:
         """A list can hold one large value many times over, so this counts all that it writes."""
         value = _plain(value)
-        self._spend(len(value) if isinstance(value, str) else ITEM)
-        if isinstance(value, list | Mapping):
-            if depth >= jsontext.MAX_DEPTH:
-                raise ValueError
-            self._spend(CONTAINER)
-            if isinstance(value, list):
-                return [self.as_json(it, depth + 1) for it in value]
-            keys = (jsontext.as_text(self.as_json(it)) for it in _items(value))
-            return dict(zip(keys, self.as_json([*value.values()], depth), strict=True))
+        if not isinstance(value, list | Mapping):
+            self._allowance.give(single := self._kept(self._as_single(value)))
+            return single
+        if depth >= jsontext.MAX_DEPTH:
+            raise ValueError
+        self._allowance.give([])
+        if isinstance(value, list):
+            self._spend(LIST)
+            return [self.as_json(it, depth + 1) for it in value]
+        self._spend(MAP + PAIR * len(value))
+        keys = (jsontext.as_text(self.as_json(it)) for it in _items(value))
+        return dict(zip(keys, [self.as_json(it, depth + 1) for it in value.values()], strict=True))
+
+    def _as_single(self, value: Any) -> Any:
         if isinstance(value, bytes):
             raise TypeError
         if isinstance(value, Type):
@@ -129,11 +148,11 @@ class _Evaluation:
             return str(value)
         return numbers.as_decimal(value) if type(value) in numbers.TYPES else value
 
-    def _spend(self, size: int) -> None:
-        self._budget.check()
-        self._room -= size
-        if self._room < 0:
-            raise TooCostly
+    def _kept(self, value: Any) -> Any:
+        """Count an item of a list being made. Text, lists and maps were counted on their own."""
+        is_counted = isinstance(value, str | bytes | list | dict | bool)
+        self._spend(ITEM if is_counted else ITEM + _size(value))
+        return value
 
     def _literal(self, node: Node, names: Names) -> Any:
         return node.value
@@ -169,11 +188,12 @@ class _Evaluation:
         return Entry(holder[position]) if isinstance(holder, ListValues) else holder[position]
 
     def _list(self, node: Node, names: Names) -> list[Any]:
-        self._spend(CONTAINER + ITEM * len(node.parts))
-        return [self._as_found(it, names) for it in node.parts]
+        self._spend(LIST)
+        return [self._kept(self._as_found(it, names)) for it in node.parts]
 
     def _map(self, node: Node, names: Names) -> dict[Any, Any]:
         values = self._list(node, names)
+        self._spend(MAP + PAIR * len(values) // 2)
         return {_key(key): it for key, it in zip(values[::2], values[1::2], strict=True)}
 
     def _call(self, node: Node, names: Names) -> Any:
@@ -182,7 +202,7 @@ class _Evaluation:
             arguments = [[*map(_plain, it)] if isinstance(it, list) else it for it in arguments]
         result = _function(node.value)(*arguments)
         is_made = isinstance(result, str | bytes) and result is not arguments[0]
-        self._spend(len(result) if is_made else 0)
+        self._spend(sys.getsizeof(result) if is_made else 0)
         return result
 
     def _truth(self, node: Node, names: Names) -> bool:
@@ -226,15 +246,18 @@ class _Evaluation:
             yield inner
 
     def _exists_one(self, node: Node, names: Names) -> bool:
-        return len(self._filter(node, names)) == 1
+        return sum(self._truth(node.parts[1], it) for it in self._turns(node, names)) == 1
 
     def _filter(self, node: Node, names: Names) -> list[Any]:
-        return [it[node.value] for it in self._turns(node, names) if self._truth(node.parts[1], it)]
+        self._spend(LIST)
+        turns = (it for it in self._turns(node, names) if self._truth(node.parts[1], it))
+        return [self._kept(it[node.value]) for it in turns]
 
     def _mapped(self, node: Node, names: Names) -> list[Any]:
         _source, *tests, result = node.parts
         turns = (it for it in self._turns(node, names) if not tests or self._truth(tests[0], it))
-        return [self._as_found(result, it) for it in turns]
+        self._spend(LIST)
+        return [self._kept(self._as_found(result, it)) for it in turns]
 
     def _order(self, node: Node, names: Names) -> bool:
         left, right = self.value(node.parts[0], names), self.value(node.parts[1], names)
@@ -297,12 +320,14 @@ class _Evaluation:
         if (size := len(left) + len(right)) > LONGEST_TEXT:
             raise too_much_text()
         if isinstance(left, list) and isinstance(right, list):
-            self._spend(size * ITEM)
+            self._spend(LIST + size * ITEM)
             if isinstance(left, ListValues) and isinstance(right, ListValues):
+                self._spend(size * OBJECT)  # for the sets in which it looks values up
                 return ListValues(left + right)
+            self._spend(sum(len(it) * PAIR for it in (left, right) if isinstance(it, ListValues)))
             return [*_items(left), *_items(right)]
-        self._spend(size)
-        return left + right
+        self._spend(sys.getsizeof(joined := left + right))
+        return joined
 
 
 RULES: dict[str, Callable[[_Evaluation, Node, Names], Any]] = {
@@ -346,6 +371,13 @@ def _plain(value: Any) -> Any:
     return Decimal(repr(value)) if type(value) is float else value
 
 
+def _size(value: Any) -> int:
+    """The bytes of a number, or of any other single value that is not text."""
+    if type(value) is Fraction:
+        return OBJECT + (value.numerator.bit_length() + value.denominator.bit_length()) // 7
+    return OBJECT if isinstance(value, Timestamp | Duration | Type) else sys.getsizeof(value)
+
+
 def _items(holder: Any) -> Iterable[Any]:
     """What a loop goes through: a list's items, or a map's keys."""
     if isinstance(holder, ListValues):
@@ -380,4 +412,4 @@ def _spelt_number(value: Any) -> Decimal:
 
 
 def _missing(name: str) -> ExpressionError:
-    return ExpressionError(_("it needs %s, which is not there") % name)
+    return ExpressionError(_("it needs %s, which is not there") % name[:LONGEST_NAME])

@@ -8,7 +8,8 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from countersign import jsontext
-from skills.expressions.evaluator import LONGEST_TEXT, Names, evaluate, too_much_text
+from skills.expressions.allowance import together
+from skills.expressions.evaluator import LONGEST_TEXT, Names, evaluate_part, too_much_text
 from skills.expressions.references import path_of, references_in
 from skills.expressions.syntax import (
     LONGEST_EXPRESSION,
@@ -28,7 +29,7 @@ def render(template: str, names: Names, *, unknown: str | None = None) -> str:
         nonlocal room
         try:
             if room >= 0:
-                room -= len(text := jsontext.as_text(evaluate(expression, names)))
+                room -= len(text := jsontext.as_text(evaluate_part(expression, names)))
             if room < 0:
                 raise too_much_text()
             return text
@@ -37,20 +38,26 @@ def render(template: str, names: Names, *, unknown: str | None = None) -> str:
                 raise
             return unknown
 
-    parts = _split(template)
-    return jsontext.storable("".join(value_of(text) if code else text for text, code in parts))
+    with together(names):
+        parts = [value_of(text) if code else text for text, code in _split(template)]
+    return jsontext.storable("".join(parts))
 
 
 def fill(template: Any, names: Names) -> Any:
     """Fill in all text inside a value. Text that is one whole ${...} keeps its type."""
+    with together(names):
+        return _filled(template, names)
+
+
+def _filled(template: Any, names: Names) -> Any:
     if isinstance(template, dict):
-        return {key: fill(item, names) for key, item in template.items()}
+        return {key: _filled(item, names) for key, item in template.items()}
     if isinstance(template, list):
-        return [fill(item, names) for item in template]
+        return [_filled(item, names) for item in template]
     if not isinstance(template, str):
         return template
     expression = lone_expression(template)
-    return render(template, names) if expression is None else evaluate(expression, names)
+    return render(template, names) if expression is None else evaluate_part(expression, names)
 
 
 def inside(template: Any) -> Iterator[str]:

@@ -1,10 +1,12 @@
 """What a rule or a template may cost."""
 
+import tracemalloc
 from decimal import Decimal
+from fractions import Fraction
 
 import pytest
 
-from skills.expressions import ExpressionError, check, evaluate, holds, render
+from skills.expressions import ExpressionError, check, evaluate, fill, holds, render
 from tests.support.calls import answer
 from tests.support.library import LIST_REFUNDS, changed, define
 
@@ -70,14 +72,14 @@ def doubled(start, twice):
     ("expression", "why"),
     [
         (doubled("'a'", "x + x"), "more than 4000000 characters|too long to work out"),
-        (doubled("[1]", "x + x"), "more than 4000000 characters|too long to work out"),
+        (doubled("[1]", "x + x"), "more than 4000000 characters|64 MB|too long to work out"),
         (doubled("9", "x * x"), "too large, too small or too long"),
         (doubled("0.5", "x * x"), "too large, too small or too long"),
         (doubled("1.00000000000000000001", "x * x"), "too large, too small or too long"),
         (doubled("1", "[x, x]") + ".all(x, x == x)", "too long to work out"),
         ("[1]" + ".map(x, [x, x])" * 35, "too long to work out"),
-        ("size(args.ids.map(id, args.text + 'a'))", "too long to work out"),
-        ("args.ids.map(id, args.text)", "too long to work out"),
+        ("size(args.ids.map(id, args.text + 'a'))", "64 MB|too long to work out"),
+        ("args.ids.map(id, args.text)", "16000000 characters|too long to work out"),
         ("args.text.matches('a.{999}b')", "too long to work out"),
         ("1e400 * 10", "too large"),
         ("1e-400 / 10", "too small"),
@@ -94,6 +96,39 @@ def test_what_would_fill_the_memory_or_never_end_fails(short_budget, expression,
     args = {"ids": list(range(5000)), "text": "a" * 1_000_000, "vast": Decimal("1e999999999")}
     with pytest.raises(ExpressionError, match=why):
         evaluate(expression, {"args": args})
+
+
+GREEDY = {
+    "wide text": "${size(args.ids.map(id, args.wide + 'a')) > 0 || true}",
+    "nested macros": "${args.ids.map(a, args.ids.map(b, args.ratio * b))}",
+    "joined lists": "${[args.ids]" + ".map(x, x + x)" * 5 + ".map(x, args.ids.map(id, x + x))}",
+    "one number written out": "${args.ids.map(a, args.ids.map(b, args.long))} in a text",
+    "escaped characters": "${args.ids.map(id, args.escaped)} in a text",
+    "many fields made": {f"f{it}": "${args.wide + 'a'}" for it in range(1000)},
+    "many fields copied": {f"f{it}": "${args.wide}" for it in range(1000)},
+    "many texts": ["Dear ${args.wide}"] * 1000,
+}
+
+
+@pytest.mark.parametrize("name", GREEDY)
+def test_no_template_takes_more_than_its_memory(name, monkeypatch):
+    monkeypatch.setattr("countersign.budgets.SECONDS", 600)  # so that only sizes can stop it
+    args = {"ids": list(range(5000)), "wide": "😀" * 250_000, "escaped": "\x01" * 10_000}
+    args["long"] = Decimal("1." + "3" * 3900)
+    args["ratio"] = Fraction(args["long"])
+    tracemalloc.start()
+    try:
+        with pytest.raises(ExpressionError, match=r"64 MB of memory|than 16000000 characters"):
+            fill(GREEDY[name], {"args": args})
+        assert tracemalloc.get_traced_memory()[1] < 80 * 2**20
+    finally:
+        tracemalloc.stop()
+
+
+def test_a_template_can_pass_on_several_of_the_largest_replies():
+    reply = {"rows": [{"id": it, "note": "退款\n" * 100} for it in range(2500)]}
+    template = {"all": ["${reply}"] * 3, "ids": "${reply.rows.map(it, it.id)}"}
+    assert fill(template, {"reply": reply}) == {"all": [reply] * 3, "ids": list(range(2500))}
 
 
 def test_matches_never_backtracks():

@@ -1,0 +1,67 @@
+"""The time and memory that an expression may take, and how much it may give.
+
+All the expressions of one template share an allowance, or a thousand fields could each use one up.
+"""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from countersign import jsontext
+from countersign.budgets import Budget
+
+MOST_MEGABYTES = 64  # of text, numbers, lists and maps made along the way
+MOST_GIVEN = 16_000_000  # characters, as JSON
+
+
+class TooLarge(Exception):
+    """Like running out of time, and unlike an ExpressionError, `|| true` does not outweigh it."""
+
+
+class Allowance:
+    def __init__(self, names: Mapping[str, Any]) -> None:
+        self.time = Budget(about=names)
+        self._bytes, self._characters = MOST_MEGABYTES * 2**20, MOST_GIVEN
+
+    def make(self, size: int) -> None:
+        """Count bytes as taken. None is given back, as nothing tells when they are freed."""
+        self._bytes -= size
+        if self._bytes < 0:
+            raise TooLarge(_("it needs more than %d MB of memory") % MOST_MEGABYTES)
+        self.time.check()
+
+    def give(self, value: Any) -> None:
+        """Count it as it will be written out. A list can hold one large value many times over."""
+        is_container = isinstance(value, list | Mapping)
+        self._characters -= 2 if is_container else _length(value) + 1
+        if self._characters < 0:
+            raise TooLarge(_("it gives more than %d characters") % MOST_GIVEN)
+        if is_container:
+            for item in value if isinstance(value, list) else (*value, *value.values()):
+                self.give(item)
+
+
+_shared: ContextVar[Allowance | None] = ContextVar("allowance", default=None)
+
+
+def allowance_for(names: Mapping[str, Any]) -> Allowance:
+    return _shared.get() or Allowance(names)
+
+
+@contextmanager
+def together(names: Mapping[str, Any]) -> Iterator[None]:
+    """Whatever is worked out within this shares one allowance."""
+    token = _shared.set(allowance_for(names))
+    try:
+        yield
+    finally:
+        _shared.reset(token)
+
+
+def _length(value: Any) -> int:
+    if isinstance(value, str):
+        return len(value) if value.isprintable() else len(jsontext.dumps(value))
+    return len(str(value) if isinstance(value, int | None) else jsontext.as_text(value))
