@@ -7,7 +7,7 @@ through a `Scope`, and one that would read that 169 either gets 50 or is refused
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from functools import cached_property
 from typing import Any
@@ -48,6 +48,16 @@ class Begun:
     def sent(self) -> list[Sent]:
         return [*map(sent_by, self.calls)]
 
+    @cached_property
+    def edited(self) -> list[tuple[str, Any, Sent]]:
+        """Each input that went with another value: its name, its old value, and what was sent."""
+        found = []
+        for call, sent in zip(self.calls, self.sent, strict=True):
+            asked = call.arguments if call.unedited is None else call.unedited
+            if asked is not sent.arguments:
+                found += [(it, asked.get(it), sent) for it in edited_names(asked, sent.arguments)]
+        return found
+
     @property
     def writes(self) -> list[Call]:
         return [it for it in self.calls if it.is_write and it.state != State.REFUSED]
@@ -57,15 +67,20 @@ class Begun:
         return _values_read([self.given, self.goal], self.names)
 
 
+Chain = tuple[Begun, "Chain"] | None  # the latest step, and those before it
+
+
 @dataclass(frozen=True, eq=False)
 class Edit:
     """One input of one call, which went with another value than it was given."""
 
     by: Begun
     name: str
+    gone: list[Any]  # the single values of the old one that the new one lacks
     new: Any  # None if it was removed, or if a nested workflow cannot say
     argument: str | None  # the workflow's own, if the input was nothing more than that
     outdated: Values
+    is_alone: bool = True  # whether every write that acted on the argument went with `new`
 
     def is_read_by(self, template: str, names: Names) -> str:
         """The first of the template's references to the old value, if it has one."""
@@ -87,14 +102,25 @@ class Edit:
 
 
 class Edits:
-    """All of them, from the calls that the steps have made."""
+    """Those in the calls of some steps. It never changes: `after` makes another."""
 
-    def __init__(self, begun: Sequence[Begun] = ()) -> None:
-        self.all = [edit for step in begun for edit in _edits_in(step, begun)]
+    def __init__(self, all: Sequence[Edit] = (), chain: Chain = None) -> None:
+        self.all, self._chain = all, chain
         # The new value of each of the workflow's arguments about which there is no doubt.
-        self.followed = {
-            it.argument: it.new for it in self.all if it.argument and self._is_alone(it, begun)
-        }
+        self.followed = {it.argument: it.new for it in all if it.argument and it.is_alone}
+
+    def after(self, step: Begun) -> "Edits":
+        """A step comes after those that it reads. Only an edited one looks back over them all."""
+        chain = (step, self._chain)
+        begun = _steps_in(chain) if step.edited else []
+        own = list(_edits_in(step, begun))
+        earlier = [replace(it, outdated=it.outdated | _copies_in(step, it)) for it in self.all]
+        every = [*earlier, *own]
+        judged = [_judged(it, [step], own) for it in earlier]
+        return Edits([*judged, *(_judged(it, begun, every) for it in own)], chain)
+
+    def steps_since(self, earlier: "Edits") -> list[Begun]:
+        return _steps_in(self._chain, earlier._chain)
 
     def __bool__(self) -> bool:
         return bool(self.all)
@@ -105,20 +131,6 @@ class Edits:
         in_doubt = touched - self.followed.keys()
         sent = _with(arguments, self.followed | dict.fromkeys(in_doubt))
         return Sent(sent, frozenset(in_doubt))
-
-    def _is_alone(self, edit: Edit, begun: Sequence[Begun]) -> bool:
-        """Whether every write that acted on the argument went with this edit's value."""
-        for step in (it for it in begun if it.writes):
-            own = [it for it in self.all if it.by is step and it.argument == edit.argument]
-            if any(it.new != edit.new for it in own):
-                return False
-            if step.goal and own:
-                continue
-            rest = [it for name, it in step.given.items() if name not in {e.name for e in own}]
-            acted_on = [*filter(None, [step.goal]), *(it for it in _texts(rest) if _is_bare(it))]
-            if any(_is_unaware(edit, it, step.names) for it in acted_on):
-                return False
-        return True
 
 
 @dataclass(frozen=True)
@@ -137,8 +149,9 @@ class Scope:
         if not self.edits:
             return filled_fields(given, self.names)
         filled: dict[str, Any] = {}
-        for name, it in given.items():
-            filled |= filled_fields({name: it}, self.names_for(it, for_a_write=for_a_write))
+        with expressions.together(self.names):
+            for name, it in given.items():
+                filled |= filled_fields({name: it}, self.names_for(it, for_a_write=for_a_write))
         return filled
 
     def text(self, template: str) -> str:
@@ -175,23 +188,47 @@ def _outdated(edit: Edit, read: str) -> Refused:
     )
 
 
+def _steps_in(chain: Chain, until: Chain = None) -> list[Begun]:
+    steps = []
+    while chain and chain is not until:
+        step, chain = chain
+        steps.append(step)
+    return steps[::-1]
+
+
 def _edits_in(step: Begun, begun: Sequence[Begun]) -> Iterator[Edit]:
-    for call, sent in zip(step.calls, step.sent, strict=True):
-        asked = call.arguments if call.unedited is None else call.unedited
-        for name in edited_names(asked, sent.arguments) if asked is not sent.arguments else ():
-            old, new = asked.get(name), sent.arguments.get(name)
-            kept = _flattened(new).items()
-            gone = [value for path, value in _flattened(old).items() if (path, value) not in kept]
-            if step.goal:
-                sources = _sources(gone, step.read)
-                argument = _argument_handed_on(step, sources, old)
-            else:
-                template = step.given.get(name)
-                bare = [it for it in _texts(template) if _is_bare(it)]
-                sources = _sources(gone, _values_read(bare, step.names))
-                argument = expressions.lone_argument(template)
-            outdated = _with_copies(sources, gone, new, step, begun)
-            yield Edit(step, name, new, None if name in sent.in_doubt else argument, outdated)
+    for name, old, sent in step.edited:
+        new = sent.arguments.get(name)
+        kept = _flattened(new).items()
+        gone = [value for path, value in _flattened(old).items() if (path, value) not in kept]
+        if step.goal:
+            sources = _sources(gone, step.read)
+            argument = _argument_handed_on(step, sources, old)
+        else:
+            template = step.given.get(name)
+            bare = [it for it in _texts(template) if _is_bare(it)]
+            sources = _sources(gone, _values_read(bare, step.names))
+            argument = expressions.lone_argument(template)
+        outdated = _with_origins(sources, gone, begun)
+        edit = Edit(step, name, gone, new, None if name in sent.in_doubt else argument, outdated)
+        for it in begun:
+            outdated.update(_copies_in(it, edit))
+        yield edit
+
+
+def _judged(edit: Edit, steps: Sequence[Begun], edits: Sequence[Edit]) -> Edit:
+    """It stays alone if each of these writes that acted on its argument went with its value."""
+    for step in (it for it in steps if it.writes) if edit.argument and edit.is_alone else ():
+        own = [it for it in edits if it.by is step and it.argument == edit.argument]
+        if any(it.new != edit.new for it in own):
+            return replace(edit, is_alone=False)
+        if step.goal and own:
+            continue
+        rest = [it for name, it in step.given.items() if name not in {e.name for e in own}]
+        acted_on = [*filter(None, [step.goal]), *(it for it in _texts(rest) if _is_bare(it))]
+        if any(_is_unaware(edit, it, step.names) for it in acted_on):
+            return replace(edit, is_alone=False)
+    return edit
 
 
 def _sources(gone: list[Any], read: Values) -> Values:
@@ -210,23 +247,25 @@ def _argument_handed_on(step: Begun, sources: Values, old: Any) -> str | None:
     return None
 
 
-def _with_copies(
-    sources: Values, gone: list[Any], new: Any, edited: Begun, begun: Sequence[Begun]
-) -> Values:
-    """The old value as it went into the steps that gave it, and as other steps repeat it."""
+def _with_origins(sources: Values, gone: list[Any], begun: Sequence[Begun]) -> Values:
+    """Also the old value as it went into the steps that gave it."""
     outdated = dict(sources)
     for step in reversed(begun):
         if any(path[:2] == ("steps", step.step) for path in outdated):
             outdated |= {at: it for at, it in step.read.items() if it in gone}
-    for step in begun:
-        is_receipt = step.writes and not step.goal  # which says what was done, whatever it says
-        if not is_receipt and (step is edited or step.read.items() & outdated.items()):
-            outdated |= {
-                at: it
-                for at, it in _flattened(step.result, ("steps", step.step)).items()
-                if any(_states(it, old) for old in gone) and not _states(it, new)
-            }
     return outdated
+
+
+def _copies_in(step: Begun, edit: Edit) -> Values:
+    """The old value as a step that read it repeats it."""
+    is_receipt = step.writes and not step.goal  # which says what was done, whatever it says
+    if is_receipt or not (step is edit.by or step.read.items() & edit.outdated.items()):
+        return {}
+    return {
+        at: it
+        for at, it in _flattened(step.result, ("steps", step.step)).items()
+        if any(_states(it, old) for old in edit.gone) and not _states(it, edit.new)
+    }
 
 
 def _is_unaware(edit: Edit, template: str, names: Names) -> bool:

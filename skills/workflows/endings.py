@@ -1,7 +1,9 @@
 """Bringing a workflow to its end: its output, or stopping and undoing."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from datetime import datetime
+from itertools import chain
 from typing import Any
 
 from django.utils import timezone
@@ -15,7 +17,7 @@ from skills import expressions
 from skills.calls import companions, verdicts
 from skills.calls.cancellations import cancel_unsent
 from skills.calls.changes import ChangeState, changes_inside, joined, state_of
-from skills.calls.models import Call, Entrance, State, locked_call
+from skills.calls.models import Call, Entrance, State, locked_call, workflows_around
 from skills.calls.outcomes import finish
 from skills.calls.restores import make_unknown
 from skills.calls.sent import usage_notes_of
@@ -38,7 +40,7 @@ def succeed(flow: Flow, scope: Scope) -> None:
     _finish(flow, _noting_pages(flow, verdict))
 
 
-def failed_undos(moves: Sequence[Move]) -> str:
+def failed_undos(moves: Iterable[Move]) -> str:
     failed = (it for it in moves if it.is_undoing and it.state == Move.State.FAILED)
     said = _("Undoing “%(change)s” failed: %(why)s")
     return joined(
@@ -61,17 +63,23 @@ def withdraw(move: Move) -> None:
         cancel_unsent(Call.objects.filter(pk=move.call_id), actor=SYSTEM)
 
 
-def undo_next(flow: Flow, moves: Sequence[Move]) -> bool:
-    """Start undoing the latest change that has not had its turn, if there is one."""
-    tried = {move.key for move in moves}
-    for call in reversed(list(_undoable_units(flow.call))):
+def undo_next(flow: Flow, moves: dict[str, Move]) -> bool:
+    """Start undoing the latest change that has not had its turn, if there is one.
+
+    It goes on from the one before. Then it looks at all again, as a late answer may have added one.
+    """
+    last = next(reversed(moves.values()), None)
+    undone = last.call.parent if last and last.is_undoing and last.call else None
+    around = [undone, *workflows_around(undone)] if undone else []
+    reached = {it.parent_id: it.finished_at for it in around if it.parent_id and it.finished_at}
+    for call in chain(_undoable_units(flow.call, reached), _undoable_units(flow.call, {})):
         key = f"{call.id}/undo"
         if (
-            key not in tried
+            key not in moves
             and companions.has_an_undo(call)
             and state_of(call) != ChangeState.UNDONE
         ):
-            step = next((it.step for it in moves if it.call_id == call.id), "")
+            step = flow.moves.filter(call=call).values_list("step", flat=True).first() or ""
             undoing = companions.undo_for_workflow(call)
             log(Move.objects.create(flow=flow, key=key, step=step, call=undoing))
             return True
@@ -86,16 +94,17 @@ def _output_of(workflow: Call, scope: Scope) -> tuple[Any, str]:
     hide_derived(workflow, output, scope, "data")
     data: Any = {}
     flaws = []
-    for name, template in output.items() if isinstance(output, dict) else [(None, output)]:
-        try:
-            if name is None:
-                data = expressions.fill(template, scope.names_for(template))
-            else:
-                data |= scope.fields({name: template})
-        except expressions.ExpressionError as error:
-            flaws.append(_("Its output could not be made, because %s.") % error)
-        except Refused as refusal:
-            flaws.append(refusal.message)
+    with expressions.together(scope.names):
+        for name, template in output.items() if isinstance(output, dict) else [(None, output)]:
+            try:
+                if name is None:
+                    data = expressions.fill(template, scope.names_for(template))
+                else:
+                    data |= scope.fields({name: template})
+            except expressions.ExpressionError as error:
+                flaws.append(_("Its output could not be made, because %s.") % error)
+            except Refused as refusal:
+                flaws.append(refusal.message)
     if not flaws and (problems := skill.output.problems(data)):
         return {}, _("Its output is not what it declares: %s.") % "; ".join(problems[:5])
     return data, joined(*dict.fromkeys(flaws))
@@ -111,18 +120,21 @@ def _noting_pages(flow: Flow, verdict: Verdict) -> Verdict:
     return replace(verdict, usage_notes=notes, has_more=True)
 
 
-def _undoable_units(workflow: Call) -> Iterator[Call]:
-    """Its finished writes in the order in which they ended. A workflow with an undo is one.
+def _undoable_units(workflow: Call, reached: dict[str, datetime]) -> Iterator[Call]:
+    """Its finished writes, from the one that ended last. A workflow with an undo is one.
 
     If a person has undone some of its steps, its own undo would take those back twice.
+    `reached` says where to begin in each workflow whose steps are being undone.
     """
-    made = workflow.children.filter(entrance=Entrance.STEP, is_write=True).select_related("version")
-    for call in made.filter(version__isnull=False).order_by("finished_at"):
+    made = workflow.children.filter(entrance=Entrance.STEP, is_write=True, version__isnull=False)
+    if workflow.id in reached:
+        made = made.filter(finished_at__lte=reached[workflow.id])
+    for id in made.order_by("-finished_at").values_list("pk", flat=True):
+        call = workflow.children.select_related("version").get(pk=id)
         is_done = call.state == State.SUCCEEDED
-        if call.is_workflow and not (
-            call.definition.undo and is_done and state_of(call) == ChangeState.DONE
-        ):
-            yield from _undoable_units(call)
+        may_be_one = is_done and call.definition.undo and call.id not in reached
+        if call.is_workflow and not (may_be_one and state_of(call) == ChangeState.DONE):
+            yield from _undoable_units(call, reached)
         elif is_done:
             yield call
 
@@ -136,3 +148,4 @@ def _finish(flow: Flow, verdict: Verdict) -> None:
         make_unknown(call, actor=SYSTEM)
     else:
         finish(call, verdict, actor=SYSTEM)
+    flow.call = call

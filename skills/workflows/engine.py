@@ -5,6 +5,7 @@ send each call as they would any other. So parallel steps overlap, and a kill re
 """
 
 import time
+from collections.abc import Collection
 
 from django.db import transaction
 from django.utils.translation import gettext as _
@@ -21,10 +22,10 @@ from skills.calls.sender import send_queued
 from skills.catalog.workflows.members import Members
 from skills.runs import loop
 from skills.runs.models import Run
-from skills.workflows import endings, needs
+from skills.workflows import endings, history, needs
 from skills.workflows.models import Flow, Move
 from skills.workflows.moves import make, note_ending
-from skills.workflows.position import Walk, moves_of, walk_of
+from skills.workflows.position import Progress, Walk, moves_of, walk_of
 from skills.workflows.wakeups import wake_flow
 
 MOST_MOVES = 1000
@@ -43,7 +44,7 @@ def stop(call: Call, *, actor: Actor) -> None:
 
 
 def sent_by(call: Call) -> Sent:
-    return walk_of(call, moves_of(call.flow)).edits.applied_to(call.arguments)
+    return walk_of(call, Progress(moves_of(call.flow))).edits.applied_to(call.arguments)
 
 
 def fields_needed_from(step: Call) -> set[str]:
@@ -79,22 +80,27 @@ def _make_a_move(call_id: str) -> bool:
     lock(f"flow:{call_id}")
     related = ("call__version", "call__agent", "call__requester", "call__key")
     flow = Flow.objects.select_related(*related).get(pk=call_id)
-    if flow.call.state == State.RUNNING and _move(flow, moves_of(flow)):
-        return True
+    if flow.call.state == State.RUNNING:
+        with history.progress_of(flow) as progress:
+            has_moved = _move(flow, progress)
+        if has_moved:
+            return True
+    if flow.call.state != State.RUNNING:
+        history.forget(call_id)
     Flow.objects.filter(pk=call_id, stopped_by=flow.stopped_by).update(is_due=False)
     return False
 
 
-def _move(flow: Flow, moves: list[Move]) -> bool:
+def _move(flow: Flow, progress: Progress) -> bool:
     """Whether anything was done."""
-    open_moves = [move for move in moves if move.state == Move.State.OPEN]
+    open_moves = progress.open
     if any(map(note_ending, open_moves)):
         return True
-    walk = walk_of(flow.call, moves)
+    walk = walk_of(flow.call, progress)
     if walk.edits:
         _sum_up_anew(flow.call, walk.edits.applied_to(flow.call.arguments))
-    if cause := _why_it_stops(flow, walk, moves):
-        return _wind_down(flow, moves, *cause)
+    if cause := _why_it_stops(flow, walk, progress.moves.values()):
+        return _wind_down(flow, progress, *cause)
     if walk.next:
         make(flow, walk.next[0], walk.scope(walk.next[0].known))
     elif walk.end:
@@ -113,7 +119,7 @@ def _sum_up_anew(call: Call, sent: Sent) -> None:
         call.save_mask()
 
 
-def _why_it_stops(flow: Flow, walk: Walk, moves: list[Move]) -> tuple[str, str, bool] | None:
+def _why_it_stops(flow: Flow, walk: Walk, moves: Collection[Move]) -> tuple[str, str, bool] | None:
     """A code, a sentence, and whether to undo."""
     # A step that was withdrawn because another failed is not the cause.
     causes = sorted(walk.failures, key=lambda it: it.code == "cancelled")
@@ -128,8 +134,8 @@ def _why_it_stops(flow: Flow, walk: Walk, moves: list[Move]) -> tuple[str, str, 
     return None
 
 
-def _wind_down(flow: Flow, moves: list[Move], code: str, cause: str, undoes: bool) -> bool:
-    open_moves = [move for move in moves if move.state == Move.State.OPEN]
+def _wind_down(flow: Flow, progress: Progress, code: str, cause: str, undoes: bool) -> bool:
+    open_moves = progress.open
     for move in open_moves:
         if not move.is_undoing:
             endings.withdraw(move)
@@ -142,9 +148,9 @@ def _wind_down(flow: Flow, moves: list[Move], code: str, cause: str, undoes: boo
             flow=flow, key=late.id, defaults={"call": late, "state": Move.State.OPEN}
         )
         return True
-    if undoes and endings.undo_next(flow, moves):
+    if undoes and endings.undo_next(flow, progress.moves):
         return True
-    endings.fail(flow, code, joined(cause, endings.failed_undos(moves)))
+    endings.fail(flow, code, joined(cause, endings.failed_undos(progress.moves.values())))
     return False
 
 

@@ -11,7 +11,7 @@ from countersign import jsontext
 from countersign.errors import Refused
 from skills import expressions
 from skills.calls import gate
-from skills.calls.changes import ChangeState, changes_inside, changes_of, edits_of
+from skills.calls.changes import ChangeState, changes_of, edits_of
 from skills.calls.models import Call, Entrance, Mode, State
 from skills.calls.proposals import Proposal
 from skills.calls.restores import doubt_step
@@ -39,7 +39,8 @@ def make(flow: Flow, next: Next, scope: Scope) -> None:
     move, step = Move(flow=flow, key=next.key, step=next.step.id), next.step
     try:
         if next.what != "skip":
-            hide_derived(flow.call, step.as_data(), scope)
+            for templates in _templates_of(step):
+                hide_derived(flow.call, templates, scope)
         if next.what == "skip":
             move.state = Move.State.SKIPPED
         elif next.what == "fallback" and step.fallback:
@@ -87,6 +88,14 @@ def log(move: Move) -> None:
     trail.record("call.step", actor=SYSTEM, **facts, **made)
 
 
+def _templates_of(step: Step) -> list[Any]:
+    """Apart, as each is filled in within limits of its own."""
+    parts = [step.arguments, step.fallback and step.fallback.arguments]
+    parts += [{"goal": step.agent.goal}] if step.agent else []
+    parts += [{"summary": step.confirm.summary}, step.confirm.preview] if step.confirm else []
+    return [it for it in parts if it]
+
+
 def _call(workflow: Call, pinned: str, given: dict[str, Any], scope: Scope) -> Call:
     (name, pin), arguments = name_and_pin(pinned), _inputs(given, scope, [pinned])
     proposal = Proposal(
@@ -123,7 +132,8 @@ def _delegate(workflow: Call, step: Step, scope: Scope) -> Run:
     goal = scope.text(terms.goal)
     if given := _inputs(step.arguments, scope, terms.skills):
         goal += f"\n\n{jsontext.dumps(given)}"
-    if edits := edits_of(changes_inside(workflow)):
+    edited = Call.objects.filter(pk__in=[it.id for edit in scope.edits.all for it in edit.by.calls])
+    if edits := edits_of(changes_of(edited.select_related("version").order_by("created_at"))):
         goal += f"\n\n{edits}"
     brief = Brief(skills=list(terms.skills), returns=terms.returns, model=terms.model)
     return agent_steps.start(workflow, goal, brief)

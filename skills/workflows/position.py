@@ -1,7 +1,9 @@
-"""Where a workflow stands, worked out from its definition and its moves. This changes nothing."""
+"""Where a workflow stands, worked out from its definition and its moves. This stores nothing."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import reduce
+from itertools import accumulate
 from typing import Any, Literal
 
 from django.utils import timezone
@@ -13,6 +15,8 @@ from skills.calls.models import Call
 from skills.catalog.definitions.workflow import Step, Workflow, placed
 from skills.workflows.edits import Begun, Edits, Scope
 from skills.workflows.models import Flow, Move
+
+RELATED = ("call__version", "run", "approval")
 
 
 @dataclass(frozen=True)
@@ -58,22 +62,60 @@ class _Where:
     undoes: bool = False
 
 
+@dataclass(frozen=True)
+class _Passed:
+    """What holds after a part of the workflow that has ended and let it go on."""
+
+    known: Known
+    edits: Edits
+    is_last: bool = False  # of a round
+
+
+class Progress:
+    """A workflow's moves, and what walks have made of those that have ended, which is final."""
+
+    def __init__(self, moves: Iterable[Move] = ()) -> None:
+        self.moves: dict[str, Move] = {}  # by key, in the order in which they were made
+        self.entered: set[str] = set()  # for the move page#2#5: page, page#2 and page#2#5
+        self.rounds: dict[str, int] = {}  # that each repeat has begun
+        self.begun: dict[str, Begun] = {}  # by the key of a move that has ended
+        self.edits = Edits()  # in those moves
+        self.passed: dict[str, _Passed] = {}  # by the key of a step, a group or a round
+        self._open: dict[str, Move] = {}
+        for move in moves:
+            self.add(move)
+
+    @property
+    def open(self) -> list[Move]:
+        return list(self._open.values())
+
+    def add(self, move: Move) -> None:
+        """A new move, or an open one as it stands now."""
+        self.moves[move.key] = self._open[move.key] = move
+        if move.state != Move.State.OPEN:
+            del self._open[move.key]
+        self.entered.update(accumulate(move.key.split("#"), "{}#{}".format))
+
+
 class Walk:
+    """One pass over the definition. It goes straight past whatever an earlier one has passed."""
+
     def __init__(
         self,
         workflow: Workflow,
         names: expressions.Names,
-        moves: Sequence[Move],
+        progress: Progress,
         edits: Edits | None = None,
     ) -> None:
-        self._names, self._all_edits = names, edits
-        self._moves: Mapping[str, Move] = {move.key: move for move in moves}
-        self._begun: list[Begun] = []  # on the way to where the walk is
+        self._names, self._all_edits, self._progress = names, edits, progress
+        self._moves: Mapping[str, Move] = progress.moves
+        self._before = Edits()  # on the way to where the walk is
+        self._open: list[Begun] = []
         self.next: list[Next] = []
         self.failures: list[Failure] = []
-        self.rounds: dict[str, int] = {}  # that each repeat has begun
+        self.rounds = progress.rounds
         self.end = self._sequence(workflow.steps, _Where(Known()))  # None until all have ended
-        self.edits = edits or Edits(self._begun)
+        self.edits: Edits = edits or reduce(Edits.after, self._open, progress.edits)
 
     def scope(self, known: Known) -> Scope:
         return Scope(self._names_with(known), self.edits)
@@ -89,19 +131,28 @@ class Walk:
         return where.known
 
     def _parallel(self, steps: Sequence[Step], where: _Where) -> Known | None:
-        before, inside, ends, known = self._begun, [], [], where.known
+        before, ends, known = self._before, [], where.known
         for step in steps:
-            self._begun = [*before]
-            ends.append(self._step(step, where))
-            inside += self._begun[len(before) :]
-        self._begun = before + inside
-        for end in ends:
-            if end is None:
-                return None
+            self._before = before
+            if (end := self._step(step, where)) is not None:
+                ends.append((end, self._before))
+        if len(ends) < len(steps):
+            return None
+        self._before = before
+        for end, branch in ends:
             known = known.adding(end)
+            self._before = reduce(Edits.after, branch.steps_since(before), self._before)
         return known
 
     def _step(self, step: Step, where: _Where) -> Known | None:
+        if not (passed := self._progress.passed.get(key := step.id + where.rounds)):
+            if (known := self._enter(step, where)) is None:
+                return None
+            passed = self._progress.passed[key] = _Passed(known, self._before)
+        self._before = passed.edits
+        return passed.known
+
+    def _enter(self, step: Step, where: _Where) -> Known | None:
         where = replace(where, undoes=where.undoes or step.on_failure == "undo")
         move = self._moves.get(key := step.id + where.rounds)
         if move and move.state == Move.State.SKIPPED:
@@ -126,9 +177,7 @@ class Walk:
 
     def _is_to_run(self, step: Step, where: _Where) -> bool:
         """Once anything in it has begun, no later edit can make its condition false."""
-        ids = {it.id for _at, it in placed([step], ())}
-        in_this_round = (it for it in self._moves.values() if it.step in ids)
-        if any(f"{it.key}#".startswith(f"{it.step}{where.rounds}#") for it in in_this_round):
+        if any(it.id + where.rounds in self._progress.entered for _at, it in placed([step], ())):
             return True
         return Scope(self._names_with(where.known), self._all_edits or Edits()).holds(
             step.condition
@@ -145,16 +194,21 @@ class Walk:
         if not move:
             self.next.append(Next(key, step, where.known, what))
         elif move.state == Move.State.DONE:
-            sent = {step.id: self._begun[-1].sent[0].arguments} if move.call else {}
+            sent = {step.id: self._progress.begun[key].sent[0].arguments} if move.call else {}
             return _with_result(where.known, step, move.result).adding(Known(sent=sent))
         elif move.state == Move.State.FAILED:
             return self._failed(step, move.code, move.message, where)
         return None
 
     def _note(self, step: Step, move: Move, given: dict[str, Any], known: Known) -> None:
-        goal = step.agent.goal if step.agent and move.run_id else ""
-        names = self._names_with(known)
-        self._begun.append(Begun(step.id, given, goal, names, move.calls, move.result))
+        progress, goal = self._progress, step.agent.goal if step.agent and move.run_id else ""
+        if not (begun := progress.begun.get(move.key)):
+            begun = Begun(step.id, given, goal, self._names_with(known), move.calls, move.result)
+            if move.state == Move.State.OPEN:
+                self._open.append(begun)
+                return
+            progress.begun[move.key], progress.edits = begun, progress.edits.after(begun)
+        self._before = self._before.after(begun)
 
     def _repeat(self, step: Step, where: _Where) -> Known | None:
         assert step.repeat
@@ -164,10 +218,14 @@ class Walk:
             self.rounds[step.id] = number
             start = replace(where.known, previous=previous)
             inside = replace(where, known=start, rounds=f"{where.rounds}#{number}")
-            if (end := self._sequence(step.inner, inside)) is None:
-                return None
-            known, previous = where.known.adding(end), end.steps
-            if self._is_over(terms.until, end) if terms.until else number == terms.max:
+            if not (passed := self._progress.passed.get(key := step.id + inside.rounds)):
+                if (end := self._sequence(step.inner, inside)) is None:
+                    return None
+                is_last = self._is_over(terms.until, end) if terms.until else number == terms.max
+                passed = self._progress.passed[key] = _Passed(end, self._before, is_last)
+            self._before, previous = passed.edits, passed.known.steps
+            known = where.known.adding(passed.known)
+            if passed.is_last:
                 return _with_result(known, step, {"rounds": number})
         message = _("It was repeated %d times, and its condition never held.") % terms.max
         return self._failed(step, "business_failure", message, replace(where, known=known))
@@ -180,21 +238,21 @@ class Walk:
 
     def _is_over(self, until: str, known: Known) -> bool:
         """Only the edits that came before it count, so that it has one answer on every walk."""
-        return Scope(self._names_with(known), Edits(self._begun)).holds(until)
+        return Scope(self._names_with(known), self._before).holds(until)
 
 
-def walk_of(call: Call, moves: list[Move]) -> Walk:
+def walk_of(call: Call, progress: Progress) -> Walk:
     assert call.definition.action.workflow
     # The day on which it began, so that a condition has one answer however long it waits.
     today = timezone.localdate(call.created_at, timezone.get_default_timezone()).isoformat()
     workflow, names = call.definition.action.workflow, {"args": call.arguments, "today": today}
-    walk = Walk(workflow, names, moves)
+    walk = Walk(workflow, names, progress)
     # The first walk finds the edits of every branch. The second judges conditions by them.
-    return Walk(workflow, names, moves, walk.edits) if walk.edits else walk
+    return Walk(workflow, names, progress, walk.edits) if walk.edits else walk
 
 
 def moves_of(flow: Flow) -> list[Move]:
-    return list(flow.moves.select_related("call__version", "run", "approval"))
+    return list(flow.moves.select_related(*RELATED))
 
 
 def _with_result(known: Known, step: Step, result: Any) -> Known:

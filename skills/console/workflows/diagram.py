@@ -21,7 +21,7 @@ from skills.console.workflows.notation import condition_in_words, text_in_words
 from skills.runs import requests
 from skills.workflows.engine import waiting_of
 from skills.workflows.models import Flow, Move
-from skills.workflows.position import moves_of, walk_of
+from skills.workflows.position import Progress, moves_of, walk_of
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,8 @@ def boxes_of_call(call: Call, viewer: Person) -> list[Box]:
     links = _links(moves, viewer)
     # The latest round, or the fallback, is the one that shows.
     outcomes = {it.step: _outcome(it, links.get(it.pk, "")) for it in moves if not it.is_undoing}
-    for id, rounds in {} if call.is_erased or not moves else walk_of(call, moves).rounds.items():
+    begun = {} if call.is_erased or not moves else walk_of(call, Progress(moves)).rounds
+    for id, rounds in begun.items():
         outcomes[id] = Outcome(_("Round %d") % rounds, "plain")
     return boxes_of(call.definition.action.workflow.steps, outcomes=outcomes)
 
