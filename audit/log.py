@@ -4,6 +4,7 @@ import hashlib
 import secrets
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import Any
 
 from django.db import connection
@@ -27,11 +28,14 @@ OWN_FACTS = {
     *("expires_at", "group", "mode", "outcome", "quorum", "state", "tokens", "via"),
 }
 
+# An event is added for each row that its `change` returns, which is one or none.
 INSERT = """
-    WITH event AS (
-        INSERT INTO audit_event (id, time, type, header) VALUES ($1, $2, $3, $4) RETURNING number
+    WITH change AS ({change}), event AS (
+        INSERT INTO audit_event (id, time, type, header)
+        SELECT ${0}, ${1}, ${2}, ${3} FROM change RETURNING number
     )
-    INSERT INTO audit_payload (event_id, salt, text) SELECT number, $5, $6 FROM event
+    INSERT INTO audit_payload (event_id, salt, text) SELECT number, ${4}, ${5} FROM event
+    RETURNING 1
 """
 
 
@@ -49,8 +53,22 @@ class Trail:
 
     def record(self, event_type: str, /, *, actor: Actor, **facts: Any) -> None:
         """Append an event, in the transaction that makes the change it tells of."""
-        assert event_type in EVENT_TYPES, f"{event_type} is not listed in audit.types"
         assert connection.in_atomic_block, "a change and its event commit together"
+        self._append("SELECT", [], event_type, actor, facts)
+
+    def record_with(
+        self, change: str, values: list[Any], event_type: str, /, *, actor: Actor, **facts: Any
+    ) -> bool:
+        """Insert or update one row and append its event, in one statement.
+
+        `change` is SQL that takes the `values`. If it touches no row, there is no event either.
+        """
+        return self._append(f"{change} RETURNING 1", values, event_type, actor, facts)
+
+    def _append(
+        self, change: str, values: list[Any], event_type: str, actor: Actor, facts: dict[str, Any]
+    ) -> bool:
+        assert event_type in EVENT_TYPES, f"{event_type} is not listed in audit.types"
         mask = self.mask.learning(list(facts.values()))
         hidden = {name: it if name in OWN_FACTS else mask.hide(it) for name, it in facts.items()}
         said = {
@@ -72,8 +90,16 @@ class Trail:
                 "payload": salted_digest(salt, payload),
             }
         )
-        execute(INSERT, event_id, time, event_type, header, salt, payload)
+        statement = _statement(change, len(values))
+        if not execute(statement, *values, event_id, time, event_type, header, salt, payload):
+            return False
         journal.note(event_type, self.subjects, said)
+        return True
+
+
+@cache
+def _statement(change: str, values: int) -> str:
+    return INSERT.format(*range(values + 1, values + 7), change=change)
 
 
 def salted_digest(salt: str, text: str) -> str:

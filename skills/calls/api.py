@@ -31,7 +31,7 @@ from skills.calls.models import UNDER_WAY, Call, Entrance, State
 from skills.calls.proposals import Proposal
 from skills.calls.results import STATUS, result_of
 from skills.calls.settlements import settle
-from skills.catalog.grants import agent_of
+from skills.catalog.grants import last_known_agent_of
 
 STATUS_OF_REFUSAL = {
     "invalid_arguments": 422,
@@ -96,7 +96,7 @@ def proposal_of(
         on_behalf_of=body["on_behalf_of"] or "",
         words=body["words"],
         actor=key.holder,
-        agent=agent_of(key),
+        agent=last_known_agent_of(key),
         entrance=entrance,
         key=key,
         idempotency_key=idempotency_key,

@@ -1,6 +1,5 @@
 """What approvals of calls are about, and what their answers do."""
 
-from contextlib import suppress
 from copy import copy
 from typing import Any
 
@@ -15,13 +14,12 @@ from approvals.models import Approval
 from audit.actors import Actor
 from audit.log import Trail
 from audit.masking import MASK, Mask
-from countersign.errors import Refused
 from countersign.sql import Select
 from skills.calls import duplicates
 from skills.calls.cards import card_of, outcome_of
 from skills.calls.changes import edited_names
-from skills.calls.checks import Checklist, check_layers
 from skills.calls.companions import refresh_preview
+from skills.calls.decisions import Checklist, context_of, decide
 from skills.calls.descriptions import describe, set_arguments
 from skills.calls.forms import ArgumentsForm
 from skills.calls.models import Call, State, locked_call, with_catalog
@@ -31,7 +29,6 @@ from skills.calls.recovery import enqueue
 from skills.calls.restores import make_unknown
 from skills.calls.sensitive import strays_of, without_strays
 from skills.calls.verdicts import failure
-from skills.catalog.references import destination_of
 from skills.catalog.snapshot import MARKER
 
 
@@ -72,25 +69,25 @@ class CallApprovals:
         call = _locked_call_of(approval)
         before, defaulted = call.arguments, call.defaulted
         set_arguments(call, _patched(before, arguments))
-        destination, checklist = destination_of(call.definition), Checklist()
-        check_layers(call, destination, checklist)
+        context, checklist = context_of(call), Checklist()
+        decision = decide(call, context)
+        decision.enforce(call, checklist)
         if not (changed := edited_names(before, call.arguments)):
             return None
         call.defaulted += [it for it in defaulted if it not in changed + call.defaulted]
         call.unedited = before if call.unedited is None else call.unedited
-        describe(call)
+        describe(call, context)
         with checklist.checking("duplicates"):
             duplicates.check_alone(call)
         call.save()
         call.trail.record("call.edited", actor=editor.actor, before=before, checks=checklist)
         only_lowers = all(_lowers(call, name, before.get(name)) for name in changed)
-        return Edit(question_for(call, destination), only_lowers)
+        return Edit(question_for(call, decision), only_lowers)
 
     def loggable_edit(self, approval: Approval, arguments: Any) -> tuple[Any, Mask]:
         call = copy(_call_of(approval))
         set_arguments(call, _patched(call.arguments, arguments))
-        with suppress(Refused):  # for what a broken rule's message makes of the new values
-            check_layers(call, destination_of(call.definition), Checklist())
+        call.hide(decide(call, context_of(call)).mask)  # a rule's message may spell a value anew
         logged = without_strays(call.arguments, call.definition)
         mask = call.mask | Mask(values=strays_of(call.arguments, logged))
         if not isinstance(arguments, dict):

@@ -12,7 +12,6 @@ from django.utils.translation import gettext as _
 from accounts.models import Person
 from approvals.cards import Card, Outcome, Precedent, Row, Tone
 from approvals.eligibility import is_reviewer
-from countersign.errors import Refused
 from skills.calls.access import visible_to
 from skills.calls.changes import (
     Change,
@@ -23,8 +22,8 @@ from skills.calls.changes import (
     load_changes,
     state_of,
 )
-from skills.calls.checks import Checklist, check_layers
 from skills.calls.companions import current_preview
+from skills.calls.decisions import context_of, decide
 from skills.calls.descriptions import label_of, objects_of, shown, visible
 from skills.calls.models import Call, Mode, State
 from skills.calls.results import result_of
@@ -32,7 +31,6 @@ from skills.calls.sent import sent_by
 from skills.catalog.definitions.contracts import Schema
 from skills.catalog.definitions.skill import SkillDefinition, fields_of
 from skills.catalog.own_words import of_skill
-from skills.catalog.references import destination_of
 
 MOST_FACTS = 30
 LONGEST_FACT = 500
@@ -185,12 +183,11 @@ def _precedents(call: Call, viewer: Person) -> list[Precedent]:
 
 def _obstacle(call: Call) -> str:
     """Why a waiting call would fail the checks before sending, if it were approved now."""
-    if call.state == State.WAITING:
-        try:
-            check_layers(call, destination_of(call.definition), Checklist())
-        except Refused as refusal:
-            return refusal.message
-    return ""
+    if call.state != State.WAITING:
+        return ""
+    decision = decide(call, context_of(call))
+    call.hide(decision.mask)
+    return decision.refusal.message if decision.refusal else ""
 
 
 def is_prose(value: Any, schema: Schema) -> bool:

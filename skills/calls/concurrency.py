@@ -95,6 +95,15 @@ def take_place(call: Call, destination: Destination) -> bool:
     raise Refused("busy", message % {"name": destination.name})
 
 
+def put_back(call: Call) -> None:
+    """The gate will judge the proposal again, and it keeps its turn."""
+    place, call.place, claim = call.place, None, _of_call.get(None)
+    if place and claim and not claim.given:
+        claim.given, claim.taken = place, None
+    elif place:
+        place.release()
+
+
 def waiting_for_a_place(
     submit: Callable[Concatenate[Proposal, Options], Returned],
 ) -> Callable[Concatenate[Proposal, Options], Returned]:

@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 
 from audit.masking import MASK, Mask
 from countersign import jsontext
-from skills.calls.checks import rule_names
+from skills.calls.decisions import Context, context_of, rule_names
 from skills.calls.models import Call
 from skills.calls.proposals import fingerprint
 from skills.calls.sensitive import derived
@@ -23,7 +23,7 @@ UNSEEN = {"Cc", "Cf", "Cs", "Zl", "Zp"}  # controls, direction marks, half chara
 
 def set_arguments(call: Call, arguments: Any) -> None:
     """Give the call its final arguments: these, with the defaults filled in."""
-    call.arguments = with_defaults(call.definition.parameters, arguments)
+    call.arguments, call.request = with_defaults(call.definition.parameters, arguments), None
     if isinstance(arguments, dict):
         call.defaulted = [name for name in call.arguments if name not in arguments]
     call.hide(Mask(), call.arguments)
@@ -38,9 +38,9 @@ def _templates_of(call: Call) -> list[Any]:
     return [http and [http.query, http.body, http.headers], prompt and prompt.template]
 
 
-def describe(call: Call) -> None:
+def describe(call: Call, context: Context) -> None:
     """Work out what follows from arguments that have passed the checks."""
-    call.summary = summary_of(call, call.arguments)
+    call.summary = summary_of(call, call.arguments, context)
     call.affects = [
         f"{name}={_object_label(call, jsontext.as_key(value))}"
         for name in call.definition.object_names
@@ -50,8 +50,13 @@ def describe(call: Call) -> None:
         call.fingerprint = fingerprint([call.skill_name, call.arguments])
 
 
-def summary_of(call: Call, arguments: dict[str, Any]) -> str:
-    return Truncator(visible(" ".join(_summary(call, arguments).split()))).chars(LONGEST_SUMMARY)
+def summary_of(call: Call, arguments: dict[str, Any], context: Context | None = None) -> str:
+    summary = _summary(call, arguments, context or context_of(call))
+    return _shortened(visible(" ".join(summary.split())), LONGEST_SUMMARY)
+
+
+def _shortened(text: str, length: int) -> str:
+    return text if len(text) <= length and text.isascii() else Truncator(text).chars(length)
 
 
 def visible(text: str) -> str:
@@ -86,13 +91,14 @@ def objects_of(call: Call) -> list[str]:
     return [MASK if label.startswith(MASK) else label for label in labels]
 
 
-def _summary(call: Call, arguments: dict[str, Any]) -> str:
+def _summary(call: Call, arguments: dict[str, Any], context: Context) -> str:
     skill = call.definition
     if skill.approval.summary:
-        summary = call.render(skill.approval.summary, {**rule_names(call), "args": arguments})
+        names = {**rule_names(call, context), "args": arguments}
+        summary = call.render(skill.approval.summary, names)
         return call.mask.hide_text(summary)[: 2 * LONGEST_SUMMARY]
     said = ", ".join(
-        f"{label_of(name, skill.inputs[name])} {Truncator(jsontext.as_text(value)).chars(60)}"
+        f"{label_of(name, skill.inputs[name])} {_shortened(jsontext.as_text(value), 60)}"
         for name, value in call.mask.hide(arguments).items()
     )
     return f"{skill.label}: {said}" if said else skill.label

@@ -37,6 +37,12 @@ def use_key(proposal: Proposal, call: Call) -> None:
         )
 
 
+def needs_comparing(call: Call) -> bool:
+    """Whether the checks below take locks for it, and so need a transaction."""
+    skill = call.definition
+    return bool(call.is_write or call.parent_id or skill.risk != "low" or skill.rate_limit)
+
+
 def same_write(call: Call) -> Call | None:
     """The identical write that the same caller has under way. Anyone else's holds this one."""
     twin = _twin(call)

@@ -1,30 +1,32 @@
-"""The gate. Every call, from every entrance, comes through `submit`. There is no other path."""
+"""The gate. Every call, from every entrance, comes through `admit`. There is no other path.
+
+A proposal becomes a call, `decide` judges it in memory, and one statement stores it with its event.
+That statement also checks that the catalog, the key and the person are still as they were judged.
+"""
 
 import secrets
 import time
-from collections.abc import Callable
-from functools import partial
+from contextlib import nullcontext
+from dataclasses import dataclass, field, replace
 
 from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from accounts.models import Person
+from accounts.models import Key, Person
 from accounts.models.people import active_person
 from approvals.lifecycle import open_approval
 from audit.masking import Mask
 from countersign import jsontext
 from countersign.errors import Refused
 from countersign.ids import new_id
-from countersign.sql import insert
-from skills.calls import concurrency, duplicates, sender, sensitive
+from skills.calls import concurrency, duplicates, sender, sensitive, store
 from skills.calls.actions import logged_request
-from skills.calls.checks import Checklist, check_layers
+from skills.calls.decisions import Checklist, Decision, context_of, decide
 from skills.calls.descriptions import describe, set_arguments
-from skills.calls.duplicates import check_rate
 from skills.calls.models import Call, Entrance, Mode, State
 from skills.calls.proposals import Proposal
-from skills.calls.questions import needs_approval, question_for, terms_for
+from skills.calls.questions import question_for
 from skills.calls.recovery import enqueue
 from skills.calls.tries import why_not_sent
 from skills.catalog.definitions.contracts import with_defaults
@@ -39,125 +41,100 @@ from skills.catalog.grants import (
 from skills.catalog.models import Skill, Version
 from skills.catalog.pins import Lot, resolve
 from skills.catalog.references import Destination, destination_of
-from skills.catalog.snapshot import current_snapshot
+from skills.catalog.snapshot import Snapshot, cached_snapshot, current_snapshot
+
+
+@dataclass(frozen=True)
+class Admission:
+    """A stored call. If it is to be sent now, this process holds its lease and must not dawdle."""
+
+    call: Call
+    destination: Destination | None = None  # if it is to be sent now
+    since: float = 0  # time.monotonic() from before its lease was taken
+
+    def send(self) -> Call:
+        """Once the admission is committed, from any thread. Returns the call as it then stands."""
+        if not self.destination:
+            return self.call
+        return sender.send(self.call, self.destination, since=self.since)
 
 
 @concurrency.waiting_for_a_place
-def submit(
-    proposal: Proposal,
-    *,
-    alongside: Callable[[Call], None] | None = None,
-    hand_off: Callable[[Callable[[], Call]], None] | None = None,
-) -> Call:
-    """Refuse the call, hold it for approval, or send it now. Returns it as it then stands.
+def submit(proposal: Proposal) -> Call:
+    """Refuse the call, hold it for approval, or send it now. Returns it as it then stands."""
+    return admit(proposal).send()
 
-    `alongside` runs in the transaction that stores the call. If it raises, there was no call.
-    `hand_off` takes the job of sending, to start at once, perhaps in another thread.
+
+def admit(proposal: Proposal) -> Admission:
+    """All of `submit` but the sending. It joins the caller's transaction, if there is one.
+
+    Call it under `concurrency.waiting_for_a_place`, outside that transaction.
     """
-    started = time.monotonic()
-    call, checklist = _new_call(proposal), Checklist()
-    call.checks = None if call.is_live else checklist
-    with transaction.atomic():
+    # A parent or a draft may name what the cached snapshot has never seen.
+    is_self_contained = proposal.mode == Mode.LIVE and not proposal.parent
+    snapshot = cached_snapshot() if is_self_contained else current_snapshot()
+    admission = _admit(proposal, snapshot, is_fresh=False)
+    admission = admission or _admit(_read_again(proposal), current_snapshot(), is_fresh=True)
+    assert admission
+    return admission
+
+
+def _read_again(proposal: Proposal) -> Proposal:
+    key, person = proposal.key, proposal.requester
+    return replace(
+        proposal,
+        key=key and Key.objects.get(pk=key.pk),
+        requester=person and Person.objects.get(pk=person.pk),
+    )
+
+
+@dataclass
+class _Case:
+    """A proposal on its way through the gate."""
+
+    proposal: Proposal
+    call: Call
+    since: float = field(default_factory=time.monotonic)
+    checks: Checklist = field(default_factory=Checklist)
+    basis: store.Basis = field(default_factory=store.Basis)
+
+
+def _admit(proposal: Proposal, snapshot: Snapshot, *, is_fresh: bool) -> Admission | None:
+    """None, with nothing stored, if what it was judged by turns out to be out of date."""
+    case = _Case(proposal, call := _new_call(proposal, snapshot))
+    call.checks = None if call.is_live else case.checks
+    outcome: Decision | Refused
+    try:
+        outcome = _judge(case, snapshot)
+    except Refused as refusal:
+        outcome = refusal
+    if not is_fresh:
+        case.basis = store.Basis(snapshot.marker, call.key, call.requester)
+    takes_more = proposal.idempotency_key or not _is_one_statement(case, outcome)
+    with transaction.atomic(savepoint=False) if takes_more else nullcontext():
         try:
-            answer, destination = _admit(call, proposal, checklist)
+            return _repeat_by_key(case) or _carry_out(case, outcome)
         except Refused as refusal:
-            answer, destination = _refuse(call, refusal, proposal, checklist), None
-        if alongside:
-            alongside(answer)
-    if destination:
-        send = partial(sender.send, call, destination, since=started)
-        if not hand_off:
-            return send()
-        hand_off(send)
-    return answer
+            return _refuse(case, refusal, snapshot)
 
 
-def _admit(call: Call, proposal: Proposal, checklist: Checklist) -> tuple[Call, Destination | None]:
-    """The call to answer with and, if it is to be sent now, where to. Stores nothing if refused."""
-    used = duplicates.used_key(proposal)
-    # An agent's keys share its idempotency keys, which must be no way around a scope.
-    if used and proposal.has_hash(used.request_hash) and _may_see(proposal, used.call):
-        return _repeat(used.call, proposal), None  # even if its version has since been retired
-    with checklist.checking("version"):
-        if _calls_a_draft(proposal):
-            _resolve_draft(call, proposal)
-        else:
-            _resolve(call, proposal)
-    if used:
-        message = _("This Idempotency-Key was used before, with a different request.")
-        raise Refused("idempotency_mismatch", message)
-    destination = destination_of(call.definition)
-    # A draft's workflow can be walked through, since none of its steps will send a write.
-    call.is_write = destination.is_write and (call.is_live or not call.is_workflow)
-    with checklist.checking("requester"):
-        _name_requester(call, proposal.on_behalf_of)
-    if proposal.barred:
-        raise Refused("forbidden", proposal.barred)
-    if proposal.unusable:
-        raise Refused("invalid_arguments", proposal.unusable)
-    check_layers(call, destination, checklist)
-    describe(call)
-    if proposal.held:
-        raise Refused("held", proposal.held)
-    if not call.is_live:
-        return _try(call, destination, proposal, checklist)
-    with checklist.checking("duplicates"):
-        twin = duplicates.same_write(call)
-    if twin:
-        duplicates.use_key(proposal, twin)
-        return _repeat(twin, proposal), None
-    with checklist.checking("rate_limit"):
-        check_rate(call)
-    if needs_approval(call):
-        _ask_people(call, destination, proposal, checklist)
-        return call, None
-    return _start(call, destination, proposal, checklist)
+def _is_one_statement(case: _Case, outcome: Decision | Refused) -> bool:
+    """A refusal is, and so is a read that is sent at once and need be compared with no other."""
+    if isinstance(outcome, Refused):
+        return True
+    call = case.call
+    is_sent_now = call.is_live and not (outcome.terms or case.proposal.is_queued)
+    return is_sent_now and not (call.is_workflow or duplicates.needs_comparing(call))
 
 
-def _try(
-    call: Call, destination: Destination, proposal: Proposal, checklist: Checklist
-) -> tuple[Call, Destination | None]:
-    """A try stops short of all that others would notice: people, limits and writes."""
-    if call.definition.risk == "high" and call.mode == Mode.TRY:
-        with checklist.checking("approvers"):
-            question_for(call, destination)
-            terms_for(call)
-    if not (reason := why_not_sent(call)):
-        return _start(call, destination, proposal, checklist)
-    call.state, call.finished_at = State.TRIED, timezone.now()
-    call.code = "not_sent"
-    if call.mode == Mode.TRY:
-        call.message = reason
-    _accept(call, proposal, checklist)
-    request = logged_request(call, destination)
-    call.trail.record("call.tried", actor=proposal.actor, request=request)
-    return call, None
+# From a proposal to a decision.
 
 
-def _start(
-    call: Call, destination: Destination, proposal: Proposal, checklist: Checklist
-) -> tuple[Call, Destination | None]:
-    if proposal.is_queued or not concurrency.take_place(call, destination):
-        call.state = State.QUEUED
-        _accept(call, proposal, checklist)
-        enqueue(call)
-        return call, None
-    sender.set_running(call)
-    _accept(call, proposal, checklist)
-    if call.is_write or call.is_workflow:
-        sender.record_intent(call, destination)
-    return call, destination
-
-
-def _may_see(proposal: Proposal, call: Call) -> bool:
-    return scope_of(proposal.key).covers(call.skill_name, is_write=call.is_write)
-
-
-def _new_call(proposal: Proposal) -> Call:
+def _new_call(proposal: Proposal, snapshot: Snapshot) -> Call:
     words = jsontext.storable(proposal.words)
-    logged_words = sensitive.unplaced(words, [proposal.arguments]).hide_text(words)
+    logged_words = words and sensitive.unplaced(words, [proposal.arguments]).hide_text(words)
     return Call(
-        agent=proposal.agent,
+        agent=proposal.agent and snapshot.rows.get(proposal.agent.id, proposal.agent),
         requester=proposal.requester,
         key=proposal.key,
         entrance=proposal.entrance,
@@ -174,6 +151,33 @@ def _new_call(proposal: Proposal) -> Call:
     )
 
 
+def _judge(case: _Case, snapshot: Snapshot) -> Decision:
+    """Fill the call in, and decide it. This stores nothing, takes no lock, and may refuse."""
+    call, proposal = case.call, case.proposal
+    with case.checks.checking("version"):
+        call.skill = snapshot.skills.get(call.skill_name)
+        if _calls_a_draft(proposal):
+            _resolve_draft(call, proposal)
+        else:
+            _resolve(call, proposal)
+    # A draft's workflow can be walked through, since none of its steps will send a write.
+    is_write = destination_of(call.definition, snapshot).is_write
+    call.is_write = is_write and (call.is_live or not call.is_workflow)
+    with case.checks.checking("requester"):
+        _name_requester(call, proposal.on_behalf_of)
+    if proposal.barred:
+        raise Refused("forbidden", proposal.barred)
+    if proposal.unusable:
+        raise Refused("invalid_arguments", proposal.unusable)
+    context = context_of(call, snapshot)
+    decision = decide(call, context)
+    decision.enforce(call, case.checks)
+    describe(call, context)
+    if proposal.held:
+        raise Refused("held", proposal.held)
+    return decision
+
+
 def _calls_a_draft(proposal: Proposal) -> bool:
     if proposal.mode == Mode.EVALUATION:
         return proposal.draft is not None
@@ -182,7 +186,6 @@ def _calls_a_draft(proposal: Proposal) -> bool:
 
 def _resolve(call: Call, proposal: Proposal) -> None:
     name = call.skill_name
-    call.skill = current_snapshot().skills.get(name)
     pin = proposal.pin or ("" if proposal.parent or not call.agent else pin_of(call.agent, name))
     call.version = _version_for(proposal, call.skill, pin) if call.skill else None
     if not call.version:
@@ -205,17 +208,16 @@ def _version_for(proposal: Proposal, skill: Skill, pin: str) -> Version | None:
         return resolve(skill, pin)
     if proposal.lot or proposal.parent or not skill.candidate:
         return resolve(skill, pin, proposal.lot)
-    # A direct caller knows only the live contract, so a trial takes only what fits its own too.
+    # A direct caller knows only the live contract, so a rollout takes only what fits its own too.
     trial = skill.candidate.definition
     fits = not trial.input.problems(with_defaults(trial.parameters, proposal.arguments))
     return resolve(skill, pin, Lot(secrets.token_hex(8)) if fits else None)
 
 
 def _resolve_draft(call: Call, proposal: Proposal) -> None:
-    call.skill = Skill.objects.filter(name=call.skill_name).first()
     if not call.skill:
         raise Refused("unknown_skill", _("There is no skill %s.") % call.skill_name)
-    data = proposal.draft or call.skill.data
+    data = proposal.draft or Skill.objects.get(pk=call.skill.id).data
     call.draft = {key: value for key, value in data.items() if key not in ("samples", "cases")}
     set_arguments(call, proposal.arguments)
     if call.skill.live:
@@ -232,69 +234,136 @@ def _name_requester(call: Call, username: str) -> None:
         raise may_not_act_for(call.agent)
 
 
-def _ask_people(
-    call: Call, destination: Destination, proposal: Proposal, checklist: Checklist
-) -> None:
-    call.salt = secrets.token_hex(16)
-    with checklist.checking("approvers"):
-        question, terms = question_for(call, destination), terms_for(call)
-    call.state, call.approval_id = State.WAITING, new_id("appr")
-    _accept(call, proposal, checklist)
+# From a decision to what is stored. Each returns None if the basis no longer holds.
+
+
+def _repeat_by_key(case: _Case) -> Admission | None:
+    """The call that this idempotency key was used for, whatever would be decided today."""
+    proposal = case.proposal
+    if not (used := duplicates.used_key(proposal)):
+        return None
+    # An agent's keys share its idempotency keys, which must be no way around a scope.
+    may_see = scope_of(proposal.key).covers(used.call.skill_name, is_write=used.call.is_write)
+    if may_see and proposal.has_hash(used.request_hash):
+        return _repeat(used.call, proposal)
+    if case.checks[0]["passed"]:  # or else the caller is told that there is no such version
+        del case.checks[1:]
+        message = _("This Idempotency-Key was used before, with a different request.")
+        raise Refused("idempotency_mismatch", message)
+    return None
+
+
+def _carry_out(case: _Case, decision: Decision | Refused) -> Admission | None:
+    if isinstance(decision, Refused):
+        raise decision
+    call = case.call
+    if not call.is_live:
+        return _try(case, decision)
+    with case.checks.checking("duplicates"):
+        twin = duplicates.same_write(call)
+    if twin:
+        if not case.basis.still_holds():
+            return None
+        duplicates.use_key(case.proposal, twin)
+        return _repeat(twin, case.proposal)
+    with case.checks.checking("rate_limit"):
+        duplicates.check_rate(call)
+    return _ask_people(case, decision) if decision.terms else _start(case, decision)
+
+
+def _try(case: _Case, decision: Decision) -> Admission | None:
+    """A try or an evaluation opens no approval, uses no rate limit and sends no write."""
+    call = case.call
+    if call.definition.risk == "high" and call.mode == Mode.TRY:
+        case.checks.note_passed("approvers")
+    if not (reason := why_not_sent(call, decision)):
+        return _start(case, decision)
+    call.state, call.finished_at = State.TRIED, timezone.now()
+    call.code = "not_sent"
+    if call.mode == Mode.TRY:
+        call.message = reason
+    if not _accept(case):
+        return None
+    request = logged_request(call, decision.destination)
+    call.trail.record("call.tried", actor=case.proposal.actor, request=request)
+    return Admission(call)
+
+
+def _start(case: _Case, decision: Decision) -> Admission | None:
+    call = case.call
+    is_queued = case.proposal.is_queued or not concurrency.take_place(call, decision.destination)
+    if is_queued:
+        call.state = State.QUEUED
+    else:
+        sender.set_running(call)
+    if not _accept(case):
+        concurrency.put_back(call)
+        return None
+    if is_queued:
+        enqueue(call)
+        return Admission(call)
+    if call.is_write or call.is_workflow:
+        sender.record_intent(call, decision.destination)
+    return Admission(call, decision.destination, case.since)
+
+
+def _ask_people(case: _Case, decision: Decision) -> Admission | None:
+    assert decision.terms
+    call = case.call
+    call.state, call.approval_id, call.salt = State.WAITING, new_id("appr"), secrets.token_hex(16)
+    case.checks.note_passed("approvers")
+    if not _accept(case):
+        return None
     open_approval(
         call.approval_id,
-        question,
-        terms,
+        question_for(call, decision),
+        decision.terms,
         kind="call",
         topic=call.skill_name,
         requester=call.requester,
         trail=call.trail,
-        actor=proposal.actor,
+        actor=case.proposal.actor,
     )
+    return Admission(call)
 
 
-def _accept(call: Call, proposal: Proposal, checklist: Checklist) -> None:
-    insert(call)
-    duplicates.use_key(proposal, call)
-    call.trail.record(
-        "call.accepted",
-        actor=proposal.actor,
-        entrance=call.entrance,
-        mode=call.mode,
-        defaulted=call.defaulted,
-        checks=checklist,
-    )
+def _accept(case: _Case) -> bool:
+    call = case.call
+    if is_stored := _add(case, "call.accepted", defaulted=call.defaulted):
+        duplicates.use_key(case.proposal, call)
+    return is_stored
 
 
-def _refuse(call: Call, refusal: Refused, proposal: Proposal, checklist: Checklist) -> Call:
+def _refuse(case: _Case, refusal: Refused, snapshot: Snapshot) -> Admission | None:
+    call, named = case.call, case.proposal.on_behalf_of
     call.state, call.finished_at = State.REFUSED, timezone.now()
     call.code, call.message = refusal.code, jsontext.storable(refusal.message)
     call.retryable = refusal.code in ("rate_limited", "busy")
-    if proposal.on_behalf_of and not call.requester:  # so that their erasure finds it
-        call.requester = Person.objects.filter(username=proposal.on_behalf_of).first()
-    _hide_strays(call)
-    insert(call)
-    call.trail.record(
-        "call.refused",
-        actor=proposal.actor,
-        entrance=call.entrance,
-        mode=call.mode,
-        code=call.code,
-        message=call.message,
-        checks=checklist,
-    )
-    return call
+    if named and not call.requester:  # so that their erasure finds it
+        call.requester = Person.objects.filter(username=named).first()
+    _hide_strays(call, snapshot)
+    is_stored = _add(case, "call.refused", code=call.code, message=call.message)
+    return Admission(call) if is_stored else None
 
 
-def _hide_strays(call: Call) -> None:
+def _hide_strays(call: Call, snapshot: Snapshot) -> None:
     """Arguments that miss the contract say nothing of which of them are sensitive."""
     if call.has_definition and not call.definition.input.problems(call.arguments):
         return
-    call.hide(sensitive.named_by_any_skill().learning(call.arguments).following(call.arguments))
-    skill = call.definition if call.has_definition else sensitive.nearest_skill(call.skill_name)
+    named_by_any_skill = Mask(snapshot.sensitive_in(snapshot.skills))
+    call.hide(named_by_any_skill.learning(call.arguments).following(call.arguments))
+    name = call.skill_name
+    skill = call.definition if call.has_definition else sensitive.nearest_skill(name, snapshot)
     logged = sensitive.without_strays(call.arguments, skill)
     call.logged_arguments = None if logged == call.arguments else logged
 
 
-def _repeat(call: Call, proposal: Proposal) -> Call:
+def _add(case: _Case, event: str, **facts: object) -> bool:
+    call = case.call
+    facts |= {"entrance": call.entrance, "mode": call.mode, "checks": case.checks}
+    return store.add(call, case.basis, event, actor=case.proposal.actor, **facts)
+
+
+def _repeat(call: Call, proposal: Proposal) -> Admission:
     call.trail.record("call.repeated", actor=proposal.actor, state=call.state)
-    return call
+    return Admission(call)

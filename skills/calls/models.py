@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cached_property
+from typing import Any
 
 from django.contrib.postgres.fields import ArrayField
 from django.contrib.postgres.indexes import GinIndex
@@ -140,7 +141,10 @@ class Call(Leased):
     was_overturned = models.BooleanField(default=False)  # its "not done", by a late answer
 
     place: Place | None = None  # among its destination's, while this process sends it
+    request: dict[str, Any] | None = None  # as its last decision built it; never stored
+    stored_mask: tuple[list[str], list[str]] = ([], [])  # `hidden` and its names, as in its row
     _mask = Mask()
+    _mask_made_of: tuple[object, ...] = ()
 
     class Meta:
         indexes = [
@@ -244,9 +248,11 @@ class Call(Leased):
     @property
     def mask(self) -> Mask:
         names = self.definition.sensitive if self.has_definition else ()
-        mask = Mask(frozenset([*names, *self.hidden_names]), frozenset(self.hidden))
-        if mask != self._mask:  # or else the one that has its search ready
-            self._mask = mask
+        if (parts := (names, self.hidden_names, self.hidden)) != self._mask_made_of:
+            mask = Mask(frozenset([*names, *self.hidden_names]), frozenset(self.hidden))
+            self._mask_made_of = parts
+            if mask != self._mask:  # or else keep the one that has its search ready
+                self._mask = mask
         return self._mask
 
     @property
@@ -265,6 +271,10 @@ class Call(Leased):
 
     def save_mask(self) -> None:
         self.save(update_fields=["hidden", "hidden_names"])
+        self.note_stored_mask()
+
+    def note_stored_mask(self) -> None:
+        self.stored_mask = self.hidden, self.hidden_names
 
     def render(self, template: str, names: expressions.Names) -> str:
         """Fill in one of the skill's texts. What it makes of a sensitive field is sensitive too."""
@@ -332,6 +342,7 @@ def workflows_around(call: Call) -> Iterator[Call]:
 def locked_call(call_id: str) -> Call:
     """The call as it stands, held until the transaction ends. Lock it before any run."""
     call = locked_through(_with_id, call_id)
+    call.note_stored_mask()
     return with_catalog(call, vars(call)["marker"])
 
 

@@ -1,18 +1,22 @@
 """Storing how a call ended, and telling whoever waits for it."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
+from copy import copy
 from datetime import timedelta
 from typing import Any
 
+from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
 from approvals.models import Occasion
 from approvals.notifications.notices import Notice, announce, withdraw_notices
-from audit.actors import Actor
+from audit.actors import SYSTEM, Actor
 from audit.masking import Mask
 from countersign import jsontext
 from countersign.sql import update
+from skills.calls import store
 from skills.calls.changes import ChangeState, state_of
 from skills.calls.models import Call, Entrance, Review, State, locked_call
 from skills.calls.results import ending_of
@@ -20,7 +24,8 @@ from skills.calls.undos import ancestors_of, sharing_a_change
 from skills.calls.verdicts import Verdict
 from skills.catalog.references import destination_of
 
-# Higher layers add to this. A listener runs in the transaction that stores the outcome.
+# Higher layers add to this. A listener runs in the transaction that stores the outcome, for any
+# call that others may wait for: a write, or one that has a run or a parent.
 LISTENERS: list[Callable[[Call], None]] = []
 
 
@@ -28,25 +33,56 @@ def finish(call: Call, verdict: Verdict, *, actor: Actor, event: str = "", **fac
     """Give a locked call its outcome."""
     if call.state == State.UNKNOWN:
         withdraw_notices(call.id)
-    _keep(call, verdict)
-    call.finished_at, call.closed_by = timezone.now(), actor.id
+    _keep(call, verdict, actor)
     if call.state == State.UNKNOWN:
         _await_settling(call)
-        announce_call(call, Occasion.ANSWERED_LATE if call.late_answer else Occasion.UNKNOWN)
-    elif call.state == State.SUCCEEDED and _is_kept_or_undone(call):
-        call.review = Review.OPEN
-        announce_call(call, Occasion.KEEP_OR_UNDO)
     update(call)
-    call.trail.record(
-        event or f"call.{call.state}",
-        actor=actor,
-        outcome=call.state,
-        code=call.code,
-        message=ending_of(call),
-        data=call.data,
-        usage_notes=call.usage_notes,
-        **facts,
-    )
+    call.trail.record(event or f"call.{call.state}", actor=actor, **_ending(call), **facts)
+    _follow_up(call, actor)
+
+
+def finish_sent(call: Call, verdict: Verdict, facts: dict[str, Any]) -> Call | None:
+    """Give a call the outcome that its sender has just learnt, without reading its row again.
+
+    None, with nothing stored, if that takes a look at the row: the outcome is unknown, the lease
+    was lost, or somebody else has locked or changed the call.
+    """
+    if verdict.state == State.UNKNOWN:
+        return None
+    call = copy(call)
+    note_sending(call, facts)
+    _keep(call, verdict, SYSTEM)
+    concerns_others = call.is_write or call.run_id or call.parent_id or call.review
+    with transaction.atomic(savepoint=False) if concerns_others else nullcontext():
+        if not store.end(call, f"call.{call.state}", actor=SYSTEM, **_ending(call), **facts):
+            return None
+        if concerns_others:
+            _follow_up(call, SYSTEM)
+    return call
+
+
+def note_sending(call: Call, facts: dict[str, Any]) -> None:
+    replies = facts["responses"]
+    call.duration_ms = facts["duration_ms"]
+    call.http_status = replies[-1].get("http_status") if replies else None
+    call.tokens = sum(reply.get("tokens", 0) for reply in replies)
+
+
+def _ending(call: Call) -> dict[str, Any]:
+    return {
+        "outcome": call.state,
+        "code": call.code,
+        "message": ending_of(call),
+        "data": call.data,
+        "usage_notes": call.usage_notes,
+    }
+
+
+def _follow_up(call: Call, actor: Actor) -> None:
+    if call.state == State.UNKNOWN:
+        announce_call(call, Occasion.ANSWERED_LATE if call.late_answer else Occasion.UNKNOWN)
+    elif _is_kept_or_undone(call):
+        announce_call(call, Occasion.KEEP_OR_UNDO)
     if call.entrance == Entrance.UNDO:
         _log_what_it_undid(call, actor)
     for listener in LISTENERS:
@@ -68,12 +104,15 @@ def announce_call(call: Call, occasion: Occasion) -> None:
     announce(notice)
 
 
-def _keep(call: Call, verdict: Verdict) -> None:
+def _keep(call: Call, verdict: Verdict, actor: Actor) -> None:
     call.state, call.code, call.retryable = verdict.state, verdict.code, verdict.retryable
     call.message = jsontext.storable(verdict.message)
     call.data, call.usage_notes = verdict.data, verdict.usage_notes
     call.has_more = verdict.has_more
     call.hide(Mask(), verdict.data)
+    call.finished_at, call.closed_by = timezone.now(), actor.id
+    if _is_kept_or_undone(call):
+        call.review = Review.OPEN
 
 
 def _await_settling(call: Call) -> None:
@@ -85,7 +124,8 @@ def _await_settling(call: Call) -> None:
 
 
 def _is_kept_or_undone(call: Call) -> bool:
-    return call.definition.risk == "medium" and call.is_live and call.entrance != Entrance.UNDO
+    is_done = call.state == State.SUCCEEDED and call.is_live
+    return is_done and call.definition.risk == "medium" and call.entrance != Entrance.UNDO
 
 
 def _log_what_it_undid(undo: Call, actor: Actor) -> None:

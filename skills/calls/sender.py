@@ -27,14 +27,14 @@ from skills.calls import concurrency, duplicates, verdicts
 from skills.calls.actions import action_of, logged_request
 from skills.calls.actions.attempts import Attempt, NotReady
 from skills.calls.actions.workflow import engine
-from skills.calls.checks import Checklist, check_layers
+from skills.calls.decisions import Checklist, Decision, context_of, decide
 from skills.calls.evidence import needs_a_look_first
 from skills.calls.models import Call, State, locked_call
-from skills.calls.outcomes import finish
+from skills.calls.outcomes import finish, finish_sent, note_sending
 from skills.calls.questions import check_digest, check_in_time, check_votes
 from skills.calls.settlements import note_late_answer
 from skills.calls.verdicts import Verdict
-from skills.catalog.references import Destination, destination_of
+from skills.catalog.references import Destination
 
 logger = logging.getLogger(__name__)
 
@@ -65,7 +65,8 @@ def _take_up(call: Call) -> Destination | None:
     """Where to send a locked call, if it is to be sent now."""
     if call.state != State.QUEUED:
         return None
-    destination, checklist = destination_of(call.definition), Checklist()
+    decision, checklist = decide(call, context_of(call)), Checklist()
+    destination = decision.destination
     if not concurrency.take_place_or_line_up(call, destination, send_queued):
         return None
     in_doubt = call.is_write and call.lease > 0
@@ -73,7 +74,7 @@ def _take_up(call: Call) -> Destination | None:
         if in_doubt:
             with checklist.checking("resend"):
                 _check_connection(destination, unchanged_since=call.created_at)
-        _check_again(call, destination, checklist)
+        _check_again(call, decision, checklist)
     except Refused as refusal:
         verdict = verdicts.failure(refusal.code, refusal.message)
         finish(call, _doubted(verdict) if in_doubt else verdict, actor=SYSTEM, checks=checklist)
@@ -202,10 +203,10 @@ class _Sender:
         checked, before = Stopwatch(), self._destination.connection
         with transaction.atomic():
             call = locked_call(self._call.id)
-            destination = destination_of(call.definition)
+            decision = decide(call, context_of(call))
             if before:
-                _check_connection(destination, unchanged_since=before.updated_at)
-            _check_again(call, destination, Checklist())
+                _check_connection(decision.destination, unchanged_since=before.updated_at)
+            _check_again(call, decision, Checklist())
         self._checked = checked
 
     def _may_send(self) -> bool:
@@ -220,15 +221,15 @@ def _seconds_to_leave(destination: Destination) -> float:
     return float(settings.LEASE_SECONDS + destination.timeout)
 
 
-def _check_again(call: Call, destination: Destination, checklist: Checklist) -> None:
+def _check_again(call: Call, decision: Decision, checklist: Checklist) -> None:
     needs_approval = call.is_live and (call.definition.risk == "high" or call.approval_id)
     if needs_approval:
         with checklist.checking("digest"):
-            check_digest(call, destination)
-    check_layers(call, destination, checklist)
+            check_digest(call, decision.destination)
+    decision.enforce(call, checklist)
     if needs_approval:
         with checklist.checking("votes"):
-            check_votes(call)
+            check_votes(call, decision.quorum)
             check_in_time(call)
     with checklist.checking("duplicates"):
         duplicates.check_alone(call)
@@ -272,18 +273,19 @@ def _keep_storing(store: Callable[[], Call], call: Call, verdict: Verdict) -> Ca
             time.sleep(STORING_PAUSE)
 
 
-@transaction.atomic
 def _store(call: Call, verdict: Verdict, facts: dict[str, Any]) -> Call:
+    return finish_sent(call, verdict, facts) or _store_under_lock(call, verdict, facts)
+
+
+@transaction.atomic
+def _store_under_lock(call: Call, verdict: Verdict, facts: dict[str, Any]) -> Call:
     current = locked_call(call.id)
     is_ours = current.lease == call.lease
     if is_ours and current.duration_ms is not None:
         return current  # an earlier try was committed, and only its acknowledgement was lost
     current.hide(call.mask)
     if is_ours:
-        replies = facts["responses"]
-        current.duration_ms = facts["duration_ms"]
-        current.http_status = replies[-1].get("http_status") if replies else None
-        current.tokens = sum(reply.get("tokens", 0) for reply in replies)
+        note_sending(current, facts)
     if is_ours and current.state == State.RUNNING:
         finish(current, verdict, actor=SYSTEM, **facts)
     else:

@@ -10,8 +10,8 @@ from countersign import jsontext
 from skills import expressions
 from skills.catalog.definitions.contracts import Contract
 from skills.catalog.definitions.skill import SkillDefinition
-from skills.catalog.models import Skill, Version
 from skills.catalog.search.unmet import personal_details
+from skills.catalog.snapshot import Snapshot
 
 NOT_A_CALLERS = ("lists", "today", "caller", "status")
 UNKNOWN = object()
@@ -57,17 +57,11 @@ def strays_of(arguments: Any, logged: Any) -> frozenset[str]:
     return recognisable(gone) | personal_details(" ; ".join(gone)).values
 
 
-def nearest_skill(name: str) -> SkillDefinition | None:
+def nearest_skill(name: str, snapshot: Snapshot) -> SkillDefinition | None:
     """The one that a caller who named no skill may have meant."""
-    live = Skill.objects.filter(live__isnull=False)
-    close = difflib.get_close_matches(name, live.values_list("name", flat=True), n=1)
-    skill = live.select_related("live").filter(name__in=close).first()
-    return skill.live.definition if skill and skill.live else None
-
-
-def named_by_any_skill() -> Mask:
-    lists = Version.objects.order_by().values_list("sensitive", flat=True).distinct()
-    return Mask(frozenset(name for names in lists for name in names))
+    live = [it.name for it in snapshot.skills.values() if it.live_id]
+    close = difflib.get_close_matches(name, live, n=1)
+    return snapshot.skills[close[0]].published if close else None
 
 
 def unplaced(words: str, arguments: Iterable[Any]) -> Mask:

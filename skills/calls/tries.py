@@ -2,8 +2,8 @@
 
 from django.utils.translation import gettext as _
 
+from skills.calls.decisions import Decision
 from skills.calls.models import Call, Entrance, Mode
-from skills.calls.questions import needs_approval
 from skills.catalog.grants import in_any
 from skills.catalog.releases.dependents import guarded_twins
 from skills.catalog.releases.safeguards import breaks_limits, concerns, sentences
@@ -12,7 +12,7 @@ from skills.catalog.releases.safeguards import breaks_limits, concerns, sentence
 GUARDING = ("risk", "allowed_groups", "rules", "sensitive", "approval.quorum", "approval.tiers")
 
 
-def why_not_sent(call: Call) -> str:
+def why_not_sent(call: Call, decision: Decision) -> str:
     """Of a call that has passed its checks. Empty if it may be sent."""
     skill = call.definition
     if call.is_workflow:  # it sends nothing itself, and each step is judged here in its turn
@@ -20,7 +20,7 @@ def why_not_sent(call: Call) -> str:
     if call.is_write:
         return _("Every check passed. A draft never sends a write.")
     is_own = call.mode == Mode.TRY and call.entrance != Entrance.STEP
-    if needs_approval(call) or (skill.risk != "low" and not is_own):
+    if decision.terms or (skill.risk != "low" and not is_own):
         return _("Every check passed. A try never sends a call that needs a person.")
     if call.draft and (reasons := _looser_terms(call)):
         return " ".join([_("It was not sent, as the draft has not been reviewed."), *reasons])

@@ -22,6 +22,7 @@ from skills.catalog.definitions.skill import Sample, SkillDefinition
 from skills.catalog.idle import idle_problems
 from skills.catalog.models import Connection, Skill
 from skills.catalog.references import connection_problems, destination_of
+from skills.catalog.snapshot import Snapshot
 from skills.catalog.workflows.members import Members
 
 
@@ -62,15 +63,18 @@ def check_may_change(author: Person, skill: Skill) -> None:
         check_may_author(author, skill.candidate.definition)
 
 
-def check_may_author(author: Person, skill: SkillDefinition) -> None:
+def check_may_author(
+    author: Person, skill: SkillDefinition, snapshot: Snapshot | None = None
+) -> None:
     """A workflow lends its steps to whoever is granted it, so their connections count too."""
     at = (
         ("action", "workflow")
         if skill.action.workflow
         else ("action", skill.action.kind, "connection")
     )
-    for reaching in (it for it in (skill, *Members().reached_by(skill)) if it.action.remote):
-        connection = destination_of(reaching).connection
+    members = Members(snapshot=snapshot).reached_by(skill)
+    for reaching in (it for it in (skill, *members) if it.action.remote):
+        connection = destination_of(reaching, snapshot).connection
         groups = connection.definition.author_groups if connection else ()
         if not author.is_within(groups):
             message = _("Only members of %s may write skills for this connection.")

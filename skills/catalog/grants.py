@@ -20,12 +20,17 @@ from skills.catalog.pins import Lot, resolve
 from skills.catalog.references import Destination, destination_of
 from skills.catalog.releases.renames import former_names, with_parameters_named
 from skills.catalog.releases.safeguards import Effect, breaks_limits, concerns, loosenings
-from skills.catalog.snapshot import current_snapshot
+from skills.catalog.snapshot import cached_snapshot, current_snapshot
 
 
 def agent_of(key: Key) -> Agent:
     agent: Agent = current_snapshot().rows[key.agent_id]
     return agent
+
+
+def last_known_agent_of(key: Key) -> Agent:
+    """For a proposal, as the gate looks its agent up again."""
+    return cached_snapshot().rows.get(key.agent_id) or agent_of(key)
 
 
 def scope_of(key: Key | None) -> Scope:

@@ -7,7 +7,7 @@ class ImportsConfig(AppConfig):
     name = "skills.imports"
 
     def ready(self) -> None:
-        from skills.calls.checks import SWITCHES
+        from skills.calls.decisions import SWITCHES
         from skills.imports.remote_tools import check_tool
 
         SWITCHES.append(check_tool)

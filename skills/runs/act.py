@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 
 from countersign import jsontext
 from countersign.errors import Refused
-from skills.calls import gate
+from skills.calls import concurrency, gate
 from skills.calls.models import Call, Entrance, locked_call
 from skills.calls.proposals import Proposal
 from skills.catalog.definitions.skill import SkillDefinition
@@ -157,23 +157,33 @@ def _propose(scene: Scene, asked: ToolCall, senders: Senders, *, is_last: bool) 
         elif was_declined(transcript):
             held = _("The user said no, so nothing is changed until they ask again.")
 
-    def store_step(call: Call) -> None:
-        with fenced(transcript.run):
-            facts: dict[str, Any] = {
-                "key": asked.key,
-                "repeat": is_repeat,
-                "loaded": [skill.name] if skill else [],
-            }
-            steps.append(transcript.add(Step.Kind.ACT, call=call, tool=call.skill_name, **facts))
-            if skill and _was_taken_for_unmet(transcript):
-                note_met(transcript.run.id)
+    proposal = _proposal(scene, asked, _too_often() if is_repeat else held)
+    facts: dict[str, Any] = {
+        "key": asked.key,
+        "repeat": is_repeat,
+        "loaded": [skill.name] if skill else [],
+    }
+    _submit(proposal, transcript, facts, senders, is_last=is_last)
 
-    steps: list[Step] = []
-    gate.submit(
-        _proposal(scene, asked, _too_often() if is_repeat else held),
-        alongside=store_step,
-        hand_off=lambda send: senders.start(steps[0], send, in_this_thread=is_last),
-    )
+
+@concurrency.waiting_for_a_place
+def _submit(
+    proposal: Proposal,
+    transcript: Transcript,
+    facts: dict[str, Any],
+    senders: Senders,
+    *,
+    is_last: bool,
+) -> None:
+    with transaction.atomic():
+        admission = gate.admit(proposal)
+        call = admission.call
+        with fenced(transcript.run):
+            step = transcript.add(Step.Kind.ACT, call=call, tool=call.skill_name, **facts)
+            if facts["loaded"] and _was_taken_for_unmet(transcript):
+                note_met(transcript.run.id)
+    if admission.destination:
+        senders.start(step, admission.send, in_this_thread=is_last)
 
 
 def _changes_things(skill: SkillDefinition) -> bool:

@@ -6,7 +6,6 @@ from typing import Any, Protocol
 from django.utils.translation import gettext as _
 
 from countersign import jsontext
-from countersign.sql import Select
 from skills.calls.models import Call, Entrance, Mode
 from skills.calls.proposals import Proposal
 from skills.catalog.definitions.contracts import Contract, Schema
@@ -51,12 +50,8 @@ class AgentStage:
         return shelf_for(self._run.agent, self._run.requester, lot, scope_of(self._run.key))
 
     def sign(self, proposal: Proposal) -> Proposal:
-        # A pause or a revoked key must stop the very next call, so nothing here may be stale.
-        [run] = _afresh(self._run.pk)
+        run = self._run  # the gate notices if its agent, key or person has changed since
         return replace(proposal, agent=run.agent, key=run.key, requester=run.requester)
-
-
-_afresh = Select(Run, "WHERE it.id = $1", related=["agent", "requester", "key"])
 
 
 @dataclass(frozen=True)

@@ -18,8 +18,8 @@ from countersign import jsontext
 from countersign.errors import Refused
 from countersign.ids import new_id
 from skills.calls.cards import is_prose
+from skills.calls.decisions import terms_for
 from skills.calls.descriptions import LONGEST_SUMMARY, shown, visible
-from skills.calls.questions import terms_for
 from skills.catalog.definitions.workflow import Step
 from skills.workflows.edits import Scope
 from skills.workflows.models import Move

@@ -37,4 +37,4 @@ def logged_request(call: Call, destination: Destination) -> dict[str, Any]:
     if call.mask and call.definition.action.http:
         # Once they are spelt out in an address or a header, values have lost their names.
         return http.masked_request(call, destination)
-    return action_of(call).request(call, destination)
+    return call.request or action_of(call).request(call, destination)

@@ -23,11 +23,11 @@ from skills.calls import gate
 from skills.calls.actions import action_of
 from skills.calls.cards import argument_rows, card_of, flattened, outcome_of
 from skills.calls.companions import refresh_preview
+from skills.calls.decisions import context_of, quorum_of
 from skills.calls.descriptions import shown, visible
 from skills.calls.forms import ArgumentsForm
 from skills.calls.models import Call, Entrance, Mode, State
 from skills.calls.proposals import Proposal
-from skills.calls.questions import question_for
 from skills.calls.results import result_of
 from skills.catalog.definitions.problems import Invalid
 from skills.catalog.definitions.skill import SkillDefinition
@@ -261,7 +261,7 @@ def report_of(call: Call) -> Report:
         request=_request_rows(call, request),
         result=list(islice(flattened(call.data, skill.returns or {}, skill.sensitive), MOST_ROWS)),
         card=card_of(call) if needs_approval else None,
-        quorum=question_for(call, destination_of(skill)).quorum if needs_approval else 1,
+        quorum=quorum_of(call, context_of(call)) if needs_approval else 1,
         raw=_pretty({"request": request, "result": result}),
     )
 

@@ -49,6 +49,8 @@ def prepare(call: Call, destination: Destination) -> SendOnce:
 
 
 def _request(call: Call, destination: Destination) -> Request:
+    if call.request:  # the very one that was decided on
+        return Request(**call.request)
     assert call.definition.action.http
     return build_request(call.definition.action.http, destination.address, call.arguments)
 

@@ -1,0 +1,343 @@
+"""Deciding a call: refuse it, ask people, or send it.
+
+`decide` is pure. It judges live calls, tries and evaluations when they are proposed, a waiting call
+when it is edited or shown, and an approved one just before it is sent.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from copy import copy
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from accounts.models import Role
+from approvals.lifecycle import Terms
+from audit.masking import Mask
+from countersign import jsontext
+from countersign.errors import Refused
+from skills import expressions
+from skills.calls.access import still_acts_for
+from skills.calls.actions import action_of
+from skills.calls.models import COMPANIONS, Call, Entrance, Mode, workflows_around
+from skills.catalog.definitions.parts import span
+from skills.catalog.definitions.problems import Invalid
+from skills.catalog.definitions.skill import ApprovalTerms, SkillDefinition
+from skills.catalog.drafts import check_may_author
+from skills.catalog.grants import in_any, may_call, may_not_act_for, overruling, scope_of
+from skills.catalog.models import ValueList
+from skills.catalog.references import Destination, destination_of
+from skills.catalog.releases.safeguards import breaks_limits
+from skills.catalog.snapshot import Snapshot, current_snapshot
+
+# Higher layers add to this. Each may refuse a call that is switched on here.
+SWITCHES: list[Callable[[Call], None]] = []
+
+
+class Checklist(list[dict[str, Any]]):
+    """Each check's result, for the log."""
+
+    @contextmanager
+    def checking(self, name: str) -> Iterator[None]:
+        self.append(entry := {"check": name, "passed": False})
+        yield
+        entry["passed"] = True
+
+    def note_passed(self, name: str) -> None:
+        self.append({"check": name, "passed": True})
+
+
+@dataclass(frozen=True)
+class Context:
+    """All that a decision may read, besides the call."""
+
+    snapshot: Snapshot
+    now: datetime
+    may_act_for_requester: bool = True
+    switched_off: Refused | None = None  # by one of SWITCHES
+
+
+def context_of(call: Call, snapshot: Snapshot | None = None) -> Context:
+    """Do the reading that `decide` must not. For most calls, a snapshot leaves none to do."""
+    snapshot = snapshot or current_snapshot()
+    outermost = [call, *workflows_around(call)][-1]
+    may_act, switched_off = True, None
+    if person := call.requester:
+        person.group_names  # noqa: B018  # loads them
+        if call.is_live and call.key and call.key.agent_id:
+            agent = snapshot.rows.get(call.agent_id or "") or call.agent
+            assert agent
+            may_act = still_acts_for(agent, person, outermost.id, outermost.run_id)
+    try:
+        for check in SWITCHES:
+            check(call)
+    except Refused as refusal:
+        switched_off = refusal
+    return Context(snapshot, timezone.now(), may_act, switched_off)
+
+
+@dataclass
+class Decision:
+    """Refuse if it has a `refusal`, ask people if it has `terms`, and otherwise send."""
+
+    destination: Destination
+    checks: Checklist = field(default_factory=Checklist)
+    mask: Mask = field(default_factory=Mask)  # the call's, and what rules' messages made of it
+    refusal: Refused | None = None
+    request: dict[str, Any] | None = None  # with no secret
+    quorum: int = 1
+    terms: Terms | None = None
+
+    def enforce(self, call: Call, checklist: Checklist) -> None:
+        """Give the call its mask and request, add to the checklist, and raise any refusal."""
+        call.hide(self.mask)
+        call.request = self.request
+        checklist += self.checks
+        if self.refusal:
+            raise self.refusal
+
+
+def decide(call: Call, context: Context) -> Decision:
+    """It changes nothing and reads no database, so the same inputs give the same decision."""
+    call = _as_in(context.snapshot, call)
+    decision = Decision(destination := destination_of(call.definition, context.snapshot))
+    checking = decision.checks.checking
+    try:
+        with checking("permission"):
+            _check_permission(call, destination, context)
+        with checking("switches"):
+            _check_switches(call, destination, context)
+        with checking("schema"):
+            _check_arguments(call)
+            decision.request = action_of(call).request(call, destination)  # which may refuse
+        with checking("rules"):
+            _check_rules(call, call.definition, context)
+            if newer := _newer_terms(call):
+                _check_newer_terms(call, newer, context)
+        with checking("approvers"):
+            decision.quorum = quorum_of(call, context)
+            decision.terms = _terms_if_asked(call, decision.quorum)
+        decision.checks.pop()  # the log lists that one only where people are asked
+    except Refused as refusal:
+        decision.refusal = refusal
+    decision.mask = call.mask
+    return decision
+
+
+def _as_in(snapshot: Snapshot, call: Call) -> Call:
+    """A copy to work on, whose skill and agent are as the snapshot has them."""
+    call = copy(call)
+    call.request = None
+    call.skill = snapshot.rows[call.skill_id or ""]
+    if call.agent_id in snapshot.rows:
+        call.agent = snapshot.rows[call.agent_id]
+    return call
+
+
+def quorum_of(call: Call, context: Context) -> int:
+    skills = filter(None, (call.definition, _newer_terms(call)))
+    return max(_quorum_under(skill, call, context) for skill in skills)
+
+
+def _quorum_under(skill: SkillDefinition, call: Call, context: Context) -> int:
+    terms = skill.approval
+    names = rule_names(call, context, skill) if terms.tiers else {}
+    try:
+        matching = [tier.quorum for tier in terms.tiers if expressions.holds(tier.when, names)]
+    except expressions.ExpressionError as error:
+        message = _("The number of approvers could not be worked out, because %s.")
+        raise Refused("rule_violated", message % error) from None
+    return max([terms.quorum, *matching])
+
+
+def _terms_if_asked(call: Call, quorum: int) -> Terms | None:
+    """A stored version below high risk may ask for votes too, and then it gets them."""
+    skill = call.definition
+    asks_requester = skill.approval.by == "requester" and not skill.confirm_steps
+    if not (skill.risk == "high" or asks_requester or quorum > 1):
+        return None
+    # The operator's evaluation is for nobody, and asks nobody.
+    return terms_for(call) if call.is_live else _as_terms(skill.approval)
+
+
+def terms_for(call: Call, terms: ApprovalTerms | None = None) -> Terms:
+    terms = terms or call.definition.approval
+    if terms.by == "requester" and not call.requester:
+        message = _("%s is confirmed by the person it is for, so name them in on_behalf_of.")
+        raise Refused("forbidden", message % call.skill_name)
+    return _as_terms(terms)
+
+
+def _as_terms(terms: ApprovalTerms) -> Terms:
+    expires_after = span(terms.expires_after)
+    return Terms(
+        expires_after=expires_after,
+        remind_after=span(terms.remind_after) if terms.remind_after else expires_after / 2,
+        group=terms.reviewers,
+        by_requester=terms.by == "requester",
+        escalation_group=terms.escalate.to if terms.escalate else "",
+        escalate_after=span(terms.escalate.after) if terms.escalate else None,
+    )
+
+
+def _newer_terms(call: Call) -> SkillDefinition | None:
+    """A call keeps its version while it waits, but must also fit what was tightened meanwhile."""
+    if not (call.skill and call.version):
+        return None
+    return overruling(call.agent, call.skill, call.version)
+
+
+def _check_newer_terms(call: Call, newer: SkillDefinition, context: Context) -> None:
+    if not in_any(call.requester, newer.allowed_groups):
+        words = {"skill": newer.name, "groups": ", ".join(newer.allowed_groups)}
+        raise _forbidden(_("%(skill)s may be used only for members of %(groups)s.") % words)
+    if breaks_limits(newer, call.definition, call.arguments):
+        raise _forbidden(_("The live version would refuse these arguments."))
+    _check_rules(call, newer, context)
+
+
+def rule_names(
+    call: Call, context: Context, skill: SkillDefinition | None = None
+) -> expressions.Names:
+    """What rules, tiers and the summary can read."""
+    lists, person = _lists_read_by(skill or call.definition, context.snapshot), call.requester
+    return {
+        "args": call.arguments,
+        "lists": {entry.name: expressions.ListValues(entry.definition.values) for entry in lists},
+        "today": timezone.localdate(context.now, timezone.get_default_timezone()).isoformat(),
+        "caller": {
+            "agent": call.agent.name if call.agent else "",
+            "user": person.username if person else "",
+            "groups": sorted(person.group_names) if person else [],
+        },
+    }
+
+
+def _lists_read_by(skill: SkillDefinition, snapshot: Snapshot) -> list[ValueList]:
+    """Those that it names, or all of them if it picks one as it goes: lists[args.team]."""
+    templates = [skill.approval.summary, *(rule.message for rule in skill.rules)]
+    conditions = [*(it.when for it in skill.approval.tiers), *(it.require for it in skill.rules)]
+    named: set[str] = set()
+    for expression in (*conditions, *expressions.inside(templates)):
+        if (names := expressions.fields_read(expression, "lists")) is None:
+            return list(snapshot.lists.values())
+        named |= names
+    return list(filter(None, map(snapshot.lists.get, named)))
+
+
+def _check_permission(call: Call, destination: Destination, context: Context) -> None:
+    skill, person = call.definition, call.requester
+    words = {"skill": skill.name, "groups": ", ".join(skill.allowed_groups)}
+    if call.is_live:
+        _check_agent(call, destination, context)
+    elif call.requester or call.mode == Mode.TRY:  # the operator's evaluation is for nobody
+        _check_author(call, context.snapshot)
+    if call.key and call.key.revoked_at:
+        raise _forbidden(_("The key that asked for this call has been revoked."))
+    if call.key and call.key.expires_at and call.key.expires_at <= context.now:
+        raise _forbidden(_("The key that asked for this call has expired."))
+    if person and not person.has_access:
+        raise _forbidden(_("The person this call is for is no longer active."))
+    is_never_sent = call.mode == Mode.EVALUATION and skill.risk != "low" and not call.is_workflow
+    if not (in_any(person, skill.allowed_groups) or is_never_sent):
+        raise _forbidden(_("%(skill)s may be used only for members of %(groups)s.") % words)
+    group = skill.approval.reviewers
+    if group and skill.risk != "low" and group not in context.snapshot.groups:
+        message = _("Nobody could review this: the reviewer group %s does not exist.")
+        raise _forbidden(message % group)
+    # A connection's reads, or a companion's risk, may have changed since this was published.
+    if skill.risk == "low" and destination.is_write and not call.is_workflow:
+        raise _forbidden(_("%(skill)s now counts as a write, so it cannot be low risk.") % words)
+    began_as_a_read = not all(it.is_write for it in (call, *workflows_around(call)))
+    if destination.is_write and began_as_a_read and (call.is_live or not _is_walked(call)):
+        raise _forbidden(_("%(skill)s was accepted as a read, but now counts as a write.") % words)
+    if call.entrance in (Entrance.PREVIEW, Entrance.CHECK) and (
+        skill.risk != "low" or call.is_workflow
+    ):
+        raise _forbidden(_("%(skill)s is no longer a low-risk read.") % words)
+
+
+def _is_walked(call: Call) -> bool:
+    return call.is_workflow or call.entrance == Entrance.STEP
+
+
+def _check_agent(call: Call, destination: Destination, context: Context) -> None:
+    agent, snapshot = call.agent, context.snapshot
+    assert agent
+    # Granting a workflow grants its steps, for as long as the grant stands.
+    granted = [call, *workflows_around(call)][-1]
+    version = snapshot.versions[granted.version_id or ""]
+    words = {"agent": agent.name, "skill": granted.skill_name}
+    destination = destination if granted is call else destination_of(version.definition, snapshot)
+    if granted.entrance not in COMPANIONS and not may_call(agent, version, destination):
+        raise _forbidden(_("The agent %(agent)s may not use %(skill)s.") % words)
+    if not scope_of(call.key).covers(granted.skill_name, is_write=destination.is_write):
+        raise _forbidden(_("This key's scope does not cover %(skill)s.") % words)
+    if not context.may_act_for_requester:
+        raise may_not_act_for(agent)
+
+
+def _check_author(call: Call, snapshot: Snapshot) -> None:
+    """A try has no agent. It reaches only what its author could write a skill for."""
+    if not (call.requester and call.requester.has_role(Role.AUTHOR)):
+        raise _forbidden(_("Only an author can try a draft."))
+    try:
+        check_may_author(call.requester, call.definition, snapshot)
+    except Invalid as invalid:
+        raise _forbidden(invalid.problems[0].message) from None
+
+
+def _check_switches(call: Call, destination: Destination, context: Context) -> None:
+    assert call.skill
+    rows = context.snapshot.rows
+    if destination.problem:
+        raise Refused("unavailable", destination.problem)
+    # A skill is paused in order to mend it, so its draft can still be tried.
+    if call.skill.paused and not call.draft:
+        if heir := rows.get(call.skill.successor_id or ""):
+            words = {"skill": call.skill.name, "heir": heir.name}
+            raise Refused("paused", _("The skill %(skill)s is retired. Use %(heir)s.") % words)
+        raise Refused("paused", _("The skill %s is paused.") % call.skill.name)
+    for workflow in workflows_around(call):
+        if not workflow.draft and rows[workflow.skill_id or ""].paused:
+            raise Refused("paused", _("The skill %s is paused.") % workflow.skill_name)
+    # People can still look into, and undo, what a paused agent did.
+    if call.agent and call.agent.paused and call.entrance not in COMPANIONS:
+        raise Refused("paused", _("The agent %s is paused.") % call.agent.name)
+    if context.switched_off:
+        raise context.switched_off
+
+
+def _check_arguments(call: Call) -> None:
+    skill, arguments = call.definition, call.arguments
+    if not isinstance(arguments, dict):
+        problems = [_("the arguments must be one complete JSON object")]
+    elif any(jsontext.SURROGATE.search(str(leaf)) for leaf in jsontext.leaves(arguments)):
+        problems = [_("the arguments hold half of a Unicode character")]
+    else:
+        problems = skill.input.problems(arguments)
+    if problems:
+        raise Refused("invalid_arguments", "; ".join(problems) + ".")
+
+
+def _check_rules(call: Call, skill: SkillDefinition, context: Context) -> None:
+    if not (rules := skill.rules):
+        return
+    names, broken = rule_names(call, context, skill), []
+    for rule in rules:
+        message = call.render(rule.message, names)
+        try:
+            if not expressions.holds(rule.require, names):
+                broken.append(message)
+        except expressions.ExpressionError as error:
+            words = {"why": error, "message": message}
+            broken.append(_("A rule could not be checked, because %(why)s: %(message)s") % words)
+    if broken:
+        raise Refused("rule_violated", " ".join(broken))
+
+
+def _forbidden(message: str) -> Refused:
+    return Refused("forbidden", message)
