@@ -112,7 +112,9 @@ def test_a_lost_task_is_sent_again_but_not_at_every_sweep(cast, hook):
     assert tasks_after_a_sweep() == 2
 
 
-def test_a_worker_killed_while_sending_leaves_the_message_to_the_next(cast, hook, spawn):
+def test_a_worker_killed_while_sending_leaves_the_message_to_the_next(
+    cast, hook, idle_worker, spawn
+):
     hook.hang(POST, {})
     doomed = spawn("worker")
     spawn("scheduler")
@@ -122,6 +124,6 @@ def test_a_worker_killed_while_sending_leaves_the_message_to_the_next(cast, hook
 
     hook.on(POST, {})
     Channel.objects.update(lease_until=timezone.now())
-    spawn("worker")
+    idle_worker.thaw()
     wait_for(lambda: Notification.objects.get().delivered_at, "the second attempt")
     assert hook.ids == [Notification.objects.get().id] * 2

@@ -5,7 +5,7 @@ import urllib3
 from playwright.sync_api import expect
 
 from tests.support.editor import add_row, answer, fill
-from tests.support.instance import Instance
+from tests.support.instance import QUICK_PASSWORDS, Instance
 
 SUMMARY = "Pay back ¥129.50 on A-1001"
 PATIENTLY = {"timeout": 60_000}
@@ -14,7 +14,7 @@ PATIENTLY = {"timeout": 60_000}
 @pytest.fixture
 def site(tmp_path, chromium):
     """The demo, with its own issue_refund out of the way, for the author to write one."""
-    with Instance(tmp_path, demo=True, migrated=True) as site:
+    with Instance(tmp_path, demo=True, migrated=True, env=QUICK_PASSWORDS) as site:
         with site.database() as database:
             database.execute("UPDATE catalog_skill SET name = 'old' WHERE name = 'issue_refund'")
         yield site

@@ -7,11 +7,11 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from config.operations import ports
-from tests.support.instance import Instance
+from tests.support.instance import QUICK_PASSWORDS, Instance
 
 
 def test_several_commands_at_once_set_up_a_new_instance_and_the_last_stops_it(tmp_path):
-    site = Instance(tmp_path / ("a long path, 很长的路径 " * 5))
+    site = Instance(tmp_path / ("a long path, 很长的路径 " * 5), env=QUICK_PASSWORDS)
     names = ["lin", "wang", "zhao"]
 
     with ThreadPoolExecutor() as pool:

@@ -7,7 +7,7 @@ import socket
 import pytest
 
 from config.operations import ports
-from tests.support.instance import Instance, wait_for
+from tests.support.instance import QUICK_PASSWORDS, Instance, wait_for
 
 
 @pytest.fixture(scope="module")
@@ -86,7 +86,7 @@ def test_health_and_the_api_name_the_missing_database_until_it_is_restarted(site
 
 
 def test_the_demo_outlives_every_kind_of_stop(tmp_path):
-    with Instance(tmp_path, demo=True) as site:
+    with Instance(tmp_path, demo=True, env=QUICK_PASSWORDS) as site:
         sign_ins, shop_port = site.sign_ins, (site.data_dir / "demo-port").read_text()
         assert {"requester", "reviewer", "auditor"} <= sign_ins.keys()
 

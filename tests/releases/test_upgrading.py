@@ -3,6 +3,7 @@
 import json
 import lzma
 import os
+import secrets
 import subprocess
 from pathlib import Path
 
@@ -124,13 +125,12 @@ print(json.dumps({
 
 @pytest.fixture
 def old_instance(data_dir, tmp_path):
-    with connection.cursor() as cursor:
-        cursor.execute("CREATE DATABASE released")
+    name = f"released_{secrets.token_hex(4)}"
+    with connection.cursor() as cursor:  # it goes with the cluster: see `new_database`
+        cursor.execute(f"CREATE DATABASE {name}")
     write_keys(tmp_path)
-    url = instance.private_url(data_dir).removesuffix("countersign") + "released"
-    yield {"DATABASE_URL": url, "COUNTERSIGN_DATA_DIR": str(tmp_path)}
-    with connection.cursor() as cursor:
-        cursor.execute("DROP DATABASE released (FORCE)")
+    url = instance.private_url(data_dir).removesuffix("countersign") + name
+    return {"DATABASE_URL": url, "COUNTERSIGN_DATA_DIR": str(tmp_path)}
 
 
 @pytest.fixture

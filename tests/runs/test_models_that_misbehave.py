@@ -72,7 +72,7 @@ def test_a_model_that_corrects_itself_goes_on(cast, model, worker):
 
 
 def test_a_providers_own_fields_come_back_unchanged_after_an_approval_and_a_restart(
-    cast, model, spawn
+    cast, model, idle_worker, spawn
 ):
     first = spawn("worker")
     reply = calls(("issue_refund", REFUND), reasoning_content="想一想")
@@ -83,7 +83,7 @@ def test_a_providers_own_fields_come_back_unchanged_after_an_approval_and_a_rest
 
     first.kill()
     cast.reviewer.decide(run["steps"][-1]["result"])
-    spawn("worker")
+    idle_worker.thaw()
 
     cast.requester.run_when(run, "succeeded")
     assert model.prompts[-1]["messages"][2] == message

@@ -16,7 +16,9 @@ from tests.support.snapshots import empty_broker
 DRAFT = calls(("draft_reply", {"text": "Sorry"}))
 
 
-def test_another_worker_carries_on_without_repeating_a_call(cast, backend, model, spawn):
+def test_another_worker_carries_on_without_repeating_a_call(
+    cast, backend, model, idle_worker, spawn
+):
     doomed = spawn("worker", COUNTERSIGN_LEASE_SECONDS="1")
     spawn("scheduler", COUNTERSIGN_LEASE_SECONDS="1")
 
@@ -27,7 +29,7 @@ def test_another_worker_carries_on_without_repeating_a_call(cast, backend, model
     model.will(DRAFT, dies_while_thinking, says("Drafted."))
     run = cast.requester.ask("Draft a reply")
     wait_for(lambda: doomed.process.poll())
-    spawn("worker")
+    idle_worker.thaw()
 
     assert cast.requester.run_when(run, "succeeded")["output"] == "Drafted."
     assert len(backend.got("POST /drafts")) == 1

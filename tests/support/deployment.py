@@ -31,8 +31,12 @@ def new_database():
     try:
         yield own.replace("countersign@", f"{name}@").removesuffix("countersign") + name
     finally:
+        # Not DROP DATABASE, which waits for every session of the cluster. The resting worker's
+        # cannot answer once unread notices have filled its socket.
         with psycopg.connect(own, autocommit=True) as server:
-            server.execute(f"DROP DATABASE {name} (FORCE)")
+            server.execute(
+                "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = %s", [name]
+            )
 
 
 @contextmanager

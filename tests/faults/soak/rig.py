@@ -25,7 +25,7 @@ FROZEN_SECONDS = 2 * LEASE_SECONDS
 
 class Rig(Instance):
     def __init__(self, directory, port=None):
-        super().__init__(directory, port=port)
+        super().__init__(directory, migrated=True, port=port)
         self.env |= {
             # Or each process would look after the cluster itself, and mend it while starting.
             "DATABASE_URL": instance.private_url(self.data_dir),
