@@ -15,6 +15,15 @@ logger = logging.getLogger(__name__)
 
 TRANSPORT_ALIASES["database"] = "config.broker:Transport"
 
+# Notifications, evaluations and whatever else is not listed go by Celery's default queue.
+QUEUES = CALLS, RUNS, BACKGROUND = "calls", "runs", "celery"
+QUEUE_OF_APP = {"skills.calls": CALLS, "skills.workflows": CALLS, "skills.runs": RUNS}
+
+
+def queue_of(task: str) -> str:
+    return QUEUE_OF_APP.get(task.partition(".tasks.")[0], BACKGROUND)
+
+
 # Celery's fix-up for Django is left out because it reconnects to the database for every task.
 app = Celery("countersign", fixups=[], task_cls="celery.contrib.django.task:DjangoTask")
 app.set_default()
@@ -26,6 +35,7 @@ app.conf.update(
         "socket_connect_timeout": 2,
         "socket_timeout": 2,
     },
+    task_routes=[lambda name, *args, **options: {"queue": queue_of(name)}],
     task_publish_retry=False,
     # A worker, though, waits for the broker for as long as it takes.
     broker_connection_max_retries=None,

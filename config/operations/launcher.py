@@ -29,7 +29,7 @@ PATIENCE_SECONDS = 120
 # Addresses that mean "every interface", and how to reach each from this machine.
 WILDCARDS = {"0.0.0.0": "127.0.0.1", "": "127.0.0.1", "::": "::1"}
 # Loaded while the database is made ready, and shared by the processes that start then.
-PRELOADED = ("config.urls", "config.server", "config.management.commands.worker")
+PRELOADED = ("config.urls", "config.server", "config.operations.worker")
 
 
 def run(host: str, port: int, *, demo: bool, announce: Callable[[str], None]) -> NoReturn:

@@ -4,56 +4,48 @@ Each step is stored before the next begins, so any worker can carry on from wher
 """
 
 import time
+from collections.abc import Callable
 from contextlib import suppress
 
 from django.db import transaction
 
 from countersign.leases import holding
 from countersign.logs import about
-from countersign.sql import update
 from skills.runs.act import act
 from skills.runs.limits import limit_reached
-from skills.runs.models import Run, locked_run, longest_queued
+from skills.runs.models import Run, locked_run
 from skills.runs.observe import observe
 from skills.runs.plan import plan
 from skills.runs.restores import hand_over, may_repeat_a_write
-from skills.runs.states import LeaseLost, fenced, stop
+from skills.runs.states import LeaseLost, enqueue, fenced, stop
 from skills.runs.transcript import Transcript
 
 
-def advance(run_id: str) -> None:
-    """Take the run forward until it ends or must wait. A second delivery finds nothing to do."""
+def advance(run_id: str, *, gives_way: Callable[[], bool] = lambda: False) -> None:
+    """Take the run forward until it ends, must wait or, between two turns, gives way to another.
+
+    A second delivery finds nothing to do.
+    """
     started = time.monotonic()
     with transaction.atomic():
         run = locked_run(run_id)
         if run.state != Run.State.QUEUED:
             return
-        _take(run)
-    _carry_on(run, started)
-
-
-def advance_longest_queued() -> bool:
-    """The same, for whichever run has waited longest. Tells whether there was one."""
-    started = time.monotonic()
-    with transaction.atomic():
-        if not (run := longest_queued()):
-            return False
-        _take(run)
-    _carry_on(run, started)
-    return True
-
-
-def _take(run: Run) -> None:
-    run.state = Run.State.RUNNING
-    run.take_lease()
-    update(run, "state", "lease", "lease_until")
-
-
-def _carry_on(run: Run, started: float) -> None:
+        run.state = Run.State.RUNNING
+        run.take_lease()
+        run.save(update_fields=["state", "lease", "lease_until"])
     with about(run.id), holding(run, since=started), suppress(LeaseLost):
         transcript = Transcript(run)
         while run.state == Run.State.RUNNING:
             take_step(transcript)
+            if _is_between_turns(transcript) and gives_way():
+                with fenced(run):
+                    enqueue(run)
+
+
+def _is_between_turns(transcript: Transcript) -> bool:
+    is_running = transcript.run.state == Run.State.RUNNING
+    return is_running and not (transcript.unsubmitted or transcript.open_turn)
 
 
 def take_step(transcript: Transcript) -> None:

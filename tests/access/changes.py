@@ -6,7 +6,7 @@ from django.core.files.storage import default_storage
 from django.db import connection
 
 from audit.models import Event
-from tests.support.snapshots import all_tables, put_back, rows_of
+from tests.support.snapshots import QUEUE_TABLES, all_tables, put_back, rows_of
 
 # The log only grows, and its tree and index with it, so its new events are read instead.
 LOG = tuple(
@@ -22,7 +22,7 @@ DIGESTS = """
 
 class Watch:
     def __init__(self, *servers):
-        tables = [it for it in (*all_tables(), "pgmq.q_celery") if not it.startswith(LOG)]
+        tables = [it for it in (*all_tables(), *QUEUE_TABLES) if not it.startswith(LOG)]
         with connection.cursor() as cursor:
             cursor.execute(DIGESTS.format(" UNION ALL ".join(map(DIGEST.format, tables))))
         self._servers, self._rows = servers, {it: rows_of(it) for it in tables}

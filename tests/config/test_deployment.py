@@ -97,7 +97,7 @@ def test_the_main_job_on_redis_with_two_workers_is_logged_and_counted(site):
     # Redis carried the tasks, and both workers took some.
     assert site.redis().info("commandstats")["cmdstat_lpush"]["calls"] >= 18
     with psycopg.connect(site.database_url) as database:
-        assert database.execute("SELECT count(*) FROM pgmq.q_celery").fetchone() == (0,)
+        assert database.execute("SELECT count(*) FROM pgmq.q_calls").fetchone() == (0,)
     run_ids = {run.removeprefix("runs/") for run in runs}
     for worker in ("worker-1", "worker-2"):
         assert run_ids & {line.get("run_id") for line in site.lines(worker)}

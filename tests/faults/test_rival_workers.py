@@ -30,7 +30,7 @@ from tests.support.servers import calls, says
 
 def tasks_waiting():
     with database.cursor() as cursor:
-        cursor.execute("SELECT count(*) FROM pgmq.q_celery")
+        cursor.execute("SELECT count(*) FROM pgmq.q_calls")
         return cursor.fetchone()[0]
 
 

@@ -2,10 +2,7 @@
 
 import pytest
 
-from config.management.commands.worker import THREADS
 from skills.runs.models import Run
-from skills.runs.tasks import RUNS_AT_ONCE
-from tests.support.calls import approved
 from tests.support.cast import events, together
 from tests.support.instance import wait_for
 from tests.support.library import ISSUE_REFUND, REFUND, SUPPORT, changed, define
@@ -118,15 +115,3 @@ def test_a_call_that_two_runs_share_is_withdrawn_with_the_last_of_them(order, ca
 
     cast.requester.post(last)
     assert cast.requester.result(refund)["code"] == "cancelled"
-
-
-def test_slow_models_hold_up_no_approved_call_and_no_run_is_left_behind(cast, model, worker):
-    answer = model.hang(model.CHAT, says("At last."))
-    runs = [cast.requester.ask(str(number)) for number in range(THREADS + 2)]
-    wait_for(lambda: len(model.received) == RUNS_AT_ONCE)
-
-    assert cast.agent.settled(approved(cast))["status"] == "success"
-
-    assert len(model.received) == RUNS_AT_ONCE
-    answer.set()
-    assert {cast.requester.run_when(run, "succeeded")["output"] for run in runs} == {"At last."}

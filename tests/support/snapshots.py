@@ -4,9 +4,11 @@ from django.apps import apps
 from django.db import connection, transaction
 
 from audit.proof import withdrawals, witness
+from config.celery import QUEUES
 from tests.support import library
 from tests.support.servers import Backend, Model
 
+QUEUE_TABLES = [f"pgmq.q_{queue}" for queue in QUEUES]
 FILLED_BY_MIGRATING = {"django_content_type", "auth_permission"}
 
 
@@ -55,7 +57,7 @@ def empty_tables():
 
 def empty_broker():
     with connection.cursor() as cursor:
-        cursor.execute("DELETE FROM pgmq.q_celery")
+        cursor.execute(";".join(f"DELETE FROM {table}" for table in QUEUE_TABLES))
 
 
 def all_tables():

@@ -4,7 +4,7 @@ import pytest
 
 from skills.calls.models import Call
 from skills.calls.sender import send_queued
-from skills.runs import loop
+from skills.runs.tasks import advance_run
 from skills.workflows import engine
 from skills.workflows.wakeups import overlooked
 from tests.support.calls import reconcile
@@ -22,7 +22,7 @@ def swept(call):
     for _round in range(3):
         for flow_id in overlooked():
             engine.advance(flow_id)
-        loop.advance_longest_queued()
+        advance_run("any")
     assert overlooked() == set()
     return Call.objects.values_list("state", "code").get(pk=call["call_id"])
 

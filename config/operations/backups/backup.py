@@ -19,7 +19,7 @@ from countersign.locks import alone
 from skills.catalog.models import File
 
 # Tasks are found again by the sweeps, and a session may have been ended since.
-LEFT_OUT = ["pgmq.q_celery", "django_session"]
+LEFT_OUT = ["pgmq.q_*", "django_session"]
 
 
 def back_up(path: Path, *, actor: Actor) -> list[str]:

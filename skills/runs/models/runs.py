@@ -4,6 +4,7 @@ from typing import Any
 
 from django.db import models
 from django.db.models import Q
+from django.db.models.functions import Coalesce
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
@@ -65,6 +66,12 @@ class Run(Leased):
                 fields=["lease_until"],
                 name="runs_in_hand",
                 condition=Q(state__in=["queued", "running", "waiting_input"]),
+            ),
+            models.Index(
+                Coalesce("agent", models.Value(""), output_field=models.TextField()),
+                "lease_until",
+                name="queued_runs",
+                condition=Q(state="queued"),
             ),
             models.Index(
                 fields=["requester"], name="stuck_runs", condition=Q(state="needs_attention")
@@ -179,16 +186,3 @@ def locked_run(run_id: str) -> Run:
 
 PARTIES = ["agent", "requester", "key"]
 _with_id = Select(Run, "WHERE it.id = $1", related=PARTIES)
-
-
-def longest_queued() -> Run | None:
-    """Of those that no other worker is taking. It is locked."""
-    return next(iter(_longest_queued()), None)
-
-
-_longest_queued = Select(
-    Run,
-    """WHERE state = 'queued' AND mode = 'live' ORDER BY lease_until LIMIT 1
-        FOR NO KEY UPDATE OF it SKIP LOCKED""",
-    related=PARTIES,
-)
