@@ -1,9 +1,14 @@
-"""The one place where a request leaves for a backend. It never retries and follows no redirect."""
+"""Sending one request to a backend, a token server or a webhook. It never retries or redirects."""
 
+import http.client
+import io
 import re
+import socket
 import ssl
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
@@ -11,11 +16,13 @@ from typing import Any
 
 import urllib3
 from django.utils.translation import gettext as _
-from urllib3 import HTTPHeaderDict, exceptions
+from urllib3 import HTTPHeaderDict, connection, exceptions
 
 from countersign import charsets, jsontext
 from countersign.pools import aside
-from countersign.timeouts import Departure, Withheld, departing, new_pools
+
+LAST_LOOK_SECONDS = 0.1
+PIECE = 16 * 1024  # one TLS record, as each record gets the socket's timeout afresh
 
 USUAL = {"Accept": "application/json", "User-Agent": "Countersign"}
 BUSY = {408, 425, 429}
@@ -24,7 +31,18 @@ LARGEST_REPLY = 2 * 1024 * 1024
 CHUNK = 64 * 1024
 LASTING = (exceptions.SSLError, exceptions.DecodeError, exceptions.LocationValueError)
 
-_kept_open = new_pools(num_pools=50, maxsize=32)
+
+class Withheld(exceptions.HTTPError):
+    """`may_send` gave False."""
+
+
+@dataclass
+class Departure:
+    """One request on its way out."""
+
+    may_send: Callable[[], bool]
+    deadline: float  # by time.monotonic()
+    has_begun: bool = False  # some of it may have left
 
 
 @dataclass(frozen=True)
@@ -77,13 +95,13 @@ def exchange(
     may_send: Callable[[], bool] = lambda: True,
 ) -> Reply:
     """Send one request. Only reads `reuse` a connection: a stale one leaves a write unknown."""
-    pool = _kept_open if reuse else new_pools()
+    pool = _kept_open if reuse else _new_pools()
     started, response, content = time.monotonic(), None, bytearray()
     departure, problem, fault = Departure(may_send, started + timeout), "", None
     given = {name.lower() for name in headers}
     usual = {name: value for name, value in USUAL.items() if name.lower() not in given}
     try:
-        with departing(departure):
+        with _departing(departure):
             response = pool.urlopen(
                 method,
                 url,
@@ -155,3 +173,88 @@ def _explain(error: Exception) -> str:
     if any(isinstance(it, exceptions.TimeoutError | TimeoutError) for it in causes):
         return _("it did not answer in time")
     return _("the connection broke")
+
+
+# Connection pools whose timeout covers a whole request and a whole reply. A socket's own timeout
+# starts again with each byte, so a backend that sends or reads slowly would never meet it.
+
+# urllib3 passes nothing of the caller's from a pool to its connection.
+_departure: ContextVar[Departure] = ContextVar("departure")
+
+
+@contextmanager
+def _departing(departure: Departure) -> Iterator[None]:
+    token = _departure.set(departure)
+    try:
+        yield
+    finally:
+        _departure.reset(token)
+
+
+def _new_pools(**options: Any) -> urllib3.PoolManager:
+    pools = urllib3.PoolManager(**options)
+    pools.pool_classes_by_scheme = {"http": _Pool, "https": _SecurePool}
+    return pools
+
+
+class _Reader(io.RawIOBase):
+    def __init__(self, sock: socket.socket) -> None:
+        self._socket, self._file = sock, sock.makefile("rb", buffering=0)
+        # urllib3 has just set the socket's timeout to what is left of the request's.
+        self._deadline = time.monotonic() + (sock.gettimeout() or 0)
+        self._overdue = False
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int | None:
+        if (now := time.monotonic()) >= self._deadline:
+            if self._overdue:
+                raise TimeoutError
+            # A process that was frozen must still read the answer that came meanwhile.
+            self._deadline, self._overdue = now + LAST_LOOK_SECONDS, True
+        self._socket.settimeout(self._deadline - now)
+        return self._file.readinto(buffer)
+
+    def close(self) -> None:
+        self._file.close()
+        super().close()
+
+
+class _Response(http.client.HTTPResponse):
+    def __init__(self, sock: socket.socket, *args: Any, **kwargs: Any) -> None:
+        super().__init__(sock, *args, **kwargs)
+        self.fp.close()
+        self.fp = io.BufferedReader(_Reader(sock))
+
+
+class _Connection(connection.HTTPConnection):
+    response_class = _Response
+
+    def send(self, data: Any) -> None:
+        departure, content = _departure.get(), memoryview(data)
+        if self.sock is None:
+            self.connect()
+        if not (departure.has_begun or departure.may_send()):
+            raise Withheld
+        for start in range(0, len(content), PIECE):
+            if (left := departure.deadline - time.monotonic()) <= 0:
+                raise TimeoutError
+            self.sock.settimeout(left)
+            departure.has_begun = True
+            super().send(content[start : start + PIECE])
+
+
+class _SecureConnection(_Connection, connection.HTTPSConnection):
+    pass
+
+
+class _Pool(urllib3.HTTPConnectionPool):
+    ConnectionCls = _Connection
+
+
+class _SecurePool(urllib3.HTTPSConnectionPool):
+    ConnectionCls = _SecureConnection
+
+
+_kept_open = _new_pools(num_pools=50, maxsize=32)

@@ -16,6 +16,7 @@ from approvals.models import Notification, Occasion
 from approvals.notifications.texts import link_to
 from countersign import jsontext
 from countersign.errors import Refused
+from countersign.outbound import exchange
 
 SECRET_PREFIX = "whsec_"
 TIMEOUT_SECONDS = 15
@@ -54,25 +55,13 @@ def trial_body() -> bytes:
 
 
 def post(url: str, body: bytes, *, message_id: str, secret: str) -> None:
-    """Raises Refused unless the answer is a 2xx. The answer's body is never read."""
-    headers = {"Content-Type": "application/json", "User-Agent": "Countersign"}
-    try:
-        with urllib3.PoolManager() as pool:
-            response = pool.request(
-                "POST",
-                url,
-                body=body,
-                headers=headers | _signed(message_id, body, secret),
-                timeout=urllib3.Timeout(total=TIMEOUT_SECONDS),
-                retries=False,
-                redirect=False,
-                preload_content=False,
-            )
-            response.close()
-    except (exceptions.HTTPError, OSError) as error:
-        raise Refused("undelivered", _explain(error)) from None
-    if not 200 <= response.status < 300:
-        raise Refused("undelivered", _("The receiver answered with status %d.") % response.status)
+    """Raises Refused unless the answer is a 2xx, whatever its body."""
+    headers = {"Content-Type": "application/json", **_signed(message_id, body, secret)}
+    reply = exchange("POST", url, body=body, headers=headers, timeout=TIMEOUT_SECONDS, reuse=False)
+    if reply.status is None:
+        raise Refused("undelivered", _("The receiver gave no answer: %s.") % reply.problem)
+    if not 200 <= reply.status < 300:
+        raise Refused("undelivered", _("The receiver answered with status %d.") % reply.status)
 
 
 def _body(occasion: str, happened: datetime, data: dict[str, Any]) -> bytes:
@@ -89,16 +78,3 @@ def _signed(message_id: str, body: bytes, secret: str) -> dict[str, str]:
         "webhook-timestamp": str(now),
         "webhook-signature": f"v1,{base64.b64encode(signature).decode()}",
     }
-
-
-def _explain(error: Exception) -> str:
-    """In our own words, because the error's text quotes the URL."""
-    if isinstance(error, exceptions.NameResolutionError):
-        return _("The receiver's host name was not found.")
-    if isinstance(error, exceptions.NewConnectionError):
-        return _("Nothing accepted the connection.")
-    if isinstance(error, exceptions.TimeoutError):
-        return _("The receiver did not answer in time.")
-    if isinstance(error, exceptions.SSLError):
-        return _("No trusted TLS connection could be made.")
-    return _("The connection broke.")

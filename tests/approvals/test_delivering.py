@@ -58,7 +58,9 @@ def test_a_silent_receiver_is_given_up_on(cast, hook, monkeypatch):
     hook.hang(POST, {})
     refund(cast)
     send()
-    assert Channel.objects.get().problem == "The receiver did not answer in time."
+    assert (
+        Channel.objects.get().problem == "The receiver gave no answer: it did not answer in time."
+    )
 
 
 def test_after_a_day_of_failures_a_notification_is_abandoned_in_the_log(cast, hook):

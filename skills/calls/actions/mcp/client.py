@@ -17,9 +17,8 @@ from pydantic import ValidationError
 from urllib3 import HTTPHeaderDict
 
 from countersign import jsontext
-from countersign.outbound import BUSY, Reply
+from countersign.outbound import BUSY, Departure, Reply
 from countersign.pools import aside
-from countersign.timeouts import Departure
 from skills.calls.actions.attempts import MaySend
 from skills.calls.actions.http.replies import is_refusal
 from skills.calls.actions.mcp.transport import CALL, Record, Transport

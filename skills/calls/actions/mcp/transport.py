@@ -13,8 +13,7 @@ import httpx2
 from asgiref.sync import sync_to_async
 
 from countersign import charsets, jsontext
-from countersign.outbound import LARGEST_REPLY
-from countersign.timeouts import Departure, Withheld
+from countersign.outbound import LARGEST_REPLY, Departure, Withheld
 
 LARGEST_LISTING = 20 * 2**20
 CALL = "tools/call"
