@@ -47,7 +47,9 @@ class Web:
         usual |= {"Authorization": f"Bearer {key}"} if key else {}
         usual |= {name.replace("_", "-"): value for name, value in headers.items()}
         body = body if isinstance(body, str) else json.dumps(body)
-        return urllib3.request(method, self.url + path, body=body, headers=usual, retries=False)
+        return urllib3.request(
+            method, self.url + path, body=body, headers=usual, retries=False, timeout=60
+        )
 
     def ask(self, key, method, params=None, **headers):
         """One JSON-RPC request, as a client of an older revision sends it."""

@@ -58,9 +58,7 @@ def everything_answers(web, cast):
     assert page(web, cast.admin, "/admin/").status == 200
     assert web.answers()
     with database.cursor() as cursor:
-        cursor.execute(
-            "SELECT count(*) FROM pg_stat_activity WHERE application_name ~ 'web under'"
-        )
+        cursor.execute("SELECT count(*) FROM pg_stat_activity WHERE application_name ~ 'web under'")
         # Beside those for requests: its heartbeat, its leases, its places and its marks.
         assert 0 < cursor.fetchone()[0] <= AT_WORK + 4
 
