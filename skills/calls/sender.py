@@ -2,10 +2,10 @@
 
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from contextlib import ExitStack
-from dataclasses import replace
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import partial
 from typing import Any
@@ -105,11 +105,41 @@ def record_intent(call: Call, destination: Destination, **facts: Any) -> None:
         engine().begin(call)
 
 
+@dataclass(frozen=True)
+class Answer:
+    """What came of sending a call, before it is stored."""
+
+    call: Call
+    verdict: Verdict
+    facts: dict[str, Any]  # for its event
+
+    def store(self) -> Call:
+        """In the caller's transaction, if there is one. Returns the call as it then stands."""
+        given = self.call, self.verdict, self.facts
+        return finish_sent(*given) or _store_under_lock(*given)
+
+
 def send(call: Call, destination: Destination, *, since: float) -> Call:
     """Send a call whose lease this thread took after `since`. Returns it as it then stands."""
     assert not db.connection.in_atomic_block, "the intent must be committed before sending"
     if call.is_workflow:
         return call if call.is_live else engine().follow(call)
+    with _sent(call, destination, since) as answer:
+        return (
+            _keep_storing(answer.store, call, answer.verdict) if call.is_write else answer.store()
+        )
+
+
+def fetch(call: Call, destination: Destination, *, since: float) -> Answer:
+    """Send a read. The caller keeps its lease, and stores the answer along with others."""
+    assert not db.connection.in_atomic_block
+    assert not call.is_write, "a write's outcome is stored at once"
+    with _sent(call, destination, since) as answer:
+        return answer
+
+
+@contextmanager
+def _sent(call: Call, destination: Destination, since: float) -> Iterator[Answer]:
     with about(call.id, call.run_id), holding(call, since=since) as hold, ExitStack() as held:
         if place := call.place:
             held.callback(place.release)
@@ -122,9 +152,8 @@ def send(call: Call, destination: Destination, *, since: float) -> Call:
             "responses": sender.replies,
             "duration_ms": round((time.monotonic() - since) * 1000),
         }
-        store = partial(_store, call, verdict, facts)
         try:
-            return _keep_storing(store, call, verdict) if call.is_write else store()
+            yield Answer(call, verdict, facts)
         finally:
             if sender.overdue:
                 held.enter_context(marking(Mark.STALLED, f"plugin {destination.name}"))
@@ -271,10 +300,6 @@ def _keep_storing(store: Callable[[], Call], call: Call, verdict: Verdict) -> Ca
             has_warned = True
             db.connection.close()
             time.sleep(STORING_PAUSE)
-
-
-def _store(call: Call, verdict: Verdict, facts: dict[str, Any]) -> Call:
-    return finish_sent(call, verdict, facts) or _store_under_lock(call, verdict, facts)
 
 
 @transaction.atomic

@@ -3,14 +3,17 @@
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any, Self
+from contextlib import ExitStack
+from functools import partial
+from typing import Any, Self, TypeVar
 
 from django.db import connection, transaction
 from django.utils.translation import gettext as _
 
 from countersign import jsontext
 from countersign.errors import Refused
-from skills.calls import concurrency, gate
+from countersign.leases import holding
+from skills.calls import concurrency, gate, sender
 from skills.calls.models import Call, Entrance, locked_call
 from skills.calls.proposals import Proposal
 from skills.catalog.definitions.skill import SkillDefinition
@@ -19,6 +22,7 @@ from skills.catalog.search.unmet import note_met
 from skills.runs import own_tools
 from skills.runs.limits import is_one_repeat_too_many
 from skills.runs.models import Step
+from skills.runs.observe import observe
 from skills.runs.own_tools import OwnTool, Scene
 from skills.runs.questions import was_declined
 from skills.runs.replies import ToolCall
@@ -27,6 +31,8 @@ from skills.runs.transcript import Transcript, Turn
 
 # For a whole worker, as each takes a database connection. Past it, a run sends its own in turn.
 AT_ONCE = 16
+
+Sent = TypeVar("Sent")
 
 _places = threading.Semaphore(AT_ONCE)
 
@@ -69,7 +75,7 @@ class Senders:
             step.call = sent.result()
 
 
-def _alone(send: Callable[[], Call]) -> Call:
+def _alone(send: Callable[[], Sent]) -> Sent:
     try:
         return send()
     finally:
@@ -82,6 +88,76 @@ def _may_overlap(*arguments: Any) -> bool:
     return not (one and other) or not one.isdisjoint(other)
 
 
+class Reads(ExitStack):
+    """A turn that only reads takes two transactions: its reply with its calls, then its outcomes.
+
+    Any other turn is left to `act`. So is a read with a rate limit, as two turns that each took
+    several such locks could deadlock.
+    """
+
+    def __init__(self, transcript: Transcript) -> None:
+        super().__init__()
+        self._transcript = transcript
+        self._turn: Turn | None = None
+        self._fetches: dict[Step, Callable[[], sender.Answer]] = {}
+        self._others: dict[Step, gate.Admission] = {}
+
+    def admit(self) -> None:
+        """In the transaction that stores the model's reply."""
+        transcript, run = self._transcript, self._transcript.run
+        # Only an agent's own run has its calls queued, instead of waiting, at a full connection.
+        if (
+            not ((turn := transcript.open_turn) and turn.tool_calls and run.is_live)
+            or run.parent_id
+        ):
+            return
+        scene = Scene(transcript, turn, transcript.shelf)
+        if all(_is_a_plain_read(scene.shelf.get(asked.name)) for asked in turn.tool_calls):
+            self._turn = turn
+            for asked in turn.tool_calls:
+                self._admit(scene, asked)
+
+    def _admit(self, scene: Scene, asked: ToolCall) -> None:
+        proposal, facts = _proposal_and_facts(scene, asked)
+        admission = gate.admit(proposal)
+        call, since = admission.call, admission.since
+        if call.place:
+            self.callback(call.place.release)
+        step = _add_act(self._transcript, call, facts)
+        if not admission.destination:
+            return
+        self.enter_context(holding(call, since=since))
+        if call.is_write or call.is_workflow:  # it was published as one just now
+            self._others[step] = admission
+        else:
+            self._fetches[step] = partial(sender.fetch, call, admission.destination, since=since)
+
+    def send_and_observe(self) -> None:
+        if not self._turn:
+            return
+        for step, admission in self._others.items():
+            step.call = admission.send()
+        answers = _side_by_side(list(self._fetches.values()))
+        observe(self._transcript, self._turn, dict(zip(self._fetches, answers, strict=True)))
+
+
+def _is_a_plain_read(skill: SkillDefinition | None) -> bool:
+    return bool(skill and skill.risk == "low" and not (skill.action.workflow or skill.rate_limit))
+
+
+def _side_by_side(sends: list[Callable[[], Sent]]) -> list[Sent]:
+    if len(sends) < 2:
+        return [send() for send in sends]
+    with ThreadPoolExecutor(AT_ONCE, "sender") as pool:
+        started = {
+            send: pool.submit(_alone, send)
+            for send in sends[:-1]
+            if _places.acquire(blocking=False)
+        }
+        own = {send: send() for send in sends if send not in started}
+        return [started[send].result() if send in started else own[send] for send in sends]
+
+
 def act(transcript: Transcript) -> None:
     with Senders() as senders:
         while (turn := transcript.open_turn) and (waiting := transcript.unsubmitted):
@@ -91,7 +167,8 @@ def act(transcript: Transcript) -> None:
             elif _must_follow_a_queued_call(scene, asked, senders):
                 return _wait_for_calls(transcript, turn, senders)
             else:
-                _propose(scene, asked, senders, is_last=len(waiting) == 1)
+                proposal, facts = _proposal_and_facts(scene, asked)
+                _submit(proposal, transcript, facts, senders, is_last=len(waiting) == 1)
     return None
 
 
@@ -147,7 +224,8 @@ def _use(scene: Scene, tool: OwnTool, asked: ToolCall) -> None:
         transcript.add(Step.Kind.ACT, result=result, **facts)
 
 
-def _propose(scene: Scene, asked: ToolCall, senders: Senders, *, is_last: bool) -> None:
+def _proposal_and_facts(scene: Scene, asked: ToolCall) -> tuple[Proposal, dict[str, Any]]:
+    """What to ask of the gate, and what its step will record."""
     transcript, skill = scene.transcript, scene.shelf.get(asked.name)
     changes_things = skill is not None and _changes_things(skill)
     held, is_repeat = "", is_one_repeat_too_many(transcript, asked)
@@ -163,7 +241,7 @@ def _propose(scene: Scene, asked: ToolCall, senders: Senders, *, is_last: bool) 
         "repeat": is_repeat,
         "loaded": [skill.name] if skill else [],
     }
-    _submit(proposal, transcript, facts, senders, is_last=is_last)
+    return proposal, facts
 
 
 @concurrency.waiting_for_a_place
@@ -177,13 +255,17 @@ def _submit(
 ) -> None:
     with transaction.atomic():
         admission = gate.admit(proposal)
-        call = admission.call
         with fenced(transcript.run):
-            step = transcript.add(Step.Kind.ACT, call=call, tool=call.skill_name, **facts)
-            if facts["loaded"] and _was_taken_for_unmet(transcript):
-                note_met(transcript.run.id)
+            step = _add_act(transcript, admission.call, facts)
     if admission.destination:
         senders.start(step, admission.send, in_this_thread=is_last)
+
+
+def _add_act(transcript: Transcript, call: Call, facts: dict[str, Any]) -> Step:
+    step = transcript.add(Step.Kind.ACT, call=call, tool=call.skill_name, **facts)
+    if facts["loaded"] and _was_taken_for_unmet(transcript):
+        note_met(transcript.run.id)
+    return step
 
 
 def _changes_things(skill: SkillDefinition) -> bool:
@@ -199,6 +281,7 @@ def _was_taken_for_unmet(transcript: Transcript) -> bool:
 
 def _proposal(scene: Scene, asked: ToolCall, held: str) -> Proposal:
     transcript, run = scene.transcript, scene.transcript.run
+    mask, memory_mask = transcript.mask, transcript.memory_mask
     unsigned = Proposal(
         skill=asked.name,
         arguments=asked.arguments,
@@ -209,9 +292,9 @@ def _proposal(scene: Scene, asked: ToolCall, held: str) -> Proposal:
         entrance=Entrance.RUN,
         run_id=run.id,
         words=transcript.words,
-        logged_words=transcript.logged_words(transcript.conversation_mask),
-        note=transcript.memory_mask.hide_text(scene.turn.plan.text)[:2000],
-        mask=transcript.mask,
+        logged_words=transcript.logged_words(transcript.widened(mask | memory_mask)),
+        note=memory_mask.hide_text(scene.turn.plan.text)[:2000],
+        mask=mask,
         lot=transcript.lot,
     )
     return transcript.stage.sign(unsigned)

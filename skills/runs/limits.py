@@ -7,7 +7,7 @@ from django.utils.translation import gettext as _
 from countersign import jsontext
 from skills.runs.models import Step
 from skills.runs.replies import ToolCall
-from skills.runs.transcript import Transcript, Turn, turns_in
+from skills.runs.transcript import Transcript, Turn
 
 MISTAKES_OF_THE_MODEL = {"invalid_arguments", "unknown_skill", "asked_before"}
 
@@ -15,7 +15,7 @@ MISTAKES_OF_THE_MODEL = {"invalid_arguments", "unknown_skill", "asked_before"}
 def limit_reached(transcript: Transcript) -> str:
     """Why the model may not be asked again, if it may not."""
     limits, steps = transcript.stage.terms.limits, _counted(transcript)
-    if not (turns := turns_in(steps)):
+    if not (turns := transcript.turns_among(steps)):
         return ""
     if len(list(takewhile(_is_wasted, reversed(turns)))) >= limits.corrections:
         invalid = _("The model made %d invalid calls in a row.") % limits.corrections
@@ -39,7 +39,7 @@ def is_one_repeat_too_many(transcript: Transcript, asked: ToolCall) -> bool:
     most = transcript.stage.terms.limits.repeats
     same = [
         [act for act in turn.acts if act.facts["key"] == asked.key and not act.facts["repeat"]]
-        for turn in turns_in(_counted(transcript))
+        for turn in transcript.turns_among(_counted(transcript))
     ]
     latest = [act.result for acts in same for act in acts][-most:]
     is_stale = len({jsontext.canonical([it.code, it.data]) for it in latest}) == 1

@@ -1,12 +1,16 @@
 """Taking in a turn's results, once all are settled, and deciding what follows from them."""
 
+from collections.abc import Mapping
+from contextlib import suppress
+
 from django.db import transaction
 
 from skills.calls.envelopes import is_empty
-from skills.calls.models import locked_call
+from skills.calls.models import Call, locked_call
+from skills.calls.sender import Answer
 from skills.runs.advice import Decision, gravest, reflect
 from skills.runs.models import Step
-from skills.runs.states import await_reply, fenced, park
+from skills.runs.states import LeaseLost, await_reply, fenced, park
 from skills.runs.transcript import Transcript, Turn, of_kind
 
 TOO_MANY_CALLS = (
@@ -14,17 +18,30 @@ TOO_MANY_CALLS = (
 )
 
 
-@transaction.atomic
-def observe(transcript: Transcript, turn: Turn) -> None:
-    # With the calls locked, one that ends now either is seen here or finds the run parked.
-    calls = {id: locked_call(id) for id in sorted({call.id for call in transcript.awaited})}
-    with fenced(transcript.run):
-        if not all(call.is_settled for call in calls.values()):
-            park(transcript.run, list(calls.values()))
-            return
-        for act in turn.acts:
-            act.call = calls.get(act.call_id or "")
-        _reflect(transcript, turn)
+def observe(
+    transcript: Transcript, turn: Turn, answers: Mapping[Step, Answer] | None = None
+) -> None:
+    """The `answers` to its reads are stored too, even if the run was cancelled meanwhile."""
+    with transaction.atomic(), suppress(LeaseLost):
+        for act, answer in (answers or {}).items():
+            act.call = answer.store()
+        # With the calls locked, one that ends now either is seen here or finds the run parked.
+        calls = {call.id: call for call in transcript.awaited}
+        for id in sorted(id for id, call in calls.items() if _may_still_change(call)):
+            calls[id] = locked_call(id)
+        with fenced(transcript.run):
+            if all(call.is_settled for call in calls.values()):
+                for act in turn.acts:
+                    act.call = calls.get(act.call_id or "")
+                _reflect(transcript, turn)
+            else:
+                park(transcript.run, list(calls.values()))
+        return
+    raise LeaseLost
+
+
+def _may_still_change(call: Call) -> bool:
+    return call.is_write or call.is_workflow or not call.is_settled
 
 
 def _found_nothing(act: Step) -> bool:

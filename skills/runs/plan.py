@@ -10,6 +10,7 @@ from countersign.errors import Refused
 from skills.catalog.search.unmet import note_unmet
 from skills.llm.answers import CORRECTION, Unusable
 from skills.llm.client import text_of
+from skills.runs.act import Reads
 from skills.runs.changes import caveat, changes_in
 from skills.runs.models import Run, Step
 from skills.runs.providers import Reply, ask_model
@@ -37,8 +38,11 @@ def plan(transcript: Transcript) -> None:
             stop(transcript, Run.State.FAILED, message=refusal.message)
         return
     tokens = reply.tokens + sum(wasted)
-    with fenced(run, tokens=tokens):
-        _store(transcript, reply, tokens)
+    with Reads(transcript) as reads:
+        with fenced(run, tokens=tokens):
+            _store(transcript, reply, tokens)
+            reads.admit()
+        reads.send_and_observe()
 
 
 def _store(transcript: Transcript, reply: Reply, tokens: int) -> None:

@@ -9,11 +9,12 @@ from django.utils.translation import gettext as _
 
 from countersign import jsontext
 from countersign.errors import Refused
+from countersign.sql import Select
 from skills.calls.changes import ChangeState, state_of, steps_inside
-from skills.calls.models import Call, Entrance, State, workflows_around
+from skills.calls.models import Call, Entrance, State, with_catalog, workflows_around
 from skills.calls.sent import sent_by
+from skills.catalog.snapshot import MARKER
 from skills.catalog.workflows.members import Members
-from skills.runs.models import Step
 
 
 def check_is_no_repeat(call: Call) -> None:
@@ -43,11 +44,18 @@ def _made_for_the_request(outermost: Call) -> Iterator[Call]:
     if not outermost.run_id:
         yield from steps_inside(outermost) if outermost.state == State.RUNNING else ()
         return
-    steps = Step.objects.filter(run=outermost.run_id)
-    spoke = steps.filter(kind=Step.Kind.USER).order_by("-number").values("number")[:1]
-    acts = steps.filter(number__gt=spoke, call__isnull=False).select_related("call__version")
-    for call in filter(None, (act.call for act in acts.defer("call__version__data"))):
-        yield from (call, *steps_inside(call))
+    for call in _since_the_user_spoke(outermost.run_id):
+        yield with_catalog(call, vars(call)["marker"])
+        yield from steps_inside(call)
+
+
+_since_the_user_spoke = Select(
+    Call,
+    """JOIN runs_step act ON act.call_id = it.id WHERE act.run_id = $1 AND number > (
+        SELECT max(number) FROM runs_step WHERE run_id = $1 AND kind = 'user'
+    ) ORDER BY number""",
+    marker=MARKER,
+)
 
 
 def _why_not_again(call: Call, earlier: Call) -> str:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import cached_property
 from hashlib import sha256
 from typing import Any
 
@@ -21,7 +22,7 @@ class ToolCall:
     name: str
     raw_arguments: str
 
-    @property
+    @cached_property
     def arguments(self) -> Any:
         """Text that is not JSON goes to the gate as it is, to be refused and logged."""
         try:
@@ -29,7 +30,7 @@ class ToolCall:
         except ValueError:
             return self.raw_arguments
 
-    @property
+    @cached_property
     def key(self) -> str:
         """The same for two calls that ask for the same thing."""
         return sha256(jsontext.canonical([self.name, self.arguments]).encode()).hexdigest()[:16]

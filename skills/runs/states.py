@@ -44,10 +44,11 @@ def fenced(run: Run, *, tokens: int = 0) -> Iterator[None]:
             is_held = execute(FENCE_AND_COUNT, run.pk, run.lease, tokens)
         else:
             is_held = execute(FENCE, run.pk, run.lease)
-        if not is_held:
-            raise LeaseLost
-        run.takeovers, run.tokens = 0, run.tokens + tokens
-        yield
+        if is_held:
+            run.takeovers, run.tokens = 0, run.tokens + tokens
+            yield
+            return
+    raise LeaseLost  # out here, so that a transaction around this one can still commit
 
 
 def enqueue(run: Run) -> None:

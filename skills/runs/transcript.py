@@ -1,6 +1,7 @@
 """A run's steps, and the questions that the loop asks of them."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from audit.log import Trail
@@ -28,21 +29,9 @@ class Turn:
     acts: list[Step] = field(default_factory=list)
     observations: list[Step] = field(default_factory=list)
 
-    @property
+    @cached_property
     def tool_calls(self) -> list[ToolCall]:
         return tool_calls_of(self.plan.message or {})
-
-
-def turns_in(steps: list[Step]) -> list[Turn]:
-    turns: list[Turn] = []
-    for step in steps:
-        if step.kind == Kind.PLAN:
-            turns.append(Turn(step))
-        elif step.kind == Kind.ACT:
-            turns[-1].acts.append(step)
-        elif step.kind == Kind.OBSERVE:
-            turns[-1].observations.append(step)
-    return turns
 
 
 def of_kind(kind: Step.Kind, steps: list[Step]) -> list[Step]:
@@ -52,7 +41,19 @@ def of_kind(kind: Step.Kind, steps: list[Step]) -> list[Step]:
 class Transcript:
     def __init__(self, run: Run, stage: Stage | None = None) -> None:
         self.run, self.stage = run, stage or stage_of(run)
-        self.steps: list[Step] = _steps_of(run.id)
+        self.steps: list[Step] = []
+        self.turns: list[Turn] = []
+        for step in _steps_of(run.id):
+            self._take_in(step)
+
+    def _take_in(self, step: Step) -> None:
+        self.steps.append(step)
+        if step.kind == Kind.PLAN:
+            self.turns.append(Turn(step))
+        elif step.kind == Kind.ACT:
+            self.turns[-1].acts.append(step)
+        elif step.kind == Kind.OBSERVE:
+            self.turns[-1].observations.append(step)
 
     def add(
         self,
@@ -75,7 +76,7 @@ class Transcript:
             tokens=tokens,
         )
         insert(step)
-        self.steps.append(step)
+        self._take_in(step)
         return step
 
     def since(self, *kinds: Step.Kind) -> list[Step]:
@@ -83,11 +84,15 @@ class Transcript:
         start = max((step.number for step in self.steps if step.kind in kinds), default=0)
         return self.steps[start:]
 
+    def turns_among(self, last_steps: list[Step]) -> list[Turn]:
+        start = len(self.steps) - len(last_steps)
+        return [turn for turn in self.turns if turn.plan.number > start]
+
     @property
     def open_turn(self) -> Turn | None:
         """The turn whose results the model has not been given yet."""
         is_open = self.steps and self.steps[-1].kind in (Kind.PLAN, Kind.ACT)
-        return turns_in(self.steps)[-1] if is_open else None
+        return self.turns[-1] if is_open else None
 
     @property
     def unsubmitted(self) -> list[ToolCall]:
@@ -99,7 +104,7 @@ class Transcript:
 
     @property
     def tool_calls(self) -> list[ToolCall]:
-        return [it for turn in turns_in(self.steps) for it in turn.tool_calls]
+        return [it for turn in self.turns for it in turn.tool_calls]
 
     @property
     def question(self) -> Step | None:
@@ -156,6 +161,10 @@ class Transcript:
     @property
     def conversation_mask(self) -> Mask:
         """Also what may be sensitive, unless a call has taken it as an ordinary argument."""
+        return self.widened(self.mask | self.memory_mask)
+
+    def widened(self, known: Mask) -> Mask:
+        """The conversation's mask, for whoever has `mask` and `memory_mask` already."""
         calls = [step.call for step in self.steps if step.call]
         taken = [
             it.arguments if it.logged_arguments is None else it.logged_arguments for it in calls
@@ -163,9 +172,7 @@ class Transcript:
         taken += [it.arguments for it in self.unsubmitted]
         strays = frozenset().union(*(it.strays.values for it in calls))
         doubtful = Mask(values=strays.difference(texts_in(taken))) if strays else Mask()
-        return (
-            self.mask | self.memory_mask | self.boolean_mask | doubtful | unplaced(self.said, taken)
-        )
+        return known | self.boolean_mask | doubtful | unplaced(self.said, taken)
 
     @property
     def memory_mask(self) -> Mask:

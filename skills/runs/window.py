@@ -8,7 +8,7 @@ from skills.llm.client import Message
 from skills.llm.tokens import count_tokens, start_of
 from skills.runs.models import Memory, Step
 from skills.runs.replies import portable, replayable
-from skills.runs.transcript import Transcript, Turn, turns_in
+from skills.runs.transcript import Transcript, Turn
 
 LONGEST_RESULT, SHORTEST_PAGE = 4000, 100  # tokens
 MOST_CHANGES = 50
@@ -31,7 +31,7 @@ class History:
     def __init__(self, transcript: Transcript, model: str, room: int, known: list[Memory]) -> None:
         self.has_cut = False
         self._model, self._room, self._known = model, room, known
-        turns = {turn.plan.number: turn for turn in turns_in(transcript.steps)}
+        turns = {turn.plan.number: turn for turn in transcript.turns}
         self._parts: list[list[Message]] = []
         self._users: list[int] = []  # which parts are the user's
         for step in transcript.steps:

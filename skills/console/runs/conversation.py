@@ -17,7 +17,7 @@ from skills.calls.models import Call, State
 from skills.runs.advice import Decision
 from skills.runs.models import Step
 from skills.runs.states import PARKED
-from skills.runs.transcript import Transcript, Turn, turns_in
+from skills.runs.transcript import Transcript, Turn
 
 LONGEST_RAW = 3000
 OWN_TOOLS = {
@@ -48,7 +48,7 @@ REASONS = {
 
 
 def lines_of(transcript: Transcript, viewer: Person) -> Iterator[dict[str, Any]]:
-    turns = {turn.plan.number: turn for turn in turns_in(transcript.steps)}
+    turns = {turn.plan.number: turn for turn in transcript.turns}
     folded = {number for turn in turns.values() for number in _only_asking(turn)}
     asked = iter(transcript.tool_calls)
     is_parked = transcript.run.state in PARKED  # a card waits until the whole turn is known
