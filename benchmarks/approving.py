@@ -32,7 +32,7 @@ def delay_ms(site: Site) -> float:
     refund = {"skill": "issue_refund", "arguments": {"order_id": site.new_order(), "amount": 10}}
     call = site.ask("agent", "calls", refund)
     approval = site.ask("reviewer", f"approvals/{call['approval_id']}")
-    time.sleep(random.uniform(0, 0.1))  # so that votes fall anywhere between two polls
+    time.sleep(random.uniform(0, 0.1))  # so that votes keep no step with the periodic jobs
     voted = time.monotonic()
     site.approve(approval)
     time.sleep(0.1)  # looking sooner would take a core from the worker

@@ -12,7 +12,7 @@ from django.db.migrations.executor import MigrationExecutor
 from config.operations import postgres
 from countersign import instance
 from countersign.errors import CannotStart
-from countersign.time_limits import long_job
+from countersign.time_limits import ORDINARY, long_job
 
 # This table exists until a restored database is safe to use.
 RESTORING = "restore_under_way"
@@ -28,12 +28,17 @@ def available() -> Iterator[None]:
             connections.close_all()
 
 
-def connect() -> psycopg.Connection[Any]:
-    """A session outside Django's care, for a thread that listens or repeats one statement."""
+def connect(*, seconds: float = ORDINARY.statement) -> psycopg.Connection[Any]:
+    """A session outside Django's care, for a thread that listens or repeats one statement.
+
+    Each statement may take so many `seconds`.
+    """
     parameters = connection.get_connection_params()
     for of_django in ("context", "cursor_factory", "prepare_threshold"):
         parameters.pop(of_django, None)
-    return psycopg.connect(**parameters, autocommit=True)
+    session = psycopg.connect(**parameters, autocommit=True)
+    session.execute("SELECT set_config('statement_timeout', %s, false)", [f"{seconds}s"])
+    return session
 
 
 def migrate() -> None:

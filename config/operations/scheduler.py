@@ -2,48 +2,123 @@
 
 import logging
 import threading
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+import time
+from collections.abc import Iterator, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import closing, contextmanager
+from typing import Any
 
-from django.db import InterfaceError, OperationalError, close_old_connections, connection
+import psycopg
+from django.db import InterfaceError, OperationalError, close_old_connections
 from django.utils.module_loading import import_string
 
+from config.operations import database
+
 logger = logging.getLogger(__name__)
+
+# How long the next job waits for the one before, and then it gets a thread of its own.
+PATIENCE_SECONDS = 0.1
+# Frequent jobs mostly have nothing to do, and one statement finds that out for all of them. A
+# condition must hold whenever its job has work. The job also runs at least this often regardless.
+REGARDLESS_SECONDS = 60
+MAY_HAVE_WORK = {
+    "audit.index.index_pending": (
+        "EXISTS (SELECT FROM audit_pending) OR EXISTS (SELECT FROM audit_unsealed)"
+    ),
+    "audit.proof.seals.seal_pending": "EXISTS (SELECT FROM audit_unsealed)",
+    "audit.erasure.sweep": "EXISTS (SELECT FROM audit_erasure WHERE finished_at IS NULL)",
+    "approvals.deadlines.sweep": (
+        "(SELECT min(next_deadline) FROM approvals_approval WHERE state = 'pending') <= now()"
+    ),
+    "approvals.notifications.outbox.sweep": (
+        "EXISTS (SELECT FROM approvals_notification WHERE delivered_at IS NULL AND due_at <= now())"
+    ),
+    "config.operations.metrics.count_sealed": (
+        "(SELECT max(position) FROM audit_leaf)"
+        " >= coalesce((SELECT value FROM config_total WHERE name = 'events'), 0)"
+    ),
+    "skills.calls.recovery.start_due_checks": (
+        "(SELECT min(check_at) FROM calls_call WHERE state = 'unknown') <= now()"
+    ),
+}
+
+
+class Job:
+    def __init__(self, path: str, seconds: float) -> None:
+        self.path, self.seconds = path, seconds
+        self.due_at = self.regardless_at = float("-inf")
+        self.latest: Future[None] | None = None
+        self._function = import_string(path)
+        self._last_failure = ""
+
+    @property
+    def is_running(self) -> bool:
+        return bool(self.latest and not self.latest.done())
+
+    def run(self) -> None:
+        try:
+            close_old_connections()
+            self._function()
+            self._last_failure = ""
+        except Exception as error:
+            # A lasting failure is reported once, not every second.
+            if repr(error) != self._last_failure:
+                _report(self.path, error)
+            self._last_failure = repr(error)
+
+
+class Lookout:
+    """Asks which jobs have nothing to do. If it gets no quick answer, it names none."""
+
+    def __init__(self) -> None:
+        self._session: psycopg.Connection[Any] | None = None
+
+    def idle_among(self, paths: list[str]) -> set[str]:
+        if not (paths := [it for it in paths if it in MAY_HAVE_WORK]):
+            return set()
+        question = "SELECT " + ", ".join(MAY_HAVE_WORK[it] for it in paths)
+        try:
+            if not self._session or self._session.closed:
+                self._session = database.connect(seconds=PATIENCE_SECONDS)
+            [answers] = self._session.execute(question, prepare=True)
+        except psycopg.Error:
+            return set()
+        return {path for path, has_work in zip(paths, answers, strict=True) if not has_work}
+
+    def close(self) -> None:
+        if self._session:
+            self._session.close()
 
 
 @contextmanager
 def repeating(jobs: Mapping[str, float]) -> Iterator[None]:
-    """Repeat each job, given as a dotted path and the seconds between its calls."""
+    """Repeat each job, given as a dotted path and the most seconds between its starts."""
     stopped = threading.Event()
-    # A thread each, so that a job that waits for a lock delays no other.
-    threads = [
-        threading.Thread(target=_repeat, args=[path, import_string(path), seconds, stopped])
-        for path, seconds in jobs.items()
-    ]
+    thread = threading.Thread(target=_repeat, args=[[Job(*it) for it in jobs.items()], stopped])
+    thread.start()
     try:
-        for thread in threads:
-            thread.start()
         yield
     finally:
         stopped.set()
-        for thread in filter(threading.Thread.is_alive, threads):
-            thread.join()
+        thread.join()
 
 
-def _repeat(name: str, job: Callable[[], object], seconds: float, stopped: threading.Event) -> None:
-    last_failure = None
-    while not stopped.is_set():
-        try:
-            close_old_connections()
-            job()
-            last_failure = None
-        except Exception as error:
-            # A lasting failure is reported once, not every second.
-            if repr(error) != last_failure:
-                _report(name, error)
-            last_failure = repr(error)
-        stopped.wait(seconds)
-    connection.close()
+def _repeat(jobs: list[Job], stopped: threading.Event) -> None:
+    """Jobs take turns on a few threads, as each thread keeps a database connection."""
+    tick = min(job.seconds for job in jobs)
+    with ThreadPoolExecutor(len(jobs), "job") as threads, closing(Lookout()) as lookout:
+        while not stopped.is_set():
+            now = time.monotonic()
+            # Due, unless the next tick is still soon enough.
+            due = [it for it in jobs if it.due_at < now + tick * 0.9 and not it.is_running]
+            idle = lookout.idle_among([it.path for it in due if now < it.regardless_at])
+            for job in due:
+                job.due_at = now + job.seconds
+                if job.path not in idle:
+                    job.regardless_at = now + REGARDLESS_SECONDS
+                    job.latest = threads.submit(job.run)
+                    wait([job.latest], PATIENCE_SECONDS)
+            stopped.wait(now + tick - time.monotonic())
 
 
 def _report(name: str, error: Exception) -> None:

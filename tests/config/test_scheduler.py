@@ -3,16 +3,32 @@
 import os
 import signal
 import sys
+import threading
 import time
+from contextlib import closing
 from pathlib import Path
 
 import pytest
-from django.db import connection
+from django.db import connection, transaction
+from django.utils import timezone
+from django.utils.module_loading import import_string
 
+from approvals.models import Approval
+from audit.actors import OPERATOR
+from audit.erasure import request_erasure
 from config.operations import scheduler
+from skills.calls.models import Call
+from tests.support.calls import propose
 from tests.support.instance import wait_for
+from tests.support.notifications import Receiver
 
-sessions = []
+LOG_JOBS = INDEX, SEAL, COUNT = (
+    "audit.index.index_pending",
+    "audit.proof.seals.seal_pending",
+    "config.operations.metrics.count_sealed",
+)
+
+sessions, rounds, released = [], [], threading.Event()
 
 
 def always_fails():
@@ -36,14 +52,70 @@ def test_a_failing_job_and_a_lost_connection_stop_nothing(caplog):
     assert "loses_its_connection cannot use the database" in caplog.text
 
 
+def hangs():
+    rounds.append("hangs")
+    released.wait()
+
+
+def counts():
+    rounds.append("counts")
+
+
+def test_a_job_that_hangs_delays_no_other_and_is_not_started_again():
+    with scheduler.repeating({f"{__name__}.hangs": 0.01, f"{__name__}.counts": 0.01}):
+        try:
+            wait_for(lambda: rounds.count("counts") >= 3)
+            assert rounds.count("hangs") == 1
+        finally:
+            released.set()
+
+
+@pytest.fixture
+def busy_jobs():
+    paths = list(scheduler.MAY_HAVE_WORK)
+    with closing(scheduler.Lookout()) as lookout:
+        yield lambda: set(paths) - lookout.idle_among(paths)
+
+
+def test_a_frequent_job_is_called_just_when_it_has_work(cast, busy_jobs, settings):
+    def catch_up():
+        for path in [*LOG_JOBS, *LOG_JOBS]:
+            import_string(path)()
+
+    assert scheduler.MAY_HAVE_WORK.keys() <= settings.PERIODIC_JOBS.keys()
+    propose(cast)
+    assert busy_jobs() == {INDEX, SEAL}
+    import_string(SEAL)()
+    assert busy_jobs() == {INDEX, COUNT}
+    catch_up()
+    assert busy_jobs() == set()
+
+    with closing(Receiver("webhook")):
+        propose(cast, amount=7)
+    Approval.objects.update(remind_at=timezone.now())
+    Call.objects.update(state="unknown", check_at=timezone.now())
+    request_erasure(actor=OPERATOR, days=30)
+    catch_up()
+
+    assert busy_jobs() == scheduler.MAY_HAVE_WORK.keys() - set(LOG_JOBS)
+
+
+def test_a_locked_table_hides_no_work(busy_jobs):
+    assert busy_jobs() == set()
+    with transaction.atomic(), connection.cursor() as cursor:
+        cursor.execute("LOCK audit_erasure")
+
+        assert busy_jobs() == scheduler.MAY_HAVE_WORK.keys()
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="Only Linux lets `kill` choose a thread.")
-def test_it_stops_whichever_thread_gets_the_signal(spawn, settings):
+def test_it_stops_whichever_thread_gets_the_signal(spawn):
     process = spawn("scheduler").process
 
     def other_threads():
         return {int(it.name) for it in Path(f"/proc/{process.pid}/task").iterdir()} - {process.pid}
 
-    wait_for(lambda: len(other_threads()) >= len(settings.PERIODIC_JOBS))
+    wait_for(lambda: len(other_threads()) >= 3)
     time.sleep(1)  # a main thread that is still awake would notice anyway
 
     os.kill(max(other_threads()), signal.SIGTERM)

@@ -3,6 +3,8 @@
 import os
 import signal
 import socket
+import subprocess
+import sys
 
 import pytest
 
@@ -116,3 +118,15 @@ def test_a_port_in_use_is_named_before_a_database_is_made(tmp_path):
     assert result.returncode == 1
     assert result.stderr.startswith(f"Port {site.port} is already in use")
     assert not (site.data_dir / "postgres").exists()
+
+
+def test_a_process_starts_without_the_libraries_that_are_slow_to_load():
+    program = (
+        "import django, sys; django.setup(); from config.operations import launcher;"
+        "[__import__(it) for it in launcher.PRELOADED]; print(*sys.modules)"
+    )
+    env = os.environ | {"DJANGO_SETTINGS_MODULE": "config.settings"}
+    loaded = subprocess.check_output([sys.executable, "-c", program], env=env, text=True).split()
+
+    assert "config.server" in loaded
+    assert not {"apprise", "mcp", "numpy", "openai", "openpyxl", "reportlab"} & set(loaded)
