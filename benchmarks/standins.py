@@ -26,6 +26,11 @@ async def backend(request: Request) -> JSONResponse:
     return JSONResponse({"state": "paid", "amount": 129.5, "received": time.monotonic()})
 
 
+async def hang(request: Request) -> JSONResponse:
+    await asyncio.sleep(3600)
+    return await backend(request)
+
+
 def customer_rows(count: int) -> list[dict[str, str]]:
     return [
         {
@@ -67,6 +72,7 @@ def standing_in() -> Iterator[str]:
     """Yields the address of both."""
     routes = [
         Route("/v1/chat/completions", model, methods=["POST"]),
+        Route("/hang", hang, methods=["GET", "POST"]),
         Route("/customers", customers),
         Route("/{path:path}", backend, methods=["GET", "POST"]),
     ]
