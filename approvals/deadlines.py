@@ -16,6 +16,11 @@ def sweep() -> None:
     each_unlocked(due.order_by("next_deadline"), pass_deadlines)
 
 
+def is_due(approval: Approval) -> bool:
+    deadlines = filter(None, [approval.remind_at, approval.escalate_at, approval.expires_at])
+    return approval.is_pending and min(deadlines) <= timezone.now()
+
+
 @transaction.atomic
 def pass_deadlines(approval_id: str) -> None:
     approval, now = locked(approval_id), timezone.now()

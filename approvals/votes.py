@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 from accounts.models import Person
 from accounts.signing_in.second_factor import check_may_use_a_key
 from approvals.cards import Card
-from approvals.deadlines import pass_deadlines
+from approvals.deadlines import is_due, pass_deadlines
 from approvals.eligibility import is_requester, objection, standing_votes, votes_on
 from approvals.handlers import Edit, handler_of, trail_of
 from approvals.lifecycle import close, locked
@@ -19,6 +19,7 @@ from approvals.notifications.notices import announce_approval
 from countersign.errors import Refused
 from countersign.messages import in_english, is_english
 from countersign.sql import insert
+from countersign.time_limits import refusing_when_busy
 
 LONGEST_COMMENT = 2000
 
@@ -50,12 +51,16 @@ def view(approval: Approval, *, person: Person) -> Card:
 @in_english()
 def decide(approval_id: str, ballot: Ballot, *, person: Person) -> Approval:
     """Cast a vote, and close the approval if that decides it. A refusal is logged and raised."""
-    pass_deadlines(approval_id)
     try:
-        with transaction.atomic():
-            approval = locked(approval_id)
-            _decide(approval, ballot, person)
-            return approval
+        with refusing_when_busy():
+            with transaction.atomic():
+                if not is_due(approval := locked(approval_id)):
+                    _decide(approval, ballot, person)
+                    return approval
+                pass_deadlines(approval_id)  # which stands even if the vote is refused
+            with transaction.atomic():
+                _decide(approval := locked(approval_id), ballot, person)
+                return approval
     except Refused as refusal:
         with transaction.atomic():
             trail = trail_of(approval := Approval.objects.get(pk=approval_id))

@@ -1,12 +1,18 @@
 """What every request learns from the proxy, and what every page tells the browser."""
 
+import logging
 import re
 from collections.abc import Callable
 
 from csp.middleware import CSPMiddleware
 from django.conf import settings
 from django.core.exceptions import MiddlewareNotUsed
-from django.http import HttpRequest, HttpResponseBase
+from django.db import InterfaceError, OperationalError
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.template.loader import render_to_string
+from django.utils.deprecation import MiddlewareMixin
+
+logger = logging.getLogger(__name__)
 
 Handler = Callable[[HttpRequest], HttpResponseBase]
 
@@ -28,6 +34,21 @@ def assume_tls(get_response: Handler) -> Handler:
         return get_response(request)
 
     return middleware
+
+
+class Busy(MiddlewareMixin):
+    """In place of a server error, a page that sends the same request again when it is reloaded.
+
+    The browser keeps what was typed, so the page need not hold it, secrets and files included.
+    """
+
+    def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        if not isinstance(error, OperationalError | InterfaceError):
+            return None
+        logger.warning("A page cannot use the database: %s", str(error).partition("\n")[0])
+        # Without the request, whose context would need the database.
+        page = render_to_string("503.html", {"was_posted": request.method == "POST"})
+        return HttpResponse(page, status=503)
 
 
 class ContentSecurityPolicy(CSPMiddleware):

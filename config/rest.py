@@ -17,6 +17,7 @@ from rest_framework.utils.encoders import JSONEncoder
 
 from countersign import jsontext
 from countersign.errors import Refused
+from countersign.time_limits import is_busy
 
 logger = logging.getLogger(__name__)
 
@@ -36,6 +37,7 @@ STATUS_OF_REFUSAL = {
 }
 CODE_OF_STATUS = {400: "invalid_request", 401: "unauthorized", 403: "forbidden", 404: "not_found"}
 DATABASE_DOWN = "The database is not answering, so this may or may not have been done."
+BUSY = "What this needs is busy with other work, so it may or may not have been done."
 SEND_AGAIN = "Send it again, with the same Idempotency-Key if it had one."
 LOOK_FIRST = "A second request could do it twice, so find out first."
 
@@ -45,7 +47,7 @@ ANYWHERE = {
     "401": "The key is missing, wrong, expired or revoked.",
     "403": "The key may not do this.",
     "406": "The answer is JSON, which Accept leaves out.",
-    "503": "The database is not answering.",
+    "503": "The database is not answering, or what this needs is busy.",
 }
 WITH_AN_ID = {"404": "It does not exist, or it is someone else's."}
 WITH_A_BODY = {"413": "The body is too large.", "415": "The body's Content-Type is wrong."}
@@ -89,12 +91,14 @@ class JSONRenderer(renderers.JSONRenderer):
 def handle_exception(error: Exception, context: dict[str, Any]) -> Response | None:
     if isinstance(error, OperationalError | InterfaceError):
         logger.warning("A request cannot use the database: %s", str(error).partition("\n")[0])
-        return _database_down(context["request"], context["view"])
+        return _try_again(error, context["request"], context["view"])
     if isinstance(error, RequestDataTooBig):
         limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
         error = Refused("too_large", f"The body is larger than {limit} bytes.")
     if isinstance(error, Http404):
         error = Refused("not_found", "It does not exist, or it is not yours to see.")
+    if isinstance(error, Refused) and error.code == "busy":
+        return Response(_body(error.code, error.message), 503, headers={"Retry-After": "1"})
     if isinstance(error, Refused):
         return Response(_body(error.code, error.message), STATUS_OF_REFUSAL.get(error.code, 422))
     response = views.exception_handler(error, context)
@@ -104,11 +108,12 @@ def handle_exception(error: Exception, context: dict[str, Any]) -> Response | No
     return response
 
 
-def _database_down(request: Request, view: object) -> Response:
+def _try_again(error: Exception, request: Request, view: object) -> Response:
     """Many HTTP clients repeat a request by themselves when they see Retry-After."""
     has_a_key = getattr(view, "is_keyed", False) and request.headers.get("Idempotency-Key")
     is_safe = request.method in SAFE_METHODS or has_a_key
-    body = _body("database_down", f"{DATABASE_DOWN} {SEND_AGAIN if is_safe else LOOK_FIRST}")
+    code, cause = ("busy", BUSY) if is_busy(error) else ("database_down", DATABASE_DOWN)
+    body = _body(code, f"{cause} {SEND_AGAIN if is_safe else LOOK_FIRST}")
     return Response(body, 503, headers={"Retry-After": "1"} if is_safe else {})
 
 

@@ -14,7 +14,10 @@ from weakref import WeakKeyDictionary
 from django.db import DEFAULT_DB_ALIAS, Error, OperationalError, connections
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.utils import DatabaseErrorWrapper
+from django.utils.translation import gettext as _
 from psycopg import errors
+
+from countersign.errors import Refused
 
 logger = logging.getLogger(__name__)
 
@@ -66,6 +69,18 @@ def is_busy(error: BaseException) -> bool:
 
 
 @contextmanager
+def refusing_when_busy() -> Iterator[None]:
+    """Around one whole transaction, which is then known to have changed nothing."""
+    try:
+        yield
+    except OperationalError as error:
+        if not is_busy(error):
+            raise
+        message = _("This is busy with other work, so nothing was changed. Try again in a moment.")
+        raise Refused("busy", message) from error
+
+
+@contextmanager
 def long_job(seconds: int = DAY, *, waits: bool = True) -> Iterator[None]:
     """For work that grows with the data. Unless it `waits`, it gives up on a lock as others do."""
     now = in_force()
@@ -87,16 +102,16 @@ def limited(limits: Limits) -> Iterator[None]:
     if limits == before:
         yield
         return
-    _changed[database] = limits
+    _note(database, limits)
     try:
         _apply(database)
         yield
     except BaseException:
-        _changed[database] = before
+        _note(database, before)
         if not database.in_atomic_block:  # or else rolling back restores them
             _restore(database)
         raise
-    _changed[database] = before
+    _note(database, before)
     _restore(database)
 
 
@@ -113,6 +128,13 @@ def end_overlong_transactions() -> None:
         cursor.execute(END_OVERLONG)
         for pid, _was_ended in cursor.fetchall():
             logger.warning("Ended database session %s, whose transaction passed its limit.", pid)
+
+
+def _note(database: BaseDatabaseWrapper, limits: Limits) -> None:
+    if limits == ORDINARY:
+        _changed.pop(database, None)
+    else:
+        _changed[database] = limits
 
 
 def _apply(database: BaseDatabaseWrapper) -> None:

@@ -52,6 +52,7 @@ def decide_all(request: HttpRequest) -> HttpResponse:
         return _review_page(request, list(digests), form)
     decision, comment = form.cleaned_data["decision"], form.cleaned_data["comment"]
     states: Counter[str] = Counter()
+    busy = []
     for approval in visible_to(person).filter(pk__in=digests).order_by("created_at"):
         try:
             ballot = Ballot(decision, digests[approval.id], "batch", comment)
@@ -59,9 +60,10 @@ def decide_all(request: HttpRequest) -> HttpResponse:
         except Refused as refusal:
             words = {"summary": approval.summary, "why": retold(refusal.message)}
             messages.warning(request, _("Left as it was: %(summary)s. %(why)s") % words)
+            busy += [approval.id] if refusal.code == "busy" else []
     if states:
         messages.success(request, _tally(states))
-    return redirect("approvals")
+    return _review_page(request, busy, form) if busy else redirect("approvals")
 
 
 def _review_page(request: HttpRequest, ids: list[str], form: DecisionForm) -> HttpResponse:

@@ -4,7 +4,7 @@ import logging
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import partial
@@ -23,6 +23,7 @@ from countersign.logs import about
 from countersign.places import Mark, Place, marking
 from countersign.pools import aside
 from countersign.sql import update
+from countersign.time_limits import long_job
 from skills.calls import concurrency, duplicates, verdicts
 from skills.calls.actions import action_of, logged_request
 from skills.calls.actions.attempts import Attempt, NotReady
@@ -42,6 +43,7 @@ PAUSES = (0.2, 0.6)  # seconds before the second and the third attempt
 LONGEST_PAUSE = 2.0
 DATABASE_DOWN = (db.OperationalError, db.InterfaceError)
 STORING_PAUSE = 0.25  # seconds between tries to store a write's outcome
+LONGEST_STORING = 900  # seconds for one try
 STORING_PATIENCE = 24 * 3600
 
 
@@ -289,7 +291,9 @@ def _keep_storing(store: Callable[[], Call], call: Call, verdict: Verdict) -> Ca
     waited, has_warned = Stopwatch(), False
     while True:
         try:
-            return store()
+            # It may have been a time limit that stopped the first try.
+            with long_job(LONGEST_STORING, waits=False) if has_warned else nullcontext():
+                return store()
         except DATABASE_DOWN:
             if waited.seconds > STORING_PATIENCE:
                 raise

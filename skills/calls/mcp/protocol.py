@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from importlib.metadata import version
 from typing import Any
 
+from django.db import InterfaceError, OperationalError
 from django.utils.translation import gettext as _
 from mcp import MCPError, types
 from mcp.server import Server, ServerRequestContext
@@ -166,6 +167,10 @@ def _as_protocol_errors() -> Iterator[None]:
         yield
     except Refused as refusal:
         raise MCPError(types.INVALID_PARAMS, refusal.message) from None
+    except (OperationalError, InterfaceError) as error:
+        logger.warning("An MCP request cannot use the database: %s", str(error).partition("\n")[0])
+        message = _("The server is busy. A change may or may not have been made.")
+        raise MCPError(types.INTERNAL_ERROR, message) from None
     except Exception:
         # In the older revisions, the SDK would send the client the exception's own text.
         logger.exception("An MCP request failed.")

@@ -18,6 +18,7 @@ from audit.log import Trail
 from audit.models import Event
 from audit.search import every_match
 from countersign import jsontext
+from countersign.time_limits import long_job
 from skills.console.audit.form import SearchForm
 from skills.console.audit.sentences import actor_names, sentence_of
 
@@ -25,6 +26,7 @@ FORMATS = {"csv": "text/csv; charset=utf-8", "jsonl": "application/jsonl; charse
 FACTS = ("skill", "version", "risk", "agent", "requester", "summary")
 SUBJECTS = ("call", "approval", "run")
 COLUMNS = ("id", "time", "type", "actor", "event", "outcome", *FACTS, *SUBJECTS, "payload")
+LONGEST_SEARCH = 3600  # seconds for the next chunk, whose matches may lie far apart
 LONGEST_CELL = 32_700  # UTF-16 units. Excel spills a longer cell into rows of its own.
 
 
@@ -33,14 +35,25 @@ def export(form: SearchForm, format: str, *, actor: Actor) -> StreamingHttpRespo
     query = replace(form.query, until=min(form.query.until or now, now))
     with transaction.atomic():
         Trail().record("log.exported", actor=actor, format=format, search=form.as_typed)
-    index_backlog()
-    chunks = every_match(query, oldest_first=form.paging["oldest_first"])
+    with long_job(LONGEST_SEARCH):
+        index_backlog()
+    chunks = _unhurried(every_match(query, oldest_first=form.paging["oldest_first"]))
     lines = _csv(chunks) if format == "csv" else map(_json_lines, chunks)
     name = (
         f"audit-{timezone.localtime(now, timezone.get_default_timezone()):%Y%m%d-%H%M%S}.{format}"
     )
     headers = {"Content-Disposition": content_disposition_header(True, name)}
     return StreamingHttpResponse(lines, content_type=FORMATS[format], headers=headers)
+
+
+def _unhurried(chunks: Iterator[list[Event]]) -> Iterator[list[Event]]:
+    """The usual limits are back between chunks, as the download may be dropped there."""
+    while True:
+        with long_job(LONGEST_SEARCH):
+            events = next(chunks, None)
+        if events is None:
+            return
+        yield events
 
 
 def as_data(events: list[Event]) -> list[dict[str, Any]]:
