@@ -7,16 +7,16 @@ from django.db.models.signals import post_migrate
 from django.utils.translation import gettext_lazy as _
 
 ACTIONS = {
-    "csv_cleaner": "data.cleaning.clean_table",
-    "convert_table": "data.converting.convert_table",
+    "csv_cleaner": "data.cleaner.clean_table",
+    "convert_table": "data.cleaner.convert_table",
     "markdown_to_pdf": "data.pdf.markdown_to_pdf",
-    "extract_fields": "data.extracting.extract_fields",
-    "read_document": "documents.reading.read_document",
+    "extract_fields": "data.fields.extract_fields",
+    "read_document": "documents.sources.read_document",
     "review_contract": "documents.contracts.review_contract",
     "write_weekly_report": "documents.reports.write_weekly_report",
     "write_minutes": "documents.minutes.write_minutes",
-    "search_knowledge": "knowledge.searching.search_knowledge",
-    "answer_from_knowledge": "knowledge.answering.answer_from_knowledge",
+    "search_knowledge": "knowledge.search.search_knowledge",
+    "answer_from_knowledge": "knowledge.search.answer_from_knowledge",
 }
 
 
