@@ -130,7 +130,8 @@ def _is_kept_or_undone(call: Call) -> bool:
 
 def _log_what_it_undid(undo: Call, actor: Actor) -> None:
     """Or brought back, if it undid an undo. Each such change leaves the list to keep or undo."""
-    touched = {it for call in ancestors_of(undo) for it in sharing_a_change(call)}
+    undos = (it for it in (undo, *ancestors_of(undo)) if it.entrance == Entrance.UNDO)
+    touched = {it for call in undos if call.parent for it in sharing_a_change(call.parent)}
     done = (it for it in touched if it.state == State.SUCCEEDED)
     # Oldest first, so that two undos which end together take their locks in one order.
     for call in (locked_call(it.id) for it in sorted(done, key=lambda it: it.created_at)):

@@ -43,7 +43,7 @@ def flow(*steps, **more):
 
 @pytest.fixture
 def costs(monkeypatch):
-    """For each time that a workflow is woken: the rows that it loads, and the values worked out."""
+    """From each waking of a workflow to the next: the rows loaded, and the values worked out."""
     costs, now, advance, value = [], Counter(), engine.advance, evaluator._Evaluation.value
 
     def loaded(sender, **kwargs):
@@ -54,9 +54,9 @@ def costs(monkeypatch):
         return value(*args)
 
     def counted_advance(call_id):
-        now.clear()
         advance(call_id)
         costs.append(now.copy())
+        now.clear()
 
     monkeypatch.setattr(evaluator._Evaluation, "value", counted_value)
     monkeypatch.setattr(engine, "advance", counted_advance)
@@ -97,6 +97,7 @@ def test_the_last_undo_costs_no_more_than_the_first(cast, backend, costs):
     undone = Call.objects.filter(entrance="undo").order_by("created_at")
     assert [it.parent.arguments["text"] for it in undone] == [f"Sorry {15 - n}" for n in range(16)]
     assert_level(costs[-16:-2])
+    assert max(it["rows"] for it in costs[-16:-2]) < 40  # so no undo looks at all 16 changes
 
 
 def test_workers_can_take_turns_at_one_workflow(cast, backend, monkeypatch):
