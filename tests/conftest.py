@@ -28,6 +28,9 @@ atexit.register(shutil.rmtree, DATA_DIR, ignore_errors=True)
 for name in [name for name in os.environ if name.startswith(NOT_INHERITED)]:
     if name != "COUNTERSIGN_TEST_DATA":
         del os.environ[name]
+# No test leaves the machine, and each client of a stand-in model would parse every authority.
+os.environ.pop("SSL_CERT_FILE", None)
+os.environ["SSL_CERT_DIR"] = str(DATA_DIR)
 os.environ["COUNTERSIGN_DATA_DIR"] = str(DATA_DIR)
 os.environ["DJANGO_SETTINGS_MODULE"] = "config.settings"
 process.space_out_rounds()
@@ -44,7 +47,7 @@ hypothesis_settings.register_profile(
 )
 hypothesis_settings.load_profile("seeded")
 
-pytest_plugins = ["tests.support.fixtures", "tests.support.browser"]
+pytest_plugins = ["tests.support.browser", "tests.support.fixtures"]
 
 # Their files hold few tests and take long, so one that started last would leave the others idle.
 SLOW_FOLDERS = {"browser", "config", "faults", "releases"}

@@ -26,7 +26,9 @@ def hook():
 @pytest.fixture
 def mail(cast):
     mailbox, port = Mailbox(), ports.check(ports.LOOPBACK, 0)
-    server = Controller(mailbox, ports.LOOPBACK, port, server_hostname="localhost")
+    server = Controller(
+        mailbox, ports.LOOPBACK, port, server_hostname="localhost", ready_timeout=60
+    )
     server.start()
     for person in Person.objects.exclude(username="third"):
         Person.objects.filter(pk=person.pk).update(email=f"{person.username}@example.com")

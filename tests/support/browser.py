@@ -18,15 +18,19 @@ DESKTOP = {"width": 1280, "height": 900}
 REPORT_BREACHES = """document.addEventListener("securitypolicyviolation", (it) =>
     reportBreach(`${it.violatedDirective} blocked ${it.blockedURI} on ${it.documentURI}`))"""
 
+# A request outlives the page that made it, and must not write into the next test's database.
+requests_under_way = set()
+
 
 @pytest.fixture(scope="session")
 def shared_chromium():
     """The browser, and the event loop that Playwright runs in this thread."""
-    from playwright.sync_api import sync_playwright  # slow to load, and most files need none
+    from playwright.sync_api import expect, sync_playwright  # slow to load
 
     program = next(filter(None, map(shutil.which, PROGRAMS)), None)
     if not program:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not installed.")
+    expect.set_options(timeout=30_000)  # on a busy machine a page can take the usual five seconds
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=program)
         loop = asyncio.get_running_loop()
@@ -67,8 +71,17 @@ def new_page(chromium):
 
 @pytest.fixture(scope="session")
 def site_url(migrated):
+    console = get_wsgi_application()
+
+    def tracked(environ, start_response):
+        requests_under_way.add(thread := threading.current_thread())
+        try:
+            return console(environ, start_response)
+        finally:
+            requests_under_way.discard(thread)
+
     server = ThreadedWSGIServer(("127.0.0.1", 0), QuietWSGIRequestHandler)
-    server.set_app(get_wsgi_application())
+    server.set_app(tracked)
     threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
     yield f"http://127.0.0.1:{server.server_port}"
     server.shutdown()

@@ -7,6 +7,7 @@ from django.db import connection
 
 from config.operations.health import missing_part
 from tests.support import library
+from tests.support.browser import requests_under_way
 from tests.support.cast import Cast
 from tests.support.instance import wait_for
 from tests.support.processes import Process
@@ -26,6 +27,7 @@ def empty_database(migrated, settings):
     """Tests commit for real, since the product refuses to send inside a transaction."""
     settings.PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
     settings.WHITENOISE_AUTOREFRESH = True  # or each new client would list every static file
+    wait_for(lambda: not requests_under_way, "an earlier test's browser")
     empty_tables()
 
 

@@ -26,10 +26,10 @@ QUICK_PASSWORDS = {"DJANGO_SETTINGS_MODULE": "tests.support.quick_settings"}
 
 def wait_for(condition, what="the condition"):
     """Return the condition's first true value."""
-    deadline = time.monotonic() + PATIENCE_SECONDS
+    deadline, pause = time.monotonic() + PATIENCE_SECONDS, 0.005
     while not (value := condition()):
         assert time.monotonic() < deadline, f"Gave up waiting for {what}."
-        time.sleep(0.05)
+        time.sleep(pause := min(2 * pause, 0.05))
     return value
 
 
