@@ -73,6 +73,13 @@ class Place:
             served = self._line.serve()
         _hand_out(served)
 
+    def pass_on(self) -> "Place":
+        """To a holder that outlives this one, whose own release then does nothing."""
+        with _lock:
+            heir = Place(self._line, self._number)
+            heir.is_held, self.is_held = self.is_held, False
+        return heir
+
     def __del__(self) -> None:
         if self.is_held:  # the collector may run while this thread has the lock
             _dropped.append((self._line, self._number))

@@ -11,7 +11,6 @@ from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from queue import SimpleQueue
 from typing import ParamSpec, TypeVar
-from weakref import WeakSet
 
 from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.backends.base.base import BaseDatabaseWrapper as Database
@@ -23,7 +22,7 @@ Returned = TypeVar("Returned")
 
 MOST_THREADS = 2000  # of a pool. Whatever waits aside has a lower limit of its own.
 
-POOLS: "WeakSet[Pool]" = WeakSet()
+IS_FULL: dict[str, Callable[[], bool]] = {}  # by name, for each pool of this process, of any kind
 
 _thread = threading.local()
 
@@ -36,11 +35,7 @@ class Pool(Executor):
         self._free: list[Database | None] = [None] * size  # each is opened when first needed
         self._line: deque[Callable[[Database | None], object]] = deque()
         self._jobs, self._is_closed = 0, False
-        POOLS.add(self)
-
-    @property
-    def is_full(self) -> bool:
-        return bool(self._line)
+        IS_FULL[name] = lambda: not self._free
 
     def submit(
         self,

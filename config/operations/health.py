@@ -13,7 +13,7 @@ from accounts.encryption import held_keys
 from audit.models.proof import fingerprint_of
 from countersign.errors import CannotStart
 from countersign.places import Mark, Marked, show_full
-from countersign.pools import POOLS
+from countersign.pools import IS_FULL
 
 ROLES = ("web", "worker", "scheduler")
 BEAT_SECONDS = 1
@@ -94,6 +94,6 @@ def beat_until(stopped: threading.Event, role: str = "worker") -> None:
                 cursor.execute("SELECT set_config('application_name', %s, false)", [name])
         except (Error, CannotStart):
             connection.close()
-        show_full({f"pool {it.name}" for it in list(POOLS) if it.is_full})
+        show_full({f"pool {name}" for name, is_full in list(IS_FULL.items()) if is_full()})
         stopped.wait(BEAT_SECONDS)
     connection.close()

@@ -3,7 +3,8 @@
 import threading
 import warnings
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from typing import Any
 
 from celery import bootsteps
@@ -15,6 +16,7 @@ from kombu.common import ignore_errors
 
 from config.celery import BACKGROUND, CALLS, RUNS, app, queue_of
 from config.operations import health, process
+from countersign.pools import IS_FULL
 from skills.runs import places
 
 THREADS = {CALLS: 8, RUNS: places.PLACES, BACKGROUND: 8}
@@ -54,6 +56,12 @@ class Threads(BasePool):
 
     def on_start(self) -> None:
         self._executors = {name: ThreadPoolExecutor(size, name) for name, size in THREADS.items()}
+        self._taken: dict[str, set[Future[Any]]] = {name: set() for name in THREADS}
+        for name, queue in (("calls", CALLS), ("runs", RUNS), ("background", BACKGROUND)):
+            IS_FULL[name] = partial(self._is_full, queue)
+
+    def _is_full(self, queue: str) -> bool:
+        return len(self._taken[queue]) >= THREADS[queue]
 
     def on_apply(
         self,
@@ -64,10 +72,13 @@ class Threads(BasePool):
         accept_callback: Callable[..., Any],
         **options: Any,
     ) -> ApplyResult:
-        executor = self._executors[queue_of(task=args[0])]
-        return ApplyResult(
-            executor.submit(apply_target, target, args, kwargs, callback, accept_callback)
+        queue = queue_of(task=args[0])
+        task = self._executors[queue].submit(
+            apply_target, target, args, kwargs, callback, accept_callback
         )
+        self._taken[queue].add(task)
+        task.add_done_callback(self._taken[queue].discard)
+        return ApplyResult(task)
 
     def on_stop(self) -> None:
         for executor in self._executors.values():

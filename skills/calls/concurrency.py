@@ -14,6 +14,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import wraps
 from typing import Concatenate, ParamSpec, TypeVar
+from weakref import WeakKeyDictionary
 
 from django.db import close_old_connections
 from django.utils.translation import gettext as _
@@ -34,6 +35,7 @@ logger = logging.getLogger(__name__)
 
 PATIENCE_SECONDS = 2
 MOST_IN_A_PROCESS = 32  # calls of one model or one python action
+MOST_RUNS_SENDING = 10  # half of a worker's places for runs
 # Nothing is changed before these reach the gate, so the server can make the whole request again.
 REPEATABLE = (Entrance.REST, Entrance.MCP, Entrance.UNDO)
 
@@ -71,6 +73,8 @@ class _Claim:
 
 _of_request: ContextVar[_Claim | None] = ContextVar("claim of a request", default=None)
 _of_call: ContextVar[_Claim] = ContextVar("claim of a call")
+_runs: WeakKeyDictionary[Place, str] = WeakKeyDictionary()  # the id of the run that took each
+_runs_lock = threading.Lock()
 
 
 def take_place(call: Call, destination: Destination) -> bool:
@@ -79,6 +83,8 @@ def take_place(call: Call, destination: Destination) -> bool:
         return True
     if call.parent and (held := call.parent.place) and held.is_held and held.party == limit.party:
         return True  # the look before a write, which would otherwise wait for that write
+    if call.entrance == Entrance.RUN and call.is_live:
+        return _take_place_in_run(call, limit)
     claim = _of_call.get(None) or _Claim(has_waited=True)
     if claim.given and claim.given.party == limit.party:
         call.place, claim.given = claim.given, None
@@ -87,18 +93,28 @@ def take_place(call: Call, destination: Destination) -> bool:
     if call.place:
         claim.taken = call.place
         return True
-    if call.entrance == Entrance.RUN and call.is_live:
-        return False
     if not claim.has_waited:
         raise Full(limit)
     message = _("%(name)s has too many calls under way, so nothing was sent. Try again shortly.")
     raise Refused("busy", message % {"name": destination.name})
 
 
+def _take_place_in_run(call: Call, limit: Limit) -> bool:
+    """A run that sends its own call keeps its worker's place meanwhile, so only some may."""
+    with _runs_lock:
+        others = {run for place, run in _runs.items() if place.is_held} - {call.run_id}
+        if len(others) >= MOST_RUNS_SENDING or not (place := places.take(limit)):
+            return False
+        call.place, _runs[place] = place, call.run_id
+    if claim := _of_call.get(None):
+        claim.taken = place
+    return True
+
+
 def put_back(call: Call) -> None:
     """The gate will judge the proposal again, and it keeps its turn."""
     place, call.place, claim = call.place, None, _of_call.get(None)
-    if place and claim and not claim.given:
+    if place and claim and not claim.given and place not in _runs:
         claim.given, claim.taken = place, None
     elif place:
         place.release()

@@ -159,7 +159,8 @@ def _sent(call: Call, destination: Destination, since: float) -> Iterator[Answer
         finally:
             if sender.overdue:
                 held.enter_context(marking(Mark.STALLED, f"plugin {destination.name}"))
-                call.place = None
+                if place:
+                    held.callback(place.pass_on().release)
                 sender.overdue.add_done_callback(partial(_end_overdue, call, held.pop_all()))
 
 

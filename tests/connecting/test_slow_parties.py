@@ -10,15 +10,20 @@ from urllib.parse import urlencode
 import pytest
 import urllib3
 from django.db import connection as database
+from django.test import Client
 from django.urls import reverse
 
-from config.management.commands.worker import THREADS
+from config.celery import CALLS
+from config.operations import health
+from config.operations.worker import THREADS
 from config.server import AT_WORK
 from countersign.places import Mark, Marked
+from countersign.pools import Pool
 from skills.calls.concurrency import SENDERS
 from skills.calls.models import Call
 from skills.catalog.models import Skill
 from skills.runs.models import Run
+from skills.runs.places import PLACES
 from tests.support.calls import BY_ORDER, EAST, FIND_REFUND, PAID, PAY, approved, story
 from tests.support.instance import wait_for
 from tests.support.library import ISSUE_REFUND, LIST_REFUNDS, SUPPORT, changed, connection, define
@@ -192,7 +197,7 @@ def test_a_direct_call_gets_a_place_that_comes_free_while_it_waits(cast, web, cl
 
 
 def test_approved_writes_wait_their_turn_and_block_no_other_connections(cast, backend, worker):
-    wide = max(THREADS, SENDERS.size) + 1
+    wide = max(THREADS[CALLS], SENDERS.size) + 1
     wakes, waiting = [], []
     for name, most, count in (("wide", wide, wide), ("one_by_one", 1, 3)):
         slow_skill(backend, name, ISSUE_REFUND, max_concurrent=most)
@@ -230,3 +235,51 @@ def test_a_runs_call_waits_its_turn_as_a_row_and_keeps_its_order(
     assert holder.result().status == 200
     assert [it.operation for it in backend.received[1:]] == ["GET /lone/refunds", "POST /drafts"]
     assert [it["status"] for it in model.results] == ["success", "success"]
+
+
+def test_runs_on_a_hanging_backend_leave_a_worker_places_for_others(cast, backend, model, worker):
+    slow_skill(backend, "stuck")
+    wake = backend.hang("GET /stuck/refunds", {"count": 1})
+
+    def reply(request):
+        is_first = request.json["messages"][-1]["role"] == "user"
+        return calls(("stuck", EAST)) if is_first and b"Hang" in request.raw else says("Done.")
+
+    model.will(reply)
+    hanging = [cast.requester.ask("Hang.") for _run in range(PLACES)]
+    wait_for(lambda: len(backend.received) == PLACES, "every run's call")
+
+    cast.requester.run_when(cast.requester.ask("Hello."), "succeeded")
+    wake.set()
+    for run in hanging:
+        cast.requester.run_when(run, "succeeded")
+    assert len(backend.received) == PLACES
+
+
+def test_a_worker_that_is_told_to_stop_first_stores_what_it_is_sending(cast, backend, spawn):
+    wake = backend.hang(PAY, PAID)
+    stopping, call = spawn("worker"), approved(cast)
+    wait_for(lambda: backend.received and health.missing_part() is None)
+
+    before = len(health.processes())
+    stopping.process.terminate()
+    wait_for(lambda: len(health.processes()) < before, "its heartbeat to stop")
+    wake.set()
+
+    assert stopping.process.wait() == 0
+    assert cast.agent.result(call)["status"] == "success"
+
+
+def test_metrics_name_a_pool_that_is_full(cast):
+    pool, wake = Pool("web", 1), threading.Event()
+    headers = {"Authorization": f"Bearer {cast.auditor.key}"}
+
+    def is_shown_as(figure):
+        page = Client().get("/metrics", headers=headers).text
+        return f'countersign_full{{kind="pool",name="web"}} {figure}' in page
+
+    with health.beating("web"):
+        pool.submit(wake.wait, 60)
+        wait_for(lambda: is_shown_as(1))
+        wake.set()
+        wait_for(lambda: is_shown_as(0))

@@ -5,7 +5,7 @@ import threading
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any
@@ -13,6 +13,7 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from countersign import jsontext
+from countersign.pools import aside
 from skills.builtin.data.columns import may_be_summed
 from skills.builtin.data.headings import ROWS_SAMPLED, heading_rows, names_in
 from skills.files.sources import Source
@@ -53,7 +54,10 @@ class Table:
 def room_for(source: Source) -> Iterator[None]:
     """Only a large table waits, and only while four others are in this process's memory."""
     is_large = len(source.data) > (LARGE_IN_EXCEL if source.data.startswith(ZIP) else LARGE)
-    with PLACES_FOR_LARGE if is_large else nullcontext():
+    with ExitStack() as held:
+        if is_large:
+            with aside():
+                held.enter_context(PLACES_FOR_LARGE)
         yield
 
 
