@@ -106,6 +106,7 @@ PERIODIC_JOBS = {
     "countersign.time_limits.end_overlong_transactions": 10.0,
     "skills.calls.recovery.sweep": LEASE_SECONDS / 3,
     "skills.calls.recovery.start_due_checks": 1.0,
+    "skills.catalog.pauses.sweep": 5.0,
     "skills.catalog.search.embeddings.sweep": 5.0,
     "skills.workflows.wakeups.sweep": LEASE_SECONDS / 3,
     "skills.evals.runner.sweep": LEASE_SECONDS / 3,

@@ -16,6 +16,7 @@ from skills.catalog.models import (
     Agent,
     Connection,
     LanguageModel,
+    PendingPause,
     Skill,
     Standing,
     ValueList,
@@ -39,6 +40,7 @@ STAMPS = f"""
             FROM {Version._meta.db_table}
         UNION ALL SELECT skill_id, '{Skill._meta.db_table}', it.xmin, it.ctid
             FROM {Standing._meta.db_table} it JOIN {Version._meta.db_table} ON id = version_id
+        UNION ALL SELECT id, "table", xmin, ctid FROM {PendingPause._meta.db_table}
     ) AS rows (id, kind, writer, place) GROUP BY id, kind
 """
 
@@ -143,9 +145,14 @@ def _read(known: Snapshot, now: str) -> Snapshot:
             rows[id] = known.rows[id]
         else:
             changed.setdefault(table, []).append(id)
+    # Before the rows, or one that the sweep moves meanwhile would be seen in neither place.
+    paused = set(PendingPause.objects.values_list("pk", flat=True))
     for table, ids in changed.items():
         model = TABLES[table]
-        rows |= _skills(ids) if model is Skill else model.objects.in_bulk(ids)
+        fresh = _skills(ids) if model is Skill else model.objects.in_bulk(ids)
+        for id in paused.intersection(fresh):
+            fresh[id].paused = True
+        rows |= fresh
     return Snapshot(now, rows, stamps)
 
 

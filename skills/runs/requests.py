@@ -19,6 +19,7 @@ from skills.calls.models import Call, Mode
 from skills.calls.proposals import erased_key
 from skills.catalog.grants import acted_for, in_any, may_not_act_for, scope_of
 from skills.catalog.models import Agent
+from skills.catalog.snapshot import current_snapshot
 from skills.runs.changes import wanted_by_others
 from skills.runs.models import Run, Step, locked_run
 from skills.runs.providers import model_of
@@ -82,7 +83,7 @@ def start(
     agent_name, text = jsontext.storable(agent_name), jsontext.storable(text)
     try:
         with transaction.atomic():
-            if not (agent := Agent.named(agent_name)):
+            if not (agent := current_snapshot().agents.get(agent_name)):
                 raise Refused("unknown_agent", _("There is no agent named %s.") % agent_name)
             run = Run(
                 agent=agent,

@@ -6,6 +6,7 @@ from skills.catalog.models.setup import (
     Entry,
     File,
     LanguageModel,
+    PendingPause,
     UnmetRequest,
     ValueList,
 )
@@ -18,6 +19,7 @@ __all__ = [
     "Entry",
     "File",
     "LanguageModel",
+    "PendingPause",
     "Publication",
     "Skill",
     "Standing",

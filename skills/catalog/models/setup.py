@@ -133,6 +133,19 @@ class Agent(Entry):
         return Actor("agent", self.id, self.name)
 
 
+class PendingPause(models.Model):
+    """A skill or an agent that was paused while its row was locked, as by a long `apply`.
+
+    The snapshot counts it as paused at once, and a sweep moves that into its row.
+    """
+
+    id = models.TextField(primary_key=True, db_collation="C")
+    table = models.TextField()
+
+    def __str__(self) -> str:
+        return self.id
+
+
 class File(models.Model):
     """Its bytes are in the default storage, under its id. Its name is only ever shown."""
 

@@ -20,6 +20,7 @@ from skills.calls.access import still_acts_for
 from skills.calls.models import Call, Mode
 from skills.calls.results import Result, result_of
 from skills.catalog.models import Agent
+from skills.catalog.snapshot import MARKER, snapshot_at
 from skills.llm.client import text_of
 
 
@@ -181,8 +182,10 @@ class Step(models.Model):
 
 def locked_run(run_id: str) -> Run:
     """The run as it stands, held until the transaction ends. Lock its calls first, if at all."""
-    return locked_through(_with_id, run_id)
+    run = locked_through(_with_id, run_id)
+    if run.agent_id:
+        run.agent = snapshot_at(vars(run)["marker"]).rows[run.agent_id]
+    return run
 
 
-PARTIES = ["agent", "requester", "key"]
-_with_id = Select(Run, "WHERE it.id = $1", related=PARTIES)
+_with_id = Select(Run, "WHERE it.id = $1", related=["requester", "key"], marker=MARKER)
