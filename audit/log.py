@@ -108,6 +108,8 @@ def salted_digest(salt: str, text: str) -> str:
 
 def _cut(fact: Any, room: int = LONGEST_FACT) -> Any:
     """Shorten the long parts of a fact and say so, leaving the short parts beside them whole."""
+    if fact is None or isinstance(fact, bool):
+        return fact
     text = fact if isinstance(fact, str) else jsontext.dumps(fact)
     if len(text) <= room:
         return fact

@@ -10,6 +10,7 @@ from functools import cache, cached_property
 from types import NoneType
 from typing import Any, Generic, TypeVar
 
+from django.core.exceptions import ObjectDoesNotExist
 from django.db import DEFAULT_DB_ALIAS, connections, models, transaction
 from django.db.backends.signals import connection_created
 from django.db.models.expressions import RawSQL
@@ -146,7 +147,7 @@ def update(row: models.Model, *names: str) -> None:
     sql = f"UPDATE {row._meta.db_table} SET ({columns}) = ROW({slots}) WHERE id = $1 RETURNING 1"
     with transaction.mark_for_rollback_on_error():
         if not execute(sql, row.pk, *values):
-            raise row.DoesNotExist(row.pk)
+            raise ObjectDoesNotExist(row.pk)
 
 
 def mark_stored(row: models.Model) -> None:

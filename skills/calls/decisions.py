@@ -64,10 +64,10 @@ def context_of(call: Call, snapshot: Snapshot | None = None) -> Context:
     """Do the reading that `decide` must not. For most calls, a snapshot leaves none to do."""
     snapshot = snapshot or current_snapshot()
     outermost = [call, *workflows_around(call)][-1]
-    may_act, switched_off = True, None
+    key, may_act, switched_off = call.key, True, None
     if person := call.requester:
         person.group_names  # noqa: B018  # loads them
-        if call.is_live and call.key and call.key.agent_id:
+        if call.is_live and key and key.agent_id:
             agent = snapshot.rows.get(call.agent_id or "") or call.agent
             assert agent
             may_act = still_acts_for(agent, person, outermost.id, outermost.run_id)
@@ -128,12 +128,14 @@ def decide(call: Call, context: Context) -> Decision:
 
 
 def _as_in(snapshot: Snapshot, call: Call) -> Call:
-    """A copy to work on, whose skill and agent are as the snapshot has them."""
+    """A copy to work on, whose skill, version and agent are as the snapshot has them."""
     call = copy(call)
     call.request = None
     call.skill = snapshot.rows[call.skill_id or ""]
-    if call.agent_id in snapshot.rows:
-        call.agent = snapshot.rows[call.agent_id]
+    if call.version_id:
+        call.version = snapshot.versions[call.version_id]
+    if agent := snapshot.rows.get(call.agent_id or ""):
+        call.agent = agent
     return call
 
 

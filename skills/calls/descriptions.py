@@ -56,7 +56,9 @@ def summary_of(call: Call, arguments: dict[str, Any], context: Context | None = 
 
 
 def _shortened(text: str, length: int) -> str:
-    return text if len(text) <= length and text.isascii() else Truncator(text).chars(length)
+    """As Truncator, which is slow even for text that fits."""
+    text = unicodedata.normalize("NFC", text)
+    return text if len(text) <= length else Truncator(text).chars(length)
 
 
 def visible(text: str) -> str:

@@ -27,6 +27,7 @@ from skills import expressions
 from skills.calls.sensitive import derived, strays_of
 from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.models import Agent, Skill, Version
+from skills.catalog.models.skills import parsed_definition
 from skills.catalog.snapshot import MARKER, snapshot_at
 
 
@@ -204,6 +205,8 @@ class Call(Leased):
 
     @property
     def definition(self) -> SkillDefinition:
+        if known := parsed_definition(self.version_id):
+            return known
         assert self.has_definition, "a call that was refused may have none"
         return self.version.definition if self.version else self._tried_draft
 

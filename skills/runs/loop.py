@@ -11,6 +11,7 @@ from django.db import transaction
 
 from countersign.leases import holding
 from countersign.logs import about
+from countersign.sql import update
 from skills.runs.act import act
 from skills.runs.limits import limit_reached
 from skills.runs.models import Run, locked_run
@@ -33,7 +34,7 @@ def advance(run_id: str, *, gives_way: Callable[[], bool] = lambda: False) -> No
             return
         run.state = Run.State.RUNNING
         run.take_lease()
-        run.save(update_fields=["state", "lease", "lease_until"])
+        update(run, "state", "lease", "lease_until")
     with about(run.id), holding(run, since=started), suppress(LeaseLost):
         transcript = Transcript(run)
         while run.state == Run.State.RUNNING:

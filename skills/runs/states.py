@@ -56,7 +56,7 @@ def enqueue(run: Run) -> None:
     if run._state.adding:
         insert(run)
     else:
-        update(run)
+        update(run, "state", "message", "lease_until", "output", "takeovers", "key")
     wake("skills.runs.tasks.advance_run", run.id)
 
 

@@ -138,6 +138,11 @@ class Version(models.Model):
         return not pin or f"{self.number}.".startswith(f"{pin}.")
 
 
+def parsed_definition(version_id: str | None) -> SkillDefinition | None:
+    """If this process has read it before."""
+    return _definitions.get(version_id or "")
+
+
 def with_live_versions(skills: models.QuerySet[Skill]) -> list[Skill]:
     """Many skills, without their drafts. Only the versions that were never parsed are read."""
     found = list(skills.select_related("live__standing").defer("data", "live__data"))

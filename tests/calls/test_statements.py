@@ -1,0 +1,92 @@
+"""How many statements and commits the busiest paths take. Lower a number when you can.
+
+BEGIN and COMMIT count as statements, and a message to the broker as a commit.
+Each path is taken once first, to fill the caches.
+"""
+
+from approvals.models import Approval
+from skills.calls.sender import send_queued
+from skills.runs import loop
+from tests.support.calls import EAST, PAY, answer, draft, look, propose
+from tests.support.library import REFUND
+from tests.support.servers import calls, says
+from tests.support.statements import Cost, counting
+
+READ = ("list_pending_refunds", EAST)
+
+
+def test_a_read(cast):
+    look(cast)
+    with counting() as cost:
+        assert answer(look(cast)) == (200, "ok")
+
+    assert cost == Cost(statements=3, commits=2)  # the key, the call and its outcome
+
+
+def test_a_read_for_a_person(cast):
+    look(cast)
+    with counting() as cost:
+        assert answer(look(cast, on_behalf_of="requester")) == (200, "ok")
+
+    assert cost == Cost(statements=4, commits=2)
+
+
+def test_a_write_that_needs_no_approval(cast):
+    draft(cast)
+    with counting() as cost:
+        assert answer(draft(cast)) == (200, "ok")
+
+    assert cost == Cost(statements=13, commits=2)
+
+
+def test_an_approved_write(cast, backend):
+    for amount in (1, 2):
+        with counting() as asking:
+            call = propose(cast, amount=amount)
+        vote = {
+            "decision": "approve",
+            "digest": Approval.objects.get(pk=call["approval_id"]).digest,
+        }
+        with counting() as voting:
+            cast.reviewer.post(f"approvals/{call['approval_id']}/decisions", vote)
+        with counting() as sending:
+            send_queued(call["call_id"])
+
+    assert len(backend.got(PAY)) == 2
+    assert (asking, voting, sending) == (Cost(11, 1), Cost(25, 2), Cost(17, 2))
+
+
+def cost_of_a_run(cast, model, *turns):
+    """In its worker, from taking the run up until it ends or waits."""
+    model.will(*turns)
+    run = cast.requester.ask("Go")
+    with counting() as cost:
+        loop.advance(run["id"])
+    return cost, cast.requester.get(f"runs/{run['id']}").json()
+
+
+def test_a_turn_of_reads_takes_two_commits_however_many_it_has(cast, model):
+    reads = [("list_pending_refunds", {"region": it}) for it in ("华东", "华南", "华北")]
+    cost_of_a_run(cast, model, calls(READ), says("Done."))
+    none, _run = cost_of_a_run(cast, model, says("Done."))
+    one, _run = cost_of_a_run(cast, model, calls(READ), says("Done."))
+    three, run = cost_of_a_run(cast, model, calls(*reads), says("Done."))
+
+    assert one.commits == three.commits == none.commits + 2
+    assert (none, one, three) == (Cost(19, 2), Cost(37, 4), Cost(51, 4))
+    kinds = ["user", "plan", *["act"] * 3, *["observe"] * 3, "reflect", "answer"]
+    assert [it["kind"] for it in run["steps"]] == kinds
+
+
+def test_a_run_with_an_approval(cast, model):
+    for _time in range(2):
+        turns = calls(READ), calls(("issue_refund", REFUND)), says("Paid.")
+        until_it_waits, run = cost_of_a_run(cast, model, *turns)
+        cast.reviewer.decide(call := run["steps"][-1]["result"])
+        with counting() as sending:
+            send_queued(call["call_id"])
+        with counting() as ending:
+            loop.advance(run["id"])
+
+    assert cast.requester.get(f"runs/{run['id']}").json()["output"] == "Paid."
+    assert (until_it_waits, sending, ending) == (Cost(55, 6), Cost(21, 2), Cost(23, 3))
