@@ -143,7 +143,7 @@ def _apply(database: BaseDatabaseWrapper) -> None:
     limits = _changed.get(database, ORDINARY)
     name = database.settings_dict["OPTIONS"].get("application_name", "countersign")
     name = name.encode("ascii", "replace").decode()[:40]  # PostgreSQL keeps 63 bytes
-    values = {
+    values: dict[str, str | bool] = {
         "lock": f"{limits.lock}s",
         "statement": f"{limits.statement}s",
         "silence": f"{limits.silence}s",
@@ -167,6 +167,8 @@ def _restore(database: BaseDatabaseWrapper) -> None:
 
 class _Errors(DatabaseErrorWrapper):
     """psycopg calls a session that was ended for its silence an InternalError."""
+
+    wrapper: BaseDatabaseWrapper
 
     def __exit__(
         self,
