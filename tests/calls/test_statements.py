@@ -53,7 +53,7 @@ def test_an_approved_write(cast, backend):
             send_queued(call["call_id"])
 
     assert len(backend.got(PAY)) == 2
-    assert (asking, voting, sending) == (Cost(11, 1), Cost(25, 2), Cost(17, 2))
+    assert (asking, voting, sending) == (Cost(11, 1), Cost(22, 1), Cost(17, 2))
 
 
 def cost_of_a_run(cast, model, *turns):
