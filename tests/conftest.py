@@ -67,6 +67,6 @@ def pytest_collection_finish():
 
 @pytest.fixture(scope="session")
 def data_dir():
-    clusters.copy_migrated(DATA_DIR, durable=False)
+    clusters.copy_migrated(DATA_DIR, os.environ, durable=False)
     with postgres.running(DATA_DIR):
         yield DATA_DIR

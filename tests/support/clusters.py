@@ -10,6 +10,7 @@ import subprocess
 import sys
 import sysconfig
 import tempfile
+from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 
@@ -29,29 +30,25 @@ with database.available():
 """
 
 
-def copy_migrated(data_dir: Path, *, durable: bool = True) -> None:
+def copy_migrated(data_dir: Path, env: Mapping[str, str], *, durable: bool = True) -> None:
     """Give a data directory its cluster. One that no test kills need not be `durable`."""
     KEPT.mkdir(parents=True, exist_ok=True)
     data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
     template, cluster = KEPT / f"cluster-{_fingerprint()}", instance.cluster_dir(data_dir)
     with file_locks.held(KEPT / "lock"):
         if not template.exists():
-            _make(template)
+            _make(template, env)
         _copy(template, cluster)
     if not durable:
         with (cluster / "postgresql.conf").open("a") as configuration:
             configuration.write("fsync = off\nsynchronous_commit = off\nfull_page_writes = off\n")
 
 
-def _make(template: Path) -> None:
+def _make(template: Path, env: Mapping[str, str]) -> None:
     for outdated in KEPT.glob("cluster-*"):
         shutil.rmtree(outdated)
     with tempfile.TemporaryDirectory() as scratch:
-        env = {
-            "PATH": os.environ["PATH"],
-            "COUNTERSIGN_DATA_DIR": scratch,
-            "DJANGO_SETTINGS_MODULE": "config.settings",
-        }
+        env = {**env, "COUNTERSIGN_DATA_DIR": scratch, "DJANGO_SETTINGS_MODULE": "config.settings"}
         subprocess.run([sys.executable, "-c", MIGRATE], cwd=ROOT, env=env, check=True)
         _copy(instance.cluster_dir(Path(scratch)), draft := KEPT / "cluster-draft")
     draft.rename(template)

@@ -50,7 +50,7 @@ class Instance:
         self.env = {**inherited, "COUNTERSIGN_DATA_DIR": str(self.data_dir), **(env or {})}
         self.process = None
         if migrated:
-            clusters.copy_migrated(self.data_dir)
+            clusters.copy_migrated(self.data_dir, inherited)
 
     def __enter__(self):
         return self.start()
