@@ -24,7 +24,7 @@ from skills.calls.models import Call
 from skills.catalog.models import Skill
 from skills.runs.models import Run
 from skills.runs.places import PLACES
-from tests.support.calls import BY_ORDER, EAST, FIND_REFUND, PAID, PAY, approved, story
+from tests.support.calls import BY_ORDER, EAST, FIND_REFUND, PAID, PAY, approved, look, story
 from tests.support.instance import wait_for
 from tests.support.library import ISSUE_REFUND, LIST_REFUNDS, SUPPORT, changed, connection, define
 from tests.support.servers import Answer, calls, says
@@ -283,3 +283,18 @@ def test_metrics_name_a_pool_that_is_full(cast):
         wait_for(lambda: is_shown_as(1))
         wake.set()
         wait_for(lambda: is_shown_as(0))
+
+
+def test_a_frozen_process_loses_its_places_with_its_leases(cast, backend, spawn):
+    slow_skill(backend, "frozen", ISSUE_REFUND, max_concurrent=1)
+    define(changed(LIST_REFUNDS, action__http__connection="frozen"))
+    backend.on("GET /frozen/refunds", {"count": 1})
+    backend.hang("POST /frozen/refunds", PAID)
+    frozen = spawn("worker", COUNTERSIGN_LEASE_SECONDS="1")
+    cast.reviewer.decide(cast.agent.call("frozen", {"order_id": "A-1", "amount": 1}).json())
+    wait_for(lambda: backend.received)
+    assert look(cast).json()["code"] == "busy"
+
+    frozen.freeze()
+
+    wait_for(lambda: look(cast).json()["status"] == "success")
