@@ -3,7 +3,17 @@
 import subprocess
 import sys
 
-USUAL = ["reads", "runs", "approving", "scaling", "starting", "waiting", "isolation", "console"]
+USUAL = [
+    "reads",
+    "runs",
+    "approving",
+    "fairness",
+    "scaling",
+    "starting",
+    "waiting",
+    "isolation",
+    "console",
+]
 
 for name, *options in [sys.argv[1:]] if sys.argv[1:] else [[name] for name in USUAL]:
     if code := subprocess.call([sys.executable, "-m", f"benchmarks.{name}", *options]):

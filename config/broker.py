@@ -48,12 +48,12 @@ class Channel(virtual.Channel):
             db.connection.close()
             raise
 
-    def basic_consume(self, queue: str, *args: Any, **options: Any) -> None:
+    def basic_consume(self, queue: str, *args: Any, **options: Any) -> Any:
         # Here and not at the first wait, so that a worker with no broker never looks healthy.
         listener = self.connection.listen()
         listener.queues.add(queue)
         listener.unread.add(queue)
-        super().basic_consume(queue, *args, **options)
+        return super().basic_consume(queue, *args, **options)
 
     def read(self, listener: "Listener", deliver: Callable[[Any, str], None]) -> None:
         """Take what this channel has room for, from its queues that may hold something."""
@@ -110,7 +110,7 @@ class Transport(virtual.Transport):
         self._listener = self._listener or Listener()
         return self._listener
 
-    def drain_events(self, connection: Any, timeout: float | None = None) -> None:
+    def drain_events(self, connection: Any, **options: Any) -> None:
         listener = self.listen()
         delivered = []
 

@@ -28,16 +28,14 @@ def available() -> Iterator[None]:
             connections.close_all()
 
 
-def connect(*, seconds: float = ORDINARY.statement) -> psycopg.Connection[Any]:
-    """A session outside Django's care, for a thread that listens or repeats one statement.
-
-    Each statement may take so many `seconds`.
-    """
+def connect(*, lock_seconds: float = ORDINARY.lock) -> psycopg.Connection[Any]:
+    """A session outside Django's care, for a thread that listens or repeats one statement."""
     parameters = connection.get_connection_params()
     for of_django in ("context", "cursor_factory", "prepare_threshold"):
         parameters.pop(of_django, None)
     session = psycopg.connect(**parameters, autocommit=True)
-    session.execute("SELECT set_config('statement_timeout', %s, false)", [f"{seconds}s"])
+    for name, seconds in {"lock": lock_seconds, "statement": ORDINARY.statement}.items():
+        session.execute("SELECT set_config(%s, %s, false)", [f"{name}_timeout", f"{seconds}s"])
     return session
 
 

@@ -68,7 +68,7 @@ class Job:
 
 
 class Lookout:
-    """Asks which jobs have nothing to do. If it gets no quick answer, it names none."""
+    """Asks which jobs have nothing to do. If it meets a lock or fails, it names none."""
 
     def __init__(self) -> None:
         self._session: psycopg.Connection[Any] | None = None
@@ -79,7 +79,7 @@ class Lookout:
         question = "SELECT " + ", ".join(MAY_HAVE_WORK[it] for it in paths)
         try:
             if not self._session or self._session.closed:
-                self._session = database.connect(seconds=PATIENCE_SECONDS)
+                self._session = database.connect(lock_seconds=PATIENCE_SECONDS)
             [answers] = self._session.execute(question, prepare=True)
         except psycopg.Error:
             return set()

@@ -10,7 +10,7 @@ from typing import Any
 from celery import bootsteps
 from celery.apps.worker import Worker as CeleryWorker
 from celery.concurrency.base import BasePool, apply_target
-from celery.concurrency.thread import ApplyResult
+from celery.concurrency.thread import ApplyResult  # type: ignore[attr-defined]
 from celery.exceptions import SecurityWarning
 from kombu.common import ignore_errors
 

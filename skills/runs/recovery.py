@@ -1,13 +1,16 @@
 """Finding the runs that a worker or the broker lost, or that their user left."""
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.db.models.functions import Now
 from django.utils.translation import gettext as _
 
 from audit.actors import SYSTEM
 from countersign.leases import overdue
 from countersign.sweeps import each_unlocked
+from countersign.workers import wake
+from skills.calls.models import Mode
 from skills.runs.models import Run, locked_run
+from skills.runs.places import PLACES
 from skills.runs.states import enqueue, log_conversation, stop
 from skills.runs.transcript import Transcript
 
@@ -15,7 +18,11 @@ MOST_TAKEOVERS = 5
 
 
 def sweep() -> None:
-    each_unlocked(overdue(Run), _recover)
+    in_line = Q(state=Run.State.QUEUED, mode=Mode.LIVE)
+    each_unlocked(overdue(Run).exclude(in_line), _recover)
+    # These are left as they are, so that they keep their turn. A woken worker takes all it can.
+    for run_id in overdue(Run).filter(in_line).values_list("pk", flat=True)[:PLACES]:
+        wake("skills.runs.tasks.advance_run", run_id)
     each_unlocked(_unanswered(), _log_unanswered)
 
 

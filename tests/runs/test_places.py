@@ -2,11 +2,13 @@
 
 import threading
 import time
+from datetime import timedelta
 from itertools import count
 
 import pytest
+from django.db.models import F
 
-from skills.runs import places
+from skills.runs import places, recovery
 from skills.runs.models import Run
 from tests.support.calls import EAST, approved
 from tests.support.instance import wait_for
@@ -97,3 +99,14 @@ def test_a_free_place_goes_to_the_agent_with_the_fewest_and_then_by_age(agents, 
     taken = [ids.index(claim.run_id) for claim in iter(places.take, None)]
 
     assert taken == [0, 3, 4, 1, 5, 2]
+
+
+def test_a_run_keeps_its_turn_however_long_it_has_been_queued(cast, monkeypatch):
+    monkeypatch.setattr(places, "_held", {})
+    first = cast.requester.ask("First")["id"]
+    Run.objects.update(lease_until=F("lease_until") - timedelta(hours=1))
+    cast.requester.ask("Second")
+
+    recovery.sweep()
+
+    assert places.take().run_id == first
