@@ -84,6 +84,13 @@ def test_a_lists_values_keep_their_type_through_an_edit(people):
     assert jsontext.dumps(ValueList.objects.get().data["values"]) == expected
 
 
+def test_the_form_sets_how_many_calls_a_connection_has_at_once(cast):
+    refused = editor(cast, Connection).submit(max_concurrent=0)
+    assert "greater than or equal to 1." in refused.errors["max_concurrent"]
+    editor(cast, Connection).submit(max_concurrent=3)
+    assert Connection.objects.get().definition.max_concurrent == 3
+
+
 def test_adding_never_replaces_an_entry_and_a_stale_page_never_overwrites_one(cast):
     add = Form(cast.admin, admin_url("catalog_connection_add"))
     assert "taken" in add.submit(name="shop", base_url="https://example.com").errors["name"]

@@ -88,6 +88,12 @@ def _problem(shape: type[Part], error: ErrorDetails) -> Problem:
             )
         case "too_long":
             return Problem(path, _("It must have at most %d items.") % error["ctx"]["max_length"])
+        case "greater_than":
+            return Problem(path, _("It must be greater than %d.") % error["ctx"]["gt"])
+        case "greater_than_equal":
+            return Problem(path, _("It must be greater than or equal to %d.") % error["ctx"]["ge"])
+        case "less_than_equal":
+            return Problem(path, _("It must be less than or equal to %d.") % error["ctx"]["le"])
         case "string_pattern_mismatch":
             return Problem(path, _("Use only the letters a to z, digits, _ and -."))
         case "bool_type" | "bool_parsing":
