@@ -22,7 +22,7 @@ import json, sys
 from django.core.management import call_command
 from django.test import Client
 from accounts.encryption import decrypt
-from approvals.deciding import Ballot, decide
+from approvals.votes import Ballot, decide
 from skills.calls.sending import send_queued
 
 call = Call.objects.get(version__skill__name="open_safe")
@@ -45,7 +45,7 @@ FIRST = {"runs": "0001", "audit": "0002", "catalog": "0002"}
 FINISH = """
 import json
 from accounts.models import Person
-from approvals.deciding import Ballot, decide
+from approvals.votes import Ballot, decide
 from approvals.models import Approval
 from audit.search import Query, search
 from skills.calls.models import Call
