@@ -110,7 +110,7 @@ class Transport(virtual.Transport):
         self._listener = self._listener or Listener()
         return self._listener
 
-    def drain_events(self, connection: Any, **options: Any) -> None:
+    def drain_events(self, connection: Any, timeout: float | None = None, **options: Any) -> None:
         listener = self.listen()
         delivered = []
 
