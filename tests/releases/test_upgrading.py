@@ -70,13 +70,13 @@ import json, sys
 from django.core.management import call_command
 from django.test.utils import setup_test_environment
 from skills.calls.sender import send_queued
-from skills.catalog import publishing
+from skills.catalog.releases import publication
 from skills.workflows import engine
 from tests.releases.fractions import AMOUNTS, request
 from tests.support.cast import Caller
 
 setup_test_environment()
-publishing.CHECKS.clear()  # or the waiting draft would first need evaluating
+publication.CHECKS.clear()  # or the waiting draft would first need evaluating
 agent = Caller(Agent.objects.get(name="treasurer"))
 reviewer = Caller(Person.objects.get(username="reviewer"))
 stored = set(Call.objects.values_list("pk", flat=True))
