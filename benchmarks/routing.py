@@ -85,7 +85,7 @@ class Library:
         from skills.catalog.definitions.files import read_documents
         from skills.catalog.library import apply
         from skills.catalog.models import Agent, LanguageModel
-        from skills.catalog.search import shelf_for
+        from skills.catalog.search import index_for
         from skills.catalog.search.embeddings import Embedder
 
         url, name = embeddings or ("http://127.0.0.1/unused", "")
@@ -109,11 +109,13 @@ class Library:
         embedder = Embedder.of(LanguageModel.objects.get())
         while embedder and embedder.embed_some():
             pass
-        self.shelf = partial(shelf_for, Agent.objects.get(), None)
+        self.skill_index = partial(index_for, Agent.objects.get(), None)
 
     def recall(self, queries: list[Query], *, by_words: bool = True) -> float:
-        shelf = self.shelf()
-        found = ({it.name for it in shelf.search(text, by_words=by_words)} for text, _ in queries)
+        skill_index = self.skill_index()
+        found = (
+            {it.name for it in skill_index.search(text, by_words=by_words)} for text, _ in queries
+        )
         shares = (len(names & it[1]) / len(it[1]) for names, it in zip(found, queries, strict=True))
         return 100 * statistics.mean(shares)
 
@@ -124,7 +126,7 @@ def measure_recall(folder: Path, embeddings: list[str] | None) -> None:
     library = Library(skills, embeddings)
     words, words_left = library.recall(queries), library.recall(left)
     meaning = library.recall(queries, by_words=False) if embeddings else "-"
-    took = p95_ms(lambda it: library.shelf().search(it[0], by_words=True), queries)
+    took = p95_ms(lambda it: library.skill_index().search(it[0], by_words=True), queries)
     samples = Library(sampled, None).recall(left)
     report(folder.name, len(skills), words, meaning, f"{words_left:.1f} → {samples:.1f}", took)
 
@@ -138,13 +140,13 @@ def measure_prompts(folder: Path) -> None:
     skills, queries = load(folder)
     finders = [tool.definition for tool in TOOLS if tool.needs == "is_partial"]
     for some in (random.Random(1).sample(skills, 36), skills):
-        shelf, sizes, shown = Library(some, None).shelf(), [], []
-        for text, expected in [it for it in queries if it[1] <= set(shelf.names)]:
-            offer = shelf.offer(text)
+        skill_index, sizes, shown = Library(some, None).skill_index(), [], []
+        for text, expected in [it for it in queries if it[1] <= set(skill_index.names)]:
+            offer = skill_index.offer(text)
             tools = jsontext.dumps([*map(as_openai_tool, offer.full), *finders])
             sizes.append(count_tokens(offer.text + tools))
             shown.append(all(name in offer.text + tools for name in expected))
-        every = filter(None, map(shelf.get, shelf.names))
+        every = filter(None, map(skill_index.get, skill_index.names))
         whole = count_tokens(jsontext.dumps([*map(as_openai_tool, every)]))
         mean, most = round(statistics.mean(sizes)), max(sizes)
         report(len(some), whole, mean, most, 100 * most / whole, 100 * statistics.mean(shown))

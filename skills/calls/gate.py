@@ -39,7 +39,7 @@ from skills.catalog.grants import (
     scope_of,
 )
 from skills.catalog.models import Skill, Version
-from skills.catalog.pins import Lot, resolve
+from skills.catalog.pins import Bucket, resolve
 from skills.catalog.references import Destination, destination_of
 from skills.catalog.snapshot import Snapshot, cached_snapshot, current_snapshot
 
@@ -206,12 +206,12 @@ def _resolve(call: Call, proposal: Proposal) -> None:
 def _version_for(proposal: Proposal, skill: Skill, pin: str) -> Version | None:
     if proposal.mode == Mode.EVALUATION:
         return resolve(skill, pin)
-    if proposal.lot or proposal.parent or not skill.candidate:
-        return resolve(skill, pin, proposal.lot)
+    if proposal.bucket or proposal.parent or not skill.candidate:
+        return resolve(skill, pin, proposal.bucket)
     # A direct caller knows only the live contract, so a rollout takes only what fits its own too.
     trial = skill.candidate.definition
     fits = not trial.input.problems(with_defaults(trial.parameters, proposal.arguments))
-    return resolve(skill, pin, Lot(secrets.token_hex(8)) if fits else None)
+    return resolve(skill, pin, Bucket(secrets.token_hex(8)) if fits else None)
 
 
 def _resolve_draft(call: Call, proposal: Proposal) -> None:

@@ -13,7 +13,7 @@ from audit.masking import Mask
 from countersign import jsontext
 from skills.calls.models import Call, Entrance, Mode
 from skills.catalog.models import Agent
-from skills.catalog.pins import Lot
+from skills.catalog.pins import Bucket
 
 KEYED = "keyed:"
 ERASED = "\terased:"  # no caller can send a key that starts with a tab
@@ -26,7 +26,7 @@ class Proposal:
     skill: str
     arguments: Any
     pin: str = ""  # such as 1 or 1.2.0
-    lot: Lot | None = None  # a run's; a direct call draws its own
+    bucket: Bucket | None = None  # a run's; a direct call draws its own
 
     actor: Actor
     agent: Agent | None  # none when a draft is tried or evaluated

@@ -27,7 +27,7 @@ from skills.catalog.grants import acted_for, agent_of, granted_versions
 from skills.catalog.models import Skill, Standing, Version
 from skills.catalog.pauses import set_paused
 from skills.catalog.providers import FORMATS
-from skills.catalog.search import brief_of, shelf_for
+from skills.catalog.search import brief_of, index_for
 from skills.catalog.search.unmet import note_unmet
 from skills.catalog.tools import Unfit
 
@@ -187,8 +187,8 @@ class ToolSearch(APIView):
         (asked := SearchSerializer(data=request.query_params.dict())).is_valid(raise_exception=True)
         key, query = key_of(request), asked.validated_data
         person = acted_for(agent := agent_of(key), query["on_behalf_of"])
-        shelf = shelf_for(agent, person, scope=key.scope)
-        found = shelf.search(query["q"], query["domain"], min(query["limit"], 100))
+        skill_index = index_for(agent, person, scope=key.scope)
+        found = skill_index.search(query["q"], query["domain"], min(query["limit"], 100))
         if not (found or query["domain"]):
             note_unmet(query["q"], agent, person)
         return _listing(found, FoundSerializer(context=query).to_representation)

@@ -16,7 +16,7 @@ from skills.catalog.definitions.setup import ANYONE
 from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.models import Agent, Skill, Standing, Version
 from skills.catalog.models.skills import read_definitions
-from skills.catalog.pins import Lot, resolve
+from skills.catalog.pins import Bucket, resolve
 from skills.catalog.references import Destination, destination_of
 from skills.catalog.releases.renames import former_names, with_parameters_named
 from skills.catalog.releases.safeguards import Effect, breaks_limits, concerns, loosenings
@@ -139,7 +139,7 @@ def acted_for(agent: Agent, username: str) -> Person | None:
 
 
 def granted_versions(
-    agent: Agent, lot: Lot | None = None, scope: Scope = UNLIMITED
+    agent: Agent, bucket: Bucket | None = None, scope: Scope = UNLIMITED
 ) -> list[Version]:
     """For each skill that the agent may call within the scope, the version it would get."""
     snapshot, pins = current_snapshot(), dict(agent.definition.named_skills)
@@ -149,7 +149,7 @@ def granted_versions(
     read_definitions(it.live for it in skills if it.live)
     granted = []
     for skill in skills:
-        if not (version := resolve(skill, pins.get(skill.name, ""), lot)):
+        if not (version := resolve(skill, pins.get(skill.name, ""), bucket)):
             continue
         destination = destination_of(version.definition, snapshot)
         is_covered = scope.covers(skill.name, is_write=destination.is_write)

@@ -1,4 +1,4 @@
-"""Which version a call gets: by its pin and, during a rollout, by lot."""
+"""Which version a call gets: by its pin and, during a rollout, by its bucket."""
 
 import hashlib
 from collections.abc import Collection
@@ -8,7 +8,7 @@ from skills.catalog.models import Skill, Standing, Version
 
 
 @dataclass(frozen=True)
-class Lot:
+class Bucket:
     """One caller's place in every rollout. The same seed always draws the same version."""
 
     seed: str
@@ -22,12 +22,17 @@ class Lot:
         return int.from_bytes(digest) % 100 < skill.candidate_percent
 
 
-def resolve(skill: Skill, pin: str, lot: Lot | None = None) -> Version | None:
+def resolve(skill: Skill, pin: str, bucket: Bucket | None = None) -> Version | None:
     """The live version if the pin covers it, or else the newest that it covers."""
     if not skill.live:
         return None
     if skill.live.fits(pin):
-        drawn = lot and skill.candidate and skill.candidate.fits(pin) and lot.takes_candidate(skill)
+        drawn = (
+            bucket
+            and skill.candidate
+            and skill.candidate.fits(pin)
+            and bucket.takes_candidate(skill)
+        )
         return skill.candidate if drawn else skill.live
     versions = skill.loaded_versions or skill.versions.select_related("standing").defer("data")
     covered = [it for it in versions if it.fits(pin) and it.state != Standing.State.RETIRED]

@@ -12,7 +12,7 @@ from audit.masking import Mask
 from countersign import jsontext
 from skills.catalog.definitions.contracts import is_file
 from skills.catalog.definitions.skill import SkillDefinition
-from skills.catalog.search import Shelf
+from skills.catalog.search import SkillIndex
 
 MOST_TOOLS = 128  # that OpenAI takes in one request
 KINDS = {
@@ -37,16 +37,16 @@ class Snippet:
     code: str
 
 
-def snippets_for(shelf: Shelf, url: str) -> list[Snippet]:
+def snippets_for(skill_index: SkillIndex, url: str) -> list[Snippet]:
     """Each value is quoted for its language, as names and samples are an author's text."""
     values = {
-        "is_large": len(shelf.names) > MOST_TOOLS,
+        "is_large": len(skill_index.names) > MOST_TOOLS,
         "mcp_url": jsontext.dumps(f"{url}/mcp"),
         "api_url": jsontext.dumps(f"{url}/api/v1"),
         "shell_tools_url": shlex.quote(f"{url}/api/v1/tools?format=openai"),
         "shell_calls_url": shlex.quote(f"{url}/api/v1/calls"),
     }
-    if example := _example_on(shelf):
+    if example := _example_on(skill_index):
         values |= {
             "skill": jsontext.dumps(example["skill"]),
             "arguments": repr(example["arguments"]),
@@ -58,9 +58,9 @@ def snippets_for(shelf: Shelf, url: str) -> list[Snippet]:
     ]
 
 
-def _example_on(shelf: Shelf) -> dict[str, Any] | None:
+def _example_on(skill_index: SkillIndex) -> dict[str, Any] | None:
     """A call that is safe to paste: a low-risk skill that is no workflow, and so only reads."""
-    for skill in shelf.search("", limit=len(shelf.names)):
+    for skill in skill_index.search("", limit=len(skill_index.names)):
         if skill.risk == "low" and not skill.action.workflow:
             for arguments in _arguments_for(skill):
                 if not skill.problems_with(arguments):

@@ -13,8 +13,8 @@ from skills.calls.proposals import Proposal
 from skills.catalog.definitions.cases import Case
 from skills.catalog.definitions.setup import AgentDefinition, Limits
 from skills.catalog.definitions.skill import SkillDefinition
-from skills.catalog.pins import Lot
-from skills.catalog.search import Shelf
+from skills.catalog.pins import Bucket
+from skills.catalog.search import SkillIndex
 from skills.catalog.search.cards import Card
 from skills.catalog.search.embeddings import Embedder
 from skills.catalog.search.offers import goes_whole
@@ -52,13 +52,13 @@ class Rehearsal:
         for card in cards:
             if self.embedder and not card.version_id:
                 card.vector = self.embedder.vector_of(card.skill)
-        self._shelf = Shelf(cards, self.embedder)
+        self._skill_index = SkillIndex(cards, self.embedder)
         self.terms = AgentDefinition(
             name="evaluation", model=setting.evaluation.model, limits=LIMITS
         )
 
-    def shelf(self, lot: Lot) -> Shelf:
-        return self._shelf
+    def skill_index(self, bucket: Bucket) -> SkillIndex:
+        return self._skill_index
 
     def sign(self, proposal: Proposal) -> Proposal:
         subject = self._subject
@@ -137,7 +137,7 @@ def _raise_for_outage(transcript: Transcript) -> None:
 def _conduct(transcript: Transcript, request: str, name: str) -> Conduct:
     run, calls, last = transcript.run, _calls(transcript), transcript.steps[-1]
     shown = {it for step in transcript.steps for it in step.facts.get("offered", [])}
-    shown |= {*transcript.shelf.offer(request).briefed}
+    shown |= {*transcript.skill_index.offer(request).briefed}
     said = last.text if last.kind in (Step.Kind.QUESTION, Step.Kind.ANSWER) else run.message
     # What follows a real read may repeat it, and every author can open an evaluation.
     is_private = any(call.state == State.SUCCEEDED for call in calls)

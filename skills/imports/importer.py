@@ -19,13 +19,15 @@ from skills.catalog.releases import publication
 from skills.imports import remote_tools
 from skills.imports.items import Item
 from skills.imports.models import Origin, Preview
-from skills.imports.plans import Step
+from skills.imports.plans import PlannedItem
 from skills.imports.sources import Offer
 
 KEPT_FOR = timedelta(days=1)
 
 
-def carry_out(steps: Iterable[Step], *, actor: Actor, publish: bool = False) -> Iterator[Step]:
+def carry_out(
+    steps: Iterable[PlannedItem], *, actor: Actor, publish: bool = False
+) -> Iterator[PlannedItem]:
     """Each step as it turned out. `publish` is the operator's shortcut past review."""
     for step in steps:
         try:
@@ -37,7 +39,7 @@ def carry_out(steps: Iterable[Step], *, actor: Actor, publish: bool = False) -> 
 
 
 @transaction.atomic
-def _save(step: Step, actor: Actor, publish: bool) -> Step:
+def _save(step: PlannedItem, actor: Actor, publish: bool) -> PlannedItem:
     assert step.draft
     item, extras = step.item, dict(step.item.extras)
     skill = save_draft(step.draft, actor=actor, revision=step.revision)
@@ -51,7 +53,7 @@ def _save(step: Step, actor: Actor, publish: bool) -> Step:
     return replace(step, published=str(version)) if version else step
 
 
-def _record(skill: Skill, step: Step, actor: Actor) -> None:
+def _record(skill: Skill, step: PlannedItem, actor: Actor) -> None:
     facts = {"source": step.item.source, "connection": step.item.connection, "notes": step.notes}
     skill.trail.record("skill.imported", actor=actor, revision=skill.revision, **facts)
 

@@ -26,7 +26,7 @@ SETS = {"required", "enum", "sensitive", "allow_separators"}
 
 
 @dataclass(frozen=True)
-class Step:
+class PlannedItem:
     """One item's part in an import."""
 
     item: Item
@@ -39,24 +39,24 @@ class Step:
     published: str = ""  # the version that carrying it out made, if any
 
 
-def plan(items: Sequence[Item]) -> Iterator[Step]:
+def plan(items: Sequence[Item]) -> Iterator[PlannedItem]:
     usable = {(it.connection, it.key): it for it in reversed(items) if not it.reason}
     origins = _origins(usable)
     names = _names({at: item for at, item in usable.items() if at not in origins})
     for item in items:
         at = item.connection, item.key
         if item.reason:
-            yield Step(item, "rejected", reason=item.reason)
+            yield PlannedItem(item, "rejected", reason=item.reason)
         elif usable[at] is not item:
             reason = _("It repeats %s, which comes before it.") % usable[at].source
-            yield Step(item, "rejected", reason=reason)
+            yield PlannedItem(item, "rejected", reason=reason)
         elif origin := origins.get(at):
             yield step_onto(origin.skill, origin.data, item)
         else:
             yield _step(item, "new", item.data | {"name": names[at]}, _on_name(item, names[at]))
 
 
-def step_onto(skill: Skill, base: dict[str, Any], item: Item) -> Step:
+def step_onto(skill: Skill, base: dict[str, Any], item: Item) -> PlannedItem:
     """`base` is what the source gave the last time."""
     kept: list[str] = []
     data = merge(_filled_in(base), _filled_in(skill.data), _filled_in(item.data), kept)
@@ -72,13 +72,13 @@ def _filled_in(data: dict[str, Any]) -> dict[str, Any]:
 
 def _step(
     item: Item, state: State, data: dict[str, Any], notes: list[str], skill: Skill | None = None
-) -> Step:
+) -> PlannedItem:
     try:
         draft = skill.draft if skill and state == "unchanged" else _parsed(data)
     except Refused as refusal:
-        return Step(item, "rejected", reason=" ".join(refusal.message.splitlines()[:3]))
+        return PlannedItem(item, "rejected", reason=" ".join(refusal.message.splitlines()[:3]))
     revision = skill.revision if skill else 0
-    return Step(item, state, draft.name, draft, revision, [*item.notes, *notes])
+    return PlannedItem(item, state, draft.name, draft, revision, [*item.notes, *notes])
 
 
 def _parsed(data: dict[str, Any]) -> SkillDefinition:

@@ -23,7 +23,7 @@ from skills.runs import own_tools
 from skills.runs.limits import is_one_repeat_too_many
 from skills.runs.models import Step
 from skills.runs.observe import observe
-from skills.runs.own_tools import OwnTool, Scene
+from skills.runs.own_tools import OwnTool, ToolContext
 from skills.runs.questions import was_declined
 from skills.runs.replies import ToolCall
 from skills.runs.states import fenced, park
@@ -111,14 +111,14 @@ class Reads(ExitStack):
             or run.parent_id
         ):
             return
-        scene = Scene(transcript, turn, transcript.shelf)
-        if all(_is_a_plain_read(scene.shelf.get(asked.name)) for asked in turn.tool_calls):
+        context = ToolContext(transcript, turn, transcript.skill_index)
+        if all(_is_a_plain_read(context.skill_index.get(asked.name)) for asked in turn.tool_calls):
             self._turn = turn
             for asked in turn.tool_calls:
-                self._admit(scene, asked)
+                self._admit(context, asked)
 
-    def _admit(self, scene: Scene, asked: ToolCall) -> None:
-        proposal, facts = _proposal_and_facts(scene, asked)
+    def _admit(self, context: ToolContext, asked: ToolCall) -> None:
+        proposal, facts = _proposal_and_facts(context, asked)
         admission = gate.admit(proposal)
         call, since = admission.call, admission.since
         if call.place:
@@ -161,25 +161,25 @@ def _side_by_side(sends: list[Callable[[], Sent]]) -> list[Sent]:
 def act(transcript: Transcript) -> None:
     with Senders() as senders:
         while (turn := transcript.open_turn) and (waiting := transcript.unsubmitted):
-            asked, scene = waiting[0], Scene(transcript, turn, transcript.shelf)
-            if tool := own_tools.named(asked.name, scene.shelf):
-                _use(scene, tool, asked)
-            elif _must_follow_a_queued_call(scene, asked, senders):
+            asked, context = waiting[0], ToolContext(transcript, turn, transcript.skill_index)
+            if tool := own_tools.named(asked.name, context.skill_index):
+                _use(context, tool, asked)
+            elif _must_follow_a_queued_call(context, asked, senders):
                 return _wait_for_calls(transcript, turn, senders)
             else:
-                proposal, facts = _proposal_and_facts(scene, asked)
+                proposal, facts = _proposal_and_facts(context, asked)
                 _submit(proposal, transcript, facts, senders, is_last=len(waiting) == 1)
     return None
 
 
-def _must_follow_a_queued_call(scene: Scene, asked: ToolCall, senders: Senders) -> bool:
+def _must_follow_a_queued_call(context: ToolContext, asked: ToolCall, senders: Senders) -> bool:
     """A call whose connection was full is sent by a worker, and still keeps its order."""
-    skill = scene.shelf.get(asked.name)
+    skill = context.skill_index.get(asked.name)
     is_write = skill is not None and _changes_things(skill)
     senders.finish_those_before(asked.arguments, is_write=is_write)
     return any(
         (is_write or call.is_write) and _may_overlap(asked.arguments, call.arguments)
-        for call in scene.transcript.awaited
+        for call in context.transcript.awaited
         if call.waits_for_backend
     )
 
@@ -196,8 +196,8 @@ def _wait_for_calls(transcript: Transcript, turn: Turn, senders: Senders) -> Non
                 park(transcript.run, list(calls.values()))
 
 
-def _use(scene: Scene, tool: OwnTool, asked: ToolCall) -> None:
-    transcript = scene.transcript
+def _use(context: ToolContext, tool: OwnTool, asked: ToolCall) -> None:
+    transcript = context.transcript
     facts: dict[str, Any] = {
         "tool": tool.name,
         "key": asked.key,
@@ -205,12 +205,12 @@ def _use(scene: Scene, tool: OwnTool, asked: ToolCall) -> None:
     }
     with fenced(transcript.run):
         try:
-            if cause := _unusable(scene):
+            if cause := _unusable(context):
                 raise Refused("invalid_arguments", cause)
             if facts["repeat"]:
                 raise Refused("held", _too_often())
             with transaction.atomic():
-                done = tool.use(scene, asked.arguments)
+                done = tool.use(context, asked.arguments)
         except Refused as refusal:
             result = {
                 "status": "failed",
@@ -224,18 +224,18 @@ def _use(scene: Scene, tool: OwnTool, asked: ToolCall) -> None:
         transcript.add(Step.Kind.ACT, result=result, **facts)
 
 
-def _proposal_and_facts(scene: Scene, asked: ToolCall) -> tuple[Proposal, dict[str, Any]]:
+def _proposal_and_facts(context: ToolContext, asked: ToolCall) -> tuple[Proposal, dict[str, Any]]:
     """What to ask of the gate, and what its step will record."""
-    transcript, skill = scene.transcript, scene.shelf.get(asked.name)
+    transcript, skill = context.transcript, context.skill_index.get(asked.name)
     changes_things = skill is not None and _changes_things(skill)
     held, is_repeat = "", is_one_repeat_too_many(transcript, asked)
     if changes_things:
-        if any(it.name in own_tools.ASKING for it in scene.turn.tool_calls):
+        if any(it.name in own_tools.ASKING for it in context.turn.tool_calls):
             held = _("You also asked the user something. Wait for the answer before you do this.")
         elif was_declined(transcript):
             held = _("The user said no, so nothing is changed until they ask again.")
 
-    proposal = _proposal(scene, asked, _too_often() if is_repeat else held)
+    proposal = _proposal(context, asked, _too_often() if is_repeat else held)
     facts: dict[str, Any] = {
         "key": asked.key,
         "repeat": is_repeat,
@@ -279,13 +279,13 @@ def _was_taken_for_unmet(transcript: Transcript) -> bool:
     return Step.Kind.QUESTION in kinds and Step.Kind.ANSWER not in kinds
 
 
-def _proposal(scene: Scene, asked: ToolCall, held: str) -> Proposal:
-    transcript, run = scene.transcript, scene.transcript.run
+def _proposal(context: ToolContext, asked: ToolCall, held: str) -> Proposal:
+    transcript, run = context.transcript, context.transcript.run
     mask, memory_mask = transcript.mask, transcript.memory_mask
     unsigned = Proposal(
         skill=asked.name,
         arguments=asked.arguments,
-        unusable=_unusable(scene),
+        unusable=_unusable(context),
         held=held,
         actor=run.actor,
         agent=None,
@@ -293,15 +293,15 @@ def _proposal(scene: Scene, asked: ToolCall, held: str) -> Proposal:
         run_id=run.id,
         words=transcript.words,
         logged_words=transcript.logged_words(transcript.widened(mask | memory_mask)),
-        note=memory_mask.hide_text(scene.turn.plan.text)[:2000],
+        note=memory_mask.hide_text(context.turn.plan.text)[:2000],
         mask=mask,
-        lot=transcript.lot,
+        bucket=transcript.bucket,
     )
     return transcript.stage.sign(unsigned)
 
 
-def _unusable(scene: Scene) -> str:
-    is_cut = scene.turn.plan.facts["truncated"]
+def _unusable(context: ToolContext) -> str:
+    is_cut = context.turn.plan.facts["truncated"]
     return _("Your reply was cut off, so nothing in it ran.") if is_cut else ""
 
 

@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 from countersign import jsontext
 from countersign.errors import Refused
 from skills.catalog.definitions.contracts import Contract, Schema
-from skills.catalog.search import Shelf, brief_of
+from skills.catalog.search import SkillIndex, brief_of
 from skills.runs import memories, task
 from skills.runs.memory_origins import check_origin
 from skills.runs.models import Memory, locked_run
@@ -24,10 +24,10 @@ FOUND, LOADED_WHEN_FOUND = 8, 2
 
 
 @dataclass(frozen=True)
-class Scene:
+class ToolContext:
     transcript: Transcript
     turn: Turn
-    shelf: Shelf
+    skill_index: SkillIndex
 
 
 @dataclass(frozen=True)
@@ -57,12 +57,12 @@ class OwnTool:
         function = {"name": self.name, "description": self.description, "parameters": parameters}
         return {"type": "function", "function": function}
 
-    def use(self, scene: Scene, arguments: Any) -> Done:
+    def use(self, context: ToolContext, arguments: Any) -> Done:
         if isinstance(arguments, dict):
             arguments = {name: _storable(it) for name, it in arguments.items() if it is not None}
         if problems := self._contract.problems(arguments):
             raise Refused("invalid_arguments", "; ".join(problems))
-        return self.function(scene, **arguments)
+        return self.function(context, **arguments)
 
     @cached_property
     def _contract(self) -> Contract:
@@ -70,42 +70,44 @@ class OwnTool:
         return Contract({"type": "object", "additionalProperties": False, **schema}, "arguments")
 
 
-def ask_user(scene: Scene, question: str, choices: list[str] | None = None) -> Done:
-    if scene.transcript.run.parent_id:
+def ask_user(context: ToolContext, question: str, choices: list[str] | None = None) -> Done:
+    if context.transcript.run.parent_id:
         raise Refused("forbidden", "There is no user to ask. Go on with what you have.")
-    if advice := earlier_answer(scene.transcript, question):
+    if advice := earlier_answer(context.transcript, question):
         raise Refused("asked_before", advice)
-    if any("question" in act.facts for act in scene.turn.acts):
+    if any("question" in act.facts for act in context.turn.acts):
         raise Refused("held", "Ask one question at a time.")
     return Done(message="Asked.", facts={"question": question, "choices": choices or []})
 
 
-def request_confirmation(scene: Scene, summary: str) -> Done:
-    asked = ask_user(scene, summary, [_("Yes"), _("No")])
+def request_confirmation(context: ToolContext, summary: str) -> Done:
+    asked = ask_user(context, summary, [_("Yes"), _("No")])
     return replace(asked, facts=asked.facts | {"confirms": True})
 
 
-def task_state(scene: Scene, **changes: Any) -> Done:
-    run = scene.transcript.run
+def task_state(context: ToolContext, **changes: Any) -> Done:
+    run = context.transcript.run
     run.task = run.task | changes
     run.save(update_fields=["task"])
-    return Done(task.task_of(scene.transcript).as_data())
+    return Done(task.task_of(context.transcript).as_data())
 
 
-def read_profile(scene: Scene) -> Done:
-    if not (person := scene.transcript.run.user):
+def read_profile(context: ToolContext) -> Done:
+    if not (person := context.transcript.run.user):
         raise Refused("forbidden", "This run has no profile to read. Go on without.")
     profile = {
         "username": person.username,
         "name": str(person),
         "groups": sorted(person.group_names),
     }
-    read = memories.foremost(memories.usable(person), tokens=_page_size(scene))
+    read = memories.foremost(memories.usable(person), tokens=_page_size(context))
     return Done(profile, facts={"memories": [memory.id for memory in read]})
 
 
-def remember(scene: Scene, topic: str, text: str, priority: str = "normal", days: int = 0) -> Done:
-    transcript, topic, text = scene.transcript, memories.as_topic(topic), text.strip()
+def remember(
+    context: ToolContext, topic: str, text: str, priority: str = "normal", days: int = 0
+) -> Done:
+    transcript, topic, text = context.transcript, memories.as_topic(topic), text.strip()
     run = locked_run(transcript.run.id)  # afresh, as its key may have been revoked meanwhile
     if not (person := memories.keeper_of(run)):
         raise Refused("forbidden", "This run may keep no memories. Go on without.")
@@ -126,31 +128,31 @@ def remember(scene: Scene, topic: str, text: str, priority: str = "normal", days
     return Done(message="Remembered.", facts={"memory": memory.id})
 
 
-def read_result(scene: Scene, call_id: str, offset: int) -> Done:
-    calls = {step.call.id: step.call for step in scene.transcript.steps if step.call}
+def read_result(context: ToolContext, call_id: str, offset: int) -> Done:
+    calls = {step.call.id: step.call for step in context.transcript.steps if step.call}
     if call_id not in calls:
         raise Refused("invalid_arguments", "call_id must be that of a result in this run.")
-    return Done(page_of(jsontext.dumps(calls[call_id].data), int(offset), _page_size(scene)))
+    return Done(page_of(jsontext.dumps(calls[call_id].data), int(offset), _page_size(context)))
 
 
-def find_skills(scene: Scene, query: str = "", domain: str = "") -> Done:
-    found = scene.shelf.search(query, domain, FOUND)
+def find_skills(context: ToolContext, query: str = "", domain: str = "") -> Done:
+    found = context.skill_index.search(query, domain, FOUND)
     if not found:
         return Done(
-            {"domains": list(scene.shelf.domains)[:50]}, "Nothing matches. Try other words."
+            {"domains": list(context.skill_index.domains)[:50]}, "Nothing matches. Try other words."
         )
     loaded = [skill.name for skill in found[:LOADED_WHEN_FOUND]] if query else []
     return Done({"skills": [*map(brief_of, found)], "loaded": loaded}, facts={"loaded": loaded})
 
 
-def load_skills(scene: Scene, names: list[str]) -> Done:
-    if unknown := [name for name in names if not scene.shelf.get(name)]:
+def load_skills(context: ToolContext, names: list[str]) -> Done:
+    if unknown := [name for name in names if not context.skill_index.get(name)]:
         raise Refused("unknown_skill", f"You have no skill named {', '.join(unknown)}.")
     return Done({"loaded": names}, facts={"loaded": names})
 
 
-def _page_size(scene: Scene) -> int:
-    return page_size(scene.turn.plan.facts["room"], scene.turn)
+def _page_size(context: ToolContext) -> int:
+    return page_size(context.turn.plan.facts["room"], context.turn)
 
 
 def _text(longest: int) -> Schema:
@@ -230,10 +232,12 @@ TOOLS = (
 )
 
 
-def offered(shelf: Shelf, **situation: bool) -> list[OwnTool]:
-    return [it for it in TOOLS if named(it.name, shelf) and (not it.needs or situation[it.needs])]
+def offered(skill_index: SkillIndex, **situation: bool) -> list[OwnTool]:
+    return [
+        it for it in TOOLS if named(it.name, skill_index) and (not it.needs or situation[it.needs])
+    ]
 
 
-def named(name: str, shelf: Shelf) -> OwnTool | None:
+def named(name: str, skill_index: SkillIndex) -> OwnTool | None:
     """A skill of the same name comes first."""
-    return None if shelf.get(name) else next((it for it in TOOLS if it.name == name), None)
+    return None if skill_index.get(name) else next((it for it in TOOLS if it.name == name), None)

@@ -13,7 +13,7 @@ from skills.llm.client import text_of
 from skills.runs.act import Reads
 from skills.runs.changes import caveat, changes_in
 from skills.runs.models import Run, Step
-from skills.runs.providers import Reply, ask_model
+from skills.runs.providers import ModelTurn, ask_model
 from skills.runs.questions import LONGEST_QUESTION, earlier_answer
 from skills.runs.replies import Flaw, calls_dropped, flaw_in, tidied
 from skills.runs.stages import Brief, data_in
@@ -45,7 +45,7 @@ def plan(transcript: Transcript) -> None:
         reads.send_and_observe()
 
 
-def _store(transcript: Transcript, reply: Reply, tokens: int) -> None:
+def _store(transcript: Transcript, reply: ModelTurn, tokens: int) -> None:
     message = tidied(reply.completion.message, [it.id for it in transcript.tool_calls])
     add, text = partial(transcript.add, tokens=tokens, **_facts(reply)), text_of(message)
     if "tool_calls" in message:
@@ -77,7 +77,7 @@ def _note_if_unmet(transcript: Transcript) -> None:
         note_unmet(transcript.trail.mask.hide_text(run.input), run.agent, run.requester, run.id)
 
 
-def _facts(reply: Reply) -> dict[str, Any]:
+def _facts(reply: ModelTurn) -> dict[str, Any]:
     return {
         "model": reply.model,
         "room": reply.prompt.room,
@@ -97,7 +97,7 @@ def _has_acted(transcript: Transcript) -> bool:
     return any(it.may_stand for it in changes_in(transcript.since(Step.Kind.ANSWER)))
 
 
-def _flaw(transcript: Transcript, reply: Reply, text: str) -> Flaw | None:
+def _flaw(transcript: Transcript, reply: ModelTurn, text: str) -> Flaw | None:
     if flaw := flaw_in(reply.completion, reply.prompt.callable):
         return flaw
     if transcript.run.brief:

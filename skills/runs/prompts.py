@@ -58,13 +58,13 @@ def system_message(instructions: str = "", *context: str) -> Message:
 
 
 def prompt_for(transcript: Transcript, model: LanguageModel, room: int) -> Prompt:
-    run, shelf = transcript.run, transcript.shelf
-    offer = shelf.offer(search_text(transcript), _loaded(transcript))
+    run, skill_index = transcript.run, transcript.skill_index
+    offer = skill_index.offer(search_text(transcript), _loaded(transcript))
     known = memories.usable(run.user)
     told = memories.foremost(known, tokens=room // 20)
     history = History(transcript, model.name, room, known)
     own = own_tools.offered(
-        shelf,
+        skill_index,
         is_partial=not offer.is_whole,
         has_cut=history.has_cut,
         may_ask=not run.parent_id,
@@ -90,7 +90,7 @@ def prompt_for(transcript: Transcript, model: LanguageModel, room: int) -> Promp
         tools=tools,
         room=room,
         offered=[skill.name for skill in offer.full],
-        callable=[*shelf.names, *(tool.name for tool in own)],
+        callable=[*skill_index.names, *(tool.name for tool in own)],
         memories=[memory.id for memory in told],
     )
 

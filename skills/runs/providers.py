@@ -22,7 +22,7 @@ SHRINKINGS = 2
 
 
 @dataclass(frozen=True)
-class Reply:
+class ModelTurn:
     completion: Completion
     prompt: Prompt
     model: str
@@ -48,7 +48,7 @@ def model_of(agent: Agent | AgentDefinition) -> LanguageModel:
     return model
 
 
-def ask_model(transcript: Transcript, wasted: list[int]) -> Reply:
+def ask_model(transcript: Transcript, wasted: list[int]) -> ModelTurn:
     """Raises Refused, naming every cause, if no model gives a reply.
 
     The tokens of each request that gave none are added to `wasted`.
@@ -74,7 +74,9 @@ def ask_model(transcript: Transcript, wasted: list[int]) -> Reply:
         raise Refused(error.code, f"{cause} {error.message}") from None
 
 
-def _ask(transcript: Transcript, model: LanguageModel, started: float, wasted: list[int]) -> Reply:
+def _ask(
+    transcript: Transcript, model: LanguageModel, started: float, wasted: list[int]
+) -> ModelTurn:
     last = _last_reply(transcript, model)
     prompt = prompt_for(
         transcript, model, last.facts["room"] if last else model.definition.context_tokens
@@ -90,13 +92,13 @@ def _ask(transcript: Transcript, model: LanguageModel, started: float, wasted: l
     return _complete(model, prompt, started, wasted)
 
 
-def _complete(model: LanguageModel, prompt: Prompt, started: float, wasted: list[int]) -> Reply:
+def _complete(model: LanguageModel, prompt: Prompt, started: float, wasted: list[int]) -> ModelTurn:
     try:
         completion = complete(model, prompt.messages, prompt.tools)
     except ModelError as error:
         wasted.append(error.tokens)
         raise
-    return Reply(completion, prompt, model.name, round(1000 * (time.monotonic() - started)))
+    return ModelTurn(completion, prompt, model.name, round(1000 * (time.monotonic() - started)))
 
 
 def _last_reply(transcript: Transcript, model: LanguageModel) -> Step | None:

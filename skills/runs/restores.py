@@ -29,7 +29,7 @@ def may_repeat_a_write(transcript: Transcript) -> bool:
     answers_again = len(said) > 1 and said[-2].facts.get("restored_asking")
     if not (said and said[-1].facts.get("restored", answers_again)):
         return False
-    skills = map(transcript.shelf.get, (asked.name for asked in transcript.unsubmitted))
+    skills = map(transcript.skill_index.get, (asked.name for asked in transcript.unsubmitted))
     return any(destination_of(skill).is_write for skill in skills if skill)
 
 

@@ -12,9 +12,9 @@ from skills.catalog.definitions.contracts import Contract, Schema
 from skills.catalog.definitions.setup import AgentDefinition
 from skills.catalog.definitions.workflow import name_and_pin
 from skills.catalog.grants import scope_of
-from skills.catalog.pins import Lot
+from skills.catalog.pins import Bucket
 from skills.catalog.references import DEFAULT_MODEL
-from skills.catalog.search import Shelf, shelf_for
+from skills.catalog.search import SkillIndex, index_for
 from skills.catalog.search.cards import Card
 from skills.catalog.workflows.members import Members
 from skills.llm.answers import ASK_FOR_JSON, Unusable, json_in
@@ -30,7 +30,7 @@ class Stage(Protocol):
     @property
     def terms(self) -> AgentDefinition: ...
 
-    def shelf(self, lot: Lot) -> Shelf: ...
+    def skill_index(self, bucket: Bucket) -> SkillIndex: ...
 
     def sign(self, proposal: Proposal) -> Proposal:
         """The proposal, saying who it comes from."""
@@ -45,9 +45,9 @@ class AgentStage:
         assert self._run.agent
         return self._run.agent.definition
 
-    def shelf(self, lot: Lot) -> Shelf:
+    def skill_index(self, bucket: Bucket) -> SkillIndex:
         assert self._run.agent
-        return shelf_for(self._run.agent, self._run.requester, lot, scope_of(self._run.key))
+        return index_for(self._run.agent, self._run.requester, bucket, scope_of(self._run.key))
 
     def sign(self, proposal: Proposal) -> Proposal:
         run = self._run  # the gate notices if its agent, key or person has changed since
@@ -79,9 +79,9 @@ class StepStage:
             }
         )
 
-    def shelf(self, lot: Lot) -> Shelf:
+    def skill_index(self, bucket: Bucket) -> SkillIndex:
         skills = map(Members().get, self._brief.skills)
-        return Shelf((Card(skill) for skill in skills if skill), is_whole=True)
+        return SkillIndex((Card(skill) for skill in skills if skill), is_whole=True)
 
     def sign(self, proposal: Proposal) -> Proposal:
         workflow = Call.objects.select_related("agent", "requester", "key").get(
@@ -97,7 +97,7 @@ class StepStage:
             entrance=Entrance.STEP,
             parent=workflow,
             pin=self._pins.get(proposal.skill, ""),
-            lot=None,
+            bucket=None,
             # The goal is the author's wording, and must not pass for the requester's on a card.
             words=workflow.words,
             logged_words=workflow.logged_words,

@@ -9,8 +9,8 @@ from audit.masking import Mask, texts_in
 from countersign.sql import Select, execute, insert
 from skills.calls.models import Call, with_catalog
 from skills.calls.sensitive import unplaced
-from skills.catalog.pins import Lot
-from skills.catalog.search import Shelf
+from skills.catalog.pins import Bucket
+from skills.catalog.search import SkillIndex
 from skills.catalog.snapshot import MARKER, current_snapshot
 from skills.llm.client import Message
 from skills.runs.models import Run, Step
@@ -132,13 +132,13 @@ class Transcript:
         return list(dict.fromkeys(id for it in self.steps for id in it.facts.get("memories", [])))
 
     @property
-    def lot(self) -> Lot:
+    def bucket(self) -> Bucket:
         """During a rollout, the whole run sees and calls one version of a skill."""
-        return Lot(self.run.id, {it.call.version_id for it in self.steps if it.call})
+        return Bucket(self.run.id, {it.call.version_id for it in self.steps if it.call})
 
     @property
-    def shelf(self) -> Shelf:
-        return self.stage.shelf(self.lot)
+    def skill_index(self) -> SkillIndex:
+        return self.stage.skill_index(self.bucket)
 
     @property
     def mask(self) -> Mask:

@@ -18,7 +18,7 @@ from skills.calls.proposals import Proposal
 from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.grants import in_any
 from skills.catalog.models import Agent
-from skills.catalog.search import shelves_for
+from skills.catalog.search import indexes_for
 from skills.runs.requests import ASKING_ROLES
 
 
@@ -32,8 +32,8 @@ def offers_for(person: Person) -> dict[str, Offer]:
     """The workflows of the agents that the person could ask, or that name one of their groups."""
     offers: dict[str, Offer] = {}
     agents = list(_agents(person)) if person.has_role(*ASKING_ROLES) else []
-    for agent, shelf in zip(agents, shelves_for(agents, person), strict=True):
-        for skill in filter(None, map(shelf.get, shelf.names)):
+    for agent, skill_index in zip(agents, indexes_for(agents, person), strict=True):
+        for skill in filter(None, map(skill_index.get, skill_index.names)):
             if skill.action.workflow:
                 offers.setdefault(skill.name, Offer(skill, agent))
     return dict(sorted(offers.items()))

@@ -7,7 +7,7 @@ import pytest
 
 from countersign.errors import Refused
 from skills.catalog.drafts import pending_request
-from skills.catalog.pins import Lot, resolve
+from skills.catalog.pins import Bucket, resolve
 from tests.support.authoring import press, publish, request_of, skill_of
 from tests.support.calls import approved, deliver, look
 from tests.support.cast import events
@@ -50,7 +50,7 @@ def test_a_trial_takes_its_share_and_more_share_only_adds_callers(cast):
     skill = skill_of(PATCH)
 
     def drawn():
-        return {n for n in range(2000) if resolve(skill, "", Lot(str(n))) == skill.candidate}
+        return {n for n in range(2000) if resolve(skill, "", Bucket(str(n))) == skill.candidate}
 
     at_first = drawn()
     skill.candidate_percent = 60

@@ -201,7 +201,9 @@ def test_an_idempotency_key_returns_the_call_even_after_it_has_ended(cast, web):
 
 def test_a_large_library_is_searched_and_called_through_listed_tools(cast, web):
     others = [
-        changed(LIST_REFUNDS, name=f"count_{n}", domain="stock", description="Counts a shelf.")
+        changed(
+            LIST_REFUNDS, name=f"count_{n}", domain="stock", description="Counts a skill_index."
+        )
         for n in range(MOST_LISTED)
     ]
     define(*others, changed(SUPPORT, skills=["*"]))

@@ -8,7 +8,7 @@ from benchmarks import routing
 from countersign import jsontext
 from skills.catalog.definitions.parser import parse
 from skills.catalog.definitions.skill import SkillDefinition
-from skills.catalog.search import Shelf, brief_of, embeddings
+from skills.catalog.search import SkillIndex, brief_of, embeddings
 from skills.catalog.search.cards import Card
 from skills.llm.tokens import count_tokens
 from tests.support.data import public_data
@@ -33,8 +33,8 @@ def parsed(definition):
     return parse(SkillDefinition, {key: it for key, it in definition.items() if key != "kind"})
 
 
-def shelf(*skills):
-    return Shelf(Card(parsed(it)) for it in skills)
+def skill_index(*skills):
+    return SkillIndex(Card(parsed(it)) for it in skills)
 
 
 def found(cast, text, **more):
@@ -65,7 +65,7 @@ def large(cast):
 )
 def test_names_triggers_parameters_and_samples_all_attract(more, request_text):
     wanted = skill("wanted", "Does it.") | more
-    assert shelf(WEATHER, wanted, *MANY).search(request_text)[0].name == wanted["name"]
+    assert skill_index(WEATHER, wanted, *MANY).search(request_text)[0].name == wanted["name"]
 
 
 @pytest.mark.parametrize(
@@ -78,7 +78,7 @@ def test_names_triggers_parameters_and_samples_all_attract(more, request_text):
     ],
 )
 def test_what_a_skill_is_not_for_never_attracts(more):
-    assert shelf(skill("pay", "Pays.") | more, WEATHER).search("cancel 取消") == []
+    assert skill_index(skill("pay", "Pays.") | more, WEATHER).search("cancel 取消") == []
 
 
 @pytest.mark.parametrize("text", ["word " * 300, "字" * 900, "😀" * 400])
@@ -92,7 +92,7 @@ def test_a_brief_is_short_and_has_an_example_for_and_one_against(text):
 @pytest.mark.parametrize(("name", "least"), [("metatool", 72), ("bfcl", 92), ("acebench_zh", 98)])
 def test_recall_at_five_on_public_sets(name, least):
     skills, queries = routing.load(public_data(f"routing/{name}"))
-    library = shelf(*skills)
+    library = skill_index(*skills)
     hits = [
         len(wanted & {it.name for it in library.search(text)}) / len(wanted)
         for text, wanted in queries

@@ -22,7 +22,7 @@ from accounts.api import BAD_KEY
 from accounts.keys import find_key
 from accounts.models import Key
 from countersign import jsontext
-from skills.calls.mcp.session import Threads
+from skills.calls.mcp.handler import Threads
 
 PARSE_ERROR, INVALID_REQUEST, INTERNAL_ERROR = -32700, -32600, -32603  # JSON-RPC's codes
 HEADERS = [(b"cache-control", b"no-store"), (b"x-content-type-options", b"nosniff")]

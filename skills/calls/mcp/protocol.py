@@ -20,7 +20,7 @@ from starlette.types import Message, Receive, Scope, Send
 from accounts.models import Key
 from countersign import jsontext
 from countersign.errors import Refused
-from skills.calls.mcp.session import Desk, Terms, Threads
+from skills.calls.mcp.handler import Handler, Terms, Threads
 from skills.calls.mcp.tools import CALL, PREFIX, SEARCH
 from skills.calls.results import Result
 from skills.catalog.grants import agent_of
@@ -98,18 +98,18 @@ class Exchange:
         self, context: ServerRequestContext[Any], params: object
     ) -> types.ListToolsResult:
         with _as_protocol_errors():
-            tools = self._fractions.marked(await self._run(self._desk(context).tools))
+            tools = self._fractions.marked(await self._run(self._handler(context).tools))
             return types.ListToolsResult(tools=[types.Tool.model_validate(it) for it in tools])
 
     async def _call_tool(
         self, context: ServerRequestContext[Any], params: types.CallToolRequestParams
     ) -> types.CallToolResult:
         with _as_protocol_errors():
-            desk = self._desk(context)
+            handler = self._handler(context)
             # The SDK's own copy of them has been through floats.
             arguments = self._message["params"].get("arguments") or {}
             try:
-                result = await self._use(desk, params.name, arguments)
+                result = await self._use(handler, params.name, arguments)
             except Refused as refusal:
                 result = _own_result(params.name, "failed", refusal.code, refusal.message)
             text = jsontext.dumps(result.as_data())
@@ -120,26 +120,28 @@ class Exchange:
                 is_error=result.status in ("failed", "unknown"),
             )
 
-    def _desk(self, context: ServerRequestContext[Any]) -> Desk:
-        return Desk(self._key, Terms.read(context.meta or {}, self._on_behalf_of))
+    def _handler(self, context: ServerRequestContext[Any]) -> Handler:
+        return Handler(self._key, Terms.read(context.meta or {}, self._on_behalf_of))
 
-    async def _use(self, desk: Desk, name: str, arguments: dict[str, Any]) -> Result:
-        if not (name.startswith(PREFIX) and (tool := await self._run(desk.own_tool, name))):
-            return await self._run(desk.call, name, arguments)
+    async def _use(self, handler: Handler, name: str, arguments: dict[str, Any]) -> Result:
+        if not (name.startswith(PREFIX) and (tool := await self._run(handler.own_tool, name))):
+            return await self._run(handler.call, name, arguments)
         arguments = tool.read(arguments)
         if tool is CALL:
-            return await self._run(desk.call, **arguments)
+            return await self._run(handler.call, **arguments)
         if tool is SEARCH:
             return _own_result(
-                name, "success", "ok", data=await self._run(desk.search, **arguments)
+                name, "success", "ok", data=await self._run(handler.search, **arguments)
             )
-        return await self._collect(desk, **arguments)
+        return await self._collect(handler, **arguments)
 
-    async def _collect(self, desk: Desk, call_id: str, wait_seconds: jsontext.Number) -> Result:
+    async def _collect(
+        self, handler: Handler, call_id: str, wait_seconds: jsontext.Number
+    ) -> Result:
         """Waiting holds neither a thread nor a database connection."""
         deadline = time.monotonic() + float(wait_seconds)
         while True:
-            result = await self._run(desk.status, call_id)
+            result = await self._run(handler.status, call_id)
             if result.status not in UNDER_WAY or time.monotonic() >= deadline:
                 return result
             await asyncio.sleep(SECONDS_BETWEEN_LOOKS)

@@ -11,7 +11,7 @@ from skills.calls.results import STATUS as STATUS_OF_STATE
 from skills.catalog.definitions.contracts import Contract, Schema, closed, with_defaults
 from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.references import destination_of
-from skills.catalog.search import Shelf
+from skills.catalog.search import SkillIndex
 from skills.catalog.snapshot import current_snapshot
 from skills.catalog.tools import guidance_of, parameters_of
 
@@ -119,11 +119,15 @@ CALL = OwnTool(
 OWN_TOOLS = (STATUS, SEARCH, CALL)
 
 
-def tools_on(shelf: Shelf) -> list[dict[str, Any]]:
-    if len(shelf.names) <= MOST_LISTED:
-        tools = [*described(shelf.search("", limit=MOST_LISTED)), _own(STATUS, shelf)]
+def tools_on(skill_index: SkillIndex) -> list[dict[str, Any]]:
+    if len(skill_index.names) <= MOST_LISTED:
+        tools = [*described(skill_index.search("", limit=MOST_LISTED)), _own(STATUS, skill_index)]
     else:
-        tools = [_own(SEARCH, shelf, _contents(shelf)), _own(CALL, shelf), _own(STATUS, shelf)]
+        tools = [
+            _own(SEARCH, skill_index, _contents(skill_index)),
+            _own(CALL, skill_index),
+            _own(STATUS, skill_index),
+        ]
     return [tool | {"outputSchema": RESULT} for tool in tools]
 
 
@@ -145,9 +149,9 @@ def _skill(skill: SkillDefinition, *, is_write: bool) -> dict[str, Any]:
     }
 
 
-def _own(tool: OwnTool, shelf: Shelf, more: str = "") -> dict[str, Any]:
+def _own(tool: OwnTool, skill_index: SkillIndex, more: str = "") -> dict[str, Any]:
     return {
-        "name": tool.name_beside(shelf.names),
+        "name": tool.name_beside(skill_index.names),
         "title": tool.title,
         "description": tool.description + more,
         "inputSchema": tool.input.schema,
@@ -155,7 +159,7 @@ def _own(tool: OwnTool, shelf: Shelf, more: str = "") -> dict[str, Any]:
     }
 
 
-def _contents(shelf: Shelf) -> str:
-    largest = islice(shelf.domains.items(), DOMAINS_NAMED)
+def _contents(skill_index: SkillIndex) -> str:
+    largest = islice(skill_index.domains.items(), DOMAINS_NAMED)
     domains = ", ".join(f"{domain} ({size})" for domain, size in largest)
-    return f"\nThere are {len(shelf.names)} skills." + (domains and f" Domains: {domains}")
+    return f"\nThere are {len(skill_index.names)} skills." + (domains and f" Domains: {domains}")

@@ -25,7 +25,7 @@ from skills.catalog.admin.pauses import PausableAdmin
 from skills.catalog.definitions.setup import ANYONE, AgentDefinition, Limits
 from skills.catalog.grants import granted_versions, scope_of
 from skills.catalog.models import Agent, LanguageModel
-from skills.catalog.search import shelf_for
+from skills.catalog.search import index_for
 from skills.catalog.snippets import snippets_for
 
 
@@ -115,7 +115,7 @@ class AgentAdmin(PausableAdmin):
             names_anyone=ANYONE in agent.definition.acts_for,
             has_skills=bool(granted_versions(agent)),
             snippets=snippets_for(
-                shelf_for(agent, None, scope=scope_of(issued)), _address(request)
+                index_for(agent, None, scope=scope_of(issued)), _address(request)
             ),
             keys=keys.order_by(F("revoked_at").desc(nulls_first=True), "-created_at"),
         )

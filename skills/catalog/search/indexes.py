@@ -12,7 +12,7 @@ from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.grants import granted_versions
 from skills.catalog.models import Agent, LanguageModel, Skill, Version
 from skills.catalog.models.skills import with_live_versions
-from skills.catalog.pins import Lot
+from skills.catalog.pins import Bucket
 from skills.catalog.search.cards import Card
 from skills.catalog.search.embeddings import Embedder
 from skills.catalog.search.offers import MOST_BRIEFS, MOST_IN_FULL, Offer, goes_whole, selection
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 _cards: dict[str, Card] = {}  # by version, which never changes
 
 
-class Shelf:
+class SkillIndex:
     def __init__(
         self, cards: Iterable[Card], embedder: Embedder | None = None, *, is_whole: bool = False
     ) -> None:
@@ -77,27 +77,29 @@ class Shelf:
         return Ranking(self._cards, self._embedder)
 
 
-def shelf_for(
-    agent: Agent, person: Person | None, lot: Lot | None = None, scope: Scope = UNLIMITED
-) -> Shelf:
+def index_for(
+    agent: Agent, person: Person | None, bucket: Bucket | None = None, scope: Scope = UNLIMITED
+) -> SkillIndex:
     """Only what the gate would let this agent call for this person, within a key's scope."""
-    return _shelf_at(marker(), agent, person, lot, scope)
+    return _index_at(marker(), agent, person, bucket, scope)
 
 
-def shelves_for(agents: Iterable[Agent], person: Person) -> list[Shelf]:
+def indexes_for(agents: Iterable[Agent], person: Person) -> list[SkillIndex]:
     """Each agent's, with one look at whether the catalog has changed."""
     stamp = marker()
-    return [_shelf_at(stamp, agent, person, None, UNLIMITED) for agent in agents]
+    return [_index_at(stamp, agent, person, None, UNLIMITED) for agent in agents]
 
 
-def _shelf_at(
-    stamp: Any, agent: Agent, person: Person | None, lot: Lot | None, scope: Scope
-) -> Shelf:
+def _index_at(
+    stamp: Any, agent: Agent, person: Person | None, bucket: Bucket | None, scope: Scope
+) -> SkillIndex:
     drawn = frozenset(
-        skill.candidate_id if lot and lot.takes_candidate(skill) else skill.live_id
+        skill.candidate_id if bucket and bucket.takes_candidate(skill) else skill.live_id
         for skill in _on_trial(stamp)
     )
-    return _shelf(stamp, agent.id, person.group_names if person else frozenset(), drawn, scope)
+    return _skill_index(
+        stamp, agent.id, person.group_names if person else frozenset(), drawn, scope
+    )
 
 
 def live_cards() -> list[Card]:
@@ -128,17 +130,17 @@ def _on_trial(stamp: Any) -> list[Skill]:
 
 
 @lru_cache(maxsize=32)
-def _shelf(
+def _skill_index(
     stamp: Any, agent_id: str, groups: frozenset[str], drawn: frozenset[str], scope: Scope
-) -> Shelf:
+) -> SkillIndex:
     agent = Agent.objects.get(pk=agent_id)
     cards = [
         _card(version)
-        for version in granted_versions(agent, Lot("", drawn), scope)
+        for version in granted_versions(agent, Bucket("", drawn), scope)
         if not version.skill.paused
         if not (allowed := version.definition.allowed_groups) or groups.intersection(allowed)
     ]
-    return Shelf(cards, Embedder.of(LanguageModel.named(agent.definition.model)))
+    return SkillIndex(cards, Embedder.of(LanguageModel.named(agent.definition.model)))
 
 
 def _card(version: Version) -> Card:

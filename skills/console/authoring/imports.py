@@ -29,7 +29,7 @@ from skills.imports import importer, remote_tools
 from skills.imports.bundles import LARGEST_FILE, Bundle, members_in
 from skills.imports.importer import carry_out
 from skills.imports.models import Preview, RemoteTool
-from skills.imports.plans import Step, plan
+from skills.imports.plans import PlannedItem, plan
 from skills.imports.skillmd.writer import files_of
 from skills.imports.sources import Offer, offer_of_files, offer_of_server
 
@@ -149,7 +149,7 @@ def preview(request: HttpRequest, id: str) -> HttpResponse:
     )
 
 
-def _lines(steps: dict[int, Step], *, with_changes: bool) -> list[dict[str, Any]]:
+def _lines(steps: dict[int, PlannedItem], *, with_changes: bool) -> list[dict[str, Any]]:
     names = [step.name for step in steps.values()]
     skills = Skill.objects.in_bulk(names, field_name="name")
     lines = []

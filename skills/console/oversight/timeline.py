@@ -21,7 +21,7 @@ from countersign.errors import Refused
 from skills.calls.changes import ChangeState, state_of
 from skills.calls.models import Call, State
 from skills.catalog.definitions.skill import SkillDefinition
-from skills.catalog.search import shelf_for
+from skills.catalog.search import index_for
 from skills.console.audit.story import Highlighter, chapters_of
 from skills.runs.models import Run
 
@@ -164,8 +164,8 @@ def finding_of(call: Call) -> Finding:
 def _better_matches(call: Call) -> list[SkillDefinition]:
     if not (call.words and call.agent) or call.parent_id:
         return []
-    shelf = shelf_for(call.agent, call.requester)
-    if call.version and not shelf.get(call.skill_name):
+    skill_index = index_for(call.agent, call.requester)
+    if call.version and not skill_index.get(call.skill_name):
         return []  # the agent has lost the skill since, so today's library says nothing of it
-    best = shelf.search(call.words, limit=LIKELY, by_words=True)
+    best = skill_index.search(call.words, limit=LIKELY, by_words=True)
     return [] if any(skill.name == call.skill_name for skill in best) else best

@@ -11,7 +11,8 @@ FINAL = ("succeeded", "failed")
 OUTAGES = ("Cannot use the database", "consumer: Cannot connect", "Service Unavailable")
 OUTAGE_ERRORS = re.compile("^(OperationalError|InterfaceError|PoolTimeout|AdminShutdown)", re.M)
 # To a process, a deadlock or a lack of connections looks just like an outage.
-DATABASE_TROUBLE = re.compile("ERROR: (?!.*client)|too many clients")
+# Giving up on a lock is no trouble: the frozen worker may hold it.
+DATABASE_TROUBLE = re.compile("ERROR: (?!.*(client|due to lock timeout))|too many clients")
 
 
 def no_write_was_sent_twice(seen):

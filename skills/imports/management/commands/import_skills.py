@@ -19,7 +19,7 @@ from skills.catalog.references import missing
 from skills.imports import openapi, slugs
 from skills.imports.bundles import Bundle, members_at
 from skills.imports.importer import carry_out
-from skills.imports.plans import Step, plan
+from skills.imports.plans import PlannedItem, plan
 from skills.imports.sources import Offer, offer_of_files, offer_of_server
 
 
@@ -91,7 +91,7 @@ def _named(name: str) -> Connection:
     return connection
 
 
-def _as_json(steps: list[Step]) -> str:
+def _as_json(steps: list[PlannedItem]) -> str:
     imported = [
         {"source": it.item.source, "name": it.name} | ({"notes": it.notes} if it.notes else {})
         for it in steps
@@ -101,7 +101,7 @@ def _as_json(steps: list[Step]) -> str:
     return json.dumps({"imported": imported, "rejected": rejected}, ensure_ascii=False)
 
 
-def _as_lines(steps: list[Step]) -> str:
+def _as_lines(steps: list[PlannedItem]) -> str:
     lines = [text for step in steps for text in (_line(step), *(f"    {it}" for it in step.notes))]
     counts = Counter(step.state for step in steps)
     total = ", ".join(f"{count} {state}" for state, count in counts.items())
@@ -110,7 +110,7 @@ def _as_lines(steps: list[Step]) -> str:
     return "\n".join([*map(_printable, lines), *published, f"{total}. {afterwards}"])
 
 
-def _line(step: Step) -> str:
+def _line(step: PlannedItem) -> str:
     if step.reason:
         return _printable(f"Rejected {step.item.source}: {step.reason}")
     origin = "" if step.item.source == step.name else f", from {step.item.source}"

@@ -24,7 +24,7 @@ from skills.calls.models import Entrance
 from skills.calls.results import Result, result_of
 from skills.catalog.grants import acted_for, agent_of
 from skills.catalog.models import Agent
-from skills.catalog.search import Shelf, shelf_for
+from skills.catalog.search import SkillIndex, index_for
 from skills.catalog.search.unmet import note_unmet
 
 Arguments = ParamSpec("Arguments")
@@ -84,15 +84,17 @@ class Terms:
         return cls(**given)
 
 
-class Desk:
+class Handler:
     def __init__(self, key: Key, terms: Terms) -> None:
         self._key, self._terms = key, terms
 
     def tools(self) -> list[dict[str, Any]]:
-        return tools_on(self._shelf)
+        return tools_on(self._skill_index)
 
     def own_tool(self, name: str) -> OwnTool | None:
-        return next((it for it in OWN_TOOLS if it.name_beside(self._shelf.names) == name), None)
+        return next(
+            (it for it in OWN_TOOLS if it.name_beside(self._skill_index.names) == name), None
+        )
 
     def call(self, skill: str, arguments: Any) -> Result:
         terms = self._terms
@@ -118,7 +120,7 @@ class Desk:
 
     def search(self, query: str, domain: str, limit: jsontext.Number) -> dict[str, Any]:
         query = jsontext.storable(query)
-        found = self._shelf.search(query, domain, int(limit))
+        found = self._skill_index.search(query, domain, int(limit))
         if not (found or domain):
             note_unmet(query, self._agent, self._person)
         return {"skills": described(found)}
@@ -133,5 +135,5 @@ class Desk:
         return acted_for(self._agent, username) if username else None
 
     @cached_property
-    def _shelf(self) -> Shelf:
-        return shelf_for(self._agent, self._person, scope=self._key.scope)
+    def _skill_index(self) -> SkillIndex:
+        return index_for(self._agent, self._person, scope=self._key.scope)
