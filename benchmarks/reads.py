@@ -5,7 +5,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
 from benchmarks.measuring import report
-from benchmarks.peers.contextforge import gateway
+from benchmarks.peers.contextforge import gateway, gateway_on_postgresql
 from benchmarks.processes import Cost, costing, medians
 from benchmarks.site import CLIENTS, new_site
 from benchmarks.standins import standing_in
@@ -26,18 +26,26 @@ def read(number: int) -> None:
     assert site.ask("agent", "calls", call)["status"] == "success"
 
 
-with standing_in() as standins, new_site() as site, site.up(), gateway(standins) as (pids, theirs):
+with (
+    standing_in() as standins,
+    new_site() as site,
+    site.up(),
+    gateway(standins) as on_sqlite,
+    gateway_on_postgresql(standins) as on_postgresql,
+):
     site.furnish(standins)
-    costs: dict[str, list[Cost]] = {"Countersign": [], "ContextForge": []}
+    peers = {"ContextForge": on_sqlite, "ContextForge on PostgreSQL": on_postgresql}
+    costs: dict[str, list[Cost]] = {name: [] for name in ("Countersign", *peers)}
     # They take turns, so that a change in the machine's speed meets both. The first round warms up.
     for _round in range(1 + options.rounds):
         with costing(site.pids, options.calls) as cost:
             repeat(read, options.calls)
             site.await_the_log()
         costs["Countersign"].append(cost)
-        with costing(pids, options.calls // 8) as cost:
-            repeat(theirs, options.calls // 8)
-        costs["ContextForge"].append(cost)
+        for name, (pids, theirs) in peers.items():
+            with costing(pids, options.calls // 8) as cost:
+                repeat(theirs, options.calls // 8)
+            costs[name].append(cost)
 
 report("One read", "CPU, ms", "Of it PostgreSQL", "Wall, ms", "Calls a second")
 for name, (_warming, *rounds) in costs.items():

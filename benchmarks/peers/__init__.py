@@ -7,7 +7,7 @@ from pathlib import Path
 HERE = Path(__file__).parent
 ENVIRONMENTS = HERE.parents[1] / "build" / "peers"
 PACKAGES = {
-    "gateway": ["mcp-contextforge-gateway==1.0.7"],
+    "gateway": ["mcp-contextforge-gateway==1.0.7", "psycopg[binary]"],
     "durable": [
         *("langgraph==1.3.*", "langgraph-checkpoint-postgres", "dbos==3.9.*"),
         *("openai", "psycopg[binary,pool]", "urllib3"),

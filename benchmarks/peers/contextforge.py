@@ -1,4 +1,4 @@
-"""IBM ContextForge as it comes, on SQLite, with the order look-up as a REST tool."""
+"""IBM ContextForge with the order look-up as a REST tool: as it comes, or on PostgreSQL."""
 
 import os
 import secrets
@@ -13,13 +13,26 @@ import urllib3
 
 from benchmarks.peers import python_of
 from benchmarks.processes import answers, started, wait_until
-from benchmarks.site import CLIENTS
-from config.operations import ports
+from benchmarks.site import CLIENTS, new_site
+from config.operations import ports, postgres
+from countersign import instance
+
+Gateway = tuple[list[int], Callable[[int], None]]  # its processes, and how to make one read
 
 
 @contextmanager
-def gateway(standins: str) -> Iterator[tuple[list[int], Callable[[int], None]]]:
-    """Yields its processes, and how to make one read."""
+def gateway_on_postgresql(standins: str) -> Iterator[Gateway]:
+    """On a cluster of its own, set up as Countersign's is."""
+    with new_site() as host, postgres.running(host.folder):
+        url = (
+            f"postgresql+psycopg://countersign@/countersign?host={instance.socket_dir(host.folder)}"
+        )
+        with gateway(standins, DATABASE_URL=url) as (pids, read):
+            yield [*pids, host.database_pid()], read
+
+
+@contextmanager
+def gateway(standins: str, **settings: str) -> Iterator[Gateway]:
     python, port = python_of("gateway"), ports.check(ports.LOOPBACK, 0)
     url, pool = f"http://{ports.LOOPBACK}:{port}", urllib3.PoolManager(maxsize=CLIENTS)
     env = {
@@ -28,6 +41,7 @@ def gateway(standins: str) -> Iterator[tuple[list[int], Callable[[int], None]]]:
         "AUTH_ENCRYPTION_SECRET": secrets.token_urlsafe(48),
         "SSRF_ALLOW_LOCALHOST": "true",
         "RATE_LIMITING_ENABLED": "false",
+        **settings,
     }
     serve = "-m", "uvicorn", "mcpgateway.main:app", f"--port={port}", "--no-access-log"
     sign = "-m", "mcpgateway.utils.create_jwt_token", "--username=admin@example.com", "--admin"
