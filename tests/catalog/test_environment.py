@@ -144,7 +144,7 @@ def test_no_login_from_netrc_reaches_a_chat_service_or_the_identity_provider(bac
 import django
 django.setup()
 from allauth.socialaccount.adapter import get_adapter
-from approvals.notifications import services, wording
+from approvals.notifications import services, texts
 services.send("{backend.url.replace("http", "json")}/chat", wording.trial_message())
 get_adapter().get_requests_session().get("{backend.url}/keys")
 """
