@@ -145,7 +145,7 @@ import django
 django.setup()
 from allauth.socialaccount.adapter import get_adapter
 from approvals.notifications import services, texts
-services.send("{backend.url.replace("http", "json")}/chat", wording.trial_message())
+services.send("{backend.url.replace("http", "json")}/chat", texts.trial_message())
 get_adapter().get_requests_session().get("{backend.url}/keys")
 """
     env = os.environ | {"HOME": str(tmp_path), "DJANGO_SETTINGS_MODULE": "config.settings"}
