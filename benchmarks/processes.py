@@ -67,7 +67,11 @@ def cpu_seconds(pids: Iterable[int]) -> float:
 
 def memory_mb(pids: Iterable[int]) -> float:
     """Proportional set size, so that a page which processes share counts once."""
-    return sum(process.memory_full_info().pss for process in family_of(pids)) / 1e6
+    total = 0
+    for process in family_of(pids):
+        with suppress(psutil.NoSuchProcess):  # a database session that has just ended
+            total += process.memory_full_info().pss
+    return total / 1e6
 
 
 @contextmanager
