@@ -20,7 +20,8 @@ from rest_framework.utils.serializer_helpers import BindingDict
 
 from accounts.keys import find_key
 from accounts.lists import check_filters
-from accounts.models import Key, Person, Role
+from accounts.models import Key, Person
+from accounts.roles import Role
 from countersign.errors import Refused
 
 BAD_KEY = _("This key is wrong, expired or revoked, or its holder is inactive.")

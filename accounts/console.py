@@ -16,7 +16,8 @@ from django_stubs_ext import StrOrPromise
 from unfold.admin import ModelAdmin
 
 from accounts.lists import check_filters
-from accounts.models import Person, Role
+from accounts.models import Person
+from accounts.roles import Role
 from countersign.errors import Refused
 from countersign.messages import retold
 

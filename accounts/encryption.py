@@ -12,7 +12,7 @@ from django.conf import settings
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from audit.models.proof import Fingerprint, fingerprint_of
+from audit.models import Fingerprint, fingerprint_of
 from countersign.errors import Refused
 
 

@@ -3,7 +3,8 @@
 Django's own change view writes the row itself, and cannot show an error once saving has begun.
 """
 
-from collections.abc import Iterator
+import json
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any, ClassVar, Generic, TypeVar
 
 from django import forms
@@ -26,6 +27,10 @@ BOX = '<div><label for="{}"><input type="checkbox" name="{}" value="{}"{}> {}</l
 
 Row = TypeVar("Row", bound=models.Model)
 Sections = dict[StrOrPromise, list[str]]
+
+Values = Mapping[
+    str, str | bool | list[str]
+]  # by field, as the form shows them, with lists in order
 
 
 class Ticks(forms.CheckboxSelectMultiple):
@@ -160,3 +165,75 @@ class FormAdmin(RoleAdmin):
         title = str(row) if row else _("New %s") % self.opts.verbose_name
         # Unfold builds the breadcrumb from `opts` and `original`.
         return render_page(request, template, title=title, opts=self.opts, original=row, **context)
+
+
+# Keeping a form that was open for a while from overwriting what changed in the meantime.
+#
+# The form carries the values that it was opened with. If they have changed, nothing is saved, and
+# it comes back with both people's changes, so that saving again puts back nothing that was removed.
+
+
+class SeenField(forms.JSONField):
+    """Name it `seen`, and give it the form's values as its initial one."""
+
+    def __init__(self) -> None:
+        super().__init__(widget=forms.HiddenInput, required=False)
+
+    def to_python(self, value: Any) -> Any:
+        seen = super().to_python(value)
+        return seen if isinstance(seen, dict) else {}
+
+
+def refuse_if_stale(form: forms.BaseForm, now: Values, *, write_only: Collection[str] = ()) -> None:
+    """For a valid form, while its row is locked. A write-only field's value is a fingerprint."""
+    seen = form.cleaned_data["seen"]
+    changed = [name for name in now if seen.get(name) != now[name]]
+    typed = {name: _as_typed(form[name].data) for name in changed}
+    lost = [it for it in changed if (typed[it] if it in write_only else typed[it] != now[it])]
+    if not lost:
+        return
+    assert isinstance(form.data, QueryDict)
+    form.data = data = form.data.copy()
+    data["seen"] = json.dumps(now)
+    for name in set(changed).difference(write_only):
+        _put(data, name, _merged(seen.get(name), typed[name], now[name]))
+    lines = [
+        _("%(field)s: %(value)s")
+        % {
+            "field": form[name].label,
+            "value": _("changed") if name in write_only else _shown(form[name], now[name]),
+        }
+        for name in lost
+    ]
+    opening = _("This was changed after you opened it. It now has:")
+    closing = _("The form below has those changes and yours. Check it, then save again.")
+    raise Refused("conflict", "\n".join([opening, *lines, closing]))
+
+
+def _merged(seen: Any, typed: Any, now: Any) -> Any:
+    if not isinstance(now, list):
+        return now if seen in (typed, None) else typed
+    offered = seen if isinstance(seen, list) else typed
+    kept = [it for it in now if it in typed or it not in offered]
+    return sorted({*kept, *(it for it in typed if it not in offered)})
+
+
+def _put(data: QueryDict, name: str, value: Any) -> None:
+    if isinstance(value, bool):
+        value = ["on"] if value else []
+    data.setlist(name, value if isinstance(value, list) else [value])
+
+
+def _as_typed(value: Any) -> Any:
+    if isinstance(value, str | None):
+        return (value or "").replace("\r\n", "\n").strip()
+    return sorted(value) if isinstance(value, list) else value
+
+
+def _shown(box: forms.BoundField, value: str | bool | list[str]) -> str:
+    if isinstance(value, bool):
+        return _("Yes") if value else _("No")
+    labels = {str(it): str(label) for it, label in getattr(box.field, "choices", ())}
+    if isinstance(value, str):
+        return labels.get(value, value) or "—"
+    return ", ".join(value) or "—"

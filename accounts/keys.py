@@ -8,8 +8,7 @@ from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from accounts.models import Key
-from accounts.models.people import for_another
+from accounts.models import Key, for_another
 from accounts.scopes import UNLIMITED, Scope
 from audit.actors import Actor
 from countersign.errors import Refused

@@ -9,8 +9,8 @@ from django.db import models, transaction
 from django.utils.translation import gettext as _
 
 from accounts.keys import revoke_key
-from accounts.models import Group, Person, Role
-from accounts.models.people import for_another
+from accounts.models import Group, Person, for_another
+from accounts.roles import Role
 from audit.actors import SYSTEM, Actor
 from audit.log import Trail
 from countersign.errors import Refused

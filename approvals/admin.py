@@ -12,7 +12,7 @@ from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
 from accounts.console import RoleAdmin, page, render_page, viewer
-from accounts.models import Role
+from accounts.roles import Role
 from approvals.models import Channel
 from approvals.notifications.channels import remove_channel, save_channel
 from approvals.notifications.deliveries import send_test

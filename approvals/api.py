@@ -20,7 +20,7 @@ from accounts.api import (
     StrictSerializer,
     person_of,
 )
-from accounts.models import Role
+from accounts.roles import Role
 from approvals.eligibility import decidable_by, objection, visible_to, votes_on
 from approvals.handlers import handler_of, prefetch
 from approvals.lifecycle import find_approval

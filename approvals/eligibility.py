@@ -4,7 +4,8 @@ from django.conf import settings
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils.translation import gettext as _
 
-from accounts.models import Person, Role
+from accounts.models import Person
+from accounts.roles import Role
 from approvals.models import Approval, Vote
 from countersign.sql import Select, execute
 

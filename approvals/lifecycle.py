@@ -1,4 +1,4 @@
-"""Opening and closing an approval."""
+"""Opening and closing an approval, and its reminders, escalation and expiry."""
 
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
@@ -6,17 +6,19 @@ from datetime import timedelta
 from functools import reduce
 from operator import or_
 
+from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
 from accounts.models import Person
 from approvals.handlers import Question, handler_of, trail_of
 from approvals.models import Approval, Occasion, Vote
-from approvals.notifications.notices import announce_approval
-from audit.actors import Actor
+from approvals.notifications.outbox import announce_approval
+from audit.actors import SYSTEM, Actor
 from audit.log import Trail
 from countersign.locks import locked_through
 from countersign.sql import Select, execute, insert, update
+from countersign.sweeps import each_unlocked
 
 ADD_REQUESTERS = """
     INSERT INTO approvals_approval_requesters (approval_id, person_id) SELECT $1, unnest($2::text[])
@@ -111,3 +113,41 @@ def close(approval: Approval, state: Approval.State, *, actor: Actor, reason: st
     )
     announce_approval(approval, Occasion(f"approval.{state}"))
     handler_of(approval).closed(approval, actor=actor, reason=reason)
+
+
+def sweep() -> None:
+    due = Approval.objects.filter(state=Approval.State.PENDING, next_deadline__lte=timezone.now())
+    each_unlocked(due.order_by("next_deadline"), pass_deadlines)
+
+
+def is_due(approval: Approval) -> bool:
+    deadlines = filter(None, [approval.remind_at, approval.escalate_at, approval.expires_at])
+    return approval.is_pending and min(deadlines) <= timezone.now()
+
+
+@transaction.atomic
+def pass_deadlines(approval_id: str) -> None:
+    approval, now = locked(approval_id), timezone.now()
+    if not approval.is_pending:
+        return
+    if approval.expires_at <= now:
+        close(approval, Approval.State.EXPIRED, actor=SYSTEM)
+        return
+    if approval.escalate_at and approval.escalate_at <= now:
+        _escalate(approval)
+    if approval.remind_at and approval.remind_at <= now:
+        _remind(approval)
+
+
+def _escalate(approval: Approval) -> None:
+    approval.escalated, approval.escalate_at = True, None
+    approval.save(update_fields=["escalated", "escalate_at"])
+    trail_of(approval).record("approval.escalated", actor=SYSTEM, to=approval.escalation_group)
+    announce_approval(approval, Occasion.ESCALATED)
+
+
+def _remind(approval: Approval) -> None:
+    approval.remind_at = None
+    approval.save(update_fields=["remind_at"])
+    trail_of(approval).record("approval.reminded", actor=SYSTEM)
+    announce_approval(approval, Occasion.REMINDED)

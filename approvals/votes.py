@@ -10,12 +10,11 @@ from django.utils.translation import gettext as _
 from accounts.models import Person
 from accounts.signing_in.second_factor import check_may_use_a_key
 from approvals.cards import Card
-from approvals.deadlines import is_due, pass_deadlines
 from approvals.eligibility import is_requester, objection, standing_votes, votes_on
 from approvals.handlers import Edit, handler_of, trail_of
-from approvals.lifecycle import close, locked
+from approvals.lifecycle import close, is_due, locked, pass_deadlines
 from approvals.models import Approval, Occasion, Vote
-from approvals.notifications.notices import announce_approval
+from approvals.notifications.outbox import announce_approval
 from countersign.errors import Refused
 from countersign.messages import in_english, is_english
 from countersign.sql import insert

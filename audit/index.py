@@ -10,10 +10,9 @@ from typing import Any
 from django.db import connection, transaction
 from django.db.models import Max
 
-from audit import periods
 from audit.exceptions import kinds_of
 from audit.models import Event, Pending, SearchEntry
-from audit.tokens import facet, fold, tokens
+from audit.tokens import facet, facets_of, fold, tokens
 from audit.types import OUTCOMES
 from countersign import jsontext
 from countersign.locks import lock
@@ -118,7 +117,7 @@ def _entry(event: Event) -> tuple[Any, ...]:
     lines = [_remembered(it) if len(it) <= LONGEST_REMEMBERED else _line(it) for it in said]
     text = "\n".join(folded for folded, _tokens in lines)
     held = set[str]().union(*(its_tokens for _folded, its_tokens in lines))
-    facets = {*_facets(event), *periods.facets_of(event.time)}
+    facets = {*_facets(event), *facets_of(event.time)}
     return event.number, event.time, text, _array(held), _array(map(str, facets))
 
 

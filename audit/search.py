@@ -14,8 +14,7 @@ from django.utils.translation import gettext as _
 
 from audit.index import index_batch
 from audit.models import Event
-from audit.periods import Stretch, outwards
-from audit.tokens import facet, fold, requirements
+from audit.tokens import Stretch, facet, fold, outwards, requirements
 from countersign import jsontext
 from countersign.errors import Refused
 

@@ -11,7 +11,7 @@ from benchmarks.measuring import p95, report
 from benchmarks.processes import started, wait_until
 from benchmarks.site import Site, new_site
 from benchmarks.standins import standing_in
-from config.operations import ports
+from config.operations import launcher
 
 parser = argparse.ArgumentParser()
 parser.add_argument("--approvals", type=int, default=100)
@@ -20,11 +20,11 @@ options = parser.parse_args()
 
 @contextmanager
 def on_redis() -> Iterator[Site]:
-    port = ports.check(ports.LOOPBACK, 0)
-    with new_site(CELERY_BROKER_URL=f"redis://{ports.LOOPBACK}:{port}") as site:
-        command = "redis-server", "--bind", ports.LOOPBACK, "--port", str(port), "--save", ""
+    port = launcher.check(launcher.LOOPBACK, 0)
+    with new_site(CELERY_BROKER_URL=f"redis://{launcher.LOOPBACK}:{port}") as site:
+        command = "redis-server", "--bind", launcher.LOOPBACK, "--port", str(port), "--save", ""
         with started(*command, env=site.env, cwd=site.folder):
-            wait_until(lambda: ports.is_listening(port))
+            wait_until(lambda: launcher.is_listening(port))
             yield site
 
 

@@ -15,7 +15,7 @@ import urllib3
 
 from benchmarks.measuring import PROGRAM
 from benchmarks.processes import answers, started, wait_until
-from config.operations import ports
+from config.operations import launcher
 from countersign import instance
 
 NOT_INHERITED = ("CELERY_", "COUNTERSIGN_", "DATABASE_URL", "OPENAI_")
@@ -24,8 +24,8 @@ CLIENTS = 4
 
 class Site:
     def __init__(self, folder: Path, settings: dict[str, str]) -> None:
-        self.folder, self.port = folder, ports.check(ports.LOOPBACK, 0)
-        self.url = f"http://{ports.LOOPBACK}:{self.port}"
+        self.folder, self.port = folder, launcher.check(launcher.LOOPBACK, 0)
+        self.url = f"http://{launcher.LOOPBACK}:{self.port}"
         self.env = {key: it for key, it in os.environ.items() if not key.startswith(NOT_INHERITED)}
         self.env |= {"COUNTERSIGN_DATA_DIR": str(folder), **settings}
         self.database_url = instance.private_url(folder)

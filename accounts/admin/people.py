@@ -17,11 +17,19 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from accounts.console import viewer
-from accounts.forms import Checkboxes, EditForm, FormAdmin, SecretField
-from accounts.models import Group, Person, Role
+from accounts.forms import (
+    Checkboxes,
+    EditForm,
+    FormAdmin,
+    SecretField,
+    SeenField,
+    Values,
+    refuse_if_stale,
+)
+from accounts.models import Group, Person
 from accounts.people import add_person, change_person, ensure_group, lock_people, set_password
+from accounts.roles import Role
 from accounts.signing_in import identities, second_factor
-from accounts.stale_forms import SeenField, Values, refuse_if_stale
 from audit.actors import Actor
 from countersign.errors import Refused
 

@@ -16,8 +16,7 @@ from django.utils.translation import gettext as _
 
 from accounts import people
 from accounts.identity_provider import IdentityProvider
-from accounts.models import Person
-from accounts.models.people import for_another
+from accounts.models import Person, for_another
 from audit.actors import Actor
 from countersign.errors import Refused
 

@@ -11,9 +11,9 @@ from django.db import transaction
 from django.http import HttpRequest
 from django.utils.translation import gettext as _
 
-from accounts.models import Person, Role
-from accounts.models.people import for_another
+from accounts.models import Person, for_another
 from accounts.people import end_sessions, lock_people
+from accounts.roles import Role
 from accounts.signing_in.events import address_of, log_failure
 from accounts.signing_in.throttle import attempt
 from audit.actors import Actor

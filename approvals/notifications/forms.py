@@ -8,9 +8,8 @@ from django.utils.html import format_html_join
 from django.utils.translation import gettext_lazy as _
 from unfold import widgets
 
-from accounts.forms import ask_again_for
+from accounts.forms import SeenField, Values, ask_again_for, refuse_if_stale
 from accounts.models import Group
-from accounts.stale_forms import SeenField, Values, refuse_if_stale
 from approvals.models import Channel
 from approvals.notifications.channels import check_url
 from countersign.errors import Refused

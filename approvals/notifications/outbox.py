@@ -1,27 +1,117 @@
-"""What in the outbox goes next, and what becomes of it after an attempt."""
+"""The outbox: putting a notice in it, what goes next, and what an attempt makes of it."""
 
-from collections.abc import Sequence
-from datetime import timedelta
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from typing import Any
 
-from django.db import transaction
+from django.conf import settings
+from django.db import connection, transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.db.models.functions import Now
 from django.utils import timezone
 
 from accounts.models import Person
+from accounts.roles import Role
 from approvals.eligibility import waiting_for
-from approvals.models import Approval, Channel, Notification
-from approvals.models.notifications import ASKS_FOR_A_DECISION
+from approvals.models import (
+    ASKS_FOR_A_DECISION,
+    ONLY_FOR_WEBHOOKS,
+    Approval,
+    Channel,
+    Notification,
+    Occasion,
+)
 from audit.actors import SYSTEM
 from audit.log import Trail
 from countersign.leases import queue
+from countersign.sql import Select
 from countersign.sweeps import delete_unlocked, each_unlocked
 from countersign.workers import wake
+
+_enabled = Select(Channel, "WHERE enabled ORDER BY name")
 
 QUIET = timedelta(minutes=1)  # after a message to people, so that a burst gathers into one
 FIRST_RETRY = timedelta(seconds=5)
 LONGEST_RETRY = timedelta(minutes=15)
 GIVE_UP_AFTER = timedelta(hours=24)
+
+
+@dataclass(frozen=True)
+class Notice:
+    occasion: Occasion
+    about: str  # the id of an approval or a call
+    summary: str  # already masked
+    asked_by: str
+    groups: list[str]  # whose work it is; empty for any reviewer's
+    requesters: Callable[[], Q]  # selects the people who asked
+    personal: bool = False  # for the requesters alone, so never for a shared channel
+    deadline: datetime | None = None
+    details: dict[str, Any] = field(default_factory=dict)
+
+
+def announce_approval(approval: Approval, occasion: Occasion) -> None:
+    escalates = occasion == Occasion.ESCALATED
+    notice = Notice(
+        occasion,
+        about=approval.id,
+        summary=approval.summary,
+        asked_by=approval.asked_by,
+        groups=[approval.escalation_group] if escalates else approval.groups,
+        requesters=lambda: Q(pk__in=approval.requesters.all()),
+        personal=approval.by_requester,
+        deadline=approval.expires_at,
+        details={"topic": approval.topic, "digest": approval.digest},
+    )
+    announce(notice)
+
+
+def announce(notice: Notice) -> None:
+    """This is on the gate's path: with no channel to carry the notice, it costs one query."""
+    assert connection.in_atomic_block, "a change and its notifications commit together"
+    channels = [it for it in _enabled() if not it.groups or {*it.groups} & {*notice.groups}]
+    if not channels:
+        return
+    Notification.objects.bulk_create(
+        Notification(
+            channel=channel,
+            recipient=recipient,
+            occasion=notice.occasion,
+            about=notice.about,
+            summary=notice.summary,
+            asked_by=notice.asked_by,
+            deadline=notice.deadline,
+            details={**notice.details, "groups": notice.groups, "personal": notice.personal},
+        )
+        for channel in channels
+        for recipient in _recipients(channel, notice)
+    )
+
+
+def withdraw_notices(about: str) -> None:
+    """It has been dealt with, so no person need look. A webhook still hears of every occasion."""
+    unsent = Notification.objects.filter(about=about, delivered_at=None)
+    unsent.exclude(channel__kind=Channel.Kind.WEBHOOK).delete()
+
+
+def _recipients(channel: Channel, notice: Notice) -> list[str]:
+    """People's ids, or one empty id for the channel's own address."""
+    if channel.is_webhook:
+        return [""]
+    if notice.occasion in ONLY_FOR_WEBHOOKS:
+        return []
+    if channel.kind == Channel.Kind.SHARED:
+        return [] if notice.personal else [""]
+    people = Person.objects.filter(_concerned(notice), is_active=True).exclude(email="")
+    return list(people.values_list("pk", flat=True).distinct())
+
+
+def _concerned(notice: Notice) -> Q:
+    if notice.personal:
+        return notice.requesters()
+    in_group = Q(groups__name__in=notice.groups) if notice.groups else Q()
+    others = Q() if settings.SOLO else ~notice.requesters()
+    return Q(roles__contains=[Role.REVIEWER]) & in_group & others
 
 
 def sweep() -> None:

@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 
 from audit.actors import Actor
 from audit.log import Trail
-from audit.proof import live, merkle
+from audit.proof import merkle, verifications
 from audit.proof.checkpoints import Altered, Checkpoint, PublicKey, own_key
 from audit.proof.seals import seal
 from audit.proof.tree import newest_checkpoint
@@ -38,9 +38,9 @@ def export(folder: Path, *, actor: Actor) -> Checkpoint:
     seal()
     # An earlier export in this folder stays whole until the new one is.
     draft = folder / f"{EVENTS}.part"
-    with live.snapshot(), draft.open("w", encoding="utf-8", newline="\n") as file:
+    with verifications.snapshot(), draft.open("w", encoding="utf-8", newline="\n") as file:
         checkpoint = newest_checkpoint()
-        file.writelines(map(_line, live.entries()))
+        file.writelines(map(_line, verifications.entries()))
     assert checkpoint
     draft.replace(folder / EVENTS)
     (folder / CHECKPOINT).write_text(checkpoint.note, encoding="utf-8")

@@ -20,7 +20,7 @@ if filled and not filled.exists() and any(options.keep.glob("*")):
     parser.error(f"{options.keep} is neither empty nor a directory that this has filled")
 
 with scratch_instance(keep=options.keep):
-    from accounts.models import Role
+    from accounts.roles import Role
     from approvals.models import Approval
     from audit.models import Event
     from benchmarks.console import filling, pages

@@ -9,8 +9,9 @@ from typing import Any
 from django.db import transaction
 
 from accounts.keys import issue_key
-from accounts.models import Key, Person, Role
+from accounts.models import Key, Person
 from accounts.people import add_person
+from accounts.roles import Role
 from approvals.models import Channel
 from approvals.notifications.channels import save_channel
 from audit.actors import OPERATOR

@@ -17,11 +17,11 @@ from django.db import connection, transaction
 from django.db.models import AutoField, Model
 
 from approvals.models import Approval, Vote
-from audit import index, periods
+from audit import index
 from audit.log import TIME_FORMAT, salted_digest
 from audit.models import Event
 from audit.search import FACETS
-from audit.tokens import facet, fold, tokens
+from audit.tokens import facet, facets_of, fold, tokens
 from benchmarks.console.stories import REASON, SMALL_AMOUNT, Scene
 from countersign.ids import new_id
 from skills.calls.models import Call
@@ -141,7 +141,7 @@ class Original:
             for name in FACETS
             for word in self._words
         }
-        others = set(entry.facets) - named.keys() - set(periods.facets_of(event.time))
+        others = set(entry.facets) - named.keys() - set(facets_of(event.time))
         return _Event(
             source=event,
             id=self._words.index(event.id),
@@ -215,7 +215,7 @@ def _facet(name: str, value: str) -> str:
 
 @lru_cache(maxsize=4)
 def _periods_of(second: datetime) -> str:
-    return ",".join(map(str, periods.facets_of(second)))
+    return ",".join(map(str, facets_of(second)))
 
 
 def _array(numbers: Iterable[str]) -> str:

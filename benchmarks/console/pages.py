@@ -9,7 +9,8 @@ from django.db import connection
 from django.test import Client
 from django.urls import reverse
 
-from accounts.models import Person, Role
+from accounts.models import Person
+from accounts.roles import Role
 from approvals.models import Approval
 from audit.models import Event
 from skills.calls.models import Call, Entrance, State

@@ -13,7 +13,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from accounts.models import Person
-from approvals.deadlines import pass_deadlines
+from approvals.lifecycle import pass_deadlines
 from approvals.models import Approval
 from approvals.votes import Ballot, decide, view
 from benchmarks.console.company import Desk

@@ -14,7 +14,7 @@ import urllib3
 from benchmarks.peers import python_of
 from benchmarks.processes import answers, started, wait_until
 from benchmarks.site import CLIENTS, new_site
-from config.operations import ports, postgres
+from config.operations import launcher, postgres
 from countersign import instance
 
 Gateway = tuple[list[int], Callable[[int], None]]  # its processes, and how to make one read
@@ -33,8 +33,8 @@ def gateway_on_postgresql(standins: str) -> Iterator[Gateway]:
 
 @contextmanager
 def gateway(standins: str, **settings: str) -> Iterator[Gateway]:
-    python, port = python_of("gateway"), ports.check(ports.LOOPBACK, 0)
-    url, pool = f"http://{ports.LOOPBACK}:{port}", urllib3.PoolManager(maxsize=CLIENTS)
+    python, port = python_of("gateway"), launcher.check(launcher.LOOPBACK, 0)
+    url, pool = f"http://{launcher.LOOPBACK}:{port}", urllib3.PoolManager(maxsize=CLIENTS)
     env = {
         "PATH": os.defpath,
         "JWT_SECRET_KEY": secrets.token_urlsafe(48),

@@ -10,7 +10,7 @@ from django.http import HttpRequest, JsonResponse
 from django.views.decorators.cache import never_cache
 
 from accounts.encryption import held_keys
-from audit.models.proof import fingerprint_of
+from audit.models import fingerprint_of
 from countersign.errors import CannotStart
 from countersign.places import Mark, Marked, show_full
 from countersign.pools import IS_FULL

@@ -13,7 +13,7 @@ from django.db.models import QuerySet
 from accounts import encryption
 from audit.actors import Actor
 from audit.log import Trail
-from audit.models.proof import Fingerprint, fingerprint_of
+from audit.models import Fingerprint, fingerprint_of
 from audit.proof.checkpoints import own_key
 from audit.proof.tree import newest_seal
 from config.operations import health, keys

@@ -1,13 +1,17 @@
 """Starts a whole instance in the right order, and keeps it running until it is told to stop."""
 
+import errno
 import io
 import logging
 import os
+import socket
 import time
+from argparse import ArgumentParser
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import partial
 from importlib import import_module
+from pathlib import Path
 from typing import NoReturn
 
 import django
@@ -18,7 +22,7 @@ from kombu.exceptions import OperationalError
 
 from config.celery import app
 from config.environment import as_in_url
-from config.operations import database, ports, postgres
+from config.operations import database, postgres
 from config.operations.supervisor import Supervisor, sole_launcher
 from countersign import instance
 from countersign.errors import CannotStart
@@ -31,11 +35,13 @@ WILDCARDS = {"0.0.0.0": "127.0.0.1", "": "127.0.0.1", "::": "::1"}
 # Loaded while the database is made ready, and shared by the processes that start then.
 PRELOADED = ("config.urls", "config.server", "config.operations.worker")
 
+LOOPBACK = "127.0.0.1"
+
 
 def run(host: str, port: int, *, demo: bool, announce: Callable[[str], None]) -> NoReturn:
     """Call it before Django is set up. So this module imports models only inside its functions."""
     with sole_launcher(instance.data_dir()) as children_lock:
-        port = ports.check(host, port)
+        port = check(host, port)
         address = f"http://{as_in_url(WILDCARDS.get(host, host))}:{port}"
         is_public = bool(os.environ.get("COUNTERSIGN_URL"))
         os.environ["COUNTERSIGN_URL"] = os.environ.get("COUNTERSIGN_URL") or address
@@ -91,20 +97,20 @@ def _check_broker() -> None:
 
 def _start_demo_shop(supervisor: Supervisor, web_port: int) -> int:
     # A waiting approval is bound to the shop's address, so that should outlast a restart.
-    port = ports.remembered(settings.DATA_DIR / "demo-port", other_than=web_port)
+    port = remembered(settings.DATA_DIR / "demo-port", other_than=web_port)
     supervisor.start("demo_serve", f"--port={port}")
     return port
 
 
 def _set_up_demo(supervisor: Supervisor, port: int) -> str:
     """Return the sign-ins."""
-    _wait_until(lambda: ports.is_listening(port), supervisor, "The demo shop")
+    _wait_until(lambda: is_listening(port), supervisor, "The demo shop")
     return supervisor.call(partial(_furnish_demo, port))
 
 
 def _furnish_demo(port: int) -> str:
     sign_ins = io.StringIO()
-    call_command("demo_setup", f"--url=http://{ports.LOOPBACK}:{port}", stdout=sign_ins)
+    call_command("demo_setup", f"--url=http://{LOOPBACK}:{port}", stdout=sign_ins)
     return sign_ins.getvalue()
 
 
@@ -153,3 +159,40 @@ def _keep_running(supervisor: Supervisor) -> NoReturn:
         except (CannotStart, OSError) as error:
             # A full disk, say, may pass, and giving up would end the processes that still work.
             logger.error("%s", error)
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--host", default=LOOPBACK, help="Address to listen on (%(default)s).")
+    parser.add_argument("--port", default=8000, type=int, help="Port to listen on (%(default)s).")
+
+
+def check(host: str, port: int) -> int:
+    """Return the port if it can be listened on. For 0, return any free one."""
+    if not 0 <= port <= 65535:
+        raise CannotStart(f"Port {port} is not between 0 and 65535.")
+    with socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET) as probe:
+        probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        try:
+            probe.bind((host, port))
+        except OSError as error:
+            if error.errno == errno.EADDRINUSE:
+                message = f"Port {port} is already in use on {host}. Choose another with --port."
+                raise CannotStart(message) from error
+            raise CannotStart(f"Cannot listen on {host} port {port}: {error.strerror}.") from error
+        return int(probe.getsockname()[1])
+
+
+def remembered(memo: Path, *, other_than: int) -> int:
+    """Return the loopback port noted in this file, or note a new one if that is taken."""
+    port = other_than
+    with suppress(FileNotFoundError, ValueError, CannotStart):
+        port = check(LOOPBACK, int(memo.read_text()))
+    while port == other_than:
+        port = check(LOOPBACK, 0)
+    memo.write_text(f"{port}\n")
+    return port
+
+
+def is_listening(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex((LOOPBACK, port)) == 0

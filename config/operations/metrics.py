@@ -23,7 +23,7 @@ from rest_framework.request import Request
 from rest_framework.views import APIView
 
 from accounts.api import AnyAccept, with_role
-from accounts.models import Role
+from accounts.roles import Role
 from approvals.models import Approval
 from audit.models import Event, Unsealed
 from audit.proof.verifications import last_verification

@@ -27,7 +27,7 @@ MAY_HAVE_WORK = {
     ),
     "audit.proof.seals.seal_pending": "EXISTS (SELECT FROM audit_unsealed)",
     "audit.erasure.sweep": "EXISTS (SELECT FROM audit_erasure WHERE finished_at IS NULL)",
-    "approvals.deadlines.sweep": (
+    "approvals.lifecycle.sweep": (
         "(SELECT min(next_deadline) FROM approvals_approval WHERE state = 'pending') <= now()"
     ),
     "approvals.notifications.outbox.sweep": (

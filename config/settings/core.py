@@ -62,8 +62,8 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "allauth.account.middleware.AccountMiddleware",
-    "accounts.signing_in.middleware.EndPasswordSessions",
-    "accounts.signing_in.middleware.RequireSecondFactor",
+    "accounts.signing_in.sessions.EndPasswordSessions",
+    "accounts.signing_in.sessions.RequireSecondFactor",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
 ]
 
@@ -99,7 +99,7 @@ PERIODIC_JOBS = {
     "audit.erasure.resume_spared": 15.0,
     "accounts.signing_in.sessions.prune": 3600.0,
     "accounts.signing_in.throttle.prune": 60.0,
-    "approvals.deadlines.sweep": 1.0,
+    "approvals.lifecycle.sweep": 1.0,
     "approvals.notifications.outbox.sweep": 1.0,
     "approvals.notifications.outbox.prune": 60.0,
     "config.operations.metrics.count_sealed": 2.0,

@@ -7,7 +7,8 @@ from django.conf import settings
 from django.db import transaction
 from django.db.models import Q, QuerySet
 
-from accounts.models import Key, Person, Role
+from accounts.models import Key, Person
+from accounts.roles import Role
 from approvals.eligibility import is_requester, is_reviewer
 from audit.actors import Actor
 from countersign.errors import Refused

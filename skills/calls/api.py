@@ -21,7 +21,8 @@ from accounts.api import (
     person_of,
     with_role,
 )
-from accounts.models import Key, Role
+from accounts.models import Key
+from accounts.roles import Role
 from accounts.signing_in.second_factor import check_may_use_a_key
 from approvals.votes import LONGEST_COMMENT
 from skills.calls import companions, gate

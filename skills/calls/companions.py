@@ -8,7 +8,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from accounts.models import Key, Person
-from approvals.notifications.notices import withdraw_notices
+from approvals.notifications.outbox import withdraw_notices
 from audit.actors import SYSTEM, Actor
 from audit.masking import Mask
 from countersign.errors import Refused
@@ -16,13 +16,13 @@ from countersign.messages import in_english
 from skills import expressions
 from skills.calls import gate
 from skills.calls.access import logging_refusals, may_undo
+from skills.calls.changes import undos_touching, why_not_undone_again
 from skills.calls.evidence import names_for, proves_done
 from skills.calls.models import Call, Entrance, Mode, Review, State, locked_call
 from skills.calls.proposals import Proposal
 from skills.calls.sensitive import derived
 from skills.calls.sent import arguments_for, sent_by
 from skills.calls.settlements import settle_by_check
-from skills.calls.undos import undos_touching, why_not_undone_again
 
 PREVIEW_LASTS = timedelta(minutes=2)
 

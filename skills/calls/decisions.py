@@ -14,7 +14,7 @@ from typing import Any
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from accounts.models import Role
+from accounts.roles import Role
 from approvals.lifecycle import Terms
 from audit.masking import Mask
 from countersign import jsontext

@@ -9,9 +9,9 @@ from django.utils.translation import gettext as _
 from countersign.errors import Refused
 from countersign.locks import lock
 from countersign.sql import Select
+from skills.calls.changes import check_is_the_only_undo
 from skills.calls.models import UNSETTLED, Call, Entrance, IdempotencyKey, Mode, State
 from skills.calls.proposals import Proposal, erased_key, fingerprint_in_format_1
-from skills.calls.undos import check_is_the_only_undo
 from skills.catalog.definitions.parts import span
 
 # Each refuses a call that would repeat one which has ended. Higher layers add to this.

@@ -13,8 +13,7 @@ from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from accounts.models import Key, Person
-from accounts.models.people import active_person
+from accounts.models import Key, Person, active_person
 from approvals.lifecycle import open_approval
 from audit.masking import Mask
 from countersign import jsontext

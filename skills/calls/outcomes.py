@@ -11,16 +11,15 @@ from django.db.models import Q
 from django.utils import timezone
 
 from approvals.models import Occasion
-from approvals.notifications.notices import Notice, announce, withdraw_notices
+from approvals.notifications.outbox import Notice, announce, withdraw_notices
 from audit.actors import SYSTEM, Actor
 from audit.masking import Mask
 from countersign import jsontext
 from countersign.sql import update
 from skills.calls import store
-from skills.calls.changes import ChangeState, state_of
+from skills.calls.changes import ChangeState, ancestors_of, sharing_a_change, state_of
 from skills.calls.models import Call, Entrance, Review, State, locked_call
 from skills.calls.results import ending_of
-from skills.calls.undos import ancestors_of, sharing_a_change
 from skills.calls.verdicts import Verdict
 from skills.catalog.references import destination_of
 

@@ -7,7 +7,7 @@ from django.utils.translation import gettext as _
 
 from approvals.lifecycle import locked
 from approvals.models import Occasion
-from approvals.notifications.notices import announce_approval
+from approvals.notifications.outbox import announce_approval
 from audit.actors import Actor
 from skills.calls import verdicts
 from skills.calls.models import Call, State, locked_call

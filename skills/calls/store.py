@@ -6,8 +6,7 @@ Either is a transaction by itself, unless the caller has begun one.
 from dataclasses import dataclass
 from typing import Any
 
-from accounts.models import Key, Person
-from accounts.models.people import GROUP_NAMES
+from accounts.models import GROUP_NAMES, Key, Person
 from audit.actors import Actor
 from countersign import jsontext
 from countersign.sql import bound, execute, mark_stored

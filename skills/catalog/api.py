@@ -21,7 +21,8 @@ from accounts.api import (
     person_of,
     with_role,
 )
-from accounts.models import Key, Role
+from accounts.models import Key
+from accounts.roles import Role
 from skills.catalog.definitions.skill import RISKS, SkillDefinition
 from skills.catalog.grants import acted_for, agent_of, granted_versions
 from skills.catalog.models import Skill, Standing, Version

@@ -7,8 +7,7 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from accounts.keys import issue_key
-from accounts.models import Key, Person
-from accounts.models.people import active_person
+from accounts.models import Key, Person, active_person
 from accounts.scopes import UNLIMITED, Scope
 from audit.actors import Actor
 from countersign.errors import Refused

@@ -6,7 +6,8 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
-from accounts.models import Person, Role
+from accounts.models import Person
+from accounts.roles import Role
 from audit.actors import Actor
 from countersign.errors import Refused
 from countersign.locks import lock, locked_row

@@ -14,7 +14,7 @@ from django.views.decorators.http import require_POST
 
 from accounts.console import page, posted, render_page, reporting_refusals, viewer
 from accounts.lists import page_of
-from accounts.models import Role
+from accounts.roles import Role
 from approvals import eligibility
 from approvals.cards import Outcome
 from approvals.votes import LONGEST_COMMENT

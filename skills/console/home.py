@@ -11,7 +11,8 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from accounts.console import page, render_page, viewer
-from accounts.models import Key, Person, Role
+from accounts.models import Key, Person
+from accounts.roles import Role
 from approvals.cards import Tone
 from approvals.eligibility import waiting_for
 from approvals.models import Channel
@@ -19,8 +20,8 @@ from approvals.pages.queue import lines, recently_approved_by
 from audit.proof.verifications import last_verification
 from skills.catalog.models import Agent, Connection, LanguageModel, Skill
 from skills.catalog.releases.publication import has_changes
+from skills.console.menu import counts_for
 from skills.console.runs.pages import with_outcomes
-from skills.console.workload import counts_for
 from skills.evals.overlaps import reported
 from skills.imports import remote_tools
 from skills.runs import requests

@@ -11,9 +11,9 @@ from django.urls import URLPattern
 from django.utils.translation import gettext_lazy as _
 
 from accounts.console import reporting_refusals, viewer
-from accounts.forms import Checkboxes, EditForm, FormAdmin
-from accounts.models import Group, Role
-from accounts.stale_forms import SeenField, Values, refuse_if_stale
+from accounts.forms import Checkboxes, EditForm, FormAdmin, SeenField, Values, refuse_if_stale
+from accounts.models import Group
+from accounts.roles import Role
 from audit.actors import Actor
 from countersign import jsontext
 from countersign.charsets import OFFERED

@@ -1,32 +1,62 @@
-"""The console's own pages."""
+"""The console's pages. A skill's own are routed by its admin."""
 
-from django.urls import include, path
+from django.urls import path
 from django.views.i18n import set_language
 
-from skills.console import calls, files, workload
+from skills.console import calls, files, menu
+from skills.console.audit import page as audit
+from skills.console.audit import proof, retention
 from skills.console.authoring import imports
+from skills.console.evals import library
+from skills.console.oversight.dashboard import dashboard
+from skills.console.oversight.exceptions import exceptions
+from skills.console.oversight.timeline import timeline
+from skills.console.runs import memories
+from skills.console.runs import pages as runs
 from skills.console.workflows import start
 
 urlpatterns = [
-    path("", include("skills.console.audit.urls")),
-    path("", include("skills.console.evals.urls")),
-    path("", include("skills.console.oversight.urls")),
-    path("", include("skills.console.runs.urls")),
     path("language/", set_language, name="set_language"),
-    path("counts/", workload.counts, name="counts"),
+    path("counts/", menu.counts, name="counts"),
+    # Runs
+    path("ask/", runs.ask, name="ask"),
+    path("stuck/", runs.stuck, name="stuck_runs"),
+    path("runs/", runs.runs, name="runs"),
+    path("runs/<slug:id>/", runs.run, name="run"),
+    path("runs/<slug:id>/cancel/", runs.steer, {"how": "cancel"}, name="cancel_run"),
+    path("runs/<slug:id>/continue/", runs.steer, {"how": "resume"}, name="continue_run"),
+    path("runs/<slug:id>/confirm/<slug:approval_id>/", runs.confirm, name="confirm_in_run"),
+    path("memories/", memories.listing, name="memories"),
+    path("memories/add/", memories.edit, name="add_memory"),
+    path("memories/<slug:id>/", memories.edit, name="memory"),
+    path("files/<slug:id>/", files.download, name="file"),
+    # Calls and workflows
     path("calls/", calls.calls, name="calls"),
     path("calls/<slug:id>/", calls.call, name="call"),
     path("calls/<slug:id>/check/", calls.check, name="check_call"),
     path("calls/<slug:id>/keep/", calls.keep, name="keep_call"),
     path("calls/<slug:id>/undo/", calls.undo, name="undo_call"),
     path("calls/<slug:id>/stop/", start.stop, name="stop_workflow"),
+    path("unknown/", calls.unknown_outcomes, name="unknown_outcomes"),
+    path("changes/", calls.keep_or_undo, name="keep_or_undo"),
     path("workflows/", start.workflows, name="workflows"),
     path("workflows/<slug:name>/", start.start, name="start_workflow"),
-    path("files/<slug:id>/", files.download, name="file"),
+    # The library
     path("import/", imports.choose_source, name="import_skills"),
     path("import/tools/", imports.changed_tools, name="changed_tools"),
     path("import/<slug:id>/", imports.preview, name="import_preview"),
     path("export/<slug:id>/", imports.download, name="export_skill"),
-    path("unknown/", calls.unknown_outcomes, name="unknown_outcomes"),
-    path("changes/", calls.keep_or_undo, name="keep_or_undo"),
+    path("overlaps/", library.report, name="overlaps"),
+    path("overlaps/<slug:first>/<slug:second>/", library.settle, name="settle_overlap"),
+    path("next/", library.wishes, name="wishes"),
+    path("runs/<slug:id>/share/", library.share, name="share_run"),
+    # Looking back
+    path("dashboard/", dashboard, name="dashboard"),
+    path("timeline/<slug:id>/", timeline, name="timeline"),
+    path("exceptions/", exceptions, name="exceptions"),
+    path("audit/", audit.audit_log, name="audit_log"),
+    path("audit/export.<slug:format>", audit.download, name="audit_export"),
+    path("proof/", proof.proof, name="audit_proof"),
+    path("proof/<str:name>", proof.download, name="audit_proof_file"),
+    path("retention/", retention.retention, name="retention"),
 ]

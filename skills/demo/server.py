@@ -11,7 +11,7 @@ from pydantic_core import to_json
 from skills.demo.refusals import Refusal
 from skills.demo.script import chat
 from skills.demo.shop import api as shop
-from skills.demo.shop.store import Store
+from skills.demo.shop.records import Store
 
 TOKEN_NAME = "demo-shop"
 

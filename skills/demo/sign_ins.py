@@ -7,8 +7,9 @@ from django.conf import settings
 from django.db import transaction
 from pydantic import TypeAdapter, ValidationError
 
-from accounts.models import Person, Role
+from accounts.models import Person
 from accounts.people import add_person, new_password
+from accounts.roles import Role
 from audit.actors import SYSTEM
 from countersign import instance
 from countersign.errors import Refused

@@ -7,9 +7,8 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from audit.actors import Actor
-from skills.catalog.definitions.cases import Case
 from skills.catalog.definitions.parser import parse
-from skills.catalog.definitions.skill import SkillDefinition
+from skills.catalog.definitions.skill import Case, SkillDefinition
 from skills.catalog.drafts import locked_skill, save_draft
 
 FEWEST = 5

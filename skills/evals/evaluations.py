@@ -12,13 +12,12 @@ from countersign.errors import Refused
 from countersign.leases import one_lease_from_now
 from countersign.messages import in_english
 from countersign.workers import wake
-from skills.catalog.definitions.cases import Case
 from skills.catalog.definitions.problems import suggesting
+from skills.catalog.definitions.skill import Case
 from skills.catalog.drafts import check_may_author, locked_if_any
 from skills.catalog.models import LanguageModel, Skill, Version
 from skills.catalog.references import DEFAULT_MODEL
-from skills.evals.models import Evaluation, Side, Trial
-from skills.evals.models.evaluations import OPEN, only_cases_differ
+from skills.evals.models import OPEN, Evaluation, Side, Trial, only_cases_differ
 
 MOST_REPEATS = 5
 CASES_OF_A_NEIGHBOUR = 20

@@ -9,10 +9,11 @@ from django.db.models import Q
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
-from accounts.models import Person, Role
+from accounts.models import Person
+from accounts.roles import Role
 from countersign.errors import Refused
 from countersign.messages import in_english
-from skills.catalog.definitions.cases import Case
+from skills.catalog.definitions.skill import Case
 from skills.catalog.drafts import locked_skill
 from skills.catalog.models import LanguageModel, Skill
 from skills.catalog.releases.publication import Findings

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal
 
-from skills.catalog.definitions.cases import Case
+from skills.catalog.definitions.skill import Case
 
 WEIGHTS = {"trigger": 40, "arguments": 25, "result_shape": 20, "multi_turn": 15}
 MARKED = ("trigger", "arguments", "result_shape")

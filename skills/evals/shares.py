@@ -6,18 +6,18 @@ from typing import Any
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from accounts.models import Person, Role
+from accounts.models import Person
+from accounts.roles import Role
 from audit.erasure import BATCH
 from audit.masking import Mask
 from audit.models import Erasure
 from countersign import jsontext
 from countersign.errors import Refused
 from skills.calls.models import Call, State
-from skills.catalog.definitions.cases import MOST_TURNS, Case
 from skills.catalog.definitions.parser import parse
-from skills.catalog.definitions.skill import SkillDefinition
+from skills.catalog.definitions.skill import MOST_TURNS, Case, SkillDefinition
 from skills.catalog.search.unmet import personal_details
-from skills.evals.comparisons import shape_of
+from skills.evals.grades import shape_of
 from skills.evals.models import Share
 from skills.runs.models import Run, Step, locked_run
 from skills.runs.transcript import Transcript

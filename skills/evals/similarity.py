@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from skills.catalog.definitions.cases import Case
-from skills.catalog.definitions.skill import SkillDefinition
+from skills.catalog.definitions.skill import Case, SkillDefinition
 from skills.catalog.search.indexes import live_cards
 from skills.catalog.search.terms import terms_of
 from skills.evals.texts import whole_wording

@@ -10,14 +10,12 @@ from countersign.errors import Refused
 from countersign.leases import holding
 from skills.calls.models import Call, Mode, State
 from skills.calls.proposals import Proposal
-from skills.catalog.definitions.cases import Case
 from skills.catalog.definitions.setup import AgentDefinition, Limits
-from skills.catalog.definitions.skill import SkillDefinition
+from skills.catalog.definitions.skill import Case, SkillDefinition
 from skills.catalog.pins import Bucket
 from skills.catalog.search import SkillIndex
-from skills.catalog.search.cards import Card
+from skills.catalog.search.cards import Card, goes_whole
 from skills.catalog.search.embeddings import Embedder
-from skills.catalog.search.offers import goes_whole
 from skills.evals.grades import Conduct
 from skills.evals.models import Evaluation
 from skills.runs.loop import take_step

@@ -3,16 +3,20 @@
 from skills.expressions.allowance import MOST_GIVEN, together
 from skills.expressions.evaluator import Names, check, evaluate, holds, surely_holds
 from skills.expressions.lists import ListValues
-from skills.expressions.references import (
+from skills.expressions.syntax import (
+    ExpressionError,
+    Node,
     Reference,
     constant_of,
     dotted,
     fields_read,
+    parse,
     path_of,
     references_in,
     renamed,
+    selector,
+    tree_of,
 )
-from skills.expressions.syntax import ExpressionError, Node, parse, selector, tree_of
 from skills.expressions.templates import (
     arguments_in,
     fill,

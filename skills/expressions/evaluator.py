@@ -17,8 +17,7 @@ from skills.expressions import numbers
 from skills.expressions.allowance import TooLarge, allowance_for
 from skills.expressions.functions import FUNCTIONS, TYPES, Type, check_order, matcher
 from skills.expressions.lists import Entry, ListValues
-from skills.expressions.references import path_of, references_in
-from skills.expressions.syntax import LITERALS, ExpressionError, Node, parse
+from skills.expressions.syntax import LITERALS, ExpressionError, Node, parse, path_of, references_in
 from skills.expressions.times import Duration, Timestamp
 
 Names = Mapping[str, Any]

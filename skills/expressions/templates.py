@@ -10,11 +10,12 @@ from django.utils.translation import gettext as _
 from countersign import jsontext
 from skills.expressions.allowance import together
 from skills.expressions.evaluator import LONGEST_TEXT, Names, evaluate_part, too_much_text
-from skills.expressions.references import path_of, references_in
 from skills.expressions.syntax import (
     LONGEST_EXPRESSION,
     ExpressionError,
+    path_of,
     readable_length,
+    references_in,
     too_long,
     tree_of,
 )

@@ -15,9 +15,8 @@ from skills.catalog.definitions.setup import ConnectionDefinition
 from skills.catalog.definitions.validator import COMBINATIONS
 from skills.catalog.idle import unfilled_defaults
 from skills.imports import keywords
-from skills.imports.items import Item, Unfit, filled, list_in, mapping_in, risk_of, text_in
+from skills.imports.items import LEGAL, Item, Unfit, filled, list_in, mapping_in, risk_of, text_in
 from skills.imports.schemas import Converter, describe_default
-from skills.imports.slugs import LEGAL
 
 WRAPPERS = ("tools", "functions", "function_declarations", "functionDeclarations")
 PARAMETERS = ("parameters", "input_schema", "inputSchema", "parametersJsonSchema", "arguments")

@@ -1,5 +1,8 @@
 """What every reader yields: one thing that a source offers, as a definition or a reason."""
 
+import hashlib
+import re
+import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -16,6 +19,9 @@ LONGEST_DESCRIPTION = 4000
 
 
 LONGEST_CHAIN = 50
+
+LONGEST = 64
+LEGAL = re.compile(r"[A-Za-z0-9_-]{1,64}")
 
 
 class Unfit(Exception):
@@ -93,3 +99,26 @@ def resolved(node: Any, root: Any) -> dict[str, Any]:
         target = target_of(reference, root)
         node = target | beside if beside and isinstance(target, dict) else target
     raise Unfit(_("Its references lead in a circle, and to nothing else."))
+
+
+def spelled(name: str) -> str:
+    """In the letters that a tool's name may hold: 退款查询 gives tui_kuan_cha_xun."""
+    if not name.isascii():
+        from pypinyin import lazy_pinyin  # its dictionaries are large, and often not needed
+
+        plain = unicodedata.normalize("NFKD", " ".join(lazy_pinyin(name)))
+        name = plain.encode("ascii", "ignore").decode()
+    return re.sub(r"[^A-Za-z0-9_-]+", "_", name).strip("_-")
+
+
+def plain_name(name: str) -> str:
+    """Empty if it cannot be told from others without a mark."""
+    legal = name if LEGAL.fullmatch(name) else spelled(name)
+    return legal if len(legal) <= LONGEST else ""
+
+
+def marked(name: str, identity: str, separator: str = "_") -> str:
+    """With a mark that depends on nothing but `identity`, so that it is the same every time."""
+    mark = hashlib.sha256(identity.encode(errors="replace")).hexdigest()[:6]
+    start = spelled(name)[: LONGEST - len(mark) - 1].rstrip("_-") or "skill"
+    return f"{start}{separator}{mark}"

@@ -12,8 +12,7 @@ from countersign.errors import Refused
 from skills.catalog.definitions.parser import parse
 from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.models import Skill
-from skills.imports import slugs
-from skills.imports.items import Item
+from skills.imports.items import Item, marked, plain_name
 from skills.imports.models import Origin
 
 State = Literal["new", "changed", "unchanged", "rejected"]
@@ -106,7 +105,7 @@ def _origins(items: dict[tuple[str, str], Item]) -> dict[tuple[str, str], Origin
 def _names(items: dict[tuple[str, str], Item]) -> dict[tuple[str, str], str]:
     """A name that is legal and free stays. No name depends on the order of the items."""
     taken = set(Skill.objects.values_list("name", flat=True))
-    plain = {at: slugs.plain_name(item.called) for at, item in items.items()}
+    plain = {at: plain_name(item.called) for at, item in items.items()}
     wanted, exact = Counter(plain.values()), Counter(item.called for item in items.values())
 
     def is_free(name: str, item: Item) -> bool:
@@ -114,13 +113,13 @@ def _names(items: dict[tuple[str, str], Item]) -> dict[tuple[str, str], str]:
         return bool(name) and name not in taken and rivals == 1
 
     return {
-        at: plain[at] if is_free(plain[at], item) else slugs.marked(item.called, " ".join(at))
+        at: plain[at] if is_free(plain[at], item) else marked(item.called, " ".join(at))
         for at, item in items.items()
     }
 
 
 def _on_name(item: Item, name: str) -> list[str]:
-    wanted = slugs.plain_name(item.called)
+    wanted = plain_name(item.called)
     return [_("Another skill is named %s.") % wanted] if wanted and wanted != name else []
 
 

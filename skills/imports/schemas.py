@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 from countersign import jsontext
 from skills.catalog.definitions.contracts import Contract, Schema, closed, with_defaults
 from skills.expressions.patterns import is_pattern
-from skills.imports import keywords, slugs
+from skills.imports import items, keywords
 from skills.imports.items import Unfit, list_in, mapping_in, resolved, target_of
 from skills.imports.keywords import types_in
 
@@ -115,9 +115,9 @@ class Converter:
     def _name_for(self, reference: str) -> str:
         if reference not in self._names:
             last = reference.rpartition("/")[2]
-            name = slugs.plain_name(last)
+            name = items.plain_name(last)
             is_free = name and name not in self._names.values()
-            self._names[reference] = name if is_free else slugs.marked(last, reference)
+            self._names[reference] = name if is_free else items.marked(last, reference)
         return self._names[reference]
 
     def _add_fields(self, schema: Schema, node: dict[str, Any], depth: int) -> None:

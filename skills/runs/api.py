@@ -21,10 +21,10 @@ from accounts.api import (
 from countersign import jsontext
 from skills.calls.api import ChangeSerializer, ResultSerializer
 from skills.runs import requests
-from skills.runs.advice import Decision
 from skills.runs.changes import changes_in, message_of
+from skills.runs.context import task_of
 from skills.runs.models import Run, Step
-from skills.runs.task import task_of
+from skills.runs.observe import Decision
 from skills.runs.transcript import Transcript
 
 ERRORS = dict.fromkeys((403, 404, 409, 422), ErrorSerializer)

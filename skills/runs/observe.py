@@ -1,14 +1,16 @@
 """Taking in a turn's results, once all are settled, and deciding what follows from them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 
-from django.db import transaction
+from django.db import models, transaction
+from django.utils.translation import gettext_lazy as _
 
 from skills.calls.envelopes import is_empty
 from skills.calls.models import Call, locked_call
+from skills.calls.results import Result
 from skills.calls.sender import Answer
-from skills.runs.advice import Decision, gravest, reflect
 from skills.runs.models import Step
 from skills.runs.states import LeaseLost, await_reply, fenced, park
 from skills.runs.transcript import Transcript, Turn, of_kind
@@ -16,6 +18,54 @@ from skills.runs.transcript import Transcript, Turn, of_kind
 TOO_MANY_CALLS = (
     "The %d calls that you put after this one were too many for a turn, and were not made."
 )
+
+
+class Decision(models.TextChoices):
+    """From the mildest to the gravest."""
+
+    CONTINUE = "continue", _("Continue")
+    RETRY = "retry", _("Retry")
+    CHANGE_COURSE = "change_course", _("Change course")
+    ASK = "ask", _("Ask the user")
+    STOP = "stop", _("Stop")
+
+
+@dataclass(frozen=True)
+class Reflection:
+    decision: Decision
+    reason: str  # a result's code, `empty` or `part_done`
+    advice: str = ""  # the model reads it as the result's `next`
+
+
+FINAL = ("rejected", "expired", "cancelled", "not_done", "held")
+
+
+def reflect(result: Result, earlier: Sequence[Result], *, found_nothing: bool) -> Reflection:
+    """`earlier` are the results since the user last spoke."""
+    code = result.code
+    is_again = any((it.skill, it.code) == (result.skill, code) for it in earlier)
+    if result.status == "success":
+        if found_nothing:
+            return Reflection(Decision.CHANGE_COURSE, "empty", "Search differently, or say so.")
+        return Reflection(Decision.CONTINUE, code)
+    if result.is_part_done:
+        advice = "Part of it was done: see its changes. Do not try it again. Tell the user of both."
+        return Reflection(Decision.STOP, "part_done", advice)
+    if code in FINAL:
+        return Reflection(Decision.STOP, code, "Do not try this again. Tell the user why.")
+    if code == "rule_violated" or (code == "invalid_arguments" and is_again):
+        return Reflection(Decision.ASK, code, "Ask the user for what is missing. Do not guess.")
+    if code == "invalid_arguments":
+        return Reflection(
+            Decision.RETRY, code, "Correct the arguments, or ask for what is missing."
+        )
+    if result.retryable and not is_again:
+        return Reflection(Decision.RETRY, code, "You may try this once more.")
+    return Reflection(Decision.CHANGE_COURSE, code, "Find another way, or tell the user.")
+
+
+def gravest(reflections: Sequence[Reflection]) -> Reflection:
+    return max(reflections, key=lambda it: list(Decision).index(it.decision))
 
 
 def observe(

@@ -13,12 +13,12 @@ from countersign import jsontext
 from countersign.errors import Refused
 from skills.catalog.definitions.contracts import Contract, Schema
 from skills.catalog.search import SkillIndex, brief_of
-from skills.runs import memories, task
-from skills.runs.memory_origins import check_origin
+from skills.runs import memories
+from skills.runs.context import LONGEST_GOAL, LONGEST_LINE, MOST_LINES, page_of, page_size, task_of
+from skills.runs.memories import check_origin
 from skills.runs.models import Memory, locked_run
 from skills.runs.questions import LONGEST_QUESTION, earlier_answer
 from skills.runs.transcript import Transcript, Turn
-from skills.runs.window import page_of, page_size
 
 FOUND, LOADED_WHEN_FOUND = 8, 2
 
@@ -89,7 +89,7 @@ def task_state(context: ToolContext, **changes: Any) -> Done:
     run = context.transcript.run
     run.task = run.task | changes
     run.save(update_fields=["task"])
-    return Done(task.task_of(context.transcript).as_data())
+    return Done(task_of(context.transcript).as_data())
 
 
 def read_profile(context: ToolContext) -> Done:
@@ -174,7 +174,7 @@ def _storable(value: Any) -> Any:
     return jsontext.storable(value) if isinstance(value, str) else value
 
 
-LINES = _texts(task.LONGEST_LINE, task.MOST_LINES)
+LINES = _texts(LONGEST_LINE, MOST_LINES)
 ASKING = ("ask_user", "request_confirmation")
 TOOLS = (
     OwnTool(
@@ -194,7 +194,7 @@ TOOLS = (
     OwnTool(
         task_state,
         "Reads or updates your notes on a long task.",
-        {"goal": _text(task.LONGEST_GOAL), "constraints": LINES, "progress": LINES, "facts": LINES},
+        {"goal": _text(LONGEST_GOAL), "constraints": LINES, "progress": LINES, "facts": LINES},
     ),
     OwnTool(read_profile, "Gives the user's name, groups and memories.", {}, needs="has_person"),
     OwnTool(

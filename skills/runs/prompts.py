@@ -13,10 +13,9 @@ from skills.catalog.tools import as_openai_tool
 from skills.llm.client import Message
 from skills.llm.tokens import count_tokens
 from skills.runs import memories, own_tools
+from skills.runs.context import History, task_of
 from skills.runs.models import Memory, Step
-from skills.runs.task import task_of
 from skills.runs.transcript import Transcript, of_kind
-from skills.runs.window import History
 
 LONGEST_REPLY = 4000  # tokens kept free for it
 MOST_LOADED = 12

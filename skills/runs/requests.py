@@ -6,8 +6,8 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils.translation import gettext as _
 
-from accounts.models import Key, Person, Role
-from accounts.models.people import active_person
+from accounts.models import Key, Person, active_person
+from accounts.roles import Role
 from audit.actors import Actor
 from audit.log import Trail
 from countersign import jsontext

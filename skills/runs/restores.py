@@ -3,8 +3,7 @@
 from django.utils.translation import gettext as _
 
 from skills.catalog.references import destination_of
-from skills.runs.models import Run, Step
-from skills.runs.models.runs import ENDED
+from skills.runs.models import ENDED, Run, Step
 from skills.runs.states import fenced, stop
 from skills.runs.transcript import Transcript, of_kind
 

@@ -22,7 +22,7 @@ from skills.calls.sender import send_queued
 from skills.catalog.workflows.members import Members
 from skills.runs import loop
 from skills.runs.models import Run
-from skills.workflows import endings, history, needs
+from skills.workflows import endings, needs, position
 from skills.workflows.models import Flow, Move
 from skills.workflows.moves import make, note_ending
 from skills.workflows.position import Progress, Walk, moves_of, walk_of
@@ -81,12 +81,12 @@ def _make_a_move(call_id: str) -> bool:
     related = ("call__version", "call__agent", "call__requester", "call__key")
     flow = Flow.objects.select_related(*related).get(pk=call_id)
     if flow.call.state == State.RUNNING:
-        with history.progress_of(flow) as progress:
+        with position.progress_of(flow) as progress:
             has_moved = _move(flow, progress)
         if has_moved:
             return True
     if flow.call.state != State.RUNNING:
-        history.forget(call_id)
+        position.forget(call_id)
     Flow.objects.filter(pk=call_id, stopped_by=flow.stopped_by).update(is_due=False)
     return False
 

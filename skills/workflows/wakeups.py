@@ -6,8 +6,7 @@ from django.db.models.lookups import GreaterThan
 from approvals.models import Approval
 from countersign.workers import wake
 from skills.calls.models import UNSETTLED, Call, State
-from skills.runs.models import Run
-from skills.runs.models.runs import ENDED
+from skills.runs.models import ENDED, Run
 from skills.workflows.models import Flow, Move
 
 # What `engine.waiting_of` says of one move, as a query. The graver comes first.

@@ -8,8 +8,9 @@ from django.core.files.base import ContentFile
 from django.utils import timezone
 
 from accounts.keys import find_key
-from accounts.models import Group, Role
+from accounts.models import Group
 from accounts.people import add_person, set_password
+from accounts.roles import Role
 from approvals.models import Approval, Channel
 from audit.actors import OPERATOR
 from audit.index import index_pending

@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from approvals.deadlines import sweep
+from approvals.lifecycle import sweep
 from approvals.models import Approval
 from tests.support.calls import answer, deliver, ending, pass_time, propose, refunds_with, story
 

@@ -7,10 +7,10 @@ from django.urls import reverse
 from django.utils import timezone
 
 from accounts.models import Person
-from approvals import deadlines
+from approvals import lifecycle
 from approvals.models import Approval, Channel, Notification, Occasion
 from approvals.notifications import texts
-from approvals.notifications.notices import announce_approval
+from approvals.notifications.outbox import announce_approval
 from skills.calls.models import Call, State, locked_call
 from skills.calls.settlements import note_late_answer
 from skills.calls.verdicts import Verdict
@@ -55,7 +55,7 @@ def test_a_change_that_rolls_back_announces_nothing(cast, hook):
     refund(cast)
     Approval.objects.update(expires_at=timezone.now())
     with transaction.atomic():
-        deadlines.pass_deadlines(Approval.objects.get().id)
+        lifecycle.pass_deadlines(Approval.objects.get().id)
         assert Notification.objects.count() == 2
         transaction.set_rollback(True)
     assert Notification.objects.get().occasion == Occasion.OPENED

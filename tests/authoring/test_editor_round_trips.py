@@ -7,8 +7,8 @@ from django.http import QueryDict
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from skills.console.authoring.editor.brackets import Brackets, PathBrackets
 from skills.console.authoring.editor.contract import ContractRows
+from skills.console.authoring.editor.notation import Brackets, PathBrackets
 
 
 def shuffled(mappings):

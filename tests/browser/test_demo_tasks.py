@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 from accounts.models import Person
 from countersign import instance
 from skills.demo.server import TOKEN_NAME, DemoServer
-from skills.demo.shop.store import Store
+from skills.demo.shop.records import Store
 from tests.support.browser import PHONE, fits_its_width
 from tests.support.calls import whole_log
 from tests.support.cast import Caller

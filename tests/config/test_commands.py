@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from config.operations import ports
+from config.operations import launcher
 from tests.support.instance import QUICK_PASSWORDS, Instance
 
 
@@ -44,7 +44,7 @@ def test_the_demo_shop_starts_no_database(tmp_path):
 @pytest.mark.parametrize("command", [["up", "--port=0"], ["export"]])
 def test_an_unreachable_database_is_named_without_its_password(tmp_path, command):
     with socket.socket() as closed:
-        closed.bind((ports.LOOPBACK, 0))
+        closed.bind((launcher.LOOPBACK, 0))
         url = f"postgresql://lin:hunter2@127.0.0.1:{closed.getsockname()[1]}/shop"
         result = Instance(tmp_path).run(*command, env={"DATABASE_URL": url}, check=False)
 

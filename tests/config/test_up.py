@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from config.operations import ports
+from config.operations import launcher
 from tests.support.instance import QUICK_PASSWORDS, Instance, wait_for
 
 
@@ -112,7 +112,7 @@ def test_the_demo_outlives_every_kind_of_stop(tmp_path):
 
 def test_a_port_in_use_is_named_before_a_database_is_made(tmp_path):
     site = Instance(tmp_path)
-    with socket.create_server((ports.LOOPBACK, site.port)):
+    with socket.create_server((launcher.LOOPBACK, site.port)):
         result = site.run("up", f"--port={site.port}", check=False)
 
     assert result.returncode == 1

@@ -11,14 +11,14 @@ import urllib3
 from mcp import Client
 from mcp.client.oauth import BearerAuth
 
-from config.operations import ports
+from config.operations import launcher
 from tests.support.instance import COUNTERSIGN, wait_for
 
 
 class Web:
     def __init__(self):
-        port = ports.check(ports.LOOPBACK, 0)
-        self.url = f"http://{ports.LOOPBACK}:{port}"
+        port = launcher.check(launcher.LOOPBACK, 0)
+        self.url = f"http://{launcher.LOOPBACK}:{port}"
         self.process = subprocess.Popen(
             [COUNTERSIGN, "web", f"--port={port}"],
             env=os.environ | {"PGAPPNAME": "web under test"},

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 from django.urls import reverse
 
-from accounts.models import Role
+from accounts.roles import Role
 from audit.index import index_backlog, rebuild
 from audit.models import SearchEntry
-from audit.proof.live import verify
 from audit.proof.seals import seal
+from audit.proof.verifications import verify
 from benchmarks.console import pages
 from benchmarks.console.company import found
 from benchmarks.console.filling import Plan, tell

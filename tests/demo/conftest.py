@@ -9,7 +9,7 @@ import urllib3
 
 from countersign import instance, jsontext
 from skills.demo.server import TOKEN_NAME, DemoServer
-from skills.demo.shop.store import Store
+from skills.demo.shop.records import Store
 
 
 class Client:

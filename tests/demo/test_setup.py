@@ -7,8 +7,9 @@ import pytest
 from django.contrib.auth import authenticate
 from django.core.management import CommandError, call_command
 
-from accounts.models import Person, Role
+from accounts.models import Person
 from accounts.people import add_person, set_password
+from accounts.roles import Role
 from audit.actors import SYSTEM
 from audit.models import Event
 from skills.catalog.definitions.files import read_documents

@@ -14,7 +14,7 @@ from urllib.request import HTTPCookieProcessor, build_opener
 import pytest
 from django.conf import settings
 
-from config.operations import ports
+from config.operations import launcher
 from tests.support.instance import COUNTERSIGN, Instance, wait_for
 
 PAGE = settings.BASE_DIR / "docs/tutorial.md"
@@ -112,7 +112,7 @@ def look_it_up(browser, labels):
 
 
 def test_the_tutorial_leads_from_nothing_to_an_approved_refund_in_the_log(site, terminal):
-    free = {"8000": site.port, "9000": ports.check(ports.LOOPBACK, 0)}
+    free = {"8000": site.port, "9000": launcher.check(launcher.LOOPBACK, 0)}
     page = re.sub(r"(?:(?<=port )|(?<=1:))[89]000", lambda it: str(free[it[0]]), PAGE.read_text())
     done = []
 

@@ -2,10 +2,10 @@
 
 import pytest
 
-from skills.catalog.definitions.cases import Case
 from skills.catalog.definitions.parser import parse_document
+from skills.catalog.definitions.skill import Case
 from skills.evals.cases import aims_of
-from skills.evals.comparisons import argument_problems, shape_of, shape_problems
+from skills.evals.grades import argument_problems, shape_of, shape_problems
 from skills.evals.scores import Marks, Score, score_of
 from tests.support.library import ISSUE_REFUND, REFUND
 

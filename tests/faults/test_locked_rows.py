@@ -12,12 +12,12 @@ from django.db import OperationalError, connection, transaction
 from django.urls import reverse
 from django.utils import timezone
 
-from approvals import deadlines
+from approvals import lifecycle
 from approvals.models import Approval, Vote
 from audit import erasure
 from audit.actors import OPERATOR
 from audit.models import Erasure
-from audit.proof import live
+from audit.proof import verifications
 from countersign import locks, sweeps, time_limits
 from countersign.leases import overdue
 from countersign.time_limits import end_overlong_transactions, is_busy, limited, long_job
@@ -88,9 +88,9 @@ def test_more_than_a_batch_of_locked_rows_stops_no_other_expiring(cast, monkeypa
     ids = [call[it] for call in calls[:3] for it in ("call_id", "approval_id")]
 
     with locking(table.objects.filter(pk__in=ids)):
-        deadlines.sweep()
+        lifecycle.sweep()
         assert states() == ["pending", "pending", "pending", "expired"]
-    deadlines.sweep()
+    lifecycle.sweep()
     assert states() == ["expired"] * 4
 
 
@@ -101,8 +101,8 @@ def test_rows_that_keep_failing_starve_none_behind_them(cast, monkeypatch, caplo
         pass_time(call, "expires_at")
     Approval.objects.exclude(pk=calls[-1]["approval_id"]).update(kind="unheard of")
 
-    deadlines.sweep()
-    deadlines.sweep()
+    lifecycle.sweep()
+    lifecycle.sweep()
 
     assert states() == ["pending", "pending", "pending", "expired"]
     assert caplog.text.count("pass_deadlines failed") == 3
@@ -211,8 +211,8 @@ def test_commands_verification_and_erasure_outlast_the_ordinary_limit(
         run(SLEEP)
     assert is_busy(stopped.value)
 
-    slowly(live, "walk")
-    assert live.verify().events > 0
+    slowly(verifications, "walk")
+    assert verifications.verify().events > 0
     call_command("audit", "verify", stdout=StringIO())
     slowly(erasure, "_next_events")
     erasure.sweep()

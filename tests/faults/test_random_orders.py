@@ -22,7 +22,7 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from approvals import deadlines
+from approvals import lifecycle
 from audit.actors import OPERATOR
 from countersign import outbound
 from skills.calls import recovery
@@ -199,7 +199,7 @@ class Refunds(RuleBasedStateMachine):
     def sweep(self):
         for account in self.having("queued", "running"):
             pass_time(account.call, "lease_until")
-        deadlines.sweep()
+        lifecycle.sweep()
         recovery.sweep()
 
     @when("unknown")

@@ -3,7 +3,7 @@
 import pytest
 from django.db import transaction
 
-from approvals import deadlines
+from approvals import lifecycle
 from approvals.models import Approval
 from audit.actors import OPERATOR
 from config.operations.backups.guards import Doubted, doubt_open_work
@@ -84,7 +84,7 @@ def test_nobody_is_told_that_a_waiting_write_was_never_sent(cast, backend, end):
 
     if end == "expired":
         pass_time(call, "expires_at")
-        deadlines.sweep()
+        lifecycle.sweep()
     elif end == "rejected":
         cast.reviewer.decide(call, "reject", comment="It was paid on Monday.")
     else:

@@ -12,7 +12,7 @@ from countersign.errors import Refused
 from skills.builtin.data.tables import read_table
 from skills.catalog.definitions import yamltext
 from skills.catalog.definitions.files import read_documents
-from skills.files import bounds
+from skills.files import sources
 from skills.files.documents import reader
 from skills.files.documents.reader import text_in
 from skills.files.sources import Source
@@ -136,7 +136,7 @@ def test_an_office_file_is_counted_before_parsing(read, make, part, before, piec
 def test_an_office_file_is_measured_whatever_size_it_claims(monkeypatch):
     with pytest.raises(Refused, match="larger than 200 MB"):
         as_table(stuffed(excel(), SHEET, b"</sheetData>", b"", claims=200 * 2**20))
-    monkeypatch.setattr(bounds, "LARGEST_UNPACKED", 2**20)
+    monkeypatch.setattr(sources, "LARGEST_UNPACKED", 2**20)
     with pytest.raises(Refused, match="larger than 200 MB"):
         as_table(stuffed(excel(), SHEET, b"</sheetData>", b" " * 2**20, claims=100))
 
@@ -161,7 +161,7 @@ def test_a_pdf_is_read_in_only_so_much_memory(monkeypatch):
 
 
 def test_reading_stops_when_its_time_is_up(monkeypatch):
-    monkeypatch.setattr(bounds, "SECONDS_TO_READ", 0)
+    monkeypatch.setattr(sources, "SECONDS_TO_READ", 0)
     with pytest.raises(Refused, match="takes too long to read"):
         as_text(pdf(b"q Q " * 2_000_000))
     with pytest.raises(Refused, match="takes too long to read"):

@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 from django.db.models import F
 
-from approvals import deadlines
+from approvals import lifecycle
 from approvals.models import Approval
 from skills.runs import loop
 from tests.support.calls import LOOK, alter, look, lose_answer, pass_time, pay, propose
@@ -55,7 +55,7 @@ def test_each_kind_of_exception_is_counted_and_leads_to_its_events(cast, backend
     cast.requester.decide(propose(cast, order_id="own"))
     lose_answer(cast, backend, order_id="lost")
     pass_time(propose(cast, order_id="late"), "expires_at")
-    deadlines.sweep()
+    lifecycle.sweep()
     define(changed(DRAFT_REPLY, risk="high"))
     define(DRAFT_REPLY)
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from config.operations import ports
+from config.operations import launcher
 from tests.support.cast import events
 from tests.support.library import REFUND, SUPPORT, changed, define
 from tests.support.servers import Answer, calls, says
@@ -131,7 +131,7 @@ def test_a_providers_fault_fails_the_run_and_is_named(answer, cause, cast, model
 
 
 def test_an_unreachable_model_is_named_and_the_run_can_go_on_later(cast, model, worker):
-    address = f"http://127.0.0.1:{ports.check(ports.LOOPBACK, 0)}/v1"
+    address = f"http://127.0.0.1:{launcher.check(launcher.LOOPBACK, 0)}/v1"
     definition = {"kind": "model", "name": "default", "base_url": address, "model": "scripted"}
     define(definition)
     run = cast.requester.run_when(cast.requester.ask("Hello"), "failed")

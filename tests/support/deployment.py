@@ -14,7 +14,7 @@ import pytest
 import redis
 from django.conf import settings
 
-from config.operations import ports
+from config.operations import launcher
 from countersign import instance
 from tests.support.instance import COUNTERSIGN, Instance, wait_for
 
@@ -56,11 +56,11 @@ def running(command, log, **options):
 def redis_server(directory):
     if not shutil.which("redis-server"):
         (pytest.fail if os.environ.get("CI") else pytest.skip)("Redis is not installed.")
-    port = ports.check(ports.LOOPBACK, 0)
-    options = ["--bind", ports.LOOPBACK, "--port", str(port), "--save", ""]
+    port = launcher.check(launcher.LOOPBACK, 0)
+    options = ["--bind", launcher.LOOPBACK, "--port", str(port), "--save", ""]
     with running(["redis-server", *options], directory / "redis.log", cwd=directory):
-        wait_for(lambda: ports.is_listening(port), "Redis")
-        yield f"redis://{ports.LOOPBACK}:{port}/0"
+        wait_for(lambda: launcher.is_listening(port), "Redis")
+        yield f"redis://{launcher.LOOPBACK}:{port}/0"
 
 
 class Deployment(Instance):
@@ -102,7 +102,7 @@ class Deployment(Instance):
 
     def _is_ready(self):
         assert all(it.poll() is None for it in self.processes), self.log
-        if not ports.is_listening(self.port):
+        if not launcher.is_listening(self.port):
             return False
         time.sleep(0.2)  # scraping without a pause would slow the others' start
         figures = self.metrics()

@@ -12,7 +12,7 @@ from pathlib import Path
 import psycopg
 import urllib3
 
-from config.operations import ports, postgres
+from config.operations import launcher, postgres
 from countersign import instance
 from tests.support import clusters
 
@@ -43,8 +43,8 @@ class Instance:
         self.directory = Path(directory)
         self.directory.mkdir(parents=True, exist_ok=True)
         self.data_dir = self.directory / "data"
-        self.port = ports.check(ports.LOOPBACK, port or 0)
-        self.url = f"http://{ports.LOOPBACK}:{self.port}"
+        self.port = launcher.check(launcher.LOOPBACK, port or 0)
+        self.url = f"http://{launcher.LOOPBACK}:{self.port}"
         self.options = [f"--port={self.port}", *options, *(["--demo"] if demo else [])]
         inherited = {k: v for k, v in os.environ.items() if not k.startswith(NOT_INHERITED)}
         self.env = {**inherited, "COUNTERSIGN_DATA_DIR": str(self.data_dir), **(env or {})}

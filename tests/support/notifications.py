@@ -7,7 +7,7 @@ from django.db.models import F
 from django.utils import timezone
 from standardwebhooks import Webhook
 
-from approvals import deadlines
+from approvals import lifecycle
 from approvals.models import Approval, Channel, Notification
 from approvals.notifications.channels import save_channel
 from approvals.notifications.deliveries import deliver
@@ -78,5 +78,5 @@ def send_after(**span):
 
 def reach(deadline):
     Approval.objects.update(**{deadline: timezone.now()})
-    deadlines.sweep()
+    lifecycle.sweep()
     send_after(minutes=2)

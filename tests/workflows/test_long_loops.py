@@ -8,7 +8,7 @@ from django.db.models.signals import post_init
 from skills.calls.models import Call
 from skills.calls.sender import send_queued
 from skills.expressions import evaluator
-from skills.workflows import engine, history
+from skills.workflows import engine, position
 from skills.workflows.models import Move
 from tests.support.library import SUPPORT, changed, define
 from tests.support.servers import Answer
@@ -108,7 +108,7 @@ def test_workers_can_take_turns_at_one_workflow(cast, backend, monkeypatch):
     call = cast.agent.call("flow", {}, on_behalf_of="requester").json()
     memories = [{}, {}, {}]
     for turn in range(8):
-        monkeypatch.setattr(history, "_kept", memories[turn % 3])
+        monkeypatch.setattr(position, "_kept", memories[turn % 3])
         engine.advance(call["call_id"])
         for queued in Call.objects.filter(state="queued"):
             send_queued(queued.id)

@@ -6,7 +6,7 @@ import threading
 import pytest
 from django.urls import reverse
 
-from approvals import deadlines
+from approvals import lifecycle
 from approvals.models import Approval
 from skills.calls.models import Call
 from skills.runs import loop, memories
@@ -151,7 +151,7 @@ def test_a_confirm_step_shows_its_preview_and_waits_for_a_reviewer(cast, backend
 def test_nothing_follows_a_confirm_step_without_a_standing_yes(cast, backend, how):
     call, asked = start(cast, workflow(LOOK, CONFIRM, draft_step("tell"))), waiting()
     if how == "expired":
-        pass_time(asked, "expires_at"), deadlines.sweep()
+        pass_time(asked, "expires_at"), lifecycle.sweep()
     else:
         cast.reviewer.decide(asked, "reject" if how == "rejected" else "approve", comment="No.")
     if how == "altered":

@@ -3,8 +3,8 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from accounts.models import Role
 from accounts.people import add_person, new_password
+from accounts.roles import Role
 from audit.actors import OPERATOR
 from countersign.commands import PlainCommand
 

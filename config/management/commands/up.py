@@ -4,7 +4,7 @@ from typing import Any
 
 from django.core.management import BaseCommand, CommandParser
 
-from config.operations import launcher, ports, process
+from config.operations import launcher, process
 
 
 class Command(BaseCommand):
@@ -12,7 +12,7 @@ class Command(BaseCommand):
     requires_system_checks = []
 
     def add_arguments(self, parser: CommandParser) -> None:
-        ports.add_arguments(parser)
+        launcher.add_arguments(parser)
         parser.add_argument("--demo", action="store_true", help="Add a made-up shop and people.")
 
     def handle(self, *args: Any, host: str, port: int, demo: bool, **options: Any) -> None:

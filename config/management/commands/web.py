@@ -5,7 +5,7 @@ from typing import Any
 from django.core.management import BaseCommand, CommandParser
 
 from config import server
-from config.operations import health, ports, process
+from config.operations import health, launcher, process
 
 
 class Command(BaseCommand):
@@ -13,9 +13,9 @@ class Command(BaseCommand):
     requires_system_checks = []
 
     def add_arguments(self, parser: CommandParser) -> None:
-        ports.add_arguments(parser)
+        launcher.add_arguments(parser)
 
     def handle(self, *args: Any, host: str, port: int, **options: Any) -> None:
         process.exit_when_asked()
         with health.beating("web"):
-            server.serve(host, ports.check(host, port))
+            server.serve(host, launcher.check(host, port))

@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from audit.actors import Actor
 from audit.log import Trail
-from audit.proof import live, withdrawals, witness
+from audit.proof import verifications, withdrawals, witness
 from config.operations import keyring, keys
 from config.operations.backups import archive, clients
 from countersign.errors import Refused
@@ -50,7 +50,7 @@ def _write(path: Path) -> list[str]:
         if seen:
             writer.add_text(archive.WITNESS, seen.note)
         with tempfile.TemporaryFile(dir=path.parent) as dump:
-            with live.snapshot(), connection.cursor() as cursor:
+            with verifications.snapshot(), connection.cursor() as cursor:
                 cursor.execute("SELECT pg_export_snapshot()")
                 options = ["--format=custom", f"--snapshot={cursor.fetchone()[0]}"]
                 options += [f"--exclude-table-data={table}" for table in LEFT_OUT]

@@ -17,8 +17,7 @@ from django.views.decorators.http import require_POST
 from accounts.console import posted, viewer
 from accounts.forms import Checkboxes
 from accounts.models import Group, Key
-from skills.catalog.admin.entries import EntryForm
-from skills.catalog.admin.forms import Count, LinesBox, TextBox
+from skills.catalog.admin.forms import Count, EntryForm, LinesBox, TextBox
 from skills.catalog.admin.grants import grant_choices, grant_warnings
 from skills.catalog.admin.keys import AgentKeyForm, revoke_all
 from skills.catalog.admin.pauses import PausableAdmin

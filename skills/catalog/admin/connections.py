@@ -7,8 +7,7 @@ from django.contrib import admin
 from django.utils.translation import gettext_lazy as _
 
 from accounts.forms import Checkboxes, FormAdmin
-from skills.catalog.admin.entries import SecretEntryForm, secret_state
-from skills.catalog.admin.forms import LinesBox, TextBox
+from skills.catalog.admin.forms import LinesBox, SecretEntryForm, TextBox, secret_state
 from skills.catalog.definitions.problems import Invalid, Problem
 from skills.catalog.definitions.setup import ConnectionDefinition
 from skills.catalog.models import Connection

@@ -9,8 +9,7 @@ from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
 from accounts.forms import FormAdmin
-from skills.catalog.admin.entries import SecretEntryForm, secret_state
-from skills.catalog.admin.forms import Count, TextBox
+from skills.catalog.admin.forms import Count, SecretEntryForm, TextBox, secret_state
 from skills.catalog.definitions.setup import ModelDefinition
 from skills.catalog.models import LanguageModel
 from skills.llm.probes import probe

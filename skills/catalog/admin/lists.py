@@ -4,8 +4,7 @@ from django.contrib import admin
 from django.utils.translation import gettext_lazy as _
 
 from accounts.forms import FormAdmin
-from skills.catalog.admin.entries import EntryForm
-from skills.catalog.admin.forms import TextBox, ValuesBox
+from skills.catalog.admin.forms import EntryForm, TextBox, ValuesBox
 from skills.catalog.definitions.setup import ListDefinition
 from skills.catalog.models import ValueList
 

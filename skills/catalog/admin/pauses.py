@@ -12,7 +12,7 @@ from django.views.decorators.http import require_POST
 
 from accounts.console import reporting_refusals, require, viewer
 from accounts.forms import FormAdmin
-from accounts.models import Role
+from accounts.roles import Role
 from skills.catalog.models import Agent, Skill
 from skills.catalog.pauses import set_paused
 

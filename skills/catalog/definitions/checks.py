@@ -10,11 +10,16 @@ from django.utils.translation import gettext as _
 from countersign import jsontext
 from skills import expressions
 from skills.catalog.definitions.actions import FORM, IN_SUCCESS_WHEN, MULTIPART, HttpAction, is_json
-from skills.catalog.definitions.cases import LARGEST_SET
 from skills.catalog.definitions.parts import span
 from skills.catalog.definitions.problems import Path, Problem, suggesting
 from skills.catalog.definitions.schemas import parameter_problems, schema_problems, types_of, walk
-from skills.catalog.definitions.skill import PLACEHOLDER, REFERENCE, PromptAction, SkillDefinition
+from skills.catalog.definitions.skill import (
+    LARGEST_SET,
+    PLACEHOLDER,
+    REFERENCE,
+    PromptAction,
+    SkillDefinition,
+)
 from skills.catalog.definitions.workflow import MOST_STEPS, Step, Workflow, placed
 
 BEFORE_SENDING = ("args", "lists", "today", "caller")

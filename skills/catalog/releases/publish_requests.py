@@ -5,7 +5,8 @@ from typing import Any
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from accounts.models import Person, Role
+from accounts.models import Person
+from accounts.roles import Role
 from approvals.cards import Card, Outcome, Row
 from approvals.eligibility import standing_votes
 from approvals.handlers import Uneditable

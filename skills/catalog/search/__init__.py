@@ -1,7 +1,6 @@
 """The right skills out of thousands: what an agent may use, searched and put to a model."""
 
-from skills.catalog.search.cards import brief_of
+from skills.catalog.search.cards import Offer, brief_of
 from skills.catalog.search.indexes import SkillIndex, index_for, indexes_for
-from skills.catalog.search.offers import Offer
 
 __all__ = ["Offer", "SkillIndex", "brief_of", "index_for", "indexes_for"]

@@ -13,9 +13,15 @@ from skills.catalog.grants import granted_versions
 from skills.catalog.models import Agent, LanguageModel, Skill, Version
 from skills.catalog.models.skills import with_live_versions
 from skills.catalog.pins import Bucket
-from skills.catalog.search.cards import Card
+from skills.catalog.search.cards import (
+    MOST_BRIEFS,
+    MOST_IN_FULL,
+    Card,
+    Offer,
+    goes_whole,
+    selection,
+)
 from skills.catalog.search.embeddings import Embedder
-from skills.catalog.search.offers import MOST_BRIEFS, MOST_IN_FULL, Offer, goes_whole, selection
 from skills.catalog.snapshot import marker
 
 if TYPE_CHECKING:

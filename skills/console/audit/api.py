@@ -15,7 +15,7 @@ from rest_framework.utils.urls import replace_query_param
 from rest_framework.views import APIView
 
 from accounts.api import AnyAccept, ErrorSerializer, Pages, key_of, with_role
-from accounts.models import Role
+from accounts.roles import Role
 from audit.models import Event
 from audit.proof.checkpoints import own_key
 from audit.proof.seals import seal

@@ -4,7 +4,7 @@ from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.utils.translation import gettext as _
 
 from accounts.console import page, render_page, viewer
-from accounts.models import Role
+from accounts.roles import Role
 from audit.proof.verifications import last_verification
 from audit.search import Page, search
 from countersign.errors import Refused

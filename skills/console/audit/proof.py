@@ -10,7 +10,7 @@ from django.utils.http import content_disposition_header
 from django.utils.translation import gettext_lazy as _
 
 from accounts.console import page, posted, render_page, viewer
-from accounts.models import Role
+from accounts.roles import Role
 from audit.models import Unsealed, Verification
 from audit.proof import exports
 from audit.proof.checkpoints import Altered, Checkpoint, own_key

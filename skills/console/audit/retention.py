@@ -8,8 +8,9 @@ from django.shortcuts import redirect
 from django.utils.translation import gettext_lazy as _
 
 from accounts.console import page, render_page, viewer
-from accounts.models import Person, Role
-from accounts.stale_forms import SeenField, Values, refuse_if_stale
+from accounts.forms import SeenField, Values, refuse_if_stale
+from accounts.models import Person
+from accounts.roles import Role
 from audit.actors import Actor
 from audit.erasure import MOST_DAYS, request_erasure, retention_days, set_retention
 from audit.models import Erasure

@@ -16,8 +16,7 @@ from countersign import jsontext
 from countersign.messages import is_english, retold
 from skills.calls.descriptions import shown
 from skills.catalog.models import Agent
-from skills.console.audit.labels import LABELS, label_of
-from skills.console.audit.values import NOBODY_IN_PERSON, name_of, told
+from skills.console.audit.labels import LABELS, NOBODY_IN_PERSON, label_of, name_of, told
 
 SENTENCES = {
     "call.accepted": gettext_lazy("%(actor)s called %(skill)s, and the gate accepted it"),

@@ -13,7 +13,7 @@ from django.urls import URLPattern
 from django.utils.translation import gettext_lazy as _
 
 from accounts.console import require, viewer
-from accounts.models import Role
+from accounts.roles import Role
 from skills.catalog.admin.pauses import PausableAdmin
 from skills.catalog.models import Skill
 from skills.catalog.own_words import of_skill

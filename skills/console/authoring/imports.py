@@ -16,7 +16,8 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from accounts.console import page, posted, render_page, reporting_refusals, require, viewer
-from accounts.models import Person, Role
+from accounts.models import Person
+from accounts.roles import Role
 from countersign import jsontext
 from countersign.errors import Refused
 from countersign.messages import in_english, retold

@@ -11,20 +11,19 @@ from django.utils.translation import gettext, gettext_lazy
 from django.utils.translation import gettext as _
 
 from accounts.console import posted, require, viewer
-from accounts.forms import EditForm, FormAdmin
-from accounts.stale_forms import SeenField, Values, refuse_if_stale
+from accounts.forms import EditForm, FormAdmin, SeenField, Values, refuse_if_stale
 from audit.actors import Actor
 from countersign import jsontext
 from countersign.charsets import OFFERED
 from countersign.errors import Refused
 from skills.calls.descriptions import label_of
 from skills.catalog.admin.forms import TextBox
-from skills.catalog.definitions.cases import Case
 from skills.catalog.definitions.parser import parse
+from skills.catalog.definitions.skill import Case
 from skills.catalog.models import Skill
 from skills.catalog.own_words import of_skill
 from skills.console.evals import notation
-from skills.console.evals.reports import expected_of
+from skills.console.evals.evaluation import expected_of
 from skills.console.evals.sheets import LARGEST_SHEET, read_cases, write_cases
 from skills.evals.cases import Tally, aims_of, change_cases
 from skills.evals.models import Share

@@ -9,11 +9,11 @@ from django.views.decorators.http import require_POST
 
 from accounts.console import page, posted_number, render_page, reporting_refusals, require, viewer
 from accounts.lists import page_of
-from accounts.models import Role
+from accounts.roles import Role
 from countersign.errors import Refused
 from skills.catalog.models import Skill
 from skills.console.oversight.periods import Period
-from skills.evals import overlaps, remedies, shares
+from skills.evals import overlaps, shares
 from skills.evals.models import OverlapReport
 from skills.evals.wishes import MOST_REQUESTS, wishes_since
 from skills.runs.requests import visible_to
@@ -59,15 +59,15 @@ def settle(request: HttpRequest, first: str, second: str) -> HttpResponse:
 def _carry_out(request: HttpRequest, first: Skill, second: Skill) -> str:
     author, pressed = viewer(request), request.POST.get("do")
     if pressed == "exclude":
-        remedies.draft_exclusions(first.name, second.name, author=author)
+        overlaps.draft_exclusions(first.name, second.name, author=author)
         said = _("The drafts of %(first)s and %(second)s now point to each other. Publish both.")
         return said % {"first": first, "second": second}
     if pressed in ("dismiss", "reopen"):
-        remedies.set_dismissed(first.name, second.name, pressed == "dismiss", author=author)
+        overlaps.set_dismissed(first.name, second.name, pressed == "dismiss", author=author)
         return _("Dismissed for good.") if pressed == "dismiss" else _("Reopened.")
     if pressed in ("retire_first", "retire_second"):
         retired, heir = (first, second) if pressed == "retire_first" else (second, first)
-        cases = remedies.merge(retired.name, into=heir.name, author=author)
+        cases = overlaps.merge(retired.name, into=heir.name, author=author)
         said = _("%(retired)s is retired. Its requests added to the cases of %(heir)s: %(cases)d.")
         return said % {"retired": retired, "heir": heir, "cases": cases}
     raise Refused("invalid", _("This page is incomplete. Open it again."))

@@ -9,10 +9,9 @@ from django.utils.translation import gettext_lazy
 
 from audit.masking import MASK
 from countersign import jsontext
-from skills.catalog.definitions.cases import ANY, Case
 from skills.catalog.definitions.contracts import Contract, Schema, blank_of
-from skills.catalog.definitions.skill import SkillDefinition, fields_of
-from skills.console.authoring.editor import values
+from skills.catalog.definitions.skill import ANY, Case, SkillDefinition, fields_of
+from skills.console.authoring.editor import notation
 from skills.files.tables import amounts, dates
 
 SPEAKER = re.compile(
@@ -67,7 +66,7 @@ def read_result(text: str, skill: SkillDefinition) -> Any:
         return read_json(text)
     declared = fields_of(skill.returns)
     by_title = {field.get("title"): name for name, field in declared.items()}
-    names = [by_title.get(name, name) for name in values.split(text)]
+    names = [by_title.get(name, name) for name in notation.split(text)]
     return {name: blank_of(declared.get(name, {})) for name in names}
 
 
@@ -88,7 +87,7 @@ def read_argument(text: str, schema: Schema, label: str, order: dates.Order | No
     elif schema.get("format") == "date":
         text = _date(text, order)
     is_json = kind == "object" or (kind != "string" and text.startswith(("{", "[")))
-    value = read_json(text) if is_json else values.read(text, schema)
+    value = read_json(text) if is_json else notation.read(text, schema)
     is_checkable = MASK not in text and "$ref" not in jsontext.dumps(schema)
     if is_checkable and (problems := Contract(schema, label).problems(value)):
         raise ValidationError(f"{problems[0]}.")
@@ -97,7 +96,9 @@ def read_argument(text: str, schema: Schema, label: str, order: dates.Order | No
 
 def spell_argument(value: Any) -> str:
     return (
-        values.spell(value) if values.fits_a_box(value) and value != [] else jsontext.dumps(value)
+        notation.spell(value)
+        if notation.fits_a_box(value) and value != []
+        else jsontext.dumps(value)
     )
 
 

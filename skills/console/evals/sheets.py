@@ -11,10 +11,9 @@ from django.utils.translation import gettext as _
 
 from audit.tokens import fold
 from countersign.errors import Refused
-from skills.catalog.definitions.cases import MOST_CASES, Case
 from skills.catalog.definitions.parser import parse
 from skills.catalog.definitions.problems import suggesting
-from skills.catalog.definitions.skill import SkillDefinition
+from skills.catalog.definitions.skill import MOST_CASES, Case, SkillDefinition
 from skills.console.evals import notation
 from skills.files.tables.dates import order_in
 from skills.files.tables.reader import read_sheet

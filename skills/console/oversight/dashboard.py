@@ -16,7 +16,7 @@ from django.utils.translation import gettext_lazy
 from django_stubs_ext import StrOrPromise
 
 from accounts.console import page, render_page
-from accounts.models import Role
+from accounts.roles import Role
 from approvals.cards import Tone
 from approvals.models import Approval
 from skills.calls.models import UNDER_WAY, Call, Mode, State

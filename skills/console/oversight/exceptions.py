@@ -7,7 +7,7 @@ from django.http import HttpRequest, HttpResponse
 from django.utils.translation import gettext as _
 
 from accounts.console import page, render_page
-from accounts.models import Role
+from accounts.roles import Role
 from audit.exceptions import KINDS, Kind
 from audit.models import Event
 from audit.search import Query, summaries

@@ -11,7 +11,7 @@ from django.utils.translation import gettext_lazy
 from django_stubs_ext import StrOrPromise
 
 from accounts.console import page, render_page
-from accounts.models import Role
+from accounts.roles import Role
 from approvals.cards import Tone
 from audit.models import Event
 from audit.proof.checkpoints import Altered

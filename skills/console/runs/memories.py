@@ -11,7 +11,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from accounts.console import page, posted, render_page, viewer
-from accounts.stale_forms import SeenField, Values, refuse_if_stale
+from accounts.forms import SeenField, Values, refuse_if_stale
 from countersign import jsontext
 from countersign.errors import Refused
 from countersign.locks import lock

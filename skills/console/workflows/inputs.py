@@ -14,7 +14,7 @@ from skills.catalog.definitions.skill import SkillDefinition, fields_of
 from skills.catalog.workflows.members import Members
 from skills.catalog.workflows.scopes import Scope
 from skills.catalog.workflows.values import Values, misfit
-from skills.console.authoring.editor import values
+from skills.console.authoring.editor.notation import read, spell
 from skills.console.evals.notation import read_argument, spell_argument
 from skills.console.workflows import notation
 from skills.console.workflows.notation import TESTS, Comparison, StepBrackets
@@ -141,7 +141,7 @@ class ConditionInput:
         fields = {
             "subject": forms.ChoiceField(choices=choices.items(), initial=parts.subject),
             "test": forms.ChoiceField(choices=TESTS.items(), initial=parts.test),
-            "value": forms.CharField(initial=values.spell(parts.value)),
+            "value": forms.CharField(initial=spell(parts.value)),
             "expression": forms.CharField(initial=stored if parts.subject == BY_EXPRESSION else ""),
         }
         names = {
@@ -168,7 +168,7 @@ class ConditionInput:
         if subject in ("", BY_EXPRESSION):
             return str(subject and expression)
         try:
-            value = values.read(text, self._sources.schema_of(subject))
+            value = read(text, self._sources.schema_of(subject))
         except forms.ValidationError as error:
             self._form.add_error(self.fields["value"].name, error)
             return ""

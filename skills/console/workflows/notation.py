@@ -8,7 +8,7 @@ from django.utils.translation import gettext_lazy
 
 from countersign import jsontext
 from skills import expressions
-from skills.console.authoring.editor.brackets import Brackets
+from skills.console.authoring.editor.notation import Brackets
 from skills.expressions import Node
 
 ROOTS = ("args.", "steps.", "errors.")

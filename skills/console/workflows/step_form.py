@@ -31,7 +31,7 @@ from skills.catalog.workflows import edits
 from skills.catalog.workflows.edits import Data
 from skills.catalog.workflows.members import Members
 from skills.catalog.workflows.scopes import places_in
-from skills.console.authoring.editor import values
+from skills.console.authoring.editor import notation
 from skills.console.workflows.inputs import ConditionInput, Sources, ValueInput
 
 AFTER_A_FAILURE = {
@@ -252,11 +252,11 @@ def read(text: str, stored: Schema | None) -> Schema | None:
     for line in filter(str.strip, text.splitlines()):
         label, kind = (it.strip() for it in [*re.split("[:：]", line, maxsplit=1), ""][:2])
         is_name = label in before or re.fullmatch(r"[A-Za-z_]\w*", label, re.ASCII)
-        name = label if is_name else values.name_from(label)
+        name = label if is_name else notation.name_from(label)
         field = (
             {"type": TYPES[kind]}
             if kind in TYPES
-            else {"type": "string", "enum": values.split(kind)}
+            else {"type": "string", "enum": notation.split(kind)}
         )
         is_kept = name in before and _kind(before[name]) == kind
         fields[name] = before[name] if is_kept else field if is_name else {"title": label, **field}
@@ -268,4 +268,4 @@ def read(text: str, stored: Schema | None) -> Schema | None:
 
 def _kind(field: Schema) -> str:
     kind = str(field.get("type", "string"))
-    return values.spell(field["enum"]) if "enum" in field else WORDS.get(kind, kind)
+    return notation.spell(field["enum"]) if "enum" in field else WORDS.get(kind, kind)

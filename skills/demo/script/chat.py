@@ -11,9 +11,8 @@ from pydantic import BaseModel
 from countersign import jsontext
 from skills.demo.refusals import Refusal
 from skills.demo.script import phrases
-from skills.demo.script.chores import chore
 from skills.demo.script.phrases import Call, Move, Result, call
-from skills.demo.script.plans import calls_of, next_move
+from skills.demo.script.plans import calls_of, chore, next_move
 from skills.demo.script.sentences import Sentence
 from skills.llm import probes
 

@@ -12,8 +12,7 @@ from pydantic import BaseModel, Field
 from countersign import jsontext
 from skills.demo.refusals import Refusal
 from skills.demo.shop import business
-from skills.demo.shop.records import DraftState, Reason, Region, Yuan
-from skills.demo.shop.store import Store
+from skills.demo.shop.records import DraftState, Reason, Region, Store, Yuan
 
 Text = Annotated[str, Field(min_length=1, max_length=2000)]
 

@@ -13,7 +13,7 @@ from django.utils.translation import gettext as _
 
 from countersign import jsontext
 from countersign.errors import Refused
-from skills.files import bounds
+from skills.files import sources
 from skills.files.documents.notation import UNKNOWN
 from skills.files.sources import Source, counted
 from skills.files.tables.reader import OLD_OFFICE, ZIP
@@ -80,7 +80,7 @@ def _word(data: bytes, longest: int) -> tuple[str, list[str]]:
     )
 
     tally: Counter[str] = Counter()
-    clock, length = bounds.Timed(b""), 0
+    clock, length = sources.Timed(b""), 0
 
     def spend(characters: int) -> None:
         nonlocal length
@@ -88,7 +88,7 @@ def _word(data: bytes, longest: int) -> tuple[str, list[str]]:
         _check_length(length := length + characters, longest)
 
     try:
-        bounds.check_unpacked_size(data, most_elements=MOST_ELEMENTS)
+        sources.check_unpacked_size(data, most_elements=MOST_ELEMENTS)
         return text.Reader(data, tally, spend).text(), _notes(tally)
     except Refused:
         raise
@@ -99,7 +99,7 @@ def _word(data: bytes, longest: int) -> tuple[str, list[str]]:
 
 
 def _pdf(data: bytes, longest: int) -> tuple[str, list[str]]:
-    limits = (MOST_PAGES, longest, bounds.SECONDS_TO_READ, MOST_MEMORY)
+    limits = (MOST_PAGES, longest, sources.SECONDS_TO_READ, MOST_MEMORY)
     done = subprocess.run(
         [sys.executable, "-P", "-m", "skills.files.documents.pdf.pages", *map(str, limits)],
         input=data,

@@ -22,7 +22,7 @@ from openpyxl.xml.constants import MAX_ROW, SHEET_MAIN_NS
 from openpyxl.xml.functions import iterparse
 
 from countersign.errors import Refused
-from skills.files.bounds import Timed, check_unpacked_size
+from skills.files.sources import Timed, check_unpacked_size
 from skills.files.tables.formats import EASTERN_DATES, text_of_value
 from skills.files.tables.sheets import (
     MOST_COLUMNS,

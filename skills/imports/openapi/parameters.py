@@ -12,7 +12,7 @@ from skills.catalog.definitions.actions import PLACEHOLDER, is_json
 from skills.catalog.definitions.checks import is_own_header
 from skills.catalog.definitions.contracts import Schema
 from skills.catalog.definitions.setup import ConnectionDefinition
-from skills.imports import keywords, slugs
+from skills.imports import items, keywords
 from skills.imports.items import Unfit, list_in, mapping_in, resolved, text_in
 from skills.imports.schemas import Converter, accepts
 
@@ -71,8 +71,8 @@ class Request:
 
     def declare(self, sent_as: str, place: str, schema: Schema, *, required: bool) -> str:
         """Add a parameter of the skill, and return the name that it got."""
-        plain = sent_as if PARAMETER.fullmatch(sent_as) else slugs.plain_name(sent_as)
-        names = (plain, f"{place}_{plain}", slugs.marked(f"{place}_{plain}", sent_as))
+        plain = sent_as if PARAMETER.fullmatch(sent_as) else items.plain_name(sent_as)
+        names = (plain, f"{place}_{plain}", items.marked(f"{place}_{plain}", sent_as))
         name = next((it for it in names if PARAMETER.fullmatch(it) and it not in self._fields), "")
         if not name:
             raise Unfit(_("It declares %s twice.") % sent_as)

@@ -13,7 +13,7 @@ from countersign import jsontext
 from countersign.errors import Refused
 from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.models import Skill
-from skills.imports import slugs
+from skills.imports import items
 from skills.imports.models import Origin
 
 LONGEST = {"description": 1024, "compatibility": 500, "license": 1024}
@@ -54,7 +54,7 @@ def files_of(names: Collection[str] = ()) -> Iterator[tuple[str, str]]:
     for skill in skills:
         folder = _hyphenated(skill.name)
         if not folder or (uses[folder] > 1 and folder != skill.name):
-            folder = slugs.marked(folder, skill.name, "-")
+            folder = items.marked(folder, skill.name, "-")
         yield f"{folder}/SKILL.md", _page(skill.draft, folder, extras.get(skill.id, {}))
         yield from ((f"{folder}/{at}", f"{text}\n") for at, text in skill.draft.references.items())
 

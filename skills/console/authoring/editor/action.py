@@ -13,7 +13,7 @@ from skills.catalog import plugins
 from skills.catalog.admin.forms import TextBox, guess, put
 from skills.catalog.definitions.skill import HttpAction
 from skills.catalog.models import Connection, LanguageModel
-from skills.console.authoring.editor import values
+from skills.console.authoring.editor import notation
 from skills.console.authoring.editor.contract import ContractRows
 from skills.console.authoring.editor.parts import (
     Data,
@@ -57,7 +57,7 @@ class MappingRow(Row):
     ) -> None:
         super().__init__(posted, table, key)
         place, name, value = self.among(_mapped(base)) or ("query", "", "")
-        shown = values.spell_for_guessing(value) if name else ""
+        shown = notation.spell_for_guessing(value) if name else ""
         self.initial = {"place": place, "name": name, "value": shown}
         contract.word(self, "value")
         if not isinstance(value, str | jsontext.Number):

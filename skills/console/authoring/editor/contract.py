@@ -10,7 +10,7 @@ from skills.catalog.definitions.problems import Problem
 from skills.catalog.definitions.schemas import walk
 from skills.catalog.definitions.skill import fields_of
 from skills.catalog.releases.renames import follow_in_text, mentions_of
-from skills.console.authoring.editor.brackets import MONEY, Brackets, PathBrackets
+from skills.console.authoring.editor.notation import MONEY, Brackets, PathBrackets
 from skills.console.authoring.editor.parts import Data, Part, Places, named
 from skills.console.authoring.editor.schema_rows import FieldRow, field_rows, write_fields
 

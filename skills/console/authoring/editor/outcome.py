@@ -11,9 +11,9 @@ from django.utils.translation import pgettext_lazy
 from countersign import jsontext
 from skills import expressions
 from skills.catalog.admin.forms import TextBox, guess, put
-from skills.console.authoring.editor import values
-from skills.console.authoring.editor.brackets import NAME
+from skills.console.authoring.editor import notation
 from skills.console.authoring.editor.contract import ContractRows
+from skills.console.authoring.editor.notation import NAME
 from skills.console.authoring.editor.parts import Data, Line, Part, Pick, Places, Row, Rows, look_up
 
 SUCCESS_WHEN = ("action", "http", "success_when")
@@ -78,7 +78,7 @@ class Outcome(Part):
         path, value = expressions.dotted(tree.parts[0]), expressions.constant_of(tree.parts[1])
         if path.startswith("result.") and value is not None:
             self.initial |= {"success": "equals", "success_field": path.removeprefix("result.")}
-            self.initial["success_value"] = values.spell_for_guessing(value)
+            self.initial["success_value"] = notation.spell_for_guessing(value)
 
     def write(self, data: Data, places: Places) -> None:
         self.write_simple(data, places, self.paths)
@@ -100,7 +100,7 @@ class Outcome(Part):
         if not (re.fullmatch(FIELD, field) and text):
             raise forms.ValidationError(_("Name a field and its value, such as state and paid."))
         quoted = text.startswith('"')
-        value = values.read(text, row.schema) if row and not quoted else guess(text)
+        value = notation.read(text, row.schema) if row and not quoted else guess(text)
         if isinstance(value, str) and re.fullmatch(r"[\w .-]*", value):
             return f"result.{field} == '{value}'"
         return f"result.{field} == {jsontext.dumps(value)}"

@@ -15,7 +15,7 @@ from django_stubs_ext import StrOrPromise
 
 from skills.catalog.admin.forms import Keys, put
 from skills.catalog.definitions.problems import Path
-from skills.console.authoring.editor.brackets import Brackets
+from skills.console.authoring.editor.notation import Brackets
 
 Data = dict[str, Any]
 Places = dict[Path, forms.BoundField]  # the field that each part of the definition came from

@@ -5,8 +5,8 @@ from django.utils.translation import gettext_lazy as _
 
 from skills.catalog.admin.forms import TextBox
 from skills.catalog.models import Skill
+from skills.console.authoring.editor.notation import name_from
 from skills.console.authoring.editor.parts import Data, Line, Part, Places
-from skills.console.authoring.editor.values import name_from
 
 
 class Purpose(Part):

@@ -13,9 +13,9 @@ from skills.catalog.admin.forms import TextBox, put
 from skills.catalog.definitions.problems import Path
 from skills.catalog.definitions.skill import fields_of
 from skills.catalog.models import ValueList
-from skills.console.authoring.editor import values
-from skills.console.authoring.editor.brackets import NAME
+from skills.console.authoring.editor import notation
 from skills.console.authoring.editor.contract import ContractRows
+from skills.console.authoring.editor.notation import NAME
 from skills.console.authoring.editor.parts import Data, Line, Pick, Places, Row, Rows, named
 from skills.console.authoring.editor.schema_rows import NUMBERS, FieldRow, type_of
 from skills.expressions import Node
@@ -103,7 +103,7 @@ class RuleRow(Row):
             message = self.stored_text("message") or self._usual_message_now()
             return {"require": condition, "message": message}
         with self.reporting_at("quorum"):
-            return {"when": condition, "quorum": values.whole_number(self.text("quorum"))}
+            return {"when": condition, "quorum": notation.whole_number(self.text("quorum"))}
         return {}
 
     def _condition(self) -> str:
@@ -134,7 +134,7 @@ class RuleRow(Row):
                 self.add_error("list", _("Choose a list. An administrator sets these up."))
             return f"in lists['{self.text('list')}']"
         with self.reporting_at("limit"):
-            limit = jsontext.dumps(values.number(self.text("limit")))
+            limit = jsontext.dumps(notation.number(self.text("limit")))
             return f"> {limit}" if kind == "over" else f"<= {limit}"
         return ""
 

@@ -12,7 +12,7 @@ from accounts.models import Group
 from skills.catalog.admin.forms import TextBox, put
 from skills.catalog.models import Skill
 from skills.catalog.search.indexes import draft_labels
-from skills.console.authoring.editor import values
+from skills.console.authoring.editor import notation
 from skills.console.authoring.editor.contract import ContractRows
 from skills.console.authoring.editor.parts import (
     Data,
@@ -86,9 +86,9 @@ class Safety(Part):
         for name, schema in self.undo_inputs.items():
             field = self._undo_field(name)
             self.fields[field] = Line(schema.get("title") or name)
-            self.initial[field] = values.spell(given.get(name, ""))
+            self.initial[field] = notation.spell(given.get(name, ""))
             self.contract.word(self, field, with_result=True)
-            if not values.fits_a_box(given.get(name, "")):
+            if not notation.fits_a_box(given.get(name, "")):
                 self.leave_to_yaml(field)
 
     def _undo_field(self, name: str) -> str:
@@ -142,7 +142,7 @@ class Safety(Part):
             elif self.changed(field):
                 with self.reporting_at(field):
                     text = self.stored_text(field)
-                    arguments[name] = text if "${" in text else values.read(text, schema)
+                    arguments[name] = text if "${" in text else notation.read(text, schema)
 
 
 def _answers(base: Data, only_reads: bool) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from django import forms
 from django.http import QueryDict
 from django.utils.translation import gettext_lazy as _
 
-from skills.console.authoring.editor import values
+from skills.console.authoring.editor import notation
 from skills.console.authoring.editor.contract import ContractRows
 from skills.console.authoring.editor.parts import Data, Line, Places, Row, Rows, Tick
 from skills.console.authoring.editor.schema_rows import FieldRow
@@ -26,8 +26,8 @@ class SampleRow(Row):
         for name, parameter in self.parameters.items():
             value = stored.get("params", {}).get(parameter.was, "")
             self.fields[name] = Line(parameter.title, placeholder=_hint(parameter))
-            self.initial[name] = values.spell(value)
-            if not values.fits_a_box(value) or parameter.schema.get("type") == "object":
+            self.initial[name] = notation.spell(value)
+            if not notation.fits_a_box(value) or parameter.schema.get("type") == "object":
                 self.leave_to_yaml(name)
 
     @property
@@ -46,7 +46,7 @@ class SampleRow(Row):
                     arguments.pop(parameter.now, None)
                     continue
                 with self.reporting_at(name):
-                    arguments[parameter.now] = values.read(self.text(name), parameter.schema)
+                    arguments[parameter.now] = notation.read(self.text(name), parameter.schema)
         return sample
 
 
@@ -63,4 +63,4 @@ def write_samples(rows: Rows[SampleRow], data: Data, places: Places) -> None:
 
 def _hint(parameter: FieldRow) -> object:
     hints = {"boolean": _("yes or no"), "date": _("YYYY-MM-DD"), "array": _("Between commas")}
-    return " / ".join(values.split(parameter.text("choices"))) or hints.get(parameter.kind, "")
+    return " / ".join(notation.split(parameter.text("choices"))) or hints.get(parameter.kind, "")

@@ -12,8 +12,8 @@ from django.utils.translation import pgettext_lazy
 from skills.catalog.definitions.contracts import FILE_ID, Schema, is_file
 from skills.catalog.definitions.schemas import APPLIES_TO
 from skills.catalog.definitions.validator import COMBINATIONS
-from skills.console.authoring.editor import values
-from skills.console.authoring.editor.brackets import NAME
+from skills.console.authoring.editor import notation
+from skills.console.authoring.editor.notation import NAME
 from skills.console.authoring.editor.parts import Data, Line, Pick, Places, Row, Rows, Tick
 
 TYPES = {
@@ -73,11 +73,11 @@ class FieldRow(Row):
         self._load_value("choices", _chooser(self.before), "enum")
         self._load_value("default", self.before, "default")
         self._load_range()
-        self.fields["name"].widget.attrs["placeholder"] = values.name_from(self.text("label"))
+        self.fields["name"].widget.attrs["placeholder"] = notation.name_from(self.text("label"))
 
     def _load_value(self, name: str, schema: Schema, keyword: str) -> None:
-        if keyword in schema and values.fits_a_box(schema[keyword]):
-            self.initial[name] = values.spell(schema[keyword])
+        if keyword in schema and notation.fits_a_box(schema[keyword]):
+            self.initial[name] = notation.spell(schema[keyword])
         elif keyword in schema:
             self.leave_to_yaml(name)
 
@@ -86,16 +86,16 @@ class FieldRow(Row):
             if inclusive in self.before and exclusive in self.before:
                 self.leave_to_yaml(name)
             elif exclusive in self.before:
-                self.initial[name] = sign + values.spell(self.before[exclusive])
+                self.initial[name] = sign + notation.spell(self.before[exclusive])
             elif inclusive in self.before:
-                self.initial[name] = values.spell(self.before[inclusive])
+                self.initial[name] = notation.spell(self.before[inclusive])
 
     @property
     def now(self) -> str:
         """The name that the field will have."""
         if self.was is not None and not self.changed("name"):
             return self.was
-        return self.text("name") or values.name_from(self.text("label"))
+        return self.text("name") or notation.name_from(self.text("label"))
 
     @property
     def title(self) -> str:
@@ -133,13 +133,13 @@ class FieldRow(Row):
     def _write_value(self, name: str, schema: Schema) -> None:
         text = self.text(name)
         if name == "default":
-            _set(schema, "default", values.read(text, schema) if text else None)
+            _set(schema, "default", notation.read(text, schema) if text else None)
         elif name == "choices":
-            if self.kind == "array" and text and not values.items_of(schema):
+            if self.kind == "array" and text and not notation.items_of(schema):
                 schema["items"] = {"type": "string"}
-            typed = () if self.kind == "boolean" else dict.fromkeys(values.split(text))
+            typed = () if self.kind == "boolean" else dict.fromkeys(notation.split(text))
             chooser = _chooser(schema)
-            _set(chooser, "enum", [values.read(it, chooser) for it in typed] or None)
+            _set(chooser, "enum", [notation.read(it, chooser) for it in typed] or None)
         elif self.kind in NUMBERS:
             _write_limit(schema, text, *LIMITS[name])
 
@@ -193,7 +193,7 @@ def _required(rows: Rows[FieldRow], whole: Schema) -> list[str]:
 
 def _chooser(schema: Schema) -> Schema:
     """The schema that holds the choices: for a list, that of its items."""
-    return values.items_of(schema) if schema.get("type") == "array" else schema
+    return notation.items_of(schema) if schema.get("type") == "array" else schema
 
 
 def _retype(schema: Schema, kind: str) -> None:
@@ -214,7 +214,7 @@ def _retype(schema: Schema, kind: str) -> None:
 def _write_limit(schema: Schema, text: str, inclusive: str, exclusive: str, sign: str) -> None:
     found = re.fullmatch(rf"({sign}(?!=))?(?:{sign}=)?\s*(.*)", text, re.DOTALL)
     assert found
-    limit = values.number(found[2]) if text else None
+    limit = notation.number(found[2]) if text else None
     _set(schema, exclusive, limit if found[1] else None)
     _set(schema, inclusive, None if found[1] else limit)
 

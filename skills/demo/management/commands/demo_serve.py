@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 from countersign import instance
 from skills.demo.server import TOKEN_NAME, DemoServer
-from skills.demo.shop.store import Store
+from skills.demo.shop.records import Store
 
 
 class Command(BaseCommand):

@@ -16,7 +16,7 @@ from skills.catalog.definitions.setup import ConnectionDefinition
 from skills.catalog.entries import save_entry
 from skills.catalog.models import Connection
 from skills.catalog.references import missing
-from skills.imports import openapi, slugs
+from skills.imports import items, openapi
 from skills.imports.bundles import Bundle, members_at
 from skills.imports.importer import carry_out
 from skills.imports.plans import PlannedItem, plan
@@ -69,7 +69,7 @@ class Command(PlainCommand):
         if len(fitting := [it for it in known if it.base_url in servers]) == 1:
             return fitting[0]
         name = (
-            slugs.plain_name(openapi.title_of(document).lower().partition(" - ")[0])
+            items.plain_name(openapi.title_of(document).lower().partition(" - ")[0])
             if servers
             else ""
         )

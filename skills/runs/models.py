@@ -1,4 +1,4 @@
-"""A run, and the steps from which any worker can pick it up."""
+"""A run, the steps from which any worker can pick it up, and what agents remember."""
 
 from typing import Any
 
@@ -11,6 +11,7 @@ from django.utils.translation import gettext_lazy as _
 
 from accounts.models import Key, Person
 from audit.actors import EVALUATOR, Actor
+from audit.log import Trail
 from countersign.ids import public_id
 from countersign.jsontext import JSONTextField
 from countersign.leases import Leased
@@ -189,3 +190,43 @@ def locked_run(run_id: str) -> Run:
 
 
 _with_id = Select(Run, "WHERE it.id = $1", related=["requester", "key"], marker=MARKER)
+
+
+class Memory(models.Model):
+    class Priority(models.IntegerChoices):
+        HIGH = 3, _("High")
+        NORMAL = 2, _("Normal")
+        LOW = 1, _("Low")
+
+    id = public_id("mem")
+    person = models.ForeignKey(Person, models.PROTECT, related_name="+", db_index=False)
+    topic = models.TextField()
+    text = models.TextField()
+    priority = models.PositiveSmallIntegerField(choices=Priority.choices, default=Priority.NORMAL)
+    expires_at = models.DateTimeField(null=True)
+    run = models.ForeignKey(Run, models.PROTECT, null=True, related_name="+", db_index=False)
+    saved_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["-priority", "-saved_at"]
+        constraints = [
+            models.UniqueConstraint(fields=["person", "topic"], name="one_memory_for_each_topic")
+        ]
+
+    def __str__(self) -> str:
+        return self.topic
+
+    @property
+    def trail(self) -> Trail:
+        """With neither its text nor its topic, so that deleting it leaves nothing."""
+        subjects = {"memory": self.id, "person": self.person_id, "run": self.run_id}
+        return Trail(subjects, {"person": self.person.username})
+
+
+class MemoryOff(models.Model):
+    """A person who wants no memory used or made."""
+
+    person = models.OneToOneField(Person, models.PROTECT, primary_key=True, related_name="+")
+
+    def __str__(self) -> str:
+        return str(self.person)

@@ -1,14 +1,17 @@
-"""An approval, and the votes on it."""
+"""The tables of approvals, their votes and their notifications."""
 
+from django.contrib.postgres.fields import ArrayField
 from django.db import models
-from django.db.models.functions import Least
+from django.db.models.functions import Least, Now
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from accounts.models import Person
+from audit.log import Trail
 from countersign.ids import public_id
 from countersign.jsontext import JSONTextField
+from countersign.leases import Leased
 
 
 class Approval(models.Model):
@@ -110,3 +113,101 @@ class Vote(models.Model):
 
     def __str__(self) -> str:
         return f"{self.decision} by {self.person}"
+
+
+class Channel(Leased):
+    class State(models.TextChoices):
+        IDLE = "idle"
+        QUEUED = "queued"
+        RUNNING = "running"
+
+    class Kind(models.TextChoices):
+        SHARED = "shared", _("Shared chat or mailbox")
+        EMAIL = "email", _("Email to each person")
+        WEBHOOK = "webhook", _("Signed webhook")
+
+    id = public_id("channel")
+    name = models.CharField(_("name"), max_length=150, unique=True)
+    kind = models.CharField(_("kind"), max_length=20, choices=Kind.choices, default=Kind.SHARED)
+    groups = ArrayField(models.TextField(), default=list, blank=True)  # empty for all work
+    enabled = models.BooleanField(_("switched on"), default=True)
+    encrypted_url = models.TextField()
+    encrypted_secret = models.TextField(blank=True)  # signs webhooks
+
+    # How the latest attempt went.
+    tried_at = models.DateTimeField(null=True)
+    problem = models.TextField(blank=True)
+
+    # One worker at a time sends for a channel.
+    state = models.TextField(choices=State.choices, default=State.IDLE, editable=False)
+
+    class Meta:
+        verbose_name = _("notification channel")
+        verbose_name_plural = _("notification channels")
+        ordering = ["name"]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def is_webhook(self) -> bool:
+        return self.kind == self.Kind.WEBHOOK
+
+    @property
+    def trail(self) -> Trail:
+        return Trail({"channel": self.id}, {"channel": self.name, "kind": self.kind})
+
+
+class Occasion(models.TextChoices):
+    OPENED = "approval.opened", _("Approval needed")
+    REMINDED = "approval.reminded", _("Still waiting for approval")
+    ESCALATED = "approval.escalated", _("Escalated for approval")
+    EDITED = "approval.edited", _("Edited and needs a new decision")
+    EXPIRED = "approval.expired", _("Expired without approval")
+    APPROVED = "approval.approved", _("Approved")
+    REJECTED = "approval.rejected", _("Rejected")
+    CANCELLED = "approval.cancelled", _("Withdrawn")
+    UNKNOWN = "call.unknown", _("Outcome unknown")
+    ANSWERED_LATE = "call.answered_late", _("A late answer needs a look")
+    KEEP_OR_UNDO = "call.keep_or_undo", _("A change to keep or undo")
+    TEST = "channel.test", _("Test")
+
+
+ASKS_FOR_A_DECISION = (Occasion.OPENED, Occasion.REMINDED, Occasion.ESCALATED, Occasion.EDITED)
+ONLY_FOR_WEBHOOKS = (Occasion.APPROVED, Occasion.REJECTED, Occasion.CANCELLED)
+
+
+class Notification(models.Model):
+    """One occasion, for one channel and, in an email channel, one person."""
+
+    id = public_id("msg")
+    # No constraint: removing a channel must not fail an approval that opens at that moment.
+    channel = models.ForeignKey(Channel, models.CASCADE, related_name="outbox", db_constraint=False)
+    recipient = models.TextField(blank=True)  # a person's id
+
+    occasion = models.TextField(choices=Occasion.choices)
+    about = models.TextField()  # the id of an approval or a call
+    summary = models.TextField()
+    asked_by = models.TextField()
+    deadline = models.DateTimeField(null=True)
+    details = JSONTextField(default=dict)  # what only a webhook is told
+
+    created_at = models.DateTimeField(db_default=Now())
+    due_at = models.DateTimeField(db_default=Now())
+    failures = models.PositiveIntegerField(default=0)
+    delivered_at = models.DateTimeField(null=True)
+
+    class Meta:
+        indexes = [
+            models.Index(
+                fields=["channel", "recipient", "delivered_at"], name="notifications_delivered"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.get_occasion_display()}: {self.summary}"
+
+    @property
+    def about_kind(self) -> str:
+        """`approval` or `call`, which is also the name of the route that shows it."""
+        return self.occasion.partition(".")[0]

@@ -1,4 +1,4 @@
-"""An evaluation of one draft, its trials, and an administrator's leave to publish without it."""
+"""The tables of evaluations, overlaps and shared runs."""
 
 from functools import cached_property
 from typing import Any
@@ -15,10 +15,10 @@ from countersign import jsontext
 from countersign.ids import public_id
 from countersign.jsontext import JSONTextField
 from countersign.leases import Leased
-from skills.catalog.definitions.cases import Case
-from skills.catalog.definitions.skill import SkillDefinition
+from skills.catalog.definitions.skill import Case, SkillDefinition
 from skills.catalog.models import Skill, Version
 from skills.evals.scores import Marks, Score
+from skills.evals.texts import are_separated
 from skills.runs.models import Run
 
 
@@ -158,3 +158,48 @@ class Share(models.Model):
     @cached_property
     def words(self) -> Case:
         return Case.model_validate(self.said)
+
+
+class OverlapReport(models.Model):
+    """There is at most one."""
+
+    stamp = models.TextField()  # of the library and the evaluations that it was made from
+    skills = models.PositiveIntegerField()
+    made_at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return self.stamp
+
+
+class Overlap(models.Model):
+    first = models.ForeignKey(Skill, models.PROTECT, related_name="+", db_index=False)
+    second = models.ForeignKey(Skill, models.PROTECT, related_name="+", db_index=False)
+    likeness = models.FloatField()
+    confusions = JSONTextField(default=list)  # each a request, whose it is, and who took it
+    is_confused = models.BooleanField()
+    is_separated = models.BooleanField()  # each names the other under "do not use when"
+
+    class Meta:
+        ordering = ["-is_confused", "-likeness", "pk"]
+
+    def __str__(self) -> str:
+        return f"{self.first} and {self.second}"
+
+    @property
+    def skills(self) -> tuple[Skill, Skill]:
+        return self.first, self.second
+
+    @property
+    def is_drafted(self) -> bool:
+        return are_separated(self.first.draft, self.second.draft)
+
+
+class Dismissal(models.Model):
+    pk = models.CompositePrimaryKey("first", "second")
+    first = models.ForeignKey(Skill, models.PROTECT, related_name="+", db_index=False)
+    second = models.ForeignKey(Skill, models.PROTECT, related_name="+", db_index=False)
+    actor = ActorField()
+    created_at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return f"{self.first} and {self.second}"

@@ -1,0 +1,189 @@
+"""The log's tables. Triggers in the migrations keep events and payloads as they were written."""
+
+import json
+from functools import cached_property
+from hashlib import sha256
+from typing import Any
+
+from django.contrib.postgres.fields import ArrayField
+from django.contrib.postgres.indexes import GinIndex
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from audit.actors import ActorField
+from audit.types import EVENT_TYPES
+from countersign import jsontext
+from countersign.ids import public_id
+
+
+class Event(models.Model):
+    """One line of the log. `header` is the record; the other columns copy parts of it."""
+
+    number = models.BigAutoField(primary_key=True)
+    id = models.TextField(unique=True, db_collation="C")
+    time = models.DateTimeField()
+    type = models.TextField()
+    header = models.TextField()
+
+    def __str__(self) -> str:
+        return f"{self.type} {self.id}"
+
+    @property
+    def label(self) -> str:
+        return str(EVENT_TYPES.get(self.type, self.type))
+
+    @cached_property
+    def fields(self) -> dict[str, Any]:
+        """What the header says."""
+        return dict(json.loads(self.header))
+
+    @property
+    def subjects(self) -> dict[str, str]:
+        return dict(self.fields["subjects"])
+
+    @property
+    def actor_id(self) -> str:
+        return str(self.fields["actor"])
+
+    @property
+    def is_erased(self) -> bool:
+        return not hasattr(self, "payload")
+
+    @cached_property
+    def facts(self) -> dict[str, Any]:
+        return {} if self.is_erased else dict(jsontext.stored(self.payload.text))
+
+
+class Payload(models.Model):
+    """What an event says, kept apart from its header, which holds only a salted digest of it."""
+
+    event = models.OneToOneField(Event, models.DO_NOTHING, primary_key=True)
+    salt = models.TextField()
+    text = models.TextField()
+
+    def __str__(self) -> str:
+        return self.text
+
+
+class Pending(models.Model):
+    """An event that was sealed before it was indexed, or that is to be indexed again."""
+
+    event = models.OneToOneField(Event, models.DO_NOTHING, primary_key=True, db_constraint=False)
+
+    def __str__(self) -> str:
+        return str(self.event_id)
+
+
+class SearchEntry(models.Model):
+    """An event as search sees it."""
+
+    event = models.OneToOneField(Event, models.DO_NOTHING, primary_key=True, db_constraint=False)
+    time = models.DateTimeField()
+    text = models.TextField()  # folded, a value to a line
+    tokens = ArrayField(models.IntegerField())
+    facets = ArrayField(models.BigIntegerField())
+
+    class Meta:
+        indexes = [
+            # Every query reads the whole pending list, so it is kept to an eighth of the usual.
+            GinIndex(fields=["tokens", "facets"], name="search_tokens", gin_pending_list_limit=512),
+            models.Index(fields=["time"], name="search_extent"),
+        ]
+
+    def __str__(self) -> str:
+        return self.text
+
+
+class Unsealed(models.Model):
+    """An event that is not in the tree yet. A trigger fills this, as commits land out of order."""
+
+    event = models.OneToOneField(Event, models.DO_NOTHING, primary_key=True, db_constraint=False)
+
+    def __str__(self) -> str:
+        return str(self.event_id)
+
+
+class Leaf(models.Model):
+    position = models.BigIntegerField(primary_key=True)
+    event = models.OneToOneField(Event, models.DO_NOTHING, db_constraint=False)
+    hashes = models.BinaryField()  # of the subtrees that end here: of 1, 2, 4… leaves
+
+    def __str__(self) -> str:
+        return str(self.position)
+
+
+class Seal(models.Model):
+    """A signed checkpoint. Only the note is evidence."""
+
+    size = models.BigIntegerField(primary_key=True)
+    note = models.TextField()
+    time = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return self.note
+
+
+class Verification(models.Model):
+    """One check of the whole live log."""
+
+    id = public_id("check")
+    actor = ActorField()
+    earlier = models.TextField(blank=True)  # a checkpoint that someone kept, to check against
+    created_at = models.DateTimeField(default=timezone.now)
+    finished_at = models.DateTimeField(null=True)
+    events = models.BigIntegerField(default=0)
+    erased = models.BigIntegerField(default=0)
+    problem = models.TextField(blank=True)
+
+    def __str__(self) -> str:
+        return self.id
+
+
+class Fingerprint(models.Model):
+    name = models.TextField(primary_key=True)  # django, encryption or audit
+    digest = models.TextField()
+
+    def __str__(self) -> str:
+        return f"{self.name} {self.digest}"
+
+
+def fingerprint_of(key: str) -> str:
+    # With a prefix, since the key's plain hash is what secrets are encrypted with.
+    return sha256(f"countersign fingerprint\n{key}".encode()).hexdigest()[:16]
+
+
+class Retention(models.Model):
+    """There is one row while retention is on, and none while it is off."""
+
+    id = models.BooleanField(primary_key=True, default=True)
+    days = models.PositiveIntegerField()
+
+    def __str__(self) -> str:
+        return f"{self.days} days"
+
+
+class Erasure(models.Model):
+    """Covers what happened before a time and, if a person is named, only what is theirs."""
+
+    id = public_id("erasure")
+    actor = ActorField()
+    before = models.DateTimeField()
+    person_id = models.TextField(blank=True)  # people belong to a higher layer
+    created_at = models.DateTimeField(default=timezone.now)
+    finished_at = models.DateTimeField(null=True)
+
+    reached = models.BigIntegerField(default=0)  # the number of the last event looked at
+    payloads = models.BigIntegerField(default=0)
+    copies = models.BigIntegerField(default=0)
+    spared = models.BigIntegerField(default=0)  # events about something that is still open
+    # A person's erasure also covers what was open when it was asked for, and all that led to.
+    followed = ArrayField(models.TextField(), default=list)
+    awaited = ArrayField(models.TextField(), default=list)  # it goes on when one of these ends
+
+    def __str__(self) -> str:
+        return self.id
+
+    def covers(self, time_field: str, id_field: str = "pk") -> Q:
+        """The rows from before its time, and those that it follows."""
+        return Q(**{f"{time_field}__lt": self.before}) | Q(**{f"{id_field}__in": self.followed})
