@@ -1,4 +1,5 @@
-"""Hints for a skill's author, in English or Chinese, on what models get wrong. None blocks."""
+"""Hints for a skill's author on what models get wrong, for skills in English or Chinese. No hint
+blocks saving or publishing."""
 
 import re
 from collections.abc import Iterator
@@ -128,12 +129,14 @@ def _on_length(skill: SkillDefinition) -> Iterator[Advice]:
 
 def _on_mixing(skill: SkillDefinition) -> Iterator[Advice]:
     texts = (" ".join(_words(skill.name)), skill.title, skill.description)
-    if any(map(_says_both, texts)) or any(map(_offers_both, skill.inputs.values())):
+    if any(map(_describes_read_and_write, texts)) or any(
+        map(_chooses_read_or_write, skill.inputs.values())
+    ):
         message = _("It seems both to read and to change things. Make that two skills.")
         yield Advice("mixed", message)
 
 
-def _says_both(text: str) -> bool:
+def _describes_read_and_write(text: str) -> bool:
     text = re.sub(DENIAL, "", text.lower())
     reads = rf"\b(?:{READS})(?:e?s)?\b"
     writes = rf"\b(?:{WRITES})s?\b"
@@ -149,8 +152,8 @@ def _says_both(text: str) -> bool:
     return any(re.search(pattern, text) for pattern in patterns)
 
 
-def _offers_both(schema: Schema) -> bool:
-    """A parameter that picks the operation, such as get or delete."""
+def _chooses_read_or_write(schema: Schema) -> bool:
+    """Whether a parameter chooses between reading and writing, such as get or delete."""
     choices = [" ".join(_words(str(it))) for it in schema.get("enum", [])]
     starts = (rf"(?:{READS})\b|{READS_ZH}", rf"(?:{WRITES}|update)\b|{WRITES_ZH}")
     return all(any(re.match(start, choice) for choice in choices) for start in starts)

@@ -196,7 +196,8 @@ class ToolSearch(APIView):
 
 
 def _listing(skills: list[SkillDefinition], show: Callable[[SkillDefinition], Any]) -> Response:
-    """One tool that a provider refuses would fail every request, so it is named instead."""
+    """List the skills as tools. One that the provider would refuse goes under `left_out`, as it
+    would fail every request."""
     body: dict[str, Any] = {"results": [], "next": None}
     for skill in skills:
         try:

@@ -1,4 +1,4 @@
-"""Names this app as the menu does, and plugs it into the approvals and the log below it."""
+"""Sets the app's menu name, and registers its approval handler and its eraser."""
 
 from django.apps import AppConfig
 from django.utils.translation import gettext_lazy as _

@@ -28,7 +28,7 @@ from skills.catalog.workflows.members import Members
 
 @transaction.atomic
 def save_draft(draft: SkillDefinition, *, actor: Actor, revision: int | None = None) -> Skill:
-    """Create or update the draft. `revision` is the one that the edit began from; 0 if new."""
+    """Create or update a draft. `revision` is where the edit began, or 0 for a new skill."""
     raise_for(connection_problems(draft))
     raise_for(idle_problems(draft, is_finished=False))
     author = Person.objects.get(pk=actor.id) if actor.kind == "person" else None
@@ -57,7 +57,8 @@ def save_draft(draft: SkillDefinition, *, actor: Actor, revision: int | None = N
 
 
 def check_may_change(author: Person, skill: Skill) -> None:
-    """Whatever its draft says, a skill belongs to the connections that its calls reach today."""
+    """Refuse an author who may not use the connections of the live or candidate version, whatever
+    the draft says."""
     check_may_author(author, skill.in_force)
     if skill.candidate:
         check_may_author(author, skill.candidate.definition)
@@ -66,7 +67,8 @@ def check_may_change(author: Person, skill: Skill) -> None:
 def check_may_author(
     author: Person, skill: SkillDefinition, snapshot: Snapshot | None = None
 ) -> None:
-    """A workflow lends its steps to whoever is granted it, so their connections count too."""
+    """Refuse an author outside the connection's `author_groups`. The connections of a workflow's
+    steps count too, as a grant of the workflow lets an agent use them."""
     at = (
         ("action", "workflow")
         if skill.action.workflow
@@ -86,7 +88,8 @@ def connections_open_to(author: Person) -> list[Connection]:
 
 
 def loggable(skill: SkillDefinition) -> dict[str, Any]:
-    """The definition for an event: samples may hold sensitive values; cases and files are many."""
+    """The definition as it is logged: samples are masked, and cases and reference files, which can
+    be large, are reduced to their sizes."""
     data = skill.as_data()
     if samples := data.get("samples"):
         data["samples"] = Mask(frozenset(skill.sensitive)).learning(samples).hide(samples)
@@ -98,21 +101,21 @@ def loggable(skill: SkillDefinition) -> dict[str, Any]:
 
 
 def locked_skill(name: str) -> Skill:
-    """The skill as it stands, with its draft and its versions held until the transaction ends."""
+    """Fetch the skill, locking its draft and versions until the transaction ends."""
     skill = locked_if_any(name)
     assert skill, "a skill is never deleted"
     return skill
 
 
 def locked_if_any(name: str) -> Skill | None:
-    """As `locked_skill`, for a name that may be nobody's yet."""
-    list(_held_requests(name))  # first, in the order that deciding locks them
+    """Like `locked_skill`, but returns None if no skill has the name."""
+    list(_locked_requests(name))  # first, in the order that deciding locks them
     lock(f"skill:{name}")
     return Skill.objects.select_for_update(no_key=True).filter(name=name).first()
 
 
 def reserve(name: str) -> bool:
-    """Whether no skill has this name. If so, nobody else takes it until the transaction ends."""
+    """Lock the name until the transaction ends, and return whether it is free."""
     lock(f"skill:{name}")
     return not Skill.objects.filter(name=name).exists()
 
@@ -126,7 +129,7 @@ def pending_request(skill: Skill) -> Approval | None:
 def withdraw_publication(
     skill: Skill, reason: str, *, actor: Actor, only_of_the_draft: bool = False
 ) -> None:
-    for approval in _held_requests(skill.name):
+    for approval in _locked_requests(skill.name):
         if not (only_of_the_draft and approval.publication.target_id):
             close(approval, Approval.State.CANCELLED, actor=actor, reason=reason)
 
@@ -135,7 +138,7 @@ def _requests(name: str) -> QuerySet[Approval]:
     return Approval.objects.filter(publication__skill__name=name, state=Approval.State.PENDING)
 
 
-def _held_requests(name: str) -> QuerySet[Approval]:
+def _locked_requests(name: str) -> QuerySet[Approval]:
     return _requests(name).select_for_update(of=["self"], no_key=True)
 
 
@@ -149,7 +152,8 @@ def keep_sample(
     actor: Actor,
     revision: int,
 ) -> Sample:
-    """Add it, in place of any with the same sentence. Models see samples, so it is masked."""
+    """Add a sample to the draft, replacing any with the same sentence. It is masked, as models see
+    samples."""
     draft = skill.draft
     mask = (mask | Mask(frozenset(draft.sensitive))).learning(arguments)
     data = {"user_input": mask.hide_text(sentence), "params": _params(draft, arguments, mask)}
@@ -163,7 +167,8 @@ def keep_sample(
 
 
 def _params(draft: SkillDefinition, arguments: dict[str, Any], mask: Mask) -> dict[str, Any] | None:
-    """As much of the masked arguments as fits the contract, since a misfit blocks publishing."""
+    """The masked arguments that still fit the schema, or None. A sample that does not fit would
+    block publishing."""
     masked = mask.hide_keys(mask.hide(arguments))
     untouched = {name: value for name, value in arguments.items() if masked.get(name) == value}
     for params in (masked, untouched):

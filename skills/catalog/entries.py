@@ -110,7 +110,7 @@ def _fallback_problems(model: ModelDefinition, along: Collection[str]) -> Iterat
 
 def _agent_problems(agent: AgentDefinition) -> Iterator[Problem]:
     yield from idle_problems_of_agent(agent)
-    # The default model may arrive later, from the environment of `up`.
+    # The default model may be created later, from the environment of `up`.
     if agent.model not in (None, DEFAULT_MODEL):
         yield from missing(LanguageModel, str(agent.model), ("model",))
     known = set(Skill.objects.values_list("name", flat=True))
@@ -120,7 +120,8 @@ def _agent_problems(agent: AgentDefinition) -> Iterator[Problem]:
 
 
 def _pin_problems(agent: AgentDefinition, before: dict[str, Any]) -> Iterator[Problem]:
-    """A pin that the agent already has stays; a new one must not lead to an outgoing version."""
+    """Refuse a new pin that covers only deprecated, rolled-back or retired versions. Pins that the
+    agent already has may stay."""
     for name, pin in agent.named_skills:
         if pin and f"{name}@{pin}" not in before.get("skills", ()):
             versions = Version.objects.filter(skill__name=name).select_related("standing")

@@ -42,13 +42,13 @@ def apply_default_model() -> bool:
 
 
 def _update(stored: LanguageModel, wanted: ModelDefinition, key: str) -> None:
-    """Take from the variables what nobody has edited."""
+    """Update the stored model from the variables, keeping the fields that a person edited."""
     data = wanted.as_data()
     differing = {name for name in ("base_url", "model") if data[name] != stored.data[name]}
     moves = "base_url" in differing
     if (key or moves) and not encryption.holds(stored.secret, key):
         differing.add("secret")
-    # An edit that the variables agree with is theirs from then on.
+    # A field whose edit matches its variable follows that variable again.
     agreed = VARIABLES.keys() - differing - (set() if key else {"secret"})
     edited = set(stored.edited) - agreed
     if overruled := differing & edited:

@@ -28,7 +28,8 @@ def agent_of(key: Key) -> Agent:
 
 
 def last_known_agent_of(key: Key) -> Agent:
-    """For a proposal, as the gate looks its agent up again."""
+    """The key's agent from a possibly stale snapshot. That is enough for a proposal, as the gate
+    looks the agent up again."""
     return cached_snapshot().rows.get(key.agent_id) or agent_of(key)
 
 
@@ -48,23 +49,23 @@ def may_call(agent: Agent, version: Version, destination: Destination) -> bool:
 
 
 def check_pin(agent: Agent, skill: Skill, version: Version, pin: str) -> None:
-    """A caller's choice of version must be no way around what was tightened since."""
+    """Refuse a version that a caller asks for if it is weaker than the one it would get anyway."""
     usual = resolve(skill, pin_of(agent, skill.name))
-    # A pin that covers the live version too left the choice to the trial.
+    # If the pin also covers the live version, the rollout chose the candidate, not the caller.
     was_drawn = version == skill.candidate and usual == skill.live and usual and usual.fits(pin)
-    if not usual or version == usual or was_drawn or _is_kept_for(agent, skill, version):
+    if not usual or version == usual or was_drawn or _is_pinned_by(agent, skill, version):
         return
     _check_was_not_rolled_back(version)
-    # A grant of reads covers what the skill is now, and not what it once was.
+    # A grant of all reads applies only if the skill is still a read.
     is_granted = may_call(agent, usual, destination_of(usual.definition))
     if not is_granted or loosenings(usual.definition, version.definition):
         raise _weaker(version, usual)
 
 
 def check_pin_of_step(agent: Agent | None, skill: Skill, version: Version, arguments: Any) -> None:
-    """A step keeps to the major that it was built on, but only within today's safeguards."""
+    """Refuse a workflow step's pinned version if it would bypass the live version's safeguards."""
     live = skill.live
-    if not live or version == live or (agent and _is_kept_for(agent, skill, version)):
+    if not live or version == live or (agent and _is_pinned_by(agent, skill, version)):
         return
     _check_was_not_rolled_back(version)
     effects = {it.effect for it in concerns(live.definition, version.definition)}
@@ -75,18 +76,19 @@ def check_pin_of_step(agent: Agent | None, skill: Skill, version: Version, argum
 
 
 def overruling(agent: Agent | None, skill: Skill, version: Version) -> SkillDefinition | None:
-    """The version that has taken this one's place for the agent, in this one's parameter names."""
+    """The definition that has replaced `version` for this agent, or None. Its parameters are
+    renamed to match `version`."""
     if version.id in (skill.live_id, skill.candidate_id):
         return None
     usual = resolve(skill, pin_of(agent, skill.name) if agent else "")
-    if not usual or (agent and _is_kept_for(agent, skill, version)):
+    if not usual or (agent and _is_pinned_by(agent, skill, version)):
         return None
     names = former_names(version.definition.parameters, usual.definition.parameters)
     return with_parameters_named(usual.definition, names)
 
 
-def _is_kept_for(agent: Agent, skill: Skill, version: Version) -> bool:
-    """Whether an administrator's pin leads to it."""
+def _is_pinned_by(agent: Agent, skill: Skill, version: Version) -> bool:
+    """Whether one of the agent's pinned grants resolves to this version."""
     pins = (pin for name, pin in agent.definition.named_skills if name == skill.name and pin)
     return any(resolve(skill, pin) == version for pin in pins)
 
@@ -102,7 +104,7 @@ def _weaker(asked: Version, usual: Version) -> Refused:
 
 
 def in_any(person: Person | None, groups: Collection[str]) -> bool:
-    """As `Person.is_within`, for a call that may be for nobody."""
+    """Like `Person.is_within`, but also for a call with no requester."""
     return person.is_within(groups) if person else not groups
 
 
@@ -113,7 +115,8 @@ def may_act_for(agent: Agent, person: Person) -> bool:
 
 
 def may_not_act_for(agent: Agent) -> Refused:
-    """It depends on the agent alone, so that a key cannot learn from it which usernames exist."""
+    """The refusal of an `on_behalf_of`. Its text depends only on the agent, so that a key cannot
+    use it to learn which usernames exist."""
     if not agent.definition.acts_for:
         message = _(
             "The agent %s may name nobody in on_behalf_of. An administrator can set its acts_for"

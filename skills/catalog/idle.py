@@ -1,6 +1,6 @@
-"""Settings that could never take effect, and so promise a safeguard that is not there.
+"""Finding settings that could never take effect, and so promise a safeguard that is not there.
 
-They are refused when a definition is saved or published, so what is stored always opens.
+These checks run on saving and publishing, not on parsing, so stored definitions always open.
 """
 
 from collections import Counter
@@ -19,14 +19,14 @@ from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.definitions.workflow import placed
 from skills.catalog.references import destination_of
 
-# OpenAPI's own, which say how a value is stored.
+# OpenAPI's formats, which only describe how a value is stored.
 DESCRIBING_FORMATS = {"int32", "int64", "float", "double", "byte", "binary", "password"}
 OF_A_VOTE = ("quorum", "may_lower")
 OF_ANY_QUESTION = ("by", "expires_after", "remind_after", "escalate")  # a confirm step's too
 
 
 def idle_problems(skill: SkillDefinition, *, is_finished: bool) -> Iterator[Problem]:
-    """A workflow that is not finished may still get the steps that a setting is for."""
+    """Settings with no effect. An unfinished workflow may keep those that a new step could use."""
     yield from _approval_problems(skill, is_finished)
     yield from _confirm_problems(skill)
     yield from _outcome_problems(skill)

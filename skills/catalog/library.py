@@ -45,7 +45,7 @@ def apply(documents: Iterable[Document], *, actor: Actor, publish: bool) -> list
 
 
 def _each(documents: list[Document], step: Callable[[Definition], str | None]) -> list[str]:
-    """Take one step for every document, so that the refusal names every problem at once."""
+    """Apply `step` to every document, and report all their problems in one refusal."""
     done: list[str | None] = []
     complaints: list[str] = []
     for document in documents:
@@ -90,7 +90,7 @@ def _secret_for(definition: EntryDefinition) -> str | None:
     if variable and not (stored and _variable_of(stored.definition)[0] == variable):
         raise Invalid([Problem(at, _("The environment variable %s is not set.") % variable)])
     if stored and not variable and isinstance(definition, ModelDefinition):
-        # A model needs no key, so one that has moved and names none leaves the old key behind.
+        # A model may have no key, so if its address changes and it names none, drop the old key.
         return "" if recipients(stored.data) != recipients(definition.as_data()) else None
     return None
 

@@ -1,4 +1,4 @@
-"""A skill's own words on a page: as written, unless the skill ships with Countersign."""
+"""Showing a skill's own text: as written, but translated if the skill is built in."""
 
 from countersign.messages import as_shipped
 from skills.catalog.definitions.skill import SkillDefinition

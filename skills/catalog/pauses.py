@@ -26,7 +26,8 @@ def set_paused(subject: Skill | Agent, paused: bool, *, actor: Actor) -> None:
 
 
 def _pause(subject: Skill | Agent) -> bool:
-    """Tells whether that changed anything. It is the brake, so it never waits for the row."""
+    """Pause, and return whether that changed anything. This is the emergency stop, so it never
+    waits for a locked row."""
     lock(f"pause:{subject.pk}")
     row, pending = _row_of(subject), PendingPause.objects.filter(pk=subject.pk)
     if pending.exists() or row.filter(paused=True).exists():
@@ -39,7 +40,7 @@ def _pause(subject: Skill | Agent) -> bool:
 
 
 def _resume(subject: Skill | Agent) -> bool:
-    # The row first, so that no pause waits for this while this waits for the row.
+    # Lock the row before the pause lock, or a pause would be held up while this waits for the row.
     locked_row(row := _row_of(subject), subject.pk)
     lock(f"pause:{subject.pk}")
     was_pending, _by_table = PendingPause.objects.filter(pk=subject.pk).delete()
@@ -48,7 +49,7 @@ def _resume(subject: Skill | Agent) -> bool:
 
 
 def sweep() -> None:
-    """Move each pending pause into its row, once that is free."""
+    """Write each pending pause to its skill's or agent's row, unless that is still locked."""
     for id in PendingPause.objects.values_list("pk", flat=True):
         for table in (Skill, Agent):
             _move_into(table.objects.filter(pk=id), id)

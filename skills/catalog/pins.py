@@ -9,10 +9,10 @@ from skills.catalog.models import Skill, Standing, Version
 
 @dataclass(frozen=True)
 class Bucket:
-    """One caller's place in every rollout. The same seed always draws the same version."""
+    """Assigns a caller to the live or the candidate version. The same seed gets the same one."""
 
     seed: str
-    # The versions that the caller has met, and keeps if the share moves.
+    # The versions that the caller has already used. It keeps them if the share changes.
     used: Collection[str | None] = ()
 
     def takes_candidate(self, skill: Skill) -> bool:

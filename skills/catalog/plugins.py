@@ -15,7 +15,7 @@ logger = logging.getLogger(__name__)
 
 GROUP = "countersign.actions"
 TIME_LIMIT = 30  # seconds, unless the function names its own
-# Our own, by name: the dotted path of each. A higher layer adds them as it starts.
+# The dotted path of each built-in action, by name. A higher layer adds them at start-up.
 BUILT_IN: dict[str, str] = {}
 
 
@@ -27,7 +27,7 @@ class Plugin:
 
 
 def registered() -> dict[str, Plugin]:
-    """Those of installed packages that can be used, by name."""
+    """The usable plug-ins of installed packages, by name."""
     return {
         name: plugin
         for name in sorted(_entries().names - BUILT_IN.keys())
@@ -36,7 +36,8 @@ def registered() -> dict[str, Plugin]:
 
 
 def is_read(name: str) -> bool | None:
-    """None if it cannot be used. Ours all are, so listing them imports none of their libraries."""
+    """Whether the action only reads, or None if it is unusable. All built-in actions are reads, so
+    listing them imports none of their libraries."""
     if name in BUILT_IN:
         return True
     return plugin.is_read if (plugin := find(name)) else None
@@ -48,7 +49,7 @@ def time_limit(name: str) -> float:
 
 
 def names() -> list[str]:
-    """Ours too, and those that cannot be used."""
+    """The names of all plug-ins, including built-in and unusable ones."""
     return sorted(_entries().names)
 
 

@@ -39,7 +39,7 @@ def as_anthropic_tool(skill: SkillDefinition) -> dict[str, Any]:
 
 
 class BeyondTheSubset(Exception):
-    """The shape of a value, and not just a limit on it, has no spelling in the subset."""
+    """A value's structure cannot be expressed in Gemini's subset of JSON Schema."""
 
 
 def as_gemini_tool(skill: SkillDefinition) -> dict[str, Any]:
@@ -56,7 +56,7 @@ def as_gemini_tool(skill: SkillDefinition) -> dict[str, Any]:
 
 
 class Subset:
-    """Rewrites the parts of one schema. A limit that has no keyword goes into the description."""
+    """Converts a schema to Gemini's subset. An unsupported limit goes into the description."""
 
     def __init__(self, root: Schema) -> None:
         self._root, self._followed = root, 0
@@ -76,7 +76,7 @@ class Subset:
         return in_words(result, {key: rest[key] for key in rest if key not in unsaid})
 
     def _unwrapped(self, schema: Any) -> Schema:
-        """A copy, with what it refers to in place, and "this or null" as a type of its own."""
+        """A copy with `$ref` inlined, and an anyOf of one schema and null made a nullable type."""
         if not isinstance(schema, dict):
             raise BeyondTheSubset
         rest = dict(schema)
@@ -111,7 +111,7 @@ class Subset:
 
 
 def _type_of(schema: Schema) -> tuple[str, bool]:
-    """Its one type, and whether it may be null too."""
+    """The schema's single type, and whether it is nullable."""
     types = types_of(schema)
     if not types and "properties" in schema:
         types = {"object"}
@@ -123,7 +123,7 @@ def _type_of(schema: Schema) -> tuple[str, bool]:
 
 
 def _of_a_string(rest: Schema) -> Schema:
-    """Takes out of `rest` what the subset can say of a string."""
+    """Remove from `rest`, and return, the string keywords that the subset supports."""
     choices = [it for it in _choices(rest) if it is not None]
     if choices and all(it and isinstance(it, str) for it in choices):  # "" is refused as a choice
         del rest["const" if "const" in rest else "enum"]

@@ -30,7 +30,7 @@ class Destination:
 
 
 def destination_of(skill: SkillDefinition, snapshot: Snapshot | None = None) -> Destination:
-    """With a snapshot, this reads nothing from the database."""
+    """Where the skill's calls go. Given a snapshot, this makes no query."""
     action, name = skill.action, skill.action.target
     if action.remote:
         connection = snapshot.connections.get(name) if snapshot else Connection.named(name)
@@ -67,7 +67,7 @@ def _plugin(name: str, skill: SkillDefinition) -> Destination:
     return Destination(
         name=name,
         address=f"python:{name}",
-        # With no plugin to ask, go by the risk, which was checked against it when it was there.
+        # If the plug-in is gone, go by the risk, which was checked against the plug-in on saving.
         is_write=skill.risk != "low" if is_read is None else not is_read,
         timeout=plugins.time_limit(name),
         problem=plugins.why_unusable(name) if is_read is None else "",
@@ -82,7 +82,7 @@ def missing(table: type[Entry] | type[Skill], name: str, at: Path) -> Iterator[P
 
 
 def connection_problems(skill: SkillDefinition) -> Iterator[Problem]:
-    """Whether its connection, model or python action exists, and suits its risk."""
+    """Check that the skill's connection, model or plug-in exists, and suits its risk."""
     if absent := list(_absent(skill)):
         yield from absent
     elif skill.risk == "low" and not skill.action.workflow and destination_of(skill).is_write:
@@ -112,17 +112,22 @@ def _why_not_low(skill: SkillDefinition) -> str:
 
 
 def companion_problems(skill: SkillDefinition, along: Collection[str] = ()) -> Iterator[Problem]:
-    """Each companion is judged as it is live, unless it never was or its draft comes `along`."""
+    """Check the undo, preview and check skills by their live versions. The draft is used for one
+    that is unpublished or named in `along`."""
     for role, companion in skill.companions.items():
         other = Skill.objects.select_related("live").filter(name=companion.skill).first()
         if other:
             live = None if other.name in (skill.name, *along) else other.live
-            yield from _misfits(role, companion, live.definition if live else other.draft)
+            yield from _companion_mismatches(
+                role, companion, live.definition if live else other.draft
+            )
         else:
             yield from missing(Skill, companion.skill, (role, "skill"))
 
 
-def _misfits(role: str, companion: Companion, other: SkillDefinition) -> Iterator[Problem]:
+def _companion_mismatches(
+    role: str, companion: Companion, other: SkillDefinition
+) -> Iterator[Problem]:
     if role != "undo" and (other.risk != "low" or destination_of(other).is_write):
         yield Problem((role, "skill"), _("%s must be a low-risk read.") % other.name)
     elif role != "undo" and other.action.workflow:

@@ -1,7 +1,7 @@
-"""The catalog as it stood at one moment, kept in each process until its marker moves.
+"""An immutable copy of the catalog, cached in each process until the change marker moves.
 
-Triggers move the marker with every change, by whatever road it is made. Threads share a snapshot
-and its objects, so never change or save one. It holds no drafts.
+Triggers move the marker on every change, however it is made. Threads share a snapshot and its
+objects, so never change or save one. It holds no drafts.
 """
 
 import threading
@@ -53,7 +53,7 @@ class Snapshot:
 
     @cached_property
     def skills(self) -> Mapping[str, Skill]:
-        """By name, and in its order. So are the others, but for versions."""
+        """By name, sorted. So are agents, connections, models, lists and groups."""
         return self._by_name(Skill)
 
     @cached_property
@@ -101,17 +101,17 @@ def marker() -> str:
 
 
 def current_snapshot() -> Snapshot:
-    """As the catalog stands now. That costs one short statement, unless it has changed."""
+    """An up-to-date snapshot. This costs one short statement unless the catalog has changed."""
     return snapshot_at(marker())
 
 
 def cached_snapshot() -> Snapshot:
-    """Perhaps out of date. Whoever acts on it must check its marker in the statement that acts."""
+    """The last snapshot read, possibly stale. A statement that acts on it must check its marker."""
     return _latest
 
 
 def snapshot_at(seen: str) -> Snapshot:
-    """For a marker that a statement has just read: that snapshot, or a later one."""
+    """The snapshot for a marker that was just read, or a later one."""
     global _latest
     if (known := _latest).marker == seen:
         return known
@@ -124,9 +124,9 @@ def snapshot_at(seen: str) -> Snapshot:
 
 
 def _refreshed(known: Snapshot) -> Snapshot:
-    """If the catalog changes during a reading, the next one fetches only that change.
+    """Bring a snapshot up to date. If the catalog changes meanwhile, fetch only that change.
 
-    A marker is read before its rows, so at worst it is out of date at once, and never too new.
+    The marker is read before the rows, so it may be older than they are, but never newer.
     """
     now = marker()
     for _reading in range(MOST_READINGS):
@@ -145,7 +145,7 @@ def _read(known: Snapshot, now: str) -> Snapshot:
             rows[id] = known.rows[id]
         else:
             changed.setdefault(table, []).append(id)
-    # Before the rows, or one that the sweep moves meanwhile would be seen in neither place.
+    # Read these before the rows, or a pause that the sweep moves meanwhile would be missed in both.
     paused = set(PendingPause.objects.values_list("pk", flat=True))
     for table, ids in changed.items():
         model = TABLES[table]
@@ -157,7 +157,7 @@ def _read(known: Snapshot, now: str) -> Snapshot:
 
 
 def _skills(ids: Collection[str]) -> dict[str, Skill]:
-    """With all their versions. A version's definition never changes, and is read at first use."""
+    """Fetch skills with all their versions. Definitions never change, and are read at first use."""
     skills = Skill.objects.defer("data").in_bulk(ids)
     versions = Version.objects.filter(skill__in=skills).select_related("standing").defer("data")
     for skill in skills.values():

@@ -38,7 +38,7 @@ class Snippet:
 
 
 def snippets_for(skill_index: SkillIndex, url: str) -> list[Snippet]:
-    """Each value is quoted for its language, as names and samples are an author's text."""
+    """Render the snippets. Names and samples are an author's text, so each value is quoted."""
     values = {
         "is_large": len(skill_index.names) > MOST_TOOLS,
         "mcp_url": jsontext.dumps(f"{url}/mcp"),
@@ -69,7 +69,8 @@ def _example_on(skill_index: SkillIndex) -> dict[str, Any] | None:
 
 
 def _arguments_for(skill: SkillDefinition) -> list[dict[str, Any]]:
-    """Its samples', unless they are sensitive; or else each required field's first choice."""
+    """Arguments to try: the samples' that are not sensitive, then each required field's first
+    choice."""
     if any(map(is_file, skill.inputs.values())):
         return []
     mask = Mask(frozenset(skill.sensitive))

@@ -15,7 +15,7 @@ NOT_AT_THE_TOP = (*COMBINATIONS, "not", "enum", "const")
 
 
 class Unfit(Exception):
-    """Says why a provider would refuse a skill as a tool."""
+    """A provider would refuse this skill as a tool. The message says why."""
 
 
 def as_openai_tool(skill: SkillDefinition) -> dict[str, Any]:
@@ -28,7 +28,8 @@ def as_openai_tool(skill: SkillDefinition) -> dict[str, Any]:
 
 
 def parameters_of(skill: SkillDefinition) -> Schema:
-    """Its schema, less what makes providers refuse a whole request. The gate checks all of it."""
+    """The parameters' schema, without what makes providers refuse a whole request. The gate still
+    checks the full schema."""
     schema = copy.deepcopy(skill.input.schema)
     for _path, part in list(walk(schema)):
         if "array" in types_of(part):

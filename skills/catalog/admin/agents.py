@@ -144,6 +144,7 @@ class AgentAdmin(PausableAdmin):
 
 
 def _address(request: HttpRequest) -> str:
-    """The one by which the administrator came, unless TLS ends at a proxy that we cannot see."""
+    """The server's URL as the administrator reached it. An https PUBLIC_URL wins, as TLS may end at
+    a proxy that we cannot see."""
     public: str = settings.PUBLIC_URL
     return public if public.startswith("https:") else request.build_absolute_uri("/").rstrip("/")

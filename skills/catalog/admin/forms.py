@@ -52,7 +52,7 @@ class DefinitionForm(EditForm[Defined]):
         self.fields["name"].disabled = self.row is not None
 
     def offer_names(self, field: str, names: Iterable[str], *, none: object = None) -> None:
-        """Offer these, and whatever is chosen now: a file may name what does not exist yet."""
+        """Offer these names plus the current value, as a file may name what does not exist yet."""
         held = self.initial.get(field, [])
         names = dict.fromkeys([*names, *([held] if isinstance(held, str) else held)])
         self.offer(field, [*([("", none)] if none else []), *((name, name) for name in names)])
@@ -165,7 +165,7 @@ class ValuesBox(LinesBox):
 
 
 def guess(text: str) -> str | jsontext.Number:
-    """Where no type is declared: 42 is a number, and "42" and 042 are text."""
+    """Parse text that has no declared type: 42 is a number, and "42" and 042 are text."""
     with suppress(ValueError):
         if isinstance(value := jsontext.loads(text), str | jsontext.Number):
             return value

@@ -1,4 +1,4 @@
-"""The grants that an agent's page offers, and the ones that give less than they seem to."""
+"""The grants that an agent's page offers, and warnings about those that have little effect."""
 
 from collections.abc import Iterator
 

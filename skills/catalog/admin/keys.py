@@ -37,7 +37,7 @@ DAYS = {
 
 
 class KeyTermsForm(EditForm[Key]):
-    """Once it is saved, `secret` is the new key."""
+    """Issues a key with a label, scope and lifetime. After saving, `secret` is the new key."""
 
     label = forms.CharField(
         label=_("Label"),
@@ -74,7 +74,7 @@ class KeyTermsForm(EditForm[Key]):
 
     def save(self, actor: Actor) -> Key:
         data, holder = self.cleaned_data, self.holder_of_key()
-        lock(request := self._name_of_request(actor, holder))
+        lock(request := self._submission_key(actor, holder))
         if hint := cache.get(request):
             message = _(
                 "This page has issued a key already, which ends with %s. It cannot be shown "
@@ -95,8 +95,9 @@ class KeyTermsForm(EditForm[Key]):
         cache.set(request, key.hint, timeout=settings.SESSION_COOKIE_AGE)
         return key
 
-    def _name_of_request(self, actor: Actor, holder: Agent | Person) -> str:
-        """A reload or a second click sends the same again. Each new page has its own CSRF token."""
+    def _submission_key(self, actor: Actor, holder: Agent | Person) -> str:
+        """A cache key that identifies this submission, to detect a reload or a double click. A
+        freshly opened page differs by its CSRF token."""
         assert isinstance(self.data, QueryDict)
         sent = f"{actor.id} {holder.pk} {self.data.urlencode()}"
         return f"key-form:{salted_hmac('key-form', sent, algorithm='sha256').hexdigest()}"

@@ -107,12 +107,12 @@ class Action(Part):
 
     @property
     def remote(self) -> HttpAction | McpAction | None:
-        """The action, if it goes to a connection."""
+        """The HTTP or MCP action, or None if this action uses no connection."""
         return self.http or self.mcp
 
     @property
     def target(self) -> str:
-        """The name of its connection, model or python action. The others have none."""
+        """The name of the action's connection, model or plug-in, or "" for other kinds."""
         if self.remote:
             return self.remote.connection
         return self.prompt.model if self.prompt else self.python or ""

@@ -49,7 +49,7 @@ def skill_problems(skill: SkillDefinition) -> Iterator[Problem]:
         yield from _action_problems(skill)
         yield from reference_problems(skill)
         yield from _naming_problems(skill)
-        yield from _idle_conditions(skill)
+        yield from _has_typo_problems(skill)
 
 
 def _expression_problems(skill: SkillDefinition) -> Iterator[Problem]:
@@ -71,14 +71,14 @@ def _expression_problems(skill: SkillDefinition) -> Iterator[Problem]:
 
 
 def _condition(at: Path, expression: str, known: tuple[str, ...]) -> Iterator[Problem]:
-    return _unreadable(at, [expression] if expression else [], known)
+    return _syntax_problems(at, [expression] if expression else [], known)
 
 
 def _template(at: Path, template: Any, known: tuple[str, ...]) -> Iterator[Problem]:
-    return _unreadable(at, expressions.inside(template), known)
+    return _syntax_problems(at, expressions.inside(template), known)
 
 
-def _unreadable(at: Path, sources: Iterable[str], known: tuple[str, ...]) -> Iterator[Problem]:
+def _syntax_problems(at: Path, sources: Iterable[str], known: tuple[str, ...]) -> Iterator[Problem]:
     try:
         for expression in sources:
             expressions.check(expression, known)
@@ -133,7 +133,8 @@ def _action_problems(skill: SkillDefinition) -> Iterator[Problem]:
 
 
 def _workflow_problems(workflow: Workflow) -> Iterator[Problem]:
-    """Only what would make it unreadable. The rest waits for publishing: a draft may be partial."""
+    """Only the problems that make a workflow unreadable. A draft may be incomplete, so the other
+    checks wait for publishing."""
     steps, seen = list(placed(workflow.steps, ("action", "workflow", "steps"))), set()
     if len(steps) > MOST_STEPS:
         yield Problem(("action", "workflow"), _("It may have at most %d steps.") % MOST_STEPS)
@@ -173,7 +174,7 @@ def _http_problems(skill: SkillDefinition, action: HttpAction) -> Iterator[Probl
         "headers": action.headers,
     }.items():
         for name, value in (mapping or {}).items():
-            yield from _made_from_arguments(skill, (*at, part, name), value)
+            yield from _argument_template_problems(skill, (*at, part, name), value)
     if action.body_from and action.body_from not in skill.inputs:
         yield _no_such_parameter((*at, "body_from"), action.body_from, skill.inputs)
     else:
@@ -182,12 +183,15 @@ def _http_problems(skill: SkillDefinition, action: HttpAction) -> Iterator[Probl
 
 
 def _prompt_problems(skill: SkillDefinition, action: PromptAction) -> Iterator[Problem]:
-    yield from _made_from_arguments(skill, ("action", "prompt", "template"), action.template)
+    yield from _argument_template_problems(skill, ("action", "prompt", "template"), action.template)
     yield from _condition(("action", "prompt", "post"), action.post, AFTER_SENDING)
 
 
-def _made_from_arguments(skill: SkillDefinition, at: Path, template: Any) -> Iterator[Problem]:
-    """An absent argument is left out of a request, so a misspelt one would never be noticed."""
+def _argument_template_problems(
+    skill: SkillDefinition, at: Path, template: Any
+) -> Iterator[Problem]:
+    """Check that a template reads only declared parameters. An absent argument is left out of a
+    request, so a misspelt name would otherwise go unnoticed."""
     if unreadable := list(_template(at, template, ("args",))):
         yield from unreadable
         return
@@ -239,8 +243,9 @@ def _naming_problems(skill: SkillDefinition) -> Iterator[Problem]:
             yield Problem(("approval", "may_lower"), _("%s is not a number.") % name)
 
 
-def _idle_conditions(skill: SkillDefinition) -> Iterator[Problem]:
-    """A misspelt name stops a call anywhere else, but in has() it switches the condition off."""
+def _has_typo_problems(skill: SkillDefinition) -> Iterator[Problem]:
+    """Find unknown parameters inside has(). Anywhere else a misspelt name stops the call, but there
+    it silently switches the condition off."""
     conditions: dict[Path, str] = {
         **{("rules", at, "require"): rule.require for at, rule in enumerate(skill.rules)},
         **{
@@ -262,7 +267,7 @@ def is_own_header(name: str) -> bool:
 
 
 def is_reference_path(path: str) -> bool:
-    """Whether an export can write it inside the skill's folder, on any system."""
+    """Whether an export can write this path inside the skill's folder, on any system."""
     parts = path.split("/")
     is_plain = path.isprintable() and not re.search(r'[\\:*?"<>|]', path) and len(path) <= 200
     return is_plain and all(part.strip(". ") for part in parts) and parts[0].lower() != "skill.md"

@@ -29,7 +29,7 @@ class Contract:
         self._validator = validator_of(schema)
 
     def problems(self, value: Any) -> list[str]:
-        """A sentence for each thing that is wrong with the value. None repeats the value."""
+        """One sentence for each problem with the value. No sentence quotes the value."""
         said: dict[str, None] = {}
         try:
             for error in errors_in(value, self._validator, most=MOST_PROBLEMS):
@@ -45,7 +45,8 @@ class Contract:
     def without_misfits(
         self, value: dict[str, Any], blank: Any, keep: Callable[[Any], bool] | None = None
     ) -> dict[str, Any]:
-        """A copy with `blank` for each undeclared field, and each misfit that is not kept."""
+        """A copy with `blank` in place of each undeclared field, and of each invalid value that
+        `keep` does not accept."""
         try:
             errors = errors_in(value, self._validator, most=MOST_PROBLEMS)
         except (RecursionError, TooCostly):
@@ -85,7 +86,7 @@ class Contract:
             yield f"{_dotted(path) or self.subject}: {error.message[:300]}"  # names, no values
         else:
             keyword = "enum" if "enum" in schema else str(error.validator)
-            demand = _demand(keyword, schema.get(keyword)) or _("does not fit its schema")
+            demand = _requirement(keyword, schema.get(keyword)) or _("does not fit its schema")
             yield f"{_dotted(path) or self.subject} {demand}"
 
 
@@ -113,7 +114,7 @@ def with_defaults(schema: Any, value: Any) -> Any:
 
 
 def blank_of(schema: Any) -> Any:
-    """A value of the schema's shape, with nothing in it."""
+    """An empty value of the schema's shape."""
     if not isinstance(schema, dict):
         return None
     if schema.get("enum"):
@@ -125,7 +126,8 @@ def blank_of(schema: Any) -> Any:
 
 
 def _closed(schema: Any, *, whole: bool = True) -> Any:
-    """`whole` is false for a schema that describes only part of a value, as in allOf."""
+    """Forbid undeclared fields at every level. `whole` is false for a schema that describes only
+    part of a value, as in allOf."""
     if not isinstance(schema, dict):
         return schema
     result = dict(schema)
@@ -159,15 +161,15 @@ def _blanked(
 def _missing(name: str, field: Any) -> str:
     keywords = ["enum"] if isinstance(field, dict) and "enum" in field else field or []
     demands = (
-        [_demand(keyword, field[keyword]) for keyword in keywords] if field is not True else []
+        [_requirement(keyword, field[keyword]) for keyword in keywords] if field is not True else []
     )
     if said := ", ".join(filter(None, demands)):
         return _("%(name)s is missing (it %(demands)s)") % {"name": name, "demands": said}
     return _("%s is missing") % name
 
 
-def _demand(keyword: str, limit: Any) -> str | None:
-    """What one keyword asks of a value, to follow the field's name."""
+def _requirement(keyword: str, limit: Any) -> str | None:
+    """What a keyword requires, as a phrase to follow the field's name: "must be at least 1"."""
     phrase = {
         "type": _("must be of type %s"),
         "enum": _("must be one of %s"),

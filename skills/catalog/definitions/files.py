@@ -20,7 +20,7 @@ TOKEN = re.compile(r'("(?:[^"\\]|\\.)*+")(\s*:)?|[\[\]{},\n]|[^\s\[\]{},"]+')
 
 @dataclass(frozen=True)
 class Place:
-    """Where a document stands: a file, and the line of each key if it has lines."""
+    """A document's source: its file name and, where known, the line of each key."""
 
     source: str
     lines: dict[Path, int] = field(default_factory=dict)
@@ -74,11 +74,11 @@ def _load(data: bytes, source: str) -> list[yamltext.Loaded]:
         raise _refusal([f"{source}, line {line}: {message}"]) from None
     except ValueError as error:
         raise _refusal([f"{source}: {error}."]) from None
-    return [each for document in documents for each in _unlisted(document)]
+    return [each for document in documents for each in _split_list(document)]
 
 
-def _unlisted(document: yamltext.Loaded) -> list[yamltext.Loaded]:
-    """A list at the top of a file holds one definition for each item."""
+def _split_list(document: yamltext.Loaded) -> list[yamltext.Loaded]:
+    """Split a top-level list into one document for each item."""
     if not isinstance(document.value, list):
         return [] if document.value is None else [document]
     lines: list[dict[Path, int]] = [{} for _item in document.value]
@@ -93,7 +93,7 @@ def _refusal(complaints: list[str]) -> Refused:
 
 
 class RepeatedKey(Exception):
-    """Python would keep the last of the two values without a word."""
+    """A JSON object has the same key twice. Python's parser would silently keep the last value."""
 
     def __init__(self, line: int, key: str) -> None:
         self.line = line

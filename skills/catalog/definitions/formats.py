@@ -1,7 +1,7 @@
-"""What each `format` of a schema accepts: one such value, and nothing before, after or beside it.
+"""Strict checks for JSON Schema's `format`: exactly one such value, with nothing around it.
 
-The library's checks find an @ enough for an address, and let a last line break or the digits of
-any script through.
+jsonschema's own checks accept anything with an @ as an email address, and allow a trailing line
+break and non-ASCII digits.
 """
 
 import re
@@ -31,11 +31,11 @@ RELATIVE_POINTER = re.compile(rf"(0|[1-9][0-9]*+)([-+][1-9][0-9]*+)?(#|{POINTER}
 
 
 def _is_one_word(text: str) -> bool:
-    """With no space, line break, control or invisible character, of any script."""
+    """Whether the text has no space, line break, control or invisible character."""
     return text.isprintable() and " " not in text
 
 
-def _usual(name: str, *, is_ascii: bool = True) -> Check:
+def _standard_check(name: str, *, is_ascii: bool = True) -> Check:
     return lambda text: (
         (text.isascii() or not is_ascii)
         and _is_one_word(text)
@@ -52,7 +52,7 @@ def _if_short(check: Check) -> Check:
 
 
 def _international(name: str) -> Check:
-    """An IRI is a URI, once its other characters are percent-encoded."""
+    """An IRI check: percent-encode the non-ASCII characters, then apply the URI format `name`."""
 
     def check(text: str) -> bool:
         return _is_one_word(text) and CHECKS[name](quote(text, safe=bytes(range(128))))
@@ -76,14 +76,14 @@ def _is_address(text: str, host_format: str) -> bool:
 
 
 CHECKS: dict[str, Check] = {
-    **{name: _usual(name) for name in ("date", "time", "date-time", "ipv4", "ipv6")},
-    **{name: _usual(name) for name in ("hostname", "uri", "uri-reference")},
+    **{name: _standard_check(name) for name in ("date", "time", "date-time", "ipv4", "ipv6")},
+    **{name: _standard_check(name) for name in ("hostname", "uri", "uri-reference")},
     "email": lambda text: text.isascii() and _is_address(text, "hostname"),
     "idn-email": lambda text: _is_address(text, "idn-hostname"),
-    "idn-hostname": _if_short(_usual("idn-hostname", is_ascii=False)),
+    "idn-hostname": _if_short(_standard_check("idn-hostname", is_ascii=False)),
     "iri": _international("uri"),
     "iri-reference": _international("uri-reference"),
-    "uri-template": _if_short(_usual("uri-template", is_ascii=False)),
+    "uri-template": _if_short(_standard_check("uri-template", is_ascii=False)),
     "uuid": _matching(UUID),
     "duration": _if_short(_matching(DURATION)),
     "json-pointer": _matching(re.compile(POINTER)),

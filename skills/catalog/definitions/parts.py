@@ -65,13 +65,13 @@ def _exact_text(value: Any) -> Any:
     return value
 
 
-def _no_switch(value: Any) -> Any:
+def _not_boolean(value: Any) -> Any:
     if isinstance(value, bool):
         raise ValueError(_("Expected a number."))
     return value
 
 
-TEXT, NUMBER = BeforeValidator(_exact_text), BeforeValidator(_no_switch)
+TEXT, NUMBER = BeforeValidator(_exact_text), BeforeValidator(_not_boolean)
 
 Line = Annotated[str, StringConstraints(strip_whitespace=True, max_length=200), TEXT]
 Text = Annotated[str, StringConstraints(strip_whitespace=True, max_length=20_000), TEXT]

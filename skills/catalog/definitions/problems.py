@@ -1,4 +1,4 @@
-"""What is wrong with a definition, and where."""
+"""A problem with a definition, and the path at which it occurs."""
 
 import difflib
 from collections.abc import Iterable

@@ -43,7 +43,8 @@ APPLIES_TO = {
 
 
 def _meta_schema() -> Schema:
-    """The official one as a single object. Following its references takes five times as long."""
+    """The official meta-schema with its references inlined. Following them while validating takes
+    five times as long."""
     whole: Schema = {"type": ["object", "boolean"], "properties": {}}
 
     def inlined(node: Any, resolver: Any) -> Any:
@@ -72,14 +73,14 @@ META = Draft202012Validator(_meta_schema(), format_checker=FORMATS)
 
 
 def schema_problems(schema: Schema, at: Path) -> list[Problem]:
-    # With floats, as the library takes no Decimal for an integer, and quotes one by its repr.
+    # Use floats: jsonschema accepts no Decimal as an integer, and quotes one by its repr.
     if errors := list(META.iter_errors(jsontext.with_fractions(schema, float))):
         return list(dict.fromkeys(_malformed(best_match([error]), at) for error in errors))
     return [problem for path, node in walk(schema, at) for problem in _typos(schema, node, path)]
 
 
 def parameter_problems(schema: Schema, at: Path) -> Iterator[Problem]:
-    """What a valid schema must also be, to describe a skill's parameters."""
+    """The extra problems that a valid schema can have as a skill's parameters."""
     if schema.get("type", "object") != "object":
         yield Problem((*at, "type"), _("Parameters must be of type object."))
     declared = schema.get("properties", {})
@@ -136,7 +137,8 @@ def _malformed(error: ValidationError, at: Path) -> Problem:
 
 
 def _hidden_parameters(schema: Schema, at: Path) -> Iterator[Problem]:
-    """Cards, forms and the gate know a parameter only by its entry in the top `properties`."""
+    """Find parameters declared outside the top-level `properties`, which is the only place that
+    cards, forms and the gate look."""
     message = _("Declare every parameter by name, directly under parameters.properties.")
     for keyword in sorted(schema.keys() & {"$ref", "patternProperties"}):
         yield Problem((*at, keyword), message)
@@ -154,11 +156,11 @@ def _typos(root: Schema, node: Schema, at: Path) -> Iterator[Problem]:
     if "$ref" in node and not _points_to_a_definition(root, node["$ref"]):
         yield Problem((*at, "$ref"), _("It must name an entry of $defs in this same schema."))
     if types := types_of(node):
-        yield from _misfits(node, types, at)
+        yield from _type_mismatches(node, types, at)
 
 
-def _misfits(node: Schema, types: set[str], at: Path) -> Iterator[Problem]:
-    """Limits that the type makes idle, and choices that it rules out."""
+def _type_mismatches(node: Schema, types: set[str], at: Path) -> Iterator[Problem]:
+    """Find limits that have no effect on the declared type, and choices of another type."""
     for fitting, keywords in APPLIES_TO.items():
         for keyword in sorted(keywords & node.keys()) if types.isdisjoint(fitting) else ():
             yield Problem((*at, keyword), _("It applies only to the type %s.") % fitting[0])

@@ -1,4 +1,4 @@
-"""The JSON Schema validator: the library's, exact about money, and bounded in what it may cost."""
+"""The jsonschema validator, extended with exact decimal numbers and a limit on its cost."""
 
 import operator
 from collections.abc import Callable, Iterator
@@ -45,7 +45,7 @@ def validator_of(schema: Schema) -> Any:
 
 
 def errors_in(value: Any, validator: Any, *, most: int) -> list[ValidationError]:
-    """Raises TooCostly."""
+    """The first `most` validation errors. Raises TooCostly if the check exceeds its budget."""
     token = _budget.set(Budget(about=value))
     try:
         return list(islice(validator.iter_errors(value), most))
@@ -54,7 +54,7 @@ def errors_in(value: Any, validator: Any, *, most: int) -> list[ValidationError]
 
 
 def _exact(number: jsontext.Number) -> int | Decimal:
-    """A float stands for its digits. In binary, 19.99 is less than 19.99."""
+    """Convert a float to the decimal that it prints as. In binary, 19.99 is less than 19.99."""
     return Decimal(repr(number)) if isinstance(number, float) else number
 
 
@@ -90,7 +90,7 @@ def _const(validator: Any, choice: Any, value: Any, schema: Schema) -> Errors:
 
 
 def _unique_items(validator: Any, is_asked: bool, value: Any, schema: Schema) -> Errors:
-    # The library compares each object with every other.
+    # Compare by hash, as jsonschema compares every pair of objects.
     if is_asked and isinstance(value, list) and len({*map(jsontext.canonical, value)}) < len(value):
         yield ValidationError("a repeat")
 
@@ -100,7 +100,8 @@ def _pattern(validator: Any, pattern: str, value: Any, schema: Schema) -> Errors
         yield ValidationError("no match")
 
 
-# The library's own versions of the next three give a caller's names to `re`, which cannot stop.
+# jsonschema's versions of the next three keywords match a caller's field names with `re`, which has
+# no time limit.
 
 
 def _pattern_properties(validator: Any, fields: Schema, value: Any, schema: Schema) -> Errors:
@@ -168,7 +169,7 @@ def _within_budget(keyword: Keyword) -> Keyword:
 
 
 def _evolve(validator: Any, **changes: Any) -> Any:
-    """At a `$schema`, the library would go on with a validator of its own instead of this one."""
+    """Drop a nested `$schema`, at which jsonschema would switch to its own validator."""
     if isinstance(schema := changes.get("schema"), dict) and "$schema" in schema:
         changes["schema"] = {key: it for key, it in schema.items() if key != "$schema"}
     return _usual_evolve(validator, **changes)

@@ -13,7 +13,7 @@ from skills.catalog.definitions.parts import NUMBER, Duration, Filled, Line, Nam
 from skills.catalog.definitions.problems import Path
 
 MOST_STEPS, MOST_ROUNDS, MOST_SKILLS_OF_AN_AGENT = 100, 20, 20
-# CEL could not read steps.in, and the others are kept for it to use.
+# CEL's keywords and reserved words, which it could not read in `steps.ID`.
 RESERVED_IDS = {
     *("true", "false", "null", "in", "as", "break", "const", "continue", "else", "for", "function"),
     *("if", "import", "let", "loop", "package", "namespace", "return", "var", "void", "while"),
@@ -36,14 +36,14 @@ def _pinned_name(text: str) -> str:
     return text
 
 
-def _bare(condition: Any) -> Any:
+def _unwrap_condition(condition: Any) -> Any:
     """People wrap a condition in ${} too, as they must everywhere else."""
     wrapped = expressions.lone_expression(condition.strip()) if isinstance(condition, str) else None
     return condition if wrapped is None else wrapped
 
 
 PinnedName = Annotated[Line, AfterValidator(_pinned_name)]
-Condition = Annotated[Text, BeforeValidator(_bare)]
+Condition = Annotated[Text, BeforeValidator(_unwrap_condition)]
 
 
 class Fallback(Part):
@@ -119,7 +119,7 @@ class Step(Part):
 
     @property
     def skills(self) -> list[str]:
-        """Those that this step itself may call, each perhaps with its pin."""
+        """The skills that this step itself may call, each as NAME or NAME@MAJOR."""
         own = [self.skill, *(self.agent.skills if self.agent else ())]
         return [it for it in (*own, self.fallback and self.fallback.skill) if it]
 
@@ -137,7 +137,7 @@ class Workflow(Part):
         return list(dict.fromkeys(name for step in self.every_step for name in step.skills))
 
     def with_pins(self, majors: Mapping[str, int]) -> Self:
-        """Each skill that is named without a pin gets its major from here."""
+        """A copy in which each unpinned skill is pinned to its entry in `majors`."""
 
         def pinned(name: str) -> str:
             return f"{name}@{majors[name]}" if name in majors else name
@@ -155,7 +155,7 @@ class Workflow(Part):
 
 
 def placed(steps: Sequence[Step], at: Path) -> Iterator[tuple[Path, Step]]:
-    """Every step in the order of the file, each with the keys that lead to it."""
+    """Every step in file order, each with its path."""
     for index, step in enumerate(steps):
         yield (*at, index), step
         yield from placed(step.inner, (*at, index, *step.inner_path))

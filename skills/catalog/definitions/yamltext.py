@@ -38,9 +38,9 @@ class Loaded:
 
 
 class Expansion:
-    """Measures a file from its events, as it would be with each alias written out.
+    """Measures a file from its parser events, as if every alias were expanded.
 
-    That comes before anything is built, as a few lines of aliases can stand for terabytes.
+    This runs before any value is built, as a few lines of aliases can expand to terabytes.
     """
 
     def __init__(self, *, deepest: int, in_a_document: int, in_a_file: int) -> None:
@@ -195,7 +195,7 @@ class _Builder:
         return merged | own
 
     def merged(self, node: yaml.Node, path: Path, line: int) -> dict[str, Any]:
-        """What `<<` brings in. Of several mappings, the first wins."""
+        """The keys that a `<<` merge adds. Of several mappings, the first wins."""
         parts = node.value if isinstance(node, yaml.SequenceNode) else [node]
         if not all(isinstance(part, yaml.MappingNode) for part in parts):
             raise YamlError(line, _("Expected keys and values."))

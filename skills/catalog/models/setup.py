@@ -1,4 +1,4 @@
-"""What administrators set up, each as a name and its definition, and what agents leave behind."""
+"""Connections, models, lists and agents, and the pending pauses, files and unmet requests."""
 
 from functools import cache, cached_property, lru_cache
 from typing import Any, ClassVar, Self, TypeVar, cast
@@ -27,7 +27,7 @@ Terms = TypeVar("Terms", bound=BaseModel)
 
 
 class Entry(models.Model):
-    """Others refer to an entry by name, so its name never changes."""
+    """A named definition. Others refer to an entry by name, so the name never changes."""
 
     name = models.CharField(_("name"), max_length=64, unique=True)
     data = JSONTextField()
@@ -63,7 +63,7 @@ def _read(kind: type[Terms], data: object) -> Terms:
 
 @lru_cache(maxsize=256)
 def _parsed(kind: type[BaseModel], text: str) -> BaseModel:
-    """A row that is fetched again nearly always has the same text."""
+    """Cached by text, as a row that is fetched again has nearly always not changed."""
     return kind.model_validate(jsontext.stored(text))
 
 
@@ -86,7 +86,7 @@ class Connection(Entry):
 class LanguageModel(Entry):
     id = public_id("model")
     secret = models.TextField(blank=True)  # encrypted
-    # The keys of its definition, and "secret", that someone set. No restart changes those.
+    # The definition's keys, and "secret", that a person set. A restart never overwrites these.
     edited = ArrayField(models.TextField(), default=list, editable=False)
 
     kind = "model"
@@ -147,7 +147,7 @@ class PendingPause(models.Model):
 
 
 class File(models.Model):
-    """Its bytes are in the default storage, under its id. Its name is only ever shown."""
+    """A stored file. Its bytes are in the default storage under its id; `name` is for display."""
 
     id = public_id("file")
     name = models.TextField()

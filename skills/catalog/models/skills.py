@@ -14,7 +14,7 @@ from countersign.ids import public_id
 from countersign.jsontext import JSONTextField
 from skills.catalog.definitions.skill import SkillDefinition
 
-# A version never changes, so neither does what is parsed and compiled from it.
+# Parsed definitions by version id. A version never changes, so these never go stale.
 _definitions: dict[str, SkillDefinition] = {}
 
 
@@ -72,7 +72,7 @@ class Skill(models.Model):
 
     @property
     def in_force(self) -> SkillDefinition:
-        """What counts today: the live version, or the draft of a skill that has none."""
+        """The live version's definition, or the draft if the skill has never been published."""
         return self.published or self.draft
 
     @property
@@ -81,7 +81,7 @@ class Skill(models.Model):
 
 
 class Version(models.Model):
-    """A trigger refuses to change or delete these rows."""
+    """A published snapshot of a skill. A trigger refuses to change or delete these rows."""
 
     id = public_id("ver")
     skill = models.ForeignKey(Skill, models.PROTECT, related_name="versions")
@@ -134,31 +134,31 @@ class Version(models.Model):
         return Trail({"skill": self.skill_id, "version": self.id, **subjects}, labels)
 
     def fits(self, pin: str) -> bool:
-        """Whether a pin such as 1, 1.2 or 1.2.0 covers this version. No pin covers any."""
+        """Whether a pin such as 1, 1.2 or 1.2.0 covers this version. An empty pin covers all."""
         return not pin or f"{self.number}.".startswith(f"{pin}.")
 
 
 def parsed_definition(version_id: str | None) -> SkillDefinition | None:
-    """If this process has read it before."""
+    """A version's definition if this process has already parsed it, or else None."""
     return _definitions.get(version_id or "")
 
 
 def with_live_versions(skills: models.QuerySet[Skill]) -> list[Skill]:
-    """Many skills, without their drafts. Only the versions that were never parsed are read."""
+    """Fetch skills with their live definitions. Drafts and already parsed versions are not read."""
     found = list(skills.select_related("live__standing").defer("data", "live__data"))
     read_definitions(it.live for it in found if it.live)
     return found
 
 
 def read_definitions(versions: Iterable[Version]) -> None:
-    """In one query, for many versions that were loaded without their data."""
+    """Fetch in one query the deferred data of those versions that have not been parsed yet."""
     unread = {it.id: it for it in versions if it.id not in _definitions and "data" not in vars(it)}
     for id, data in Version.objects.filter(pk__in=unread).order_by().values_list("pk", "data"):
         unread[id].data = data
 
 
 class Publication(models.Model):
-    """A draft, or a version to be made live, that waits or waited for a second person."""
+    """A request for a second person to approve publishing, promoting or rolling back."""
 
     approval = models.OneToOneField(
         Approval, models.PROTECT, primary_key=True, related_name="publication"
@@ -174,7 +174,7 @@ class Publication(models.Model):
     salt = models.TextField()
     findings = JSONTextField(default=list)  # what the checks said, for the reviewer
     version = models.OneToOneField(Version, models.PROTECT, null=True, related_name="publication")
-    # Of a rollback or a promotion, which makes no version.
+    # Set for a rollback or a promotion, which creates no new version.
     target = models.ForeignKey(Version, models.PROTECT, null=True, related_name="+")
     reasons = JSONTextField(default=list)  # why it was asked
     agreed = JSONTextField(default=list)  # the groups that said yes, here or in earlier requests
@@ -188,7 +188,7 @@ class Publication(models.Model):
 
 
 class Standing(models.Model):
-    """A version with no standing is simply available."""
+    """Marks a version as deprecated, rolled back or retired. One without a row is available."""
 
     class State(models.TextChoices):
         DEPRECATED = "deprecated", _("Deprecated")

@@ -91,7 +91,7 @@ def _rules(old: SkillDefinition, new: SkillDefinition) -> Iterator[str]:
 
 
 def _steps(old: SkillDefinition, new: SkillDefinition) -> Iterator[str]:
-    """`old` is a version, whose steps all have their pins. A draft's get them when published."""
+    """Describe changed steps. The draft is pinned first, to compare with the published `old`."""
     new = new.with_pins(Members().pins_for(new))
     before, after = (
         {step.id: step for step in it.action.workflow.every_step} if it.action.workflow else {}
@@ -104,8 +104,8 @@ def _steps(old: SkillDefinition, new: SkillDefinition) -> Iterator[str]:
             yield f"{step.label}: {', '.join(before[id].skills)} → {', '.join(step.skills)}"
 
 
-def _as_written(skill: SkillDefinition) -> str:
-    """Its action, without the pins that `_steps` tells of."""
+def _action_without_pins(skill: SkillDefinition) -> str:
+    """The action as text without pins, whose changes `_steps` reports."""
     return re.sub(r'(?<=[\w-])@\d+"', '"', jsontext.as_key(skill.action.as_data()))
 
 
@@ -129,10 +129,10 @@ def _other_parts(old: SkillDefinition, new: SkillDefinition) -> Iterator[str]:
 
 
 def _parts(skill: SkillDefinition) -> dict[str, object]:
-    """The settings that only the diff can show, by the sentence that points to it."""
+    """The settings too long to quote, keyed by the sentence that says they changed."""
     terms = skill.approval
     remote, quoted = skill.action.remote, {"connection", "method", "path", "tool"}
-    how = remote.model_dump(exclude=quoted) if remote else _as_written(skill)
+    how = remote.model_dump(exclude=quoted) if remote else _action_without_pins(skill)
     return {
         _("What it says it does is reworded."): skill.description,
         _("When to use it, or when not to, is reworded."): (skill.use_when, skill.avoid_when),

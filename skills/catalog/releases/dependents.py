@@ -64,7 +64,7 @@ def relying_on(skill: Skill, majors: Collection[int]) -> list[SkillDefinition]:
             is_reached = _roles_in(other, used) or pins.intersection(_pins_in(other, used))
             if is_reached and version.id not in found and version.skill_id != skill.id:
                 found[version.id] = other
-                # A read's answer goes further only through the steps of a workflow.
+                # Go on to indirect users only through workflows, which pass a result on.
                 waiting += [(version.skill, {str(version.major)})] if other.step_skills else []
     return list(found.values())
 
@@ -84,7 +84,8 @@ def pinned_by(version: Version, seen: Collection[str] = ()) -> list[str]:
 
 
 def guarded_twins(skill: SkillDefinition, live: SkillDefinition | None) -> list[SkillDefinition]:
-    """Other reads that it could stand in for without their approval or groups, and `live` not."""
+    """The other reads whose approval or groups this skill would bypass, by making the same request.
+    Those that `live` already bypasses are left out."""
     remote = skill.action.remote
     if not remote or destination_of(skill).is_write:
         return []
@@ -93,16 +94,16 @@ def guarded_twins(skill: SkillDefinition, live: SkillDefinition | None) -> list[
         live__data__contains=f'"connection":"{remote.connection}"',
     )
     others = (it.live.definition for it in with_live_versions(guarded) if it.live)
-    return [it for it in others if _evades(skill, it) and not (live and _evades(live, it))]
+    return [it for it in others if _bypasses(skill, it) and not (live and _bypasses(live, it))]
 
 
-def _evades(skill: SkillDefinition, other: SkillDefinition) -> bool:
-    if skill.action.target != other.action.target or not _may_ask_the_same(skill, other):
+def _bypasses(skill: SkillDefinition, other: SkillDefinition) -> bool:
+    if skill.action.target != other.action.target or not _may_send_same_request(skill, other):
         return False
     return any(it.key in ("risk", "allowed_groups") for it in concerns(other, skill))
 
 
-def _may_ask_the_same(skill: SkillDefinition, other: SkillDefinition) -> bool:
+def _may_send_same_request(skill: SkillDefinition, other: SkillDefinition) -> bool:
     mine, theirs = skill.action.http, other.action.http
     if skill.action.mcp and other.action.mcp:
         return skill.action.mcp.tool == other.action.mcp.tool
@@ -127,7 +128,7 @@ def _route(action: HttpAction) -> Iterator[str]:
 
 
 def _users_of(skill: Skill, seen: Collection[str] = ()) -> list[Version]:
-    """The versions that call the skill, and are live, on trial or kept by a pin."""
+    """The versions that call the skill, and are live, on trial or pinned."""
     mentions = Version.objects.filter(data__regex=f'"{skill.name}(@[0-9]+)?"').exclude(pk__in=seen)
     return [
         it

@@ -59,7 +59,8 @@ class Release:
 
 
 def next_release(skill: Skill, at_least: Level = Level.PATCH) -> Release:
-    """A version must accept whatever the newest of its major did, even one that was rolled back."""
+    """Number the draft. It is compared with the newest version of its major, even a rolled-back
+    one, as it must accept whatever that did."""
     if not skill.live:
         return Release((1, 0, 0), None, [], None)
     highest = skill.versions.all()[0]
@@ -90,7 +91,11 @@ def _inputs(old: Any, new: Any, name: str) -> Iterator[Change]:
     if _same(old, new):
         return
     said = name or _("The input")
-    if not (isinstance(old, dict) and isinstance(new, dict)) or _entangled(old) or _entangled(new):
+    if (
+        not (isinstance(old, dict) and isinstance(new, dict))
+        or _has_combined_constraints(old)
+        or _has_combined_constraints(new)
+    ):
         yield Change(Level.MAJOR, _("%s has a different shape.") % said)
         return
     if types_of(old) != types_of(new):
@@ -177,7 +182,7 @@ def bare(schema: Schema) -> Schema:
     return copy
 
 
-def _entangled(schema: Schema) -> bool:
+def _has_combined_constraints(schema: Schema) -> bool:
     has_fields = any("properties" in node for _path, node in walk(schema))
     return bool(schema.keys() & (COMBINING | ABOUT_THE_WHOLE if has_fields else COMBINING))
 

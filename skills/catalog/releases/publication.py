@@ -34,7 +34,7 @@ class Plan:
 
 @dataclass(frozen=True)
 class Findings:
-    """What a higher layer says of a draft."""
+    """The result of one of the `CHECKS` on a draft."""
 
     obstacles: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)  # for the reviewer and the log
@@ -45,7 +45,7 @@ CHECKS: list[Callable[[Skill], Findings]] = []
 
 
 def pass_checks(skill: Skill) -> list[str]:
-    """Refuse a locked skill's draft, or return what the checks noted."""
+    """Run the publishing checks on a locked skill's draft. Refuse it, or return their notes."""
     raise_for(publish_problems(skill.draft))
     findings = [check(skill) for check in CHECKS]
     if obstacles := [obstacle for it in findings for obstacle in it.obstacles]:
@@ -59,7 +59,7 @@ def has_changes(skill: Skill) -> bool:
 
 
 def publish_problems(draft: SkillDefinition, along: Collection[str] = ()) -> Iterator[Problem]:
-    """`along` names the skills that are published in the same transaction."""
+    """What blocks publishing. `along` names the skills published in the same transaction."""
     yield from connection_problems(draft)
     yield from idle_problems(draft, is_finished=True)
     yield from companion_problems(draft, along)
@@ -72,7 +72,7 @@ def publish_problems(draft: SkillDefinition, along: Collection[str] = ()) -> Ite
 
 @transaction.atomic
 def force(name: str, *, actor: Actor, along: Collection[str] = ()) -> Version | None:
-    """The operator's shortcut past review and evaluation. None if it is published already."""
+    """Publish as the operator, skipping review and evaluation. None if nothing has changed."""
     skill = locked_skill(name)
     if not has_changes(skill):
         return None
@@ -93,7 +93,7 @@ def release(
     findings: Sequence[str] = (),
     along: Collection[str] = (),
 ) -> Version:
-    """Make the version from a locked skill's draft, once whoever must agree has."""
+    """Create a version from a locked skill's draft. Any review must already be complete."""
     if plan.percent < 100 and not skill.live:
         raise Refused("conflict", _("The first version takes all the traffic."))
     draft, old = skill.draft, skill.published

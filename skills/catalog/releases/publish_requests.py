@@ -1,4 +1,4 @@
-"""An author's request to publish, and what a second person's answer to any request does."""
+"""Requests to publish, and what happens when a reviewer decides one."""
 
 from typing import Any
 
@@ -38,7 +38,7 @@ from skills.catalog.releases.reviews import (
 )
 from skills.catalog.releases.rollout import switch_to
 
-# What each further group's request repeats of the one before.
+# The fields that are copied into the request to the next reviewer group.
 ASKED = ("data", "number", "level", "percent", "note", "findings", "target")
 
 
@@ -123,7 +123,8 @@ class PublicationApprovals(Uneditable):
         return _("A draft cannot be edited here. Reject it, and say what to change.")
 
     def closed(self, approval: Approval, *, actor: Actor, reason: str) -> None:
-        """Do it, or ask the next group. A refusal undoes the vote, and the reviewer is told why."""
+        """Once approved, carry out the request or ask the next group. A refusal raised here rolls
+        back the vote, and is shown to the reviewer."""
         if approval.state != Approval.State.APPROVED:
             return
         asked, skill = approval.publication, locked_skill(approval.topic)
@@ -161,5 +162,5 @@ def _review_of(asked: Publication, skill: Skill) -> Review:
 
 
 def _reasons(asked: Publication) -> list[str]:
-    """As things stand, while it can still be decided."""
+    """Why review is needed: worked out afresh while the request is pending, else as stored."""
     return _review_of(asked, asked.skill).reasons if asked.approval.is_pending else asked.reasons

@@ -17,17 +17,17 @@ MOST_RENAMES = 50  # each is weighed against each. With more, none counts as a r
 
 
 def former_names(old: Schema, new: Schema) -> dict[str, str]:
-    """For each field that only `new` has, the one of `old` that it most likely was."""
+    """Guess which fields were renamed, as a map from new name to old name."""
     before, after = fields_of(old), fields_of(new)
     gone = [name for name in before if name not in after]
     come = [name for name in after if name not in before]
     if min(len(gone), len(come)) > MOST_RENAMES:
         return {}
     pairs = sorted(
-        (_unlikeness(before[was], after[now]), abs(place - other), was, now)
+        (_difference(before[was], after[now]), abs(place - other), was, now)
         for place, was in enumerate(gone)
         for other, now in enumerate(come)
-        if _may_be_one(before[was], after[now])
+        if _may_be_same_field(before[was], after[now])
     )
     names: dict[str, str] = {}
     for *_rank, was, now in pairs:
@@ -36,11 +36,11 @@ def former_names(old: Schema, new: Schema) -> dict[str, str]:
     return names
 
 
-def _may_be_one(old: Schema, new: Schema) -> bool:
+def _may_be_same_field(old: Schema, new: Schema) -> bool:
     return not (types_of(old) and types_of(new) and types_of(old).isdisjoint(types_of(new)))
 
 
-def _unlikeness(old: Schema, new: Schema) -> int:
+def _difference(old: Schema, new: Schema) -> int:
     return sum(old.get(keyword) != new.get(keyword) for keyword in old.keys() | new.keys())
 
 
@@ -54,7 +54,7 @@ def with_fields_named(schema: Schema, names: Mapping[str, str]) -> Schema:
 
 
 def with_parameters_named(skill: SkillDefinition, names: Mapping[str, str]) -> SkillDefinition:
-    """For comparing only: its samples and cases keep their names."""
+    """A copy with renamed parameters, only for comparing: samples and cases are not updated."""
     if not names:
         return skill
     data = skill.as_data() | {"parameters": with_fields_named(skill.parameters, names)}
@@ -95,7 +95,7 @@ def mentions_of(parameter: str, data: dict[str, Any]) -> Iterator[Path]:
 
 
 def _texts(holder: Any, at: Path = ()) -> Iterator[tuple[Path, Any, str]]:
-    """Each text that may hold an expression, with its path and what holds it."""
+    """Each string that may hold an expression, as (path, containing dict or list, string)."""
     for key, value in holder.items() if isinstance(holder, dict) else enumerate(holder):
         path = (*at, key)
         if path[0] not in MAY_MENTION or path == ("action", "instructions"):

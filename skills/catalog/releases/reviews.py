@@ -1,4 +1,4 @@
-"""Why a change to a skill needs a second person, whose word counts, and asking for it."""
+"""Whether a change to a skill needs a second person, who may review it, and asking them."""
 
 import secrets
 from collections.abc import Collection
@@ -48,7 +48,8 @@ def review_of_draft(skill: Skill, level: Level = Level.PATCH) -> Review:
 
 
 def review_of_switch(skill: Skill, version: Version) -> Review:
-    """Of making a published version live. A write was reviewed once, so only its changes count."""
+    """The review needed to make a published version live. A write was reviewed when it was
+    published, so only its differences from the live version count."""
     assert skill.live
     # A workflow that is pinned to either major gets another version than it did.
     return _review(skill, version.definition, version.major, skill.live.major)
@@ -59,7 +60,7 @@ def _review(skill: Skill, new: SkillDefinition, *majors: int) -> Review:
     reasons = sentences(concerns(live, new)) if live else []
     if skill.candidate:  # its trial ends, and with it whatever it had tightened
         reasons += sentences(concerns(skill.candidate.definition, new), Effect.WIDER)
-    # Those who answer for things as they are today, so that a draft cannot pick its own judges.
+    # Reviewers come from the definitions in force, so that a draft cannot choose its own.
     judges = [skill.in_force]
     if live and not differs_only_in_wording(live, new):
         for other in relying_on(skill, majors):
@@ -73,7 +74,8 @@ def _review(skill: Skill, new: SkillDefinition, *majors: int) -> Review:
 
 
 def ask(skill: Skill, author: Person, groups: list[str], **asked: Any) -> Approval:
-    """Put a `Publication` of these fields to the first of the groups. The others follow in turn."""
+    """Create a `Publication` from `asked`, and open its approval for the first of the groups. The
+    others are asked in turn."""
     for group in groups:
         if not Group.objects.filter(name=group).exists():
             message = _("Nobody could approve this: the reviewer group %s does not exist.")
@@ -107,7 +109,7 @@ def ask(skill: Skill, author: Person, groups: list[str], **asked: Any) -> Approv
 
 
 def _editors(skill: Skill, target: Version | None) -> list[Person]:
-    """Everyone who saved what is asked for since the live version was made."""
+    """Everyone who saved the draft between the live version and the one to be reviewed."""
     saves = skill.history.filter(revision__gt=skill.live.revision if skill.live else 0)
     saves = saves.filter(revision__lte=target.revision) if target else saves
     return list(Person.objects.filter(pk__in=saves.values("history_user")))

@@ -32,7 +32,7 @@ State = Standing.State
 
 @transaction.atomic
 def set_share(version: Version, percent: int, *, author: Person) -> None:
-    skill = _held(version, author)
+    skill = _lock_and_authorise(version, author)
     _check_is_candidate(version, skill)
     if not 0 < percent < 100:
         raise Refused("invalid", _("The share must be from 1 to 99 percent."))
@@ -57,13 +57,13 @@ def _is_trial_stricter(skill: Skill) -> bool:
 @transaction.atomic
 def promote(version: Version, *, author: Person) -> Version | Approval:
     """Make the version on trial live, or ask a reviewer if it needs one."""
-    skill = _held(version, author)
+    skill = _lock_and_authorise(version, author)
     _check_is_candidate(version, skill)
     return _switch_or_ask(skill, version, review_of_promotion(skill), author)
 
 
 def review_of_promotion(skill: Skill) -> Review:
-    """Those who agreed to the trial are not asked again."""
+    """The review needed to promote the candidate. Groups that approved its trial are skipped."""
     assert skill.candidate
     review = review_of_switch(skill, skill.candidate)
     if not (asked := Publication.objects.filter(version=skill.candidate).first()):
@@ -79,7 +79,7 @@ def roll_back(version: Version, *, author: Person) -> Version | Approval:
 
     Returns the version that is then live, or the request.
     """
-    skill = _held(version, author)
+    skill = _lock_and_authorise(version, author)
     if version != (skill.candidate or skill.live):
         raise Refused("conflict", _("%s is not the newest version in use any more.") % version)
     if not (target := rollback_target(skill)):
@@ -113,7 +113,7 @@ def _switch_or_ask(
 def switch_to(
     skill: Skill, target: Version, *, actor: Actor, approval_id: str | None = None
 ) -> None:
-    """Give a version of a locked skill all its calls, once whoever must agree has."""
+    """Make `target` the live version of a locked skill. Any review must already be complete."""
     if target not in (skill.candidate, rollback_target(skill)):  # it was retired meanwhile
         raise Refused("conflict", _("The skill has changed since this was asked."))
     withdraw_publication(skill, gettext_noop("The versions in use have changed."), actor=actor)
@@ -144,8 +144,8 @@ def rollback_target(skill: Skill) -> Version | None:
 
 @transaction.atomic
 def deprecate(version: Version, *, author: Person) -> None:
-    """What pins the version keeps working, but no agent can newly pin it."""
-    _check_is_out_of_traffic(version, _held(version, author))
+    """Deprecate a version: existing pins keep working, but no agent can newly pin it."""
+    _check_is_out_of_traffic(version, _lock_and_authorise(version, author))
     if not Standing.objects.filter(version=version).exists():
         _mark(version, State.DEPRECATED)
         version.trail().record("version.deprecated", actor=author.actor)
@@ -153,8 +153,8 @@ def deprecate(version: Version, *, author: Person) -> None:
 
 @transaction.atomic
 def retire(version: Version, *, author: Person) -> None:
-    """Refuse new calls of the version, for good. Those already accepted still end on it."""
-    version.skill = skill = _held(version, author)
+    """Permanently refuse new calls of the version. Calls already accepted still finish on it."""
+    version.skill = skill = _lock_and_authorise(version, author)
     _check_is_out_of_traffic(version, skill)
     if agents := pinned_by(version):
         words = {"version": version, "agents": ", ".join(agents)}
@@ -164,7 +164,7 @@ def retire(version: Version, *, author: Person) -> None:
         version.trail().record("version.retired", actor=author.actor)
 
 
-def _held(version: Version, author: Person) -> Skill:
+def _lock_and_authorise(version: Version, author: Person) -> Skill:
     skill = locked_skill(version.definition.name)
     check_may_change(author, skill)
     check_may_author(author, version.definition)

@@ -80,9 +80,11 @@ def lowers_risk(old: SkillDefinition, new: SkillDefinition) -> bool:
 
 
 def differs_only_in_wording(old: SkillDefinition, new: SkillDefinition) -> bool:
-    """For a skill that another relies on. Even a stricter one may stop giving it an answer."""
+    """Whether only wording changed. For a skill that another relies on, any other change matters,
+    as even a stricter one may stop answering it."""
     return all(
-        JUDGES.get(key) is _wording or is_same(_unworded(key, before), _unworded(key, after))
+        JUDGES.get(key) is _wording
+        or is_same(_without_wording(key, before), _without_wording(key, after))
         for key, before, after in _values(old, new)
     )
 
@@ -99,7 +101,7 @@ def breaks_limits(live: SkillDefinition, other: SkillDefinition, arguments: Any)
 
 
 def _values(old: Part, new: Part, at: str = "") -> Iterator[tuple[str, Any, Any]]:
-    """Each key with its two values. A section is opened if both sides have it."""
+    """Yield (key, old value, new value), descending into sections that both sides have."""
     for name in type(old).model_fields:
         key, before, after = at + name, getattr(old, name), getattr(new, name)
         if key in SECTIONS and before and after:
@@ -114,7 +116,7 @@ def _plain(value: Any) -> Any:
     return value.as_data() if isinstance(value, Part) else value
 
 
-def _unworded(key: str, value: Any) -> Any:
+def _without_wording(key: str, value: Any) -> Any:
     if key == "rules":
         return [rule.require for rule in value]
     return bare(value) if key == "parameters" else _plain(value)
@@ -128,7 +130,7 @@ def _wording(old: Any, new: Any, pair: Pair) -> Verdicts:
 
 
 def _any_change(effect: Effect, sentence: StrOrPromise, *, added: Effect | None = None) -> Judge:
-    """`added` is the effect instead, if there was nothing before."""
+    """A judge that gives `effect` for any change, or `added` if the key was unset before."""
 
     def judge(old: Any, new: Any, pair: Pair) -> Verdicts:
         if not is_same(_plain(old), _plain(new)):
@@ -197,7 +199,7 @@ def _sensitive(old: tuple[str, ...], new: tuple[str, ...], pair: Pair) -> Verdic
 
 
 def _reviewers(old: str, new: str, pair: Pair) -> Verdicts:
-    # At any risk level, they also judge its next version and settle its unknown outcomes.
+    # At any risk level, reviewers also review the next version and settle unknown outcomes.
     if old not in ("", new):
         yield Effect.WEAKER, _("Its approval settings are loosened.")
 
@@ -252,10 +254,10 @@ def _fields_sent(old: Any, new: Any, pair: Pair) -> Verdicts:
 
 
 def _sent_by(skill: SkillDefinition, pair: Pair) -> dict[str, Any]:
-    """The query, body and headers, however they are spelt out.
+    """The query, body and headers in a form that can be compared, whether mapped by hand or not.
 
-    A parameter that only one side has is left to `_parameters`, and a renamed one may travel
-    under its new name.
+    A parameter that only one side has is left to `_parameters`, and a renamed one may be sent under
+    its new name.
     """
     http = skill.action.http
     assert http

@@ -1,6 +1,6 @@
-"""Proving that a schema or a condition lets nothing through that another did not.
+"""Proving that a new schema or condition accepts nothing that the old one refused.
 
-This proves only what is plain. Whatever it cannot prove counts as letting more through.
+Only simple cases are proved. Anything else counts as accepting more.
 """
 
 from collections.abc import Iterator
@@ -15,7 +15,7 @@ from skills.catalog.releases.numbers import LOWER_BOUNDS, PLAIN_LIMITS, STRUCTUR
 from skills.catalog.releases.renames import former_names, with_fields_named
 from skills.expressions import Node, constant_of, tree_of
 
-# Any other keyword that is added may open what its neighbours closed, as prefixItems does to items.
+# Adding any other keyword may widen a schema, as prefixItems exempts values from items.
 ONLY_NARROWING = {*PLAIN_LIMITS, "uniqueItems", "maxProperties"}
 CLOSING = ("additionalProperties", "unevaluatedProperties")
 PLAIN_TYPES = {"integer", "number", "boolean"}
@@ -28,7 +28,8 @@ class Gap(Enum):
 
 
 def gaps(old: Any, new: Any, name: str = "") -> Iterator[tuple[Gap, str]]:
-    """Where `new` is more than a narrowing of `old`, by field. Neither may hold wording."""
+    """Each way, by field, in which `new` does more than narrow `old`. Both must be stripped of
+    descriptive keywords."""
     if new is False or is_same(old, new):
         return
     if old is False:
@@ -92,7 +93,7 @@ def _inside(parent: str, field: str) -> str:
 
 
 def is_same(old: Any, new: Any) -> bool:
-    """Python's == takes true for 1."""
+    """Equality as JSON. Python's == would take true for 1."""
     return old == new and jsontext.canonical(old) == jsontext.canonical(new)
 
 
@@ -111,7 +112,7 @@ def _leads_to(known: Node, wanted: Node) -> bool:
 
 
 def _is_within(test: Node, other: Node) -> bool:
-    """As amount <= 50 is within amount <= 100."""
+    """Whether one comparison implies another, as amount <= 50 implies amount <= 100."""
     if test == other:
         return True
     if not any({test.kind, other.kind} <= it for it in ({"<", "<="}, {">", ">="})):

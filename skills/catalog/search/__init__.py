@@ -1,4 +1,4 @@
-"""The right skills out of thousands: what an agent may use, searched and put to a model."""
+"""Searching the skills that an agent may use, and choosing which to show its model."""
 
 from skills.catalog.search.cards import Offer, brief_of
 from skills.catalog.search.indexes import SkillIndex, index_for, indexes_for

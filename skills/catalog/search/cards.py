@@ -20,7 +20,7 @@ Item = TypeVar("Item")
 
 MOST_WHOLE, LARGEST_WHOLE = 20, 4000  # skills, and their tokens
 MOST_IN_FULL, MOST_BRIEFS = 3, 12
-# The room in tokens follows the size of a typical skill, and never the number of skills.
+# The token budget depends on the size of a typical skill, never on the number of skills.
 ROOM_IN_SKILLS, LEAST_ROOM, MOST_ROOM = 5.5, 300, 1000
 SHARE_IN_FULL, SHARE_OF_DOMAINS = 0.7, 0.15
 SIZES_SAMPLED = 200
@@ -60,7 +60,7 @@ class Card:
 
     @cached_property
     def tokens(self) -> int:
-        """What it costs to send in full."""
+        """The tokens that its full tool definition takes."""
         return count_tokens(jsontext.dumps(as_openai_tool(self.skill)))
 
     @cached_property
@@ -92,7 +92,8 @@ def selection(
     matches: Sequence[Card],
     loaded: Sequence[Card],
 ) -> Offer:
-    """The best matches in full and the next as briefs. What is loaded comes on top of the room."""
+    """Offer the best matches in full and the next as briefs. Loaded skills do not count against the
+    token budget."""
     room = _room_for(cards)
     lines = [HEADING % len(cards), *_domains(domains, int(room * SHARE_OF_DOMAINS))]
     left = room - count_tokens("\n".join([*lines, "Not loaded:\n"]))

@@ -38,7 +38,8 @@ class Embedder:
         return {id: bytes(vector) for id, vector in rows.values_list("version", "vector")}
 
     def query(self, text: str) -> bytes | None:
-        """None while the endpoint fails, so that it slows one search and not every one."""
+        """The text's vector, or None. After a failure the endpoint is skipped for a while, so that
+        it slows one search and not every one."""
         if time.monotonic() < self._rests_until:
             return None
         try:
@@ -49,7 +50,7 @@ class Embedder:
             return None
 
     def vector_of(self, subject: SkillDefinition | str) -> bytes:
-        """Raises ModelError, for a caller whom ranking by words alone would mislead."""
+        """Like `query`, but raises ModelError, for callers that must not fall back to words."""
         return self._remembered(subject if isinstance(subject, str) else _text_of(subject))
 
     def embed_some(self) -> bool:
@@ -79,7 +80,7 @@ class Embedder:
 
 
 def sweep() -> None:
-    """Raises the last ModelError, once every other model has had its turn."""
+    """Store missing vectors for every model. If any fails, raise the last error at the end."""
     failure = None
     for embedder in filter(None, map(Embedder.of, LanguageModel.objects.all())):
         try:

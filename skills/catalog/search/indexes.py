@@ -44,7 +44,7 @@ class SkillIndex:
 
     @cached_property
     def domains(self) -> dict[str, int]:
-        """How many skills each has, the largest first."""
+        """The number of skills in each domain, largest first."""
         sizes = Counter(card.skill.domain for card in self._cards if card.skill.domain)
         return dict(sizes.most_common())
 
@@ -86,12 +86,12 @@ class SkillIndex:
 def index_for(
     agent: Agent, person: Person | None, bucket: Bucket | None = None, scope: Scope = UNLIMITED
 ) -> SkillIndex:
-    """Only what the gate would let this agent call for this person, within a key's scope."""
+    """An index of the skills that this agent may call for this person, within a key's scope."""
     return _index_at(marker(), agent, person, bucket, scope)
 
 
 def indexes_for(agents: Iterable[Agent], person: Person) -> list[SkillIndex]:
-    """Each agent's, with one look at whether the catalog has changed."""
+    """An index for each agent, reading the catalog's marker only once."""
     stamp = marker()
     return [_index_at(stamp, agent, person, None, UNLIMITED) for agent in agents]
 
@@ -109,7 +109,7 @@ def _index_at(
 
 
 def live_cards() -> list[Card]:
-    """The whole library: each skill that is not paused, as it is live."""
+    """A card for the live version of every skill that is not paused."""
     return _live_cards(marker())
 
 

@@ -73,14 +73,14 @@ class MeaningIndex:
         self._stacked = np.zeros(0, np.int64), np.zeros((0, 0), np.float32)
 
     def scores(self, text: str) -> Scores | None:
-        """In standard deviations. A skill whose vector is still to come counts as average."""
+        """Each skill's similarity as a z-score. A skill with no vector yet counts as average."""
         self._fetch_new_vectors()
         rows, vectors = self._stacked
         asked = self._embedder.query(text) if len(rows) else None
         if not asked or len(asked) != vectors[0].nbytes:
             return None
         scores = np.zeros(len(self._ids))
-        scores[rows] = _standard(vectors @ np.frombuffer(asked, np.float32))
+        scores[rows] = _z_scores(vectors @ np.frombuffer(asked, np.float32))
         return scores
 
     def _unused(self) -> dict[str, bytes]:
@@ -102,16 +102,16 @@ class Ranking:
         self._meanings = embedder and MeaningIndex(cards, embedder)
 
     def rows(self, text: str, *, by_words: bool) -> NDArray[np.intp]:
-        """Which cards match, best first."""
+        """The positions of the matching cards, best first."""
         scores = self._words.scores(text)
         matches = scores > 0
         if self._meanings and not by_words and (near := self._meanings.scores(text)) is not None:
-            scores, matches = _standard(scores) + near, matches | (near > 0)
+            scores, matches = _z_scores(scores) + near, matches | (near > 0)
         order = (-scores).argsort(kind="stable")
         return order[matches[order]]
 
 
-def _standard(scores: NDArray[np.floating]) -> Scores:
+def _z_scores(scores: NDArray[np.floating]) -> Scores:
     return np.asarray((scores - scores.mean()) / (scores.std() or 1), np.float64)
 
 

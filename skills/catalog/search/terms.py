@@ -40,7 +40,7 @@ OF_A_CHARACTER, OF_A_VAGUE_WORD, OF_A_PREFIX = 0.3, 0.6, 0.5  # as a stem or a p
 
 Term = tuple[str, float]  # with its weight in a request
 
-# Authors are asked what a skill does not do, and that must not attract any more than avoid_when.
+# Authors are asked to say what a skill does not do. Like avoid_when, that must not cause a match.
 DISCLAIMER = re.compile(
     r"(?:^|(?<=[.;!。；！，\n]))\s*"
     r"(?:(?:it )?(?:does not|doesn't|do not use|don't use|not for|never)\b"
@@ -51,7 +51,7 @@ DISCLAIMER = re.compile(
 
 
 def spaced(text: str) -> str:
-    """getOrderID as get Order ID."""
+    """Split camel case: getOrderID becomes get Order ID."""
     return HUMP.sub(" ", unicodedata.normalize("NFKC", text))
 
 

@@ -11,7 +11,7 @@ from skills.catalog.models import Agent, UnmetRequest
 from skills.catalog.search.terms import terms_of
 
 LONGEST = 300  # characters
-# With no skill to say what is sensitive: addresses for email, and numbers as long as a phone's.
+# No skill says what is sensitive here, so mask email addresses and phone-length numbers.
 PERSONAL = re.compile(r"[A-Za-z0-9._%+-]{1,64}@[A-Za-z0-9.-]+\.[A-Za-z]+|\+?\d(?:[ -]?\d){8,}[Xx]?")
 DATE = re.compile(r"\d{4}-\d\d-\d\d(?: |$)")
 COURTESY = re.compile(
@@ -25,7 +25,7 @@ def personal_details(text: str) -> Mask:
 
 
 def note_unmet(text: str, agent: Agent, requester: Person | None, run_id: str = "") -> None:
-    """A run counts once, with its first request."""
+    """Record a request that found no skill, masked. A run records only its first."""
     text = personal_details(text).hide_text(jsontext.storable(text))[:LONGEST]
     if not any(terms_of(COURTESY.sub("", text.replace(MASK, "")))):
         return

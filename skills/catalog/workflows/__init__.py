@@ -1,1 +1,1 @@
-"""Proving a workflow sound before it is published."""
+"""The static checks that a workflow must pass before it is published."""

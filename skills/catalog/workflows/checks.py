@@ -83,7 +83,8 @@ class _Check:
             yield from self._unmarked(self._arguments_in(given[name]), (*at, "with", name))
 
     def _delegated_secrets(self, step: Step, at: Path) -> Iterator[Problem]:
-        """Nobody can tell where a model will put a value, so this goes by its name."""
+        """Check the sensitive inputs of an agent step. Nobody can tell where its model will put a
+        value, so they are matched by name."""
         assert step.agent
         members = filter(None, map(self._members.get, step.agent.skills))
         sensitive = {name for member in members for name in member.sensitive}
@@ -103,7 +104,7 @@ class _Check:
     def _member(self, pinned: str, at: Path) -> Iterator[Problem]:
         name, pin = name_and_pin(pinned)
         row, member = self._members.row(pinned), self._members.get(pinned)
-        if cycle := self._way_back(pinned, [self._skill.name]):
+        if cycle := self._cycle_or_deep_chain(pinned, [self._skill.name]):
             is_cycle = len(set(cycle)) < len(cycle)
             message = _("This is a cycle: %s.") if is_cycle else _("Workflows nest too deeply: %s.")
             yield Problem(at, message % " → ".join(cycle))
@@ -121,10 +122,10 @@ class _Check:
         elif pin and (newest := self._members.get(name)) and loosenings(newest, member):
             yield Problem(at, _("%s has weaker safeguards than the live version.") % pinned)
 
-    def _way_back(self, pinned: str, way: list[str]) -> list[str]:
-        """The names that lead back to one already on the way, or down too far."""
+    def _cycle_or_deep_chain(self, pinned: str, way: list[str]) -> list[str]:
+        """The chain of skill names that forms a cycle or nests too deeply, or [] if none does."""
         name, member = name_and_pin(pinned)[0], self._members.get(pinned)
         inner = member.step_skills if member else []
         if name in way or (inner and len(way) >= DEEPEST):
             return [*way, name]
-        return next(filter(None, (self._way_back(it, [*way, name]) for it in inner)), [])
+        return next(filter(None, (self._cycle_or_deep_chain(it, [*way, name]) for it in inner)), [])

@@ -11,7 +11,7 @@ Data = dict[str, Any]
 
 
 def insert(workflow: Data, step: Data, *, after: str = "", inside: str = "") -> None:
-    """After a step, first inside one, or with neither, first of all."""
+    """Insert a step after `after`, or first inside `inside`, or else at the very start."""
     if after:
         siblings, index = _find(workflow, after)
         siblings.insert(index + 1, step)
@@ -29,7 +29,7 @@ def replace(workflow: Data, step: Data) -> None:
 
 
 def remove(workflow: Data, id: str) -> None:
-    """The steps inside it take its place, and its condition, so that none runs more often."""
+    """Remove a step. Its inner steps take its place and its condition, so none runs more often."""
     siblings, index = _find(workflow, id)
     step = siblings[index]
     holder = step.get("repeat", step)

@@ -11,7 +11,8 @@ from skills.catalog.snapshot import Snapshot
 
 
 class Members:
-    """A skill that comes `along` is published in the same transaction, so its draft counts."""
+    """Looks up steps' skills. Those in `along` are published in the same transaction, so their
+    drafts are used."""
 
     def __init__(self, along: Collection[str] = (), snapshot: Snapshot | None = None) -> None:
         self._along, self._snapshot = along, snapshot
@@ -49,7 +50,7 @@ class Members:
         return skill.live.major if skill.live else None
 
     def reached_by(self, skill: SkillDefinition) -> Iterator[SkillDefinition]:
-        """Those of its steps, and of theirs in turn, each once."""
+        """The skills that a workflow calls, including through nested workflows, each once."""
         waiting, seen = list(skill.step_skills), set()
         while waiting:
             if (pinned := waiting.pop(0)) not in seen and (member := self.get(pinned)):

@@ -43,7 +43,8 @@ class Scope:
                 facts |= source.needs
             elif _skipped(other) <= facts and len(open := source.needs - facts) == 1:
                 facts |= facts_against(*open)
-        # And the other way round, for a step whose own condition is that another ran, or did not.
+        # Conversely, infer from the facts which steps ran, for conditions that test whether one
+        # did.
         for other, source in self.earlier.items():
             if source.needs <= facts:
                 facts |= {has("steps", other)}
@@ -61,7 +62,7 @@ class Place:
 
 
 def places_in(steps: Sequence[Step], at: Path) -> tuple[list[Place], Scope]:
-    """Every step with what it can read, and what the output can."""
+    """Every step with its scope, and the scope of the workflow's output."""
     places: list[Place] = []
     return places, _walk(steps, at, Scope(), places, is_parallel=False)
 
@@ -78,14 +79,15 @@ def _walk(
         inner_path = (*path, *step.inner_path)
         after = _walk(step.inner, inner_path, inside, places, is_parallel=step.kind == "parallel")
         places.insert(position, Place(path, step, before, after))
-        after = _once_it_holds(step, inside, after)
+        after = _scope_after_repeat(step, inside, after)
         own = Source(step, inside.facts.union(_unless_it_fails(step)))
         end = replace(end, earlier=end.earlier | after.earlier | {step.id: own})
     return end
 
 
-def _once_it_holds(step: Step, inside: Scope, after: Scope) -> Scope:
-    """A repeat ends well only once its `until` holds, which may prove that a step has a result."""
+def _scope_after_repeat(step: Step, inside: Scope, after: Scope) -> Scope:
+    """The scope after a repeat. It succeeds only once its `until` holds, which may prove that an
+    inner step has a result."""
     if not step.repeat or step.on_failure == "continue":
         return after
     facts = inside.facts | facts_of(tree_of(step.repeat.until))
@@ -105,18 +107,17 @@ def _skipped(id: str) -> Facts:
     return facts_against(has("steps", id))
 
 
-# What an expression reads, and which conditions are known to hold wherever it reads it.
-#
-# This knows &&, ||, ! and ?: and takes all else as it stands, so it proves only what is plain.
+# The rest works out which conditions are known to hold where an expression reads a value. It
+# understands &&, ||, ! and ?: and treats everything else as opaque.
 
 
 def reads_in(expression: str) -> Iterator[Reference]:
-    """Those of the arguments and of other steps."""
+    """The expression's references to the workflow's arguments and to other steps."""
     return (it for it in references_in(tree_of(expression)) if it.root in ROOTS)
 
 
 def facts_at(read: Reference) -> Facts:
-    """What the expression around it has tested by then."""
+    """The facts that the surrounding expression has established before this reference is read."""
     learnt = (facts_of(it) if held else facts_against(it) for it, held in read.conditions)
     return frozenset().union(*learnt)
 
@@ -130,7 +131,7 @@ def facts_of(condition: Node | None) -> Facts:
             return facts_of(left) | facts_of(right)
         case Node("!", _, (inner,)):
             return facts_against(inner)
-    return frozenset([_usual(condition)])
+    return frozenset([_normalised(condition)])
 
 
 def facts_against(condition: Node) -> Facts:
@@ -142,7 +143,7 @@ def facts_against(condition: Node) -> Facts:
             return facts_of(inner)
         case Node(operator, _, sides) if operator in OPPOSITES:
             return frozenset([Node(OPPOSITES[operator], parts=sides)])
-    return frozenset([Node("!", parts=(_usual(condition),))])
+    return frozenset([Node("!", parts=(_normalised(condition),))])
 
 
 def has(root: str, field: str | int) -> Node:
@@ -150,10 +151,10 @@ def has(root: str, field: str | int) -> Node:
     return Node("has", parts=(Node("field", field, (Node("name", root),)),))
 
 
-def _usual(condition: Node) -> Node:
+def _normalised(condition: Node) -> Node:
     match condition:
         case Node("in", _, (Node("string", field), Node("name", root))):
-            return _usual(has(root, field))
+            return _normalised(has(root, field))
         case Node("has", _, (Node("field", field, (Node("name", "sent"),)),)):
             return has("steps", field)  # a step has both or neither
     return condition

@@ -28,7 +28,7 @@ class Values:
         self._ids = [step.id for step in skill.action.workflow.every_step]
 
     def results_of(self, step: Step) -> list[Schema]:
-        """Its result, and its fallback's, which later steps get in its place."""
+        """The schemas of a step's result and of its fallback's, which may take its place."""
         names = [it for it in (step.skill, step.fallback and step.fallback.skill) if it]
         called = [result_schema(it) if (it := self._members.get(name)) else {} for name in names]
         if step.skill:
@@ -153,7 +153,8 @@ class Values:
 
 
 def _no_such_choice(read: Reference, schemas: list[Schema], tree: Node) -> str:
-    """A misspelt choice would never be equal, and its step would quietly never run."""
+    """Report a comparison with a value outside the enum. It could never be equal, so its step would
+    silently never run."""
     choices = [choice for schema in schemas for choice in schema.get("enum", [])]
     pairs = (it.parts for it in tree.walk() if it.kind in ("==", "!=") and read.node in it.parts)
     compared = [side.value for pair in pairs for side in pair if side.kind == "string"]
@@ -165,7 +166,7 @@ def _no_such_choice(read: Reference, schemas: list[Schema], tree: Node) -> str:
 
 
 def result_schema(skill: SkillDefinition) -> Schema:
-    """What it declares, or else what its kind of action is known to return."""
+    """The skill's `returns`, or else what its kind of action is known to return."""
     action = skill.action
     if skill.returns:
         return skill.returns
@@ -177,11 +178,11 @@ def result_schema(skill: SkillDefinition) -> Schema:
 
 
 class NoSuchField(Exception):
-    """The message suits a person."""
+    """A reference cannot be read. The message is written for the author."""
 
 
 def schema_at(schema: Schema, path: tuple[str | int, ...], owner: str) -> Schema:
-    """Where a schema declares nothing, anything may be there."""
+    """The schema at a path. Where a schema declares no fields, any field is allowed."""
     for key in path:
         fields, types = fields_of(schema), types_of(schema)
         if isinstance(key, int):
@@ -198,7 +199,7 @@ def schema_at(schema: Schema, path: tuple[str | int, ...], owner: str) -> Schema
 
 
 def misfit(source: Schema, target: Schema) -> str:
-    """Why a value of `source` may not be one of `target`. Limits are left to the gate."""
+    """Why a value of `source` may not fit `target`, or "". Limits are left to the gate."""
     given, wanted = _types(source), _types(target)
     allowed = wanted | ({"integer"} if "number" in wanted else set())
     if given and wanted and not given <= allowed:

@@ -105,7 +105,7 @@ class SkillAdmin(PausableAdmin):
 
     @admin.display(description=_("risk"))
     def risk(self, skill: Skill) -> str:
-        """The level that calls meet now, whatever the draft proposes."""
+        """The risk level in force, not the draft's."""
         return render_to_string("catalog/risk.html", {"risk": skill.in_force.risk})
 
     @admin.display(description=_("live version"))

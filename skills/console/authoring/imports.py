@@ -72,7 +72,7 @@ class SourceForm(forms.Form):
             [field.initial] = self.connections
 
     def read(self) -> tuple[str, Offer] | None:
-        """The source's name and what it offers, or None once the form says what is wrong."""
+        """The source's name and offer, or None after adding the errors to the form."""
         try:
             with in_english():
                 title, offer = self._read(self.connections.get(self.cleaned_data["connection"]))

@@ -122,7 +122,7 @@ def _try_sentence(request: HttpRequest, skill: Skill) -> Context:
     unusable = str(gettext_lazy("The model's reply was cut off.")) if choice.truncated else ""
     arguments = choice.own.arguments
     call = _submit(skill, person, arguments, words=sentence, note=choice.said, unusable=unusable)
-    return context | _about(call) | {"arguments_form": _arguments_form(skill, arguments)}
+    return context | _call_context(call) | {"arguments_form": _arguments_form(skill, arguments)}
 
 
 def _try_arguments(request: HttpRequest, skill: Skill) -> Context:
@@ -131,11 +131,11 @@ def _try_arguments(request: HttpRequest, skill: Skill) -> Context:
         return {"arguments_form": form}
     words = request.POST.get("sentence", "")[:LONGEST_SENTENCE]
     call = _submit(skill, viewer(request), form.cleaned_data, words=words)
-    return {"arguments_form": form, **_about(call)}
+    return {"arguments_form": form, **_call_context(call)}
 
 
 def _keep(request: HttpRequest, skill: Skill) -> Context | None:
-    """None once the sample is kept. Otherwise the same result again, with the reason."""
+    """Keep a tried call as a sample. Returns None, or the page's context with the error."""
     person, form = viewer(request), SampleForm(request.POST)
     tried = Call.objects.filter(skill=skill, requester=person, entrance=Entrance.TRY)
     call_id = request.POST.get("call", "")
@@ -164,7 +164,10 @@ def _keep(request: HttpRequest, skill: Skill) -> Context | None:
                 )
                 messages.info(request, said)
             return None
-    return _about(call) | {"sample_form": form, "arguments_form": _arguments_form(skill, given)}
+    return _call_context(call) | {
+        "sample_form": form,
+        "arguments_form": _arguments_form(skill, given),
+    }
 
 
 @in_english()
@@ -186,7 +189,7 @@ def _submit(skill: Skill, person: Person, arguments: Any, **more: Any) -> Call:
     return call
 
 
-def _about(call: Call) -> Context:
+def _call_context(call: Call) -> Context:
     sample_form = SampleForm(initial={"user_input": call.mask.hide_text(call.words)})
     assert call.requester
     return {
@@ -199,7 +202,7 @@ def _about(call: Call) -> Context:
 
 
 def _arguments_form(skill: Skill, arguments: Any, data: QueryDict | None = None) -> ArgumentsForm:
-    """Filled in with what is usable of a model's arguments, which may be anything."""
+    """The arguments form, filled with the usable part of a model's arguments, which may be junk."""
     inputs, given = skill.draft.inputs, arguments if isinstance(arguments, dict) else {}
     given = jsontext.loads(jsontext.dumps(given))
     form = ArgumentsForm(skill.draft, {it: given[it] for it in inputs if it in given}, data)
@@ -273,7 +276,8 @@ def _checks(call: Call) -> list[tuple[str, bool | None]]:
 
 
 def _request(call: Call) -> dict[str, Any]:
-    """Authors pick a connection by name, and are not shown its address."""
+    """The call's request with the connection's name in place of its address, which authors may not
+    see."""
     destination = destination_of(call.definition)
     request = action_of(call).request(call, destination)
     if "url" not in request:
@@ -292,16 +296,18 @@ def _request_rows(call: Call, request: dict[str, Any]) -> list[Row]:
         Row(_("Request"), visible(f"{request['method']} {unquote(path)}")),
         *(Row(f"{_('Query')} · {visible(name)}", visible(value)) for name, value in in_query),
         *(Row(f"{_('Header')} · {name}", it) for name, it in request.get("headers", {}).items()),
-        *flattened(request["body"] or {}, _as_named(request["body"]), (), _("Body")),
+        *flattened(request["body"] or {}, _schema_of_names(request["body"]), (), _("Body")),
     ]
 
 
-def _as_named(value: Any) -> dict[str, Any]:
+def _schema_of_names(value: Any) -> dict[str, Any]:
     """A schema that labels each field with its exact name, which is what the backend reads."""
     if isinstance(value, list):
-        return {"items": _as_named(value[0])} if value else {}
+        return {"items": _schema_of_names(value[0])} if value else {}
     fields = value.items() if isinstance(value, dict) else ()
-    return {"properties": {name: {"title": name, **_as_named(item)} for name, item in fields}}
+    return {
+        "properties": {name: {"title": name, **_schema_of_names(item)} for name, item in fields}
+    }
 
 
 def _pretty(data: dict[str, Any]) -> str:

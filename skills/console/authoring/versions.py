@@ -33,9 +33,7 @@ SUCCEEDED = Q(state=State.SUCCEEDED)
 SENT = Q(lease__gt=0, state__in=[State.SUCCEEDED, State.FAILED, State.UNKNOWN])
 
 
-# How much skills and versions are used, and how well that goes.
-#
-# Only calls that were really carried out count: a rejection says nothing about the skill.
+# Only calls that were really sent count, as a rejection says nothing about the skill.
 
 
 class Percentile(Aggregate):
@@ -58,7 +56,7 @@ class Usage:
 
 
 def with_recent_use(skills: QuerySet[Skill]) -> QuerySet[Skill]:
-    """Adds `sent` and `failed`."""
+    """Annotate the skills with their recent `sent` and `failed` counts."""
     calls = _live_calls(timezone.now() - RECENTLY).filter(SENT, skill=OuterRef("pk"))
 
     def count(calls: QuerySet[Call]) -> Coalesce:
@@ -141,7 +139,7 @@ def version_page(admin: FormAdmin, request: HttpRequest, id: str, version_id: st
 
 
 def _side_by_side(skill: Skill) -> list[Entry]:
-    """Both versions over the same stretch of time: since the trial began."""
+    """The usage of the live and the candidate version since the trial began."""
     if not (skill.live and skill.candidate):
         return []
     usage = usage_by_version(skill, since=skill.candidate.published_at)
@@ -149,7 +147,7 @@ def _side_by_side(skill: Skill) -> list[Entry]:
 
 
 def _carry_out(request: HttpRequest, version: Version) -> str:
-    """Do what the pressed button asks, and say what came of it."""
+    """Do what the pressed button asks, and return the message to show."""
     author = viewer(request)
     asked = _("A reviewer has been asked. Nothing changes until they agree.")
     match request.POST.get("do"):

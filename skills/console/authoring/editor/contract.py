@@ -37,11 +37,11 @@ class ContractRows:
         return next((row for row in self.parameters if row.key == key), None)
 
     def key_of(self, name: str) -> str | None:
-        """The row in which a stored parameter began."""
+        """The key of the row in which a stored parameter began."""
         return str(self.before.index(name)) if name in self.before else None
 
     def word(self, part: Part, name: str, *, with_result: bool = False) -> None:
-        """Let a field hold brackets. A name from before this edit is understood too."""
+        """Let a field name parameters in [brackets], by their old or their new names."""
         now = self._names() | self.renamed_results
         part.use_brackets(
             name, Brackets(named(self.before), with_result), Brackets(now, with_result)
@@ -69,7 +69,7 @@ class ContractRows:
         return self.chips + returned
 
     def write(self, data: Data, places: Places) -> None:
-        """This comes first, so that the other sections start from the new names."""
+        """Write the fields. This runs first, so that the other sections see the new names."""
         declared = _declared(data)
         write_fields(self.parameter_rows, data, places)
         write_fields(self.return_rows, data, places)
@@ -95,7 +95,7 @@ class ContractRows:
                 sample["params"] = {self.kept.get(name, name): value for name, value in given}
 
     def loose_ends(self, data: Data) -> Iterator[Problem]:
-        """Mentions of a parameter that this edit takes away. They would fail only in a call."""
+        """Report mentions of a parameter that this edit removes, which fail only in a call."""
         for name in set(self.before) - {row.now for row in self.parameters}:
             for path in mentions_of(name, data):
                 yield Problem(path, _("This uses %s, which is no longer a parameter.") % name)

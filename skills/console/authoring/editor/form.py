@@ -67,7 +67,7 @@ class SkillForm(DraftForm):
         return data
 
     def is_valid(self) -> bool:
-        # Writing is what finds a value that cannot be read.
+        # Reading `written` first is what reports values that cannot be parsed.
         return bool(self.written) and not self.mistakes() and super().is_valid()
 
     def definition(self) -> SkillDefinition:
@@ -92,14 +92,14 @@ class SkillForm(DraftForm):
     def _place(self, problem: Problem) -> None:
         for length in range(len(problem.path), 0, -1):
             if (field := self.places.get(problem.path[:length])) is not None:
-                # The parser spells a path as files do.
+                # The parser writes a path's {name} as files do, but the form shows [name].
                 message = re.sub(r"(?<!\$)\{(\w+)\}", r"[\1]", problem.message)
                 field.form.add_error(field.name, message)
                 return
         self.add_error(None, _("%s Change this in the YAML view.") % problem)
 
     def advice(self) -> list[Advice]:
-        """For a draft that may be far from complete, so nothing here is checked."""
+        """Hints on the draft as typed. It may be far from complete, so it is not validated."""
         data = self.written
         texts = ("name", "title", "description", "use_when", "avoid_when")
         name = self.purpose.text("name") or self.purpose["name"].field.widget.attrs["placeholder"]

@@ -89,7 +89,7 @@ def spell_for_guessing(value: Any) -> str:
 
 
 def name_from(label: str) -> str:
-    """“Order number” gives order_number, and 订单号 gives ding_dan_hao."""
+    """Derive a name: “Order number” gives order_number, and 订单号 gives ding_dan_hao."""
     label = re.sub(r"[(（].*?[)）]", "", label)  # such as a unit
     if not label.isascii():
         from pypinyin import lazy_pinyin  # its dictionaries are large, and often not needed
@@ -99,15 +99,14 @@ def name_from(label: str) -> str:
     return (f"n{name}" if name[:1].isdigit() else name)[:64]
 
 
-# Text as the form shows it, with [order_id] for ${args.order_id} or a path's {order_id}.
-#
-# Only a bracket that names something is converted, so [urgent] and real expressions stay as they
-# are. A backslash keeps one that does name something as plain text.
+# The rest converts between stored text and the form's, which has [order_id] for ${args.order_id} or
+# for a path's {order_id}. Only a bracket that names something is converted, so [urgent] and real
+# expressions stay as they are. A backslash before a bracket keeps it as plain text.
 
 
 @dataclass(frozen=True)
 class Mark:
-    """A word in brackets, or what is stored for one."""
+    """A word in brackets, or its stored form."""
 
     before: str  # the text since the last mark, without the backslashes at its end
     slashes: int
@@ -144,7 +143,7 @@ class Brackets:
         return self._converted(typed, convert)
 
     def strays(self, typed: str) -> list[str]:
-        """Brackets that look like a parameter, and name none."""
+        """Brackets that look like a parameter but name none."""
         unread = (it for it in self._marks(typed) if not (it.slashes or self._meaning(it)))
         return [it.text for it in unread if re.fullmatch(r"[^\W\d][\w-]+", it.word or "")]
 

@@ -38,7 +38,7 @@ class Pick(forms.ChoiceField):
 
 
 class LongSelect(forms.Select):
-    """For a choice among thousands, where Django would render two templates for each."""
+    """A fast select for thousands of options. Django's would render two templates for each."""
 
     def render(self, name: str, value: Any, attrs: Any = None, renderer: Any = None) -> SafeString:
         chosen = self.format_value(value) or []
@@ -78,7 +78,7 @@ class Part(forms.Form):
         self.worded[name] = now
 
     def offer(self, name: str, choices: Mapping[str, Any], *, none: Any = None) -> None:
-        """Offer these, and whatever is chosen now: a file may name what does not exist yet."""
+        """Offer these plus the current value, as a file may name what does not exist yet."""
         held = self.initial.get(name) or []
         held = [held] if isinstance(held, str) else held
         field = self.fields[name]
@@ -119,14 +119,14 @@ class Part(forms.Form):
 
 
 class Row(Part):
-    """`key` is the row's position when the edit began, or n and a number for a new one."""
+    """A row of a table. `key` is its position when the edit began, or n and a number if new."""
 
     def __init__(self, posted: QueryDict | None, table: str, key: str) -> None:
         super().__init__(posted, f"{table}-{key}")
         self.key = key
 
     def among(self, stored: Sequence[Any]) -> Any:
-        """The item that this row began as, or None."""
+        """The stored item that this row began as, or None for a new row."""
         return stored[int(self.key)] if self.key.isdigit() and int(self.key) < len(stored) else None
 
 
@@ -153,7 +153,7 @@ class Rows(Generic[SomeRow]):
         self._stored = range(count)
 
     def __iter__(self) -> Iterator[SomeRow]:
-        """Without the rows that were added and left empty."""
+        """The rows, without those that were added and left empty."""
         return (it for it in self.shown if it.among(self._stored) is not None or it.has_changed())
 
 

@@ -104,7 +104,8 @@ class Safety(Part):
 
     @property
     def level(self) -> str | None:
-        """A question without an answer counts as the riskier answer."""
+        """The risk level that the answers give. An unanswered question counts as the riskier
+        answer."""
         if not self.text("changes"):
             return None
         if self.text("changes") == "no":

@@ -70,7 +70,7 @@ class FieldRow(Row):
         }
         if self.initial["type"] == "other":
             self.offer("type", {**TYPES, "other": _("As in the YAML view")})
-        self._load_value("choices", _chooser(self.before), "enum")
+        self._load_value("choices", _schema_with_choices(self.before), "enum")
         self._load_value("default", self.before, "default")
         self._load_range()
         self.fields["name"].widget.attrs["placeholder"] = notation.name_from(self.text("label"))
@@ -111,7 +111,7 @@ class FieldRow(Row):
 
     @property
     def gist(self) -> str:
-        """What is set among the folded fields."""
+        """A one-line summary of what is set in the row's collapsed fields."""
         names = ["choices", "default", *(LIMITS if self.kind in NUMBERS else ())]
         said = [f"{self[name].label}: {self.text(name)}" for name in names if self.text(name)]
         return " · ".join([*said, *([str(_("Sensitive"))] if self["sensitive"].value() else [])])
@@ -138,7 +138,7 @@ class FieldRow(Row):
             if self.kind == "array" and text and not notation.items_of(schema):
                 schema["items"] = {"type": "string"}
             typed = () if self.kind == "boolean" else dict.fromkeys(notation.split(text))
-            chooser = _chooser(schema)
+            chooser = _schema_with_choices(schema)
             _set(chooser, "enum", [notation.read(it, chooser) for it in typed] or None)
         elif self.kind in NUMBERS:
             _write_limit(schema, text, *LIMITS[name])
@@ -183,7 +183,7 @@ def write_fields(rows: Rows[FieldRow], data: Data, places: Places) -> None:
 
 
 def _required(rows: Rows[FieldRow], whole: Schema) -> list[str]:
-    """In the stored order, with any name that has no row of its own."""
+    """The required names in their stored order, including any that has no row of its own."""
     ticked = [row for row in rows if row["required"].value()]
     now = {row.was: row.now for row in ticked}
     rowless = set(whole.get("required", [])) - whole.get("properties", {}).keys()
@@ -191,7 +191,7 @@ def _required(rows: Rows[FieldRow], whole: Schema) -> list[str]:
     return list(dict.fromkeys([*kept, *(row.now for row in ticked)]))
 
 
-def _chooser(schema: Schema) -> Schema:
+def _schema_with_choices(schema: Schema) -> Schema:
     """The schema that holds the choices: for a list, that of its items."""
     return notation.items_of(schema) if schema.get("type") == "array" else schema
 

@@ -26,7 +26,8 @@ TEMPLATES = {
 
 @dataclass(frozen=True)
 class Start:
-    """It travels with the form, so that rows keep their meaning whatever is saved meanwhile."""
+    """The definition that an edit began from. It is signed and posted with the form, so that rows
+    keep their meaning whatever is saved meanwhile."""
 
     data: Data = field(default_factory=dict)
     only_reads: bool = False
@@ -56,7 +57,7 @@ class Start:
 
 
 class _Serializer:
-    """Django's own cannot write a Decimal."""
+    """A JSON serializer for signing that can write a Decimal, as Django's cannot."""
 
     def dumps(self, obj: Any) -> bytes:
         return jsontext.dumps(obj).encode()
