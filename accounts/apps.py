@@ -1,4 +1,4 @@
-"""Names this app as the menu does, and has sign-ins logged."""
+"""Sets the app's menu name, and connects the signals that log sign-ins."""
 
 from importlib import import_module
 

@@ -35,19 +35,19 @@ def require(allowed: bool) -> None:
 
 
 def posted(request: HttpRequest) -> QueryDict | None:
-    """What to bind a form to: nothing, unless the request is a POST."""
+    """The data to bind a form to, or None unless the request is a POST."""
     return request.POST if request.method == "POST" else None
 
 
 def posted_number(request: HttpRequest, name: str) -> int:
-    """A revision, a step or a share that a button sends. Anything else is -1, which none is."""
+    """A posted whole number, such as a revision, or -1 if it is missing or malformed."""
     text = request.POST.get(name, "").strip()
     return int(text) if text.isdecimal() and len(text) < 10 else -1
 
 
 @contextmanager
 def reporting_refusals(request: HttpRequest) -> Iterator[None]:
-    """A refusal ends the block, and becomes a message on the next page."""
+    """Catch a refusal in the block, and show it as an error message on the next page."""
     try:
         yield
     except Refused as refusal:
@@ -55,9 +55,9 @@ def reporting_refusals(request: HttpRequest) -> Iterator[None]:
 
 
 def page(*roles: Role, filters: Collection[str] = ()) -> Callable[[AnyView], AnyView]:
-    """Admit signed-in people; if roles are named, only those with one of them.
+    """Decorate a view for signed-in people, with one of `roles` if any are named.
 
-    A list names its `filters`, and refuses an address that has any other.
+    A list page names its `filters`, and any other query parameter is refused.
     """
 
     def decorate(view: AnyView) -> AnyView:
@@ -85,7 +85,7 @@ def render_page(
 
 
 class RoleAdmin(ModelAdmin):  # type: ignore[misc]
-    """An admin page opened by role. Nothing is deleted from one, as the log refers to it."""
+    """An admin page with access by role. Rows cannot be deleted, as the log refers to them."""
 
     editors: tuple[Role, ...] = (Role.ADMIN,)
     readers: tuple[Role, ...] = ()
@@ -112,4 +112,4 @@ class RoleAdmin(ModelAdmin):  # type: ignore[misc]
         """The audit log is the only log, so Django's own is never written."""
 
     def log_change(self, request: HttpRequest, obj: Any, message: Any) -> None:
-        """As for an addition."""
+        """Not written either: see `log_addition`."""

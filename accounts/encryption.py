@@ -32,7 +32,7 @@ def decrypt(stored: str) -> str:
 
 
 def holds(stored: str, secret: str) -> bool:
-    """Whether storing this secret would change nothing."""
+    """Whether `stored` decrypts to this secret."""
     try:
         return decrypt(stored) == secret
     except Refused:
@@ -40,7 +40,7 @@ def holds(stored: str, secret: str) -> bool:
 
 
 def held_keys() -> list[str]:
-    """Oldest first."""
+    """This process's encryption keys, oldest first."""
     return str(settings.ENCRYPTION_KEY).split()
 
 

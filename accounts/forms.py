@@ -51,7 +51,7 @@ def _group(heading: str | None, boxes: list[dict[str, Any]]) -> SafeString:
 
 
 class SecretField(forms.CharField):
-    """Takes a value and never puts it on a page."""
+    """A password field whose value is never rendered."""
 
     def __init__(self, **options: Any) -> None:
         widget = forms.PasswordInput({"autocomplete": "new-password"})
@@ -82,7 +82,7 @@ class EditForm(forms.Form, Generic[Row]):
         self.add_error(None, forms.ValidationError(refusal.message, refusal.code))
 
     def submit(self, actor: Actor) -> Row | None:
-        """Save all or nothing. None means that the form now holds the reasons."""
+        """Save in one transaction. Returns the row, or None after adding the errors to the form."""
         if self.is_valid():
             try:
                 with transaction.atomic():
@@ -104,7 +104,7 @@ class EditForm(forms.Form, Generic[Row]):
 
 
 def ask_again_for(form: forms.BaseForm, secrets: list[str]) -> None:
-    """Their boxes come back empty, and an empty box would quietly keep the old secret."""
+    """Ask for typed secrets again. They come back empty, and saving would keep the old ones."""
     for name in [it for it in secrets if form.cleaned_data.get(it)]:
         form.add_error(name, _("This was not saved and is never shown. Type it again."))
 
@@ -138,7 +138,7 @@ class FormAdmin(RoleAdmin):
         return reverse(f"admin:{self.opts.app_label}_{self.opts.model_name}_{name}", args=parts)
 
     def lookup_allowed(self, lookup: str, value: str, request: HttpRequest) -> bool:
-        # Django would filter on any column, which spells out a hash one letter at a time.
+        # Django would filter on any column, which lets someone guess a hash letter by letter.
         return lookup.removesuffix("__exact") in self.list_filter
 
     def edit(self, request: HttpRequest, id: str | None = None) -> HttpResponse:
@@ -167,14 +167,8 @@ class FormAdmin(RoleAdmin):
         return render_page(request, template, title=title, opts=self.opts, original=row, **context)
 
 
-# Keeping a form that was open for a while from overwriting what changed in the meantime.
-#
-# The form carries the values that it was opened with. If they have changed, nothing is saved, and
-# it comes back with both people's changes, so that saving again puts back nothing that was removed.
-
-
 class SeenField(forms.JSONField):
-    """Name it `seen`, and give it the form's values as its initial one."""
+    """Carries the values that a form was opened with, for `refuse_if_stale`. Name it `seen`."""
 
     def __init__(self) -> None:
         super().__init__(widget=forms.HiddenInput, required=False)
@@ -185,7 +179,12 @@ class SeenField(forms.JSONField):
 
 
 def refuse_if_stale(form: forms.BaseForm, now: Values, *, write_only: Collection[str] = ()) -> None:
-    """For a valid form, while its row is locked. A write-only field's value is a fingerprint."""
+    """Refuse a save that would overwrite a change made since the form was opened.
+
+    The form comes back with both people's changes, so that saving again restores nothing that was
+    removed. Call this on a valid form while its row is locked. `now` holds the stored values, with
+    a fingerprint for each write-only field.
+    """
     seen = form.cleaned_data["seen"]
     changed = [name for name in now if seen.get(name) != now[name]]
     typed = {name: _as_typed(form[name].data) for name in changed}

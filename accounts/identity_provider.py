@@ -1,4 +1,4 @@
-"""What the environment says of the OpenID Connect provider. Settings import this."""
+"""The OpenID Connect provider's settings, from the environment. Django's settings import this."""
 
 import json
 import os
@@ -28,7 +28,7 @@ def _issuer(text: str) -> str:
 
 
 def _mapping(text: Any) -> Any:
-    """JSON, since a directory's group names hold commas, spaces and equals signs."""
+    """Parse a group mapping. It is JSON, as directory group names hold commas, spaces and =."""
     given = json.loads(text) if isinstance(text, str) else text
     if not isinstance(given, dict):
         raise ValueError
@@ -71,7 +71,7 @@ class IdentityProvider(Variables):
 
 
 def identity_provider(*, is_needed: bool = False) -> IdentityProvider | None:
-    """None if nothing speaks of one. Half of one is an error."""
+    """The provider's settings, or None if none is set. Incomplete settings are an error."""
     given = (
         os.environ.get(PREFIX + it) for it in ("ISSUER", "CLIENT_ID", "CLIENT_SECRET", "ROLES")
     )

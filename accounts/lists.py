@@ -17,7 +17,7 @@ LAST_PAGE = 10**9  # an offset must fit PostgreSQL's integers
 
 
 class Pages(Paginator[Any]):
-    """Stops counting a good way past the page that is shown."""
+    """A paginator that counts at most MOST_COUNTED rows from the current page on."""
 
     has_more = False
 
@@ -27,7 +27,7 @@ class Pages(Paginator[Any]):
 
 
 def check_filters(query: QueryDict, known: Collection[str]) -> None:
-    """A filter that went unread would quietly let everything through."""
+    """Refuse an unknown or repeated filter. Ignoring it would silently match everything."""
     for name, values in query.lists():
         if not known:
             problem = _("This address takes nothing in its query.")
@@ -41,9 +41,9 @@ def check_filters(query: QueryDict, known: Collection[str]) -> None:
 
 
 def page_of(request: HttpRequest, rows: QuerySet[Any], size: int = PAGE_SIZE) -> Page[Any]:
-    """The page that the address names, or the last if there are not so many.
+    """The requested page, or the last page if the number is too high.
 
-    One pass over the keys alone finds it and counts. Only its own rows are then joined and read.
+    One query on the primary keys finds the page and the count. Only its rows are read in full.
     """
     asked, pages = request.GET.get("page", ""), Pages(rows, size)
     number = min(max(int(asked), 1), LAST_PAGE) if asked.isdecimal() and len(asked) < 99 else 1
@@ -57,7 +57,8 @@ def page_of(request: HttpRequest, rows: QuerySet[Any], size: int = PAGE_SIZE) ->
 
 
 def holding(field: str, word: str) -> Q:
-    """As `icontains`, which costs several times a plain match, so that goes first where it can."""
+    """Like `icontains`, but first tries a case-sensitive match where it can, which is much
+    cheaper."""
     runs = ["".join(run) for has_case, run in groupby(word, _has_case) if not has_case]
     if runs == [word]:
         return Q(**{f"{field}__contains": word})

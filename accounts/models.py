@@ -19,7 +19,7 @@ from audit.log import Trail
 from countersign.ids import public_id
 from countersign.sql import Select, execute
 
-# The names of the groups of the person whose id is filled in.
+# SQL for a person's group names. Fill in {person} with an expression for their id.
 GROUP_NAMES = """ARRAY(
     SELECT name::text FROM accounts_group JOIN accounts_person_groups link
     ON group_id = accounts_group.id WHERE link.person_id = {person}
@@ -75,7 +75,7 @@ class Person(AbstractBaseUser):
         return str(self)
 
     def _get_session_auth_hash(self, secret: str | None = None) -> str:
-        """Django ends the sessions that began under another hash, as after a new password."""
+        """Mix in `times_sessions_ended`: Django ends the sessions that began under another hash."""
         by_password: str = super()._get_session_auth_hash(secret)  # type: ignore[misc]
         if not self.times_sessions_ended:
             return by_password
@@ -88,7 +88,7 @@ class Person(AbstractBaseUser):
 
     @property
     def has_access(self) -> bool:
-        """The identity provider cannot switch anyone off. It takes every role instead."""
+        """Active and with a role. The identity provider removes access by taking every role."""
         return self.is_active and bool(self.roles)
 
     @property
@@ -104,7 +104,7 @@ class Person(AbstractBaseUser):
         return frozenset(names)
 
     def is_within(self, groups: Collection[str]) -> bool:
-        """Whether the person passes a limit to these groups. No groups is no limit."""
+        """Whether the person is in one of these groups. With no groups, everyone is."""
         return not groups or not self.group_names.isdisjoint(groups)
 
     @property
@@ -117,12 +117,12 @@ class Person(AbstractBaseUser):
 
 
 def for_another(person_id: str, actor: Actor) -> dict[str, bool]:
-    """The fact that marks an event in which one person is given a way in as another."""
+    """The event fact that marks one person setting up a way to sign in as another."""
     return {"for_another": True} if actor.kind == "person" and actor.id != person_id else {}
 
 
 def active_person(username: str) -> Person | None:
-    """With their groups, which nearly every caller goes on to ask for."""
+    """The active person with this username, with the group names that most callers need."""
     if person := _active.first(username):
         person.group_names = frozenset(person.group_names)
     return person
@@ -185,7 +185,7 @@ class Key(models.Model):
 
 
 class CacheEntry(models.Model):
-    """Django fixes these columns. As a model, the table needs no `createcachetable`."""
+    """Django's database cache table, as a model so that `createcachetable` is not needed."""
 
     cache_key = models.CharField(max_length=255, primary_key=True)
     value = models.TextField()

@@ -16,7 +16,8 @@ from audit.log import Trail
 from countersign.errors import Refused
 from countersign.locks import lock
 
-# Higher layers add to this. Each drops a person's votes that could still count, and says how many.
+# Higher layers add to this. Each drops a person's votes that could still count, and returns how
+# many.
 VOTE_DROPPERS: list[Callable[[Person], int]] = []
 
 
@@ -84,7 +85,7 @@ def synchronise_person(
 def narrow_access(
     person: Person, *, active: bool, roles: list[str], groups: list[str], actor: Actor
 ) -> bool:
-    """Take away whatever goes beyond these, and say whether anything did."""
+    """Reduce a person's access to at most this, and return whether that changed anything."""
     lock_people()
     before = _profile(person)
     roles, groups = list({*person.roles} & {*roles}), list(person.group_names & {*groups})
@@ -103,7 +104,7 @@ def end_sessions(person: Person) -> None:
 
 @transaction.atomic
 def set_password(person: Person, password: str | None, *, actor: Actor) -> None:
-    """With None, no password works."""
+    """Set the password. None disables signing in by password."""
     person.set_password(password)
     lock_people()  # or a change of roles at this moment could write the old password back
     person.save(update_fields=["password"])
@@ -142,7 +143,7 @@ def new_password() -> str:
 
 
 def lock_people() -> None:
-    """Changes to people, and to how they sign in, take turns."""
+    """Take the lock that serialises changes to people and to how they sign in."""
     lock("accounts.people")
 
 
@@ -155,9 +156,10 @@ def _change(
     _save_valid(person, exclude=() if person.roles else ("roles",))
     person.groups.set([ensure_group(name, actor=actor) for name in groups])
     after, facts = _profile(person), {}
-    # On coming back too: format 1 ended nothing, and a key or a vote may have been under way.
+    # Also on regaining access: format 1 revoked nothing, and a key or a vote may have been in
+    # flight when access ended.
     if not (had_access and person.has_access):
-        facts["votes_dropped"] = _cut_off(person, actor)
+        facts["votes_dropped"] = _revoke_access(person, actor)
     gained = any(set(after[name]) - set(before[name]) for name in ("roles", "groups"))
     if gained and actor.id == person.id:
         facts["self_granted"] = True
@@ -165,8 +167,8 @@ def _change(
         person.trail.record("person.changed", actor=actor, before=before, after=after, **facts)
 
 
-def _cut_off(person: Person, actor: Actor) -> int:
-    """End for good whatever the person could act through. Returns how many votes that dropped."""
+def _revoke_access(person: Person, actor: Actor) -> int:
+    """End the person's sessions, keys and open votes. Returns the number of votes dropped."""
     end_sessions(person)  # and any sign-in that still waits for its code
     for key in person.keys.filter(revoked_at=None):
         revoke_key(key, actor=actor)

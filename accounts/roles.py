@@ -1,4 +1,4 @@
-"""The roles. They stand apart from the models because the settings name them too."""
+"""The roles. They are kept out of models.py because the settings import them."""
 
 from django.db import models
 from django.utils.translation import gettext_lazy as _

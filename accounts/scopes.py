@@ -1,11 +1,11 @@
-"""How much of its holder's reach a key has."""
+"""Limits on what an API key may call."""
 
 from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
 class Scope:
-    """It only ever narrows: naming a skill here does not grant it."""
+    """A scope only narrows the holder's access: naming a skill here does not grant it."""
 
     skills: frozenset[str] = frozenset()  # none is no limit
     reads_only: bool = False

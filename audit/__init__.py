@@ -1,1 +1,1 @@
-"""The append-only log, and the ids and JSON text that every layer above it stores."""
+"""The append-only log: events, masking, sealing, proof, search and erasure."""

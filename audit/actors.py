@@ -20,7 +20,7 @@ VISITOR = Actor("system", "visitor", "visitor")  # whoever is at the sign-in pag
 
 
 class ActorField(JSONTextField):
-    """Who asked for something that is done later."""
+    """Stores the Actor who asked for work that is done later."""
 
     def get_prep_value(self, value: Any) -> str | None:
         return super().get_prep_value(astuple(value))

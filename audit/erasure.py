@@ -29,9 +29,9 @@ EVERY = timedelta(days=1)
 # These account for what is missing, and hold nothing about a business or a customer.
 NEVER_ERASED = (ERASURE, "log.erasure_requested", "log.retention_set", "log.restored")
 
-# Higher layers add to these. An eraser empties up to BATCH of its rows that the erasure covers,
-# and returns how many. A keeper lists the ids of its things that are still open. A tracer is
-# shown a person's events before they go, and returns other people's that repeat them.
+# Higher layers add to these. An eraser empties up to BATCH rows that an erasure covers, and returns
+# how many. A keeper returns the ids of open work, which must not be erased. A tracer is given a
+# person's events before they are erased, and returns other people's events that repeat them.
 ERASERS: list[Callable[[Erasure], int]] = []
 KEEPERS: list[Callable[[], Iterable[str]]] = []
 TRACERS: list[Callable[[Erasure, list[Event]], Iterable[Event]]] = []
@@ -79,13 +79,14 @@ def sweep() -> None:
                     break
             return
         except OperationalError as error:
-            # It may leave out no row, so it comes back for a locked one. The next goes first.
+            # An erasure may skip no row, so it retries a locked one later. Go on to the next
+            # erasure.
             if not is_busy(error):
                 raise
 
 
 def resume_spared() -> None:
-    """Take a person's erasure up again once some of the work that it spared has ended."""
+    """Restart a person's finished erasure once some of the open work that it spared has ended."""
     resting = Erasure.objects.filter(finished_at__isnull=False).exclude(awaited=[])
     open_ids = still_open() if resting.exists() else set()
     ready = [id for id, ids in resting.values_list("pk", "awaited") if not open_ids >= {*ids}]
@@ -95,7 +96,7 @@ def resume_spared() -> None:
 @long_job(BATCH_SECONDS, waits=False)
 @transaction.atomic
 def erase_batch(erasure_id: str) -> Erasure:
-    """Take an erasure one step further. After a crash, it goes on from the last step."""
+    """Erase one batch. Progress is saved with it, so after a crash the erasure resumes here."""
     lock("audit.erasing")
     erasure = Erasure.objects.get(pk=erasure_id)
     if erasure.finished_at:
@@ -113,12 +114,12 @@ def erase_batch(erasure_id: str) -> Erasure:
 
 
 def still_open() -> set[str]:
-    """Nothing about these is erased: a person may yet have to decide on it."""
+    """The ids of open work. None of it is erased, as a person may still have to decide on it."""
     return {id for keeper in KEEPERS for id in keeper()}
 
 
 def events_about(ids: Collection[str]) -> list[Event]:
-    """Those that still have a payload, whether or not search knows them yet."""
+    """The unerased events about these subjects, whether or not they are indexed yet."""
     if not (ids := set(ids)):
         return []
     numbers = waiting(2**31)  # first, as they may be indexed in between
@@ -154,7 +155,8 @@ def _next_events(erasure: Erasure) -> list[Event]:
 
 
 def _personal_to(person_id: str) -> Q:
-    """What they did to the set-up, or to other people's access, is the company's record."""
+    """Match a person's own events. Their changes to settings or to other people's access are the
+    company's record, and are left out."""
 
     def names(field: str) -> Q:
         return Q(header__contains=f'"{field}":"{person_id}"')
@@ -187,7 +189,7 @@ def _erase_with_copies(erasure: Erasure, events: list[Event]) -> None:
 
 
 def _spans(positions: list[int]) -> list[list[int]]:
-    """1, 2, 3, 7 as [1, 3], [7, 7]."""
+    """Compress sorted positions into ranges: 1, 2, 3, 7 becomes [1, 3], [7, 7]."""
     runs = (list(run) for _offset, run in groupby(enumerate(positions), lambda it: it[1] - it[0]))
     return [[run[0][1], run[-1][1]] for run in runs]
 

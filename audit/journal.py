@@ -1,4 +1,4 @@
-"""What the server's own log learns of the work: ids, codes and numbers, never anybody's words."""
+"""Writing events to the server's log: only ids, codes and numbers, never anybody's words."""
 
 import logging
 from collections.abc import Mapping
@@ -22,7 +22,7 @@ def note(event_type: str, subjects: Mapping[str, str | None], said: Mapping[str,
     fields = {
         f"{kind}_id": id for kind in ("run", "call", "approval") if (id := subjects.get(kind))
     }
-    # Without an id, a name is only what some caller typed.
+    # Log a name only with its id. Otherwise it is just text that a caller typed.
     names = [*(kind for kind in ("skill", "agent") if subjects.get(kind)), "code", "duration_ms"]
     fields |= {name: said[name] for name in (*names, "tokens") if name in said}
     transaction.on_commit(lambda: logger.log(level, event_type, extra={"fields": fields}))

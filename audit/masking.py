@@ -42,7 +42,8 @@ class Mask:
         return self | Mask(values=recognisable(self._find(data)))
 
     def following(self, data: Any) -> "Mask":
-        """For wherever `data` goes next: the values, and only the names that its booleans need."""
+        """A mask for wherever `data` is passed on: all values, but only the names that hold
+        booleans, which cannot be recognised by value."""
         names = {name for name, item in self._fields_in(data) if has_a_boolean(item)}
         return Mask(frozenset(names), self.values)
 
@@ -92,7 +93,7 @@ class Mask:
             yield from self._finder.spans_in_base64(text)
 
     def _booleans_in(self, text: str) -> Iterator[Span]:
-        """A boolean is known only by the name before it."""
+        """The spans of sensitive booleans, which are recognised by the field name before them."""
         position = 0
         while name := self._before_a_boolean.search(text, position):
             position = name.end()
@@ -142,7 +143,7 @@ class Mask:
 
     @cached_property
     def _named_in_markup(self) -> re.Pattern[str]:
-        """In XML, a form or a query."""
+        """Matches a sensitive name and its value in XML, a form body or a query string."""
         name = _any_of(self.names)
         return re.compile(
             rf"<(?:\w+:)?{name}(?: [^<>]*)?(?<!/)>(?:<!\[CDATA\[([^<\]]+)|([^<]+)</)"
@@ -175,7 +176,7 @@ def recognisable(texts: Iterable[str]) -> frozenset[str]:
 
 
 def texts_in(value: Any) -> Iterator[str]:
-    """What can be recognised of a value elsewhere: its strings, its numbers, and keys like them."""
+    """The texts by which a value can be recognised: its strings, numbers and data-like keys."""
     if isinstance(value, dict):
         yield from (key for key in value if not FIELD_NAME.fullmatch(key))
     if isinstance(value, dict | list):
@@ -207,7 +208,8 @@ def _unescaped(quoted: str) -> str:
 
 
 def _spell_fraction(literal: str) -> set[str]:
-    """With and without its trailing zeros and exponent, and as a backend with floats echoes it."""
+    """A number's spellings: with and without trailing zeros and exponent, and rounded to a
+    float."""
     spellings = (jsontext.as_key, jsontext.as_text, jsontext.canonical, jsontext.dumps)
     with suppress(ValueError):
         number = jsontext.decimal(literal)

@@ -35,7 +35,7 @@ class Event(models.Model):
 
     @cached_property
     def fields(self) -> dict[str, Any]:
-        """What the header says."""
+        """The parsed header."""
         return dict(json.loads(self.header))
 
     @property
@@ -76,7 +76,7 @@ class Pending(models.Model):
 
 
 class SearchEntry(models.Model):
-    """An event as search sees it."""
+    """An event's row in the search index."""
 
     event = models.OneToOneField(Event, models.DO_NOTHING, primary_key=True, db_constraint=False)
     time = models.DateTimeField()
@@ -125,7 +125,7 @@ class Seal(models.Model):
 
 
 class Verification(models.Model):
-    """One check of the whole live log."""
+    """A requested or finished verification of the whole live log."""
 
     id = public_id("check")
     actor = ActorField()
@@ -164,7 +164,7 @@ class Retention(models.Model):
 
 
 class Erasure(models.Model):
-    """Covers what happened before a time and, if a person is named, only what is theirs."""
+    """A request to erase what happened before a time: everything, or only one person's."""
 
     id = public_id("erasure")
     actor = ActorField()
@@ -177,7 +177,8 @@ class Erasure(models.Model):
     payloads = models.BigIntegerField(default=0)
     copies = models.BigIntegerField(default=0)
     spared = models.BigIntegerField(default=0)  # events about something that is still open
-    # A person's erasure also covers what was open when it was asked for, and all that led to.
+    # A person's erasure also covers work that was open when it was requested, and all that this
+    # work led to.
     followed = ArrayField(models.TextField(), default=list)
     awaited = ArrayField(models.TextField(), default=list)  # it goes on when one of these ends
 
@@ -185,5 +186,5 @@ class Erasure(models.Model):
         return self.id
 
     def covers(self, time_field: str, id_field: str = "pk") -> Q:
-        """The rows from before its time, and those that it follows."""
+        """A filter for the rows that this erasure covers: older ones, and those in `followed`."""
         return Q(**{f"{time_field}__lt": self.before}) | Q(**{f"{id_field}__in": self.followed})

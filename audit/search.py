@@ -102,9 +102,9 @@ def every_match(query: Query, *, oldest_first: bool = False) -> Iterator[list[Ev
 
 
 def summaries(queries: Iterable[Query], *, limit: int, most: int) -> list[tuple[int, list[Event]]]:
-    """For each query, the number of its matches up to `most`, and the newest of them.
+    """For each query, its number of matches (at most `most`) and its `limit` newest events.
 
-    Each takes one look at the index, unless it has so many matches.
+    Each takes one index scan, unless it reaches `most`.
     """
     index_batch()
     with _using_the_index():
@@ -154,7 +154,7 @@ def _events_at(places: list[Place]) -> list[Event]:
 
 
 def _places(query: Query, after: Place | None, oldest_first: bool) -> Iterator[Place]:
-    """Where the matches are, in order. Each is looked up only when it is asked for."""
+    """The (time, number) of each match, in order, fetched lazily."""
     if not (bounds := _bounds(query, _extent(), after, oldest_first)):
         return iter(())
     low, high = bounds
@@ -177,7 +177,7 @@ def _extent() -> Extent:
 def _bounds(
     query: Query, extent: Extent, after: Place | None, oldest_first: bool
 ) -> tuple[Place, Place] | None:
-    """The two places between which the matches lie, if any can."""
+    """The exclusive lower and upper bounds of the matches, or None if there can be none."""
     if not extent:
         return None
     first, last = extent
@@ -205,7 +205,7 @@ class _Matcher:
         self.conditions = " AND ".join(used) or "true"
 
     def between(self, low: Place, high: Place, *, limit: int) -> list[Place]:
-        """In no order, and from one look at the whole time, which suits what is rare."""
+        """Unordered matches from one scan of the whole range, which suits rare terms."""
         periods = [it for stretch in outwards(high[0], low[0], -1) for it in stretch.facets]
         ends = {"low": low[0], "first": low[1], "high": high[0], "last": high[1]}
         return self._fetch(f"{self.conditions} AND {BETWEEN}", periods, limit, **ends)

@@ -19,7 +19,7 @@ from ahocorasick_rs import AhoCorasick, Implementation, MatchKind
 
 Span = tuple[int, int]
 
-# A shorter value counts only where it stands as a whole word, or "1" would riddle every id.
+# A shorter value matches only as a whole word, or "1" would be masked inside every id.
 SHORTEST_INSIDE_A_WORD = 4
 PIECE = 48  # a longer value is sought in pieces, which also finds a copy that was cut short
 MOST_LAYERS = 3  # such as JSON in a URL in JSON
@@ -41,7 +41,7 @@ ASCII_SPACES = str.maketrans("\t\n\v\f\r\x1c\x1d\x1e\x1f", " " * 9)
 
 @dataclass(frozen=True)
 class Reading:
-    """A folded text with some parts replaced, which knows where each place in it came from."""
+    """A folded text with some parts replaced, which maps its positions back to the original."""
 
     text: str
     source: "Reading | None" = None
@@ -82,7 +82,7 @@ def readings_of(text: str) -> Iterator[Reading]:
 
 
 def folded(text: str) -> str:
-    """Of the same length, in one case and one width, with a space for any break."""
+    """Normalise case, width and white space, keeping the text's length."""
     return text.lower().translate(ASCII_SPACES) if text.isascii() else "".join(map(_plain, text))
 
 
@@ -119,7 +119,7 @@ class Finder:
 
     def _holds(self, text: str) -> bool:
         spans = (span for reading in readings_of(text) for span in self.spans_in(reading))
-        # A shorter one turns up in random bytes.
+        # A shorter match would turn up by chance in random bytes.
         return any(len(text[start:end].encode()) > SHORTEST_INSIDE_A_WORD for start, end in spans)
 
 
@@ -143,7 +143,7 @@ def _automaton(words: set[str], kind: MatchKind) -> AhoCorasick | None:
 
 
 def _decodings_of(run: str) -> Iterator[str]:
-    """From each of four places, as a path before it looks like Base64 too."""
+    """Decode from each of the four alignments, as a path before the value looks like Base64 too."""
     for start in range(4):
         padding = "A" * (-len(run[start:]) % 4)
         yield base64.urlsafe_b64decode(run[start:] + padding).decode(errors="replace")

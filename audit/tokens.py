@@ -3,6 +3,10 @@
 Chinese has no spaces, so it is indexed as single characters and pairs. Any other word or id is
 indexed as every four characters in a row, and by its first one, two and three. Where two words
 meet, as in A-1001, the joint is indexed too, which tells it from B-1001.
+
+A GIN index returns its matches in no order, and sorting them all would take longer as the log
+grows. So an event is also indexed under its second, its 16 seconds, its 256 seconds and so on. A
+search reads outwards from where its page starts, one stretch at a time, until the page is full.
 """
 
 import hashlib
@@ -42,12 +46,12 @@ def tokens(folded: str) -> set[int]:
 
 
 def requirements(folded_term: str) -> set[int]:
-    """The tokens of an event that holds this term. Other events may have them all too."""
+    """The tokens that any event with this term has. Having them does not prove a match."""
     return _hashed(_pieces_of_term(folded_term))
 
 
 def facet(name: str, value: object) -> int:
-    """The number for an exact filter. At 64 bits, it needs no second look at the event."""
+    """The hash for an exact filter. At 64 bits, a match needs no check against the event."""
     digest = hashlib.blake2s(f"{name}={value}".encode(errors="replace"), digest_size=8).digest()
     return int.from_bytes(digest, signed=True)
 
@@ -75,13 +79,6 @@ def _hashed(pieces: Iterable[str]) -> set[int]:
     return {zlib.crc32(piece.encode()) >> 1 for piece in pieces}
 
 
-# Stretches of time that the search index knows by name.
-#
-# A GIN index returns its matches in no order, and sorting them all would take longer as the log
-# grows. So an event is also filed under its second, its 16 seconds, its 256 seconds and so on. A
-# search reads outwards from where its page starts, one stretch at a time, until the page is full.
-
-
 @dataclass(frozen=True)
 class Stretch:
     """Neighbouring periods of FAN ** level seconds, in the order in which they are read."""
@@ -94,7 +91,8 @@ class Stretch:
         return [_facet(self.level, period) for period in self.periods]
 
     def parts(self) -> list["Stretch"]:
-        """The nearest quarter, which will often fill a page, and the rest. A second has none."""
+        """Split into the nearest quarter, which often fills a page, and the rest. One second is not
+        split."""
         level, periods = self.level, self.periods
         if len(periods) == 1:
             if level == 0:

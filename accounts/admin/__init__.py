@@ -1,4 +1,5 @@
-"""The admin pages for people and groups. Keys are in the catalog's, as agents hold them too."""
+"""The admin pages for people and groups. The catalog has those for keys, as agents hold keys
+too."""
 
 from allauth.account.admin import EmailAddress
 from allauth.mfa.admin import Authenticator

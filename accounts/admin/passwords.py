@@ -25,7 +25,8 @@ class OwnPasswordForm(AdminOwnPasswordChangeForm):  # type: ignore[misc]
         self.request = request
 
     def clean_old_password(self) -> str:
-        """Throttled like signing in, or an open console could be used to guess it."""
+        """Throttled like signing in, or an unattended session could be used to guess the
+        password."""
         password: str = self.cleaned_data["old_password"]
         try:
             check_password(self.request, self.user.username, password)

@@ -59,11 +59,12 @@ def ask_for_code(request: HttpRequest) -> HttpResponse:
 @never_cache
 @require_GET
 def go_to_provider(request: HttpRequest) -> HttpResponse:
-    """Reached by a link, since `form-action` would stop a form at a provider's other hosts."""
+    """Redirect to the provider. This is a GET, as the CSP's `form-action` would stop a form at the
+    provider's other hosts."""
     if request.user.is_authenticated:
         return redirect("admin:index")
     try:
-        with _visit(request):
+        with _provider_step(request):
             return redirect(Exchange(request).begin(to=sessions.destination(request)))
     except Refused as refusal:
         return _refused(request, refusal)
@@ -73,7 +74,7 @@ def go_to_provider(request: HttpRequest) -> HttpResponse:
 @require_GET
 def return_from_provider(request: HttpRequest) -> HttpResponse:
     try:
-        with _visit(request) as facts:
+        with _provider_step(request) as facts:
             identity, to = Exchange(request).finish()
             facts |= {"subject": identity.subject, "provider_groups": sorted(identity.groups)}
             person = identities.recognise(identity)
@@ -83,7 +84,7 @@ def return_from_provider(request: HttpRequest) -> HttpResponse:
 
 
 @contextmanager
-def _visit(request: HttpRequest) -> Iterator[dict[str, Any]]:
+def _provider_step(request: HttpRequest) -> Iterator[dict[str, Any]]:
     """Throttle a step of the exchange, and log its failure with the facts known by then."""
     if not settings.OIDC:
         raise Http404

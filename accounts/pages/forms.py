@@ -17,7 +17,7 @@ from countersign.errors import Refused
 
 
 class ProofForm(forms.Form):
-    """Takes something that shows who a person is, which may be refused or throttled."""
+    """A form for a password or a code, which may be refused or throttled."""
 
     refusal: Refused | None = None
 

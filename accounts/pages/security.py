@@ -45,7 +45,7 @@ def add_second_factor(request: HttpRequest) -> HttpResponse:
     if second_factor.app_of(person):
         return redirect("security")
     title, is_required = _("Set up a second factor"), second_factor.is_required(person)
-    # Or whoever found a console left open could lock its owner out.
+    # Otherwise anyone at an unattended session could lock its owner out.
     if not sessions.has_recent_proof(request, person):
         return form.page("signing_in/add.html", title=title, is_required=is_required)
     secret = _new_secret(request)
@@ -102,7 +102,7 @@ def remove_second_factor(request: HttpRequest) -> HttpResponse:
 
 
 def _new_secret(request: HttpRequest) -> str:
-    """The same one each time, as a phone may reload the page while the app is in front."""
+    """The secret being set up. It stays the same, as a phone may reload the page meanwhile."""
     try:
         secret = decrypt(request.session.get(NEW_SECRET, ""))
     except Refused:  # the encryption key has changed since

@@ -36,7 +36,7 @@ def export(folder: Path, *, actor: Actor) -> Checkpoint:
     with transaction.atomic():
         Trail().record("log.exported", actor=actor, format="proof")
     seal()
-    # An earlier export in this folder stays whole until the new one is.
+    # Write to a temporary file, so that an earlier export stays whole until this one is complete.
     draft = folder / f"{EVENTS}.part"
     with verifications.snapshot(), draft.open("w", encoding="utf-8", newline="\n") as file:
         checkpoint = newest_checkpoint()
@@ -49,7 +49,7 @@ def export(folder: Path, *, actor: Actor) -> Checkpoint:
 
 
 def verify(folder: Path, key: PublicKey, earlier: Sequence[Checkpoint] = ()) -> Tally:
-    """Raises Altered, naming the first bad event."""
+    """Verify an exported folder. Raises Altered, naming the first bad event."""
     own = key.open(read_note(folder / CHECKPOINT))
     if any(checkpoint.size > own.size for checkpoint in earlier):
         message = _("The export holds %d events, fewer than that checkpoint covers.")
@@ -59,7 +59,7 @@ def verify(folder: Path, key: PublicKey, earlier: Sequence[Checkpoint] = ()) -> 
 
 
 def read_note(path: Path) -> str:
-    """A checkpoint's or a key's file."""
+    """Read a checkpoint or public key file."""
     try:
         with path.open(encoding="utf-8-sig") as file:
             return file.read(LONGEST_NOTE)
@@ -85,7 +85,7 @@ def _entries(path: Path) -> Iterator[Entry]:
 
 
 def _entry(pairs: tuple[tuple[str, Any], ...]) -> Entry:
-    # A field that is repeated or added would be read by people, and checked by nothing.
+    # Refuse a repeated or extra field: people would read it, but no hash covers it.
     fields = dict(pairs)
     if len(pairs) != len(FIELDS) or not all(
         isinstance(fields.get(name, ...), kind) for name, kind in FIELDS.items()

@@ -41,7 +41,7 @@ class Receipt:
 
 
 def copies_agree(header: Mapping[str, Any], columns: Sequence[str]) -> bool:
-    """Pages and searches read an event's id, type and time from columns that copy its header."""
+    """Whether an event's id, type and time columns, which pages read, match its header."""
     return [header.get(name) for name in ("id", "type", "time")] == list(columns)
 
 
@@ -66,7 +66,7 @@ def frontier_at(checkpoint: Checkpoint | None) -> merkle.Frontier:
 
 
 def receipts(events: Sequence[Event]) -> list[Receipt]:
-    """One for each of these events that is sealed."""
+    """A receipt for each of these events that is sealed."""
     if not (checkpoint := newest_checkpoint()):
         return []
     leaves = Leaf.objects.filter(event__in=events, position__lt=checkpoint.size)
@@ -102,7 +102,7 @@ def check_extends(new: Checkpoint | None, old: Checkpoint) -> None:
 
 
 def _hashes_of(subtrees: Iterable[range]) -> dict[range, bytes]:
-    """A hash that is missing comes out wrong, which whoever checks it will notice."""
+    """Each subtree's hash. A missing row gives a wrong hash, which verification then detects."""
     parts = {subtree: merkle.perfect_subtrees(subtree) for subtree in set(subtrees)}
     ends = {part[-1] for its in parts.values() for part in its}
     stored = dict(Leaf.objects.filter(position__in=ends).values_list("position", "hashes"))

@@ -39,7 +39,7 @@ TASK = "audit.tasks.verify_log"
 
 @contextmanager
 def snapshot() -> Iterator[None]:
-    """Within it, an erasure that runs at the same time is seen whole or not at all."""
+    """A read-only transaction in which a concurrent erasure is seen whole or not at all."""
     with long_job(), transaction.atomic():
         with connection.cursor() as cursor:
             cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
@@ -88,7 +88,7 @@ def under_way() -> Verification | None:
 
 @transaction.atomic
 def request_verification(earlier: Checkpoint | None = None, *, actor: Actor) -> Verification:
-    """Have a worker verify the log. A second click finds the first one's request."""
+    """Queue a verification. An identical request that is still waiting is reused."""
     lock("audit.verifications")
     verification, _is_new = Verification.objects.get_or_create(
         finished_at=None, earlier=earlier.note if earlier else "", defaults={"actor": actor}

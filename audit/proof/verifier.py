@@ -1,4 +1,4 @@
-"""Checking a log from its first event to its last, wherever it is kept."""
+"""Verifying a log from its first event to its last, in the database or in an export."""
 
 import json
 from collections.abc import Callable, Iterable, Iterator
@@ -16,7 +16,7 @@ ERASURE = "log.erased"
 
 
 class Entry(NamedTuple):
-    """An event, as its keeper says that it was sealed."""
+    """An event as the database or the export gives it, not yet verified."""
 
     position: int
     hashes: bytes  # its leaf's, then those of any subtrees that it completes
@@ -36,7 +36,8 @@ class Tally:
 
 
 def walk(read: Callable[[], Iterable[Entry]], checkpoints: Iterable[Checkpoint]) -> Tally:
-    """Raises Altered, naming the first bad event. The checkpoints come smallest first."""
+    """Verify the entries against checkpoints in order of size. Raises Altered at the first bad
+    one."""
     walker, entries = _Walker(), iter(read())
     for checkpoint in checkpoints:
         walker.reach(checkpoint, entries)

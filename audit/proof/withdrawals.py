@@ -1,6 +1,6 @@
-"""A list, beside the witness, of the events that take access away. A restore loses the events.
+"""A file, beside the witness, of the events that remove access, which a restore would lose.
 
-It is not signed, as nothing in it can give anyone anything.
+It is not signed, as nothing in it can grant access.
 """
 
 import json
@@ -51,7 +51,7 @@ def note(numbers: Collection[int]) -> None:
 
 
 def lost(*lists: Path) -> list[Withdrawal]:
-    """Those that this database has no event for and no earlier restore dealt with, oldest first."""
+    """The listed withdrawals that this database lacks, since its last restore, oldest first."""
     noted = {it.id: it for file in lists for it in _read(file)}
     kept = set(Event.objects.filter(id__in=noted).values_list("id", flat=True))
     restore = Event.objects.filter(type__in=["instance.restored", "instance.put_back"]).last()
@@ -68,7 +68,8 @@ def _of(event: Event) -> Withdrawal:
 
 
 def _is_by_age(event: Event) -> bool:
-    """Such an erasure spared what was newer, so it must not be repeated as one of everything."""
+    """Whether this is an erasure by age. It spared newer events, so a restore must not repeat it as
+    an erasure of everything."""
     until = event.facts.get("until")
     return bool(until) and datetime.fromisoformat(str(until)) < event.time - timedelta(hours=12)
 

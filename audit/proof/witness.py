@@ -1,6 +1,6 @@
 """The newest checkpoint, kept in a file where the database's superuser cannot reach it.
 
-A log that was cut back to an older checkpoint is sound in itself. Only this file shows the loss.
+A log that was cut back to an older checkpoint still verifies. Only this file shows the loss.
 """
 
 import fcntl

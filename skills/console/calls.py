@@ -201,7 +201,7 @@ class ReceiptForm(ArgumentsForm):
             "properties": {name: self._declared.get(name, {"type": "string"}) for name in wanted},
             "required": [name for name in wanted if name in needed],
         }
-        # An answer that proved nothing, such as a 202, may still have held them.
+        # Fill in what an inconclusive reply, such as a 202, did hold.
         answered = call.data if isinstance(call.data, dict) else {}
         offered = {name: answered[name] for name in wanted if answered.get(name) is not None}
         super().__init__(

@@ -63,7 +63,8 @@ def home(request: HttpRequest) -> HttpResponse:
 
 
 def _last_runs(person: Person) -> QuerySet[Run]:
-    """Stuck runs that are for nobody have a task of their own, and no index finds both in order."""
+    """The latest runs. Stuck runs with no requester are left out: they have their own task, and no
+    index returns both kinds in order."""
     runs = requests.visible_to(person).filter(parent=None).order_by("-created_at")
     return (runs if person.has_role(Role.AUDITOR) else runs.filter(requester=person))[:FEW]
 

@@ -97,7 +97,7 @@ class KnowledgeAdmin(FormAdmin):
         base = get_object_or_404(self.get_queryset(request), pk=id)
         form = QuestionForm(request.POST if "question" in request.POST else None)
         if request.method == "POST" and (not form.is_bound or form.is_valid()):
-            _carry_out(request, base, form)
+            _handle_button(request, base, form)
             return redirect(self.url("change", id))
         query = jsontext.storable(request.GET.get("q", ""))[:2000]
         context: dict[str, Any] = {
@@ -110,7 +110,7 @@ class KnowledgeAdmin(FormAdmin):
         return self.render(request, "knowledge/base.html", base, form=form, **context)
 
 
-def _carry_out(request: HttpRequest, base: KnowledgeBase, form: QuestionForm) -> None:
+def _handle_button(request: HttpRequest, base: KnowledgeBase, form: QuestionForm) -> None:
     actor = viewer(request).actor
     removed, forgotten = (
         jsontext.storable(request.POST.get(it, "")) for it in ("remove", "forget")

@@ -29,7 +29,7 @@ def filtered(request: HttpRequest, rows: QuerySet[Any], *, text_field: str) -> Q
 
 
 def change_lines(changes: Sequence[Change], viewer: Person) -> list[tuple[Change, Outcome]]:
-    """Each links to its call, if the viewer may open that."""
+    """Each change with its outcome, linked to its call if the viewer may open that."""
     theirs = access.visible_to(viewer).filter(pk__in=[it.call.id for it in changes])
     visible = set(theirs.values_list("pk", flat=True))
     outcomes = ((it, outcome_of_change(it)) for it in changes)

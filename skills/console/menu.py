@@ -1,4 +1,7 @@
-"""The menu, which shows each person only what their roles can use."""
+"""The menu, which shows each person what their roles can use, and how much waits for them.
+
+Every page shows these counts, and every open tab asks for them again every few seconds.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -33,11 +36,6 @@ WORK: dict[str, Callable[[Person], QuerySet[Any]]] = {
 ADMIN, AUTHOR, REVIEWER, AUDITOR = Role.ADMIN, Role.AUTHOR, Role.REVIEWER, Role.AUDITOR
 
 
-# How much waits for a person, by the route of the page where they deal with it.
-#
-# Every page shows these counts, and every open tab asks for them again every few seconds.
-
-
 def counts_for(person: Person) -> dict[str, int]:
     rights = person.is_active, tuple(person.roles), person.group_names, settings.SOLO
     [counted] = execute(_statement(person, rights))
@@ -51,7 +49,7 @@ def counts(request: HttpRequest) -> HttpResponse:
 
 @lru_cache(maxsize=1024)
 def _statement(person: Person, rights: object) -> str:
-    """Building the queries costs more than running them. They depend on `rights` alone."""
+    """The SQL for a person's counts, cached by `rights`: building it costs more than running it."""
     return "SELECT " + ", ".join(_counting(rows_for(person)) for rows_for in WORK.values())
 
 

@@ -1,4 +1,4 @@
-"""Giving each page its viewer's language and time zone, and nothing else either of them."""
+"""Activating the viewer's language and time zone for console pages only."""
 
 from collections.abc import Callable
 from functools import cache
@@ -22,8 +22,8 @@ def middleware(respond: Responder) -> Responder:
     def as_the_viewer(request: HttpRequest) -> HttpResponseBase:
         if request.path_info.startswith(FOR_PROGRAMS):
             return respond(request)
-        # Both end with the view: before a streamed export is written, and before this thread
-        # serves somebody else.
+        # Both overrides end with the view: before a streamed export is written, and before this
+        # thread serves somebody else.
         language = request.LANGUAGE_CODE = language_of(request)
         with translation.override(language, deactivate=True), timezone.override(zone_of(request)):
             response = respond(request)
@@ -35,7 +35,7 @@ def middleware(respond: Responder) -> Responder:
 
 
 def language_of(request: HttpRequest) -> str:
-    """The one chosen with the switch, else the browser's first that we have in any variant."""
+    """The language chosen with the switch, or else the browser's first one that is available."""
     ours = {code.partition("-")[0]: code for code, _label in settings.LANGUAGES}
     asked = parse_accept_lang_header(request.headers.get("Accept-Language", ""))
     chosen = request.COOKIES.get(settings.LANGUAGE_COOKIE_NAME, "")
@@ -52,7 +52,7 @@ def zone_of(request: HttpRequest) -> ZoneInfo | None:
 
 @cache
 def _zones() -> set[str]:
-    """PostgreSQL must know the zone too, as it sorts calls into days."""
+    """The time zones that both Python and PostgreSQL know, as PostgreSQL groups calls by day."""
     with connection.cursor() as cursor:
         cursor.execute("SELECT name FROM pg_timezone_names")
         both = available_timezones() & {name for (name,) in cursor.fetchall()}

@@ -37,7 +37,7 @@ def export(form: SearchForm, format: str, *, actor: Actor) -> StreamingHttpRespo
         Trail().record("log.exported", actor=actor, format=format, search=form.as_typed)
     with long_job(LONGEST_SEARCH):
         index_backlog()
-    chunks = _unhurried(every_match(query, oldest_first=form.paging["oldest_first"]))
+    chunks = _with_long_time_limit(every_match(query, oldest_first=form.paging["oldest_first"]))
     lines = _csv(chunks) if format == "csv" else map(_json_lines, chunks)
     name = (
         f"audit-{timezone.localtime(now, timezone.get_default_timezone()):%Y%m%d-%H%M%S}.{format}"
@@ -46,8 +46,9 @@ def export(form: SearchForm, format: str, *, actor: Actor) -> StreamingHttpRespo
     return StreamingHttpResponse(lines, content_type=FORMATS[format], headers=headers)
 
 
-def _unhurried(chunks: Iterator[list[Event]]) -> Iterator[list[Event]]:
-    """The usual limits are back between chunks, as the download may be dropped there."""
+def _with_long_time_limit(chunks: Iterator[list[Event]]) -> Iterator[list[Event]]:
+    """Lift the time limit only while fetching a chunk, as a download may be dropped between
+    them."""
     while True:
         with long_job(LONGEST_SEARCH):
             events = next(chunks, None)

@@ -26,7 +26,7 @@ LOST_PLUS = re.compile(r"(?<=:\d\d)(\.\d+)? (\d\d:?\d\d)$")
 
 
 class MomentField(forms.DateTimeField):
-    """An ISO 8601 time or date. A date that `ends` a range takes in the whole of that day."""
+    """An ISO 8601 time or date. With `ends`, a date means the end of that day."""
 
     default_error_messages = {
         "invalid": _("Write a date or a time, such as 2026-01-31 or 2026-01-31T09:30+08:00.")

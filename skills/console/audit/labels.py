@@ -1,4 +1,7 @@
-"""What each detail of an event is called, and its stored codes in words."""
+"""Labels for an event's facts, and its codes and messages in the viewer's language.
+
+An English page shows values as stored. What people, models and backends wrote is never changed.
+"""
 
 from collections.abc import Mapping
 from typing import Any
@@ -214,17 +217,12 @@ OUR_SENTENCES = {
 
 
 def label_of(name: str) -> str:
-    """A fact that another release wrote may be unknown here, and goes by its own name."""
+    """A fact's label. An unknown fact, as another release may write, is shown by its name."""
     return str(LABELS.get(name) or OTHERS.get(name) or name.replace("_", " ").capitalize())
 
 
-# The codes and the English that Countersign put into an event, in the viewer's language.
-#
-# An English page shows them as stored. What people, models and backends wrote never changes.
-
-
 def name_of(event: Event) -> str:
-    """Its actor's name. An erased event has only the id."""
+    """The actor's name, or only its id if the event is erased."""
     if event.actor_id in NOBODY_IN_PERSON and not is_english():
         return str(NOBODY_IN_PERSON[event.actor_id])
     return str(event.actor_id if event.is_erased else event.facts["actor"]["name"])
@@ -246,7 +244,7 @@ def told(event: Event, name: str, value: Any) -> Any:
 
 
 def _is_ours(event: Event, name: str) -> bool:
-    """Elsewhere, a reason or a note is a person's."""
+    """Whether Countersign wrote this fact, and not a person."""
     return (
         name in OUR_SENTENCES
         or (name == "reason" and event.type == "approval.cancelled")
@@ -255,7 +253,7 @@ def _is_ours(event: Event, name: str) -> bool:
 
 
 def _change(text: str) -> str:
-    """A sentence, or a setting with its values, as in "Risk: low → high"."""
+    """Translate a change: a sentence, or a setting with its values, as in "Risk: low → high"."""
     setting, _colon, values = text.partition(": ")
     if values and (label := retold(setting)) != setting:
         return label + pgettext("colon", ": ") + " → ".join(map(retold, values.split(" → ")))

@@ -71,7 +71,7 @@ def download(request: HttpRequest, name: str) -> HttpResponse:
 
 
 def _obstacle() -> str:
-    """Why nothing is being sealed, if that is so."""
+    """Why events are not being sealed, or "" if they are."""
     try:
         trusted_frontier()
     except Altered as error:

@@ -122,7 +122,7 @@ TONES: dict[str, Tone] = {
     **dict.fromkeys(["sign_in_throttled", "second_factor_removed", "recovery_code_used"], "warn"),
     **dict.fromkeys(["opened", "voted"], "wait"),
 }
-# These repeat what is said elsewhere, or suit a program. They show when a search matches them.
+# Facts that are redundant or technical. They are shown only when a search matches them.
 ASIDE = {
     *("by", "card", "data", "decision", "definition", "digest", "earlier_digest"),
     *("count", "had", "has", "positions", "revision", "tokens", "usage_notes"),
@@ -131,7 +131,7 @@ EVERYDAY = {"mode": "live", "code": "ok"}
 
 
 def actor_names(events: Iterable[Event]) -> dict[str, str]:
-    """By event. An erased one has only its actor's id, so that name is looked up."""
+    """The actor's name by event id. An erased event has only an id, so its name is looked up."""
     names = {it.id: name_of(it) for it in events}
     if not (ids := [name for name in names.values() if name.startswith(("person_", "agent_"))]):
         return names
@@ -161,7 +161,7 @@ def tone_of(event: Event) -> Tone:
 
 
 def values_of(event: Event) -> Iterator[tuple[str, str, str]]:
-    """The name, label and text of each fact that says something."""
+    """The name, label and text of each fact that is not empty."""
     for name in [*LABELS, *sorted(event.facts.keys() - LABELS.keys() - {"actor", "summary"})]:
         if (value := event.facts.get(name)) and (text := _text(name, told(event, name, value))):
             yield name, label_of(name), text

@@ -1,4 +1,5 @@
-"""Events as a story: those about one call stand together, and say each thing once."""
+"""Grouping events for display: those about one call form a chapter, with shared facts shown
+once."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -95,7 +96,7 @@ def chapters_of(
     events: Sequence[Event], highlighter: Highlighter, *, in_full: bool = False
 ) -> list[Chapter]:
     """`in_full` is for a timeline, which shows each card and shortens nothing."""
-    teller = _Teller(highlighter, actor_names(events), in_full)
+    teller = _ChapterBuilder(highlighter, actor_names(events), in_full)
     chapters, told = [], []
     for topic, group in groupby(events, _topic):
         chapter = teller.chapter(list(group))
@@ -116,7 +117,7 @@ def _topic(event: Event) -> object:
 
 
 @dataclass(frozen=True)
-class _Teller:
+class _ChapterBuilder:
     highlighter: Highlighter
     actors: Mapping[str, str]
     in_full: bool

@@ -118,7 +118,7 @@ def version_page(admin: FormAdmin, request: HttpRequest, id: str, version_id: st
     if request.method == "POST":
         require(admin.has_change_permission(request))
         with reporting_refusals(request):
-            messages.success(request, _carry_out(request, version))
+            messages.success(request, _handle_button(request, version))
         return redirect(admin.url("versions", id))
     earlier = skill.versions.filter(published_at__lt=version.published_at)
     previous = earlier.order_by("-published_at").first()
@@ -146,7 +146,7 @@ def _side_by_side(skill: Skill) -> list[Entry]:
     return [Entry(it, usage.get(it.id, Usage())) for it in (skill.live, skill.candidate)]
 
 
-def _carry_out(request: HttpRequest, version: Version) -> str:
+def _handle_button(request: HttpRequest, version: Version) -> str:
     """Do what the pressed button asks, and return the message to show."""
     author = viewer(request)
     asked = _("A reviewer has been asked. Nothing changes until they agree.")

@@ -39,7 +39,7 @@ def cases_page(admin: FormAdmin, request: HttpRequest, id: str) -> HttpResponse:
     if request.method == "POST":
         require(may_edit)
         try:
-            messages.success(request, _in_words(_carry_out(request, skill)))
+            messages.success(request, _in_words(_handle_button(request, skill)))
             return redirect(admin.url("cases", id))
         except Refused as refusal:
             problem = refusal.message
@@ -75,7 +75,7 @@ def download_cases(admin: FormAdmin, request: HttpRequest, id: str) -> HttpRespo
     return HttpResponse(write_cases(skill.draft), XLSX, headers={"Content-Disposition": name})
 
 
-def _carry_out(request: HttpRequest, skill: Skill) -> Tally:
+def _handle_button(request: HttpRequest, skill: Skill) -> Tally:
     actor, pressed = viewer(request).actor, request.POST
     if "delete" in pressed:
         return change_cases(skill.name, delete=[pressed["delete"]], actor=actor)
@@ -105,7 +105,7 @@ def _in_words(tally: Tally) -> str:
 
 
 def _shares_for(skill: Skill) -> list[Share]:
-    """The newest that are not cases yet, first those in which this skill was called."""
+    """The newest shared runs that are not cases yet, starting with those that called this skill."""
     known, mine = {case.key for case in skill.draft.all_cases}, {"skills__contains": [skill.name]}
     most = SHARES_SHOWN + len(known)
     shares = [*Share.objects.filter(**mine)[:most], *Share.objects.exclude(**mine)[:most]]

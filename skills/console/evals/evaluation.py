@@ -1,4 +1,4 @@
-"""The evaluation page, and the panel on the publish page that says whether a draft may go."""
+"""The evaluation page, and the publish page's panel that says whether a draft is ready."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -45,7 +45,7 @@ EARLIER_SHOWN = VERSIONS_CHARTED = 12
 
 @dataclass(frozen=True)
 class Attempts:
-    """The trials of one case on one side."""
+    """The trials of one case against either the draft or the live version."""
 
     marks: list[Marks]
     skill: SkillDefinition
@@ -101,7 +101,7 @@ class Line:
 
 
 def lines_of(evaluation: Evaluation, trials: list[Trial]) -> list[Line]:
-    """What got worse comes first, and then what else fails."""
+    """A line for each case: regressions first, then other failures."""
     marks: dict[tuple[str, str], list[Marks]] = defaultdict(list)
     for trial in trials:
         marks[trial.side, trial.case.key].append(trial.marks)
@@ -171,7 +171,7 @@ def evaluation_page(
     finished = skill.evaluations.filter(state=Evaluation.State.FINISHED)
     shown = get_object_or_404(finished, pk=evaluation_id) if evaluation_id else finished.first()
     panel = evaluation_panel(skill)
-    # While one is under way the page is fetched every second, and its results are about to go.
+    # While an evaluation runs, the page reloads every second, so skip the results it will replace.
     is_replaced = panel["under_way"] and not evaluation_id
     return admin.render(
         request,

@@ -50,13 +50,13 @@ def report(request: HttpRequest) -> HttpResponse:
 def settle(request: HttpRequest, first: str, second: str) -> HttpResponse:
     pair = [get_object_or_404(Skill, pk=it) for it in (first, second)]
     with reporting_refusals(request):
-        messages.success(request, _carry_out(request, *pair))
+        messages.success(request, _handle_button(request, *pair))
     if (origin := request.POST.get("on")) in (first, second):
         return redirect(reverse("admin:catalog_skill_publish", args=[origin]))
     return redirect("overlaps")
 
 
-def _carry_out(request: HttpRequest, first: Skill, second: Skill) -> str:
+def _handle_button(request: HttpRequest, first: Skill, second: Skill) -> str:
     author, pressed = viewer(request), request.POST.get("do")
     if pressed == "exclude":
         overlaps.draft_exclusions(first.name, second.name, author=author)

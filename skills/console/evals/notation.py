@@ -39,7 +39,7 @@ def expecting(expectation: str) -> dict[str, bool]:
 
 
 def read_history(text: str) -> Any:
-    """A line that names no speaker goes on with the turn before it."""
+    """Parse earlier turns. A line that names no speaker continues the turn before it."""
     if text.lstrip().startswith("[{"):
         return read_json(text)
     turns: list[dict[str, str]] = []
@@ -59,7 +59,7 @@ def spell_history(case: Case) -> str:
 
 
 def read_result(text: str, skill: SkillDefinition) -> Any:
-    """An example in JSON, or just the names of the fields."""
+    """Parse an expected result: an example in JSON, or just the names of its fields."""
     if not (text := text.strip()):
         return None
     if text.startswith(("{", "[")):

@@ -24,7 +24,7 @@ LARGEST_SHEET = 2 * 2**20
 LIMITS = Limits(rows=100_000, cells=2_000_000)  # empty ones included
 MOST_COMPLAINTS = 10
 PARAMETER = "params."
-# Each column under the name that is written, and the others that are understood.
+# Each column's heading, with the other headings that are accepted for it.
 COLUMNS = {
     "user_input": "what the user says|input|request|用户输入|用户说|用户说的话|输入|问题|问法",
     "history": "earlier turns|历史|历史对话|上文|之前的对话",
@@ -52,7 +52,7 @@ ANSWERS = {
 def read_cases(
     data: bytes, skill: SkillDefinition, encoding: str = ""
 ) -> tuple[list[Case], list[str]]:
-    """With notes on what was left out. A case that is hidden or struck out is not wanted."""
+    """The cases in a sheet, and notes on what was left out, such as hidden or struck-out rows."""
     if len(data) > LARGEST_SHEET:
         raise unreadable(_("The file is larger than 2 MB."))
     sheet = read_sheet(data, LIMITS, encoding=encoding, leave_out=("hidden", "struck"))
@@ -72,7 +72,7 @@ def read_cases(
 
 
 def write_cases(skill: SkillDefinition) -> bytes:
-    """With no cases yet, it is a template."""
+    """The skill's cases as an Excel workbook. With no cases, it serves as a template."""
     parameters = [PARAMETER + name if _own_column(name) else name for name in skill.inputs]
     rows = [["user_input", "history", "trigger", *parameters, "params", "result", "kind", "real"]]
     for case in skill.cases:

@@ -28,7 +28,7 @@ EACH_DAY = """
     SELECT it.* FROM unnest(%s::timestamptz[], %s::timestamptz[]) WITH ORDINALITY
     AS day (start, stop, number), LATERAL ({}) it ORDER BY day.number
 """
-# A person's no is no fault of the skill's.
+# A rejection, expiry or cancellation does not count as a failure of the skill.
 STOPPED = Q(state=State.FAILED, code__in=("rejected", "expired", "cancelled"))
 FAILED = Q(state=State.FAILED) & ~STOPPED
 OUTCOMES: list[tuple[StrOrPromise, Tone, Q]] = [
@@ -58,7 +58,7 @@ class Series(NamedTuple):
 
 
 class Part(NamedTuple):
-    """All text, since a template takes long over each number and date."""
+    """One segment of a chart's column, already as text: templates format numbers slowly."""
 
     label: str
     tone: Tone
@@ -165,7 +165,7 @@ def model_tokens(period: Period) -> Columns:
 def _by_day(
     rows: QuerySet[Any], period: Period, sums: Sequence[Aggregate]
 ) -> list[dict[date, int]]:
-    """Each day is added up from its own stretch of an index, which saves sorting rows into days."""
+    """Each aggregate by day. Every day is summed from its own index range, which avoids a sort."""
     of_a_day = rows.filter(
         created_at__gte=RawSQL("day.start", []), created_at__lt=RawSQL("day.stop", [])
     )

@@ -37,7 +37,8 @@ STAGES = (
 CHOICE, CHECKS, APPROVAL, BACKEND = range(len(STAGES))
 LIKELY = 3  # a skill among so many best matches is no surprising choice
 
-# By a refusal's or a failure's code. Any other refusal is the checks', and failure the backend's.
+# The stage to blame, by error code. Any other refusal is put down to the checks, and any other
+# failure to the backend.
 BY_CODE: dict[str, tuple[int, StrOrPromise]] = {
     "unknown_skill": (
         CHOICE,
@@ -111,12 +112,12 @@ def timeline(request: HttpRequest, id: str) -> HttpResponse:
         findings=[finding_of(call) for call in calls.order_by("created_at")[:MOST_FINDINGS]],
         found=found,
         chapters=chapters_of(found.events, Highlighter([]), in_full=True),
-        **_soundness(found.events),
+        **_seal_status(found.events),
     )
 
 
-def _soundness(events: list[Event]) -> dict[str, Any]:
-    """Whether these very events are the ones that were sealed."""
+def _seal_status(events: list[Event]) -> dict[str, Any]:
+    """Check these events against the sealed tree, and return the page's context for that."""
     try:
         sealed = receipts(events)
     except Altered as error:

@@ -73,7 +73,7 @@ TONES: dict[str, Tone] = {
 
 def lines_of(transcript: Transcript, viewer: Person) -> Iterator[dict[str, Any]]:
     turns = {turn.plan.number: turn for turn in transcript.turns}
-    folded = {number for turn in turns.values() for number in _only_asking(turn)}
+    folded = {number for turn in turns.values() for number in _steps_of_a_bare_question(turn)}
     asked = iter(transcript.tool_calls)
     is_parked = transcript.run.state in PARKED  # a card waits until the whole turn is known
     for step in transcript.steps:
@@ -95,8 +95,8 @@ def lines_of(transcript: Transcript, viewer: Person) -> Iterator[dict[str, Any]]
             yield line
 
 
-def _only_asking(turn: Turn) -> range:
-    """The four steps of a turn that only asks. The question itself says all that they would."""
+def _steps_of_a_bare_question(turn: Turn) -> range:
+    """The four step numbers to hide for a turn that only asks a question, which is shown itself."""
     only_asks = len(turn.tool_calls) == 1 and any("question" in it.facts for it in turn.acts)
     start = turn.plan.number
     return range(start, start + 4) if only_asks and not turn.plan.text else range(0)
@@ -113,7 +113,7 @@ def _act(step: Step, arguments: Any, viewer: Person | None) -> dict[str, Any]:
 
 
 def _card(call: Call, viewer: Person) -> Card | None:
-    """If the call waits for this very person to confirm it."""
+    """The approval card, if the call waits for this viewer to confirm it."""
     approval = call.approval if call.state == State.WAITING else None
     is_theirs = approval and approval.by_requester and not objection(viewer, approval)
     return view(approval, person=viewer) if approval and is_theirs else None
@@ -178,7 +178,7 @@ def run(request: HttpRequest, id: str) -> HttpResponse:
     changes = changes_in(transcript.steps)
     is_waiting = not run.has_ended and any(not call.is_settled for call in transcript.awaited)
     is_waiting |= any(not it.call.is_settled for it in changes)  # a cancelled run's may go on
-    # Each look at a card is logged, and nothing should move under a finger that is confirming.
+    # Do not auto-refresh a page with a card: each view is logged, and its buttons must not move.
     has_card = any(line.get("card") for line in lines)
     own = Memory.objects.filter(person=person).in_bulk(transcript.memories_used)
     if transcript.question:
@@ -272,7 +272,8 @@ def _outcome(run: Run) -> Outcome:
 
 
 def _back_to(run: Run, person: Person) -> HttpResponse:
-    """To its end. An administrator sees a run that is for nobody only while it is stuck."""
+    """Redirect to the run's last step, or to the stuck runs if the person can no longer see it. An
+    administrator sees a run with no requester only while it is stuck."""
     is_visible = requests.visible_to(person).filter(pk=run.pk).exists()
     return redirect(f"{run.get_absolute_url()}#end" if is_visible else "stuck_runs")
 

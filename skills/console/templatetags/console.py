@@ -28,7 +28,7 @@ def ago(time: datetime) -> str:
 
 @register.filter
 def time_left(deadline: datetime) -> str:
-    """Chinese puts no comma between the hours and the minutes."""
+    """The time until a deadline, without the comma that Django puts in Chinese."""
     return timeuntil(deadline).replace("，", " ")
 
 
@@ -45,7 +45,7 @@ register.filter(messages.with_opening_retold)
 
 @register.filter
 def headline(call: Call) -> str:
-    """A refused call has no summary, so it goes by its skill's title."""
+    """A call's summary, or its skill's title if it has none, as a refused call does not."""
     if not call.has_definition:
         return str(call)
     text = call.summary or call.definition.label
@@ -59,11 +59,11 @@ def listed(items: Iterable[object]) -> str:
 
 @register.filter
 def readable_first(sentences: Iterable[str]) -> list[str]:
-    """Those in the viewer's language, going by how each begins, and then the others."""
+    """Sort sentences in the viewer's language first, judging by their first character."""
     return sorted(sentences, key=lambda it: it[:1].isascii() != is_english())
 
 
 @register.simple_tag
 def languages() -> list[tuple[str, str]]:
-    """Each under its own name, so that it can be found from the other."""
+    """The languages, each named in itself so that its speakers can find it."""
     return settings.LANGUAGES

@@ -123,7 +123,7 @@ def _delete(request: HttpRequest, data: Data, step_id: str) -> None:
 
 
 class OutputForm(EditForm[Skill]):
-    """A row for each field that it declares or gives, and tick boxes to give more."""
+    """A workflow's output: a row for each declared or returned field, and boxes to add more."""
 
     revision = forms.IntegerField(widget=forms.HiddenInput)
 

@@ -1,4 +1,4 @@
-"""A workflow as boxes for a template to draw: as it is defined, or lit up by one call's moves."""
+"""A workflow as boxes for a template to draw, optionally with one call's progress."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -138,7 +138,7 @@ def _outcome(move: Move, url: str) -> Outcome:
 
 
 def _links(moves: list[Move], viewer: Person) -> dict[int, str]:
-    """To what each move made, if the viewer may open it."""
+    """The URL of the call, run or approval that each move made, if the viewer may open it."""
     made = {move.pk: it for move in moves if (it := move.call or move.run or move.approval)}
     ids = [it.pk for it in made.values()]
     tables = (

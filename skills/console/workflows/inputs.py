@@ -30,7 +30,7 @@ class Source(NamedTuple):
 
 
 class Sources:
-    """All that can be read at one place in a workflow."""
+    """The values that can be read at one place in a workflow."""
 
     def __init__(self, skill: SkillDefinition, scope: Scope) -> None:
         self._scope, results = scope, Values(skill, members := Members())
@@ -109,7 +109,7 @@ class ValueInput:
         return self._form[self._key]
 
     def read(self) -> Any:
-        """None if it is left empty. What was not touched stays exactly as it was stored."""
+        """The value, or None if it is empty. An untouched value stays exactly as it was stored."""
         typed = self._form.cleaned_data
         text = typed.get(self._key, "").replace("\r\n", "\n")
         if chosen := typed.get(self.source.name):

@@ -91,7 +91,7 @@ def text_in_words(template: str) -> str:
 
 @dataclass(frozen=True)
 class StepBrackets(Brackets):
-    """Its names lead from each word to the whole path."""
+    """Brackets whose `names` map each word to a whole path, such as steps.look.count."""
 
     def _code(self, word: str) -> str | None:
         return self.names.get(word)

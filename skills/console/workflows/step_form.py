@@ -1,4 +1,4 @@
-"""The form for one step. It may be saved before it is sound; publishing is what waits for that."""
+"""The form for one step. It can be saved with problems, which block only publishing."""
 
 import copy
 import re
@@ -46,7 +46,7 @@ TYPES = {"": "string"} | {word: kind for kind in KINDS for word in (kind, WORDS.
 
 
 def usable_skills(workflow: Skill) -> dict[str, str]:
-    """Each live skill under the name that pins it to its present major."""
+    """The label of each live skill, by NAME@MAJOR."""
     skills = Skill.objects.filter(successor=None).exclude(pk=workflow.pk)
     live = (skill.live for skill in with_live_versions(skills) if skill.live)
     return {f"{it.definition.name}@{it.major}": it.definition.label for it in live}
@@ -171,7 +171,7 @@ class StepForm(EditForm[Skill]):
 
     @property
     def wants_more(self) -> bool:
-        """Another skill was chosen, and its inputs are still to be filled in."""
+        """Whether another skill was chosen, whose inputs are still to be filled in."""
         return "upgrade" in self.changed_data or (
             "fallback" in self.changed_data and bool(self.cleaned_data["fallback"])
         )
@@ -247,7 +247,7 @@ def spell(schema: Schema | None) -> str:
 
 
 def read(text: str, stored: Schema | None) -> Schema | None:
-    """A line that still says what it said keeps all that no line can show."""
+    """Parse lines of `name: type` into a schema. An unchanged line keeps its stored details."""
     before, fields = fields_of(stored), {}
     for line in filter(str.strip, text.splitlines()):
         label, kind = (it.strip() for it in [*re.split("[:：]", line, maxsplit=1), ""][:2])
