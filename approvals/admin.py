@@ -55,7 +55,7 @@ class ChannelAdmin(RoleAdmin):
         return ["name", "kind", "url", *secret, "groups", "enabled", "seen"]
 
     def get_readonly_fields(self, request: HttpRequest, obj: Channel | None = None) -> list[str]:
-        # Another kind would send personal notices that are already waiting to a shared address.
+        # The kind is fixed: changing it could send waiting personal notices to a shared address.
         return ["kind"] if obj else []
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
@@ -83,7 +83,7 @@ class ChannelAdmin(RoleAdmin):
 
 
 def _secret_page(request: HttpRequest, channel: Channel) -> HttpResponse | None:
-    """Answer the form with the secret itself. A redirect would have to store it on the way."""
+    """Show a new signing secret in the response, as a redirect would have to store it."""
     if not (secret := request.META.pop("new_signing_secret")):
         return None
     title = _("Signing secret of %s") % channel

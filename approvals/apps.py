@@ -1,4 +1,4 @@
-"""Plugs approvals into the people and the log below them."""
+"""Registers this app's erasure and vote-dropping hooks."""
 
 from django.apps import AppConfig
 from django.utils.translation import gettext_lazy as _

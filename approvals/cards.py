@@ -37,7 +37,7 @@ class Precedent:
     summary: str
     outcome: Outcome
     time: datetime
-    # For the log, which must not copy the words of someone who may later be erased.
+    # Logged in place of the summary, which may hold the words of someone who is later erased.
     reference: str = ""
 
 

@@ -66,7 +66,7 @@ def is_short_of_voters(approval: Approval) -> bool:
 
 
 def decidable_by(person: Person) -> QuerySet[Approval]:
-    """The approvals, in any state, to which `objection` has none."""
+    """The approvals, in any state, that this person may decide. The query form of `objection`."""
     return Approval.objects.filter(_decided_by(person))
 
 

@@ -22,7 +22,7 @@ def erase_comments(erasure: Erasure) -> int:
 
 
 def erase_summaries(ids: Collection[str]) -> None:
-    """Of these approvals, and in the notifications about them or about these calls."""
+    """Erase the text of these approvals, and of notifications about these approvals or calls."""
     Approval.objects.filter(pk__in=ids).update(summary=_("Erased"), amounts={})
     Vote.objects.filter(approval__in=ids).update(comment="")
     Notification.objects.filter(about__in=ids).update(summary=_("Erased"))

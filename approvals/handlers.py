@@ -1,4 +1,4 @@
-"""How approvals reach the things that they are about, which live in higher layers."""
+"""The interface between an approval and its subject, such as a call, in a higher layer."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -59,7 +59,8 @@ class Handler(Protocol):
         """Change what is asked, or raise Refused. None if these arguments change nothing."""
 
     def loggable_edit(self, approval: Approval, arguments: Any) -> tuple[Any, Mask]:
-        """What the log may hold of an edit that was refused, and what to hide around it."""
+        """A refused edit's arguments as they may be logged, and the mask for the rest of the
+        event."""
 
     def closed(self, approval: Approval, *, actor: Actor, reason: str) -> None:
         """Act on the final state, in the transaction that sets it."""
@@ -89,7 +90,7 @@ class Uneditable(ABC):
 
     @abstractmethod
     def instead_of_editing(self) -> str:
-        """What to tell a reviewer who tries."""
+        """The message for a reviewer who tries to edit."""
 
     def edit_form(self, approval: Approval, data: QueryDict | None) -> forms.Form:
         raise Refused("conflict", self.instead_of_editing())
@@ -101,7 +102,7 @@ class Uneditable(ABC):
         return MASK, Mask()
 
     def refresh_facts(self, approval: Approval) -> None:  # noqa: B027
-        """Its card was complete when it was asked."""
+        """Nothing to refresh: the card was complete when the approval opened."""
 
     def outcome(self, approval: Approval) -> Outcome:
         return Outcome(approval.get_state_display(), "wait" if approval.is_pending else "plain")

@@ -87,7 +87,7 @@ def _review_page(request: HttpRequest, ids: list[str], form: DecisionForm) -> Ht
 
 @transaction.atomic
 def _shown_card(approval: Approval, person: Person) -> Card:
-    """A batch shows less than a whole card, and the log says so."""
+    """Build the short card that a batch shows, and log that this is what the person saw."""
     with in_english():
         card = _short_card(approval, person)
     facts = {"digest": approval.digest, "card": card.for_the_log(), "via": "batch"}
@@ -122,7 +122,7 @@ def _totals(items: list[tuple[Approval, Card]]) -> list[Total]:
 
 
 def _written(total: Decimal) -> str:
-    """1,174.6 reads as money, 1,174.60. Whole numbers and finer decimals stay as they are."""
+    """Format a total: 1174.6 as 1,174.60. Whole numbers and finer decimals keep their digits."""
     return f"{total:,.2f}" if total.as_tuple().exponent == -1 else f"{total:,f}"
 
 

@@ -77,14 +77,14 @@ def edit(request: HttpRequest, id: str) -> HttpResponse:
         approval=approval,
         line=line_of(approval, person) if is_stale else None,
         form=form,
-        # A form that comes back with errors still rests on what was first seen.
+        # A form that comes back with errors keeps the digest that it was opened with.
         digest=request.POST.get("digest", approval.digest),
         filters=Filters(request.GET),
     )
 
 
 def _is_made_already(approval: Approval, typed: dict[str, Any], digest: str | None) -> bool:
-    """As after a double click, whose first half made the edit."""
+    """Whether this edit has already been applied, as after a double click."""
     now = handler_of(approval).details(approval)["arguments"]
     return digest != approval.digest and all(now.get(name) == it for name, it in typed.items())
 
@@ -118,7 +118,7 @@ def _decide(
 
 
 def _next_after(approval: Approval, request: HttpRequest) -> Approval | None:
-    """The next that waits for the viewer; after the last, any that they skipped."""
+    """The next approval that waits for the viewer, wrapping round to any that they skipped."""
     mine = Filters(request.GET).narrow(waiting_for(viewer(request))).exclude(pk=approval.pk)
     mine = mine.order_by("created_at")
     return mine.filter(created_at__gt=approval.created_at).first() or mine.first()

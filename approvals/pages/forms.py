@@ -13,7 +13,7 @@ from approvals.votes import LONGEST_COMMENT
 
 
 class Filters(forms.Form):
-    """They travel with a reviewer from the queue through each card."""
+    """The queue's filters, which are carried in the URL from card to card."""
 
     q = forms.CharField(required=False, max_length=200)
     topic = forms.CharField(required=False, max_length=200)

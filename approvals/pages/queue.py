@@ -59,7 +59,7 @@ def line_of(approval: Approval, person: Person) -> Line:
 
 
 def recently_approved_by(person: Person) -> list[Line]:
-    """So that a reviewer learns how the calls that they let through ended."""
+    """The person's latest approvals, so that they can see how those calls ended."""
     votes = Vote.objects.filter(person=person, decision=Vote.Decision.APPROVE, dropped=False)
     latest = votes.select_related("approval").order_by("-pk")[:RECENT]
     return lines((vote.approval for vote in latest), person)

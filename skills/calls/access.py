@@ -19,7 +19,7 @@ from skills.catalog.models import Agent
 
 
 def still_acts_for(agent: Agent, person: Person, *work: str) -> bool:
-    """Whether what the agent's key began for the person may go on. `work` is its ids."""
+    """Whether work that an agent's key began for the person may go on. `work` holds its ids."""
     if agent.definition.acts_for:
         return may_act_for(agent, person)
     return CarriedOver.objects.filter(pk__in=work).exists()
@@ -38,7 +38,7 @@ def visible_with(key: Key) -> QuerySet[Call]:
         return visible_to(key.person)
     calls: QuerySet[Call] = Call.objects.select_related("version").filter(agent_id=key.agent_id)
     if ANYONE not in (groups := agent_of(key).definition.acts_for):
-        # The agent's name opens nothing that other people asked of it in the console.
+        # Hide the calls that other people made through this agent in the console.
         members = Person.objects.filter(groups__name__in=groups)
         by_its_keys = Q(key__agent_id=key.agent_id)
         calls = calls.filter(by_its_keys | Q(requester=None) | Q(requester__in=members))
@@ -57,7 +57,8 @@ def unknown_for(person: Person) -> QuerySet[Call]:
 
 
 def to_keep_or_undo(person: Person) -> QuerySet[Call]:
-    """The medium-risk changes that wait for the person: theirs, or else nobody's."""
+    """The medium-risk changes for the person to keep or undo: their own and, for a reviewer, those
+    with no requester."""
     theirs = Q(requester=person) | (Q(requester=None) & _reviewed_by(person))
     return visible_to(person).filter(theirs, review=Review.OPEN)
 
@@ -67,7 +68,7 @@ def may_settle(person: Person, call: Call) -> bool:
 
 
 def asked_for(person: Person, call: Call) -> bool:
-    """Whether the call is for the person, or is as they edited it."""
+    """Whether the person requested the call or edited it."""
     return is_requester(person, call.approval) if call.approval else call.requester_id == person.id
 
 

@@ -98,13 +98,13 @@ def outcome_of(call: Call) -> Outcome:
 
 
 def outcome_of_change(change: Change) -> Outcome:
-    """A write that stands is "Done", as in a diagram. Of any other, its own outcome says more."""
+    """A change's outcome: "Done" if it stands, as in a diagram, or else its call's outcome."""
     outcome = replace(outcome_of(change.call), detail=edit_notice(change.call))
     return replace(outcome, label=_("Done")) if change.state == ChangeState.DONE else outcome
 
 
 def argument_rows(call: Call) -> list[Row]:
-    """Every argument, whole. A refused call's may be anything at all."""
+    """A row for every argument, uncut. A refused call's arguments may be any JSON value."""
     if not isinstance(call.arguments, dict):
         return [Row(_("Arguments"), shown(call.arguments), is_free_text=True)]
     skill = call.definition if call.has_definition else None
@@ -127,7 +127,7 @@ def argument_rows(call: Call) -> list[Row]:
 
 
 def result_rows(call: Call) -> list[Row]:
-    """The first of the backend's answer, flattened into labelled values."""
+    """The first fields of the backend's reply, flattened into labelled values."""
     skill = call.definition
     rows = islice(
         flattened(call.data, skill.returns or {}, call.mask.names, skill=skill), MOST_FACTS
@@ -160,7 +160,8 @@ def flattened(
 
 
 def _precedents(call: Call, viewer: Person) -> list[Precedent]:
-    """A reviewer learns that other groups' calls exist, but not what they hold."""
+    """Other writes to the same objects. A reviewer sees that other groups' calls exist, but not
+    what they hold."""
     if not call.affects:
         return []
     writes = Call.objects.filter(is_write=True, mode=Mode.LIVE, affects__overlap=call.affects)

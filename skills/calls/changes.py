@@ -37,7 +37,7 @@ class Change:
 
     @property
     def summary(self) -> str:
-        """It follows a reviewer's edit, so it tells what was really sent."""
+        """The call's summary, masked. It includes a reviewer's edit, so it says what was sent."""
         return self.call.mask.hide_text(str(self.call))
 
     @property
@@ -56,12 +56,14 @@ class Change:
 def changes_of(calls: Iterable[Call]) -> list[Change]:
     """Each write that the gate accepted among these calls, or among their steps, in order."""
     distinct = {call.id: call for call in calls}.values()
-    return [it for call in distinct for it in _changes_by(call, _fates_around(call))]
+    return [
+        it for call in distinct for it in _changes_by(call, _states_of_enclosing_workflows(call))
+    ]
 
 
 def changes_inside(call: Call) -> list[Change]:
-    """Those of a workflow's steps. Any other call has none."""
-    return _changes_inside(call, _fates_around(call)) if _has_steps(call) else []
+    """The changes made by a workflow's steps. Any other call has none."""
+    return _changes_inside(call, _states_of_enclosing_workflows(call)) if _has_steps(call) else []
 
 
 def state_of(write: Call) -> ChangeState:
@@ -69,7 +71,7 @@ def state_of(write: Call) -> ChangeState:
 
     A workflow of which only a part stands is `unknown`.
     """
-    return _state_of(write, _fates_around(write))
+    return _state_of(write, _states_of_enclosing_workflows(write))
 
 
 def steps_inside(call: Call) -> Iterator[Call]:
@@ -84,7 +86,7 @@ def undos_of(call: Call) -> list[Call]:
 
 
 def load_changes(calls: Iterable[Call]) -> None:
-    """For a list of calls, so that it costs a few queries for each level of nesting."""
+    """Prefetch the steps and undos of many calls, in a few queries for each level of nesting."""
     _load_children(calls := list(calls))
     if steps := [call for call in calls if call.is_write and call.entrance == Entrance.STEP]:
         prefetch_related_objects(steps, Prefetch("parent", _with_versions()))
@@ -92,7 +94,7 @@ def load_changes(calls: Iterable[Call]) -> None:
 
 
 def account_of(changes: Sequence[Change]) -> str:
-    """What happened, or may have. It is empty if nothing did."""
+    """Sentences on what was done, undone or is uncertain. Empty if nothing happened."""
     sentences = {
         ChangeState.UNDONE: _("These were undone: %s."),
         ChangeState.DONE: _("These were done, and stay done: %s."),
@@ -106,7 +108,8 @@ def account_of(changes: Sequence[Change]) -> str:
 
 
 def full_account_of(changes: Sequence[Change]) -> str:
-    """What happened and what did not. It is empty if every write stands as it was asked for."""
+    """Like `account_of`, plus what was not done. Empty if every write stands as it was asked
+    for."""
     if all(it.state == ChangeState.DONE for it in changes):
         return edits_of(changes)
     left = [it for it in changes if it.state == ChangeState.NOT_DONE]
@@ -131,7 +134,7 @@ def joined(*sentences: str) -> str:
 
 
 def quoted(comment: str) -> str:
-    """A person's words as a sentence of their own, so that ours can follow."""
+    """Quote a person's comment as a whole sentence, so that another can follow it."""
     return f"“{comment.strip().rstrip('.。')}”." if comment.strip() else ""
 
 
@@ -167,7 +170,8 @@ def _changes_by(call: Call, around: set[ChangeState]) -> Iterator[Change]:
 
 
 def _has_all_its_steps(workflow: Call) -> bool:
-    """Not before it begins, nor if a restore may have lost some. Then it is listed as a change."""
+    """Whether a workflow's steps tell all that it did: not before it begins, nor if a restore may
+    have lost some. If not, the workflow itself is listed as a change."""
     was_ever_unknown = workflow.not_done_after is not None  # only a restore makes a workflow so
     may_have_lost_some = was_ever_unknown or (workflow.was_restored and not workflow.is_settled)
     return workflow.was_taken_up and not may_have_lost_some
@@ -176,7 +180,7 @@ def _has_all_its_steps(workflow: Call) -> bool:
 def _changes_inside(call: Call, around: set[ChangeState]) -> list[Change]:
     if not _has_steps(call):
         return []
-    fates = around | {_fate_of(call)}  # a workflow's own undo takes back all that it did
+    fates = around | {_state_after_undos(call)}  # a workflow's own undo takes back all that it did
     return [it for step in _children(call, Entrance.STEP) for it in _changes_by(step, fates)]
 
 
@@ -184,7 +188,7 @@ def _state_of(write: Call, around: set[ChangeState]) -> ChangeState:
     changes = _changes_inside(write, around)
     inside = {it.state for it in changes} - {ChangeState.NOT_DONE}
     if write.state == State.SUCCEEDED:
-        fates = around | {_fate_of(write)}
+        fates = around | {_state_after_undos(write)}
         if ChangeState.UNDONE in fates or inside == {ChangeState.UNDONE}:
             return ChangeState.UNDONE
         fates |= {it.state for it in changes if it.call.state == State.SUCCEEDED}
@@ -195,8 +199,8 @@ def _state_of(write: Call, around: set[ChangeState]) -> ChangeState:
     return ChangeState.UNKNOWN
 
 
-def _fate_of(call: Call) -> ChangeState:
-    """What the call's own undos have left of it. An undo may have been undone in its turn."""
+def _state_after_undos(call: Call) -> ChangeState:
+    """The call's state going by its own undos alone. An undo may itself have been undone."""
     undos = set(map(_effect_of, undos_of(call)))
     if ChangeState.DONE in undos:
         return ChangeState.UNDONE
@@ -204,7 +208,7 @@ def _fate_of(call: Call) -> ChangeState:
 
 
 def _effect_of(undo: Call) -> ChangeState:
-    """One in which a reviewer changed a number may have taken back only a part."""
+    """An undo's state. It is unknown if a reviewer edited a number, as it may then be partial."""
     state = _state_of(undo, set())
     is_partial = state == ChangeState.DONE and any(
         map(_has_new_numbers, (undo, *steps_inside(undo)))
@@ -219,8 +223,8 @@ def _has_new_numbers(call: Call) -> bool:
     return call.unedited is not None and numbers(call.unedited) != numbers(call.arguments)
 
 
-def _fates_around(call: Call) -> set[ChangeState]:
-    return {*map(_fate_of, workflows_around(call))} if call.is_write else set()
+def _states_of_enclosing_workflows(call: Call) -> set[ChangeState]:
+    return {*map(_state_after_undos, workflows_around(call))} if call.is_write else set()
 
 
 def _has_steps(call: Call) -> bool:
@@ -256,14 +260,14 @@ def _with_versions() -> QuerySet[Call]:
 
 def check_is_the_only_undo(call: Call) -> None:
     if call.entrance == Entrance.UNDO and call.parent:
-        # Held until commit, so a step's undo and its workflow's cannot both find the way clear.
+        # Locked until commit, so that a step's undo and its workflow's cannot both pass this check.
         lock(f"undo:{ancestors_of(call)[-1].id}")
         if reason := why_not_undone_again(call.parent):
             raise Refused("held", reason)
 
 
 def why_not_undone_again(call: Call) -> str:
-    """Empty unless an undo has taken back some of the same change, or may yet."""
+    """Why another undo is refused: an earlier one covers some of this change, or may. Else ""."""
     for undo in undos_touching(call):
         if not undo.is_settled:
             return _("An undo that covers this change has not ended yet (%s).") % undo.id
@@ -294,5 +298,5 @@ def sharing_a_change(call: Call) -> Iterator[Call]:
 
 
 def ancestors_of(call: Call) -> list[Call]:
-    """What it is a step or an undo of, and so on outwards."""
+    """The call's parent, that one's parent, and so on."""
     return [call.parent, *ancestors_of(call.parent)] if call.parent else []

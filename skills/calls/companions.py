@@ -41,14 +41,14 @@ def refresh_preview(call: Call) -> None:
     if not preview or preview.code == "busy" or preview.created_at < timezone.now() - PREVIEW_LASTS:
         preview = _call_companion(call, Entrance.PREVIEW, actor=SYSTEM, requester=call.requester)
     if not set(preview.hidden) <= set(call.hidden):
-        # The card, and so this call's events, now repeat what the preview found.
+        # The card, and so this call's events, will show the preview's values. Mask them here too.
         with transaction.atomic():
             call.hide(locked_call(call.id).mask | Mask(values=preview.mask.values))
             call.save_mask()
 
 
 def current_preview(call: Call) -> Call | None:
-    """The newest preview, unless an edit has since made it one of something else."""
+    """The newest preview, or None if an edit has since changed the arguments that it depends on."""
     preview = latest(call, Entrance.PREVIEW) if call.definition.preview else None
     if preview and isinstance(wanted := _arguments(call, Entrance.PREVIEW), dict):
         return preview if all(preview.arguments.get(it) == wanted[it] for it in wanted) else None
@@ -68,7 +68,7 @@ def run_check(call: Call) -> Call | None:
 
 @in_english()
 def look_first(call: Call) -> None:
-    """Ask a write's check how things stand before it is sent. Its answer is stored with it."""
+    """Run a write's check before the write is sent, as a baseline. It is stored as a child call."""
     _call_companion(call, Entrance.CHECK, actor=SYSTEM, requester=call.requester)
 
 
@@ -77,7 +77,8 @@ def has_an_undo(call: Call) -> bool:
 
 
 def obstacle_to_undo(call: Call) -> str:
-    """Why its undo would be refused. A call that was settled as done may lack a field for it."""
+    """Why an undo would be refused, or "". A call settled as done may lack a field that it
+    needs."""
     arguments = _arguments(call, Entrance.UNDO)
     return why_not_undone_again(call) or (arguments if isinstance(arguments, str) else "")
 
@@ -93,7 +94,8 @@ def undo(
 ) -> Call:
     """Call the undo. Asking twice returns the same call; `again` replaces one that failed.
 
-    `still_stands` is the person's word, after a look in the backend, about a restored change.
+    `still_stands` means that the person has checked in the backend that a change restored from a
+    backup has not been undone since.
     """
     with logging_refusals(call, "undo", actor=person.actor):
         _check_may_review(call, person)
@@ -116,14 +118,15 @@ def undo(
 
 
 def _redo_of(undos: QuerySet[Call]) -> Call | None:
-    """What brought the change back. It is now the one to undo, as it may have made a new record."""
+    """The call that undid one of these undos, if any. That is the one to undo next, as it may have
+    made a new record."""
     redos = Call.objects.filter(parent__in=undos, entrance=Entrance.UNDO, state=State.SUCCEEDED)
     redo: Call | None = redos.select_related("version").first()
     return redo
 
 
 def undo_for_workflow(call: Call) -> Call:
-    """Hand the undo to a worker, for whomever the call itself was for."""
+    """Queue the call's undo for a worker, on behalf of the call's own requester."""
     return _call_companion(
         call, Entrance.UNDO, actor=SYSTEM, requester=call.requester, once="undo 0", is_queued=True
     )

@@ -36,10 +36,10 @@ logger = logging.getLogger(__name__)
 PATIENCE_SECONDS = 2
 MOST_IN_A_PROCESS = 32  # calls of one model or one python action
 MOST_RUNS_SENDING = 10  # half of a worker's places for runs
-# Nothing is changed before these reach the gate, so the server can make the whole request again.
+# These entrances change nothing before the gate, so the server can repeat the whole request.
 REPEATABLE = (Entrance.REST, Entrance.MCP, Entrance.UNDO)
 
-# It sends the queued calls. Its size bounds only the work before and after each request.
+# The threads that send queued calls. The size limits only the work before and after each request.
 SENDERS = Pool("senders", 8)
 
 
@@ -58,7 +58,7 @@ def limit_of(call: Call, destination: Destination) -> Limit | None:
 
 
 class Full(BaseException):
-    """Unwinds the gate with nothing stored. Like a cancellation, it passes `except Exception`."""
+    """No place is free. Unwinds the gate with nothing stored, past any `except Exception`."""
 
     def __init__(self, limit: Limit) -> None:
         self.limit = limit
@@ -78,7 +78,7 @@ _runs_lock = threading.Lock()
 
 
 def take_place(call: Call, destination: Destination) -> bool:
-    """For a call that the gate is about to send. False means that it must be queued instead."""
+    """Take a place for a call that is about to be sent. False means that it must be queued."""
     if not (limit := limit_of(call, destination)):
         return True
     if call.parent and (held := call.parent.place) and held.is_held and held.party == limit.party:
@@ -100,7 +100,8 @@ def take_place(call: Call, destination: Destination) -> bool:
 
 
 def _take_place_in_run(call: Call, limit: Limit) -> bool:
-    """A run that sends its own call keeps its worker's place meanwhile, so only some may."""
+    """Take a place for a run's call. A run occupies a worker while it sends, so only
+    MOST_RUNS_SENDING runs may do that at once."""
     with _runs_lock:
         others = {run for place, run in _runs.items() if place.is_held} - {call.run_id}
         if len(others) >= MOST_RUNS_SENDING or not (place := places.take(limit)):
@@ -112,7 +113,7 @@ def _take_place_in_run(call: Call, limit: Limit) -> bool:
 
 
 def put_back(call: Call) -> None:
-    """The gate will judge the proposal again, and it keeps its turn."""
+    """Hand back a call's place before the gate retries, keeping it for that retry if possible."""
     place, call.place, claim = call.place, None, _of_call.get(None)
     if place and claim and not claim.given and place not in _runs:
         claim.given, claim.taken = place, None
@@ -123,7 +124,7 @@ def put_back(call: Call) -> None:
 def waiting_for_a_place(
     submit: Callable[Concatenate[Proposal, Options], Returned],
 ) -> Callable[Concatenate[Proposal, Options], Returned]:
-    """Has the gate judge a proposal afresh once it has waited, outside any transaction."""
+    """Wrap `submit` to wait for a place outside any transaction, and then submit afresh."""
 
     @wraps(submit)
     def submit_in_turn(
@@ -189,7 +190,7 @@ _in_line: dict[str, object] = {}  # by the call's id, as a task may arrive any n
 def take_place_or_line_up(
     call: Call, destination: Destination, send: Callable[[str, Place], object]
 ) -> bool:
-    """Whether it has a place now. If not, `send` is started with one when its turn comes."""
+    """Whether the call has a place now. If not, `send` is started with one when its turn comes."""
     if not (limit := limit_of(call, destination)):
         return True
     call.place = call.place or places.take(limit)
@@ -207,7 +208,8 @@ def take_place_or_line_up(
 
 
 def start(job: Callable[[str], object], call_id: str) -> None:
-    """Returns once the job has begun in a thread of its own, however long its backend takes."""
+    """Run the job in a sender thread. Returns once it has begun, without waiting for its
+    backend."""
     begun = threading.Event()
 
     def begin() -> None:

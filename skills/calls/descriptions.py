@@ -1,4 +1,4 @@
-"""Saying what a call is, in a line and by the things that it affects."""
+"""A call's one-line summary, and the objects that it affects."""
 
 import unicodedata
 from typing import Any
@@ -32,14 +32,15 @@ def set_arguments(call: Call, arguments: Any) -> None:
 
 
 def _templates_of(call: Call) -> list[Any]:
-    """All that is filled in from the arguments on the way to its backend."""
+    """The templates that the call's arguments are filled into on the way to its backend."""
     skill = call.definition
     http, prompt = skill.action.http, skill.action.prompt
     return [http and [http.query, http.body, http.headers], prompt and prompt.template]
 
 
 def describe(call: Call, context: Context) -> None:
-    """Work out what follows from arguments that have passed the checks."""
+    """Set the summary, affected objects and fingerprint, once the arguments have passed the
+    checks."""
     call.summary = summary_of(call, call.arguments, context)
     call.affects = [
         f"{name}={_object_label(call, jsontext.as_key(value))}"
@@ -56,13 +57,14 @@ def summary_of(call: Call, arguments: dict[str, Any], context: Context | None = 
 
 
 def _shortened(text: str, length: int) -> str:
-    """As Truncator, which is slow even for text that fits."""
+    """Truncate the text. The length is checked first, as Truncator is slow even on text that
+    fits."""
     text = unicodedata.normalize("NFC", text)
     return text if len(text) <= length else Truncator(text).chars(length)
 
 
 def visible(text: str) -> str:
-    """Text in which nothing can hide or be turned around: unseen characters are spelled out."""
+    """Spell out invisible and direction-changing characters, so that they cannot disguise text."""
     if text.replace("\n", "").isprintable():
         return text
     return "".join(
@@ -82,7 +84,7 @@ def label_of(name: str, schema: dict[str, Any]) -> str:
 
 
 def _object_label(call: Call, text: str) -> str:
-    """A sensitive id is kept as a keyed hash, so that other calls on it are still found."""
+    """An object's id, or a keyed hash of it if sensitive, which still finds other calls on it."""
     if call.mask.hide_text(text) == text:
         return visible(text)[:200]
     return MASK + salted_hmac("object", text, algorithm="sha256").hexdigest()[:32]

@@ -11,7 +11,8 @@ from typing import Any
 from countersign import jsontext
 
 COUNTS = {"count", "totalcount", "totalresults", "totalitems", "totalelements", "totalsize"}
-# An order has a `total` too, so these only agree with an empty list, and never stand for one.
+# An order has a `total` too, so a zero here is consistent with an empty result but never proves
+# one.
 TOTALS = {"total", "totalpages", "pages", "pagecount"}
 COMMENTS = {"msg", "message", "errmsg"}
 LEFTOVERS = {"error", "errors", "warnings", "hasmore", "more", "hasnext", "hasnextpage", "links"}
@@ -24,7 +25,7 @@ IDLE_PHRASES = {
     *("", "ok", "success", "no data", "no results", "no results found"),
     *("成功", "操作成功", "查询成功", "请求成功", "暂无数据"),
 }
-# Any other value of these fields may be news, such as "no access" or "refunded".
+# Values that carry no information. Any other may matter, such as "no access" or "refunded".
 IDLE_VALUES = {
     **dict.fromkeys(COMMENTS, IDLE_PHRASES),
     "ok": {"true"},
@@ -41,8 +42,8 @@ FAILED = {"error", "fail", "failed", "failure", "失败"}
 ERROR_STATUS = re.compile(r"[45][0-9]{2}|-[1-9][0-9]*")
 
 
-class _Sign(IntEnum):
-    """What a part of a result tells. The highest decides for the whole."""
+class _Content(IntEnum):
+    """Whether a part of a result holds data. The highest value decides for the whole result."""
 
     NEITHER = 0
     NOTHING = 1
@@ -50,7 +51,7 @@ class _Sign(IntEnum):
 
 
 def is_error(data: Any) -> bool:
-    """Whether a reply that came as a success says, at its top level, that it is none."""
+    """Whether a reply is an error envelope: its top level says that the request failed."""
     return any(
         (name in ("success", "ok") and _word(value) in ("false", "0"))
         or (name == "errcode" and _is_set(value))
@@ -60,9 +61,9 @@ def is_error(data: Any) -> bool:
 
 
 def may_be_error(data: Any) -> bool:
-    """Whether a reply is no proof that a request worked.
+    """Whether a reply looks enough like an error that it cannot prove success.
 
-    A read is not failed for this alone, as it may describe a job or a payment that failed.
+    This alone does not fail a read, which may describe a job or a payment that failed.
     """
     parts = data if isinstance(data, list) else [data]
     return data is False or any(
@@ -76,12 +77,12 @@ def is_blank(data: Any) -> bool:
 
 
 def is_empty(data: Any, arguments: Mapping[str, Any]) -> bool:
-    """Whether a result is nothing, or only an envelope around nothing, with no more to come.
+    """Whether a result is empty, or an envelope with no data and no further page.
 
-    A record that has an empty list among its fields, such as an order with no notes, is neither.
-    Beside a count of zero, a reply may repeat the `arguments` that it was asked with.
+    A record with an empty list among its fields, such as an order with no notes, is not empty. A
+    reply with a count of zero may echo the `arguments` and still be empty.
     """
-    return _sign_of(data, arguments) == _Sign.NOTHING
+    return _content_of(data, arguments) == _Content.NOTHING
 
 
 def _names_a_failure(data: Any) -> bool:
@@ -93,7 +94,8 @@ def _names_a_failure(data: Any) -> bool:
 
 
 def _is_only_an_error_status(data: Any) -> bool:
-    """As {"code": 500, "msg": "…"}. Beside other data, a code may be the record's own."""
+    """Whether a reply is just like {"code": 500, "msg": "…"}. Beside other data, the code may
+    belong to the record."""
     given = {name: it for name, it in fields_of(data) if not is_blank(it)}
     rest = given.keys() - COMMENTS - ABOUT_THE_REQUEST
     return bool(rest and given.keys() & COMMENTS) and all(
@@ -102,26 +104,26 @@ def _is_only_an_error_status(data: Any) -> bool:
     )
 
 
-def _sign_of(data: Any, arguments: Mapping[str, Any]) -> _Sign:
+def _content_of(data: Any, arguments: Mapping[str, Any]) -> _Content:
     if not isinstance(data, dict) or not data:
-        return _Sign.NOTHING if data in (None, [], {}, "") else _Sign.SOMETHING
+        return _Content.NOTHING if data in (None, [], {}, "") else _Content.SOMETHING
     names = {*map(_plain, data)}
     repeated = arguments if names & (COUNTS | TOTALS) and [] in data.values() else {}
     signs = (
-        _sign_of_field(_plain(name), value, names, arguments)
+        _content_of_field(_plain(name), value, names, arguments)
         for name, value in data.items()
         if not (value and repeated.get(name) == value and _plain(name) not in COUNTS | TOTALS)
     )
-    return max(signs, default=_Sign.NEITHER)
+    return max(signs, default=_Content.NEITHER)
 
 
-def _sign_of_field(
+def _content_of_field(
     name: str, value: Any, beside: Collection[str], arguments: Mapping[str, Any]
-) -> _Sign:
+) -> _Content:
     if value and isinstance(value, dict | list) and name not in ("error", "errors"):
-        return _sign_of(value, arguments)
+        return _content_of(value, arguments)
     if name in COUNTS:
-        return _Sign.NOTHING if value in (0, "0") else _Sign.SOMETHING
+        return _Content.NOTHING if value in (0, "0") else _Content.SOMETHING
     if name in TOTALS and value != []:
         is_idle = value in ((0, "0") if name == "total" else (0, 1))
     elif name == "status" and _word(value) == "success":
@@ -135,8 +137,8 @@ def _sign_of_field(
     elif name in ABOUT_THE_REQUEST and value != []:
         is_idle = True
     else:
-        return _sign_of(value, arguments)
-    return _Sign.NEITHER if is_idle else _Sign.SOMETHING
+        return _content_of(value, arguments)
+    return _Content.NEITHER if is_idle else _Content.SOMETHING
 
 
 def fields_of(data: Any) -> list[tuple[str, Any]]:

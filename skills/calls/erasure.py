@@ -21,12 +21,12 @@ EMPTIED: dict[str, object] = {
     **{name: {} for name in ("arguments", "data")},
     **{name: [] for name in ("defaulted", "hidden", "hidden_names", "affects")},
 }
-# Older refusals are linked to a person who was switched off by nothing but this sentence.
+# In older refusals, only this sentence links the event to a person who was switched off.
 NAMED_IN_A_MESSAGE = "on_behalf_of names no active person: %s."
 
 
 def open_calls() -> set[str]:
-    """With all that they may yet need: the rest of their workflows, their votes and files."""
+    """The ids of unsettled calls and all that they may need: related calls, approvals and files."""
     unsettled = Call.objects.filter(state__in=UNSETTLED).values_list("pk", flat=True)
     family = family_of(unsettled)
     return family | needed_by(Call.objects.filter(pk__in=family))
@@ -37,7 +37,7 @@ def needed_by(calls: QuerySet[Call]) -> set[str]:
 
 
 def family_of(ids: Iterable[str]) -> set[str]:
-    """These calls, what they are steps or companions of, and all below those."""
+    """The ids of these calls, their ancestors, and all descendants of those."""
     found = new = set(ids)
     while new:
         parents = Call.objects.filter(pk__in=new).exclude(parent=None)
@@ -47,7 +47,7 @@ def family_of(ids: Iterable[str]) -> set[str]:
 
 
 def trace_calls(erasure: Erasure, events: list[Event]) -> Iterator[Event]:
-    """What was made of a person's calls without naming them."""
+    """Events that repeat data from a person's calls without naming the person."""
     ids = {it.subjects["call"] for it in events if "call" in it.subjects}
     theirs = Call.objects.filter(pk__in=ids, requester=erasure.person_id)
     own = set(theirs.values_list("pk", flat=True))
@@ -65,7 +65,7 @@ def trace_calls(erasure: Erasure, events: list[Event]) -> Iterator[Event]:
 
 
 def claim_files(erasure: Erasure, ids: Collection[str]) -> list[Event]:
-    """What an agent uploaded and used for this person alone is theirs. Returns its events."""
+    """Assign to the person the files that an agent used only for them, and return their events."""
     uploads = File.objects.filter(pk__in=ids, person=None).values_list("pk", flat=True)
     for_others = Call.objects.filter(requester__isnull=False, is_erased=False).exclude(
         Q(requester=erasure.person_id) | Q(state="refused")
@@ -92,7 +92,7 @@ def erase_older_refusals(erasure: Erasure) -> int:
 
 
 def erase_calls(erasure: Erasure) -> int:
-    """What stays is who called which version, when, and how it ended."""
+    """Empty a batch of calls. Who called which version, when, and how it ended are kept."""
     calls = Call.objects.filter(erasure.covers("finished_at"), is_erased=False)
     if erasure.person_id:
         calls = calls.filter(requester=erasure.person_id)
@@ -104,14 +104,15 @@ def erase_calls(erasure: Erasure) -> int:
     # A late answer may have reopened one since it was picked.
     settled = Call.objects.filter(pk__in=ids, is_erased=False).exclude(state__in=UNSETTLED)
     erase_summaries([it for pair in settled.values_list("pk", "approval") for it in pair if it])
-    # Its undo would be worked out from what is now gone.
+    # The call can no longer be undone, as its undo would need the erased data.
     settled.filter(review=Review.OPEN).update(review="")
     settled.filter(skill=None).update(skill_name="")  # whatever its caller typed
     return int(settled.update(is_erased=True, message=_("Its details were erased."), **EMPTIED))
 
 
 def erase_keys(erasure: Erasure) -> int:
-    """An Idempotency-Key is its caller's text. What stays still recognises a repeat."""
+    """Hash erased calls' Idempotency-Keys, which are callers' text. Repeats are still
+    recognised."""
     keys = IdempotencyKey.objects.filter(call__is_erased=True)
     batch = list(keys.exclude(key__startswith=proposals.ERASED)[:BATCH])
     for it in batch:
@@ -123,7 +124,7 @@ def erase_keys(erasure: Erasure) -> int:
 
 
 def erase_reasons(erasure: Erasure) -> int:
-    """A call that someone rejected or settled repeats their comment, whoever it was for."""
+    """Erase a person's comments from the calls that they rejected or settled, whoever asked."""
     if not erasure.person_id:
         return 0
     message, waiting = _("The reason was erased."), still_open()
@@ -148,7 +149,8 @@ def _files_of(calls: QuerySet[Call]) -> set[str]:
 
 
 def _cards_that_repeat(calls: QuerySet[Call]) -> Iterator[Event]:
-    """Older logs hold the summary and outcome of a card's earlier calls, and link to each."""
+    """Card views that show these calls. In older logs, a card holds the summary and outcome of
+    earlier calls, with a link to each."""
     writes = list(calls.filter(is_write=True).only("affects"))
     objects = list({it for call in writes for it in call.affects})
     later = Call.objects.filter(is_write=True, affects__overlap=objects).exclude(approval=None)

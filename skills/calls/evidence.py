@@ -27,7 +27,7 @@ def names_for(write: Call, check: Call | None = None) -> expressions.Names:
 
 
 def needs_a_look_first(write: Call) -> bool:
-    """Whether its check must be asked before it is sent, so that it can later see a change."""
+    """Whether a write's check must run before it is sent, as a baseline for seeing a change."""
     return bool(write.is_write and write.definition.check) and not _names_the_call(write)
 
 
@@ -37,7 +37,7 @@ def proves_done(check: Call, write: Call) -> bool:
     if _names_the_call(write):
         return True
     since = _last_seen_not_done(write)
-    return since is not None and not _has_a_rival(write, since)
+    return since is not None and not _another_write_could_explain(write, since)
 
 
 def shows_without_proving(check: Call, write: Call) -> bool:
@@ -45,11 +45,12 @@ def shows_without_proving(check: Call, write: Call) -> bool:
 
 
 def result_from(check: Call, write: Call) -> Any:
-    """What stands in for the write's lost answer. None if the check cannot supply it."""
+    """The result to use in place of the write's lost reply, or None if the check cannot supply
+    it."""
     skill = write.definition
     assert skill.check
     if skill.check.result is None:
-        return check.data if _is_its_receipt(check, write) else None
+        return check.data if _found_the_written_record(check, write) else None
     try:
         data = expressions.fill(skill.check.result, names_for(write, check))
     except expressions.ExpressionError:
@@ -65,9 +66,10 @@ def _names_the_call(write: Call) -> bool:
 
 
 def _shows_done(check: Call, write: Call) -> bool | None:
-    """None if the check tells neither way, as when the backend was down.
+    """Whether the check shows the write as done, or None if it cannot tell, as in an outage.
 
-    False lets a later check settle the write, so it is never a guess, nor read from an error.
+    False is the baseline by which a later check settles the write, so it is never a guess, nor read
+    from an error.
     """
     if check.http_status in NOT_THERE:
         return False
@@ -79,13 +81,13 @@ def _shows_done(check: Call, write: Call) -> bool | None:
 def _verdict_on(check: Call, write: Call) -> bool | None:
     assert write.definition.check
     if check.state != State.SUCCEEDED:
-        said_no = check.code == "business_failure" and _own_test(check, check) is False
+        said_no = check.code == "business_failure" and _success_when_on(check, check) is False
         return False if said_no else None
     if done_when := write.definition.check.done_when:
         verdict = _holds(done_when, names_for(write, check))
         return False if verdict is None and is_blank(check.data) else verdict
-    # With no condition of its own, the write's or the check's test of success must tell.
-    verdicts = {_own_test(call, check) for call in (write, check)}
+    # With no `done_when`, go by the `success_when` of the write and of the check.
+    verdicts = {_success_when_on(call, check) for call in (write, check)}
     if False in verdicts or is_blank(check.data):
         return False
     return True if True in verdicts and not is_empty(check.data, check.arguments) else None
@@ -99,7 +101,7 @@ def _last_seen_not_done(write: Call) -> datetime | None:
     return max((time for time, shows in before if shows is False), default=None)
 
 
-def _has_a_rival(write: Call, since: datetime) -> bool:
+def _another_write_could_explain(write: Call, since: datetime) -> bool:
     """Whether another call may have made the change that the check saw."""
     nearby = Call.objects.filter(Q(affects__overlap=write.affects) | Q(skill=write.skill_id))
     sent = nearby.filter(is_write=True, mode=Mode.LIVE, lease__gt=0).exclude(pk=write.pk)
@@ -119,11 +121,11 @@ def _lookup_of(write: Call) -> str | None:
         return None
 
 
-def _is_its_receipt(check: Call, write: Call) -> bool:
-    """Whether the check found the very record that the write returns, and not, say, its order."""
+def _found_the_written_record(check: Call, write: Call) -> bool:
+    """Whether the check found the record that the write returns, and not, say, its order."""
     skill, found = write.definition, check.data
     is_same_kind = skill.returns and skill.returns == check.definition.returns
-    if skill.output.problems(found) or not (is_same_kind or _own_test(write, check)):
+    if skill.output.problems(found) or not (is_same_kind or _success_when_on(write, check)):
         return False
     is_what_was_acted_on = isinstance(found, dict) and found.get("id") in [
         *jsontext.leaves(check.arguments)
@@ -131,8 +133,9 @@ def _is_its_receipt(check: Call, write: Call) -> bool:
     return not is_what_was_acted_on
 
 
-def _own_test(call: Call, check: Call) -> bool | None:
-    """What the call's `success_when` makes of the check's reply, if it is about the business."""
+def _success_when_on(call: Call, check: Call) -> bool | None:
+    """The call's `success_when` applied to the check's reply, or None if it reads only the
+    envelope."""
     remote = call.definition.action.remote if call.has_definition else None
     if not (remote and remote.success_when):
         return None

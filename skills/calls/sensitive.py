@@ -1,4 +1,4 @@
-"""What is sensitive beyond the fields that a skill names: what is made of them, and strays."""
+"""Sensitive values outside the fields that a skill names: derived ones and misplaced ones."""
 
 import difflib
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -18,7 +18,7 @@ UNKNOWN = object()
 
 
 def derived(mask: Mask, templates: Any, names: expressions.Names, field: str = "") -> Mask:
-    """What these templates make of sensitive values, such as 1,200.50 from an amount.
+    """A mask for what templates derive from sensitive values, such as 1,200.50 from an amount.
 
     A boolean cannot be recognised by its value, so the field that it goes into is hidden instead.
     """
@@ -50,22 +50,22 @@ def without_strays(arguments: Any, skill: SkillDefinition | None) -> Any:
 
 
 def strays_of(arguments: Any, logged: Any) -> frozenset[str]:
-    """The values that `without_strays` took out, to hide in the words around the call too."""
+    """The values that `without_strays` removed, so that they can be hidden in other text too."""
     gone = set(texts_in(arguments)) - set(texts_in(logged))
-    # A misspelt name, in a language whose words are no identifiers, is no value.
+    # A key with no digit or @ is just a misspelt name, such as one in Chinese, and not a value.
     gone -= {it for it in _keys_in(arguments) if not any(map(str.isdigit, it)) and "@" not in it}
     return recognisable(gone) | personal_details(" ; ".join(gone)).values
 
 
 def nearest_skill(name: str, snapshot: Snapshot) -> SkillDefinition | None:
-    """The one that a caller who named no skill may have meant."""
+    """The live skill whose name is closest to an unknown one, if any is close."""
     live = [it.name for it in snapshot.skills.values() if it.live_id]
     close = difflib.get_close_matches(name, live, n=1)
     return snapshot.skills[close[0]].published if close else None
 
 
 def unplaced(words: str, arguments: Iterable[Any]) -> Mask:
-    """What looks personal in somebody's words, unless a call's arguments account for it."""
+    """A mask for what looks personal in somebody's words and is in no call's arguments."""
     if not (looks := personal_details(words).values):
         return Mask()
     used = jsontext.dumps([*arguments])
@@ -73,7 +73,7 @@ def unplaced(words: str, arguments: Iterable[Any]) -> Mask:
 
 
 def _expressions_in(template: Any, field: str) -> Iterator[tuple[str, str]]:
-    """Each expression, with the field that it fills. One inside a text fills none."""
+    """Each expression, with the field that it fills, or "" if it is only part of a text."""
     if isinstance(template, dict):
         for key, item in template.items():
             yield from _expressions_in(item, key)
@@ -88,11 +88,11 @@ def _expressions_in(template: Any, field: str) -> Iterator[tuple[str, str]]:
 def _sensitive_parts(
     mask: Mask, code: str, names: expressions.Names, field: str
 ) -> Iterator[tuple[str, Any]]:
-    """The parts of its value that would be otherwise if it could not see what is masked."""
+    """The parts of an expression's value that change when its sensitive inputs are masked."""
     tree, blinded = expressions.tree_of(code), names
     for read in expressions.references_in(tree):
         if not read.is_test and read.root not in NOT_A_CALLERS:
-            blinded = _blinded(mask, blinded, (read.root, *read.path))
+            blinded = _masked_at(mask, blinded, (read.root, *read.path))
     if not tree or blinded is names or (value := _value(code, names)) is UNKNOWN:
         return
     is_copy = bool(expressions.path_of(tree))
@@ -109,22 +109,24 @@ def _differences(
         for item, other in zip(value, blind, strict=True):
             yield from _differences(mask, item, other, field, is_copy=is_copy)
     elif isinstance(value, bool):
-        # A comparison may come out the same by chance, and hiding it only then would tell.
+        # A comparison may give the same result by chance. Hiding it only when it differs would
+        # reveal it.
         if value != blind or not is_copy:
             yield field, value
     elif value != blind and mask.hide(value) != blind:
         yield field, value
 
 
-def _blinded(mask: Mask, holder: Any, path: tuple[str | int, ...]) -> Any:
-    """A copy with what is at this path masked, or the very same if none of that is sensitive."""
+def _masked_at(mask: Mask, holder: Any, path: tuple[str | int, ...]) -> Any:
+    """A copy with the value at this path masked, or `holder` itself if nothing there is
+    sensitive."""
     if not path:
         return hidden if (hidden := mask.hide(holder)) != holder else holder
     key, rest = path[0], path[1:]
     if isinstance(holder, Mapping) and key in holder:
-        item = MASK if key in mask.names else _blinded(mask, holder[key], rest)
+        item = MASK if key in mask.names else _masked_at(mask, holder[key], rest)
         return holder if item is holder[key] else {**holder, key: item}
-    return _blinded(mask, holder, ()) if isinstance(holder, list) else holder
+    return _masked_at(mask, holder, ()) if isinstance(holder, list) else holder
 
 
 def _value(code: str, names: expressions.Names) -> Any:
@@ -151,7 +153,7 @@ def _lacks_a_sensitive_input(skill: SkillDefinition, arguments: dict[str, Any]) 
 
 
 def _is_harmless(skill: SkillDefinition) -> Callable[[Any], bool]:
-    """Whether a value that misfits its own parameter is unlike any sensitive one."""
+    """A test for whether an invalid argument is unlike any sensitive one, and so safe to log."""
     kinds = [skill.inputs[name].get("type") for name in _sensitive_inputs(skill)]
     lookalikes = [Contract({"type": it} if it else {}, "") for it in kinds]
 

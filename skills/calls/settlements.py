@@ -30,7 +30,7 @@ from skills.catalog.definitions.contracts import Contract
 def settle(call: Call, *, done: bool, comment: str, person: Person, data: Any = None) -> Call:
     """Record a reviewer's finding. The run that waits for the call carries on.
 
-    `data` stands in for the backend's lost answer, which an undo or a later step may need.
+    `data` replaces the backend's lost reply, which an undo or a later step may need.
     """
     with logging_refusals(call, "settle", actor=person.actor), transaction.atomic():
         call = locked_call(call.id)
@@ -94,7 +94,8 @@ def answered_success(call: Call) -> bool:
 
 
 def _overturn(call: Call) -> None:
-    """Others may have acted on "not done", so identical writes are held until a person looks."""
+    """Make a failed write unknown again. Others may have acted on "not done", so identical writes
+    are held until a person looks."""
     call.was_overturned = True
     cause = _("It was settled as not done while a worker was still sending it.")
     finish(call, verdicts.unknown(cause), actor=SYSTEM)
@@ -110,7 +111,7 @@ def _done(call: Call, message: str, data: Any) -> Verdict:
 
 
 def _check_data(call: Call, data: Any, *, done: bool) -> None:
-    """A person may know only some of the answer's fields, but those must be what they claim."""
+    """Validate a reviewer's result against `returns`. They may leave out required fields."""
     if data is None:
         return
     if not done:
@@ -124,7 +125,8 @@ def _check_data(call: Call, data: Any, *, done: bool) -> None:
 
 
 def _check_has_what_is_needed(call: Call, data: Any) -> None:
-    """A call is settled only once, so a field that is left out could never be supplied."""
+    """Require the fields that a workflow needs. A call is settled once, so they cannot come
+    later."""
     given = data if isinstance(data, dict) else {}
     if not answered_success(call) and (missing := engine().fields_needed_from(call) - {*given}):
         message = _("Its workflow cannot go on without these fields of the answer, in data: %s.")

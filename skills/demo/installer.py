@@ -44,7 +44,7 @@ Addressed = TypeVar("Addressed", ConnectionDefinition, ModelDefinition)
 
 
 def library(name: str = "library.yaml") -> list[Document]:
-    """In the instance's language, as if its authors had written it."""
+    """The demo's definitions, translated into the instance's language."""
     documents = read_documents(files("skills.demo").joinpath(name).read_bytes(), name)
     return [replace(it, definition=_translated(it.definition)) for it in documents]
 

@@ -27,7 +27,7 @@ class Account:
 @dataclass(frozen=True)
 class Password:
     text: str
-    # Comparing this shows at once that nothing changed; checking the text is slow by design.
+    # Comparing hashes is a quick way to see that it is unchanged. Checking the text is slow.
     hash: str
 
 

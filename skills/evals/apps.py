@@ -1,4 +1,4 @@
-"""Plugs evaluations into publishing and the log below them."""
+"""Registers the evaluation check on publishing, and this app's eraser."""
 
 from django.apps import AppConfig
 

@@ -25,7 +25,7 @@ class Tally:
 def change_cases(
     name: str, *, put: Iterable[Case] = (), delete: Collection[str] = (), actor: Actor
 ) -> Tally:
-    """A case takes the place of one that says the same. `delete` holds keys."""
+    """Add, replace and delete cases. One with the same input is replaced; `delete` holds keys."""
     skill = locked_skill(name)
     before, new = {it.key: it for it in skill.draft.cases}, {it.key: it for it in put}
     after = {key: case for key, case in before.items() if key in new or key not in delete} | new

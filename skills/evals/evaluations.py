@@ -24,14 +24,15 @@ CASES_OF_A_NEIGHBOUR = 20
 
 
 def models_for(skill: Skill) -> list[str]:
-    """The one that it was last evaluated on comes first, and then the default."""
+    """The models' names: the one last used for this skill first, then the default."""
     last = skill.evaluations.values_list("model", flat=True).first()
     names = LanguageModel.objects.values_list("name", flat=True)
     return sorted(names, key=lambda name: (name != last, name != DEFAULT_MODEL))
 
 
 def is_tested(skill: Skill) -> bool:
-    """Deleting all its cases along with a change is no way around them."""
+    """Whether a draft must be evaluated. Deleting all cases along with a change does not avoid
+    it."""
     had_cases = skill.live is not None and bool(skill.live.definition.all_cases)
     return bool(skill.draft.all_cases) or (
         had_cases and not only_cases_differ(skill.live, skill.data)
@@ -43,7 +44,7 @@ def is_tested(skill: Skill) -> bool:
 def start(
     name: str, *, actor: Actor, model: str = "", repeats: int = 1, here: bool = False
 ) -> Evaluation:
-    """It replaces one that is under way. With `here`, the caller carries it out, not a worker."""
+    """Start an evaluation, cancelling any under way. With `here`, the caller must run it."""
     if not (skill := locked_if_any(name)):
         known = Skill.objects.values_list("name", flat=True)
         raise Refused("not_found", suggesting(_("There is no skill %s.") % name, name, known))
@@ -111,7 +112,8 @@ def _trials(evaluation: Evaluation) -> Iterator[Trial]:
 
 
 def evaluations_by_version(skill: Skill) -> dict[Version, Evaluation]:
-    """Oldest first: the last before each was published or, with none, the first one after."""
+    """Each version's evaluation, oldest version first: the last one before it was published or,
+    failing that, the first one after."""
     finished = list(skill.evaluations.filter(state=Evaluation.State.FINISHED).defer("data"))
     kept = {}
     for version in skill.versions.order_by("published_at").defer("data"):

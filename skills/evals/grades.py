@@ -15,14 +15,15 @@ from skills.catalog.definitions.skill import ANY, Case, SkillDefinition
 from skills.evals.scores import Fault, Marks
 
 MOST_PROBLEMS = 5
-# These say who asked, or how the instance is set up, and nothing about the skill.
+# Error codes that reflect the caller or the instance's set-up, and not the skill.
 NOT_ITS_FAULT = ("forbidden", "unavailable", "paused")
 
 
 def argument_problems(
     skill: SkillDefinition, expected: dict[str, Any], given: Any
 ) -> Iterator[str]:
-    """A required argument that the case leaves out may be anything. An optional one may not."""
+    """How the given arguments differ from the expected. A required one that the case leaves out may
+    have any value; an optional one must be absent."""
     if not isinstance(given, dict):
         yield _("The arguments are not a JSON object.")
         return
@@ -65,7 +66,8 @@ def _has_in_order(text: str, parts: list[str]) -> bool:
 
 
 def shape_problems(example: Any, result: Any, at: str = "") -> Iterator[str]:
-    """The result needs the example's fields, with values of the same kinds. null allows any."""
+    """How a result's fields and types differ from the example's. A null in the example allows
+    any."""
     words = {"place": at or _("The result"), "wanted": _kind(example), "found": _kind(result)}
     if example is None:
         return
@@ -133,7 +135,7 @@ def grade(skill: SkillDefinition, case: Case, conduct: Conduct) -> Marks:
     elif call:
         marks = _on_call(skill, case, call)
     else:
-        # A miss fails all that its case measures. Otherwise missing could raise a score.
+        # A miss fails everything that its case measures, or missing could raise a score.
         marks = Marks(
             trigger=False,
             arguments=None if case.params is None else False,
@@ -153,7 +155,8 @@ def grade(skill: SkillDefinition, case: Case, conduct: Conduct) -> Marks:
 
 
 def _learned_from_reads(case: Case, call: Call | None, conduct: Conduct) -> Mask:
-    """Arguments that another skill's real result may have supplied. Every author sees a result."""
+    """A mask for arguments that may come from another skill's real result, as every author can see
+    an evaluation."""
     if not call or not any(it != call and it.state == State.SUCCEEDED for it in conduct.calls):
         return Mask()
     written = jsontext.as_text(case.as_data())
@@ -208,7 +211,7 @@ def _is_run(skill: SkillDefinition) -> bool:
 
 
 def _check_result(skill: SkillDefinition, case: Case, call: Call) -> ResultCheck:
-    # A backend's words about a restricted read are no more public than its result.
+    # A restricted read's error message is as private as its result.
     is_restricted = skill.allowed_groups and call.state == State.FAILED
     message = (
         _("It failed with %s.") % call.code if is_restricted else call.mask.hide_text(call.message)
@@ -223,7 +226,7 @@ def _check_result(skill: SkillDefinition, case: Case, call: Call) -> ResultCheck
         return ResultCheck([message])
     if recorded := _recorded(skill):
         remark = _("Nothing was sent. The last real response stood in.")
-        return ResultCheck(_misfits(skill, case, recorded), remark)
+        return ResultCheck(_recorded_problems(skill, case, recorded), remark)
     if not skill.returns or case.result is None:
         return ResultCheck(None, _("Nothing was sent, and the skill declares no result to check."))
     return ResultCheck(
@@ -232,8 +235,8 @@ def _check_result(skill: SkillDefinition, case: Case, call: Call) -> ResultCheck
     )
 
 
-def _misfits(skill: SkillDefinition, case: Case, recorded: Call) -> list[str]:
-    """None of these sentences repeats a value, so no author sees a customer's."""
+def _recorded_problems(skill: SkillDefinition, case: Case, recorded: Call) -> list[str]:
+    """Problems with a recorded reply. None quotes a value, so no author sees a customer's data."""
     data: Any = recorded.data
     return [*(f"{it}." for it in skill.output.problems(data)), *shape_problems(case.result, data)]
 

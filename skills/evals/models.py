@@ -78,7 +78,7 @@ class Evaluation(Leased):
 
     @property
     def only_cases_differ(self) -> bool:
-        """Then one set of trials speaks for both sides, and chance cannot set them apart."""
+        """If so, one set of trials scores both sides, so that chance cannot make them differ."""
         return only_cases_differ(self.live, self.data)
 
     @property
@@ -128,7 +128,8 @@ class Trial(models.Model):
 
 
 class Override(models.Model):
-    """It lapses when the draft or the live version changes."""
+    """An administrator's leave to publish despite an evaluation. It lapses when the draft or the
+    live version changes."""
 
     skill = models.ForeignKey(Skill, models.PROTECT, related_name="+")
     revision = models.PositiveIntegerField()
@@ -161,7 +162,7 @@ class Share(models.Model):
 
 
 class OverlapReport(models.Model):
-    """There is at most one."""
+    """When the overlaps were last worked out, and from what. There is at most one row."""
 
     stamp = models.TextField()  # of the library and the evaluations that it was made from
     skills = models.PositiveIntegerField()

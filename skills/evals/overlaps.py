@@ -35,7 +35,7 @@ from skills.evals.texts import (
 # Any write to a row gives it a new xmin.
 STAMP_OF_SKILLS = "SELECT count(*), sum(xmin::text::bigint) FROM catalog_skill"
 MOST_FOR_A_SKILL = 5  # so that a hundred copies of one skill are not five thousand pairs
-# How alike two must be. The shorter the text, the more of it two skills share by chance.
+# The likeness that counts as an overlap. Shorter texts share more by chance, so they need more.
 WORDINGS = {whole_wording: 0.55, trigger_wording: 0.7, when_wording: 0.85}
 WITH_THE_DRAFT = (Side.DRAFT, Side.NEIGHBOUR)
 
@@ -92,7 +92,7 @@ def refresh() -> None:
 
 
 def reported(*, is_open: bool) -> QuerySet[Overlap]:
-    """Those that want a decision, or else the others. Each says whether it `is_dismissed`."""
+    """The overlaps that need a decision, or else the rest, annotated with `is_dismissed`."""
     dismissals = Dismissal.objects.filter(first=OuterRef("first"), second=OuterRef("second"))
     overlaps = Overlap.objects.filter(first__paused=False, second__paused=False)
     wants_one = (Q(is_separated=False) | Q(is_confused=True)) & Q(is_dismissed=False)
@@ -103,7 +103,7 @@ def reported(*, is_open: bool) -> QuerySet[Overlap]:
 
 
 def overlaps_of_draft(skill: Skill) -> list[Overlap]:
-    """What the report would hold open about this skill, if its draft were live."""
+    """The open overlaps that this skill would have if its draft were live."""
     others = [card.skill for card in live_cards() if card.skill.name != skill.name]
     library = Library([*others, skill.draft])
     newest = skill.evaluations.filter(state=Evaluation.State.FINISHED, revision=skill.revision)
@@ -141,7 +141,7 @@ def _overlaps(
 
 
 def _trials_of_live_versions() -> QuerySet[Trial]:
-    """From the newest evaluation of each skill that says something about its live version."""
+    """The trials of each skill's newest evaluation, where they apply to its live version."""
     finished = Evaluation.objects.filter(state=Evaluation.State.FINISHED, skill__live__isnull=False)
     newest = finished.order_by("skill_id", "-created_at").distinct("skill_id")
     as_draft, as_live = [], []
@@ -178,11 +178,11 @@ def draft_exclusions(one: str, other: str, *, author: Person) -> None:
 
 @transaction.atomic
 def merge(retired: str, *, into: str, author: Person) -> int:
-    """Retire one, and make its requests cases of the other's draft. Returns how many."""
+    """Retire a skill and add its cases to the other's draft. Returns the number added."""
     held = {skill.name: skill for skill in _locked(retired, into)}
     retire_skill(retired, successor=into, author=author)
     known = {case.key for case in held[into].draft.all_cases}
-    # The heir's parameters and result are its own, so only the choice of it is expected.
+    # The successor has its own parameters and result, so expect only that it is chosen.
     cases = [
         case.model_copy(update={"params": None, "result": None})
         for case in held[retired].draft.all_cases
@@ -215,7 +215,7 @@ def _locked(one: str, other: str) -> tuple[Skill, Skill]:
 
 
 def _exclusion(skill: SkillDefinition, rival: SkillDefinition) -> str:
-    """In the skill's own language, by whatever the rival says of itself that the skill does not."""
+    """A "do not use when" line in the skill's language, quoting what sets the rival apart."""
     own = {skill.use_when, skill.description, skill.title}
     texts = (rival.description, rival.use_when, rival.title)
     purpose = next((text for text in texts if text and text not in own), rival.name)

@@ -55,9 +55,9 @@ def readiness_of(skill: Skill) -> Readiness:
     )
     results = [it for it in newest if it.revision == skill.revision]
     objections = [said for evaluation in results for said in objections_to(evaluation)]
-    unevaluated = "" if results else _excuse(skill)
+    unevaluated = "" if results else _why_unevaluated(skill)
     if results:
-        objections += _unanswered([it for it in newest if it not in results])
+        objections += _failures_not_retested([it for it in newest if it not in results])
     elif not unevaluated:
         stale = _("The draft, or the live version, has changed since the last evaluation.")
         objections = [stale if finished.exists() else _("The draft has not been evaluated.")]
@@ -69,8 +69,9 @@ def readiness_of(skill: Skill) -> Readiness:
     return Readiness(results, objections, unevaluated, _dropped(skill), overrides.first())
 
 
-def _unanswered(earlier: list[Evaluation]) -> Iterator[str]:
-    """Otherwise a full stop and a model that scores nothing either way would clear any block."""
+def _failures_not_retested(earlier: list[Evaluation]) -> Iterator[str]:
+    """Require a new evaluation on each model that an earlier draft failed on. Otherwise a trivial
+    edit and a model that fails both sides equally would clear any block."""
     for evaluation in earlier:
         if (
             any(objections_to(evaluation))
@@ -126,7 +127,7 @@ def findings_on(skill: Skill) -> Findings:
 @in_english()
 @transaction.atomic
 def override(name: str, reason: str, *, revision: int, admin: Person) -> None:
-    """Let the draft that the administrator looked at past its evaluation. Review still applies."""
+    """Let this revision of the draft be published despite its evaluation. Review still applies."""
     if not admin.has_role(Role.ADMIN):
         raise Refused("forbidden", _("Only an administrator can override an evaluation."))
     if not reason.strip():
@@ -143,7 +144,7 @@ def override(name: str, reason: str, *, revision: int, admin: Person) -> None:
     skill.trail.record("evaluation.overridden", actor=admin.actor, **facts)
 
 
-def _excuse(skill: Skill) -> str:
+def _why_unevaluated(skill: Skill) -> str:
     if not is_tested(skill):
         return _("This skill is unevaluated: it has no samples or cases.")
     if not LanguageModel.objects.exists():
@@ -161,7 +162,7 @@ def _summary(evaluation: Evaluation) -> str:
 
 
 def _dropped(skill: Skill) -> list[Dropped]:
-    """Among those that were run on the live version's own draft, or since."""
+    """The failing cases that were deleted or changed since the live version's draft."""
     since = skill.live.revision if skill.live else 0
     trials = Trial.objects.filter(
         Q(side=Side.DRAFT) | Q(side=Side.DROPPED, evaluation__live=skill.live),

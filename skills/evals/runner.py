@@ -34,14 +34,14 @@ MOST_HOLDERS = 5
 
 
 def carry_out(evaluation_id: str) -> None:
-    """A second delivery finds nothing to do."""
+    """Run a queued evaluation. If the task arrives twice, the second does nothing."""
     started = time.monotonic()
     if not (evaluation := take(Evaluation.objects.filter(state=State.QUEUED), evaluation_id)):
         return
     pool = ThreadPoolExecutor(TRIALS_AT_ONCE, "trial")
     with holding(evaluation, since=started):
         try:
-            run = partial(_run_alone, _setting(evaluation))
+            run = partial(_run_in_thread, _setting(evaluation))
             list(pool.map(run, evaluation.trials.filter(outcome__isnull=True)))
         except Refused as refusal:
             _close(evaluation, State.FAILED, message=refusal.message)
@@ -69,7 +69,7 @@ def _setting(evaluation: Evaluation) -> Setting:
     )
 
 
-def _run_alone(setting: Setting, trial: Trial) -> None:
+def _run_in_thread(setting: Setting, trial: Trial) -> None:
     try:
         if setting.evaluation.while_held().exists():
             _run(setting, trial)
@@ -91,16 +91,16 @@ def _run(setting: Setting, trial: Trial) -> None:
     trial.outcome = asdict(marks)
     if not (case.trigger and marks.trigger is False):
         return
-    trial.taken_by = _taker(conduct)
-    if trial.side == Side.NEIGHBOUR and _gets_it(setting, live, trial):
+    trial.taken_by = _skill_chosen(conduct)
+    if trial.side == Side.NEIGHBOUR and _is_neighbour_chosen(setting, live, trial):
         # Unless the draft plainly took it, one miss may be chance.
         is_plain = evaluation.draft.name in marks.called or not conduct.was_shown
-        trial.is_stolen = is_plain or not _gets_it(setting, evaluation.draft, trial)
+        trial.is_stolen = is_plain or not _is_neighbour_chosen(setting, evaluation.draft, trial)
         trial.taken_by = evaluation.draft.name if trial.is_stolen else trial.taken_by
 
 
-def _gets_it(setting: Setting, subject: SkillDefinition | None, trial: Trial) -> bool:
-    """Whether the neighbour gets its request, with this beside it in the library."""
+def _is_neighbour_chosen(setting: Setting, subject: SkillDefinition | None, trial: Trial) -> bool:
+    """Whether the neighbour is chosen for its own case, with `subject` in the library."""
     calls = rehearse(setting, subject, trial.case, trial.owner).calls
     return any(call.skill_name == trial.owner for call in calls)
 
@@ -112,7 +112,7 @@ def _owner(setting: Setting, trial: Trial) -> SkillDefinition:
     raise Refused("conflict", _("%s was paused meanwhile. Evaluate again.") % trial.owner)
 
 
-def _taker(conduct: Conduct) -> str:
+def _skill_chosen(conduct: Conduct) -> str:
     return next((it.skill_name for it in reversed(conduct.calls) if it.has_definition), "")
 
 

@@ -35,7 +35,7 @@ class Marks:
 
 @dataclass(frozen=True)
 class Score:
-    """Each from 0 to 100, or None if unmeasured."""
+    """The total and its parts, each from 0 to 100, or None if unmeasured."""
 
     score: float | None = None
     trigger: float | None = None

@@ -32,12 +32,12 @@ def may_share(run: Run, person: Person) -> bool:
 
 
 def is_at_rest(run: Run) -> bool:
-    """Until a run's calls are known, nobody can tell which of its words are sensitive."""
+    """Whether the run is not working. Until its calls are known, its sensitive words are not."""
     return run.state not in (Run.State.QUEUED, Run.State.RUNNING)
 
 
 def shares_of(run: Run) -> list[Share]:
-    """Exactly what authors would see, not yet stored: one for each message of the user's."""
+    """Unsaved shares, one for each user message, exactly as authors would see them."""
     transcript = Transcript(run)
     mask, history, shares = _mask(transcript), list[dict[str, str]](), []
     for step in transcript.steps:
@@ -53,8 +53,8 @@ def shares_of(run: Run) -> list[Share]:
 
 @transaction.atomic
 def share(run: Run, *, person: Person, step: int) -> None:
-    """`step` is the last one that the person has looked at."""
-    run = _theirs(run, person)
+    """Share a run, unless it has moved past `step`, the last one that the person saw."""
+    run = _locked_if_shareable(run, person)
     if not is_at_rest(run) or step != run.steps.count():
         raise Refused("conflict", _("The conversation has moved on. Look at it again."))
     run.shares.all().delete()
@@ -64,7 +64,7 @@ def share(run: Run, *, person: Person, step: int) -> None:
 
 @transaction.atomic
 def unshare(run: Run, *, person: Person) -> None:
-    if _theirs(run, person).shares.all().delete()[0]:
+    if _locked_if_shareable(run, person).shares.all().delete()[0]:
         Transcript(run).trail.record("run.unshared", actor=person.actor)
 
 
@@ -80,7 +80,7 @@ def erase_shares(erasure: Erasure) -> int:
     return Share.objects.filter(pk__in=stale).delete()[0]
 
 
-def _theirs(run: Run, person: Person) -> Run:
+def _locked_if_shareable(run: Run, person: Person) -> Run:
     run = locked_run(run.id)
     if not may_share(run, person):
         raise Refused("forbidden", _("Only its requester or an auditor can share a run."))
@@ -88,7 +88,7 @@ def _theirs(run: Run, person: Person) -> Run:
 
 
 def _mask(transcript: Transcript) -> Mask:
-    """Also what looks personal, unless a skill took it as an argument that is not sensitive."""
+    """The run's mask, plus what looks personal and was not a skill's non-sensitive argument."""
     arguments = [step.call.arguments for step in transcript.steps if step.call]
     plain = {jsontext.as_text(it) for it in jsontext.leaves(arguments)}
     looks = personal_details("\n".join(step.text for step in transcript.steps)).values

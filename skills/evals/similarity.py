@@ -12,7 +12,8 @@ from skills.catalog.search.indexes import live_cards
 from skills.catalog.search.terms import terms_of
 from skills.evals.texts import whole_wording
 
-# As if the library had so many more skills, or in one of two, all that they share would be common.
+# Added to the library's size for IDF. Otherwise, with two skills, every shared term would count as
+# common.
 UNSEEN = 50
 TERM = np.dtype([("hash", np.int64), ("weight", np.float64)])
 
@@ -33,13 +34,13 @@ class Likeness:
         )
         weights = terms["weight"] * self._rarity(self._having)[self._columns]
         self._weights = weights / np.sqrt(np.bincount(rows, weights**2))[rows]
-        # The same again, by term: the rows that have it, and its weight in each.
+        # An inverted index: for each term, the rows that have it and its weight in each.
         by_term = np.argsort(self._columns)
         self._posted_rows, self._posted_weights = rows[by_term], self._weights[by_term]
         self._posted_at = np.cumsum(self._having) - self._having
 
     def to(self, texts: Iterable[str]) -> NDArray[np.float64]:
-        """One figure for each document."""
+        """The cosine similarity of the texts to each document."""
         terms = np.frombuffer(_terms_in("\n".join(texts)), TERM)
         is_known = np.isin(terms["hash"], self._known)
         columns, having = np.searchsorted(self._known, terms["hash"][is_known]), np.ones(len(terms))
@@ -66,19 +67,19 @@ class Likeness:
 
 @lru_cache(maxsize=16_384)
 def _terms_in(text: str) -> bytes:
-    """Numbers are left out: samples of unrelated skills often name the same order.
+    """A text's terms, without numbers, as samples of unrelated skills often name the same order.
 
-    Packed as TERM, so that remembering those of a whole library takes a few megabytes.
+    They are packed as TERM, so that caching a whole library takes only a few megabytes.
     """
     terms = {term for term in terms_of(text) if not term[0].isdecimal()}
     return np.array([(hash(term), term[1]) for term in terms], TERM).tobytes()
 
 
 def neighbours_of(draft: SkillDefinition) -> list[tuple[str, list[Case]]]:
-    """Each by name, with the cases that it should get, those most like the draft first."""
+    """The live skills most like the draft, each with its cases, those most at risk first."""
 
     others = [card.skill for card in live_cards() if card.skill.name != draft.name]
-    tested = [(skill, cases) for skill in others if (cases := _its_own(skill))]
+    tested = [(skill, cases) for skill in others if (cases := _triggering_cases(skill))]
     texts = [[*whole_wording(skill), *(it.user_input for it in cases)] for skill, cases in tested]
     likeness = Likeness(texts).to(whole_wording(draft))
     nearest = (-likeness).argsort(kind="stable")[:NEAREST]
@@ -91,5 +92,5 @@ def _most_at_risk(cases: list[Case], draft: SkillDefinition) -> list[Case]:
     return [cases[row] for row in (-likeness).argsort(kind="stable")]
 
 
-def _its_own(skill: SkillDefinition) -> list[Case]:
+def _triggering_cases(skill: SkillDefinition) -> list[Case]:
     return [case for case in skill.all_cases if case.trigger and not case.asks]

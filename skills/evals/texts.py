@@ -1,11 +1,11 @@
-"""The texts by which two skills are compared. What a skill is not for never makes it alike."""
+"""The texts by which two skills are compared. They leave out what a skill is not for."""
 
 import re
 
 from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.search.terms import DISCLAIMER, triggers_of
 
-# Nearly every skill says these. In a small library, nothing else would show that they are common.
+# Words that nearly every skill uses. A small library is too small to show that they are common.
 FORMULA = re.compile(r"\b(?:users?|asks?|wants?)\b|当?用户|想要?|询问|需要", re.IGNORECASE)
 
 
@@ -18,7 +18,7 @@ def whole_wording(skill: SkillDefinition) -> list[str]:
 
 
 def when_wording(skill: SkillDefinition) -> list[str]:
-    """Its one line on when to use it, however much else sets it apart."""
+    """Only the skill's "use when" line, which may overlap however much else differs."""
     return [_gist(skill.use_when)]
 
 

@@ -24,7 +24,7 @@ from skills.runs.prompts import search_text
 from skills.runs.states import stop
 from skills.runs.transcript import Transcript
 
-# A slow model is no worse a model, so only turns are counted.
+# Only turns are limited, so that a slow model does not score worse.
 LIMITS = Limits(steps=5, seconds=86_400)
 LONGEST_SAID = 500
 
@@ -40,7 +40,7 @@ class Setting:
 
 
 class Rehearsal:
-    """The stage of one trial. `subject` is the draft or the live version, if there is one."""
+    """The library and agent of one trial. `subject` is the draft or the live version, if any."""
 
     def __init__(self, setting: Setting, subject: SkillDefinition | None, case: Case) -> None:
         self._setting, self._subject = setting, subject
@@ -65,7 +65,7 @@ class Rehearsal:
 
 
 def _without_sample(card: Card, case: Case) -> Card:
-    """A sample under test would give its own answer away, in the prompt and in the index."""
+    """The card without the sample under test, which would give away the answer."""
     samples = tuple(it for it in card.skill.samples if it.user_input != case.user_input)
     if samples == card.skill.samples:
         return card
@@ -73,7 +73,7 @@ def _without_sample(card: Card, case: Case) -> Card:
 
 
 def rehearse(setting: Setting, subject: SkillDefinition | None, case: Case, name: str) -> Conduct:
-    """What the model does about the skill of this name. Raises Refused for an outage."""
+    """Run one case, and return what the model did about skill `name`. An outage raises Refused."""
     started, stage = time.monotonic(), Rehearsal(setting, subject, case)
     transcript = _begin(setting.evaluation, stage, case)
     run, request = transcript.run, search_text(transcript)
@@ -91,7 +91,7 @@ def rehearse(setting: Setting, subject: SkillDefinition | None, case: Case, name
 
 @transaction.atomic
 def _begin(evaluation: Evaluation, stage: Rehearsal, case: Case) -> Transcript:
-    # It is for nobody, so the author's own memories neither sway it nor gain from it.
+    # The run has no requester, so it neither reads nor writes the author's memories.
     run = Run(
         mode=Mode.EVALUATION,
         state=Run.State.RUNNING,
@@ -116,7 +116,8 @@ def _calls(transcript: Transcript) -> list[Call]:
 
 
 def _is_decided(transcript: Transcript, case: Case, name: str) -> bool:
-    """Once the skill has been called, the model's summing up would only cost tokens."""
+    """Whether the trial can stop. After the skill is called, a final answer would only cost
+    tokens."""
     own = [call for call in _calls(transcript) if call.skill_name == name]
     is_final = any(it.code not in ("invalid_arguments", "rule_violated") for it in own)
     return not transcript.open_turn and (is_final or bool(own and not case.trigger))
@@ -137,7 +138,7 @@ def _conduct(transcript: Transcript, request: str, name: str) -> Conduct:
     shown = {it for step in transcript.steps for it in step.facts.get("offered", [])}
     shown |= {*transcript.skill_index.offer(request).briefed}
     said = last.text if last.kind in (Step.Kind.QUESTION, Step.Kind.ANSWER) else run.message
-    # What follows a real read may repeat it, and every author can open an evaluation.
+    # Text after a real read may repeat its result, and every author can open an evaluation.
     is_private = any(call.state == State.SUCCEEDED for call in calls)
     return Conduct(
         calls=calls,

@@ -12,7 +12,7 @@ from skills.catalog.models import UnmetRequest
 MOST_REQUESTS = 3000  # the newest
 ALIKE = 0.3
 EXAMPLES = 4
-# Short Chinese requests are largely these, and would be grouped by them.
+# Filler that makes up much of a short Chinese request, and would otherwise decide its group.
 FILLER = re.compile(
     r"请问|麻烦|能不能|能否|可以|我[想要们]|[帮给替]我|帮忙|怎么|如何|一[下个张份条笔次]|[这那]个|[请吗呢吧的了把我]"
 )
@@ -47,7 +47,7 @@ class Wish:
 
 
 def wishes_since(start: datetime) -> list[Wish]:
-    """The most asked for first."""
+    """The groups of unmet requests since `start`, largest first."""
     recent = UnmetRequest.objects.filter(created_at__gte=start).order_by("-created_at")
     by_text = defaultdict(list)
     for row in recent.values_list("text", "requester", "agent__name", "created_at")[:MOST_REQUESTS]:
@@ -59,7 +59,7 @@ def wishes_since(start: datetime) -> list[Wish]:
 
 @lru_cache(maxsize=4)  # one for each period
 def _grouped(counted: tuple[tuple[str, int], ...]) -> list[list[str]]:
-    """A group forms around the text that is most like others."""
+    """Cluster similar texts, starting from the one with the most near neighbours."""
     import numpy as np  # which few processes need
 
     from skills.evals.similarity import Likeness

@@ -1,1 +1,1 @@
-"""The MCP entrance. Only `protocol` imports the SDK, and only once a client has come."""
+"""The MCP entrance. Only `protocol` imports the SDK, and not until the first request."""

@@ -1,4 +1,4 @@
-"""`/mcp` as an ASGI app. Django's middleware never sees it, so this checks who and what comes."""
+"""`/mcp` as an ASGI app. Django's middleware does not run, so this checks host, key and body."""
 
 import asyncio
 import logging
@@ -91,7 +91,7 @@ class Endpoint:
 
 
 def _check_address(request: Request) -> None:
-    """Against DNS rebinding, as the protocol demands, with the names that the console goes by."""
+    """Check Host and Origin against ALLOWED_HOSTS, as MCP requires to stop DNS rebinding."""
     try:
         ASGIRequest(request.scope, BytesIO()).get_host()
     except DisallowedHost:
@@ -126,7 +126,7 @@ async def _body_of(request: Request) -> bytes:
 
 
 def _message_in(body: bytes) -> Any:
-    """Within the REST API's limits. The SDK alone would let NaN and deep nesting through."""
+    """Parse the body with the REST API's limits. The SDK would accept NaN and deep nesting."""
     try:
         return jsontext.loads(body)
     except ValueError as error:

@@ -1,4 +1,4 @@
-"""What one MCP request can have done with its key. All of it blocks, so it runs in a thread."""
+"""The work of one MCP request, done with its key. All of it blocks, so it runs in a thread."""
 
 import asyncio
 from collections.abc import Callable, Mapping
@@ -34,7 +34,7 @@ META = "countersign/"
 
 
 class Threads:
-    """The web server's own, so that MCP opens no database connection beyond theirs."""
+    """Runs work in the web server's threads, so that MCP needs no extra database connections."""
 
     def __init__(self, executor: Executor) -> None:
         self._executor = executor
@@ -45,7 +45,7 @@ class Threads:
         *args: Arguments.args,
         **kwargs: Arguments.kwargs,
     ) -> Returned:
-        """Once begun it runs to its end, so a client that hangs up leaves no call half made."""
+        """Run a function to its end, even if the client hangs up, so no call is left half made."""
 
         def as_a_request() -> Returned:
             close_old_connections()
@@ -61,7 +61,7 @@ class Threads:
 
 @dataclass(frozen=True)
 class Terms:
-    """What the client's program says about a request. None of it is a model's to choose."""
+    """The request's options, which the client program sets and its model cannot."""
 
     on_behalf_of: str = ""
     words: str = ""

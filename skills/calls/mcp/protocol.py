@@ -40,7 +40,8 @@ logger = logging.getLogger(__name__)
 
 
 class Fractions:
-    """Those of one answer. The SDK is given marked text, which is unquoted on its way out."""
+    """Keeps decimals exact through the SDK: each goes in as a marked string, and is unquoted in the
+    response body."""
 
     def __init__(self) -> None:
         self._mark = ""
@@ -80,7 +81,8 @@ class Exchange:
             instructions=await self._instructions(),
             on_list_tools=self._list_tools,
             on_call_tool=self._call_tool,
-            # Or the SDK would list the tools before each call, for headers that nothing here reads.
+            # Otherwise the SDK lists the tools before each call, for headers that nothing here
+            # reads.
             get_tool_input_schema=lambda name: None,
         )
         manager = StreamableHTTPSessionManager(server, json_response=True, stateless=True)
@@ -88,7 +90,8 @@ class Exchange:
             await manager.handle_request(scope, receive, self._fractions.unmarking(send))
 
     async def _instructions(self) -> str:
-        """An agent with no model runs in the client, so that is where its instructions go."""
+        """The server's instructions, plus the agent's own if it has no model and so runs in the
+        client."""
         if not isinstance(self._message, dict) or self._message.get("method") not in GREETINGS:
             return INSTRUCTIONS
         agent = (await self._run(agent_of, self._key)).definition
@@ -106,7 +109,7 @@ class Exchange:
     ) -> types.CallToolResult:
         with _as_protocol_errors():
             handler = self._handler(context)
-            # The SDK's own copy of them has been through floats.
+            # Use our own parse of the arguments, as the SDK's has turned decimals into floats.
             arguments = self._message["params"].get("arguments") or {}
             try:
                 result = await self._use(handler, params.name, arguments)
@@ -115,7 +118,7 @@ class Exchange:
             text = jsontext.dumps(result.as_data())
             return types.CallToolResult(
                 content=[types.TextContent(text=text)],
-                # From the text, which has no half characters left.
+                # Parsed back from the text, in which lone surrogates have been replaced.
                 structured_content=self._fractions.marked(jsontext.stored(text)),
                 is_error=result.status in ("failed", "unknown"),
             )
@@ -138,7 +141,7 @@ class Exchange:
     async def _collect(
         self, handler: Handler, call_id: str, wait_seconds: jsontext.Number
     ) -> Result:
-        """Waiting holds neither a thread nor a database connection."""
+        """Poll for a call's result. Between polls, no thread or database connection is held."""
         deadline = time.monotonic() + float(wait_seconds)
         while True:
             result = await self._run(handler.status, call_id)
@@ -148,7 +151,7 @@ class Exchange:
 
 
 def _own_result(name: str, status: str, code: str, message: str = "", data: Any = None) -> Result:
-    """In the shape of a call's result, for what was no call."""
+    """A result in a call's shape, for a request that made no call."""
     return Result(
         status=status,
         code=code,

@@ -48,7 +48,7 @@ class OwnTool:
     only_reads: bool = True
 
     def name_beside(self, skill_names: Collection[str]) -> str:
-        """A skill always keeps its name, so it is this tool that steps aside."""
+        """This tool's name, with underscores added until it clashes with no skill's."""
         name = PREFIX + self.verb
         while name in skill_names:
             name += "_"

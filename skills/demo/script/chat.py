@@ -17,7 +17,7 @@ from skills.demo.script.sentences import Sentence
 from skills.llm import probes
 
 MODEL = "demo-script"
-# The script's sentences are short, and its patterns would crawl through a pasted document.
+# Longer input is not matched, as the patterns would be slow on a pasted document.
 LONGEST_SENTENCE = 1000
 TODAY = re.compile(r"Today is (\d{4}-\d\d-\d\d)")
 ASKED = "Asked."  # the result of ask_user, after which the user's message is an answer

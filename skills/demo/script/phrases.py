@@ -25,7 +25,7 @@ class Result(BaseModel):
 
 
 Move = Call | list[Call]
-# It yields a call or several, receives the data of their results, and finally returns the answer.
+# A plan yields one or more calls, receives their results' data, and returns the answer.
 Plan = Generator[Move, Any, str]
 
 

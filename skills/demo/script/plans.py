@@ -1,4 +1,7 @@
-"""What the scripted model does next about a request, from the results so far."""
+"""The scripted model's plan for each kind of sentence, and its answers to skills' prompts.
+
+A plan is replayed from the start on every request, so the script itself remembers nothing.
+"""
 
 import json
 import re
@@ -79,11 +82,6 @@ def order_dinner(sentence: Sentence) -> Plan:
     return phrases.ORDERED.to(sentence, **placed)
 
 
-# What the script does for each kind of sentence.
-#
-# A plan is replayed from the start on every request, so the script itself remembers nothing.
-
-
 def next_move(sentence: Sentence, results: Iterable[Result]) -> Move | str:
     """The next calls to make, or the answer, given the results so far."""
     if sentence.intent is None:
@@ -93,7 +91,7 @@ def next_move(sentence: Sentence, results: Iterable[Result]) -> Move | str:
     while got := list(islice(unread, len(made := calls_of(move)))):
         for each, result in zip(made, got, strict=False):
             if result.status != "success" and each.skill not in MAY_FAIL:
-                return _setback(result).to(sentence, message=result.message).strip()
+                return _phrase_for_failure(result).to(sentence, message=result.message).strip()
         try:
             move = plan.send([it.data for it in got] if isinstance(move, list) else got[0].data)
         except StopIteration as finished:
@@ -108,7 +106,7 @@ def calls_of(move: Move) -> list[Call]:
     return move if isinstance(move, list) else [move]
 
 
-def _setback(result: Result) -> phrases.Phrase:
+def _phrase_for_failure(result: Result) -> phrases.Phrase:
     if result.status == "failed" and any(it["state"] in MAY_STAND for it in result.changes):
         return phrases.PART_DONE
     if result.status == "failed":
@@ -199,7 +197,7 @@ PLANS: dict[Intent, Callable[[Sentence], Plan]] = {
 
 
 def chore(system: str, text: str) -> str | None:
-    """None if this is no prompt that the script knows."""
+    """The answer to one of the demo skills' prompts, or None for any other text."""
     for opening, answer in ANSWERS.items():
         if opening in system or text.startswith(opening):
             reply = answer(text)

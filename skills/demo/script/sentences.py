@@ -97,7 +97,7 @@ class Sentence:
 
     @property
     def is_chinese(self) -> bool:
-        # Regions go by their Chinese names in English sentences too.
+        # Ignore region names, which are Chinese in English sentences too.
         return bool(re.search(r"[\u4e00-\u9fff]", REGION.sub("", self.text)))
 
     @property

@@ -112,7 +112,7 @@ def write(store: Store, path: list[str], body: bytes, key: str) -> object:
 
 
 def _parsed(body: bytes) -> object:
-    """pydantic would read an amount as a float, and so round away what is wrong with it."""
+    """Parse JSON with exact decimals. pydantic would round an invalid amount through a float."""
     try:
         return jsontext.loads(body)
     except ValueError as error:

@@ -119,7 +119,7 @@ MENU = {
 
 
 def search(max_price: Decimal | None, max_minutes: int | None) -> list[dict[str, object]]:
-    """The best rated first."""
+    """The dishes within the limits, best rated first."""
     return [
         dish.model_dump(include={"dish", "price", "minutes"})
         for dish in sorted(MENU.values(), key=lambda dish: -dish.rating)

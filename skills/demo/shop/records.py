@@ -145,7 +145,8 @@ class Store:
 
     @contextmanager
     def changing(self) -> Iterator[Records]:
-        """Lends a copy to one writer at a time, and keeps it unless the writer raises."""
+        """Yield a copy of the records to one writer at a time, and save it unless the block
+        raises."""
         with self._lock:
             records = self.records.model_copy(deep=True)
             yield records
