@@ -1,4 +1,4 @@
-"""The time and memory that an expression may take, and how much it may give.
+"""Limits on an expression's time, memory and output.
 
 All the expressions of one template share an allowance, or a thousand fields could each use one up.
 """
@@ -18,7 +18,7 @@ MOST_GIVEN = 16_000_000  # characters, as JSON
 
 
 class TooLarge(Exception):
-    """Like running out of time, and unlike an ExpressionError, `|| true` does not outweigh it."""
+    """A size limit was passed. Unlike an ExpressionError, `|| true` does not absorb this."""
 
 
 class Allowance:
@@ -27,14 +27,15 @@ class Allowance:
         self._bytes, self._characters = MOST_MEGABYTES * 2**20, MOST_GIVEN
 
     def make(self, size: int) -> None:
-        """Count bytes as taken. None is given back, as nothing tells when they are freed."""
+        """Charge for allocated bytes. They are never refunded, as nothing says when they are
+        freed."""
         self._bytes -= size
         if self._bytes < 0:
             raise TooLarge(_("it needs more than %d MB of memory") % MOST_MEGABYTES)
         self.time.check()
 
     def give(self, value: Any) -> None:
-        """Count it as it will be written out. A list can hold one large value many times over."""
+        """Charge for a value's size as JSON. A list can hold one large value many times over."""
         is_container = isinstance(value, list | Mapping)
         self._characters -= 2 if is_container else _length(value) + 1
         if self._characters < 0:
@@ -53,7 +54,7 @@ def allowance_for(names: Mapping[str, Any]) -> Allowance:
 
 @contextmanager
 def together(names: Mapping[str, Any]) -> Iterator[None]:
-    """Whatever is worked out within this shares one allowance."""
+    """Make all the expressions evaluated in this block share one allowance."""
     token = _shared.set(allowance_for(names))
     try:
         yield

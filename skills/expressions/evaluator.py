@@ -1,4 +1,4 @@
-"""Working an expression out: CEL's operators and macros, within limits of time and memory."""
+"""Evaluating an expression: CEL's operators and macros, within limits of time and memory."""
 
 import inspect
 import operator
@@ -34,12 +34,12 @@ ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
     "%": numbers.remainder,
 }
 SCALARS = {str, bool, *numbers.TYPES}
-# What goes wrong with one part, which CEL lets the rest outweigh. Passing a limit does not.
+# The errors that CEL's && and || can absorb. Passing a limit is not among them.
 FAILURES = (ExpressionError, TypeError, ValueError, ArithmeticError)
 
 
 def evaluate(expression: str, names: Names) -> Any:
-    """The expression's value, as JSON has them: a number is an int or a Decimal."""
+    """The expression's value as JSON data, in which a number is an int or a Decimal."""
     tree, evaluation = parse(expression), _Evaluation(names)
     with _explained():
         value = evaluation.value(tree, names)
@@ -47,7 +47,7 @@ def evaluate(expression: str, names: Names) -> Any:
 
 
 def evaluate_part(expression: str, names: Names) -> Any:
-    """For a template. Even a value that is only copied counts, as a template can repeat it."""
+    """Evaluate a template's expression, charging even for a copied value, as it may be repeated."""
     value = evaluate(expression, names)
     if path_of(parse(expression)):
         with _explained():
@@ -62,7 +62,7 @@ def holds(condition: str, names: Names) -> bool:
 
 
 def surely_holds(condition: str, names: Names) -> bool:
-    """As `holds`, but raises if the answer rests on how a value is spelt, as in "0" == 0."""
+    """Like `holds`, but raises if the answer depends on a type mismatch, as in "0" == 0."""
     answer = holds(condition, names)
     try:
         with _explained():
@@ -119,11 +119,11 @@ class _Evaluation:
         return _plain(RULES[node.kind](self, node, names))
 
     def _as_found(self, node: Node, names: Names) -> Any:
-        """As `value`, but an entry of a list stays one."""
+        """Like `value`, but keeps the `Entry` wrapper on a value from a catalog list."""
         return RULES[node.kind](self, node, names)
 
     def as_json(self, value: Any, depth: int = 0) -> Any:
-        """A list can hold one large value many times over, so this counts all that it writes."""
+        """Convert to JSON data, charging for all output: a list can repeat one large value."""
         value = _plain(value)
         if not isinstance(value, list | Mapping):
             self._allowance.give(single := self._kept(self._as_single(value)))
@@ -148,7 +148,8 @@ class _Evaluation:
         return numbers.as_decimal(value) if type(value) in numbers.TYPES else value
 
     def _kept(self, value: Any) -> Any:
-        """Count an item of a list being made. Text, lists and maps were counted on their own."""
+        """Charge for a new list item, and return it. Text, lists and maps were charged when
+        made."""
         is_counted = isinstance(value, str | bytes | list | dict | bool)
         self._spend(ITEM if is_counted else ITEM + _size(value))
         return value
@@ -217,7 +218,7 @@ class _Evaluation:
         return self._as_found(if_so if self._truth(condition, names) else if_not, names)
 
     def _logic(self, node: Node, names: Names) -> bool:
-        """One true settles || and exists, and one false && and all, even beside a failure."""
+        """&&, ||, all and exists. As in CEL, one deciding operand wins even if another fails."""
         settles = node.kind in ("||", "exists")
         failure: Exception | None = None
         tests: Iterable[tuple[Node, Names]]
@@ -276,7 +277,7 @@ class _Evaluation:
         if type(left) in numbers.TYPES and type(right) in numbers.TYPES:
             return bool(left == right)
         if self._converts and type(left) is not type(right) and {type(left), type(right)} < SCALARS:
-            return _spelt_number(left) == _spelt_number(right)
+            return _scalar_as_number(left) == _scalar_as_number(right)
         if isinstance(left, str) or isinstance(right, str):
             return bool(_as_id(left) == _as_id(right))
         self._budget.check()
@@ -359,7 +360,7 @@ def _function(name: str) -> Callable[..., Any]:
 
 
 def _operands(chain: Node) -> list[Node]:
-    """All three of a || b || c, so that a long chain needs no deep stack."""
+    """The operands of a || b || c as one list, so that a long chain needs no deep stack."""
     left, right = chain.parts
     return [*_operands(left), right] if left.kind == chain.kind else [left, right]
 
@@ -398,12 +399,14 @@ def _key(value: Any) -> Any:
 
 
 def _as_id(value: Any) -> Any:
-    """An id beyond 64 bits is written as text wherever it would not fit, and is the same id."""
+    """An integer beyond 64 bits as text. Such an id often travels as text, and must equal
+    itself."""
     return str(value) if type(value) is int and not -(2**63) <= value < 2**64 else value
 
 
-def _spelt_number(value: Any) -> Decimal:
-    """With true as 1 and false as 0. Any other word cannot be compared with a number."""
+def _scalar_as_number(value: Any) -> Decimal:
+    """The number that a scalar spells, with true as 1 and false as 0. Otherwise raises
+    TypeError."""
     text = jsontext.as_text(value).strip().lower()
     if (number := numbers.number_in({"true": "1", "false": "0"}.get(text, text))) is None:
         raise TypeError

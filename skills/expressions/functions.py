@@ -42,7 +42,7 @@ TYPES = {it: Type(it) for it in (*TYPE_NAMES.values(), "int", "double")} | {"uin
 
 
 def check_order(left: Any, right: Any) -> None:
-    """Raise unless one of the two can be less than the other."""
+    """Raise TypeError unless the two values can be ordered."""
     if type(left) in numbers.TYPES and type(right) in numbers.TYPES:
         return
     if type(left) is not type(right) or type(left) not in (str, bytes, bool, Timestamp, Duration):
@@ -51,7 +51,8 @@ def check_order(left: Any, right: Any) -> None:
 
 @lru_cache(maxsize=32)
 def matcher(pattern: str) -> tuple[TypeAdapter[str], int]:
-    """Rust's engine, which pydantic has: like CEL's own, it never backtracks. And its size."""
+    """A compiled pattern and its size. It uses pydantic's Rust engine, which like CEL's own never
+    backtracks."""
     if len(pattern) > patterns.MOST_PARTS:
         raise TooCostly
     respelt = re.sub(r"\\.", lambda it: ASCII_DIGITS.get(it[0], it[0]), pattern)
@@ -82,7 +83,7 @@ def _text(value: Any) -> str:
 
 
 def _string(value: Any) -> str:
-    """One spelling for each number, or a caller could pass a rule by adding zeros."""
+    """CEL's string(). A number has one spelling, or a caller could pass a rule by adding zeros."""
     if type(value) in numbers.TYPES:
         return jsontext.as_key(numbers.as_decimal(value))
     if isinstance(value, bytes):

@@ -24,7 +24,7 @@ BOOLEANS = {
 
 
 class ListValues(list[Any]):
-    """The text, numbers and booleans of one list. It must not change once it has been asked."""
+    """A catalog list's values. Lookups are cached, so it must not change after the first."""
 
     def has(self, value: Any) -> bool:
         if isinstance(value, bool):
@@ -73,7 +73,7 @@ class ListValues(list[Any]):
 
 @dataclass(frozen=True, slots=True)
 class Entry:
-    """A value taken out of a list, as by a loop, which still compares as it did in there."""
+    """A value taken out of a catalog list, which still compares as loosely as it did in there."""
 
     value: Any
 

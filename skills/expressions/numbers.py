@@ -48,12 +48,12 @@ def quotient(dividend: int | Fraction, divisor: int | Fraction) -> Fraction:
 
 
 def remainder(dividend: int | Fraction, divisor: int | Fraction) -> int | Fraction:
-    """With the sign of the dividend, as in CEL."""
+    """The remainder, with the sign of the dividend, as in CEL."""
     return dividend - divisor * int(quotient(dividend, divisor))
 
 
 def rounded(value: Any, places: Any = 0) -> int | Fraction:
-    """A half goes away from zero."""
+    """Round to `places` decimals, with halves going away from zero."""
     if abs(places := whole(places)) > jsontext.MAX_EXPONENT:
         raise _out_of_range()
     number, unit = exact(value), Fraction(10) ** -places
@@ -71,7 +71,7 @@ def as_decimal(number: Number) -> int | Decimal:
     if not isinstance(number, Fraction):
         return number
     above, below = Decimal(number.numerator), Decimal(number.denominator)
-    # A division that ends has no more digits than its two sides have bits.
+    # A terminating quotient has no more digits than its numerator and denominator have bits.
     ample = Context(prec=number.numerator.bit_length() + number.denominator.bit_length())
     result = ample.divide(above, below)
     if not ample.flags[Inexact]:
@@ -81,7 +81,8 @@ def as_decimal(number: Number) -> int | Decimal:
 
 
 def number_in(text: str) -> Decimal | None:
-    """Python by itself would also read 1_000, NaN and full-width digits."""
+    """The number that the text spells, or None. Unlike Decimal, this refuses 1_000, NaN and
+    full-width digits."""
     try:
         return jsontext.decimal(text) if SPELLING.fullmatch(text) else None
     except ValueError:

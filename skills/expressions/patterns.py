@@ -1,6 +1,6 @@
-"""A schema's regular expressions: ECMA-262, respelt for an engine that can stop.
+"""A schema's regular expressions: ECMA-262, translated for `regex`, which has a timeout.
 
-Where ECMA-262 gives a spelling no meaning and Python does, as with (?P<name>…), it has Python's.
+Syntax that only Python gives a meaning, such as (?P<name>…), keeps Python's.
 """
 
 import re
@@ -31,7 +31,7 @@ COMMENT = re.compile(r"(?:\s|#.*)*+", re.ASCII)  # under the flag x
 IN_A_SET = re.compile(rf"{ESCAPE}|.", re.DOTALL)
 
 BREAKS = r"\n\r\u2028\u2029"
-# The engine's own take the digits and letters of every script.
+# ECMA-262's classes, written out: the engine's own match digits and letters of every script.
 CLASSES = {
     r"\d": "0-9",
     r"\D": r"\x00-/:-\U0010ffff",
@@ -69,7 +69,7 @@ def is_pattern(text: object) -> bool:
 
 
 def is_found(pattern: str, text: str, budget: Budget) -> bool:
-    """Raises TooCostly."""
+    """Whether the pattern matches anywhere in the text. Raises TooCostly past the budget."""
     budget.check()
     try:
         return _compiled(pattern).search(text, timeout=budget.seconds) is not None
@@ -78,7 +78,7 @@ def is_found(pattern: str, text: str, budget: Budget) -> bool:
 
 
 def written_out(pattern: str, *, at_most: bool = False) -> int:
-    """Its size with each repeat written out, as few times as it allows or as many."""
+    """A pattern's size with each repeat expanded to its minimum, or with `at_most`, its maximum."""
     groups, last = [0], 0  # the size of each open group, and of what a repeat would repeat
     for part, _flags in _parts(pattern):
         if part["opening"] and not _is_closed(part[0]):
@@ -106,7 +106,7 @@ _compiled = lru_cache(maxsize=1024)(_compile)
 
 
 def _parts(pattern: str) -> Iterator[tuple[re.Match[str], set[str]]]:
-    """Each with the flags that apply to it."""
+    """The pattern's tokens, each with the flags that apply to it."""
     flags: list[set[str]] = [set()]  # of each open group
     at = 0
     while part := PART.match(pattern, at):
@@ -125,7 +125,8 @@ def _parts(pattern: str) -> Iterator[tuple[re.Match[str], set[str]]]:
 
 
 def _is_closed(opening: str) -> bool:
-    """Such as (?i), but not the condition that opens (?(1)a|b)."""
+    """Whether a group's opening is complete in itself, as (?i) is and the start of (?(1)a|b) is
+    not."""
     return opening.endswith(")") and not opening.startswith("(?(")
 
 

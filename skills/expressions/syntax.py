@@ -29,7 +29,7 @@ Key = str | int
 
 
 class ExpressionError(Exception):
-    """An expression cannot be read or gives no usable answer. The message suits a person."""
+    """An expression cannot be parsed or evaluated. The message is written for people."""
 
 
 @dataclasses.dataclass(frozen=True, slots=True)
@@ -74,7 +74,7 @@ def parse(expression: str) -> Node:
 
 
 def tree_of(text: str) -> Node | None:
-    """For text that may be no expression, such as what a person is still typing."""
+    """The parsed expression, or None if the text is not one, as when a person is still typing."""
     try:
         return parse(text) if text else None
     except ExpressionError:
@@ -82,7 +82,7 @@ def tree_of(text: str) -> Node | None:
 
 
 def readable_length(text: str) -> int:
-    """How far the text reads as the start of an expression."""
+    """The length of the text's longest prefix that the parser accepts as part of an expression."""
     from lark import UnexpectedInput
 
     try:
@@ -95,7 +95,7 @@ def readable_length(text: str) -> int:
 
 
 def selector(key: str | int) -> str:
-    """How to write the step to this field or item."""
+    """The CEL that selects this field or item: .name, [0] or ["a b"]."""
     if isinstance(key, int):
         return f"[{key}]"
     if is_name(key):
@@ -112,7 +112,7 @@ def too_long() -> ExpressionError:
 
 
 def _dotted(expression: str) -> Node | None:
-    """Most expressions are like args.order_id, and a process with no others needs no parser."""
+    """Parse a plain path such as args.order_id, the commonest case, without loading the parser."""
     root, *fields = names = expression.split(".")
     if root in CONSTANTS or not all(map(is_name, names)):
         return None
@@ -238,7 +238,7 @@ class Reference:
 
 
 def path_of(tree: Node | None) -> tuple[Key, ...]:
-    """The name and the keys after it, if the tree is nothing more. Otherwise it is empty."""
+    """The name and keys of a plain path such as args.lines[0], or () for any other tree."""
     if not tree:
         return ()
     if tree.kind == "name":
@@ -253,7 +253,7 @@ def path_of(tree: Node | None) -> tuple[Key, ...]:
 
 
 def dotted(tree: Node | None) -> str:
-    """The tree as a.b.c, if it is nothing more. Otherwise it is empty."""
+    """A plain path as a.b.c, or "" for any other tree."""
     names = [str(it) for it in path_of(tree)]
     return ".".join(names) if all(map(is_name, names)) else ""
 
@@ -269,7 +269,7 @@ def constant_of(tree: Node) -> Any:
 def references_in(
     tree: Node | None, conditions: Conditions = (), variables: frozenset[str] = frozenset()
 ) -> Iterator[Reference]:
-    """In the order of the text, and without those to a loop's own variable."""
+    """Every reference in the tree, in text order, except those to a loop's own variable."""
     if not tree:
         return
     read = tree.parts[0] if tree.kind == "has" else tree
@@ -287,7 +287,7 @@ def references_in(
 
 
 def fields_read(expression: str, name: str) -> set[str] | None:
-    """The fields of `name` that it reads. None if it reads the whole, or picks one as it goes."""
+    """The fields of `name` that an expression reads, or None if it reads all or computes which."""
     paths = [it.path for it in references_in(tree_of(expression)) if it.root == name]
     fields = [path[0] for path in paths if path and isinstance(path[0], str)]
     return set(fields) if len(fields) == len(paths) else None

@@ -22,7 +22,7 @@ from skills.expressions.syntax import (
 
 
 def render(template: str, names: Names, *, unknown: str | None = None) -> str:
-    """Fill in the text. A part that cannot be worked out raises, unless `unknown` stands in."""
+    """Fill in the text. A part that cannot be evaluated raises, or is replaced by `unknown`."""
 
     room = LONGEST_TEXT
 
@@ -124,7 +124,7 @@ def _spans(template: str) -> Iterator[tuple[int, int]]:
 
 
 def _closing_brace(text: str, start: int) -> int:
-    """The first, unless that one is in a string or closes a map. Then the parser finds it."""
+    """Where an expression ends: at the first }, unless that is in a string or closes a map."""
     if (first := text.find("}", start)) < 0:
         raise ExpressionError(_("a ${ is never closed"))
     if first - start > LONGEST_EXPRESSION:

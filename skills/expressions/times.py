@@ -62,7 +62,7 @@ class Duration:
         return self + -other if isinstance(other, Duration) else NotImplemented
 
     def __str__(self) -> str:
-        """Such as 1h30m0s and 1.5ms."""
+        """The duration in Go's notation, such as 1h30m0s or 1.5ms."""
         sign, size = "-" * (self.nanoseconds < 0), abs(self.nanoseconds)
         minutes, rest = divmod(size, UNITS["m"])
         hours = f"{minutes // 60}h" if minutes >= 60 else ""

@@ -40,7 +40,7 @@ def counted(counts: dict[str, int]) -> list[str]:
 
 
 class Timed(io.BytesIO):
-    """A file that stops its reader, when that has worked for too long."""
+    """An in-memory file that refuses further reads once reading has taken too long."""
 
     def __init__(self, data: bytes) -> None:
         super().__init__(data)
@@ -58,7 +58,8 @@ class Timed(io.BytesIO):
 
 
 def check_unpacked_size(data: bytes, *, most_elements: int) -> None:
-    """By what really comes out of the zip. An element takes 6 bytes, and 50 times that parsed."""
+    """Refuse a zip that really unpacks to too many bytes or XML elements, whatever it claims. An
+    element can take 6 bytes, and 50 times that once parsed."""
     size = elements = attributes = 0
     for name, chunk in _chunks(data):
         if (size := size + len(chunk)) > LARGEST_UNPACKED:

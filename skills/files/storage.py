@@ -34,7 +34,7 @@ def upload(content: "Content[Any]", *, actor: Actor) -> File:
 
 
 def file_for(content: "Content[Any]", *, owner: Actor) -> File:
-    """What an upload will be once it is stored, with its id and its name."""
+    """An unsaved File for an upload, with its id, name and owner."""
     if not content.size:
         raise Refused("invalid_request", _("The file is empty."))
     check_size(content.size)
@@ -43,7 +43,8 @@ def file_for(content: "Content[Any]", *, owner: Actor) -> File:
 
 
 def store(content: "Content[Any]", file: File, *, actor: Actor) -> File:
-    """`file` says whose it is. The bytes go first, so that no row names what is not there."""
+    """Save the content under `file`. The bytes go first, so that no row points to a missing
+    file."""
     digest = hashlib.sha256()
     for chunk in content.chunks():
         digest.update(chunk)
@@ -77,7 +78,7 @@ def bytes_of(file: File) -> bytes:
 
 
 def download(file: File) -> FileResponse:
-    """Always as an attachment of no particular type, so that no upload can run as a page."""
+    """Serve a file as an untyped attachment, so that no upload can run as a page."""
     kind = "application/octet-stream"
     return FileResponse(_opened(file), as_attachment=True, filename=file.name, content_type=kind)
 

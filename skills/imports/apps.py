@@ -1,4 +1,4 @@
-"""Plugs the watch on remote tools into the gate below it."""
+"""Registers the gate's check for changed MCP tools."""
 
 from django.apps import AppConfig
 

@@ -51,7 +51,7 @@ class Bundle:
 
 
 def members_at(path: Path) -> Iterator[Member]:
-    """Those of a folder or a zip, or else the file itself. A SKILL.md brings its own files."""
+    """The files of a folder or a zip, or else the file itself. A SKILL.md brings its own files."""
     path = path.resolve()
     if path.is_dir():
         yield from _walk(path)
@@ -122,7 +122,7 @@ def _unpack(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> bytes:
 
 
 def _names(entries: list[zipfile.ZipInfo]) -> list[str]:
-    """Unless a zip says UTF-8, its names are bytes in whatever its maker's system uses."""
+    """The entries' names. Unless marked as UTF-8, they are in the encoding of the zip's maker."""
     unmarked = [it for it in entries if not it.flag_bits & NAMES_ARE_UTF_8]
     raw = b"/\n".join(it.filename.encode("cp437", "replace") for it in unmarked)
     read = {}

@@ -28,7 +28,8 @@ class _Loader(yaml.CSafeLoader):
 
 
 def _fraction(literal: str) -> Decimal | str:
-    """Past the limits it is text, so that one odd example does not cost the whole document."""
+    """A Decimal, or text if it is out of range, so that one odd example does not fail the
+    document."""
     try:
         return jsontext.decimal(literal)
     except ValueError:
@@ -86,7 +87,8 @@ def _yaml(text: str) -> list[Any]:
 
 
 def _refuse_repeats(keys: Iterable[tuple[Any, bool]]) -> None:
-    """A repeated description does no harm. A repeated path would hide its operations."""
+    """Refuse a repeated key that holds a mapping: a repeated path would hide its operations. A
+    repeated description does no harm."""
     seen = set()
     for key, holds_more in keys:
         if holds_more and isinstance(key, str) and key != "<<":

@@ -31,17 +31,17 @@ def holds_functions(document: Any) -> bool:
 
 
 def function_items(document: Any, connection: ConnectionDefinition) -> Iterator[Item]:
-    """Each becomes a POST of its arguments to /NAME."""
+    """An item for each function, which POSTs its arguments to /NAME."""
     for number, function in enumerate(_functions(document), 1):
         name = text_in(function, "name", 200)
         item = Item(name or f"#{number}", name, f"function {name}", connection=connection.name)
-        yield filled(item, partial(_posting, function, connection))
+        yield filled(item, partial(_http_definition, function, connection))
 
 
 def tool_item(tool: dict[str, Any], connection: ConnectionDefinition) -> Item:
     name = text_in(tool, "name", 200)
     item = Item(name, name, f"mcp {name}", connection=connection.name, extras={"tool": tool})
-    return filled(item, partial(_calling, tool, connection))
+    return filled(item, partial(_mcp_definition, tool, connection))
 
 
 def _functions(document: Any) -> Iterator[dict[str, Any]]:
@@ -57,7 +57,7 @@ def _functions(document: Any) -> Iterator[dict[str, Any]]:
         yield document
 
 
-def _posting(
+def _http_definition(
     function: dict[str, Any], connection: ConnectionDefinition, notes: list[str]
 ) -> dict[str, Any]:
     if not (name := text_in(function, "name", 200)):
@@ -70,7 +70,7 @@ def _posting(
     }
 
 
-def _calling(
+def _mcp_definition(
     tool: dict[str, Any], connection: ConnectionDefinition, notes: list[str]
 ) -> dict[str, Any]:
     if not 0 < len(name := text_in(tool, "name", 200)) <= 128:
@@ -127,7 +127,7 @@ def _parameters(function: dict[str, Any], notes: list[str], keeps_defaults: bool
         raise Unfit(_("Parameters must be of type object."))
     choices = [converter.flat(it) for key in COMBINATIONS for it in list_in(flat, key)]
     schema = converter.convert_flat(flat | {"type": "object"})
-    # The gate knows a parameter only by its entry at the top, so those of each choice go there too.
+    # The gate reads only top-level properties, so add those of each alternative there too.
     fields = schema.setdefault("properties", {})
     for choice in choices:
         for name, field in mapping_in(choice, "properties").items():
@@ -142,7 +142,7 @@ def _parameters(function: dict[str, Any], notes: list[str], keeps_defaults: bool
 
 
 def _as_schema(given: dict[str, Any] | list[Any], required: list[Any]) -> dict[str, Any]:
-    """Some list their parameters, or map names to them, with no schema around them."""
+    """Parameters as a schema. Some sources give only a list of them, or a map by name."""
     if isinstance(given, list):
         if not all(isinstance(it, dict) and text_in(it, "name") for it in given):
             raise Unfit(_("One of its parameters has no name."))

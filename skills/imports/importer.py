@@ -1,4 +1,4 @@
-"""Keeping what was read until its reader has chosen from it, and then importing each item."""
+"""Storing a preview until its author has chosen from it, and then importing each item."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, replace
@@ -28,7 +28,8 @@ KEPT_FOR = timedelta(days=1)
 def carry_out(
     steps: Iterable[PlannedItem], *, actor: Actor, publish: bool = False
 ) -> Iterator[PlannedItem]:
-    """Each step as it turned out. `publish` is the operator's shortcut past review."""
+    """Import the items, yielding each one's outcome. `publish` is the operator's, and skips
+    review."""
     for step in steps:
         try:
             yield _save(step, actor, publish) if step.draft else step

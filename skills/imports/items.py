@@ -53,7 +53,7 @@ def filled(item: Item, convert: Callable[[list[str]], dict[str, Any]]) -> Item:
 
 
 def risk_of(action: HttpAction | McpAction, connection: ConnectionDefinition) -> str:
-    """Whatever a source says of itself, only the method and the administrator are believed."""
+    """The risk, by the method and the connection's `reads`. A source's own claims are ignored."""
     return "low" if connection.only_reads(action) else "high"
 
 
@@ -89,7 +89,7 @@ def target_of(reference: str, root: Any) -> Any:
 
 
 def resolved(node: Any, root: Any) -> dict[str, Any]:
-    """What the node stands for, with any keys that it sets beside its $ref."""
+    """The node with its $ref followed, keeping any keys that it sets beside the $ref."""
     for _step in range(LONGEST_CHAIN):
         if not isinstance(node, dict):
             return {}
@@ -102,7 +102,7 @@ def resolved(node: Any, root: Any) -> dict[str, Any]:
 
 
 def spelled(name: str) -> str:
-    """In the letters that a tool's name may hold: 退款查询 gives tui_kuan_cha_xun."""
+    """A name in the letters that a tool's name may hold: 退款查询 gives tui_kuan_cha_xun."""
     if not name.isascii():
         from pypinyin import lazy_pinyin  # its dictionaries are large, and often not needed
 
@@ -112,13 +112,13 @@ def spelled(name: str) -> str:
 
 
 def plain_name(name: str) -> str:
-    """Empty if it cannot be told from others without a mark."""
+    """A legal name for this one, or "" if it would be empty or too long and so needs `marked`."""
     legal = name if LEGAL.fullmatch(name) else spelled(name)
     return legal if len(legal) <= LONGEST else ""
 
 
 def marked(name: str, identity: str, separator: str = "_") -> str:
-    """With a mark that depends on nothing but `identity`, so that it is the same every time."""
+    """A legal name with a short hash of `identity` added, so that it is the same every time."""
     mark = hashlib.sha256(identity.encode(errors="replace")).hexdigest()[:6]
     start = spelled(name)[: LONGEST - len(mark) - 1].rstrip("_-") or "skill"
     return f"{start}{separator}{mark}"

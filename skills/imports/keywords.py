@@ -1,4 +1,4 @@
-"""The keywords of one loose schema that hold no schema, as strict JSON Schema spells them."""
+"""Converting a loose schema's simple keywords, which hold no subschema, to strict JSON Schema."""
 
 import re
 from collections.abc import Iterator
@@ -16,7 +16,7 @@ from skills.imports.items import text_in
 
 BOUNDS = {"minimum": "exclusiveMinimum", "maximum": "exclusiveMaximum"}
 COUNTS = ("minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties")
-# Each of these would narrow what is accepted, so its absence is worth a note.
+# These are dropped with a note, as each would have narrowed what is accepted.
 NOT_CARRIED_OVER = (
     *("dependencies", "dependentSchemas", "contains", "propertyNames", "$dynamicRef"),
     "unevaluatedItems",
@@ -65,7 +65,8 @@ def plain_keywords(node: dict[str, Any], notes: list[str]) -> Schema:
 
 
 def drop_idle(schema: Schema) -> None:
-    """Take out the limits that its type makes idle, which a definition may not hold."""
+    """Remove the limits that have no effect on the schema's type, as a definition may not hold
+    them."""
     if types := set(types_in(schema)):
         for fitting, keywords in APPLIES_TO.items():
             for keyword in keywords if types.isdisjoint(fitting) else ():
@@ -118,7 +119,7 @@ def _pattern(node: dict[str, Any], notes: list[str]) -> Schema:
 
 
 def _add_choices(schema: Schema, choices: list[Any]) -> None:
-    """People list an array's choices on the array, and quote numbers or forget to."""
+    """Set the enum, allowing for choices put on an array and not its items, or wrongly quoted."""
     if types_in(schema) == ["array"] and not any(isinstance(it, list) for it in choices):
         schema["items"] = schema.get("items", {}) | {"enum": _distinct(choices)}
         return
@@ -143,7 +144,7 @@ def _distinct(values: list[Any]) -> list[Any]:
 
 
 def schema_of(spelling: Any) -> dict[str, Any] | None:
-    """`type`, and `items` if it says what they are. {} for any type; None if it is unknown."""
+    """A schema for a type such as list[str]: {} for any type, or None if the type is unknown."""
     if isinstance(spelling, list):
         return _either([str(it) for it in spelling])
     text = ASIDE.sub("", str(spelling).lower()[:200]).strip().removeprefix("typing.")
@@ -180,7 +181,7 @@ def types_in(schema: dict[str, Any]) -> list[str]:
 
 
 def _split(text: str, separator: str) -> list[str]:
-    """At the separators that are outside all brackets."""
+    """Split at the separators that are outside all brackets."""
     parts, depth = [""], 0
     for character in text:
         depth += (character in "[<(") - (character in "]>)")

@@ -28,7 +28,7 @@ class Origin(models.Model):
 
 
 class Preview(models.Model):
-    """What was read for someone who has yet to choose from it."""
+    """The items read from a source, kept until their author chooses which to import."""
 
     id = public_id("import")
     person = models.ForeignKey(Person, models.CASCADE, related_name="+")

@@ -52,20 +52,20 @@ def plan(items: Sequence[Item]) -> Iterator[PlannedItem]:
         elif origin := origins.get(at):
             yield step_onto(origin.skill, origin.data, item)
         else:
-            yield _step(item, "new", item.data | {"name": names[at]}, _on_name(item, names[at]))
+            yield _step(item, "new", item.data | {"name": names[at]}, _name_notes(item, names[at]))
 
 
 def step_onto(skill: Skill, base: dict[str, Any], item: Item) -> PlannedItem:
-    """`base` is what the source gave the last time."""
+    """Plan an update of an existing skill. `base` is what the source gave last time."""
     kept: list[str] = []
-    data = merge(_filled_in(base), _filled_in(skill.data), _filled_in(item.data), kept)
+    data = merge(_without_empty(base), _without_empty(skill.data), _without_empty(item.data), kept)
     notes = [_("The source changed %s too, and the author's version is kept.") % it for it in kept]
-    state: State = "unchanged" if data == _filled_in(skill.data) else "changed"
+    state: State = "unchanged" if data == _without_empty(skill.data) else "changed"
     return _step(item, state, data, notes, skill)
 
 
-def _filled_in(data: dict[str, Any]) -> dict[str, Any]:
-    """A stored draft leaves out what is empty, and an item spells it out."""
+def _without_empty(data: dict[str, Any]) -> dict[str, Any]:
+    """Drop empty values, which an item spells out and a stored draft leaves out."""
     return {key: value for key, value in data.items() if value not in ("", [], {})}
 
 
@@ -89,7 +89,7 @@ def _parsed(data: dict[str, Any]) -> SkillDefinition:
 
 
 def _origins(items: dict[tuple[str, str], Item]) -> dict[tuple[str, str], Origin]:
-    """An operation that has moved to another path is known by its alias."""
+    """The earlier imports of these items. An operation whose path has changed is found by alias."""
     connections = {connection for connection, _key in items}
     known = Origin.objects.filter(connection__in=connections).select_related("skill")
     found = {(it.connection, it.key): it for it in known}
@@ -103,7 +103,7 @@ def _origins(items: dict[tuple[str, str], Item]) -> dict[tuple[str, str], Origin
 
 
 def _names(items: dict[tuple[str, str], Item]) -> dict[tuple[str, str], str]:
-    """A name that is legal and free stays. No name depends on the order of the items."""
+    """A name for each new item: its own if legal and free. No name depends on the items' order."""
     taken = set(Skill.objects.values_list("name", flat=True))
     plain = {at: plain_name(item.called) for at, item in items.items()}
     wanted, exact = Counter(plain.values()), Counter(item.called for item in items.values())
@@ -118,13 +118,14 @@ def _names(items: dict[tuple[str, str], Item]) -> dict[tuple[str, str], str]:
     }
 
 
-def _on_name(item: Item, name: str) -> list[str]:
+def _name_notes(item: Item, name: str) -> list[str]:
     wanted = plain_name(item.called)
     return [_("Another skill is named %s.") % wanted] if wanted and wanted != name else []
 
 
 def merge(base: Any, draft: Any, source: Any, kept: list[str], at: tuple[str, ...] = ()) -> Any:
-    """`base` is what the source said before. Where both changed, the draft wins: see `kept`."""
+    """A three-way merge. Where both changed `base`, the draft wins and the path goes into
+    `kept`."""
     if source in (base, draft):
         return draft
     if draft == base:

@@ -28,7 +28,7 @@ class Span(NamedTuple):
 
 
 def line_of(spans: Iterable[Span]) -> str:
-    """No raised or lowered digit joins the number beside it."""
+    """Join spans into a line, keeping raised and lowered digits apart from adjacent numbers."""
     joined = [
         Span("".join(it.text for it in same), shift)
         for shift, same in groupby((it for it in spans if it.text), lambda it: it.shift)
@@ -54,7 +54,7 @@ def _shifted(span: Span, before: str, after: str) -> str:
 
 
 def in_font(text: str, font: str) -> str:
-    """What a symbol font draws for the text. Any other font draws the text."""
+    """The text as a symbol font draws it. In any other font it is unchanged."""
     name = re.sub(r"^[a-z]{6}\+|[ -]|regular$|mt$", "", font.lower())
     if name in DINGBATS:
         return "".join(
@@ -73,7 +73,7 @@ def in_font(text: str, font: str) -> str:
 
 
 def _low(character: str) -> str:
-    """Windows keeps a symbol font's characters from U+F000 up."""
+    """Map a symbol font's character down from U+F000, where Windows keeps them."""
     return chr(ord(character) - 0xF000) if "\uf000" <= character <= "\uf0ff" else character
 
 

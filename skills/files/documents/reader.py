@@ -57,7 +57,7 @@ def _damaged() -> Refused:
 
 
 def _plain(source: Source) -> str:
-    """Word's other formats are text too, but read as text they would show what is struck out."""
+    """A text file's text. Word's text formats are refused, as they would show struck-out text."""
     if source.data.startswith(OLD_OFFICE):
         if ENCRYPTED in source.data:
             raise unreadable(_("This file has a password. Save it without one."))
@@ -143,7 +143,7 @@ def _refusal(cause: str, page: int = 0) -> Refused:
 
 
 def _notes(tally: Counter[str]) -> list[str]:
-    """They quote nothing, as a model takes notes for advice."""
+    """Notes on what was left out. They quote nothing, as a model takes notes for advice."""
     counts = {
         "struck": _("Pieces of struck-out text left out: %d."),
         "hidden": _("Pieces of hidden text left out: %d."),

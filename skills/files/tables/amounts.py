@@ -58,7 +58,7 @@ DURATION = re.compile(r"(-?)(\d{1,6}):([0-5]\d)(?::([0-5]\d))?")
 
 
 class Amount(NamedTuple):
-    """As it is spelled. What its commas and points mean is for its column to say."""
+    """An amount as written. Its column decides what its commas and points mean."""
 
     sign: str
     digits: str
@@ -72,11 +72,11 @@ class Amount(NamedTuple):
 
     @property
     def marks(self) -> list[Mark]:
-        """Those that it can be read with: both for 1,200, and one for 1,200.50 or 12,5."""
+        """The possible decimal marks: both for 1,200, and one for 1,200.50 or 12,5."""
         return [mark for mark, pattern in FITS.items() if pattern.fullmatch(self.digits)]
 
     def plain(self, mark: Mark) -> str:
-        """With no unit and no groups, and every digit that it had."""
+        """The number without its unit or group separators, keeping every digit."""
         groups, point = (",", ".") if mark == "point" else (".", ",")
         digits = re.sub(f"[{groups}' ]", "", self.digits).replace(point, ".")
         if self.power or digits.startswith("."):
@@ -111,7 +111,7 @@ def amount_of(text: str) -> Amount | None:
 
 
 def currency_of(text: str) -> str:
-    """One name for all of a currency's spellings. Empty for what is no currency."""
+    """The standard name of a currency in any spelling, or "" if the text is not a currency."""
     known = CURRENCIES.get(text) or CURRENCIES.get(text.upper())
     return known or (text if SIGN.fullmatch(text) else "")
 
@@ -121,7 +121,7 @@ def is_a_unit(text: str) -> bool:
 
 
 def joined(before: str, number: str, after: str) -> str:
-    """€5, USD 5, 5 kg, 5元."""
+    """A number with its unit, spaced as usual: €5, USD 5, 5 kg, 5元."""
     lead, trail = (" " * (it.isascii() and it.isalpha()) for it in (before, after))
     return f"{before}{lead}{number}{trail}{after}"
 
@@ -134,7 +134,7 @@ def plain_number(text: str) -> str:
 
 
 def seconds_in(text: str) -> int | None:
-    """Of a duration such as 37:30, in hours and minutes."""
+    """The seconds in a duration such as 37:30 (hours and minutes), or None."""
     if not (found := DURATION.fullmatch(text)):
         return None
     seconds = int(found[2]) * 3600 + int(found[3]) * 60 + int(found[4] or 0)

@@ -36,7 +36,7 @@ LAST_SHORT_YEAR = 2049
 
 
 class Ambiguous(ValueError):
-    """Such as 01/02/2026."""
+    """A date can be read in more than one order, as 01/02/2026 can."""
 
 
 def iso_date(text: str, order: Order | None = None, *, expected: bool = False) -> str | None:
@@ -59,7 +59,7 @@ def order_in(texts: Iterable[str], *, expected: bool = False) -> Order | None:
 
 
 def readings(text: str, *, expected: bool = False) -> dict[Order, str]:
-    """The date that it is in each order that makes it one.
+    """The text as an ISO date, for each order in which it is a valid one.
 
     46083, 20260302 and 3/2/26 are dates only where one is expected.
     """

@@ -12,7 +12,7 @@ from skills.files.tables import amounts, dates
 # Built-in formats of Chinese, Japanese and Korean Excel, which a file names by number alone.
 EASTERN_DATES = frozenset([*range(27, 37), *range(50, 59)])
 PART = re.compile(r'"(?P<quoted>[^"]*)"|[\\!](?P<escaped>.)|\[(?P<code>[^\]]*)\]|[_*].|(?P<bare>.)')
-# Whose $ or ¥ goes without saying. Another's is written with its country, as AU$ or JP¥.
+# The country that a bare $ or ¥ means. Any other is written out, as AU$ or JP¥.
 HOME = {"$": "US", "¥": "CN"}
 DIGITS_KEPT = 15
 
@@ -26,7 +26,7 @@ class Format(NamedTuple):
 
 
 def text_of_value(value: Any, code: str) -> str:
-    """Dates are spelled one way, and nothing is rounded."""
+    """A cell's value as text, given its number format. Dates are ISO, and nothing is rounded."""
     match value:
         case bool():
             return str(value).upper()
@@ -65,7 +65,7 @@ def _number(number: Decimal, format: Format) -> str:
 
 @lru_cache(maxsize=1024)
 def _format(code: str) -> Format:
-    """From the code's first section. The others only dress negatives, zeros and text."""
+    """Parse a number format's first section. The others only style negatives, zeros and text."""
     shape = shown = ""  # the placeholders alone, and what is written, with \0 for a digit
     for part in PART.finditer(re.sub("(?i)general", "#", code[:255])):
         if (bare := part["bare"]) == ";":
@@ -94,7 +94,7 @@ def _format(code: str) -> Format:
 
 
 def _currency(code: str) -> str:
-    """Of a code such as $€-407, or $$-en-AU."""
+    """The currency in a format code such as $€-407 or $$-en-AU."""
     if not code.startswith("$"):
         return ""
     sign, _dash, place = code[1:].replace("￥", "¥").partition("-")

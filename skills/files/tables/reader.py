@@ -29,7 +29,7 @@ def read_sheet(
     encoding: str = "",
     leave_out: Collection[str] = (),
 ) -> Sheet:
-    """What a file holds decides how it is read, not its name."""
+    """Read a table. Its format is detected from its content, not its name."""
     if data.startswith(OLD_OFFICE):
         raise unreadable(
             _("This is an old .xls file, or has a password. Save it as .xlsx, with none.")
@@ -50,7 +50,7 @@ def _csv_rows(text: str, limits: Limits) -> Iterator[Row]:
         text = text[fence.end() - 1 :].rstrip().removesuffix("```")
     if hint := EXCEL_HINT.match(text):
         text = text[hint.end() :]
-    delimiter = hint[1] if hint else max(DELIMITERS, key=lambda it: _evenness(text, it))
+    delimiter = hint[1] if hint else max(DELIMITERS, key=lambda it: _delimiter_score(text, it))
     number, count, has_guards = 0, 0, '="' in text
     try:
         for number, cells in enumerate(_reader(text, delimiter, strict=True), 1):
@@ -70,8 +70,8 @@ def _reader(text: str, delimiter: str, *, strict: bool) -> Iterator[list[str]]:
     return csv.reader(lines, delimiter=delimiter, strict=strict, skipinitialspace=is_typed)
 
 
-def _evenness(text: str, delimiter: str) -> tuple[int, int]:
-    """How many rows it splits into the same number of cells, if that is how most rows go."""
+def _delimiter_score(text: str, delimiter: str) -> tuple[int, int]:
+    """Score a delimiter by the commonest row width that it gives: (rows of that width, width)."""
     sample = _reader(text[:SAMPLED], delimiter, strict=False)
     widths = Counter(len(row) for row in islice(sample, LINES_SAMPLED) if any(row))
     rows, width = max(((rows, width) for width, rows in widths.items()), default=(0, 0))

@@ -66,7 +66,7 @@ def listed(names: Sequence[str]) -> str:
 
 
 def spans(numbers: Iterable[int]) -> str:
-    """Rows as 2, 5–9."""
+    """Row numbers as ranges, such as 2, 5–9."""
     runs = [
         [number for _at, number in run]
         for _gap, run in groupby(enumerate(sorted(numbers)), lambda it: it[1] - it[0])

@@ -197,7 +197,7 @@ class _Values:
         return text_of_value(value, cell.number_format)
 
     def _as_it_reads(self, place: Place, parts: CellRichText, cell: Any) -> str:
-        """Struck-out words would run into those that replaced them, so they are always dropped."""
+        """Rich text without its struck-out words, which would run into those that replaced them."""
         fonts = [it.font if isinstance(it, TextBlock) else cell.font for it in parts]
         texts = [
             RAISED.get(font.vertAlign or "", "") + str(it)
@@ -212,7 +212,8 @@ class _Values:
         return "".join(kept)
 
     def _fill_merged(self, rows: list[Row], limits: Limits) -> None:
-        """Into its first column, in each of its rows that holds anything of its own."""
+        """Copy each merged cell's value into its first column, in each of its rows that is not
+        empty."""
         numbers, covered = [row.number for row in rows], 0
         for merge in self.layout.merges:
             first, last = (bisect_left(numbers, it) for it in (merge.rows.start, merge.rows.stop))

@@ -39,7 +39,7 @@ def title_of(document: dict[str, Any]) -> str:
 
 
 def servers_of(holder: dict[str, Any]) -> list[str]:
-    """Their addresses, with each variable at its default."""
+    """The servers' addresses, with each variable at its default."""
 
     def address(server: dict[str, Any]) -> str:
         variables = mapping_in(server, "variables")
@@ -77,7 +77,7 @@ def operation_items(document: dict[str, Any], connection: ConnectionDefinition) 
 
 
 def doubts_about(document: dict[str, Any], connection: ConnectionDefinition) -> Iterator[str]:
-    """What would make every one of its skills fail."""
+    """Warnings about a connection that would make every imported skill fail."""
     paths = [re.sub(r"^([\w+.-]+:)?//[^/]*", "", server) for server in servers_of(document)]
     if all(paths) and paths and not urlsplit(connection.base_url).path:
         message = _(

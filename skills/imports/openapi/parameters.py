@@ -142,7 +142,7 @@ def style_of(request: Request, parameter: Parameter) -> str | None:
 
 
 def _shapes(request: Request, schema: Any) -> set[str]:
-    """Which of a list and an object its value may be."""
+    """Which of "array" and "object" a value of this schema may be."""
     flat = request.schemas.flat(schema)
     choices = [request.schemas.flat(it) for key in ("oneOf", "anyOf") for it in list_in(flat, key)]
     types = [keywords.plain_keywords(it, []).get("type", "") for it in (flat, *choices)]
@@ -150,7 +150,7 @@ def _shapes(request: Request, schema: Any) -> set[str]:
 
 
 def _declared(request: Request) -> dict[tuple[str, str], Parameter]:
-    """The operation's own take the place of those that its path declares."""
+    """The parameters by place and name. The operation's own override those of its path."""
     operation, declared = request.operation, {}
     for node in (*list_in(operation.shared, "parameters"), *list_in(operation.node, "parameters")):
         parameter = operation.resolved(node)

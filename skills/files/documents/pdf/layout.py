@@ -42,7 +42,7 @@ class Glyph:
 
 
 class Rule(NamedTuple):
-    """A level or upright line."""
+    """A horizontal or vertical line."""
 
     at: float
     start: float
@@ -86,7 +86,7 @@ def text_of_page(page: Page, tally: Counter[str]) -> str:
 
 
 def _merged(rules: list[Rule]) -> list[Rule]:
-    """A line is often drawn in pieces. Sorted by position."""
+    """Join the pieces in which a line is often drawn, and sort the lines by position."""
     merged: list[Rule] = []
     for rule in sorted(rules, key=lambda it: (round(it.at), it.start)):
         if merged and round(merged[-1].at) == round(rule.at) and rule.start <= merged[-1].end + 1:
@@ -110,7 +110,7 @@ def _lines(glyphs: list[Glyph]) -> list[Line]:
 
 
 def _add(glyph: Glyph, glyphs: list[Glyph]) -> None:
-    """A character from another font, such as ☐, may be drawn last, into a gap left for it."""
+    """Add a glyph to a line. One from another font, such as ☐, may be drawn last, into a gap."""
     x, slack = glyph.middle[0], WORD_GAP * glyph.size
     if x < glyphs[-1].left and unicodedata.bidirectional(glyph.text[:1] or " ") not in ("R", "AL"):
         place = bisect(glyphs, x, hi=len(glyphs) - 1, key=lambda it: it.left)
@@ -124,7 +124,7 @@ def _add(glyph: Glyph, glyphs: list[Glyph]) -> None:
 
 
 def _with_blanks_filled(lines: list[Line]) -> list[Line]:
-    """A form that was flattened draws its labels first, and all its values after them."""
+    """Move values onto their labels' lines. A flattened form draws all labels before any value."""
     kept: list[Line] = []
     by_height: dict[int, list[Line]] = defaultdict(list)
     for line in lines:
@@ -158,7 +158,7 @@ def _phrases(glyphs: list[Glyph]) -> list[list[Glyph]]:
 
 
 def _insert(phrase: list[Glyph], line: Line) -> None:
-    """In its place from left to right, instead of the blank that it is written on."""
+    """Insert a phrase into a line by its position, replacing the blank that it is written on."""
     left, right = phrase[0].left, phrase[-1].right
     phrase[0].is_spaced = True
     kept = []
@@ -198,7 +198,8 @@ def _strike(line: Line, page: Page, tally: Counter[str]) -> None:
 
 
 def _place(value: Value, lines: list[Line], page: Page) -> None:
-    """On the line of its label, or after a label just above it, or else under its own name."""
+    """Put a value on its label's line, or after a label just above it, or else by its field
+    name."""
     box = value.box
     size = min(box.top - box.bottom, 12)
     base = max(box.top - 18, (box.top + box.bottom) / 2 - 0.3 * size)
@@ -233,7 +234,7 @@ def _place(value: Value, lines: list[Line], page: Page) -> None:
 
 
 def _distance(line: Line, value: Glyph) -> float:
-    """A label is more often to the left of its field."""
+    """How far a line is from a value, favouring the left, where labels usually are."""
     across = min(max(value.left - it.right, 3 * (it.left - value.right), 0) for it in line.glyphs)
     return across + 5 * abs(line.base - value.base)
 
@@ -247,7 +248,7 @@ def _edges(page: Page, height: float) -> list[float]:
 
 
 def _rows(lines: list[Line], page: Page) -> list[str]:
-    """A line of a ruled table keeps its cells apart, and a cell that wraps stays in its row."""
+    """The lines as text. In a ruled table, cells stay apart and one that wraps stays in its row."""
     rows: list[list[str]] = []
     last_row, last_column = None, 0
     unruled = _unruled(lines)
@@ -270,7 +271,7 @@ def _rows(lines: list[Line], page: Page) -> list[str]:
 
 
 def _unruled(lines: list[Line]) -> dict[int, list[str]]:
-    """The cells of lines that stand in three or more columns, by each line's place."""
+    """The cells of tables without rules, with three or more columns, by each line's index."""
     cells: dict[int, list[str]] = {}
     headings: list[list[Glyph]] = []
     top = 0
@@ -288,7 +289,7 @@ def _unruled(lines: list[Line]) -> dict[int, list[str]]:
 
 
 def _column_of(phrase: list[Glyph], headings: list[list[Glyph]]) -> int:
-    """The one heading that the phrase is under, or all but under. Otherwise -1."""
+    """The index of the only heading that the phrase is under or nearly under, or else -1."""
     gaps = [max(it[0].left - phrase[-1].right, phrase[0].left - it[-1].right) for it in headings]
     for within in (0, 2 * phrase[0].size):
         if near := [column for column, gap in enumerate(gaps) if gap < within]:

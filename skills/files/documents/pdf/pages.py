@@ -31,7 +31,7 @@ OUTLINED = 200  # curves, on a page with no text
 
 
 class Unreadable(Exception):
-    """With the cause, and the page that has it."""
+    """The PDF cannot be read. The arguments are the cause and, if it has one, the page."""
 
 
 def read(data: bytes, most_pages: int, longest: int) -> dict[str, Any]:
@@ -168,7 +168,7 @@ class _Sheet:
                 character = in_font(character, font)
             base = self.turn.on_point(x.value, y.value)[1]
             glyph = Glyph(NOT_TEXT.sub(UNKNOWN, character), left, right, base, size)
-            # Text recognition lays clear text over its picture.
+            # OCR lays invisible text over its picture, so such text does not count as hidden.
             behind = (
                 self.pictures if is_clear else [*self.pictures, *self.fills] if is_white else None
             )
@@ -248,7 +248,7 @@ class _Sheet:
 
 
 def _is_ticked(field: tuple[Any, Any], kind: int) -> bool:
-    """A program that fills a form in may set a box's value, and not how it looks."""
+    """Whether a box is ticked. A program may set its value without changing its appearance."""
     value = _string(raw.FPDFAnnot_GetStringValue, field[1], b"V")
     is_set = value.lower() not in ("", "off", "no", "false", "0")
     return bool(raw.FPDFAnnot_IsChecked(*field)) or (is_set and kind == raw.FPDF_FORMFIELD_CHECKBOX)

@@ -55,7 +55,7 @@ def equation(element: Element, text_of_run: Callable[[Element], str]) -> str:
 
 
 def _gap(element: Element) -> str:
-    """Keeps what follows out of the exponent."""
+    """A space, if one is needed to keep what follows out of the exponent."""
     following = element.getnext()
     start = "" if following is None else next(following.itertext(f"{M}t"), "")[:1]
     return " " if start.isalnum() else ""

@@ -42,7 +42,7 @@ class Numbering:
         self._begun: set[tuple[str, int]] = set()
 
     def label(self, properties: Element, style: str) -> str:
-        """Counts the paragraph, and gives what stands before its text."""
+        """Advance the counters for a paragraph, and return its number or bullet."""
         name = value(properties, "numPr", "numId")
         name = name or value(self._styles.find(style, "pPr", "numPr", "numId"))
         if name == "0" or name not in self._lists:
@@ -131,7 +131,7 @@ def _roman(number: int) -> str:
 
 
 def _repeated(signs: str, number: int) -> str:
-    """After z comes aa, then bb."""
+    """Count in letters as Word does: after z comes aa, then bb."""
     rounds, place = divmod(number - 1, len(signs))
     return signs[place] * (rounds + 1)
 

@@ -23,7 +23,7 @@ DEEPEST_STYLE = 30
 
 
 class NotWord(Exception):
-    """A sound file of another program."""
+    """The file is a valid zip, but not a Word document."""
 
 
 class Package:

@@ -69,7 +69,8 @@ class Flow:
 
 
 class Reader:
-    """Counts in `tally` what it leaves out, and tells `spend` of the characters that it makes."""
+    """Reads a Word file. It counts omissions in `tally`, and reports its output's length to
+    `spend`."""
 
     def __init__(self, data: bytes, tally: Counter[str], spend: Callable[[int], None]) -> None:
         self.package, self.tally, self.spend = Package(data), tally, spend
@@ -100,7 +101,8 @@ class Reader:
         return "\n".join([*headers, "\n".join(body).strip("\n"), *footers])
 
     def _margins(self, kind: str) -> list[str]:
-        """Each once. A section that names none has those of the section before."""
+        """The distinct headers or footers. A section that names none inherits the previous
+        one's."""
         current: dict[str, str] = {}
         shown: dict[Element, None] = {}
         has_even = is_on(child(self.settings, "evenAndOddHeaders"))
@@ -280,7 +282,8 @@ class Reader:
         self._walk(content, flow)
 
     def _is_prompt(self, properties: Element, content: Element) -> bool:
-        """A program that fills a control in may leave it marked as showing its prompt."""
+        """Whether a control holds only its placeholder. A program may fill it and leave the flag
+        set."""
         prompt = self.prompts.get(value(properties, "placeholder", "docPart"))
         return prompt is None or prompt == _bare_text(content)
 
@@ -422,7 +425,7 @@ def _bare_text(element: Element) -> str:
 
 
 def _rewrite(content: Element, run: Element, text: str) -> None:
-    """Leaves this text, in this run, as all that a content control says."""
+    """Replace a content control's text with this text, in this run."""
     for it in list(content.iter(f"{W}t", f"{W}sym", f"{W}rFonts")):
         it.getparent().remove(it)
     if run is not None:
@@ -431,7 +434,7 @@ def _rewrite(content: Element, run: Element, text: str) -> None:
 
 
 def _chosen(alternatives: Element) -> Element:
-    """The others are copies of it, for older programs."""
+    """The first alternative. The others are copies of it for older programs."""
     return next(iter(alternatives), NOTHING)
 
 
