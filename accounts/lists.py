@@ -57,8 +57,7 @@ def page_of(request: HttpRequest, rows: QuerySet[Any], size: int = PAGE_SIZE) ->
 
 
 def holding(field: str, word: str) -> Q:
-    """Like `icontains`, but first tries a case-sensitive match where it can, which is much
-    cheaper."""
+    """Like `icontains`, but first tries a case-sensitive match where it can, as it is cheaper."""
     runs = ["".join(run) for has_case, run in groupby(word, _has_case) if not has_case]
     if runs == [word]:
         return Q(**{f"{field}__contains": word})

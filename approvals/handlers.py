@@ -59,8 +59,7 @@ class Handler(Protocol):
         """Change what is asked, or raise Refused. None if these arguments change nothing."""
 
     def loggable_edit(self, approval: Approval, arguments: Any) -> tuple[Any, Mask]:
-        """A refused edit's arguments as they may be logged, and the mask for the rest of the
-        event."""
+        """A refused edit's arguments as they may be logged, and the mask for its event."""
 
     def closed(self, approval: Approval, *, actor: Actor, reason: str) -> None:
         """Act on the final state, in the transaction that sets it."""

@@ -208,8 +208,7 @@ def _unescaped(quoted: str) -> str:
 
 
 def _spell_fraction(literal: str) -> set[str]:
-    """A number's spellings: with and without trailing zeros and exponent, and rounded to a
-    float."""
+    """A number's spellings: with and without trailing zeros and exponent, and as a float."""
     spellings = (jsontext.as_key, jsontext.as_text, jsontext.canonical, jsontext.dumps)
     with suppress(ValueError):
         number = jsontext.decimal(literal)

@@ -1,5 +1,4 @@
-"""The admin pages for people and groups. The catalog has those for keys, as agents hold keys
-too."""
+"""The admin pages for people and groups. Those for keys are the catalog's, as agents hold keys."""
 
 from allauth.account.admin import EmailAddress
 from allauth.mfa.admin import Authenticator

@@ -25,8 +25,7 @@ class OwnPasswordForm(AdminOwnPasswordChangeForm):  # type: ignore[misc]
         self.request = request
 
     def clean_old_password(self) -> str:
-        """Throttled like signing in, or an unattended session could be used to guess the
-        password."""
+        """Throttled like signing in, or an unattended session could guess the password."""
         password: str = self.cleaned_data["old_password"]
         try:
             check_password(self.request, self.user.username, password)

@@ -36,8 +36,7 @@ class Tally:
 
 
 def walk(read: Callable[[], Iterable[Entry]], checkpoints: Iterable[Checkpoint]) -> Tally:
-    """Verify the entries against checkpoints in order of size. Raises Altered at the first bad
-    one."""
+    """Verify the entries against checkpoints in order of size. Raises Altered if one is bad."""
     walker, entries = _Walker(), iter(read())
     for checkpoint in checkpoints:
         walker.reach(checkpoint, entries)

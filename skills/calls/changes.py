@@ -108,8 +108,7 @@ def account_of(changes: Sequence[Change]) -> str:
 
 
 def full_account_of(changes: Sequence[Change]) -> str:
-    """Like `account_of`, plus what was not done. Empty if every write stands as it was asked
-    for."""
+    """Like `account_of`, plus what was not done. Empty if every write stands as requested."""
     if all(it.state == ChangeState.DONE for it in changes):
         return edits_of(changes)
     left = [it for it in changes if it.state == ChangeState.NOT_DONE]
@@ -159,6 +158,50 @@ def edit_notice(call: Call) -> str:
         for name in edited_names(call.unedited, call.arguments)
     ]
     return _("A reviewer changed %s.") % ", ".join(edits) if edits else ""
+
+
+def check_is_the_only_undo(call: Call) -> None:
+    if call.entrance == Entrance.UNDO and call.parent:
+        # Locked until commit, so that a step's undo and its workflow's cannot both pass this check.
+        lock(f"undo:{ancestors_of(call)[-1].id}")
+        if reason := why_not_undone_again(call.parent):
+            raise Refused("held", reason)
+
+
+def why_not_undone_again(call: Call) -> str:
+    """Why another undo is refused: an earlier one covers some of this change, or may. Else ""."""
+    for undo in undos_touching(call):
+        if not undo.is_settled:
+            return _("An undo that covers this change has not ended yet (%s).") % undo.id
+        if state_of(undo) not in MAY_STAND:
+            continue
+        if undo.state == State.FAILED:
+            return (
+                _(
+                    "An earlier undo stopped part way (%s), and another would repeat that part. "
+                    "Finish it in the backend."
+                )
+                % undo.id
+            )
+        return _("This change, or a part of it, was undone already (%s).") % undo.id
+    return ""
+
+
+def undos_touching(call: Call) -> list[Call]:
+    return [undo for it in sharing_a_change(call) for undo in undos_of(it)]
+
+
+def sharing_a_change(call: Call) -> Iterator[Call]:
+    """The call, its steps and the workflows around it. For a redo, also what it brought back."""
+    yield from (call, *steps_inside(call), *workflows_around(call))
+    undo = call.parent if call.entrance == Entrance.UNDO else None
+    if undo and undo.entrance == Entrance.UNDO and undo.parent:
+        yield from sharing_a_change(undo.parent)
+
+
+def ancestors_of(call: Call) -> list[Call]:
+    """The call's parent, that one's parent, and so on."""
+    return [call.parent, *ancestors_of(call.parent)] if call.parent else []
 
 
 def _changes_by(call: Call, around: set[ChangeState]) -> Iterator[Change]:
@@ -256,47 +299,3 @@ def _steps_and_undos() -> QuerySet[Call]:
 def _with_versions() -> QuerySet[Call]:
     calls: QuerySet[Call] = Call.objects.select_related("version").defer("version__data")
     return calls
-
-
-def check_is_the_only_undo(call: Call) -> None:
-    if call.entrance == Entrance.UNDO and call.parent:
-        # Locked until commit, so that a step's undo and its workflow's cannot both pass this check.
-        lock(f"undo:{ancestors_of(call)[-1].id}")
-        if reason := why_not_undone_again(call.parent):
-            raise Refused("held", reason)
-
-
-def why_not_undone_again(call: Call) -> str:
-    """Why another undo is refused: an earlier one covers some of this change, or may. Else ""."""
-    for undo in undos_touching(call):
-        if not undo.is_settled:
-            return _("An undo that covers this change has not ended yet (%s).") % undo.id
-        if state_of(undo) not in MAY_STAND:
-            continue
-        if undo.state == State.FAILED:
-            return (
-                _(
-                    "An earlier undo stopped part way (%s), and another would repeat that part. "
-                    "Finish it in the backend."
-                )
-                % undo.id
-            )
-        return _("This change, or a part of it, was undone already (%s).") % undo.id
-    return ""
-
-
-def undos_touching(call: Call) -> list[Call]:
-    return [undo for it in sharing_a_change(call) for undo in undos_of(it)]
-
-
-def sharing_a_change(call: Call) -> Iterator[Call]:
-    """The call, its steps and the workflows around it. For a redo, also what it brought back."""
-    yield from (call, *steps_inside(call), *workflows_around(call))
-    undo = call.parent if call.entrance == Entrance.UNDO else None
-    if undo and undo.entrance == Entrance.UNDO and undo.parent:
-        yield from sharing_a_change(undo.parent)
-
-
-def ancestors_of(call: Call) -> list[Call]:
-    """The call's parent, that one's parent, and so on."""
-    return [call.parent, *ancestors_of(call.parent)] if call.parent else []

@@ -77,8 +77,7 @@ def has_an_undo(call: Call) -> bool:
 
 
 def obstacle_to_undo(call: Call) -> str:
-    """Why an undo would be refused, or "". A call settled as done may lack a field that it
-    needs."""
+    """Why an undo would be refused, or "". A call settled as done may lack a field for it."""
     arguments = _arguments(call, Entrance.UNDO)
     return why_not_undone_again(call) or (arguments if isinstance(arguments, str) else "")
 

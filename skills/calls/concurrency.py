@@ -208,8 +208,7 @@ def take_place_or_line_up(
 
 
 def start(job: Callable[[str], object], call_id: str) -> None:
-    """Run the job in a sender thread. Returns once it has begun, without waiting for its
-    backend."""
+    """Run the job in a sender thread. Returns once it has begun, not when it ends."""
     begun = threading.Event()
 
     def begin() -> None:

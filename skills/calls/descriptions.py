@@ -39,8 +39,7 @@ def _templates_of(call: Call) -> list[Any]:
 
 
 def describe(call: Call, context: Context) -> None:
-    """Set the summary, affected objects and fingerprint, once the arguments have passed the
-    checks."""
+    """Set the summary, affected objects and fingerprint, once the arguments pass the checks."""
     call.summary = summary_of(call, call.arguments, context)
     call.affects = [
         f"{name}={_object_label(call, jsontext.as_key(value))}"
@@ -57,8 +56,7 @@ def summary_of(call: Call, arguments: dict[str, Any], context: Context | None = 
 
 
 def _shortened(text: str, length: int) -> str:
-    """Truncate the text. The length is checked first, as Truncator is slow even on text that
-    fits."""
+    """Truncate the text. The length is checked first, as Truncator is slow even if it fits."""
     text = unicodedata.normalize("NFC", text)
     return text if len(text) <= length else Truncator(text).chars(length)
 

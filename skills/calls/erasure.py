@@ -111,8 +111,7 @@ def erase_calls(erasure: Erasure) -> int:
 
 
 def erase_keys(erasure: Erasure) -> int:
-    """Hash erased calls' Idempotency-Keys, which are callers' text. Repeats are still
-    recognised."""
+    """Hash erased calls' Idempotency-Keys, which are callers' text. Repeats still match."""
     keys = IdempotencyKey.objects.filter(call__is_erased=True)
     batch = list(keys.exclude(key__startswith=proposals.ERASED)[:BATCH])
     for it in batch:

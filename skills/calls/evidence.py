@@ -45,8 +45,7 @@ def shows_without_proving(check: Call, write: Call) -> bool:
 
 
 def result_from(check: Call, write: Call) -> Any:
-    """The result to use in place of the write's lost reply, or None if the check cannot supply
-    it."""
+    """The result to use in place of the write's lost reply, or None if the check has none."""
     skill = write.definition
     assert skill.check
     if skill.check.result is None:
@@ -134,8 +133,7 @@ def _found_the_written_record(check: Call, write: Call) -> bool:
 
 
 def _success_when_on(call: Call, check: Call) -> bool | None:
-    """The call's `success_when` applied to the check's reply, or None if it reads only the
-    envelope."""
+    """The call's `success_when` on the check's reply, or None if it reads only the envelope."""
     remote = call.definition.action.remote if call.has_definition else None
     if not (remote and remote.success_when):
         return None

@@ -118,8 +118,7 @@ def _differences(
 
 
 def _masked_at(mask: Mask, holder: Any, path: tuple[str | int, ...]) -> Any:
-    """A copy with the value at this path masked, or `holder` itself if nothing there is
-    sensitive."""
+    """A copy with the value at this path masked, or `holder` itself if it is not sensitive."""
     if not path:
         return hidden if (hidden := mask.hide(holder)) != holder else holder
     key, rest = path[0], path[1:]

@@ -125,8 +125,7 @@ def _check_data(call: Call, data: Any, *, done: bool) -> None:
 
 
 def _check_has_what_is_needed(call: Call, data: Any) -> None:
-    """Require the fields that a workflow needs. A call is settled once, so they cannot come
-    later."""
+    """Require the fields that a workflow needs, as a call is settled only once."""
     given = data if isinstance(data, dict) else {}
     if not answered_success(call) and (missing := engine().fields_needed_from(call) - {*given}):
         message = _("Its workflow cannot go on without these fields of the answer, in data: %s.")

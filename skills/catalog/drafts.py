@@ -152,8 +152,7 @@ def keep_sample(
     actor: Actor,
     revision: int,
 ) -> Sample:
-    """Add a sample to the draft, replacing any with the same sentence. It is masked, as models see
-    samples."""
+    """Add a sample to the draft, replacing any with the same sentence. It is masked for models."""
     draft = skill.draft
     mask = (mask | Mask(frozenset(draft.sensitive))).learning(arguments)
     data = {"user_input": mask.hide_text(sentence), "params": _params(draft, arguments, mask)}

@@ -26,6 +26,7 @@ from countersign.sql import execute
 from skills.calls.access import to_keep_or_undo, unknown_for
 from skills.runs.requests import ASKING_ROLES, stuck_for
 
+# What waits for a person, by the route of the page where they deal with it.
 WORK: dict[str, Callable[[Person], QuerySet[Any]]] = {
     "approvals": waiting_for,
     "unknown_outcomes": unknown_for,
@@ -34,31 +35,6 @@ WORK: dict[str, Callable[[Person], QuerySet[Any]]] = {
 }
 
 ADMIN, AUTHOR, REVIEWER, AUDITOR = Role.ADMIN, Role.AUTHOR, Role.REVIEWER, Role.AUDITOR
-
-
-def counts_for(person: Person) -> dict[str, int]:
-    rights = person.is_active, tuple(person.roles), person.group_names, settings.SOLO
-    [counted] = execute(_statement(person, rights))
-    return dict(zip(WORK, counted, strict=True))
-
-
-@page()
-def counts(request: HttpRequest) -> HttpResponse:
-    return JsonResponse(counts_for(viewer(request)))
-
-
-@lru_cache(maxsize=1024)
-def _statement(person: Person, rights: object) -> str:
-    """The SQL for a person's counts, cached by `rights`: building it costs more than running it."""
-    return "SELECT " + ", ".join(_counting(rows_for(person)) for rows_for in WORK.values())
-
-
-def _counting(rows: QuerySet[Any]) -> str:
-    try:
-        sql, values = rows.order_by().values("pk").query.sql_with_params()
-    except EmptyResultSet:
-        return "0"
-    return f"(SELECT count(*) FROM ({connection.ops.compose_sql(sql, values)}) it)"  # type: ignore[attr-defined]
 
 
 @dataclass(frozen=True)
@@ -134,3 +110,28 @@ def _entry(item: Item, request: HttpRequest, counts: dict[str, int]) -> dict[str
         )
     here = request.path == link or (item.route != "admin:index" and request.path.startswith(link))
     return {"title": title, "icon": item.icon, "link": link, "active": here}
+
+
+def counts_for(person: Person) -> dict[str, int]:
+    rights = person.is_active, tuple(person.roles), person.group_names, settings.SOLO
+    [counted] = execute(_statement(person, rights))
+    return dict(zip(WORK, counted, strict=True))
+
+
+@page()
+def counts(request: HttpRequest) -> HttpResponse:
+    return JsonResponse(counts_for(viewer(request)))
+
+
+@lru_cache(maxsize=1024)
+def _statement(person: Person, rights: object) -> str:
+    """The SQL for a person's counts, cached by `rights`: building it costs more than running it."""
+    return "SELECT " + ", ".join(_counting(rows_for(person)) for rows_for in WORK.values())
+
+
+def _counting(rows: QuerySet[Any]) -> str:
+    try:
+        sql, values = rows.order_by().values("pk").query.sql_with_params()
+    except EmptyResultSet:
+        return "0"
+    return f"(SELECT count(*) FROM ({connection.ops.compose_sql(sql, values)}) it)"  # type: ignore[attr-defined]

@@ -31,8 +31,7 @@ def models_for(skill: Skill) -> list[str]:
 
 
 def is_tested(skill: Skill) -> bool:
-    """Whether a draft must be evaluated. Deleting all cases along with a change does not avoid
-    it."""
+    """Whether a draft must be evaluated. Deleting all cases with a change does not avoid it."""
     had_cases = skill.live is not None and bool(skill.live.definition.all_cases)
     return bool(skill.draft.all_cases) or (
         had_cases and not only_cases_differ(skill.live, skill.data)

@@ -66,8 +66,7 @@ def _has_in_order(text: str, parts: list[str]) -> bool:
 
 
 def shape_problems(example: Any, result: Any, at: str = "") -> Iterator[str]:
-    """How a result's fields and types differ from the example's. A null in the example allows
-    any."""
+    """How a result's fields and types differ from the example's. An example's null allows any."""
     words = {"place": at or _("The result"), "wanted": _kind(example), "found": _kind(result)}
     if example is None:
         return

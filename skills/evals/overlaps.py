@@ -38,11 +38,10 @@ MOST_FOR_A_SKILL = 5  # so that a hundred copies of one skill are not five thous
 # The likeness that counts as an overlap. Shorter texts share more by chance, so they need more.
 WORDINGS = {whole_wording: 0.55, trigger_wording: 0.7, when_wording: 0.85}
 WITH_THE_DRAFT = (Side.DRAFT, Side.NEIGHBOUR)
+LONGEST_PURPOSE = 120  # characters; a model reads it on every turn
 
 Pair = tuple[str, str]  # of names, in order
 Confusions = dict[Pair, list[dict[str, str]]]
-
-LONGEST_PURPOSE = 120  # characters; a model reads it on every turn
 
 
 class Library:

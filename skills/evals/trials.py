@@ -116,8 +116,7 @@ def _calls(transcript: Transcript) -> list[Call]:
 
 
 def _is_decided(transcript: Transcript, case: Case, name: str) -> bool:
-    """Whether the trial can stop. After the skill is called, a final answer would only cost
-    tokens."""
+    """Whether the trial can stop. Once the skill is called, an answer only costs tokens."""
     own = [call for call in _calls(transcript) if call.skill_name == name]
     is_final = any(it.code not in ("invalid_arguments", "rule_violated") for it in own)
     return not transcript.open_turn and (is_final or bool(own and not case.trigger))

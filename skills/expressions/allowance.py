@@ -27,8 +27,7 @@ class Allowance:
         self._bytes, self._characters = MOST_MEGABYTES * 2**20, MOST_GIVEN
 
     def make(self, size: int) -> None:
-        """Charge for allocated bytes. They are never refunded, as nothing says when they are
-        freed."""
+        """Charge for allocated bytes. None is refunded, as nothing says when it is freed."""
         self._bytes -= size
         if self._bytes < 0:
             raise TooLarge(_("it needs more than %d MB of memory") % MOST_MEGABYTES)

@@ -148,8 +148,7 @@ class _Evaluation:
         return numbers.as_decimal(value) if type(value) in numbers.TYPES else value
 
     def _kept(self, value: Any) -> Any:
-        """Charge for a new list item, and return it. Text, lists and maps were charged when
-        made."""
+        """Charge for a new list item. Text, lists and maps were charged when made."""
         is_counted = isinstance(value, str | bytes | list | dict | bool)
         self._spend(ITEM if is_counted else ITEM + _size(value))
         return value
@@ -399,14 +398,12 @@ def _key(value: Any) -> Any:
 
 
 def _as_id(value: Any) -> Any:
-    """An integer beyond 64 bits as text. Such an id often travels as text, and must equal
-    itself."""
+    """An integer beyond 64 bits as text. Such an id often travels as text, and must match."""
     return str(value) if type(value) is int and not -(2**63) <= value < 2**64 else value
 
 
 def _scalar_as_number(value: Any) -> Decimal:
-    """The number that a scalar spells, with true as 1 and false as 0. Otherwise raises
-    TypeError."""
+    """The number that a scalar spells, with true as 1 and false as 0. Else raises TypeError."""
     text = jsontext.as_text(value).strip().lower()
     if (number := numbers.number_in({"true": "1", "false": "0"}.get(text, text))) is None:
         raise TypeError

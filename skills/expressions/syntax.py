@@ -63,6 +63,23 @@ class Node:
             yield from part.walk()
 
 
+Conditions = tuple[tuple[Node, bool], ...]
+
+
+@dataclass(frozen=True)
+class Reference:
+    """A name, with the fields and items that are spelt out after it: args.lines[0].sku."""
+
+    root: str
+    path: tuple[Key, ...]
+    node: Node
+    is_test: bool = False  # has(...), for which the last name need not be there
+    conditions: Conditions = ()  # what each must have come to, for this to be read
+
+    def __str__(self) -> str:
+        return self.root + "".join(map(selector, self.path))
+
+
 @lru_cache(maxsize=4096)
 def parse(expression: str) -> Node:
     if len(expression) > LONGEST_EXPRESSION:
@@ -218,23 +235,6 @@ def _unescaped(found: re.Match[str]) -> str:
     if 0xD800 <= code <= 0xDFFF or code > 0x10FFFF:
         raise ValueError
     return chr(code)
-
-
-Conditions = tuple[tuple[Node, bool], ...]
-
-
-@dataclass(frozen=True)
-class Reference:
-    """A name, with the fields and items that are spelt out after it: args.lines[0].sku."""
-
-    root: str
-    path: tuple[Key, ...]
-    node: Node
-    is_test: bool = False  # has(...), for which the last name need not be there
-    conditions: Conditions = ()  # what each must have come to, for this to be read
-
-    def __str__(self) -> str:
-        return self.root + "".join(map(selector, self.path))
 
 
 def path_of(tree: Node | None) -> tuple[Key, ...]:

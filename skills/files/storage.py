@@ -43,8 +43,7 @@ def file_for(content: "Content[Any]", *, owner: Actor) -> File:
 
 
 def store(content: "Content[Any]", file: File, *, actor: Actor) -> File:
-    """Save the content under `file`. The bytes go first, so that no row points to a missing
-    file."""
+    """Save the content under `file`. The bytes go first, so no row names a missing file."""
     digest = hashlib.sha256()
     for chunk in content.chunks():
         digest.update(chunk)

@@ -28,8 +28,7 @@ class _Loader(yaml.CSafeLoader):
 
 
 def _fraction(literal: str) -> Decimal | str:
-    """A Decimal, or text if it is out of range, so that one odd example does not fail the
-    document."""
+    """A Decimal, or text if it is out of range, so one odd example cannot fail the document."""
     try:
         return jsontext.decimal(literal)
     except ValueError:

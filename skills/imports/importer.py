@@ -28,8 +28,7 @@ KEPT_FOR = timedelta(days=1)
 def carry_out(
     steps: Iterable[PlannedItem], *, actor: Actor, publish: bool = False
 ) -> Iterator[PlannedItem]:
-    """Import the items, yielding each one's outcome. `publish` is the operator's, and skips
-    review."""
+    """Import the items, yielding each one's outcome. The operator's `publish` skips review."""
     for step in steps:
         try:
             yield _save(step, actor, publish) if step.draft else step

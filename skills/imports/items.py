@@ -18,9 +18,9 @@ from skills.catalog.definitions.setup import ConnectionDefinition
 LONGEST_DESCRIPTION = 4000
 
 
-LONGEST_CHAIN = 50
+LONGEST_CHAIN = 50  # of $refs
 
-LONGEST = 64
+LONGEST = 64  # characters in a name
 LEGAL = re.compile(r"[A-Za-z0-9_-]{1,64}")
 
 

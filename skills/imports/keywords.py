@@ -65,8 +65,7 @@ def plain_keywords(node: dict[str, Any], notes: list[str]) -> Schema:
 
 
 def drop_idle(schema: Schema) -> None:
-    """Remove the limits that have no effect on the schema's type, as a definition may not hold
-    them."""
+    """Remove limits that have no effect on the schema's type, as a definition may not hold them."""
     if types := set(types_in(schema)):
         for fitting, keywords in APPLIES_TO.items():
             for keyword in keywords if types.isdisjoint(fitting) else ():

@@ -124,8 +124,7 @@ def _name_notes(item: Item, name: str) -> list[str]:
 
 
 def merge(base: Any, draft: Any, source: Any, kept: list[str], at: tuple[str, ...] = ()) -> Any:
-    """A three-way merge. Where both changed `base`, the draft wins and the path goes into
-    `kept`."""
+    """A three-way merge. Where both changed `base`, the draft wins; see `kept`."""
     if source in (base, draft):
         return draft
     if draft == base:

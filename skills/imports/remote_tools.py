@@ -38,7 +38,7 @@ def flagged() -> QuerySet[RemoteTool]:
 
 
 def check_tool(call: Call) -> None:
-    """What was reviewed is the tool as it was. A draft may still try it, in order to be mended."""
+    """Refuse a call whose tool has changed since review. A draft may try it, so as to be fixed."""
     if call.draft or not (action := call.definition.action.mcp):
         return
     changed = flagged().filter(skill=call.skill_id, connection=action.connection).first()
@@ -48,7 +48,7 @@ def check_tool(call: Call) -> None:
 
 
 def sweep() -> None:
-    """Have a worker ask each server, as the scheduler must never wait for one."""
+    """Queue a check of each server for a worker, as the scheduler must never wait for one."""
     for name in watched():
         wake("skills.imports.tasks.check_server", name)
 
@@ -73,18 +73,18 @@ def check_quietly(name: str) -> None:
 
 
 def check(connection: Connection) -> None:
-    tools = {tool["name"]: _essence(tool) for tool in tools_of(connection)}
+    tools = {tool["name"]: _compared_fields(tool) for tool in tools_of(connection)}
     for skill, action in watched()[connection.name]:
         _compare(skill, connection.name, tools.get(action.tool, {"name": action.tool}))
 
 
 @transaction.atomic
 def accept(skill: Skill, connection: str, tool: Tool, *, actor: Actor) -> None:
-    """From now on, changes are told from this definition."""
+    """Make this definition of the tool the baseline against which changes are detected."""
     skill = locked_skill(skill.name)
     if actor.kind == "person":  # this lets its calls through again
         check_may_change(Person.objects.get(pk=actor.id), skill)
-    known, tool = RemoteTool.objects.filter(skill=skill).first(), _essence(tool)
+    known, tool = RemoteTool.objects.filter(skill=skill).first(), _compared_fields(tool)
     RemoteTool(skill=skill, connection=connection, accepted=tool, seen=tool).save()
     if known and known.accepted != tool:
         skill.trail.record("skill.tool_accepted", actor=actor, before=known.accepted, after=tool)
@@ -116,7 +116,7 @@ def fingerprint(remote: RemoteTool) -> str:
     return remote.changed_at.isoformat() if remote.changed_at else ""
 
 
-def _essence(tool: Tool) -> Tool:
+def _compared_fields(tool: Tool) -> Tool:
     return {key: tool[key] for key in COMPARED if tool.get(key) is not None}
 
 
@@ -127,7 +127,7 @@ def _compare(skill: Skill, connection: str, tool: Tool) -> None:
     if not known or known.accepted["name"] != tool["name"]:
         # A skill that was written by hand is compared with what its tool first looked like.
         RemoteTool(skill=skill, connection=connection, accepted=tool, seen=tool).save()
-    # By floats, or a tool that format 1 stored with a rounded limit would seem to have changed.
+    # Compare as floats, or a tool that format 1 stored with a rounded limit would seem changed.
     elif fingerprint_in_format_1(known.seen) != fingerprint_in_format_1(tool):
         before, known.seen = known.seen, tool
         known.changed_at = None if tool == known.accepted else timezone.now()

@@ -1,4 +1,4 @@
-"""From a schema as others write it to one that the gate enforces, and that accepts the same."""
+"""Converting other people's schemas to ones that the gate enforces and that accept the same."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -21,7 +21,7 @@ WORDING = {"$ref", "description", "title", "summary", "deprecated", "example", "
 
 Node = dict[str, Any]
 
-# Both parts' values must hold, so the second stays behind in an allOf.
+# If two merged schemas both set one of these, both must hold, so one is kept in an allOf.
 CUMULATIVE = {
     *("oneOf", "anyOf", "not", "enum", "const", "pattern", "multipleOf", "minimum", "maximum"),
     *("minLength", "maxLength", "minItems", "maxItems"),
@@ -50,7 +50,7 @@ class Converter:
         return self.convert_flat(self.flat(node), depth)
 
     def flat(self, node: Any) -> dict[str, Any]:
-        """The node as its source spells it, with its own $ref and allOf worked in."""
+        """The node, unconverted, with its own $ref and allOf merged in."""
         return flattened(node, self._root)
 
     def convert_flat(self, node: dict[str, Any], depth: int = 0) -> Schema:
@@ -167,7 +167,8 @@ class Converter:
             del schema["allOf"]
 
     def _settle_default(self, schema: Schema) -> None:
-        """The gate would send a default. A backend has its own, and may take one for a change."""
+        """Move a default into the description, unless defaults are kept. The gate would send it,
+        and a backend might take it for a change."""
         if "default" not in schema:
             return
         default = keywords.fitting(schema, schema.pop("default"))
@@ -190,19 +191,19 @@ def accepts(schema: Schema, value: Any) -> bool:
 
 
 def _choices_in(schema: Schema) -> Schema:
-    """Those that were listed on an array, and belong to its items."""
+    """The enum that was listed on an array, to keep on its items."""
     return {"enum": schema["enum"]} if "enum" in schema else {}
 
 
 def _open_if_vague(schema: Schema) -> Schema:
-    """As one choice or a definition, an object that names no field would be allowed none."""
+    """Allow any field in an object that names none, which the gate would otherwise close."""
     names_some = not schema.keys().isdisjoint({"properties", "$ref", "allOf", *CHOICES})
     is_object = "object" in types_in(schema) or schema.keys() <= WORDING
     return {"additionalProperties": True} | schema if is_object and not names_some else schema
 
 
 def flattened(node: Any, root: Any, within: tuple[str, ...] = ()) -> Node:
-    """`within` holds the references that led here, each of which is merged only once."""
+    """Merge in a node's $ref and allOf. `within` holds the references already merged on the way."""
     reference = node.get("$ref") if isinstance(node, dict) else None
     if isinstance(reference, str):
         if reference in within:
@@ -214,12 +215,12 @@ def flattened(node: Any, root: Any, within: tuple[str, ...] = ()) -> Node:
         return {}
     merged: Node = {}
     for part in list_in(node, "allOf"):
-        merged = _merged(merged, _less_heirs(flattened(part, root, within), within))
+        merged = _merged(merged, _without_own_subtypes(flattened(part, root, within), within))
     return _merged(merged, {key: value for key, value in node.items() if key != "allOf"})
 
 
-def _less_heirs(parent: Node, within: tuple[str, ...]) -> Node:
-    """A parent lists its heirs as choices. Inside one of them, that choice has been made."""
+def _without_own_subtypes(parent: Node, within: tuple[str, ...]) -> Node:
+    """Drop a parent's oneOf or anyOf if it lists the subtype that is being flattened."""
 
     def lists_this_one(key: str) -> bool:
         return any(isinstance(it, dict) and it.get("$ref") in within for it in list_in(parent, key))

@@ -1,4 +1,4 @@
-"""Telling what each file is, and reading it into items."""
+"""Detecting each file's format, and reading it into items."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
@@ -29,7 +29,8 @@ class Offer:
 
 
 def offer_of_files(bundle: Bundle, find_connection: Finder) -> Offer:
-    """SKILL.md files if there are any, since a document beside one is then part of it."""
+    """What the files offer: only the SKILL.md files if there are any, as the rest belong to
+    them."""
     offer = Offer()
     if mains := _skill_files(bundle):
         offer.items.extend(skill_items(bundle, mains))

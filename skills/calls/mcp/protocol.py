@@ -90,8 +90,7 @@ class Exchange:
             await manager.handle_request(scope, receive, self._fractions.unmarking(send))
 
     async def _instructions(self) -> str:
-        """The server's instructions, plus the agent's own if it has no model and so runs in the
-        client."""
+        """The server's instructions, plus the agent's own if it runs in the client (no model)."""
         if not isinstance(self._message, dict) or self._message.get("method") not in GREETINGS:
             return INSTRUCTIONS
         agent = (await self._run(agent_of, self._key)).definition

@@ -11,12 +11,11 @@ from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.tools import as_openai_tool, inputs_of_samples
 from skills.llm.tokens import count_tokens, start_of
 
-LONGEST_BRIEF = 100  # tokens
-
 if TYPE_CHECKING:
     from skills.catalog.search.ranking import Wording
 
 Item = TypeVar("Item")
+LONGEST_BRIEF = 100  # tokens
 
 MOST_WHOLE, LARGEST_WHOLE = 20, 4000  # skills, and their tokens
 MOST_IN_FULL, MOST_BRIEFS = 3, 12

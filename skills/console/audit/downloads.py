@@ -47,8 +47,7 @@ def export(form: SearchForm, format: str, *, actor: Actor) -> StreamingHttpRespo
 
 
 def _with_long_time_limit(chunks: Iterator[list[Event]]) -> Iterator[list[Event]]:
-    """Lift the time limit only while fetching a chunk, as a download may be dropped between
-    them."""
+    """Lift the time limit only while fetching a chunk, as a download may be dropped after any."""
     while True:
         with long_job(LONGEST_SEARCH):
             events = next(chunks, None)

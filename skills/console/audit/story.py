@@ -1,5 +1,4 @@
-"""Grouping events for display: those about one call form a chapter, with shared facts shown
-once."""
+"""Grouping events for display: those about one call form a chapter, showing shared facts once."""
 
 import re
 from collections.abc import Mapping, Sequence

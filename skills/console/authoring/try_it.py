@@ -276,8 +276,7 @@ def _checks(call: Call) -> list[tuple[str, bool | None]]:
 
 
 def _request(call: Call) -> dict[str, Any]:
-    """The call's request with the connection's name in place of its address, which authors may not
-    see."""
+    """The request with the connection's name in place of its address, which authors may not see."""
     destination = destination_of(call.definition)
     request = action_of(call).request(call, destination)
     if "url" not in request:

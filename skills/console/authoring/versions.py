@@ -30,10 +30,8 @@ from skills.evals.evaluations import evaluations_by_version
 
 RECENTLY = timedelta(days=7)
 SUCCEEDED = Q(state=State.SUCCEEDED)
-SENT = Q(lease__gt=0, state__in=[State.SUCCEEDED, State.FAILED, State.UNKNOWN])
-
-
 # Only calls that were really sent count, as a rejection says nothing about the skill.
+SENT = Q(lease__gt=0, state__in=[State.SUCCEEDED, State.FAILED, State.UNKNOWN])
 
 
 class Percentile(Aggregate):

@@ -100,46 +100,6 @@ class Line:
         return self.draft.passes - self.live.passes if self.live else 0
 
 
-def lines_of(evaluation: Evaluation, trials: list[Trial]) -> list[Line]:
-    """A line for each case: regressions first, then other failures."""
-    marks: dict[tuple[str, str], list[Marks]] = defaultdict(list)
-    for trial in trials:
-        marks[trial.side, trial.case.key].append(trial.marks)
-    draft, lines = evaluation.draft, []
-    for case in draft.all_cases:
-        before = marks[Side.LIVE, case.key]
-        live = Attempts(before, evaluation.live.definition) if evaluation.live and before else None
-        lines.append(
-            Line(case, expected_of(draft, case), Attempts(marks[Side.DRAFT, case.key], draft), live)
-        )
-    return sorted(lines, key=lambda it: (it.change >= 0, it.draft.worst.passed, it.change == 0))
-
-
-def parts_of(evaluation: Evaluation) -> list[tuple[str, int, float | None, float | None]]:
-    """Each part's label and weight, and the live version's and the draft's figures."""
-    live, draft = evaluation.live_score.as_data(), evaluation.score.as_data()
-    return [(str(PARTS[it]), WEIGHTS[it], live[it], draft[it]) for it in PARTS]
-
-
-def expected_of(skill: SkillDefinition, case: Case) -> str:
-    if case.asks:
-        return _("A question, and no guess.")
-    if not case.trigger:
-        return _("Not this skill.")
-    if case.params is None:
-        return _("This skill.")
-    params = Mask(frozenset(skill.sensitive)).hide(case.params)
-    return _("This skill, with %s.") % _arguments(skill, params)
-
-
-def _arguments(skill: SkillDefinition, arguments: Any) -> str:
-    if not isinstance(arguments, dict):
-        return shown(arguments)[:200]
-    values = {name: _("(any)") if it == ANY else shown(it)[:200] for name, it in arguments.items()}
-    said = (f"{label_of(name, skill.inputs.get(name, {}))} {it}" for name, it in values.items())
-    return ", ".join(said) or _("no arguments")
-
-
 class ButtonForm(forms.Form):
     do = forms.ChoiceField(choices=[(it, it) for it in ("start", "cancel", "override")])
     model = forms.CharField(required=False)
@@ -220,3 +180,43 @@ def _results(evaluation: Evaluation) -> dict[str, Any]:
         "neighbour_cases": len(neighbours),
         "stolen": [it for it in neighbours if it.is_stolen],
     }
+
+
+def lines_of(evaluation: Evaluation, trials: list[Trial]) -> list[Line]:
+    """A line for each case: regressions first, then other failures."""
+    marks: dict[tuple[str, str], list[Marks]] = defaultdict(list)
+    for trial in trials:
+        marks[trial.side, trial.case.key].append(trial.marks)
+    draft, lines = evaluation.draft, []
+    for case in draft.all_cases:
+        before = marks[Side.LIVE, case.key]
+        live = Attempts(before, evaluation.live.definition) if evaluation.live and before else None
+        lines.append(
+            Line(case, expected_of(draft, case), Attempts(marks[Side.DRAFT, case.key], draft), live)
+        )
+    return sorted(lines, key=lambda it: (it.change >= 0, it.draft.worst.passed, it.change == 0))
+
+
+def parts_of(evaluation: Evaluation) -> list[tuple[str, int, float | None, float | None]]:
+    """Each part's label and weight, and the live version's and the draft's figures."""
+    live, draft = evaluation.live_score.as_data(), evaluation.score.as_data()
+    return [(str(PARTS[it]), WEIGHTS[it], live[it], draft[it]) for it in PARTS]
+
+
+def expected_of(skill: SkillDefinition, case: Case) -> str:
+    if case.asks:
+        return _("A question, and no guess.")
+    if not case.trigger:
+        return _("Not this skill.")
+    if case.params is None:
+        return _("This skill.")
+    params = Mask(frozenset(skill.sensitive)).hide(case.params)
+    return _("This skill, with %s.") % _arguments(skill, params)
+
+
+def _arguments(skill: SkillDefinition, arguments: Any) -> str:
+    if not isinstance(arguments, dict):
+        return shown(arguments)[:200]
+    values = {name: _("(any)") if it == ANY else shown(it)[:200] for name, it in arguments.items()}
+    said = (f"{label_of(name, skill.inputs.get(name, {}))} {it}" for name, it in values.items())
+    return ", ".join(said) or _("no arguments")

@@ -63,8 +63,7 @@ def stop(request: HttpRequest, id: str) -> HttpResponse:
 
 
 def _form(request: HttpRequest, skill: SkillDefinition) -> ArgumentsForm:
-    """The arguments form. An upload is stored at once, so that an error elsewhere does not lose
-    it."""
+    """The arguments form. An upload is stored at once, so an error elsewhere does not lose it."""
     defaults = {name: it["default"] for name, it in skill.inputs.items() if "default" in it}
     posted, problems = request.POST.copy(), {}
     uploads = [name for name, schema in skill.inputs.items() if is_file(schema)]

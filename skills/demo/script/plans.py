@@ -35,53 +35,6 @@ RISKS = {
 LONGEST_LINE = 300
 
 
-def send_digest(sentence: Sentence) -> Plan:
-    region = yield from _detail(sentence, lambda it: it.region, phrases.WHICH_REGION)
-    day = region and (yield from _detail(sentence, lambda it: it.day, phrases.WHICH_DAY))
-    to = day and (yield from _detail(sentence, lambda it: it.addressee, phrases.TO_WHOM))
-    if not to:
-        return phrases.NOT_UNDERSTOOD.to(sentence)
-    look = call("list_pending_refunds", region=region, since=day, until=day)
-    if to == ON_DUTY:
-        pending, duty = yield [look, call("who_is_on_duty")]
-        to = duty["name"]
-    else:
-        pending = yield look
-    if not pending["requests"]:
-        return phrases.NONE_PENDING.to(sentence)
-    lines = [phrases.PENDING_LINE.to(sentence, **request) for request in pending["requests"]]
-    text = "\n".join([phrases.PENDING.to(sentence, count=len(lines)), *lines])
-    yield call("notify_colleague", to=to, text=text)
-    return phrases.DIGEST_SENT.to(sentence, to=to, count=len(lines), region=region, day=day)
-
-
-def _detail(
-    sentence: Sentence, read: Callable[[Sentence], str | None], question: phrases.Question
-) -> Generator[Move, Any, str | None]:
-    return read(sentence) or read(Sentence((yield question.ask(sentence)), sentence.today))
-
-
-def order_dinner(sentence: Sentence) -> Plan:
-    limits = {"max_price": sentence.amount, "max_minutes": sentence.minutes}
-    constraints = [f"{name}: {value:g}" for name, value in limits.items() if value is not None]
-    _task, profile, found = yield [
-        call("task_state", constraints=constraints),
-        call("read_profile"),
-        call("search_dishes", **limits),
-    ]
-    if not found["dishes"]:
-        return phrases.NO_DISH.to(sentence)
-    dishes = yield [call("get_dish", dish=it["dish"]) for it in found["dishes"][:COMPARED]]
-    best = max(dishes, key=lambda dish: dish["rating"])
-    lines = [phrases.DISH_LINE.to(sentence, **dish) for dish in dishes]
-    if not (address := profile["memories"].get("address")):
-        address = yield phrases.WHICH_ADDRESS.ask(sentence)
-        yield call("remember", topic="address", text=address)
-    order = call("order_dish", dish=best["dish"], price=best["price"], address=address)
-    placed = yield replace(order, remark="\n".join([*lines, phrases.BEST.to(sentence, **best)]))
-    return phrases.ORDERED.to(sentence, **placed)
-
-
 def next_move(sentence: Sentence, results: Iterable[Result]) -> Move | str:
     """The next calls to make, or the answer, given the results so far."""
     if sentence.intent is None:
@@ -179,6 +132,53 @@ def _contract(sentence: Sentence) -> Plan:
 
 def _clean(sentence: Sentence) -> Plan:
     return phrases.CLEANED.to(sentence, **(yield call("csv_cleaner", file=sentence.file_id)))
+
+
+def send_digest(sentence: Sentence) -> Plan:
+    region = yield from _detail(sentence, lambda it: it.region, phrases.WHICH_REGION)
+    day = region and (yield from _detail(sentence, lambda it: it.day, phrases.WHICH_DAY))
+    to = day and (yield from _detail(sentence, lambda it: it.addressee, phrases.TO_WHOM))
+    if not to:
+        return phrases.NOT_UNDERSTOOD.to(sentence)
+    look = call("list_pending_refunds", region=region, since=day, until=day)
+    if to == ON_DUTY:
+        pending, duty = yield [look, call("who_is_on_duty")]
+        to = duty["name"]
+    else:
+        pending = yield look
+    if not pending["requests"]:
+        return phrases.NONE_PENDING.to(sentence)
+    lines = [phrases.PENDING_LINE.to(sentence, **request) for request in pending["requests"]]
+    text = "\n".join([phrases.PENDING.to(sentence, count=len(lines)), *lines])
+    yield call("notify_colleague", to=to, text=text)
+    return phrases.DIGEST_SENT.to(sentence, to=to, count=len(lines), region=region, day=day)
+
+
+def _detail(
+    sentence: Sentence, read: Callable[[Sentence], str | None], question: phrases.Question
+) -> Generator[Move, Any, str | None]:
+    return read(sentence) or read(Sentence((yield question.ask(sentence)), sentence.today))
+
+
+def order_dinner(sentence: Sentence) -> Plan:
+    limits = {"max_price": sentence.amount, "max_minutes": sentence.minutes}
+    constraints = [f"{name}: {value:g}" for name, value in limits.items() if value is not None]
+    _task, profile, found = yield [
+        call("task_state", constraints=constraints),
+        call("read_profile"),
+        call("search_dishes", **limits),
+    ]
+    if not found["dishes"]:
+        return phrases.NO_DISH.to(sentence)
+    dishes = yield [call("get_dish", dish=it["dish"]) for it in found["dishes"][:COMPARED]]
+    best = max(dishes, key=lambda dish: dish["rating"])
+    lines = [phrases.DISH_LINE.to(sentence, **dish) for dish in dishes]
+    if not (address := profile["memories"].get("address")):
+        address = yield phrases.WHICH_ADDRESS.ask(sentence)
+        yield call("remember", topic="address", text=address)
+    order = call("order_dish", dish=best["dish"], price=best["price"], address=address)
+    placed = yield replace(order, remark="\n".join([*lines, phrases.BEST.to(sentence, **best)]))
+    return phrases.ORDERED.to(sentence, **placed)
 
 
 PLANS: dict[Intent, Callable[[Sentence], Plan]] = {

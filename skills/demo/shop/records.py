@@ -145,8 +145,7 @@ class Store:
 
     @contextmanager
     def changing(self) -> Iterator[Records]:
-        """Yield a copy of the records to one writer at a time, and save it unless the block
-        raises."""
+        """Yield a copy of the records to one writer at a time, and save it unless that raises."""
         with self._lock:
             records = self.records.model_copy(deep=True)
             yield records

@@ -212,8 +212,7 @@ class _Values:
         return "".join(kept)
 
     def _fill_merged(self, rows: list[Row], limits: Limits) -> None:
-        """Copy each merged cell's value into its first column, in each of its rows that is not
-        empty."""
+        """Copy a merged cell's value into its first column, in each of its non-empty rows."""
         numbers, covered = [row.number for row in rows], 0
         for merge in self.layout.merges:
             first, last = (bisect_left(numbers, it) for it in (merge.rows.start, merge.rows.stop))

@@ -107,14 +107,12 @@ def _reference(bundle: Bundle, member: Member, path: str, room: int) -> str:
     return text
 
 
-# The front matter of a SKILL.md, read as its writer meant it.
-#
-# Writers seldom quote. As YAML, `Use when: x` is an error and `issue #12` is cut short, so a value
-# that has no quotes is taken as it stands.
-
-
 def split(text: str) -> tuple[dict[str, str], str]:
-    """The front matter's values, and the body."""
+    """The front matter's values, and the body.
+
+    Writers seldom quote. As YAML, `Use when: x` is an error and `issue #12` is cut short, so a
+    value that has no quotes is taken as it stands.
+    """
     if not (frame := FRAME.match(text)):
         raise Unfit(_("It must start with a name and a description, between two --- lines."))
     pieces = ENTRY.split(textwrap.dedent(frame[1]))[1:]

@@ -84,7 +84,8 @@ def _page(skill: SkillDefinition, name: str, extras: dict[str, str]) -> str:
 
 
 def _quoted(text: str, longest: int) -> str:
-    """On one line, with no ---, at which the validator would take the front matter to end."""
+    """Quote text on one line. A --- is escaped, as the validator would end the front matter
+    there."""
     short = text if len(text) <= longest else text[: longest - 1] + "…"
     quoted = yaml.safe_dump(short, default_style='"', allow_unicode=True, width=math.inf)
     return re.sub(r"-(?=--)", r"\\x2d", quoted.strip())

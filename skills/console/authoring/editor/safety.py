@@ -104,8 +104,7 @@ class Safety(Part):
 
     @property
     def level(self) -> str | None:
-        """The risk level that the answers give. An unanswered question counts as the riskier
-        answer."""
+        """The risk level that the answers give. A missing answer counts as the riskier one."""
         if not self.text("changes"):
             return None
         if self.text("changes") == "no":

@@ -198,8 +198,7 @@ def _strike(line: Line, page: Page, tally: Counter[str]) -> None:
 
 
 def _place(value: Value, lines: list[Line], page: Page) -> None:
-    """Put a value on its label's line, or after a label just above it, or else by its field
-    name."""
+    """Put a value on its label's line, after a label just above it, or else by its field name."""
     box = value.box
     size = min(box.top - box.bottom, 12)
     base = max(box.top - 18, (box.top + box.bottom) / 2 - 0.3 * size)

@@ -69,8 +69,7 @@ class Flow:
 
 
 class Reader:
-    """Reads a Word file. It counts omissions in `tally`, and reports its output's length to
-    `spend`."""
+    """Reads a Word file, counting omissions in `tally` and characters of output through `spend`."""
 
     def __init__(self, data: bytes, tally: Counter[str], spend: Callable[[int], None]) -> None:
         self.package, self.tally, self.spend = Package(data), tally, spend
@@ -101,8 +100,7 @@ class Reader:
         return "\n".join([*headers, "\n".join(body).strip("\n"), *footers])
 
     def _margins(self, kind: str) -> list[str]:
-        """The distinct headers or footers. A section that names none inherits the previous
-        one's."""
+        """The distinct headers or footers. A section that names none inherits the last one's."""
         current: dict[str, str] = {}
         shown: dict[Element, None] = {}
         has_even = is_on(child(self.settings, "evenAndOddHeaders"))
@@ -282,8 +280,7 @@ class Reader:
         self._walk(content, flow)
 
     def _is_prompt(self, properties: Element, content: Element) -> bool:
-        """Whether a control holds only its placeholder. A program may fill it and leave the flag
-        set."""
+        """Whether a control holds only its placeholder. A program may fill it but keep the flag."""
         prompt = self.prompts.get(value(properties, "placeholder", "docPart"))
         return prompt is None or prompt == _bare_text(content)
 

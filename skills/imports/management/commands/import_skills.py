@@ -59,8 +59,7 @@ class Command(PlainCommand):
         return offer_of_server(connection)
 
     def _connection(self, chosen: Connection | None, document: Any) -> ConnectionDefinition:
-        """The chosen connection, or else one to the document's own server, which is added if need
-        be."""
+        """The chosen connection, or else one to the document's own server, added if need be."""
         if chosen:
             return chosen.definition
         servers = openapi.servers_of(document) if openapi.is_openapi(document) else []
