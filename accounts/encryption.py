@@ -10,10 +10,10 @@ import hashlib
 from cryptography.fernet import Fernet, InvalidToken, MultiFernet
 from django.conf import settings
 from django.db import transaction
-from django.utils.translation import gettext as _
 
 from audit.models import Fingerprint, fingerprint_of
 from countersign.errors import Refused
+from countersign.messages import gettext as _
 
 
 def encrypt(secret: str) -> str:

@@ -22,6 +22,7 @@ from django_stubs_ext import StrOrPromise
 from accounts.console import RoleAdmin, View, posted, render_page, require, viewer
 from audit.actors import Actor
 from countersign.errors import Refused
+from countersign.messages import retold
 
 BOX = '<div><label for="{}"><input type="checkbox" name="{}" value="{}"{}> {}</label></div>'
 
@@ -79,7 +80,7 @@ class EditForm(forms.Form, Generic[Row]):
         raise NotImplementedError
 
     def show(self, refusal: Refused) -> None:
-        self.add_error(None, forms.ValidationError(refusal.message, refusal.code))
+        self.add_error(None, forms.ValidationError(retold(refusal.message), refusal.code))
 
     def submit(self, actor: Actor) -> Row | None:
         """Save in one transaction. Returns the row, or None after adding the errors to the form."""

@@ -2,11 +2,11 @@
 
 from django.conf import settings
 from django.db.models import Exists, OuterRef, Q, QuerySet
-from django.utils.translation import gettext as _
 
 from accounts.models import Person
 from accounts.roles import Role
 from approvals.models import Approval, Vote
+from countersign.messages import gettext as _
 from countersign.sql import Select, execute
 
 IS_REQUESTER = """

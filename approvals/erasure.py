@@ -2,11 +2,10 @@
 
 from collections.abc import Collection
 
-from django.utils.translation import gettext as _
-
 from approvals.models import Approval, Notification, Vote
 from audit.erasure import BATCH, still_open
 from audit.models import Erasure
+from countersign.messages import gettext as _
 
 
 def open_approvals() -> list[str]:

@@ -12,9 +12,12 @@ from audit.log import Trail
 from countersign.ids import public_id
 from countersign.jsontext import JSONTextField
 from countersign.leases import Leased
+from countersign.wording import Worded
 
 
-class Approval(models.Model):
+class Approval(Worded):
+    WORDED = ("summary",)
+
     class State(models.TextChoices):
         PENDING = "pending", _("Waiting")
         APPROVED = "approved", _("Approved")
@@ -115,7 +118,9 @@ class Vote(models.Model):
         return f"{self.decision} by {self.person}"
 
 
-class Channel(Leased):
+class Channel(Worded, Leased):
+    WORDED = ("problem",)
+
     class State(models.TextChoices):
         IDLE = "idle"
         QUEUED = "queued"
@@ -177,8 +182,10 @@ ASKS_FOR_A_DECISION = (Occasion.OPENED, Occasion.REMINDED, Occasion.ESCALATED, O
 ONLY_FOR_WEBHOOKS = (Occasion.APPROVED, Occasion.REJECTED, Occasion.CANCELLED)
 
 
-class Notification(models.Model):
+class Notification(Worded):
     """One occasion, for one channel and, in an email channel, one person."""
+
+    WORDED = ("summary",)
 
     id = public_id("msg")
     # No constraint: removing a channel must not fail an approval that opens at that moment.

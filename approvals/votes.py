@@ -5,7 +5,6 @@ from typing import Any, Literal
 
 from django.db import transaction
 from django.utils import timezone
-from django.utils.translation import gettext as _
 
 from accounts.models import Person
 from accounts.signing_in.second_factor import check_may_use_a_key
@@ -16,6 +15,7 @@ from approvals.lifecycle import close, is_due, locked, pass_deadlines
 from approvals.models import Approval, Occasion, Vote
 from approvals.notifications.outbox import announce_approval
 from countersign.errors import Refused
+from countersign.messages import gettext as _
 from countersign.messages import in_english, is_english
 from countersign.sql import insert
 from countersign.time_limits import refusing_when_busy

@@ -7,7 +7,6 @@ from itertools import groupby
 from django.db import OperationalError, transaction
 from django.db.models import Q
 from django.utils import timezone
-from django.utils.translation import gettext as _
 
 from audit.actors import SYSTEM, Actor
 from audit.index import reindex, waiting
@@ -18,6 +17,7 @@ from audit.proof.verifier import ERASURE
 from audit.tokens import facet
 from countersign.errors import Refused
 from countersign.locks import lock
+from countersign.messages import gettext as _
 from countersign.time_limits import is_busy, long_job
 
 BATCH = 200

@@ -17,6 +17,7 @@ from audit.types import EVENT_TYPES
 from countersign import jsontext
 from countersign.ids import new_id
 from countersign.sql import execute
+from countersign.wording import wording_of
 
 FORMAT = 1
 TIME_FORMAT = "%Y-%m-%dT%H:%M:%S.%fZ"
@@ -77,7 +78,8 @@ class Trail:
         }
         said = {name: it if name in self.whole else _cut(it) for name, it in said.items()}
         named = {"kind": actor.kind, "name": actor.name}
-        payload = jsontext.as_text({**said, "actor": named}, sort_keys=True)
+        worded = {"wording": wording} if (wording := wording_of(said)) else {}
+        payload = jsontext.as_text({**said, **worded, "actor": named}, sort_keys=True)
         event_id, time, salt = new_id("evt"), timezone.now(), secrets.token_hex(16)
         header = jsontext.canonical(
             {

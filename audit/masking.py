@@ -11,6 +11,7 @@ from typing import Any
 
 from audit.spellings import Finder, Span, folded, readings_of
 from countersign import jsontext
+from countersign.messages import edited
 
 MASK = "•••"
 BOOLEANS = frozenset({"true", "false"})  # to mask only the one that it is would tell which
@@ -62,8 +63,11 @@ class Mask:
         return MASK if is_value else data
 
     def hide_text(self, text: str) -> str:
+        return edited(text, self._hide_text) if self else text
+
+    def _hide_text(self, text: str) -> str:
         pieces, at = list[str](), 0
-        for start, end in sorted(self._spans_in(text)) if self else ():
+        for start, end in sorted(self._spans_in(text)):
             if start > at or not pieces:
                 pieces += [text[at:start], MASK]
             at = max(at, end)

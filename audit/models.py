@@ -15,6 +15,7 @@ from audit.actors import ActorField
 from audit.types import EVENT_TYPES
 from countersign import jsontext
 from countersign.ids import public_id
+from countersign.wording import Worded, with_wording
 
 
 class Event(models.Model):
@@ -52,7 +53,9 @@ class Event(models.Model):
 
     @cached_property
     def facts(self) -> dict[str, Any]:
-        return {} if self.is_erased else dict(jsontext.stored(self.payload.text))
+        facts = {} if self.is_erased else dict(jsontext.stored(self.payload.text))
+        wording = facts.pop("wording", None)
+        return dict(with_wording(facts, wording)) if wording else facts
 
 
 class Payload(models.Model):
@@ -124,8 +127,10 @@ class Seal(models.Model):
         return self.note
 
 
-class Verification(models.Model):
+class Verification(Worded):
     """A requested or finished verification of the whole live log."""
+
+    WORDED = ("problem",)
 
     id = public_id("check")
     actor = ActorField()

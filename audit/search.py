@@ -10,13 +10,13 @@ from itertools import dropwhile, islice, takewhile
 from typing import Any
 
 from django.db import connection, transaction
-from django.utils.translation import gettext as _
 
 from audit.index import index_batch
 from audit.models import Event
 from audit.tokens import Stretch, facet, fold, outwards, requirements
 from countersign import jsontext
 from countersign.errors import Refused
+from countersign.messages import gettext as _
 
 TERM = re.compile(r'"([^"]+)"|“([^”]+)”|(\S+)')
 FACETS = (

@@ -5,10 +5,9 @@ import re
 from email.message import Message
 from itertools import islice
 
-from django.utils.translation import gettext as _
-
 from countersign import jsontext
 from countersign.errors import Refused
+from countersign.messages import gettext as _
 
 # People name the old, narrow set and use the wider one that replaced it, as browsers allow.
 WIDER = {

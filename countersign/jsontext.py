@@ -14,6 +14,8 @@ from typing import Any
 import simplejson
 from django.db import models
 
+from countersign.messages import edited
+
 MAX_DEPTH = 40
 MAX_EXPONENT = 400
 MAX_DIGITS = 4300  # what Python allows an integer
@@ -77,6 +79,10 @@ def canonical(value: Any) -> str:
 
 def storable(text: str) -> str:
     """Text that a text column and a page can hold: NUL and lone surrogates are spelled out."""
+    return edited(text, _storable)
+
+
+def _storable(text: str) -> str:
     return text.replace("\0", "\\u0000").encode(errors="backslashreplace").decode()
 
 

@@ -1,212 +1,187 @@
-"""Saying stored English in the viewer's language, by knowing the catalogue's sentences again.
+"""Countersign's own sentences, which keep their ids so that a page can translate them later.
 
-Whatever is no sentence of the catalogue, such as an author's or a backend's words, stays as it is.
+Import `gettext` from here wherever a text may be stored, or made under `in_english` and then shown.
+`%`, `+`, `join` and `joined` keep a message's id and parameters. An f-string, a slice or any other
+method of `str` gives plain text, and plain text is never translated.
 """
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Set
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
-from functools import cache, cached_property
-from typing import Any
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 from django.conf import settings
 from django.utils import timezone, translation
-from django.utils.translation import get_language, gettext, trans_real
+from django.utils.functional import lazy
 
-STORED = "stored"  # the context under which the compiled catalogue repeats what may be stored
-LONGEST = 4000  # characters. Anything longer is not ours.
-DEEPEST = 3
-MOST_SENTENCES = 4  # in one entry of the catalogue
-GAP = re.compile(r"%(?:\((\w+)\))?[\d.]*[sdfgX]|\$\{([\w.]+)\}")
-BREAK = re.compile(r"(?<=[.?;]) ")
-# A contract's complaint is the name of a field and then a demand.
-DEMAND = re.compile(r"([a-z_][\w.\[\]-]*) ((?:must|does not) .*)")
-# What follows these is somebody else's, though more sentences of ours may come after it.
-QUOTING = re.compile(r"The reason: |It said: |A reviewer found that it was (?:not )?done\. ")
-STATES = {"approved", "rejected", "expired", "withdrawn", "cancelled", "succeeded", "failed"}
-
-# Their contexts in the catalogue.
-BUILT_IN = "built-in skill"
-STARTER = "starter"
-DEMO = "demo"
-
-ABOUT_IT = {"title", "description", "use_when", "avoid_when", "summary"}
-# The last two are the arguments of samples, which repeat the user's words.
-FOR_PEOPLE = {*ABOUT_IT, "template", "user_input", "text", "complaint"}
-# The demo's samples are in both languages already, and its script knows the prompts in English.
-IN_THE_DEMO = {*ABOUT_IT, "notice", "message", "usage_notes", "errors"}
-ONLY_A_VALUE = re.compile(r"\$\{[^}]*\}")
+PLACEHOLDER = re.compile(r"%(?:\((\w+)\))?([-+#\d.]*[a-zA-Z%])")
+# As in a compiled catalogue, an id may have a context or a singular before its English.
+AFTER_CONTEXT, AFTER_SINGULAR = "\x04", "\0"
+FULL_WIDTH_STOPS = tuple("。？！：；")  # no space follows these
 
 
-@dataclass(frozen=True)
-class Pattern:
-    """A sentence with gaps. It is matched without backtracking, as the text may be anybody's."""
-
-    fixed: tuple[str, ...]  # before, between and after the gaps
-    gaps: tuple[str, ...]  # their names, which may be empty
-    translation: str
-
-    @property
-    def is_unmistakable(self) -> bool:
-        return len(re.findall(r"[A-Za-z]+", " ".join(self.fixed))) > 4 or ": " in self.fixed[0]
-
-    def values_in(self, text: str) -> list[str] | None:
-        first, *middle, last = self.fixed
-        if not (text.startswith(first) and text.endswith(last)):
-            return None
-        rest, values = text[len(first) : len(text) - len(last)], []
-        for words in middle:
-            value, found, rest = rest.partition(words)
-            if not found:
-                return None
-            values.append(value)
-        values.append(rest)
-        # Only a gap at the very end may take in whole sentences.
-        inner = values if last else values[:-1]
-        return values if all(values) and not any(". " in it for it in inner) else None
-
-    def filled(self, values: Iterable[str]) -> str:
-        by_name = dict(zip(self.gaps, values, strict=True))
-        return GAP.sub(lambda gap: by_name[_name(gap)], self.translation.replace("%%", "%"))
+class Placeholder(NamedTuple):
+    key: str | int  # its name, or else its position
+    format: str  # such as %s or %.1f
 
 
-@dataclass(frozen=True)
-class Phrasebook:
-    whole: dict[str, str]
-    patterns: list[Pattern]  # the most particular first
+class Phrase(NamedTuple):
+    """One entry of the catalogue, filled in."""
 
-    @cached_property
-    def unmistakable(self) -> "Phrasebook":
-        """Without the likes of "It takes %s.", which a reviewer's "It takes too long." fits."""
-        whole = {english: it for english, it in self.whole.items() if len(english.split()) > 3}
-        return Phrasebook(whole, [it for it in self.patterns if it.is_unmistakable])
+    id: str
+    template: str  # in the language that was active when it was made
+    parameters: Mapping[Placeholder, str]  # as text, and each may be a message itself
+
+    def __str__(self) -> str:
+        if not self.parameters:
+            return self.template
+        pieces = pieces_of(self.template)
+        return "".join(it if isinstance(it, str) else self.parameters[it] for it in pieces)
+
+
+class Message(str):
+    """Text that knows which of its parts are phrases of ours, and which are somebody's words."""
+
+    parts: tuple[Phrase | str, ...]
+
+    def __str__(self) -> str:
+        return self  # so that `str(error)` keeps the parts
+
+    def __mod__(self, values: Any) -> str:
+        text = super().__mod__(values)
+        match self.parts:
+            case [Phrase(id, template, filled)] if not filled:
+                in_order = values if isinstance(values, tuple) else (values,)
+                parameters = {
+                    it: _formatted(
+                        it, values[it.key] if isinstance(it.key, str) else in_order[it.key]
+                    )
+                    for it in pieces_of(template)
+                    if isinstance(it, Placeholder)
+                }
+                return _message(text, (Phrase(id, template, parameters),))
+        return text
+
+    def __add__(self, other: str) -> str:
+        return composed([self, other]) if isinstance(other, str) else NotImplemented
+
+    def __radd__(self, other: str) -> str:
+        return composed([other, self]) if isinstance(other, str) else NotImplemented
+
+    def join(self, texts: Iterable[str], /) -> str:
+        return composed([it for text in texts for it in (self, text)][1:])
+
+
+def gettext(id: str) -> str:
+    """As Django's, but a message. It is English, except on a page outside `in_english`."""
+    template = translation.gettext(id)
+    return _message(template, (Phrase(id, template, {}),))
+
+
+def pgettext(context: str, english: str) -> str:
+    id = f"{context}{AFTER_CONTEXT}{english}"
+    return composed([Phrase(id, _translated(id), {})])
+
+
+def ngettext(singular: str, plural: str, count: int) -> str:
+    id = f"{singular}{AFTER_SINGULAR}{singular if count == 1 else plural}"
+    return composed([Phrase(id, _translated(id), {})])
+
+
+def gettext_noop(id: str) -> str:
+    """A message that is English on any page."""
+    return _message(id, (Phrase(id, id, {}),))
+
+
+gettext_lazy = lazy(gettext, str)
+
+
+def joined(*texts: str, by: str = " ") -> str:
+    """One after the other, leaving out the empty ones."""
+    if len(said := [it for it in texts if it]) == 1:
+        return said[0]
+    return composed([it for text in said for it in (by, text)][1:])
 
 
 def retold(text: str) -> str:
-    if len(text) > LONGEST or is_english():
+    """In the active language. An id that the catalogue lacks stays English."""
+    if not isinstance(text, Message):
         return text
-    book = _phrasebook(get_language(), STORED)
-    if not (quoting := QUOTING.search(text)):
-        return _passage(text, book, DEEPEST)
-    ours = _passage(f"{text[: quoting.end()]}…", book, DEEPEST)
-    before, _gap, after = ours.rpartition("…")
-    return before + _passage(text[quoting.end() :], book.unmistakable, DEEPEST) + after
+    said = ""
+    for part in text.parts:
+        if isinstance(part, Phrase):
+            parameters = {name: retold(it) for name, it in part.parameters.items()}
+            said += str(Phrase(part.id, _translated(part.id), parameters))
+        elif part != " " or is_english() or not said.endswith(FULL_WIDTH_STOPS):
+            said += part
+    return said
 
 
-def with_opening_retold(summary: str) -> str:
-    """A summary is its author's, but Countersign may have put a warning and a colon before it."""
-    opening, colon, rest = summary.partition(": ")
-    if not colon or is_english():
-        return summary
-    warning = _phrasebook(get_language(), STORED).whole.get(f"{opening}:")
-    return warning + rest if warning else summary
-
-
-def as_shipped(text: str) -> str:
-    """A title, description or summary of a built-in skill."""
-    if is_english():
+def edited(text: str, edit: Callable[[str], str]) -> str:
+    """`edit(text)`, still a message if editing only its parameters gives the very same text."""
+    if not isinstance(text, Message):
+        return edit(text)
+    if (whole := edit(str.__str__(text))) == text:
         return text
-    return _sentence(text, _phrasebook(get_language(), BUILT_IN), 0) or text
+    by_parts = _with_parameters_edited(text, edit)
+    return by_parts if by_parts == whole else whole
 
 
-def _passage(text: str, book: Phrasebook, depth: int) -> str:
-    pieces, said, start = BREAK.split(text), "", 0
-    while start < len(pieces):
-        for end in (len(pieces), *range(min(start + MOST_SENTENCES, len(pieces) - 1), start, -1)):
-            if known := _clause(" ".join(pieces[start:end]), book, depth):
-                said, start = said + known, end
-                break
-        else:
-            said, start = f"{said}{pieces[start]} ", start + 1
-    return said.removesuffix(" ")
+def composed(pieces: Iterable[Phrase | str]) -> str:
+    parts = [part for it in pieces if it for part in (it.parts if type(it) is Message else [it])]
+    text = "".join(map(str, parts))
+    return _message(text, tuple(parts)) if any(type(it) is Phrase for it in parts) else text
 
 
-def _clause(text: str, book: Phrasebook, depth: int) -> str | None:
-    """A sentence, or one of several complaints that were joined and given a full stop."""
-    if known := _sentence(text, book, depth):
-        return known
-    stop = {".": "。", ";": "；"}.get(text[-1:], "")
-    bare = text[:-1] if stop else text
-    if "; " in bare or bare[:1].isupper():
-        return None
-    if (found := DEMAND.fullmatch(bare)) and (demand := _sentence(found[2], book, 0)):
-        return f"{found[1]} {demand}{stop}"
-    known = _sentence(bare, book, depth) if stop else None
-    return known and known + stop
+@lru_cache(maxsize=4096)
+def pieces_of(template: str) -> tuple[str | Placeholder, ...]:
+    """Its fixed words and its placeholders, in order."""
+    pieces, start, position = list[str | Placeholder](), 0, 0
+    for found in PLACEHOLDER.finditer(template):
+        name, format = found.groups()
+        pieces.append(template[start : found.start()])
+        pieces.append("%" if format == "%" else Placeholder(name or position, f"%{format}"))
+        start, position = found.end(), position + (format != "%")
+    return (*pieces, template[start:])
 
 
-def _sentence(text: str, book: Phrasebook, depth: int) -> str | None:
-    if text in book.whole:
-        return book.whole[text]
-    for pattern in book.patterns:
-        if values := pattern.values_in(text):
-            return pattern.filled(
-                _value(value, book, depth) if depth and not before.endswith("“") else value
-                for before, value in zip(pattern.fixed, values, strict=False)
-            )
-    return None
+def english_of(id: str) -> str:
+    return id.rpartition(AFTER_CONTEXT)[2].rpartition(AFTER_SINGULAR)[2]
 
 
-def _value(text: str, book: Phrasebook, depth: int) -> str:
-    if text in STATES:
-        return gettext(text.capitalize())
-    return _passage(text, book, depth - 1) if " " in text else text
+def _message(text: str, parts: tuple[Phrase | str, ...]) -> Message:
+    message = Message(text)
+    message.parts = parts
+    return message
 
 
-def _name(gap: re.Match[str]) -> str:
-    return gap[1] or gap[2] or ""
+def _formatted(placeholder: Placeholder, value: Any) -> str:
+    return str(value) if placeholder.format == "%s" else placeholder.format % (value,)
 
 
-@cache
-def _phrasebook(language: str, context: str) -> Phrasebook:
-    whole, patterns = {}, []
-    for key, translated in trans_real.translation(language)._catalog.items():  # type: ignore[attr-defined]
-        if not (isinstance(key, str) and key.startswith(f"{context}\x04")):
-            continue
-        english = key.partition("\x04")[2]
-        fixed = tuple(it.replace("%%", "%") for it in GAP.split(english)[::3])
-        if len(fixed) == 1:
-            whole[english] = translated
-        elif context == BUILT_IN or _is_distinctive(english):
-            patterns.append(Pattern(fixed, tuple(map(_name, GAP.finditer(english))), translated))
-    return Phrasebook(whole, sorted(patterns, key=lambda it: -len("".join(it.fixed))))
+def _translated(id: str) -> str:
+    english = english_of(id)
+    if context := id.rpartition(AFTER_CONTEXT)[0]:
+        return translation.pgettext(context, english)
+    if singular := id.rpartition(AFTER_SINGULAR)[0]:
+        return translation.ngettext(singular, english, 1 if english == singular else 2)
+    return translation.gettext(english)
 
 
-def _is_distinctive(english: str) -> bool:
-    """Anybody might write "%s from %s to %s", so that is not taken for ours."""
-    words = re.findall(r"[A-Za-z]+", GAP.sub("", english))
-    return len(words) > 2 or english.endswith(".") or ": " in english or " is missing" in english
-
-
-def reworded(
-    data: Any, reword: Callable[[str], str], keys: Set[str] = FOR_PEOPLE, key: str = ""
-) -> Any:
-    """A copy of a definition's data, with the text under each of `keys` put through `reword`."""
-    if isinstance(data, list):
-        return [reworded(it, reword, keys) for it in data]
-    if not isinstance(data, dict):
-        is_for_people = isinstance(data, str) and key in keys and not ONLY_A_VALUE.fullmatch(data)
-        return reword(data) if is_for_people else data
-    if key == "confirm" and (shown := data.get("preview")):
-        data = data | {"preview": {reword(label): value for label, value in shown.items()}}
-    return {
-        name: it
-        if name == "cases"
-        else reworded(it, reword, keys, key if key == "errors" else name)
-        for name, it in data.items()
-    }
-
-
-def texts(data: Any, keys: Set[str] = FOR_PEOPLE) -> list[str]:
-    found: list[str] = []
-
-    def note(text: str) -> str:
-        found.append(text)
-        return text
-
-    reworded(data, note, keys)
-    return found
+def _with_parameters_edited(text: str, edit: Callable[[str], str]) -> str:
+    if not isinstance(text, Message):
+        return edit(text)
+    return composed(
+        Phrase(
+            part.id,
+            part.template,
+            {name: _with_parameters_edited(it, edit) for name, it in part.parameters.items()},
+        )
+        if isinstance(part, Phrase)
+        else edit(part)
+        for part in text.parts
+    )
 
 
 def is_english() -> bool:

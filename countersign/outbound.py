@@ -15,10 +15,10 @@ from email.utils import parsedate_to_datetime
 from typing import Any
 
 import urllib3
-from django.utils.translation import gettext as _
 from urllib3 import HTTPHeaderDict, connection, exceptions
 
 from countersign import charsets, jsontext
+from countersign.messages import gettext as _
 from countersign.pools import aside
 
 LAST_LOOK_SECONDS = 0.1

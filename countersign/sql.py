@@ -18,6 +18,8 @@ from django.dispatch import receiver
 from psycopg import RawCursor
 from psycopg.types.datetime import TimestamptzLoader
 
+from countersign.wording import fields_to_write
+
 Row = TypeVar("Row", bound=models.Model)
 Field = models.Field[Any, Any]
 
@@ -180,7 +182,7 @@ def _fields(model: Any) -> tuple[Field, ...]:
 
 @cache
 def _written(model: Any, names: tuple[str, ...], is_new: bool) -> tuple[list[Field], str]:
-    fields = [model._meta.get_field(name) for name in names] or [
+    fields = [model._meta.get_field(name) for name in fields_to_write(model, names)] or [
         it for it in _fields(model) if not it.db_returning and (is_new or not it.primary_key)
     ]
     return fields, ", ".join(f'"{it.column}"' for it in fields)

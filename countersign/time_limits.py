@@ -14,10 +14,10 @@ from weakref import WeakKeyDictionary
 from django.db import DEFAULT_DB_ALIAS, Error, OperationalError, connections
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.utils import DatabaseErrorWrapper
-from django.utils.translation import gettext as _
 from psycopg import errors
 
 from countersign.errors import Refused
+from countersign.messages import gettext as _
 
 logger = logging.getLogger(__name__)
 

@@ -1,13 +1,13 @@
 """Adding, changing and removing channels. Their URLs and secrets go in and never come out."""
 
 from django.db import transaction
-from django.utils.translation import gettext as _
 
 from accounts.encryption import encrypt
 from approvals.models import Channel
 from approvals.notifications import services, webhooks
 from audit.actors import Actor
 from countersign.errors import Refused
+from countersign.messages import gettext as _
 
 
 def check_url(kind: str, url: str) -> None:

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from django.db import connection, transaction
 from django.db.models import Q
 from django.db.models.functions import Now
-from django.utils.translation import gettext as _
 
 from accounts.encryption import decrypt
 from accounts.models import Person
@@ -15,6 +14,7 @@ from approvals.notifications import outbox, services, texts, webhooks
 from countersign.errors import Refused
 from countersign.ids import new_id
 from countersign.leases import holding, take
+from countersign.messages import gettext as _
 from countersign.messages import in_english
 
 MOST_MESSAGES = 100  # in one task, so that a worker can stop; the sweep starts the next

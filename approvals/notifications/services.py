@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
 
 import requests
-from django.utils.translation import gettext as _
 
 from approvals.notifications.texts import Message
 from countersign.errors import Refused
+from countersign.messages import gettext as _
 from countersign.pools import aside
 
 if TYPE_CHECKING:

@@ -11,7 +11,7 @@ from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 
 from approvals.models import Notification
-from countersign.messages import as_the_instance, with_opening_retold
+from countersign.messages import as_the_instance, retold
 
 # These sizes keep a message in Chinese within WeCom's 2,048 bytes.
 MOST_LISTED = 5
@@ -47,7 +47,7 @@ def link_to(notification: Notification) -> str:
 
 def _single(notification: Notification) -> Message:
     lines = [
-        _inert(with_opening_retold(notification.summary), LONGEST_SUMMARY),
+        _inert(retold(notification.summary), LONGEST_SUMMARY),
         _("Asked by: %s") % _inert(notification.asked_by, LONGEST_NAME),
     ]
     if notification.deadline:
@@ -71,7 +71,7 @@ def _grouped(notifications: Sequence[Notification]) -> Message:
 
 
 def _listed(notification: Notification) -> str:
-    return _inert(with_opening_retold(notification.summary), LONGEST_LISTED)
+    return _inert(retold(notification.summary), LONGEST_LISTED)
 
 
 def _inert(text: str, longest: int) -> str:

@@ -9,13 +9,13 @@ from typing import Any
 
 import urllib3
 from django.utils import timezone
-from django.utils.translation import gettext as _
 from urllib3 import exceptions
 
 from approvals.models import Notification, Occasion
 from approvals.notifications.texts import link_to
 from countersign import jsontext
 from countersign.errors import Refused
+from countersign.messages import gettext as _
 from countersign.outbound import exchange
 
 SECRET_PREFIX = "whsec_"

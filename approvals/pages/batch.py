@@ -58,7 +58,7 @@ def decide_all(request: HttpRequest) -> HttpResponse:
             ballot = Ballot(decision, digests[approval.id], "batch", comment)
             states[decide(approval.id, ballot, person=person).state] += 1
         except Refused as refusal:
-            words = {"summary": approval.summary, "why": retold(refusal.message)}
+            words = {"summary": retold(approval.summary), "why": retold(refusal.message)}
             messages.warning(request, _("Left as it was: %(summary)s. %(why)s") % words)
             busy += [approval.id] if refusal.code == "busy" else []
     if states:

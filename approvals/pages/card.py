@@ -65,7 +65,9 @@ def edit(request: HttpRequest, id: str) -> HttpResponse:
         except Refused as refusal:
             approval = Approval.objects.get(pk=id)
             if _is_made_already(approval, form.cleaned_data, request.POST.get("digest")):
-                messages.info(request, _("It has these values already: %s") % approval.summary)
+                messages.info(
+                    request, _("It has these values already: %s") % retold(approval.summary)
+                )
                 return redirect(approval)
             is_stale |= refusal.code in ("closed", "stale_digest")
             form.add_error(None, retold(refusal.message))
@@ -110,7 +112,7 @@ def _decide(
         said = _("Edited, but now too few other people may approve it: %s")
     else:
         said = _("Edited, and now it needs a new approval: %s")
-    messages.success(request, said % approval.summary)
+    messages.success(request, said % retold(approval.summary))
     following = _next_after(approval, request)
     return redirect(
         (following.get_absolute_url() if following else reverse("approvals")) + filters.query_string

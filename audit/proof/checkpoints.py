@@ -11,9 +11,9 @@ from typing import Self
 from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 from django.conf import settings
-from django.utils.translation import gettext as _
 
 from countersign.errors import Refused
+from countersign.messages import gettext as _
 
 ED25519 = b"\x01"
 KEY = re.compile(r"([^\s+]+)\+[0-9a-f]{8}\+(A[A-Za-z0-9+/]{43})")

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from django.db import transaction
-from django.utils.translation import gettext as _
 
 from audit.actors import Actor
 from audit.log import Trail
@@ -19,6 +18,7 @@ from audit.proof.tree import newest_checkpoint
 from audit.proof.verifier import Entry, Tally, walk
 from countersign import jsontext
 from countersign.errors import Refused
+from countersign.messages import gettext as _
 
 EVENTS, CHECKPOINT, KEY = "events.jsonl", "checkpoint", "key.pub"
 FIELDS = {

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from django.db import connection, transaction
-from django.utils.translation import gettext as _
 
 from audit.actors import Actor
 from audit.log import Trail
@@ -13,6 +12,7 @@ from audit.proof.checkpoints import Altered, Checkpoint, sign
 from audit.proof.tree import check_extends, frontier_at, newest_checkpoint
 from countersign.errors import Refused
 from countersign.locks import lock
+from countersign.messages import gettext as _
 
 BATCH = 10_000
 TAKE = """

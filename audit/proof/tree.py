@@ -4,12 +4,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from django.utils.translation import gettext as _
-
 from audit.log import TIME_FORMAT, salted_digest
 from audit.models import Event, Leaf, Seal
 from audit.proof import merkle
 from audit.proof.checkpoints import Altered, Checkpoint, own_key
+from countersign.messages import gettext as _
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,6 @@ from operator import attrgetter
 
 from django.db import DataError, IntegrityError, ProgrammingError, connection, transaction
 from django.utils import timezone
-from django.utils.translation import gettext as _
 
 from audit.actors import SYSTEM, Actor
 from audit.log import Trail
@@ -20,6 +19,7 @@ from audit.proof.seals import seal
 from audit.proof.tree import copies_agree
 from audit.proof.verifier import Entry, Tally, walk
 from countersign.locks import alone, lock
+from countersign.messages import gettext as _
 from countersign.time_limits import long_job
 from countersign.workers import wake
 

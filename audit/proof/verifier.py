@@ -6,11 +6,10 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any, NamedTuple
 
-from django.utils.translation import gettext as _
-
 from audit.log import salted_digest
 from audit.proof import merkle
 from audit.proof.checkpoints import Altered, Checkpoint
+from countersign.messages import gettext as _
 
 ERASURE = "log.erased"
 

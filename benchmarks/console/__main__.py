@@ -5,6 +5,7 @@ import sys
 import time
 from dataclasses import astuple
 from pathlib import Path
+from typing import Any
 
 from benchmarks.measuring import p95, report, scratch_instance
 from config.operations import process
@@ -36,7 +37,8 @@ with scratch_instance(keep=options.keep):
             filled.touch()
 
     waiting = Approval.objects.filter(state=Approval.State.PENDING)
-    sizes = [Event.objects, Call.objects, Run.objects, Approval.objects, waiting, Skill.objects]
+    logged: list[Any] = [Event.objects, Call.objects, Run.objects, Approval.objects]
+    sizes = [*logged, waiting, Skill.objects]
     report("Events", "Calls", "Runs", "Approvals", "Of them waiting", "Skills")
     report(*["---:"] * 6)
     report(*(f"{rows.count():,}" for rows in sizes))

@@ -1,24 +1,27 @@
 """Finding every string that a page can show, with no need for GNU gettext."""
 
-import ast
 import gettext
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from importlib.util import find_spec
 from io import BytesIO
 from pathlib import Path
 
 import yaml
-from babel.messages.extract import extract
+from babel.messages import Message
+from babel.messages.extract import DEFAULT_KEYWORDS, extract
 from django.utils.translation.template import templatize
 
-from countersign import messages
+from skills.catalog.definitions import texts
 
 LOCALE = "zh_Hans"
 OURS = ["accounts", "approvals", "audit", "config", "countersign", "skills", "templates"]
-DEFINITIONS = ["skills/builtin/library.yaml", "skills/console/authoring/editor/templates.yaml"]
-DEMO = ["skills/demo/library.yaml", "skills/demo/workflows.yaml"]
+DEFINITIONS = {
+    "skills/builtin/library.yaml": texts.BUILT_IN,
+    "skills/console/authoring/editor/templates.yaml": texts.STARTER,
+    "skills/demo/library.yaml": texts.DEMO,
+    "skills/demo/workflows.yaml": texts.DEMO,
+}
 # The parts of other packages that reach a page. We translate what their makers have not.
 BORROWED = {
     "unfold": ["*.py", "templatetags/*.py", "templates/**/*.html"],
@@ -39,106 +42,71 @@ REWORDED = [
     "so we can verify you typed it in correctly.",
 ]
 TRANSLATED_BY_OTHERS = {"django": ["conf", "contrib/admin", "contrib/auth"], "allauth": ["."]}
-# What these say goes straight to a page. What the rest says may be stored, in English.
-ONLY_SHOWN = re.compile(
-    r"^(templates|skills/console|approvals/pages)/|^accounts/(?!encryption)|notifications/texts"
-    r"|/(admin|models|types|exceptions|forms|apps|cards)(/|\.py)"
-)
-TEXTS_OF_CALL = {
-    "_": 1,
-    "gettext": 1,
-    "gettext_noop": 1,
-    "ngettext": 2,
-    "pgettext": 2,
-    "npgettext": 3,
+KEYWORDS = {
+    **{f"{name}{kind}": it for name, it in DEFAULT_KEYWORDS.items() for kind in ("", "_lazy")},
+    "gettext_noop": None,
 }
 
-Marked = tuple[int, str | tuple[str, ...], str | None]  # the line, the string and its context
+
+def ours(root: Path) -> Iterator[Message]:
+    for path in sources(root):
+        name = path.relative_to(root).as_posix()
+        yield from _in_definitions(path, name) if path.suffix == ".yaml" else _in_source(path, name)
 
 
-@dataclass(frozen=True)
-class Found:
-    id: str | tuple[str, ...]  # with its plural, if it has one
-    context: str | None
-    place: str
-    may_be_stored: bool = False
-
-    @property
-    def singular(self) -> str:
-        return self.id if isinstance(self.id, str) else self.id[0]
+def sources(root: Path) -> Iterator[Path]:
+    for path in sorted(it for folder in OURS for it in (root / folder).rglob("*")):
+        is_code = path.suffix in (".py", ".html", ".txt") and "migrations" not in path.parts
+        if is_code or path.relative_to(root).as_posix() in DEFINITIONS:
+            yield path
 
 
-def ours(root: Path) -> Iterator[Found]:
-    for folder in OURS:
-        for path in sorted((root / folder).rglob("*")):
-            name = path.relative_to(root).as_posix()
-            if name in DEFINITIONS:
-                yield from _in_definitions(path, name)
-            elif name in DEMO:
-                documents = list(yaml.safe_load_all(path.read_text("utf-8")))
-                texts = messages.texts(documents, messages.IN_THE_DEMO)
-                yield from (Found(text, messages.DEMO, name) for text in texts)
-            elif path.suffix in (".py", ".html", ".txt") and "migrations" not in path.parts:
-                yield from _in_source(path, name, may_be_stored=not ONLY_SHOWN.search(name))
-
-
-def borrowed() -> Iterator[Found]:
+def borrowed() -> Iterator[Message]:
     catalogues = [
         gettext.translation("django", _folder(package) / part / "locale", [LOCALE])
         for package, parts in TRANSLATED_BY_OTHERS.items()
         for part in parts
     ]
-    yield from (Found(text, None, "django") for text in REWORDED)
+    yield from (Message(text, locations=[("django", 1)]) for text in REWORDED)
     for package, patterns in BORROWED.items():
         for path in sorted(it for pattern in patterns for it in _folder(package).glob(pattern)):
-            for found in _in_source(path, f"{package}/{path.name}", may_be_stored=False):
+            for found in _in_source(path, f"{package}/{path.name}"):
                 if not any(_has(catalogue, found) for catalogue in catalogues):
                     yield found
 
 
-def _in_source(path: Path, name: str, *, may_be_stored: bool) -> Iterator[Found]:
-    text = path.read_text("utf-8")
-    marked = _in_python(text) if path.suffix == ".py" else _in_template(text)
-    for line, message, context in sorted(marked, key=lambda it: it[0]):
-        yield Found(message, context, f"{name}:{line}", may_be_stored)
+def english_of(message: Message) -> list[str]:
+    """With its plural, if it has one."""
+    return [message.id] if isinstance(message.id, str) else list(message.id)
 
 
-def _in_python(text: str) -> Iterator[Marked]:
-    """Babel would not look inside an f-string before Python 3.12."""
-    if "gettext" not in text:
+def _in_source(path: Path, name: str) -> Iterator[Message]:
+    code = path.read_text("utf-8")
+    if path.suffix != ".py":
+        # Django rewrites a template as Python, but for its indentation.
+        code = re.sub(r"(?m)^[ \t]+", "", templatize(code))
+    elif "gettext" not in code:
         return
-    for node in ast.walk(ast.parse(text)):
-        if isinstance(node, ast.Call):
-            name = getattr(node.func, "id", None) or getattr(node.func, "attr", "")
-            if count := TEXTS_OF_CALL.get(name.removesuffix("_lazy")):
-                texts = [it.value if isinstance(it, ast.Constant) else None for it in node.args]
-                said = [it for it in texts[:count] if isinstance(it, str) and it]
-                if len(said) == count:
-                    context = said.pop(0) if "pgettext" in name else None
-                    yield node.lineno, said[0] if len(said) == 1 else tuple(said), context
+    for line, id, _comments, context in extract("python", BytesIO(code.encode()), KEYWORDS):
+        yield Message(id, locations=[(name, line)], context=context)
 
 
-def _in_template(text: str) -> Iterator[Marked]:
-    # Django rewrites a template as Python, but for its indentation.
-    python = re.sub(r"(?m)^[ \t]+", "", templatize(text))
-    for line, message, _comments, context in extract("python", BytesIO(python.encode())):
-        yield line, message, context
+def _in_definitions(path: Path, name: str) -> Iterator[Message]:
+    """Built-in skills are stored as they ship. The others are translated before they are stored."""
+    context, documents = DEFINITIONS[name], list(yaml.safe_load_all(path.read_text("utf-8")))
+    if context == texts.BUILT_IN:
+        skills = [skill | {"samples": []} for skill in documents[0]]
+        found = [*map(texts.as_message_id, texts.texts_of(skills))]
+    elif context == texts.STARTER:
+        found = texts.texts_of([*documents[0].values()])
+    else:
+        found = texts.texts_of(documents, texts.IN_THE_DEMO)
+    return (Message(text, locations=[(name, 1)], context=context) for text in found)
 
 
-def _in_definitions(path: Path, name: str) -> Iterator[Found]:
-    """Built-in skills are stored as they ship. A starter is translated before it is stored."""
-    data = yaml.safe_load(path.read_text("utf-8"))
-    if isinstance(data, list):
-        texts = (text for skill in data for text in messages.texts(skill | {"samples": []}))
-        return (Found(text, messages.BUILT_IN, name) for text in texts)
-    return (
-        Found(text, messages.STARTER, name) for it in data.values() for text in messages.texts(it)
-    )
-
-
-def _has(catalogue: gettext.NullTranslations, found: Found) -> bool:
-    key = f"{found.context}\x04{found.singular}" if found.context else found.singular
-    return catalogue.gettext(key) != key
+def _has(catalogue: gettext.NullTranslations, found: Message) -> bool:
+    id = english_of(found)[0]
+    return (catalogue.pgettext(found.context, id) if found.context else catalogue.gettext(id)) != id
 
 
 def _folder(package: str) -> Path:

@@ -7,12 +7,16 @@ from pathlib import Path
 
 from django.template.base import Lexer, TokenType
 
+from config.translations.extraction import sources
+
 # Chinese writes these as English does. So it does any word in capitals, such as JSON.
 NAMES = {"Countersign", "Idempotency-Key", "Lines", "Shift-JIS", "Slack", "ms"}
 SPOKEN = {"alt", "aria-label", "data-confirms", "data-done", "placeholder", "title"}
 VERBATIM = {"code", "kbd", "pre", "script", "style", "textarea"}
 NOT_HTML = {"blocktrans", "blocktranslate", "comment"}
 CLASS_NAMES = re.compile(r"{% block width %}\w+{% endblock %}")
+# There a message loses its id, and Babel does not find it before Python 3.12.
+IN_AN_F_STRING = re.compile(r"""\bf"[^"]*\{[^}"]*\b(?:_|\w*gettext\w*)\('""")
 # Not order_id, A-1001, call.refused or /orders.
 WORD = re.compile(r"(?<![\w./@$-])[A-Z]?[a-z]+(?:-[A-Za-z]+)*(?![\w/@-]|\.[\w*]|://)", re.ASCII)
 
@@ -48,6 +52,10 @@ def english_in(text: str) -> set[str]:
 
 
 def problems(root: Path) -> Iterator[str]:
+    for path in (it for it in sources(root) if it.suffix == ".py"):
+        for line, text in enumerate(path.read_text("utf-8").splitlines(), 1):
+            if IN_AN_F_STRING.search(text):
+                yield f"{path.relative_to(root).as_posix()}:{line}: marked inside an f-string"
     for path in sorted((root / "templates").rglob("*.html")):
         for line, text in Texts(_plain_html(path.read_text("utf-8"))).found:
             if english_in(text):

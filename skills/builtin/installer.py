@@ -3,10 +3,10 @@
 from importlib.resources import files
 
 from django.db import transaction
-from django.utils.translation import gettext as _
 
 from audit.actors import SYSTEM
 from countersign.locks import lock
+from countersign.messages import gettext as _
 from skills.catalog.definitions.files import read_documents
 from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.drafts import locked_if_any, save_draft

@@ -8,12 +8,12 @@ from importlib import resources
 from typing import Any
 
 from django.core.files.base import ContentFile
-from django.utils.translation import gettext as _
 
 from audit.actors import SYSTEM
 from audit.tokens import fold
 from countersign import jsontext
 from countersign.errors import Refused
+from countersign.messages import gettext as _
 from skills.calls import uploads, verdicts
 from skills.calls.actions.attempts import Attempt
 from skills.calls.models import Call
@@ -82,7 +82,7 @@ class Job:
         def checked(text: str) -> Any:
             data = json_in(text)
             if problems := Contract(schema, "it").problems(data) or [*check(data)]:
-                raise Unusable("; ".join(problems[:5]))
+                raise Unusable(_("; ").join(problems[:5]))
             return data
 
         return ask_and_correct(self.model, messages, checked, self.replies)
@@ -97,7 +97,7 @@ def builtin(work: Callable[..., dict[str, Any]]) -> Function:
         call = Call.objects.select_related("agent", "requester", "key").get(pk=call_id)
         job = Job(call, (arguments := dict(arguments)).pop("encoding", ""))
         try:
-            verdict = verdicts.of_data(call, work(job, **arguments))
+            verdict = _judged(call, work(job, **arguments))
         except ModelError as error:
             failure = verdicts.failure(error.call_code, error.without_address)
             verdict = replace(failure, retryable=error.may_pass)
@@ -110,6 +110,13 @@ def builtin(work: Callable[..., dict[str, Any]]) -> Function:
         return Attempt(verdict, job.replies)
 
     return action
+
+
+def _judged(call: Call, result: dict[str, Any]) -> verdicts.Verdict:
+    """Its data is plain JSON, but its notes stay a message, for the page."""
+    verdict = verdicts.of_data(call, jsontext.stored(jsontext.dumps(result)))
+    notes = result.get("notes", "")
+    return replace(verdict, usage_notes=notes) if notes == verdict.usage_notes else verdict
 
 
 def squeezed(text: str) -> str:

@@ -5,7 +5,6 @@ from typing import Any
 
 from django import forms
 from django.http import QueryDict
-from django.utils.translation import gettext as _
 
 from accounts.models import Person
 from approvals.cards import Card, Outcome
@@ -14,6 +13,8 @@ from approvals.models import Approval
 from audit.actors import Actor
 from audit.log import Trail
 from audit.masking import MASK, Mask
+from countersign.messages import gettext as _
+from countersign.messages import joined
 from countersign.sql import Select
 from skills.calls import duplicates
 from skills.calls.cards import card_of, outcome_of
@@ -110,7 +111,7 @@ class CallApprovals:
             Approval.State.EXPIRED: _("Nobody approved it in time, so nothing was sent."),
             Approval.State.CANCELLED: _("It was cancelled, so nothing was sent."),
         }[Approval.State(approval.state)]
-        message = f"{cause} {_('The reason: %s') % reason}" if reason else cause
+        message = joined(cause, _("The reason: %s") % reason) if reason else cause
         finish(call, failure(approval.state, message), actor=actor)
 
 

@@ -1,11 +1,11 @@
 """Stopping calls that have not been sent."""
 
 from django.db.models import Q, QuerySet
-from django.utils.translation import gettext as _
 
 from approvals.lifecycle import close, locked
 from approvals.models import Approval
 from audit.actors import Actor
+from countersign.messages import gettext as _
 from skills.calls.actions.workflow import engine
 from skills.calls.models import Call, State, locked_call
 from skills.calls.outcomes import finish

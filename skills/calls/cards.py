@@ -12,13 +12,13 @@ from django.utils.translation import gettext as _
 from accounts.models import Person
 from approvals.cards import Card, Outcome, Precedent, Row, Tone
 from approvals.eligibility import is_reviewer
+from countersign.messages import joined
 from skills.calls.access import visible_to
 from skills.calls.changes import (
     Change,
     ChangeState,
     edit_notice,
     edited_names,
-    joined,
     load_changes,
     state_of,
 )

@@ -9,12 +9,13 @@ from typing import Any
 
 from django.db import models
 from django.db.models import Prefetch, Q, QuerySet, prefetch_related_objects
-from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from countersign import jsontext
 from countersign.errors import Refused
 from countersign.locks import lock
+from countersign.messages import gettext as _
+from countersign.messages import joined
 from skills.calls.models import Call, Entrance, State, workflows_around
 
 MOST_NAMED = 20  # changes in one sentence
@@ -122,14 +123,10 @@ def edits_of(changes: Iterable[Change]) -> str:
 
 
 def naming(sentence: str, changes: Sequence[Change]) -> str:
-    names = [f"“{it.summary}”" for it in changes[:MOST_NAMED]]
+    names = ["“" + it.summary + "”" for it in changes[:MOST_NAMED]]
     if (more := len(changes) - MOST_NAMED) > 0:
         names.append(_("and %d more") % more)
-    return sentence % "; ".join(names) if names else ""
-
-
-def joined(*sentences: str) -> str:
-    return " ".join(filter(None, sentences))
+    return sentence % _("; ").join(names) if names else ""
 
 
 def quoted(comment: str) -> str:
@@ -157,7 +154,7 @@ def edit_notice(call: Call) -> str:
         }
         for name in edited_names(call.unedited, call.arguments)
     ]
-    return _("A reviewer changed %s.") % ", ".join(edits) if edits else ""
+    return _("A reviewer changed %s.") % joined(*edits, by=", ") if edits else ""
 
 
 def check_is_the_only_undo(call: Call) -> None:

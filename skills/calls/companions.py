@@ -5,13 +5,13 @@ from datetime import timedelta
 from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
-from django.utils.translation import gettext as _
 
 from accounts.models import Key, Person
 from approvals.notifications.outbox import withdraw_notices
 from audit.actors import SYSTEM, Actor
 from audit.masking import Mask
 from countersign.errors import Refused
+from countersign.messages import gettext as _
 from countersign.messages import in_english
 from skills import expressions
 from skills.calls import gate

@@ -17,11 +17,11 @@ from typing import Concatenate, ParamSpec, TypeVar
 from weakref import WeakKeyDictionary
 
 from django.db import close_old_connections
-from django.utils.translation import gettext as _
 
 from countersign import places
 from countersign.errors import Refused
 from countersign.logs import about
+from countersign.messages import gettext as _
 from countersign.places import Limit, Place
 from countersign.pools import Pool, aside
 from skills.calls.models import Call, Entrance, Mode

@@ -12,13 +12,14 @@ from datetime import datetime
 from typing import Any
 
 from django.utils import timezone
-from django.utils.translation import gettext as _
 
 from accounts.roles import Role
 from approvals.lifecycle import Terms
 from audit.masking import Mask
 from countersign import jsontext
 from countersign.errors import Refused
+from countersign.messages import gettext as _
+from countersign.messages import joined
 from skills import expressions
 from skills.calls.access import still_acts_for
 from skills.calls.actions import action_of
@@ -322,7 +323,7 @@ def _check_arguments(call: Call) -> None:
     else:
         problems = skill.input.problems(arguments)
     if problems:
-        raise Refused("invalid_arguments", "; ".join(problems) + ".")
+        raise Refused("invalid_arguments", _("%s.") % _("; ").join(problems))
 
 
 def _check_rules(call: Call, skill: SkillDefinition, context: Context) -> None:
@@ -338,7 +339,7 @@ def _check_rules(call: Call, skill: SkillDefinition, context: Context) -> None:
             words = {"why": error, "message": message}
             broken.append(_("A rule could not be checked, because %(why)s: %(message)s") % words)
     if broken:
-        raise Refused("rule_violated", " ".join(broken))
+        raise Refused("rule_violated", joined(*broken))
 
 
 def _forbidden(message: str) -> Refused:

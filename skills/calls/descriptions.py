@@ -5,15 +5,17 @@ from typing import Any
 
 from django.utils.crypto import salted_hmac
 from django.utils.text import Truncator
-from django.utils.translation import gettext as _
 
 from audit.masking import MASK, Mask
 from countersign import jsontext
+from countersign.messages import edited
+from countersign.messages import gettext as _
 from skills.calls.decisions import Context, context_of, rule_names
 from skills.calls.models import Call
 from skills.calls.proposals import fingerprint
 from skills.calls.sensitive import derived
 from skills.catalog.definitions.contracts import with_defaults
+from skills.catalog.own_words import rendered_summary
 from skills.catalog.search.terms import spaced
 
 LONGEST_SUMMARY = 300
@@ -52,7 +54,7 @@ def describe(call: Call, context: Context) -> None:
 
 def summary_of(call: Call, arguments: dict[str, Any], context: Context | None = None) -> str:
     summary = _summary(call, arguments, context or context_of(call))
-    return _shortened(visible(" ".join(summary.split())), LONGEST_SUMMARY)
+    return edited(summary, lambda it: _shortened(visible(" ".join(it.split())), LONGEST_SUMMARY))
 
 
 def _shortened(text: str, length: int) -> str:
@@ -97,8 +99,8 @@ def _summary(call: Call, arguments: dict[str, Any], context: Context) -> str:
     skill = call.definition
     if skill.approval.summary:
         names = {**rule_names(call, context), "args": arguments}
-        summary = call.render(skill.approval.summary, names)
-        return call.mask.hide_text(summary)[: 2 * LONGEST_SUMMARY]
+        summary = rendered_summary(skill, lambda template: call.render(template, names))
+        return edited(call.mask.hide_text(summary), lambda it: it[: 2 * LONGEST_SUMMARY])
     said = ", ".join(
         f"{label_of(name, skill.inputs[name])} {_shortened(jsontext.as_text(value), 60)}"
         for name, value in call.mask.hide(arguments).items()

@@ -4,10 +4,10 @@ import math
 from collections.abc import Callable
 
 from django.utils import timezone
-from django.utils.translation import gettext as _
 
 from countersign.errors import Refused
 from countersign.locks import lock
+from countersign.messages import gettext as _
 from countersign.sql import Select
 from skills.calls.changes import check_is_the_only_undo
 from skills.calls.models import UNSETTLED, Call, Entrance, IdempotencyKey, Mode, State

@@ -3,12 +3,12 @@
 from collections.abc import Collection, Iterable, Iterator
 
 from django.db.models import Q, QuerySet
-from django.utils.translation import gettext as _
 
 from accounts.models import Person
 from approvals.erasure import erase_summaries
 from audit.erasure import BATCH, erase_payloads, events_about, still_open
 from audit.models import Erasure, Event
+from countersign.messages import gettext as _
 from skills.calls import proposals
 from skills.calls.models import UNSETTLED, Call, IdempotencyKey, Review
 from skills.catalog.models import File

@@ -11,7 +11,6 @@ from dataclasses import dataclass, field, replace
 
 from django.db import transaction
 from django.utils import timezone
-from django.utils.translation import gettext as _
 
 from accounts.models import Key, Person, active_person
 from approvals.lifecycle import open_approval
@@ -19,6 +18,7 @@ from audit.masking import Mask
 from countersign import jsontext
 from countersign.errors import Refused
 from countersign.ids import new_id
+from countersign.messages import gettext as _
 from skills.calls import concurrency, duplicates, sender, sensitive, store
 from skills.calls.actions import logged_request
 from skills.calls.decisions import Checklist, Decision, context_of, decide

@@ -23,6 +23,7 @@ from countersign.leases import Leased
 from countersign.locks import locked_through
 from countersign.places import Place
 from countersign.sql import Select
+from countersign.wording import Worded
 from skills import expressions
 from skills.calls.sensitive import derived, strays_of
 from skills.catalog.definitions.skill import SkillDefinition
@@ -75,7 +76,9 @@ class Review(models.TextChoices):
     UNDONE = "undone", _("Undone")
 
 
-class Call(Leased):
+class Call(Worded, Leased):
+    WORDED = ("summary", "message", "usage_notes")
+
     id = public_id("call")
     state = models.TextField(choices=State.choices)
     created_at = models.DateTimeField(default=timezone.now)

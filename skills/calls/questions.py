@@ -1,7 +1,6 @@
 """The question that a high-risk call puts to people, and the digest that binds their answer."""
 
 from django.utils import timezone
-from django.utils.translation import gettext as _
 
 from approvals.eligibility import standing_votes
 from approvals.handlers import Question
@@ -10,6 +9,7 @@ from approvals.models import Approval
 from audit.log import salted_digest
 from countersign import jsontext
 from countersign.errors import Refused
+from countersign.messages import gettext as _
 from skills.calls.decisions import Decision
 from skills.calls.descriptions import label_of
 from skills.calls.models import Call

@@ -3,10 +3,10 @@
 from datetime import timedelta
 
 from django.utils import timezone
-from django.utils.translation import gettext as _
 
 from audit.actors import SYSTEM
 from countersign.leases import one_lease_from_now, overdue
+from countersign.messages import gettext as _
 from countersign.sql import update
 from countersign.sweeps import each_unlocked
 from countersign.workers import wake

@@ -3,12 +3,13 @@
 import secrets
 
 from django.utils import timezone
-from django.utils.translation import gettext as _
 
 from approvals.lifecycle import locked
 from approvals.models import Occasion
 from approvals.notifications.outbox import announce_approval
 from audit.actors import Actor
+from countersign.messages import gettext as _
+from countersign.messages import joined
 from skills.calls import verdicts
 from skills.calls.models import Call, State, locked_call
 from skills.calls.outcomes import finish
@@ -29,7 +30,8 @@ def ask_afresh(approval_id: str, *, actor: Actor) -> None:
     call = locked_call(approval.call.id)
     # The summary is what the queue, the card, a batch, a reminder and the API all show.
     warning = _("Restored from a backup, so check that it was not done already:")
-    call.summary = f"{warning} {call.summary.removeprefix(warning).lstrip()}"
+    if not call.summary.startswith(warning):
+        call.summary = joined(warning, call.summary)
     # As if a worker had held it, so that only a success is taken for its outcome.
     call.lease += 1
     earlier = approval.digest

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
-from django.utils.translation import gettext as _
-
+from countersign.messages import gettext as _
+from countersign.messages import joined
 from skills.calls.changes import (
     MAY_STAND,
     Change,
@@ -14,7 +14,6 @@ from skills.calls.changes import (
     edit_notice,
     edits_of,
     full_account_of,
-    joined,
     state_of,
 )
 from skills.calls.models import Call, Mode, State
@@ -118,4 +117,6 @@ def _account(call: Call, changes: list[Change]) -> str:
 def _late(call: Call) -> str:
     if not call.late_answer:
         return ""
-    return _("An answer arrived late, saying that it %s.") % str(call.late_answer["outcome"])
+    if call.late_answer["outcome"] == State.SUCCEEDED:
+        return _("An answer arrived late, saying that it succeeded.")
+    return _("An answer arrived late, saying that it failed.")

@@ -14,12 +14,12 @@ from django import db
 from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
-from django.utils.translation import gettext as _
 
 from audit.actors import SYSTEM
 from countersign.errors import Refused
 from countersign.leases import Hold, Stopwatch, holding
 from countersign.logs import about
+from countersign.messages import gettext as _
 from countersign.places import Mark, Place, marking
 from countersign.pools import aside
 from countersign.sql import update

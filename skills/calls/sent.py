@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from django.utils.translation import gettext as _
-
+from countersign.messages import gettext as _
 from skills import expressions
 from skills.calls.actions.workflow import Sent, engine
 from skills.calls.changes import steps_inside

@@ -4,19 +4,19 @@ from typing import Any
 
 from django.db import transaction
 from django.utils import timezone
-from django.utils.translation import gettext as _
 
 from accounts.models import Person
 from approvals.models import Occasion
 from audit.actors import SYSTEM
 from audit.masking import Mask
 from countersign.errors import Refused
-from countersign.messages import in_english
+from countersign.messages import gettext as _
+from countersign.messages import in_english, joined
 from countersign.places import Mark, Marked
 from skills.calls import verdicts
 from skills.calls.access import asked_for, logging_refusals, may_settle
 from skills.calls.actions.workflow import engine
-from skills.calls.changes import joined, quoted
+from skills.calls.changes import quoted
 from skills.calls.evidence import names_for, result_from
 from skills.calls.models import Call, State, locked_call, workflows_around
 from skills.calls.outcomes import announce_call, finish
@@ -120,7 +120,7 @@ def _check_data(call: Call, data: Any, *, done: bool) -> None:
         name: it for name, it in (call.definition.returns or {}).items() if name != "required"
     }
     if problems := Contract(schema, "data").problems(data):
-        message = _("That is not what the skill returns: %s.") % "; ".join(problems[:5])
+        message = _("That is not what the skill returns: %s.") % _("; ").join(problems[:5])
         raise Refused("invalid_request", message)
 
 

@@ -1,7 +1,7 @@
 """Whether a try or an evaluation really sends a call. Nobody has reviewed a draft's own terms."""
 
-from django.utils.translation import gettext as _
-
+from countersign.messages import gettext as _
+from countersign.messages import joined
 from skills.calls.decisions import Decision
 from skills.calls.models import Call, Entrance, Mode
 from skills.catalog.grants import in_any
@@ -23,7 +23,7 @@ def why_not_sent(call: Call, decision: Decision) -> str:
     if decision.terms or (skill.risk != "low" and not is_own):
         return _("Every check passed. A try never sends a call that needs a person.")
     if call.draft and (reasons := _looser_terms(call)):
-        return " ".join([_("It was not sent, as the draft has not been reviewed."), *reasons])
+        return joined(_("It was not sent, as the draft has not been reviewed."), *reasons)
     return ""
 
 

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from django.utils.translation import gettext as _
-
 from audit.masking import Mask
+from countersign.messages import gettext as _
+from countersign.messages import joined
 from skills.calls.envelopes import is_empty
 from skills.calls.models import Call, State
 
@@ -28,7 +28,7 @@ def failure(code: str, message: str) -> Verdict:
 
 def unknown(cause: str) -> Verdict:
     advice = _("It may have happened, so do not repeat it. A reviewer will settle it.")
-    return Verdict(State.UNKNOWN, "outcome_unknown", f"{cause} {advice}")
+    return Verdict(State.UNKNOWN, "outcome_unknown", joined(cause, advice))
 
 
 def doubt(call: Call, code: str, cause: str) -> Verdict:
@@ -40,12 +40,13 @@ def of_data(call: Call, data: Any, *, is_lookup: bool = False) -> Verdict:
     """A success, if the data is what the skill declares."""
     skill, names = call.definition, {"args": call.arguments, "result": data}
     if problems := skill.output.problems(data):
-        cause = _("The reply is not what the skill declares: %s.") % "; ".join(problems[:5])
+        cause = _("The reply is not what the skill declares: %s.") % _("; ").join(problems[:5])
         return replace(doubt(call, "invalid_output", cause), data=data)
-    notes, message = [skill.usage_notes], ""
+    notes, message, advice = [skill.usage_notes], "", ""
     if is_lookup and is_empty(data, call.arguments):
         message = _("The lookup worked and found nothing.")
-        notes.append(skill.when_empty or _("Try a wider search, or ask the user."))
+        notes.append(skill.when_empty)
+        advice = "" if skill.when_empty else _("Try a wider search, or ask the user.")
     call.hide(Mask(), data)
-    said = " ".join(call.render(note, names) for note in notes if note)
+    said = joined(*(call.render(note, names) for note in notes if note), advice)
     return Verdict(State.SUCCEEDED, "ok", message, data, usage_notes=said)

@@ -5,8 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from django.utils.translation import gettext as _
-
+from countersign.messages import gettext as _
 from skills.catalog.definitions.contracts import Schema
 from skills.catalog.definitions.schemas import types_of, walk
 from skills.catalog.definitions.skill import SkillDefinition

@@ -4,8 +4,6 @@ from typing import Any
 
 from django.db import transaction
 from django.db.models import QuerySet
-from django.utils.translation import gettext as _
-from django.utils.translation import gettext_noop
 
 from accounts.models import Person
 from approvals.lifecycle import close
@@ -15,7 +13,8 @@ from audit.masking import Mask
 from countersign import jsontext
 from countersign.errors import Refused
 from countersign.locks import lock
-from countersign.messages import in_english
+from countersign.messages import gettext as _
+from countersign.messages import gettext_noop, in_english
 from skills.catalog.definitions.parser import parse
 from skills.catalog.definitions.problems import Invalid, Problem, raise_for
 from skills.catalog.definitions.skill import Sample, SkillDefinition

@@ -5,12 +5,12 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from django.db import transaction
-from django.utils.translation import gettext as _
 
 from accounts import encryption
 from audit.actors import SYSTEM, Actor
 from countersign import jsontext
 from countersign.locks import lock
+from countersign.messages import gettext as _
 from skills.catalog.definitions.problems import Invalid, Problem, raise_for
 from skills.catalog.definitions.setup import (
     AgentDefinition,

@@ -4,13 +4,12 @@ from collections.abc import Collection
 from datetime import timedelta
 from typing import Any
 
-from django.utils.translation import gettext as _
-
 from accounts.keys import issue_key
 from accounts.models import Key, Person, active_person
 from accounts.scopes import UNLIMITED, Scope
 from audit.actors import Actor
 from countersign.errors import Refused
+from countersign.messages import gettext as _
 from skills.catalog.definitions.setup import ANYONE
 from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.models import Agent, Skill, Standing, Version

@@ -6,8 +6,7 @@ These checks run on saving and publishing, not on parsing, so stored definitions
 from collections import Counter
 from collections.abc import Iterator
 
-from django.utils.translation import gettext as _
-
+from countersign.messages import gettext as _
 from skills.catalog.definitions.actions import FORM, JSON, MULTIPART, HttpAction
 from skills.catalog.definitions.contracts import Schema
 from skills.catalog.definitions.formats import CHECKS

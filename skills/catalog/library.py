@@ -5,12 +5,12 @@ from collections.abc import Callable, Collection, Iterable
 from functools import partial
 
 from django.db import transaction
-from django.utils.translation import gettext as _
 
 from audit.actors import Actor
 from countersign import jsontext
 from countersign.errors import Refused
 from countersign.locks import lock
+from countersign.messages import gettext as _
 from skills.catalog.definitions import yamltext
 from skills.catalog.definitions.files import Document
 from skills.catalog.definitions.parser import KINDS, Definition, kind_of

@@ -4,13 +4,14 @@ from typing import Any
 
 from django.db import transaction
 from django.db.models import QuerySet
-from django.utils.translation import gettext as _
 
 from accounts.models import Person
 from accounts.roles import Role
 from audit.actors import Actor
 from countersign.errors import Refused
 from countersign.locks import lock, locked_row
+from countersign.messages import gettext as _
+from countersign.messages import joined
 from skills.catalog.definitions.problems import Invalid
 from skills.catalog.drafts import check_may_change
 from skills.catalog.models import Agent, PendingPause, Skill
@@ -73,5 +74,5 @@ def _check_may_resume(person: Person, skill: Skill) -> None:
     try:
         check_may_change(person, skill)
     except Invalid as invalid:
-        said = f"{_('You cannot resume %s.') % skill.name} {invalid.problems[0].message}"
+        said = joined(_("You cannot resume %s.") % skill.name, invalid.problems[0].message)
         raise Refused("forbidden", said) from None

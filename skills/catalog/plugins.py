@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import EntryPoint, EntryPoints, entry_points
 
-from django.utils.translation import gettext as _
-
+from countersign.messages import gettext as _
 from skills.catalog.definitions.problems import suggesting
 from skills.plugin import Function
 

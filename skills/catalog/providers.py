@@ -4,8 +4,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from django.utils.translation import gettext as _
-
+from countersign.messages import gettext as _
 from skills.catalog.definitions.contracts import Schema
 from skills.catalog.definitions.schemas import WORDING, types_of
 from skills.catalog.definitions.skill import SkillDefinition

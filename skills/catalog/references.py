@@ -3,8 +3,7 @@
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
-from django.utils.translation import gettext as _
-
+from countersign.messages import gettext as _
 from skills.catalog import plugins
 from skills.catalog.definitions.actions import HttpAction, McpAction
 from skills.catalog.definitions.problems import Path, Problem, suggesting

@@ -20,7 +20,7 @@ from approvals.cards import Outcome
 from approvals.votes import LONGEST_COMMENT
 from countersign import jsontext
 from countersign.errors import Refused
-from countersign.messages import retold
+from countersign.messages import joined, retold
 from skills.calls import access, companions
 from skills.calls.cards import argument_rows, outcome_of, result_rows
 from skills.calls.changes import ChangeState, changes_inside, load_changes, state_of
@@ -159,7 +159,9 @@ def undo(request: HttpRequest, id: str) -> HttpResponse:
     if state_of(call) == ChangeState.UNDONE:
         messages.success(request, _("Undone: %s") % call)
         return _back(request, call)
-    messages.warning(request, f"{_('It is not undone yet.')} {outcome_of(undoing).detail}")
+    messages.warning(
+        request, retold(joined(str(_("It is not undone yet.")), outcome_of(undoing).detail))
+    )
     return redirect(call)
 
 

@@ -11,7 +11,7 @@ from django.utils.translation import pgettext
 
 from accounts import encryption
 from audit.actors import SYSTEM
-from countersign import instance, messages
+from countersign import instance
 from countersign.errors import Refused
 from countersign.locks import lock
 from countersign.messages import as_the_instance, is_english
@@ -22,6 +22,7 @@ from skills.catalog.definitions.files import Document, read_documents
 from skills.catalog.definitions.parser import Definition, parse
 from skills.catalog.definitions.setup import ConnectionDefinition, ModelDefinition
 from skills.catalog.definitions.skill import SkillDefinition
+from skills.catalog.definitions.texts import DEMO, IN_THE_DEMO, reworded
 from skills.catalog.entries import TABLES, save_entry
 from skills.catalog.library import apply
 from skills.catalog.models import Connection, LanguageModel, Skill
@@ -81,8 +82,8 @@ def _translated(definition: Definition) -> Definition:
     with as_the_instance():
         if is_english():
             return definition
-        reword = partial(pgettext, messages.DEMO)
-        data = messages.reworded(definition.as_data(), reword, messages.IN_THE_DEMO)
+        reword = partial(pgettext, DEMO)
+        data = reworded(definition.as_data(), reword, IN_THE_DEMO)
     return parse(type(definition), data)
 
 

@@ -4,9 +4,9 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 from django.db import transaction
-from django.utils.translation import gettext as _
 
 from audit.actors import Actor
+from countersign.messages import gettext as _
 from skills.catalog.definitions.parser import parse
 from skills.catalog.definitions.skill import Case, SkillDefinition
 from skills.catalog.drafts import locked_skill, save_draft

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 from django.db import transaction
 from django.utils import timezone
-from django.utils.translation import gettext as _
 
 from accounts.models import Person
 from audit.actors import Actor
 from countersign.errors import Refused
 from countersign.leases import one_lease_from_now
+from countersign.messages import gettext as _
 from countersign.messages import in_english
 from countersign.workers import wake
 from skills.catalog.definitions.problems import suggesting

@@ -4,10 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-from django.utils.translation import gettext as _
-
 from audit.masking import MASK, Mask
 from countersign import jsontext
+from countersign.messages import gettext as _
 from skills.calls.descriptions import label_of
 from skills.calls.models import Call, Mode, State
 from skills.catalog.definitions.contracts import with_defaults

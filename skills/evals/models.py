@@ -15,6 +15,7 @@ from countersign import jsontext
 from countersign.ids import public_id
 from countersign.jsontext import JSONTextField
 from countersign.leases import Leased
+from countersign.wording import Worded
 from skills.catalog.definitions.skill import Case, SkillDefinition
 from skills.catalog.models import Skill, Version
 from skills.evals.scores import Marks, Score
@@ -33,7 +34,9 @@ def only_cases_differ(live: Version | None, draft: dict[str, Any]) -> bool:
     return bool(live and live.data | {"cases": []} == draft | {"cases": []})
 
 
-class Evaluation(Leased):
+class Evaluation(Worded, Leased):
+    WORDED = ("message",)
+
     class State(models.TextChoices):
         QUEUED = "queued", _("Queued")
         RUNNING = "running", _("Running")
@@ -101,8 +104,10 @@ class Evaluation(Leased):
 OPEN = (Evaluation.State.QUEUED, Evaluation.State.RUNNING)
 
 
-class Trial(models.Model):
+class Trial(Worded):
     """One case, put once to the model."""
+
+    WORDED = ("outcome",)
 
     evaluation = models.ForeignKey(Evaluation, models.CASCADE, related_name="trials")
     side = models.TextField(choices=Side.choices)

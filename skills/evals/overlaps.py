@@ -8,13 +8,13 @@ from typing import Any
 from django.db import transaction
 from django.db.models import Exists, Max, OuterRef, Q, QuerySet
 from django.utils.text import Truncator
-from django.utils.translation import gettext as _
 
 from accounts.models import Person
 from audit.log import Trail
 from audit.tokens import CJK
 from countersign.errors import Refused
 from countersign.locks import lock
+from countersign.messages import gettext as _
 from countersign.sql import execute
 from skills.catalog.definitions.parser import parse
 from skills.catalog.definitions.skill import SkillDefinition
@@ -146,6 +146,7 @@ def _trials_of_live_versions() -> QuerySet[Trial]:
     as_draft, as_live = [], []
     for it in newest.select_related("live", "skill__live"):
         is_baseline = it.live_id == it.skill.live_id
+        assert it.skill.live
         if it.revision == it.skill.live.revision or (is_baseline and it.only_cases_differ):
             as_draft.append(it.id)
         elif is_baseline:

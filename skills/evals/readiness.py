@@ -6,13 +6,12 @@ from dataclasses import dataclass
 
 from django.db import transaction
 from django.db.models import Q
-from django.utils.translation import gettext as _
-from django.utils.translation import ngettext
 
 from accounts.models import Person
 from accounts.roles import Role
 from countersign.errors import Refused
-from countersign.messages import in_english
+from countersign.messages import gettext as _
+from countersign.messages import in_english, joined, ngettext
 from skills.catalog.definitions.skill import Case
 from skills.catalog.drafts import locked_skill
 from skills.catalog.models import LanguageModel, Skill
@@ -158,7 +157,7 @@ def _summary(evaluation: Evaluation) -> str:
         return _("It has no cases left to score.")
     words = {"score": draft, "model": evaluation.model, "cases": len(evaluation.draft.all_cases)}
     said = _("It scores %(score)g on %(model)s. Cases: %(cases)d.") % words
-    return said if live is None else f"{said} {_('The live version scores %g.') % live}"
+    return said if live is None else joined(said, _("The live version scores %g.") % live)
 
 
 def _dropped(skill: Skill) -> list[Dropped]:

@@ -8,12 +8,12 @@ from functools import partial
 
 from django.db import InterfaceError, OperationalError, connection, transaction
 from django.utils import timezone
-from django.utils.translation import gettext as _
 
 from accounts.models import Person
 from audit.actors import SYSTEM
 from countersign.errors import Refused
 from countersign.leases import holding, overdue, queue, take
+from countersign.messages import gettext as _
 from countersign.sweeps import each_unlocked
 from countersign.workers import wake
 from skills.catalog.definitions.skill import SkillDefinition

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import Any
 
 from django.db import transaction
-from django.utils.translation import gettext as _
 
 from accounts.models import Person
 from accounts.roles import Role
@@ -13,6 +12,7 @@ from audit.masking import Mask
 from audit.models import Erasure
 from countersign import jsontext
 from countersign.errors import Refused
+from countersign.messages import gettext as _
 from skills.calls.models import Call, State
 from skills.catalog.definitions.parser import parse
 from skills.catalog.definitions.skill import MOST_TURNS, Case, SkillDefinition

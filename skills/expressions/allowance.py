@@ -8,10 +8,9 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
 
-from django.utils.translation import gettext as _
-
 from countersign import jsontext
 from countersign.budgets import Budget
+from countersign.messages import gettext as _
 
 MOST_MEGABYTES = 64  # of text, numbers, lists and maps made along the way
 MOST_GIVEN = 16_000_000  # characters, as JSON

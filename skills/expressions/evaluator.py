@@ -9,10 +9,9 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import Any
 
-from django.utils.translation import gettext as _
-
 from countersign import jsontext
 from countersign.budgets import TooCostly
+from countersign.messages import gettext as _
 from skills.expressions import numbers
 from skills.expressions.allowance import TooLarge, allowance_for
 from skills.expressions.functions import FUNCTIONS, TYPES, Type, check_order, matcher

@@ -8,12 +8,12 @@ from fractions import Fraction
 from functools import lru_cache
 from typing import Annotated, Any
 
-from django.utils.translation import gettext as _
 from pydantic import StringConstraints, TypeAdapter, ValidationError
 from pydantic_core import SchemaError
 
 from countersign import jsontext
 from countersign.budgets import TooCostly
+from countersign.messages import gettext as _
 from skills.expressions import numbers, patterns, times
 from skills.expressions.syntax import ExpressionError
 from skills.expressions.times import Duration, Timestamp

@@ -8,9 +8,8 @@ from decimal import ROUND_HALF_UP, Context, Decimal, Inexact
 from fractions import Fraction
 from typing import Any
 
-from django.utils.translation import gettext as _
-
 from countersign import jsontext
+from countersign.messages import gettext as _
 from skills.expressions.syntax import ExpressionError
 
 Number = int | Decimal | Fraction

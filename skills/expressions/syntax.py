@@ -8,9 +8,8 @@ from functools import cache, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from django.utils.translation import gettext as _
-
 from countersign import jsontext
+from countersign.messages import gettext as _
 
 if TYPE_CHECKING:
     from lark import Lark

@@ -5,9 +5,8 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
-from django.utils.translation import gettext as _
-
 from countersign import jsontext
+from countersign.messages import gettext as _
 from skills.expressions.allowance import together
 from skills.expressions.evaluator import LONGEST_TEXT, Names, evaluate_part, too_much_text
 from skills.expressions.syntax import (

@@ -7,11 +7,10 @@ from collections.abc import Iterator
 from pathlib import PurePath
 from typing import NamedTuple
 
-from django.utils.translation import gettext as _
-
 from countersign.budgets import Budget, TooCostly
 from countersign.charsets import text_of
 from countersign.errors import Refused
+from countersign.messages import gettext as _
 
 LARGEST_UNPACKED = 200 * 2**20
 MOST_PARTS = 10_000

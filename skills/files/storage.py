@@ -10,7 +10,6 @@ from django.core.files.storage import default_storage
 from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.http import FileResponse
-from django.utils.translation import gettext as _
 
 from audit.actors import Actor
 from audit.erasure import BATCH, still_open
@@ -18,6 +17,7 @@ from audit.log import Trail
 from audit.models import Erasure
 from countersign import jsontext
 from countersign.errors import Refused
+from countersign.messages import gettext as _
 from skills.catalog.models import File
 
 LARGEST = 50 * 2**20

@@ -12,11 +12,10 @@ from functools import partial
 from itertools import islice
 from pathlib import Path, PurePosixPath
 
-from django.utils.translation import gettext as _
-
 from countersign import jsontext
 from countersign.charsets import text_of
 from countersign.errors import Refused
+from countersign.messages import gettext as _
 
 LARGEST_FILE = 20 * 2**20
 LARGEST_TOTAL = 100 * 2**20  # of what is read

@@ -8,10 +8,10 @@ from itertools import count
 from typing import Any
 
 import yaml
-from django.utils.translation import gettext as _
 
 from countersign import jsontext
 from countersign.errors import Refused
+from countersign.messages import gettext as _
 from skills.catalog.definitions import yamltext
 
 MOST_VALUES = 3_000_000  # counting an alias each time that it is used

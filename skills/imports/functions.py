@@ -6,8 +6,7 @@ from functools import partial
 from typing import Any
 from urllib.parse import quote
 
-from django.utils.translation import gettext as _
-
+from countersign.messages import gettext as _
 from skills.catalog.definitions.actions import HttpAction, McpAction
 from skills.catalog.definitions.contracts import Schema
 from skills.catalog.definitions.schemas import walk

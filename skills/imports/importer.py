@@ -6,12 +6,12 @@ from datetime import timedelta
 
 from django.db import IntegrityError, transaction
 from django.utils import timezone
-from django.utils.translation import gettext as _
 
 from accounts.models import Person
 from audit.actors import Actor
 from countersign import jsontext
 from countersign.errors import Refused
+from countersign.messages import gettext as _
 from countersign.sweeps import delete_unlocked
 from skills.catalog.drafts import save_draft
 from skills.catalog.models import Skill
@@ -19,7 +19,7 @@ from skills.catalog.releases import publication
 from skills.imports import remote_tools
 from skills.imports.items import Item
 from skills.imports.models import Origin, Preview
-from skills.imports.plans import PlannedItem
+from skills.imports.plans import PlannedItem, as_one_line
 from skills.imports.sources import Offer
 
 KEPT_FOR = timedelta(days=1)
@@ -33,7 +33,7 @@ def carry_out(
         try:
             yield _save(step, actor, publish) if step.draft else step
         except Refused as refusal:
-            yield replace(step, state="rejected", reason=" ".join(refusal.message.splitlines()))
+            yield replace(step, state="rejected", reason=as_one_line(refusal))
         except IntegrityError:
             yield replace(step, state="rejected", reason=_("Someone else has just imported it."))
 

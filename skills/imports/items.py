@@ -9,9 +9,9 @@ from typing import Any
 from urllib.parse import unquote
 
 from django.utils.text import Truncator
-from django.utils.translation import gettext as _
 
 from countersign import jsontext
+from countersign.messages import gettext as _
 from skills.catalog.definitions.actions import HttpAction, McpAction
 from skills.catalog.definitions.setup import ConnectionDefinition
 

@@ -5,9 +5,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from django.utils.translation import gettext as _
-
 from countersign import jsontext
+from countersign.messages import gettext as _
 from skills.catalog.definitions.contracts import Schema
 from skills.catalog.definitions.schemas import APPLIES_TO, is_of_type
 from skills.catalog.idle import has_idle_format

@@ -5,6 +5,7 @@ from django.db import models
 from accounts.models import Person
 from countersign.ids import public_id
 from countersign.jsontext import JSONTextField
+from countersign.wording import Worded
 from skills.catalog.models import Skill
 
 
@@ -27,8 +28,10 @@ class Origin(models.Model):
         return self.key
 
 
-class Preview(models.Model):
+class Preview(Worded):
     """The items read from a source, kept until their author chooses which to import."""
+
+    WORDED = ("items", "doubts")
 
     id = public_id("import")
     person = models.ForeignKey(Person, models.CASCADE, related_name="+")

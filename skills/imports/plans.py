@@ -5,11 +5,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from django.utils.translation import gettext as _
-
 from countersign import jsontext
 from countersign.errors import Refused
+from countersign.messages import edited, joined
+from countersign.messages import gettext as _
 from skills.catalog.definitions.parser import parse
+from skills.catalog.definitions.problems import Invalid
 from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.models import Skill
 from skills.imports.items import Item, marked, plain_name
@@ -69,13 +70,18 @@ def _without_empty(data: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in data.items() if value not in ("", [], {})}
 
 
+def as_one_line(refusal: Refused, most: int | None = None) -> str:
+    problems = refusal.problems[:most] if isinstance(refusal, Invalid) else [refusal.message]
+    return edited(joined(*map(str, problems)), lambda it: it.replace("\n", " "))
+
+
 def _step(
     item: Item, state: State, data: dict[str, Any], notes: list[str], skill: Skill | None = None
 ) -> PlannedItem:
     try:
         draft = skill.draft if skill and state == "unchanged" else _parsed(data)
     except Refused as refusal:
-        return PlannedItem(item, "rejected", reason=" ".join(refusal.message.splitlines()[:3]))
+        return PlannedItem(item, "rejected", reason=as_one_line(refusal, most=3))
     revision = skill.revision if skill else 0
     return PlannedItem(item, state, draft.name, draft, revision, [*item.notes, *notes])
 

@@ -7,12 +7,12 @@ from typing import Any
 from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
-from django.utils.translation import gettext as _
 
 from accounts.models import Person
 from audit.actors import SYSTEM, Actor
 from countersign.errors import Refused
 from countersign.locks import alone
+from countersign.messages import gettext as _
 from countersign.workers import wake
 from skills.calls.actions.mcp import tools_of
 from skills.calls.models import Call

@@ -4,9 +4,8 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
-from django.utils.translation import gettext as _
-
 from countersign import jsontext
+from countersign.messages import gettext as _
 from skills.catalog.definitions.contracts import Contract, Schema, closed, with_defaults
 from skills.expressions.patterns import is_pattern
 from skills.imports import items, keywords

@@ -4,9 +4,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from django.utils.translation import gettext as _
-
 from countersign.errors import Refused
+from countersign.messages import gettext as _
 from skills.calls.actions.mcp import tools_of
 from skills.catalog.definitions.setup import ConnectionDefinition
 from skills.catalog.models import Connection

@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 import httpx2
 import openai
-from django.utils.translation import gettext as _
 
 from accounts.encryption import decrypt
 from audit.masking import Mask
 from countersign import charsets, jsontext
 from countersign.errors import Refused
+from countersign.messages import gettext as _
 from countersign.pools import aside
 from skills.llm.variables import headers_for
 

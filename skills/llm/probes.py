@@ -3,8 +3,7 @@
 import time
 from collections.abc import Iterator
 
-from django.utils.translation import gettext as _
-
+from countersign.messages import gettext as _
 from skills.llm.client import Model, ModelError, complete, embed, text_of
 
 QUESTION = "What is the weather in Hangzhou? Use the tool."

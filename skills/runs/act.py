@@ -8,11 +8,11 @@ from functools import partial
 from typing import Any, Self, TypeVar
 
 from django.db import connection, transaction
-from django.utils.translation import gettext as _
 
 from countersign import jsontext
 from countersign.errors import Refused
 from countersign.leases import holding
+from countersign.messages import gettext as _
 from skills.calls import concurrency, gate, sender
 from skills.calls.models import Call, Entrance, locked_call
 from skills.calls.proposals import Proposal

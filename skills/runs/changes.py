@@ -3,15 +3,15 @@
 from collections.abc import Iterable
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
-from django.utils.translation import gettext as _
 
+from countersign.messages import gettext as _
+from countersign.messages import joined
 from skills.calls.changes import (
     Change,
     ChangeState,
     account_of,
     changes_of,
     full_account_of,
-    joined,
     naming,
 )
 from skills.calls.models import Call, State

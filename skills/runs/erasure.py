@@ -1,11 +1,11 @@
 """Erasing the conversations that the log has erased, and a person's memories."""
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
-from django.utils.translation import gettext as _
 
 from audit.erasure import BATCH, still_open
 from audit.log import Trail
 from audit.models import Erasure, Event
+from countersign.messages import gettext as _
 from skills.calls.erasure import claim_files, needed_by
 from skills.calls.models import UNSETTLED, Call
 from skills.calls.proposals import erased_key

@@ -2,9 +2,8 @@
 
 from itertools import takewhile
 
-from django.utils.translation import gettext as _
-
 from countersign import jsontext
+from countersign.messages import gettext as _
 from skills.runs.models import Step
 from skills.runs.replies import ToolCall
 from skills.runs.transcript import Transcript, Turn

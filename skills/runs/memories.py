@@ -7,13 +7,13 @@ from itertools import accumulate
 from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
-from django.utils.translation import gettext as _
 
 from accounts.models import Person
 from audit.actors import SYSTEM, Actor
 from audit.tokens import fold
 from countersign.errors import Refused
 from countersign.locks import lock
+from countersign.messages import gettext as _
 from countersign.sql import Select
 from countersign.sweeps import each_unlocked
 from skills.catalog.grants import scope_of

@@ -17,6 +17,7 @@ from countersign.jsontext import JSONTextField
 from countersign.leases import Leased
 from countersign.locks import locked_through
 from countersign.sql import Select
+from countersign.wording import Worded
 from skills.calls.access import still_acts_for
 from skills.calls.models import Call, Mode
 from skills.calls.results import Result, result_of
@@ -25,7 +26,9 @@ from skills.catalog.snapshot import MARKER, snapshot_at
 from skills.llm.client import text_of
 
 
-class Run(Leased):
+class Run(Worded, Leased):
+    WORDED = ("message",)
+
     class State(models.TextChoices):
         QUEUED = "queued", _("Queued")
         RUNNING = "running", _("Running")
@@ -125,7 +128,9 @@ class Run(Leased):
 ENDED = (Run.State.SUCCEEDED, Run.State.FAILED, Run.State.CANCELLED)
 
 
-class Step(models.Model):
+class Step(Worded):
+    WORDED = ("facts",)
+
     class Kind(models.TextChoices):
         USER = "user"
         PLAN = "plan"  # a reply of the model that holds calls, or that cannot be used

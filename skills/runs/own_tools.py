@@ -7,10 +7,10 @@ from functools import cached_property
 from typing import Any
 
 from django.utils import timezone
-from django.utils.translation import gettext as _
 
 from countersign import jsontext
 from countersign.errors import Refused
+from countersign.messages import gettext as _
 from skills.catalog.definitions.contracts import Contract, Schema
 from skills.catalog.search import SkillIndex, brief_of
 from skills.runs import memories
@@ -61,7 +61,7 @@ class OwnTool:
         if isinstance(arguments, dict):
             arguments = {name: _storable(it) for name, it in arguments.items() if it is not None}
         if problems := self._contract.problems(arguments):
-            raise Refused("invalid_arguments", "; ".join(problems))
+            raise Refused("invalid_arguments", _("; ").join(problems))
         return self.function(context, **arguments)
 
     @cached_property

@@ -4,9 +4,8 @@ import re
 from functools import partial
 from typing import Any
 
-from django.utils.translation import gettext as _
-
 from countersign.errors import Refused
+from countersign.messages import gettext as _
 from skills.catalog.search.unmet import note_unmet
 from skills.llm.answers import CORRECTION, Unusable
 from skills.llm.client import text_of

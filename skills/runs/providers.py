@@ -3,11 +3,11 @@
 import time
 from dataclasses import dataclass
 
-from django.utils.translation import gettext as _
-
 from audit.actors import SYSTEM
 from countersign import jsontext
 from countersign.errors import Refused
+from countersign.messages import gettext as _
+from countersign.messages import joined
 from skills.calls.models import Mode
 from skills.catalog.definitions.setup import AgentDefinition
 from skills.catalog.models import Agent, LanguageModel
@@ -71,7 +71,7 @@ def ask_model(transcript: Transcript, wasted: list[int]) -> ModelTurn:
     try:
         return _ask(transcript, fallback, started, wasted)
     except ModelError as error:
-        raise Refused(error.code, f"{cause} {error.message}") from None
+        raise Refused(error.code, joined(cause, error.message)) from None
 
 
 def _ask(

@@ -2,10 +2,10 @@
 
 from django.db.models import Q, QuerySet
 from django.db.models.functions import Now
-from django.utils.translation import gettext as _
 
 from audit.actors import SYSTEM
 from countersign.leases import overdue
+from countersign.messages import gettext as _
 from countersign.sweeps import each_unlocked
 from countersign.workers import wake
 from skills.calls.models import Mode

@@ -5,10 +5,9 @@ The gate asks this of every call, so it does not matter how deep in a workflow e
 
 from collections.abc import Iterator
 
-from django.utils.translation import gettext as _
-
 from countersign import jsontext
 from countersign.errors import Refused
+from countersign.messages import gettext as _
 from countersign.sql import Select
 from skills.calls.changes import ChangeState, state_of, steps_inside
 from skills.calls.models import Call, Entrance, State, with_catalog, workflows_around

@@ -7,10 +7,9 @@ from functools import cached_property
 from hashlib import sha256
 from typing import Any
 
-from django.utils.translation import gettext as _
-
 from countersign import jsontext
 from countersign.ids import new_id
+from countersign.messages import gettext as _
 from skills.llm.client import Completion, Message, text_of
 
 MOST_CALLS_IN_A_TURN = 50

@@ -4,7 +4,6 @@ from collections.abc import Callable
 
 from django.db import transaction
 from django.db.models import Q, QuerySet
-from django.utils.translation import gettext as _
 
 from accounts.models import Key, Person, active_person
 from accounts.roles import Role
@@ -13,6 +12,8 @@ from audit.log import Trail
 from countersign import jsontext
 from countersign.errors import Refused
 from countersign.locks import lock
+from countersign.messages import gettext as _
+from countersign.messages import joined
 from skills.calls.access import still_acts_for
 from skills.calls.cancellations import cancel_unsent, lock_unsent
 from skills.calls.models import Call, Mode
@@ -152,7 +153,7 @@ def _taken_over(run: Run, actor: Actor, is_ready: Callable[[Transcript], bool]) 
         _check_acts_for(run)
     if not is_ready(transcript := Transcript(run)):
         message = _("This run cannot go on that way now: %s.") % run.get_state_display().lower()
-        raise Refused("conflict", f"{message} {run.message}".strip())
+        raise Refused("conflict", joined(message, run.message))
     return transcript
 
 

@@ -1,7 +1,6 @@
 """A run from a backup may have gone on since, so it changes nothing without a person's word."""
 
-from django.utils.translation import gettext as _
-
+from countersign.messages import gettext as _
 from skills.catalog.references import destination_of
 from skills.runs.models import ENDED, Run, Step
 from skills.runs.states import fenced, stop

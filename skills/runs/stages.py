@@ -3,9 +3,8 @@
 from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
-from django.utils.translation import gettext as _
-
 from countersign import jsontext
+from countersign.messages import gettext as _
 from skills.calls.models import Call, Entrance, Mode
 from skills.calls.proposals import Proposal
 from skills.catalog.definitions.contracts import Contract, Schema
@@ -114,5 +113,5 @@ def data_in(answer: str, brief: Brief) -> Any:
     if not brief.returns:
         return {"text": answer}
     if problems := Contract(brief.returns, "the answer").problems(data := json_in(answer)):
-        raise Unusable("; ".join(problems[:5]))
+        raise Unusable(_("; ").join(problems[:5]))
     return data

@@ -5,10 +5,10 @@ from contextlib import contextmanager
 from datetime import timedelta
 
 from django.db import transaction
-from django.utils.translation import gettext as _
 
 from audit.actors import SYSTEM, Actor
 from countersign.leases import from_now, one_lease_from_now
+from countersign.messages import gettext as _
 from countersign.sql import execute, insert, update
 from countersign.workers import wake
 from skills.calls.models import Call

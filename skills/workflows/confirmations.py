@@ -4,7 +4,6 @@ import secrets
 from typing import Any
 
 from django.utils.text import Truncator
-from django.utils.translation import gettext as _
 
 from accounts.models import Group, Person
 from approvals.cards import Card, Outcome, Row
@@ -17,6 +16,8 @@ from audit.log import Trail, salted_digest
 from countersign import jsontext
 from countersign.errors import Refused
 from countersign.ids import new_id
+from countersign.messages import gettext as _
+from countersign.messages import joined
 from skills.calls.cards import is_prose
 from skills.calls.decisions import terms_for
 from skills.calls.descriptions import LONGEST_SUMMARY, shown, visible
@@ -63,7 +64,7 @@ def answer_to(move: Move) -> dict[str, str]:
     if approval.state == Approval.State.REJECTED:
         vote = approval.votes.filter(dropped=False).latest("pk")
         raise Refused(
-            "rejected", f"{_('%s said no.') % vote.person.username} {vote.comment}".strip()
+            "rejected", joined(_("%s said no.") % vote.person.username, vote.comment.rstrip())
         )
     if approval.state == Approval.State.EXPIRED:
         raise Refused("expired", _("Nobody confirmed it in time."))

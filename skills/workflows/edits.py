@@ -12,10 +12,9 @@ from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
-from django.utils.translation import gettext as _
-
 from countersign import jsontext
 from countersign.errors import Refused
+from countersign.messages import gettext as _
 from skills import expressions
 from skills.calls.actions.templates import filled_fields
 from skills.calls.actions.workflow import Sent

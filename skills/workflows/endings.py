@@ -7,16 +7,17 @@ from itertools import chain
 from typing import Any
 
 from django.utils import timezone
-from django.utils.translation import gettext as _
 
 from approvals.lifecycle import close, locked
 from approvals.models import Approval
 from audit.actors import SYSTEM
 from countersign.errors import Refused
+from countersign.messages import gettext as _
+from countersign.messages import joined
 from skills import expressions
 from skills.calls import companions, verdicts
 from skills.calls.cancellations import cancel_unsent
-from skills.calls.changes import ChangeState, changes_inside, joined, state_of
+from skills.calls.changes import ChangeState, changes_inside, state_of
 from skills.calls.models import Call, Entrance, State, locked_call, workflows_around
 from skills.calls.outcomes import finish
 from skills.calls.restores import make_unknown
@@ -106,7 +107,7 @@ def _output_of(workflow: Call, scope: Scope) -> tuple[Any, str]:
             except Refused as refusal:
                 flaws.append(refusal.message)
     if not flaws and (problems := skill.output.problems(data)):
-        return {}, _("Its output is not what it declares: %s.") % "; ".join(problems[:5])
+        return {}, _("Its output is not what it declares: %s.") % _("; ").join(problems[:5])
     return data, joined(*dict.fromkeys(flaws))
 
 

@@ -8,13 +8,13 @@ import time
 from collections.abc import Collection
 
 from django.db import transaction
-from django.utils.translation import gettext as _
 
 from audit.actors import Actor
 from countersign.locks import lock
+from countersign.messages import gettext as _
+from countersign.messages import joined
 from countersign.pools import aside
 from skills.calls.actions.workflow import Sent
-from skills.calls.changes import joined
 from skills.calls.descriptions import summary_of
 from skills.calls.models import UNSETTLED, Call, Entrance, State, locked_call
 from skills.calls.outcomes import LISTENERS

@@ -14,6 +14,7 @@ from audit.log import OWN_FACTS
 from audit.masking import MASK, Mask
 from audit.models import Erasure, Event
 from countersign import jsontext
+from countersign.messages import edited
 from skills.calls.erasure import family_of, open_calls
 from skills.calls.models import Call
 from skills.runs.models import Memory, Run, Step
@@ -59,11 +60,17 @@ class Quotes:
         if field == "facts" or (field == "message" and isinstance(value, dict)):
             return self._hide_in_step(value)
         if field == "message" and isinstance(value, str):
-            for ending in (f" {text}{stop}" for text in self.texts for stop in ("", ".")):
-                value = f"{value.removesuffix(ending)} {MASK}" if value.endswith(ending) else value
+            value = edited(value, self._hide_ending)
         if isinstance(value, dict) and value.keys() == {"by", "comment"}:  # a confirmation's result
             return value | {"comment": ""} if value["comment"] in self.texts else value
         return self._mask.hide(value)
+
+    def _hide_ending(self, text: str) -> str:
+        """A comment ends a message, or is the whole of one of its parameters."""
+        for ending in (f"{it}{stop}" for it in self.texts for stop in ("", ".")):
+            if text == ending or text.endswith(f" {ending}"):
+                text = text.removesuffix(ending) + MASK
+        return text
 
     def _hide_in_step(self, value: Any) -> Any:
         if isinstance(value, dict):
@@ -148,7 +155,7 @@ def _erase(texts: frozenset[str], source: Event) -> Iterator[Event]:
 
 
 def _hide_in(rows: QuerySet[Any], quotes: Quotes, *fields: str) -> None:
-    for row in rows.values("pk", *fields):
-        changed = {name: quotes.hide(row[name], name) for name in fields}
-        if changed := {name: it for name, it in changed.items() if it != row[name]}:
-            rows.model.objects.filter(pk=row["pk"]).update(**changed)
+    for row in rows:
+        hidden = {name: quotes.hide(getattr(row, name), name) for name in fields}
+        if changed := {name: it for name, it in hidden.items() if it != getattr(row, name)}:
+            rows.model.objects.filter(pk=row.pk).update(**changed)

@@ -9,6 +9,7 @@ from django.utils.translation import gettext_lazy as _
 
 from approvals.models import Approval
 from countersign.jsontext import JSONTextField
+from countersign.wording import Worded
 from skills.calls.models import Call
 from skills.runs.models import Run
 
@@ -25,8 +26,10 @@ class Flow(models.Model):
         return self.call_id
 
 
-class Move(models.Model):
+class Move(Worded):
     """One step in one round, its fallback, or the undoing of one call."""
+
+    WORDED = ("message",)
 
     class State(models.TextChoices):
         OPEN = "open", _("Under way")

@@ -3,12 +3,11 @@
 from collections.abc import Iterable
 from typing import Any
 
-from django.utils.translation import gettext as _
-
 from audit.actors import SYSTEM
 from audit.masking import Mask
 from countersign import jsontext
 from countersign.errors import Refused
+from countersign.messages import gettext as _
 from skills import expressions
 from skills.calls import gate
 from skills.calls.changes import ChangeState, changes_of, edits_of

@@ -12,9 +12,9 @@ from typing import Any, Literal
 from django.db.models import Q
 from django.db.models.functions import Coalesce, Length
 from django.utils import timezone
-from django.utils.translation import gettext as _
 
 from countersign.errors import Refused
+from countersign.messages import gettext as _
 from skills import expressions
 from skills.calls.models import Call
 from skills.catalog.definitions.workflow import Step, Workflow, placed

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from django.db import transaction
-from django.utils.translation import gettext as _
 
 from accounts.models import Person
 from countersign.errors import Refused
+from countersign.messages import gettext as _
 from countersign.messages import in_english
 from skills.calls import gate
 from skills.calls.access import logging_refusals, may_undo

@@ -2,7 +2,7 @@
 
 import pytest
 
-from countersign.messages import reworded
+from skills.catalog.definitions.texts import reworded
 from tests.support import library
 from tests.support.snapshots import WiredSnapshot
 

@@ -5,10 +5,8 @@ import sys
 from pathlib import Path
 
 import pytest
-from django.utils import translation
 
 from config.translations import catalogue, extraction, unmarked
-from countersign.messages import retold, with_opening_retold
 
 ROOT = Path(__file__).parents[2]
 SOURCE = 'from django.utils.translation import gettext as _\n_("Paid %(amount)s.")\n'
@@ -72,7 +70,7 @@ def test_the_command_fails_on_what_unfold_leaves_untranslated_and_writes_nothing
 @pytest.mark.parametrize(
     ("name", "text"),
     [
-        ("skills/more.py", "import gettext\nsaid = f\"{_('Sent')}!\""),
+        ("skills/more.py", "import gettext\nsaid = _('Sent') + '!'"),
         ("skills/more.py", "import gettext\nngettext_lazy('Sent', 'All sent', 'count')"),
         ("templates/more.html", '\n{% translate "Sent" context "a letter" %}'),
         ("templates/more.html", "\n  {% blocktranslate %}Sent{% endblocktranslate %}"),
@@ -123,40 +121,6 @@ def test_english_that_a_template_never_marks_is_found(project):
     ]
 
 
-@pytest.mark.parametrize(
-    ("stored", "shown"),
-    [
-        ("The skill issue_refund is paused.", "技能 issue_refund 已暂停。"),
-        (
-            "No answer came from shop: it did not answer in time. "
-            "It may have happened, so do not repeat it. A reviewer will settle it.",
-            "shop 没有响应：响应超时。操作可能已经执行，请勿重复。审批人会核实结果。",
-        ),
-        ("amount must be at most 5000.", "amount 不能大于 5000。"),
-        (
-            "lin rejected it, so nothing was sent. The reason: Paid on Monday, 100%",
-            "lin 已驳回，因此未发送。理由：Paid on Monday, 100%",
-        ),
-        (
-            "lin rejected it, so nothing was sent. The reason: It takes too long.",
-            "lin 已驳回，因此未发送。理由：It takes too long.",
-        ),
-        (
-            "A reviewer found that it was done. The amount is wrong.",
-            "审批人核实：已执行。The amount is wrong.",
-        ),
-        ("The receiver answered with status 500.", "接收方返回了状态码 500。"),
-        ("Move it from Monday to Friday.", "Move it from Monday to Friday."),
-    ],
-)
-def test_stored_english_is_retold_and_other_words_are_not(stored, shown):
-    with translation.override("zh-hans"):
-        assert retold(stored) == shown
-    assert retold(stored) == stored
-
-
-def test_a_warning_before_a_summary_is_retold_and_the_summary_is_not():
-    warned = "Restored from a backup, so check that it was not done already: Title: Yes"
-    with translation.override("zh-hans"):
-        assert with_opening_retold(warned) == "从备份恢复，请先确认此前未执行过：Title: Yes"
-        assert with_opening_retold("Title: Yes") == "Title: Yes"
+def test_a_string_that_is_marked_inside_an_f_string_is_found(project):
+    project.write("skills/more.py", "import gettext\nsaid = f\"{_('Paid %(amount)s.')}!\"")
+    assert project.problems == ["skills/more.py:2: marked inside an f-string"]

@@ -4,9 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from django.utils.translation import gettext as _
-from django.utils.translation import ngettext
-
+from countersign.messages import gettext as _
+from countersign.messages import joined, ngettext
 from skills.builtin.data.columns import OF_AN_ID, OF_MONEY, Column, Columns, says
 from skills.builtin.data.formats import as_file
 from skills.builtin.data.tables import ROUNDED_ID, Table, format_of, read_table, room_for
@@ -59,7 +58,7 @@ def clean_table(
         "cleaned_rows": len(table.rows),
         "removed_duplicates": len(duplicates),
         "preview": preview_of(table),
-        "notes": " ".join(table.notes) or _("Nothing needed changing."),
+        "notes": joined(*table.notes) or _("Nothing needed changing."),
     }
 
 
@@ -204,4 +203,4 @@ def convert_table(job: Job, file: str, to: str, **reading: Any) -> dict[str, Any
         made = job.save(source.renamed(f".{to}"), as_file(table, to))
     size = {"rows": len(table.rows), "columns": len(table.headings)}
     notes = [_("Rows: %(rows)d. Columns: %(columns)d.") % size, *table.notes]
-    return {"file": made, **size, "notes": " ".join(notes)}
+    return {"file": made, **size, "notes": joined(*notes)}

@@ -5,9 +5,8 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from django.utils.translation import gettext as _
-
 from audit.tokens import CJK
+from countersign.messages import gettext as _
 from skills.catalog.search.terms import spaced
 from skills.files.tables import dates
 from skills.files.tables.amounts import Amount, Mark, amount_of, currency_of

@@ -5,8 +5,8 @@ import unicodedata
 from collections.abc import Sequence
 from typing import Any
 
-from django.utils.translation import gettext as _
-
+from countersign.messages import gettext as _
+from countersign.messages import joined
 from skills.builtin.documents.pieces import pieces_for
 from skills.builtin.documents.sources import text_from
 from skills.builtin.jobs import Job, builtin, list_of, record_of, squeezed
@@ -56,7 +56,7 @@ def extract_fields(
     }
     records += missed
     said = [_("Records found: %d.") % len(records), *counted(notes), *left_out]
-    return {"records": records, "count": len(records), "notes": " ".join(said)}
+    return {"records": records, "count": len(records), "notes": joined(*said)}
 
 
 def _missed(

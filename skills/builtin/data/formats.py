@@ -8,9 +8,8 @@ from decimal import Decimal
 from itertools import chain
 from typing import Any
 
-from django.utils.translation import gettext as _
-
 from countersign import jsontext
+from countersign.messages import gettext as _
 from skills.builtin.data.tables import LIMITS_OF_EXCEL, Table
 from skills.files.sources import counted
 from skills.files.tables.amounts import amount_of, joined, seconds_in

@@ -4,8 +4,7 @@ import re
 from collections import Counter
 from functools import cached_property
 
-from django.utils.translation import gettext as _
-
+from countersign.messages import gettext as _
 from skills.builtin.data.columns import is_missing
 from skills.files.tables import amounts, dates
 from skills.files.tables.sheets import Merge, Row, Sheet, ambiguous, unreadable

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from html import escape
 from typing import Any
 
-from django.utils.translation import gettext as _
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode as Node
 from reportlab import platypus
@@ -14,6 +13,8 @@ from reportlab.lib import colors, pagesizes
 from reportlab.lib.styles import ParagraphStyle
 
 from countersign.errors import Refused
+from countersign.messages import gettext as _
+from countersign.messages import joined
 from skills.builtin.data.fonts import Fonts
 from skills.builtin.documents.sources import text_from
 from skills.builtin.jobs import Job, builtin
@@ -57,7 +58,7 @@ def markdown_to_pdf(
     return {
         "file": job.save(f"{name or 'document'}.pdf", pdf.getvalue()),
         "pages": document.page,
-        "notes": " ".join(notes + unread),
+        "notes": joined(*notes, *unread),
     }
 
 

@@ -10,9 +10,8 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any
 
-from django.utils.translation import gettext as _
-
 from countersign import jsontext
+from countersign.messages import gettext as _
 from countersign.pools import aside
 from skills.builtin.data.columns import may_be_summed
 from skills.builtin.data.headings import ROWS_SAMPLED, heading_rows, names_in

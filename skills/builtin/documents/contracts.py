@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from django.utils.translation import gettext as _
-
+from countersign.messages import gettext as _
+from countersign.messages import joined
 from skills.builtin.documents.pieces import pieces_for
 from skills.builtin.documents.sources import LONGEST, text_from
 from skills.builtin.jobs import TEXT, Job, builtin, list_of, record_of, squeezed
@@ -63,5 +63,5 @@ def review_contract(job: Job, text: str = "", file: str = "", party: str = "") -
         "risks": risks,
         "high_risks": found["high"],
         "not_found": [kind for kind in KINDS if all(it["kind"] != kind for it in clauses)],
-        "notes": " ".join(notes),
+        "notes": joined(*notes),
     }

@@ -11,9 +11,9 @@ from datetime import date, timedelta
 from decimal import Decimal, localcontext
 from typing import NamedTuple
 
-from django.utils.translation import gettext as _
-
 from countersign.errors import Refused
+from countersign.messages import gettext as _
+from countersign.messages import joined
 from skills.builtin.data import columns as kinds
 from skills.builtin.data.columns import Column, Columns, says
 from skills.builtin.data.tables import ROUNDED_ID, Table
@@ -157,7 +157,7 @@ class _Report:
         else:
             return
         advice = _("Set skip_rows to the numbers of the rows to leave out, or to [0] for none.")
-        raise ambiguous(f"{cause} {advice}")
+        raise ambiguous(joined(cause, advice))
 
     def _two_weeks(self, rows: list[int]) -> tuple[tuple[date, date] | None, list[int], list[int]]:
         if self.when is None:

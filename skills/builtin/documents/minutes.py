@@ -3,8 +3,8 @@
 from functools import partial
 from typing import Any
 
-from django.utils.translation import gettext as _
-
+from countersign.messages import gettext as _
+from countersign.messages import joined
 from skills.builtin.documents import phrases
 from skills.builtin.documents.pieces import pieces_for
 from skills.builtin.documents.sources import text_from
@@ -61,11 +61,9 @@ def write_minutes(job: Job, text: str = "", file: str = "", title: str = "") -> 
         "markdown": "\n\n".join(blocks),
         "decisions": decisions,
         "actions": actions,
-        "notes": " ".join(
-            [
-                _("Decisions: %(decisions)d. Actions: %(actions)d.") % found,
-                *counted(unowned),
-                *left_out,
-            ]
+        "notes": joined(
+            _("Decisions: %(decisions)d. Actions: %(actions)d.") % found,
+            *counted(unowned),
+            *left_out,
         ),
     }

@@ -3,9 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from django.utils.translation import gettext as _
-
 from countersign.errors import Refused
+from countersign.messages import gettext as _
 from skills.builtin.jobs import Job
 from skills.llm.tokens import count_tokens, start_of
 

@@ -7,9 +7,9 @@ from decimal import Decimal
 from functools import partial
 from typing import Any
 
-from django.utils.translation import gettext as _
-
 from countersign.errors import Refused
+from countersign.messages import gettext as _
+from countersign.messages import joined
 from skills.builtin.data.cleaner import strip
 from skills.builtin.data.tables import read_table, room_for
 from skills.builtin.documents import phrases
@@ -65,7 +65,7 @@ def write_weekly_report(
         "summary": summary,
         "rows": int(week.figures[0].now),
         "totals": {it.name: it.total for it in week.figures[1:]},
-        "notes": " ".join([covered, *table.notes]),
+        "notes": joined(covered, *table.notes),
     }
 
 

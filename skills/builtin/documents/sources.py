@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from django.utils.translation import gettext as _
-
 from countersign import jsontext
 from countersign.errors import Refused
+from countersign.messages import gettext as _
+from countersign.messages import joined
 from skills.builtin.jobs import Job, builtin
 from skills.files.documents.reader import Reading, text_in
 
@@ -18,7 +18,7 @@ def read_document(job: Job, file: str) -> dict[str, Any]:
     source = job.open(file)
     text, notes, _name = text_in(source, longest=LONGEST)
     size = _("%(name)s has %(count)d characters.") % {"name": source.name, "count": len(text)}
-    said = " ".join([size, *notes])
+    said = joined(size, *notes)
     return {"name": source.name, "text": text, "characters": len(text), "notes": said}
 
 

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import NamedTuple
 
-from django.utils.translation import gettext as _
-
+from countersign.messages import gettext as _
 from skills.builtin.data import columns as kinds
 from skills.builtin.data.columns import Column, Columns, is_missing, says
 from skills.builtin.data.tables import Table

@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 
 from django.db import transaction
 from django.db.models import F, Q, QuerySet
-from django.utils.translation import gettext as _
 
 from accounts.models import Person
 from accounts.roles import Role
 from audit.actors import Actor
 from countersign.errors import Refused
 from countersign.locks import lock
+from countersign.messages import gettext as _
 from skills.builtin.documents.pieces import split
 from skills.builtin.models import Document, KnowledgeBase, Passage, Question
 from skills.files.documents.reader import text_in

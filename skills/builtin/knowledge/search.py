@@ -7,10 +7,9 @@ from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import TYPE_CHECKING, Any
 
-from django.utils.translation import gettext as _
-
 from countersign import jsontext
 from countersign.errors import Refused
+from countersign.messages import gettext as _
 from skills.builtin.documents import phrases
 from skills.builtin.jobs import TEXT, Job, builtin, list_of, record_of, squeezed
 from skills.builtin.knowledge.bases import open_to

@@ -5,8 +5,7 @@ from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import Any
 
-from django.utils.translation import gettext as _
-
+from countersign.messages import gettext as _
 from skills.calls.models import State
 from skills.calls.verdicts import Verdict
 

@@ -3,10 +3,9 @@
 from dataclasses import replace
 from typing import Any
 
-from django.utils.translation import gettext as _
-
 from audit.masking import Mask
 from countersign import jsontext
+from countersign.messages import gettext as _
 from skills import expressions
 from skills.calls import verdicts
 from skills.calls.actions.attempts import Attempt, NotReady, SendOnce
@@ -84,7 +83,7 @@ def _data(call: Call, text: str) -> Any:
         except expressions.ExpressionError as error:
             raise Unusable(_("post-processing failed, because %s") % error) from None
     if problems := call.definition.output.problems(data):
-        raise Unusable("; ".join(problems[:5]))
+        raise Unusable(_("; ").join(problems[:5]))
     return data
 
 

@@ -11,9 +11,9 @@ from functools import partial
 from typing import Any
 
 from django.db import connections
-from django.utils.translation import gettext as _
 
 from countersign import jsontext
+from countersign.messages import gettext as _
 from countersign.pools import aside
 from skills.calls import envelopes, verdicts
 from skills.calls.actions.attempts import Attempt, MaySend, SendOnce, withheld

@@ -2,9 +2,8 @@
 
 from typing import Any
 
-from django.utils.translation import gettext as _
-
 from countersign.errors import Refused
+from countersign.messages import gettext as _
 from skills import expressions
 
 

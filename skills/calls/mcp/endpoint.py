@@ -13,7 +13,6 @@ from django.core.exceptions import DisallowedHost
 from django.core.handlers.asgi import ASGIRequest
 from django.db import Error
 from django.http.request import split_domain_port, validate_host
-from django.utils.translation import gettext as _
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -22,6 +21,7 @@ from accounts.api import BAD_KEY
 from accounts.keys import find_key
 from accounts.models import Key
 from countersign import jsontext
+from countersign.messages import gettext as _
 from skills.calls.mcp.handler import Threads
 
 PARSE_ERROR, INVALID_REQUEST, INTERNAL_ERROR = -32700, -32600, -32603  # JSON-RPC's codes

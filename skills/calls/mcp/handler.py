@@ -9,12 +9,12 @@ from functools import cached_property
 from typing import Any, ParamSpec, TypeVar
 
 from django.db import close_old_connections
-from django.utils.translation import gettext as _
 
 from accounts.api import checked_idempotency_key
 from accounts.models import Key, Person
 from countersign import jsontext
 from countersign.errors import Refused
+from countersign.messages import gettext as _
 from skills.calls import gate
 from skills.calls.access import visible_with
 from skills.calls.api import ProposalSerializer, proposal_of

@@ -11,7 +11,6 @@ from importlib.metadata import version
 from typing import Any
 
 from django.db import InterfaceError, OperationalError
-from django.utils.translation import gettext as _
 from mcp import MCPError, types
 from mcp.server import Server, ServerRequestContext
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
@@ -20,6 +19,7 @@ from starlette.types import Message, Receive, Scope, Send
 from accounts.models import Key
 from countersign import jsontext
 from countersign.errors import Refused
+from countersign.messages import gettext as _
 from skills.calls.mcp.handler import Handler, Terms, Threads
 from skills.calls.mcp.tools import CALL, PREFIX, SEARCH
 from skills.calls.results import Result

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable
 from typing import Annotated, Any, Literal, Self, get_args
 
-from django.utils.translation import gettext as _
 from pydantic import AfterValidator, Field, StringConstraints, model_validator
 
+from countersign.messages import gettext as _
 from skills import expressions
 from skills.catalog.definitions.parts import TEXT, Filled, FilledLine, Line, Name, Part, Text
 from skills.catalog.definitions.workflow import Workflow

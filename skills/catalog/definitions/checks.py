@@ -5,9 +5,8 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from django.utils.translation import gettext as _
-
 from countersign import jsontext
+from countersign.messages import gettext as _
 from skills import expressions
 from skills.catalog.definitions.actions import FORM, IN_SUCCESS_WHEN, MULTIPART, HttpAction, is_json
 from skills.catalog.definitions.parts import span

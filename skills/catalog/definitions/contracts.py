@@ -4,11 +4,12 @@ import copy
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from django.utils.translation import gettext as _
 from jsonschema import ValidationError
 
 from countersign import jsontext
 from countersign.budgets import TooCostly
+from countersign.messages import edited, joined
+from countersign.messages import gettext as _
 from skills.catalog.definitions.validator import COMBINATIONS, Unknown, errors_in, validator_of
 
 FILE_ID = "^file_[0-9a-z]{20}$"  # as a parameter's pattern, it makes that a file
@@ -81,13 +82,13 @@ class Contract:
             choices = (
                 it for inner in error.context[:MOST_PROBLEMS] for it in self._sentences(inner)
             )
-            yield _(", or ").join(dict.fromkeys(choices))[:LONGEST_PROBLEM]
+            yield edited(_(", or ").join(dict.fromkeys(choices)), lambda it: it[:LONGEST_PROBLEM])
         elif error.validator == "dependentRequired":
             yield f"{_dotted(path) or self.subject}: {error.message[:300]}"  # names, no values
         else:
             keyword = "enum" if "enum" in schema else str(error.validator)
             demand = _requirement(keyword, schema.get(keyword)) or _("does not fit its schema")
-            yield f"{_dotted(path) or self.subject} {demand}"
+            yield joined(_dotted(path) or self.subject, demand)
 
 
 def closed(schema: Schema) -> Schema:
@@ -163,7 +164,7 @@ def _missing(name: str, field: Any) -> str:
     demands = (
         [_requirement(keyword, field[keyword]) for keyword in keywords] if field is not True else []
     )
-    if said := ", ".join(filter(None, demands)):
+    if said := joined(*filter(None, demands), by=", "):
         return _("%(name)s is missing (it %(demands)s)") % {"name": name, "demands": said}
     return _("%s is missing") % name
 

@@ -5,10 +5,9 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from django.utils.translation import gettext as _
-
 from countersign import jsontext
 from countersign.errors import Refused
+from countersign.messages import gettext as _
 from skills.catalog.definitions import yamltext
 from skills.catalog.definitions.parser import Definition, parse_document
 from skills.catalog.definitions.problems import Invalid, Path, Problem

@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from typing import Any, TypeVar, get_args
 
-from django.utils.translation import gettext as _
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from countersign import jsontext
+from countersign.messages import gettext as _
+from countersign.messages import joined
 from skills.catalog.definitions.checks import skill_problems
 from skills.catalog.definitions.parts import Part
 from skills.catalog.definitions.problems import Invalid, Path, Problem, raise_for, suggesting
@@ -52,7 +53,7 @@ def parse(shape: type[Shape], data: dict[str, Any]) -> Shape:
     except ValidationError as error:
         problems = [_problem(shape, details) for details in error.errors()]
         # A misspelt key is also reported as missing, which would only distract.
-        said = " ".join(problem.message for problem in problems)
+        said = joined(*(problem.message for problem in problems))
         raise Invalid([it for it in problems if not _explained(it, said)]) from None
     if isinstance(definition, SkillDefinition):
         raise_for(skill_problems(definition))

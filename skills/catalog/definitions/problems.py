@@ -4,10 +4,10 @@ import difflib
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from django.utils.translation import gettext as _
-
 from countersign import jsontext
 from countersign.errors import Refused
+from countersign.messages import gettext as _
+from countersign.messages import joined
 
 Path = tuple[str | int, ...]
 
@@ -23,12 +23,12 @@ class Problem:
         where = ".".join(map(str, self.field if self.step else self.path))
         if self.step:
             where = _("step %(step)s, %(field)s") % {"step": self.step, "field": where}
-        return jsontext.storable(f"{where}: {self.message}" if where else self.message)
+        return jsontext.storable(joined(where, self.message, by=": "))
 
 
 class Invalid(Refused):
     def __init__(self, problems: list[Problem]) -> None:
-        super().__init__("invalid_definition", "\n".join(map(str, problems)))
+        super().__init__("invalid_definition", joined(*map(str, problems), by="\n"))
         self.problems = problems
 
 
@@ -40,4 +40,4 @@ def raise_for(problems: Iterable[Problem]) -> None:
 def suggesting(message: str, typed: object, known: Iterable[str]) -> str:
     """The message, followed by the known name that is nearest to the typed one."""
     nearest = difflib.get_close_matches(str(typed).lower(), list(known), n=1, cutoff=0.55)
-    return f"{message} {_('Did you mean %s?') % nearest[0]}" if nearest else message
+    return joined(message, _("Did you mean %s?") % nearest[0]) if nearest else message

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any
 
-from django.utils.translation import gettext as _
 from jsonschema import Draft202012Validator, FormatChecker, ValidationError
 from jsonschema.exceptions import best_match
 from jsonschema_specifications import REGISTRY as SPECIFICATIONS
@@ -13,6 +12,7 @@ from referencing.exceptions import Unresolvable
 from referencing.jsonschema import DRAFT202012
 
 from countersign import jsontext
+from countersign.messages import gettext as _
 from skills.catalog.definitions.contracts import Contract, Schema, closed, with_defaults
 from skills.catalog.definitions.problems import Path, Problem, suggesting
 from skills.catalog.definitions.validator import COMBINATIONS
@@ -95,7 +95,7 @@ def parameter_problems(schema: Schema, at: Path) -> Iterator[Problem]:
         if "default" in node:
             contract = Contract({**definitions, **node}, _("The default"))
             for problem in contract.problems(with_defaults(node, node["default"])):
-                yield Problem((*path, "default"), f"{problem}.")
+                yield Problem((*path, "default"), _("%s.") % problem)
 
 
 def walk(schema: Any, at: Path = ()) -> Iterator[tuple[Path, Schema]]:

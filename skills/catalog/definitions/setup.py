@@ -4,10 +4,10 @@ import re
 from decimal import Decimal
 from typing import Annotated, Any, Literal, Self
 
-from django.utils.translation import gettext as _
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from countersign import jsontext
+from countersign.messages import gettext as _
 from skills import expressions
 from skills.catalog.definitions.actions import IN_SUCCESS_WHEN, HttpAction, McpAction
 from skills.catalog.definitions.parts import NUMBER, Address, FilledLine, Line, Name, Part, Text

@@ -6,10 +6,10 @@ from functools import cached_property
 from hashlib import sha256
 from typing import Annotated, Any, Literal, Self, get_args
 
-from django.utils.translation import gettext as _
 from pydantic import BeforeValidator, Field, model_validator
 
 from countersign import jsontext
+from countersign.messages import gettext as _
 from skills.catalog.definitions.actions import PLACEHOLDER as PLACEHOLDER
 from skills.catalog.definitions.actions import Action as Action
 from skills.catalog.definitions.actions import HttpAction as HttpAction

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Annotated, Any, Literal, Self, get_args
 
-from django.utils.translation import gettext as _
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
+from countersign.messages import gettext as _
 from skills import expressions
 from skills.catalog.definitions.contracts import Schema
 from skills.catalog.definitions.parts import NUMBER, Duration, Filled, Line, Name, Part, Text

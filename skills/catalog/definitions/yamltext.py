@@ -6,9 +6,9 @@ from decimal import Decimal
 from typing import Any
 
 import yaml
-from django.utils.translation import gettext as _
 
 from countersign import jsontext
+from countersign.messages import gettext as _
 from skills.catalog.definitions.problems import Path
 
 TAG = "tag:yaml.org,2002:"

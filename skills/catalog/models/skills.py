@@ -12,6 +12,7 @@ from approvals.models import Approval
 from audit.log import Trail
 from countersign.ids import public_id
 from countersign.jsontext import JSONTextField
+from countersign.wording import Worded
 from skills.catalog.definitions.skill import SkillDefinition
 
 # Parsed definitions by version id. A version never changes, so these never go stale.
@@ -80,8 +81,10 @@ class Skill(models.Model):
         return Trail({"skill": self.id}, {"skill": self.name})
 
 
-class Version(models.Model):
+class Version(Worded):
     """A published snapshot of a skill. A trigger refuses to change or delete these rows."""
+
+    WORDED = ("note",)
 
     id = public_id("ver")
     skill = models.ForeignKey(Skill, models.PROTECT, related_name="versions")
@@ -157,8 +160,10 @@ def read_definitions(versions: Iterable[Version]) -> None:
         unread[id].data = data
 
 
-class Publication(models.Model):
+class Publication(Worded):
     """A request for a second person to approve publishing, promoting or rolling back."""
+
+    WORDED = ("findings", "reasons")
 
     approval = models.OneToOneField(
         Approval, models.PROTECT, primary_key=True, related_name="publication"

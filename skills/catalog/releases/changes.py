@@ -5,11 +5,10 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from django.utils.translation import gettext as _
-from django.utils.translation import pgettext
-
 from approvals.cards import DiffLine
 from countersign import jsontext
+from countersign.messages import gettext as _
+from countersign.messages import pgettext
 from skills.catalog.definitions import yamltext
 from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.references import destination_of
@@ -76,7 +75,7 @@ def _values(old: SkillDefinition, new: SkillDefinition) -> Iterator[str]:
     before, none = _plain_values(old), _("none")
     for label, value in _plain_values(new).items():
         if value != before[label]:
-            yield _setting(label, f"{before[label] or none} → {value or none}")
+            yield _setting(label, (before[label] or none) + " → " + (value or none))
 
 
 def _setting(label: str, value: str) -> str:

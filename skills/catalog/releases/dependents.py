@@ -7,8 +7,8 @@ from itertools import zip_longest
 from urllib.parse import unquote
 
 from django.db.models import Q
-from django.utils.translation import gettext as _
 
+from countersign.messages import gettext as _
 from skills.catalog.definitions.actions import HttpAction
 from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.definitions.workflow import name_and_pin

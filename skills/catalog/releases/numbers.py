@@ -9,9 +9,8 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any
 
-from django.utils.translation import gettext as _
-
 from countersign import jsontext
+from countersign.messages import gettext as _
 from skills.catalog.definitions.contracts import Schema, closed
 from skills.catalog.definitions.schemas import WORDING, types_of, walk
 from skills.catalog.definitions.skill import SkillDefinition, fields_of

@@ -4,11 +4,12 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from django.db import transaction
-from django.utils.translation import gettext as _
 
 from audit.actors import Actor
 from countersign import jsontext
 from countersign.errors import Refused
+from countersign.messages import gettext as _
+from countersign.messages import joined
 from skills.catalog.definitions.problems import Problem, raise_for
 from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.drafts import locked_skill, loggable, withdraw_publication
@@ -49,7 +50,7 @@ def pass_checks(skill: Skill) -> list[str]:
     raise_for(publish_problems(skill.draft))
     findings = [check(skill) for check in CHECKS]
     if obstacles := [obstacle for it in findings for obstacle in it.obstacles]:
-        raise Refused("conflict", "\n".join(obstacles))
+        raise Refused("conflict", joined(*obstacles, by="\n"))
     return [note for it in findings for note in it.notes]
 
 
@@ -67,7 +68,7 @@ def publish_problems(draft: SkillDefinition, along: Collection[str] = ()) -> Ite
     for index, sample in enumerate(draft.samples):
         if sample.trigger and sample.params is not None:
             for problem in draft.problems_with(sample.params):
-                yield Problem(("samples", index, "params"), f"{problem}.")
+                yield Problem(("samples", index, "params"), _("%s.") % problem)
 
 
 @transaction.atomic

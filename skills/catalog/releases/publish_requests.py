@@ -3,7 +3,6 @@
 from typing import Any
 
 from django.db import transaction
-from django.utils.translation import gettext as _
 
 from accounts.models import Person
 from accounts.roles import Role
@@ -14,6 +13,7 @@ from approvals.models import Approval
 from audit.actors import Actor
 from audit.log import Trail
 from countersign.errors import Refused
+from countersign.messages import gettext as _
 from countersign.messages import in_english, retold
 from skills.catalog.drafts import (
     check_may_author,
@@ -103,9 +103,9 @@ class PublicationApprovals(Uneditable):
             source=str(asked),
             destination=destination_of(new).name,
             rows=[
-                Row(_("Why you are asked"), "\n".join(map(retold, _reasons(asked)))),
+                Row(_("Why you are asked"), _lines(_reasons(asked))),
                 Row(_("What changes"), "\n".join(in_words(old, new))),
-                Row(_("Testing"), "\n".join(asked.findings) or "—"),
+                Row(_("Testing"), _lines(asked.findings) or "—"),
                 Row(_("Traffic"), traffic if asked.percent < 100 else _("All calls")),
             ],
             can_be_undone=True,  # by rolling back, or by pausing
@@ -159,6 +159,10 @@ def _review_of(asked: Publication, skill: Skill) -> Review:
     if asked.target:
         return review_of_switch(skill, asked.target)
     return review_of_draft(skill, Level(asked.level))
+
+
+def _lines(stored: list[str]) -> str:
+    return "\n".join(map(retold, stored))
 
 
 def _reasons(asked: Publication) -> list[str]:

@@ -6,8 +6,6 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
-from django.utils.translation import gettext as _
-
 from accounts.models import Group, Person
 from approvals.handlers import Question
 from approvals.lifecycle import Terms, open_approval
@@ -16,6 +14,7 @@ from audit.log import Trail, salted_digest
 from countersign import jsontext
 from countersign.errors import Refused
 from countersign.ids import new_id
+from countersign.messages import gettext as _
 from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.models import Publication, Skill, Version
 from skills.catalog.references import destination_of

@@ -6,14 +6,13 @@ Each change names the version that its author was looking at, so a double click 
 from collections.abc import Iterator
 
 from django.db import transaction
-from django.utils.translation import gettext as _
-from django.utils.translation import gettext_noop
 
 from accounts.models import Person
 from approvals.models import Approval
 from audit.actors import Actor
 from countersign.errors import Refused
-from countersign.messages import in_english
+from countersign.messages import gettext as _
+from countersign.messages import gettext_noop, in_english, joined
 from skills.catalog.drafts import (
     check_may_author,
     check_may_change,
@@ -191,7 +190,7 @@ def retire_skill(name: str, *, successor: str, author: Person) -> None:
     skill, heir = held[name], held[successor]
     check_may_change(author, skill)
     if obstacles := list(obstacles_to_retiring(skill, heir)):
-        raise Refused("conflict", " ".join(obstacles))
+        raise Refused("conflict", joined(*obstacles))
     if skill.successor_id != heir.id:
         Skill.objects.filter(pk=skill.pk).update(paused=True, successor=heir)
         skill.trail.record("skill.retired", actor=author.actor, successor=heir.name)

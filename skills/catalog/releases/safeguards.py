@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any
 
-from django.utils.translation import gettext as _
-from django.utils.translation import gettext_lazy
 from django_stubs_ext import StrOrPromise
 
+from countersign.messages import gettext as _
+from countersign.messages import gettext_lazy
 from skills import expressions
 from skills.catalog.definitions.contracts import Contract, closed
 from skills.catalog.definitions.parts import Part, span

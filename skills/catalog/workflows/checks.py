@@ -4,8 +4,7 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
-from django.utils.translation import gettext as _
-
+from countersign.messages import gettext as _
 from skills import expressions
 from skills.catalog.definitions.problems import Path, Problem
 from skills.catalog.definitions.skill import SkillDefinition

@@ -4,9 +4,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from django.utils.translation import gettext as _
-
 from countersign import jsontext
+from countersign.messages import gettext as _
 from skills import expressions
 from skills.catalog.definitions.contracts import Contract, Schema
 from skills.catalog.definitions.problems import Path, Problem, suggesting
@@ -42,7 +41,7 @@ class Values:
         if not (inside := list(expressions.inside(given))):
             if "$ref" not in jsontext.dumps(target):
                 yield from (
-                    Problem(at, f"{it}.") for it in Contract(target, _("It")).problems(given)
+                    Problem(at, _("%s.") % it) for it in Contract(target, _("It")).problems(given)
                 )
         elif isinstance(given, str):
             is_whole = expressions.lone_expression(given) is not None

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from django.utils.translation import gettext_lazy as _
-from django.utils.translation import pgettext, pgettext_lazy
+from django.utils.translation import pgettext_lazy
 
 from accounts.roles import Role
 from approvals.models import Channel, Occasion
@@ -211,9 +211,7 @@ CODES: dict[str, Mapping[str, Any]] = {
     },
     "occasion": dict(Occasion.choices),
 }
-OUR_SENTENCES = {
-    *("findings", "loosened", "message", "needed_review", "notes", "objections", "problem"),
-}
+LISTS_OF_SENTENCES = {"changes", "findings", "loosened", "needed_review", "notes", "objections"}
 
 
 def label_of(name: str) -> str:
@@ -228,33 +226,14 @@ def name_of(event: Event) -> str:
     return str(event.actor_id if event.is_erased else event.facts["actor"]["name"])
 
 
-def told(event: Event, name: str, value: Any) -> Any:
+def told(name: str, value: Any) -> Any:
     if is_english():
         return value
     if isinstance(value, list):
-        items = [told(event, name, it) for it in value]
-        return "\n".join(map(str, items)) if name in {*OUR_SENTENCES, "changes"} else items
+        items = [told(name, it) for it in value]
+        return "\n".join(map(str, items)) if name in LISTS_OF_SENTENCES else items
     if name == "checks" and isinstance(value, dict) and value.get("check") in CHECKS:
         return value | {"check": str(CHECKS[value["check"]])}
     if not isinstance(value, str):
         return value
-    if name == "changes":
-        return _change(value)
-    return retold(value) if _is_ours(event, name) else str(CODES.get(name, {}).get(value, value))
-
-
-def _is_ours(event: Event, name: str) -> bool:
-    """Whether Countersign wrote this fact, and not a person."""
-    return (
-        name in OUR_SENTENCES
-        or (name == "reason" and event.type == "approval.cancelled")
-        or (name == "note" and bool(event.facts.get("forced")))
-    )
-
-
-def _change(text: str) -> str:
-    """Translate a change: a sentence, or a setting with its values, as in "Risk: low → high"."""
-    setting, _colon, values = text.partition(": ")
-    if values and (label := retold(setting)) != setting:
-        return label + pgettext("colon", ": ") + " → ".join(map(retold, values.split(" → ")))
-    return retold(text)
+    return str(CODES.get(name, {}).get(value) or retold(value))

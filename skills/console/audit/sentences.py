@@ -144,7 +144,7 @@ def sentence_of(event: Event, actor: str) -> str:
     if event.is_erased:
         words = {"event": event.label, "actor": actor}
         return _("%(event)s by %(actor)s. The details were erased") % words
-    names = defaultdict(str, {name: told(event, name, it) for name, it in event.facts.items()})
+    names = defaultdict(str, {name: told(name, it) for name, it in event.facts.items()})
     names["actor"] = actor
     if "made_at" in names:
         names["made_at"] = _text("made_at", names["made_at"])
@@ -163,7 +163,7 @@ def tone_of(event: Event) -> Tone:
 def values_of(event: Event) -> Iterator[tuple[str, str, str]]:
     """The name, label and text of each fact that is not empty."""
     for name in [*LABELS, *sorted(event.facts.keys() - LABELS.keys() - {"actor", "summary"})]:
-        if (value := event.facts.get(name)) and (text := _text(name, told(event, name, value))):
+        if (value := event.facts.get(name)) and (text := _text(name, told(name, value))):
             yield name, label_of(name), text
 
 
@@ -201,7 +201,7 @@ def _card(card: dict[str, Any]) -> str:
     said |= {_("Warning"): retold(card["obstacle"] or card["facts_problem"])}
     earlier = [f"{it['summary']} ({it['outcome']['label']})" for it in card["precedents"]]
     parts = [
-        [card["summary"], *rows("rows")],
+        [retold(card["summary"]), *rows("rows")],
         [_plain({label: text}) for label, text in said.items() if text],
         card["facts"] and [_("Facts from the backend"), *rows("facts")],
         earlier and [_("Earlier calls on the same objects"), *earlier],

@@ -16,6 +16,7 @@ from approvals.cards import Tone
 from audit.models import Event
 from audit.tokens import fold
 from countersign import jsontext
+from countersign.messages import retold
 from skills.calls.descriptions import visible
 from skills.console.audit.sentences import actor_names, is_aside, sentence_of, tone_of, values_of
 
@@ -125,7 +126,9 @@ class _ChapterBuilder:
         first = events[0]
         subjects = {kind: id for event in events for kind, id in event.subjects.items()}
         shared = ABOUT_THE_CALL if "call" in subjects else ()
-        heading = first.facts.get("summary") or first.facts.get("skill") or _("Erased")
+        heading = (
+            retold(first.facts.get("summary") or "") or first.facts.get("skill") or _("Erased")
+        )
         links = [
             (str(label), reverse(kind, args=[subjects[kind]]))
             for kind, label in LINKS.items()

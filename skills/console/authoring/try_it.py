@@ -18,7 +18,7 @@ from accounts.models import Person
 from approvals.cards import Card, Outcome, Row
 from countersign import jsontext
 from countersign.errors import Refused
-from countersign.messages import in_english, retold
+from countersign.messages import in_english, joined, retold
 from skills.calls import gate
 from skills.calls.actions import action_of
 from skills.calls.cards import argument_rows, card_of, flattened, outcome_of
@@ -243,7 +243,7 @@ def sentence_about(choice: Choice, draft: SkillDefinition) -> Outcome:
     )
     if others:
         label = _("The model chose another skill: %s.") % others
-        return Outcome(label, "warn", f"{_('Nothing was run.')} {advice}")
+        return Outcome(label, "warn", joined(_("Nothing was run."), advice))
     return Outcome(_("The model chose no skill."), "warn", choice.flaw or advice)
 
 
@@ -293,8 +293,8 @@ def _request_rows(call: Call, request: dict[str, Any]) -> list[Row]:
     return [
         Row(_("Connection"), request["connection"]),
         Row(_("Request"), visible(f"{request['method']} {unquote(path)}")),
-        *(Row(f"{_('Query')} · {visible(name)}", visible(value)) for name, value in in_query),
-        *(Row(f"{_('Header')} · {name}", it) for name, it in request.get("headers", {}).items()),
+        *(Row(_("Query") + f" · {visible(name)}", visible(value)) for name, value in in_query),
+        *(Row(_("Header") + f" · {name}", it) for name, it in request.get("headers", {}).items()),
         *flattened(request["body"] or {}, _schema_of_names(request["body"]), (), _("Body")),
     ]
 

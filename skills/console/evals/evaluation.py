@@ -18,6 +18,7 @@ from accounts.roles import Role
 from approvals.cards import Outcome
 from audit.masking import Mask
 from countersign.errors import Refused
+from countersign.messages import retold
 from skills.calls.descriptions import label_of, shown
 from skills.catalog.definitions.skill import ANY, Case, SkillDefinition
 from skills.catalog.models import LanguageModel, Skill
@@ -85,7 +86,7 @@ class Attempts:
             said.append(_("Used this skill, with %s.") % given)
         elif not others or marks.asked:
             said.append(_("Asked a question.") if marks.asked else _("Called no skill."))
-        return [*said, *marks.problems, *filter(None, [marks.remark])]
+        return [*said, *map(retold, filter(None, [*marks.problems, marks.remark]))]
 
 
 @dataclass(frozen=True)
@@ -117,7 +118,7 @@ def evaluation_panel(skill: Skill) -> dict[str, Any]:
     return {
         "readiness": readiness_of(skill),
         "under_way": under_way.first(),
-        "failure": last.message if last and last.revision == skill.revision else "",
+        "failure": retold(last.message) if last and last.revision == skill.revision else "",
         "is_tested": evaluations.is_tested(skill),
         "models": evaluations.models_for(skill),
         "repeats": range(1, evaluations.MOST_REPEATS + 1),

@@ -34,13 +34,12 @@ def time_left(deadline: datetime) -> str:
 
 @register.filter
 def retold(text: object) -> str:
-    """For text that Countersign wrote and stored, never for somebody's own words."""
+    """A message in the viewer's language. Any other text stays as it is."""
     return messages.retold(str(text))
 
 
 register.filter(of_skill)
 register.filter(shown)
-register.filter(messages.with_opening_retold)
 
 
 @register.filter
@@ -48,8 +47,7 @@ def headline(call: Call) -> str:
     """A call's summary, or its skill's title if it has none, as a refused call does not."""
     if not call.has_definition:
         return str(call)
-    text = call.summary or call.definition.label
-    return text if is_english() else of_skill(messages.with_opening_retold(text), call.definition)
+    return messages.retold(call.summary) or of_skill(call.definition.label, call.definition)
 
 
 @register.filter

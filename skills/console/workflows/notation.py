@@ -78,7 +78,8 @@ def condition_in_words(condition: str) -> str:
         if isinstance(parts.value, bool)
         else parts.value
     )
-    return f"{word_for(parts.subject)} {TESTS[parts.test]} {_('empty') if value == '' else value}"
+    said = _("empty") if value == "" else value
+    return f"{word_for(parts.subject)} {TESTS[parts.test]} {said}"
 
 
 def text_in_words(template: str) -> str:

@@ -39,7 +39,7 @@ def start(request: HttpRequest, name: str) -> HttpResponse:
         call = starts.start(offer, form.cleaned_data, person=person, once=once)
         if call.state != State.REFUSED:
             return redirect(call)
-        form.add_error(None, call.message)
+        form.add_error(None, retold(call.message))
     assert offer.skill.action.workflow
     return render_page(
         request,

@@ -9,10 +9,10 @@ import sys
 from collections import Counter
 from typing import NamedTuple
 
-from django.utils.translation import gettext as _
-
 from countersign import jsontext
 from countersign.errors import Refused
+from countersign.messages import gettext as _
+from countersign.messages import joined
 from skills.files import sources
 from skills.files.documents.notation import UNKNOWN
 from skills.files.sources import Source, counted
@@ -42,7 +42,7 @@ def text_in(source: Source, *, longest: int) -> Reading:
     text = jsontext.storable(text).replace("\r\n", "\n").replace("\r", "\n").strip()
     _check_length(len(text), longest)
     if not text:
-        raise unreadable(" ".join([_("The document holds no text."), *notes]))
+        raise unreadable(joined(_("The document holds no text."), *notes))
     unknown = {_("Characters that could not be read, shown as �: %d."): text.count(UNKNOWN)}
     return Reading(text, notes + counted(unknown), source.renamed(""))
 

@@ -7,9 +7,8 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from itertools import islice
 
-from django.utils.translation import gettext as _
-
 from countersign.charsets import text_of
+from countersign.messages import gettext as _
 from skills.files.tables.sheets import Limits, Row, Sheet, unreadable
 
 DELIMITERS = ",\t;|"

@@ -5,10 +5,9 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from typing import NamedTuple
 
-from django.utils.translation import gettext as _
-
 from countersign import jsontext
 from countersign.errors import Refused
+from countersign.messages import gettext as _
 
 MOST_COLUMNS = 500
 MOST_NAMED = 30  # in one note

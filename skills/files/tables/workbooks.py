@@ -12,7 +12,6 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import IO, Any
 
-from django.utils.translation import gettext as _
 from openpyxl.cell.rich_text import CellRichText, TextBlock
 from openpyxl.reader.excel import ExcelReader
 from openpyxl.utils import coordinate_to_tuple, get_column_letter, range_boundaries
@@ -22,6 +21,7 @@ from openpyxl.xml.constants import MAX_ROW, SHEET_MAIN_NS
 from openpyxl.xml.functions import iterparse
 
 from countersign.errors import Refused
+from countersign.messages import gettext as _
 from skills.files.sources import Timed, check_unpacked_size
 from skills.files.tables.formats import EASTERN_DATES, text_of_value
 from skills.files.tables.sheets import (

@@ -7,9 +7,8 @@ from functools import partial
 from typing import Any, get_args
 from urllib.parse import urlsplit
 
-from django.utils.translation import gettext as _
-
 from countersign.errors import Refused
+from countersign.messages import gettext as _
 from skills.catalog.definitions.actions import HttpAction, is_json
 from skills.catalog.definitions.setup import ConnectionDefinition
 from skills.imports.functions import sensitive_in

@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from django.utils.translation import gettext as _
-
+from countersign.messages import gettext as _
 from skills.catalog.definitions.actions import FORM, JSON, MULTIPART, is_json
 from skills.catalog.definitions.contracts import FILE_ID, Schema
 from skills.imports.items import Unfit, mapping_in, text_in

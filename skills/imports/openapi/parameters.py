@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote
 
-from django.utils.translation import gettext as _
-
+from countersign.messages import gettext as _
 from skills.catalog.definitions.actions import PLACEHOLDER, is_json
 from skills.catalog.definitions.checks import is_own_header
 from skills.catalog.definitions.contracts import Schema

@@ -9,9 +9,8 @@ from functools import partial
 from pathlib import PurePosixPath
 from typing import Any
 
-from django.utils.translation import gettext as _
-
 from countersign.errors import Refused
+from countersign.messages import gettext as _
 from skills.catalog.definitions import yamltext
 from skills.catalog.definitions.actions import LONGEST_PAGE
 from skills.catalog.definitions.checks import LARGEST_REFERENCES, is_reference_path

@@ -7,10 +7,10 @@ from collections.abc import Collection, Iterator
 
 import yaml
 from django.conf import settings
-from django.utils.translation import gettext as _
 
 from countersign import jsontext
 from countersign.errors import Refused
+from countersign.messages import gettext as _
 from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.models import Skill
 from skills.imports import items

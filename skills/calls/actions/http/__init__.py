@@ -4,11 +4,11 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from django.utils.translation import gettext as _
 from urllib3 import HTTPHeaderDict
 
 from countersign import jsontext, outbound
 from countersign.errors import Refused
+from countersign.messages import gettext as _
 from skills.calls.actions.attempts import Attempt, MaySend, NotReady, SendOnce, withheld
 from skills.calls.actions.http.bodies import Upload, encode_body
 from skills.calls.actions.http.credentials import Credentials, signed_in

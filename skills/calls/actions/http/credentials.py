@@ -6,10 +6,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from urllib.parse import quote_plus, urlencode
 
-from django.utils.translation import gettext as _
-
 from accounts.encryption import decrypt
 from countersign.errors import Refused
+from countersign.messages import gettext as _
 from countersign.outbound import exchange
 from skills.calls.actions.attempts import Attempt, MaySend, NotReady
 from skills.calls.actions.http.echoes import Echoes

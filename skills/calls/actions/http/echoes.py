@@ -13,6 +13,7 @@ from typing import Any
 
 from audit.masking import MASK, Mask
 from countersign import jsontext
+from countersign.messages import edited
 
 MAY_OCCUR_BY_CHANCE = re.compile(r"[A-Za-z0-9._-]{1,7}|[0-9.-]{8,11}|[A-Za-z]{8,11}")
 CONTEXT = 40  # how many characters are read on each side
@@ -58,7 +59,7 @@ class Echoes:
         return self._hide_short(data, "") if self.short else data
 
     def hide_text(self, text: str) -> str:
-        return str(self.hide(text))
+        return edited(text, self.hide)
 
     def _hide_short(self, data: Any, name: str) -> Any:
         if isinstance(data, dict):

@@ -7,9 +7,9 @@ from typing import Any
 from urllib.parse import quote
 
 from django.utils.text import Truncator
-from django.utils.translation import gettext as _
 
 from audit.masking import MASK, Mask
+from countersign.messages import gettext as _
 from countersign.outbound import Reply
 from skills.calls.actions.http.echoes import Echoes
 

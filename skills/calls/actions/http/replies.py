@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from django.utils.text import Truncator
-from django.utils.translation import gettext as _
 
 from countersign import jsontext
+from countersign.messages import edited, joined
+from countersign.messages import gettext as _
 from countersign.outbound import Reply
 from skills import expressions
 from skills.calls import envelopes
@@ -115,7 +116,7 @@ class Judge:
     def shortened(self, text: str, data: Any = None) -> str:
         # Masked before it is cut, as half of a sensitive value would no longer be recognised.
         masked = self.call.mask.learning(data).hide_text(self.echoes.hide_text(text))
-        return jsontext.storable(Truncator(masked).chars(300))
+        return jsontext.storable(edited(masked, lambda it: Truncator(it).chars(300)))
 
     @property
     def _own_condition(self) -> str:
@@ -175,7 +176,7 @@ class Judge:
     def _with_headers(self, verdict: Verdict, reply: Reply, headers: dict[str, str]) -> Verdict:
         if verdict.state != State.SUCCEEDED:
             remarks = remarks_on(headers, is_partial=False, is_plain_read=False)
-            return replace(verdict, message=" ".join([verdict.message, *remarks]))
+            return replace(verdict, message=joined(verdict.message, *remarks))
         is_unfinished = reply.status in UNFINISHED
         remarks = [verdict.usage_notes, _unfinished(reply) if is_unfinished else ""]
         has_more = is_partial(reply, verdict.data)
@@ -184,7 +185,7 @@ class Judge:
             is_partial=has_more,
             is_plain_read=not (self.call.is_write or is_unfinished or reply.status == 201),
         )
-        return replace(verdict, usage_notes=" ".join(filter(None, remarks)), has_more=has_more)
+        return replace(verdict, usage_notes=joined(*remarks), has_more=has_more)
 
 
 def _unfinished(reply: Reply) -> str:

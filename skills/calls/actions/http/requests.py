@@ -6,11 +6,10 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import quote, unquote
 
-from django.utils.translation import gettext as _
-
 from audit.masking import MASK, Mask
 from countersign import jsontext
 from countersign.errors import Refused
+from countersign.messages import gettext as _
 from skills.calls.actions.http.bodies import SEPARATORS, encode_fields, encode_segment, flat
 from skills.calls.actions.templates import filled_mapping
 from skills.catalog.definitions.actions import FORM, PLACEHOLDER, HttpAction, Style
@@ -114,8 +113,8 @@ def _field_problems(action: HttpAction, query: dict[str, Any], body: Any) -> Ite
 
 
 def _refuse(problems: Iterable[str]) -> None:
-    if said := "; ".join(problems):
-        raise Refused("invalid_arguments", f"{said}.")
+    if said := _("; ").join(problems):
+        raise Refused("invalid_arguments", _("%s.") % said)
 
 
 # Arguments that a server would read as more than one value, however well they are escaped.

@@ -6,10 +6,9 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from django.utils.translation import gettext as _
-
 from countersign import jsontext
 from countersign.errors import Refused
+from countersign.messages import gettext as _
 from countersign.outbound import Reply
 from skills.calls.actions.attempts import Attempt, MaySend, NotReady, SendOnce, withheld
 from skills.calls.actions.http.credentials import (

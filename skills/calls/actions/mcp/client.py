@@ -9,7 +9,6 @@ from typing import Any
 
 import httpx2
 from asgiref.sync import async_to_sync
-from django.utils.translation import gettext as _
 from mcp import Client, MCPError, types
 from mcp.client.streamable_http import streamable_http_client
 from mcp.types.version import MODERN_PROTOCOL_VERSIONS
@@ -17,6 +16,7 @@ from pydantic import ValidationError
 from urllib3 import HTTPHeaderDict
 
 from countersign import jsontext
+from countersign.messages import gettext as _
 from countersign.outbound import BUSY, Departure, Reply
 from countersign.pools import aside
 from skills.calls.actions.attempts import MaySend

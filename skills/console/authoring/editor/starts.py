@@ -9,8 +9,9 @@ from django.core import signing
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import pgettext
 
-from countersign import jsontext, messages
+from countersign import jsontext
 from skills.catalog.definitions import yamltext
+from skills.catalog.definitions.texts import STARTER, reworded
 from skills.catalog.models import Skill
 from skills.catalog.references import destination_of
 from skills.console.authoring.editor.parts import Data
@@ -46,7 +47,7 @@ class Start:
 
     @classmethod
     def template(cls, name: str) -> Self:
-        return cls(messages.reworded(_templates()[name], partial(pgettext, messages.STARTER)))
+        return cls(reworded(_templates()[name], partial(pgettext, STARTER)))
 
     @classmethod
     def unseal(cls, sealed: str) -> Self:

@@ -5,8 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
-from django.utils.translation import gettext as _
-
+from countersign.messages import gettext as _
 from skills.files.documents.notation import (
     BLANK,
     LOWERED,
