@@ -35,7 +35,7 @@ def time_left(deadline: datetime) -> str:
 @register.filter
 def retold(text: object) -> str:
     """A message in the viewer's language. Any other text stays as it is."""
-    return messages.retold(str(text))
+    return messages.retold(str(text or ""))
 
 
 register.filter(of_skill)
