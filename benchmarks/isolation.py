@@ -19,8 +19,8 @@ from benchmarks.site import new_site
 from benchmarks.standins import standing_in
 
 parser = argparse.ArgumentParser()
-parser.add_argument("--hanging", type=int, default=32, help="of each kind, at most 32")
-parser.add_argument("--samples", type=int, default=200)
+parser.add_argument("--hanging", type=int, default=32, choices=range(33), metavar="0..32")
+parser.add_argument("--samples", type=int, default=100)
 options = parser.parse_args()
 
 BACKENDS = ("first", "second", "third")

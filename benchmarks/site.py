@@ -1,7 +1,9 @@
 """A whole Countersign on a throwaway data directory, used as a program would use it."""
 
 import os
+import signal
 import subprocess
+import sys
 import tempfile
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -51,11 +53,15 @@ class Site:
         library = Path(__file__).with_name("library.yaml").read_text()
         filled = library.replace("STANDINS", standins).replace("DELAY", str(model_ms))
         (self.folder / "library.yaml").write_text(filled)
-        self.run("apply", self.folder / "library.yaml", "--publish")
-        self.keys["agent"] = self.run("token", "--agent=support")
-        for role in ("requester", "reviewer"):
-            self.run("adduser", role, f"--role={role}")
-            self.keys[role] = self.run("token", f"--user={role}")
+        with ThreadPoolExecutor() as commands:
+            people = commands.map(self._add_person, ("requester", "reviewer"))
+            self.run("apply", self.folder / "library.yaml", "--publish")
+            self.keys["agent"] = self.run("token", "--agent=support")
+            list(people)
+
+    def _add_person(self, role: str) -> None:
+        self.run("adduser", role, f"--role={role}")
+        self.keys[role] = self.run("token", f"--user={role}")
 
     def ask(self, who: str, route: str, body: object = None) -> Any:
         reply = self._pool.request(
@@ -106,5 +112,7 @@ class Site:
 
 @contextmanager
 def new_site(**settings: str) -> Iterator[Site]:
+    # Unwind on SIGTERM too, which stops the instance and removes its data.
+    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     with tempfile.TemporaryDirectory(prefix="countersign-bench-") as folder:
         yield Site(Path(folder), settings)

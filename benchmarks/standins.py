@@ -76,7 +76,12 @@ def standing_in() -> Iterator[str]:
         Route("/customers", customers),
         Route("/{path:path}", backend, methods=["GET", "POST"]),
     ]
-    config = uvicorn.Config(Starlette(routes=routes), log_level="error", timeout_keep_alive=600)
+    config = uvicorn.Config(
+        Starlette(routes=routes),
+        log_level="error",
+        timeout_keep_alive=600,
+        timeout_graceful_shutdown=1,  # or, told to stop, it would wait for the requests that hang
+    )
     with socket.create_server(("127.0.0.1", 0)) as listener:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         process = multiprocessing.Process(target=uvicorn.Server(config).run, args=[[listener]])

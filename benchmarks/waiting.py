@@ -15,7 +15,7 @@ parser.add_argument("--runs", type=int, default=10_000)
 parser.add_argument("--seconds", type=int, default=60, help="of each idle spell")
 options = parser.parse_args()
 
-WARMING = 500  # enough to start every thread and open every connection
+WARMING = min(100, options.runs)  # enough to start every thread and open every connection
 STATES = """
     SELECT count(*) FILTER (WHERE state = 'waiting_approval'),
         count(*) FILTER (WHERE state IN ('queued', 'running'))
