@@ -34,8 +34,12 @@ class Pool(Executor):
         self._changed = threading.Condition()
         self._free: list[Database | None] = [None] * size  # each is opened when first needed
         self._line: deque[Callable[[Database | None], object]] = deque()
-        self._jobs, self._is_closed = 0, False
-        IS_FULL[name] = lambda: not self._free
+        self.jobs = 0  # at work, aside or in line
+        self._is_closed = self._cancels = False
+        IS_FULL[name] = self.is_full
+
+    def is_full(self) -> bool:
+        return not self._free
 
     def submit(
         self,
@@ -50,6 +54,8 @@ class Pool(Executor):
         def run(database: Database | None) -> None:
             _thread.pool, connections[DEFAULT_DB_ALIAS] = self, database or _new_database()
             try:
+                if self._cancels:
+                    future.cancel()
                 if future.set_running_or_notify_cancel():
                     future.set_result(function(*args, **kwargs))
             except BaseException as error:
@@ -71,14 +77,15 @@ class Pool(Executor):
         with self._changed:
             if self._is_closed:
                 raise RuntimeError(f"The pool {self.name} has been shut down.")
-            self._jobs += 1
+            self.jobs += 1
         self._ask(start, self._line.append)
         return future
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
         with self._changed:
             self._is_closed = True
-            self._changed.wait_for(lambda: not (wait and self._jobs))
+            self._cancels |= cancel_futures
+            self._changed.wait_for(lambda: not (wait and self.jobs))
 
     def _ask(
         self,
@@ -103,7 +110,7 @@ class Pool(Executor):
             take(database)
         return database
 
-    def _take_back(self, lent: Database) -> None:
+    def _take_back(self, lent: Database | None) -> None:
         """Ahead of jobs that have not begun, as this one may have an outcome to store."""
         for own in connections.all(initialized_only=True):
             own.close()
@@ -116,7 +123,7 @@ class Pool(Executor):
 
     def _end_job(self) -> None:
         with self._changed:
-            self._jobs -= 1
+            self.jobs -= 1
             self._changed.notify_all()
 
 
@@ -127,8 +134,7 @@ def aside() -> Iterator[None]:
     A transaction, or a job with time limits of its own, keeps its connection. A session lock or a
     server-side cursor does not, so hold none.
     """
-    pool: Pool | None = getattr(_thread, "pool", None)
-    if not pool or connections[DEFAULT_DB_ALIAS].in_atomic_block or in_force() != ORDINARY:
+    if not (pool := _lender()):
         yield
         return
     lent = pool._give_back()
@@ -136,6 +142,35 @@ def aside() -> Iterator[None]:
         yield
     finally:
         pool._take_back(lent)
+
+
+def sharing(function: Callable[Arguments, Returned]) -> Callable[Arguments, Returned]:
+    """The function, for a thread that this job starts. It takes turns at this job's pool.
+
+    Wait for that thread inside `aside()`, or it may never get a connection.
+    """
+    pool = _lender()
+
+    def shared(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Returned:
+        if pool:
+            pool._take_back(None)
+        try:
+            return function(*args, **kwargs)
+        finally:
+            if pool:
+                pool._give_back()
+            else:
+                connections.close_all()
+
+    return shared
+
+
+def _lender() -> Pool | None:
+    """This thread's pool, if its connection may go to another job now."""
+    pool: Pool | None = getattr(_thread, "pool", None)
+    if pool and not connections[DEFAULT_DB_ALIAS].in_atomic_block and in_force() == ORDINARY:
+        return pool
+    return None
 
 
 def _new_database() -> Database:

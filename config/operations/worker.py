@@ -1,10 +1,8 @@
-"""One Celery worker with threads of its own for each queue, so that no queue waits for another."""
+"""One Celery worker with a pool for each queue, so that no queue waits for another."""
 
 import threading
 import warnings
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
-from functools import partial
 from typing import Any
 
 from celery import bootsteps
@@ -16,10 +14,13 @@ from kombu.common import ignore_errors
 
 from config.celery import BACKGROUND, CALLS, RUNS, app, queue_of
 from config.operations import health, process
-from countersign.pools import IS_FULL
+from countersign.pools import IS_FULL, Pool
 from skills.runs import places
 
-THREADS = {CALLS: 8, RUNS: places.PLACES, BACKGROUND: 8}
+NAMES = {CALLS: "calls", RUNS: "runs", BACKGROUND: "background"}
+# Tasks, each with a database connection. Those that wait for another party do not count. These
+# are few enough that two workers, a web process and the scheduler fit PostgreSQL's default of 100.
+AT_WORK = {CALLS: 6, RUNS: 8, BACKGROUND: 4}
 
 
 def work() -> int:
@@ -31,7 +32,7 @@ def work() -> int:
         app=app,
         queues=[BACKGROUND],
         pool=Threads,
-        concurrency=THREADS[BACKGROUND],
+        concurrency=AT_WORK[BACKGROUND],
         quiet=True,
         redirect_stdouts=False,
         without_gossip=True,
@@ -49,19 +50,15 @@ class Worker(CeleryWorker):
 
 
 class Threads(BasePool):
-    """A task runs on the threads of its own queue, whichever queue its message came by."""
+    """A task runs in the pool of its own queue, whichever queue its message came by."""
 
     signal_safe = False
     body_can_be_buffer = True
 
     def on_start(self) -> None:
-        self._executors = {name: ThreadPoolExecutor(size, name) for name, size in THREADS.items()}
-        self._taken: dict[str, set[Future[Any]]] = {name: set() for name in THREADS}
-        for name, queue in (("calls", CALLS), ("runs", RUNS), ("background", BACKGROUND)):
-            IS_FULL[name] = partial(self._is_full, queue)
-
-    def _is_full(self, queue: str) -> bool:
-        return len(self._taken[queue]) >= THREADS[queue]
+        self._pools = {queue: Pool(NAMES[queue], size) for queue, size in AT_WORK.items()}
+        runs = self._pools[RUNS]
+        IS_FULL[runs.name] = lambda: runs.is_full() or runs.jobs >= places.PLACES
 
     def on_apply(
         self,
@@ -72,19 +69,16 @@ class Threads(BasePool):
         accept_callback: Callable[..., Any],
         **options: Any,
     ) -> ApplyResult:
-        queue = queue_of(task=args[0])
-        task = self._executors[queue].submit(
-            apply_target, target, args, kwargs, callback, accept_callback
+        pool = self._pools[queue_of(task=args[0])]
+        return ApplyResult(
+            pool.submit(apply_target, target, args, kwargs, callback, accept_callback)
         )
-        self._taken[queue].add(task)
-        task.add_done_callback(self._taken[queue].discard)
-        return ApplyResult(task)
 
     def on_stop(self) -> None:
-        for executor in self._executors.values():
-            executor.shutdown(wait=False, cancel_futures=True)
-        for executor in self._executors.values():
-            executor.shutdown()
+        for pool in self._pools.values():
+            pool.shutdown(wait=False, cancel_futures=True)
+        for pool in self._pools.values():
+            pool.shutdown()
 
 
 class OtherQueues(bootsteps.StartStopStep):
@@ -100,7 +94,7 @@ class OtherQueues(bootsteps.StartStopStep):
                 queues=[app.amqp.queues[queue]],
                 on_message=parent.create_task_handler(),
                 on_decode_error=parent.on_decode_error,
-                prefetch_count=THREADS[queue] * parent.prefetch_multiplier,
+                prefetch_count=AT_WORK[queue] * parent.prefetch_multiplier,
             )
             self.consumers += (consumer,)
             consumer.consume()

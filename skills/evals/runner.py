@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from functools import partial
 
-from django.db import InterfaceError, OperationalError, connection, transaction
+from django.db import InterfaceError, OperationalError, transaction
 from django.utils import timezone
 
 from accounts.models import Person
@@ -14,6 +14,7 @@ from audit.actors import SYSTEM
 from countersign.errors import Refused
 from countersign.leases import holding, overdue, queue, take
 from countersign.messages import gettext as _
+from countersign.pools import aside, sharing
 from countersign.sweeps import each_unlocked
 from countersign.workers import wake
 from skills.catalog.definitions.skill import SkillDefinition
@@ -41,8 +42,10 @@ def carry_out(evaluation_id: str) -> None:
     pool = ThreadPoolExecutor(TRIALS_AT_ONCE, "trial")
     with holding(evaluation, since=started):
         try:
-            run = partial(_run_in_thread, _setting(evaluation))
-            list(pool.map(run, evaluation.trials.filter(outcome__isnull=True)))
+            run = sharing(partial(_run_in_thread, _setting(evaluation)))
+            endings = pool.map(run, evaluation.trials.filter(outcome__isnull=True))
+            with aside():
+                list(endings)
         except Refused as refusal:
             _close(evaluation, State.FAILED, message=refusal.message)
         except (OperationalError, InterfaceError):
@@ -53,7 +56,8 @@ def carry_out(evaluation_id: str) -> None:
         else:
             _close(evaluation, State.FINISHED)
         finally:
-            pool.shutdown(cancel_futures=True)
+            with aside():
+                pool.shutdown(cancel_futures=True)
 
 
 def sweep() -> None:
@@ -70,14 +74,11 @@ def _setting(evaluation: Evaluation) -> Setting:
 
 
 def _run_in_thread(setting: Setting, trial: Trial) -> None:
-    try:
-        if setting.evaluation.while_held().exists():
-            _run(setting, trial)
-            with transaction.atomic():
-                if setting.evaluation.lock_if_held():
-                    trial.save(update_fields=["outcome", "taken_by", "is_stolen"])
-    finally:
-        connection.close()
+    if setting.evaluation.while_held().exists():
+        _run(setting, trial)
+        with transaction.atomic():
+            if setting.evaluation.lock_if_held():
+                trial.save(update_fields=["outcome", "taken_by", "is_stolen"])
 
 
 def _run(setting: Setting, trial: Trial) -> None:

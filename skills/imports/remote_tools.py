@@ -11,8 +11,8 @@ from django.utils import timezone
 from accounts.models import Person
 from audit.actors import SYSTEM, Actor
 from countersign.errors import Refused
-from countersign.locks import alone
 from countersign.messages import gettext as _
+from countersign.places import Mark, Marked, marking
 from countersign.workers import wake
 from skills.calls.actions.mcp import tools_of
 from skills.calls.models import Call
@@ -64,12 +64,14 @@ def watched() -> dict[str, list[tuple[Skill, McpAction]]]:
 
 
 def check_quietly(name: str) -> None:
-    with alone(f"imports.check:{name}") as is_alone:
-        try:
-            if is_alone:
-                check(Connection.objects.get(name=name))
-        except Refused as refusal:
-            logger.warning("%s", refusal.message)
+    """Unless a check of it is under way, so that those of a hanging server do not pile up."""
+    if (job := f"check of {name}") in Marked(Mark.RUNNING):
+        return
+    try:
+        with marking(Mark.RUNNING, job):
+            check(Connection.objects.get(name=name))
+    except Refused as refusal:
+        logger.warning("%s", refusal.message)
 
 
 def check(connection: Connection) -> None:

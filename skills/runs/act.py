@@ -3,16 +3,17 @@
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from functools import partial
 from typing import Any, Self, TypeVar
 
-from django.db import connection, transaction
+from django.db import transaction
 
 from countersign import jsontext
 from countersign.errors import Refused
 from countersign.leases import holding
 from countersign.messages import gettext as _
+from countersign.pools import aside, sharing
 from skills.calls import concurrency, gate, sender
 from skills.calls.models import Call, Entrance, locked_call
 from skills.calls.proposals import Proposal
@@ -29,7 +30,7 @@ from skills.runs.replies import ToolCall
 from skills.runs.states import fenced, park
 from skills.runs.transcript import Transcript, Turn
 
-# For a whole worker, as each takes a database connection. Past it, a run sends its own in turn.
+# For a whole worker, as each takes a thread. Past it, a run sends its own in turn.
 AT_ONCE = 16
 
 Sent = TypeVar("Sent")
@@ -46,14 +47,15 @@ class Senders:
         return self
 
     def __exit__(self, *error: object) -> None:
-        self._pool.shutdown()
+        with aside() if self._sending else nullcontext():
+            self._pool.shutdown()
         self.finish_all()
 
     def start(self, step: Step, send: Callable[[], Call], *, in_this_thread: bool) -> None:
         if in_this_thread or not _places.acquire(blocking=False):
             step.call = send()
         else:
-            self._sending[self._pool.submit(_alone, send)] = step
+            self._sending[self._pool.submit(_alone, sharing(send))] = step
 
     def finish_those_before(self, arguments: Any, *, is_write: bool) -> None:
         """Two calls keep their order if either is a write and they may be about the same thing."""
@@ -72,7 +74,8 @@ class Senders:
     def _finish(self, sending: list[Future[Call]]) -> None:
         for sent in sending:
             step = self._sending.pop(sent)
-            step.call = sent.result()
+            with aside():
+                step.call = sent.result()
 
 
 def _alone(send: Callable[[], Sent]) -> Sent:
@@ -80,7 +83,6 @@ def _alone(send: Callable[[], Sent]) -> Sent:
         return send()
     finally:
         _places.release()
-        connection.close()
 
 
 def _may_overlap(*arguments: Any) -> bool:
@@ -150,12 +152,16 @@ def _side_by_side(sends: list[Callable[[], Sent]]) -> list[Sent]:
         return [send() for send in sends]
     with ThreadPoolExecutor(AT_ONCE, "sender") as pool:
         started = {
-            send: pool.submit(_alone, send)
+            send: pool.submit(_alone, sharing(send))
             for send in sends[:-1]
             if _places.acquire(blocking=False)
         }
-        own = {send: send() for send in sends if send not in started}
-        return [started[send].result() if send in started else own[send] for send in sends]
+        try:
+            own = {send: send() for send in sends if send not in started}
+        finally:
+            with aside():
+                pool.shutdown()
+    return [started[send].result() if send in started else own[send] for send in sends]
 
 
 def act(transcript: Transcript) -> None:

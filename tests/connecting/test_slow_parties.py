@@ -15,7 +15,7 @@ from django.urls import reverse
 
 from config.celery import CALLS
 from config.operations import health
-from config.operations.worker import THREADS
+from config.operations.worker import AT_WORK as OF_A_WORKER
 from config.server import AT_WORK
 from countersign.places import Mark, Marked
 from countersign.pools import Pool
@@ -197,7 +197,7 @@ def test_a_direct_call_gets_a_place_that_comes_free_while_it_waits(cast, web, cl
 
 
 def test_approved_writes_wait_their_turn_and_block_no_other_connections(cast, backend, worker):
-    wide = max(THREADS[CALLS], SENDERS.size) + 1
+    wide = max(OF_A_WORKER[CALLS], SENDERS.size) + 1
     wakes, waiting = [], []
     for name, most, count in (("wide", wide, wide), ("one_by_one", 1, 3)):
         slow_skill(backend, name, ISSUE_REFUND, max_concurrent=most)
