@@ -15,15 +15,13 @@ from django import db
 from kombu.transport import virtual
 
 from config.operations import database
+from countersign.sql import execute
 
 NOTICES = "countersign_queues"
 # The sweep replaces a message that a crash loses. So a queue's changes wait for no disk, and a
 # message is deleted as it is read.
 UNHURRIED = "set_config('synchronous_commit', 'off', true)"
-SEND = f"""
-    SELECT pgmq.send(%(queue)s::text, %(message)s::jsonb), pg_notify('{NOTICES}', %(queue)s),
-        {UNHURRIED}
-"""
+SEND = f"SELECT pgmq.send($1::text, $2::jsonb), pg_notify('{NOTICES}', $1), {UNHURRIED}"
 POP = f"SELECT message, {UNHURRIED} FROM pgmq.pop(%s::text, %s::int) ORDER BY msg_id"
 
 BATCH = 10
@@ -42,8 +40,7 @@ class Channel(virtual.Channel):
         """One statement, on the publishing thread's own connection."""
         assert not db.connection.in_atomic_block, "only a queue's changes may skip the disk"
         try:
-            with db.connection.cursor() as cursor:
-                cursor.execute(SEND, {"queue": queue, "message": json.dumps(message)})
+            execute(SEND, queue, json.dumps(message))
         except db.Error:
             db.connection.close()
             raise

@@ -31,6 +31,8 @@ PLAIN_FIELDS = {
     models.PositiveSmallIntegerField,
 }
 PLAIN_VALUES = {str, int, bool, NoneType}
+# One look-up for each row. A plain join, planned while the table is small, would read all of it.
+JOIN = " LEFT JOIN LATERAL (SELECT * FROM {table} WHERE id = it.{column} OFFSET 0) {name} ON true"
 
 
 @receiver(connection_created)
@@ -98,7 +100,7 @@ class Select(Generic[Row]):
         for link in self._links:
             name, other = f'"{link.name}"', link.related_model
             columns += [f'{name}."{field.column}"' for field in _fields(other)]
-            tables += f" LEFT JOIN {other._meta.db_table} {name} ON {name}.id = it.{link.column}"
+            tables += JOIN.format(table=other._meta.db_table, column=link.column, name=name)
         return f"SELECT {', '.join([*columns, *self._also.values()])} FROM {tables} {self._rest}"
 
     def _object(self, row: tuple[Any, ...]) -> Row:
@@ -129,8 +131,10 @@ def _converters(model: Any) -> list[tuple[int, Any]]:
 class FromNow(RawSQL):
     """A moment by the database's clock, which is the same for every machine."""
 
+    KIND: Field = models.DateTimeField()
+
     def __init__(self, span: timedelta) -> None:
-        super().__init__("statement_timestamp() + %s", [span], models.DateTimeField())
+        super().__init__("statement_timestamp() + %s", [span], self.KIND)
         self.span = span
 
 

@@ -118,8 +118,8 @@ def full_account_of(changes: Sequence[Change]) -> str:
 
 def edits_of(changes: Iterable[Change]) -> str:
     edits = ((it, edit_notice(it.call)) for it in changes if it.state != ChangeState.NOT_DONE)
-    said = _("In “%(change)s”: %(edit)s")
-    return joined(*(said % {"change": it.summary, "edit": edit} for it, edit in edits if edit))
+    words = [{"change": it.summary, "edit": edit} for it, edit in edits if edit]
+    return joined(*(_("In “%(change)s”: %(edit)s") % it for it in words))
 
 
 def naming(sentence: str, changes: Sequence[Change]) -> str:

@@ -15,7 +15,7 @@ from countersign.leases import holding
 from countersign.messages import gettext as _
 from countersign.pools import aside, sharing
 from skills.calls import concurrency, gate, sender
-from skills.calls.models import Call, Entrance, locked_call
+from skills.calls.models import Call, Entrance, State, locked_call
 from skills.calls.proposals import Proposal
 from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.references import destination_of
@@ -259,12 +259,18 @@ def _submit(
     *,
     is_last: bool,
 ) -> None:
+    run = transcript.run
     with transaction.atomic():
         admission = gate.admit(proposal)
-        with fenced(transcript.run):
-            step = _add_act(transcript, admission.call, facts)
+        with fenced(run):
+            step = _add_act(transcript, call := admission.call, facts)
+            # Nobody else sees a new call before this commits, so none can end it unnoticed.
+            is_new = call.run_id == run.id and len(transcript.turns[-1].tool_calls) == 1
+            if is_new and call.state == State.WAITING:
+                park(run, [call])
     if admission.destination:
         senders.start(step, admission.send, in_this_thread=is_last)
+        run.marker = None  # that may have taken long
 
 
 def _add_act(transcript: Transcript, call: Call, facts: dict[str, Any]) -> Step:

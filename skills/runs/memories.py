@@ -14,7 +14,7 @@ from audit.tokens import fold
 from countersign.errors import Refused
 from countersign.locks import lock
 from countersign.messages import gettext as _
-from countersign.sql import Select
+from countersign.sql import Select, execute
 from countersign.sweeps import each_unlocked
 from skills.catalog.grants import scope_of
 from skills.llm.tokens import count_tokens
@@ -35,17 +35,19 @@ LABEL = re.compile(r"[^\W\d_]+([ _-][^\W\d_]+)?")  # one word or two
 LONGEST_LABEL = 24  # bytes, so eight Chinese characters: no space shows where their words end
 QUOTED = 60  # characters of each text, so that both fit in a question
 
+IS_ON_AND_HAS_ANY = """
+    SELECT NOT EXISTS (SELECT FROM runs_memoryoff WHERE person_id = $1),
+        EXISTS (SELECT FROM runs_memory WHERE person_id = $1)
+"""
+
 
 def is_on(person: Person | None) -> bool:
-    return person is not None and not _switched_off(person.id)
+    return person is not None and not MemoryOff.objects.filter(person=person).exists()
 
 
 def keeper_of(run: Run) -> Person | None:
     """Whose memories the run may write. They reach every agent, so no limited key writes one."""
     return None if scope_of(run.key).is_limited else run.user
-
-
-_switched_off = Select(MemoryOff, "WHERE person_id = $1")
 
 
 def of(person: Person) -> QuerySet[Memory]:
@@ -54,8 +56,17 @@ def of(person: Person) -> QuerySet[Memory]:
 
 
 def usable(person: Person | None) -> list[Memory]:
-    found = _unexpired(person.id, timezone.now()) if person else []
-    return found if found and is_on(person) else []
+    return recalled(person) or []
+
+
+def recalled(person: Person | None) -> list[Memory] | None:
+    """The memories that a model may be told, or None if memory is off."""
+    if not person:
+        return None
+    [(is_on, has_any)] = execute(IS_ON_AND_HAS_ANY, person.id)
+    if not is_on:
+        return None
+    return _unexpired(person.id, timezone.now()) if has_any else []
 
 
 _unexpired = Select(

@@ -22,7 +22,7 @@ from skills.calls.access import still_acts_for
 from skills.calls.models import Call, Mode
 from skills.calls.results import Result, result_of
 from skills.catalog.models import Agent
-from skills.catalog.snapshot import MARKER, snapshot_at
+from skills.catalog.snapshot import MARKER, Snapshot, current_snapshot, snapshot_at
 from skills.llm.client import text_of
 
 
@@ -63,6 +63,8 @@ class Run(Worded, Leased):
     is_erased = models.BooleanField(default=False)
     created_at = models.DateTimeField(default=timezone.now)
 
+    marker: str | None = None  # the catalog's, which each statement that locks the run reads too
+
     class Meta:
         indexes = [
             models.Index(fields=["created_at"], name="runs_in_order"),
@@ -95,6 +97,11 @@ class Run(Worded, Leased):
 
     def get_absolute_url(self) -> str:
         return reverse("run", args=[self.id])
+
+    @property
+    def catalog(self) -> Snapshot:
+        """As it stood when the run was last locked, which is just before each of its steps."""
+        return snapshot_at(self.marker) if self.marker else current_snapshot()
 
     @property
     def actor(self) -> Actor:
@@ -190,7 +197,7 @@ def locked_run(run_id: str) -> Run:
     """The run as it stands, held until the transaction ends. Lock its calls first, if at all."""
     run = locked_through(_with_id, run_id)
     if run.agent_id:
-        run.agent = snapshot_at(vars(run)["marker"]).rows[run.agent_id]
+        run.agent = run.catalog.rows[run.agent_id]
     return run
 
 

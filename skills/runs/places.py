@@ -9,9 +9,8 @@ import time
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from django.db import connection
-
 from countersign import jsontext
+from countersign.sql import execute
 from skills.catalog.references import DEFAULT_MODEL
 
 PLACES = 20
@@ -23,7 +22,7 @@ SLICE_SECONDS = 1.0  # a run keeps its place for this long, as handing it over c
 # Each agent's longest queued run, at one look into the index for each agent that has any.
 NEXT_AGENT = """
     SELECT id, coalesce(agent_id, '') AS agent, brief, lease_until FROM runs_run
-    WHERE state = 'queued' AND id <> ALL(%(left_out)s::text[]) {}
+    WHERE state = 'queued' AND id <> ALL($1::text[]) {}
     ORDER BY coalesce(agent_id, ''), lease_until LIMIT 1
 """
 FIRST_OF_EACH_AGENT = f"""
@@ -91,9 +90,8 @@ def is_wanted(claim: Claim) -> bool:
 
 
 def _waiting(but: Collection[str] = ()) -> list[Claim]:
-    with connection.cursor() as cursor:
-        cursor.execute(FIRST_OF_EACH_AGENT, {"left_out": [*but, *(it.run_id for it in _held)]})
-        return [Claim(id, agent, _model_in(*texts)) for id, agent, *texts in cursor.fetchall()]
+    firsts = execute(FIRST_OF_EACH_AGENT, [*but, *(it.run_id for it in _held)])
+    return [Claim(id, agent, _model_in(*texts)) for id, agent, *texts in firsts]
 
 
 def _model_in(*brief_and_agent: str | None) -> str:

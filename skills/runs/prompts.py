@@ -59,7 +59,8 @@ def system_message(instructions: str = "", *context: str) -> Message:
 def prompt_for(transcript: Transcript, model: LanguageModel, room: int) -> Prompt:
     run, skill_index = transcript.run, transcript.skill_index
     offer = skill_index.offer(search_text(transcript), _loaded(transcript))
-    known = memories.usable(run.user)
+    recalled = memories.recalled(user := run.user)
+    known = recalled or []
     told = memories.foremost(known, tokens=room // 20)
     history = History(transcript, model.name, room, known)
     own = own_tools.offered(
@@ -67,8 +68,8 @@ def prompt_for(transcript: Transcript, model: LanguageModel, room: int) -> Promp
         is_partial=not offer.is_whole,
         has_cut=history.has_cut,
         may_ask=not run.parent_id,
-        has_person=run.user is not None,
-        remembers=memories.is_on(memories.keeper_of(run)),
+        has_person=user is not None,
+        remembers=recalled is not None and memories.keeper_of(run) is not None,
     )
     tools = [*map(as_openai_tool, offer.full), *(tool.definition for tool in own)]
     context = [transcript.stage.terms.instructions, offer.text, _about_the_user(told)]

@@ -10,7 +10,8 @@ from countersign.messages import gettext as _
 from countersign.messages import joined
 from skills.calls.models import Mode
 from skills.catalog.definitions.setup import AgentDefinition
-from skills.catalog.models import Agent, LanguageModel
+from skills.catalog.models import LanguageModel
+from skills.catalog.snapshot import Snapshot
 from skills.llm.client import Completion, ModelError, Overflow, complete
 from skills.llm.tokens import count_tokens
 from skills.runs.models import Step
@@ -35,11 +36,11 @@ class ModelTurn:
         return self.completion.tokens or self.prompt.size + count_tokens(said)
 
 
-def model_of(agent: Agent | AgentDefinition) -> LanguageModel:
-    if not (name := (agent.definition if isinstance(agent, Agent) else agent).model):
+def model_of(agent: AgentDefinition, catalog: Snapshot) -> LanguageModel:
+    if not (name := agent.model):
         message = _("The agent %s has no model, so it cannot run here.")
         raise Refused("no_model", message % agent.name)
-    if not (model := LanguageModel.named(name)):
+    if not (model := catalog.models.get(name)):
         message = _(
             "There is no model named %s. Add it in the console, or start Countersign with "
             "OPENAI_BASE_URL, OPENAI_API_KEY and OPENAI_MODEL."
@@ -53,10 +54,11 @@ def ask_model(transcript: Transcript, wasted: list[int]) -> ModelTurn:
 
     The tokens of each request that gave none are added to `wasted`.
     """
-    started, model = time.monotonic(), model_of(transcript.stage.terms)
+    started, catalog = time.monotonic(), transcript.run.catalog
+    model = model_of(transcript.stage.terms, catalog)
     if transcript.run.mode == Mode.EVALUATION:
         return _ask(transcript, model, started, wasted)  # a score belongs to one model
-    fallback = LanguageModel.named(model.definition.fallback)
+    fallback = catalog.models.get(model.definition.fallback or "")
     # Once it has taken over, the fallback sees the message through, so no turn waits twice.
     if fallback and _last_reply(transcript, fallback):
         return _ask(transcript, fallback, started, wasted)

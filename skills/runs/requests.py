@@ -84,7 +84,8 @@ def start(
     agent_name, text = jsontext.storable(agent_name), jsontext.storable(text)
     try:
         with transaction.atomic():
-            if not (agent := current_snapshot().agents.get(agent_name)):
+            catalog = current_snapshot()
+            if not (agent := catalog.agents.get(agent_name)):
                 raise Refused("unknown_agent", _("There is no agent named %s.") % agent_name)
             run = Run(
                 agent=agent,
@@ -94,6 +95,7 @@ def start(
                 idempotency_key=idempotency_key,
                 input=text,
             )
+            run.marker = catalog.marker
             return _started_before(run) or _begin(run, actor)
     except Refused as refusal:
         with transaction.atomic():
@@ -238,7 +240,7 @@ def _check_may_run(run: Run) -> None:
         raise Refused("forbidden", _("Only members of %(groups)s may ask %(agent)s.") % words)
     if agent.paused:
         raise Refused("paused", _("The agent %s is paused.") % agent.name)
-    model_of(agent)
+    model_of(agent.definition, run.catalog)
 
 
 def _check_acts_for(run: Run) -> None:

@@ -13,7 +13,7 @@ from skills.catalog.definitions.workflow import name_and_pin
 from skills.catalog.grants import scope_of
 from skills.catalog.pins import Bucket
 from skills.catalog.references import DEFAULT_MODEL
-from skills.catalog.search import SkillIndex, index_for
+from skills.catalog.search import SkillIndex, index_at
 from skills.catalog.search.cards import Card
 from skills.catalog.workflows.members import Members
 from skills.llm.answers import ASK_FOR_JSON, Unusable, json_in
@@ -45,8 +45,9 @@ class AgentStage:
         return self._run.agent.definition
 
     def skill_index(self, bucket: Bucket) -> SkillIndex:
-        assert self._run.agent
-        return index_for(self._run.agent, self._run.requester, bucket, scope_of(self._run.key))
+        run = self._run
+        assert run.agent
+        return index_at(run.catalog.marker, run.agent, run.requester, bucket, scope_of(run.key))
 
     def sign(self, proposal: Proposal) -> Proposal:
         run = self._run  # the gate notices if its agent, key or person has changed since

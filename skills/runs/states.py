@@ -12,6 +12,7 @@ from countersign.messages import gettext as _
 from countersign.sql import execute, insert, update
 from countersign.workers import wake
 from skills.calls.models import Call
+from skills.catalog.snapshot import MARKER
 from skills.runs.changes import message_of
 from skills.runs.models import Run, Step, locked_run
 from skills.runs.transcript import Transcript, of_kind
@@ -19,13 +20,14 @@ from skills.runs.transcript import Transcript, of_kind
 PARKED = (Run.State.WAITING_WORKFLOW, Run.State.WAITING_APPROVAL, Run.State.NEEDS_ATTENTION)
 UNANSWERED_AFTER = timedelta(minutes=10)
 STILL_HELD = "WHERE id = $1 AND lease = $2 AND state = 'running'"
-FENCE = f"SELECT 1 FROM runs_run {STILL_HELD} FOR NO KEY UPDATE"
+FENCE = f"SELECT {MARKER} FROM runs_run {STILL_HELD} FOR NO KEY UPDATE"
 FENCE_AND_COUNT = (
-    f"UPDATE runs_run SET takeovers = 0, tokens = tokens + $3 {STILL_HELD} RETURNING 1"
+    f"UPDATE runs_run SET takeovers = 0, tokens = tokens + $3 {STILL_HELD} RETURNING {MARKER}"
 )
 PARKED_ON = f"""
-    SELECT DISTINCT run_id FROM runs_step JOIN runs_run ON runs_run.id = run_id
-    WHERE call_id = $1 AND state IN {tuple(it.value for it in PARKED)} ORDER BY run_id
+    SELECT DISTINCT run_id FROM runs_step WHERE call_id = $1
+    AND (SELECT state FROM runs_run WHERE id = run_id) IN {tuple(it.value for it in PARKED)}
+    ORDER BY run_id
 """
 
 # Higher layers add to this. A listener runs in the transaction that stops or parks a run.
@@ -41,10 +43,11 @@ def fenced(run: Run, *, tokens: int = 0) -> Iterator[None]:
     """A transaction that only the run's present holder can enter. It counts `tokens` as spent."""
     with transaction.atomic(savepoint=False):
         if tokens or run.takeovers:
-            is_held = execute(FENCE_AND_COUNT, run.pk, run.lease, tokens)
+            held = execute(FENCE_AND_COUNT, run.pk, run.lease, tokens)
         else:
-            is_held = execute(FENCE, run.pk, run.lease)
-        if is_held:
+            held = execute(FENCE, run.pk, run.lease)
+        if held:
+            [(run.marker,)] = held
             run.takeovers, run.tokens = 0, run.tokens + tokens
             yield
             return

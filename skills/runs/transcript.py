@@ -11,7 +11,7 @@ from skills.calls.models import Call, with_catalog
 from skills.calls.sensitive import unplaced
 from skills.catalog.pins import Bucket
 from skills.catalog.search import SkillIndex
-from skills.catalog.snapshot import MARKER, current_snapshot
+from skills.catalog.snapshot import MARKER
 from skills.llm.client import Message
 from skills.runs.models import Run, Step
 from skills.runs.replies import ToolCall, tool_calls_of
@@ -147,7 +147,7 @@ class Transcript:
         known |= set(self.run.parent.hidden if self.run.parent else ())
         coming = self.unsubmitted
         skills = [it.name for it in coming if it.name.isprintable()]
-        names = current_snapshot().sensitive_in(skills) if skills else frozenset()
+        names = self.run.catalog.sensitive_in(skills) if skills else frozenset()
         learned = Mask(names).learning([it.arguments for it in coming])
         return Mask(values=learned.values | known)
 

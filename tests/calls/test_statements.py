@@ -73,7 +73,7 @@ def test_a_turn_of_reads_takes_two_commits_however_many_it_has(cast, model):
     three, run = cost_of_a_run(cast, model, calls(*reads), says("Done."))
 
     assert one.commits == three.commits == none.commits + 2
-    assert (none, one, three) == (Cost(19, 2), Cost(37, 4), Cost(51, 4))
+    assert (none, one, three) == (Cost(16, 2), Cost(29, 4), Cost(41, 4))
     kinds = ["user", "plan", *["act"] * 3, *["observe"] * 3, "reflect", "answer"]
     assert [it["kind"] for it in run["steps"]] == kinds
 
@@ -89,4 +89,4 @@ def test_a_run_with_an_approval(cast, model):
             loop.advance(run["id"])
 
     assert cast.requester.get(f"runs/{run['id']}").json()["output"] == "Paid."
-    assert (until_it_waits, sending, ending) == (Cost(55, 6), Cost(21, 2), Cost(23, 3))
+    assert (until_it_waits, sending, ending) == (Cost(40, 5), Cost(21, 2), Cost(20, 3))

@@ -87,18 +87,19 @@ def index_for(
     agent: Agent, person: Person | None, bucket: Bucket | None = None, scope: Scope = UNLIMITED
 ) -> SkillIndex:
     """An index of the skills that this agent may call for this person, within a key's scope."""
-    return _index_at(marker(), agent, person, bucket, scope)
+    return index_at(marker(), agent, person, bucket, scope)
 
 
 def indexes_for(agents: Iterable[Agent], person: Person) -> list[SkillIndex]:
     """An index for each agent, reading the catalog's marker only once."""
     stamp = marker()
-    return [_index_at(stamp, agent, person, None, UNLIMITED) for agent in agents]
+    return [index_at(stamp, agent, person, None, UNLIMITED) for agent in agents]
 
 
-def _index_at(
+def index_at(
     stamp: Any, agent: Agent, person: Person | None, bucket: Bucket | None, scope: Scope
 ) -> SkillIndex:
+    """As `index_for`, with a marker of the catalog that the caller has just read."""
     drawn = frozenset(
         skill.candidate_id if bucket and bucket.takes_candidate(skill) else skill.live_id
         for skill in _on_trial(stamp)
