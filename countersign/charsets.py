@@ -42,7 +42,7 @@ def decode(content: bytes, content_type: str, errors: str = "strict") -> str:
 
 def text_of(data: bytes, encoding: str = "") -> str:
     """A file. With no encoding given, one that could be in several is refused as ambiguous."""
-    if not (codec := _codec(encoding or _guess(data))):
+    if not (codec := _codec(encoding or _encoding_of(data))):
         words = {"name": encoding[:40], "known": ", ".join(OFFERED)}
         message = _("There is no encoding named %(name)s. Try one of %(known)s.")
         raise Refused("unreadable_file", message % words)
@@ -58,25 +58,30 @@ def text_of(data: bytes, encoding: str = "") -> str:
     return text
 
 
-def _guess(data: bytes) -> str:
-    import chardet  # slow to import, and many processes never need it
-
+def _encoding_of(data: bytes) -> str:
     if data.isascii():
         return "utf-8"
     words = [found[0] for found in islice(FOREIGN_WORD.finditer(data), WORDS_SAMPLED)]
-    best, *rest = chardet.detect_all(
-        b" ".join(words), ignore_threshold=True, include_encodings=GUESSED, no_match_encoding=None
-    )
-    needed = max([LEAST_CONFIDENCE, *(LEAST_LEAD * it["confidence"] for it in rest)])
-    if best["encoding"] and best["confidence"] >= needed:
-        return best["encoding"]
+    if detected := _detected(b" ".join(words)):
+        return detected
     if b"\0" in data:
         raise _no_text()
-    if len(readings := _readings(words)) == 1:
+    if len(readings := _readings(words)) == 1:  # a lone £ or é, of which chardet is never sure
         return next(iter(readings))
     shown = "; ".join(f"{name}: {text}" for name, text in readings.items())
     message = _("The file's encoding is unclear. Set encoding to the one that reads right: %s.")
     raise Refused("ambiguous", message % jsontext.storable(shown or ", ".join(OFFERED)))
+
+
+def _detected(sample: bytes) -> str | None:
+    """chardet's answer, if it clearly leads the others."""
+    import chardet  # slow to import, and many processes never need it
+
+    best, *rest = chardet.detect_all(
+        sample, ignore_threshold=True, include_encodings=GUESSED, no_match_encoding=None
+    )
+    needed = max([LEAST_CONFIDENCE, *(LEAST_LEAD * it["confidence"] for it in rest)])
+    return best["encoding"] if best["confidence"] >= needed else None
 
 
 def _readings(words: list[bytes]) -> dict[str, str]:
