@@ -59,9 +59,10 @@ def ambiguous(message: str) -> Refused:
     return Refused("ambiguous", jsontext.storable(message))
 
 
-def listed(names: Sequence[str]) -> str:
-    first, more = ", ".join(names[:MOST_NAMED]), len(names) - MOST_NAMED
-    return _("%(first)s and %(more)d more") % {"first": first, "more": more} if more > 0 else first
+def listed(names: Sequence[str], *, more: int = 0) -> str:
+    """The first few, and a count of the rest along with `more` that have no name here."""
+    first, more = ", ".join(names[:MOST_NAMED]), more + len(names[MOST_NAMED:])
+    return _("%(first)s and %(more)d more") % {"first": first, "more": more} if more else first
 
 
 def spans(numbers: Iterable[int]) -> str:
@@ -71,6 +72,4 @@ def spans(numbers: Iterable[int]) -> str:
         for _gap, run in groupby(enumerate(sorted(numbers)), lambda it: it[1] - it[0])
     ]
     names = [f"{run[0]}–{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs[:MOST_NAMED]]
-    if not (more := sum(map(len, runs[MOST_NAMED:]))):
-        return ", ".join(names)
-    return _("%(first)s and %(more)d more") % {"first": ", ".join(names), "more": more}
+    return listed(names, more=sum(map(len, runs[MOST_NAMED:])))
