@@ -37,7 +37,7 @@ from skills.catalog.models import Connection, LanguageModel
 from skills.runs.models import Run
 
 BATCH = 10_000
-POOLS = ("web", "senders", "calls", "runs", "background")
+POOLS = ("web", "senders", "calls", "runs", "background", "large_files", "small_files")
 BUCKETS_MS = (10, 25, 50, 100, 250, 500, 1000, 2500, 5000, 10_000, 30_000, 60_000)
 # By outcome. Authors name codes too, and those count as `other`.
 CODES = {

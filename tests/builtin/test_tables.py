@@ -4,19 +4,21 @@ import csv
 import io
 import json
 import re
+import threading
 import zipfile
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
 from datetime import date
 
 import openpyxl
 import pytest
 
 from countersign.errors import Refused
+from countersign.pools import Pool
 from skills.builtin.data import tables
 from skills.builtin.data.cleaner import clean
+from skills.files import workload
 from skills.files.sources import Source
 from skills.files.tables.writer import as_workbook
+from tests.support.instance import wait_for
 from tests.support.tables import as_csv, as_excel
 
 ID = "110101199003071234"
@@ -249,13 +251,20 @@ def test_many_removed_rows_are_kept_in_a_file_of_their_own(office):
     assert (removed[0], removed[-1]) == (["row", "repeats_row", "a", "b"], ["42", "2", "x", "1"])
 
 
-@pytest.mark.parametrize(("under_way", "size"), [(1, tables.LARGE + 1), (4, 100)])
-def test_a_large_table_holds_up_no_other(under_way, size):
-    def work():
-        with tables.room_for(Source("other.csv", bytes(size))):
-            return "done"
+def test_files_at_work_or_in_line_hold_up_no_request_and_no_small_file():
+    pool, finish, at_work = Pool("one place", 1), threading.Event(), []
 
-    with ThreadPoolExecutor() as pool, ExitStack() as held:
-        for _table in range(under_way):
-            held.enter_context(tables.room_for(Source("large.csv", bytes(tables.LARGE + 1))))
-        assert pool.submit(work).result(timeout=60) == "done"
+    def work(size):
+        with workload.room_for(bytes(size)):
+            at_work.append(size)
+            return size < workload.LARGE or finish.wait(60)
+
+    most = workload.LARGE_FILES.most
+    large = [pool.submit(work, workload.LARGE + 1) for _file in range(most + 1)]
+    try:
+        wait_for(lambda: len(at_work) == most)
+        assert pool.submit(work, 100).result(timeout=60)
+        assert at_work[most:] == [100]
+    finally:
+        finish.set()
+    assert all(it.result() for it in large)

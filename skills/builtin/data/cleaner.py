@@ -8,13 +8,14 @@ from countersign.messages import gettext as _
 from countersign.messages import joined, ngettext
 from skills.builtin.data.columns import OF_AN_ID, OF_MONEY, Column, Columns, says
 from skills.builtin.data.formats import as_file
-from skills.builtin.data.tables import ROUNDED_ID, Table, format_of, read_table, room_for
+from skills.builtin.data.tables import ROUNDED_ID, Table, format_of, read_table
 from skills.builtin.data.total_rows import is_labelled_a_total
 from skills.builtin.jobs import Job, builtin
 from skills.files.sources import counted
 from skills.files.tables.amounts import Mark, currency_of
 from skills.files.tables.dates import Order
 from skills.files.tables.sheets import MOST_NAMED, listed
+from skills.files.workload import room_for
 
 PREVIEW_ROWS, PREVIEW_COLUMNS, LONGEST_PREVIEWED = 5, 30, 200
 BLANKS = " \t\r\n\xa0\u3000\u200b\ufeff"
@@ -42,17 +43,20 @@ def clean_table(
     **reading: Any,
 ) -> dict[str, Any]:
     """Cleans a CSV or Excel table into a new file."""
-    with room_for(source := job.open(file)):
+    source, removed = job.open(file), b""
+    with room_for(source.data):
         table = read_table(source, **reading)
         table.records = None
         duplicates = clean(table, rules, fill_value, date_order, decimal_mark)
         format = format_of(source)
-        made = job.save(source.renamed(f"-cleaned.{format}"), as_file(table, format))
+        cleaned = as_file(table, format)
         if len(duplicates) > MOST_NAMED:
             rows = [[str(it.number), str(it.of), *it.cells] for it in duplicates]
-            removed = Table(["row", "repeats_row", *table.headings], rows, [])
-            saved = job.save(source.renamed("-removed.csv"), as_file(removed, "csv"))
-            table.notes.append(_("All the removed rows are in %s.") % saved)
+            removed = as_file(Table(["row", "repeats_row", *table.headings], rows, []), "csv")
+    made = job.save(source.renamed(f"-cleaned.{format}"), cleaned)
+    if removed:
+        saved = job.save(source.renamed("-removed.csv"), removed)
+        table.notes.append(_("All the removed rows are in %s.") % saved)
     return {
         "file": made,
         "cleaned_rows": len(table.rows),
@@ -198,9 +202,11 @@ def _fill(table: Table, value: str) -> int:
 @builtin
 def convert_table(job: Job, file: str, to: str, **reading: Any) -> dict[str, Any]:
     """Converts a table among CSV, Excel and JSON."""
-    with room_for(source := job.open(file)):
+    source = job.open(file)
+    with room_for(source.data):
         table = read_table(source, **reading)
-        made = job.save(source.renamed(f".{to}"), as_file(table, to))
+        converted = as_file(table, to)
+    made = job.save(source.renamed(f".{to}"), converted)
     size = {"rows": len(table.rows), "columns": len(table.headings)}
     notes = [_("Rows: %(rows)d. Columns: %(columns)d.") % size, *table.notes]
     return {"file": made, **size, "notes": joined(*notes)}

@@ -19,6 +19,7 @@ from skills.builtin.data.fonts import Fonts
 from skills.builtin.documents.sources import text_from
 from skills.builtin.jobs import Job, builtin
 from skills.files.sources import counted
+from skills.files.workload import room_for
 
 LONGEST = 100_000  # characters
 MOST_COLUMNS = 12
@@ -43,7 +44,7 @@ def markdown_to_pdf(
     document = platypus.SimpleDocTemplate(
         pdf := io.BytesIO(), pagesize=pagesizes.A4, title=title or name
     )
-    with Fonts() as fonts:
+    with room_for(markdown.encode()), Fonts() as fonts:
         page = _Page(markdown, title, fonts)
         document.initialFontName = fonts.name("")
         document.build(page.blocks() or [platypus.Spacer(1, 1)])

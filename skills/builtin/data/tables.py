@@ -1,18 +1,15 @@
 """A file as one table: a heading for each column, and rows of text."""
 
 import re
-import threading
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any
 
 from countersign import jsontext
 from countersign.messages import gettext as _
-from countersign.pools import aside
 from skills.builtin.data.columns import may_be_summed
 from skills.builtin.data.headings import ROWS_SAMPLED, heading_rows, names_in
 from skills.files.sources import Source
@@ -22,10 +19,6 @@ from skills.files.tables.sheets import Limits, Row, Sheet, ambiguous, listed, sp
 
 LIMITS, LIMITS_OF_EXCEL = Limits(500_000, 3_000_000), Limits(500_000, 500_000)
 ROUNDED_ID = re.compile(r"\d(?:[.,]\d+)?[Ee]\+?(?:1[1-9]|[2-9]\d)")
-
-# A table is held whole in memory, at about 15 times its file's size, or 100 times in Excel.
-LARGE, LARGE_IN_EXCEL = 4 * 2**20, 2**19
-PLACES_FOR_LARGE = threading.BoundedSemaphore(4)
 
 
 @dataclass
@@ -47,17 +40,6 @@ class Table:
     def remove(self, numbers: Collection[int]) -> None:
         kept = [at for at, number in enumerate(self.numbers) if number not in numbers]
         self.rows, self.numbers = [self.rows[at] for at in kept], [self.numbers[at] for at in kept]
-
-
-@contextmanager
-def room_for(source: Source) -> Iterator[None]:
-    """Only a large table waits, and only while four others are in this process's memory."""
-    is_large = len(source.data) > (LARGE_IN_EXCEL if source.data.startswith(ZIP) else LARGE)
-    with ExitStack() as held:
-        if is_large:
-            with aside():
-                held.enter_context(PLACES_FOR_LARGE)
-        yield
 
 
 def format_of(source: Source) -> str:

@@ -11,12 +11,13 @@ from countersign.errors import Refused
 from countersign.messages import gettext as _
 from countersign.messages import joined
 from skills.builtin.data.cleaner import strip
-from skills.builtin.data.tables import read_table, room_for
+from skills.builtin.data.tables import read_table
 from skills.builtin.documents import phrases
 from skills.builtin.documents.figures import Asked, Week, week_of
 from skills.builtin.jobs import TEXT, Job, builtin, record_of
 from skills.files.tables.amounts import Mark
 from skills.files.tables.dates import Order
+from skills.files.workload import room_for
 
 TASK = (
     "Sum up this weekly report in two or three sentences, in its language. Use only numbers "
@@ -41,7 +42,8 @@ def write_weekly_report(
 ) -> dict[str, Any]:
     """Writes a weekly report from a table."""
     ending = date.fromisoformat(week_ending) if week_ending else None
-    with room_for(source := job.open(file)):
+    source = job.open(file)
+    with room_for(source.data):
         strip(table := read_table(source, **reading))
         week = week_of(table, Asked(ending, date_column, date_order, decimal_mark, skip_rows))
         table.rows, table.records = [], None  # or they would be held while the model is asked

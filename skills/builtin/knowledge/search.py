@@ -15,6 +15,7 @@ from skills.builtin.jobs import TEXT, Job, builtin, list_of, record_of, squeezed
 from skills.builtin.knowledge.bases import open_to
 from skills.builtin.models import KnowledgeBase, Passage, Question
 from skills.catalog.search.terms import Term, terms_of
+from skills.files.workload import room_for
 
 if TYPE_CHECKING:
     from skills.catalog.search.ranking import WordIndex, Wording
@@ -93,10 +94,13 @@ def _index(revisions: tuple[tuple[str, int], ...]) -> tuple[list[str], "WordInde
     rows = passages.order_by("document", "number").values_list(
         "pk", "document__name", "heading", "text"
     )
-    wordings = {id: _wording("\n".join(texts)) for id, *texts in rows}
+    texts = {id: "\n".join(parts) for id, *parts in rows}
     from skills.catalog.search.ranking import WordIndex  # numpy, which few processes need
 
-    return (list(wordings), WordIndex(list(wordings.values()))) if wordings else None
+    if not texts:
+        return None
+    with room_for("".join(texts.values()).encode()):
+        return list(texts), WordIndex([_wording(it) for it in texts.values()])
 
 
 def _wording(text: str) -> "Wording":

@@ -19,6 +19,7 @@ from skills.files.tables.dates import order_in
 from skills.files.tables.reader import read_sheet
 from skills.files.tables.sheets import Limits, Row, unreadable
 from skills.files.tables.writer import as_workbook
+from skills.files.workload import room_for
 
 LARGEST_SHEET = 2 * 2**20
 LIMITS = Limits(rows=100_000, cells=2_000_000)  # empty ones included
@@ -55,7 +56,8 @@ def read_cases(
     """The cases in a sheet, and notes on what was left out, such as hidden or struck-out rows."""
     if len(data) > LARGEST_SHEET:
         raise unreadable(_("The file is larger than 2 MB."))
-    sheet = read_sheet(data, LIMITS, encoding=encoding, leave_out=("hidden", "struck"))
+    with room_for(data):
+        sheet = read_sheet(data, LIMITS, encoding=encoding, leave_out=("hidden", "struck"))
     if sheet.unworked:
         raise unreadable(sheet.unworked)
     filled = (

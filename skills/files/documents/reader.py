@@ -18,6 +18,7 @@ from skills.files.documents.notation import UNKNOWN
 from skills.files.sources import Source, counted
 from skills.files.tables.reader import OLD_OFFICE, ZIP
 from skills.files.tables.sheets import unreadable
+from skills.files.workload import room_for
 
 MOST_PAGES = 300
 MOST_ELEMENTS = 1_500_000  # of XML, in a Word file, which is held in memory whole
@@ -33,12 +34,13 @@ class Reading(NamedTuple):
 
 def text_in(source: Source, *, longest: int) -> Reading:
     data = source.data
-    if data.startswith(ZIP):
-        text, notes = _word(data, longest)
-    elif b"%PDF-" in data[:8] or (b"%PDF-" in data[:1024] and b"%%EOF" in data[-32:]):
-        text, notes = _pdf(data, longest)
-    else:
-        text, notes = _plain(source), []
+    with room_for(data):
+        if data.startswith(ZIP):
+            text, notes = _word(data, longest)
+        elif b"%PDF-" in data[:8] or (b"%PDF-" in data[:1024] and b"%%EOF" in data[-32:]):
+            text, notes = _pdf(data, longest)
+        else:
+            text, notes = _plain(source), []
     text = jsontext.storable(text).replace("\r\n", "\n").replace("\r", "\n").strip()
     _check_length(len(text), longest)
     if not text:
