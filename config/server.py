@@ -1,7 +1,11 @@
 """The web server: uvicorn in front of Django's WSGI app, which costs less than its ASGI one."""
 
+import asyncio
+from contextlib import suppress
+
 import uvicorn
 from django.core.wsgi import get_wsgi_application
+from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
@@ -41,10 +45,22 @@ def application() -> ASGIApp:
     mcp, rest = Endpoint(pool), Bridge(get_wsgi_application(), pool)
 
     async def route(scope: Scope, receive: Receive, send: Send) -> None:
-        app = mcp if scope["path"] in MCP_PATHS else rest
-        await app(scope, receive, send)
+        await answer(mcp if scope["path"] in MCP_PATHS else rest, scope, receive, send)
 
     return route
+
+
+async def answer(app: ASGIApp, scope: Scope, receive: Receive, send: Send) -> None:
+    """uvicorn cancels a request that outlasts the grace at a stop, and would log it as a crash."""
+    try:
+        await app(scope, receive, send)
+    except asyncio.CancelledError:
+        message = (
+            "The server stopped before this request ended. It may still have been carried out."
+        )
+        with suppress(RuntimeError):  # another answer has begun
+            # Not 503, which tells a client that it is safe to send a write again.
+            await JSONResponse({"code": "stopped", "message": message}, 500)(scope, receive, send)
 
 
 def serve(host: str, port: int) -> None:

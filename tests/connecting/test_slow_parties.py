@@ -1,5 +1,6 @@
 """A slow backend, model or client delays only itself, in a real web process and a real worker."""
 
+import asyncio
 import json
 import socket
 import threading
@@ -13,10 +14,11 @@ from django.db import connection as database
 from django.test import Client
 from django.urls import reverse
 
+from config.bridge import Bridge
 from config.celery import CALLS
 from config.operations import health
 from config.operations.worker import AT_WORK as OF_A_WORKER
-from config.server import AT_WORK
+from config.server import AT_WORK, answer
 from countersign.places import Mark, Marked
 from countersign.pools import Pool
 from skills.calls.concurrency import SENDERS
@@ -268,6 +270,20 @@ def test_a_worker_that_is_told_to_stop_first_stores_what_it_is_sending(cast, bac
 
     assert stopping.process.wait() == 0
     assert cast.agent.result(call)["status"] == "success"
+
+
+def test_a_request_that_a_stop_cuts_short_is_told_so():
+    async def cut_short():
+        arriving, sent = asyncio.Queue(), asyncio.Queue()
+        scope = {"type": "http", "headers": [(b"content-length", b"9")]}
+        request = asyncio.create_task(answer(Bridge(None, None), scope, arriving.get, sent.put))
+        await asyncio.sleep(0)
+        request.cancel()
+        await request
+        return sent.get_nowait()["status"], json.loads(sent.get_nowait()["body"])["code"]
+
+    with ThreadPoolExecutor() as own_loop:
+        assert own_loop.submit(asyncio.run, cut_short()).result() == (500, "stopped")
 
 
 def test_metrics_name_a_pool_that_is_full(cast):
