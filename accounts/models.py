@@ -74,13 +74,13 @@ class Person(AbstractBaseUser):
     def get_full_name(self) -> str:
         return str(self)
 
-    def _get_session_auth_hash(self, secret: str | None = None) -> str:
+    def get_session_auth_hash(self) -> str:
         """Mix in `times_sessions_ended`: Django ends the sessions that began under another hash."""
-        by_password: str = super()._get_session_auth_hash(secret)  # type: ignore[misc]
+        by_password = super().get_session_auth_hash()
         if not self.times_sessions_ended:
             return by_password
         salt = str(self.times_sessions_ended)
-        return salted_hmac(salt, by_password, secret, algorithm="sha256").hexdigest()
+        return salted_hmac(salt, by_password, algorithm="sha256").hexdigest()
 
     def has_role(self, *roles: str) -> bool:
         """Whether the person is active and has any of the roles. No role implies another."""

@@ -1,4 +1,4 @@
-"""Sending one request to a backend, a token server or a webhook. It never retries or redirects."""
+"""Sending one HTTP request that no library makes for us. It never retries or redirects."""
 
 import http.client
 import io
@@ -13,6 +13,8 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from typing import Any
+from urllib.parse import unquote
+from urllib.request import getproxies, proxy_bypass
 
 import urllib3
 from urllib3 import HTTPHeaderDict, connection, exceptions
@@ -93,14 +95,20 @@ def exchange(
     timeout: float,
     reuse: bool,
     may_send: Callable[[], bool] = lambda: True,
+    by_proxy: bool = False,
 ) -> Reply:
-    """Send one request. Only reads `reuse` a connection: a stale one leaves a write unknown."""
+    """Send one request. Only reads `reuse` a connection: a stale one leaves a write unknown.
+
+    With `by_proxy`, a new connection follows HTTPS_PROXY and NO_PROXY, as other programs do.
+    """
     pool = _kept_open if reuse else _new_pools()
     started, response, content = time.monotonic(), None, bytearray()
     departure, problem, fault = Departure(may_send, started + timeout), "", None
     given = {name.lower() for name in headers}
     usual = {name: value for name, value in USUAL.items() if name.lower() not in given}
     try:
+        if by_proxy and not reuse and (proxy := _proxy_for(url)):
+            pool = _new_pools(proxy)
         with _departing(departure):
             response = pool.urlopen(
                 method,
@@ -133,6 +141,14 @@ def exchange(
         was_withheld=isinstance(fault, Withheld),
         duration_ms=round((time.monotonic() - started) * 1000),
     )
+
+
+def _proxy_for(url: str) -> str:
+    target, proxies = urllib3.util.parse_url(url), getproxies()
+    proxy = proxies.get(target.scheme or "") or proxies.get("all")
+    if not proxy or proxy_bypass(target.netloc or ""):
+        return ""
+    return proxy if "://" in proxy else f"http://{proxy}"
 
 
 def _read(response: urllib3.BaseHTTPResponse, content: bytearray) -> str:
@@ -191,8 +207,12 @@ def _departing(departure: Departure) -> Iterator[None]:
         _departure.reset(token)
 
 
-def _new_pools(**options: Any) -> urllib3.PoolManager:
+def _new_pools(proxy: str = "", **options: Any) -> urllib3.PoolManager:
     pools = urllib3.PoolManager(**options)
+    if proxy:
+        login = urllib3.util.parse_url(proxy).auth
+        headers = urllib3.make_headers(proxy_basic_auth=login and unquote(login))
+        pools = urllib3.ProxyManager(proxy, proxy_headers=headers, **options)
     pools.pool_classes_by_scheme = {"http": _Pool, "https": _SecurePool}
     return pools
 

@@ -14,6 +14,7 @@ from django.views.decorators.http import require_GET
 from accounts.console import render_page
 from accounts.pages.forms import CodeForm, PasswordForm, saying_when_to_retry
 from accounts.signing_in import identities, second_factor, sessions
+from accounts.signing_in.allauth_internals import note_proof
 from accounts.signing_in.events import log_failure
 from accounts.signing_in.oidc import Exchange, ProviderFailed
 from accounts.signing_in.passwords import check_password
@@ -49,7 +50,7 @@ def ask_for_code(request: HttpRequest) -> HttpResponse:
     if form.is_valid():
         with form.showing_refusals("code"):
             method = second_factor.check_code(request, person, form.cleaned_data["code"])
-            sessions.note_proof(request, person, method)
+            note_proof(request, person, method)
             response: HttpResponse = stage.exit()
             return response
     form.fields["code"].widget.attrs["autofocus"] = True

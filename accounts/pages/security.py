@@ -3,7 +3,6 @@
 from typing import Any
 
 from allauth.mfa.adapter import get_adapter
-from allauth.mfa.totp.internal.auth import generate_totp_secret
 from django.conf import settings
 from django.contrib import messages
 from django.contrib.auth import update_session_auth_hash
@@ -17,6 +16,7 @@ from accounts.encryption import decrypt, encrypt
 from accounts.models import Person
 from accounts.pages.forms import CodeForm
 from accounts.signing_in import second_factor, sessions
+from accounts.signing_in.allauth_internals import new_app_secret, note_proof
 from accounts.signing_in.identities import subject_of
 from accounts.signing_in.passwords import uses_a_password
 from countersign.errors import Refused
@@ -88,7 +88,7 @@ def remove_second_factor(request: HttpRequest) -> HttpResponse:
         with form.showing_refusals("code"):
             method = second_factor.check_code(request, person, form.cleaned_data["code"])
             second_factor.remove(person, actor=person.actor)
-            sessions.note_proof(request, person, method)
+            note_proof(request, person, method)
             update_session_auth_hash(request, person)
             messages.success(request, _("Your second factor was removed."))
             return redirect("add_second_factor" if is_required else "security")
@@ -108,7 +108,7 @@ def _new_secret(request: HttpRequest) -> str:
     except Refused:  # the encryption key has changed since
         secret = ""
     if not secret:
-        secret = generate_totp_secret()
+        secret = new_app_secret()
         request.session[NEW_SECRET] = encrypt(secret)
     return secret
 

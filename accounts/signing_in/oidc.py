@@ -1,20 +1,15 @@
-"""The OpenID Connect exchange, on allauth's client. No token outlives the request that got it."""
+"""The OpenID Connect exchange, with PKCE. No token outlives the request that got it."""
 
+import base64
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
-from urllib.parse import quote_plus
+from urllib.parse import quote_plus, urlencode
 
 import jwt
-from allauth.socialaccount.adapter import get_adapter
-from allauth.socialaccount.internal import statekit
-from allauth.socialaccount.models import SocialApp
-from allauth.socialaccount.providers.oauth2.client import OAuth2Error
 from allauth.socialaccount.providers.oauth2.utils import generate_code_challenge
-from allauth.socialaccount.providers.openid_connect.provider import OpenIDConnectProvider
-from allauth.socialaccount.providers.openid_connect.views import OpenIDConnectOAuth2Adapter
 from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.core.validators import validate_email
@@ -22,16 +17,19 @@ from django.http import HttpRequest
 from django.urls import reverse
 from django.utils.translation import gettext as _
 
+from accounts.signing_in import allauth_internals
 from accounts.signing_in.identities import Identity, identity_provider, is_subject
 from countersign import jsontext
 from countersign.errors import Refused
-from countersign.pools import aside
+from countersign.messages import in_english
+from countersign.outbound import Reply, exchange
 
 ALGORITHMS = [
     *(f"{kind}{bits}" for kind in ("RS", "PS", "ES") for bits in (256, 384, 512)),
     "EdDSA",
 ]
 CLOCK_SKEW_SECONDS = 60
+TIMEOUT_SECONDS = 10
 
 
 class ProviderFailed(Refused):
@@ -42,40 +40,38 @@ class ProviderFailed(Refused):
         self.reason = jsontext.storable(reason[:300])
 
 
-class Exchange(OpenIDConnectOAuth2Adapter):  # type: ignore[misc]
+class Exchange:
     """One person's way to the provider and back."""
 
     def __init__(self, request: HttpRequest) -> None:
-        super().__init__(request, "oidc")
-        self.setup = identity_provider()
-        self.app = SocialApp(
-            client_id=self.setup.client_id,
-            secret=self.setup.client_secret,
-            settings={"server_url": self.setup.issuer},
-        )
+        self.request, self.setup = request, identity_provider()
+        self.callback_url = f"{settings.PUBLIC_URL}{reverse('provider_callback')}"
 
     def begin(self, *, to: str) -> str:
         """Return the provider's page for signing in."""
         challenge, nonce = generate_code_challenge(), secrets.token_urlsafe()
         state = {"to": to, "nonce": nonce, "verifier": challenge.pop("code_verifier")}
         with _explaining_failures():
-            client, page = self.client, self.authorize_url
+            page = self.discovery["authorization_endpoint"]
             if not page.startswith(("https://", "http://")):
                 raise ValueError("authorization_endpoint is not a web address")
-        self.request.session.set_expiry(statekit.STATE_TTL * 3)  # most visitors never come back
-        client.state = statekit.stash_state(self.request, provider_id=self.provider_id, state=state)
-        return str(
-            client.get_redirect_url(
-                page, {"openid", *self.setup.scopes}, {**challenge, "nonce": nonce}
-            )
-        )
+        # Most visitors never come back.
+        self.request.session.set_expiry(allauth_internals.STATE_SECONDS * 3)
+        query = {
+            "response_type": "code",
+            "client_id": self.setup.client_id,
+            "redirect_uri": self.callback_url,
+            "scope": " ".join(sorted({"openid", *self.setup.scopes})),
+            "state": allauth_internals.keep_state(self.request, state),
+            "nonce": nonce,
+            **challenge,
+        }
+        return f"{page}{'&' if '?' in page else '?'}{urlencode(query)}"
 
     def finish(self) -> tuple[Identity, str]:
         """Return who came back, and the page that they had asked for."""
         query = self.request.GET
-        state = statekit.unstash_state(
-            self.request, provider_id=self.provider_id, state_id=query.get("state", "")
-        )
+        state = allauth_internals.take_state(self.request, query.get("state", ""))
         if state is None:
             message = _("This sign-in is too old, or began in another browser. Start again.")
             raise ProviderFailed("stale_state", message)
@@ -85,50 +81,52 @@ class Exchange(OpenIDConnectOAuth2Adapter):  # type: ignore[misc]
         with _explaining_failures():
             tokens = self._tokens_for(query["code"], state["verifier"])
             claims, more = self._verified(tokens["id_token"], state["nonce"]), {}
-            if "userinfo_endpoint" in self.openid_config:
-                more = self._fetch_user_info(tokens["access_token"])
+            if "userinfo_endpoint" in self.discovery:
+                more = _get(self.discovery["userinfo_endpoint"], token=tokens["access_token"])
                 if more["sub"] != claims["sub"]:
                     raise ValueError("userinfo is about another subject")
             groups = _groups([more, claims], self.setup.groups_claim)
             return _identity(claims | more, groups), state["to"]
 
     @cached_property
-    def client(self) -> Any:
-        if (issuer := self.openid_config["issuer"]).rstrip("/") != self.setup.issuer:
+    def discovery(self) -> Any:
+        document = _get(f"{self.setup.issuer}/.well-known/openid-configuration")
+        if (issuer := document["issuer"]).rstrip("/") != self.setup.issuer:
             raise ValueError(f"the provider says that its issuer is {issuer}")
-        return self.get_client(self.request, self.app)
-
-    @property
-    def basic_auth(self) -> bool:
-        # The standard's default, so it is what a client is registered with unless one chooses.
-        methods = self.openid_config.get("token_endpoint_auth_methods_supported") or []
-        return "client_secret_basic" in methods or "client_secret_post" not in methods
-
-    def get_provider(self) -> OpenIDConnectProvider:
-        return OpenIDConnectProvider(self.request, self.app)
-
-    def get_callback_url(self, request: HttpRequest, app: SocialApp) -> str:
-        return f"{settings.PUBLIC_URL}{reverse('provider_callback')}"
+        return document
 
     def _tokens_for(self, code: str, verifier: str) -> Any:
-        client = self.client
-        if client.basic_auth:  # RFC 6749, 2.3.1, has both form-encoded, which allauth leaves out
-            client.consumer_key = quote_plus(self.setup.client_id)
-            client.consumer_secret = quote_plus(self.setup.client_secret)
-        return client.get_access_token(code, verifier)
+        form = {
+            "grant_type": "authorization_code",
+            "code": code,
+            "code_verifier": verifier,
+            "redirect_uri": self.callback_url,
+        }
+        headers = {"Content-Type": "application/x-www-form-urlencoded"}
+        client = {"client_id": self.setup.client_id, "client_secret": self.setup.client_secret}
+        methods = self.discovery.get("token_endpoint_auth_methods_supported") or []
+        # Basic is the standard's default, so a client is registered with it unless one chooses.
+        if "client_secret_basic" in methods or "client_secret_post" not in methods:
+            login = ":".join(map(quote_plus, client.values()))  # RFC 6749, 2.3.1
+            headers["Authorization"] = f"Basic {base64.b64encode(login.encode()).decode()}"
+        else:
+            form |= client
+        reply = _send(self.discovery["token_endpoint"], headers, urlencode(form).encode())
+        if reply.status not in (200, 201) or "access_token" not in (tokens := reply.json()):
+            # Nothing of the reply is quoted, as it may repeat the secret.
+            raise _unusable(
+                "the token endpoint gave no token; check the client's id, secret and method"
+            )
+        return tokens
 
     def _verified(self, id_token: str, nonce: str) -> dict[str, Any]:
-        """allauth would trust the connection, and check neither the signature nor a nonce."""
-        with get_adapter().get_requests_session() as session:
-            response = session.get(self.openid_config["jwks_uri"])
-            response.raise_for_status()
-        keys = jwt.PyJWKSet.from_dict(response.json())
+        keys = jwt.PyJWKSet.from_dict(_get(self.discovery["jwks_uri"]))
         key_id = jwt.get_unverified_header(id_token).get("kid")
         claims = jwt.decode(
             id_token,
             (keys[key_id] if key_id else keys.keys[0]).key,
             algorithms=ALGORITHMS,
-            issuer=self.openid_config["issuer"],
+            issuer=self.discovery["issuer"],
             audience=self.setup.client_id,
             leeway=CLOCK_SKEW_SECONDS,
             options={"require": ["exp", "sub", "nonce"]},
@@ -138,22 +136,47 @@ class Exchange(OpenIDConnectOAuth2Adapter):  # type: ignore[misc]
         return claims
 
 
+def _get(url: str, *, token: str = "") -> Any:
+    if not (token.isascii() and token.isprintable()):
+        raise ValueError("the access token does not fit in a header")
+    reply = _send(url, {"Authorization": f"Bearer {token}"} if token else {})
+    if reply.status != 200:
+        raise _down(f"{url}: HTTP {reply.status}")
+    return reply.json()
+
+
+def _send(url: str, headers: dict[str, str], form: bytes | None = None) -> Reply:
+    with in_english():  # for the log
+        reply = exchange(
+            "POST" if form else "GET",
+            url,
+            body=form,
+            headers=headers,
+            timeout=TIMEOUT_SECONDS,
+            reuse=False,
+            by_proxy=True,
+        )
+    if reply.status is None or reply.interrupted:
+        raise _down(f"{url}: {reply.problem}")
+    return reply
+
+
 @contextmanager
 def _explaining_failures() -> Iterator[None]:
-    unusable = _("The answer from %(provider)s could not be used. Tell an administrator.")
     try:
-        with aside():
-            yield
-    except OAuth2Error:
-        # Its own text is the provider's whole reply, which may repeat the secret.
-        reason = "the token endpoint gave no token; check the client's id, secret and method"
-        raise ProviderFailed("provider_error", unusable, reason) from None
+        yield
     except (jwt.PyJWTError, AttributeError, LookupError, TypeError, ValueError) as error:
-        reason = f"{type(error).__name__}: {error}"
-        raise ProviderFailed("provider_error", unusable, reason) from None
-    except OSError as error:  # which all errors of `requests` are
-        message = _("%(provider)s is not answering. Try again in a few minutes.")
-        raise ProviderFailed("provider_down", message, str(error)) from None
+        raise _unusable(f"{type(error).__name__}: {error}") from None
+
+
+def _unusable(reason: str) -> ProviderFailed:
+    message = _("The answer from %(provider)s could not be used. Tell an administrator.")
+    return ProviderFailed("provider_error", message, reason)
+
+
+def _down(reason: str) -> ProviderFailed:
+    message = _("%(provider)s is not answering. Try again in a few minutes.")
+    return ProviderFailed("provider_down", message, reason)
 
 
 def _identity(claims: dict[str, Any], groups: frozenset[str]) -> Identity:

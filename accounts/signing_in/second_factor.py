@@ -4,8 +4,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from allauth.mfa.models import Authenticator
-from allauth.mfa.recovery_codes.internal.auth import RecoveryCodes
-from allauth.mfa.totp.internal.auth import TOTP, validate_totp_code
 from django.conf import settings
 from django.db import transaction
 from django.http import HttpRequest
@@ -14,6 +12,7 @@ from django.utils.translation import gettext as _
 from accounts.models import Person, for_another
 from accounts.people import end_sessions, lock_people
 from accounts.roles import Role
+from accounts.signing_in import allauth_internals
 from accounts.signing_in.events import address_of, log_failure
 from accounts.signing_in.throttle import attempt
 from audit.actors import Actor
@@ -65,7 +64,7 @@ def check_code(request: HttpRequest, person: Person, code: str) -> str:
 def check_first_code(request: HttpRequest, person: Person, secret: str, code: str) -> None:
     """Make sure that the app has the secret, before the person comes to depend on it."""
     with _guess(request, person):
-        if not validate_totp_code(secret, code):
+        if not allauth_internals.is_code_of(secret, code):
             raise _wrong_code()
 
 
@@ -75,7 +74,7 @@ def add(person: Person, secret: str, *, first_code: str, actor: Actor) -> list[s
     lock_people()
     if app_of(person):
         raise Refused("already_set_up", _("A second factor is set up already."))
-    TOTP.activate(person, secret).validate_code(first_code)  # which uses that code up
+    allauth_internals.add_app(person, secret, first_code)
     end_sessions(person)  # they were opened without a code
     person.trail.record("person.second_factor_added", actor=actor)
     return _new_recovery_codes(person)
@@ -123,4 +122,4 @@ def _lock_existing(person: Person) -> None:
 
 def _new_recovery_codes(person: Person) -> list[str]:
     Authenticator.objects.filter(user=person, type=RECOVERY_CODES).delete()
-    return list(RecoveryCodes.activate(person).get_unused_codes())
+    return allauth_internals.add_recovery_codes(person)

@@ -4,8 +4,6 @@ import time
 from typing import Any
 
 from allauth.account.authentication import get_authentication_records
-from allauth.account.internal.flows.login import record_authentication
-from allauth.account.internal.stagekit import clear_login
 from allauth.account.stages import LoginStage, LoginStageController
 from allauth.account.utils import get_next_redirect_url, perform_login
 from django.conf import settings
@@ -19,6 +17,7 @@ from django.utils.deprecation import MiddlewareMixin
 
 from accounts.models import Person
 from accounts.signing_in import second_factor
+from accounts.signing_in.allauth_internals import forget_unfinished_sign_in, note_proof
 from accounts.signing_in.events import methods_used
 from countersign.sweeps import delete_unlocked
 
@@ -31,7 +30,7 @@ def admit(request: HttpRequest, person: Person, *, method: str, to: str) -> Http
     """Sign the person in and lead them `to` a page, or first to the one that asks for a code."""
     if request.user.is_authenticated:
         logout(request)
-    clear_login(request)
+    forget_unfinished_sign_in(request)
     # Or whoever had planted this session's id could wait for its first factor to be given.
     request.session.cycle_key()
     note_proof(request, person, method)
@@ -43,10 +42,6 @@ def awaiting_code(request: HttpRequest) -> LoginStage | None:
     """The sign-in that lacks only a code, unless it is too old or its person was switched off."""
     stage = LoginStageController.enter(request, "mfa_authenticate")
     return stage if stage and stage.login.user and stage.login.user.is_active else None
-
-
-def note_proof(request: HttpRequest, person: Person, method: str) -> None:
-    record_authentication(request, person, method)
 
 
 def has_recent_proof(request: HttpRequest, person: Person) -> bool:

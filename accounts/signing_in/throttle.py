@@ -5,8 +5,6 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from allauth.core.internal import ratelimit
-from django.conf import settings
 from django.core.cache import cache
 from django.http import HttpRequest
 from django.utils import timezone
@@ -15,11 +13,10 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from accounts.models import CacheEntry, Person
+from accounts.signing_in import allauth_internals
 from accounts.signing_in.events import log_refusal
 from countersign.errors import Refused
 from countersign.sweeps import delete_unlocked
-
-APP = "countersign"
 
 
 class Throttled(Refused):
@@ -33,18 +30,15 @@ def attempt(
     request: HttpRequest, kind: str, *, account: str = "", person: Person | None = None
 ) -> Iterator[None]:
     """Let the block run if the limits for this kind allow. It counts as a failure if it raises."""
-    key = salted_hmac(APP, account, algorithm="sha256").hexdigest()
+    key = salted_hmac("countersign", account, algorithm="sha256").hexdigest()
     # Looking first means that a flood writes nothing, and cannot make the wait longer.
     _refuse_at_a_limit(request, kind, key, person)
     # Counting first means that guesses sent together cannot all get in under the limit.
-    usage = ratelimit.consume(
-        request, app=APP, action=kind, config=settings.SIGN_IN_LIMITS, key=key, limit_get=True
-    )
-    if usage is None:
+    if not (take_back := allauth_internals.count_failure(request, kind, key)):
         _refuse_at_a_limit(request, kind, key, person)
         raise Throttled(1)  # others held the counter's lock
     yield
-    usage.rollback()
+    take_back()
 
 
 def prune() -> None:
@@ -63,28 +57,19 @@ def _when_to_retry(seconds: int) -> str:
 
 
 def _refuse_at_a_limit(request: HttpRequest, kind: str, key: str, person: Person | None) -> None:
-    rates = ratelimit.get_rates(app=APP, action=kind, config=settings.SIGN_IN_LIMITS)
-    counters = {
-        ratelimit.get_cache_key(request, app=APP, action=kind, rate=rate, key=key): rate
-        for rate in rates
-    }
-    waits = {
-        counter: math.ceil(failures[rate.amount - 1] + rate.duration - time.time())
-        for counter, failures in cache.get_many(counters).items()  # each newest first
-        if len(failures) >= (rate := counters[counter]).amount
-    }
-    # An address at its limit comes first, or it could earn an event for every name that it tries.
-    full = [counter for counter in counters if waits.get(counter, 0) > 0]
-    if not full:
+    counters, now = allauth_internals.full_counters(request, kind, key), time.time()
+    waits = {it: math.ceil(it.has_room_at - now) for it in counters if it.has_room_at > now}
+    if not waits:
         return
-    mark, seconds = f"{full[0]}:logged", max(waits.values())
-    if mark not in cache and cache.add(mark, True, timeout=waits[full[0]]):
-        is_by_address = counters[full[0]].per == "ip"
+    # An address at its limit comes first, or it could earn an event for every name that it tries.
+    first, seconds = next(iter(waits)), max(waits.values())
+    mark = f"{first.cache_key}:logged"
+    if mark not in cache and cache.add(mark, True, timeout=waits[first]):
         log_refusal(
             "person.sign_in_throttled",
             request,
-            None if is_by_address else person,
-            code=f"{kind}_by_{'address' if is_by_address else 'account'}",
+            None if first.is_by_address else person,
+            code=f"{kind}_by_{'address' if first.is_by_address else 'account'}",
             wait_seconds=seconds,
         )
     raise Throttled(seconds)

@@ -2,13 +2,13 @@
 
 import re
 from typing import TYPE_CHECKING, Any
-from urllib.parse import unquote
-
-import requests
+from urllib.parse import unquote, urlencode
 
 from approvals.notifications.texts import Message
+from countersign import jsontext
 from countersign.errors import Refused
 from countersign.messages import gettext as _
+from countersign.outbound import exchange
 from countersign.pools import aside
 
 if TYPE_CHECKING:
@@ -88,34 +88,39 @@ def _is_a_robot(service: "NotifyBase") -> bool:
 
 def send_to_robot(robot: "NotifyBase", message: Message) -> None:
     """Raises Refused unless the service says that it took the message."""
+    url, body = _request(robot, f"{message.title}\n{message.body}")
+    reply = exchange(
+        "POST",
+        url,
+        body=jsontext.dumps(body).encode(),
+        headers={"Content-Type": "application/json"},
+        timeout=TIMEOUT_SECONDS,
+        reuse=False,
+        by_proxy=True,
+    )
     try:
-        reply = requests.post(
-            **_request(robot, f"{message.title}\n{message.body}"),
-            verify=robot.verify_certificate,
-            timeout=robot.request_timeout,
-            allow_redirects=False,
-        )
-        if reply.status_code != 200:
-            problem = _("The service answered with status %s.") % reply.status_code
+        if reply.status is None:
+            problem = _("The service could not be reached, or refused the sign-in or the address.")
+        elif reply.status != 200:
+            problem = _("The service answered with status %s.") % reply.status
         elif code := int(reply.json()["errcode"]):  # its `errmsg` may quote the token
             problem = _("The service refused the message, with the error code %s.") % code
         else:
             return
     except (LookupError, TypeError, ValueError):
         problem = _("The answer does not say that the message was accepted.")
-    except requests.RequestException:
-        problem = _("The service could not be reached, or refused the sign-in or the address.")
     raise Refused("undelivered", problem)
 
 
-def _request(robot: Any, text: str) -> dict[str, Any]:
+def _request(robot: Any, text: str) -> tuple[str, dict[str, Any]]:
+    """Its URL and its body."""
     from apprise.plugins.wecombot import NotifyWeComBot
 
     body: dict[str, Any] = {"msgtype": "text", "text": {"content": text}}
     if isinstance(robot, NotifyWeComBot):
-        return {"url": robot.api_url, "json": body}
-    body["at"], query = {"atMobiles": robot.targets, "isAtAll": False}, {}
+        return robot.api_url, body
+    url = robot.notify_url.format(token=robot.token)
     if robot.secret:
         timestamp, signature = robot.get_signature()
-        query = {"timestamp": timestamp, "sign": unquote(signature)}
-    return {"url": robot.notify_url.format(token=robot.token), "params": query, "json": body}
+        url += "&" + urlencode({"timestamp": timestamp, "sign": unquote(signature)})
+    return url, body | {"at": {"atMobiles": robot.targets, "isAtAll": False}}

@@ -103,3 +103,18 @@ def test_nobody_is_asked_to_look_at_a_call_that_has_been_dealt_with(cast, backen
     assert chat.titles == (["A change to keep or undo"] if then == "settled" else [])
     assert program.received
     chat.close(), program.close()
+
+
+@pytest.mark.parametrize("is_exempt", [False, True])
+def test_a_robot_is_reached_through_the_environments_proxy(
+    cast, backend, channel_to, monkeypatch, is_exempt
+):
+    backend.on(channel_to("wecom"), ACCEPTED)
+    refund(cast)
+    monkeypatch.setenv("http_proxy", backend.url.replace("://", "://lin:a%40b@"))
+    monkeypatch.setenv("no_proxy", "127.0.0.1" if is_exempt else "example.com")
+
+    send()
+
+    login = None if is_exempt else f"Basic {base64.b64encode(b'lin:a@b').decode()}"
+    assert [it.headers.get("proxy-authorization") for it in backend.received] == [login]
