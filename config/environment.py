@@ -107,7 +107,7 @@ def database(url: str) -> dict[str, Any]:
     if not options.get("dbname"):
         raise CannotStart("DATABASE_URL must look like postgresql://USER:PASSWORD@HOST:PORT/NAME.")
     return {
-        "ENGINE": "django.db.backends.postgresql",
+        "ENGINE": "countersign.postgresql",
         "NAME": options.pop("dbname"),
         "USER": options.pop("user", ""),
         "PASSWORD": options.pop("password", ""),

@@ -2,15 +2,18 @@
 
 from datetime import timedelta
 
+import psycopg
 import pytest
 from django.db import IntegrityError, OperationalError, connection, transaction
 from django.db.transaction import TransactionManagementError
 from django.utils import timezone
 
 from accounts.models import Group
+from countersign.postgresql import base
 from countersign.sql import FromNow, Select, execute, update
 from skills.calls.models import Call, locked_call
 from tests.support.calls import propose
+from tests.support.statements import counting
 
 ADD_GROUP = "INSERT INTO accounts_group (id, name) VALUES ($1, $2)"
 AWKWARD = ["it's", 'a "b"', "$1", "%s", "{a,b}", "back\\slash", "NULL", "", " 退款 "]
@@ -83,6 +86,20 @@ def test_a_commit_that_fails_raises():
     dangling = "INSERT INTO accounts_person_groups (person_id, group_id) VALUES ($1, $1)"
     with pytest.raises(IntegrityError), transaction.atomic():
         execute(dangling, "nobody")  # foreign keys are checked at the commit
+
+
+def test_checking_a_connection_in_steady_use_takes_no_statement(monkeypatch):
+    monkeypatch.setattr(base, "TRUSTED_SECONDS", 3600)
+    [(pid,)] = execute("SELECT pg_backend_pid()")
+    assert connection.is_usable()
+    with counting() as cost:
+        assert connection.is_usable()
+    assert cost.statements == 0
+
+    with psycopg.connect(**connection.get_connection_params()) as other:
+        other.execute("SELECT pg_terminate_backend(%s, 5000)", [pid])
+    assert not connection.is_usable()
+    connection.close()
 
 
 def test_a_lost_connection_is_noticed_and_statements_are_prepared_again():
