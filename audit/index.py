@@ -31,11 +31,12 @@ FILTERED_FACTS = {
 ESCAPES = re.compile(r"(?:\\u[0-9a-fA-F]{4})+")
 ALL_PENDING = "INSERT INTO audit_pending SELECT number FROM audit_event ON CONFLICT DO NOTHING"
 # Both queues in one snapshot, as the sealer moves events from the first to the second. Reading
-# the first keeps search going while sealing is held up.
+# the first keeps search going while sealing is held up. A join might be planned to read the log.
 WAITING = """
-    (SELECT event_id FROM audit_unsealed JOIN audit_event ON number = event_id WHERE (
-        SELECT 1 FROM audit_searchentry it WHERE it.event_id = number
-    ) IS NULL ORDER BY 1 LIMIT %(most)s)
+    (SELECT event_id FROM audit_unsealed queued
+        WHERE (SELECT 1 FROM audit_searchentry WHERE event_id = queued.event_id) IS NULL
+        AND (SELECT 1 FROM audit_event WHERE number = queued.event_id) IS NOT NULL
+        ORDER BY 1 LIMIT %(most)s)
     UNION (SELECT event_id FROM audit_pending ORDER BY 1 LIMIT %(most)s)
     ORDER BY 1 LIMIT %(most)s
 """
