@@ -35,13 +35,19 @@ class Site:
         self.keys: dict[str, str] = {}
         self._pool = urllib3.PoolManager(maxsize=CLIENTS, retries=False)
         self._orders = count(1)
+        self._watcher: psycopg.Connection[Any] | None = None
 
     @contextmanager
     def up(self) -> Iterator[None]:
         with started(PROGRAM, "up", f"--port={self.port}", env=self.env, cwd=self.folder) as pid:
             wait_until(lambda: answers(f"{self.url}/healthz"))
             self.pids = [pid, self.database_pid()]
-            yield
+            try:
+                yield
+            finally:
+                if self._watcher:
+                    self._watcher.close()
+                self._watcher = None
 
     def database_pid(self) -> int:
         return int((instance.cluster_dir(self.folder) / "postmaster.pid").read_text().split()[0])
@@ -92,8 +98,9 @@ class Site:
 
     def await_none(self, rows: str) -> None:
         """Asks the database, since polling over REST would be counted as work."""
-        with psycopg.connect(self.database_url, autocommit=True) as database:
-            wait_until(lambda: not database.execute(f"SELECT FROM {rows} LIMIT 1").rowcount)
+        database = self._watcher or psycopg.connect(self.database_url, autocommit=True)
+        self._watcher = database  # and so would PostgreSQL's start of a session for each wait
+        wait_until(lambda: not database.execute(f"SELECT FROM {rows} LIMIT 1").rowcount)
 
     def await_runs(self) -> None:
         self.await_none("runs_run WHERE state IN ('queued', 'running')")
