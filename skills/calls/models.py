@@ -341,13 +341,23 @@ class CarriedOver(models.Model):
 
 def workflows_around(call: Call) -> Iterator[Call]:
     """From the one that this is a step of, outwards."""
-    while call.entrance == Entrance.STEP and call.parent:
+    while call.entrance == Entrance.STEP and call.parent_id:
+        if not Call.parent.is_cached(call):
+            call.parent = stored_call(call.parent_id)
+        assert call.parent
         yield (call := call.parent)
 
 
 def locked_call(call_id: str) -> Call:
     """The call as it stands, held until the transaction ends. Lock it before any run."""
     call = locked_through(_with_id, call_id)
+    call.note_stored_mask()
+    return with_catalog(call, vars(call)["marker"])
+
+
+def stored_call(call_id: str) -> Call:
+    """The same, without the lock."""
+    [call] = _with_id(call_id)
     call.note_stored_mask()
     return with_catalog(call, vars(call)["marker"])
 

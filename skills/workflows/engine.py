@@ -14,9 +14,10 @@ from countersign.locks import lock
 from countersign.messages import gettext as _
 from countersign.messages import joined
 from countersign.pools import aside
+from countersign.sql import Select, execute
 from skills.calls.actions.workflow import Sent
 from skills.calls.descriptions import summary_of
-from skills.calls.models import UNSETTLED, Call, Entrance, State, locked_call
+from skills.calls.models import UNSETTLED, Call, Entrance, State, locked_call, stored_call
 from skills.calls.outcomes import LISTENERS
 from skills.calls.sender import send_queued
 from skills.catalog.workflows.members import Members
@@ -29,6 +30,11 @@ from skills.workflows.position import Progress, Walk, moves_of, walk_of
 from skills.workflows.wakeups import wake_flow
 
 MOST_MOVES = 1000
+SET_DUE = "UPDATE workflows_flow SET is_due = true WHERE call_id = $1"
+# Unless somebody has stopped it since it was read.
+CLEAR_DUE = "UPDATE workflows_flow SET is_due = false WHERE call_id = $1 AND stopped_by = $2"
+
+_flow_of = Select(Flow, "WHERE call_id = $1")
 
 
 def begin(call: Call) -> None:
@@ -69,7 +75,7 @@ def follow(call: Call) -> Call:
 
 def advance(call_id: str) -> None:
     """Until it ends or must wait. If this dies on the way, the sweep finds it still due."""
-    Flow.objects.filter(pk=call_id).update(is_due=True)
+    execute(SET_DUE, call_id)
     while _make_a_move(call_id):
         pass
 
@@ -78,8 +84,8 @@ def advance(call_id: str) -> None:
 def _make_a_move(call_id: str) -> bool:
     # Not a row lock: whatever ends a step then never waits for the workflow, nor it for them.
     lock(f"flow:{call_id}")
-    related = ("call__version", "call__agent", "call__requester", "call__key")
-    flow = Flow.objects.select_related(*related).get(pk=call_id)
+    [flow] = _flow_of(call_id)
+    flow.call = stored_call(call_id)
     if flow.call.state == State.RUNNING:
         with position.progress_of(flow) as progress:
             has_moved = _move(flow, progress)
@@ -87,7 +93,7 @@ def _make_a_move(call_id: str) -> bool:
             return True
     if flow.call.state != State.RUNNING:
         position.forget(call_id)
-    Flow.objects.filter(pk=call_id, stopped_by=flow.stopped_by).update(is_due=False)
+    execute(CLEAR_DUE, call_id, flow.stopped_by)
     return False
 
 

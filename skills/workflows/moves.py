@@ -8,6 +8,7 @@ from audit.masking import Mask
 from countersign import jsontext
 from countersign.errors import Refused
 from countersign.messages import gettext as _
+from countersign.sql import insert, update
 from skills import expressions
 from skills.calls import gate
 from skills.calls.changes import ChangeState, changes_of, edits_of
@@ -54,7 +55,7 @@ def make(flow: Flow, next: Next, scope: Scope) -> None:
         _fail(move, "invalid_arguments", _("Its input could not be made, because %s.") % error)
     except Refused as refusal:
         _fail(move, refusal.code, refusal.message)
-    move.save()
+    insert(move)
     log(move)
 
 
@@ -71,7 +72,7 @@ def note_ending(move: Move) -> bool:
             _fail(move, refusal.code, refusal.message)
     else:
         return False
-    move.save()
+    update(move, "state", "data", "code", "message", "may_fall_back")
     hide_results(move)
     log(move)
     return True
@@ -190,4 +191,5 @@ def hide_derived(workflow: Call, templates: Any, scope: Scope, field: str = "") 
 
 def _hide(workflow: Call, mask: Mask, *data: object) -> None:
     workflow.hide(mask, *data)
-    workflow.save_mask()
+    if (workflow.hidden, workflow.hidden_names) != workflow.stored_mask:
+        workflow.save_mask()

@@ -9,19 +9,17 @@ from functools import reduce
 from itertools import accumulate
 from typing import Any, Literal
 
-from django.db.models import Q
-from django.db.models.functions import Coalesce, Length
 from django.utils import timezone
 
 from countersign.errors import Refused
 from countersign.messages import gettext as _
+from countersign.sql import Select
 from skills import expressions
-from skills.calls.models import Call
+from skills.calls.models import Call, with_catalog
 from skills.catalog.definitions.workflow import Step, Workflow, placed
+from skills.catalog.snapshot import MARKER
 from skills.workflows.edits import Begun, Edits, Scope
 from skills.workflows.models import Flow, Move
-
-RELATED = ("call__version", "run", "approval")
 
 MOST_KEPT = 128_000_000  # bytes in one process, as estimated from what the moves hold
 BYTES_OF_A_MOVE = 16_000  # besides its arguments and its result
@@ -261,7 +259,7 @@ def walk_of(call: Call, progress: Progress) -> Walk:
 
 
 def moves_of(flow: Flow) -> list[Move]:
-    return list(flow.moves.select_related(*RELATED))
+    return list(flow.moves.select_related("call__version", "run", "approval"))
 
 
 def _with_result(known: Known, step: Step, result: Any) -> Known:
@@ -308,14 +306,21 @@ def forget(call_id: str) -> None:
         _kept.pop(call_id, None)
 
 
+_newer_or_open = Select(
+    Move,
+    """WHERE flow_id = $1 AND (it.id >= $2 OR it.id = ANY($3::bigint[]) OR it.state = 'open')
+        ORDER BY it.id""",
+    related=["call", "run", "approval"],
+    size="coalesce(length(call.data), 0) + coalesce(length(call.arguments), 0)",
+    marker=MARKER,
+)
+
+
 def _catch_up(kept: _Kept, flow: Flow) -> bool:
     """False if what is stored does not follow from what is kept, as after a database failover."""
     progress = kept.progress
     was_open = {it.pk for it in progress.open}
-    news = Q(pk__gte=kept.newest) | Q(pk__in=was_open) | Q(state=Move.State.OPEN)
-    size = Coalesce(Length("call__data"), 0) + Coalesce(Length("call__arguments"), 0)
-    rows = Move.objects.filter(news, flow=flow).select_related(*RELATED).annotate(size=size)
-    moves = list(rows)
+    moves = _newer_or_open(flow.pk, kept.newest, list(was_open))
     if kept.newest and not any(it.pk == kept.newest and it.key in progress.moves for it in moves):
         return False
     for move in moves:
@@ -324,10 +329,12 @@ def _catch_up(kept: _Kept, flow: Flow) -> bool:
             if is_open:
                 return False
             continue
+        if move.call:
+            with_catalog(move.call, vars(move)["marker"])
         if is_open:
             move.flow = flow
         else:
-            kept.size += BYTES_OF_A_MOVE + move.size
+            kept.size += BYTES_OF_A_MOVE + vars(move)["size"]
         progress.add(move)
     kept.newest = moves[-1].pk if moves else 0
     return True

@@ -4,11 +4,13 @@ from django.db.models import Case, Count, F, Q, QuerySet, Value, When
 from django.db.models.lookups import GreaterThan
 
 from approvals.models import Approval
+from countersign.sql import execute
 from countersign.workers import wake
 from skills.calls.models import UNSETTLED, Call, State
 from skills.runs.models import ENDED, Run
 from skills.workflows.models import Flow, Move
 
+WAITING_ON = "SELECT flow_id FROM workflows_move WHERE call_id = $1 AND state = 'open'"
 # What `engine.waiting_of` says of one move, as a query. The graver comes first.
 WAITING_FOR = {
     "outcome_unknown": Q(call__state=State.UNKNOWN)
@@ -27,8 +29,7 @@ def wake_flow(call_id: str) -> None:
 
 def wake_for_call(call: Call) -> None:
     if call.parent_id:
-        waiting = Move.objects.filter(call=call, state=Move.State.OPEN)
-        for flow_id in waiting.values_list("flow", flat=True):
+        for (flow_id,) in execute(WAITING_ON, call.id):
             wake_flow(flow_id)
 
 

@@ -5,12 +5,15 @@ Each path is taken once first, to fill the caches.
 """
 
 from approvals.models import Approval
+from skills.calls.models import Call
 from skills.calls.sender import send_queued
 from skills.runs import loop
+from skills.workflows import engine
 from tests.support.calls import EAST, PAY, answer, draft, look, propose
-from tests.support.library import REFUND
+from tests.support.library import REFUND, SUPPORT, changed, define
 from tests.support.servers import calls, says
 from tests.support.statements import Cost, counting
+from tests.support.workflows import LOOK, workflow
 
 READ = ("list_pending_refunds", EAST)
 
@@ -54,6 +57,21 @@ def test_an_approved_write(cast, backend):
 
     assert len(backend.got(PAY)) == 2
     assert (asking, voting, sending) == (Cost(11, 1), Cost(22, 1), Cost(17, 2))
+
+
+def test_a_step_of_a_workflow(cast):
+    steps = [LOOK | {"id": name} for name in ("first", "second", "third")]
+    define(workflow(*steps), changed(SUPPORT, skills=["flow"]))
+    flow = cast.agent.call("flow", {}).json()["call_id"]
+    engine.advance(flow)
+    for _step in steps[:2]:
+        step = Call.objects.get(state="queued")
+        with counting() as sending:
+            send_queued(step.id)
+        with counting() as moving_on:
+            engine.advance(flow)
+
+    assert (sending, moving_on) == (Cost(12, 2), Cost(28, 4))
 
 
 def cost_of_a_run(cast, model, *turns):
