@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from django.db import models
-from django.db.models import Prefetch, Q, QuerySet, prefetch_related_objects
+from django.db.models import Prefetch, QuerySet, prefetch_related_objects
 from django.utils.translation import gettext_lazy
 
 from countersign import jsontext
@@ -16,7 +16,9 @@ from countersign.errors import Refused
 from countersign.locks import lock
 from countersign.messages import gettext as _
 from countersign.messages import joined
-from skills.calls.models import Call, Entrance, State, workflows_around
+from countersign.sql import Select
+from skills.calls.models import Call, Entrance, State, with_catalog, workflows_around
+from skills.catalog.snapshot import MARKER
 
 MOST_NAMED = 20  # changes in one sentence
 
@@ -277,20 +279,35 @@ def _has_an_undo(call: Call) -> bool:
 
 def _children(call: Call, entrance: Entrance) -> list[Call]:
     if (children := getattr(call, "loaded_children", None)) is None:
-        _load_children(children := list(_steps_and_undos().filter(parent=call)))
+        _load_children(children := _steps_and_undos([call.id]))
     return [it for it in children if it.entrance == entrance]
 
 
 def _load_children(calls: list[Call]) -> None:
-    if parents := [call for call in calls if _has_steps(call) or _has_an_undo(call)]:
-        wanted = Prefetch("children", _steps_and_undos(), "loaded_children")
-        prefetch_related_objects(parents, wanted)
-        _load_children([child for call in parents for child in vars(call)["loaded_children"]])
+    if not (parents := [call for call in calls if _has_steps(call) or _has_an_undo(call)]):
+        return
+    # A list may hold two objects for one call.
+    by_id = {call.id: call for call in parents}
+    loaded: dict[str | None, list[Call]] = {id: [] for id in by_id}
+    for child in (children := _steps_and_undos(list(by_id))):
+        child.parent = by_id[str(child.parent_id)]
+        loaded[child.parent_id].append(child)
+    for call in parents:
+        vars(call)["loaded_children"] = loaded[call.id]
+    _load_children(children)
 
 
-def _steps_and_undos() -> QuerySet[Call]:
-    wanted = Q(entrance=Entrance.STEP, is_write=True) | Q(entrance=Entrance.UNDO)
-    return _with_versions().filter(wanted).order_by("created_at")
+def _steps_and_undos(parent_ids: list[str]) -> list[Call]:
+    return [with_catalog(it, vars(it)["marker"]) for it in _with_parents(parent_ids)]
+
+
+_with_parents = Select(
+    Call,
+    f"""WHERE it.parent_id = ANY($1)
+        AND (it.entrance = '{Entrance.STEP}' AND it.is_write OR it.entrance = '{Entrance.UNDO}')
+        ORDER BY it.created_at""",
+    marker=MARKER,
+)
 
 
 def _with_versions() -> QuerySet[Call]:
