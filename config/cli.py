@@ -1,5 +1,7 @@
 """The `countersign` program: Django's commands, with the database made ready around them."""
 
+import atexit
+import gc
 import os
 import sys
 import tempfile
@@ -21,6 +23,7 @@ WITHOUT_MIGRATING = {"dbshell", "makemigrations", "migrate", "showmigrations", "
 
 def main() -> None:
     process.space_out_rounds()
+    atexit.register(gc.freeze)  # or Python spends half a second freeing memory as it exits
     arguments = sys.argv[1:] or ["help"]
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
     with process.clean_exit():
@@ -50,12 +53,20 @@ def _run_without_an_instance(arguments: list[str]) -> None:
     # Loading the settings creates keys, and these commands should leave nothing behind.
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["COUNTERSIGN_DATA_DIR"] = scratch
-        django.setup()
+        _set_up_django()
         execute_from_command_line(["countersign", *arguments])
 
 
-def _run(arguments: list[str]) -> None:
+def _set_up_django() -> None:
+    """What it loads lasts as long as the process, so looking for garbage there wastes time."""
+    gc.disable()
     django.setup()
+    gc.freeze()
+    gc.enable()
+
+
+def _run(arguments: list[str]) -> None:
+    _set_up_django()
     name = arguments[0]
     if name in WITHOUT_DATABASE or name not in get_commands():
         execute_from_command_line(["countersign", *arguments])
