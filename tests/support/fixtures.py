@@ -1,9 +1,12 @@
 """The fixtures that all tests share."""
 
+import re
 from copy import deepcopy
+from unittest.mock import patch
 
 import pytest
 from django.db import connection
+from django.test import client
 
 from config.operations.health import missing_part
 from tests.support import library
@@ -20,6 +23,19 @@ def migrated(data_dir, django_db_blocker):
     with django_db_blocker.unblock():
         yield
         connection.close()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def contexts_of_pages_only():
+    """Django's test client would also copy the context of each of a page's hundreds of widgets."""
+    store = client.store_rendered_templates
+
+    def store_for_a_page(*arguments, template, **more):
+        if not re.search("^unfold/|/widgets/", template.name or ""):
+            store(*arguments, template=template, **more)
+
+    with patch.object(client, "store_rendered_templates", store_for_a_page):
+        yield
 
 
 @pytest.fixture(autouse=True)
