@@ -3,6 +3,7 @@
 # ruff: noqa: E402
 
 import atexit
+import gc
 import os
 import shutil
 import sys
@@ -17,6 +18,7 @@ import django
 import pytest
 from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
+from hypothesis.internal.conjecture import providers
 
 from config.operations import postgres, process
 from tests.support import clusters
@@ -46,6 +48,10 @@ hypothesis_settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 hypothesis_settings.load_profile("seeded")
+# It would draw constants from whichever of our modules are loaded, so that a test's examples
+# changed with any edit and with the tests that ran before it. No setting turns that off.
+assert providers.is_local_module_file, "Hypothesis has moved it."
+providers.is_local_module_file = lambda path: False
 
 pytest_plugins = ["tests.support.browser", "tests.support.fixtures"]
 
@@ -57,12 +63,22 @@ def pytest_configure(config):
     config.option.loadscopereorder = False  # xdist would start with the files that have most tests
 
 
+@pytest.hookimpl(wrapper=True, optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """One more than there are cores, as many tests wait for a lease, a timer or a browser."""
+    return (yield) + 1
+
+
 def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: item.path.parent.name not in SLOW_FOLDERS)
 
 
 def pytest_collection_finish():
     process.collect_less()
+
+
+def pytest_unconfigure():
+    gc.freeze()  # or pytest and Python each look through all memory once more
 
 
 @pytest.fixture(scope="session")

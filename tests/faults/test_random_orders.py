@@ -154,6 +154,13 @@ class Refunds(RuleBasedStateMachine):
             pass_time(account.call, "expires_at")
             account.stopped |= state == "waiting"
 
+    @when("waiting")
+    @rule(pick=PICKS)
+    def reject_in_time(self, pick):
+        """`stop` seldom meets a call that can still be rejected."""
+        account = self.choose(pick, "waiting")
+        account.stopped |= self.cast.second.decide(account.call, "reject").status_code == 200
+
     @when("queued")
     @rule(pick=PICKS)
     def pause_until_after_a_delivery(self, pick):
@@ -210,6 +217,12 @@ class Refunds(RuleBasedStateMachine):
     def settle_truthfully(self, account):
         pass_time(account.call, "not_done_after")
         reconcile(self.cast.second, account.call, "success" if account.paid else "failed")
+
+    def teardown(self):
+        """In the end, someone settles whatever is still unknown."""
+        for account in self.having("unknown"):
+            self.settle_truthfully(account)
+        self.nothing_is_misreported()
 
     @invariant()
     def nothing_is_sent_twice(self):
