@@ -125,6 +125,8 @@ def exact(value: Any) -> Any:
 
 def with_fractions(value: Any, convert: Callable[[Any], Any]) -> Any:
     """A copy of a value, with each `float` and `Decimal` in it converted."""
+    if isinstance(value, str):  # as most are
+        return value
     if isinstance(value, dict):
         return {key: with_fractions(item, convert) for key, item in value.items()}
     if isinstance(value, list | tuple):

@@ -18,6 +18,7 @@ from django.dispatch import receiver
 from psycopg import RawCursor
 from psycopg.types.datetime import TimestamptzLoader
 
+from countersign.jsontext import JSONTextField
 from countersign.wording import fields_to_write
 
 Row = TypeVar("Row", bound=models.Model)
@@ -171,6 +172,8 @@ def bound(
         value = getattr(row, field.attname)
         if type(field) in PLAIN_FIELDS and type(value) in PLAIN_VALUES:
             values.append(value)
+        elif type(field) is JSONTextField:
+            values.append(field.get_prep_value(value))
         elif isinstance(value, FromNow):
             from_now.append(first + len(values))
             values.append(value.span)

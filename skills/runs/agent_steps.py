@@ -22,8 +22,8 @@ def start(workflow: Call, goal: str, brief: Brief) -> Run:
         started_by=workflow.id,
         input=jsontext.storable(goal),
     )
-    enqueue(run)
     transcript = Transcript(run)
+    enqueue(run)
     transcript.add(Step.Kind.USER, {"role": "user", "content": run.input})
     transcript.trail.record("run.started", actor=SYSTEM, model=transcript.stage.terms.model)
     return run

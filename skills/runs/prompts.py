@@ -9,7 +9,6 @@ from django.utils import timezone
 
 from countersign import jsontext
 from skills.catalog.models import LanguageModel
-from skills.catalog.tools import as_openai_tool
 from skills.llm.client import Message
 from skills.llm.tokens import count_tokens
 from skills.runs import memories, own_tools
@@ -71,7 +70,7 @@ def prompt_for(transcript: Transcript, model: LanguageModel, room: int) -> Promp
         has_person=user is not None,
         remembers=recalled is not None and memories.keeper_of(run) is not None,
     )
-    tools = [*map(as_openai_tool, offer.full), *(tool.definition for tool in own)]
+    tools = [*skill_index.tools_in(offer), *(tool.definition for tool in own)]
     context = [transcript.stage.terms.instructions, offer.text, _about_the_user(told)]
 
     def fitted(system: Message) -> list[Message]:

@@ -225,8 +225,8 @@ def _started_before(run: Run) -> Run | None:
 
 def _begin(run: Run, actor: Actor) -> Run:
     _check_may_run(run)
-    enqueue(run)
     transcript = Transcript(run)
+    enqueue(run)
     transcript.add(Step.Kind.USER, {"role": "user", "content": run.input})
     transcript.trail.record("run.started", actor=actor, model=transcript.stage.terms.model)
     return run

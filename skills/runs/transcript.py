@@ -43,7 +43,7 @@ class Transcript:
         self.run, self.stage = run, stage or stage_of(run)
         self.steps: list[Step] = []
         self.turns: list[Turn] = []
-        for step in _steps_of(run.id):
+        for step in [] if run._state.adding else _steps_of(run.id):
             self._take_in(step)
 
     def _take_in(self, step: Step) -> None:

@@ -3,13 +3,14 @@
 import threading
 
 import pytest
+from django.db import connection
 from django.utils import timezone
 
 from skills.runs import recovery
 from skills.runs.models import Run
 from tests.support.calls import DRAFT, EAST, LOOK, PAY, deliver, grant, refunds_with
 from tests.support.cast import events
-from tests.support.library import LIST_REFUNDS, REFUND, changed
+from tests.support.library import LIST_REFUNDS, REFUND, changed, define
 from tests.support.servers import Answer, calls, says
 
 LIST = ("list_pending_refunds", EAST)
@@ -37,6 +38,19 @@ def test_each_step_is_stored_and_shown_and_reflecting_asks_no_model(chat, model)
     assert run["steps"][3]["result"]["data"]["count"] == 1
     assert all(f"<b>{word}</b>" in chat.page for word in ("Plan", "Act", "Observe", "Reflect"))
     assert len(model.prompts) == 2
+
+
+def test_the_next_turn_follows_what_was_published_while_a_backend_worked(chat, model, backend):
+    def publish(_request):
+        define(changed(LIST_REFUNDS, description="Lists them anew."))
+        connection.close()
+        return {"count": 0, "refunds": []}
+
+    backend.on(LOOK, publish)
+    model.will(calls(LIST), says("None."))
+    chat.ask("List them")
+
+    assert ["Lists them anew." in str(it["tools"]) for it in model.prompts] == [False, True]
 
 
 def test_the_model_is_told_the_rules_the_date_and_the_zone(chat, model, settings):

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import median
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from countersign import jsontext
 from skills.catalog.definitions.skill import SkillDefinition
@@ -58,9 +58,14 @@ class Card:
     vector: bytes = b""  # of one that is no version, and so has none stored
 
     @cached_property
+    def tool(self) -> dict[str, Any]:
+        """Every prompt shares it, so never change it."""
+        return as_openai_tool(self.skill)
+
+    @cached_property
     def tokens(self) -> int:
         """The tokens that its full tool definition takes."""
-        return count_tokens(jsontext.dumps(as_openai_tool(self.skill)))
+        return count_tokens(jsontext.dumps(self.tool))
 
     @cached_property
     def brief(self) -> str:

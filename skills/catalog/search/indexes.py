@@ -51,6 +51,9 @@ class SkillIndex:
     def get(self, name: str) -> SkillDefinition | None:
         return card.skill if (card := self._named.get(name)) else None
 
+    def tools_in(self, offer: Offer) -> list[dict[str, Any]]:
+        return [self._named[skill.name].tool for skill in offer.full]
+
     def search(
         self, text: str, domain: str = "", limit: int = 5, *, by_words: bool = False
     ) -> list[SkillDefinition]:

@@ -113,8 +113,8 @@ def _field_problems(action: HttpAction, query: dict[str, Any], body: Any) -> Ite
 
 
 def _refuse(problems: Iterable[str]) -> None:
-    if said := _("; ").join(problems):
-        raise Refused("invalid_arguments", _("%s.") % said)
+    if found := list(problems):
+        raise Refused("invalid_arguments", _("%s.") % _("; ").join(found))
 
 
 # Arguments that a server would read as more than one value, however well they are escaped.
