@@ -116,8 +116,13 @@ def _was_carried_out(approval: Approval, edit: Ballot, person: Person) -> bool:
 
 def _check_open(approval: Approval, ballot: Ballot) -> None:
     if not approval.is_pending:
-        message = _("This is no longer waiting: %s.") % approval.get_state_display().lower()
-        raise Refused("closed", message)
+        states = {
+            "approved": _("approved"),
+            "rejected": _("rejected"),
+            "expired": _("expired"),
+            "cancelled": _("withdrawn"),
+        }
+        raise Refused("closed", _("This is no longer waiting: %s.") % states[approval.state])
     if approval.expires_at <= timezone.now():
         raise Refused("closed", _("This has expired."))
     if ballot.digest != approval.digest:

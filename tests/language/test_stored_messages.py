@@ -63,6 +63,14 @@ def test_a_reviewers_words_stay_until_they_are_erased_with_their_wording(chinese
     assert "理由已" in pages_of(chinese, call)[0]
 
 
+def test_a_late_vote_is_told_in_chinese_what_became_of_the_approval(chinese):
+    chinese.reviewer.decide(propose(chinese), "reject", comment="不行")
+    approval = Approval.objects.get()
+    ballot = {"decision": "approve", "digest": approval.digest}
+    page = chinese.reviewer.console.post(f"/admin/queue/{approval.id}/", ballot, follow=True)
+    assert "该审批已结束：已驳回。" in page.text
+
+
 def test_text_with_no_wording_shows_as_stored(chinese):
     call = propose(chinese, amount=9000)
     Call.objects.update(wording=None)
