@@ -121,7 +121,7 @@ class Decisions(APIView):
 
     @extend_schema(
         request=DecisionSerializer,
-        responses={200: ApprovalSerializer, **dict.fromkeys((403, 409, 422), ErrorSerializer)},
+        responses={200: ApprovalSerializer, **dict.fromkeys((403, 409, 422, 424), ErrorSerializer)},
     )
     def post(self, request: Request, id: str) -> Response:
         """Approve, reject or edit. A repeated vote counts once."""

@@ -43,7 +43,7 @@ def objection(person: Person, approval: Approval) -> str | None:
     return _("Only a reviewer can decide this.")
 
 
-def standing_votes(approval: Approval) -> list[Vote]:
+def valid_votes(approval: Approval) -> list[Vote]:
     """The votes in favour of exactly what is asked now, by people who may still cast one."""
     return [
         vote

@@ -1,7 +1,7 @@
 """The interface between an approval and its subject, such as a call, in a higher layer."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -55,6 +55,9 @@ class Handler(Protocol):
     def edit_form(self, approval: Approval, data: QueryDict | None) -> forms.Form:
         """A form whose cleaned data are the arguments for `edit`."""
 
+    def editing(self, vote: Callable[[], Approval]) -> Approval:
+        """Run the transaction that calls `edit`, and read beforehand whatever `edit` needs."""
+
     def edit(self, approval: Approval, arguments: Any, *, editor: Person) -> Edit | None:
         """Change what is asked, or raise Refused. None if these arguments change nothing."""
 
@@ -93,6 +96,9 @@ class Uneditable(ABC):
 
     def edit_form(self, approval: Approval, data: QueryDict | None) -> forms.Form:
         raise Refused("conflict", self.instead_of_editing())
+
+    def editing(self, vote: Callable[[], Approval]) -> Approval:
+        return vote()
 
     def edit(self, approval: Approval, arguments: Any, *, editor: Person) -> Edit | None:
         raise Refused("conflict", self.instead_of_editing())

@@ -86,6 +86,31 @@ def open_approval(
     return approval
 
 
+def reopen(approval: Approval, summary: str, quorum: int, terms: Terms, *, trail: Trail) -> None:
+    """Ask for more votes on a locked approval that was granted. Those cast so far still count."""
+    assert approval.state == Approval.State.APPROVED
+    now, earlier = timezone.now(), approval.quorum
+    approval.state, approval.closed_at = Approval.State.PENDING, None
+    approval.summary, approval.quorum = summary, quorum
+    approval.remind_at, approval.expires_at = now + terms.remind_after, now + terms.expires_after
+    escalates = terms.escalate_after and not approval.escalated
+    approval.escalate_at = (
+        now + terms.escalate_after if escalates and terms.escalate_after else None
+    )
+    approval.save()
+    facts = {"digest": approval.digest, "quorum": quorum, "earlier_quorum": earlier}
+    trail.record(
+        "approval.reopened", actor=SYSTEM, expires_at=approval.expires_at.isoformat(), **facts
+    )
+    announce_approval(approval, Occasion.REOPENED)
+
+
+def is_free_to_lock(approval: Approval) -> bool:
+    """Lock it, unless that would mean waiting."""
+    rows = Approval.objects.filter(pk=approval.pk)
+    return rows.select_for_update(no_key=True, skip_locked=True).exists()
+
+
 def locked(approval_id: str) -> Approval:
     """Every change starts here. Lock an approval before the thing that it is about."""
     return locked_through(_with_id, approval_id)

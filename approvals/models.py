@@ -168,6 +168,7 @@ class Occasion(models.TextChoices):
     REMINDED = "approval.reminded", _("Still waiting for approval")
     ESCALATED = "approval.escalated", _("Escalated for approval")
     EDITED = "approval.edited", _("Edited and needs a new decision")
+    REOPENED = "approval.reopened", _("Needs more approvers")
     EXPIRED = "approval.expired", _("Expired without approval")
     APPROVED = "approval.approved", _("Approved")
     REJECTED = "approval.rejected", _("Rejected")
@@ -178,7 +179,13 @@ class Occasion(models.TextChoices):
     TEST = "channel.test", _("Test")
 
 
-ASKS_FOR_A_DECISION = (Occasion.OPENED, Occasion.REMINDED, Occasion.ESCALATED, Occasion.EDITED)
+ASKS_FOR_A_DECISION = (
+    Occasion.OPENED,
+    Occasion.REMINDED,
+    Occasion.ESCALATED,
+    Occasion.EDITED,
+    Occasion.REOPENED,
+)
 ONLY_FOR_WEBHOOKS = (Occasion.APPROVED, Occasion.REJECTED, Occasion.CANCELLED)
 
 

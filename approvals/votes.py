@@ -1,6 +1,7 @@
 """Looking at an approval, and approving, rejecting or editing it."""
 
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from typing import Any, Literal
 
 from django.db import transaction
@@ -9,7 +10,7 @@ from django.utils import timezone
 from accounts.models import Person
 from accounts.signing_in.second_factor import check_may_use_a_key
 from approvals.cards import Card
-from approvals.eligibility import is_requester, objection, standing_votes, votes_on
+from approvals.eligibility import is_requester, objection, valid_votes, votes_on
 from approvals.handlers import Edit, handler_of, trail_of
 from approvals.lifecycle import close, is_due, locked, pass_deadlines
 from approvals.models import Approval, Occasion, Vote
@@ -52,14 +53,10 @@ def decide(approval_id: str, ballot: Ballot, *, person: Person) -> Approval:
     """Cast a vote, and close the approval if that decides it. A refusal is logged and raised."""
     try:
         with refusing_when_busy():
-            with transaction.atomic():
-                if not is_due(approval := locked(approval_id)):
-                    _decide(approval, ballot, person)
-                    return approval
-                pass_deadlines(approval_id)  # which stands even if the vote is refused
-            with transaction.atomic():
-                _decide(approval := locked(approval_id), ballot, person)
-                return approval
+            vote = partial(_decide_in_time, approval_id, ballot, person)
+            if ballot.arguments is None:
+                return vote()
+            return handler_of(Approval.objects.get(pk=approval_id)).editing(vote)
     except Refused as refusal:
         with transaction.atomic():
             trail = trail_of(approval := Approval.objects.get(pk=approval_id))
@@ -72,6 +69,17 @@ def decide(approval_id: str, ballot: Ballot, *, person: Person) -> Approval:
             facts = {"code": refusal.code, "message": refusal.message, "ballot": asdict(ballot)}
             trail.record("approval.refused", actor=person.actor, **facts)
         raise
+
+
+def _decide_in_time(approval_id: str, ballot: Ballot, person: Person) -> Approval:
+    with transaction.atomic():
+        if not is_due(approval := locked(approval_id)):
+            _decide(approval, ballot, person)
+            return approval
+        pass_deadlines(approval_id)  # which stands even if the vote is refused
+    with transaction.atomic():
+        _decide(approval := locked(approval_id), ballot, person)
+        return approval
 
 
 def _decide(approval: Approval, ballot: Ballot, person: Person) -> None:
@@ -99,7 +107,7 @@ def _decide(approval: Approval, ballot: Ballot, person: Person) -> None:
         _vote(approval, ballot, person, earlier)
     if ballot.decision == Vote.Decision.REJECT:
         close(approval, Approval.State.REJECTED, actor=person.actor, reason=ballot.comment)
-    elif len(standing_votes(approval)) >= approval.quorum:
+    elif len(valid_votes(approval)) >= approval.quorum:
         close(approval, Approval.State.APPROVED, actor=person.actor)
 
 

@@ -43,6 +43,12 @@ KINDS = {
         ("skill.published",),
         "forced",
     ),
+    "forced_standing": Kind(
+        _("Standing approvals by the operator"),
+        _("A standing approval was published from the command line, so no reviewer gave it."),
+        ("standing.given",),
+        "forced",
+    ),
     "override": Kind(
         _("Evaluation overrides"),
         _("An administrator let a draft be published without passing its cases."),

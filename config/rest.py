@@ -33,6 +33,7 @@ STATUS_OF_REFUSAL = {
     "paused": 409,
     "stale_digest": 409,
     "too_large": 413,
+    "fact_unavailable": 424,
     "rate_limited": 429,
 }
 CODE_OF_STATUS = {400: "invalid_request", 401: "unauthorized", 403: "forbidden", 404: "not_found"}

@@ -17,6 +17,10 @@ Result = TypeVar("Result")
 SHORT_WAIT = 1.0  # seconds, which any thread may wait
 GLANCE = 0.02  # in its place, for a lock that has outlasted it and not been free since
 MOST_REMEMBERED = 1000
+FIRST_HELD = """
+    SELECT name FROM unnest($1::text[]) name
+    WHERE NOT pg_try_advisory_xact_lock(hashtextextended(name, 0)) LIMIT 1
+"""
 
 _long_waits = threading.BoundedSemaphore(4)  # the threads that may wait for the whole time limit
 _found_held: set[str] = set()
@@ -29,6 +33,14 @@ def lock(name: str) -> None:
         _found_held.discard(name)
     else:
         _wait(name, lambda: _ask("pg_advisory_xact_lock", name))
+
+
+def lock_all(names: list[str]) -> None:
+    """As `lock` for each in order, in one statement if all of them are free."""
+    assert connection.in_atomic_block
+    while names and (held := execute(FIRST_HELD, names)):
+        lock(name := held[0][0])
+        names = names[names.index(name) + 1 :]
 
 
 def locked_row(rows: QuerySet[Row], id: str) -> Row:

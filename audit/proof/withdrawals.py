@@ -19,6 +19,7 @@ from audit.proof import witness
 TYPES = {
     *("key.revoked", "person.changed", "person.password_set", "log.erasure_requested"),
     *("skill.paused", "skill.resumed", "agent.paused", "agent.resumed", "agent.saved"),
+    "standing.revoked",
 }
 REACH = {
     "person.changed": ("active", "roles", "groups"),

@@ -20,6 +20,7 @@ from config.operations import health, keys
 from countersign import instance
 from countersign.errors import CannotStart, Refused
 from countersign.locks import alone, lock
+from skills.calls import totals
 
 PATIENCE_SECONDS = 3 * health.BEAT_SECONDS
 
@@ -57,6 +58,8 @@ def replace(name: str, *, actor: Actor) -> None:
     if Fingerprint.objects.filter(name=name, digest__in=held).exists():
         raise Refused("conflict", f"The {name} key in {keys.source(name)} is in use already.")
     Fingerprint.objects.update_or_create(name=name, defaults={"digest": held[-1]})
+    if name == "django":
+        totals.rebuild_all()
     Trail().record("instance.key_replaced", actor=actor, which=name, fingerprint=held[-1])
 
 

@@ -50,7 +50,7 @@ CODES = {
     ],
     "refused": [
         *("invalid_arguments", "rule_violated", "forbidden", "unknown_skill"),
-        *("held", "paused", "rate_limited", "busy", "other"),
+        *("held", "paused", "rate_limited", "busy", "fact_unavailable", "other"),
     ],
 }
 # A leaf's position, unlike an event's number, is given in order and with no gaps.

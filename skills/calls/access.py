@@ -12,10 +12,13 @@ from accounts.roles import Role
 from approvals.eligibility import is_requester, is_reviewer
 from audit.actors import Actor
 from countersign.errors import Refused
-from skills.calls.models import Call, CarriedOver, Mode, Review, State
+from skills.calls.models import Call, CarriedOver, Entrance, Mode, Review, State
 from skills.catalog.definitions.setup import ANYONE
 from skills.catalog.grants import agent_of, may_act_for
 from skills.catalog.models import Agent
+
+# The gate reads these with no grant, so neither the agent nor the requester gets their replies.
+LIVE_FACTS = Q(entrance=Entrance.FACT, mode=Mode.LIVE)
 
 
 def still_acts_for(agent: Agent, person: Person, *work: str) -> bool:
@@ -29,14 +32,16 @@ def visible_to(person: Person) -> QuerySet[Call]:
     calls: QuerySet[Call] = Call.objects.select_related("agent", "requester", "version")
     if person.has_role(Role.AUDITOR):
         return calls
-    return calls.filter(Q(requester=person) | _reviewed_by(person))
+    return calls.filter((Q(requester=person) & ~LIVE_FACTS) | _reviewed_by(person))
 
 
 def visible_with(key: Key) -> QuerySet[Call]:
     """An agent's key sees the calls that it made, and its agent's others within its scope."""
     if key.person:
         return visible_to(key.person)
-    calls: QuerySet[Call] = Call.objects.select_related("version").filter(agent_id=key.agent_id)
+    calls: QuerySet[Call] = Call.objects.select_related("version").filter(
+        ~LIVE_FACTS, agent_id=key.agent_id
+    )
     if ANYONE not in (groups := agent_of(key).definition.acts_for):
         # Hide the calls that other people made through this agent in the console.
         members = Person.objects.filter(groups__name__in=groups)
@@ -99,5 +104,6 @@ def _reviewed_by(person: Person) -> Q:
         return Q(pk__in=[])
     groups = person.group_names
     escalated = Q(approval__escalated=True, approval__escalation_group__in=groups)
-    needs_people = (Q(is_write=True) | Q(approval__isnull=False)) & ~Q(state=State.REFUSED)
+    was_approved = Q(approval__isnull=False) | Q(standing__isnull=False)
+    needs_people = (Q(is_write=True) | was_approved) & ~Q(state=State.REFUSED)
     return Q(mode=Mode.LIVE) & needs_people & (Q(reviewers__in=["", *groups]) | escalated)

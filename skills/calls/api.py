@@ -42,6 +42,7 @@ STATUS_OF_REFUSAL = {
     "unknown_skill": 404,
     "held": 409,
     "paused": 409,
+    "fact_unavailable": 424,
     "rate_limited": 429,
     "unavailable": 503,
     "busy": 503,

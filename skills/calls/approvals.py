@@ -1,5 +1,6 @@
 """What approvals of calls are about, and what their answers do."""
 
+from collections.abc import Callable
 from copy import copy
 from typing import Any
 
@@ -16,12 +17,13 @@ from audit.masking import MASK, Mask
 from countersign.messages import gettext as _
 from countersign.messages import joined
 from countersign.sql import Select
-from skills.calls import duplicates
+from skills.calls import duplicates, enforcement
 from skills.calls.cards import card_of, outcome_of
 from skills.calls.changes import edited_names
 from skills.calls.companions import refresh_preview
-from skills.calls.decisions import Checklist, context_of, decide
-from skills.calls.descriptions import describe, set_arguments
+from skills.calls.decisions import Checklist, context_of, decide, screen
+from skills.calls.descriptions import describe, set_arguments, set_fingerprint
+from skills.calls.facts import reading_facts
 from skills.calls.forms import ArgumentsForm
 from skills.calls.models import Call, State, locked_call, with_catalog
 from skills.calls.outcomes import finish
@@ -66,14 +68,23 @@ class CallApprovals:
     def edit_form(self, approval: Approval, data: QueryDict | None) -> forms.Form:
         return EditForm(approval.call.definition, approval.call.arguments, data)
 
+    def editing(self, vote: Callable[[], Approval]) -> Approval:
+        return reading_facts(vote)()
+
     def edit(self, approval: Approval, arguments: Any, *, editor: Person) -> Edit | None:
         call = _locked_call_of(approval)
         before, defaulted = call.arguments, call.defaulted
         set_arguments(call, _patched(before, arguments))
-        context, checklist = context_of(call), Checklist()
-        decision = decide(call, context)
+        context, checklist, policy = context_of(call), Checklist(), None
+        changed = edited_names(before, call.arguments)
+        if not enforcement.applies_to(call, context):
+            decision = decide(call, context)
+        elif not (decision := screen(call, context)).refusal and changed:
+            set_fingerprint(call)
+            policy = enforcement.with_fresh_facts(call, context)
+            decision = policy.decide()
         decision.enforce(call, checklist)
-        if not (changed := edited_names(before, call.arguments)):
+        if not changed:
             return None
         call.defaulted += [it for it in defaulted if it not in changed + call.defaulted]
         call.unedited = before if call.unedited is None else call.unedited
@@ -81,7 +92,11 @@ class CallApprovals:
         with checklist.checking("duplicates"):
             duplicates.check_alone(call)
         call.save()
-        call.trail.record("call.edited", actor=editor.actor, before=before, checks=checklist)
+        if policy:
+            policy.link_reads()
+            policy.count(decision, is_new=False)
+        said = {"before": before, "checks": checklist, **enforcement.for_the_log(call)}
+        call.trail.record("call.edited", actor=editor.actor, **said)
         only_lowers = all(_lowers(call, name, before.get(name)) for name in changed)
         return Edit(question_for(call, decision), only_lowers)
 

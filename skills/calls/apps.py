@@ -11,8 +11,9 @@ class CallsConfig(AppConfig):
         from approvals.handlers import HANDLERS
         from approvals.lifecycle import UNSPENT
         from audit.erasure import ERASERS, KEEPERS, TRACERS
-        from skills.calls import erasure
+        from skills.calls import erasure, totals
         from skills.calls.approvals import CallApprovals
+        from skills.catalog.releases import publication
         from skills.files.storage import erase_files
 
         HANDLERS["call"] = CallApprovals()
@@ -26,5 +27,7 @@ class CallsConfig(AppConfig):
                 erasure.erase_reasons,
             ]
         )
+        publication.CHECKS.append(totals.uncounted_in_draft)
+        publication.LISTENERS.append(totals.build_new_meters)
         KEEPERS.append(erasure.open_calls)
         TRACERS.append(erasure.trace_calls)

@@ -17,7 +17,11 @@ def lock_unsent(calls: QuerySet[Call]) -> list[tuple[Approval | None, Call]]:
     unsent = calls.filter(Q(state=State.WAITING) | Q(state=State.QUEUED, lease=0)).order_by("pk")
     ids = list(unsent.values_list("approval_id", "pk"))
     approvals = [locked(approval_id) if approval_id else None for approval_id, _call_id in ids]
-    return list(zip(approvals, (locked_call(call_id) for _id, call_id in ids), strict=True))
+    held = zip(approvals, [locked_call(call_id) for _id, call_id in ids], strict=True)
+    # One that a standing approval covered may have gone to people in the meantime.
+    return [
+        (it or (locked(call.approval_id) if call.approval_id else None), call) for it, call in held
+    ]
 
 
 def cancel_unsent(calls: QuerySet[Call], *, actor: Actor) -> None:

@@ -23,14 +23,16 @@ from skills.calls.changes import (
     state_of,
 )
 from skills.calls.companions import current_preview
-from skills.calls.decisions import context_of, decide
+from skills.calls.decisions import decide
 from skills.calls.descriptions import label_of, objects_of, shown, visible
+from skills.calls.enforcement import context_as_last_read
 from skills.calls.models import Call, Mode, State
 from skills.calls.results import result_of
 from skills.calls.sent import sent_by
 from skills.catalog.definitions.contracts import Schema
 from skills.catalog.definitions.skill import SkillDefinition, fields_of
 from skills.catalog.own_words import of_skill
+from skills.policy.facts import UNAVAILABLE
 
 MOST_FACTS = 30
 LONGEST_FACT = 500
@@ -186,9 +188,11 @@ def _obstacle(call: Call) -> str:
     """Why a waiting call would fail the checks before sending, if it were approved now."""
     if call.state != State.WAITING:
         return ""
-    decision = decide(call, context_of(call))
+    decision = decide(call, context_as_last_read(call))
     call.hide(decision.mask)
-    return decision.refusal.message if decision.refusal else ""
+    # The facts are read again before it is sent, so missing ones say nothing yet.
+    refusal = decision.refusal
+    return refusal.message if refusal and refusal.code != UNAVAILABLE else ""
 
 
 def is_prose(value: Any, schema: Schema) -> bool:

@@ -16,6 +16,7 @@ from functools import wraps
 from typing import Concatenate, ParamSpec, TypeVar
 from weakref import WeakKeyDictionary
 
+from celery import current_task
 from django.db import close_old_connections
 
 from countersign import places
@@ -34,6 +35,7 @@ Returned = TypeVar("Returned")
 logger = logging.getLogger(__name__)
 
 PATIENCE_SECONDS = 2
+PATIENCE_OF_A_FACT = 120  # seconds. Its call may hold a place that another fact waits for.
 MOST_IN_A_PROCESS = 32  # calls of one model or one python action
 MOST_RUNS_SENDING = 10  # half of a worker's places for runs
 # These entrances change nothing before the gate, so the server can repeat the whole request.
@@ -73,6 +75,7 @@ class _Claim:
 
 _of_request: ContextVar[_Claim | None] = ContextVar("claim of a request", default=None)
 _of_call: ContextVar[_Claim] = ContextVar("claim of a call")
+_lent: ContextVar[Place | None] = ContextVar("place lent to facts", default=None)
 _runs: WeakKeyDictionary[Place, str] = WeakKeyDictionary()  # the id of the run that took each
 _runs_lock = threading.Lock()
 
@@ -81,7 +84,8 @@ def take_place(call: Call, destination: Destination) -> bool:
     """Take a place for a call that is about to be sent. False means that it must be queued."""
     if not (limit := limit_of(call, destination)):
         return True
-    if call.parent and (held := call.parent.place) and held.is_held and held.party == limit.party:
+    held = _lent.get() if call.entrance == Entrance.FACT else call.parent and call.parent.place
+    if held and held.is_held and held.party == limit.party:
         return True  # the look before a write, which would otherwise wait for that write
     if call.entrance == Entrance.RUN and call.is_live:
         return _take_place_in_run(call, limit)
@@ -97,6 +101,17 @@ def take_place(call: Call, destination: Destination) -> bool:
         raise Full(limit)
     message = _("%(name)s has too many calls under way, so nothing was sent. Try again shortly.")
     raise Refused("busy", message % {"name": destination.name})
+
+
+@contextmanager
+def lending_the_place_of(call: Call) -> Iterator[None]:
+    """To the reads of its facts, if it has waited for one. They might otherwise wait for it."""
+    claim = _of_call.get(None)
+    token = _lent.set(call.place or (claim.given if claim else None))
+    try:
+        yield
+    finally:
+        _lent.reset(token)
 
 
 def _take_place_in_run(call: Call, limit: Limit) -> bool:
@@ -139,8 +154,9 @@ def waiting_for_a_place(
         except Full as full:
             asked = places.ask(full.limit)
         is_patient = proposal.entrance == Entrance.RUN or proposal.mode == Mode.EVALUATION
+        seconds = PATIENCE_OF_A_FACT if proposal.entrance == Entrance.FACT else PATIENCE_SECONDS
         with aside():
-            futures.wait([asked], None if is_patient else PATIENCE_SECONDS)
+            futures.wait([asked], None if is_patient else seconds)
         with _claiming(_Claim(has_waited=True, given=places.withdraw(asked))):
             return submit(proposal, *args, **kwargs)
 
@@ -217,6 +233,15 @@ def start(job: Callable[[str], object], call_id: str) -> None:
 
     SENDERS.submit(begin).add_done_callback(lambda _job: begun.set())
     begun.wait()
+
+
+def apart_from_the_worker(job: Callable[[str], object], call_id: str) -> None:
+    """A worker's own threads never wait for a backend, or a few that hang would take them all."""
+    request = current_task.request
+    if request.called_directly or request.is_eager:
+        job(call_id)
+    else:
+        start(job, call_id)
 
 
 def start_later(job: Callable[..., object], call_id: str, *more: object) -> None:

@@ -23,16 +23,21 @@ from countersign.messages import joined
 from skills import expressions
 from skills.calls.access import still_acts_for
 from skills.calls.actions import action_of
-from skills.calls.models import COMPANIONS, Call, Entrance, Mode, workflows_around
+from skills.calls.models import COMPANIONS, LOOKUPS, Call, Entrance, Mode, workflows_around
+from skills.calls.policies import policies_of
+from skills.calls.sensitive import derived
 from skills.catalog.definitions.parts import span
 from skills.catalog.definitions.problems import Invalid
 from skills.catalog.definitions.skill import ApprovalTerms, SkillDefinition
 from skills.catalog.drafts import check_may_author
-from skills.catalog.grants import in_any, may_call, may_not_act_for, overruling, scope_of
-from skills.catalog.models import ValueList
+from skills.catalog.facts import why_not_a_fact
+from skills.catalog.grants import in_any, may_call, may_not_act_for, scope_of
 from skills.catalog.references import Destination, destination_of
 from skills.catalog.releases.safeguards import breaks_limits
 from skills.catalog.snapshot import Snapshot, current_snapshot
+from skills.expressions.times import timestamp
+from skills.policy.facts import UNAVAILABLE, Unread
+from skills.policy.rulings import Cover, Grounds, Policy, Ruling, cover_for, rule_on
 
 # Higher layers add to this. Each may refuse a call that is switched on here.
 SWITCHES: list[Callable[[Call], None]] = []
@@ -59,6 +64,7 @@ class Context:
     now: datetime
     may_act_for_requester: bool = True
     switched_off: Refused | None = None  # by one of SWITCHES
+    grounds: Grounds = field(default_factory=Grounds)  # which `enforcement` reads
 
 
 def context_of(call: Call, snapshot: Snapshot | None = None) -> Context:
@@ -91,6 +97,8 @@ class Decision:
     request: dict[str, Any] | None = None  # with no secret
     quorum: int = 1
     terms: Terms | None = None
+    cover: Cover = field(default_factory=Cover)  # a standing approval, in place of `terms`
+    shown: dict[str, Any] = field(default_factory=dict)  # the facts and totals that decided, masked
 
     def enforce(self, call: Call, checklist: Checklist) -> None:
         """Give the call its mask and request, add to the checklist, and raise any refusal."""
@@ -103,29 +111,97 @@ class Decision:
 
 def decide(call: Call, context: Context) -> Decision:
     """It changes nothing and reads no database, so the same inputs give the same decision."""
+    return _after(call, context, _screen, _apply_policy)
+
+
+def screen(call: Call, context: Context) -> Decision:
+    """The first half of `decide`. No fact is read for a call that this refuses."""
+    return _after(call, context, _screen)
+
+
+def _after(
+    call: Call, context: Context, *stages: Callable[[Call, Context, Decision], None]
+) -> Decision:
     call = _as_in(context.snapshot, call)
-    decision = Decision(destination := destination_of(call.definition, context.snapshot))
-    checking = decision.checks.checking
+    decision = Decision(destination_of(call.definition, context.snapshot))
     try:
-        with checking("permission"):
-            _check_permission(call, destination, context)
-        with checking("switches"):
-            _check_switches(call, destination, context)
-        with checking("schema"):
-            _check_arguments(call)
-            decision.request = action_of(call).request(call, destination)  # which may refuse
-        with checking("rules"):
-            _check_rules(call, call.definition, context)
-            if newer := _newer_terms(call):
-                _check_newer_terms(call, newer, context)
-        with checking("approvers"):
-            decision.quorum = quorum_of(call, context)
-            decision.terms = _terms_if_asked(call, decision.quorum)
-        decision.checks.pop()  # the log lists that one only where people are asked
+        for stage in stages:
+            stage(call, context, decision)
     except Refused as refusal:
         decision.refusal = refusal
     decision.mask = call.mask
     return decision
+
+
+def _screen(call: Call, context: Context, decision: Decision) -> None:
+    checking, destination = decision.checks.checking, decision.destination
+    with checking("permission"):
+        _check_permission(call, destination, context)
+    with checking("switches"):
+        _check_switches(call, destination, context)
+    with checking("schema"):
+        _check_arguments(call)
+        decision.request = action_of(call).request(call, destination)  # which may refuse
+
+
+def _apply_policy(call: Call, context: Context, decision: Decision) -> None:
+    policies, checking = policies_of(call, context.snapshot), decision.checks.checking
+    rulings = _rulings(call, context, policies.binding, decision)
+    with checking("rules"):
+        for ruling in rulings:
+            if ruling.policy is policies.newer:
+                _check_newer_terms(call, ruling.policy.skill)
+            _check_rules(call, ruling)
+    with checking("approvers"):
+        decision.quorum = max(it.quorum for it in rulings)
+        decision.terms = _terms_if_asked(call, decision.quorum)
+    decision.checks.pop()  # the log lists that one only where people are asked
+    if decision.terms and context.grounds.given:
+        asked = {"quorum": decision.quorum, "requester": call.requester_id}
+        decision.cover = cover_for(rulings[0], context.grounds, **asked)  # type: ignore[arg-type]
+        decision.terms = None if decision.cover.name else decision.terms
+        decision.shown["passed_over"] = {
+            it: str(why) for it, why in decision.cover.passed_over.items()
+        }
+
+
+def _rulings(
+    call: Call, context: Context, policies: list[Policy], decision: Decision
+) -> list[Ruling]:
+    """Refuses a call whose facts cannot be had, unless it breaks a rule that needs none."""
+    has_conditions = any(it.skill.conditions or it.skill.facts or it.totals for it in policies)
+    names, rulings = names_of(call, context) if has_conditions else {}, []
+    if call.mask:  # a rule's message may spell a sensitive argument in a new way
+        messages = [rule.message for it in policies for rule in it.skill.rules]
+        call.hide(derived(call.mask, messages, names))
+    try:
+        for policy in policies:
+            rulings.append(ruling := rule_on(policy, names, context.grounds))
+            _note_what_decided(call, ruling, context, decision)
+            if ruling.refuses:
+                break
+        problem = None if ruling.broken else ruling.facts.problem
+    except Unread:
+        problem = Refused(UNAVAILABLE, _("Its facts could not be read, so nothing was sent."))
+    if any(it.skill.facts for it in policies) and (problem or not ruling.facts.problem):
+        with decision.checks.checking("facts"):
+            if problem:
+                raise problem
+    return rulings
+
+
+def _note_what_decided(call: Call, ruling: Ruling, context: Context, decision: Decision) -> None:
+    if not (ruling.policy.skill.facts or ruling.policy.totals):
+        return
+    call.hide(ruling.facts.mask.following(ruling.facts.values), ruling.facts.values)
+    uses = {name: context.grounds.uses.get(it.key) for name, it in ruling.policy.totals.items()}
+    shown = ruling.shown(call.mask) | {
+        "uncounted": {name: it.uncounted for name, it in uses.items() if it and it.uncounted},
+        "incomplete": {name: True for name, it in uses.items() if it and it.is_incomplete},
+    }
+    for part, values in shown.items():
+        earlier = decision.shown.get(part, {})
+        decision.shown[part] = earlier | values if ruling.refuses else values | earlier
 
 
 def _as_in(snapshot: Snapshot, call: Call) -> Call:
@@ -138,22 +214,6 @@ def _as_in(snapshot: Snapshot, call: Call) -> Call:
     if agent := snapshot.rows.get(call.agent_id or ""):
         call.agent = agent
     return call
-
-
-def quorum_of(call: Call, context: Context) -> int:
-    skills = filter(None, (call.definition, _newer_terms(call)))
-    return max(_quorum_under(skill, call, context) for skill in skills)
-
-
-def _quorum_under(skill: SkillDefinition, call: Call, context: Context) -> int:
-    terms = skill.approval
-    names = rule_names(call, context, skill) if terms.tiers else {}
-    try:
-        matching = [tier.quorum for tier in terms.tiers if expressions.holds(tier.when, names)]
-    except expressions.ExpressionError as error:
-        message = _("The number of approvers could not be worked out, because %s.")
-        raise Refused("rule_violated", message % error) from None
-    return max([terms.quorum, *matching])
 
 
 def _terms_if_asked(call: Call, quorum: int) -> Terms | None:
@@ -186,30 +246,23 @@ def _as_terms(terms: ApprovalTerms) -> Terms:
     )
 
 
-def _newer_terms(call: Call) -> SkillDefinition | None:
-    """A call keeps its version while it waits, but must also fit what was tightened meanwhile."""
-    if not (call.skill and call.version):
-        return None
-    return overruling(call.agent, call.skill, call.version)
-
-
-def _check_newer_terms(call: Call, newer: SkillDefinition, context: Context) -> None:
+def _check_newer_terms(call: Call, newer: SkillDefinition) -> None:
     if not in_any(call.requester, newer.allowed_groups):
         words = {"skill": newer.name, "groups": ", ".join(newer.allowed_groups)}
         raise _forbidden(_("%(skill)s may be used only for members of %(groups)s.") % words)
     if breaks_limits(newer, call.definition, call.arguments):
         raise _forbidden(_("The live version would refuse these arguments."))
-    _check_rules(call, newer, context)
 
 
-def rule_names(
-    call: Call, context: Context, skill: SkillDefinition | None = None
-) -> expressions.Names:
-    """What rules, tiers and the summary can read."""
-    lists, person = _lists_read_by(skill or call.definition, context.snapshot), call.requester
+def names_of(call: Call, context: Context) -> expressions.Names:
+    """What a policy can read of a call, besides its facts and totals."""
+    lists, person = context.snapshot.lists, call.requester
+    read = [it.lists_read for it in policies_of(call, context.snapshot).binding]
+    named = lists.keys() if None in read else lists.keys() & {n for it in read for n in it or ()}
     return {
         "args": call.arguments,
-        "lists": {entry.name: expressions.ListValues(entry.definition.values) for entry in lists},
+        "lists": {name: expressions.ListValues(lists[name].definition.values) for name in named},
+        "now": timestamp(context.now.isoformat()),
         "today": timezone.localdate(context.now, timezone.get_default_timezone()).isoformat(),
         "caller": {
             "agent": call.agent.name if call.agent else "",
@@ -217,18 +270,6 @@ def rule_names(
             "groups": sorted(person.group_names) if person else [],
         },
     }
-
-
-def _lists_read_by(skill: SkillDefinition, snapshot: Snapshot) -> list[ValueList]:
-    """Those that it names, or all of them if it picks one as it goes: lists[args.team]."""
-    templates = [skill.approval.summary, *(rule.message for rule in skill.rules)]
-    conditions = [*(it.when for it in skill.approval.tiers), *(it.require for it in skill.rules)]
-    named: set[str] = set()
-    for expression in (*conditions, *expressions.inside(templates)):
-        if (names := expressions.fields_read(expression, "lists")) is None:
-            return list(snapshot.lists.values())
-        named |= names
-    return list(filter(None, map(snapshot.lists.get, named)))
 
 
 def _check_permission(call: Call, destination: Destination, context: Context) -> None:
@@ -257,10 +298,10 @@ def _check_permission(call: Call, destination: Destination, context: Context) ->
     began_as_a_read = not all(it.is_write for it in (call, *workflows_around(call)))
     if destination.is_write and began_as_a_read and (call.is_live or not _is_walked(call)):
         raise _forbidden(_("%(skill)s was accepted as a read, but now counts as a write.") % words)
-    if call.entrance in (Entrance.PREVIEW, Entrance.CHECK) and (
-        skill.risk != "low" or call.is_workflow
-    ):
+    if call.entrance in LOOKUPS and (skill.risk != "low" or call.is_workflow):
         raise _forbidden(_("%(skill)s is no longer a low-risk read.") % words)
+    if call.entrance == Entrance.FACT and (why := why_not_a_fact(skill, is_write=call.is_write)):
+        raise _forbidden(why)
 
 
 def _is_walked(call: Call) -> bool:
@@ -326,20 +367,20 @@ def _check_arguments(call: Call) -> None:
         raise Refused("invalid_arguments", _("%s.") % _("; ").join(problems))
 
 
-def _check_rules(call: Call, skill: SkillDefinition, context: Context) -> None:
-    if not (rules := skill.rules):
+def _check_rules(call: Call, ruling: Ruling) -> None:
+    """The caller reads these messages, so they are filled in from facts that are masked."""
+    if not ruling.refuses:
         return
-    names, broken = rule_names(call, context, skill), []
-    for rule in rules:
+    names, said = {**ruling.names, **ruling.shown(call.mask)}, []
+    hide = (ruling.facts.mask | Mask(call.mask.names).learning(ruling.facts.values)).hide_text
+    for rule, error in ruling.broken:
         message = call.render(rule.message, names)
-        try:
-            if not expressions.holds(rule.require, names):
-                broken.append(message)
-        except expressions.ExpressionError as error:
-            words = {"why": error, "message": message}
-            broken.append(_("A rule could not be checked, because %(why)s: %(message)s") % words)
-    if broken:
-        raise Refused("rule_violated", joined(*broken))
+        words = {"why": hide(str(error)), "message": message}
+        unchecked = _("A rule could not be checked, because %(why)s: %(message)s") % words
+        said.append(unchecked if error else message)
+    if ruling.problem and not said:
+        raise Refused(ruling.problem.code, hide(ruling.problem.message))
+    raise Refused("rule_violated", joined(*said))
 
 
 def _forbidden(message: str) -> Refused:

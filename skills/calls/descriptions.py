@@ -10,7 +10,7 @@ from audit.masking import MASK, Mask
 from countersign import jsontext
 from countersign.messages import edited
 from countersign.messages import gettext as _
-from skills.calls.decisions import Context, context_of, rule_names
+from skills.calls.decisions import Context, context_of, names_of
 from skills.calls.models import Call
 from skills.calls.proposals import fingerprint
 from skills.calls.sensitive import derived
@@ -48,6 +48,10 @@ def describe(call: Call, context: Context) -> None:
         for name in call.definition.object_names
         for value in jsontext.leaves(call.arguments.get(name))
     ][:MOST_OBJECTS]
+    set_fingerprint(call)
+
+
+def set_fingerprint(call: Call) -> None:
     if call.is_write:
         call.fingerprint = fingerprint([call.skill_name, call.arguments])
 
@@ -98,7 +102,7 @@ def objects_of(call: Call) -> list[str]:
 def _summary(call: Call, arguments: dict[str, Any], context: Context) -> str:
     skill = call.definition
     if skill.approval.summary:
-        names = {**rule_names(call, context), "args": arguments}
+        names = {**(call.policy or {}), **names_of(call, context), "args": arguments}
         summary = rendered_summary(skill, lambda template: call.render(template, names))
         return edited(call.mask.hide_text(summary), lambda it: it[: 2 * LONGEST_SUMMARY])
     said = ", ".join(

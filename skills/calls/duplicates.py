@@ -67,11 +67,16 @@ def check_alone(call: Call) -> None:
         raise _held_by(twin)
 
 
+def write_lock_name(call: Call) -> str:
+    """The lock that identical writes share. Empty for a read."""
+    return f"write:{call.fingerprint}" if call.is_write else ""
+
+
 def _twin(call: Call) -> Call | None:
     if not call.is_write:
         return None
     # Held until commit, so two identical writes cannot both find that they are alone.
-    lock(f"write:{call.fingerprint}")
+    lock(write_lock_name(call))
     in_format_1 = fingerprint_in_format_1([call.skill_name, call.arguments])
     found = _unsettled(call.fingerprint, in_format_1, call.pk)
     return min(found, key=lambda twin: twin.state != State.UNKNOWN, default=None)

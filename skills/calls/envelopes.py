@@ -67,7 +67,7 @@ def may_be_error(data: Any) -> bool:
     """
     parts = data if isinstance(data, list) else [data]
     return data is False or any(
-        is_error(it) or _names_a_failure(it) or _is_only_an_error_status(it) for it in parts
+        is_error(it) or _names_a_failure(it) or is_only_an_error_status(it) for it in parts
     )
 
 
@@ -93,7 +93,7 @@ def _names_a_failure(data: Any) -> bool:
     )
 
 
-def _is_only_an_error_status(data: Any) -> bool:
+def is_only_an_error_status(data: Any) -> bool:
     """Whether a reply is just like {"code": 500, "msg": "…"}. Beside other data, the code may
     belong to the record."""
     given = {name: it for name, it in fields_of(data) if not is_blank(it)}

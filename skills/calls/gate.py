@@ -4,7 +4,6 @@ A proposal becomes a call, `decide` judges it in memory, and one statement store
 That statement also checks that the catalog, the key and the person are still as they were judged.
 """
 
-import secrets
 import time
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
@@ -13,21 +12,30 @@ from django.db import transaction
 from django.utils import timezone
 
 from accounts.models import Key, Person, active_person
-from approvals.lifecycle import open_approval
 from audit.masking import Mask
 from countersign import jsontext
 from countersign.errors import Refused
-from countersign.ids import new_id
 from countersign.messages import gettext as _
-from skills.calls import concurrency, duplicates, sender, sensitive, store
+from skills.calls import (
+    concurrency,
+    duplicates,
+    enforcement,
+    fact_leases,
+    facts,
+    questions,
+    sender,
+    sensitive,
+    store,
+)
 from skills.calls.actions import logged_request
-from skills.calls.decisions import Checklist, Decision, context_of, decide
-from skills.calls.descriptions import describe, set_arguments
+from skills.calls.decisions import Checklist, Context, Decision, context_of, decide, screen
+from skills.calls.descriptions import describe, set_arguments, set_fingerprint
+from skills.calls.enforcement import Enforcement
 from skills.calls.models import Call, Entrance, Mode, State
 from skills.calls.proposals import Proposal
-from skills.calls.questions import question_for
 from skills.calls.recovery import enqueue
 from skills.calls.tries import why_not_sent
+from skills.calls.verdicts import RETRYABLE
 from skills.catalog.definitions.contracts import with_defaults
 from skills.catalog.grants import (
     check_pin,
@@ -41,6 +49,8 @@ from skills.catalog.models import Skill, Version
 from skills.catalog.pins import Bucket, resolve
 from skills.catalog.references import Destination, destination_of
 from skills.catalog.snapshot import Snapshot, cached_snapshot, current_snapshot
+
+SCREENING_CHECKS = 3  # permission, switches and schema
 
 
 @dataclass(frozen=True)
@@ -59,6 +69,7 @@ class Admission:
 
 
 @concurrency.waiting_for_a_place
+@facts.reading_facts
 def submit(proposal: Proposal) -> Call:
     """Refuse the call, hold it for approval, or send it now. Returns it as it then stands."""
     return admit(proposal).send()
@@ -67,7 +78,7 @@ def submit(proposal: Proposal) -> Call:
 def admit(proposal: Proposal) -> Admission:
     """All of `submit` but the sending. It joins the caller's transaction, if there is one.
 
-    Call it under `concurrency.waiting_for_a_place`, outside that transaction.
+    Call it under `waiting_for_a_place` and `reading_facts`, both outside that transaction.
     """
     # A parent or a draft may name what the cached snapshot has never seen.
     is_self_contained = proposal.mode == Mode.LIVE and not proposal.parent
@@ -96,6 +107,13 @@ class _Case:
     since: float = field(default_factory=time.monotonic)
     checks: Checklist = field(default_factory=Checklist)
     basis: store.Basis = field(default_factory=store.Basis)
+    # A call whose policy needs facts or totals is only screened at first, in this context.
+    screened_in: Context | None = None
+    policy: Enforcement | None = None
+
+
+class _OutOfDate(Exception):
+    """The basis of a decision no longer holds."""
 
 
 def _admit(proposal: Proposal, snapshot: Snapshot, *, is_fresh: bool) -> Admission | None:
@@ -115,6 +133,8 @@ def _admit(proposal: Proposal, snapshot: Snapshot, *, is_fresh: bool) -> Admissi
             return _repeat_by_key(case) or _carry_out(case, outcome)
         except Refused as refusal:
             return _refuse(case, refusal, snapshot)
+        except _OutOfDate:
+            return None
 
 
 def _is_one_statement(case: _Case, outcome: Decision | Refused) -> bool:
@@ -123,7 +143,9 @@ def _is_one_statement(case: _Case, outcome: Decision | Refused) -> bool:
         return True
     call = case.call
     is_sent_now = call.is_live and not (outcome.terms or case.proposal.is_queued)
-    return is_sent_now and not (call.is_workflow or duplicates.needs_comparing(call))
+    return is_sent_now and not (
+        call.is_workflow or case.screened_in or duplicates.needs_comparing(call)
+    )
 
 
 # From a proposal to a decision.
@@ -169,9 +191,13 @@ def _judge(case: _Case, snapshot: Snapshot) -> Decision:
     if proposal.unusable:
         raise Refused("invalid_arguments", proposal.unusable)
     context = context_of(call, snapshot)
-    decision = decide(call, context)
-    decision.enforce(call, case.checks)
-    describe(call, context)
+    if enforcement.applies_to(call, context):
+        (decision := screen(call, context)).enforce(call, case.checks)
+        set_fingerprint(call)
+        case.screened_in = context
+    else:
+        (decision := decide(call, context)).enforce(call, case.checks)
+        describe(call, context)
     if proposal.held:
         raise Refused("held", proposal.held)
     return decision
@@ -180,12 +206,12 @@ def _judge(case: _Case, snapshot: Snapshot) -> Decision:
 def _calls_a_draft(proposal: Proposal) -> bool:
     if proposal.mode == Mode.EVALUATION:
         return proposal.draft is not None
-    return proposal.mode == Mode.TRY and not proposal.parent
+    return proposal.mode == Mode.TRY and not proposal.parent and proposal.entrance != Entrance.FACT
 
 
 def _resolve(call: Call, proposal: Proposal) -> None:
     name = call.skill_name
-    pin = proposal.pin or ("" if proposal.parent or not call.agent else pin_of(call.agent, name))
+    pin = proposal.pin or (pin_of(call.agent, name) if call.agent and proposal.is_chosen else "")
     call.version = _version_for(proposal, call.skill, pin) if call.skill else None
     if not call.version:
         wanted = f"{name}@{pin}" if pin else name
@@ -196,7 +222,7 @@ def _resolve(call: Call, proposal: Proposal) -> None:
     if call.skill.live and call.version != call.skill.live:
         # Even if it is refused below, the log must not get what the live version hides.
         call.hide(Mask(frozenset(call.skill.live.definition.sensitive)), call.arguments)
-    if call.entrance == Entrance.STEP:
+    if call.entrance in (Entrance.STEP, Entrance.FACT):
         check_pin_of_step(call.agent, call.skill, call.version, call.arguments)
     elif proposal.pin and call.agent:
         check_pin(call.agent, call.skill, call.version, proposal.pin)
@@ -205,12 +231,12 @@ def _resolve(call: Call, proposal: Proposal) -> None:
 def _version_for(proposal: Proposal, skill: Skill, pin: str) -> Version | None:
     if proposal.mode == Mode.EVALUATION:
         return resolve(skill, pin)
-    if proposal.bucket or proposal.parent or not skill.candidate:
+    if proposal.bucket or not (proposal.is_chosen and skill.candidate):
         return resolve(skill, pin, proposal.bucket)
     # A direct caller knows only the live contract, so a rollout takes only what fits its own too.
     trial = skill.candidate.definition
     fits = not trial.input.problems(with_defaults(trial.parameters, proposal.arguments))
-    return resolve(skill, pin, Bucket(secrets.token_hex(8)) if fits else None)
+    return resolve(skill, pin, Bucket(facts.current_reading().seed) if fits else None)
 
 
 def _resolve_draft(call: Call, proposal: Proposal) -> None:
@@ -257,7 +283,7 @@ def _carry_out(case: _Case, decision: Decision | Refused) -> Admission | None:
         raise decision
     call = case.call
     if not call.is_live:
-        return _try(case, decision)
+        return _try(case, _with_its_policy(case) if case.screened_in else decision)
     with case.checks.checking("duplicates"):
         twin = duplicates.same_write(call)
     if twin:
@@ -267,7 +293,26 @@ def _carry_out(case: _Case, decision: Decision | Refused) -> Admission | None:
         return _repeat(twin, case.proposal)
     with case.checks.checking("rate_limit"):
         duplicates.check_rate(call)
+    # After the look for a twin, which would otherwise be counted against its own repeat.
+    decision = _with_its_policy(case) if case.screened_in else decision
     return _ask_people(case, decision) if decision.terms else _start(case, decision)
+
+
+def _with_its_policy(case: _Case) -> Decision:
+    """Decide a call that has been screened. Its totals stay locked until it is stored."""
+    call, context = case.call, case.screened_in
+    assert context
+    try:
+        case.policy = policy = enforcement.with_fresh_facts(call, context)
+    except facts.FactsNeeded:
+        if not case.basis.still_holds():
+            raise _OutOfDate from None  # nothing is read for an agent that has just been paused
+        raise
+    decision = policy.decide()
+    decision.checks[:] = decision.checks[SCREENING_CHECKS:]
+    decision.enforce(call, case.checks)
+    describe(call, context)
+    return decision
 
 
 def _try(case: _Case, decision: Decision) -> Admission | None:
@@ -281,7 +326,7 @@ def _try(case: _Case, decision: Decision) -> Admission | None:
     call.code = "not_sent"
     if call.mode == Mode.TRY:
         call.message = reason
-    if not _accept(case):
+    if not _accept(case, decision):
         return None
     request = logged_request(call, decision.destination)
     call.trail.record("call.tried", actor=case.proposal.actor, request=request)
@@ -290,46 +335,47 @@ def _try(case: _Case, decision: Decision) -> Admission | None:
 
 def _start(case: _Case, decision: Decision) -> Admission | None:
     call = case.call
-    is_queued = case.proposal.is_queued or not concurrency.take_place(call, decision.destination)
+    # One that shares a fact with another write goes to a worker, which reads it again in its turn.
+    must_wait = case.policy and (case.policy.is_out_of_turn or case.policy.others.are_waiting)
+    is_queued = case.proposal.is_queued or bool(must_wait)
+    is_queued = is_queued or not concurrency.take_place(call, decision.destination)
+    if given := case.policy and case.policy.given_by(decision):
+        questions.cover(call, decision, given)
     if is_queued:
         call.state = State.QUEUED
     else:
         sender.set_running(call)
-    if not _accept(case):
+    if not _accept(case, decision):
         concurrency.put_back(call)
         return None
+    if call.standing_id:
+        questions.record_cover(call)
     if is_queued:
         enqueue(call)
         return Admission(call)
+    if case.policy:
+        fact_leases.take(call, case.policy.subjects)
     if call.is_write or call.is_workflow:
         sender.record_intent(call, decision.destination)
     return Admission(call, decision.destination, case.since)
 
 
 def _ask_people(case: _Case, decision: Decision) -> Admission | None:
-    assert decision.terms
     call = case.call
-    call.state, call.approval_id, call.salt = State.WAITING, new_id("appr"), secrets.token_hex(16)
+    questions.set_waiting(call)
     case.checks.note_passed("approvers")
-    if not _accept(case):
+    if not _accept(case, decision):
         return None
-    open_approval(
-        call.approval_id,
-        question_for(call, decision),
-        decision.terms,
-        kind="call",
-        topic=call.skill_name,
-        requester=call.requester,
-        trail=call.trail,
-        actor=case.proposal.actor,
-    )
+    questions.ask(call, decision, actor=case.proposal.actor)
     return Admission(call)
 
 
-def _accept(case: _Case) -> bool:
+def _accept(case: _Case, decision: Decision) -> bool:
     call = case.call
     if is_stored := _add(case, "call.accepted", defaulted=call.defaulted):
         duplicates.use_key(case.proposal, call)
+        if case.policy and call.is_live:
+            case.policy.count(decision, is_new=True)
     return is_stored
 
 
@@ -337,7 +383,7 @@ def _refuse(case: _Case, refusal: Refused, snapshot: Snapshot) -> Admission | No
     call, named = case.call, case.proposal.on_behalf_of
     call.state, call.finished_at = State.REFUSED, timezone.now()
     call.code, call.message = refusal.code, jsontext.storable(refusal.message)
-    call.retryable = refusal.code in ("rate_limited", "busy")
+    call.retryable = refusal.code in RETRYABLE
     if named and not call.requester:  # so that their erasure finds it
         call.requester = Person.objects.filter(username=named).first()
     _hide_strays(call, snapshot)
@@ -357,10 +403,14 @@ def _hide_strays(call: Call, snapshot: Snapshot) -> None:
     call.logged_arguments = None if logged == call.arguments else logged
 
 
-def _add(case: _Case, event: str, **facts: object) -> bool:
+def _add(case: _Case, event: str, **said: object) -> bool:
     call = case.call
-    facts |= {"entrance": call.entrance, "mode": call.mode, "checks": case.checks}
-    return store.add(call, case.basis, event, actor=case.proposal.actor, **facts)
+    said |= {"entrance": call.entrance, "mode": call.mode, "checks": case.checks}
+    said |= enforcement.for_the_log(call)
+    is_stored = store.add(call, case.basis, event, actor=case.proposal.actor, **said)
+    if is_stored and case.policy:
+        case.policy.link_reads()
+    return is_stored
 
 
 def _repeat(call: Call, proposal: Proposal) -> Admission:

@@ -27,9 +27,12 @@ from countersign.wording import Worded
 from skills import expressions
 from skills.calls.sensitive import derived, strays_of
 from skills.catalog.definitions.skill import SkillDefinition
-from skills.catalog.models import Agent, Skill, Version
+from skills.catalog.models import Agent, Skill, StandingApproval, Version
 from skills.catalog.models.skills import parsed_definition
 from skills.catalog.snapshot import MARKER, snapshot_at
+
+# For a key to rows that are never deleted, whose check every call would otherwise pay for.
+UNCHECKED: dict[str, Any] = {"db_constraint": False, "db_index": False}
 
 
 class State(models.TextChoices):
@@ -54,12 +57,14 @@ class Entrance(models.TextChoices):
     UNDO = "undo", _("Undo")
     PREVIEW = "preview", _("Preview")
     CHECK = "check", _("Check")
+    FACT = "fact", _("Fact")
     TRY = "try", _("Try it")
     STEP = "step", _("Workflow step")
     FORM = "form", _("Form")
 
 
-COMPANIONS = (Entrance.UNDO, Entrance.PREVIEW, Entrance.CHECK)
+LOOKUPS = (Entrance.PREVIEW, Entrance.CHECK, Entrance.FACT)  # reads that Countersign makes itself
+COMPANIONS = (Entrance.UNDO, *LOOKUPS)  # an agent needs no grant for these
 
 
 class Mode(models.TextChoices):
@@ -119,6 +124,12 @@ class Call(Worded, Leased):
     reviewers = models.TextField(blank=True)  # a group; empty for any reviewer
     approval = models.OneToOneField(Approval, models.PROTECT, null=True, related_name="call")
     salt = models.TextField(blank=True)  # of the approval's digest
+    standing = models.ForeignKey(
+        StandingApproval, models.PROTECT, null=True, related_name="calls", **UNCHECKED
+    )
+    # What its facts and totals were when it was last decided, masked. See `Enforcement.decide`.
+    policy = JSONTextField(null=True)
+    sent_at = models.DateTimeField(null=True)
 
     # How it ended.
     code = models.TextField(blank=True)
@@ -171,6 +182,11 @@ class Call(Worded, Leased):
             ),
             models.Index(
                 fields=["created_at"], name="calls_to_review", condition=Q(review=Review.OPEN)
+            ),
+            models.Index(
+                fields=["standing", "created_at"],
+                name="covered_calls",
+                condition=Q(standing__isnull=False),
             ),
             GinIndex(fields=["affects"], name="writes_to_an_object", condition=Q(is_write=True)),
         ]
@@ -295,6 +311,7 @@ class Call(Worded, Leased):
             "parent": self.parent_id,
             "run": self.run_id,
             "approval": self.approval_id,
+            "standing": self.standing_id,
             "skill": self.skill_id,
             "version": self.version_id,
             "agent": self.agent_id,
@@ -337,6 +354,90 @@ class CarriedOver(models.Model):
 
     def __str__(self) -> str:
         return self.id
+
+
+class NumberField(models.Field[Any, Any]):
+    """A decimal with as many digits as it needs."""
+
+    def db_type(self, connection: Any) -> str:
+        return "numeric"
+
+
+class Tally(models.Model):
+    """The sum of its entries. Only `totals` reads and writes these tables."""
+
+    id = models.TextField(primary_key=True)  # a meter's key, and a keyed hash of one group
+    calls = models.BigIntegerField()
+    amount = NumberField()
+
+    def __str__(self) -> str:
+        return self.id
+
+
+class TallyEntry(models.Model):
+    tally = models.TextField()
+    call = models.ForeignKey(Call, models.PROTECT, related_name="+", **UNCHECKED)
+    amount = NumberField()
+    per = models.DurationField()
+    until = models.DateTimeField(null=True)  # none while the call is unsettled
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["call"], name="entries_of_a_call"),
+            models.Index(fields=["until"], name="entries_in_order"),
+            models.Index(
+                fields=["tally", "until"], name="entries_that_end", condition=Q(until__isnull=False)
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.call_id} in {self.tally}"
+
+
+class MeterBuild(models.Model):
+    """A meter that has been built from past calls."""
+
+    key = models.TextField(primary_key=True)
+    built_at = models.DateTimeField(default=timezone.now)
+    # The first and the latest look for calls that were accepted while it was being built.
+    seen_at = models.DateTimeField(null=True)
+    caught_up_at = models.DateTimeField(null=True)
+
+    def __str__(self) -> str:
+        return self.key
+
+
+class LostWork(models.Model):
+    """A restore that may have lost calls, which no total can then count."""
+
+    noticed_at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return str(self.noticed_at)
+
+
+class FactLease(models.Model):
+    """A write's turn at one of its facts. Only `fact_leases` reads and writes these."""
+
+    class State(models.TextChoices):
+        WAITING = "waiting"
+        HELD = "held"
+        UNKNOWN = "unknown"
+        ENDED = "ended"
+
+    subject = models.TextField()  # a keyed hash of the fact's skill and arguments
+    call = models.ForeignKey(Call, models.PROTECT, related_name="+", **UNCHECKED)
+    state = models.TextField(choices=State.choices)
+    since = models.DateTimeField()
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["subject"], name="leases_of_a_fact"),
+            models.Index(fields=["call"], name="fact_leases_of_a_call"),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.call_id}: {self.state}"
 
 
 def workflows_around(call: Call) -> Iterator[Call]:

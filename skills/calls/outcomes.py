@@ -16,7 +16,7 @@ from audit.actors import SYSTEM, Actor
 from audit.masking import Mask
 from countersign import jsontext
 from countersign.sql import update
-from skills.calls import store
+from skills.calls import fact_leases, store, totals
 from skills.calls.changes import ChangeState, ancestors_of, sharing_a_change, state_of
 from skills.calls.models import Call, Entrance, Review, State, locked_call
 from skills.calls.results import ending_of
@@ -51,7 +51,7 @@ def finish_sent(call: Call, verdict: Verdict, facts: dict[str, Any]) -> Call | N
     call = copy(call)
     note_sending(call, facts)
     _keep(call, verdict, SYSTEM)
-    concerns_others = call.is_write or call.run_id or call.parent_id or call.review
+    concerns_others = call.is_write or call.run_id or call.parent_id or call.review or call.policy
     with transaction.atomic(savepoint=False) if concerns_others else nullcontext():
         if not store.end(call, f"call.{call.state}", actor=SYSTEM, **_ending(call), **facts):
             return None
@@ -78,6 +78,10 @@ def _ending(call: Call) -> dict[str, Any]:
 
 
 def _follow_up(call: Call, actor: Actor) -> None:
+    if call.is_live and call.skill and call.skill.versions_with_totals:
+        totals.note_outcome(call)
+    if subjects := call.policy and call.policy.get("subjects"):
+        fact_leases.release(call, subjects)
     if call.state == State.UNKNOWN:
         announce_call(call, Occasion.ANSWERED_LATE if call.late_answer else Occasion.UNKNOWN)
     elif _is_kept_or_undone(call):

@@ -50,6 +50,11 @@ class Proposal:
     idempotency_key: str = ""
 
     @property
+    def is_chosen(self) -> bool:
+        """Whether its caller picked the skill. Another skill's definition picks any other."""
+        return not self.parent and self.entrance != Entrance.FACT
+
+    @property
     def request_hash(self) -> str:
         return keyed(fingerprint(self._request))
 

@@ -15,6 +15,7 @@ from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 
+from approvals.lifecycle import is_free_to_lock, reopen
 from audit.actors import SYSTEM
 from countersign.errors import Refused
 from countersign.leases import Hold, Stopwatch, holding
@@ -24,15 +25,18 @@ from countersign.places import Mark, Place, marking
 from countersign.pools import aside
 from countersign.sql import update
 from countersign.time_limits import long_job
-from skills.calls import concurrency, duplicates, verdicts
+from countersign.workers import wake
+from skills.calls import concurrency, duplicates, enforcement, fact_leases, questions, verdicts
 from skills.calls.actions import action_of, logged_request
 from skills.calls.actions.attempts import Attempt, NotReady
 from skills.calls.actions.workflow import engine
-from skills.calls.decisions import Checklist, Decision, context_of, decide
+from skills.calls.decisions import Checklist, Decision, context_of, decide, screen
+from skills.calls.descriptions import summary_of
+from skills.calls.enforcement import Enforcement
 from skills.calls.evidence import needs_a_look_first
+from skills.calls.facts import reading_facts
 from skills.calls.models import Call, State, locked_call
-from skills.calls.outcomes import finish, finish_sent, note_sending
-from skills.calls.questions import check_digest, check_in_time, check_votes
+from skills.calls.outcomes import LISTENERS, finish, finish_sent, note_sending
 from skills.calls.settlements import note_late_answer
 from skills.calls.verdicts import Verdict
 from skills.catalog.references import Destination
@@ -49,17 +53,24 @@ STORING_PATIENCE = 24 * 3600
 
 def send_queued(call_id: str, place: Place | None = None) -> None:
     """Send a queued call, or line it up. A second delivery of the task finds nothing to do."""
-    started = time.monotonic()
-    call = None
+    held = [place]  # and then the call's own, to release if it is not sent
+
+    @reading_facts
+    @transaction.atomic
+    def take_up() -> tuple[Call, Destination | None, float]:
+        started, call = time.monotonic(), locked_call(call_id)
+        call.place = place
+        try:
+            return call, _take_up(call), started
+        finally:
+            held[0] = call.place
+
     try:
-        with transaction.atomic():
-            call = locked_call(call_id)
-            call.place = place
-            destination = _take_up(call)
+        call, destination, started = take_up()
         if destination:
             send(call, destination, since=started)
     finally:
-        if unused := (call.place if call else place):
+        if unused := held[0]:
             unused.release()
 
 
@@ -67,28 +78,82 @@ def _take_up(call: Call) -> Destination | None:
     """Where to send a locked call, if it is to be sent now."""
     if call.state != State.QUEUED:
         return None
-    decision, checklist = decide(call, context_of(call)), Checklist()
+    context, checklist, policy = context_of(call), Checklist(), None
+    if not enforcement.applies_to(call, context):
+        decision = decide(call, context)
+    elif not (decision := screen(call, context)).refusal:
+        if not (policy := enforcement.in_its_turn(call, context)):
+            return None
+        decision = policy.decide()
     destination = decision.destination
     if not concurrency.take_place_or_line_up(call, destination, send_queued):
         return None
-    in_doubt = call.is_write and call.lease > 0
+    in_doubt, said = (
+        call.is_write and call.lease > 0,
+        enforcement.for_the_log(call) if policy else {},
+    )
     try:
         if in_doubt:
             with checklist.checking("resend"):
                 _check_connection(destination, unchanged_since=call.created_at)
-        _check_again(call, decision, checklist)
+        _check_as_it_was_approved(call, decision, checklist)
+        if policy and call.is_live and not in_doubt and questions.needs_more_people(call, decision):
+            _send_back_to_people(call, decision, policy)
+            return None
+        _check_votes_and_twins(call, decision, checklist)
     except Refused as refusal:
         verdict = verdicts.failure(refusal.code, refusal.message)
-        finish(call, _doubted(verdict) if in_doubt else verdict, actor=SYSTEM, checks=checklist)
+        verdict = _doubted(verdict) if in_doubt else verdict
+        finish(call, verdict, actor=SYSTEM, checks=checklist, **said)
         return None
     set_running(call)
-    update(call, "state", "lease", "lease_until")
-    record_intent(call, destination, checks=checklist)
+    if policy:
+        _keep_to_its_policy(call, decision, policy)
+    else:
+        update(call, "state", "lease", "lease_until", "sent_at")
+    record_intent(call, destination, checks=checklist, **said)
     return destination
 
 
+def _keep_to_its_policy(call: Call, decision: Decision, policy: Enforcement) -> None:
+    """Store a call that is about to be sent, with what its fresh facts made of it."""
+    given = policy.given_by(decision)
+    is_covered_anew = given and given.id != call.standing_id
+    if given and is_covered_anew:
+        questions.cover(call, decision, given)
+    update(call)
+    if is_covered_anew:
+        questions.record_cover(call)
+    if call.is_live:
+        policy.count(decision, is_new=False)
+        fact_leases.take(call, policy.subjects)
+
+
+def _send_back_to_people(call: Call, decision: Decision, policy: Enforcement) -> None:
+    """Fresh facts or totals call for more approvers, or its standing approval no longer applies."""
+    assert decision.terms
+    questions.check_in_time(call)
+    # An approval is locked before its call everywhere else, so this cannot wait for it.
+    if call.approval and not is_free_to_lock(call.approval):
+        wake("skills.calls.tasks.send_call", call.id)
+        return
+    call.summary, call.state = summary_of(call, call.arguments, policy.context), State.WAITING
+    if not (approval := call.approval if call.approval_id else None):
+        questions.set_waiting(call)
+    update(call)
+    call.trail.record("call.sent_back", actor=SYSTEM, **enforcement.for_the_log(call))
+    if approval:
+        reopen(approval, call.summary, decision.quorum, decision.terms, trail=call.trail)
+    else:
+        questions.ask(call, decision, actor=SYSTEM)
+    policy.count(decision, is_new=False)
+    fact_leases.release(call, policy.subjects)
+    for listener in LISTENERS:
+        listener(call)
+
+
 def set_running(call: Call) -> None:
-    call.state = State.RUNNING
+    call.state, call.sent_at = State.RUNNING, timezone.now()
     call.take_lease()
     if call.is_workflow:
         call.lease_until = None  # no process holds it, so none can lose it
@@ -235,10 +300,11 @@ class _Sender:
         checked, before = Stopwatch(), self._destination.connection
         with transaction.atomic():
             call = locked_call(self._call.id)
-            decision = decide(call, context_of(call))
+            decision = decide(call, enforcement.context_as_last_read(call))
             if before:
                 _check_connection(decision.destination, unchanged_since=before.updated_at)
-            _check_again(call, decision, Checklist())
+            _check_as_it_was_approved(call, decision, Checklist())
+            _check_votes_and_twins(call, decision, Checklist())
         self._checked = checked
 
     def _may_send(self) -> bool:
@@ -253,16 +319,24 @@ def _seconds_to_leave(destination: Destination) -> float:
     return float(settings.LEASE_SECONDS + destination.timeout)
 
 
-def _check_again(call: Call, decision: Decision, checklist: Checklist) -> None:
-    needs_approval = call.is_live and (call.definition.risk == "high" or call.approval_id)
-    if needs_approval:
+def _was_approved(call: Call) -> bool:
+    return call.is_live and bool(
+        call.definition.risk == "high" or call.approval_id or call.standing_id
+    )
+
+
+def _check_as_it_was_approved(call: Call, decision: Decision, checklist: Checklist) -> None:
+    if _was_approved(call):
         with checklist.checking("digest"):
-            check_digest(call, decision.destination)
+            questions.check_digest(call, decision.destination)
     decision.enforce(call, checklist)
-    if needs_approval:
+
+
+def _check_votes_and_twins(call: Call, decision: Decision, checklist: Checklist) -> None:
+    if _was_approved(call):
         with checklist.checking("votes"):
-            check_votes(call, decision.quorum)
-            check_in_time(call)
+            questions.check_votes(call, decision)
+            questions.check_in_time(call)
     with checklist.checking("duplicates"):
         duplicates.check_alone(call)
 

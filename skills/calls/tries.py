@@ -9,7 +9,16 @@ from skills.catalog.releases.dependents import guarded_twins
 from skills.catalog.releases.safeguards import breaks_limits, concerns, sentences
 
 # Those that say who may see an answer. Another request is what a try is for.
-GUARDING = ("risk", "allowed_groups", "rules", "sensitive", "approval.quorum", "approval.tiers")
+GUARDING = (
+    "risk",
+    "allowed_groups",
+    "facts",
+    "totals",
+    "rules",
+    "sensitive",
+    "approval.quorum",
+    "approval.tiers",
+)
 
 
 def why_not_sent(call: Call, decision: Decision) -> str:
@@ -20,7 +29,7 @@ def why_not_sent(call: Call, decision: Decision) -> str:
     if call.is_write:
         return _("Every check passed. A draft never sends a write.")
     is_own = call.mode == Mode.TRY and call.entrance != Entrance.STEP
-    if decision.terms or (skill.risk != "low" and not is_own):
+    if decision.terms or decision.cover.name or (skill.risk != "low" and not is_own):
         return _("Every check passed. A try never sends a call that needs a person.")
     if call.draft and (reasons := _looser_terms(call)):
         return joined(_("It was not sent, as the draft has not been reviewed."), *reasons)

@@ -8,6 +8,9 @@ from countersign.messages import gettext as _
 from countersign.messages import joined
 from skills.calls.envelopes import is_empty
 from skills.calls.models import Call, State
+from skills.policy.facts import UNAVAILABLE
+
+RETRYABLE = ("rate_limited", "busy", UNAVAILABLE)  # of the gate's refusals
 
 
 @dataclass(frozen=True)
@@ -23,7 +26,7 @@ class Verdict:
 
 
 def failure(code: str, message: str) -> Verdict:
-    return Verdict(State.FAILED, code, message)
+    return Verdict(State.FAILED, code, message, retryable=code == UNAVAILABLE)
 
 
 def unknown(cause: str) -> Verdict:

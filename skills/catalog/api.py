@@ -25,7 +25,7 @@ from accounts.models import Key
 from accounts.roles import Role
 from skills.catalog.definitions.skill import RISKS, SkillDefinition
 from skills.catalog.grants import acted_for, agent_of, granted_versions
-from skills.catalog.models import Skill, Standing, Version
+from skills.catalog.models import Skill, Version, VersionStatus
 from skills.catalog.pauses import set_paused
 from skills.catalog.providers import FORMATS
 from skills.catalog.search import brief_of, index_for
@@ -49,7 +49,8 @@ class SkillSerializer(serializers.Serializer[Any]):
     version = serializers.CharField(allow_null=True, help_text="Null if it was never published.")
     versions = serializers.ListField(child=serializers.CharField())
     standings = serializers.DictField(
-        child=serializers.ChoiceField(Standing.State.choices), help_text="Of outgoing versions."
+        child=serializers.ChoiceField(VersionStatus.State.choices),
+        help_text="Of outgoing versions.",
     )
     candidate = serializers.CharField(allow_null=True, help_text="The version on trial.")
     paused = serializers.BooleanField()
@@ -80,7 +81,7 @@ class Skills(generics.GenericAPIView[Skill]):
     granted: dict[str, Version] = {}
 
     def get_queryset(self) -> QuerySet[Skill]:
-        numbers = Prefetch("versions", Version.objects.defer("data").select_related("standing"))
+        numbers = Prefetch("versions", Version.objects.defer("data").select_related("status"))
         skills, key = (
             Skill.objects.select_related("live", "candidate").prefetch_related(numbers),
             key_of(self.request),

@@ -16,7 +16,7 @@ from countersign.locks import lock
 from countersign.messages import gettext as _
 from countersign.messages import gettext_noop, in_english
 from skills.catalog.definitions.parser import parse
-from skills.catalog.definitions.problems import Invalid, Problem, raise_for
+from skills.catalog.definitions.problems import Invalid, Path, Problem, raise_for
 from skills.catalog.definitions.skill import Sample, SkillDefinition
 from skills.catalog.idle import idle_problems
 from skills.catalog.models import Connection, Skill
@@ -66,16 +66,17 @@ def check_may_change(author: Person, skill: Skill) -> None:
 def check_may_author(
     author: Person, skill: SkillDefinition, snapshot: Snapshot | None = None
 ) -> None:
-    """Refuse an author outside the connection's `author_groups`. The connections of a workflow's
-    steps count too, as a grant of the workflow lets an agent use them."""
-    at = (
-        ("action", "workflow")
-        if skill.action.workflow
-        else ("action", skill.action.kind, "connection")
-    )
-    members = Members(snapshot=snapshot).reached_by(skill)
-    for reaching in (it for it in (skill, *members) if it.action.remote):
-        connection = destination_of(reaching, snapshot).connection
+    """Refuse an author outside the connection's `author_groups`. The connections of its steps and
+    facts count too, as a grant of the skill lets an agent use them."""
+    members, action = Members(snapshot=snapshot), skill.action
+    at: Path = ("action", "workflow") if action.workflow else ("action", action.kind, "connection")
+    reached = [(at, it) for it in (skill, *members.reached_by(skill))]
+    for name, fact in skill.facts.items():
+        reached += [(("facts", name, "skill"), it)] if (it := members.get(fact.skill)) else []
+    for at, reaching in reached:
+        connection = (
+            destination_of(reaching, snapshot).connection if reaching.action.remote else None
+        )
         groups = connection.definition.author_groups if connection else ()
         if not author.is_within(groups):
             message = _("Only members of %s may write skills for this connection.")

@@ -124,10 +124,10 @@ def _pin_problems(agent: AgentDefinition, before: dict[str, Any]) -> Iterator[Pr
     agent already has may stay."""
     for name, pin in agent.named_skills:
         if pin and f"{name}@{pin}" not in before.get("skills", ()):
-            versions = Version.objects.filter(skill__name=name).select_related("standing")
+            versions = Version.objects.filter(skill__name=name).select_related("status")
             covered = [version for version in versions if version.fits(pin)]
             if covered and all(version.state for version in covered):
-                words = {"pin": f"{name}@{pin}", "state": str(covered[0].standing).lower()}
+                words = {"pin": f"{name}@{pin}", "state": str(covered[0].status).lower()}
                 yield Problem(
                     ("skills",), _("%(pin)s is %(state)s, so it cannot be pinned.") % words
                 )

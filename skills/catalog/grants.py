@@ -11,12 +11,10 @@ from audit.actors import Actor
 from countersign.errors import Refused
 from countersign.messages import gettext as _
 from skills.catalog.definitions.setup import ANYONE
-from skills.catalog.definitions.skill import SkillDefinition
-from skills.catalog.models import Agent, Skill, Standing, Version
+from skills.catalog.models import Agent, Skill, Version, VersionStatus
 from skills.catalog.models.skills import read_definitions
 from skills.catalog.pins import Bucket, resolve
 from skills.catalog.references import Destination, destination_of
-from skills.catalog.releases.renames import former_names, with_parameters_named
 from skills.catalog.releases.safeguards import Effect, breaks_limits, concerns, loosenings
 from skills.catalog.snapshot import cached_snapshot, current_snapshot
 
@@ -74,16 +72,13 @@ def check_pin_of_step(agent: Agent | None, skill: Skill, version: Version, argum
         raise _weaker(version, live)
 
 
-def overruling(agent: Agent | None, skill: Skill, version: Version) -> SkillDefinition | None:
-    """The definition that has replaced `version` for this agent, or None. Its parameters are
-    renamed to match `version`."""
+def overruling(agent: Agent | None, skill: Skill, version: Version) -> Version | None:
+    """The version that has replaced this one for the agent, or None."""
     if version.id in (skill.live_id, skill.candidate_id):
         return None
-    usual = resolve(skill, pin_of(agent, skill.name) if agent else "")
-    if not usual or (agent and _is_pinned_by(agent, skill, version)):
-        return None
-    names = former_names(version.definition.parameters, usual.definition.parameters)
-    return with_parameters_named(usual.definition, names)
+    is_kept = agent and _is_pinned_by(agent, skill, version)
+    usual = None if is_kept else resolve(skill, pin_of(agent, skill.name) if agent else "")
+    return usual if usual != version else None
 
 
 def _is_pinned_by(agent: Agent, skill: Skill, version: Version) -> bool:
@@ -93,7 +88,7 @@ def _is_pinned_by(agent: Agent, skill: Skill, version: Version) -> bool:
 
 
 def _check_was_not_rolled_back(version: Version) -> None:
-    if version.state == Standing.State.ROLLED_BACK:
+    if version.state == VersionStatus.State.ROLLED_BACK:
         raise Refused("forbidden", _("%s was rolled back, so it cannot be asked for.") % version)
 
 

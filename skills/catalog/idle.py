@@ -47,6 +47,11 @@ def _approval_problems(skill: SkillDefinition, is_finished: bool) -> Iterator[Pr
     elif terms.by == "requester" and terms.may_lower:
         message = _("The requester decides alone, and may edit anything. Leave this out.")
         yield Problem(("approval", "may_lower"), message)
+    if terms.standing and skill.risk != "high":
+        yield Problem(("approval", "standing"), never_waits)
+    elif terms.standing and terms.by == "requester":
+        message = _("Nobody can confirm in advance for the requester. Leave this out.")
+        yield Problem(("approval", "standing"), message)
     for index, tier in enumerate(terms.tiers):
         if skill.risk != "high":
             yield Problem(("approval", "tiers", index), never_waits)

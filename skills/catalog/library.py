@@ -69,7 +69,7 @@ def _save(definition: Definition, *, actor: Actor, along: set[str]) -> str | Non
 
 def _publish(definition: Definition, *, actor: Actor, along: set[str]) -> str | None:
     version = publication.force(definition.name, actor=actor, along=along)
-    return f"Published {version}" if version else None
+    return "\n  ".join([f"Published {version}", *version.notes]) if version else None
 
 
 def _check_companions(definition: Definition, *, along: set[str]) -> None:

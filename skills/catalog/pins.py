@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from skills.catalog.models import Skill, Standing, Version
+from skills.catalog.models import Skill, Version, VersionStatus
 
 
 @dataclass(frozen=True)
@@ -34,11 +34,11 @@ def resolve(skill: Skill, pin: str, bucket: Bucket | None = None) -> Version | N
             and bucket.takes_candidate(skill)
         )
         return skill.candidate if drawn else skill.live
-    versions = skill.loaded_versions or skill.versions.select_related("standing").defer("data")
-    covered = [it for it in versions if it.fits(pin) and it.state != Standing.State.RETIRED]
+    versions = skill.loaded_versions or skill.versions.select_related("status").defer("data")
+    covered = [it for it in versions if it.fits(pin) and it.state != VersionStatus.State.RETIRED]
     # A version that was rolled back, or is still on trial, is the last resort.
     last = {
         skill.candidate_id,
-        *(it.id for it in covered if it.state == Standing.State.ROLLED_BACK),
+        *(it.id for it in covered if it.state == VersionStatus.State.ROLLED_BACK),
     }
     return min(covered, key=lambda version: version.id in last, default=None)

@@ -18,9 +18,9 @@ from skills.catalog.models import (
     LanguageModel,
     PendingPause,
     Skill,
-    Standing,
     ValueList,
     Version,
+    VersionStatus,
 )
 
 Row = TypeVar("Row", Agent, Connection, Group, LanguageModel, Skill, ValueList)
@@ -39,7 +39,7 @@ STAMPS = f"""
         UNION ALL SELECT skill_id, '{Skill._meta.db_table}', xmin, ctid
             FROM {Version._meta.db_table}
         UNION ALL SELECT skill_id, '{Skill._meta.db_table}', it.xmin, it.ctid
-            FROM {Standing._meta.db_table} it JOIN {Version._meta.db_table} ON id = version_id
+            FROM {VersionStatus._meta.db_table} it JOIN {Version._meta.db_table} ON id = version_id
         UNION ALL SELECT id, "table", xmin, ctid FROM {PendingPause._meta.db_table}
     ) AS rows (id, kind, writer, place) GROUP BY id, kind
 """
@@ -159,7 +159,7 @@ def _read(known: Snapshot, now: str) -> Snapshot:
 def _skills(ids: Collection[str]) -> dict[str, Skill]:
     """Fetch skills with all their versions. Definitions never change, and are read at first use."""
     skills = Skill.objects.defer("data").in_bulk(ids)
-    versions = Version.objects.filter(skill__in=skills).select_related("standing").defer("data")
+    versions = Version.objects.filter(skill__in=skills).select_related("status").defer("data")
     for skill in skills.values():
         skill.loaded_versions = []
     for version in versions:

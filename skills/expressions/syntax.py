@@ -25,6 +25,7 @@ ESCAPED = dict(zip("abfnrtv\\?\"'`", "\a\b\f\n\r\t\v\\?\"'`", strict=True))
 
 
 Key = str | int
+ReadPath = tuple[str | None, ...]
 
 
 class ExpressionError(Exception):
@@ -283,6 +284,52 @@ def references_in(
         elif position and tree.kind in LOOPS:
             inner |= {tree.value}
         yield from references_in(part, known, inner)
+
+
+def paths_read(tree: Node | None, variables: Mapping[str, ReadPath] = {}) -> Iterator[ReadPath]:
+    """What it reads, followed into its loops, with None for the items of a list.
+
+    `args.lines.all(it, it.sku != '')` reads ("args", "lines", None, "sku").
+    """
+    if not tree:
+        return
+    if path := _source_of(tree, variables):
+        yield path
+        yield from _read_on_the_way(tree, variables)
+    elif tree.kind in LOOPS:
+        yield from _read_by_a_loop(tree, variables)
+    else:
+        yield from (it for part in tree.parts for it in paths_read(part, variables))
+
+
+def _source_of(tree: Node, variables: Mapping[str, ReadPath]) -> ReadPath:
+    """Where the tree's value is taken from. Empty if the value is worked out."""
+    if tree.kind == "name":
+        return variables.get(tree.value, (tree.value,))
+    if tree.kind not in ("field", "index", "filter"):
+        return ()
+    if not (holder := _source_of(tree.parts[0], variables)) or tree.kind == "filter":
+        return holder
+    return (*holder, tree.value if tree.kind == "field" else None)
+
+
+def _read_on_the_way(tree: Node, variables: Mapping[str, ReadPath]) -> Iterator[ReadPath]:
+    """What the indexes and filters read, inside a tree that has a source."""
+    if tree.kind == "filter":
+        yield from _read_by_a_loop(tree, variables)
+    elif tree.parts:
+        yield from _read_on_the_way(tree.parts[0], variables)
+        yield from (it for key in tree.parts[1:] for it in paths_read(key, variables))
+
+
+def _read_by_a_loop(loop: Node, variables: Mapping[str, ReadPath]) -> Iterator[ReadPath]:
+    holder, *body = loop.parts
+    source = _source_of(holder, variables)
+    inner = {**variables, loop.value: source and (*source, None)}
+    inside = [it for part in body for it in paths_read(part, inner)]
+    is_narrowed = source and any(it[: len(source)] == source for it in inside)
+    yield from _read_on_the_way(holder, variables) if is_narrowed else paths_read(holder, variables)
+    yield from inside
 
 
 def fields_read(expression: str, name: str) -> set[str] | None:

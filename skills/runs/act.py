@@ -15,11 +15,13 @@ from countersign.leases import holding
 from countersign.messages import gettext as _
 from countersign.pools import aside, sharing
 from skills.calls import concurrency, gate, sender
+from skills.calls.facts import reading_facts
 from skills.calls.models import Call, Entrance, State, locked_call
 from skills.calls.proposals import Proposal
 from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.references import destination_of
 from skills.catalog.search.unmet import note_met
+from skills.catalog.snapshot import cached_snapshot
 from skills.runs import own_tools
 from skills.runs.limits import is_one_repeat_too_many
 from skills.runs.models import Step
@@ -144,7 +146,10 @@ class Reads(ExitStack):
 
 
 def _is_a_plain_read(skill: SkillDefinition | None) -> bool:
-    return bool(skill and skill.risk == "low" and not (skill.action.workflow or skill.rate_limit))
+    if not skill or skill.risk != "low" or skill.action.workflow:
+        return False
+    row = cached_snapshot().skills.get(skill.name)
+    return not (skill.rate_limit or skill.facts or (row and row.versions_with_totals))
 
 
 def _side_by_side(sends: list[Callable[[], Sent]]) -> list[Sent]:
@@ -251,6 +256,7 @@ def _proposal_and_facts(context: ToolContext, asked: ToolCall) -> tuple[Proposal
 
 
 @concurrency.waiting_for_a_place
+@reading_facts
 def _submit(
     proposal: Proposal,
     transcript: Transcript,

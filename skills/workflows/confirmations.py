@@ -7,7 +7,7 @@ from django.utils.text import Truncator
 
 from accounts.models import Group, Person
 from approvals.cards import Card, Outcome, Row
-from approvals.eligibility import standing_votes
+from approvals.eligibility import valid_votes
 from approvals.handlers import Question, Uneditable
 from approvals.lifecycle import open_approval
 from approvals.models import Approval
@@ -70,7 +70,7 @@ def answer_to(move: Move) -> dict[str, str]:
         raise Refused("expired", _("Nobody confirmed it in time."))
     if approval.state == Approval.State.CANCELLED:
         raise Refused("cancelled", _("It was cancelled."))
-    if _digest(move) != approval.digest or not (votes := standing_votes(approval)):
+    if _digest(move) != approval.digest or not (votes := valid_votes(approval)):
         raise Refused(
             "forbidden", _("What was confirmed has changed, or its reviewer no longer may.")
         )

@@ -17,6 +17,7 @@ from countersign.pools import aside
 from countersign.sql import Select, execute
 from skills.calls.actions.workflow import Sent
 from skills.calls.descriptions import summary_of
+from skills.calls.facts import reading_facts
 from skills.calls.models import UNSETTLED, Call, Entrance, State, locked_call, stored_call
 from skills.calls.outcomes import LISTENERS
 from skills.calls.sender import send_queued
@@ -73,10 +74,11 @@ def follow(call: Call) -> Call:
             time.sleep(0.02)  # a worker may have taken one first
 
 
-def advance(call_id: str) -> None:
+def advance(call_id: str, *, reads_facts: bool = True) -> None:
     """Until it ends or must wait. If this dies on the way, the sweep finds it still due."""
     execute(SET_DUE, call_id)
-    while _make_a_move(call_id):
+    make_a_move = reading_facts(_make_a_move) if reads_facts else _make_a_move
+    while make_a_move(call_id):
         pass
 
 

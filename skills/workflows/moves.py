@@ -31,7 +31,7 @@ from skills.workflows.position import Next
 # A fallback must be no way around a person or a check, nor a second go at what may have happened.
 NO_FALLBACK = (
     *("rejected", "expired", "cancelled", "forbidden", "rule_violated", "outdated_input"),
-    *("held", "not_done"),
+    *("held", "not_done", "fact_unavailable"),
 )
 
 

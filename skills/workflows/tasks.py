@@ -2,9 +2,14 @@
 
 from celery import shared_task
 
+from skills.calls.concurrency import apart_from_the_worker
+from skills.calls.facts import FactsNeeded
 from skills.workflows.engine import advance
 
 
 @shared_task
 def advance_flow(call_id: str) -> None:
-    advance(call_id)
+    try:
+        advance(call_id, reads_facts=False)
+    except FactsNeeded:
+        apart_from_the_worker(advance, call_id)

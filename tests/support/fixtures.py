@@ -13,6 +13,7 @@ from tests.support import library
 from tests.support.browser import requests_under_way
 from tests.support.cast import Cast
 from tests.support.instance import wait_for
+from tests.support.policy import Shop
 from tests.support.processes import Process
 from tests.support.servers import Backend, Model
 from tests.support.snapshots import Snapshot, WiredSnapshot, empty_broker, empty_tables
@@ -140,3 +141,9 @@ def spawn():
     yield start
     for process in started:
         process.kill()
+
+
+@pytest.fixture
+def shop(cast, backend):
+    """The backend's orders, for a skill that reads them as facts."""
+    return Shop(backend)

@@ -28,13 +28,15 @@ from countersign.locks import lock
 from countersign.time_limits import long_job
 from skills.calls.models import Call, Entrance, State, locked_call
 from skills.calls.restores import ask_afresh, make_unknown
+from skills.calls.totals import note_lost_work
 from skills.catalog.definitions.problems import Invalid
 from skills.catalog.definitions.setup import ANYONE, AgentDefinition
 from skills.catalog.definitions.workflow import name_and_pin
 from skills.catalog.entries import save_entry
-from skills.catalog.models import Agent, Skill
+from skills.catalog.models import Agent, Skill, StandingApproval
 from skills.catalog.pauses import set_paused
 from skills.catalog.references import destination_of
+from skills.catalog.releases.standing import revoke
 from skills.runs.restores import mark_open_runs
 
 logger = logging.getLogger(__name__)
@@ -79,7 +81,13 @@ def _events_lost() -> int:
 def withdraw_again(*lists: Path, actor: Actor) -> int:
     """Returns how many keys, people, skills and agents that concerned. Nothing is given back."""
     lost = withdrawals.lost(*lists)
-    return len({it for kind in (_keys, _people, _agents, _pauses) for it in kind(lost, actor)})
+    return len(
+        {
+            it
+            for kind in (_keys, _people, _agents, _pauses, _standing_approvals)
+            for it in kind(lost, actor)
+        }
+    )
 
 
 def _keys(lost: list[Withdrawal], actor: Actor) -> Iterator[str]:
@@ -154,6 +162,12 @@ def _pauses(lost: list[Withdrawal], actor: Actor) -> Iterator[str]:
             yield row.pk
 
 
+def _standing_approvals(lost: list[Withdrawal], actor: Actor) -> Iterator[str]:
+    for it in StandingApproval.objects.filter(pk__in=_ids(lost, "standing.revoked", "standing")):
+        revoke(it, actor=actor)
+        yield it.id
+
+
 def _ids(lost: list[Withdrawal], event_type: str, kind: str) -> set[str]:
     return {it.subjects.get(kind, "") for it in lost if it.type == event_type}
 
@@ -166,6 +180,7 @@ class Doubted:
 
 
 def doubt_open_work(*, actor: Actor) -> Doubted:
+    note_lost_work()
     writes = Call.objects.filter(is_write=True)
     waiting, unknown = (writes.filter(state=it) for it in (State.WAITING, State.UNKNOWN))
     unknown_before = unknown.count()

@@ -69,7 +69,7 @@ def _about_named_skills(agent: Agent) -> Iterator[str]:
         elif not (version := resolve(skills[name], pin)):
             yield _("%s gives nothing: there is no such version.") % f"{name}@{pin}"
         elif version.state:
-            words = {"version": version, "state": str(version.standing).lower()}
+            words = {"version": version, "state": str(version.status).lower()}
             yield _("%(version)s is %(state)s. Move to a newer version.") % words
         elif skills[name].paused:
             yield _("%s is paused, so its calls are refused.") % name

@@ -3,6 +3,7 @@
 import difflib
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import Any
 
 from countersign import jsontext
@@ -21,7 +22,8 @@ from skills.catalog.definitions.skill import (
 )
 from skills.catalog.definitions.workflow import MOST_STEPS, Step, Workflow, placed
 
-BEFORE_SENDING = ("args", "lists", "today", "caller")
+BEFORE_SENDING = ("args", "facts", "totals", "lists", "now", "today", "caller")
+IN_A_FACT_OR_TOTAL = ("args", "facts", "today", "caller")
 AFTER_SENDING = ("args", "result")
 IN_A_CHECK = ("args", "call", "result")
 IN_A_STEP = ("args", "steps", "sent", "errors", "previous", "today")
@@ -41,6 +43,7 @@ def skill_problems(skill: SkillDefinition) -> Iterator[Problem]:
     broken += schema_problems(skill.returns or {}, ("returns",))
     yield from broken
     yield from _expression_problems(skill)
+    yield from _policy_problems(skill)
     yield from _approval_problems(skill)
     yield from _case_problems(skill)
     if not broken:
@@ -48,7 +51,7 @@ def skill_problems(skill: SkillDefinition) -> Iterator[Problem]:
         yield from _action_problems(skill)
         yield from reference_problems(skill)
         yield from _naming_problems(skill)
-        yield from _has_typo_problems(skill)
+        yield from _misspelt_parameters(skill)
 
 
 def _expression_problems(skill: SkillDefinition) -> Iterator[Problem]:
@@ -67,6 +70,43 @@ def _expression_problems(skill: SkillDefinition) -> Iterator[Problem]:
     if skill.check:
         yield from _condition(("check", "done_when"), skill.check.done_when, IN_A_CHECK)
         yield from _template(("check", "result"), skill.check.result, IN_A_CHECK)
+
+
+def _policy_problems(skill: SkillDefinition) -> Iterator[Problem]:
+    for name, fact in skill.facts.items():
+        known = (*IN_A_FACT_OR_TOTAL, "item") if fact.each else IN_A_FACT_OR_TOTAL
+        yield from _condition(("facts", name, "each"), fact.each, IN_A_FACT_OR_TOTAL)
+        yield from _template(("facts", name, "with"), fact.arguments, known)
+    for name, total in skill.totals.items():
+        yield from _condition(("totals", name, "sum"), total.sum, IN_A_FACT_OR_TOTAL)
+        yield from _condition(("totals", name, "by"), total.by, IN_A_FACT_OR_TOTAL)
+    for index, terms in enumerate(skill.approval.standing):
+        at = ("approval", "standing", index)
+        yield from _condition((*at, "when"), terms.when, BEFORE_SENDING)
+        if terms.sum:
+            yield from _condition((*at, "sum", "of"), terms.sum.of, IN_A_FACT_OR_TOTAL)
+        if skill.standing[terms.name] is not terms:
+            yield Problem((*at, "name"), _("Another standing approval has this name."))
+    with suppress(expressions.ExpressionError):  # an unclosed ${ is reported where it stands
+        for where, code in skill.policy_expressions:
+            yield from dict.fromkeys(_unknown_facts_and_totals(skill, where, code))
+
+
+def _unknown_facts_and_totals(skill: SkillDefinition, at: Path, code: str) -> Iterator[Problem]:
+    facts = [*skill.facts]
+    earlier = facts[: facts.index(str(at[1]))] if at[0] == "facts" else facts
+    for read in expressions.references_in(expressions.tree_of(code)):
+        if read.root not in ("facts", "totals"):
+            continue
+        if not read.path:
+            yield Problem(at, _("Name the one to read, as in %s.NAME.") % read.root)
+        elif read.root == "totals" and (name := read.path[0]) not in skill.totals:
+            message = _("There is no total named %s.") % name
+            yield Problem(at, suggesting(message, name, skill.totals))
+        elif read.root == "facts" and (name := read.path[0]) not in facts:
+            yield Problem(at, suggesting(_("There is no fact named %s.") % name, name, facts))
+        elif read.root == "facts" and read.path[0] not in earlier:
+            yield Problem(at, _("The fact %s does not come before this one.") % read.path[0])
 
 
 def _condition(at: Path, expression: str, known: tuple[str, ...]) -> Iterator[Problem]:
@@ -242,19 +282,16 @@ def _naming_problems(skill: SkillDefinition) -> Iterator[Problem]:
             yield Problem(("approval", "may_lower"), _("%s is not a number.") % name)
 
 
-def _has_typo_problems(skill: SkillDefinition) -> Iterator[Problem]:
-    """Find unknown parameters inside has(). Anywhere else a misspelt name stops the call, but there
-    it silently switches the condition off."""
-    conditions: dict[Path, str] = {
-        **{("rules", at, "require"): rule.require for at, rule in enumerate(skill.rules)},
-        **{
-            ("approval", "tiers", at, "when"): it.when for at, it in enumerate(skill.approval.tiers)
-        },
-    }
-    for at, condition in conditions.items():
-        for read in expressions.references_in(expressions.tree_of(condition)):
-            if read.is_test and read.root == "args" and read.path[0] not in skill.inputs:
-                yield _no_such_parameter(at, str(read.path[0]), skill.inputs)
+def _misspelt_parameters(skill: SkillDefinition) -> Iterator[Problem]:
+    """Typos that would go unnoticed. In a rule or a tier, one outside has() refuses every call."""
+    with suppress(expressions.ExpressionError):
+        for at, code in skill.policy_expressions:
+            is_always_checked = at[0] in ("facts", "totals") or "standing" in at
+            for read in expressions.references_in(expressions.tree_of(code)):
+                is_checked = is_always_checked or (read.is_test and at in skill.conditions)
+                is_argument = read.root == "args" and read.path
+                if is_checked and is_argument and read.path[0] not in skill.inputs:
+                    yield _no_such_parameter(at, str(read.path[0]), skill.inputs)
 
 
 def _no_such_parameter(at: Path, name: str, known: Iterable[str]) -> Problem:

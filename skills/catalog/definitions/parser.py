@@ -1,7 +1,7 @@
 """The one parser: from loose data to a checked definition, or to every problem with it."""
 
 from collections.abc import Iterator
-from typing import Any, TypeVar, get_args
+from typing import Any, TypeVar, get_args, get_origin
 
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
@@ -70,7 +70,7 @@ def _explained(problem: Problem, said: str) -> bool:
 
 
 def _problem(shape: type[Part], error: ErrorDetails) -> Problem:
-    path = error["loc"]
+    path = tuple(key for key in error["loc"] if key != "[key]")
     match error["type"]:
         case "missing" | "string_too_short":
             return Problem(path, _("This is required."))
@@ -95,6 +95,8 @@ def _problem(shape: type[Part], error: ErrorDetails) -> Problem:
             return Problem(path, _("It must be greater than or equal to %d.") % error["ctx"]["ge"])
         case "less_than_equal":
             return Problem(path, _("It must be less than or equal to %d.") % error["ctx"]["le"])
+        case "decimal_type" | "decimal_parsing" | "finite_number":
+            return Problem(path, _("Expected a number."))
         case "string_pattern_mismatch":
             return Problem(path, _("Use only the letters a to z, digits, _ and -."))
         case "bool_type" | "bool_parsing":
@@ -105,9 +107,13 @@ def _problem(shape: type[Part], error: ErrorDetails) -> Problem:
 
 
 def _part_at(part: type[Part], path: Path) -> type[Part]:
-    for key in path:
+    keys = iter(path)
+    for key in keys:
         if isinstance(key, str):
-            part = next(_parts_in(part.keys_allowed()[key]))
+            annotation = part.keys_allowed()[key]
+            part = next(_parts_in(annotation))
+            if get_origin(annotation) is dict:
+                next(keys)  # a name of the author's choosing
     return part
 
 

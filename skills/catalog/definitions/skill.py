@@ -10,6 +10,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from countersign import jsontext
 from countersign.messages import gettext as _
+from skills import expressions
 from skills.catalog.definitions.actions import PLACEHOLDER as PLACEHOLDER
 from skills.catalog.definitions.actions import Action as Action
 from skills.catalog.definitions.actions import HttpAction as HttpAction
@@ -27,6 +28,8 @@ from skills.catalog.definitions.parts import (
     Part,
     Text,
 )
+from skills.catalog.definitions.policy import MOST_STANDING, Facts, StandingTerms, Totals
+from skills.catalog.definitions.policy import Rule as Rule
 from skills.catalog.definitions.workflow import Step
 
 MOST_CASES, MOST_TURNS = 500, 20
@@ -86,11 +89,6 @@ def _digest(value: Any) -> str:
     return sha256(jsontext.canonical(value).encode()).hexdigest()[:16]
 
 
-class Rule(Part):
-    require: Filled
-    message: Filled
-
-
 class RateLimit(Part):
     calls: Annotated[int, Field(ge=1, le=1_000_000), NUMBER]
     per: Duration
@@ -117,6 +115,7 @@ class ApprovalTerms(Part):
     expires_after: Duration = "24h"
     remind_after: Duration | None = None
     escalate: Escalation | None = None
+    standing: Annotated[tuple[StandingTerms, ...], Field(max_length=MOST_STANDING)] = ()
 
 
 class Companion(Part):
@@ -144,6 +143,8 @@ class SkillDefinition(Part):
     sensitive: tuple[str, ...] = ()
     errors: dict[str, Text] = {}
     allowed_groups: tuple[Line, ...] = ()
+    facts: Facts = {}
+    totals: Totals = {}
     rules: tuple[Rule, ...] = ()
     rate_limit: RateLimit | None = None
     approval: ApprovalTerms = ApprovalTerms()
@@ -201,6 +202,49 @@ class SkillDefinition(Part):
         return self.action.workflow.skills if self.action.workflow else []
 
     @cached_property
+    def pinned_skills(self) -> list[str]:
+        """Those that its steps and facts call. Publishing pins each to a major version."""
+        return [*self.step_skills, *(fact.skill for fact in self.facts.values())]
+
+    @cached_property
+    def standing(self) -> dict[str, StandingTerms]:
+        """Its standing approvals, by name."""
+        return {terms.name: terms for terms in self.approval.standing}
+
+    @cached_property
+    def conditions(self) -> dict[tuple[str | int, ...], str]:
+        """Those of its rules, tiers and standing approvals, by where each is written."""
+        terms = self.approval
+        return {
+            **{("rules", at, "require"): it.require for at, it in enumerate(self.rules)},
+            **{("approval", "tiers", at, "when"): it.when for at, it in enumerate(terms.tiers)},
+            **{
+                ("approval", "standing", at, "when"): it.when
+                for at, it in enumerate(terms.standing)
+            },
+        }
+
+    @cached_property
+    def policy_expressions(self) -> list[tuple[tuple[str | int, ...], str]]:
+        """Every expression that is worked out to decide a call, with where it is written."""
+        found: list[tuple[tuple[str | int, ...], str]] = [*self.conditions.items()]
+        templates: dict[tuple[str | int, ...], Any] = {
+            ("approval", "summary"): self.approval.summary,
+            **{("rules", at, "message"): it.message for at, it in enumerate(self.rules)},
+        }
+        for name, fact in self.facts.items():
+            found.append((("facts", name, "each"), fact.each))
+            templates["facts", name, "with"] = fact.arguments
+        for name, total in self.totals.items():
+            found += [(("totals", name, "sum"), total.sum), (("totals", name, "by"), total.by)]
+        for at, terms in enumerate(self.approval.standing):
+            found += (
+                [(("approval", "standing", at, "sum", "of"), terms.sum.of)] if terms.sum else []
+            )
+        found += [(at, code) for at, it in templates.items() for code in expressions.inside(it)]
+        return [(at, code) for at, code in found if code]
+
+    @cached_property
     def confirm_steps(self) -> list[Step]:
         steps = self.action.workflow.every_step if self.action.workflow else []
         return [step for step in steps if step.confirm]
@@ -212,10 +256,14 @@ class SkillDefinition(Part):
         return self.risk == "high" or wants_votes or bool(self.confirm_steps)
 
     def with_pins(self, majors: Mapping[str, int]) -> Self:
-        if not (majors and self.action.workflow):
+        if not majors:
             return self
-        action = {"workflow": self.action.workflow.with_pins(majors).as_data()}
-        return self.model_validate(self.as_data() | {"action": action})
+        data = self.as_data()
+        if self.action.workflow:
+            data["action"] = {"workflow": self.action.workflow.with_pins(majors).as_data()}
+        for fact in data.get("facts", {}).values():
+            fact["skill"] += f"@{majors[fact['skill']]}" if fact["skill"] in majors else ""
+        return self.model_validate(data)
 
     @property
     def companions(self) -> dict[str, Companion]:

@@ -42,6 +42,7 @@ def _unwrap_condition(condition: Any) -> Any:
     return condition if wrapped is None else wrapped
 
 
+Identifier = Annotated[Line, AfterValidator(_id)]
 PinnedName = Annotated[Line, AfterValidator(_pinned_name)]
 Condition = Annotated[Text, BeforeValidator(_unwrap_condition)]
 
@@ -75,7 +76,7 @@ class Confirmation(Part):
 
 
 class Step(Part):
-    id: Annotated[Line, AfterValidator(_id)]
+    id: Identifier
     title: Line = ""
     condition: Condition = Field(default="", alias="if")
     skill: PinnedName | None = None

@@ -10,11 +10,20 @@ from skills.catalog.models.setup import (
     UnmetRequest,
     ValueList,
 )
-from skills.catalog.models.skills import Embedding, Publication, Skill, Standing, Version
+from skills.catalog.models.skills import (
+    Consent,
+    Embedding,
+    Publication,
+    Skill,
+    StandingApproval,
+    Version,
+    VersionStatus,
+)
 
 __all__ = [
     "Agent",
     "Connection",
+    "Consent",
     "Embedding",
     "Entry",
     "File",
@@ -22,8 +31,9 @@ __all__ = [
     "PendingPause",
     "Publication",
     "Skill",
-    "Standing",
+    "StandingApproval",
     "UnmetRequest",
     "ValueList",
     "Version",
+    "VersionStatus",
 ]

@@ -76,6 +76,11 @@ class Skill(models.Model):
         """The live version's definition, or the draft if the skill has never been published."""
         return self.published or self.draft
 
+    @cached_property
+    def versions_with_totals(self) -> "tuple[Version, ...]":
+        versions = self.versions.all() if self.loaded_versions is None else self.loaded_versions
+        return tuple(it for it in versions if it.has_totals)
+
     @property
     def trail(self) -> Trail:
         return Trail({"skill": self.id}, {"skill": self.name})
@@ -94,10 +99,13 @@ class Version(Worded):
     data = JSONTextField()
     revision = models.PositiveIntegerField()  # of the draft that it was made from
     sensitive = ArrayField(models.TextField())  # copied from the definition, to query
+    has_totals = models.BooleanField(default=False, db_default=False)  # or caps; likewise copied
     pins = JSONTextField(default=dict)  # the major of each skill that a step names without one
     note = models.TextField(_("change note"))
     published_by = models.TextField(_("published by"))
     published_at = models.DateTimeField(_("published"), auto_now_add=True)
+
+    notes: list[str]  # for its publisher, on a version that has just been made
 
     class Meta:
         verbose_name = _("version")
@@ -122,8 +130,8 @@ class Version(Worded):
 
     @property
     def state(self) -> str:
-        """Its standing, or "" if it is simply available."""
-        return self.standing.state if hasattr(self, "standing") else ""
+        """Its status, or "" if it is simply available."""
+        return self.status.state if hasattr(self, "status") else ""
 
     @property
     def definition(self) -> SkillDefinition:
@@ -148,7 +156,7 @@ def parsed_definition(version_id: str | None) -> SkillDefinition | None:
 
 def with_live_versions(skills: models.QuerySet[Skill]) -> list[Skill]:
     """Fetch skills with their live definitions. Drafts and already parsed versions are not read."""
-    found = list(skills.select_related("live__standing").defer("data", "live__data"))
+    found = list(skills.select_related("live__status").defer("data", "live__data"))
     read_definitions(it.live for it in found if it.live)
     return found
 
@@ -182,6 +190,7 @@ class Publication(Worded):
     # Set for a rollback or a promotion, which creates no new version.
     target = models.ForeignKey(Version, models.PROTECT, null=True, related_name="+")
     reasons = JSONTextField(default=list)  # why it was asked
+    consent = JSONTextField(null=True)  # to its standing approvals, once a request has got it
     agreed = JSONTextField(default=list)  # the groups that said yes, here or in earlier requests
 
     def __str__(self) -> str:
@@ -192,7 +201,7 @@ class Publication(Worded):
         return self.target.definition if self.target else SkillDefinition.model_validate(self.data)
 
 
-class Standing(models.Model):
+class VersionStatus(models.Model):
     """Marks a version as deprecated, rolled back or retired. One without a row is available."""
 
     class State(models.TextChoices):
@@ -200,11 +209,53 @@ class Standing(models.Model):
         ROLLED_BACK = "rolled_back", _("Rolled back")
         RETIRED = "retired", _("Retired")
 
-    version = models.OneToOneField(Version, models.PROTECT, primary_key=True)
+    version = models.OneToOneField(Version, models.PROTECT, primary_key=True, related_name="status")
     state = models.TextField(choices=State.choices)
 
     def __str__(self) -> str:
         return self.get_state_display()
+
+
+class StandingApproval(models.Model):
+    """What belongs to one name across a skill's versions. Each version has terms of its own."""
+
+    id = public_id("standing")
+    skill = models.ForeignKey(Skill, models.PROTECT, related_name="standing_approvals")
+    name = models.TextField()
+    revoked_at = models.DateTimeField(null=True)
+    revoked_by = models.TextField(blank=True)  # a username
+
+    class Meta:
+        ordering = ["name"]
+        constraints = [
+            models.UniqueConstraint(fields=["skill", "name"], name="one_standing_for_each_name")
+        ]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def trail(self) -> Trail:
+        subjects = {"skill": self.skill_id, "standing": self.id}
+        return Trail(subjects, {"skill": self.skill.name, "standing": self.name})
+
+
+class Consent(models.Model):
+    """Who gave a standing approval, on the terms that one version has."""
+
+    standing = models.ForeignKey(StandingApproval, models.PROTECT, related_name="consents")
+    version = models.ForeignKey(Version, models.PROTECT, related_name="consents", db_index=False)
+    given_by = ArrayField(models.TextField())  # people's ids, or none for the operator
+    # The review that gave it. One that began after a revocation revives the standing approval.
+    approval = models.ForeignKey(Approval, models.PROTECT, null=True, related_name="+")
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["version", "standing"], name="one_consent_for_each")
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.standing} in {self.version}"
 
 
 class Embedding(models.Model):

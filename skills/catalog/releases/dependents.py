@@ -48,7 +48,9 @@ def dependents_of(skill: Skill, *, of_the_draft: bool = True) -> list[Dependent]
         for role in _roles_in(other, skill):
             found.append(Dependent(other.name, _("a skill, as its %s") % role, is_agent=False))
         for pin in _pins_in(other, skill):
-            how = _("a workflow, pinned to %s") % pin
+            is_a_step = f"{skill.name}@{pin}" in other.step_skills
+            how = _("a workflow, pinned to %s") if is_a_step else _("a policy, pinned to %s")
+            how %= pin
             found.append(Dependent(other.name, how, pin, is_agent=False))
     return list(dict.fromkeys(found))
 
@@ -142,5 +144,5 @@ def _roles_in(other: SkillDefinition, skill: Skill) -> list[str]:
     return [role for role, companion in other.companions.items() if companion.skill == skill.name]
 
 
-def _pins_in(workflow: SkillDefinition, skill: Skill) -> list[str]:
-    return [pin for name, pin in map(name_and_pin, workflow.step_skills) if name == skill.name]
+def _pins_in(other: SkillDefinition, skill: Skill) -> list[str]:
+    return [pin for name, pin in map(name_and_pin, other.pinned_skills) if name == skill.name]

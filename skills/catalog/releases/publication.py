@@ -13,9 +13,11 @@ from countersign.messages import joined
 from skills.catalog.definitions.problems import Problem, raise_for
 from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.drafts import locked_skill, loggable, withdraw_publication
+from skills.catalog.facts import fact_problems
 from skills.catalog.idle import idle_problems
-from skills.catalog.models import Skill, Standing, Version
+from skills.catalog.models import Skill, Version, VersionStatus
 from skills.catalog.references import companion_problems, connection_problems
+from skills.catalog.releases import standing
 from skills.catalog.releases.changes import in_words
 from skills.catalog.releases.numbers import Level, next_release
 from skills.catalog.releases.reviews import review_of_draft
@@ -43,6 +45,8 @@ class Findings:
 
 # Higher layers add to this. Only the operator's shortcut skips them.
 CHECKS: list[Callable[[Skill], Findings]] = []
+# And to this. Each is given a new version in its transaction, and returns notes for its publisher.
+LISTENERS: list[Callable[[Version], list[str]]] = []
 
 
 def pass_checks(skill: Skill) -> list[str]:
@@ -64,6 +68,7 @@ def publish_problems(draft: SkillDefinition, along: Collection[str] = ()) -> Ite
     yield from connection_problems(draft)
     yield from idle_problems(draft, is_finished=True)
     yield from companion_problems(draft, along)
+    yield from fact_problems(draft, along)
     yield from workflow_problems(draft, along)
     for index, sample in enumerate(draft.samples):
         if sample.trigger and sample.params is not None:
@@ -92,6 +97,7 @@ def release(
     approval_id: str | None = None,
     forced: bool = False,
     findings: Sequence[str] = (),
+    consent: standing.Agreement | None = None,
     along: Collection[str] = (),
 ) -> Version:
     """Create a version from a locked skill's draft. Any review must already be complete."""
@@ -99,7 +105,7 @@ def release(
         raise Refused("conflict", _("The first version takes all the traffic."))
     draft, old = skill.draft, skill.published
     major, minor, patch = next_release(skill, plan.level).parts
-    needed_review = review_of_draft(skill, plan.level).reasons
+    review = review_of_draft(skill, plan.level)
     version = Version.objects.create(
         skill=skill,
         major=major,
@@ -108,16 +114,18 @@ def release(
         data=skill.data,
         revision=skill.revision,
         sensitive=list(draft.sensitive),
+        has_totals=bool(draft.totals or draft.standing),
         pins=Members(along).pins_for(draft),
         note=plan.note,
         published_by=publisher or actor.name,
     )
     if skill.candidate:
-        Standing.objects.create(version=skill.candidate, state=Standing.State.ROLLED_BACK)
+        VersionStatus.objects.create(version=skill.candidate, state=VersionStatus.State.ROLLED_BACK)
     traffic = {"live": version, "candidate": None, "candidate_percent": 0}
     if plan.percent < 100:
         traffic = {"candidate": version, "candidate_percent": plan.percent}
     Skill.objects.filter(pk=skill.pk).update(**traffic)
+    version.notes = [note for listener in LISTENERS for note in listener(version)]
     version.trail(approval=approval_id).record(
         "skill.published",
         actor=actor,
@@ -127,9 +135,11 @@ def release(
         forced=forced,
         lowered_risk=bool(old and lowers_risk(old, draft)),
         loosened=loosenings(old, version.definition) if old and forced else [],
-        needed_review=needed_review,
+        needed_review=review.reasons,
         changes=in_words(old, draft),
-        findings=list(findings),
+        findings=list(dict.fromkeys([*findings, *version.notes])),
         definition=loggable(draft),
     )
+    assert forced or consent or not review.standing, "people must agree to a standing approval"
+    version.notes += standing.give(skill, version, review.standing, consent, actor=actor)
     return version

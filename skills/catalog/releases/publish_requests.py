@@ -1,5 +1,6 @@
 """Requests to publish, and what happens when a reviewer decides one."""
 
+from dataclasses import replace
 from typing import Any
 
 from django.db import transaction
@@ -7,7 +8,7 @@ from django.db import transaction
 from accounts.models import Person
 from accounts.roles import Role
 from approvals.cards import Card, Outcome, Row
-from approvals.eligibility import standing_votes
+from approvals.eligibility import valid_votes
 from approvals.handlers import Uneditable
 from approvals.models import Approval
 from audit.actors import Actor
@@ -25,6 +26,7 @@ from skills.catalog.drafts import (
 )
 from skills.catalog.models import Publication, Skill, Version
 from skills.catalog.references import destination_of
+from skills.catalog.releases import standing
 from skills.catalog.releases.changes import diff, in_words
 from skills.catalog.releases.numbers import Level, next_release
 from skills.catalog.releases.publication import Plan, has_changes, pass_checks, release
@@ -39,7 +41,7 @@ from skills.catalog.releases.reviews import (
 from skills.catalog.releases.rollout import switch_to
 
 # The fields that are copied into the request to the next reviewer group.
-ASKED = ("data", "number", "level", "percent", "note", "findings", "target")
+ASKED = ("data", "number", "level", "percent", "note", "findings", "target", "consent")
 
 
 @in_english()
@@ -63,14 +65,13 @@ def publish(name: str, plan: Plan, *, author: Person, revision: int) -> Version 
     return ask(
         skill,
         author,
-        review.groups,
+        review,
         data=skill.data,
         number=next_release(skill, plan.level).number,
         level=plan.level,
         percent=plan.percent,
         note=plan.note,
         findings=findings,
-        reasons=review.reasons,
     )
 
 
@@ -128,7 +129,7 @@ class PublicationApprovals(Uneditable):
         if approval.state != Approval.State.APPROVED:
             return
         asked, skill = approval.publication, locked_skill(approval.topic)
-        if digest_of(asked, skill) != approval.digest or not (votes := standing_votes(approval)):
+        if digest_of(asked, skill) != approval.digest or not (votes := valid_votes(approval)):
             raise Refused("conflict", _("The skill has changed since this was asked."))
         publisher = Person.objects.get(username=asked.publisher)
         if not publisher.has_role(Role.AUTHOR):
@@ -138,11 +139,17 @@ class PublicationApprovals(Uneditable):
         # Worked out again, as another skill may have come to rely on this one meanwhile.
         review = _review_of(asked, skill)
         asked.agreed += sorted(votes[0].person.group_names & {*review.groups_besides(asked.agreed)})
-        if groups := review.groups_besides(asked.agreed):
-            again = {name: getattr(asked, name) for name in ASKED} | {"reasons": review.reasons}
-            ask(skill, publisher, groups, agreed=asked.agreed, **again)
+        groups = review.groups_besides(asked.agreed)
+        if review.standing and not asked.consent:
+            asked.consent = standing.agreement_in(votes, skill, asked.definition, review.standing)
+        lacks_consent = review.standing and not asked.consent
+        if groups or lacks_consent:
+            groups = groups or [*filter(None, [asked.definition.approval.reviewers])]
+            again = {name: getattr(asked, name) for name in ASKED}
+            ask(skill, publisher, replace(review, groups=groups), agreed=asked.agreed, **again)
         elif asked.target:
             switch_to(skill, asked.target, actor=actor, approval_id=approval.id)
+            standing.give(skill, asked.target, review.standing, asked.consent, actor=actor)
         else:
             asked.version = release(
                 skill,
@@ -151,8 +158,9 @@ class PublicationApprovals(Uneditable):
                 publisher=asked.publisher,
                 approval_id=approval.id,
                 findings=pass_checks(skill),
+                consent=asked.consent,
             )
-        asked.save(update_fields=["version", "agreed"])
+        asked.save(update_fields=["version", "agreed", "consent"])
 
 
 def _review_of(asked: Publication, skill: Skill) -> Review:

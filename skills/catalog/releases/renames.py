@@ -11,7 +11,8 @@ from skills.catalog.definitions.skill import PLACEHOLDER, SkillDefinition, field
 
 CONDITIONS = {"require", "when", "success_when", "done_when", "post", "if", "until"}
 MAY_MENTION = {
-    *("rules", "approval", "undo", "preview", "check", "action", "usage_notes", "when_empty")
+    *("facts", "totals", "rules", "approval", "undo", "preview", "check", "action"),
+    *("usage_notes", "when_empty"),
 }
 MOST_RENAMES = 50  # each is weighed against each. With more, none counts as a rename
 
@@ -107,6 +108,16 @@ def _texts(holder: Any, at: Path = ()) -> Iterator[tuple[Path, Any, str]]:
 
 
 def _renamed(path: Path, text: str, names: dict[tuple[str, str], str]) -> str:
-    if path[-1] in CONDITIONS:
+    if _is_an_expression(path):
         return expressions.renamed(text, names)
     return expressions.rewritten(text, lambda it: f"${{{expressions.renamed(it[2:-1], names)}}}")
+
+
+def _is_an_expression(path: Path) -> bool:
+    """Any other text is a template, with its expressions inside ${...}."""
+    match path:
+        case ("facts", _, key, *_):
+            return key == "each"
+        case ("totals", _, key):
+            return key in ("sum", "by")
+    return path[-1] in CONDITIONS or path[-2:] == ("sum", "of")

@@ -1,8 +1,8 @@
 """Whether a change to a skill needs a second person, who may review it, and asking them."""
 
 import secrets
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from typing import Any
 
@@ -18,6 +18,7 @@ from countersign.messages import gettext as _
 from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.models import Publication, Skill, Version
 from skills.catalog.references import destination_of
+from skills.catalog.releases import standing
 from skills.catalog.releases.dependents import guarded_twins, relying_on
 from skills.catalog.releases.numbers import Level, next_release
 from skills.catalog.releases.safeguards import Effect, concerns, differs_only_in_wording, sentences
@@ -31,19 +32,23 @@ class Review:
     reasons: list[str]  # with none, one author is enough
     groups: list[str]  # a reviewer of each must agree; with none, any reviewer
 
+    standing: Sequence[str] = ()  # the standing approvals that agreeing to it gives
+
     def groups_besides(self, agreed: Collection[str]) -> list[str]:
         return [group for group in self.groups if group not in agreed]
 
 
 def review_of_draft(skill: Skill, level: Level = Level.PATCH) -> Review:
     draft, live = skill.draft, skill.published
-    review = _review(skill, draft, next_release(skill, level).parts[0])
+    review = _review(skill, draft, next_release(skill, level).parts[0], is_a_draft=True)
     reasons = [_("It is a write: it changes something.")] if destination_of(draft).is_write else []
     if live and set(live.allowed_groups) != set(draft.allowed_groups):
         reasons.append(_("The groups that it may be used for change."))
     if draft.companions and not (live or reasons):  # an agent needs no grant for those
         reasons.append(_("It calls another skill as its undo or preview."))
-    return Review(reasons + review.reasons, review.groups)
+    if draft.facts and not (live or reasons):  # nor for these
+        reasons.append(_("It calls another skill to read a fact."))
+    return replace(review, reasons=reasons + review.reasons)
 
 
 def review_of_switch(skill: Skill, version: Version) -> Review:
@@ -54,7 +59,7 @@ def review_of_switch(skill: Skill, version: Version) -> Review:
     return _review(skill, version.definition, version.major, skill.live.major)
 
 
-def _review(skill: Skill, new: SkillDefinition, *majors: int) -> Review:
+def _review(skill: Skill, new: SkillDefinition, *majors: int, is_a_draft: bool = False) -> Review:
     live = skill.published
     reasons = sentences(concerns(live, new)) if live else []
     if skill.candidate:  # its trial ends, and with it whatever it had tightened
@@ -68,13 +73,17 @@ def _review(skill: Skill, new: SkillDefinition, *majors: int) -> Review:
     for twin in guarded_twins(new, live):
         reasons.append(_("It can read the same as %s, which is guarded more.") % twin.name)
         judges.append(twin)
+    given = standing.to_be_given(skill, new, is_a_draft=is_a_draft)
+    reasons += given.values()
+    judges += [new] if given else []  # whose reviewers would be asked about the calls themselves
     groups = (it.approval.reviewers for it in judges)
-    return Review(list(dict.fromkeys(reasons)), list(dict.fromkeys(filter(None, groups))))
+    return Review(list(dict.fromkeys(reasons)), list(dict.fromkeys(filter(None, groups))), [*given])
 
 
-def ask(skill: Skill, author: Person, groups: list[str], **asked: Any) -> Approval:
+def ask(skill: Skill, author: Person, review: Review, **asked: Any) -> Approval:
     """Create a `Publication` from `asked`, and open its approval for the first of the groups. The
     others are asked in turn."""
+    groups = review.groups
     for group in groups:
         if not Group.objects.filter(name=group).exists():
             message = _("Nobody could approve this: the reviewer group %s does not exist.")
@@ -85,6 +94,7 @@ def ask(skill: Skill, author: Person, groups: list[str], **asked: Any) -> Approv
         base=skill.live,
         publisher=author.username,
         salt=secrets.token_hex(16),
+        reasons=review.reasons,
         **asked,
     )
     words = {"title": publication.definition.label, "number": publication.number}
@@ -94,9 +104,12 @@ def ask(skill: Skill, author: Person, groups: list[str], **asked: Any) -> Approv
         if target == skill.candidate:
             summary = _("Promote %(title)s %(number)s")
     summary %= words
+    reviewers, quorum = publication.definition.approval.reviewers, 1
+    if review.standing and not publication.consent and reviewers in ("", *groups[:1]):
+        quorum = standing.quorum_for(skill, publication.definition, review.standing)
     return open_approval(
         publication.approval_id,
-        Question(digest_of(publication, skill), summary, quorum=1, amounts={}),
+        Question(digest_of(publication, skill), summary, quorum, amounts={}),
         Terms(EXPIRES_AFTER, REMIND_AFTER, groups[0] if groups else ""),
         kind="publication",
         topic=skill.name,

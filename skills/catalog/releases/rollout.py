@@ -20,13 +20,13 @@ from skills.catalog.drafts import (
     pending_request,
     withdraw_publication,
 )
-from skills.catalog.models import Publication, Skill, Standing, Version
+from skills.catalog.models import Publication, Skill, Version, VersionStatus
 from skills.catalog.releases.dependents import dependents_of, pinned_by
 from skills.catalog.releases.numbers import Level
 from skills.catalog.releases.reviews import Review, ask, review_of_switch
 from skills.catalog.releases.safeguards import loosenings, lowers_risk
 
-State = Standing.State
+State = VersionStatus.State
 
 
 @transaction.atomic
@@ -68,7 +68,7 @@ def review_of_promotion(skill: Skill) -> Review:
     if not (asked := Publication.objects.filter(version=skill.candidate).first()):
         return review
     groups = review.groups_besides([*asked.agreed, asked.approval.group])
-    return Review(review.reasons if groups else [], review.groups)
+    return review if groups else Review([], review.groups)
 
 
 @in_english()
@@ -99,13 +99,12 @@ def _switch_or_ask(
     return ask(
         skill,
         author,
-        review.groups,
+        review,
         target=target,
         data=target.data,
         number=target.number,
         level=Level.PATCH,
         percent=100,
-        reasons=review.reasons,
     )
 
 
@@ -116,7 +115,7 @@ def switch_to(
     if target not in (skill.candidate, rollback_target(skill)):  # it was retired meanwhile
         raise Refused("conflict", _("The skill has changed since this was asked."))
     withdraw_publication(skill, gettext_noop("The versions in use have changed."), actor=actor)
-    Standing.objects.filter(version=target).delete()
+    VersionStatus.objects.filter(version=target).delete()
     Skill.objects.filter(pk=skill.pk).update(live=target, candidate=None, candidate_percent=0)
     if target == skill.candidate:
         target.trail(approval=approval_id).record("version.promoted", actor=actor)
@@ -137,7 +136,7 @@ def rollback_target(skill: Skill) -> Version | None:
     if skill.candidate or not skill.live:
         return skill.live
     earlier = skill.versions.filter(published_at__lt=skill.live.published_at)
-    usable = earlier.exclude(standing__state__in=[State.ROLLED_BACK, State.RETIRED])
+    usable = earlier.exclude(status__state__in=[State.ROLLED_BACK, State.RETIRED])
     return usable.order_by("-published_at").first()
 
 
@@ -145,7 +144,7 @@ def rollback_target(skill: Skill) -> Version | None:
 def deprecate(version: Version, *, author: Person) -> None:
     """Deprecate a version: existing pins keep working, but no agent can newly pin it."""
     _check_is_out_of_traffic(version, _lock_and_authorise(version, author))
-    if not Standing.objects.filter(version=version).exists():
+    if not VersionStatus.objects.filter(version=version).exists():
         _mark(version, State.DEPRECATED)
         version.trail().record("version.deprecated", actor=author.actor)
 
@@ -158,7 +157,7 @@ def retire(version: Version, *, author: Person) -> None:
     if agents := pinned_by(version):
         words = {"version": version, "agents": ", ".join(agents)}
         raise Refused("conflict", _("%(version)s is still pinned by %(agents)s.") % words)
-    if not Standing.objects.filter(version=version, state=State.RETIRED).exists():
+    if not VersionStatus.objects.filter(version=version, state=State.RETIRED).exists():
         _mark(version, State.RETIRED)
         version.trail().record("version.retired", actor=author.actor)
 
@@ -170,8 +169,8 @@ def _lock_and_authorise(version: Version, author: Person) -> Skill:
     return skill
 
 
-def _mark(version: Version, state: Standing.State) -> None:
-    Standing.objects.update_or_create(version=version, defaults={"state": state})
+def _mark(version: Version, state: VersionStatus.State) -> None:
+    VersionStatus.objects.update_or_create(version=version, defaults={"state": state})
 
 
 def _check_is_candidate(version: Version, skill: Skill) -> None:

@@ -16,6 +16,7 @@ from countersign.messages import gettext_lazy
 from skills import expressions
 from skills.catalog.definitions.contracts import Contract, closed
 from skills.catalog.definitions.parts import Part, span
+from skills.catalog.definitions.policy import Fact, Rule, StandingTerms, Total
 from skills.catalog.definitions.skill import RISKS, SkillDefinition
 from skills.catalog.definitions.workflow import Step, name_and_pin
 from skills.catalog.releases.numbers import bare
@@ -113,6 +114,8 @@ def _values(old: Part, new: Part, at: str = "") -> Iterator[tuple[str, Any, Any]
 def _plain(value: Any) -> Any:
     if isinstance(value, tuple):
         return [*map(_plain, value)]
+    if isinstance(value, dict):
+        return {key: _plain(it) for key, it in value.items()}
     return value.as_data() if isinstance(value, Part) else value
 
 
@@ -183,6 +186,34 @@ def _rules(old: Any, new: Any, pair: Pair) -> Verdicts:
     kept = [rule.require for rule in new]
     if not all(implies(kept, rule.require) for rule in old):
         yield Effect.WEAKER, _("A rule is removed or changed.")
+    if _told_to_callers(new) - _told_to_callers(old):
+        yield Effect.DIFFERENT, _("A rule's message tells callers more of its facts or totals.")
+
+
+def _told_to_callers(rules: tuple[Rule, ...]) -> set[expressions.ReadPath]:
+    trees = map(expressions.tree_of, expressions.inside([rule.message for rule in rules]))
+    paths = (path for tree in trees for path in expressions.paths_read(tree))
+    return {path for path in paths if path[0] in ("facts", "totals")}
+
+
+def _facts(old: Mapping[str, Fact], new: Mapping[str, Fact], pair: Pair) -> Verdicts:
+    for name, fact in {**new, **old}.items():
+        if name not in old:  # an agent needs no grant for what it reads
+            yield Effect.DIFFERENT, _("It reads a new fact, %s.") % name
+        elif name not in new or not is_same(_unpinned(fact), _unpinned(new[name])):
+            yield Effect.WEAKER, _("The fact %s is removed or changed.") % name
+        elif fact.skill != new[name].skill:
+            yield Effect.UNPROVEN, _("The fact %s uses another major version of its skill.") % name
+
+
+def _unpinned(fact: Fact) -> dict[str, Any]:
+    return fact.as_data() | {"skill": name_and_pin(fact.skill)[0]}
+
+
+def _totals(old: Mapping[str, Total], new: Mapping[str, Total], pair: Pair) -> Verdicts:
+    for name, total in old.items():
+        if new.get(name) != total:
+            yield Effect.WEAKER, _("The total %s is removed or changed.") % name
 
 
 def _rate_limit(old: Any, new: Any, pair: Pair) -> Verdicts:
@@ -209,6 +240,22 @@ def _tiers(old: Any, new: Any, pair: Pair) -> Verdicts:
         covering = (it.quorum for it in new if implies([tier.when], it.when))
         if max([pair.new.approval.quorum, *covering]) < tier.quorum:
             yield Effect.WEAKER, _("Its approval settings are loosened.")
+
+
+def _standing(old: Any, new: Any, pair: Pair) -> Verdicts:
+    # Not WEAKER, which would stop a step pinned to that version: only the live one's ever apply.
+    for name, terms in pair.new.standing.items():
+        if not (name in pair.old.standing and _covers_no_more(terms, pair.old.standing[name])):
+            yield Effect.UNPROVEN, _("The standing approval %s is added or widened.") % name
+
+
+def _covers_no_more(new: StandingTerms, old: StandingTerms) -> bool:
+    keeps_its_sum = not old.sum or (
+        new.sum is not None and new.sum.of == old.sum.of and new.sum.at_most <= old.sum.at_most
+    )
+    keeps_its_caps = keeps_its_sum and new.calls <= old.calls and span(new.per) >= span(old.per)
+    is_as_watched = new.until <= old.until and new.spot_check >= old.spot_check
+    return keeps_its_caps and is_as_watched and implies([new.when], old.when)
 
 
 def _summary(old: str, new: str, pair: Pair) -> Verdicts:
@@ -347,6 +394,8 @@ JUDGES: dict[str, Judge] = {
     "risk": _risk,
     "allowed_groups": _groups,
     "parameters": _parameters,
+    "facts": _facts,
+    "totals": _totals,
     "rules": _rules,
     "rate_limit": _rate_limit,
     "sensitive": _sensitive,
@@ -354,6 +403,7 @@ JUDGES: dict[str, Judge] = {
     "approval.by": _approval(lambda old, new: old != new),
     "approval.quorum": _approval(lambda old, new: new < old),
     "approval.tiers": _tiers,
+    "approval.standing": _standing,
     "approval.may_lower": _approval(lambda old, new: set(new) - set(old)),
     "approval.expires_after": _approval(lambda old, new: span(new) > span(old)),
     "approval.escalate": _approval(lambda old, new: new not in (None, old)),

@@ -5,6 +5,7 @@ Only simple cases are proved. Anything else counts as accepting more.
 
 from collections.abc import Iterator
 from enum import Enum, auto
+from itertools import product, starmap
 from typing import Any
 
 from countersign import jsontext
@@ -19,6 +20,7 @@ from skills.expressions import Node, constant_of, tree_of
 ONLY_NARROWING = {*PLAIN_LIMITS, "uniqueItems", "maxProperties"}
 CLOSING = ("additionalProperties", "unevaluatedProperties")
 PLAIN_TYPES = {"integer", "number", "boolean"}
+OPPOSITES = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "==": "!=", "!=": "=="}
 
 
 class Gap(Enum):
@@ -104,6 +106,24 @@ def implies(conditions: list[str], other: str) -> bool:
     known = [part for it in conditions for part in _joined_by("&&", tree_of(it))]
     wanted = _joined_by("&&", tree_of(other))
     return bool(wanted) and all(any(_leads_to(it, part) for it in known) for part in wanted)
+
+
+def excludes(condition: str, other: str) -> bool:
+    """Whether the two can never both hold, as amount <= 50 and amount > 500."""
+    cases = [_joined_by("||", tree_of(it)) for it in (condition, other)]
+    return all(cases) and all(
+        any(starmap(_contradict, product(_joined_by("&&", one), _joined_by("&&", another))))
+        for one, another in product(*cases)
+    )
+
+
+def _contradict(test: Node, other: Node) -> bool:
+    if other.kind not in OPPOSITES:
+        return False
+    if test.kind == other.kind == "==" and test.parts[0] == other.parts[0]:
+        values = [constant_of(it.parts[1]) for it in (test, other)]
+        return None not in values and values[0] != values[1]
+    return _is_within(test, Node(OPPOSITES[other.kind], parts=other.parts))
 
 
 def _leads_to(known: Node, wanted: Node) -> bool:

@@ -9,7 +9,7 @@ from skills import expressions
 from skills.catalog.definitions.problems import Path, Problem
 from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.definitions.workflow import Step, name_and_pin
-from skills.catalog.models import LanguageModel, Skill, Standing
+from skills.catalog.models import LanguageModel, Skill, VersionStatus
 from skills.catalog.pins import resolve
 from skills.catalog.references import DEFAULT_MODEL, missing
 from skills.catalog.releases.safeguards import loosenings
@@ -116,7 +116,11 @@ class _Check:
                 at,
                 _("%(skill)s is retired. Use %(heir)s.") % {"skill": name, "heir": row.successor},
             )
-        elif pin and (version := resolve(row, pin)) and version.state == Standing.State.ROLLED_BACK:
+        elif (
+            pin
+            and (version := resolve(row, pin))
+            and version.state == VersionStatus.State.ROLLED_BACK
+        ):
             yield Problem(at, _("%s was rolled back, so it cannot be asked for.") % version)
         elif pin and (newest := self._members.get(name)) and loosenings(newest, member):
             yield Problem(at, _("%s has weaker safeguards than the live version.") % pinned)

@@ -59,5 +59,5 @@ class Members:
                 yield member
 
     def pins_for(self, skill: SkillDefinition) -> dict[str, int]:
-        unpinned = (name for name in skill.step_skills if "@" not in name)
+        unpinned = (name for name in skill.pinned_skills if "@" not in name)
         return {name: major for name in unpinned if (major := self.major(name))}

@@ -87,9 +87,7 @@ class Values:
                     return
                 if is_whole and read.node == tree:
                     gives = schemas
-                elif why := self._may_be_absent(read, facts) or _no_such_choice(
-                    read, schemas, tree
-                ):
+                elif why := self._may_be_absent(read, facts) or no_such_choice(read, schemas, tree):
                     yield Problem(at, why)
         if why := next(filter(None, (misfit(it, target) for it in gives)), ""):
             yield Problem(at, why)
@@ -151,7 +149,7 @@ class Values:
         return self._skill.may_lack(argument) and has("args", argument) not in facts
 
 
-def _no_such_choice(read: Reference, schemas: list[Schema], tree: Node) -> str:
+def no_such_choice(read: Reference, schemas: list[Schema], tree: Node) -> str:
     """Report a comparison with a value outside the enum. It could never be equal, so its step would
     silently never run."""
     choices = [choice for schema in schemas for choice in schema.get("enum", [])]

@@ -23,8 +23,9 @@ from skills.calls import gate
 from skills.calls.actions import action_of
 from skills.calls.cards import argument_rows, card_of, flattened, outcome_of
 from skills.calls.companions import refresh_preview
-from skills.calls.decisions import context_of, quorum_of
+from skills.calls.decisions import decide
 from skills.calls.descriptions import shown, visible
+from skills.calls.enforcement import context_as_last_read
 from skills.calls.forms import ArgumentsForm
 from skills.calls.models import Call, Entrance, Mode, State
 from skills.calls.proposals import Proposal
@@ -264,7 +265,7 @@ def report_of(call: Call) -> Report:
         request=_request_rows(call, request),
         result=list(islice(flattened(call.data, skill.returns or {}, skill.sensitive), MOST_ROWS)),
         card=card_of(call) if needs_approval else None,
-        quorum=quorum_of(call, context_of(call)) if needs_approval else 1,
+        quorum=decide(call, context_as_last_read(call)).quorum if needs_approval else 1,
         raw=_pretty({"request": request, "result": result}),
     )
 

@@ -93,7 +93,7 @@ class Entry:
 def versions_page(admin: FormAdmin, request: HttpRequest, id: str) -> HttpResponse:
     skill = get_object_or_404(Skill, pk=id)
     recent = usage_by_version(skill, since=timezone.now() - RECENTLY)
-    versions = skill.versions.select_related("standing").order_by("-published_at")
+    versions = skill.versions.select_related("status").order_by("-published_at")
     newest, target = skill.candidate or skill.live, rollout.rollback_target(skill)
     waiting = pending_request(skill)
     return admin.render(

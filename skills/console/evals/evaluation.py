@@ -110,7 +110,7 @@ class ButtonForm(forms.Form):
 
 
 def evaluation_panel(skill: Skill) -> dict[str, Any]:
-    """What `evals/standing.html` shows."""
+    """What `evals/readiness.html` shows."""
     under_way = skill.evaluations.filter(state__in=OPEN).annotate(
         all=Count("trials"), done=Count("trials__outcome")
     )
