@@ -18,9 +18,9 @@ from approvals.models import Approval
 from approvals.votes import Ballot, decide, view
 from benchmarks.console.company import Desk
 from skills.calls import companions, gate
+from skills.calls.dispatch import send_queued
 from skills.calls.models import Call, Entrance
 from skills.calls.proposals import Proposal
-from skills.calls.sender import send_queued
 from skills.runs import loop, requests
 from skills.runs.models import Run
 

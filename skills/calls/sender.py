@@ -5,8 +5,8 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager, nullcontext
-from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
+from dataclasses import dataclass
+from datetime import timedelta
 from functools import partial
 from typing import Any
 
@@ -15,30 +15,29 @@ from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 
-from approvals.lifecycle import is_free_to_lock, reopen
 from audit.actors import SYSTEM
 from countersign.errors import Refused
 from countersign.leases import Hold, Stopwatch, holding
 from countersign.logs import about
 from countersign.messages import gettext as _
-from countersign.places import Mark, Place, marking
+from countersign.places import Mark, marking
 from countersign.pools import aside
-from countersign.sql import update
 from countersign.time_limits import long_job
-from countersign.workers import wake
-from skills.calls import concurrency, duplicates, enforcement, fact_leases, questions, verdicts
+from skills.calls import concurrency, enforcement, verdicts
 from skills.calls.actions import action_of, logged_request
 from skills.calls.actions.attempts import Attempt, NotReady
 from skills.calls.actions.workflow import engine
-from skills.calls.decisions import Checklist, Decision, context_of, decide, screen
-from skills.calls.descriptions import summary_of
-from skills.calls.enforcement import Enforcement
+from skills.calls.decisions import Checklist, decide
 from skills.calls.evidence import needs_a_look_first
-from skills.calls.facts import reading_facts
 from skills.calls.models import Call, State, locked_call
-from skills.calls.outcomes import LISTENERS, finish, finish_sent, note_sending
+from skills.calls.outcomes import finish, finish_sent, note_sending
+from skills.calls.rechecks import (
+    check_as_it_was_approved,
+    check_connection,
+    check_votes_and_twins,
+)
 from skills.calls.settlements import note_late_answer
-from skills.calls.verdicts import Verdict
+from skills.calls.verdicts import Verdict, doubted
 from skills.catalog.references import Destination
 
 logger = logging.getLogger(__name__)
@@ -49,107 +48,6 @@ DATABASE_DOWN = (db.OperationalError, db.InterfaceError)
 STORING_PAUSE = 0.25  # seconds between tries to store a write's outcome
 LONGEST_STORING = 900  # seconds for one try
 STORING_PATIENCE = 24 * 3600
-
-
-def send_queued(call_id: str, place: Place | None = None) -> None:
-    """Send a queued call, or line it up. A second delivery of the task finds nothing to do."""
-    held = [place]  # and then the call's own, to release if it is not sent
-
-    @reading_facts
-    @transaction.atomic
-    def take_up() -> tuple[Call, Destination | None, float]:
-        started, call = time.monotonic(), locked_call(call_id)
-        call.place = place
-        try:
-            return call, _take_up(call), started
-        finally:
-            held[0] = call.place
-
-    try:
-        call, destination, started = take_up()
-        if destination:
-            send(call, destination, since=started)
-    finally:
-        if unused := held[0]:
-            unused.release()
-
-
-def _take_up(call: Call) -> Destination | None:
-    """Where to send a locked call, if it is to be sent now."""
-    if call.state != State.QUEUED:
-        return None
-    context, checklist, policy = context_of(call), Checklist(), None
-    if not enforcement.applies_to(call, context):
-        decision = decide(call, context)
-    elif not (decision := screen(call, context)).refusal:
-        if not (policy := enforcement.in_its_turn(call, context)):
-            return None
-        decision = policy.decide()
-    destination = decision.destination
-    if not concurrency.take_place_or_line_up(call, destination, send_queued):
-        return None
-    in_doubt, said = (
-        call.is_write and call.lease > 0,
-        enforcement.for_the_log(call) if policy else {},
-    )
-    try:
-        if in_doubt:
-            with checklist.checking("resend"):
-                _check_connection(destination, unchanged_since=call.created_at)
-        _check_as_it_was_approved(call, decision, checklist)
-        if policy and call.is_live and not in_doubt and questions.needs_more_people(call, decision):
-            _send_back_to_people(call, decision, policy)
-            return None
-        _check_votes_and_twins(call, decision, checklist)
-    except Refused as refusal:
-        verdict = verdicts.failure(refusal.code, refusal.message)
-        verdict = _doubted(verdict) if in_doubt else verdict
-        finish(call, verdict, actor=SYSTEM, checks=checklist, **said)
-        return None
-    set_running(call)
-    if policy:
-        _keep_to_its_policy(call, decision, policy)
-    else:
-        update(call, "state", "lease", "lease_until", "sent_at")
-    record_intent(call, destination, checks=checklist, **said)
-    return destination
-
-
-def _keep_to_its_policy(call: Call, decision: Decision, policy: Enforcement) -> None:
-    """Store a call that is about to be sent, with what its fresh facts made of it."""
-    given = policy.given_by(decision)
-    is_covered_anew = given and given.id != call.standing_id
-    if given and is_covered_anew:
-        questions.cover(call, decision, given)
-    update(call)
-    if is_covered_anew:
-        questions.record_cover(call)
-    if call.is_live:
-        policy.count(decision, is_new=False)
-        fact_leases.take(call, policy.subjects)
-
-
-def _send_back_to_people(call: Call, decision: Decision, policy: Enforcement) -> None:
-    """Fresh facts or totals call for more approvers, or its standing approval no longer applies."""
-    assert decision.terms
-    questions.check_in_time(call)
-    # An approval is locked before its call everywhere else, so this cannot wait for it.
-    if call.approval and not is_free_to_lock(call.approval):
-        wake("skills.calls.tasks.send_call", call.id)
-        return
-    call.summary, call.state = summary_of(call, call.arguments, policy.context), State.WAITING
-    if not (approval := call.approval if call.approval_id else None):
-        questions.set_waiting(call)
-    update(call)
-    call.trail.record("call.sent_back", actor=SYSTEM, **enforcement.for_the_log(call))
-    if approval:
-        reopen(approval, call.summary, decision.quorum, decision.terms, trail=call.trail)
-    else:
-        questions.ask(call, decision, actor=SYSTEM)
-    policy.count(decision, is_new=False)
-    fact_leases.release(call, policy.subjects)
-    for listener in LISTENERS:
-        listener(call)
 
 
 def set_running(call: Call) -> None:
@@ -275,7 +173,7 @@ class _Sender:
                 break
             with aside():
                 time.sleep(max(pause, wait))
-        return _doubted(attempt.verdict) if in_doubt else attempt.verdict
+        return doubted(attempt.verdict) if in_doubt else attempt.verdict
 
     def _attempt(self, *, is_first: bool) -> Attempt:
         call = self._call
@@ -302,9 +200,9 @@ class _Sender:
             call = locked_call(self._call.id)
             decision = decide(call, enforcement.context_as_last_read(call))
             if before:
-                _check_connection(decision.destination, unchanged_since=before.updated_at)
-            _check_as_it_was_approved(call, decision, Checklist())
-            _check_votes_and_twins(call, decision, Checklist())
+                check_connection(decision.destination, unchanged_since=before.updated_at)
+            check_as_it_was_approved(call, decision, Checklist())
+            check_votes_and_twins(call, decision, Checklist())
         self._checked = checked
 
     def _may_send(self) -> bool:
@@ -319,46 +217,8 @@ def _seconds_to_leave(destination: Destination) -> float:
     return float(settings.LEASE_SECONDS + destination.timeout)
 
 
-def _was_approved(call: Call) -> bool:
-    return call.is_live and bool(
-        call.definition.risk == "high" or call.approval_id or call.standing_id
-    )
-
-
-def _check_as_it_was_approved(call: Call, decision: Decision, checklist: Checklist) -> None:
-    if _was_approved(call):
-        with checklist.checking("digest"):
-            questions.check_digest(call, decision.destination)
-    decision.enforce(call, checklist)
-
-
-def _check_votes_and_twins(call: Call, decision: Decision, checklist: Checklist) -> None:
-    if _was_approved(call):
-        with checklist.checking("votes"):
-            questions.check_votes(call, decision)
-            questions.check_in_time(call)
-    with checklist.checking("duplicates"):
-        duplicates.check_alone(call)
-
-
-def _check_connection(destination: Destination, *, unchanged_since: datetime) -> None:
-    # Only the backend that got the first attempt can recognise its key.
-    if destination.connection and destination.connection.updated_at > unchanged_since:
-        message = _("The connection %s has changed, so the call was not sent again.")
-        raise Refused("forbidden", message % destination.name)
-
-
 def _not_sent(message: str, *, retryable: bool) -> Attempt:
     return Attempt(Verdict(State.FAILED, "upstream_error", message, retryable=retryable))
-
-
-def _doubted(verdict: Verdict) -> Verdict:
-    """A later failure says nothing about an earlier attempt that may have gone through."""
-    if verdict.state != State.FAILED:
-        return verdict
-    said = verdict.cause or verdict.message
-    cause = _("An earlier attempt has no known outcome, and this one failed: %s") % said
-    return replace(verdicts.unknown(cause), data=verdict.data)
 
 
 def _keep_storing(store: Callable[[], Call], call: Call, verdict: Verdict) -> Call:

@@ -6,8 +6,8 @@ from celery import shared_task, signals
 
 from skills.calls import concurrency
 from skills.calls.companions import run_check
+from skills.calls.dispatch import send_queued
 from skills.calls.models import Call
-from skills.calls.sender import send_queued
 
 
 @shared_task

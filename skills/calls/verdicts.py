@@ -53,3 +53,12 @@ def of_data(call: Call, data: Any, *, is_lookup: bool = False) -> Verdict:
     call.hide(Mask(), data)
     said = joined(*(call.render(note, names) for note in notes if note), advice)
     return Verdict(State.SUCCEEDED, "ok", message, data, usage_notes=said)
+
+
+def doubted(verdict: Verdict) -> Verdict:
+    """A later failure says nothing about an earlier attempt that may have gone through."""
+    if verdict.state != State.FAILED:
+        return verdict
+    said = verdict.cause or verdict.message
+    cause = _("An earlier attempt has no known outcome, and this one failed: %s") % said
+    return replace(unknown(cause), data=verdict.data)

@@ -17,10 +17,10 @@ from countersign.pools import aside
 from countersign.sql import Select, execute
 from skills.calls.actions.workflow import Sent
 from skills.calls.descriptions import summary_of
+from skills.calls.dispatch import send_queued
 from skills.calls.facts import reading_facts
 from skills.calls.models import UNSETTLED, Call, Entrance, State, locked_call, stored_call
 from skills.calls.outcomes import LISTENERS
-from skills.calls.sender import send_queued
 from skills.catalog.workflows.members import Members
 from skills.runs import loop
 from skills.runs.models import Run

@@ -8,7 +8,7 @@ from django.test import Client
 from django.test.utils import CaptureQueriesContext
 
 from approvals.models import Approval
-from skills.calls.sender import send_queued
+from skills.calls.dispatch import send_queued
 from tests.support.cast import events
 from tests.support.library import ISSUE_REFUND, LIST_REFUNDS, REFUND, changed, define
 

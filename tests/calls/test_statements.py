@@ -5,8 +5,8 @@ Each path is taken once first, to fill the caches.
 """
 
 from approvals.models import Approval
+from skills.calls.dispatch import send_queued
 from skills.calls.models import Call
-from skills.calls.sender import send_queued
 from skills.runs import loop
 from skills.workflows import engine
 from tests.support.calls import EAST, PAY, answer, draft, look, propose

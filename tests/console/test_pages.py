@@ -5,8 +5,8 @@ import re
 import pytest
 from django.test import Client
 
+from skills.calls.dispatch import send_queued
 from skills.calls.models import Call
-from skills.calls.sender import send_queued
 from skills.runs import loop
 from skills.runs.models import Run
 from tests.support.cast import PEOPLE

@@ -23,7 +23,7 @@ from django.core.management import call_command
 from django.test import Client
 from accounts.encryption import decrypt
 from approvals.votes import Ballot, decide
-from skills.calls.sender import send_queued
+from skills.calls.dispatch import send_queued
 
 call = Call.objects.get(version__skill__name="open_safe")
 reviewer = Person.objects.get(username="reviewer")
@@ -49,7 +49,7 @@ from approvals.votes import Ballot, decide
 from approvals.models import Approval
 from audit.search import Query, search
 from skills.calls.models import Call
-from skills.calls.sender import send_queued
+from skills.calls.dispatch import send_queued
 from skills.catalog.models import LanguageModel, Skill
 from skills.runs.models import Run
 
@@ -69,7 +69,7 @@ SEND_AGAIN = """
 import json, sys
 from django.core.management import call_command
 from django.test.utils import setup_test_environment
-from skills.calls.sender import send_queued
+from skills.calls.dispatch import send_queued
 from skills.catalog.releases import publication
 from skills.workflows import engine
 from tests.releases.fractions import AMOUNTS, request

@@ -1,8 +1,8 @@
 """Writing a workflow, calling it, and taking it forward here as workers would."""
 
 from approvals.models import Approval
+from skills.calls.dispatch import send_queued
 from skills.calls.models import Call
-from skills.calls.sender import send_queued
 from skills.runs import loop
 from skills.runs.models import Run
 from skills.workflows import engine

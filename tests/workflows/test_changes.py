@@ -4,9 +4,9 @@ import json
 
 import pytest
 
+from skills.calls.dispatch import send_queued
 from skills.calls.models import Call
 from skills.calls.recovery import sweep
-from skills.calls.sender import send_queued
 from skills.workflows import engine
 from tests.support.calls import DRAFT, PAID, answer, ending, pass_time, propose, reconcile
 from tests.support.calls import PAY as PAYING

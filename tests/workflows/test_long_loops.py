@@ -5,8 +5,8 @@ from collections import Counter
 import pytest
 from django.db.models.signals import post_init
 
+from skills.calls.dispatch import send_queued
 from skills.calls.models import Call
-from skills.calls.sender import send_queued
 from skills.expressions import evaluator
 from skills.workflows import engine, position
 from skills.workflows.models import Move

@@ -2,8 +2,8 @@
 
 import pytest
 
+from skills.calls.dispatch import send_queued
 from skills.calls.models import Call
-from skills.calls.sender import send_queued
 from skills.runs.tasks import advance_run
 from skills.workflows import engine
 from skills.workflows.wakeups import overlooked
