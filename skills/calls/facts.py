@@ -98,7 +98,8 @@ def reading_for(call: Call, policies: Policies, names: expressions.Names) -> Rea
     try:
         _gather_all(policies, names, among(reading.replies))
     except Unread:
-        if not reading.is_final:
+        # A fact's read may count toward a total that needs facts, which could lead back to it.
+        if not reading.is_final and call.entrance != Entrance.FACT:
             raise FactsNeeded(call, policies, names) from None
     return reading
 

@@ -223,7 +223,8 @@ def _resolve(call: Call, proposal: Proposal) -> None:
         # Even if it is refused below, the log must not get what the live version hides.
         call.hide(Mask(frozenset(call.skill.live.definition.sensitive)), call.arguments)
     if call.entrance in (Entrance.STEP, Entrance.FACT):
-        check_pin_of_step(call.agent, call.skill, call.version, call.arguments)
+        is_a_fact = call.entrance == Entrance.FACT
+        check_pin_of_step(call.agent, call.skill, call.version, call.arguments, is_a_fact=is_a_fact)
     elif proposal.pin and call.agent:
         check_pin(call.agent, call.skill, call.version, proposal.pin)
 

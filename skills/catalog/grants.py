@@ -18,6 +18,16 @@ from skills.catalog.references import Destination, destination_of
 from skills.catalog.releases.safeguards import Effect, breaks_limits, concerns, loosenings
 from skills.catalog.snapshot import cached_snapshot, current_snapshot
 
+# A policy relies on the reply of the major version that it was written for, and what the live
+# version calls sensitive is masked in any version's.
+ABOUT_THE_REPLY = (
+    "returns",
+    "errors",
+    "sensitive",
+    "action.http.success_when",
+    "action.mcp.success_when",
+)
+
 
 def agent_of(key: Key) -> Agent:
     agent: Agent = current_snapshot().rows[key.agent_id]
@@ -59,13 +69,16 @@ def check_pin(agent: Agent, skill: Skill, version: Version, pin: str) -> None:
         raise _weaker(version, usual)
 
 
-def check_pin_of_step(agent: Agent | None, skill: Skill, version: Version, arguments: Any) -> None:
-    """Refuse a workflow step's pinned version if it would bypass the live version's safeguards."""
+def check_pin_of_step(
+    agent: Agent | None, skill: Skill, version: Version, arguments: Any, *, is_a_fact: bool = False
+) -> None:
+    """Refuse a step's or a fact's pinned version if it would bypass the live one's safeguards."""
     live = skill.live
     if not live or version == live or (agent and _is_pinned_by(agent, skill, version)):
         return
     _check_was_not_rolled_back(version)
-    effects = {it.effect for it in concerns(live.definition, version.definition)}
+    found = concerns(live.definition, version.definition)
+    effects = {it.effect for it in found if not (is_a_fact and it.key in ABOUT_THE_REPLY)}
     if Effect.WEAKER in effects or (
         Effect.WIDER in effects and breaks_limits(live.definition, version.definition, arguments)
     ):

@@ -1,11 +1,15 @@
 """The gate reads the backend's state itself, and again before it sends."""
 
 import pytest
+from django.db import transaction
 
 from approvals.models import Approval
+from audit.actors import OPERATOR
 from countersign.errors import Refused
 from skills.calls.models import Call
 from skills.calls.tasks import send_call
+from skills.catalog.drafts import locked_skill
+from skills.catalog.releases.publication import Plan, release
 from tests.support.calls import (
     PAY,
     answer,
@@ -211,10 +215,23 @@ def test_a_waiting_call_must_meet_a_fact_that_was_added_meanwhile(cast, shop):
 def test_a_fact_keeps_to_its_major_version(cast, shop, backend):
     with_policy()
     needs_more = {"properties": {"id": {"type": "integer"}}, "required": ["id"]}
-    define(changed(GET_ORDER, parameters=needs_more))
+    gives_more = {"properties": {"total": {"type": "number"}}, "required": ["total"]}
+    define(changed(GET_ORDER, parameters=needs_more, returns=gives_more, sensitive=["customer"]))
 
     assert ending(pay(cast)) == ("success", "ok")
     assert {it.version.number for it in Call.objects.filter(entrance="fact")} == {"1.0.0"}
+    assert "C-1" not in whole_log()
+
+
+def test_a_total_that_reads_its_own_skill_as_a_fact_comes_to_an_end(cast, shop):
+    with_policy()
+    by_itself = {"looks": {"by": "facts.order.customer", "per": "1h"}}
+    define(changed(GET_ORDER, facts={"order": ORDER}, totals=by_itself), publish=False)
+    with transaction.atomic():
+        release(locked_skill("get_order"), Plan("On trial", percent=1), actor=OPERATOR, forced=True)
+
+    assert propose(cast)["code"] == "awaiting_approval"
+    assert shop.reads == 1
 
 
 def test_writes_on_one_order_are_sent_one_at_a_time_each_after_reading_again(cast, shop, backend):
