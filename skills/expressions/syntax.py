@@ -52,6 +52,7 @@ class Node:
     value: Any = None
     parts: tuple["Node", ...] = ()
     span: tuple[int, int] = dataclasses.field(default=(0, 0), compare=False)  # of a field's .b
+    source: str = dataclasses.field(default="", compare=False)  # only from `parse_with_sources`
     depth: int = dataclasses.field(init=False, compare=False)
 
     def __post_init__(self) -> None:
@@ -96,6 +97,18 @@ def tree_of(text: str) -> Node | None:
         return parse(text) if text else None
     except ExpressionError:
         return None
+
+
+@lru_cache(maxsize=256)
+def parse_with_sources(expression: str) -> Node:
+    """Like `parse`, but each node has the text that it was written as, without outer brackets."""
+    parse(expression)
+    builder, nodes = _Builder(), dict[int, Node]()
+    for tree in _locating_parser().parse(expression).iter_subtrees():
+        node = getattr(builder, tree.data)([nodes.get(id(it), it) for it in tree.children])
+        source = expression[tree.meta.start_pos : tree.meta.end_pos]
+        nodes[id(tree)] = whole = dataclasses.replace(node, source=source)
+    return whole
 
 
 def readable_length(text: str) -> int:
@@ -156,6 +169,14 @@ def _parser() -> "Lark":
 
     grammar = Path(__file__).with_name("cel.lark").read_text()
     return Lark(grammar, start="expression", parser="lalr", transformer=_Builder())
+
+
+@cache
+def _locating_parser() -> "Lark":
+    from lark import Lark
+
+    grammar = _parser().source_grammar
+    return Lark(grammar, start="expression", parser="lalr", propagate_positions=True)
 
 
 class _Builder:

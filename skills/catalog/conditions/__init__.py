@@ -1,0 +1,1 @@
+"""A policy's conditions as people build and read them: fields, comparisons and sentences."""
