@@ -60,22 +60,25 @@ class Site:
         filled = library.replace("STANDINS", standins).replace("DELAY", str(model_ms))
         (self.folder / "library.yaml").write_text(filled)
         with ThreadPoolExecutor() as commands:
-            people = commands.map(self._add_person, ("requester", "reviewer"))
+            people = commands.map(self.add_person, ("requester", "reviewer"))
             self.run("apply", self.folder / "library.yaml", "--publish")
             self.keys["agent"] = self.run("token", "--agent=support")
             list(people)
 
-    def _add_person(self, role: str) -> None:
+    def add_person(self, role: str) -> None:
         self.run("adduser", role, f"--role={role}")
         self.keys[role] = self.run("token", f"--user={role}")
 
-    def ask(self, who: str, route: str, body: object = None) -> Any:
-        reply = self._pool.request(
+    def request(self, who: str, route: str, body: object = None) -> urllib3.BaseHTTPResponse:
+        return self._pool.request(
             "POST" if body else "GET",
             f"{self.url}/api/v1/{route}",
             json=body,
             headers={"Authorization": f"Bearer {self.keys[who]}"},
         )
+
+    def ask(self, who: str, route: str, body: object = None) -> Any:
+        reply = self.request(who, route, body)
         assert reply.status < 300, reply.data
         return reply.json()
 

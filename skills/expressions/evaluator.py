@@ -196,10 +196,10 @@ class _Evaluation:
 
     def _call(self, node: Node, names: Names) -> Any:
         arguments = [self.value(it, names) for it in node.parts]
-        if node.value in ("sum", "min", "max"):
+        if node.value in ("sum", "min", "max", "distinct"):
             arguments = [[*map(_plain, it)] if isinstance(it, list) else it for it in arguments]
         result = _function(node.value)(*arguments)
-        is_made = isinstance(result, str | bytes) and result is not arguments[0]
+        is_made = isinstance(result, str | bytes | list) and result is not arguments[0]
         self._spend(sys.getsizeof(result) if is_made else 0)
         return result
 

@@ -136,6 +136,13 @@ def _sum(values: Any) -> int | Fraction:
     return total
 
 
+def _distinct(values: Any) -> list[Any]:
+    """The first of each text or number, in order."""
+    if not isinstance(values, list) or not {*map(type, values)} <= {str, *numbers.TYPES}:
+        raise TypeError
+    return [*dict.fromkeys(values)]
+
+
 def _extreme(pick: Callable[[Any], Any]) -> Callable[..., Any]:
     def extreme(first: Any, *others: Any) -> Any:
         values = [first, *others] if others else first
@@ -171,6 +178,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "money": _money,
     "round": numbers.rounded,
     "sum": _sum,
+    "distinct": _distinct,
     "min": _extreme(min),
     "max": _extreme(max),
     "abs": _abs,

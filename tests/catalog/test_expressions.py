@@ -53,6 +53,7 @@ NUMBERS = [
     ("[string(args.id), string(args.whole), string(1.50)]", [str(HUGE), "7", "1.5"]),
     ("[round(2.675, 2), round(-0.125, 2), round(2.5)]", [D("2.68"), D("-0.13"), 3]),
     ("[round(1250, -2), round(100 / 3, 2), round(7, 2)]", [1300, D("33.33"), 7]),
+    ("[2, 'a', 2.0, '2', 4 / 2, 'a'].distinct()", [2, "a", "2"]),
     ("[sum([]), sum([args.price, 0.01]), abs(-args.price)]", [0, 20, D("19.99")]),
     ("[min(3, 1.5, 2), max([1, args.n]), min('b', 'a')]", [D("1.5"), 7, "a"]),
     ("[type(7.0) == int, type(0.5) == double, type('') == string]", [True] * 3),
@@ -131,6 +132,7 @@ def test_amounts_add_up_as_their_cents_do(a, b):
     "expression",
     [
         *("args.card == 'x'", "args.ids[1]", "args.ids[-1]", "args.ids[0.5]", "args.text[0]"),
+        *("[1, true].distinct()", "'aa'.distinct()"),
         *("args.text > 5", "true + 1", "true > 0", "[1][false]", "sum([true])", "'a' * 2"),
         *("1 / 0", "args.amount / (args.n - 7)", "0.0 / 0.0", "1 % 0", "min([])", "max(1, 'a')"),
         *("true && 1", "args.card || false", "1 ? 2 : 3", "[1].all(x, x)", "has(args.n.a)"),
