@@ -2,11 +2,13 @@
 
 import logging
 from dataclasses import replace
+from datetime import timedelta
 from functools import partial
 from importlib.resources import files
 from typing import TypeVar
 
 from django.db import transaction
+from django.utils import timezone
 from django.utils.translation import pgettext
 
 from accounts import encryption
@@ -27,13 +29,16 @@ from skills.catalog.entries import TABLES, save_entry
 from skills.catalog.library import apply
 from skills.catalog.models import Connection, LanguageModel, Skill
 from skills.catalog.references import DEFAULT_MODEL
+from skills.catalog.releases.publication import has_changes
 from skills.demo.script import chat
 from skills.demo.server import TOKEN_NAME
 from skills.files.sources import Source
 
 logger = logging.getLogger(__name__)
 
-SHOP, POLICY = "shop", "policy"
+SHOP, POLICY, REFUND = "shop", "policy", "issue_refund"
+# How long a standing approval is given for, and how soon before its end a start gives it again.
+TERM, NOTICE = timedelta(days=90), timedelta(days=30)
 QUESTIONS = {
     "东西坏了能退吗？": "全额退款",
     "My parcel was late": "apologise",
@@ -47,18 +52,20 @@ Addressed = TypeVar("Addressed", ConnectionDefinition, ModelDefinition)
 def library(name: str = "library.yaml") -> list[Document]:
     """The demo's definitions, translated into the instance's language."""
     documents = read_documents(files("skills.demo").joinpath(name).read_bytes(), name)
-    return [replace(it, definition=_translated(it.definition)) for it in documents]
+    return [replace(it, definition=_dated(_translated(it.definition))) for it in documents]
 
 
 @transaction.atomic
 def install(url: str) -> None:
-    """Publish each part of the library once. Afterwards, change nothing but the address."""
+    """Publish each part of the library once. Afterwards, keep whatever people have changed."""
     lock("demo.library")
     is_first_time = not Connection.objects.filter(name=SHOP).exists()
     if is_first_time:
         _publish(library())
     if (is_first_time or is_connected()) and not KnowledgeBase.objects.filter(name=POLICY).exists():
         _add_workflows()
+    if not is_first_time and is_connected():
+        _renew_the_refund()
     if is_first_time or is_connected():
         shop = Connection.objects.get(name=SHOP)
         if "base_url" not in shop.edited:
@@ -85,6 +92,30 @@ def _translated(definition: Definition) -> Definition:
         reword = partial(pgettext, DEMO)
         data = reworded(definition.as_data(), reword, IN_THE_DEMO)
     return parse(type(definition), data)
+
+
+def _dated(definition: Definition) -> Definition:
+    if not (isinstance(definition, SkillDefinition) and definition.standing):
+        return definition
+    data, last_day = definition.as_data(), str(timezone.localdate() + TERM)
+    for terms in data["approval"]["standing"]:
+        terms["until"] = last_day
+    return parse(SkillDefinition, data)
+
+
+def _renew_the_refund() -> None:
+    """If it has no standing approval, or one that is ending, and is still just as it shipped."""
+    skill = Skill.objects.filter(name=REFUND).first()
+    if not (skill and skill.live) or has_changes(skill):
+        return
+    soon = timezone.localdate() + NOTICE
+    is_current = any(it.last_day > soon for it in skill.live.definition.standing.values())
+    if is_current or skill.versions.exclude(published_by=SYSTEM.name).exists():
+        return
+    try:
+        apply([it for it in library() if it.definition.name == REFUND], actor=SYSTEM, publish=True)
+    except Refused as refusal:  # it reads get_order, which someone has since changed
+        logger.warning("The demo's refund was left as it is. %s", refusal.message)
 
 
 def _publish(documents: list[Document]) -> None:

@@ -177,14 +177,32 @@ errors:
   order_not_found: There is no such order.
   already_refunded: The order was refunded before.
   amount_too_high: The amount is more than the order cost.
+facts:
+  order: {skill: get_order, with: {order_id: "${args.order_id}"}}
+totals:
+  region_day: {sum: args.amount, by: facts.order.region, per: 24h}
 rules:
   - require: args.reason != 'other' || args.amount <= 2000
     message: Above ¥2000 a reason is needed. Was the order damaged or late?
+  - require: args.amount <= facts.order.total
+    message: Order ${args.order_id} cost only ¥${money(facts.order.total)}, so no more can be refunded.
+  - require: facts.order.refunded == 0
+    message: Order ${args.order_id} was refunded before, and the shop refunds an order only once.
+  - require: totals.region_day <= 5000
+    message: This would take the refunds in ${facts.order.region} past ¥5,000 in 24 hours. Try tomorrow.
 rate_limit: {calls: 100, per: 1h}
 approval:
   summary: Refund ¥${money(args.amount)} for order ${args.order_id}
   reviewers: finance
   tiers: [{when: args.amount > 500, quorum: 2}]
+  standing:
+    - name: small_damage
+      when: args.amount <= 50 && facts.order.delivery == 'damaged'
+      calls: 3
+      sum: {of: args.amount, at_most: 120}
+      per: 24h
+      until: 2099-12-31  # demo_setup puts a day 90 days ahead here
+      spot_check: 1
   may_lower: [amount]
   remind_after: 1h
   escalate: {to: managers, after: 4h}

@@ -14,6 +14,7 @@ class Call:
     skill: str
     arguments: dict[str, object]
     remark: str = ""  # said along with it
+    if_refused: str = ""  # why a rule would refuse it, in the user's language
 
 
 class Result(BaseModel):
@@ -72,6 +73,10 @@ AMOUNT_EDITED = Phrase(
 ALREADY_REFUNDED = Phrase(
     "Order {order_id} was already refunded ¥{refunded:.2f}, so I asked for nothing more.",
     "订单 {order_id} 此前已退款 ¥{refunded:.2f}，我没有再次申请。",
+)
+MORE_THAN_IT_COST = Phrase(
+    "Order {order_id} cost only ¥{total:.2f}, which is less than the ¥{amount:.2f} asked for.",
+    "订单 {order_id} 只付了 ¥{total:.2f}，少于申请退款的 ¥{amount:.2f}。",
 )
 ORDER = Phrase(
     "Order {order_id}: {item}, ¥{total:.2f}, {region}. Refunded so far: ¥{refunded:.2f}.",
@@ -165,6 +170,10 @@ PART_DONE = Phrase(
 )
 FAILED = Phrase("That was not done. {message}", "操作没有完成。{message}")
 FAILURES = {
+    "rule_violated": Phrase(
+        "The policy refused this, so it was not done. {message}",
+        "策略拒绝了这项操作，因此没有完成。{message}",
+    ),
     "rejected": Phrase(
         "This was rejected, so it was not done. {message}",
         "已被驳回，操作没有执行。{message}",

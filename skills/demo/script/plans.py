@@ -44,7 +44,8 @@ def next_move(sentence: Sentence, results: Iterable[Result]) -> Move | str:
     while got := list(islice(unread, len(made := calls_of(move)))):
         for each, result in zip(made, got, strict=False):
             if result.status != "success" and each.skill not in MAY_FAIL:
-                return _phrase_for_failure(result).to(sentence, message=result.message).strip()
+                why = _why_it_failed(each, result, sentence)
+                return _phrase_for_failure(result).to(sentence, message=why).strip()
         try:
             move = plan.send([it.data for it in got] if isinstance(move, list) else got[0].data)
         except StopIteration as finished:
@@ -57,6 +58,13 @@ def next_move(sentence: Sentence, results: Iterable[Result]) -> Move | str:
 
 def calls_of(move: Move) -> list[Call]:
     return move if isinstance(move, list) else [move]
+
+
+def _why_it_failed(made: Call, result: Result, sentence: Sentence) -> str:
+    """A rule's message is in the instance's language, which may not be the user's."""
+    is_foreign = Sentence(result.message).is_chinese != sentence.is_chinese
+    is_retold = result.code == "rule_violated" and is_foreign and made.if_refused
+    return made.if_refused if is_retold else result.message
 
 
 def _phrase_for_failure(result: Result) -> phrases.Phrase:
@@ -81,7 +89,11 @@ def _refund(sentence: Sentence) -> Plan:
 
     amount = request["amount"] if sentence.amount is None else sentence.amount
     reason = sentence.reason or request["reason"]
-    refund = yield call("issue_refund", order_id=order_id, amount=amount, reason=reason)
+    asking = call("issue_refund", order_id=order_id, amount=amount, reason=reason)
+    if amount > (total := request["amount"]):
+        why = phrases.MORE_THAN_IT_COST.to(sentence, order_id=order_id, total=total, amount=amount)
+        asking = replace(asking, if_refused=why)
+    refund = yield asking
     answer = phrases.REFUNDED.to(sentence, **refund)
     if refund["amount"] != amount:
         answer += phrases.AMOUNT_EDITED.to(sentence, asked=amount)
