@@ -25,7 +25,9 @@ Write = dict[str, Any]
 
 EXAMPLE = Path(__file__).parents[1] / "examples" / "airline.yaml"
 EXAMPLE_URL = "http://127.0.0.1:9000"
-PRESENT = datetime(2024, 5, 15, 15)  # when the records were taken, by their own clock
+PRESENT = datetime.fromisoformat(
+    "2024-05-15T15:00"
+)  # when the records were taken, by their own clock
 # By the code of the result, and the number of writes that reached the airline.
 OUTCOMES = {("ok", 1): "sent", ("rule_violated", 0): "refused"}
 

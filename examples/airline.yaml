@@ -1,4 +1,4 @@
-# An airline's rules for its booking agent, as a policy. docs/airline.md walks through it.
+# An airline's rules for its booking agent, as a policy. docs/policy.md walks through it.
 # The rules and the six writes' names and arguments follow the airline of τ-bench
 # (Yao et al., arXiv:2406.12045; sierra-research/tau-bench, MIT).
 - kind: connection
