@@ -26,6 +26,12 @@ async def backend(request: Request) -> JSONResponse:
     return JSONResponse({"state": "paid", "amount": 129.5, "received": time.monotonic()})
 
 
+async def sale(request: Request) -> JSONResponse:
+    """Orders such as A-17, of a hundred customers."""
+    number = int(request.path_params["order"].removeprefix("A-"))
+    return JSONResponse({"customer": f"C-{number % 100}", "amount": 129.5})
+
+
 async def hang(request: Request) -> JSONResponse:
     await asyncio.sleep(3600)
     return await backend(request)
@@ -73,6 +79,7 @@ def standing_in() -> Iterator[str]:
     routes = [
         Route("/v1/chat/completions", model, methods=["POST"]),
         Route("/hang", hang, methods=["GET", "POST"]),
+        Route("/sales/{order}", sale),
         Route("/customers", customers),
         Route("/{path:path}", backend, methods=["GET", "POST"]),
     ]
