@@ -48,6 +48,19 @@ class DiffLine:
 
 
 @dataclass(frozen=True, kw_only=True)
+class PolicyFindings:
+    """What a skill's policy read, and what it made of that. All but the values are sentences."""
+
+    values: list[Row] = field(default_factory=list)  # totals and facts, masked
+    read_at: datetime | None = None
+    warnings: list[str] = field(default_factory=list)  # about totals that may be too low
+    rules: list[str] = field(default_factory=list)  # that the call passed
+    tier: str = ""  # that set the number of approvers
+    not_covered: list[str] = field(default_factory=list)  # why not, for each standing approval
+    sent_back: str = ""  # why people are asked about a call that had been let go
+
+
+@dataclass(frozen=True, kw_only=True)
 class Card:
     summary: str
     title: str
@@ -65,6 +78,7 @@ class Card:
     facts: list[Row] = field(default_factory=list)  # from the backend
     facts_time: datetime | None = None
     facts_problem: str = ""
+    policy: PolicyFindings | None = None
     precedents: list[Precedent] = field(default_factory=list)
     obstacle: str = ""  # why approving it now would come to nothing
     diff: list[DiffLine] = field(default_factory=list)  # when a definition is what is asked

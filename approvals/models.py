@@ -176,6 +176,9 @@ class Occasion(models.TextChoices):
     UNKNOWN = "call.unknown", _("Outcome unknown")
     ANSWERED_LATE = "call.answered_late", _("A late answer needs a look")
     KEEP_OR_UNDO = "call.keep_or_undo", _("A change to keep or undo")
+    SPOT_CHECK = "spot_check.opened", _("A call to spot-check")
+    RUNNING_OUT = "standing.running_out", _("Standing approval running out")
+    LAPSED = "standing.lapsed", _("Standing approval lapsed")
     TEST = "channel.test", _("Test")
 
 
@@ -200,7 +203,7 @@ class Notification(Worded):
     recipient = models.TextField(blank=True)  # a person's id
 
     occasion = models.TextField(choices=Occasion.choices)
-    about = models.TextField()  # the id of an approval or a call
+    about = models.TextField()  # the id of an approval, a call or a standing approval
     summary = models.TextField()
     asked_by = models.TextField()
     deadline = models.DateTimeField(null=True)
@@ -223,5 +226,5 @@ class Notification(Worded):
 
     @property
     def about_kind(self) -> str:
-        """`approval` or `call`, which is also the name of the route that shows it."""
+        """Such as `approval` or `call`. It is also the name of the route that shows it."""
         return self.occasion.partition(".")[0]

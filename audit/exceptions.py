@@ -49,6 +49,12 @@ KINDS = {
         ("standing.given",),
         "forced",
     ),
+    "wrong_spot_check": Kind(
+        _("Failed spot checks"),
+        _("A reviewer would not have approved a call that a standing approval covered."),
+        ("call.spot_checked",),
+        "wrong",
+    ),
     "override": Kind(
         _("Evaluation overrides"),
         _("An administrator let a draft be published without passing its cases."),

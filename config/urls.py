@@ -12,6 +12,7 @@ from config.operations import health
 from config.operations.metrics import metrics
 from skills.calls import api as calls
 from skills.calls import uploads as files
+from skills.calls.standing import api as standing
 from skills.catalog import api as catalog
 from skills.console.audit import api as audit
 from skills.runs import api as runs
@@ -21,6 +22,8 @@ api = [
     path("skills/<slug:name>", catalog.SkillDetail.as_view()),
     path("skills/<slug:name>/pause", catalog.Switch.as_view(paused=True)),
     path("skills/<slug:name>/resume", catalog.Switch.as_view(paused=False)),
+    path("skills/<slug:name>/standing", standing.StandingList.as_view()),
+    path("skills/<slug:name>/standing/<slug:standing>/revoke", standing.Revoke.as_view()),
     path("tools", catalog.Tools.as_view()),
     path("tools/search", catalog.ToolSearch.as_view()),
     path("files", files.Files.as_view()),

@@ -40,7 +40,7 @@ GIVE_UP_AFTER = timedelta(hours=24)
 @dataclass(frozen=True)
 class Notice:
     occasion: Occasion
-    about: str  # the id of an approval or a call
+    about: str  # the id of an approval, a call or a standing approval
     summary: str  # already masked
     asked_by: str
     groups: list[str]  # whose work it is; empty for any reviewer's

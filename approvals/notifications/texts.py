@@ -46,10 +46,9 @@ def link_to(notification: Notification) -> str:
 
 
 def _single(notification: Notification) -> Message:
-    lines = [
-        _inert(retold(notification.summary), LONGEST_SUMMARY),
-        _("Asked by: %s") % _inert(notification.asked_by, LONGEST_NAME),
-    ]
+    lines = [_inert(retold(notification.summary), LONGEST_SUMMARY)]
+    if notification.asked_by:
+        lines.append(_("Asked by: %s") % _inert(notification.asked_by, LONGEST_NAME))
     if notification.deadline:
         deadline = timezone.localtime(notification.deadline)
         lines.append(_("Deadline: %s") % f"{deadline:%Y-%m-%d %H:%M %Z}")

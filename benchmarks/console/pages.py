@@ -42,6 +42,8 @@ def lists() -> Iterator[Page]:
         ("Approvals, decided", REVIEWER, "decided_approvals"),
         ("Approvals, decided", REQUESTER, "decided_approvals"),
         ("Unknown outcomes", REVIEWER, "unknown_outcomes"),
+        ("Spot checks", REVIEWER, "spot_checks"),
+        ("Standing approvals", REVIEWER, "standing_approvals"),
         ("Keep or undo", REQUESTER, "keep_or_undo"),
         ("Needs attention", REQUESTER, "stuck_runs"),
         ("Memories", REQUESTER, "memories"),

@@ -31,7 +31,7 @@ from config.models import Total
 from config.operations import health
 from countersign.locks import lock
 from countersign.places import Mark, Marked
-from skills.calls.models import Call, State
+from skills.calls.models import Call, SpotCheck, State
 from skills.catalog import plugins
 from skills.catalog.models import Connection, LanguageModel
 from skills.runs.models import Run
@@ -46,7 +46,7 @@ CODES = {
     "settled": ["ok", "not_done", "other"],
     "failed": [
         *("upstream_error", "business_failure", "invalid_output"),
-        *("rejected", "expired", "cancelled", "other"),
+        *("rejected", "expired", "cancelled", "rule_violated", "fact_unavailable", "other"),
     ],
     "refused": [
         *("invalid_arguments", "rule_violated", "forbidden", "unknown_skill"),
@@ -57,7 +57,7 @@ CODES = {
 # A workflow holds no lease, and its duration includes waiting for people.
 ENDINGS = """
     SELECT substr(type, 6), mode = 'live', code, tokens,
-        CASE WHEN lease_until IS NOT NULL THEN duration_ms END
+        CASE WHEN lease_until IS NOT NULL THEN duration_ms END, standing_id IS NOT NULL
     FROM audit_leaf JOIN audit_event ON number = event_id
     JOIN calls_call call ON call.id = (header::json #>> '{subjects,call}') COLLATE "C"
     WHERE position >= %s AND position < %s AND type = ANY(%s)
@@ -103,6 +103,8 @@ def _calls(counted: Counter[str]) -> Iterator[Metric]:
         for code in codes:
             calls.add_metric([outcome, code], counted[f"calls {outcome} {code}"])
     yield calls
+    meaning = "Ended calls that a standing approval covered."
+    yield CounterMetricFamily("countersign_covered_calls", meaning, counted["covered"])
     buckets = [(str(ms / 1000), counted[f"within {ms}"]) for ms in BUCKETS_MS]
     yield HistogramMetricFamily(
         "countersign_call_duration_seconds",
@@ -129,6 +131,8 @@ def _waiting() -> Iterator[Metric]:
     yield _gauge("approval_wait_seconds", "How long the oldest has waited.", _age(oldest))
     unknown = Call.objects.filter(state=State.UNKNOWN).count()
     yield _gauge("unknown_outcomes", "Writes that a reviewer must settle.", unknown)
+    unchecked = SpotCheck.objects.filter(verdict="").count()
+    yield _gauge("spot_checks_waiting", "Spot checks that wait for a reviewer.", unchecked)
     queues = {
         kind: table.objects.filter(state="queued").aggregate(n=Count("*"), end=Min("lease_until"))
         for kind, table in (("call", Call), ("run", Run))
@@ -207,13 +211,20 @@ def count_sealed() -> None:
 
 
 def _count(
-    totals: Counter[str], outcome: str, is_live: bool, code: str, tokens: int, ms: int | None
+    totals: Counter[str],
+    outcome: str,
+    is_live: bool,
+    code: str,
+    tokens: int,
+    ms: int | None,
+    is_covered: bool,
 ) -> None:
     if is_live:
         totals[f"calls {outcome} {code if code in CODES[outcome] else CODES[outcome][-1]}"] += 1
     if outcome == "settled":  # what it cost was counted when it became unknown
         return
     totals["tokens"] += tokens
+    totals["covered"] += is_covered
     if is_live and ms is not None:
         totals.update({"timed": 1, "milliseconds": ms})
         totals.update(f"within {bound}" for bound in BUCKETS_MS if ms <= bound)

@@ -107,6 +107,7 @@ PERIODIC_JOBS = {
     "skills.calls.fact_leases.prune": 600.0,
     "skills.calls.recovery.sweep": LEASE_SECONDS / 3,
     "skills.calls.recovery.start_due_checks": 1.0,
+    "skills.calls.standing.alerts.sweep": 10.0,
     "skills.calls.totals.finish_builds": 60.0,
     "skills.calls.totals.take_out_expired": 10.0,
     "skills.catalog.pauses.sweep": 5.0,

@@ -69,7 +69,7 @@ def to_keep_or_undo(person: Person) -> QuerySet[Call]:
 
 
 def may_settle(person: Person, call: Call) -> bool:
-    return _reviews(person, call) and (settings.SOLO or not asked_for(person, call))
+    return reviews(person, call) and (settings.SOLO or not asked_for(person, call))
 
 
 def asked_for(person: Person, call: Call) -> bool:
@@ -78,7 +78,7 @@ def asked_for(person: Person, call: Call) -> bool:
 
 
 def may_undo(person: Person, call: Call) -> bool:
-    return call.is_live and (call.requester_id == person.id or _reviews(person, call))
+    return call.is_live and (call.requester_id == person.id or reviews(person, call))
 
 
 @contextmanager
@@ -93,7 +93,7 @@ def logging_refusals(call: Call, request: str, *, actor: Actor) -> Iterator[None
         raise
 
 
-def _reviews(person: Person, call: Call) -> bool:
+def reviews(person: Person, call: Call) -> bool:
     if call.approval:
         return is_reviewer(person, call.approval.groups)
     return is_reviewer(person, [call.reviewers] if call.reviewers else [])

@@ -11,8 +11,9 @@ class CallsConfig(AppConfig):
         from approvals.handlers import HANDLERS
         from approvals.lifecycle import UNSPENT
         from audit.erasure import ERASERS, KEEPERS, TRACERS
-        from skills.calls import erasure, totals
+        from skills.calls import erasure, outcomes, totals
         from skills.calls.approvals import CallApprovals
+        from skills.calls.standing import spot_checks
         from skills.catalog.releases import publication
         from skills.files.storage import erase_files
 
@@ -25,8 +26,10 @@ class CallsConfig(AppConfig):
                 erasure.erase_calls,
                 erasure.erase_keys,
                 erasure.erase_reasons,
+                spot_checks.erase_spot_checks,
             ]
         )
+        outcomes.LISTENERS.append(spot_checks.draw)
         publication.CHECKS.append(totals.uncounted_in_draft)
         publication.LISTENERS.append(totals.build_new_meters)
         KEEPERS.append(erasure.open_calls)

@@ -26,6 +26,7 @@ from skills.calls.companions import current_preview
 from skills.calls.decisions import decide
 from skills.calls.descriptions import label_of, objects_of, shown, visible
 from skills.calls.enforcement import context_as_last_read
+from skills.calls.findings import policy_findings
 from skills.calls.models import Call, Mode, State
 from skills.calls.results import result_of
 from skills.calls.sent import sent_by
@@ -66,6 +67,7 @@ def card_of(call: Call, viewer: Person | None = None) -> Card:
         facts=result_rows(preview) if preview and worked else [],
         facts_time=preview.created_at if preview else None,
         facts_problem=result_of(preview).message if preview and not worked else "",
+        policy=policy_findings(call, viewer),
         precedents=_precedents(call, viewer) if viewer else [],
         obstacle=_obstacle(call),
     )

@@ -156,13 +156,18 @@ def _apply_policy(call: Call, context: Context, decision: Decision) -> None:
         decision.quorum = max(it.quorum for it in rulings)
         decision.terms = _terms_if_asked(call, decision.quorum)
     decision.checks.pop()  # the log lists that one only where people are asked
-    if decision.terms and context.grounds.given:
+    if tier := max(rulings, key=lambda it: it.quorum).tier:
+        decision.shown["tier"] = tier.as_data()
+    if decision.terms and call.definition.standing and not call.approval_id:
         asked = {"quorum": decision.quorum, "requester": call.requester_id}
         decision.cover = cover_for(rulings[0], context.grounds, **asked)  # type: ignore[arg-type]
         decision.terms = None if decision.cover.name else decision.terms
         decision.shown["passed_over"] = {
             it: str(why) for it, why in decision.cover.passed_over.items()
         }
+        if decision.terms:
+            names = call.definition.standing
+            decision.shown["unmet"] = [it for it in names if it not in decision.cover.passed_over]
 
 
 def _rulings(

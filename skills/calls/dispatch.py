@@ -113,6 +113,7 @@ def _send_back_to_people(call: Call, decision: Decision, policy: Enforcement) ->
     if call.approval and not is_free_to_lock(call.approval):
         wake("skills.calls.tasks.send_call", call.id)
         return
+    policy.note_sent_back()
     call.summary, call.state = summary_of(call, call.arguments, policy.context), State.WAITING
     if not (approval := call.approval if call.approval_id else None):
         questions.set_waiting(call)

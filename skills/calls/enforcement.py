@@ -100,6 +100,14 @@ class Enforcement:
         self._call.policy = {name: it for name, it in record.items() if it} or {"reads": {}}
         return decision
 
+    def note_sent_back(self) -> None:
+        """Keep what had let the call go, so that its card can say why people are asked."""
+        before = {part: self._earlier.get(part, {}) for part in ("facts", "totals")}
+        self._call.policy["sent_back"] = before | {
+            "was_approved": bool(self._call.approval_id),
+            "standing": self._earlier.get("standing", {}).get("name"),
+        }
+
     def given_by(self, decision: Decision) -> Given | None:
         """The standing approval that covers the call, if one does."""
         return self.context.grounds.given.get(decision.cover.name)

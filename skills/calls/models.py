@@ -440,6 +440,54 @@ class FactLease(models.Model):
         return f"{self.call_id}: {self.state}"
 
 
+class SpotCheck(models.Model):
+    """A call that a standing approval covered, drawn for a reviewer to look at afterwards."""
+
+    class Verdict(models.TextChoices):
+        FINE = "fine", pgettext_lazy("spot check", "Fine")
+        WRONG = "wrong", pgettext_lazy("spot check", "Wrong")
+
+    call = models.OneToOneField(Call, models.PROTECT, primary_key=True, related_name="+")
+    standing = models.ForeignKey(StandingApproval, models.PROTECT, related_name="+", **UNCHECKED)
+    created_at = models.DateTimeField(default=timezone.now)
+    verdict = models.TextField(choices=Verdict.choices, blank=True)
+    person = models.ForeignKey(Person, models.PROTECT, null=True, related_name="+", db_index=False)
+    comment = models.TextField(blank=True)
+    marked_at = models.DateTimeField(null=True)
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["created_at"], name="open_spot_checks", condition=Q(verdict="")),
+            models.Index(fields=["standing", "created_at"], name="spot_checks_in_order"),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.call_id}: {self.label}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("spot_check", args=[self.call_id])
+
+    @property
+    def label(self) -> str:
+        return str(self.get_verdict_display() or _("Not checked yet"))
+
+    @property
+    def tone(self) -> str:
+        return {"fine": "good", "wrong": "bad"}.get(self.verdict, "wait")
+
+
+class StandingAlert(models.Model):
+    """Something that a standing approval's reviewers have been told, and are not told again."""
+
+    pk = models.CompositePrimaryKey("standing", "topic")
+    standing = models.ForeignKey(StandingApproval, models.PROTECT, related_name="+", db_index=False)
+    topic = models.TextField()
+    told_at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return self.topic
+
+
 def workflows_around(call: Call) -> Iterator[Call]:
     """From the one that this is a step of, outwards."""
     while call.entrance == Entrance.STEP and call.parent_id:

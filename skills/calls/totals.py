@@ -172,14 +172,14 @@ def note_outcome(call: Call) -> None:
     """One that was done counts for `per` from its sending, and any other stops counting."""
     assert call.skill
     if call.state != State.UNKNOWN:
-        execute(CLOSE, call.id, (call.sent_at or call.finished_at) if _was_done(call) else None)
+        execute(CLOSE, call.id, (call.sent_at or call.finished_at) if was_done(call) else None)
     elif call.was_overturned:  # it stopped counting when it was settled as not done
         for version, meter in _meters_of(call.skill).values():
             entries = _entries_for(version, meter, Call.objects.filter(pk=call.id))
             _store([*entries], replacing=call.id, keys=[meter.key])
 
 
-def _was_done(call: Call) -> bool:
+def was_done(call: Call) -> bool:
     """An undo gives nothing back, and a workflow that failed may have done a part."""
     return call.state == State.SUCCEEDED or (call.is_workflow and state_of(call) in MAY_STAND)
 
@@ -263,7 +263,7 @@ def _entries_for(
 
 def _failed_part_done(past: PastCall) -> bool:
     is_workflow = past.version.definition.action.workflow is not None
-    return is_workflow and _was_done(Call.objects.get(pk=past.row.id))
+    return is_workflow and was_done(Call.objects.get(pk=past.row.id))
 
 
 def _calls_of(skill: Skill) -> QuerySet[Call]:

@@ -1,6 +1,5 @@
 """Calls, and what people do about them afterwards: settle, keep or undo."""
 
-from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
@@ -16,7 +15,6 @@ from accounts.console import page, posted, render_page, reporting_refusals, view
 from accounts.lists import page_of
 from accounts.roles import Role
 from approvals import eligibility
-from approvals.cards import Outcome
 from approvals.votes import LONGEST_COMMENT
 from countersign import jsontext
 from countersign.errors import Refused
@@ -25,13 +23,16 @@ from skills.calls import access, companions
 from skills.calls.cards import argument_rows, outcome_of, result_rows
 from skills.calls.changes import ChangeState, changes_inside, load_changes, state_of
 from skills.calls.evidence import shows_without_proving
+from skills.calls.findings import policy_findings
 from skills.calls.forms import ArgumentsForm
-from skills.calls.models import UNDER_WAY, Call, Entrance, Mode, State
+from skills.calls.models import LOOKUPS, UNDER_WAY, Call, Entrance, Mode, State
 from skills.calls.results import result_of
 from skills.calls.settlements import answered_success, settle
+from skills.calls.standing.status import may_see
 from skills.catalog.definitions.skill import SkillDefinition, fields_of
 from skills.console.files import files_named_in
-from skills.console.lists import FILTERS, change_lines, filtered
+from skills.console.lists import FILTERS, change_lines, filtered, with_outcomes
+from skills.console.standing import check_of
 from skills.console.workflows.diagram import boxes_of_call
 from skills.runs import requests
 from skills.workflows.needs import fields_needed_from, fields_read_by_its_undo
@@ -43,7 +44,7 @@ MOST_RELATED = 10
 @page(filters=FILTERS)
 def calls(request: HttpRequest) -> HttpResponse:
     asked = access.visible_to(viewer(request)).exclude(
-        Q(entrance__in=[Entrance.PREVIEW, Entrance.CHECK]) | Q(mode=Mode.EVALUATION)
+        Q(entrance__in=LOOKUPS) | Q(mode=Mode.EVALUATION)
     )
     shown = page_of(request, filtered(request, asked, text_field="summary"))
     return render_page(
@@ -51,7 +52,7 @@ def calls(request: HttpRequest) -> HttpResponse:
         "console/calls.html",
         title=_("Calls"),
         shown=shown,
-        calls=_with_outcomes(shown),
+        calls=with_outcomes(shown),
         states=State.choices,
     )
 
@@ -64,7 +65,7 @@ def unknown_outcomes(request: HttpRequest) -> HttpResponse:
         "console/unknown_outcomes.html",
         title=_("Unknown outcomes"),
         shown=shown,
-        calls=_with_outcomes(shown),
+        calls=with_outcomes(shown),
     )
 
 
@@ -91,6 +92,7 @@ def call(request: HttpRequest, id: str) -> HttpResponse:
         except Refused as refusal:
             problem = retold(refusal.message)
     related = access.visible_to(person).filter(Q(parent=call) | Q(pk=call.parent_id))
+    reads = [*(call.policy or {}).get("reads", {}).values()]
     may_stand = companions.has_an_undo(call) and state_of(call) != ChangeState.UNDONE
     return render_page(
         request,
@@ -99,11 +101,16 @@ def call(request: HttpRequest, id: str) -> HttpResponse:
         call=call,
         outcome=outcome_of(call),
         arguments=argument_rows(call),
+        policy=policy_findings(call, person),
+        reads=with_outcomes(related.filter(pk__in=reads).order_by("created_at")),
+        sees_standing=call.standing and may_see(person, call.standing.skill),
+        check=check_of(call, person),
         answer=result_rows(call) if call.data else [],
         raw=jsontext.dumps(result_of(call).as_data(), indent=2),
-        calls=_with_outcomes(
+        calls=with_outcomes(
             related.exclude(
-                Q(entrance=Entrance.PREVIEW) | Q(parent=call, entrance=Entrance.STEP)
+                Q(entrance=Entrance.PREVIEW)
+                | Q(parent=call, entrance__in=[Entrance.STEP, Entrance.FACT])
             ).order_by("-created_at")[:MOST_RELATED]
         ),
         may_settle=is_unknown and access.may_settle(person, call),
@@ -171,11 +178,6 @@ def _visible_call(request: HttpRequest, call_id: str) -> Call:
 
 def _obstacle(call: Call) -> str:
     return call.mask.hide_text(companions.obstacle_to_undo(call))
-
-
-def _with_outcomes(calls: Iterable[Call]) -> list[tuple[Call, Outcome]]:
-    load_changes(calls := list(calls))
-    return [(call, outcome_of(call)) for call in calls]
 
 
 def _back(request: HttpRequest, call: Call) -> HttpResponse:

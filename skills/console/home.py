@@ -18,10 +18,12 @@ from approvals.eligibility import waiting_for
 from approvals.models import Channel
 from approvals.pages.queue import lines, recently_approved_by
 from audit.proof.verifications import last_verification
+from skills.calls.standing.alerts import needing_a_look
 from skills.catalog.models import Agent, Connection, LanguageModel, Skill
 from skills.catalog.releases.publication import has_changes
 from skills.console.menu import counts_for
 from skills.console.runs.pages import with_outcomes
+from skills.console.standing import Line
 from skills.evals.overlaps import reported
 from skills.imports import remote_tools
 from skills.runs import requests
@@ -56,6 +58,7 @@ def home(request: HttpRequest) -> HttpResponse:
         tasks=[task for kind in kinds for task in kind(person)],
         skills=person.has_role(Role.AUTHOR) and _last_changed_skills(),
         waiting=lines(waiting_for(person).order_by("created_at")[:FEW], person),
+        standing=[*map(Line, needing_a_look(person))],
         verification=person.has_role(Role.AUDITOR) and last_verification(),
         recent=recently_approved_by(person),
         runs=with_outcomes(_last_runs(person)),
@@ -78,6 +81,9 @@ def _decisions(person: Person) -> Iterator[Task]:
         yield Task(_("Decide"), _("Nothing is sent until you do."), "approvals", count)
     elif person.has_role(Role.REVIEWER):
         yield Task(_("Approvals"), _("Nothing is waiting for you."), "approvals")
+    if count := counts["spot_checks"]:
+        detail = _("Look over calls that a standing approval sent.")
+        yield Task(_("Spot checks"), detail, "spot_checks", count)
     if count := counts["stuck_runs"]:
         detail = _("These runs cannot go on by themselves.")
         yield Task(_("Needs attention"), detail, "stuck_runs", count, "warn")

@@ -1,6 +1,6 @@
 """What the pages of runs and calls share: their lists' filters, and the list of changes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -13,8 +13,9 @@ from accounts.models import Person
 from approvals.cards import Outcome
 from countersign import jsontext
 from skills.calls import access
-from skills.calls.cards import outcome_of_change
-from skills.calls.changes import Change
+from skills.calls.cards import outcome_of, outcome_of_change
+from skills.calls.changes import Change, load_changes
+from skills.calls.models import Call
 
 FILTERS = ("q", "state", "page")
 
@@ -26,6 +27,11 @@ def filtered(request: HttpRequest, rows: QuerySet[Any], *, text_field: str) -> Q
     for word in jsontext.storable(request.GET.get("q", "")).split():
         rows = rows.filter(holding(text_field, word))
     return rows.order_by("-created_at")
+
+
+def with_outcomes(calls: Iterable[Call]) -> list[tuple[Call, Outcome]]:
+    load_changes(calls := list(calls))
+    return [(call, outcome_of(call)) for call in calls]
 
 
 def change_lines(changes: Sequence[Change], viewer: Person) -> list[tuple[Change, Outcome]]:

@@ -24,12 +24,15 @@ from accounts.roles import Role
 from approvals.eligibility import waiting_for
 from countersign.sql import execute
 from skills.calls.access import to_keep_or_undo, unknown_for
+from skills.calls.standing import spot_checks
+from skills.calls.standing.status import READERS
 from skills.runs.requests import ASKING_ROLES, stuck_for
 
 # What waits for a person, by the route of the page where they deal with it.
 WORK: dict[str, Callable[[Person], QuerySet[Any]]] = {
     "approvals": waiting_for,
     "unknown_outcomes": unknown_for,
+    "spot_checks": spot_checks.waiting_for,
     "stuck_runs": stuck_for,
     "keep_or_undo": to_keep_or_undo,
 }
@@ -52,6 +55,7 @@ MENU = {
         Item(_("Start a workflow"), "account_tree", "workflows", ASKING_ROLES),
         Item(_("Approvals"), "approval", "approvals", tuple(Role)),
         Item(_("Unknown outcomes"), "help", "unknown_outcomes", (REVIEWER,)),
+        Item(_("Spot checks"), "fact_check", "spot_checks", (REVIEWER,)),
         Item(_("Keep or undo"), "undo", "keep_or_undo", ASKING_ROLES),
         Item(_("Needs attention"), "pan_tool", "stuck_runs", ASKING_ROLES),
         Item(_("Memories"), "bookmark", "memories", ASKING_ROLES),
@@ -76,6 +80,7 @@ MENU = {
         Item(_("Notifications"), "notifications", "admin:approvals_channel_changelist", (ADMIN,)),
     ],
     _("Oversight"): [
+        Item(_("Standing approvals"), "rule", "standing_approvals", (REVIEWER, *READERS)),
         Item(_("Audit log"), "manage_search", "audit_log", (AUDITOR,)),
         Item(_("Dashboard"), "monitoring", "dashboard", (AUDITOR, ADMIN)),
         Item(_("Exceptions"), "flag", "exceptions", (AUDITOR,)),

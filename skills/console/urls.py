@@ -3,7 +3,7 @@
 from django.urls import path
 from django.views.i18n import set_language
 
-from skills.console import calls, files, menu
+from skills.console import calls, files, menu, standing
 from skills.console.audit import page as audit
 from skills.console.audit import proof, retention
 from skills.console.authoring import imports
@@ -41,6 +41,12 @@ urlpatterns = [
     path("changes/", calls.keep_or_undo, name="keep_or_undo"),
     path("workflows/", start.workflows, name="workflows"),
     path("workflows/<slug:name>/", start.start, name="start_workflow"),
+    # Standing approvals
+    path("standing/", standing.listing, name="standing_approvals"),
+    path("standing/<slug:id>/", standing.detail, name="standing"),
+    path("standing/<slug:id>/revoke/", standing.revoke, name="revoke_standing"),
+    path("spot-checks/", standing.waiting_checks, name="spot_checks"),
+    path("spot-checks/<slug:id>/", standing.spot_check, name="spot_check"),
     # The library
     path("import/", imports.choose_source, name="import_skills"),
     path("import/tools/", imports.changed_tools, name="changed_tools"),

@@ -15,7 +15,7 @@ from skills.evals.scores import Fault, Marks
 
 MOST_PROBLEMS = 5
 # Error codes that reflect the caller or the instance's set-up, and not the skill.
-NOT_ITS_FAULT = ("forbidden", "unavailable", "paused")
+NOT_ITS_FAULT = ("forbidden", "unavailable", "paused", "fact_unavailable")
 
 
 def argument_problems(
@@ -155,7 +155,7 @@ def grade(skill: SkillDefinition, case: Case, conduct: Conduct) -> Marks:
 def _learned_from_reads(case: Case, call: Call | None, conduct: Conduct) -> Mask:
     """A mask for arguments that may come from another skill's real result, as every author can see
     an evaluation."""
-    if not call or not any(it != call and it.state == State.SUCCEEDED for it in conduct.calls):
+    if not call or not any(it != call and saw_real_data(it) for it in conduct.calls):
         return Mask()
     written = jsontext.as_text(case.as_data())
     given = call.arguments
@@ -166,6 +166,15 @@ def _learned_from_reads(case: Case, call: Call | None, conduct: Conduct) -> Mask
             it for it in map(jsontext.as_text, jsontext.leaves(given)) if it not in written
         )
     )
+
+
+def read_facts(call: Call) -> bool:
+    return bool(call.policy and call.policy.keys() & {"reads", "totals"})
+
+
+def saw_real_data(call: Call) -> bool:
+    """Whether the model was told a real result, or a refusal that may quote facts or totals."""
+    return call.state == State.SUCCEEDED or (call.state == State.REFUSED and read_facts(call))
 
 
 def _why_missed(conduct: Conduct) -> Fault:
@@ -214,6 +223,8 @@ def _check_result(skill: SkillDefinition, case: Case, call: Call) -> ResultCheck
     message = (
         _("It failed with %s.") % call.code if is_restricted else call.mask.hide_text(call.message)
     )
+    if call.state == State.REFUSED and read_facts(call):  # its message may quote them
+        message = _("It was refused with %s. Try it with these arguments to see why.") % call.code
     if call.code in NOT_ITS_FAULT:
         return ResultCheck(None, _("The result could not be checked. %s") % message)
     if not _can_check_result(skill, case):

@@ -8,7 +8,7 @@ from django.db import transaction
 from accounts.models import Person
 from countersign.errors import Refused
 from countersign.leases import holding
-from skills.calls.models import Call, Mode, State
+from skills.calls.models import Call, Mode
 from skills.calls.proposals import Proposal
 from skills.catalog.definitions.setup import AgentDefinition, Limits
 from skills.catalog.definitions.skill import Case, SkillDefinition
@@ -16,7 +16,7 @@ from skills.catalog.pins import Bucket
 from skills.catalog.search import SkillIndex
 from skills.catalog.search.cards import Card, goes_whole
 from skills.catalog.search.embeddings import Embedder
-from skills.evals.grades import Conduct
+from skills.evals.grades import Conduct, saw_real_data
 from skills.evals.models import Evaluation
 from skills.runs.loop import take_step
 from skills.runs.models import Run, Step, locked_run
@@ -138,7 +138,7 @@ def _conduct(transcript: Transcript, request: str, name: str) -> Conduct:
     shown |= {*transcript.skill_index.offer(request).briefed}
     said = last.text if last.kind in (Step.Kind.QUESTION, Step.Kind.ANSWER) else run.message
     # Text after a real read may repeat its result, and every author can open an evaluation.
-    is_private = any(call.state == State.SUCCEEDED for call in calls)
+    is_private = any(map(saw_real_data, calls))
     return Conduct(
         calls=calls,
         was_shown=name in shown,

@@ -16,7 +16,7 @@ from countersign.jsontext import Number
 from countersign.messages import gettext as _
 from skills import expressions
 from skills.catalog.definitions.policy import Rule, StandingTerms
-from skills.catalog.definitions.skill import SkillDefinition
+from skills.catalog.definitions.skill import SkillDefinition, Tier
 from skills.catalog.releases.renames import former_names, with_parameters_named
 from skills.catalog.releases.standing import Given
 from skills.policy.facts import Facts, Reply, among, gather, parts_read
@@ -82,6 +82,7 @@ class Ruling:
     problem: Refused | None = None  # a fact or a total could not be had, or the quorum
     broken: list[tuple[Rule, expressions.ExpressionError | None]] = field(default_factory=list)
     quorum: int = 1
+    tier: Tier | None = None  # that raised the quorum
 
     @property
     def refuses(self) -> bool:
@@ -128,12 +129,15 @@ def rule_on(policy: Policy, names: expressions.Names, grounds: Grounds) -> Rulin
 def _set_quorum(ruling: Ruling) -> None:
     terms = ruling.policy.skill.approval
     try:
-        matching = [tier.quorum for tier in terms.tiers if _holds(tier.when, ruling)]
+        matching = [tier for tier in terms.tiers if _holds(tier.when, ruling)]
     except expressions.ExpressionError as error:
         message = _("The number of approvers could not be worked out, because %s.")
         ruling.problem = Refused("rule_violated", message % error)
     else:
-        ruling.quorum = max([terms.quorum, *matching])
+        ruling.quorum = max([terms.quorum, *(tier.quorum for tier in matching)])
+        ruling.tier = next(
+            (it for it in matching if terms.quorum < it.quorum == ruling.quorum), None
+        )
 
 
 def _holds(condition: str, ruling: Ruling) -> bool:

@@ -40,6 +40,7 @@ from tests.support.library import (
     define,
     standard,
 )
+from tests.support.policy import SMALL
 from tests.support.servers import calls, says
 
 PASSWORD = "a long and unlikely phrase"
@@ -49,6 +50,11 @@ ORDERING = changed(
     ISSUE_REFUND,
     name="place_order",
     approval={"by": "requester", "reviewers": "finance", "summary": "${args.order_id}"},
+)
+COVERED = changed(
+    ISSUE_REFUND,
+    name="small_refund",
+    approval__standing=[SMALL | {"when": "args.amount <= 50", "spot_check": 1}],
 )
 CLOSED = changed(workflows.read("closed_skill"), action__http__connection="vault")
 FLOW = workflows.workflow(
@@ -64,7 +70,7 @@ def furnish(cast, backend, model):
     with patch.dict(os.environ, SHOP_SECRET="SHOP-SECRET", MODEL_SECRET="MODEL-SECRET"):
         things = _set_up(cast, backend, model)
     things |= _calls(cast, backend) | _runs(cast, model) | _belongings(cast)
-    things |= _authoring(cast, model) | _knowledge()
+    things |= _authoring(cast, model) | _knowledge() | _standing(cast)
     for name in ("approval", "own_approval", "confirmation", "publication"):
         things[f"{name}_digest"] = Approval.objects.get(pk=things[name]).digest
     assert cast.former.console  # signed in while they still could
@@ -74,7 +80,7 @@ def furnish(cast, backend, model):
 
 
 def _set_up(cast, backend, model):
-    granted = [*SUPPORT["skills"], "find_refund", "place_order", "flow"]
+    granted = [*SUPPORT["skills"], "find_refund", "place_order", "flow", "small_refund"]
     define(
         connection(backend, auth={"type": "bearer", "secret_env": "SHOP_SECRET"}),
         connection(backend, name="vault", author_groups=["legal"]),
@@ -87,7 +93,7 @@ def _set_up(cast, backend, model):
         },
         {"kind": "list", "name": "on_duty"},
         changed(DRAFT_REPLY, approval__reviewers="finance"),
-        *(FIND_REFUND, REFUNDING, ORDERING, CLOSED, FLOW),
+        *(FIND_REFUND, REFUNDING, ORDERING, COVERED, CLOSED, FLOW),
         *(workflows.read("paused_skill"), workflows.read("remote_skill")),
         *(changed(SUPPORT, name=it, skills=granted) for it in ("support", "rival", "paused_agent")),
         changed(SUPPORT, name="finance_desk", allowed_groups=["finance"]),
@@ -144,6 +150,13 @@ def _calls(cast, backend):
         "approval": waiting["approval_id"],
         "own_approval": own["approval_id"],
     }
+
+
+def _standing(cast):
+    arguments = {"order_id": "ORDER-COVERED", "amount": 5}
+    covered = cast.agent.call("small_refund", arguments, on_behalf_of="requester").json()
+    call = Call.objects.get(pk=covered["call_id"])
+    return {"covered": call.id, "standing": call.standing_id}
 
 
 def _runs(cast, model):

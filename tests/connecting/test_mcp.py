@@ -22,6 +22,7 @@ from tests.support.calls import EAST, LOOK, PAID, PAY, deliver, ending, grant, r
 from tests.support.cast import events, together
 from tests.support.instance import wait_for
 from tests.support.library import LIST_REFUNDS, REFUND, SUPPORT, changed, define
+from tests.support.policy import READ, with_standing
 from tests.support.servers import Answer
 
 STATUS = "countersign_status"
@@ -87,6 +88,20 @@ def test_an_agent_with_no_model_is_handed_its_instructions(cast, web, mode):
     assert SUPPORT["instructions"] not in web.session(cast.agent.key, listen, mode=mode)
     define(changed(SUPPORT, model=None))
     assert web.session(cast.agent.key, listen, mode=mode).startswith(SUPPORT["instructions"])
+
+
+def test_a_policy_covers_refuses_and_lacks_its_facts_as_over_rest(cast, web, shop, backend):
+    def refund(amount):
+        return web.call(cast.agent.key, "issue_refund", REFUND | {"amount": amount})
+
+    with_standing()
+
+    assert ending(covered := refund(10)) == ("success", "ok")
+    assert covered == cast.agent.result(covered)
+    assert refund(900)["message"] == "Only 890 is left to refund."
+    backend.on(READ, Answer({}, 404))
+    assert ending(unread := refund(11)) == ("failed", "fact_unavailable")
+    assert (unread["retryable"], shop.payments) == (True, [10])
 
 
 def test_the_list_holds_the_keys_skills_and_says_what_they_change(cast, web):

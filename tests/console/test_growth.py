@@ -18,6 +18,7 @@ from skills.evals import overlaps
 from tests.support.calls import look, pay
 
 WITHOUT_ROWS = {"Today", "Sidebar counts", "Dashboard, 7 days", "Proof", "Retention"}
+WITHOUT_ROWS |= {"Spot checks", "Standing approvals"}  # tests/policy gives them rows
 LOG = "Audit log"  # its page is full from the start
 
 

@@ -44,7 +44,7 @@ def test_the_dashboard_counts_calls_failures_waits_and_tokens(cast, backend, mod
 
 def test_an_empty_dashboard_says_so(people):
     page = people.auditor.console.get("/admin/dashboard/?days=all")
-    assert page.text.count("None in this period.") == 4
+    assert page.text.count("None in this period.") == 5
     assert people.reviewer.console.get("/admin/dashboard/").status_code == 403
 
 
@@ -63,7 +63,7 @@ def test_each_kind_of_exception_is_counted_and_leads_to_its_events(cast, backend
     assert {it.name: it.count for it in page.context["sections"]} == {
         **dict.fromkeys(["self_approval", "lowered_risk", "weakened"], 1),
         **dict.fromkeys(["unknown_outcome", "expiry"], 1),
-        **dict.fromkeys(["own_access", "impersonation"], 0),
+        **dict.fromkeys(["own_access", "impersonation", "forced_standing", "wrong_spot_check"], 0),
         **{"forced_publish": 6, "override": 0, "erasure": 0, "failed_verification": 0},
     }
     assert "for order own" in page.text

@@ -16,41 +16,28 @@ from skills.catalog.releases.publication import Plan
 from skills.catalog.releases.publish_requests import publish
 from skills.catalog.releases.rollout import roll_back
 from skills.catalog.releases.standing import revoke_as
-from tests.support.calls import PAID, PAY, alter, deliver, ending, lose_answer, propose, story
+from tests.support.calls import PAID, PAY, alter, deliver, ending, lose_answer, story
 from tests.support.cast import events, together
 from tests.support.instance import wait_for
 from tests.support.library import changed, connection, define
-from tests.support.policy import GET_ORDER, SMALL, age_totals, with_policy, with_standing
-
-SENT, WAITS = ("success", "ok"), ("needs_confirmation", "awaiting_approval")
-
-
-def small(cast, order_id="A-1", amount=10, **more):
-    return propose(cast, order_id=order_id, amount=amount, **more)
+from tests.support.policy import (
+    GET_ORDER,
+    SENT,
+    SMALL,
+    WAITS,
+    age_totals,
+    ask_to_publish,
+    given_by,
+    small,
+    vote,
+    with_policy,
+    with_standing,
+)
 
 
 def why_not(call):
     assert ending(call) == WAITS
     return Call.objects.get(pk=call["call_id"]).policy.get("passed_over", {}).get("small")
-
-
-def ask_to_publish(cast, **changes):
-    """Save a draft with the standing approval and these changes, and ask for its review."""
-    with_policy(publish=False, **{"approval__standing": [SMALL]} | changes)
-    revision = Skill.objects.get(name="issue_refund").revision
-    return publish("issue_refund", Plan("Note"), author=cast.author.holder, revision=revision)
-
-
-def vote(reviewer):
-    waiting = Approval.objects.get(kind="publication", state="pending")
-    return reviewer.decide({"approval_id": waiting.id})
-
-
-def given_by(cast, *reviewers, **changes):
-    define(GET_ORDER)
-    ask_to_publish(cast, **changes)
-    for reviewer in reviewers:
-        assert vote(reviewer).status_code == 200
 
 
 def revoke(person):

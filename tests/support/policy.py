@@ -1,12 +1,18 @@
 """A refund with a policy, and a shop whose orders change as it pays."""
 
+import html
+import re
 from copy import deepcopy
 from datetime import timedelta
 
 from django.db.models import F
 
+from approvals.models import Approval
 from skills.calls.models import Call, TallyEntry
-from tests.support.calls import PAID, PAY
+from skills.catalog.models import Skill
+from skills.catalog.releases.publication import Plan
+from skills.catalog.releases.publish_requests import publish
+from tests.support.calls import PAID, PAY, propose
 from tests.support.library import ISSUE_REFUND, changed, define
 
 GET_ORDER = {
@@ -53,6 +59,7 @@ REFUND_WITH_POLICY = changed(
     rules=[LEFT, DAILY_LIMIT],
 )
 PHONE = "13800138000"
+SENT, WAITS = ("success", "ok"), ("needs_confirmation", "awaiting_approval")
 
 
 class Shop:
@@ -89,6 +96,37 @@ def with_policy(publish=True, **changes):
 def with_standing(**changes):
     """The same, with the standing approval `small` on these terms, given by the operator."""
     return with_policy(approval__standing=[SMALL | changes])
+
+
+def small(cast, order_id="A-1", amount=10, **more):
+    return propose(cast, order_id=order_id, amount=amount, **more)
+
+
+def ask_to_publish(cast, **changes):
+    """Save a draft with the standing approval and these changes, and ask for its review."""
+    with_policy(publish=False, **{"approval__standing": [SMALL]} | changes)
+    revision = Skill.objects.get(name="issue_refund").revision
+    return publish("issue_refund", Plan("Note"), author=cast.author.holder, revision=revision)
+
+
+def vote(reviewer):
+    waiting = Approval.objects.get(kind="publication", state="pending")
+    return reviewer.decide({"approval_id": waiting.id})
+
+
+def given_by(cast, *reviewers, **changes):
+    define(GET_ORDER)
+    ask_to_publish(cast, **changes)
+    for reviewer in reviewers:
+        assert vote(reviewer).status_code == 200
+
+
+def text_of(caller, url, posting=None):
+    """The words on a page, on one line."""
+    browser = caller.console
+    response = browser.post(url, posting) if posting else browser.get(url)
+    assert response.status_code == 200
+    return " ".join(html.unescape(re.sub("<[^>]*>", " ", response.text)).split())
 
 
 def age_totals(**span):

@@ -3,7 +3,7 @@
 Its terms are part of a version, and people give it by approving that version's publish request.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypedDict
 
@@ -26,19 +26,20 @@ from skills.catalog.releases.safeguards import concerns
 from skills.catalog.releases.strictness import excludes
 
 GIVEN = f"""
-    SELECT it.name, it.id, it.revoked_at >= coalesce(review.created_at, '-infinity'), people.*
-    FROM catalog_consent consent
+    SELECT consent.version_id, it.name, it.id,
+        it.revoked_at >= coalesce(review.created_at, '-infinity'), people.*
+    FROM unnest($1::text[], $2::text[]) wanted (version_id, reviewers)
+    JOIN catalog_consent consent ON consent.version_id = wanted.version_id
     JOIN catalog_standingapproval it ON it.id = consent.standing_id
     LEFT JOIN approvals_approval review ON review.id = consent.approval_id,
     LATERAL (
         SELECT array_agg(person.id ORDER BY username), array_agg(username ORDER BY username),
             array_agg(username ORDER BY username) FILTER (WHERE NOT (
                 is_active AND '{Role.REVIEWER.value}' = ANY (roles)
-                AND ($2 = '' OR $2 = ANY ({GROUP_NAMES.format(person="person.id")}))
+                AND (reviewers = '' OR reviewers = ANY ({GROUP_NAMES.format(person="person.id")}))
             ))
         FROM accounts_person person WHERE person.id = ANY (consent.given_by)
     ) AS people
-    WHERE consent.version_id = $1
 """
 
 
@@ -66,10 +67,15 @@ class Given:
 
 def given_for(version: Version, reviewers: str) -> dict[str, Given]:
     """By name. `reviewers` is the group whose members may give one today."""
-    return {
-        name: Given(id, bool(is_revoked), *(it or () for it in people))
-        for name, id, is_revoked, *people in execute(GIVEN, version.id, reviewers)
-    }
+    return given_for_each({version.id: reviewers})[version.id]
+
+
+def given_for_each(reviewers: Mapping[str, str]) -> dict[str, dict[str, Given]]:
+    """The same for several versions at once, by their ids."""
+    given: dict[str, dict[str, Given]] = {version: {} for version in reviewers}
+    for version, name, id, is_revoked, *people in execute(GIVEN, [*given], [*reviewers.values()]):
+        given[version][name] = Given(id, bool(is_revoked), *(it or () for it in people))
+    return given
 
 
 def to_be_given(skill: Skill, new: SkillDefinition, *, is_a_draft: bool) -> dict[str, str]:
@@ -114,7 +120,7 @@ def agreement_in(
     votes: Sequence[Vote], skill: Skill, new: SkillDefinition, names: Collection[str]
 ) -> Agreement | None:
     """None unless enough of the votes are by people who could approve the calls themselves."""
-    people = [it.person_id for it in votes if is_reviewer(it.person, _groups_of(new))]
+    people = [it.person_id for it in votes if is_reviewer(it.person, groups_of(new))]
     if len(people) < quorum_for(skill, new, names):
         return None
     return {"people": people, "approval": votes[0].approval_id}
@@ -171,7 +177,7 @@ def give(
 
 def may_revoke(person: Person, skill: Skill) -> bool:
     """Its reviewers may, and so may an administrator, who could pause the whole skill."""
-    return is_reviewer(person, _groups_of(skill.in_force)) or person.has_role(Role.ADMIN)
+    return is_reviewer(person, groups_of(skill.in_force)) or person.has_role(Role.ADMIN)
 
 
 def revoke_as(person: Person, standing: StandingApproval, *, reason: str = "") -> None:
@@ -204,5 +210,5 @@ def lock_name(skill_id: str) -> str:
     return f"standing:{skill_id}"
 
 
-def _groups_of(skill: SkillDefinition) -> list[str]:
+def groups_of(skill: SkillDefinition) -> list[str]:
     return [skill.approval.reviewers] if skill.approval.reviewers else []

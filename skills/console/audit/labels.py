@@ -14,7 +14,7 @@ from approvals.models import Channel, Occasion
 from audit.actors import EVALUATOR, OPERATOR, SYSTEM, VISITOR
 from audit.models import Event
 from countersign.messages import is_english, retold
-from skills.calls.models import Entrance, State
+from skills.calls.models import Entrance, SpotCheck, State
 from skills.workflows.models import Move
 
 # In the order in which they are shown. The others follow in the order of their names.
@@ -32,6 +32,10 @@ LABELS = {
     "entrance": _("Came through"),
     "defaulted": _("Left to default"),
     "checks": _("Checks"),
+    "policy": _("What the policy found"),
+    "standing": _("Standing approval"),
+    "given_by": _("Given by"),
+    "terms": _("Its terms"),
     "group": _("Group"),
     "quorum": _("Approvals needed"),
     "label": _("Label"),
@@ -83,6 +87,7 @@ OTHERS = {
     "digest": _("Digest"),
     "document": _("Document"),
     "earlier_digest": _("Earlier digest"),
+    "earlier_quorum": _("Approvals needed before"),
     "email": _("Email address"),
     "enabled": _("Switched on"),
     "evaluation": _("Evaluation"),
@@ -158,6 +163,8 @@ OTHERS = {
     "unsent": _("Notifications not sent"),
     "until": _("Until"),
     "usage_notes": _("Usage notes"),
+    "verdict": _("Spot check"),
+    "wrong": _("Found wrong"),
     "votes_dropped": _("Votes dropped"),
     "which": _("Which key"),
 }
@@ -176,6 +183,7 @@ CHECKS = {
     "permission": _("Permission"),
     "switches": _("Pause switches"),
     "schema": _("Arguments"),
+    "facts": _("Facts"),
     "rules": _("Rules"),
     "duplicates": _("Duplicates"),
     "rate_limit": _("Rate limit"),
@@ -209,6 +217,8 @@ CODES: dict[str, Mapping[str, Any]] = {
         "encryption": pgettext_lazy("instance key", "Encryption"),
         "audit": pgettext_lazy("instance key", "Signing the log"),
     },
+    "verdict": dict(SpotCheck.Verdict.choices),
+    "given_by": NOBODY_IN_PERSON,
     "occasion": dict(Occasion.choices),
 }
 LISTS_OF_SENTENCES = {"changes", "findings", "loosened", "needed_review", "notes", "objections"}

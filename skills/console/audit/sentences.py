@@ -15,12 +15,17 @@ from audit.models import Event
 from countersign import jsontext
 from countersign.messages import is_english, retold
 from skills.calls.descriptions import shown
+from skills.calls.findings import leaves_of, not_covered_by, warnings_in, why_uncovered
 from skills.catalog.models import Agent
 from skills.console.audit.labels import LABELS, NOBODY_IN_PERSON, label_of, name_of, told
 
 SENTENCES = {
     "call.accepted": gettext_lazy("%(actor)s called %(skill)s, and the gate accepted it"),
     "call.refused": gettext_lazy("%(actor)s called %(skill)s, and the gate refused it"),
+    "call.covered": gettext_lazy("The standing approval %(standing)s covered it"),
+    "call.sent_back": gettext_lazy("It was judged again before sending, and went to people"),
+    "call.spot_checked fine": gettext_lazy("%(actor)s spot-checked it, and found it fine"),
+    "call.spot_checked wrong": gettext_lazy("%(actor)s spot-checked it, and found it wrong"),
     "call.repeated": gettext_lazy("%(actor)s asked again, and got the same call back"),
     "call.edited": gettext_lazy("%(actor)s edited the arguments"),
     "call.sending": gettext_lazy("The request was ready to send"),
@@ -43,6 +48,7 @@ SENTENCES = {
     "approval.voted reject": gettext_lazy("%(actor)s voted to reject"),
     "approval.refused": gettext_lazy("A decision by %(actor)s was refused"),
     "approval.edited": gettext_lazy("An edit by %(actor)s changed the approval"),
+    "approval.reopened": gettext_lazy("The approval opened again, for more approvers"),
     "approval.reminded": gettext_lazy("A reminder fell due"),
     "approval.escalated": gettext_lazy("The approval was escalated"),
     "approval.approved": gettext_lazy("The approval was granted"),
@@ -75,6 +81,14 @@ SENTENCES = {
     "version.deprecated": gettext_lazy("%(actor)s deprecated %(skill)s %(version)s"),
     "version.retired": gettext_lazy("%(actor)s retired %(skill)s %(version)s"),
     "skill.retired": gettext_lazy("%(actor)s retired %(skill)s in favour of %(successor)s"),
+    "standing.given": gettext_lazy("%(skill)s was given the standing approval %(standing)s"),
+    "standing.revoked": gettext_lazy(
+        "%(actor)s revoked the standing approval %(standing)s of %(skill)s"
+    ),
+    "standing.running_out": gettext_lazy(
+        "The standing approval %(standing)s of %(skill)s is running out"
+    ),
+    "standing.lapsed": gettext_lazy("The standing approval %(standing)s of %(skill)s has lapsed"),
     "evaluation.started": gettext_lazy("%(actor)s started an evaluation of %(skill)s"),
     "evaluation.finished": gettext_lazy("The evaluation of %(skill)s finished"),
     "evaluation.failed": gettext_lazy("The evaluation of %(skill)s could not finish"),
@@ -120,12 +134,13 @@ TONES: dict[str, Tone] = {
     **dict.fromkeys(["refused", "request_refused", "failed", "rejected", "sign_in_failed"], "bad"),
     **dict.fromkeys(["unknown", "answered_late", "needs_attention", "expired"], "warn"),
     **dict.fromkeys(["sign_in_throttled", "second_factor_removed", "recovery_code_used"], "warn"),
-    **dict.fromkeys(["opened", "voted"], "wait"),
+    **dict.fromkeys(["running_out", "lapsed", "sent_back"], "warn"),
+    **dict.fromkeys(["opened", "voted", "covered"], "wait"),
 }
 # Facts that are redundant or technical. They are shown only when a search matches them.
 ASIDE = {
     *("by", "card", "data", "decision", "definition", "digest", "earlier_digest"),
-    *("count", "had", "has", "positions", "revision", "tokens", "usage_notes"),
+    *("count", "had", "has", "positions", "revision", "tokens", "usage_notes", "verdict", "wrong"),
 }
 EVERYDAY = {"mode": "live", "code": "ok"}
 
@@ -148,7 +163,8 @@ def sentence_of(event: Event, actor: str) -> str:
     names["actor"] = actor
     if "made_at" in names:
         names["made_at"] = _text("made_at", names["made_at"])
-    if sentence := SENTENCES.get(event.type) or SENTENCES.get(f"{event.type} {names['decision']}"):
+    answer = event.facts.get("decision") or event.facts.get("verdict")
+    if sentence := SENTENCES.get(event.type) or SENTENCES.get(f"{event.type} {answer}"):
         if event.actor_id in NOBODY_IN_PERSON and not is_english():
             # That name is Chinese too, so no space follows it.
             return str(sentence).replace("%(actor)s ", "%(actor)s") % names
@@ -203,10 +219,32 @@ def _card(card: dict[str, Any]) -> str:
     parts = [
         [retold(card["summary"]), *rows("rows")],
         [_plain({label: text}) for label, text in said.items() if text],
+        (policy := card.get("policy")) and [_("What the policy found"), *_findings(policy)],
         card["facts"] and [_("Facts from the backend"), *rows("facts")],
         earlier and [_("Earlier calls on the same objects"), *earlier],
     ]
     return "\n\n".join("\n".join(lines) for lines in parts if lines)
+
+
+def _findings(policy: dict[str, Any]) -> list[str]:
+    """As a card showed them."""
+    said = [policy["sent_back"], *policy["warnings"], policy["tier"], *policy["not_covered"]]
+    return [
+        *(_plain({retold(row["label"]): row["value"]}) for row in policy["values"]),
+        *map(retold, filter(None, said)),
+        *(f"✓ {retold(rule)}" for rule in policy["rules"]),
+    ]
+
+
+def _policy(policy: dict[str, Any]) -> str:
+    """Like arguments, the values go by their names in the definition."""
+    values = (it for part in ("facts", "totals") for it in leaves_of(policy.get(part, {})))
+    lines = [_plain({".".join(map(str, path)): value}) for path, value in values]
+    lines += [retold(it) for it in warnings_in(policy, lambda name: name)]
+    passed_over = policy.get("passed_over", {}).items()
+    return "\n".join(
+        [*lines, *(retold(not_covered_by(it, why_uncovered(why))) for it, why in passed_over)]
+    )
 
 
 def _request(request: dict[str, Any]) -> str:
@@ -227,17 +265,19 @@ def _response(response: dict[str, Any]) -> str:
     )
 
 
-def _time(text: str) -> str:
-    return formats.date_format(timezone.localtime(datetime.fromisoformat(text)), "Y-m-d H:i")
+def _time(text: str, format: str = "Y-m-d H:i") -> str:
+    return formats.date_format(timezone.localtime(datetime.fromisoformat(text)), format)
 
 
 WRITERS: dict[str, Callable[[Any], str]] = {
     "card": _card,
     "checks": _checks,
+    "policy": _policy,
     "request": _request,
     "responses": _responses,
     "expires_at": _time,
     "made_at": _time,
+    "send_by": lambda text: _time(text, "Y-m-d H:i:s"),
     "until": _time,
     "duration_ms": lambda took: f"{took:,} ms",
 }

@@ -27,7 +27,12 @@ _folded = lru_cache(maxsize=8192)(fold)
 
 # Every event of a call repeats these. An edit changes them, and so starts a new chapter.
 ABOUT_THE_CALL = ("skill", "version", "risk", "agent", "requester", "arguments")
-LINKS = {"call": _("Call"), "approval": _("Approval"), "run": pgettext_lazy("noun", "Run")}
+LINKS = {
+    "call": _("Call"),
+    "approval": _("Approval"),
+    "run": pgettext_lazy("noun", "Run"),
+    "standing": _("Standing approval"),
+}
 
 Value = tuple[str, SafeString]
 

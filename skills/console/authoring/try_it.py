@@ -1,5 +1,6 @@
 """The Try it page: a sentence or arguments go through the gate, against the saved draft."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any
@@ -15,7 +16,7 @@ from django.utils.translation import gettext_lazy
 from accounts.console import posted_number, require, viewer
 from accounts.forms import FormAdmin
 from accounts.models import Person
-from approvals.cards import Card, Outcome, Row
+from approvals.cards import Card, Outcome, PolicyFindings, Row
 from countersign import jsontext
 from countersign.errors import Refused
 from countersign.messages import in_english, joined, retold
@@ -26,15 +27,18 @@ from skills.calls.companions import refresh_preview
 from skills.calls.decisions import decide
 from skills.calls.descriptions import shown, visible
 from skills.calls.enforcement import context_as_last_read
+from skills.calls.findings import condition_unmet, not_covered_by, policy_findings, why_uncovered
 from skills.calls.forms import ArgumentsForm
 from skills.calls.models import Call, Entrance, Mode, State
 from skills.calls.proposals import Proposal
 from skills.calls.results import result_of
+from skills.catalog.conditions.sentences import Sentences
 from skills.catalog.definitions.problems import Invalid
 from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.drafts import check_may_author, keep_sample
 from skills.catalog.models import LanguageModel, Skill
 from skills.catalog.references import DEFAULT_MODEL, destination_of
+from skills.catalog.releases.standing import Given
 from skills.console.files import files_named_in
 from skills.console.workflows.diagram import boxes_of_call
 from skills.llm.client import ModelError
@@ -49,6 +53,7 @@ CHECKS = {
     "permission": gettext_lazy("You may use it"),
     "switches": gettext_lazy("Its action is available"),
     "schema": gettext_lazy("The arguments fit the parameters"),
+    "facts": gettext_lazy("Its facts can be read"),
     "rules": gettext_lazy("The rules hold"),
     "approvers": gettext_lazy("It is clear who approves"),
 }
@@ -226,6 +231,8 @@ class Report:
     result: list[Row] = field(default_factory=list)
     card: Card | None = None
     quorum: int = 1
+    policy: PolicyFindings | None
+    cover: list[Outcome] = field(default_factory=list)  # by each standing approval
     raw: str
 
 
@@ -254,6 +261,7 @@ def report_of(call: Call) -> Report:
         outcome=outcome_of(call),
         checks=_checks(call),
         arguments=argument_rows(call),
+        policy=policy_findings(call, None),
         raw=_pretty({"result": result}),
     )
     if call.state == State.REFUSED:
@@ -266,13 +274,33 @@ def report_of(call: Call) -> Report:
         result=list(islice(flattened(call.data, skill.returns or {}, skill.sensitive), MOST_ROWS)),
         card=card_of(call) if needs_approval else None,
         quorum=decide(call, context_as_last_read(call)).quorum if needs_approval else 1,
+        cover=[*_cover(call)] if skill.standing else [],
         raw=_pretty({"request": request, "result": result}),
     )
 
 
+def _cover(call: Call) -> Iterator[Outcome]:
+    """Whether a standing approval would cover the call, taking new terms as given by reviewers."""
+    context, skill = context_as_last_read(call), call.definition
+    given = context.grounds.given
+    grounds = replace(context.grounds, given={**dict.fromkeys(skill.standing, Given("")), **given})
+    decision = decide(call, replace(context, grounds=grounds))
+    if name := decision.cover.name:
+        said = _("The standing approval %s would cover this call, so nobody would be asked.")
+        detail = "" if name in given else _("Reviewers must give it first, as it is published.")
+        yield Outcome(said % name, "good", detail)
+    elif not decision.refusal:
+        words, passed_over = Sentences(skill), decision.cover.passed_over
+        for name, terms in skill.standing.items():
+            why = passed_over.get(name)
+            detail = why_uncovered(why) if why else condition_unmet(terms.when, words)
+            yield Outcome(not_covered_by(name, ""), "plain", detail)
+
+
 def _checks(call: Call) -> list[tuple[str, bool | None]]:
     passed = {entry["check"]: entry["passed"] for entry in call.checks}
-    names = [name for name in CHECKS if name != "approvers" or call.definition.risk == "high"]
+    applies = {"approvers": call.definition.risk == "high", "facts": bool(call.definition.facts)}
+    names = [name for name in CHECKS if applies.get(name, True)]
     return [(str(CHECKS[name]), passed.get(name)) for name in names]
 
 

@@ -19,7 +19,7 @@ from accounts.console import page, render_page
 from accounts.roles import Role
 from approvals.cards import Tone
 from approvals.models import Approval
-from skills.calls.models import UNDER_WAY, Call, Mode, State
+from skills.calls.models import LOOKUPS, UNDER_WAY, Call, Mode, State
 from skills.console.oversight.periods import Period
 from skills.runs.models import Step
 
@@ -37,6 +37,22 @@ OUTCOMES: list[tuple[StrOrPromise, Tone, Q]] = [
     (gettext_lazy("Outcome unknown"), "warn", Q(state=State.UNKNOWN)),
     (gettext_lazy("Refused, rejected or expired"), "plain", Q(state=State.REFUSED) | STOPPED),
     (gettext_lazy("Under way"), "wait", Q(state__in=UNDER_WAY)),
+]
+# What became of a write. The first that fits is its answer.
+DECISIONS: list[tuple[StrOrPromise, Q]] = [
+    # A backend's own error can have this code too, but then the call was sent.
+    (gettext_lazy("Refused by policy"), Q(code="rule_violated", duration_ms=None)),
+    (gettext_lazy("Covered by a standing approval"), Q(standing__isnull=False)),
+    (
+        gettext_lazy("Decided by a person"),
+        Q(approval__isnull=False) & ~Q(state=State.WAITING) & ~Q(code__in=("expired", "cancelled")),
+    ),
+    (
+        gettext_lazy("Sent at once, as their risk allows"),
+        Q(approval=None) & ~Q(state=State.REFUSED),
+    ),
+    (gettext_lazy("Refused for other reasons"), Q(state=State.REFUSED)),
+    (gettext_lazy("Waiting, expired or withdrawn"), Q()),
 ]
 WAITS = {
     timedelta(minutes=1): gettext_lazy("Under a minute"),
@@ -99,6 +115,11 @@ def with_widths(bars: Sequence[Bar]) -> list[tuple[Bar, str]]:
     return [(bar, _percent(bar.value, longest)) for bar in bars] if longest else []
 
 
+def with_shares(bars: Sequence[Bar]) -> list[tuple[Bar, str]]:
+    whole = sum(bar.value for bar in bars)
+    return [(bar, _percent(bar.value, whole)) for bar in bars] if whole else []
+
+
 def _percent(part: int, whole: int) -> str:
     return f"{part / (whole or 1):.2%}"
 
@@ -108,17 +129,33 @@ class Median(Aggregate):
     output_field = DurationField()
 
 
-def calls_by_outcome(period: Period) -> Columns:
-    counts = [Count("state", filter=which) for _label, _tone, which in OUTCOMES]
-    found = _by_day(Call.objects.filter(mode=Mode.LIVE), period, counts)
-    series = [Series(*it[:2], by_day) for it, by_day in zip(OUTCOMES, found, strict=True)]
-    return Columns(period.days, series)
+def _asked_for() -> QuerySet[Call]:
+    """Live calls, without the facts, previews and checks that Countersign reads itself."""
+    calls: QuerySet[Call] = Call.objects.filter(mode=Mode.LIVE).exclude(entrance__in=LOOKUPS)
+    return calls
+
+
+def calls_and_writes(period: Period) -> tuple[Columns, list[Bar]]:
+    """Calls by outcome, and writes by what decided them, in one pass over the calls."""
+    filters, undecided = [which for _label, _tone, which in OUTCOMES], Q(is_write=True)
+    for _label, which in DECISIONS:
+        filters.append(undecided & which)
+        undecided &= ~which
+    found = _by_day(_asked_for(), period, [Count("state", filter=it) for it in filters])
+    series = [Series(*it[:2], by_day) for it, by_day in zip(OUTCOMES, found, strict=False)]
+    writes = [sum(by_day.values()) for by_day in found[len(OUTCOMES) :]]
+    bars = [
+        Bar(label, count, f"{count / (sum(writes) or 1):.0%}")
+        for (label, _which), count in zip(DECISIONS, writes, strict=True)
+    ]
+    return Columns(period.days, series), bars
 
 
 def failures_by_skill(period: Period) -> list[Bar]:
     lost = FAILED | Q(state=State.UNKNOWN)
     rows = (
-        Call.objects.filter(mode=Mode.LIVE, created_at__gte=period.start)
+        _asked_for()
+        .filter(created_at__gte=period.start)
         .filter(lost | Q(state=State.SUCCEEDED))
         .values("skill_name")
         .annotate(sent=Count("pk"), failed=Count("pk", filter=lost))
@@ -184,13 +221,15 @@ def _by_day(
 @page(Role.AUDITOR, Role.ADMIN)
 def dashboard(request: HttpRequest) -> HttpResponse:
     period = Period.asked_for(request, usual=7)
+    calls, writes = calls_and_writes(period)
     waits, median = time_to_decision(period)
     return render_page(
         request,
         "oversight/dashboard.html",
         title=_("Dashboard"),
         period=period,
-        calls=calls_by_outcome(period),
+        calls=calls,
+        writes=with_shares(writes),
         failures=with_widths(failures_by_skill(period)),
         waits=with_widths(waits),
         median=median and _in_words(median),

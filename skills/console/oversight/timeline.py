@@ -12,13 +12,15 @@ from django_stubs_ext import StrOrPromise
 
 from accounts.console import page, render_page
 from accounts.roles import Role
-from approvals.cards import Tone
+from approvals.cards import PolicyFindings, Tone
+from audit.erasure import events_about
 from audit.models import Event
 from audit.proof.checkpoints import Altered
 from audit.proof.tree import receipts
 from audit.search import Query, search
 from countersign.errors import Refused
 from skills.calls.changes import ChangeState, state_of
+from skills.calls.findings import policy_findings
 from skills.calls.models import Call, State
 from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.search import index_for
@@ -49,6 +51,10 @@ BY_CODE: dict[str, tuple[int, StrOrPromise]] = {
     "rule_violated": (
         CHECKS,
         gettext_lazy("The skill never ran: its arguments broke a business rule."),
+    ),
+    "fact_unavailable": (
+        CHECKS,
+        gettext_lazy("The skill never ran: a fact that its policy needs could not be read."),
     ),
     **dict.fromkeys(
         ("held", "paused", "rate_limited", "busy", "idempotency_mismatch"),
@@ -100,9 +106,12 @@ def timeline(request: HttpRequest, id: str) -> HttpResponse:
         raise Http404 from None
     if not found.events:
         raise Http404
+    events = _with_reads_of_facts(found.events)
     run = Run.objects.filter(pk=id).first()
     about = Q(pk__in=run.steps.values("call")) if run else Q(pk=id) | Q(approval=id)
-    calls = Call.objects.filter(about).select_related("agent", "requester", "version")
+    calls = Call.objects.filter(about).select_related(
+        "agent", "requester", "version", "approval", "standing"
+    )
     return render_page(
         request,
         "oversight/timeline.html",
@@ -111,9 +120,16 @@ def timeline(request: HttpRequest, id: str) -> HttpResponse:
         run=run,
         findings=[finding_of(call) for call in calls.order_by("created_at")[:MOST_FINDINGS]],
         found=found,
-        chapters=chapters_of(found.events, Highlighter([]), in_full=True),
-        **_seal_status(found.events),
+        chapters=chapters_of(events, Highlighter([]), in_full=True),
+        **_seal_status(events),
     )
+
+
+def _with_reads_of_facts(events: list[Event]) -> list[Event]:
+    """A fact is read before its call is stored, so only the call's events can name the other."""
+    policies = (it for event in events if isinstance(it := event.facts.get("policy"), dict))
+    reads = [id for policy in policies for id in policy.get("reads", ())][:PAGE]
+    return sorted({*events, *events_about(reads)}, key=lambda it: (it.time, it.number))
 
 
 def _seal_status(events: list[Event]) -> dict[str, Any]:
@@ -138,6 +154,7 @@ class Finding:
     note: str
     message: str
     better: list[SkillDefinition]  # if the choice is in doubt, what the words match instead
+    policy: PolicyFindings | None
 
 
 def finding_of(call: Call) -> Finding:
@@ -152,14 +169,16 @@ def finding_of(call: Call) -> Finding:
         )
     tones: list[Tone] = ["good" if at < stage else "plain" for at in range(len(STAGES))]
     tones[stage] = tone
-    if not call.approval_id:
+    if not (call.approval_id or call.standing_id):
         tones[APPROVAL] = "plain"
     better = _better_matches(call)
     if stage != CHOICE and (better or not call.words):
         tones[CHOICE] = "warn" if better else "plain"  # with no words, nothing can judge it
     words, note, message = map(call.mask.hide_text, (call.words, call.note, call.message))
     stages = list(zip(STAGES, tones, strict=True))
-    return Finding(call, sentence, tone, stages, words, note, message, better)
+    return Finding(
+        call, sentence, tone, stages, words, note, message, better, policy_findings(call, None)
+    )
 
 
 def _better_matches(call: Call) -> list[SkillDefinition]:

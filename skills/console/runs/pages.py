@@ -54,6 +54,7 @@ REASONS = {
     "part_done": _("only part of it was done"),
     "invalid_arguments": _("the arguments did not fit"),
     "rule_violated": _("a business rule was not met"),
+    "fact_unavailable": _("a fact could not be read"),
     "forbidden": _("it is not allowed"),
     "unknown_skill": _("there is no such skill"),
     "asked_before": _("it had asked that already"),
