@@ -21,6 +21,7 @@ from skills.calls.models import Call
 from tests.support.calls import propose
 from tests.support.instance import wait_for
 from tests.support.notifications import Receiver
+from tests.support.policy import age_totals, small, with_standing
 
 LOG_JOBS = INDEX, SEAL, COUNT = (
     "audit.index.index_pending",
@@ -77,7 +78,7 @@ def busy_jobs():
         yield lambda: set(paths) - lookout.idle_among(paths)
 
 
-def test_a_frequent_job_is_called_just_when_it_has_work(cast, busy_jobs, settings):
+def test_a_frequent_job_is_called_just_when_it_has_work(cast, shop, busy_jobs, settings):
     def catch_up():
         for path in [*LOG_JOBS, *LOG_JOBS]:
             import_string(path)()
@@ -92,6 +93,7 @@ def test_a_frequent_job_is_called_just_when_it_has_work(cast, busy_jobs, setting
 
     with closing(Receiver("webhook")):
         propose(cast, amount=7)
+    with_standing(), small(cast), age_totals(hours=24)
     Approval.objects.update(remind_at=timezone.now())
     Call.objects.update(state="unknown", check_at=timezone.now())
     request_erasure(actor=OPERATOR, days=30)

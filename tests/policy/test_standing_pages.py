@@ -11,9 +11,10 @@ from skills.calls.models import StandingAlert
 from skills.calls.standing import alerts
 from skills.calls.totals import note_lost_work
 from skills.catalog.models import StandingApproval
-from tests.support.calls import alter, answer, ending
+from tests.support.authoring import publish, skill_of
+from tests.support.calls import alter, answer, ending, look
 from tests.support.cast import events, together
-from tests.support.library import changed, define
+from tests.support.library import LIST_REFUNDS, changed, define
 from tests.support.notifications import Receiver, send, send_after
 from tests.support.policy import (
     REFUND_WITH_POLICY,
@@ -107,6 +108,24 @@ def test_a_double_click_revokes_it_once(cast, shop):
     assert [it.url for it in answers] == [its_page()] * 2
     assert len(events("standing.revoked")) == 1
     assert "Revoke it" not in text_of(cast.reviewer, its_page())
+
+
+def test_after_publishing_its_author_sees_that_it_stays_revoked(cast, shop):
+    with_standing()
+    cast.reviewer.post(REVOKE)
+
+    given_by(cast, cast.second, description="Reworded.")
+
+    versions = f"/admin/catalog/skill/{skill_of(REFUND_WITH_POLICY).id}/versions/"
+    assert "reviewer revoked it." in text_of(cast.author, versions)
+
+
+def test_a_publisher_is_told_what_a_new_total_could_not_count(cast):
+    look(cast)
+    counted = changed(LIST_REFUNDS, totals={"each": {"by": "caller.user", "per": "1h"}})
+    counted["rules"] = [{"require": "totals.each < 9", "message": "Too many."}]
+
+    assert "1 recent call could not be counted toward each." in publish(cast.author, counted).text
 
 
 LAPSES = {

@@ -113,6 +113,8 @@ def test_a_reopened_approval_says_why_it_is_back_and_what_changed(cast, shop):
     assert [(it["was"], it["value"]) for it in policy["values"] if it["was"]] == [
         ("delivered", "shipped")
     ]
+    for url in pages_of(call)[:2]:
+        assert policy["sent_back"] in text_of(cast.requester, url)
     timeline = text_of(cast.auditor, pages_of(call)[2])
     assert "The approval opened again" in timeline
     assert "order.state: delivered" in timeline
@@ -147,7 +149,7 @@ def test_the_dashboard_and_the_metrics_count_writes_by_what_decided_them(cast, s
     shown = cast.auditor.console.get("/admin/dashboard/").context
 
     assert [(bar.value, bar.remark) for bar, _width in shown["writes"][:3]] == [
-        *((1, "12%"), (2, "25%"), (2, "25%"))
+        *((1, "(12%)"), (2, "(25%)"), (2, "(25%)"))
     ]
     assert sum(bar.value for bar, _width in shown["writes"]) == 8
     assert sum(series.total for series in shown["calls"].series) == 8

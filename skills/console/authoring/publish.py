@@ -12,6 +12,7 @@ from accounts.models import Person
 from approvals.eligibility import is_short_of_voters
 from approvals.models import Approval, Vote
 from audit.actors import Actor
+from countersign.messages import retold
 from skills.catalog.admin.forms import TextBox
 from skills.catalog.drafts import pending_request
 from skills.catalog.models import Skill, Version
@@ -79,6 +80,8 @@ def publish_page(admin: FormAdmin, request: HttpRequest, id: str) -> HttpRespons
         if isinstance(form.result, Approval):
             return redirect(admin.url("publish", id))
         messages.success(request, _("Published %s.") % form.result)
+        for note in form.result.notes:
+            messages.warning(request, retold(note))
         return redirect(admin.url("versions", id))
     live, panel = skill.published, evaluation_panel(skill)
     return admin.render(

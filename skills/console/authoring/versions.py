@@ -18,6 +18,7 @@ from accounts.forms import FormAdmin
 from approvals.models import Approval
 from countersign.errors import Refused
 from skills.calls.models import Call, Mode, State
+from skills.calls.standing.status import statuses_of
 from skills.catalog.definitions import yamltext
 from skills.catalog.drafts import pending_request
 from skills.catalog.models import Skill, Version
@@ -25,6 +26,7 @@ from skills.catalog.releases import rollout
 from skills.catalog.releases.changes import diff, in_words
 from skills.catalog.releases.dependents import pinned_by
 from skills.catalog.releases.reviews import review_of_switch
+from skills.console.standing import Line
 from skills.console.workflows.diagram import boxes_of
 from skills.evals.evaluations import evaluations_by_version
 
@@ -100,6 +102,7 @@ def versions_page(admin: FormAdmin, request: HttpRequest, id: str) -> HttpRespon
         request,
         "authoring/versions.html",
         skill,
+        standing=[*map(Line, statuses_of(skill.standing_approvals.all()))],
         entries=[Entry(version, recent.get(version.id, Usage())) for version in versions],
         compared=_side_by_side(skill),
         newest=newest,

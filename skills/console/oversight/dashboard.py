@@ -145,7 +145,7 @@ def calls_and_writes(period: Period) -> tuple[Columns, list[Bar]]:
     series = [Series(*it[:2], by_day) for it, by_day in zip(OUTCOMES, found, strict=False)]
     writes = [sum(by_day.values()) for by_day in found[len(OUTCOMES) :]]
     bars = [
-        Bar(label, count, f"{count / (sum(writes) or 1):.0%}")
+        Bar(label, count, f"({count / (sum(writes) or 1):.0%})")
         for (label, _which), count in zip(DECISIONS, writes, strict=True)
     ]
     return Columns(period.days, series), bars
