@@ -2,8 +2,6 @@
 
 import time
 
-from django.db import transaction
-
 from approvals.lifecycle import is_free_to_lock, reopen
 from audit.actors import SYSTEM
 from countersign.errors import Refused
@@ -14,7 +12,7 @@ from skills.calls import concurrency, enforcement, fact_leases, questions, verdi
 from skills.calls.decisions import Checklist, Decision, context_of, decide, screen
 from skills.calls.descriptions import summary_of
 from skills.calls.enforcement import Enforcement
-from skills.calls.facts import reading_facts
+from skills.calls.facts import reading_before_storing, reading_facts
 from skills.calls.models import Call, State, locked_call
 from skills.calls.outcomes import LISTENERS, finish
 from skills.calls.rechecks import (
@@ -32,7 +30,7 @@ def send_queued(call_id: str, place: Place | None = None) -> None:
     held = [place]  # and then the call's own, to release if it is not sent
 
     @reading_facts
-    @transaction.atomic
+    @reading_before_storing()
     def take_up() -> tuple[Call, Destination | None, float]:
         started, call = time.monotonic(), locked_call(call_id)
         call.place = place

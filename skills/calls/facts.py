@@ -1,18 +1,19 @@
 """Reading a call's facts. Each read is a logged call of its own, made outside any transaction.
 
-Code that judges a call raises `FactsNeeded`, which rolls its transaction back with nothing stored.
+Code that judges a call raises `FactsNeeded`, which ends its transaction with nothing stored.
 `reading_facts` catches that, reads the facts, and runs the same code again with them at hand.
 """
 
 import secrets
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property, wraps
 from typing import ParamSpec, TypeVar
 
-from django.db import connection
+from django.db import connection, transaction
 from django.utils.crypto import salted_hmac
 
 from audit.actors import SYSTEM
@@ -90,6 +91,23 @@ def reading_facts(judge: Callable[Arguments, Returned]) -> Callable[Arguments, R
             _current.reset(token)
 
     return judge_with_facts
+
+
+@contextmanager
+def reading_before_storing() -> Iterator[None]:
+    """A transaction, or a part of the caller's, that stores nothing until its facts are read.
+
+    So FactsNeeded can end it with a commit. After a rollback, psycopg drops all the connection's
+    prepared statements, and preparing them again would cost more than a plain call does.
+    """
+    needed = None
+    with transaction.atomic(savepoint=False):
+        try:
+            yield
+        except FactsNeeded as raised:
+            needed = raised
+    if needed:
+        raise needed
 
 
 def reading_for(call: Call, policies: Policies, names: expressions.Names) -> Reading:

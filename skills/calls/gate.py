@@ -8,7 +8,6 @@ import time
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 
-from django.db import transaction
 from django.utils import timezone
 
 from accounts.models import Key, Person, active_person
@@ -128,7 +127,7 @@ def _admit(proposal: Proposal, snapshot: Snapshot, *, is_fresh: bool) -> Admissi
     if not is_fresh:
         case.basis = store.Basis(snapshot.marker, call.key, call.requester)
     takes_more = proposal.idempotency_key or not _is_one_statement(case, outcome)
-    with transaction.atomic(savepoint=False) if takes_more else nullcontext():
+    with facts.reading_before_storing() if takes_more else nullcontext():
         try:
             return _repeat_by_key(case) or _carry_out(case, outcome)
         except Refused as refusal:

@@ -15,7 +15,7 @@ from countersign.leases import holding
 from countersign.messages import gettext as _
 from countersign.pools import aside, sharing
 from skills.calls import concurrency, gate, sender
-from skills.calls.facts import reading_facts
+from skills.calls.facts import reading_before_storing, reading_facts
 from skills.calls.models import Call, Entrance, State, locked_call
 from skills.calls.proposals import Proposal
 from skills.catalog.definitions.skill import SkillDefinition
@@ -266,7 +266,7 @@ def _submit(
     is_last: bool,
 ) -> None:
     run = transcript.run
-    with transaction.atomic():
+    with reading_before_storing():
         admission = gate.admit(proposal)
         with fenced(run):
             step = _add_act(transcript, call := admission.call, facts)

@@ -4,13 +4,17 @@ BEGIN and COMMIT count as statements, and a message to the broker as a commit.
 Each path is taken once first, to fill the caches.
 """
 
+from datetime import timedelta
+
 from approvals.models import Approval
+from skills.calls import totals
 from skills.calls.dispatch import send_queued
 from skills.calls.models import Call
 from skills.runs import loop
 from skills.workflows import engine
 from tests.support.calls import EAST, PAY, answer, draft, look, propose
 from tests.support.library import REFUND, SUPPORT, changed, define
+from tests.support.policy import Shop, with_standing
 from tests.support.servers import calls, says
 from tests.support.statements import Cost, counting
 from tests.support.workflows import LOOK, workflow
@@ -57,6 +61,23 @@ def test_an_approved_write(cast, backend):
 
     assert len(backend.got(PAY)) == 2
     assert (asking, voting, sending) == (Cost(11, 1), Cost(22, 1), Cost(17, 2))
+
+
+def test_writes_with_a_fact_and_a_total(cast, backend, monkeypatch):
+    monkeypatch.setattr(totals, "AT_FIRST", timedelta(0))  # as when the total is no longer new
+    shop, _published = Shop(backend), with_standing()
+    for amount in (1, 2):
+        with counting() as covered:
+            propose(cast, amount=amount)
+        with counting() as asking:
+            call = propose(cast, amount=100 + amount)
+        cast.reviewer.decide(call)
+        with counting() as sending:
+            send_queued(call["call_id"])
+
+    assert shop.payments == [1, 101, 2, 102]
+    # A rollback would add a statement that drops all the prepared ones.
+    assert (covered, asking, sending) == (Cost(32, 5), Cost(26, 4), Cost(35, 5))
 
 
 def test_a_step_of_a_workflow(cast):
