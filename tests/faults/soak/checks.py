@@ -4,6 +4,7 @@ import json
 import re
 from collections import Counter
 
+from tests.faults.soak import credits
 from tests.faults.soak.plan import DATABASE, LAPSING, UNASKED
 
 OUTCOMES = ("call.succeeded", "call.failed", "call.unknown", "call.settled")
@@ -55,7 +56,7 @@ def every_call_ended_final_or_unknown(seen):
 
 def settling_the_unknown_let_everything_finish(seen):
     for call in seen.calls:
-        if call.state not in FINAL:
+        if call.state not in FINAL and (call.skill, call.state) != (credits.SKILL, "refused"):
             yield f"{call.id} of {call.skill} is {call.state} ({call.code})."
     for run in seen.runs:
         if run.state != "succeeded":
@@ -109,6 +110,9 @@ CHECKS = {
     "Every call ended final or unknown": every_call_ended_final_or_unknown,
     "Settling the unknown let everything finish": settling_the_unknown_let_everything_finish,
     "The log agrees with the backend": the_log_agrees_with_the_backend,
+    "No balance, total or cap was exceeded": credits.no_limit_was_exceeded,
+    "Each of them was reached": credits.every_limit_was_reached,
+    "The tallies agree with the backend": credits.the_tallies_agree_with_the_backend,
     "`audit verify` passes": audit_verify_passes,
     "Nothing broke but what was killed": nothing_broke_but_what_was_killed,
 }

@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 
 import urllib3
 
+from tests.faults.soak import credits
 from tests.faults.soak.plan import order_in
 from tests.faults.soak.rig import repeating
 from tests.support.instance import PATIENCE_SECONDS
@@ -39,13 +40,16 @@ class Clients:
     def ask_for(self, writes):
         self._jobs += [self._askers.submit(self._ask, write) for write in writes]
 
+    def ask_for_credits(self, wanted):
+        self._jobs += [self._askers.submit(self._ask_for_credit, it) for it in wanted]
+
     def ask_again(self, writes):
         """Long after the first time, when only the Idempotency-Key can tell."""
         self.ask_for(it for it in writes if it.is_asked_twice)
 
-    def settle(self, call_id, order):
+    def settle(self, call_id, arguments):
         """As a reviewer would, after a look at the backend. "Not done" may be too early."""
-        body = {"outcome": "success" if self.shop.has_done(order) else "failed"}
+        body = {"outcome": "success" if self.shop.has_done(arguments) else "failed"}
         self.send("reviewer", f"calls/{call_id}/reconcile", body, may_be=["conflict"])
 
     def let_go_on(self, run_id):
@@ -88,6 +92,11 @@ class Clients:
             found = self.send("agent", "calls", body, once=write.order).get("call_id")
         self.ids[write.order].append(found)
 
+    def _ask_for_credit(self, credit):
+        body = {"skill": credits.SKILL, "arguments": credit.asked, "on_behalf_of": "requester"}
+        refusals = ["rule_violated", "fact_unavailable"]
+        self.send("agent", "calls", body, once=credit.id, may_be=refusals)
+
     def _work_off_the_queue(self):
         """A second approval for one order would be granted too, and so show as a second write."""
         waiting = self.send("reviewer", "approvals?state=pending&limit=100")["results"]
@@ -96,12 +105,16 @@ class Clients:
         list(self._deciders.map(self._decide, fresh))
 
     def _decide(self, approval):
+        route = f"approvals/{approval['id']}/decisions"
+        if credit := approval["arguments"].get("credit"):
+            self.shop.ledger.approved.add(credit)
+            self.send("reviewer", route, {"decision": "approve", "digest": approval["digest"]})
+            return
         write = self.shop.writes[order_in(approval["arguments"])]
         decision = "reject" if write.verdict == "rejected" else "approve"
         ballot = {"decision": decision, "digest": approval["digest"]}
         if write.allowed != write.asked:
             ballot["arguments"] = write.allowed
-        route = f"approvals/{approval['id']}/decisions"
         may_be = ["closed"] if write.verdict == "one vote short" else []
         voters = VOTERS.get(write.verdict, ["reviewer"])
         for voter in voters:

@@ -5,6 +5,7 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass
 
+from tests.faults.soak.credits import Ledger
 from tests.faults.soak.plan import order_in
 from tests.support.servers import Answer, Backend, Model, calls, says
 
@@ -25,19 +26,29 @@ class Arrival:
 
 
 class Shop(Backend):
-    def __init__(self, writes):
+    def __init__(self, writes, credits):
         super().__init__()
-        self.writes = writes
+        self.writes, self.ledger = writes, Ledger(credits)
         self.approved = set()  # orders, each added just before its last vote is cast
         self.arrivals = []
         self.news = threading.Condition()
         self.on("GET /refunds", {"refunds": []})
         self.on("POST /refunds", self._take)
         self.on("POST /drafts", self._take)
+        self.on("GET /order", self.ledger.order)
+        self.on("POST /credits", self._credit)
 
-    def has_done(self, order):
+    def has_done(self, arguments):
+        if "credit" in arguments:
+            return self.ledger.has_paid(arguments["credit"])
+        order = order_in(arguments)
         arrived = any(it.order == order for it in self.arrivals)
         return arrived and self.writes[order].reply != "declined"
+
+    def _credit(self, request):
+        if (arguments := _whole(request)) is None:
+            return Answer(status=None)
+        return ANSWERS[self.ledger.pay(arguments["credit"], request.headers["Idempotency-Key"])]
 
     def _take(self, request):
         arguments = _whole(request)

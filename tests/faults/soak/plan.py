@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from itertools import count, islice
 from random import Random
 
+from tests.faults.soak import credits
+
 # Each choice, with its weight.
 ROUTES = {"call": 9, "run": 7, "workflow": 2, "draft": 2}
 VERDICTS = {
@@ -68,6 +70,7 @@ class Round:
     """A batch of writes, and the fault that strikes while the backend holds one of them."""
 
     writes: list[Write]
+    credits: list[credits.Credit]  # asked for all at once, as the fault is about to strike
     victims: tuple[str, ...]
     freezes: bool  # for longer than a lease, instead of killing
     after: int  # so many of the writes have reached the backend
@@ -84,12 +87,15 @@ def plan(seed, *, approved, faults):
     source = _writes(random)
     while sum(it.is_approved for it in writes) < approved:
         writes.append(next(source))
-    rounds = []
+    rounds, other = [], Random(seed)
+    source = credits.batches(other, _dealt(other, REPLIES), LONGEST_ANSWER_SECONDS)
+    batches = list(islice(source, max(faults, credits.FEWEST_BATCHES)))
     for number, (victims, freezes) in enumerate(strikes):
         batch = writes[number::faults]
         after = random.randint(1, max(1, sum(it.is_to_be_sent for it in batch) // 2))
         delay = random.choice([0, random.uniform(0, LONGEST_ANSWER_SECONDS)])
-        rounds.append(Round(batch, victims, freezes, after, delay))
+        rush = [it for some in batches[number::faults] for it in some]
+        rounds.append(Round(batch, rush, victims, freezes, after, delay))
     return rounds
 
 

@@ -3,6 +3,7 @@
 from collections import Counter
 
 from tests.faults.soak.checks import CHECKS, OUTCOMES
+from tests.faults.soak.credits import times_reached
 from tests.faults.soak.plan import EVERYTHING, ROUTES, UNASKED, VERDICTS
 
 SHOWN_BREACHES = 5
@@ -28,6 +29,17 @@ def report(seen, breaches):
             "Approved in all": sum(it.is_approved for it in writes),
         },
         "Outcomes in the log": dict(sorted(outcomes(seen).items())),
+        "Credits, under a policy": {
+            "Asked for": len(seen.ledger.credits),
+            "Paid": len(seen.ledger.payments),
+            "Paid under a standing approval": sum(
+                not it.was_approved for it in seen.ledger.payments
+            ),
+            **times_reached(seen),
+            "Unknown for a time": sum(
+                it["type"] == "call.unknown" and "credit" in it["arguments"] for it in seen.events
+            ),
+        },
         "Totals": {
             "Writes that the backend received": len(seen.arrivals),
             "Writes that the backend carried out": sum(

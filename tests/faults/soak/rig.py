@@ -15,6 +15,7 @@ from psycopg.rows import namedtuple_row
 from config.operations import postgres
 from countersign import instance
 from countersign.errors import CannotStart
+from tests.faults.soak.credits import caps_for
 from tests.faults.soak.plan import DATABASE, PROCESSES
 from tests.support.instance import COUNTERSIGN, Instance, wait_for
 
@@ -41,7 +42,8 @@ class Rig(Instance):
 
     def furnish(self, shop, model):
         """Returns everybody's keys."""
-        job = f"furnish({shop.url!r}, {model.url!r}, {TIMEOUT_SECONDS})"
+        caps = caps_for(shop.ledger.credits.values())
+        job = f"furnish({shop.url!r}, {model.url!r}, {TIMEOUT_SECONDS}, {caps})"
         script = f"from tests.faults.soak.furnishing import furnish; {job}"
         return json.loads(self.run("shell", "--no-imports", "--command", script).stdout)
 

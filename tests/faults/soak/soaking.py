@@ -11,6 +11,7 @@ import psycopg
 from config.operations import postgres
 from tests.faults.soak.brokers import BROKERS
 from tests.faults.soak.clients import Clients
+from tests.faults.soak.credits import Ledger
 from tests.faults.soak.outside import Arrival, Clerk, Shop
 from tests.faults.soak.plan import EVERYTHING, Write, order_in
 from tests.faults.soak.rig import Rig
@@ -35,12 +36,25 @@ EVENTS = """
     SELECT type, header, text FROM audit_event JOIN audit_payload ON event_id = number
     ORDER BY number
 """
+TALLIES = """
+    SELECT id, coalesce(calls, 0) AS calls, coalesce(amount, 0) AS amount,
+        coalesce(entries, 0) AS entries, coalesce(entered, 0) AS entered
+    FROM calls_tally FULL JOIN (
+        SELECT tally AS id, count(*) AS entries, sum(amount) AS entered
+        FROM calls_tallyentry GROUP BY tally
+    ) AS sums USING (id)
+"""
+COUNTING = """
+    SELECT call_id, array_agg(amount ORDER BY amount DESC) AS amounts FROM calls_tallyentry
+    WHERE until IS NULL OR until > now() GROUP BY call_id
+"""
 
 
 @dataclass
 class Evidence:
     writes: dict[str, Write]  # by order
     arrivals: list[Arrival]
+    ledger: Ledger
     ids: dict[str, list[str]]
     retries: Counter
     surprises: list[str]
@@ -50,6 +64,8 @@ class Evidence:
     stuck: list  # calls and runs that were still under way when the faults were long over
     calls: list  # from here on, as they stand once the unknown outcomes are settled
     runs: list
+    tallies: list
+    entries: list  # those that still count, by call
     events: list[dict]
     verification: object  # the finished `audit verify`
     crashes: list[str]
@@ -69,7 +85,7 @@ def soak(directory, rounds, *, seed, broker="database", port=None, progress=lamb
     writes = {write.order: write for it in rounds for write in it.writes}
     rig = Rig(directory, port)
     with (
-        closing(Shop(writes)) as shop,
+        closing(Shop(writes, [credit for it in rounds for credit in it.credits])) as shop,
         closing(Clerk(writes)) as model,
         postgres.running(rig.data_dir),
     ):
@@ -90,6 +106,7 @@ def soak(directory, rounds, *, seed, broker="database", port=None, progress=lamb
         return Evidence(
             writes=writes,
             arrivals=shop.arrivals,
+            ledger=shop.ledger,
             ids=clients.ids,
             retries=Counter(clients.retries),
             surprises=clients.surprises,
@@ -99,6 +116,8 @@ def soak(directory, rounds, *, seed, broker="database", port=None, progress=lamb
             stuck=stuck,
             calls=rig.query(CALLS),
             runs=rig.query("SELECT id, state, input, message FROM runs_run"),
+            tallies=rig.query(TALLIES),
+            entries=rig.query(COUNTING),
             events=list(map(_event, rig.query(EVENTS))),
             verification=rig.run("audit", "verify", check=False),
             crashes=rig.crashes,
@@ -115,6 +134,7 @@ def _play(one, rig, shop, clients):
         while sum(it.order in orders for it in shop.arrivals) < min(one.after, len(orders)):
             if not shop.news.wait(LONGEST_LULL_SECONDS):
                 break  # the write that it waits for may have been lost to an earlier fault
+    clients.ask_for_credits(one.credits)
     time.sleep(one.delay)
     (rig.freeze if one.freezes else rig.kill_now)(one.victims)
 
@@ -139,7 +159,7 @@ def _await_quiet(rig, clients, *, settling=False):
 
 def _do_what_people_must(rig, clients):
     for call in rig.query(f"{CALLS} WHERE state = 'unknown'"):
-        clients.settle(call.id, order_in(json.loads(call.arguments)))
+        clients.settle(call.id, json.loads(call.arguments))
     for run in rig.query(GIVEN_UP):
         clients.let_go_on(run.id)
 
