@@ -169,7 +169,7 @@ def _why_sent_back(call: Call, record: Record) -> str:
         return ""
     assert call.approval
     if name := before.get("standing"):
-        return _("The standing approval %s covered this at first, but no longer does.") % name
+        return _("The standing approval %s covered this at first, but no longer does.") % str(name)
     if before.get("was_approved"):
         message = _(
             "This was approved, and then judged again just before sending. With fresh facts and "

@@ -95,7 +95,7 @@ def test_a_frequent_job_is_called_just_when_it_has_work(cast, shop, busy_jobs, s
         propose(cast, amount=7)
     with_standing(), small(cast), age_totals(hours=24)
     Approval.objects.update(remind_at=timezone.now())
-    Call.objects.update(state="unknown", check_at=timezone.now())
+    Call.objects.filter(state="waiting").update(state="unknown", check_at=timezone.now())
     request_erasure(actor=OPERATOR, days=30)
     catch_up()
 
