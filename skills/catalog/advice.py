@@ -3,9 +3,13 @@ blocks saving or publishing."""
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 
+from django.utils import timezone
+
 from countersign.messages import gettext as _
+from skills import expressions
 from skills.catalog.definitions.contracts import Schema
 from skills.catalog.definitions.schemas import types_of, walk
 from skills.catalog.definitions.skill import SkillDefinition
@@ -50,7 +54,24 @@ class Advice:
 
 def advise(skill: SkillDefinition) -> list[Advice]:
     advisers = (_on_name, _on_triggers, _on_parameters, _on_samples, _on_length, _on_mixing)
-    return [advice for adviser in advisers for advice in adviser(skill)]
+    return [advice for adviser in (_on_policy, *advisers) for advice in adviser(skill)]
+
+
+def _on_policy(skill: SkillDefinition) -> Iterator[Advice]:
+    today = timezone.localdate(timezone=timezone.get_default_timezone()).isoformat()
+    for terms in skill.approval.standing:
+        if terms.until and terms.until < today:
+            message = _(
+                "The standing approval %(name)s ended on %(day)s, so it covers nothing. "
+                "Give it a later day, or remove it."
+            )
+            yield Advice("ended", message % {"name": terms.name, "day": terms.until})
+    with suppress(expressions.ExpressionError):  # a ${ that is still being typed
+        read = [expressions.fields_read(it, "totals") for _at, it in skill.policy_expressions]
+        for name in skill.totals:
+            if not any(names is None or name in names for names in read):
+                message = _("Nothing reads the total %s, so it limits nothing. Add a rule for it.")
+                yield Advice("unread_total", message % name)
 
 
 def _on_name(skill: SkillDefinition) -> Iterator[Advice]:

@@ -107,8 +107,8 @@ def parse_with_sources(expression: str) -> Node:
     for tree in _locating_parser().parse(expression).iter_subtrees():
         node = getattr(builder, tree.data)([nodes.get(id(it), it) for it in tree.children])
         source = expression[tree.meta.start_pos : tree.meta.end_pos]
-        nodes[id(tree)] = whole = dataclasses.replace(node, source=source)
-    return whole
+        nodes[id(tree)] = dataclasses.replace(node, source=source)
+    return nodes[id(tree)]  # the root comes last
 
 
 def readable_length(text: str) -> int:

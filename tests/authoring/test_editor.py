@@ -10,34 +10,8 @@ from skills.catalog.models import Skill
 from skills.console.authoring.editor.starts import TEMPLATES
 from tests.support.calls import FIND_REFUND
 from tests.support.cast import events, together
-from tests.support.forms import Form, admin_url
+from tests.support.editor import opened, row, saved, started, stored, without
 from tests.support.library import ISSUE_REFUND, REFUND, changed, connection, define
-
-
-def stored(name="issue_refund"):
-    return Skill.objects.get(name=name).data
-
-
-def opened(caller, name="issue_refund", page="change"):
-    return Form(caller, admin_url(f"catalog_skill_{page}", Skill.objects.get(name=name)))
-
-
-def started(caller, query="start=look_up"):
-    return Form(caller, f"{admin_url('catalog_skill_add')}?{query}")
-
-
-def row(prefix, **typed):
-    return {f"{prefix}-{name.replace('for_', 'for-')}": value for name, value in typed.items()}
-
-
-def without(page, prefix):
-    return {name: False for name in page.values if name.startswith(f"{prefix}-")}
-
-
-def saved(page, **typed):
-    page = page.submit(**typed)
-    assert not page.errors
-    return page
 
 
 def braces_on(page):
@@ -134,8 +108,6 @@ def test_chinese_labels_become_names_and_choices_are_read_as_typed(cast):
         (row("parameters-0", choices="a, b", default="c"), "parameters-0-default", "default"),
         (row("returns-n1", label="N", type="number", lowest="x"), "returns-n1-lowest", "number"),
         (row("parameters-0", type="integer"), "samples-0-for-0", "not a number"),
-        (row("rules-n1", kind="at_most", parameter="0"), "rules-n1-parameter", "needs a number"),
-        (row("rules-n1", kind="cel", condition="1 +"), "rules-n1-condition", "cannot be used"),
         (row("errors-n1", message="Gone"), "errors-n1-code", "required"),
         (row("samples-0", says=""), "samples-0-says", "required"),
     ],
@@ -176,7 +148,7 @@ def test_an_unchanged_form_changes_nothing_and_an_edit_changes_only_its_own_key(
 
 def test_emptying_a_field_or_a_table_removes_its_key(cast):
     page = opened(cast.author)
-    gone = without(page, "returns") | without(page, "errors") | without(page, "rules")
+    gone = without(page, "returns") | without(page, "errors") | without(page, "tiers")
     saved(page, reviewers="", may_lower=False, **gone, **without(page, "parameters-3"))
     assert not {"returns", "sensitive", "errors"} & stored().keys()
     assert list(stored()["approval"]) == ["summary"]
@@ -201,40 +173,6 @@ def test_a_new_name_is_followed_wherever_the_old_one_was_used(cast):
 def test_a_parameter_that_is_still_used_cannot_be_removed(cast):
     page = opened(cast.author)
     assert "no longer a parameter" in page.submit(**without(page, "parameters-0")).errors["summary"]
-
-
-def test_rule_rows_cope_with_absent_arguments_and_are_recognised_again(cast):
-    define({"kind": "list", "name": "on-duty", "values": ["lin"]})
-    typed = {
-        **row("rules-n1", kind="not_future", parameter="n1"),
-        **row("rules-n2", kind="at_most", parameter="n2", limit="9.5"),
-        **row("rules-n3", kind="on_list", parameter="n3", list="on-duty", message="Not [to]"),
-        **row("rules-n4", kind="over", parameter="n2", limit="5", quorum="3"),
-        **row("parameters-n1", label="Day", type="date"),
-        **row("parameters-n2", label="Sum", type="number"),
-        **row("parameters-n3", label="To", type="string"),
-    }
-    assert "Only a high-risk" in started(cast.author).submit(**typed).errors["rules-n4-parameter"]
-    page = saved(started(cast.author), **typed, always_ask="on")
-    skill = Skill.objects.get(name="look_up_an_order").draft
-
-    def verdicts(**args):
-        names = {"args": args, "today": "2026-01-31", "lists": {"on-duty": ["lin"]}}
-        conditions = [*(rule.require for rule in skill.rules), skill.approval.tiers[0].when]
-        return [expressions.holds(condition, names) for condition in conditions]
-
-    assert verdicts() == verdicts(day="2026-01-31", sum=5, to="lin") == [True, True, True, False]
-    assert verdicts(day="2026-02-01", sum=10, to="wu") == [False, False, False, True]
-    kinds = [page.values[f"rules-{index}-kind"] for index in range(4)]
-    assert kinds == ["not_future", "at_most", "on_list", "over"]
-
-    saved(page, **row("rules-1", limit="20"))
-    messages = [rule["message"] for rule in stored("look_up_an_order")["rules"]]
-    assert messages == [
-        "Day must not be in the future.",
-        "Sum must be at most 20.",
-        "Not ${args.to}",
-    ]
 
 
 @pytest.mark.parametrize(

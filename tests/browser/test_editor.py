@@ -25,7 +25,7 @@ def test_rows_are_added_and_removed_and_the_rest_of_the_form_follows(cast, brows
     fill(page, {"Path": "/orders/[order_id]/"})
     page.locator("#chips-path").get_by_role("button", name="地区").click()
     expect(page.get_by_label("Path")).to_have_value("/orders/[order_id]/[di_qu]")
-    fill(add_row(page, "rule"), {"Parameter": "Count", "Limit": "9"})
+    fill(add_row(page, "rule"), {"Field": "Count", "Comparison": "is at most …", "Value": "9"})
     page.get_by_role("group", name="Sample").first.get_by_role("button", name="Remove").click()
     fill(page.get_by_role("group", name="Sample"), {"地区": "华南", "Count": "3"})
 
@@ -41,7 +41,7 @@ def test_rows_are_added_and_removed_and_the_rest_of_the_form_follows(cast, brows
     skill = Skill.objects.get(name="look_up_an_order").draft
     assert list(skill.inputs) == ["order_id", "di_qu", "count"]
     assert skill.action.http.path == "/orders/{order_id}/{di_qu}"
-    assert skill.rules[0].message == "Count must be at most 9."
+    assert skill.rules[0].message == "This is allowed only if Count is at most 9."
     assert (skill.risk, skill.undo.arguments) == ("medium", {"id": 7})
     assert [it.params for it in skill.samples] == [
         {"order_id": "A-1002", "di_qu": "华南", "count": 3}

@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 from approvals.cards import DiffLine
@@ -13,6 +13,7 @@ from skills.catalog.definitions import yamltext
 from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.references import destination_of
 from skills.catalog.releases.numbers import contract_changes
+from skills.catalog.releases.policy_changes import policy_changes, policy_in_words
 from skills.catalog.workflows.members import Members
 
 AS_IN_THE_EDITOR = str.maketrans("{}", "[]")
@@ -26,7 +27,7 @@ def in_words(old: SkillDefinition | None, new: SkillDefinition) -> list[str]:
     contract = [change.sentence for change in contract_changes(old, new)]
     if not contract and (old.parameters, old.returns) != (new.parameters, new.returns):
         contract = [_("The wording of its parameters or returned fields changes.")]
-    said = [*contract, *_values(old, new), *_rules(old, new), *_other_parts(old, new)]
+    said = [*contract, *_values(old, new), *policy_changes(old, new), *_other_parts(old, new)]
     said += [*_steps(old, new), *_cases(old, new)]
     return said or [_("Only the order of its fields changes.")]
 
@@ -41,8 +42,7 @@ def _introduction(skill: SkillDefinition) -> Iterator[str]:
         yield _("It takes %s.") % ", ".join(names)
     if skill.action.workflow:
         yield _("Its steps: %s.") % ", ".join(it.label for it in skill.action.workflow.every_step)
-    for rule in skill.rules:
-        yield _("Rule: %s") % rule.message
+    yield from policy_in_words(skill)
 
 
 def _plain_values(skill: SkillDefinition) -> dict[str, str]:
@@ -82,13 +82,6 @@ def _setting(label: str, value: str) -> str:
     return label + pgettext("colon", ": ") + value
 
 
-def _rules(old: SkillDefinition, new: SkillDefinition) -> Iterator[str]:
-    for rule in _missing_from(new.rules, old.rules):
-        yield _("Rule removed: %s") % rule.message
-    for rule in _missing_from(old.rules, new.rules):
-        yield _("Rule added: %s") % rule.message
-
-
 def _steps(old: SkillDefinition, new: SkillDefinition) -> Iterator[str]:
     """Describe changed steps. The draft is pinned first, to compare with the published `old`."""
     new = new.with_pins(Members().pins_for(new))
@@ -118,10 +111,6 @@ def _cases(old: SkillDefinition, new: SkillDefinition) -> Iterator[str]:
     return (sentence % count for sentence, count in counts.items() if count)
 
 
-def _missing_from(these: Sequence[Any], others: Sequence[Any]) -> list[Any]:
-    return [item for item in others if item not in these]
-
-
 def _other_parts(old: SkillDefinition, new: SkillDefinition) -> Iterator[str]:
     before = _parts(old)
     return (sentence for sentence, part in _parts(new).items() if part != before[sentence])
@@ -136,7 +125,6 @@ def _parts(skill: SkillDefinition) -> dict[str, object]:
         _("What it says it does is reworded."): skill.description,
         _("When to use it, or when not to, is reworded."): (skill.use_when, skill.avoid_when),
         _("How it is carried out changes."): how,
-        _("When more approvers are needed changes."): terms.tiers,
         _("What reviewers are shown changes."): (terms.summary, terms.objects, skill.preview),
         _("Reminders or escalation change."): (terms.remind_after, terms.escalate),
         _("How it is undone or checked changes."): (skill.undo, skill.check),

@@ -25,6 +25,7 @@ from skills.catalog.models import Skill, Version
 from skills.catalog.releases import rollout
 from skills.catalog.releases.changes import diff, in_words
 from skills.catalog.releases.dependents import pinned_by
+from skills.catalog.releases.policy_changes import policy_in_words
 from skills.catalog.releases.reviews import review_of_switch
 from skills.console.standing import Line
 from skills.console.workflows.diagram import boxes_of
@@ -105,6 +106,7 @@ def versions_page(admin: FormAdmin, request: HttpRequest, id: str) -> HttpRespon
         standing=[*map(Line, statuses_of(skill.standing_approvals.all()))],
         entries=[Entry(version, recent.get(version.id, Usage())) for version in versions],
         compared=_side_by_side(skill),
+        policy=policy_in_words(skill.live.definition) if skill.live else [],
         newest=newest,
         target=target,
         review=target and review_of_switch(skill, target),
@@ -132,6 +134,7 @@ def version_page(admin: FormAdmin, request: HttpRequest, id: str, version_id: st
         boxes=boxes_of(it.steps) if (it := version.definition.action.workflow) else [],
         evaluation=evaluations_by_version(skill).get(version),
         words=in_words(previous.definition if previous else None, version.definition),
+        policy=policy_in_words(version.definition) if previous else [],
         diff=diff(previous.data if previous else None, version.data),
         definition=yamltext.dump(version.data),
         pinned_by=pinned_by(version),

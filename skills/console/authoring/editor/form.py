@@ -22,8 +22,9 @@ from skills.console.authoring.editor.contract import ContractRows
 from skills.console.authoring.editor.draft_form import DraftForm
 from skills.console.authoring.editor.outcome import Outcome
 from skills.console.authoring.editor.parts import Data, Part, Places, Rows, look_up
+from skills.console.authoring.editor.policy import PolicyRows, sketch_of
 from skills.console.authoring.editor.purpose import Purpose
-from skills.console.authoring.editor.rules import rule_rows, write_rules
+from skills.console.authoring.editor.rules import use_policy_brackets
 from skills.console.authoring.editor.safety import Safety
 from skills.console.authoring.editor.samples import sample_rows, write_samples
 from skills.console.authoring.editor.starts import Start
@@ -45,24 +46,26 @@ class SkillForm(DraftForm):
         self.action = Action(posted, base, contract)
         self.outcome = Outcome(posted, base, contract)
         self.safety = Safety(posted, base, contract, only_reads=start.only_reads)
-        self.rules = rule_rows(posted, base, contract)
+        self.policy = PolicyRows(posted, base, contract)
+        use_policy_brackets(self.safety, "summary", self.policy.setting)
         self.samples = sample_rows(posted, base, contract)
 
     @property
     def parts(self) -> Iterator[Part]:
         yield from (self.purpose, self.action, self.outcome, self.safety)
         tables: list[Rows[Any]] = [self.contract.parameter_rows, self.contract.return_rows]
-        for rows in (*tables, self.action.rows, self.outcome.rows, self.rules, self.samples):
+        for rows in (*tables, self.action.rows, self.outcome.rows, self.samples):
             yield from rows
+        yield from self.policy.parts
 
     @cached_property
     def written(self) -> Data:
         """The definition that the edit began from, with what was changed put in."""
         data, places = copy.deepcopy(self.base), self.places
         if self.is_bound:
-            for section in (self.contract, self.purpose, self.action, self.outcome, self.safety):
+            sections = (self.purpose, self.action, self.outcome, self.safety)
+            for section in (self.contract, self.policy, *sections):
                 section.write(data, places)
-            write_rules(self.rules, data, places)
             write_samples(self.samples, data, places)
         return data
 
@@ -109,7 +112,10 @@ class SkillForm(DraftForm):
             "parameters": data.get("parameters") or {},
             "samples": tuple(Sample.model_construct(**it) for it in samples),
         }
-        return [*self._strays(), *advise(SkillDefinition.model_construct(**sketch))]
+        return [
+            *self._strays(),
+            *advise(SkillDefinition.model_construct(**sketch, **sketch_of(data))),
+        ]
 
     def _strays(self) -> Iterator[Advice]:
         message = _("%(word)s in “%(label)s” is not a parameter, so it stays as plain text.")

@@ -3,12 +3,14 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import cached_property
+from html import escape
 from typing import Any, ClassVar, Generic, TypeVar
 
 from django import forms
 from django.forms.utils import flatatt
 from django.http import QueryDict
-from django.utils.html import format_html, format_html_join
+from django.utils.html import format_html
 from django.utils.safestring import SafeString
 from django.utils.translation import gettext as _
 from django_stubs_ext import StrOrPromise
@@ -42,14 +44,19 @@ class LongSelect(forms.Select):
 
     def render(self, name: str, value: Any, attrs: Any = None, renderer: Any = None) -> SafeString:
         chosen = self.format_value(value) or []
-        options = (
-            (key, " selected" if key in chosen else "", label) for key, label in self.choices
-        )
+
+        def option(key: str, label: Any) -> str:
+            if isinstance(label, list):
+                inner = "".join(option(*it) for it in label)
+                return f'<optgroup label="{escape(key.strip())}">{inner}</optgroup>'
+            selected = " selected" if key in chosen else ""
+            return f'<option value="{escape(key)}"{selected}>{escape(str(label))}</option>'
+
         return format_html(
             '<select name="{}"{}>{}</select>',
             name,
             flatatt(self.build_attrs(self.attrs, attrs)),
-            format_html_join("", '<option value="{}"{}>{}</option>', options),
+            SafeString("".join(option(*it) for it in self.choices)),
         )
 
 
@@ -92,7 +99,16 @@ class Part(forms.Form):
         self.fields[name].widget.attrs["placeholder"] = _("Set in the YAML view")
 
     def text(self, name: str) -> str:
-        return re.sub("\r\n?", "\n", str(self[name].value() or "")).strip()
+        return _tidied(self[name].value())
+
+    def typed(self, name: str) -> str:
+        """Like `text`, for a box that may not have been added yet."""
+        value = self.data.get(self.add_prefix(name)) if self.is_bound else self.initial.get(name)
+        return _tidied(value)
+
+    def differs(self, *names: str) -> bool:
+        """Like `changed`, and a box that is no longer offered counts as emptied."""
+        return any(self.typed(name) != _tidied(self.initial.get(name)) for name in names)
 
     def stored_text(self, name: str) -> str:
         """What was typed, as the definition holds it."""
@@ -103,7 +119,8 @@ class Part(forms.Form):
         return self.is_bound and not set(names).isdisjoint(self.changed_data)
 
     @contextmanager
-    def reporting_at(self, name: str) -> Iterator[None]:
+    def reporting_at(self, name: str | None) -> Iterator[None]:
+        """With no name, the error must name its own box."""
         try:
             yield
         except forms.ValidationError as error:
@@ -149,12 +166,19 @@ class Rows(Generic[SomeRow]):
             keys = list(dict.fromkeys(it[1] for it in found if it))
         self.table = table
         self.shown = [make(posted, table, key) for key in keys]
-        self.blank = make(None, table, "__key__")
-        self._stored = range(count)
+        self._make, self._stored = make, range(count)
+
+    @cached_property
+    def blank(self) -> SomeRow:
+        return self._make(None, self.table, "__key__")
 
     def __iter__(self) -> Iterator[SomeRow]:
         """The rows, without those that were added and left empty."""
         return (it for it in self.shown if it.among(self._stored) is not None or it.has_changed())
+
+
+def _tidied(value: Any) -> str:
+    return re.sub("\r\n?", "\n", str(value or "")).strip()
 
 
 def look_up(data: Any, path: Keys) -> Any:

@@ -1,49 +1,33 @@
-"""Rules as rows. The common ones are written as CEL, and recognised again in it."""
+"""The rows that have a condition: rules, tiers and standing approvals."""
 
 import re
-from functools import partial
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
 
-from django import forms
+from django.conf import settings
+from django.forms import ValidationError
 from django.http import QueryDict
+from django.utils import translation
 from django.utils.translation import gettext_lazy as _
 
-from countersign import jsontext
+from countersign import jsontext, messages
 from skills import expressions
-from skills.catalog.admin.forms import TextBox, put
+from skills.catalog.conditions.clauses import Clause, Code, Group, Range, clause_of
+from skills.catalog.conditions.fields import Kind
+from skills.catalog.conditions.sentences import Sentences, window
 from skills.catalog.definitions.problems import Path
-from skills.catalog.definitions.skill import fields_of
-from skills.catalog.models import ValueList
-from skills.console.authoring.editor import notation
-from skills.console.authoring.editor.contract import ContractRows
-from skills.console.authoring.editor.notation import NAME
-from skills.console.authoring.editor.parts import Data, Line, Pick, Places, Row, Rows, named
-from skills.console.authoring.editor.schema_rows import NUMBERS, FieldRow, type_of
-from skills.expressions import Node
-
-KINDS = {
-    "at_most": _("Is at most"),
-    "not_future": _("Is not in the future"),
-    "on_list": _("Is on a list"),
-    "over": _("Needs more approvers when over"),
-    "cel": _("A condition must hold (CEL)"),
-    "cel_tier": _("More approvers on a condition (CEL)"),
-}
-TIERS = ("over", "cel_tier")
-SUITED_TYPES = {"at_most": NUMBERS, "over": NUMBERS, "not_future": ("date",)}
-
-SHAPES = ("at_most", "not_future", "on_list", "over")
+from skills.console.authoring.editor import notation, typed_values
+from skills.console.authoring.editor.conditions import Setting, TestRow, condition_row
+from skills.console.authoring.editor.contract import Chip
+from skills.console.authoring.editor.operands import Wanted
+from skills.console.authoring.editor.parts import Data, Line, Part, Places
+from skills.console.authoring.editor.policy_row import PolicyRow
+from skills.console.authoring.editor.scope import PolicyBrackets
 
 
-class RuleRow(Row):
-    parameter = Pick(_("Parameter"))
-    kind = Pick(_("Rule"), KINDS)
-    limit = Line(_("Limit"), inputmode="decimal")
-    list = Pick(_("List"))
-    condition = TextBox(
-        label=_("Condition"), rows=1, code=True, example="args.amount <= 2000 || args.urgent"
-    )
-    quorum = Line(_("Approvers"), inputmode="numeric")
-    message = Line(_("Message if it is broken"))
+class ConditionalRow(PolicyRow):
+    KEY = "when"
 
     def __init__(
         self,
@@ -51,150 +35,173 @@ class RuleRow(Row):
         table: str,
         key: str,
         *,
-        base: Data,
-        contract: ContractRows,
-        lists: dict[str, str],
+        stored: list[Data],
+        setting: Setting,
     ) -> None:
         super().__init__(posted, table, key)
-        self.contract = contract
-        self.initial = {"kind": "at_most", "quorum": "2"}
-        if stored := self.among(_stored(base)):
-            self._load(stored, base)
-        contract.word(self, "message")
-        usable = {it.key: it.title for it in contract.parameters if re.fullmatch(NAME, it.now)}
-        self.fields["parameter"] = Pick(_("Parameter"), {"": _("Choose one"), **usable})
-        self.offer("list", lists, none=_("Choose a list"))
-        self.fields["message"].widget.attrs["placeholder"] = self._usual_message_now()
+        self.setting, self.stored = setting, self.among(stored) or {}
+        self.condition = condition_row(self, self.stored.get(self.KEY, ""), setting)
+        self.prepare()
 
-    def _load(self, stored: Data, base: Data) -> None:
-        is_tier = "when" in stored
-        condition = stored["when" if is_tier else "require"]
-        self.initial["kind"] = "cel_tier" if is_tier else "cel"
-        self.initial |= {"condition": condition, "message": stored.get("message")}
-        self.initial["quorum"] = str(stored.get("quorum", 2))
-        parameters = fields_of(base.get("parameters"))
-        if not (shape := _shape_of(condition)):
-            return
-        kind, name, limit, values_list = shape
-        fits = is_tier == (kind in TIERS) and name in parameters and re.fullmatch(NAME, name)
-        if fits and _suits(kind, type_of(parameters[name])):
-            self.initial |= {"kind": kind, "limit": limit, "list": values_list}
-            self.initial["parameter"] = self.contract.key_of(name)
-            label = parameters[name].get("title") or name
-            # Left empty, the usual message follows a later change of the limit.
-            if stored.get("message") == _usual_message(kind, label, limit, values_list):
-                self.initial["message"] = ""
+    def prepare(self) -> None:
+        raise NotImplementedError
 
-    def _usual_message_now(self) -> str:
-        parameter, kind = self.contract.parameter(self.text("parameter")), self.text("kind")
-        if kind == "cel":
-            return str(_("A business rule does not allow this."))
-        if not parameter:
-            return ""
-        return _usual_message(kind, parameter.title, self.text("limit"), self.text("list"))
+    @property
+    def code(self) -> str:
+        """Of the condition as it stands. Empty while that is incomplete."""
+        return "" if self.condition.is_blank else self.condition.code
 
-    def entry(self, stored: Data | None) -> Data:
-        if stored and not self.has_changed():
-            return stored
-        condition = stored and (stored.get("when") or stored.get("require"))
-        if not stored or self.changed("kind", "parameter", "limit", "list", "condition"):
-            condition = self._condition()
-        if self.text("kind") not in TIERS:
-            message = self.stored_text("message") or self._usual_message_now()
-            return {"require": condition, "message": message}
-        with self.reporting_at("quorum"):
-            return {"when": condition, "quorum": notation.whole_number(self.text("quorum"))}
-        return {}
+    @property
+    def sentence(self) -> str:
+        return self.code and self.setting.scope.words.condition(self.code)
 
-    def _condition(self) -> str:
-        kind = self.text("kind")
-        if kind not in SHAPES:
-            return self.text("condition")
-        with self.reporting_at("parameter"):
-            argument = f"args.{self._parameter(kind).now}"
-            # An argument that was left out breaks no rule and raises no quorum.
-            guard = f"has({argument}) &&" if kind == "over" else f"!has({argument}) ||"
-            return f"{guard} {argument} {self._comparison(kind)}"
-        return ""
+    def has_changed(self) -> bool:
+        return super().has_changed() or not self.condition.is_blank
 
-    def _parameter(self, kind: str) -> FieldRow:
-        parameter = self.contract.parameter(self.text("parameter"))
-        if not parameter:
-            raise forms.ValidationError(_("Choose a parameter."))
-        if not _suits(kind, parameter.kind):
-            needs = _("a date") if kind == "not_future" else _("a number")
-            raise forms.ValidationError(_("This rule needs %s. Change the type first.") % needs)
-        return parameter
-
-    def _comparison(self, kind: str) -> str:
-        if kind == "not_future":
-            return "<= today"
-        if kind == "on_list":
-            if not self.text("list"):
-                self.add_error("list", _("Choose a list. An administrator sets these up."))
-            return f"in lists['{self.text('list')}']"
-        with self.reporting_at("limit"):
-            limit = jsontext.dumps(notation.number(self.text("limit")))
-            return f"> {limit}" if kind == "over" else f"<= {limit}"
-        return ""
+    def parts(self) -> Iterator[Part]:
+        yield from self.condition.rows()
+        yield self
 
     def places(self, at: Path) -> Places:
-        condition = self["parameter" if self.text("kind") in SHAPES else "condition"]
-        return {at: condition, (*at, "message"): self["message"], (*at, "quorum"): self["quorum"]}
+        own = {(*at, name): self[name] for name in self.declared_fields}
+        return {at: self.condition["joiner"], **own}
 
 
-def rule_rows(posted: QueryDict | None, base: Data, contract: ContractRows) -> Rows[RuleRow]:
-    lists = named(ValueList.objects.values_list("name", flat=True))
-    make = partial(RuleRow, base=base, contract=contract, lists=lists)
-    return Rows(posted, "rules", len(_stored(base)), make)
+class RuleRow(ConditionalRow):
+    KEY = "require"
 
+    message = Line(_("Message if it is broken"))
 
-def write_rules(rows: Rows[RuleRow], data: Data, places: Places) -> None:
-    stored = _stored(data)
-    for at, is_tier in ((("rules",), False), (("approval", "tiers"), True)):
-        chosen = [row for row in rows if (row.text("kind") in TIERS) == is_tier]
-        put(data, at, [row.entry(row.among(stored)) for row in chosen])
-        for index, row in enumerate(chosen):
-            places |= row.places((*at, index))
+    def __init__(self, *arguments: Any, setting: Setting, **options: Any) -> None:
+        super().__init__(*arguments, setting=replace(setting, passes_if_missing=True), **options)
 
+    def prepare(self) -> None:
+        # The usual message shows as an empty box, so that it follows a change of the condition.
+        self._usual_in = self._language_of_a_usual_message()
+        self.initial["message"] = "" if self._usual_in else self.stored.get("message")
+        use_policy_brackets(self, "message", self.setting)
+        self.fields["message"].widget.attrs["placeholder"] = self._usual_message()
 
-def _stored(data: Data) -> list[Data]:
-    return [*data.get("rules", []), *data.get("approval", {}).get("tiers", [])]
-
-
-def _shape_of(condition: str) -> tuple[str, str, str, str] | None:
-    """The kind, parameter, limit and list of a condition that a row can show."""
-    match tree := expressions.tree_of(condition):
-        case Node("||", _, (Node("!", _, (Node("has", _, (tested,)),)), test)) if test.kind != ">":
-            pass
-        case Node("&&", _, (Node("has", _, (tested,)), Node(">") as test)):
-            pass
-        case Node(_, _, (tested, _)):
-            test = tree
-        case _:
+    def _language_of_a_usual_message(self) -> str | None:
+        if not self.stored:
             return None
-    if len(test.parts) != 2 or test.parts[0] != tested:
-        return None
-    argument, other = map(expressions.path_of, test.parts)
-    match argument, test.kind, other, expressions.constant_of(test.parts[1]):
-        case ("args", str(name)), "<=", ("today",), _:
-            return "not_future", name, "", ""
-        case ("args", str(name)), "in", ("lists", str(values_list)), _:
-            return "on_list", name, "", values_list
-        case ("args", str(name)), "<=" | ">", _, limit if jsontext.is_number(limit):
-            return "over" if test.kind == ">" else "at_most", name, jsontext.dumps(limit), ""
-    return None
+        usual = _usual_message(self.stored["require"], self.setting.former.words)
+        languages = (code for code, _name in settings.LANGUAGES)
+        return next((it for it in languages if _said_in(it, usual) == self.stored["message"]), None)
+
+    def _usual_message(self) -> str:
+        usual = _usual_message(self.code, self.setting.scope.words)
+        return _said_in(self._usual_in or translation.get_language(), usual)
+
+    @property
+    def chips(self) -> list[Chip]:
+        """The parameters, and the figures that the condition compares."""
+        scope = self.setting.scope
+        codes = [f"args{expressions.selector(name)}" for name in scope.words.skill.inputs]
+        for row in self.condition.rows() if self.code else ():
+            if isinstance(row, TestRow) and not row.setting.scope.variables:
+                codes += row.comparing.figures()
+        return [scope.chip(scope.words.value_label(it), it) for it in dict.fromkeys(codes)]
+
+    def entry(self) -> Data:
+        message = self.stored_text("message") or self._usual_message()
+        if self.stored and not self._usual_in and not self.changed("message"):
+            message = self.setting.scope.renames.in_text(self.stored["message"])
+        return {"require": self.condition.code, "message": message}
 
 
-def _suits(kind: str, parameter_type: str) -> bool:
-    return kind not in SUITED_TYPES or parameter_type in SUITED_TYPES[kind]
+class TierRow(ConditionalRow):
+    quorum = Line(_("Approvers"), inputmode="numeric")
+
+    def prepare(self) -> None:
+        self.initial["quorum"] = str(self.stored.get("quorum", 2))
+
+    def entry(self) -> Data:
+        return {"when": self.condition.code, "quorum": self.read("quorum", typed_values.count)}
 
 
-def _usual_message(kind: str, label: str, limit: str, values_list: str) -> str:
-    messages = {
-        "at_most": _("%(label)s must be at most %(limit)s."),
-        "not_future": _("%(label)s must not be in the future."),
-        "on_list": _("%(label)s must be on the list %(list)s."),
+class StandingRow(ConditionalRow):
+    name = Line(_("Name"), spellcheck="false", autocapitalize="off")
+    calls = Line(_("Most calls"), inputmode="numeric")
+    per = Line(_("In any"), placeholder=_("Such as 24 hours"))
+    at_most = Line(_("Most it may add up to"), inputmode="decimal")
+    until = Line(_("Last day"), type="date")
+    spot_check = Line(_("Spot checks, in percent"), inputmode="decimal", placeholder="0")
+
+    def prepare(self) -> None:
+        stored, cap = self.stored, self.stored.get("sum", {})
+        self.initial |= {
+            name: notation.spell(stored.get(name, "")) for name in ("name", "calls", "until")
+        }
+        self.initial["per"] = window(stored["per"]) if stored else ""
+        self.initial["at_most"] = notation.spell(cap.get("at_most", ""))
+        if share := stored.get("spot_check"):
+            self.initial["spot_check"] = jsontext.as_key(share * 100)
+        scope, former = (
+            replace(it, decides=False) for it in (self.setting.scope, self.setting.former)
+        )
+        wanted = Wanted(str(_("Amount to cap")), [Kind.NUMBER], none=str(_("None")), cel=True)
+        self.capped = self.add_expression("of", cap.get("of", ""), wanted, scope, former)
+
+    def entry(self) -> Data:
+        readers = {
+            "name": _name_of_a_standing_approval,
+            "calls": typed_values.count,
+            "per": typed_values.length_of_time,
+            "until": typed_values.day,
+            "spot_check": typed_values.share,
+        }
+        entry = self.stored | {"when": self.condition.code, "sum": self._cap()}
+        typed = (name for name in readers if self.changed(name) or not self.stored)
+        return entry | {name: self.read(name, readers[name]) for name in typed}
+
+    def _cap(self) -> Data | None:
+        if self.capped.operand.is_empty:
+            if self.text("at_most"):
+                self.add_error("of0", _("Choose the amount to cap, or clear its limit."))
+            return None
+        at_most = self.read("at_most", lambda text: typed_values.read(text, Kind.NUMBER))
+        return {"of": self.capped.code, "at_most": at_most}
+
+    def places(self, at: Path) -> Places:
+        cap = {(*at, "sum"): self["of0"], (*at, "sum", "at_most"): self["at_most"]}
+        return super().places(at) | cap
+
+
+def use_policy_brackets(part: Part, name: str, setting: Setting) -> None:
+    """Let a box name parameters, facts and totals in [brackets], by their old or new names."""
+    renames = setting.scope.renames.as_typed
+    before, now = (
+        {it: it for it in scope.words.skill.inputs} for scope in (setting.former, setting.scope)
+    )
+    kept = {
+        was: new for (root, was), new in renames.now.items() if root == "args" and was in before
     }
-    message = messages.get(kind, "") % {"label": label, "limit": limit, "list": values_list}
-    return message.replace("${", "$ {")  # a label is text, never an expression
+    part.use_brackets(
+        name, PolicyBrackets(before), PolicyBrackets(before | kept | now, renames=renames)
+    )
+
+
+def _name_of_a_standing_approval(text: str) -> str:
+    if not (name := text if re.fullmatch(r"[A-Za-z0-9_-]+", text) else notation.name_from(text)):
+        raise ValidationError(_("Give it a name, such as small_refunds."))
+    return name
+
+
+def _usual_message(code: str, words: Sentences) -> str:
+    if not code or _has_code(clause_of(code, words.fields)):
+        return messages.gettext("A business rule does not allow this.")
+    return messages.gettext("This is allowed only if %s.") % words.condition(code)
+
+
+def _has_code(clause: Clause) -> bool:
+    if isinstance(clause, Range):
+        return _has_code(clause.body)
+    return (
+        any(map(_has_code, clause.parts)) if isinstance(clause, Group) else isinstance(clause, Code)
+    )
+
+
+def _said_in(language: str | None, message: str) -> str:
+    with translation.override(language):
+        return messages.retold(message).replace("${", "$ {")  # labels and values are only text

@@ -64,7 +64,6 @@ class Safety(Part):
         self.contract = contract
         self.load(base)
         self.initial |= _answers(base, only_reads)
-        contract.word(self, "summary")
         groups = named(Group.objects.values_list("name", flat=True))
         self.offer("reviewers", groups, none=_("Any reviewer"))
         self.offer("allowed_groups", groups)

@@ -7,6 +7,7 @@
   const lastBox = new WeakMap();
   let unsaved = "unsaved" in form.dataset;
   let timer;
+  let awaited = ""; // the id of the box to focus, once the server has drawn it
 
   const contents = () => new URLSearchParams(new FormData(form)).toString();
 
@@ -46,6 +47,8 @@
     page.querySelectorAll(".cs-error").forEach((mistake) => mistake.remove());
     page.querySelectorAll("[aria-invalid]").forEach((box) => box.removeAttribute("aria-invalid"));
     page.querySelectorAll("[data-fresh], template").forEach(takeOver);
+    document.getElementById(awaited)?.focus();
+    awaited = "";
     for (const box of page.querySelectorAll("input[placeholder]")) {
       document.getElementById(box.id)?.setAttribute("placeholder", box.placeholder);
     }
@@ -68,7 +71,7 @@
     if (focused.isConnected) return;
     const twin = document.getElementById(focused.id);
     twin?.focus({ preventScroll: true });
-    if (twin?.type === "text") twin.setSelectionRange(selectionStart, selectionEnd);
+    if (["text", "textarea"].includes(twin?.type)) twin.setSelectionRange(selectionStart, selectionEnd);
   }
 
   function onEdit(event) {
@@ -76,16 +79,32 @@
     showWhatApplies();
     clearTimeout(timer);
     // Replacing a box would break off a word that is still being composed.
-    if (form.elements.start && !event?.isComposing) timer = setTimeout(refresh, PAUSE);
+    if (!form.elements.start || event?.isComposing) return;
+    // data-builds: what is chosen in here decides which boxes come next.
+    const isWaitedFor = awaited || event?.target.matches("[data-builds] select");
+    timer = setTimeout(refresh, isWaitedFor ? 0 : PAUSE);
+  }
+
+  const newKey = () => `n${crypto.getRandomValues(new Uint32Array(1))[0] % 1e9}`;
+
+  // What a condition's row offers depends on where it is, so the server draws it.
+  function addClause(table, kind) {
+    const prefix = `${table}-${newKey()}`;
+    const marker = { type: "hidden", name: `${prefix}-kind`, value: kind };
+    const input = Object.assign(document.createElement("input"), marker);
+    const rows = document.getElementById(table);
+    rows.append(input, "…"); // the dots show it coming, and make the server's rows differ from these
+    awaited = `id_${prefix}-${{ test: "a0", group: "joiner", range: "quantifier", code: "cel" }[kind]}`;
+    onEdit();
   }
 
   function addRow(table) {
     const rows = document.getElementById(table);
-    const key = `n${crypto.getRandomValues(new Uint32Array(1))[0] % 1e9}`;
+    const key = newKey();
     const blank = document.getElementById(`blank-${table}`).innerHTML;
     rows.insertAdjacentHTML("beforeend", blank.replaceAll("__key__", key));
     onEdit();
-    rows.lastElementChild.querySelector("input, select").focus();
+    rows.lastElementChild.querySelector("input:not([type=hidden]), select").focus();
   }
 
   function removeRow(row) {
@@ -120,7 +139,8 @@
   });
   form.addEventListener("click", ({ target }) => {
     const button = target.closest("button");
-    if (button?.dataset.adds) addRow(button.dataset.adds);
+    if (button?.dataset.kind) addClause(button.dataset.adds, button.dataset.kind);
+    else if (button?.dataset.adds) addRow(button.dataset.adds);
     else if (button?.dataset.inserts) insert(button);
     else if (button && "removes" in button.dataset) removeRow(button.parentElement);
   });

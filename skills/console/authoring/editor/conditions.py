@@ -1,0 +1,513 @@
+"""The condition builder: a row for each clause. A row that is not touched keeps its CEL exactly."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from functools import cached_property, partial
+from itertools import count
+
+from django import forms
+from django.forms import ValidationError
+from django.http import QueryDict
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy, pgettext_lazy
+from django_stubs_ext import StrOrPromise
+
+from countersign import jsontext
+from skills import expressions
+from skills.catalog.conditions.clauses import (
+    DEEPEST,
+    Clause,
+    Code,
+    Group,
+    Range,
+    Test,
+    as_group,
+    clause_of,
+    item_of,
+)
+from skills.catalog.conditions.comparisons import (
+    COMPARISONS,
+    Comparison,
+    Takes,
+    span_in,
+    suited_to,
+)
+from skills.catalog.conditions.fields import Field, Kind
+from skills.catalog.conditions.sentences import length_of
+from skills.catalog.definitions.checks import BEFORE_SENDING
+from skills.catalog.definitions.parts import span
+from skills.console.authoring.editor import typed_values
+from skills.console.authoring.editor.operands import (
+    Boxes,
+    Operand,
+    Values,
+    Wanted,
+    blaming,
+    checked,
+    fit_their_boxes,
+    is_same,
+    values_for,
+)
+from skills.console.authoring.editor.parts import Row, Rows
+from skills.console.authoring.editor.scope import Scope, code_of
+
+DEEPEST_OFFERED = 5
+ABOUT_PRESENCE = ("given", "not_given", "present", "absent")
+GUARDS = {"holds": "!has({field}) || {test}", "fails": "has({field}) && {test}"}
+JOINS = {"all": " && ", "not_all": " && ", "any": " || ", "none": " || "}
+LOOPS = {
+    "every": "{items}.all({body})",
+    "some": "{items}.exists({body})",
+    "none": "!{items}.exists({body})",
+    "one": "{items}.exists_one({body})",
+    "at_most": "size({items}.filter({body})) <= {count}",
+    "at_least": "size({items}.filter({body})) >= {count}",
+}
+
+
+@dataclass(frozen=True)
+class Setting:
+    """Where in a condition a row is."""
+
+    scope: Scope
+    former: Scope  # as it was when the edit began
+    lists: Mapping[str, str]
+    passes_if_missing: bool = False  # what a new comparison of an optional argument starts as
+    depth: int = 0
+
+
+class Comparing:
+    """The boxes of one comparison."""
+
+    def __init__(self, boxes: Boxes, scope: Scope, setting: Setting, held: str = "") -> None:
+        self._boxes, self._scope, self._lists = boxes, scope, setting.lists
+        self.subject = Operand(boxes, "a", scope, Wanted(_("Field")))
+        offered = {it.name: it.label for it in self._suited()}
+        offered |= {held: COMPARISONS[held].label} if held else {}
+        name = boxes.pick("test", _("Comparison"), {"": _("Choose a comparison"), **offered})
+        self.comparison = COMPARISONS.get(name)
+        self._other = self._add_other(self.comparison) if self.comparison else None
+        self._guard = self._add_guard(setting.passes_if_missing)
+
+    def _suited(self) -> list[Comparison]:
+        suited = suited_to(self.subject.kind)
+        if self.subject.is_empty or (self.subject.field and self._may_be_missing()):
+            return suited
+        return [it for it in suited if it.name not in ABOUT_PRESENCE]
+
+    def _may_be_missing(self) -> bool:
+        path = self.subject.terms[0].path
+        if len(path) < (3 if path[:1] == ("facts",) else 2) or path[0] in ("totals", "caller"):
+            return False
+        return isinstance(path[-1], str) and not self._scope.words.fields.is_always_given(path)
+
+    def wanted(self, comparison: Comparison) -> Wanted:
+        label, like = _("Compared with"), self.subject.field
+        if comparison.takes == Takes.LIST_FIELD:
+            return Wanted(label, [Kind.LIST])
+        if comparison.takes == Takes.ITEM:
+            like = like and like.item
+            kind = like.kind if like else Kind.UNKNOWN
+        elif Kind.UNKNOWN in comparison.suits:
+            kind = self.subject.kind
+        else:
+            kind, like = comparison.suits[0] if comparison.suits else Kind.UNKNOWN, None
+        alike = {
+            Kind.UNKNOWN: [Kind.TEXT, Kind.NUMBER, Kind.DATE, Kind.BOOLEAN],
+            Kind.TIME: [Kind.TIME, Kind.TEXT],
+        }
+        return Wanted(label, alike.get(kind, [kind]), kind, like.choices if like else ())
+
+    def _add_other(self, comparison: Comparison) -> Operand | str:
+        boxes, wanted = self._boxes, self.wanted(comparison)
+        match comparison.takes:
+            case Takes.NOTHING:
+                return ""
+            case Takes.VALUES:
+                return boxes.line(
+                    "values", _("Values"), ", ".join(wanted.choices) or _("Between commas")
+                )
+            case Takes.NAMED_LIST:
+                held = {name: name} if (name := boxes.typed("list")) else {}
+                return boxes.pick(
+                    "list", _("List"), {"": _("Choose a list"), **self._lists, **held}
+                )
+            case Takes.SPAN | Takes.DAYS as takes:
+                example = length_of(timedelta(days=30 if takes == Takes.DAYS else 1))
+                return boxes.line("span", _("Length of time"), _("Such as %s") % example)
+        return Operand(boxes, "b", self._scope, wanted)
+
+    def _add_guard(self, passes: bool) -> str:
+        path = self.subject.terms[0].path
+        is_asked = self._boxes.typed("missing") in GUARDS or (path[:1], len(path)) == (("args",), 2)
+        is_idle = not self.comparison or self.comparison.name in ABOUT_PRESENCE
+        if is_idle or not is_asked or not self._may_be_missing():
+            self._boxes.hidden("missing")
+            return ""
+        options = {
+            "fails": _("and is not met if left out"),
+            "holds": _("and is met if left out"),
+            "error": _("and is an error if left out"),
+        }
+        options = ({"holds": options["holds"]} if passes else {}) | options
+        return self._boxes.pick("missing", _("If it is left out"), options)
+
+    def other_code(self) -> str:
+        if not self.comparison:
+            raise ValidationError({"test": _("Choose a comparison.")})
+        if isinstance(self._other, Operand):
+            return self._other.code()
+        match self.comparison.takes:
+            case Takes.VALUES:
+                with blaming("values"):
+                    return _list_of(self._other or "", self.wanted(self.comparison))
+            case Takes.NAMED_LIST:
+                if not self._other:
+                    message = _("Choose a list. An administrator sets these up.")
+                    raise ValidationError({"list": message})
+                return code_of(("lists", self._other))
+            case Takes.SPAN | Takes.DAYS as takes:
+                with blaming("span"):
+                    return _duration_of(self._other or "", in_days=takes == Takes.DAYS)
+        return ""
+
+    def figures(self) -> list[str]:
+        """The CEL of each side that reads a field, for a message to quote."""
+        sides = (it for it in (self.subject, self._other) if isinstance(it, Operand))
+        with suppress(ValidationError):
+            return [it.code() for it in sides if any(term.field for term in it.terms)]
+        return []
+
+    def code(self) -> str:
+        subject, other = self.subject.code(), self.other_code()
+        assert self.comparison
+        test = self.comparison.written(subject, other)
+        if self._guard not in GUARDS:
+            return test
+        field = code_of(self.subject.terms[0].path)
+        return GUARDS[self._guard].format(field=field, test=_bracketed(test))
+
+
+def _list_of(typed: str, wanted: Wanted) -> str:
+    values = typed_values.read_several(typed, wanted.value or Kind.UNKNOWN)
+    if wanted.choices and (unknown := [it for it in values if it not in wanted.choices]):
+        words = {"value": unknown[0], "choices": ", ".join(wanted.choices)}
+        raise ValidationError(_("It is never “%(value)s”. Its choices are %(choices)s.") % words)
+    return f"[{', '.join(map(jsontext.dumps, values))}]"
+
+
+def _duration_of(typed: str, *, in_days: bool) -> str:
+    length = typed_values.length_of_time(typed)
+    if in_days and span(length).seconds:
+        raise ValidationError(_("A date has no hours, so write whole days."))
+    return f'"{span(length).days * 24}h"' if length.endswith("d") else f'"{length}"'
+
+
+def _values_of(test: Test, setting: Setting) -> Values | None:
+    """What its boxes hold, or None if they would not make the same comparison again."""
+    scope, name = setting.former, test.comparison.name
+    values = values_for(test.subject, "a", scope, Wanted("")) | {"test": name}
+    values["missing"] = test.if_missing or "error"
+    wanted = Comparing(Boxes(values.get), scope, setting, name).wanted(test.comparison)
+    takes, other = test.comparison.takes, test.other
+    if other and takes == Takes.VALUES:
+        constants = [expressions.constant_of(it) for it in other.parts]
+        values["values"] = typed_values.spell_several(constants, wanted.value or Kind.UNKNOWN)
+    elif other and takes == Takes.NAMED_LIST:
+        values["list"] = str(expressions.path_of(other)[1])
+    elif other and takes in (Takes.SPAN, Takes.DAYS):
+        values["span"] = length_of(span_in(other) or timedelta(), days=takes == Takes.DAYS)
+    elif other:
+        values |= values_for(other, "b", scope, wanted)
+    boxes = Boxes(values.get)
+    again = Comparing(boxes, scope, setting, name)
+    try:
+        subject, made = map(expressions.tree_of, (again.subject.code(), again.other_code()))
+    except ValidationError:
+        return None
+    keeps_guard = (
+        not test.if_missing
+        or not boxes.fields["missing"].widget.is_hidden
+        or scope.words.fields.is_always_given(expressions.path_of(test.field))
+    )
+    is_alike = "span" in values or is_same(made, other)
+    is_whole = is_same(subject, test.subject) and is_alike and keeps_guard
+    return values if is_whole and fit_their_boxes(values) else None
+
+
+class ClauseRow(Row):
+    KIND = ""
+    noun: StrOrPromise
+
+    kind = forms.CharField(widget=forms.HiddenInput, required=False)
+
+    def __init__(
+        self, posted: QueryDict | None, table: str, key: str, setting: Setting, source: str
+    ) -> None:
+        super().__init__(posted, table, key)
+        self.setting, self.source = setting, source  # empty for a new row
+        self.initial = {"kind": self.KIND}
+        self.boxes = Boxes(self.typed)
+
+    @property
+    def controls(self) -> list[forms.BoundField]:
+        return [self[name] for name in self.boxes.fields]
+
+    @property
+    def is_blank(self) -> bool:
+        """Whether it was added and left empty."""
+        raise NotImplementedError
+
+    @property
+    def is_untouched(self) -> bool:
+        return bool(self.source) and not self.differs(*self.initial, *self.fields)
+
+    def built(self) -> str:
+        raise NotImplementedError
+
+    @cached_property
+    def code(self) -> str:
+        """Empty if it holds a mistake, which is then shown beside its box."""
+        if self.is_untouched:
+            return self.setting.scope.renames.in_code(self.source)
+        with self.reporting_at(None):
+            return self.built()
+        return ""
+
+    def rows(self) -> Iterator["ClauseRow"]:
+        yield self
+
+
+class CodeRow(ClauseRow):
+    KIND, noun = "code", gettext_lazy("CEL")
+
+    def __init__(
+        self, posted: QueryDict | None, table: str, key: str, setting: Setting, source: str = ""
+    ) -> None:
+        super().__init__(posted, table, key, setting, source)
+        self.initial["cel"] = source
+        variable = next(reversed(list(setting.scope.variables)), "")
+        self.boxes.code("cel", _("Condition in CEL"), f"{variable or 'args.amount'} != 0")
+        self.fields |= self.boxes.fields
+
+    @property
+    def is_blank(self) -> bool:
+        return not self.source and not self.typed("cel")
+
+    def built(self) -> str:
+        scope = self.setting.scope
+        with blaming("cel"):
+            code = checked(self.typed("cel"), (*BEFORE_SENDING, *scope.variables))
+        return scope.renames.as_typed.in_code(code)
+
+
+class TestRow(ClauseRow):
+    KIND, noun = "test", gettext_lazy("Comparison")
+
+    def __init__(
+        self,
+        posted: QueryDict | None,
+        table: str,
+        key: str,
+        setting: Setting,
+        source: str = "",
+        values: Values | None = None,
+    ) -> None:
+        super().__init__(posted, table, key, setting, source)
+        self.initial |= values or {}
+        held = self.initial["test"] if values and not self.differs("a0", "a0_measure") else ""
+        self.comparing = Comparing(self.boxes, setting.scope, setting, held)
+        self.fields |= self.boxes.fields
+
+    @property
+    def is_blank(self) -> bool:
+        return not (self.source or self.typed("a0") or self.typed("test"))
+
+    def built(self) -> str:
+        return self.comparing.code()
+
+
+class GroupRow(ClauseRow):
+    KIND, noun = "group", pgettext_lazy("of conditions", "Group")
+
+    def __init__(
+        self,
+        posted: QueryDict | None,
+        table: str,
+        key: str,
+        setting: Setting,
+        stored: Group | Range | None = None,
+    ) -> None:
+        super().__init__(posted, table, key, setting, stored.source if stored else "")
+        self._body = stored.body if isinstance(stored, Range) else stored
+        self.initial["joiner"] = self._body.joiner if self._body else "all"
+        inner = self._inside(stored)
+        joiners = {
+            "all": _("all of these hold"),
+            "any": _("at least one of these holds"),
+            "none": _("none of these holds"),
+            "not_all": _("not all of these hold"),
+        }
+        self._joiner = self.boxes.pick("joiner", _("Condition"), joiners, "slim")
+        self.fields |= self.boxes.fields
+        passes = inner.passes_if_missing and self._joiner == "all"
+        inner = replace(inner, depth=inner.depth + 1, passes_if_missing=passes)
+        parts = self._body.parts if self._body else ()
+        make = partial(_row, setting=inner, stored=parts)
+        self.parts = Rows(posted, str(self.prefix), len(parts), make)
+        self.parts.shown = self.parts.shown or [make(posted, str(self.prefix), "n0")]
+        self._filled = [it for it in self.parts.shown if not it.is_blank]
+
+    def _inside(self, stored: Group | Range | None) -> Setting:
+        return self.setting
+
+    @property
+    def additions(self) -> dict[str, StrOrPromise]:
+        nested = (GroupRow, RangeRow) if self.setting.depth + 1 < DEEPEST_OFFERED else ()
+        return {it.KIND: it.noun for it in (TestRow, *nested, CodeRow)}
+
+    @property
+    def is_blank(self) -> bool:
+        return not self.source and not self._filled
+
+    @property
+    def is_untouched(self) -> bool:
+        keys = [str(at) for at in range(len(self._body.parts))] if self._body else []
+        has_its_parts = [it.key for it in self._filled if it.is_untouched] == keys
+        return super().is_untouched and has_its_parts and len(self._filled) == len(keys)
+
+    def built(self) -> str:
+        if not self._filled:
+            raise ValidationError({"joiner": _("Fill in at least one comparison.")})
+        if not all(codes := [it.code for it in self._filled]):
+            return ""
+        code = JOINS[self._joiner].join(map(_bracketed, codes)) if codes[1:] else codes[0]
+        return code if self._joiner in ("all", "any") else f"!({_closable(code)})"
+
+    def rows(self) -> Iterator[ClauseRow]:
+        yield self
+        for part in self._filled:
+            yield from part.rows()
+
+
+class RangeRow(GroupRow):
+    KIND, noun = "range", gettext_lazy("Items of a list")
+
+    def _inside(self, stored: Group | Range | None) -> Setting:
+        scope, former = self.setting.scope, self.setting.former
+        names = (f"it{number if number > 1 else ''}" for number in count(1))
+        self.variable = next(it for it in names if it not in scope.variables)
+        if isinstance(stored, Range):
+            self.variable = stored.variable
+            self.initial |= _values_of_a_range(stored, former) or {}
+            item = item_of(stored.items, former.words.fields, former.variables)
+            former = former.with_item(self.variable, item)
+        quantifiers = {
+            "every": _("For every item of"),
+            "some": _("For at least one item of"),
+            "none": _("For no item of"),
+            "one": _("For exactly one item of"),
+            "at_most": _("For at most this many items of"),
+            "at_least": _("For at least this many items of"),
+        }
+        self._quantifier = self.boxes.pick("quantifier", _("For which items"), quantifiers)
+        if self._quantifier in ("at_most", "at_least"):
+            self.boxes.line("count", _("How many"))
+        self._items = Operand(self.boxes, "items", scope, _a_list())
+        items = self._items.field or Field((), _("List"), _("List"), {}, {})
+        scope = scope.with_item(self.variable, items.item)
+        return replace(self.setting, scope=scope, former=former, passes_if_missing=False)
+
+    @property
+    def is_blank(self) -> bool:
+        return super().is_blank and self._items.is_empty
+
+    def built(self) -> str:
+        items, number = self._items.code(), 0
+        if "count" in self.fields:
+            with blaming("count"):
+                number = typed_values.count(self.typed("count"))
+        if not (body := super().built()):
+            return ""
+        body = f"{self.variable}, {_closable(body)}"
+        return LOOPS[self._quantifier].format(items=items, body=body, count=number)
+
+
+def _a_list() -> Wanted:
+    return Wanted(_("List"), [Kind.LIST])
+
+
+def _values_of_a_range(clause: Range, scope: Scope) -> Values | None:
+    values = values_for(clause.items, "items", scope, _a_list())
+    try:
+        items = Operand(Boxes(values.get), "items", scope, _a_list()).code()
+    except ValidationError:
+        return None
+    hides_a_name = clause.variable in (*BEFORE_SENDING, *scope.variables)
+    if hides_a_name or expressions.tree_of(items) != clause.items or not fit_their_boxes(values):
+        return None
+    values["quantifier"] = clause.quantifier
+    return values | ({"count": str(clause.count)} if "_" in clause.quantifier else {})
+
+
+def _row(
+    posted: QueryDict | None, table: str, key: str, *, setting: Setting, stored: tuple[Clause, ...]
+) -> ClauseRow:
+    clause = stored[int(key)] if key.isdigit() and int(key) < len(stored) else None
+    values = _values_of(clause, setting) if isinstance(clause, Test) else None
+    if clause is None:
+        was = TestRow.KIND
+    elif _would_lose_a_comment(clause):
+        was = CodeRow.KIND
+    elif isinstance(clause, Range):
+        was = RangeRow.KIND if _values_of_a_range(clause, setting.former) else CodeRow.KIND
+    else:
+        was = (
+            GroupRow.KIND if isinstance(clause, Group) else TestRow.KIND if values else CodeRow.KIND
+        )
+    kind = (posted.get(f"{table}-{key}-kind") if posted else "") or was
+    if kind != was:
+        clause = values = None
+    source = clause.source if clause else ""
+    if kind in (GroupRow.KIND, RangeRow.KIND) and setting.depth <= DEEPEST + 1:
+        nested = clause if isinstance(clause, Group | Range) else None
+        return (GroupRow if kind == GroupRow.KIND else RangeRow)(
+            posted, table, key, setting, nested
+        )
+    if kind == CodeRow.KIND:
+        return CodeRow(posted, table, key, setting, source)
+    return TestRow(posted, table, key, setting, source, values)
+
+
+def condition_row(owner: Row, code: str, setting: Setting) -> GroupRow:
+    """The whole condition of a rule, a tier or a standing approval. It is empty for a new one."""
+    stored = None
+    if code:
+        stored = replace(as_group(clause_of(code, setting.former.words.fields)), source=code)
+        if _would_lose_a_comment(stored):
+            stored = as_group(Code(code))
+    posted = owner.data if isinstance(owner.data, QueryDict) and owner.is_bound else None
+    return GroupRow(posted, str(owner.prefix), "if", setting, stored)
+
+
+def _would_lose_a_comment(clause: Clause) -> bool:
+    """Whether a comment lies in the part of its text that a change of its boxes rewrites."""
+    body = clause.body if isinstance(clause, Range) else clause
+    kept = sum(it.source.count("//") for it in body.parts) if isinstance(body, Group) else 0
+    return clause.source.count("//") > kept and _has_a_comment(clause.source)
+
+
+def _has_a_comment(code: str) -> bool:
+    return "//" in code and not expressions.tree_of(code.replace("//", "/ /"))  # fine in a string
+
+
+def _closable(code: str) -> str:
+    return f"{code}\n" if "//" in code.rpartition("\n")[2] and _has_a_comment(code) else code
+
+
+def _bracketed(code: str) -> str:
+    tree, closable = expressions.tree_of(code), _closable(code)
+    is_loose = not tree or tree.kind in ("&&", "||", "?:")
+    return f"({closable})" if is_loose or closable != code else code
