@@ -76,15 +76,16 @@ class CallApprovals:
         before, defaulted = call.arguments, call.defaulted
         set_arguments(call, _patched(before, arguments))
         context, checklist, policy = context_of(call), Checklist(), None
-        changed = edited_names(before, call.arguments)
         if not enforcement.applies_to(call, context):
             decision = decide(call, context)
-        elif not (decision := screen(call, context)).refusal and changed:
+        elif not (decision := screen(call, context)).refusal and edited_names(
+            before, call.arguments
+        ):
             set_fingerprint(call)
             policy = enforcement.with_fresh_facts(call, context)
             decision = policy.decide()
         decision.enforce(call, checklist)
-        if not changed:
+        if not (changed := edited_names(before, call.arguments)):
             return None
         call.defaulted += [it for it in defaulted if it not in changed + call.defaulted]
         call.unedited = before if call.unedited is None else call.unedited

@@ -15,6 +15,7 @@ class Migration(migrations.Migration):
     ]
 
     operations = [
+        migrations.AlterModelTable("Standing", "catalog_standing"),
         migrations.RenameModel("Standing", "VersionStatus"),
         migrations.AlterField(
             model_name="versionstatus",

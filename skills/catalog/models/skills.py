@@ -212,6 +212,9 @@ class VersionStatus(models.Model):
     version = models.OneToOneField(Version, models.PROTECT, primary_key=True, related_name="status")
     state = models.TextField(choices=State.choices)
 
+    class Meta:
+        db_table = "catalog_standing"
+
     def __str__(self) -> str:
         return self.get_state_display()
 
