@@ -2,7 +2,7 @@
 
 from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any, Literal, Protocol, Self
 
 from audit.masking import MASK
 
@@ -47,6 +47,12 @@ class DiffLine:
     tone: str
 
 
+class Backtest(Protocol):
+    """A dataclass that says what a definition would have done to past calls."""
+
+    def for_the_log(self) -> Self: ...
+
+
 @dataclass(frozen=True, kw_only=True)
 class PolicyFindings:
     """What a skill's policy read, and what it made of that. All but the values are sentences."""
@@ -82,6 +88,7 @@ class Card:
     precedents: list[Precedent] = field(default_factory=list)
     obstacle: str = ""  # why approving it now would come to nothing
     diff: list[DiffLine] = field(default_factory=list)  # when a definition is what is asked
+    backtest: Backtest | None = None  # of that definition
 
     def as_data(self) -> dict[str, Any]:
         data = asdict(self, dict_factory=_as_data)
@@ -95,7 +102,9 @@ class Card:
             Precedent(it.reference, Outcome(it.outcome.label, it.outcome.tone), it.time)
             for it in self.precedents
         ]
-        return replace(self, words=self.logged_words or self.words, precedents=precedents).as_data()
+        words, backtest = self.logged_words or self.words, self.backtest
+        backtest = backtest and backtest.for_the_log()
+        return replace(self, words=words, precedents=precedents, backtest=backtest).as_data()
 
 
 def _as_data(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

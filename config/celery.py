@@ -46,6 +46,7 @@ app.conf.update(
     worker_enable_remote_control=False,
 )
 app.autodiscover_tasks(lambda: [config.name for config in apps.get_app_configs()])
+app.autodiscover_tasks(["skills.calls.backtests"])
 
 
 @signals.task_prerun.connect

@@ -13,11 +13,13 @@ class CallsConfig(AppConfig):
         from audit.erasure import ERASERS, KEEPERS, TRACERS
         from skills.calls import erasure, outcomes, totals
         from skills.calls.approvals import CallApprovals
+        from skills.calls.backtests.reports import BacktestedPublications
         from skills.calls.standing import spot_checks
         from skills.catalog.releases import publication
         from skills.files.storage import erase_files
 
         HANDLERS["call"] = CallApprovals()
+        HANDLERS["publication"] = BacktestedPublications()
         UNSPENT.append(Q(call__state="queued"))
         ERASERS.extend(
             [

@@ -37,7 +37,7 @@ from skills.catalog.releases.safeguards import breaks_limits
 from skills.catalog.snapshot import Snapshot, current_snapshot
 from skills.expressions.times import timestamp
 from skills.policy.facts import UNAVAILABLE, Unread
-from skills.policy.rulings import Cover, Grounds, Policy, Ruling, cover_for, rule_on
+from skills.policy.rulings import Cover, Grounds, Policy, Ruling, asks_people, cover_for, rule_on
 
 # Higher layers add to this. Each may refuse a call that is switched on here.
 SWITCHES: list[Callable[[Call], None]] = []
@@ -222,10 +222,8 @@ def _as_in(snapshot: Snapshot, call: Call) -> Call:
 
 
 def _terms_if_asked(call: Call, quorum: int) -> Terms | None:
-    """A stored version below high risk may ask for votes too, and then it gets them."""
     skill = call.definition
-    asks_requester = skill.approval.by == "requester" and not skill.confirm_steps
-    if not (skill.risk == "high" or asks_requester or quorum > 1):
+    if not asks_people(skill, quorum):
         return None
     # The operator's evaluation is for nobody, and asks nobody.
     return terms_for(call) if call.is_live else _as_terms(skill.approval)

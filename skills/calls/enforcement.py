@@ -89,11 +89,14 @@ class Enforcement:
         decision = decide(self._call, self.context)
         reads = {key: reply.call_id for key, reply in self._reading.replies.items()}
         first_reads = self._earlier.get("first_reads", self._earlier.get("reads"))
+        # Once people have been asked, no standing approval is looked at again.
+        passed_over = (self._earlier.get(it, {}) for it in ("once_passed_over", "passed_over"))
         record = {
             **decision.shown,
             "read_at": _as_text(self._reading.began),
             "reads": reads,
             "first_reads": first_reads,
+            "once_passed_over": {name: why for it in passed_over for name, why in it.items()},
             "subjects": self.subjects or self._earlier.get("subjects"),
             "standing": self._earlier.get("standing"),
         }

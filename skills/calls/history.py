@@ -19,6 +19,7 @@ BATCH = 1000
 COLUMNS = (
     *("id", "state", "code", "created_at", "sent_at", "finished_at", "version_id", "agent_id"),
     *("requester_id", "arguments", "unedited", "policy", "standing_id", "approval_id", "is_erased"),
+    *("entrance", "defaulted", "hidden", "hidden_names", "lease", "not_done_after"),
 )
 
 
@@ -29,6 +30,15 @@ class PastCall:
     caller: dict[str, Any]  # its groups are today's, as earlier ones are not kept
     replies: dict[str, Reply]  # as they were last read
     first_replies: dict[str, Reply]  # as they were when it was proposed
+
+    @property
+    def has_changed(self) -> bool:
+        """Whether it was edited after it was proposed, or its facts read otherwise later."""
+        first, last = (
+            {key: reply.data for key, reply in it.items()}
+            for it in (self.first_replies, self.replies)
+        )
+        return self.row.unedited is not None or first != last
 
     def names(self, arguments: Any, at: datetime) -> dict[str, Any]:
         today = at.astimezone(timezone.get_default_timezone()).date().isoformat()

@@ -250,7 +250,7 @@ def _entries_for(
     renamed: dict[str, Meter] = {}  # by the id of the version whose calls it counts
     for past in past_calls(_counting(calls, meter), current_snapshot()):
         row, called = past.row, past.version
-        if row.state == State.FAILED and not _failed_part_done(past):
+        if row.state == State.FAILED and not failed_part_done(past):
             continue
         if called.id not in renamed:
             meters = policy_of(skill, called.definition).meters
@@ -261,7 +261,7 @@ def _entries_for(
         yield _entry(row.id, meter, share, None if row.state in UNSETTLED else sent)
 
 
-def _failed_part_done(past: PastCall) -> bool:
+def failed_part_done(past: PastCall) -> bool:
     is_workflow = past.version.definition.action.workflow is not None
     return is_workflow and was_done(Call.objects.get(pk=past.row.id))
 

@@ -1,4 +1,4 @@
-"""Sets the app's menu name, and registers its approval handler and its eraser."""
+"""Sets the app's menu name, and registers its eraser."""
 
 from django.apps import AppConfig
 from django.utils.translation import gettext_lazy as _
@@ -9,10 +9,7 @@ class CatalogConfig(AppConfig):
     verbose_name = _("Catalog")
 
     def ready(self) -> None:
-        from approvals.handlers import HANDLERS
         from audit.erasure import ERASERS
-        from skills.catalog.releases.publish_requests import PublicationApprovals
         from skills.catalog.search.unmet import erase_unmet
 
-        HANDLERS["publication"] = PublicationApprovals()
         ERASERS.append(erase_unmet)

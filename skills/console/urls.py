@@ -6,7 +6,7 @@ from django.views.i18n import set_language
 from skills.console import calls, files, menu, standing
 from skills.console.audit import page as audit
 from skills.console.audit import proof, retention
-from skills.console.authoring import imports
+from skills.console.authoring import backtests, imports
 from skills.console.evals import library
 from skills.console.oversight.dashboard import dashboard
 from skills.console.oversight.exceptions import exceptions
@@ -52,6 +52,7 @@ urlpatterns = [
     path("import/tools/", imports.changed_tools, name="changed_tools"),
     path("import/<slug:id>/", imports.preview, name="import_preview"),
     path("export/<slug:id>/", imports.download, name="export_skill"),
+    path("backtests/<slug:id>/", backtests.progress, name="backtest_progress"),
     path("overlaps/", library.report, name="overlaps"),
     path("overlaps/<slug:first>/<slug:second>/", library.settle, name="settle_overlap"),
     path("next/", library.wishes, name="wishes"),

@@ -101,10 +101,15 @@ class Ruling:
         return {"facts": parts_read(hidden, self.policy.paths_read), "totals": totals}
 
 
-def rule_on(policy: Policy, names: expressions.Names, grounds: Grounds) -> Ruling:
-    """`names` are all but `facts` and `totals`. Raises Unread if a fact's reply is missing."""
+def rule_on(
+    policy: Policy, names: expressions.Names, grounds: Grounds, facts: Facts | None = None
+) -> Ruling:
+    """`names` are all but `facts` and `totals`. Raises Unread if a fact's reply is missing.
+
+    A caller that has gathered the `facts` already passes them in place of the grounds' replies.
+    """
     skill, totals = policy.skill, dict[str, Number]()
-    facts = gather(skill.facts, names, among(grounds.replies))
+    facts = facts or gather(skill.facts, names, among(grounds.replies))
     ruling = Ruling(
         policy, {**names, "facts": facts.values, "totals": totals}, facts, facts.problem
     )
@@ -138,6 +143,12 @@ def _set_quorum(ruling: Ruling) -> None:
         ruling.tier = next(
             (it for it in matching if terms.quorum < it.quorum == ruling.quorum), None
         )
+
+
+def asks_people(skill: SkillDefinition, quorum: int) -> bool:
+    """A stored version below high risk may ask for votes too, and then it gets them."""
+    asks_requester = skill.approval.by == "requester" and not skill.confirm_steps
+    return skill.risk == "high" or asks_requester or quorum > 1
 
 
 def _holds(condition: str, ruling: Ruling) -> bool:

@@ -18,6 +18,7 @@ from skills.catalog.admin.pauses import PausableAdmin
 from skills.catalog.models import Skill
 from skills.catalog.own_words import of_skill
 from skills.catalog.releases import publication
+from skills.console.authoring.backtests import suggestion_panel, take_suggestion
 from skills.console.authoring.editor.pages import form_page, yaml_page
 from skills.console.authoring.history import RestoreForm, saves
 from skills.console.authoring.publish import publish_page, withdraw_request
@@ -74,9 +75,13 @@ class SkillAdmin(PausableAdmin):
     def render(self, request: HttpRequest, template: str, row: Any, **context: Any) -> HttpResponse:
         context["may_edit"] = self.has_change_permission(request)
         context["unpublished"] = row and publication.has_changes(row)
+        if row and context["may_edit"] and template == "authoring/skill.html":
+            context |= suggestion_panel(row, viewer(request))
         return super().render(request, template, row, **context)
 
     def edit(self, request: HttpRequest, id: str | None = None) -> HttpResponse:
+        if id and "suggestion" in request.POST:
+            return take_suggestion(self, request, id)
         return form_page(self, request, id)
 
     def history(self, request: HttpRequest, id: str) -> HttpResponse:

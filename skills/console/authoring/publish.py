@@ -13,6 +13,7 @@ from approvals.eligibility import is_short_of_voters
 from approvals.models import Approval, Vote
 from audit.actors import Actor
 from countersign.messages import retold
+from skills.calls.backtests.reports import report_on_draft
 from skills.catalog.admin.forms import TextBox
 from skills.catalog.drafts import pending_request
 from skills.catalog.models import Skill, Version
@@ -93,6 +94,7 @@ def publish_page(admin: FormAdmin, request: HttpRequest, id: str) -> HttpRespons
         problems=list(publish_problems(skill.draft)),
         words=in_words(live, skill.draft),
         diff=diff(skill.live.data if skill.live else None, skill.data),
+        backtest=report_on_draft(skill, viewer(request)),
         dependents=dependents_of(skill),
         review=review_of_draft(skill),
         waiting=(waiting := pending_request(skill)),

@@ -2,13 +2,14 @@
 "use strict";
 
 // data-live="MS": keep this element as the server would render it now.
+// With data-from, ask that address for it instead of the page's own.
 // With data-reloads, reload the page once the element is no longer on it.
 function keepLive(element) {
   let last = null;
   const look = async () => {
     try {
       if (!document.hidden) {
-        const response = await fetch(location.href);
+        const response = await fetch(element.dataset.from ?? location.href);
         if (response.redirected) return location.reload(); // signed out
         const page = new DOMParser().parseFromString(await response.text(), "text/html");
         const fresh = page.getElementById(element.id);
