@@ -11,7 +11,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property, wraps
-from typing import ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar
 
 from django.db import connection, transaction
 from django.utils.crypto import salted_hmac
@@ -38,6 +38,10 @@ Returned = TypeVar("Returned")
 
 MOST_ROUNDS = 3  # a second is needed only if a version is published during the first
 ADOPT = "UPDATE calls_call SET parent_id = $1 WHERE id = ANY ($2) AND parent_id IS NULL"
+STORED = """
+    SELECT id, skill_name, state, data, has_more, hidden, hidden_names FROM calls_call
+    WHERE id = ANY ($1) AND NOT is_erased
+"""
 
 
 @dataclass
@@ -186,18 +190,20 @@ def why_unusable(skill: str, data: object, *, has_more: bool) -> str:
 
 def stored_replies(call_ids: Iterable[str], snapshot: Snapshot) -> dict[str, Reply]:
     """The replies of earlier reads, by their call ids. Any that was erased is left out."""
-    reads = Call.objects.filter(pk__in=list(call_ids), is_erased=False).values_list(
-        "id", "skill_name", "state", "data", "has_more", "hidden", "hidden_names"
-    )
     replies, sensitive = {}, dict[str, frozenset[str]]()
-    for id, skill, state, data, has_more, values, names in reads:
+    parsed: dict[tuple[Any, ...], tuple[Any, Mask, str]] = {}  # a second read mostly says the same
+    for id, skill, state, text, has_more, values, names in execute(STORED, [*call_ids]):
         if skill not in sensitive:
             sensitive[skill] = snapshot.sensitive_in([skill])
-        mask = Mask(sensitive[skill].union(names), frozenset(values))
-        if state == State.SUCCEEDED:
-            problem = why_unusable(skill, data, has_more=has_more)
-        else:
-            problem = _("%s gave no answer.") % skill
+        if (said := (skill, state, text, has_more, values, *names)) not in parsed:
+            data = jsontext.stored(text)
+            mask = Mask(sensitive[skill].union(names), frozenset(jsontext.stored(values)))
+            if state == State.SUCCEEDED:
+                problem = why_unusable(skill, data, has_more=has_more)
+            else:
+                problem = _("%s gave no answer.") % skill
+            parsed[said] = data, mask, problem
+        data, mask, problem = parsed[said]
         replies[id] = Reply(id, data, mask, problem=problem)
     return replies
 

@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from decimal import Decimal
 from fractions import Fraction
+from functools import lru_cache
 from typing import Any
 
 from countersign import jsontext
@@ -35,34 +36,66 @@ ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
 SCALARS = {str, bool, *numbers.TYPES}
 # The errors that CEL's && and || can absorb. Passing a limit is not among them.
 FAILURES = (ExpressionError, TypeError, ValueError, ArithmeticError)
+UNEXPLAINED = (TooCostly, TooLarge, TypeError, ValueError, ArithmeticError, RecursionError)
 
 
 def evaluate(expression: str, names: Names) -> Any:
     """The expression's value as JSON data, in which a number is an int or a Decimal."""
-    tree, evaluation = parse(expression), _Evaluation(names)
-    with _explained():
+    if (fields := _fields_in(expression)) and (found := _looked_up(fields, names)) is not None:
+        return found
+    return _evaluated(expression, names, _Evaluation(names))
+
+
+@lru_cache(maxsize=4096)
+def _fields_in(expression: str) -> tuple[str | int, ...]:
+    """The name and keys, if the expression is a plain path, as most are."""
+    return path_of(parse(expression))
+
+
+def _looked_up(fields: tuple[str | int, ...], holder: Any) -> Any:
+    """None if the path takes more than looking text up in plain objects, or leads nowhere."""
+    for field in fields:
+        if type(holder) is not dict or type(field) is not str:
+            return None
+        holder = _plain(holder.get(field))
+    return holder
+
+
+def _evaluated(expression: str, names: Names, evaluation: "_Evaluation") -> Any:
+    tree = parse(expression)
+    try:  # as `_explained` does, which costs as much as a short expression
         value = evaluation.value(tree, names)
-        return value if path_of(tree) else evaluation.as_json(value)
+        return value if type(value) is bool or _fields_in(expression) else evaluation.as_json(value)
+    except UNEXPLAINED as error:
+        raise _explanation(error) from None
 
 
 def evaluate_part(expression: str, names: Names) -> Any:
     """Evaluate a template's expression, charging even for a copied value, as it may be repeated."""
     value = evaluate(expression, names)
-    if path_of(parse(expression)):
-        with _explained():
+    if _fields_in(expression):
+        try:
             allowance_for(names).give(value)
+        except UNEXPLAINED as error:
+            raise _explanation(error) from None
     return value
 
 
 def holds(condition: str, names: Names) -> bool:
-    if not isinstance(answer := evaluate(condition, names), bool):
+    return _as_answer(evaluate(condition, names))
+
+
+def _as_answer(value: Any) -> bool:
+    if not isinstance(value, bool):
         raise ExpressionError(_("it gives neither true nor false"))
-    return answer
+    return value
 
 
 def surely_holds(condition: str, names: Names) -> bool:
     """Like `holds`, but raises if the answer depends on a type mismatch, as in "0" == 0."""
-    answer = holds(condition, names)
+    answer = _as_answer(_evaluated(condition, names, evaluation := _Evaluation(names)))
+    if not evaluation.may_have_mixed_types:
+        return answer
     try:
         with _explained():
             if _Evaluation(names, converts=True).value(parse(condition), names) == answer:
@@ -98,19 +131,24 @@ def too_much_text() -> ExpressionError:
 def _explained() -> Iterator[None]:
     try:
         yield
-    except TooCostly:
-        raise ExpressionError(_("it takes too long to work out")) from None
-    except TooLarge as error:
-        raise ExpressionError(*error.args) from None
-    except ZeroDivisionError:
-        raise ExpressionError(_("it divides by zero")) from None
-    except (TypeError, ValueError, ArithmeticError, RecursionError):
-        raise ExpressionError(_("it cannot be worked out from these values")) from None
+    except UNEXPLAINED as error:
+        raise _explanation(error) from None
+
+
+def _explanation(error: Exception) -> ExpressionError:
+    if isinstance(error, TooCostly):
+        return ExpressionError(_("it takes too long to work out"))
+    if isinstance(error, TooLarge):
+        return ExpressionError(*error.args)
+    if isinstance(error, ZeroDivisionError):
+        return ExpressionError(_("it divides by zero"))
+    return ExpressionError(_("it cannot be worked out from these values"))
 
 
 class _Evaluation:
     def __init__(self, names: Names, *, converts: bool = False) -> None:
         self._converts = converts  # whether text, numbers and booleans compare by what they spell
+        self.may_have_mixed_types = False  # if not, converting would have made no difference
         self._allowance = allowance_for(names)
         self._budget, self._spend = self._allowance.time, self._allowance.make
 
@@ -274,8 +312,10 @@ class _Evaluation:
         left, right = _plain(left), _plain(right)
         if type(left) in numbers.TYPES and type(right) in numbers.TYPES:
             return bool(left == right)
-        if self._converts and type(left) is not type(right) and {type(left), type(right)} < SCALARS:
-            return _scalar_as_number(left) == _scalar_as_number(right)
+        if type(left) is not type(right) and {type(left), type(right)} < SCALARS:
+            if self._converts:
+                return _scalar_as_number(left) == _scalar_as_number(right)
+            self.may_have_mixed_types = True
         if isinstance(left, str) or isinstance(right, str):
             return bool(_as_id(left) == _as_id(right))
         self._budget.check()
@@ -294,6 +334,7 @@ class _Evaluation:
         if isinstance(holder, ListValues):
             return holder.has(_plain(item))
         if isinstance(holder, Mapping) and type(item) is not Entry and not self._converts:
+            self.may_have_mixed_types = True
             return _key(item) in holder
         self._budget.check()
         if type(holder) is list:

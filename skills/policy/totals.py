@@ -93,6 +93,8 @@ def share_of(meter: Meter, names: expressions.Names) -> Share:
 
 
 def _group(value: Any) -> str:
+    if isinstance(value, str) and (text := loosely(value)):  # as most are
+        return jsontext.dumps(text)
     parts = value if isinstance(value, list) else [value]
     if not parts or any(it is None or loosely(it) in ("", {}, []) for it in parts):
         raise expressions.ExpressionError(_("the value that it is counted by is empty"))
