@@ -14,6 +14,7 @@ from contextlib import nullcontext
 from typing import Any
 
 from benchmarks.measuring import report, scratch_instance
+from config.operations import process
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--calls", type=int, default=100_000)
@@ -180,6 +181,7 @@ with scratch_instance():
     with long_job(), connection.cursor() as cursor:
         fill()
     refund, summing, memory = Skill.objects.get(name="refund"), Summing(), peak_megabytes()
+    process.collect_less()  # as a worker does
     wall, cpu = time.monotonic(), time.process_time()
     with long_job(), cProfile.Profile() if options.profile else nullcontext() as profile:
         for finding in Replay(refund, pinned(refund.draft), None, timezone.now()).findings():
@@ -191,4 +193,4 @@ with scratch_instance():
     report("Calls", "Changed", "Wall, s", "CPU of Python, s", "More memory, MB")
     report(f"{options.calls:,}", f"{changed:,}", wall, cpu, peak_megabytes() - memory)
     if profile:
-        pstats.Stats(profile).sort_stats("cumulative").print_stats(60)
+        pstats.Stats(profile).sort_stats("cumulative").print_stats(70)

@@ -8,7 +8,7 @@ own version did not. Whether that is so never depends on what the sensitive valu
 from collections.abc import Collection, Iterator
 from typing import Any
 
-from audit.masking import Mask
+from audit.masking import FIELD_NAME, Mask
 from skills import expressions
 from skills.catalog.definitions.skill import SkillDefinition, fields_of
 from skills.catalog.releases.numbers import bare
@@ -45,17 +45,25 @@ def has_new_facts(draft: SkillDefinition, own: SkillDefinition) -> bool:
 
 
 def is_sensitive_at(value: Any, path: ReadPath, mask: Mask) -> bool:
-    if not (path and isinstance(value, dict | list)):
+    if not isinstance(value, dict | list):
+        return bool(mask.hide(value) != value)
+    if not path:
         return bool(mask.hide_keys(mask.hide(value)) != value)
     step, rest = path[0], path[1:]
     if isinstance(value, list):
         return any(is_sensitive_at(item, rest, mask) for item in value)
-    # A key can be a sensitive value too, which looking one up would test.
-    if step in mask.names or mask.hide_keys(keys := dict.fromkeys(value)) != keys:
+    if step in mask.names or _has_a_sensitive_key(value, mask):
         return True
     if step is not None:
         return step in value and is_sensitive_at(value[step], rest, mask)
     return any(key in mask.names or is_sensitive_at(it, rest, mask) for key, it in value.items())
+
+
+def _has_a_sensitive_key(fields: dict[str, Any], mask: Mask) -> bool:
+    """As in a table of balances by card number, where looking one up would test it."""
+    if not mask.values or all(map(FIELD_NAME.fullmatch, fields)):
+        return False
+    return bool(mask.hide_keys(keys := dict.fromkeys(fields)) != keys)
 
 
 def _role(at: tuple[str | int, ...]) -> tuple[str, ...]:

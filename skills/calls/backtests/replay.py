@@ -145,6 +145,15 @@ class _Comparison:
         return bare(self.own.skill.parameters) != bare(self.draft.skill.parameters)
 
     @cached_property
+    def reads_the_same_facts(self) -> bool:
+        own, draft = self.own.skill.facts, self.draft.skill.facts
+        return [*own.items()] == [*draft.items()] and not self.has_new_parameters
+
+    @cached_property
+    def reads_now(self) -> bool:
+        return any("now" in it for one in (self.own, self.draft) for it in one.names_read.values())
+
+    @cached_property
     def has_new_facts(self) -> bool:
         return probes.has_new_facts(self.draft.skill, self.own.skill)
 
@@ -207,10 +216,10 @@ class Replay:
         row, comparison = past.row, self._comparison_for(past.version)
         self._drafted.move_to(row.created_at)
         self._real.move_to(row.created_at)
-        before, names = self._what_happened(row), self._names_of(past)
+        before, names = self._what_happened(row), self._names_of(past, comparison)
         after, proposed = self._by_the_draft(past, comparison, names)
         if isinstance(after, Verdict) and not _is_alike(after, before):
-            after = self._checked(past, comparison, names, before, after)
+            after = self._checked(past, comparison, names, proposed, before, after)
         is_uncounted = self._count(past, comparison, names, proposed, before, after)
         objection = "edited" if row.unedited is not None else ""
         objection = "rejected" if row.code == "rejected" else objection
@@ -245,10 +254,12 @@ class Replay:
             return _covered_by(self._standing[row.standing_id].name)
         return RAN
 
-    def _names_of(self, past: PastCall) -> dict[str, Any]:
+    def _names_of(self, past: PastCall, comparison: _Comparison) -> dict[str, Any]:
         row = past.row
         names = past.names(row.arguments if row.unedited is None else row.unedited, row.created_at)
-        return names | {"lists": self._lists, "now": timestamp(row.created_at.isoformat())}
+        if comparison.reads_now:
+            names["now"] = timestamp(row.created_at.isoformat())
+        return names | {"lists": self._lists}
 
     # Judging one call
 
@@ -279,11 +290,13 @@ class Replay:
         past: PastCall,
         comparison: _Comparison,
         names: dict[str, Any],
+        proposed: _Proposed,
         before: Verdict,
         after: Verdict,
     ) -> Verdict | Doubt:
         """A verdict that differs from what happened, if the draft is what makes it differ."""
-        proposed = _as_read_by(comparison.own, names, past.first_replies)
+        facts = proposed.facts if comparison.reads_the_same_facts else None
+        proposed = _as_read_by(comparison.own, names, past.first_replies, facts)
         own = self._judge(past, proposed, is_the_draft=False)
         if own is Doubt.FACT and past.row.code == UNAVAILABLE:
             return after  # it was refused for want of a fact that the draft does without
@@ -438,8 +451,10 @@ class Replay:
         return times
 
 
-def _as_read_by(policy: Policy, names: dict[str, Any], replies: Mapping[str, Reply]) -> _Proposed:
-    facts = gather(policy.skill.facts, names, lambda it: replies.get(it.key, NOT_READ))
+def _as_read_by(
+    policy: Policy, names: dict[str, Any], replies: Mapping[str, Reply], facts: Facts | None = None
+) -> _Proposed:
+    facts = facts or gather(policy.skill.facts, names, lambda it: replies.get(it.key, NOT_READ))
     with_facts, shares = {**names, "facts": facts.values}, dict[str, Share | None]()
     for meter in policy.meters:
         try:
