@@ -56,7 +56,15 @@ SAID = {
     "facts.order.lines.filter(l, l.sku == args.coupon).size() <= 2": (
         "for at most 2 of the items of Order's Lines, Lines item's Sku is Coupon"
     ),
-    "size(facts.order.lines) == 1": "the size of Order's Lines is 1",
+    "size(facts.order.lines) == 1": "the number of items in Order's Lines is 1",
+    "sum(facts.order.lines.filter(l, l.sku != '').map(l, l.n)) < max(args.amount, 1)": (
+        "the sum of Lines item's N over Order's Lines where (Lines item's Sku is not empty) "
+        "is less than the highest of (Amount, 1)"
+    ),
+    "facts.order.lines.all(a, facts.order.lines.exists_one(b, a.sku == b.sku))": (
+        "for every item of Order's Lines, for exactly one item of Order's Lines, "
+        "Lines item's Sku is inner Lines item's Sku"
+    ),
     "timestamp(facts.order.paid_at) >= now - duration('168h')": (
         "Order's Paid at is no more than 7 days ago"
     ),
@@ -71,6 +79,13 @@ SAID = {
 
 def test_a_condition_is_said_with_labels_and_what_cannot_be_worded_stays_cel(words):
     assert {code: words.condition(code) for code in SAID} == SAID
+
+
+def test_a_fact_is_told_from_a_parameter_with_the_same_label(cast):
+    define(GET_ORDER)
+    facts = {"orders": {"skill": "get_order", "each": "args.orders"}}
+    words = Sentences(refund(parameters={"properties": {"orders": {}}}, facts=facts))
+    assert words.condition("facts.orders == args.orders") == "looked-up Orders is Orders"
 
 
 def test_the_deepest_and_the_longest_conditions_are_said_too(words):

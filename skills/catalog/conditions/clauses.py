@@ -5,7 +5,14 @@ from typing import Literal
 
 from skills import expressions
 from skills.catalog.conditions.comparisons import Comparison, Takes, readings
-from skills.catalog.conditions.fields import Field, Fields, Kind, Variables
+from skills.catalog.conditions.fields import (
+    NO_VARIABLES,
+    Field,
+    Fields,
+    Kind,
+    Variables,
+    item_beside,
+)
 from skills.expressions import Node
 
 DEEPEST = 8  # groups and ranges inside one another. Whatever lies deeper stays CEL
@@ -56,12 +63,12 @@ class Range:
 Clause = Code | Test | Group | Range
 
 
-def clause_of(code: str, fields: Fields) -> Clause:
+def clause_of(code: str, fields: Fields, variables: Variables = NO_VARIABLES) -> Clause:
     try:
         tree = expressions.parse_with_sources(code)
     except expressions.ExpressionError:
         return Code(code)
-    return _clause(tree, fields, {}, DEEPEST)
+    return _clause(tree, fields, variables, DEEPEST)
 
 
 def as_group(clause: Clause) -> Group:
@@ -72,10 +79,7 @@ def item_of(items: Node | None, fields: Fields, variables: Variables) -> Field:
     """What the variable of a loop over this list stands for."""
     while items and items.kind == "filter":
         items = items.parts[0]
-    if field := fields.at(expressions.path_of(items), variables):
-        return field.item
-    label = items.source if items else ""
-    return Field((), label, label, {}, {}).item
+    return item_beside(fields.at(expressions.path_of(items), variables), variables)
 
 
 def _clause(tree: Node, fields: Fields, variables: Variables, room: int) -> Clause:

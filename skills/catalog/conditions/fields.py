@@ -119,6 +119,15 @@ Variables = Mapping[str, Field]  # the item that each loop's variable stands for
 NO_VARIABLES: Variables = {}
 
 
+def item_beside(items: Field | None, variables: Variables) -> Field:
+    """What a new loop's variable stands for, with a label unlike those of the loops around it."""
+    item = items.item if items else Field((), _("the item"), _("the item"), {}, {})
+    while any(it.label == item.label for it in variables.values()):
+        label = _("inner %s") % item.label
+        item = replace(item, label=label, own_label=label)
+    return item
+
+
 class Fields:
     """The skill may be a draft that is still being typed, and so not validated."""
 
@@ -133,8 +142,12 @@ class Fields:
     def facts(self) -> dict[str, Field]:
         schemas = fields_of(fields_of(schema_of_names(self.skill, self.members))["facts"])
         nouns, found = {name: self._noun(name) for name in schemas}, {}
-        for name, label in told_apart(nouns).items():
+        arguments = {it.label for it in self.arguments.within(1)}
+        for name, noun in told_apart(nouns).items():
             schema = schemas[name]
+            # A list that the gate read must not be taken for one that the model gave.
+            is_twin = noun in arguments and "array" in types_of(schema)
+            label = _("looked-up %s") % noun if is_twin else noun
             document = items_of(schema) if self.skill.facts[name].each else schema
             found[name] = Field(("facts", name), label, label, schema, document)
         return found

@@ -18,6 +18,7 @@ from skills.catalog.conditions.fields import (
     Field,
     FieldPath,
     Fields,
+    Kind,
     Variables,
     spelt_out,
     told_apart,
@@ -245,21 +246,34 @@ class Sentences:
             case Node("call", "money" | "timestamp", (inner,)) if expressions.path_of(inner):
                 return self._value(inner, variables)
             case Node("call", "size", (inner,)):
-                said = self._value(inner, variables)
-                return said and _("the size of %s") % said
-            case Node("call", "sum", (Node("map", name, (items, each)),)):
-                inner_variables = {**variables, name: item_of(items, self.fields, variables)}
-                words = {
-                    "each": self._value(each, inner_variables),
-                    "list": self._value(items, variables),
-                }
-                return (
-                    _("the sum of %(each)s over %(list)s") % words if all(words.values()) else None
-                )
+                field = self.field(expressions.path_of(inner), variables)
+                is_list = inner.kind == "filter" or (field and field.kind == Kind.LIST)
+                words = _("the number of items in %s") if is_list else _("the size of %s")
+                return self._filled(words, inner, variables)
             case Node("call", "sum", (inner,)):
-                said = self._value(inner, variables)
-                return said and _("the sum of %s") % said
+                return self._filled(_("the sum of %s"), inner, variables)
+            case Node("call", "min" | "max" as name, values) if len(values) > 1:
+                said = [self._value(it, variables) or "" for it in values]
+                words = _("the lowest of (%s)") if name == "min" else _("the highest of (%s)")
+                return words % _listed(said) if all(said) else None
+            case Node("map" | "filter", _, (_, _)):
+                return self._loop(tree, variables)
         return None
+
+    def _filled(self, words: str, inner: Node, variables: Variables) -> str | None:
+        said = self._value(inner, variables)
+        return said and words % (_("(%s)") % said if inner.kind in SIGNS else said)
+
+    def _loop(self, loop: Node, variables: Variables) -> str | None:
+        items, body = loop.parts
+        inner = {**variables, loop.value: item_of(items, self.fields, variables)}
+        if loop.kind == "map":
+            words, each = _("%(each)s over %(list)s"), self._value(body, inner)
+        else:
+            words = _("%(list)s where (%(each)s)")
+            each = self._clause(clause_of(body.source, self.fields, inner), inner)
+        said = self._value(items, variables)
+        return said and each and words % {"list": said, "each": each}
 
     def _calculation(self, sign: str, left: Node, right: Node, variables: Variables) -> str | None:
         first, second = (self._value(it, variables) for it in (left, right))
@@ -330,7 +344,7 @@ def _quoted(text: str) -> str:
 
 
 def _listed(texts: Iterable[str]) -> str:
-    return joined(*texts, by=_(", "))
+    return joined(*texts, by=pgettext("between the items of a list", ", "))
 
 
 # Chinese has no spaces or capitals to set these two apart from the words around them.

@@ -34,7 +34,7 @@ from skills.catalog.conditions.comparisons import (
     span_in,
     suited_to,
 )
-from skills.catalog.conditions.fields import Field, Kind
+from skills.catalog.conditions.fields import Kind, item_beside
 from skills.catalog.conditions.sentences import length_of
 from skills.catalog.definitions.checks import BEFORE_SENDING
 from skills.catalog.definitions.parts import span
@@ -416,8 +416,7 @@ class RangeRow(GroupRow):
         if self._quantifier in ("at_most", "at_least"):
             self.boxes.line("count", _("How many"))
         self._items = Operand(self.boxes, "items", scope, _a_list())
-        items = self._items.field or Field((), _("List"), _("List"), {}, {})
-        scope = scope.with_item(self.variable, items.item)
+        scope = scope.with_item(self.variable, item_beside(self._items.field, scope.variables))
         return replace(self.setting, scope=scope, former=former, passes_if_missing=False)
 
     @property

@@ -14,7 +14,7 @@ from countersign import jsontext
 from skills import expressions
 from skills.catalog.advice import READS
 from skills.catalog.conditions.clauses import item_of
-from skills.catalog.conditions.fields import Field, Kind
+from skills.catalog.conditions.fields import Field, Kind, item_beside
 from skills.catalog.conditions.sentences import window
 from skills.catalog.definitions.problems import Path
 from skills.catalog.definitions.skill import SkillDefinition
@@ -113,8 +113,7 @@ class FactRow(NamedRow):
         wanted = Wanted(str(_("Read for each of")), [Kind.LIST], none=str(_("Just once")), cel=True)
         self.each = self.add_expression("each", each, wanted, scope, former)
         if not self.each.operand.is_empty:
-            items = self.each.operand.field or Field((), str(_("List")), str(_("List")), {}, {})
-            scope = scope.with_item("item", items.item)
+            scope = scope.with_item("item", item_beside(self.each.operand.field, {}))
         if each:
             items_then = expressions.tree_of(each)
             former = former.with_item("item", item_of(items_then, former.words.fields, {}))
