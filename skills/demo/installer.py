@@ -36,7 +36,8 @@ from skills.files.sources import Source
 
 logger = logging.getLogger(__name__)
 
-SHOP, POLICY, REFUND = "shop", "policy", "issue_refund"
+SHOP, POLICY = "shop", "policy"
+REFUND, CHECK = "issue_refund", "find_refund"  # an older demo lacks the second
 # How long a standing approval is given for, and how soon before its end a start gives it again.
 TERM, NOTICE = timedelta(days=90), timedelta(days=30)
 QUESTIONS = {
@@ -112,8 +113,10 @@ def _renew_the_refund() -> None:
     is_current = any(it.last_day > soon for it in skill.live.definition.standing.values())
     if is_current or skill.versions.exclude(published_by=SYSTEM.name).exists():
         return
+    shipped = {it.definition.name: it for it in library()}
+    missing = [] if _is_taken(shipped[CHECK].definition) else [shipped[CHECK]]
     try:
-        apply([it for it in library() if it.definition.name == REFUND], actor=SYSTEM, publish=True)
+        apply([shipped[REFUND], *missing], actor=SYSTEM, publish=True)
     except Refused as refusal:  # it reads get_order, which someone has since changed
         logger.warning("The demo's refund was left as it is. %s", refusal.message)
 

@@ -87,15 +87,15 @@ def test_a_start_renews_the_standing_approval_but_does_not_revive_it(start, monk
 
 @pytest.fixture
 def with_no_policy(start, monkeypatch):
-    """A demo that was set up before its refund had a policy."""
+    """A demo that was set up before its refund had a policy, or find_refund as its check."""
     shipped = installer.library
 
     def library(name="library.yaml"):
-        documents = shipped(name)
+        documents = [it for it in shipped(name) if it.definition.name != "find_refund"]
         for index, it in enumerate(documents):
             if it.definition.name == "issue_refund":
                 data = it.definition.as_data() | {"facts": {}, "totals": {}, "rules": []}
-                data["approval"]["standing"] = []
+                data["approval"]["standing"], data["check"] = [], None
                 plain = parse(type(it.definition), data)
                 documents[index] = replace(it, definition=plain)
         return documents
