@@ -106,7 +106,8 @@ def with_standing(skill: SkillDefinition, terms: StandingTerms) -> SkillDefiniti
 
 def round_up(number: Number) -> int:
     """The first of 1, 2, 5, 10, 20, 50 and so on that is no smaller."""
-    return next(it for power in count() for step in (1, 2, 5) if (it := step * 10**power) >= number)
+    rounds = (int(step * 10**power) for power in count() for step in (1, 2, 5))
+    return next(it for it in rounds if it >= number)
 
 
 def _decided(skill: Skill, since: datetime) -> Iterator[Decided]:

@@ -29,7 +29,8 @@ from skills.catalog.models import Skill
 
 logger = logging.getLogger(__name__)
 
-State, Purpose = Backtest.State, Backtest.Purpose
+State = Backtest.State
+Purpose = Backtest.Purpose
 
 TASK = "skills.calls.backtests.tasks.run_backtest"
 MOST_CALLS = 100_000  # the latest

@@ -10,6 +10,8 @@ from typing import Any
 
 from audit.masking import FIELD_NAME, Mask
 from skills import expressions
+from skills.catalog.definitions.contracts import Schema
+from skills.catalog.definitions.schemas import walk
 from skills.catalog.definitions.skill import SkillDefinition, fields_of
 from skills.catalog.releases.numbers import bare
 from skills.expressions import ReadPath
@@ -76,7 +78,7 @@ def _redefined(draft: SkillDefinition, own: SkillDefinition) -> set[tuple[str, s
     found = {
         ("args", name)
         for name, schema in draft.inputs.items()
-        if schema.get("default") != own.inputs.get(name, {}).get("default")
+        if _defaults_in(schema) != _defaults_in(own.inputs.get(name, {}))
     }
     for name, fact in draft.facts.items():
         codes = [fact.each, *expressions.inside(fact.arguments)]
@@ -87,6 +89,10 @@ def _redefined(draft: SkillDefinition, own: SkillDefinition) -> set[tuple[str, s
         if total != own.totals.get(name) or any(_reads_any(it, found) for it in codes):
             found.add(("totals", name))
     return found
+
+
+def _defaults_in(schema: Schema) -> dict[Any, Any]:
+    return {path: node["default"] for path, node in walk(schema) if "default" in node}
 
 
 def _has_new_caps(at: tuple[str | int, ...], draft: SkillDefinition, own: SkillDefinition) -> bool:

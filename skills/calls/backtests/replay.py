@@ -8,7 +8,6 @@ on fresh facts. So a difference is reported only if the call's own version, repl
 against the totals that there really were, gives what really happened.
 """
 
-from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -25,6 +24,7 @@ from countersign import jsontext
 from countersign.errors import Refused
 from skills import expressions
 from skills.calls.backtests import probes
+from skills.calls.backtests.standing import StandingHistory
 from skills.calls.backtests.windows import Windows
 from skills.calls.history import BATCH, PastCall, past_calls
 from skills.calls.models import LOOKUPS, UNSETTLED, Call, LostWork, Mode, State
@@ -32,10 +32,8 @@ from skills.calls.policies import policy_for
 from skills.calls.totals import failed_part_done, share_if_any
 from skills.catalog.definitions.contracts import with_defaults
 from skills.catalog.definitions.skill import SkillDefinition
-from skills.catalog.models import Skill, StandingApproval, Version
-from skills.catalog.releases import standing
+from skills.catalog.models import Skill, Version
 from skills.catalog.releases.numbers import bare
-from skills.catalog.releases.standing import Given
 from skills.catalog.snapshot import current_snapshot
 from skills.catalog.workflows.members import Members
 from skills.expressions.times import timestamp
@@ -43,7 +41,6 @@ from skills.policy.facts import UNAVAILABLE, Facts, Reply, gather
 from skills.policy.rulings import (
     Grounds,
     Policy,
-    Uncovered,
     asks_people,
     cover_for,
     policy_of,
@@ -54,15 +51,6 @@ from skills.policy.totals import Meter, Share, Use, share_of
 BY_POLICY = ("rule_violated", UNAVAILABLE)  # any other refusal comes before the policy is asked
 NOT_READ = Reply("", None, Mask(), problem="not read")
 A_CALL = Share("", 0)
-GIVEN = Given("")  # by enough people, none of whom the call is for
-# These hold for as long as the same people stand behind a standing approval.
-ABOUT_ITS_GIVERS = {
-    Uncovered.NOT_IN_FORCE,
-    Uncovered.REVOKED,
-    Uncovered.GIVER_NOT_ELIGIBLE,
-    Uncovered.OWN_REQUEST,
-    Uncovered.TOO_FEW_GIVERS,
-}
 
 
 class Fate(StrEnum):
@@ -183,13 +171,14 @@ class Replay:
         self._since, self._until = since, until
         self._comparisons: dict[str, _Comparison] = {}
         self._drafted, self._real = Windows(), Windows()
-        self._newly_refused: set[str] = set()  # only of the calls whose outcome was once unknown
         self._lists = {
             name: expressions.ListValues(it.definition.values)
             for name, it in self._snapshot.lists.items()
         }
         self._losses = list(LostWork.objects.values_list("noticed_at", flat=True))
-        self._standing = {it.id: it for it in StandingApproval.objects.filter(skill=skill.id)}
+        live = self._skill.published
+        is_changed = not live or what_decides(live) != what_decides(draft)
+        self._standing = StandingHistory(self._skill, draft if is_changed else None)
 
     @cached_property
     def calls(self) -> QuerySet[Call]:
@@ -251,7 +240,7 @@ class Replay:
         if row.code in BY_POLICY and not row.lease:
             return Verdict(Fate.REFUSED)
         if row.standing_id:
-            return _covered_by(self._standing[row.standing_id].name)
+            return _covered_by(self._standing.name_of(row.standing_id))
         return RAN
 
     def _names_of(self, past: PastCall, comparison: _Comparison) -> dict[str, Any]:
@@ -279,7 +268,7 @@ class Replay:
         proposed = _as_read_by(comparison.draft, names, replies)
         read = {"args": names["args"], "facts": proposed.facts.values}
         paths = comparison.newly_read if mask else ()
-        if any(probes.is_sensitive_at(read[it[0]], it[1:], mask) for it in paths):
+        if any(probes.is_sensitive_at(read, it, mask) for it in paths):
             return Doubt.SENSITIVE, proposed
         if comparison.has_new_parameters and skill.input.problems(names["args"]):
             return Verdict(Fate.REFUSED, "parameters"), proposed
@@ -325,64 +314,16 @@ class Replay:
             return Verdict(Fate.REFUSED, "nobody_named")
         if not policy.caps:
             return ASKED
-        given = self._given(past, policy, is_the_draft=is_the_draft)
-        is_held = bool(policy.skill.facts) and self._shares_an_unknown(row, is_the_draft)
+        given = self._standing.given(past, policy, is_the_draft=is_the_draft)
+        is_held = bool(policy.skill.facts) and self._standing.shares_an_unknown(
+            past, is_the_draft=is_the_draft
+        )
         grounds = Grounds(uses=uses, given=given, shares_an_unknown=is_held)
         cover = cover_for(ruling, grounds, quorum=ruling.quorum, requester=row.requester_id)
         return _covered_by(cover.name) if cover.name else ASKED
 
     def _follows_a_loss(self, meter: Meter, now: datetime) -> bool:
         return any(timedelta(0) <= now - loss < meter.per for loss in self._losses)
-
-    # Which standing approvals were in force
-
-    def _given(self, past: PastCall, policy: Policy, *, is_the_draft: bool) -> dict[str, Given]:
-        record, given = past.row.policy or {}, dict[str, Given]()
-        passed_over = record.get("once_passed_over", {}) | record.get("passed_over", {})
-        for name in policy.caps:
-            is_held_back = passed_over.get(name) in ABOUT_ITS_GIVERS
-            if is_the_draft and name in self._given_anew:
-                is_held_back = False
-            elif is_the_draft and (revoked_at := self._revoked.get(name)):
-                was_in_force = name in past.version.definition.standing
-                is_held_back |= not was_in_force or past.row.created_at >= revoked_at
-            given |= {} if is_held_back else {name: GIVEN}
-        return given
-
-    @cached_property
-    def _given_anew(self) -> set[str]:
-        """Those that reviewers would give with the draft, whatever became of earlier ones."""
-        live = self._skill.published
-        if live and what_decides(live) == what_decides(self._draft):
-            return set()
-        return set(standing.to_be_given(self._skill, self._draft, is_a_draft=True))
-
-    @cached_property
-    def _revoked(self) -> dict[str, datetime | None]:
-        """When each of the live version's that is revoked today was revoked."""
-        given = standing.given_for(live, "") if (live := self._skill.live) else {}
-        revoked = (self._standing[it.id] for it in given.values() if it.is_revoked)
-        return {it.name: it.revoked_at for it in revoked}
-
-    def _shares_an_unknown(self, row: Any, is_the_draft: bool) -> bool:
-        return any(
-            start <= row.created_at
-            and not (end and end <= row.created_at)
-            and not (is_the_draft and id in self._newly_refused)
-            for subject in (row.policy or {}).get("subjects", ())
-            for id, start, end in self._unknown_writes.get(subject, ())
-        )
-
-    @cached_property
-    def _unknown_writes(self) -> dict[str, list[tuple[str, datetime, datetime | None]]]:
-        """For each fact, the writes of any skill whose outcome was unknown, from when to when."""
-        writes = Call.objects.filter(not_done_after__isnull=False, policy__isnull=False)
-        found = defaultdict(list)
-        for it in writes.only("state", "policy", "created_at", "sent_at", "finished_at").iterator():
-            end = None if it.state == State.UNKNOWN else it.finished_at
-            for subject in it.policy.get("subjects", ()):
-                found[subject].append((it.id, it.sent_at or it.created_at, end))
-        return found
 
     # Keeping the totals and caps
 
@@ -400,7 +341,7 @@ class Replay:
         row, draft = past.row, comparison.draft
         verdict = after if isinstance(after, Verdict) else before
         if verdict.fate is Fate.REFUSED and row.not_done_after:
-            self._newly_refused.add(row.id)
+            self._standing.never_sent.add(row.id)
         # Nothing sensitive may show through later calls' totals. Both sides leave it out, so that
         # its absence is not taken for the draft's doing.
         is_hidden = after is Doubt.SENSITIVE
@@ -444,7 +385,7 @@ class Replay:
     def _edited_at(self) -> dict[str, datetime]:
         """When each edited call was last edited, which only the log says."""
         ids = iter(self.calls.filter(unedited__isnull=False).values_list("pk", flat=True))
-        times = {}
+        times = dict[str, datetime]()
         while batch := list(islice(ids, BATCH)):
             edits = (it for it in events_about(batch) if it.type == "call.edited")
             times |= {it.subjects["call"]: it.time for it in sorted(edits, key=lambda it: it.time)}
@@ -481,7 +422,7 @@ def _is_sensitive_later(past: PastCall, comparison: _Comparison) -> bool:
     facts = gather(wanted, names, lambda it: past.replies.get(it.key, NOT_READ))
     read = {"args": names["args"], "facts": facts.values}
     return comparison.has_new_facts or any(
-        probes.is_sensitive_at(read[it[0]], it[1:], mask) for it in comparison.newly_read
+        probes.is_sensitive_at(read, it, mask) for it in comparison.newly_read
     )
 
 

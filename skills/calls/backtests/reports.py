@@ -126,7 +126,7 @@ def _kept_current(
 
 
 def _report(found: jobs.Current, definition: SkillDefinition, viewer: Person) -> Report | None:
-    progress = found.under_way and progress_of(found.under_way)
+    progress = progress_of(found.under_way) if found.under_way else None
     if not (ended := found.ended):
         return Report(state="running", progress=progress) if progress else None
     if not ended.result:
