@@ -87,6 +87,7 @@ BUILT = [
     (("args.card", "not_given"), {}, {"card": "1"}),
     (("args.card", "starts", "4"), {"missing": "holds"}, {"card": "5"}),
     (("args.extra", "is", "2"), {"a0_inside": "a b[0].n"}, {"extra": {"a b": [{"n": "2"}]}}),
+    (("args.extra", "is_not", "¥1,200"), {"a0_inside": "none"}, {"extra": {"none": 1200}}),
     (("args.extra", "not_given"), {"a0_inside": "none"}, {"extra": {"none": 0}}),
     (
         ("args.amount", "is", "200"),

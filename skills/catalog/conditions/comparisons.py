@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import timedelta
 from enum import Enum, auto
+from functools import cached_property
 
 from django_stubs_ext import StrOrPromise
 
@@ -40,6 +41,10 @@ class Comparison:
     @property
     def label(self) -> str:
         return (self.words % {"a": "", "b": "…"}).strip()
+
+    @cached_property
+    def shapes(self) -> list[Node]:
+        return [expressions.parse(it.format(a="hole.a", b="hole.b")) for it in self.patterns]
 
     def written(self, subject: str, other: str = "") -> str:
         pattern = self.patterns[0]
@@ -134,9 +139,8 @@ def suited_to(kind: Kind) -> list[Comparison]:
 def readings(tree: Node) -> Iterator[tuple[Comparison, Node, Node | None]]:
     """Each comparison that the tree spells, with its subject and what that is compared with."""
     for comparison in COMPARISONS.values():
-        for pattern in comparison.patterns:
+        for shape in comparison.shapes:
             holes: dict[str, Node] = {}
-            shape = expressions.parse(pattern.format(a="hole.a", b="hole.b"))
             if _fills(shape, tree, holes) and _is_taken(comparison, holes["a"], holes.get("b")):
                 yield comparison, holes["a"], holes.get("b")
 

@@ -1,6 +1,7 @@
 """The fields that a skill's policy can read, each with its label and its kind."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from enum import StrEnum, auto
@@ -201,5 +202,5 @@ def spelt_out(name: str) -> str:
 
 def told_apart(labels: Mapping[str, str]) -> dict[str, str]:
     """Labels by name. Those that are the same get their name added."""
-    every = list(labels.values())
-    return {name: it + f" ({name})" if every.count(it) > 1 else it for name, it in labels.items()}
+    uses = Counter(labels.values())
+    return {name: it + f" ({name})" if uses[it] > 1 else it for name, it in labels.items()}

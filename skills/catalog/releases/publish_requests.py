@@ -105,7 +105,7 @@ class PublicationApprovals(Uneditable):
             destination=destination_of(new).name,
             rows=[
                 Row(_("Why you are asked"), _lines(_reasons(asked))),
-                Row(_("What changes"), "\n".join(in_words(old, new))),
+                Row(_("What changes"), _lines(in_words(old, new))),
                 Row(_("Testing"), _lines(asked.findings) or "—"),
                 Row(_("Traffic"), traffic if asked.percent < 100 else _("All calls")),
             ],

@@ -350,7 +350,7 @@ class GroupRow(ClauseRow):
             "none": _("none of these holds"),
             "not_all": _("not all of these hold"),
         }
-        self._joiner = self.boxes.pick("joiner", _("Condition"), joiners, "slim")
+        self._joiner = self.boxes.pick("joiner", _("Condition"), joiners)
         self.fields |= self.boxes.fields
         passes = inner.passes_if_missing and self._joiner == "all"
         inner = replace(inner, depth=inner.depth + 1, passes_if_missing=passes)

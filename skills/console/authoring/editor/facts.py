@@ -14,7 +14,7 @@ from countersign import jsontext
 from skills import expressions
 from skills.catalog.advice import READS
 from skills.catalog.conditions.clauses import item_of
-from skills.catalog.conditions.fields import Field, Kind, item_beside
+from skills.catalog.conditions.fields import Field, Kind, item_beside, told_apart
 from skills.catalog.conditions.sentences import window
 from skills.catalog.definitions.problems import Path
 from skills.catalog.definitions.skill import SkillDefinition
@@ -63,12 +63,13 @@ def reads_in(snapshot: Snapshot) -> dict[str, str]:
     live = (
         it.live.definition for it in snapshot.skills.values() if it.live and not it.successor_id
     )
-    return {
+    reads = {
         it.name: it.label
         for it in live
         if it.risk == "low"
         and not why_not_a_fact(it, is_write=destination_of(it, snapshot).is_write)
     }
+    return told_apart(reads)
 
 
 class NamedRow(PolicyRow):
@@ -111,7 +112,7 @@ class FactRow(NamedRow):
         self.offer("skill", self._reads, none=_("Choose a read"))
         each = self.stored.get("each", "")
         wanted = Wanted(str(_("Read for each of")), [Kind.LIST], none=str(_("Just once")), cel=True)
-        self.each = self.add_expression("each", each, wanted, scope, former)
+        self.each = Expression(self, "each", each, wanted, scope, former)
         if not self.each.operand.is_empty:
             scope = scope.with_item("item", item_beside(self.each.operand.field, {}))
         if each:
@@ -145,7 +146,7 @@ class FactRow(NamedRow):
                 str(none),
                 True,
             )
-            self.arguments[key] = self.add_expression(f"{name}-{key}-", code, wanted, scope, former)
+            self.arguments[key] = Expression(self, f"{name}-{key}-", code, wanted, scope, former)
 
     @property
     def argument_boxes(self) -> list[Expression]:
@@ -212,10 +213,10 @@ class TotalRow(NamedRow):
     def prepare(self, scope: Scope, former: Scope) -> None:
         self.initial["per"] = window(self.stored["per"]) if self.stored else ""
         wanted = Wanted(str(_("Adds up")), [Kind.NUMBER], none=str(_("Number of calls")), cel=True)
-        self.sum = self.add_expression("sum", self.stored.get("sum", ""), wanted, scope, former)
+        self.sum = Expression(self, "sum", self.stored.get("sum", ""), wanted, scope, former)
         none = str(_("All calls together"))
         wanted = Wanted(str(_("Kept apart by")), SINGLE, none=none, cel=True, several=True)
-        self.by = self.add_expression("by", self.stored.get("by", ""), wanted, scope, former)
+        self.by = Expression(self, "by", self.stored.get("by", ""), wanted, scope, former)
 
     @cached_property
     def _entry(self) -> Data:

@@ -48,7 +48,8 @@ class Boxes:
 
     def pick(self, name: str, label: str, options: Mapping[str, Any], style: str = "") -> str:
         """What is chosen, which like a browser's is the first option unless another is."""
-        widget = LongSelect({"aria-label": label, "class": style}, choices=list(options.items()))
+        attrs = {"aria-label": label, "title": label, "class": style}
+        widget = LongSelect(attrs, choices=list(options.items()))
         self.fields[name] = forms.CharField(label=label, required=False, widget=widget)
         keys = [
             key
@@ -152,7 +153,7 @@ class Term:
         options |= (
             {"sum": _("its sum")} if numbers or item.is_open or item.kind == Kind.NUMBER else {}
         )
-        self.measure = boxes.pick(f"{self.name}_measure", _("Size or sum"), options, "slim")
+        self.measure = boxes.pick(f"{self.name}_measure", _("Size or sum"), options)
         name, label = f"{self.name}_summed", _("Field to add up")
         if self.measure == "sum" and item.is_open:
             self._summed = _keys_in(boxes.line(name, label))
@@ -192,10 +193,10 @@ class Operand:
         self._wanted = wanted
         self.terms, self._signs = [Term(boxes, f"{name}0", scope, wanted)], [""]
         if wanted.several:
-            label, signs = _("And by"), {"": "…", AND: pgettext("fields", "and")}
+            label, signs = _("And by"), {"": "+", AND: pgettext("fields", "and")}
             further = replace(wanted, none="", cel=False)
         else:
-            label, signs = _("Calculate"), {"": "…", **SIGNS}
+            label, signs = _("Calculate"), {"": "±", **SIGNS}
             further = Wanted(_("Calculate with"), [Kind.NUMBER], Kind.NUMBER)
         while (at := len(self.terms)) < MOST_TERMS and self._may_go_on():
             if not (sign := boxes.pick(f"{name}{at}_sign", label, signs, "sign")):

@@ -48,11 +48,6 @@ class PolicyRow(Row):
         super().__init__(posted, table, key)
         self.initial = {}
 
-    def add_expression(
-        self, name: str, stored: str, wanted: Wanted, scope: Scope, former: Scope
-    ) -> Expression:
-        return Expression(self, name, stored, wanted, scope, former)
-
     def read(self, name: str, reader: Callable[[str], Any]) -> Any:
         """A box's value. None if it holds a mistake, which is then shown beside it."""
         with self.reporting_at(name):

@@ -22,7 +22,7 @@ from skills.console.authoring.editor.conditions import Setting, TestRow, conditi
 from skills.console.authoring.editor.contract import Chip
 from skills.console.authoring.editor.operands import Wanted
 from skills.console.authoring.editor.parts import Data, Line, Part, Places
-from skills.console.authoring.editor.policy_row import PolicyRow
+from skills.console.authoring.editor.policy_row import Expression, PolicyRow
 from skills.console.authoring.editor.scope import PolicyBrackets
 
 
@@ -141,7 +141,7 @@ class StandingRow(ConditionalRow):
             replace(it, decides=False) for it in (self.setting.scope, self.setting.former)
         )
         wanted = Wanted(str(_("Amount to cap")), [Kind.NUMBER], none=str(_("None")), cel=True)
-        self.capped = self.add_expression("of", cap.get("of", ""), wanted, scope, former)
+        self.capped = Expression(self, "of", cap.get("of", ""), wanted, scope, former)
 
     def entry(self) -> Data:
         readers = {

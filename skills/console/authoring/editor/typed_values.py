@@ -46,7 +46,10 @@ def read(text: str, kind: Kind) -> Any:
             return moment(text)
         case Kind.BOOLEAN:
             return notation.switch(text)
-    return number if jsontext.is_number(number := guess(_narrow(text))) else guess(text)
+    # Of no declared kind: 42 and ¥1,200 are numbers, and 042 and "42" are text.
+    if AMOUNT.fullmatch(narrow := _narrow(text)) and re.search(r"[¥$€£].*\d|\d.*[,万元]", narrow):
+        return amount(text)
+    return number if jsontext.is_number(number := guess(narrow)) else guess(text)
 
 
 def spell(value: Any, kind: Kind) -> str:
@@ -55,7 +58,8 @@ def spell(value: Any, kind: Kind) -> str:
 
 
 def read_several(text: str, kind: Kind) -> list[Any]:
-    if kind == Kind.NUMBER and re.search(r"\d,\d{3}(?!\d)", text):
+    has_numbers = kind == Kind.NUMBER or (kind == Kind.UNKNOWN and '"' not in text)
+    if has_numbers and re.search(r"\d,\d{3}(?!\d)", text):
         raise ValidationError(_("Put a space after each comma, and no comma inside a number."))
     items = [it for it in ITEM.findall(text) if it] or [""]
     return [_read_one_of_several(it, kind) for it in items]
