@@ -78,19 +78,22 @@ def advance(call_id: str, *, reads_facts: bool = True) -> None:
     """Until it ends or must wait. If this dies on the way, the sweep finds it still due."""
     execute(SET_DUE, call_id)
     make_a_move = reading_facts(_make_a_move) if reads_facts else _make_a_move
-    while make_a_move(call_id):
+    while make_a_move(call_id, set()):
         pass
 
 
 @transaction.atomic
-def _make_a_move(call_id: str) -> bool:
+def _make_a_move(call_id: str, positions: set[int]) -> bool:
+    """It is run again, with the same `positions`, once a step's facts have been read."""
     # Not a row lock: whatever ends a step then never waits for the workflow, nor it for them.
     lock(f"flow:{call_id}")
     [flow] = _flow_of(call_id)
     flow.call = stored_call(call_id)
     if flow.call.state == State.RUNNING:
         with position.progress_of(flow) as progress:
-            has_moved = _move(flow, progress)
+            # If another worker moved it meanwhile, those facts are too old for the next step.
+            positions.add(len(progress.moves))
+            has_moved = len(positions) > 1 or _move(flow, progress)
         if has_moved:
             return True
     if flow.call.state != State.RUNNING:
