@@ -129,7 +129,7 @@ def reading_for(call: Call, policies: Policies, names: expressions.Names) -> Rea
 def _gather_all(policies: Policies, names: expressions.Names, reply_to: ReplyTo) -> None:
     """Facts that only another version's total needs are read too, but refuse nothing."""
     if not any(gather(it, names, reply_to).problem for it in policies.required_facts):
-        for meter in policies.meters.values():
+        for meter in policies.meters_in_use.values():
             gather(meter.facts, names, reply_to)
 
 

@@ -20,6 +20,8 @@ class Policies:
     newer: Policy | None
     # A total counts the calls of every version, so a rollback finds its totals up to date.
     meters: Mapping[str, Meter]  # by key
+    # Those whose facts are read. A retired version's are not, as nothing can bring it back.
+    meters_in_use: Mapping[str, Meter]
 
     @property
     def binding(self) -> list[Policy]:
@@ -39,17 +41,23 @@ def policies_of(call: Call, snapshot: Snapshot) -> Policies:
     skill = snapshot.rows[call.skill_id or ""]
     if not call.version_id:
         own = policy_of(call.definition)
-        return Policies(own, None, _meters_in(own))
+        return Policies(own, None, meters := _meters_in(own), meters)
     version = snapshot.versions[call.version_id]
     newer = overruling(snapshot.rows.get(call.agent_id or ""), skill, version)
-    return _policies(version, newer, skill.versions_with_totals)
+    return _policies(version, newer, skill.versions_with_totals, skill.retired_with_totals)
 
 
 @lru_cache(maxsize=4096)
-def _policies(version: Version, newer: Version | None, counting: tuple[Version, ...]) -> Policies:
+def _policies(
+    version: Version,
+    newer: Version | None,
+    counting: tuple[Version, ...],
+    retired: tuple[Version, ...],
+) -> Policies:
     own = policy_for(version, version)
     meters = _meters_in(*(policy_for(it, version) for it in counting), own)
-    return Policies(own, policy_for(newer, version) if newer else None, meters)
+    in_use = _meters_in(*(policy_for(it, version) for it in counting if it not in retired), own)
+    return Policies(own, policy_for(newer, version) if newer else None, meters, in_use)
 
 
 @lru_cache(maxsize=4096)

@@ -7,6 +7,7 @@ sweep takes those out later.
 """
 
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from datetime import datetime, timedelta
 from itertools import islice
 from typing import Any, NamedTuple
@@ -37,6 +38,7 @@ from skills.calls.models import (
 )
 from skills.calls.policies import policy_for
 from skills.catalog.definitions.skill import SkillDefinition
+from skills.catalog.definitions.workflow import name_and_pin
 from skills.catalog.models import Skill, Version
 from skills.catalog.releases.publication import Findings
 from skills.catalog.snapshot import current_snapshot
@@ -198,7 +200,8 @@ def build_new_meters(version: Version) -> list[str]:
     for meter in meters_of(version.definition) if version.has_totals else ():
         if MeterBuild.objects.get_or_create(key=meter.key)[1]:
             with long_job():
-                notes += _note_on(meter, _build(version, meter, _calls_of(version.skill)))
+                _build(version, meter, _calls_of(version.skill))
+        notes += _note_on(meter, _uncounted_on(meter))
     return notes
 
 
@@ -206,11 +209,17 @@ def uncounted_in_draft(skill: Skill) -> Findings:
     """What publishing the draft would fail to count, for its author and its reviewer."""
     draft, notes = skill.draft.with_pins(Members().pins_for(skill.draft)), []
     for meter in meters_of(draft):
-        if not MeterBuild.objects.filter(key=meter.key).exists():
+        if MeterBuild.objects.filter(key=meter.key).exists():
+            notes += _note_on(meter, _uncounted_on(meter))
+        else:
             with long_job():
                 entries = _entries_for(draft, meter, _calls_of(skill))
                 notes += _note_on(meter, sum(it.tally.endswith(UNCOUNTED) for it in entries))
     return Findings(notes=notes)
+
+
+def _uncounted_on(meter: Meter) -> int:
+    return uses_of([(meter, Share("", 0))])[meter.key].uncounted
 
 
 def _note_on(meter: Meter, uncounted: int) -> list[str]:
@@ -233,13 +242,11 @@ def rebuild_all() -> None:
             _build(version, meter, _calls_of(skill))
 
 
-def _build(version: Version, meter: Meter, calls: QuerySet[Call]) -> int:
-    """Enter those of the calls that count. Returns how many could not be counted."""
-    entries, uncounted = _entries_for(version, meter, calls), 0
+def _build(version: Version, meter: Meter, calls: QuerySet[Call]) -> None:
+    """Enter those of the calls that count."""
+    entries = _entries_for(version, meter, calls)
     while batch := list(islice(entries, 10 * BATCH)):
         _store(batch)
-        uncounted += sum(it.tally.endswith(UNCOUNTED) for it in batch)
-    return uncounted
 
 
 def _entries_for(
@@ -247,18 +254,36 @@ def _entries_for(
 ) -> Iterator[Entry]:
     """`source` is what defines the meter."""
     skill = source.definition if isinstance(source, Version) else source
-    renamed: dict[str, Meter] = {}  # by the id of the version whose calls it counts
+    fitted: dict[str, list[Meter]] = {}  # by the id of the version whose calls they count
     for past in past_calls(_counting(calls, meter), current_snapshot()):
         row, called = past.row, past.version
         if row.state == State.FAILED and not failed_part_done(past):
             continue
-        if called.id not in renamed:
-            meters = policy_of(skill, called.definition).meters
-            renamed[called.id] = next(it for it in meters if it.key == meter.key)
+        if called.id not in fitted:
+            fitted[called.id] = _fitted_to(called.definition, skill, meter)
         sent = row.sent_at or row.finished_at
         names = past.names(row.arguments, sent or row.created_at)
-        share = share_if_any(renamed[called.id], names, past.replies)
+        shares = (share_if_any(it, names, past.replies) for it in fitted[called.id])
+        share = next(filter(None, shares), None)
         yield _entry(row.id, meter, share, None if row.state in UNSETTLED else sent)
+
+
+def _fitted_to(called: SkillDefinition, skill: SkillDefinition, meter: Meter) -> list[Meter]:
+    """The ways to count a call of `called` on one of the skill's meters, best first.
+
+    A total must not start again from zero because a fact's read has a new major version, so the
+    replies of the other major will do. A cap needs no such help: it stops until it is sure.
+    """
+    renamed = next(it for it in policy_of(skill, called).meters if it.key == meter.key)
+    as_read = {
+        name: had
+        for name, fact in renamed.facts.items()
+        if (had := called.facts.get(name)) and had.skill != fact.skill
+        if name_and_pin(had.skill)[0] == name_and_pin(fact.skill)[0]
+    }
+    if meter.is_cap or not as_read:
+        return [renamed]
+    return [renamed, replace(renamed, facts={**renamed.facts, **as_read})]
 
 
 def failed_part_done(past: PastCall) -> bool:

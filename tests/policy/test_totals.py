@@ -12,6 +12,8 @@ from audit.erasure import request_erasure, sweep
 from config.operations.backups.guards import doubt_open_work
 from skills.calls import totals
 from skills.calls.models import Call, Tally, TallyEntry
+from skills.catalog.models import Skill
+from skills.catalog.releases.rollout import retire
 from tests.support.calls import (
     EAST,
     PAY,
@@ -27,7 +29,14 @@ from tests.support.calls import (
 )
 from tests.support.cast import together
 from tests.support.library import ISSUE_REFUND, LIST_REFUNDS, SUPPORT, changed, define
-from tests.support.policy import CUSTOMER_DAY, DAILY_LIMIT, GET_ORDER, age_totals, with_policy
+from tests.support.policy import (
+    CUSTOMER_DAY,
+    DAILY_LIMIT,
+    GET_ORDER,
+    REFUND_WITH_POLICY,
+    age_totals,
+    with_policy,
+)
 
 WAITS, REFUSED = ("needs_confirmation", "awaiting_approval"), ("failed", "rule_violated")
 
@@ -190,6 +199,34 @@ def test_a_changed_total_is_rebuilt_from_the_facts_that_were_read(cast, shop):
     said = with_policy(totals={"customer_day": CUSTOMER_DAY | {"by": "facts.order.state"}})
 
     assert "could not be counted" not in said[-1]
+    assert total_of(propose(cast, amount=1)) == 401
+
+
+def test_a_total_carries_on_when_its_fact_moves_to_another_major_version(cast, shop):
+    with_policy()
+    pay(cast, amount=400)
+    by_id = {"properties": {"id": {"type": "string"}}, "required": ["id"]}
+    read = changed(GET_ORDER, parameters=by_id, action__http__query={"order_id": "${args.id}"})
+
+    said = define(read, changed(REFUND_WITH_POLICY, facts__order__with={"id": "${args.order_id}"}))
+
+    assert "Published get_order 2.0.0" in said
+    assert "could not be counted" not in said[-1]
+    assert total_of(propose(cast, amount=1)) == 401
+
+
+def test_a_dropped_totals_fact_is_read_until_its_version_is_retired(cast, shop):
+    with_policy()
+    with_totals = Skill.objects.get(name="issue_refund").live
+    define(ISSUE_REFUND)
+    propose(cast, amount=400)
+    assert shop.reads == 1
+
+    retire(with_totals, author=cast.author.holder)
+    propose(cast, amount=50)
+
+    assert shop.reads == 1
+    assert "1 recent call could not be counted" in with_policy()[-1]
     assert total_of(propose(cast, amount=1)) == 401
 
 

@@ -81,6 +81,11 @@ class Skill(models.Model):
         versions = self.versions.all() if self.loaded_versions is None else self.loaded_versions
         return tuple(it for it in versions if it.has_totals)
 
+    @cached_property
+    def retired_with_totals(self) -> "tuple[Version, ...]":
+        retired = VersionStatus.State.RETIRED
+        return tuple(it for it in self.versions_with_totals if it.state == retired)
+
     @property
     def trail(self) -> Trail:
         return Trail({"skill": self.id}, {"skill": self.name})
