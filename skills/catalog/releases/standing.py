@@ -108,12 +108,10 @@ def to_be_given(skill: Skill, new: SkillDefinition, *, is_a_draft: bool) -> dict
 def quorum_for(skill: Skill, new: SkillDefinition, names: Collection[str]) -> int:
     """The most approvers that any call which these may cover would need, before or after."""
     conditions = [new.standing[name].when for name in names]
-    return max(
-        max([terms.quorum, *tiers])
-        for terms in (skill.in_force.approval, new.approval)
-        for when in conditions
-        for tiers in [(it.quorum for it in terms.tiers if not excludes(when, it.when))]
-    )
+    both = (skill.in_force.approval, new.approval)
+    tiers = (tier for terms in both for tier in terms.tiers)
+    may_apply = (it for it in tiers if not all(excludes(when, it.when) for when in conditions))
+    return max([*(it.quorum for it in both), *(it.quorum for it in may_apply)])
 
 
 def agreement_in(
@@ -145,15 +143,12 @@ def give(
     given = []
     for name in definition.standing:
         row, _is_new = StandingApproval.objects.get_or_create(skill=skill, name=name)
-        before, consents = (
-            earlier.get(row.id),
-            Consent.objects.filter(standing=row, version=version),
-        )
+        before = earlier.get(row.id)
+        consents = Consent.objects.filter(standing=row, version=version)
         review = before.approval_id if before else None  # so that the operator revives nothing
         if name in names:
-            people, review = (
-                (agreement["people"], agreement["approval"]) if agreement else ([], review)
-            )
+            people = agreement["people"] if agreement else []
+            review = agreement["approval"] if agreement else review
             consents.delete()
             consents.create(standing=row, version=version, given_by=people, approval_id=review)
             given.append(row)
@@ -190,9 +185,8 @@ def revoke_as(person: Person, standing: StandingApproval, *, reason: str = "") -
 def revoke(standing: StandingApproval, *, actor: Actor, reason: str = "") -> None:
     """End it at once, in every version. A covered call that is not yet sent goes to people."""
     skill = standing.skill
-    if (
-        waiting := pending_request(skill)
-    ) and standing.name in waiting.publication.definition.standing:
+    waiting = pending_request(skill)
+    if waiting and standing.name in waiting.publication.definition.standing:
         # Its reviewers were not asked to revive anything.
         withdraw_publication(
             skill, _("The standing approval %s was revoked.") % standing, actor=actor
