@@ -9,10 +9,10 @@ from countersign.places import Place
 from countersign.sql import update
 from countersign.workers import wake
 from skills.calls import concurrency, enforcement, fact_leases, questions, verdicts
-from skills.calls.decisions import Checklist, Decision, context_of, decide, screen
+from skills.calls.decisions import Checklist, Context, Decision, context_of, decide, screen
 from skills.calls.descriptions import summary_of
 from skills.calls.enforcement import Enforcement
-from skills.calls.facts import reading_before_storing, reading_facts
+from skills.calls.facts import FactsNeeded, current_reading, reading_before_storing, reading_facts
 from skills.calls.models import Call, State, locked_call
 from skills.calls.outcomes import LISTENERS, finish
 from skills.calls.rechecks import (
@@ -33,7 +33,7 @@ def send_queued(call_id: str, place: Place | None = None) -> None:
     @reading_before_storing()
     def take_up() -> tuple[Call, Destination | None, float]:
         started, call = time.monotonic(), locked_call(call_id)
-        call.place = place
+        call.place = held[0]
         try:
             return call, _take_up(call), started
         finally:
@@ -56,16 +56,14 @@ def _take_up(call: Call) -> Destination | None:
     if not enforcement.applies_to(call, context):
         decision = decide(call, context)
     elif not (decision := screen(call, context)).refusal:
-        if not (policy := enforcement.in_its_turn(call, context)):
+        if not (policy := _in_its_turn(call, context, decision.destination)):
             return None
         decision = policy.decide()
     destination = decision.destination
     if not concurrency.take_place_or_line_up(call, destination, send_queued):
         return None
-    in_doubt, said = (
-        call.is_write and call.lease > 0,
-        enforcement.for_the_log(call) if policy else {},
-    )
+    in_doubt = call.is_write and call.lease > 0
+    said = enforcement.for_the_log(call) if policy else {}
     try:
         if in_doubt:
             with checklist.checking("resend"):
@@ -87,6 +85,21 @@ def _take_up(call: Call) -> Destination | None:
         update(call, "state", "lease", "lease_until", "sent_at")
     record_intent(call, destination, checks=checklist, **said)
     return destination
+
+
+def _in_its_turn(call: Call, context: Context, destination: Destination) -> Enforcement | None:
+    """None while the call must stay queued, for one of its facts or for a place."""
+    if current_reading().found_no_place:
+        return None  # the sweep will have it try again
+    try:
+        return enforcement.in_its_turn(call, context)
+    except FactsNeeded as needed:
+        # With its own place to lend them, a long line reads its facts only once, when they count.
+        if needed.are_all_from(destination, context.snapshot) and not (
+            concurrency.take_place_or_line_up(call, destination, send_queued)
+        ):
+            return None
+        raise
 
 
 def _keep_to_its_policy(call: Call, decision: Decision, policy: Enforcement) -> None:

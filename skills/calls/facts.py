@@ -29,7 +29,9 @@ from skills.calls.policies import Policies
 from skills.calls.proposals import Proposal
 from skills.calls.sensitive import derived
 from skills.catalog.definitions.workflow import name_and_pin
+from skills.catalog.references import Destination, destination_of
 from skills.catalog.snapshot import Snapshot
+from skills.catalog.workflows.members import Members
 from skills.policy.facts import Reply, ReplyTo, Request, Unread, among, gather
 from skills.policy.totals import loosely
 
@@ -51,6 +53,7 @@ class Reading:
     replies: dict[str, Reply] = field(default_factory=dict)  # by the key of the request
     began: datetime | None = None  # by the database's clock
     is_final: bool = False
+    found_no_place: bool = False  # a read gave up waiting for its connection
 
     @cached_property
     def seed(self) -> str:
@@ -66,6 +69,13 @@ class Reading:
 class FactsNeeded(Exception):
     def __init__(self, call: Call, policies: Policies, names: expressions.Names) -> None:
         self.call, self.policies, self.names = call, policies, names
+
+    def are_all_from(self, destination: Destination, snapshot: Snapshot) -> bool:
+        """Whether they are all read over this destination's connection."""
+        facts = (fact for wanted in self.policies.required_facts for fact in wanted.values())
+        reads = (Members(snapshot=snapshot).get(it.skill) for it in facts)
+        connections = {it and destination_of(it, snapshot).connection for it in reads}
+        return destination.connection is not None and connections == {destination.connection}
 
 
 _current: ContextVar[Reading | None] = ContextVar("reading", default=None)
@@ -145,7 +155,9 @@ def _read(reading: Reading, needed: FactsNeeded) -> None:
             mask = call.mask
             for earlier in replies.values():
                 mask |= earlier.mask
-            replies[request.key] = _reply_of(submit(_proposal(call, request, mask)))
+            read = submit(_proposal(call, request, mask))
+            reading.found_no_place |= (read.state, read.code) == (State.REFUSED, "busy")
+            replies[request.key] = _reply_of(read)
         return replies[request.key]
 
     with concurrency.lending_the_place_of(call):

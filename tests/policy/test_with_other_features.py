@@ -1,11 +1,13 @@
 """A policy holds where it meets agent steps, rollouts, pins, renames, late answers and erasure."""
 
 import json
+from functools import partial
 
 from django.db import transaction
 
 from audit.actors import OPERATOR
 from audit.erasure import request_erasure, sweep
+from skills.calls import concurrency
 from skills.calls.models import State, locked_call
 from skills.calls.settlements import note_late_answer
 from skills.calls.verdicts import Verdict
@@ -13,18 +15,22 @@ from skills.catalog.drafts import locked_skill
 from skills.catalog.releases.publication import Plan, release
 from tests.support import workflows
 from tests.support.calls import (
+    LOOK,
     PAID,
     alter,
     approved,
     deliver,
     ending,
+    look,
     lose_answer,
     pass_time,
     pay,
     propose,
     reconcile,
 )
-from tests.support.library import SUPPORT, changed, define
+from tests.support.cast import together
+from tests.support.instance import wait_for
+from tests.support.library import SUPPORT, changed, connection, define
 from tests.support.policy import (
     REFUND_WITH_POLICY,
     SENT,
@@ -120,3 +126,38 @@ def test_a_standing_approval_applies_again_once_its_giver_is_back(cast, shop):
     alter(cast.reviewer, is_active=True)
 
     assert ending(small(cast, amount=2)) == SENT
+
+
+def while_full(cast, backend, action):
+    """Do this while a lookup has the only place of the connection `shop`."""
+    define(connection(backend, max_concurrent=1))
+    may_answer = backend.hang(LOOK, {"count": 0})
+
+    def meanwhile():
+        wait_for(lambda: backend.got(LOOK))
+        try:
+            return action()
+        finally:
+            may_answer.set()
+
+    return together(partial(look, cast), meanwhile)[1]
+
+
+def test_an_approved_call_reads_its_facts_only_once_it_has_a_place(cast, shop, backend):
+    with_policy()
+    call = approved(cast)
+
+    assert while_full(cast, backend, partial(deliver, cast, call))["status"] == "running"
+
+    assert (ending(cast.agent.settled(call)), shop.reads) == (SENT, 2)
+
+
+def test_an_approved_call_outwaits_a_full_connection_of_its_facts(cast, shop, backend, monkeypatch):
+    monkeypatch.setattr(concurrency, "PATIENCE_OF_A_FACT", 0.05)
+    define(connection(backend, name="payments"))
+    with_policy(action__http__connection="payments")
+    call = approved(cast)
+
+    assert while_full(cast, backend, partial(deliver, cast, call))["status"] == "running"
+
+    assert (ending(deliver(cast, call)), shop.payments) == (SENT, [100])
