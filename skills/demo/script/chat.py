@@ -11,8 +11,9 @@ from pydantic import BaseModel
 from countersign import jsontext
 from skills.demo.refusals import Refusal
 from skills.demo.script import phrases
+from skills.demo.script.answers import answer_to_prompt
 from skills.demo.script.phrases import Call, Move, Result, call
-from skills.demo.script.plans import calls_of, chore, next_move
+from skills.demo.script.plans import calls_of, next_move
 from skills.demo.script.sentences import Sentence
 from skills.llm import probes
 
@@ -75,7 +76,7 @@ def _decide(request: Request) -> Move | str:
         elif message.role == "tool":
             results.append(_read_result(message.text))
     system = "".join(it.text for it in request.messages if it.role == "system")
-    if answer := chore(system, sentence.text):
+    if answer := answer_to_prompt(system, sentence.text):
         return answer
     if sentence.text == probes.QUESTION:
         return call("get_weather", city="Hangzhou")
