@@ -14,6 +14,7 @@ from countersign import jsontext
 from skills import expressions
 from skills.catalog.admin.forms import guess
 from skills.catalog.definitions.contracts import Schema
+from skills.catalog.definitions.skill import items_of
 
 SWITCHES = {"yes": True, "true": True, "是": True, "no": False, "false": False, "否": False}
 
@@ -53,11 +54,6 @@ def read(text: str, schema: Schema) -> Any:
         case "array":
             return [read(item, items_of(schema)) for item in split(text)]
     return guess(text)
-
-
-def items_of(schema: Schema) -> Schema:
-    items = schema.get("items")
-    return items if isinstance(items, dict) else {}
 
 
 def split(text: str) -> list[str]:

@@ -11,6 +11,7 @@ from django.utils.translation import pgettext_lazy
 
 from skills.catalog.definitions.contracts import FILE_ID, Schema, is_file
 from skills.catalog.definitions.schemas import APPLIES_TO
+from skills.catalog.definitions.skill import items_of
 from skills.catalog.definitions.validator import COMBINATIONS
 from skills.console.authoring.editor import notation
 from skills.console.authoring.editor.notation import NAME
@@ -135,7 +136,7 @@ class FieldRow(Row):
         if name == "default":
             _set(schema, "default", notation.read(text, schema) if text else None)
         elif name == "choices":
-            if self.kind == "array" and text and not notation.items_of(schema):
+            if self.kind == "array" and text and not items_of(schema):
                 schema["items"] = {"type": "string"}
             typed = () if self.kind == "boolean" else dict.fromkeys(notation.split(text))
             chooser = _schema_with_choices(schema)
@@ -193,7 +194,7 @@ def _required(rows: Rows[FieldRow], whole: Schema) -> list[str]:
 
 def _schema_with_choices(schema: Schema) -> Schema:
     """The schema that holds the choices: for a list, that of its items."""
-    return notation.items_of(schema) if schema.get("type") == "array" else schema
+    return items_of(schema) if schema.get("type") == "array" else schema
 
 
 def _retype(schema: Schema, kind: str) -> None:
