@@ -51,19 +51,19 @@ SAID = {
     ),
     "!(facts.order.customer in lists.blocked)": "Order's Customer is not on the list “blocked”",
     "!facts.order.lines.exists(l, l.sku == '')": (
-        "for no item of Order's Lines, Lines item's Sku is empty"
+        "for no item of Order's Lines, the item's Sku is empty"
     ),
     "facts.order.lines.filter(l, l.sku == args.coupon).size() <= 2": (
-        "for at most 2 of the items of Order's Lines, Lines item's Sku is Coupon"
+        "for at most 2 of the items of Order's Lines, the item's Sku is Coupon"
     ),
     "size(facts.order.lines) == 1": "the number of items in Order's Lines is 1",
     "sum(facts.order.lines.filter(l, l.sku != '').map(l, l.n)) < max(args.amount, 1)": (
-        "the sum of Lines item's N over Order's Lines where (Lines item's Sku is not empty) "
+        "the sum of the item's N over Order's Lines where (the item's Sku is not empty) "
         "is less than the highest of (Amount, 1)"
     ),
     "facts.order.lines.all(a, facts.order.lines.exists_one(b, a.sku == b.sku))": (
         "for every item of Order's Lines, for exactly one item of Order's Lines, "
-        "Lines item's Sku is inner Lines item's Sku"
+        "the item's Sku is the inner item's Sku"
     ),
     "timestamp(facts.order.paid_at) >= now - duration('168h')": (
         "Order's Paid at is no more than 7 days ago"
@@ -127,3 +127,20 @@ def test_a_sentence_made_in_english_is_retold_in_chinese(cast):
         assert retold(said) == (
             "「金额」不超过「订单的实付」，且「同一客户 24 小时内的累计金额」小于 9"
         )
+
+
+@pytest.mark.parametrize(
+    ("titles", "labels"),
+    [
+        ({"order_id": "Order", "sum": "Order total"}, ["Order's id", "Order's total"]),
+        ({"sum": "Order total", "net": "Total"}, ["Order's Order total", "Order's Total"]),
+        ({"day": "Ordered on"}, ["Order's Ordered on"]),
+    ],
+)
+def test_a_label_does_not_repeat_its_owner_unless_that_tells_it_apart(cast, titles, labels):
+    fields = {name: {"title": title} for name, title in titles.items()}
+    define(GET_ORDER | {"returns": {"type": "object", "properties": fields}, "sensitive": []})
+
+    words = Sentences(refund())
+
+    assert [words.label(("facts", "order", name)) for name in titles] == labels

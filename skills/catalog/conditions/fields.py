@@ -50,6 +50,7 @@ class Field:
     own_label: str  # "Paid"
     declared: Schema
     document: Schema  # the schema whose `$defs` it may refer to
+    level: int = 0  # of the loop whose item it is, from 1
 
     @cached_property
     def schema(self) -> Schema:
@@ -87,9 +88,8 @@ class Field:
 
     @property
     def item(self) -> "Field":
-        """Any item of a list, as it is called while going through them."""
-        label = _("%s item") % self.own_label
-        return Field((*self.path, None), label, label, items_of(self.schema), self.document)
+        """Any item of a list, under the list's labels."""
+        return replace(self, path=(*self.path, None), declared=items_of(self.schema))
 
     def at(self, *keys: str | int | None) -> "Field":
         field = self
@@ -99,15 +99,23 @@ class Field:
 
     def _inside(self, key: str | int | None) -> "Field":
         if key is None:
-            return replace(self.item, label=self.label, own_label=self.own_label)
+            return self.item
         if isinstance(key, int):
             label = _("%(list)s no. %(number)d") % {"list": self.label, "number": key + 1}
             return replace(self.item, path=(*self.path, key), label=label)
         declared = fields_of(self.schema).get(key, {})
-        own = str(declared.get("title") or spelt_out(key))
-        words = {"owner": self.label, "field": own}
+        own = _label_of(key, declared)
+        words = {"owner": self.label, "field": self._without_echo(key, own)}
         label = _("%(owner)s's %(field)s") % words if self.label else own
         return Field((*self.path, key), label, own, declared, self.document)
+
+    def _without_echo(self, key: str, label: str) -> str:
+        """For "Order's total" and not "Order's Order total", unless another field is "Total"."""
+        whole = spelt_out(key) if label == self.own_label else label
+        if not self.label or (short := whole.removeprefix(f"{self.own_label} ")) == label:
+            return label
+        taken = {_label_of(*it).casefold() for it in fields_of(self.schema).items()}
+        return short if short[:1].isalpha() and short.casefold() not in taken else label
 
     def within(self, depth: int = DEEPEST_OFFERED) -> Iterator["Field"]:
         """Its declared fields and theirs, but not those inside a list."""
@@ -122,11 +130,11 @@ NO_VARIABLES: Variables = {}
 
 def item_beside(items: Field | None, variables: Variables) -> Field:
     """What a new loop's variable stands for, with a label unlike those of the loops around it."""
-    item = items.item if items else Field((), _("the item"), _("the item"), {}, {})
-    while any(it.label == item.label for it in variables.values()):
-        label = _("inner %s") % item.label
-        item = replace(item, label=label, own_label=label)
-    return item
+    level = 1 + max((it.level for it in variables.values()), default=0)
+    labels = {1: _("the item"), 2: _("the inner item")}
+    label = labels.get(level) or _("the level %d item") % level
+    item = items.item if items else Field((), "", "", {}, {})
+    return replace(item, label=label, own_label=label, level=level)
 
 
 class Fields:
@@ -191,6 +199,10 @@ class Fields:
             case ("args", str(name)) if name in self.skill.inputs:
                 return not self.skill.may_lack(name)
         return False
+
+
+def _label_of(name: str, declared: Schema) -> str:
+    return str(declared.get("title") or spelt_out(name))
 
 
 def spelt_out(name: str) -> str:
