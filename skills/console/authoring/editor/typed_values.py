@@ -19,7 +19,13 @@ from skills.catalog.definitions.parts import LONGEST_SPAN, SECONDS
 from skills.console.authoring.editor import notation
 from skills.expressions import numbers, times
 
-AMOUNT = re.compile(r"([-+]?)[¥$€£]? ?([1-9]\d{0,2}(?:,\d{3})+|\d*)(\.\d+)? ?(万?)元?", re.ASCII)
+AMOUNT = re.compile(
+    r"([-+]?)[¥$€£]? ?([1-9]\d{0,2}(?:,\d{3})+|\d*)(\.\d+)? ?([千万]?)[元块]?", re.ASCII
+)
+SCALES = {"千": 1000, "万": 10_000}
+MEASURE_WORD = re.compile(r" ?(?:个?人|[个位次笔项单]|calls?|times?|people|persons?)$")
+CHINESE_NUMBER = re.compile("([一二三四五六七八九]?十)?([一二两三四五六七八九]?)")
+DIGITS = dict(zip("一二三四五六七八九", range(1, 10), strict=True)) | {"两": 2, "十": 1}
 DAY = re.compile(r"(\d{4}) ?[-/.年] ?(\d\d?) ?[-/.月] ?(\d\d?)(?: ?[日号])?", re.ASCII)
 UNITS = {
     "s": "s|secs?|seconds?|秒钟?",
@@ -47,7 +53,9 @@ def read(text: str, kind: Kind) -> Any:
         case Kind.BOOLEAN:
             return notation.switch(text)
     # Of no declared kind: 42 and ¥1,200 are numbers, and 042 and "42" are text.
-    if AMOUNT.fullmatch(narrow := _narrow(text)) and re.search(r"[¥$€£].*\d|\d.*[,万元]", narrow):
+    if AMOUNT.fullmatch(narrow := _narrow(text)) and re.search(
+        r"[¥$€£].*\d|\d.*[,千万元块]", narrow
+    ):
         return amount(text)
     return number if jsontext.is_number(number := guess(narrow)) else guess(text)
 
@@ -83,15 +91,20 @@ def amount(text: str) -> jsontext.Number:
     found = AMOUNT.fullmatch(_narrow(text).replace("−", "-"))
     if not found or not (found[2] or found[3]) or len(text) > 100:
         return notation.number(text)
-    sign, units, decimals, ten_thousands = found.groups("")
+    sign, units, decimals, scale = found.groups("")
     number = notation.number(f"{sign.strip('+')}{int(units.replace(',', '') or 0)}{decimals}")
-    return numbers.as_decimal(numbers.exact(number) * 10_000) if ten_thousands else number
+    return numbers.as_decimal(numbers.exact(number) * SCALES[scale]) if scale else number
 
 
 def count(text: str) -> int:
-    if not isinstance(number := read(text, Kind.NUMBER), int) or number < 0:
-        raise ValidationError(_("“%s” is not a whole number.") % text)
-    return number
+    """20, 20次 or 两人."""
+    if not text:
+        raise ValidationError(_("Fill in a value."))
+    with suppress(ValidationError):
+        number = amount(MEASURE_WORD.sub("", _in_digits(text)))
+        if isinstance(number, int) and number >= 0:
+            return number
+    raise ValidationError(_("“%s” is not a whole number.") % text)
 
 
 def share(percent: str) -> jsontext.Number:
@@ -121,15 +134,25 @@ def moment(text: str) -> str:
 
 
 def length_of_time(text: str) -> str:
-    """As a definition writes it: “24 hours” gives 24h, and 2周 gives 14d."""
+    """As a definition writes it: “24 hours” gives 24h, and 两周 gives 14d."""
     for unit, spellings in UNITS.items():
         pattern = rf"([0-9]{{1,6}}) ?(?:{spellings})"
-        if (found := re.fullmatch(pattern, _narrow(text).lower())) and (number := int(found[1])):
+        if (found := re.fullmatch(pattern, _in_digits(text))) and (number := int(found[1])):
             number, unit = (number * 7, "d") if unit == "w" else (number, unit)
             if timedelta(seconds=number * SECONDS[unit]) > LONGEST_SPAN:
                 raise ValidationError(_("It must be at most %dd.") % LONGEST_SPAN.days)
             return f"{number}{unit}"
     raise ValidationError(_("Write a whole number and a unit, such as 24 hours or 30 days."))
+
+
+def _in_digits(text: str) -> str:
+    """With a leading Chinese number below a hundred in digits: 三十天 gives 30天."""
+    text = _narrow(text).lower()
+    found = CHINESE_NUMBER.match(text)
+    if not found or not found[0] or re.search(r"\d", text):
+        return text
+    tens, units = found.groups("")
+    return f"{10 * DIGITS.get(tens[:1], 0) + DIGITS.get(units, 0)}{text[found.end() :]}"
 
 
 def _narrow(text: str) -> str:
