@@ -121,9 +121,9 @@ returns:
     order_id: {type: string, title: Order}
     item: {type: string, title: Item}
     total: {type: number, title: Order total (¥)}
-    region: {type: string, title: Region}
-    ordered_on: {type: string, title: Ordered on}
-    delivery: {type: string, title: Delivery}
+    region: {type: string, title: Region, enum: [华东, 华南, 华北]}
+    ordered_on: {type: string, title: Ordered on, format: date}
+    delivery: {type: string, title: Delivery, enum: [delivered, damaged, late]}
     refunded: {type: number, title: Refunded so far (¥)}
     phone: {type: string, title: Customer's phone}
   required: [order_id, total, refunded]
