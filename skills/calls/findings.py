@@ -41,7 +41,7 @@ def policy_findings(call: Call, viewer: Person | None) -> PolicyFindings | None:
         return None
     findings = PolicyFindings(sent_back=_why_sent_back(call, record))
     if viewer is None or _may_see_values(viewer, call):
-        words, tier = Sentences(skill), _tier_of(call, record)
+        words, tier = _words_for(call, record), _tier_of(call, record)
         has_passed = call.state != State.REFUSED and call.code not in ("rule_violated", UNAVAILABLE)
         findings = replace(
             findings,
@@ -53,6 +53,18 @@ def policy_findings(call: Call, viewer: Person | None) -> PolicyFindings | None:
             not_covered=[*_why_not_covered(call, record, words)] if call.is_live else [],
         )
     return None if findings == PolicyFindings() else findings
+
+
+def _words_for(call: Call, record: Record) -> Sentences:
+    """A call that waited is also judged by a newer version, which may have more to label."""
+    skill = call.definition
+    is_known = {*record.get("facts", ())} <= {*skill.facts}
+    if is_known and {*record.get("totals", ())} <= {*skill.totals}:
+        return Sentences(skill)
+    if newer := policies_of(call, current_snapshot()).newer:
+        facts, totals = newer.skill.facts | skill.facts, newer.skill.totals | skill.totals
+        skill = skill.model_copy(update={"facts": facts, "totals": totals})
+    return Sentences(skill)
 
 
 def _may_see_values(person: Person, call: Call) -> bool:

@@ -56,6 +56,7 @@ def cover(call: Call, decision: Decision, given: Given) -> None:
     call.policy["standing"] = {
         "name": decision.cover.name,
         "given_by": given.names,
+        "was_reviewed": bool(given.people),  # as a reviewer too may be named operator
         "digest": digest,
     }
 

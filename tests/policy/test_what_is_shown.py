@@ -5,6 +5,7 @@ from unittest.mock import patch
 
 import pytest
 
+from approvals.models import Approval
 from audit.proof.seals import seal
 from config.operations import metrics
 from skills.calls import fact_leases
@@ -16,6 +17,7 @@ from tests.support.authoring import skill_of
 from tests.support.calls import deliver, draft, ending, pay, propose, whole_log
 from tests.support.cast import events
 from tests.support.evals import evaluate, marks_of
+from tests.support.forms import admin_url
 from tests.support.library import DISCARD_DRAFT, changed, define
 from tests.support.policy import (
     LEFT,
@@ -24,6 +26,7 @@ from tests.support.policy import (
     REFUND_WITH_POLICY,
     SMALL,
     WAITS,
+    ask_to_publish,
     given_by,
     small,
     text_of,
@@ -118,6 +121,40 @@ def test_a_reopened_approval_says_why_it_is_back_and_what_changed(cast, shop):
     timeline = text_of(cast.auditor, pages_of(call)[2])
     assert "The approval opened again" in timeline
     assert "order.state: delivered" in timeline
+
+
+def test_a_total_that_was_added_while_a_call_waited_has_its_label(cast, shop):
+    with_policy()
+    call = propose(cast)
+    with_policy(
+        totals__weekly={"per": "7d"}, approval__tiers=[{"when": "totals.weekly > 0", "quorum": 2}]
+    )
+
+    cast.second.decide(call)
+    deliver(cast, call)
+
+    policy = on_the_card(cast, call)
+    assert "Number of calls in 7 days" in [it["label"] for it in policy["values"]]
+    assert "Number of calls in 7 days is more than 0" in policy["tier"]
+
+
+def test_a_fact_that_stays_on_its_major_is_no_change_in_a_diff(cast):
+    with_policy()
+    ask_to_publish(cast)
+    card = Approval.objects.get(kind="publication")
+
+    for person, url in (
+        (cast.author, admin_url("catalog_skill_publish", skill_of(REFUND_WITH_POLICY))),
+        (cast.reviewer, f"/admin/queue/{card.id}/"),
+    ):
+        assert "name: small" in (shown := text_of(person, url))
+        assert "skill: get_order" not in shown
+
+
+def test_a_covered_call_says_when_nobody_reviewed_its_approval(cast, shop):
+    with_standing()
+
+    assert "given from the command line" in text_of(cast.reviewer, pages_of(small(cast))[1])
 
 
 def test_a_covered_call_names_its_approval_and_its_facts_show_only_in_its_own_story(cast, shop):

@@ -88,7 +88,7 @@ class Finding(NamedTuple):
 
 def pinned(draft: SkillDefinition) -> SkillDefinition:
     """As publishing would store it. A fact's reads are found by its pinned skill."""
-    return draft.with_pins(Members().pins_for(draft))
+    return Members().pinned(draft)
 
 
 def what_decides(skill: SkillDefinition) -> str:

@@ -70,7 +70,10 @@ class Sentences:
 
     def value_label(self, code: str) -> str:
         """Like `value`, but to stand alone, and not within a sentence."""
-        field = self.field(expressions.path_of(expressions.tree_of(code)))
+        match tree := expressions.tree_of(code):
+            case Node("call", "money", (inner,)):
+                tree = inner
+        field = self.field(expressions.path_of(tree))
         return field.label if field else self.value(code)
 
     def text(self, template: str, variables: Variables = NO_VARIABLES) -> str:

@@ -39,6 +39,7 @@ from skills.catalog.releases.reviews import (
     trail_of,
 )
 from skills.catalog.releases.rollout import switch_to
+from skills.catalog.workflows.members import Members
 
 # The fields that are copied into the request to the next reviewer group.
 ASKED = ("data", "number", "level", "percent", "note", "findings", "target", "consent")
@@ -112,7 +113,7 @@ class PublicationApprovals(Uneditable):
             can_be_undone=True,  # by rolling back, or by pausing
             requester=approval.asked_by,
             words=asked.note,
-            diff=diff(loggable(old) if old else None, loggable(new)),
+            diff=diff(loggable(old) if old else None, loggable(Members().pinned(new))),
         )
 
     def outcome(self, approval: Approval) -> Outcome:

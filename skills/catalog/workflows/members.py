@@ -58,6 +58,10 @@ class Members:
                 waiting += member.step_skills
                 yield member
 
+    def pinned(self, draft: SkillDefinition) -> SkillDefinition:
+        """As publishing would store it."""
+        return draft.with_pins(self.pins_for(draft))
+
     def pins_for(self, skill: SkillDefinition) -> dict[str, int]:
         unpinned = (name for name in skill.pinned_skills if "@" not in name)
         return {name: major for name in unpinned if (major := self.major(name))}
