@@ -23,7 +23,7 @@ api = [
     path("skills/<slug:name>/pause", catalog.Switch.as_view(paused=True)),
     path("skills/<slug:name>/resume", catalog.Switch.as_view(paused=False)),
     path("skills/<slug:name>/standing", standing.StandingList.as_view()),
-    path("skills/<slug:name>/standing/<slug:standing>/revoke", standing.Revoke.as_view()),
+    path("skills/<slug:name>/standing/<str:standing>/revoke", standing.Revoke.as_view()),
     path("tools", catalog.Tools.as_view()),
     path("tools/search", catalog.ToolSearch.as_view()),
     path("files", files.Files.as_view()),

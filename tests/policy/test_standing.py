@@ -172,6 +172,16 @@ def test_only_its_reviewers_and_administrators_can_revoke_it(cast, shop):
     assert len(events("standing.revoked")) == 1
 
 
+def test_its_name_can_be_chinese(cast, shop):
+    with_standing(name="小额退款")
+
+    assert ending(small(cast)) == SENT
+    assert cast.reviewer.post("skills/issue_refund/standing/a%00b/revoke").status_code == 404
+    revoked = cast.reviewer.post("skills/issue_refund/standing/小额退款/revoke").json()
+    assert (revoked["name"], revoked["state"]) == ("小额退款", "revoked")
+    assert ending(small(cast, "B-2")) == WAITS
+
+
 def test_only_a_review_of_new_terms_revives_it(cast, shop):
     given_by(cast, cast.reviewer)
     revoke(cast.second)

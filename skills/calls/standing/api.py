@@ -11,6 +11,7 @@ from rest_framework.views import APIView
 
 from accounts.api import ErrorSerializer, PersonKey, StrictSerializer, person_of
 from approvals.votes import LONGEST_COMMENT
+from countersign import jsontext
 from countersign.errors import Refused
 from countersign.messages import gettext as _
 from skills.calls.standing.status import State, Status, may_see, status_of, statuses_of
@@ -94,6 +95,7 @@ class Revoke(APIView):
     def post(self, request: Request, name: str, standing: str) -> Response:
         """End a standing approval at once. Repeating this changes nothing."""
         reason = RevocationSerializer.read(request)["reason"] or ""
+        standing = jsontext.storable(standing)
         row = get_object_or_404(StandingApproval, skill__name=name, name=standing)
         revoke_as(person_of(request), row, reason=reason)
         return Response(StandingSerializer(status_of(row)).data)

@@ -8,11 +8,18 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, Field
 
 from countersign.messages import gettext as _
-from skills.catalog.definitions.parts import NUMBER, Duration, Filled, Line, Name, Part
+from skills.catalog.definitions.parts import NUMBER, Duration, Filled, Line, Part
 from skills.catalog.definitions.workflow import Condition, Identifier, PinnedName
 
 MOST_FACTS, MOST_TOTALS, MOST_STANDING = 10, 10, 10
 MOST_ITEMS = 20  # that one fact's `each` may go through
+
+
+def _name(text: str) -> str:
+    # People read it on cards and pages, and no model is given it as a tool's name.
+    if not re.fullmatch(r"[\w-]{1,64}", text):
+        raise ValueError(_("Use 1 to 64 letters of any language, digits, _ and -."))
+    return text
 
 
 def _day(text: str) -> str:
@@ -53,7 +60,7 @@ class SumCap(Part):
 class StandingTerms(Part):
     """Which calls a standing approval covers, how many, and until when."""
 
-    name: Name
+    name: Annotated[Line, AfterValidator(_name)]
     when: Filled
     calls: Annotated[int, Field(ge=1, le=1_000_000), NUMBER]
     sum: SumCap | None = None

@@ -183,7 +183,7 @@ def use_policy_brackets(part: Part, name: str, setting: Setting) -> None:
 
 
 def _name_of_a_standing_approval(text: str) -> str:
-    if not (name := text if re.fullmatch(r"[A-Za-z0-9_-]+", text) else notation.name_from(text)):
+    if not (name := "_".join(re.findall(r"[\w-]+", text))):
         raise ValidationError(_("Give it a name, such as small_refunds."))
     return name
 
