@@ -12,6 +12,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
+from functools import lru_cache
 from typing import Any
 from urllib.parse import unquote
 from urllib.request import getproxies, proxy_bypass
@@ -19,7 +20,7 @@ from urllib.request import getproxies, proxy_bypass
 import urllib3
 from urllib3 import HTTPHeaderDict, connection, exceptions
 
-from countersign import charsets, jsontext
+from countersign import charsets, jsontext, tls
 from countersign.messages import gettext as _
 from countersign.pools import aside
 
@@ -45,6 +46,11 @@ class Departure:
     may_send: Callable[[], bool]
     deadline: float  # by time.monotonic()
     has_begun: bool = False  # some of it may have left
+    tls_version: str | None = None  # of the connection that was opened for it
+
+    def note_failure(self, error: BaseException) -> None:
+        """For an error that came before any of the reply."""
+        self.has_begun &= not tls.proves_unread(error, self.tls_version)
 
 
 @dataclass(frozen=True)
@@ -96,19 +102,21 @@ def exchange(
     reuse: bool,
     may_send: Callable[[], bool] = lambda: True,
     by_proxy: bool = False,
+    context: ssl.SSLContext | None = None,
 ) -> Reply:
     """Send one request. Only reads `reuse` a connection: a stale one leaves a write unknown.
 
     With `by_proxy`, a new connection follows HTTPS_PROXY and NO_PROXY, as other programs do.
+    With no `context`, it trusts the system's CAs and shows no certificate.
     """
-    pool = _kept_open if reuse else _new_pools()
+    pool = _kept_open(context) if reuse else _new_pools(ssl_context=context)
     started, response, content = time.monotonic(), None, bytearray()
     departure, problem, fault = Departure(may_send, started + timeout), "", None
     given = {name.lower() for name in headers}
     usual = {name: value for name, value in USUAL.items() if name.lower() not in given}
     try:
         if by_proxy and not reuse and (proxy := _proxy_for(url)):
-            pool = _new_pools(proxy)
+            pool = _new_pools(proxy, ssl_context=context)
         with _departing(departure):
             response = pool.urlopen(
                 method,
@@ -123,6 +131,8 @@ def exchange(
         problem = _read(response, content)
     except (exceptions.HTTPError, OSError) as error:
         problem, fault = _explain(error), error
+        if response is None:
+            departure.note_failure(error)
     if response is not None:
         if problem or not reuse:
             response.close()
@@ -184,8 +194,8 @@ def _explain(error: Exception) -> str:
         return _("nothing accepted the connection")
     if isinstance(error, exceptions.ConnectTimeoutError):
         return _("it did not accept the connection in time")
-    if any(isinstance(it, ssl.SSLCertVerificationError) for it in causes):
-        return _("its TLS certificate is not trusted")
+    if objection := tls.explain(error):
+        return objection
     if any(isinstance(it, exceptions.TimeoutError | TimeoutError) for it in causes):
         return _("it did not answer in time")
     return _("the connection broke")
@@ -266,7 +276,21 @@ class _Connection(connection.HTTPConnection):
 
 
 class _SecureConnection(_Connection, connection.HTTPSConnection):
-    pass
+    def connect(self) -> None:
+        self.ssl_context = self.ssl_context or tls.new_context()
+        super().connect()
+        if isinstance(self.sock, ssl.SSLSocket):
+            _departure.get().tls_version = self.sock.version()
+
+    def send(self, data: Any) -> None:
+        try:
+            super().send(data)
+        except ssl.SSLEOFError as error:
+            if not _departure.get().has_begun:
+                raise
+            # The server hung up while we wrote. After this error urllib3 goes on to read, and so
+            # finds the alert or the answer that says why.
+            raise BrokenPipeError from error
 
 
 class _Pool(urllib3.HTTPConnectionPool):
@@ -277,4 +301,7 @@ class _SecurePool(urllib3.HTTPSConnectionPool):
     ConnectionCls = _SecureConnection
 
 
-_kept_open = _new_pools(num_pools=50, maxsize=32)
+@lru_cache(maxsize=128)
+def _kept_open(context: ssl.SSLContext | None) -> urllib3.PoolManager:
+    """An open connection has trusted one certificate and shown another, so it is not shared."""
+    return _new_pools(num_pools=50, maxsize=32, ssl_context=context)

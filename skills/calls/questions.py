@@ -110,13 +110,15 @@ def check_votes(call: Call, decision: Decision) -> None:
 
 
 def digest_of(call: Call, destination: Destination) -> str:
-    bound = {
+    bound: dict[str, object] = {
         "version": call.version_id,
         "arguments": call.arguments,
         "address": destination.address,
         "agent": call.agent_id,
         "requester": call.requester_id,
     }
+    if destination.connection and (headers := destination.connection.definition.headers):
+        bound["headers"] = headers  # one may name a tenant, and so be part of the address
     return salted_digest(call.salt, jsontext.canonical(bound))
 
 

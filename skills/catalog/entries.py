@@ -11,6 +11,7 @@ from audit.actors import SYSTEM, Actor
 from countersign import jsontext
 from countersign.locks import lock
 from countersign.messages import gettext as _
+from skills.catalog.certificates import set_private_key
 from skills.catalog.definitions.problems import Invalid, Problem, raise_for
 from skills.catalog.definitions.setup import (
     AgentDefinition,
@@ -18,7 +19,7 @@ from skills.catalog.definitions.setup import (
     ListDefinition,
     ModelDefinition,
 )
-from skills.catalog.idle import idle_problems_of_agent
+from skills.catalog.idle import idle_problems_of_agent, idle_problems_of_connection
 from skills.catalog.models import Agent, Connection, Entry, LanguageModel, Skill, ValueList, Version
 from skills.catalog.references import DEFAULT_MODEL, missing
 
@@ -38,11 +39,13 @@ def save_entry(
     *,
     actor: Actor,
     secret: str | None = None,
+    private_key: str | None = None,
     along: Collection[str] = (),
 ) -> bool:
     """Create or update an entry, and return whether that changed anything.
 
     `secret` is a connection's or a model's: None keeps the stored one and "" removes it.
+    `private_key` is that of a connection's client certificate, and None keeps it too.
     `along` names the entries of its kind that the same transaction saves.
     """
     table = TABLES[type(definition)]
@@ -53,12 +56,19 @@ def save_entry(
         raise_for([*_agent_problems(definition), *_pin_problems(definition, entry.data or {})])
     if isinstance(definition, ModelDefinition):
         raise_for(_fallback_problems(definition, along))
+    if isinstance(definition, ConnectionDefinition):
+        raise_for(idle_problems_of_connection(definition))
     before, after = entry.data, definition.as_data()
     if isinstance(definition, ConnectionDefinition) and not definition.auth:
         secret = ""
     secret_changed = isinstance(entry, Connection | LanguageModel) and _set_secret(
         entry, after, secret
     )
+    if isinstance(definition, ConnectionDefinition) and isinstance(entry, Connection):
+        has_moved = bool(before) and (
+            recipients(before) != recipients(after) or _trusted(before) != _trusted(after)
+        )
+        secret_changed |= set_private_key(entry, definition, private_key, has_moved=has_moved)
     if jsontext.as_key(before) == jsontext.as_key(after) and not secret_changed:
         return False
     if isinstance(entry, Connection | LanguageModel) and actor != SYSTEM:
@@ -86,6 +96,12 @@ def _set_secret(
         if entry.secret and recipients(data) != recipients(entry.data):
             message = _("The address has changed, so the secret must be given again.")
             raise Invalid([Problem(("base_url",), message)])
+        if entry.secret and _trusted(data) != _trusted(entry.data):
+            message = _("The CA has changed, so the secret must be given again.")
+            raise Invalid([Problem(("tls", "ca"), message)])
+        if entry.secret and _how_sent(data) != _how_sent(entry.data):
+            message = _("The secret would be sent in another way, so it must be given again.")
+            raise Invalid([Problem(("auth",), message)])
         return False
     if not (secret.isascii() and secret.isprintable()):
         raise Invalid([Problem(("secret",), _("A secret must be one line of ASCII characters."))])
@@ -99,6 +115,18 @@ def recipients(data: dict[str, Any]) -> list[tuple[str, ...]]:
     """The origins that a connection or a model sends its secret to."""
     addresses = data["base_url"], data.get("auth", {}).get("token_url", "")
     return [urlsplit(address)[:2] for address in addresses]
+
+
+def _trusted(data: dict[str, Any]) -> str:
+    """Whoever holds this CA's key can answer in the backend's place."""
+    return str(data.get("tls", {}).get("ca", ""))
+
+
+def _how_sent(data: dict[str, Any]) -> list[str]:
+    """A backend may log or pass on a secret that it does not know for one."""
+    auth = data.get("auth", {})
+    header = auth.get("header", "").lower()
+    return [header, *(auth.get(key, "") for key in ("type", "parameter", "audience"))]
 
 
 def _fallback_problems(model: ModelDefinition, along: Collection[str]) -> Iterator[Problem]:

@@ -13,7 +13,7 @@ from skills.catalog.definitions.formats import CHECKS
 from skills.catalog.definitions.parts import span
 from skills.catalog.definitions.problems import Path, Problem, suggesting
 from skills.catalog.definitions.schemas import types_of, walk
-from skills.catalog.definitions.setup import AgentDefinition
+from skills.catalog.definitions.setup import AgentDefinition, ConnectionDefinition
 from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.definitions.workflow import placed
 from skills.catalog.references import destination_of
@@ -32,6 +32,7 @@ def idle_problems(skill: SkillDefinition, *, is_finished: bool) -> Iterator[Prob
     yield from _schema_problems(skill)
     if skill.action.http:
         yield from _request_problems(skill, skill.action.http)
+        yield from _overruled_problems(skill, skill.action.http)
 
 
 def _approval_problems(skill: SkillDefinition, is_finished: bool) -> Iterator[Problem]:
@@ -143,6 +144,29 @@ def _request_problems(skill: SkillDefinition, http: HttpAction) -> Iterator[Prob
     for name in (it for it in http.styles if it not in spelt):
         message = _("Nothing is sent as %s in the path, the query, a header or a form.")
         yield Problem(("action", "http", "styles", name), message % name)
+
+
+def _overruled_problems(skill: SkillDefinition, http: HttpAction) -> Iterator[Problem]:
+    connection = destination_of(skill).connection
+    assert connection
+    terms, message = connection.definition, _("The connection sets %s itself.")
+    for name, value in http.headers.items():
+        if terms.fixed_header(name) not in (None, value):
+            yield Problem(("action", "http", "headers", name), message % name)
+    if (key := terms.key_in_query) and key in http.in_query(skill.inputs):
+        yield Problem(("action", "http", "query"), message % key)
+
+
+def idle_problems_of_connection(connection: ConnectionDefinition) -> Iterator[Problem]:
+    auth, tls = connection.auth, connection.tls
+    if auth and connection.fixed_header(auth.header):
+        yield Problem(("headers",), _("The secret is sent as %s.") % auth.header)
+    addresses = connection.base_url, (auth and auth.token_url) or ""
+    if not any(it.lower().startswith("https:") for it in addresses):
+        for key in tls.as_data().keys() - {"key_env"}:
+            yield Problem(("tls", key), _("Only an https address uses a certificate."))
+    if tls.key_env and not tls.certificate:
+        yield Problem(("tls", "certificate"), _("A private key needs its certificate."))
 
 
 def idle_problems_of_agent(agent: AgentDefinition) -> Iterator[Problem]:

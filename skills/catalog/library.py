@@ -63,7 +63,8 @@ def _save(definition: Definition, *, actor: Actor, along: set[str]) -> str | Non
         before = Skill.objects.filter(name=definition.name).values_list("revision").first()
         changed = (save_draft(definition, actor=actor).revision,) != before
     else:
-        changed = save_entry(definition, actor=actor, secret=_secret_for(definition), along=along)
+        secret, key = _secret_for(definition), _private_key_for(definition)
+        changed = save_entry(definition, actor=actor, secret=secret, private_key=key, along=along)
     return f"Saved {kind_of(definition)} {definition.name}" if changed else None
 
 
@@ -92,6 +93,18 @@ def _secret_for(definition: EntryDefinition) -> str | None:
     if stored and not variable and isinstance(definition, ModelDefinition):
         # A model may have no key, so if its address changes and it names none, drop the old key.
         return "" if recipients(stored.data) != recipients(definition.as_data()) else None
+    return None
+
+
+def _private_key_for(definition: EntryDefinition) -> str | None:
+    if not (isinstance(definition, ConnectionDefinition) and (variable := definition.tls.key_env)):
+        return None
+    if key := os.environ.get(variable, "").strip():
+        return key
+    stored = Connection.named(definition.name)
+    if not (stored and stored.definition.tls.key_env == variable):
+        message = _("The environment variable %s is not set.") % variable
+        raise Invalid([Problem(("tls", "key_env"), message)])
     return None
 
 

@@ -3,7 +3,7 @@
 from django.urls import path
 from django.views.i18n import set_language
 
-from skills.console import calls, files, menu, standing
+from skills.console import calls, connections, files, menu, standing
 from skills.console.audit import page as audit
 from skills.console.audit import proof, retention
 from skills.console.authoring import backtests, imports
@@ -51,6 +51,7 @@ urlpatterns = [
     path("import/", imports.choose_source, name="import_skills"),
     path("import/tools/", imports.changed_tools, name="changed_tools"),
     path("import/<slug:id>/", imports.preview, name="import_preview"),
+    path("connections/<slug:id>/test/", connections.test, name="test_connection"),
     path("export/<slug:id>/", imports.download, name="export_skill"),
     path("backtests/<slug:id>/", backtests.progress, name="backtest_progress"),
     path("overlaps/", library.report, name="overlaps"),

@@ -13,16 +13,16 @@ from tests.support.instance import wait_for
 
 
 class Warehouse:
-    def __init__(self, path="/mcp"):
-        self.calls, self.headers = [], []
+    def __init__(self, path="/mcp", **tls):
+        self.calls, self.headers, self.queries = [], [], []
         self.refuse_with = None  # an HTTP status, for calls of tools
         self.tools = MCPServer("warehouse", log_level="CRITICAL")
         self._define_tools()
         self._app = self.tools.streamable_http_app(streamable_http_path=path)
         listener = socket.create_server(("127.0.0.1", 0))
-        self.url = f"http://127.0.0.1:{listener.getsockname()[1]}{path}"
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{listener.getsockname()[1]}{path}"
         config = uvicorn.Config(
-            self._serve, log_config=None, interface="asgi3", timeout_graceful_shutdown=0.1
+            self._serve, log_config=None, interface="asgi3", timeout_graceful_shutdown=0.1, **tls
         )
         self._server = uvicorn.Server(config)
         threading.Thread(target=self._server.run, args=[[listener]], daemon=True).start()
@@ -34,6 +34,7 @@ class Warehouse:
     async def _serve(self, scope, receive, send):
         headers = {name.decode(): value.decode() for name, value in scope.get("headers", [])}
         self.headers.append(headers)
+        self.queries += [scope["query_string"].decode()] if scope["type"] == "http" else []
         if self.refuse_with and headers.get("mcp-method") == "tools/call":
             self.calls.append("refused")
             moved = [(b"location", b"/mcp")]

@@ -6,8 +6,9 @@ from django import forms
 from django.contrib import admin
 from django.utils.translation import gettext_lazy as _
 
-from accounts.forms import Checkboxes, FormAdmin
+from accounts.forms import Checkboxes, FormAdmin, SecretField
 from skills.catalog.admin.forms import LinesBox, SecretEntryForm, TextBox, secret_state
+from skills.catalog.certificates import KEY
 from skills.catalog.definitions.problems import Invalid, Problem
 from skills.catalog.definitions.setup import ConnectionDefinition
 from skills.catalog.models import Connection
@@ -16,10 +17,44 @@ AUTH_TYPES = {
     "": _("None"),
     "bearer": _("Bearer token"),
     "header": _("Secret in a header"),
+    "query": _("Secret in the query"),
     "basic": _("Username and password"),
     "oauth2": _("OAuth 2 client credentials"),
 }
-AUTH_DETAILS = ["header", "username", "token_url", "client_id", "scope"]
+AUTH_DETAILS = ["header", "parameter", "username", "token_url", "client_id", "scope", "audience"]
+BEGIN = "-----BEGIN CERTIFICATE-----"
+
+
+class HeadersBox(LinesBox):
+    """Name: value, on each line."""
+
+    def write(self, value: Any) -> str:
+        return super().write(f"{name}: {it}" for name, it in value.items())
+
+    def read(self, text: str) -> Any:
+        headers = {}
+        for name, colon, value in (line.partition(":") for line in super().read(text)):
+            if not colon:
+                raise forms.ValidationError(_("Write each line as Name: value."))
+            if name.strip() in headers:
+                raise forms.ValidationError(_("The header %s is given twice.") % name)
+            headers[name.strip()] = value.strip()
+        return headers
+
+
+class PrivateKeyBox(SecretField):
+    """A secret of several lines, whose value is never rendered."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        attrs = {"rows": 2, "class": "cs-box cs-code", "spellcheck": "false", "autocomplete": "off"}
+        self.widget = forms.Textarea(attrs)
+
+    def prepare_value(self, value: Any) -> str:
+        return ""
+
+    def clean(self, value: Any) -> str:
+        return "\n".join(super().clean(value).splitlines())
 
 
 class ConnectionForm(SecretEntryForm[Connection]):
@@ -44,6 +79,11 @@ class ConnectionForm(SecretEntryForm[Connection]):
     header = forms.CharField(
         label=_("Header name"), required=False, help_text=_("Only for a secret in a header.")
     )
+    parameter = forms.CharField(
+        label=_("Name in the query"),
+        required=False,
+        help_text=_("Only for a secret in the query. The backend may keep it in its logs."),
+    )
     username = forms.CharField(
         label=_("Username"), required=False, help_text=_("Only for a username and password.")
     )
@@ -54,6 +94,28 @@ class ConnectionForm(SecretEntryForm[Connection]):
         label=_("Client id"), required=False, help_text=_("Only for OAuth 2.")
     )
     scope = forms.CharField(label=_("Scope"), required=False, help_text=_("Only for OAuth 2."))
+    audience = forms.CharField(
+        label=_("Audience"), required=False, help_text=_("Only for OAuth 2.")
+    )
+    headers = HeadersBox(
+        label=_("Fixed headers"),
+        example="X-Api-Version: 2",
+        code=True,
+        help_text=_("Sent with every request. They are shown and exported, so put no secret here."),
+    )
+    ca = TextBox(
+        label=_("Private CA"),
+        example=BEGIN,
+        code=True,
+        help_text=_("In PEM. The backend's certificate must then come from it."),
+    )
+    certificate = TextBox(
+        label=_("Client certificate"),
+        example=BEGIN,
+        code=True,
+        help_text=_("In PEM, followed by any intermediates. Emptying this removes its key too."),
+    )
+    private_key = PrivateKeyBox(label=_("Private key"))
     idempotent = forms.BooleanField(
         label=_("The backend honours Idempotency-Key"),
         required=False,
@@ -82,19 +144,37 @@ class ConnectionForm(SecretEntryForm[Connection]):
     )
 
     shape = ConnectionDefinition
-    nested = {"auth_type": ("auth", "type"), **{name: ("auth", name) for name in AUTH_DETAILS}}
+    nested = {
+        "auth_type": ("auth", "type"),
+        **{name: ("auth", name) for name in AUTH_DETAILS},
+        **{name: ("tls", name) for name in ("ca", "certificate")},
+    }
     sections = {
-        _("Backend"): ["name", "base_url", "timeout_seconds", "max_concurrent"],
+        _("Backend"): ["name", "base_url", "timeout_seconds", "max_concurrent", "headers"],
         _("Signing in"): ["auth_type", "secret", "remove_secret", *AUTH_DETAILS],
+        _("Certificates"): ["ca", "certificate", "private_key"],
         _("Safety"): ["idempotent", "success_when", "reads", "author_groups"],
     }
 
     def prepare(self) -> None:
         super().prepare()
         self.offer_groups("author_groups")
+        self.fields["private_key"].help_text = (
+            _("Set, and never shown. Leave empty to keep it.")
+            if self.row and self.row.private_key
+            else _("Not set. It is stored encrypted and never shown.")
+        )
+
+    def new_private_key(self) -> str | None:
+        return self.cleaned_data["private_key"] or None
 
     def definition_data(self) -> dict[str, Any]:
         data = super().definition_data()
+        if not self.cleaned_data["certificate"]:
+            data.get("tls", {}).pop("key_env", None)
+            if self.cleaned_data["private_key"]:
+                message = str(_("A private key needs its certificate."))
+                raise Invalid([Problem(("tls", "certificate"), message)])
         if self.cleaned_data["auth_type"]:
             return data
         if self.cleaned_data["secret"]:
@@ -104,6 +184,8 @@ class ConnectionForm(SecretEntryForm[Connection]):
     def place(self, problem: Problem) -> tuple[str | None, str]:
         if problem.path == ("auth",):
             return "auth_type", problem.message
+        if problem.path == KEY:
+            return "private_key", problem.message
         return super().place(problem)
 
 
@@ -111,6 +193,7 @@ class ConnectionAdmin(FormAdmin):
     editor = ConnectionForm
     list_display = ("name", "address", "sign_in", "has_secret", "updated_at")
     search_fields = ("name",)
+    template = "catalog/connection.html"
 
     @admin.display(description=_("address"))
     def address(self, connection: Connection) -> str:

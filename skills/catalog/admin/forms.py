@@ -180,13 +180,16 @@ class EntryForm(DefinitionForm[AnyEntry]):
     seen = forms.CharField(widget=forms.HiddenInput, required=False)  # the save it began from
 
     shape: ClassVar[Any]
-    apart = ("seen", "secret", "remove_secret")
+    apart = ("seen", "secret", "remove_secret", "private_key")
 
     def prepare(self) -> None:
         super().prepare()
         self.initial["seen"] = _last_saved(self.row)
 
     def new_secret(self) -> str | None:
+        return None
+
+    def new_private_key(self) -> str | None:
         return None
 
     def save(self, actor: Actor) -> AnyEntry:
@@ -201,7 +204,9 @@ class EntryForm(DefinitionForm[AnyEntry]):
                 "Open it again in a new tab, and make your change there."
             )
             raise Refused("conflict", str(message))
-        save_entry(definition, actor=actor, secret=self.new_secret())
+        save_entry(
+            definition, actor=actor, secret=self.new_secret(), private_key=self.new_private_key()
+        )
         saved: AnyEntry = rows.get()
         return saved
 

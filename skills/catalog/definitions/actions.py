@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from typing import Annotated, Any, Literal, Self, get_args
+from urllib.parse import parse_qsl
 
 from pydantic import AfterValidator, Field, StringConstraints, model_validator
 
@@ -68,6 +69,15 @@ class HttpAction(Part):
     def unplaced(self, names: Iterable[str]) -> list[str]:
         placed = {*self.placeholders, *expressions.arguments_in(self.headers), self.body_from}
         return [name for name in names if name not in placed]
+
+    def in_query(self, parameters: Iterable[str]) -> dict[str, str | None]:
+        """Each name in its query, with the parameter that is sent as just that, if one is."""
+        in_path = parse_qsl(self.path.partition("?")[2], keep_blank_values=True)
+        sent = {name: (it := PLACEHOLDER.fullmatch(text)) and it[1] for name, text in in_path}
+        if self.query is None and self.body is None and self.usual_place == "query":
+            return sent | {name: name for name in self.unplaced(parameters)}
+        mapped = self.query or {}
+        return sent | {name: expressions.lone_argument(it) for name, it in mapped.items()}
 
 
 class McpAction(Part):

@@ -10,6 +10,7 @@ from countersign import jsontext
 from countersign.messages import gettext as _
 from skills import expressions
 from skills.catalog.definitions.actions import FORM, IN_SUCCESS_WHEN, MULTIPART, HttpAction, is_json
+from skills.catalog.definitions.headers import HEADER_NAME, is_own_header
 from skills.catalog.definitions.parts import span
 from skills.catalog.definitions.problems import Path, Problem, suggesting
 from skills.catalog.definitions.schemas import parameter_problems, schema_problems, types_of, walk
@@ -28,13 +29,6 @@ AFTER_SENDING = ("args", "result")
 IN_A_CHECK = ("args", "call", "result")
 IN_A_STEP = ("args", "steps", "sent", "errors", "previous", "today")
 
-HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
-# These sign in, frame the request, or could turn it into another one, such as a read into a write.
-OWN_HEADERS = re.compile(
-    r"authorization|cookie|host|connection|te|trailer|upgrade|expect|idempotency-key|forwarded"
-    r"|(accept|content|transfer)-encoding|content-(length|type)|proxy-.*|x-forwarded-.*"
-    r"|x-(http-)?method(-override)?|x-(original|rewrite)-ur[li]"
-)
 LARGEST_REFERENCES = 1_000_000
 
 
@@ -296,10 +290,6 @@ def _misspelt_parameters(skill: SkillDefinition) -> Iterator[Problem]:
 
 def _no_such_parameter(at: Path, name: str, known: Iterable[str]) -> Problem:
     return Problem(at, suggesting(_("There is no parameter named %s.") % name, name, known))
-
-
-def is_own_header(name: str) -> bool:
-    return OWN_HEADERS.fullmatch(name.lower().replace("_", "-")) is not None
 
 
 def is_reference_path(path: str) -> bool:

@@ -4,13 +4,23 @@ import re
 from decimal import Decimal
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, model_validator
 
 from countersign import jsontext
 from countersign.messages import gettext as _
 from skills import expressions
 from skills.catalog.definitions.actions import IN_SUCCESS_WHEN, HttpAction, McpAction
-from skills.catalog.definitions.parts import NUMBER, Address, FilledLine, Line, Name, Part, Text
+from skills.catalog.definitions.headers import HEADER_NAME, is_own_header, plain_header
+from skills.catalog.definitions.parts import (
+    NUMBER,
+    TEXT,
+    Address,
+    FilledLine,
+    Line,
+    Name,
+    Part,
+    Text,
+)
 from skills.catalog.definitions.workflow import name_and_pin
 
 PIN = r"[0-9]{1,6}(\.[0-9]{1,6}){0,2}"
@@ -54,40 +64,87 @@ def _plain_value(value: Any) -> Any:
     return jsontext.exact(value)
 
 
+def _fixed_headers(headers: dict[str, str]) -> dict[str, str]:
+    names = [*map(plain_header, headers)]
+    for name, value in headers.items():
+        if not HEADER_NAME.fullmatch(name):
+            raise ValueError(_("%s cannot be the name of a header.") % name)
+        if is_own_header(name) or plain_header(name).startswith("mcp-"):
+            raise ValueError(_("The header %s cannot be set here.") % name)
+        if names.count(plain_header(name)) > 1:
+            raise ValueError(_("The header %s is given twice.") % name)
+        if not re.fullmatch("[ -~]+", value):
+            raise ValueError(_("The header %s needs one line of ASCII characters.") % name)
+    return headers
+
+
+def _without_a_key(pem: str) -> str:
+    if "PRIVATE KEY" in pem:
+        raise ValueError(_("This is shown and exported, so it must not hold a private key."))
+    return pem
+
+
+Certificates = Annotated[
+    str,
+    StringConstraints(strip_whitespace=True, max_length=100_000),
+    TEXT,
+    AfterValidator(_without_a_key),
+]
+
+
 class Auth(Part):
-    type: Literal["bearer", "header", "basic", "oauth2"]
+    type: Literal["bearer", "header", "query", "basic", "oauth2"]
     secret_env: Line = ""
     header: Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]*$")] = ""
+    parameter: Line = ""
     username: Line = ""
     token_url: Address | None = None
     client_id: Line = ""
     scope: Line = ""
+    audience: Line = ""
 
     @model_validator(mode="after")
     def _fits_its_type(self) -> Self:
         needs = {"header": {"header"}, "basic": {"username"}, "oauth2": {"token_url", "client_id"}}
-        needed = needs.get(self.type, set())
+        needed = (needs | {"query": {"parameter"}}).get(self.type, set())
         given = self.as_data().keys() - {"type", "secret_env"}
         words: dict[str, str] = {"type": self.type}
         if missing := needed - given:
             words["keys"] = ", ".join(sorted(missing))
             raise ValueError(_("The type %(type)s needs %(keys)s.") % words)
-        if unused := given - needed - ({"scope"} if self.type == "oauth2" else set()):
+        if unused := given - needed - ({"scope", "audience"} if self.type == "oauth2" else set()):
             words["keys"] = ", ".join(sorted(unused))
             raise ValueError(_("The type %(type)s does not use %(keys)s.") % words)
         return self
+
+
+class Tls(Part):
+    ca: Certificates = ""
+    certificate: Certificates = ""
+    key_env: Annotated[Line, AfterValidator(_without_a_key)] = ""
 
 
 class ConnectionDefinition(Part):
     name: Name
     base_url: Address
     auth: Auth | None = None
+    headers: Annotated[dict[str, Text], Field(max_length=50), AfterValidator(_fixed_headers)] = {}
+    tls: Tls = Tls()
     timeout_seconds: Annotated[float, Field(gt=0, le=300), NUMBER] = 10
     max_concurrent: Annotated[int, Field(ge=1, le=1000), NUMBER] = 32
     idempotent: bool = False
     success_when: Annotated[Text, AfterValidator(_success_when)] = ""
     reads: tuple[Annotated[Line, AfterValidator(_operation)], ...] = ()
     author_groups: tuple[Line, ...] = ()
+
+    @property
+    def key_in_query(self) -> str:
+        """The name under which its secret goes in the query, if it does."""
+        return self.auth.parameter if self.auth else ""
+
+    def fixed_header(self, name: str) -> str | None:
+        same = (it for own, it in self.headers.items() if plain_header(own) == plain_header(name))
+        return next(same, None)
 
     def only_reads(self, action: HttpAction | McpAction) -> bool:
         is_safe = isinstance(action, HttpAction) and action.method in {"GET", "HEAD"}

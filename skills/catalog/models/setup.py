@@ -70,6 +70,7 @@ def _parsed(kind: type[BaseModel], text: str) -> BaseModel:
 class Connection(Entry):
     id = public_id("conn")
     secret = models.TextField(blank=True)  # encrypted
+    private_key = models.TextField(blank=True)  # of its certificate; encrypted
     edited = ArrayField(models.TextField(), default=list, editable=False)  # as a model's
 
     kind = "connection"

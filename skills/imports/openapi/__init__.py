@@ -86,6 +86,25 @@ def doubts_about(document: dict[str, Any], connection: ConnectionDefinition) -> 
         yield message % {"path": paths[0], "name": connection.name}
     if mapping_in(mapping_in(document, "components"), "securitySchemes") and not connection.auth:
         yield _("The document asks callers to sign in, and %s has no secret.") % connection.name
+    if (key := key_in_query(document)) and key != connection.key_in_query:
+        message = _("The document takes its key in the query, as %(key)s. %(name)s does not.")
+        yield message % {"key": key, "name": connection.name}
+
+
+def key_in_query(document: dict[str, Any]) -> str:
+    """The name of the key in the query, if the document offers no other way to sign in."""
+    schemes = mapping_in(mapping_in(document, "components"), "securitySchemes")
+    paths = mapping_in(document, "paths")
+    operations = (mapping_in(mapping_in(paths, path), it) for path in paths for it in METHODS)
+    choices = [it for holder in (document, *operations) for it in list_in(holder, "security")]
+    names = set()
+    for choice in choices:
+        if not (isinstance(choice, dict) and len(choice) == 1):
+            return ""
+        scheme = mapping_in(schemes, next(iter(choice)))
+        is_in_query = (scheme.get("type"), scheme.get("in")) == ("apiKey", "query")
+        names.add(text_in(scheme, "name", 200) if is_in_query else "")
+    return names.pop() if len(names) == 1 else ""
 
 
 def _item(operation: Operation, connection: ConnectionDefinition) -> Item:
@@ -110,6 +129,8 @@ def _definition(
     add_parameters(request, connection)
     add_body(request)
     _expect_reply(request)
+    if connection.fixed_header("Accept"):
+        request.headers.pop("Accept", None)
     answers = mapping_in(operation.node, "responses").keys()
     if operation.method not in ("GET", "HEAD") and {"202", "207"} & answers:
         notes.append(

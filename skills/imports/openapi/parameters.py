@@ -8,8 +8,8 @@ from urllib.parse import quote
 
 from countersign.messages import gettext as _
 from skills.catalog.definitions.actions import PLACEHOLDER, is_json
-from skills.catalog.definitions.checks import is_own_header
 from skills.catalog.definitions.contracts import Schema
+from skills.catalog.definitions.headers import is_own_header
 from skills.catalog.definitions.setup import ConnectionDefinition
 from skills.imports import items, keywords
 from skills.imports.items import Unfit, list_in, mapping_in, resolved, text_in
@@ -112,6 +112,8 @@ def add_parameters(request: Request, connection: ConnectionDefinition) -> None:
     _add_path(request, {name: it for (place, name), it in declared.items() if place == "path"})
     signs_in = connection.auth.header.lower() if connection.auth else ""
     for (place, name), parameter in sorted(declared.items(), key=lambda it: PLACES.index(it[0][0])):
+        if _is_the_connections(place, name, connection):
+            continue
         if place == "query":
             request.query[name] = value_of(_declare(request, parameter))
             request.spell(name, _json_style(parameter) or style_of(request, parameter))
@@ -125,6 +127,12 @@ def add_parameters(request: Request, connection: ConnectionDefinition) -> None:
             raise Unfit(message % name)
         else:
             request.notes.append(_("The optional cookie or header %s is left out.") % name)
+
+
+def _is_the_connections(place: str, name: str, connection: ConnectionDefinition) -> bool:
+    if place == "query":
+        return name.lower() == connection.key_in_query.lower()
+    return place == "header" and connection.fixed_header(name) is not None
 
 
 def style_of(request: Request, parameter: Parameter) -> str | None:

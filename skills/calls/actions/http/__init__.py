@@ -13,7 +13,7 @@ from skills.calls.actions.attempts import Attempt, MaySend, NotReady, SendOnce, 
 from skills.calls.actions.http.bodies import Upload, encode_body
 from skills.calls.actions.http.credentials import Credentials, signed_in
 from skills.calls.actions.http.replies import Judge
-from skills.calls.actions.http.requests import Request, build_masked, build_request
+from skills.calls.actions.http.requests import Request, build_masked, build_request, check_against
 from skills.calls.models import Call
 from skills.calls.uploads import usable_by
 from skills.catalog.definitions.actions import FORM, HttpAction, is_json
@@ -24,7 +24,10 @@ from skills.files import storage
 
 
 def request(call: Call, destination: Destination) -> dict[str, Any]:
-    return _request(call, destination).as_data()
+    assert destination.connection
+    built = _request(call, destination)
+    check_against(destination.connection.definition, built)
+    return built.as_data()
 
 
 def masked_request(call: Call, destination: Destination) -> dict[str, Any]:
@@ -86,12 +89,13 @@ def _send(
         headers[name] = value  # whatever its case, so that no skill replaces the connection's
     reply = outbound.exchange(
         request.method,
-        request.url,
+        credentials.in_address(request.url),
         body=request.body,
         headers=dict(headers),
         timeout=connection.definition.timeout_seconds,
         reuse=not call.is_write,
         may_send=may_send,
+        context=credentials.context,
     )
     if reply.was_withheld:
         return withheld()

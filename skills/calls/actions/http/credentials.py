@@ -1,10 +1,11 @@
-"""Turning a connection's secret into a request's headers."""
+"""What a connection adds to each request: its secret, its fixed headers and its certificates."""
 
 import base64
+import ssl
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from urllib.parse import quote_plus, urlencode
+from urllib.parse import quote, quote_plus, urlencode, urlsplit
 
 from accounts.encryption import decrypt
 from countersign.errors import Refused
@@ -13,23 +14,31 @@ from countersign.outbound import exchange
 from skills.calls.actions.attempts import Attempt, MaySend, NotReady
 from skills.calls.actions.http.echoes import Echoes
 from skills.calls.verdicts import failure
+from skills.catalog.certificates import context_of
 from skills.catalog.definitions.setup import Auth
 from skills.catalog.models import Connection
 
 EARLY_SECONDS = 30  # a token is renewed this long before it ends
 
-_tokens: dict[tuple[Auth, str], tuple[str, float]] = {}
+_tokens: dict[tuple[object, ...], tuple[str, float]] = {}
 
 
 @dataclass(frozen=True)
 class Credentials:
     headers: dict[str, str] = field(default_factory=dict, repr=False)
     echoes: Echoes = field(default_factory=Echoes.of, repr=False)
+    query: str = field(default="", repr=False)  # encoded
+    context: ssl.SSLContext | None = None
+
+    def in_address(self, url: str) -> str:
+        """Only for sending. Nothing may store or show it."""
+        return f"{url}{'&' if '?' in url else '?'}{self.query}" if self.query else url
 
 
 def credentials_for(connection: Connection) -> Credentials:
+    fixed, context = connection.definition.headers, _context(connection)
     if not (auth := connection.definition.auth):
-        return Credentials()
+        return Credentials(fixed, context=context)
     try:
         secret = decrypt(connection.secret)
     except Refused as refusal:
@@ -39,13 +48,25 @@ def credentials_for(connection: Connection) -> Credentials:
     match auth.type:
         case "header":
             header, scheme, token = auth.header, "", secret
+        case "query":
+            query = urlencode({auth.parameter: secret}, quote_via=quote)
+            echoes = Echoes.of({secret, quote(secret, safe=""), quote_plus(secret)}, auth.parameter)
+            return Credentials(fixed, echoes, query, context)
         case "basic":
             header, scheme, token = "Authorization", "Basic ", _basic(auth.username, secret)
         case "bearer":
             header, scheme, token = "Authorization", "Bearer ", secret
         case "oauth2":
             header, scheme, token = "Authorization", "Bearer ", _token(connection, auth, secret)
-    return Credentials({header: scheme + token}, Echoes.of({secret, token}, header))
+    echoes = Echoes.of({secret, token}, header)
+    return Credentials(fixed | {header: scheme + token}, echoes, context=context)
+
+
+def _context(connection: Connection, *, with_system: bool = False) -> ssl.SSLContext | None:
+    try:
+        return context_of(connection, with_system=with_system)
+    except Refused as refusal:
+        raise NotReady(refusal.message) from None
 
 
 def signed_in(
@@ -64,25 +85,35 @@ def forget_token(connection: Connection) -> bool:
     """After a 401, make the next call fetch a new token. False if there is none to fetch."""
     if not (auth := connection.definition.auth):
         return False
-    _tokens.pop((auth, connection.secret), None)
+    _tokens.pop(_token_key(connection), None)
     return auth.type == "oauth2"
 
 
+def _token_key(connection: Connection) -> tuple[object, ...]:
+    """A token may be bound to the certificate, or to a header, with which it was asked for."""
+    terms = connection.definition
+    return terms.auth, connection.secret, terms.tls, *terms.headers.items()
+
+
 def _token(connection: Connection, auth: Auth, secret: str) -> str:
-    token, ends = _tokens.get((auth, connection.secret), ("", 0))
+    token, ends = _tokens.get(_token_key(connection), ("", 0))
     if time.monotonic() < ends:
         return token
-    form = {"grant_type": "client_credentials"} | ({"scope": auth.scope} if auth.scope else {})
+    form = {"grant_type": "client_credentials", "scope": auth.scope, "audience": auth.audience}
+    terms, url = connection.definition, str(auth.token_url)
     reply = exchange(
         "POST",
-        str(auth.token_url),
-        body=urlencode(form).encode(),
+        url,
+        body=urlencode({name: it for name, it in form.items() if it}).encode(),
         headers={
+            **{name: it for name, it in terms.headers.items() if name.lower() != "accept"},
             "Authorization": f"Basic {_basic(quote_plus(auth.client_id), quote_plus(secret))}",
             "Content-Type": "application/x-www-form-urlencoded",
         },
-        timeout=connection.definition.timeout_seconds,
+        timeout=terms.timeout_seconds,
         reuse=False,
+        # A private backend often takes tokens from a public identity provider.
+        context=_context(connection, with_system=_host(url) != _host(terms.base_url)),
     )
     try:
         grant = reply.json()
@@ -93,8 +124,12 @@ def _token(connection: Connection, auth: Auth, secret: str) -> str:
         words = {"name": connection.name, "why": reply.problem or f"HTTP {reply.status}"}
         message = _("The token server of %(name)s gave no token: %(why)s.") % words
         raise NotReady(message, may_pass=reply.may_pass)
-    _tokens[auth, connection.secret] = token, time.monotonic() + seconds - EARLY_SECONDS
+    _tokens[_token_key(connection)] = token, time.monotonic() + seconds - EARLY_SECONDS
     return token
+
+
+def _host(url: str) -> str | None:
+    return urlsplit(url).hostname
 
 
 def _basic(username: str, password: str) -> str:

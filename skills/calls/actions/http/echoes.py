@@ -32,7 +32,7 @@ GOES_ON = re.compile(r"[-_.]?[A-Za-z0-9]|,[0-9]")
 class Echoes:
     certain: Mask  # the secrets that cannot occur by chance
     short: frozenset[str]
-    header: str = ""  # the one that carries the secret
+    header: str = ""  # the one that carries the secret, or its name in the query
     is_turned_down: bool = False  # then the reply is about the secret, and holds no records
 
     @classmethod

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
-from urllib.parse import quote, unquote
+from urllib.parse import parse_qsl, quote, unquote
 
 from audit.masking import MASK, Mask
 from countersign import jsontext
@@ -13,6 +13,7 @@ from countersign.messages import gettext as _
 from skills.calls.actions.http.bodies import SEPARATORS, encode_fields, encode_segment, flat
 from skills.calls.actions.templates import filled_mapping
 from skills.catalog.definitions.actions import FORM, PLACEHOLDER, HttpAction, Style
+from skills.catalog.definitions.setup import ConnectionDefinition
 
 SEPARATOR = re.compile(r"[/\\;?#]")
 CONTROL = re.compile(r"[\x00-\x1f\x7f]")
@@ -55,6 +56,19 @@ def build_masked(
     path = _with_query(action, _filled_path(action, hidden), mask.hide(query))
     headers = _as_headers(action, mask.hide(filled_mapping(action.headers, arguments)))
     return Request(action.method, base_url + path.replace(quote(MASK), MASK), body, headers)
+
+
+def check_against(connection: ConnectionDefinition, request: Request) -> None:
+    """Refuse a request that would stand in for the connection's key or one of its headers."""
+    taken = [
+        name
+        for name, value in request.headers.items()
+        if connection.fixed_header(name) not in (None, value)
+    ]
+    if key := connection.key_in_query:
+        pairs = parse_qsl(request.url.partition("?")[2], keep_blank_values=True)
+        taken += [name for name, _value in pairs if _as_read(name) == _as_read(key)]
+    _refuse(_("the connection sets %s itself") % name for name in taken)
 
 
 def _with_query(action: HttpAction, path: str, query: dict[str, Any]) -> str:

@@ -46,7 +46,7 @@ def tools_of(connection: Connection) -> list[dict[str, Any]]:
         credentials = credentials_for(connection)
     except NotReady as error:
         raise Refused("upstream_error", str(error)) from None
-    exchange = client.list_tools(connection.definition, credentials.headers)
+    exchange = client.list_tools(connection.definition, credentials)
     if exchange.reply.status == 401:
         forget_token(connection)
     if exchange.answer is None:
@@ -62,7 +62,7 @@ def _send(
 ) -> Attempt:
     from skills.calls.actions.mcp import client
 
-    exchange = client.call_tool(call, connection.definition, credentials.headers, may_send)
+    exchange = client.call_tool(call, connection.definition, credentials, may_send)
     if (reply := exchange.reply).was_withheld:
         return withheld()
     judge = Judge(call, connection, credentials.echoes.in_reply(reply.status))

@@ -20,6 +20,7 @@ from countersign.messages import gettext as _
 from countersign.outbound import BUSY, Departure, Reply
 from countersign.pools import aside
 from skills.calls.actions.attempts import MaySend
+from skills.calls.actions.http.credentials import Credentials
 from skills.calls.actions.http.replies import is_refusal
 from skills.calls.actions.mcp.transport import CALL, Record, Transport
 from skills.calls.models import Call
@@ -44,6 +45,7 @@ class Exchange:
     reply: Reply  # to `tools/call`, or else to the request at which the visit ended
     answer: Any = None  # None unless the work was done
     error: dict[str, Any] = field(default_factory=dict)  # JSON-RPC's, in answer to `tools/call`
+    tls_refused: bool = False
 
     @property
     def was_refused(self) -> bool:
@@ -54,6 +56,7 @@ class Exchange:
     @property
     def may_pass(self) -> bool:
         is_lasting = is_refusal(self.reply.status) or self.error.get("code") in LASTING_ERRORS
+        is_lasting |= self.tls_refused
         return self.answer is None and (self.reply.status in BUSY or not is_lasting)
 
 
@@ -62,13 +65,13 @@ class _TooLarge(Exception):
 
 
 def call_tool(
-    call: Call, connection: ConnectionDefinition, headers: dict[str, str], may_send: MaySend
+    call: Call, connection: ConnectionDefinition, credentials: Credentials, may_send: MaySend
 ) -> Exchange:
     assert call.definition.action.mcp
     tool, arguments, is_write = call.definition.action.mcp.tool, call.arguments, call.is_write
     started = time.monotonic()
     departure = Departure(may_send, started + connection.timeout_seconds)
-    transport = Transport(connection.base_url, departure, arguments)
+    transport = Transport(connection.base_url, credentials, departure, arguments)
 
     async def work(client: Client) -> None:
         if not is_write:
@@ -84,7 +87,7 @@ def call_tool(
         await client.session.call_tool(tool, arguments)
 
     own = {"Idempotency-Key": call.id} if is_write else {}
-    error = _visit(connection, headers | own, transport, work)
+    error = _visit(connection, credentials.headers | own, transport, work)
     answer = (transport.answers_to(CALL) or [{}])[-1]
     result = None if error else answer.get("result")
     said = answer["error"] if isinstance(answer.get("error"), dict) else {}
@@ -92,19 +95,19 @@ def call_tool(
     reply = _reply(transport, record, error, started, is_whole=result is not None)
     if said:
         reply = replace(reply, text=jsontext.dumps(answer))
-    return Exchange(reply, result, said)
+    return Exchange(reply, result, said, tls_refused=bool(transport.objection))
 
 
-def list_tools(connection: ConnectionDefinition, headers: dict[str, str]) -> Exchange:
+def list_tools(connection: ConnectionDefinition, credentials: Credentials) -> Exchange:
     started = time.monotonic()
-    transport = Transport(connection.base_url, Departure(lambda: False, started), {})
+    transport = Transport(connection.base_url, credentials, Departure(lambda: False, started), {})
     usable: list[str] = []  # the SDK leaves out the tools that the protocol forbids
 
     async def work(client: Client) -> None:
         async for page in _pages(client):
             usable.extend(page)
 
-    error, tools = _visit(connection, headers, transport, work), None
+    error, tools = _visit(connection, credentials.headers, transport, work), None
     pages = [it.get("result") for it in transport.answers_to("tools/list")]
     if not error and all(pages):
         names = set(usable)
@@ -178,11 +181,12 @@ def _reply(
     status = response.status_code if response else None
     headers = response.headers.raw if response else []
     has_met = bool(transport.latest(CALL) or transport.latest("tools/list"))
+    objection = "" if response else transport.objection
     return Reply(
         was_sent=transport.departure.has_begun,
         status=status,
         headers=HTTPHeaderDict([(name.decode(), it.decode("latin-1")) for name, it in headers]),
-        problem="" if is_whole else _explain(error, status or 200, has_met=has_met),
+        problem="" if is_whole else objection or _explain(error, status or 200, has_met=has_met),
         was_withheld=transport.was_withheld,
         duration_ms=round((time.monotonic() - started) * 1000),
     )
@@ -194,7 +198,7 @@ def _explain(error: BaseException | None, status: int, *, has_met: bool) -> str:
     if isinstance(error, TimeoutError):
         return _("it did not answer in time")
     if isinstance(error, httpx2.ConnectError):
-        return _("nothing accepted the connection, or its certificate is not trusted")
+        return _("nothing accepted the connection")
     if isinstance(error, httpx2.TransportError):
         return _("the connection broke")
     if status >= 300:

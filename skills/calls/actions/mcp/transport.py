@@ -12,8 +12,9 @@ from typing import Any
 import httpx2
 from asgiref.sync import sync_to_async
 
-from countersign import charsets, jsontext
+from countersign import charsets, jsontext, tls
 from countersign.outbound import LARGEST_REPLY, Departure, Withheld
+from skills.calls.actions.http.credentials import Credentials
 
 LARGEST_LISTING = 20 * 2**20
 CALL = "tools/call"
@@ -52,13 +53,21 @@ class Record:
 class Transport(httpx2.AsyncHTTPTransport):
     """Holds the client to the connection's own address and to a number of bytes, and records."""
 
-    def __init__(self, address: str, departure: Departure, arguments: dict[str, Any]) -> None:
+    def __init__(
+        self,
+        address: str,
+        credentials: Credentials,
+        departure: Departure,
+        arguments: dict[str, Any],
+    ) -> None:
         """`departure` and `arguments` are those of the `tools/call`."""
-        super().__init__(verify=_tls())
+        super().__init__(verify=credentials.context or _tls())
+        self._credentials = credentials
         self._with_slash, self._wants_slash = httpx2.URL(f"{address}/"), False
         self._arguments, self.departure = arguments, departure
         self.records: list[Record] = []
         self.bytes_left, self.was_withheld = LARGEST_LISTING, False
+        self.objection = ""  # what TLS had against a connection
 
     def latest(self, method: str = "") -> Record | None:
         """The latest request with this JSON-RPC method, or with any."""
@@ -81,7 +90,13 @@ class Transport(httpx2.AsyncHTTPTransport):
         if is_call:
             request, self.bytes_left = self._exact(request, message), LARGEST_REPLY
         self.records.append(record := Record(request, message))
-        response = await self._respond(request, may_redirect=not is_call)
+        try:
+            response = await self._respond(request, may_redirect=not is_call)
+        except (httpx2.TransportError, ssl.SSLError) as error:
+            self.objection = tls.explain(error)
+            if is_call:
+                self.departure.note_failure(error)
+            raise
         assert isinstance(response.stream, httpx2.AsyncByteStream)
         response.headers.pop("Content-Encoding", None)  # none was asked for, so none is unpacked
         response.stream = _Recorded(response.stream, record, self)
@@ -91,7 +106,7 @@ class Transport(httpx2.AsyncHTTPTransport):
     async def _respond(self, request: httpx2.Request, *, may_redirect: bool) -> httpx2.Response:
         if self._wants_slash:
             request.url, may_redirect = self._with_slash, False
-        response = await super().handle_async_request(request)
+        response = await super().handle_async_request(self._signed(request))
         if response.has_redirect_location:
             # An address is stored without its last slash, which some servers insist on.
             leads_to = request.url.join(response.headers.pop("Location"))
@@ -100,6 +115,16 @@ class Transport(httpx2.AsyncHTTPTransport):
                 self._wants_slash = True
                 return await self._respond(request, may_redirect=False)
         return response
+
+    def _signed(self, request: httpx2.Request) -> httpx2.Request:
+        """A copy, as the SDK and httpx quote the original's address in errors and logs."""
+        return httpx2.Request(
+            request.method,
+            self._credentials.in_address(str(request.url)),
+            headers=request.headers,
+            stream=request.stream,
+            extensions=request.extensions,
+        )
 
     def _exact(self, request: httpx2.Request, message: dict[str, Any]) -> httpx2.Request:
         params = message["params"] | {"arguments": self._arguments}
@@ -112,7 +137,10 @@ class Transport(httpx2.AsyncHTTPTransport):
             extensions={**request.extensions, "trace": self._before_writing},
         )
 
-    async def _before_writing(self, event: str, _details: dict[str, Any]) -> None:
+    async def _before_writing(self, event: str, details: dict[str, Any]) -> None:
+        if event.endswith("start_tls.complete"):
+            secured = details["return_value"].get_extra_info("ssl_object")
+            self.departure.tls_version = secured.version()
         if not event.endswith(("send_request_headers.started", "send_request_body.started")):
             return
         # On the sender's own thread, where it may use the database.

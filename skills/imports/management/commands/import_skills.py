@@ -76,12 +76,18 @@ class Command(PlainCommand):
         refusal = Refused("invalid_request", "Say where its calls go, with --connection NAME.")
         if fitting or not name or name in {it.name for it in known}:
             raise refusal
+        key = openapi.key_in_query(document)
+        auth = {"type": "query", "parameter": key} if key else None
         try:
-            added = parse(ConnectionDefinition, {"name": name, "base_url": servers[0]})
+            added = parse(
+                ConnectionDefinition, {"name": name, "base_url": servers[0], "auth": auth}
+            )
         except Invalid:
             raise refusal from None
         save_entry(added, actor=OPERATOR)
         self.stderr.write(f"Added the connection {name}, to {added.base_url}.")
+        if key:
+            self.stderr.write(f"It sends its secret in the query, as {key}. Give it that secret.")
         return added
 
 
