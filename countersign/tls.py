@@ -63,7 +63,7 @@ def why_not_valid_now(certificate: x509.Certificate) -> str:
 
 
 def new_context(ca: str = "", *, with_system: bool = True) -> ssl.SSLContext:
-    """It never offers to show a certificate after a TLS 1.3 handshake: `proves_unread` needs that."""
+    """It offers no certificate once a TLS 1.3 handshake is over: `proves_unread` needs that."""
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     context.hostname_checks_common_name = False
     context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN  # so that `ca` may be an intermediate

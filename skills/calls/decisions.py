@@ -23,6 +23,7 @@ from countersign.messages import joined
 from skills import expressions
 from skills.calls.access import still_acts_for
 from skills.calls.actions import action_of
+from skills.calls.actions.paging import check_cursor
 from skills.calls.models import COMPANIONS, LOOKUPS, Call, Entrance, Mode, workflows_around
 from skills.calls.policies import policies_of
 from skills.calls.sensitive import derived
@@ -141,6 +142,7 @@ def _screen(call: Call, context: Context, decision: Decision) -> None:
         _check_switches(call, destination, context)
     with checking("schema"):
         _check_arguments(call)
+        check_cursor(call)
         decision.request = action_of(call).request(call, destination)  # which may refuse
 
 

@@ -88,6 +88,8 @@ def _outcome_problems(skill: SkillDefinition) -> Iterator[Problem]:
     if skill.check and not is_write:
         message = _("Only a write to a backend can have an unknown outcome to check.")
         yield Problem(("check",), message)
+    if skill.next_page and is_write:
+        yield Problem(("action", skill.action.kind, "next_page"), _("Only a read has pages."))
     if skill.errors and not has_backend:
         yield Problem(("errors",), _("Only a backend or a plug-in answers with an error code."))
     if skill.when_empty and (is_write or not has_backend):

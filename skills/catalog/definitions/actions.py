@@ -20,6 +20,9 @@ JSON, FORM, MULTIPART = (
 )
 LONGEST_PAGE = 200_000
 IN_SUCCESS_WHEN = ("args", "result", "status")
+IN_NEXT_PAGE = ("args", "result", "headers")
+NEXT_PAGE = "next_page"  # the field that a paged read's result gains
+LINK = "link"  # as `next_page.address`
 
 Kind = Literal["http", "prompt", "instructions", "python", "mcp", "workflow"]
 Style = Literal["comma", "space", "pipe", "deep", "spread", "json"]
@@ -38,6 +41,24 @@ def _content_type(text: str) -> str:
     return text
 
 
+class NextPage(Part):
+    """How a reply says what one parameter should be, to ask for the page after it."""
+
+    parameter: FilledLine
+    value: Text = ""
+    address: Text = ""  # whose query holds the value
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        if bool(self.value) == bool(self.address):
+            raise ValueError(_("Give exactly one of %s.") % "value, address")
+        return self
+
+    @property
+    def expression(self) -> str:
+        return "" if self.address == LINK else self.value or self.address
+
+
 class HttpAction(Part):
     connection: Name
     method: Literal["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"]
@@ -52,6 +73,7 @@ class HttpAction(Part):
     headers: dict[str, Any] = {}
     styles: dict[str, Style] = {}  # how a list or an object is spelled, by the name it is sent as
     reply: Literal["json", "text"] = "json"
+    next_page: NextPage | None = None
 
     @property
     def placeholders(self) -> list[str]:
@@ -79,11 +101,16 @@ class HttpAction(Part):
         mapped = self.query or {}
         return sent | {name: expressions.lone_argument(it) for name, it in mapped.items()}
 
+    def sent_in_query_as(self, parameter: str, parameters: Iterable[str]) -> str | None:
+        sent = self.in_query(parameters)
+        return next((name for name in sent if sent[name] == parameter), None)
+
 
 class McpAction(Part):
     connection: Name
     tool: Annotated[FilledLine, Field(max_length=128)]
     success_when: Text = ""
+    next_page: NextPage | None = None
 
     @property
     def operation(self) -> str:

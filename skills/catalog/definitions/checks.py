@@ -9,17 +9,32 @@ from typing import Any
 from countersign import jsontext
 from countersign.messages import gettext as _
 from skills import expressions
-from skills.catalog.definitions.actions import FORM, IN_SUCCESS_WHEN, MULTIPART, HttpAction, is_json
+from skills.catalog.definitions.actions import (
+    FORM,
+    IN_NEXT_PAGE,
+    IN_SUCCESS_WHEN,
+    MULTIPART,
+    NEXT_PAGE,
+    HttpAction,
+    is_json,
+)
 from skills.catalog.definitions.headers import HEADER_NAME, is_own_header
 from skills.catalog.definitions.parts import span
 from skills.catalog.definitions.problems import Path, Problem, suggesting
-from skills.catalog.definitions.schemas import parameter_problems, schema_problems, types_of, walk
+from skills.catalog.definitions.schemas import (
+    WORDING,
+    parameter_problems,
+    schema_problems,
+    types_of,
+    walk,
+)
 from skills.catalog.definitions.skill import (
     LARGEST_SET,
     PLACEHOLDER,
     REFERENCE,
     PromptAction,
     SkillDefinition,
+    fields_of,
 )
 from skills.catalog.definitions.workflow import MOST_STEPS, Step, Workflow, placed
 
@@ -43,6 +58,7 @@ def skill_problems(skill: SkillDefinition) -> Iterator[Problem]:
     if not broken:
         yield from parameter_problems(skill.parameters, ("parameters",))
         yield from _action_problems(skill)
+        yield from _paging_problems(skill)
         yield from reference_problems(skill)
         yield from _naming_problems(skill)
         yield from _misspelt_parameters(skill)
@@ -213,6 +229,65 @@ def _http_problems(skill: SkillDefinition, action: HttpAction) -> Iterator[Probl
     else:
         yield from body_problems(skill, action)
     yield from header_problems(action)
+
+
+def _paging_problems(skill: SkillDefinition) -> Iterator[Problem]:
+    if not (terms := skill.next_page):
+        return
+    at, name = ("action", skill.action.kind, NEXT_PAGE), terms.parameter
+    source = (*at, "address" if terms.address else "value")
+    if unreadable := list(_condition(source, terms.expression, IN_NEXT_PAGE)):
+        yield from unreadable
+    elif terms.expression:
+        for read in expressions.references_in(expressions.tree_of(terms.expression)):
+            if read.root == "args" and read.path and read.path[0] not in skill.inputs:
+                yield _no_such_parameter(source, str(read.path[0]), skill.inputs)
+    if name not in skill.inputs:
+        yield _no_such_parameter((*at, "parameter"), name, skill.inputs)
+    elif why := _why_it_cannot_page(skill, name):
+        yield Problem((*at, "parameter"), why % name)
+    if NEXT_PAGE in fields_of(skill.returns):
+        yield Problem(("returns",), _("Countersign sets %s itself.") % NEXT_PAGE)
+    if skill.returns and "object" not in (types_of(skill.returns) or {"object"}):
+        yield Problem(("returns",), _("A page is an object. A list comes as its field items."))
+
+
+def _why_it_cannot_page(skill: SkillDefinition, name: str) -> str:
+    schema, http, terms = skill.inputs[name], skill.action.http, skill.next_page
+    assert terms
+    if schema.get("type") not in ("string", "integer"):
+        return _("%s must be text or a whole number.")
+    if name in skill.needed:
+        return _("%s must not be required, as the first page is asked for without it.")
+    if http and not _is_sent(http, name):
+        return _("%s is not sent to the backend.")
+    if http and terms.address and not http.sent_in_query_as(name, skill.inputs):
+        return _("%s is taken from an address's query, so it must be sent in the query.")
+    has_limits = bool(schema.keys() - {"type", *WORDING})
+    if skill.cursor and (has_limits or name in skill.sensitive or _policy_reads(skill, name)):
+        return _(
+            "Callers get %s with a signature, so it cannot have limits or a default, be "
+            "sensitive, or be read by the policy."
+        )
+    return ""
+
+
+def _is_sent(http: HttpAction, name: str) -> bool:
+    is_automatic = http.query is None and http.body is None
+    with suppress(expressions.ExpressionError):  # which is reported where it stands
+        mapped = expressions.arguments_in([http.query, http.body, http.headers])
+        return is_automatic or name in (*mapped, *http.placeholders)
+    return True
+
+
+def _policy_reads(skill: SkillDefinition, name: str) -> bool:
+    with suppress(expressions.ExpressionError):
+        return any(
+            read.root == "args" and read.path[:1] == (name,) and not read.is_test
+            for _at, code in skill.policy_expressions
+            for read in expressions.references_in(expressions.tree_of(code))
+        )
+    return False
 
 
 def _prompt_problems(skill: SkillDefinition, action: PromptAction) -> Iterator[Problem]:

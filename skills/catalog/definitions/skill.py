@@ -15,7 +15,7 @@ from skills.catalog.definitions.actions import PLACEHOLDER as PLACEHOLDER
 from skills.catalog.definitions.actions import Action as Action
 from skills.catalog.definitions.actions import HttpAction as HttpAction
 from skills.catalog.definitions.actions import Kind as Kind
-from skills.catalog.definitions.actions import Page
+from skills.catalog.definitions.actions import NextPage, Page
 from skills.catalog.definitions.actions import PromptAction as PromptAction
 from skills.catalog.definitions.contracts import Contract, Schema, closed, with_defaults
 from skills.catalog.definitions.parts import (
@@ -180,6 +180,16 @@ class SkillDefinition(Part):
         """The parameters that a caller must give: the required ones with no default."""
         required = self.parameters.get("required", [])
         return [name for name in required if "default" not in self.inputs[name]]
+
+    @property
+    def next_page(self) -> NextPage | None:
+        return self.action.remote.next_page if self.action.remote else None
+
+    @cached_property
+    def cursor(self) -> str:
+        """The parameter that asks for the next page, if it is text."""
+        name = self.next_page.parameter if self.next_page else ""
+        return name if self.inputs.get(name, {}).get("type") == "string" else ""
 
     def may_lack(self, name: str) -> bool:
         """Whether a call can be without this parameter, even with the defaults filled in."""

@@ -74,7 +74,16 @@ def next_release(skill: Skill, at_least: Level = Level.PATCH) -> Release:
 def contract_changes(old: SkillDefinition, new: SkillDefinition) -> list[Change]:
     inputs = _inputs(bare(closed(old.parameters)), bare(closed(new.parameters)), "")
     outputs = _outputs(bare(old.returns or {}), bare(new.returns or {}), "")
-    return list(dict.fromkeys([*inputs, *outputs]))
+    return list(dict.fromkeys([*inputs, *outputs, *_paging(old, new)]))
+
+
+def _paging(old: SkillDefinition, new: SkillDefinition) -> Iterator[Change]:
+    if old.next_page and not (new.next_page and new.next_page.parameter == old.next_page.parameter):
+        yield Change(Level.MAJOR, _("%s is no longer handed on.") % old.next_page.parameter)
+    elif new.next_page and not old.next_page:
+        # Its callers may hold cursors of their own, and a reply that is a list gets a field's name.
+        may_break = new.cursor in old.inputs or not fields_of(old.returns)
+        yield Change(Level.MAJOR if may_break else Level.MINOR, _("It hands on its next page."))
 
 
 def level_of(changes: list[Change]) -> Level:

@@ -81,6 +81,9 @@ def follow_in_text(
         # In these, `result` is not this skill's reply.
         foreign = path[0] == "check" or path[-1] == "post"
         holder[path[-1]] = _renamed(path, text, arguments if foreign else arguments | results)
+    for kind in ("http", "mcp"):
+        if paging := (data.get("action", {}).get(kind) or {}).get("next_page"):
+            paging["parameter"] = parameters.get(paging["parameter"], paging["parameter"])
     if http := data.get("action", {}).get("http"):
         http["path"] = PLACEHOLDER.sub(
             lambda found: f"{{{parameters.get(found[1], found[1])}}}", http["path"]
@@ -118,6 +121,8 @@ def _is_an_expression(path: Path) -> bool:
     match path:
         case ("facts", _, key, *_):
             return key == "each"
+        case ("action", _, "next_page", key):
+            return key != "parameter"
         case ("totals", _, key):
             return key in ("sum", "by")
     return path[-1] in CONDITIONS or path[-2:] == ("sum", "of")

@@ -382,6 +382,8 @@ _undo_or_check = _any_change(
     Effect.WEAKER, gettext_lazy("How it is undone or checked changes."), added=Effect.UNPROVEN
 )
 
+_paging = _any_change(Effect.UNPROVEN, gettext_lazy("How it hands on its next page changes."))
+
 ACTIONS = ("action.http", "action.mcp", "action.prompt", "action.workflow")
 SECTIONS = {"approval", "action", *ACTIONS}
 JUDGES: dict[str, Judge] = {
@@ -429,6 +431,8 @@ JUDGES: dict[str, Judge] = {
         f"action.http.{key}": _request
         for key in ("method", "path", "body_from", "content_type", "styles", "reply")
     },
+    "action.http.next_page": _paging,
+    "action.mcp.next_page": _paging,
     "action.mcp.connection": _elsewhere,
     "action.mcp.tool": _request,
     "action.mcp.success_when": _success,

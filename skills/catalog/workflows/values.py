@@ -165,6 +165,10 @@ def no_such_choice(read: Reference, schemas: list[Schema], tree: Node) -> str:
 def result_schema(skill: SkillDefinition) -> Schema:
     """The skill's `returns`, or else what its kind of action is known to return."""
     action = skill.action
+    if skill.returns and skill.next_page and (fields := fields_of(skill.returns)):
+        name = skill.next_page.parameter
+        handed_on = {"properties": {name: {"type": skill.inputs[name]["type"]}}}
+        return skill.returns | {"properties": fields | {"next_page": handed_on}}
     if skill.returns:
         return skill.returns
     if action.instructions:

@@ -14,6 +14,7 @@ from skills.calls.actions.http.bodies import Upload, encode_body
 from skills.calls.actions.http.credentials import Credentials, signed_in
 from skills.calls.actions.http.replies import Judge
 from skills.calls.actions.http.requests import Request, build_masked, build_request, check_against
+from skills.calls.actions.paging import arguments_to_send
 from skills.calls.models import Call
 from skills.calls.uploads import usable_by
 from skills.catalog.definitions.actions import FORM, HttpAction, is_json
@@ -33,7 +34,7 @@ def request(call: Call, destination: Destination) -> dict[str, Any]:
 def masked_request(call: Call, destination: Destination) -> dict[str, Any]:
     action = call.definition.action.http
     assert action
-    return build_masked(action, destination.address, call.arguments, call.mask).as_data()
+    return build_masked(action, destination.address, arguments_to_send(call), call.mask).as_data()
 
 
 def prepare(call: Call, destination: Destination) -> SendOnce:
@@ -55,7 +56,7 @@ def _request(call: Call, destination: Destination) -> Request:
     if call.request:  # the very one that was decided on
         return Request(**call.request)
     assert call.definition.action.http
-    return build_request(call.definition.action.http, destination.address, call.arguments)
+    return build_request(call.definition.action.http, destination.address, arguments_to_send(call))
 
 
 def _uploads(call: Call, action: HttpAction) -> dict[str, Upload]:

@@ -25,7 +25,7 @@ NEXT = re.compile(
 TOTAL = re.compile(r"([a-z]+-){0,2}total(-?(count|items|records|results))?")
 PAGES = re.compile(r"([a-z]+-){0,2}(total-?pages|page-?count)")
 NO_MORE = {"", "0", "-1", "false", "no", "null", "none"}
-LINK = re.compile(r"<[^<>]*>([^<]*)")
+LINK = re.compile(r"<([^<>]*)>([^<]*)")
 RELATIONS = re.compile(r';\s*rel\s*=\s*(?:"([^"]*)"|([^\s;,]*))')
 RANGE = re.compile(r"(?:\w+[ =])?(?:([0-9]{1,18})-([0-9]{1,18})|\*)/([0-9]{1,18})")
 # An address may carry a credential of its own, as a signed link does.
@@ -62,6 +62,31 @@ def is_partial(reply: Reply, data: Any) -> bool:
     return any(_says_more(name.lower(), it.strip(), data) for name, it in reply.headers.items())
 
 
+def next_link(reply: Reply, echoes: Echoes) -> str:
+    address = _next_in(reply.headers.get("Link", "")) or ""
+    return echoes.hide_text(quote(address.encode("latin-1"), safe=string.punctuation))
+
+
+def paging_headers(reply: Reply, echoes: Echoes) -> dict[str, str]:
+    """Those that `next_page` may read, by their names in lower case."""
+    names = {name.lower() for name in reply.headers} - {"link"}
+    return {it: echoes.hide_text(reply.headers[it].strip()) for it in names if _is_paging(it)}
+
+
+def without_pointers(headers: dict[str, str]) -> dict[str, str]:
+    """A caller that is given `next_page` has no use for the backend's own way to it."""
+    pointers = {name for name in headers if name.lower() == "link" or NEXT.fullmatch(name.lower())}
+    return {name: it for name, it in headers.items() if name not in pointers}
+
+
+def _next_in(links: str) -> str | None:
+    for address, parameters in LINK.findall(links):
+        relations = RELATIONS.findall(parameters.lower())
+        if any("next" in (quoted or bare).split() for quoted, bare in relations):
+            return str(address)
+    return None
+
+
 def remarks_on(headers: dict[str, str], *, is_partial: bool, is_plain_read: bool) -> list[str]:
     """Sentences for the result. A read that simply worked needs no following up."""
     wanted = [
@@ -84,8 +109,7 @@ def _is_paging(name: str) -> bool:
 
 def _says_more(name: str, value: str, data: Any) -> bool:
     if name == "link":
-        found = (it for link in LINK.findall(value.lower()) for it in RELATIONS.findall(link))
-        return any("next" in (quoted or bare).split() for quoted, bare in found)
+        return _next_in(value) is not None
     if NEXT.fullmatch(name):
         return value.lower() not in NO_MORE
     count = int(value) if re.fullmatch("[0-9]{1,18}", value) else 0

@@ -16,7 +16,15 @@ from skills.calls import envelopes
 from skills.calls.actions.attempts import Attempt
 from skills.calls.actions.http.credentials import forget_token
 from skills.calls.actions.http.echoes import Echoes
-from skills.calls.actions.http.headers import is_partial, kept_headers, remarks_on
+from skills.calls.actions.http.headers import (
+    is_partial,
+    kept_headers,
+    next_link,
+    paging_headers,
+    remarks_on,
+    without_pointers,
+)
+from skills.calls.actions.paging import of_page
 from skills.calls.models import Call, State
 from skills.calls.verdicts import Verdict, doubt, failure, of_data, unknown
 from skills.catalog.models import Connection
@@ -103,6 +111,9 @@ class Judge:
             objection = self.declared_error(judged) or self._of_envelope([judged, *_parsed(texts)])
         if objection:
             return replace(objection, data=shown)
+        if self._is_paged:
+            headers, link = paging_headers(reply, self.echoes), next_link(reply, self.echoes)
+            return of_page(call, shown, headers, link)
         http = call.definition.action.http
         has_body = not (http and http.method == "HEAD") and reply.status not in UNFINISHED
         is_whole_read = has_body and not (call.is_write or is_partial(reply, shown))
@@ -117,6 +128,10 @@ class Judge:
         # Masked before it is cut, as half of a sensitive value would no longer be recognised.
         masked = self.call.mask.learning(data).hide_text(self.echoes.hide_text(text))
         return jsontext.storable(edited(masked, lambda it: Truncator(it).chars(300)))
+
+    @property
+    def _is_paged(self) -> bool:
+        return bool(self.call.definition.next_page) and not self.call.is_write
 
     @property
     def _own_condition(self) -> str:
@@ -179,9 +194,9 @@ class Judge:
             return replace(verdict, message=joined(verdict.message, *remarks))
         is_unfinished = reply.status in UNFINISHED
         remarks = [verdict.usage_notes, _unfinished(reply) if is_unfinished else ""]
-        has_more = is_partial(reply, verdict.data)
+        has_more = verdict.has_more if self._is_paged else is_partial(reply, verdict.data)
         remarks += remarks_on(
-            headers,
+            without_pointers(headers) if self._is_paged else headers,
             is_partial=has_more,
             is_plain_read=not (self.call.is_write or is_unfinished or reply.status == 201),
         )

@@ -18,6 +18,7 @@ from skills.calls.actions.http.credentials import (
     signed_in,
 )
 from skills.calls.actions.http.replies import UNFINISHED, Judge
+from skills.calls.actions.paging import arguments_to_send
 from skills.calls.models import Call
 from skills.calls.verdicts import Verdict, doubt, failure
 from skills.catalog.models import Connection
@@ -30,7 +31,7 @@ PREAMBLE = re.compile(r"\A\s*(?:(?:MCP )?[Ee]rror(?: -?\d+| (?:executing|calling
 def request(call: Call, destination: Destination) -> dict[str, Any]:
     assert call.definition.action.mcp
     tool = call.definition.action.mcp.tool
-    return {"method": f"MCP {tool}", "url": destination.address, "body": call.arguments}
+    return {"method": f"MCP {tool}", "url": destination.address, "body": arguments_to_send(call)}
 
 
 def prepare(call: Call, destination: Destination) -> SendOnce:

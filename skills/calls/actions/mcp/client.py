@@ -23,6 +23,7 @@ from skills.calls.actions.attempts import MaySend
 from skills.calls.actions.http.credentials import Credentials
 from skills.calls.actions.http.replies import is_refusal
 from skills.calls.actions.mcp.transport import CALL, Record, Transport
+from skills.calls.actions.paging import arguments_to_send
 from skills.calls.models import Call
 from skills.catalog.definitions.setup import ConnectionDefinition
 
@@ -68,7 +69,11 @@ def call_tool(
     call: Call, connection: ConnectionDefinition, credentials: Credentials, may_send: MaySend
 ) -> Exchange:
     assert call.definition.action.mcp
-    tool, arguments, is_write = call.definition.action.mcp.tool, call.arguments, call.is_write
+    tool, arguments, is_write = (
+        call.definition.action.mcp.tool,
+        arguments_to_send(call),
+        call.is_write,
+    )
     started = time.monotonic()
     departure = Departure(may_send, started + connection.timeout_seconds)
     transport = Transport(connection.base_url, credentials, departure, arguments)

@@ -11,6 +11,7 @@ from django.utils.translation import gettext_lazy as _
 from countersign import jsontext
 from skills.catalog import plugins
 from skills.catalog.admin.forms import TextBox, guess, put
+from skills.catalog.definitions.actions import LINK, NEXT_PAGE
 from skills.catalog.definitions.skill import HttpAction
 from skills.catalog.models import Connection, LanguageModel
 from skills.console.authoring.editor import notation
@@ -44,6 +45,12 @@ METHODS = named(get_args(HttpAction.model_fields["method"].annotation)) | {
 }
 MAPPINGS = {"automatic": _("Each under its own name"), "rows": _("Only as listed below")}
 PLACES = {"query": _("Query"), "body": _("Body")}
+PAGE_SOURCES = {
+    "": _("There is only one page"),
+    "value": _("A cursor or a number, worked out from the reply"),
+    "address": _("A next address in the reply"),
+    LINK: _("The Link header"),
+}
 SEPARATORS_AT = ("action", "http", "allow_separators")
 
 
@@ -103,6 +110,23 @@ class Action(Part):
     python = Pick(_("Plug-in"), help_text=_("An engineer installs these."))
     server = Pick(_("MCP server"), help_text=_("An administrator sets it up as a connection."))
     tool = Line(_("Tool"), _("Its name on the server"), spellcheck="false", autocapitalize="off")
+    page_source = Pick(_("The next page comes from"), PAGE_SOURCES)
+    page_parameter = Line(
+        _("Parameter that asks for a page"),
+        _("The name of an optional parameter above: text for a cursor, or a whole number."),
+        spellcheck="false",
+        autocapitalize="off",
+    )
+    page_expression = TextBox(
+        label=_("Where the reply has it"),
+        rows=1,
+        code=True,
+        example="result.next",
+        help_text=_(
+            "A CEL expression that is null or empty on the last page. To count pages: "
+            "size(result.items) > 0 ? args.page + 1 : null"
+        ),
+    )
 
     paths = {
         **{name: ("action", "http", name) for name in ("connection", "method", "path")},
@@ -121,11 +145,40 @@ class Action(Part):
         self.initial["method"] = http.get("method", "GET")
         self.initial["allow_separators"] = ", ".join(http.get("allow_separators", ()))
         self.initial["model"] = self.initial["model"] or "default"
+        paging = (
+            look_up(base, ("action", self.initial["kind"], NEXT_PAGE))
+            if self.initial["kind"] in ("http", "mcp")
+            else None
+        )
+        self._load_paging(paging or {})
         contract.word_path(self, "path")
         contract.word(self, "template")
         self._offer_what_is_set_up()
         make = partial(MappingRow, base=base, contract=contract)
         self.rows = Rows(posted, "mapping", len(_mapped(base)), make)
+
+    def _load_paging(self, paging: Data) -> None:
+        source = next((it for it in ("value", "address") if it in paging), "")
+        is_link = paging.get("address") == LINK
+        self.initial["page_source"] = LINK if is_link else source
+        self.initial["page_parameter"] = paging.get("parameter", "")
+        self.initial["page_expression"] = "" if is_link else paging.get(source, "")
+
+    def _write_paging(self, data: Data, at: tuple[str, ...], places: Places) -> None:
+        """What was not retyped stays as it is in `data`, where it has followed any rename."""
+        source, stored = self.text("page_source"), look_up(data, at) or {}
+        places[at] = self["page_source"]
+        places[(*at, "parameter")] = self["page_parameter"]
+        places[(*at, "value")] = places[(*at, "address")] = self["page_expression"]
+        parameter, expression = self.text("page_parameter"), self.text("page_expression")
+        if stored and not self.changed("page_parameter"):
+            parameter = stored["parameter"]
+        if stored and expression and not self.changed("page_expression"):
+            expression = stored.get("value") or stored["address"]
+        if source in ("value", "address") and not expression:
+            self.add_error("page_expression", _("This is required."))
+        found = {"address": LINK} if source == LINK else {source: expression or "null"}
+        put(data, at, {"parameter": parameter} | found if source else None)
 
     def _offer_what_is_set_up(self) -> None:
         connections = named(Connection.objects.values_list("name", flat=True))
@@ -150,6 +203,8 @@ class Action(Part):
                     put(data, path, self.stored_text(name) or None)
         if kind in ("instructions", "python") and not data["action"][kind]:
             self.add_error(kind, _("This is required."))
+        if kind in ("http", "mcp"):
+            self._write_paging(data, ("action", kind, NEXT_PAGE), places)
         if kind == "http":
             self._write_mapping(data["action"]["http"], _mapped(data), places)
             places[SEPARATORS_AT] = self["allow_separators"]
