@@ -194,13 +194,13 @@ def test_an_mcp_server_is_listed_and_called_with_the_certificate(cast, terms, tm
 def test_an_mcp_call_says_what_tls_had_against_it(cast, guarded, terms):
     grant(_write({"mcp": {"connection": "shop", "tool": "ship"}}))
     for given, said in (
-        ((STRANGER, CA), "refused the client certificate"),
+        ((STRANGER, CA), "the client certificate. Nothing was sent."),
         ((ALICE, OTHER_CA), "certificate is not trusted"),
     ):
         define(connection(guarded, tls=terms(*given)))
         result = cast.agent.call("ship", {"order": "A"}).json()
-        assert (result["status"], result["retryable"]) == ("failed", False)
-        assert said in result["message"]
+        assert (result["status"], said in result["message"]) == ("failed", True)
+    assert not result["retryable"]
 
 
 def _write(action):

@@ -80,7 +80,7 @@ def _next_value(call: Call, terms: NextPage, data: Any, headers: dict[str, str],
     sent = arguments_to_send(call)
     names = {"args": sent, "result": data, "headers": headers}
     if terms.address == LINK:
-        found = link
+        found: Any = link
     elif not _is_absent(terms.expression, names):
         found = expressions.evaluate(terms.expression, names)
     elif link or ("hasmore", True) in fields_of(data):

@@ -186,7 +186,7 @@ def _reply(
     status = response.status_code if response else None
     headers = response.headers.raw if response else []
     has_met = bool(transport.latest(CALL) or transport.latest("tools/list"))
-    objection = "" if response else transport.objection
+    objection = "" if response else transport.objection or _hung_up_at_once(transport, error)
     return Reply(
         was_sent=transport.departure.has_begun,
         status=status,
@@ -195,6 +195,15 @@ def _reply(
         was_withheld=transport.was_withheld,
         duration_ms=round((time.monotonic() - started) * 1000),
     )
+
+
+def _hung_up_at_once(transport: Transport, error: BaseException | None) -> str:
+    """asyncio drops a socket when a write fails, and with it a server's unread alert."""
+    is_hang_up = isinstance(error, httpx2.ReadError | httpx2.RemoteProtocolError)
+    records = transport.records
+    if is_hang_up and all(it.request.url.scheme == "https" and not it.response for it in records):
+        return _("it hung up after the TLS handshake, perhaps over the client certificate")
+    return ""
 
 
 def _explain(error: BaseException | None, status: int, *, has_met: bool) -> str:
