@@ -51,7 +51,8 @@ def current_preview(call: Call) -> Call | None:
     """The newest preview, or None if an edit has since changed the arguments that it depends on."""
     preview = latest(call, Entrance.PREVIEW) if call.definition.preview else None
     if preview and isinstance(wanted := _arguments(call, Entrance.PREVIEW), dict):
-        return preview if all(preview.arguments.get(it) == wanted[it] for it in wanted) else None
+        final = preview.definition.final_arguments(wanted) if preview.has_definition else wanted
+        return preview if all(preview.arguments.get(it) == final.get(it) for it in wanted) else None
     return preview
 
 

@@ -14,7 +14,6 @@ from skills.calls.decisions import Context, context_of, names_of
 from skills.calls.models import Call
 from skills.calls.proposals import fingerprint
 from skills.calls.sensitive import derived
-from skills.catalog.definitions.contracts import with_defaults
 from skills.catalog.own_words import rendered_summary
 from skills.catalog.search.terms import spaced
 
@@ -24,10 +23,14 @@ UNSEEN = {"Cc", "Cf", "Cs", "Zl", "Zp"}  # controls, direction marks, half chara
 
 
 def set_arguments(call: Call, arguments: Any) -> None:
-    """Give the call its final arguments: these, with the defaults filled in."""
-    call.arguments, call.request = with_defaults(call.definition.parameters, arguments), None
+    """Give the call its final arguments: these, less idle nulls and with the defaults filled in."""
+    call.arguments, call.request = call.definition.final_arguments(arguments), None
     if isinstance(arguments, dict):
-        call.defaulted = [name for name in call.arguments if name not in arguments]
+        call.defaulted = [
+            name
+            for name, value in call.arguments.items()
+            if name not in arguments or (arguments[name] is None and value is not None)
+        ]
     call.hide(Mask(), call.arguments)
     if call.mask:
         call.hide(derived(call.mask, _templates_of(call), {"args": call.arguments}))

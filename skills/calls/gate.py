@@ -35,7 +35,6 @@ from skills.calls.proposals import Proposal
 from skills.calls.recovery import enqueue
 from skills.calls.tries import why_not_sent
 from skills.calls.verdicts import RETRYABLE
-from skills.catalog.definitions.contracts import with_defaults
 from skills.catalog.grants import (
     check_pin,
     check_pin_of_step,
@@ -234,8 +233,7 @@ def _version_for(proposal: Proposal, skill: Skill, pin: str) -> Version | None:
     if proposal.bucket or not (proposal.is_chosen and skill.candidate):
         return resolve(skill, pin, proposal.bucket)
     # A direct caller knows only the live contract, so a rollout takes only what fits its own too.
-    trial = skill.candidate.definition
-    fits = not trial.input.problems(with_defaults(trial.parameters, proposal.arguments))
+    fits = not skill.candidate.definition.problems_with(proposal.arguments)
     return resolve(skill, pin, Bucket(facts.current_reading().seed) if fits else None)
 
 

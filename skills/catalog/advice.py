@@ -14,7 +14,7 @@ from skills.catalog.definitions.contracts import Schema
 from skills.catalog.definitions.schemas import types_of, walk
 from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.search.cards import LONGEST_BRIEF
-from skills.catalog.tools import description_of
+from skills.catalog.tools import LONGEST_GUIDANCE, description_of, guidance_of
 from skills.llm.tokens import count_tokens
 
 HAN = r"[\u3400-\u9fff]"
@@ -139,7 +139,13 @@ def _on_samples(skill: SkillDefinition) -> Iterator[Advice]:
 
 
 def _on_length(skill: SkillDefinition) -> Iterator[Advice]:
-    if (tokens := count_tokens(description_of(skill))) > LONGEST_BRIEF:
+    if (length := len(guidance_of(skill))) > LONGEST_GUIDANCE:
+        message = _(
+            "The description, the two “when” lines and the first samples come to %(length)d "
+            "characters. A model is shown at most %(most)d, so shorten them."
+        )
+        yield Advice("cut_brief", message % {"length": length, "most": LONGEST_GUIDANCE})
+    elif (tokens := count_tokens(description_of(skill))) > LONGEST_BRIEF:
         message = _(
             "The description, the two “when” lines and the first samples come to about %(tokens)d "
             "tokens. An agent reads them on every turn, so aim for %(most)d."

@@ -9,7 +9,6 @@ from countersign import jsontext
 from countersign.messages import gettext as _
 from skills.calls.descriptions import label_of
 from skills.calls.models import Call, Mode, State
-from skills.catalog.definitions.contracts import with_defaults
 from skills.catalog.definitions.skill import ANY, Case, SkillDefinition
 from skills.evals.scores import Fault, Marks
 
@@ -26,7 +25,7 @@ def argument_problems(
     if not isinstance(given, dict):
         yield _("The arguments are not a JSON object.")
         return
-    wanted = with_defaults(skill.parameters, expected)
+    wanted = skill.final_arguments(expected)
     wanted = dict.fromkeys(skill.parameters.get("required", []), ANY) | wanted
     for name in wanted | given:
         label = label_of(name, skill.inputs.get(name, {}))

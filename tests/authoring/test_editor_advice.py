@@ -42,6 +42,7 @@ def taking(name, **schema):
         ),
         ({"description": "word " * 100}, ["long_brief"]),
         ({"description": "订单" * 45}, ["long_brief"]),
+        ({"description": "word " * 210}, ["cut_brief"]),
         ({"description": "Looks up an order and refunds it."}, ["mixed"]),
         ({"description": "查询订单并修改地址。"}, ["mixed"]),
         ({"name": "get_or_update_order"}, ["mixed"]),

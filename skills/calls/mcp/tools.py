@@ -13,7 +13,7 @@ from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.references import destination_of
 from skills.catalog.search import SkillIndex
 from skills.catalog.snapshot import current_snapshot
-from skills.catalog.tools import guidance_of, parameters_of
+from skills.catalog.tools import fitted_guidance_of, parameters_of
 
 PREFIX = "countersign_"
 LONGEST_WAIT = 30  # seconds; clients commonly give up after 60
@@ -140,7 +140,7 @@ def _skill(skill: SkillDefinition, *, is_write: bool) -> dict[str, Any]:
     return {
         "name": skill.name,
         "title": skill.label,
-        "description": guidance_of(skill),
+        "description": fitted_guidance_of(skill),
         "inputSchema": parameters_of(skill),
         "annotations": {
             "readOnlyHint": not is_write,

@@ -18,6 +18,7 @@ from skills.catalog.definitions.actions import Kind as Kind
 from skills.catalog.definitions.actions import NextPage, Page
 from skills.catalog.definitions.actions import PromptAction as PromptAction
 from skills.catalog.definitions.contracts import Contract, Schema, closed, with_defaults
+from skills.catalog.definitions.nulls import without_nulls
 from skills.catalog.definitions.parts import (
     NUMBER,
     Duration,
@@ -196,9 +197,13 @@ class SkillDefinition(Part):
         is_required = name in self.parameters.get("required", [])
         return not is_required and "default" not in self.inputs[name]
 
+    def final_arguments(self, given: Any) -> Any:
+        """As the gate takes them: without nulls that mean left out, and with the defaults."""
+        return with_defaults(self.parameters, without_nulls(self.parameters, given))
+
     def problems_with(self, arguments: Any) -> list[str]:
         """Why the gate's schema check would refuse these arguments."""
-        return self.input.problems(with_defaults(self.parameters, arguments))
+        return self.input.problems(self.final_arguments(arguments))
 
     @cached_property
     def all_cases(self) -> list[Case]:
