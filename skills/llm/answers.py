@@ -8,6 +8,7 @@ from countersign import jsontext
 from countersign.errors import Refused
 from countersign.messages import gettext as _
 from skills.llm.client import Message, Model, complete, text_of
+from skills.llm.repairs import Repair
 
 FENCE = re.compile(r"```(?:json)?(.*)```", re.DOTALL | re.IGNORECASE)
 ASK_FOR_JSON = "Reply with only one JSON value, which fits this JSON Schema:\n%s"
@@ -38,9 +39,12 @@ def ask_and_correct(
 
     Each reply is added to `replies`, for the log. Raises Refused if none can be used.
     """
+    repairs: frozenset[Repair] = frozenset()
 
     def ask(messages: list[Message]) -> Message:
-        completion = complete(model, messages, [])
+        nonlocal repairs
+        completion = complete(model, messages, [], repairs)
+        repairs = completion.repairs
         replies.append({"raw": text_of(completion.message), "tokens": completion.tokens})
         if completion.truncated:
             raise Refused("invalid_output", _("The model's reply was cut off."))

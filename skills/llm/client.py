@@ -1,11 +1,11 @@
-"""Asking a model, through any endpoint that speaks OpenAI's Chat Completions."""
+"""Asking a model, through any endpoint that speaks OpenAI's Chat Completions or Responses."""
 
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Literal, Protocol, Self
 
 from accounts.encryption import decrypt
 from audit.masking import Mask
@@ -13,6 +13,9 @@ from countersign import charsets, jsontext
 from countersign.errors import Refused
 from countersign.messages import gettext as _
 from countersign.pools import aside
+from skills.llm import responses, streams
+from skills.llm.repairs import Repair, repaired, repairs_for
+from skills.llm.thinking import without_thinking
 
 if TYPE_CHECKING:
     from openai import OpenAI
@@ -20,7 +23,9 @@ if TYPE_CHECKING:
 Message = dict[str, Any]
 
 RETRIES = 2
+LONGEST_REFUSAL = 4000  # characters that are read
 PASSING = {408, 425, 429, 500, 502, 503, 504, 529}
+PASSING_NAMES = {"server_error", "rate_limit_exceeded", "overloaded_error", "server_is_overloaded"}
 # A reply that ends for any other reason was given up on, whatever its provider calls that.
 FINISHED = {
     *("", "stop", "stop_sequence", "end_turn", "end", "eos", "eos_token", "normal", "null"),
@@ -29,6 +34,7 @@ FINISHED = {
 }
 OUT_OF_ROOM = {"length", "max_tokens", "max_output_tokens", "model_length"}
 FILTERED = re.compile(r"filter|sensitive|safety|prohibited|blocklist|recitation|refusal|guardrail")
+THOUGHTS = ("thinking", "reasoning", "reasoning_text")  # as types of a content's parts
 # No two providers agree on a code for it.
 TOO_LONG = re.compile(
     r"context.{0,30}(length|window|size|limit)|too (long|many tokens)|(input|prompt) (length|token)"
@@ -40,6 +46,8 @@ TOO_LONG = re.compile(
 class Settings(Protocol):
     base_url: str
     model: str
+    api: Literal["chat", "responses"]
+    stream: bool
     embedding_model: str
     timeout_seconds: float
     extra: dict[str, Any]
@@ -63,6 +71,7 @@ class Completion:
     message: Message  # whole, as some providers demand their own extra fields back
     truncated: bool
     tokens: int
+    repairs: frozenset[Repair]  # what the request needed, and the next one probably will
 
 
 class ModelError(Refused):
@@ -70,6 +79,7 @@ class ModelError(Refused):
 
     call_code = "upstream_error"  # of a call that it ends
     tokens = 0  # spent all the same
+    said = ""  # the provider's own words, never to be shown, as they may quote the key
 
     def __init__(self, model: Model, cause: str, *, may_pass: bool = False, at: str = "") -> None:
         def sentence(cause: str) -> str:
@@ -80,6 +90,10 @@ class ModelError(Refused):
         super().__init__("model_error", sentence(located if at else cause))
         self.without_address = sentence(cause)
         self.may_pass = may_pass
+
+    def saying(self, said: str) -> Self:
+        self.said = said[:LONGEST_REFUSAL]
+        return self
 
 
 class Overflow(ModelError):
@@ -98,31 +112,79 @@ class Unfinished(ModelError):
             if is_filtered
             else _("gave up before it finished its reply (%s)")
         )
-        super().__init__(model, cause % reason[:50], may_pass=not is_filtered)
+        cause = _("broke off its stream") if reason == streams.CUT else cause % reason[:50]
+        super().__init__(model, cause, may_pass=not is_filtered)
 
 
-def complete(model: Model, messages: list[Message], tools: list[Any]) -> Completion:
+def complete(
+    model: Model,
+    messages: list[Message],
+    tools: list[Any],
+    repairs: frozenset[Repair] = frozenset(),
+) -> Completion:
     """The model's next message. Raises ModelError, naming the cause, if there is none."""
-    body = {"model": model.definition.model, "messages": messages, **model.definition.extra}
-    content, tokens = jsontext.dumps(body | {"tools": tools} if tools else body).encode(), 0
-    try:
-        for _attempt in range(1 + RETRIES):
-            with _naming_faults(model, _("a chat completion"), model.definition.timeout_seconds):
-                reply = _post(model, content)
-                spent = int((reply.get("usage") or {}).get("total_tokens") or 0)
-                tokens = min(tokens + max(spent, 0), 10**9)
-                _raise_for_error(model, reply)
-                choice = reply["choices"][0]
-                reason = str(choice.get("finish_reason") or "").lower()
-                if reason in FINISHED | OUT_OF_ROOM:
-                    message = jsontext.loads(jsontext.dumps(choice["message"]))
-                    return Completion(
-                        message | {"role": "assistant"}, reason in OUT_OF_ROOM, tokens
-                    )
-        raise Unfinished(model, reason)
-    except ModelError as error:
-        error.tokens = tokens
-        raise
+    spent: list[int] = []
+    while True:
+        request = _request(model.definition, messages, tools, repairs)
+        try:
+            message, reason = _finished_reply(model, jsontext.dumps(request).encode(), spent)
+        except ModelError as error:
+            error.tokens = min(sum(spent), 10**9)
+            for repair in repairs_for(error.said):
+                if _request(model.definition, messages, tools, repairs | {repair}) != request:
+                    repairs |= {repair}
+                    break
+            else:
+                raise
+        else:
+            return Completion(message, reason in OUT_OF_ROOM, min(sum(spent), 10**9), repairs)
+
+
+def _request(
+    settings: Settings, messages: list[Message], tools: list[Any], repairs: frozenset[Repair]
+) -> dict[str, Any]:
+    messages, is_streamed = repaired(messages, repairs), settings.stream or Repair.STREAM in repairs
+    request: dict[str, Any] = {"model": settings.model}
+    if settings.api == "responses":
+        request |= responses.request_of(messages, tools)
+        if Repair.NO_INCLUDE in repairs:
+            del request["include"]
+    else:
+        # A model may have used the other API when it wrote them.
+        request["messages"] = [
+            {key: value for key, value in it.items() if key != responses.ITEMS} for it in messages
+        ]
+        if tools:
+            request["tools"] = tools
+        if is_streamed and Repair.NO_USAGE not in repairs:
+            request["stream_options"] = {"include_usage": True}
+    return request | ({"stream": True} if is_streamed else {}) | settings.extra
+
+
+def _finished_reply(model: Model, content: bytes, spent: list[int]) -> tuple[Message, str]:
+    """The message and why it ended. The tokens of each attempt are added to `spent`."""
+    from skills.llm.transport import LARGEST_REPLY, TooLarge
+
+    settings = model.definition
+    expected = _("a response") if settings.api == "responses" else _("a chat completion")
+    for _attempt in range(1 + RETRIES):
+        with _naming_faults(model, expected, settings.timeout_seconds):
+            reply = _post(model, content)
+            spent.append(_tokens_in(reply.get("usage") or {}))
+            _raise_for_error(model, reply)
+            choice = reply["choices"][0]
+            reason = str(choice.get("finish_reason") or "").lower()
+            if reason in FINISHED | OUT_OF_ROOM:
+                spelled = jsontext.dumps(choice["message"])
+                if len(spelled.encode()) > LARGEST_REPLY:  # its stream was allowed to be larger
+                    raise TooLarge(LARGEST_REPLY)
+                return jsontext.loads(spelled) | {"role": "assistant"}, reason
+    raise Unfinished(model, reason)
+
+
+def _tokens_in(usage: dict[str, Any]) -> int:
+    parts = ("prompt_tokens", "completion_tokens", "input_tokens", "output_tokens")
+    return max(int(usage.get("total_tokens") or sum(usage.get(it) or 0 for it in parts)), 0)
 
 
 def embed(model: Model, texts: list[str], *, timeout: float) -> list[list[float]]:
@@ -160,10 +222,11 @@ def _naming_faults(model: Model, expected: str, timeout: float) -> Iterator[None
         words = {"status": error.status_code, "said": said}
         cause = _("answered HTTP %(status)d: %(said)s") % words
         if error.status_code == 413 or (error.status_code < 429 and TOO_LONG.search(said)):
-            raise Overflow(model, _("cannot read this much at once, and %s") % cause) from None
+            cause = _("cannot read this much at once, and %s") % cause
+            raise Overflow(model, cause).saying(error.response.text) from None
         # An empty account is also answered with 429, and waiting does not fill it.
         may_pass = error.status_code in PASSING and error.code != "insufficient_quota"
-        raise ModelError(model, cause, may_pass=may_pass) from None
+        raise ModelError(model, cause, may_pass=may_pass).saying(error.response.text) from None
     except (ValueError, LookupError, TypeError, AttributeError, OverflowError):
         cause = _("sent something other than %s; its address often ends in /v1") % expected
         raise ModelError(model, cause) from None
@@ -175,10 +238,15 @@ def client_of(model: Model) -> "OpenAI":
 
 
 def text_of(message: Message) -> str:
+    """What it says, without a model's thinking. The message itself keeps that, to be replayed."""
     content = message.get("content")
     if isinstance(content, list):
-        content = "".join(str(it.get("text", "")) for it in content if isinstance(it, dict))
-    return jsontext.storable(content).strip() if isinstance(content, str) else ""
+        parts = (it for it in content if isinstance(it, dict) and it.get("type") not in THOUGHTS)
+        content = "".join(str(it.get("text", "")) for it in parts)
+    if not isinstance(content, str):
+        return ""
+    said = without_thinking(content) if message.get("role") == "assistant" else content
+    return jsontext.storable(said).strip()
 
 
 def _key_of(model: Model) -> str:
@@ -190,17 +258,29 @@ def _key_of(model: Model) -> str:
 
 
 def _post(model: Model, content: bytes) -> Any:
+    """The reply as one chat completion, however it came."""
     import httpx2
 
+    uses_responses = model.definition.api == "responses"
     # Already spelled, as the SDK's `create` would walk every message and schema twice.
     response = client_of(model).post(
-        "/chat/completions",
+        "/responses" if uses_responses else "/chat/completions",
         content=content,
         options={"security": {"bearer_auth": True}},
         cast_to=httpx2.Response,
     )
-    kind = response.headers.get("Content-Type", "")
-    return jsontext.loads(charsets.decode(response.content, kind))
+    body, kind = response.content, response.headers.get("Content-Type", "")
+    if not streams.is_stream(body):
+        reply = jsontext.loads(charsets.decode(body, kind))
+        return responses.completion_of(reply) if uses_responses else reply
+    try:
+        text = charsets.decode(body, kind)
+    except UnicodeDecodeError as error:  # it was cut inside a character
+        text = charsets.decode(body[: error.start], kind)
+    events, is_done = streams.events_in(text)
+    if uses_responses:
+        return responses.completion_of(responses.response_of(events))
+    return streams.completion_of(events, is_done=is_done)
 
 
 def _raise_for_error(model: Model, reply: dict[str, Any]) -> None:
@@ -217,8 +297,10 @@ def _raise_for_error(model: Model, reply: dict[str, Any]) -> None:
     cause = _("reported an error: %s") % said
     if TOO_LONG.search(said):
         raise Overflow(model, _("cannot read this much at once, and %s") % cause)
-    code = error.get("code") if isinstance(error, dict) else reply.get("code")
-    raise ModelError(model, cause, may_pass=str(code) in map(str, PASSING))
+    named = error if isinstance(error, dict) else reply
+    codes = {str(named.get("code")), str(named.get("type"))}
+    may_pass = not codes.isdisjoint({*map(str, PASSING), *PASSING_NAMES})
+    raise ModelError(model, cause, may_pass=may_pass).saying(jsontext.as_text(error))
 
 
 def _quoted(model: Model, said: str) -> str:

@@ -4,7 +4,9 @@ import time
 from collections.abc import Iterator
 
 from countersign.messages import gettext as _
+from countersign.messages import joined
 from skills.llm.client import Model, ModelError, complete, embed, text_of
+from skills.llm.repairs import Repair
 
 QUESTION = "What is the weather in Hangzhou? Use the tool."
 TOOL = {
@@ -32,10 +34,16 @@ def probe(model: Model) -> Iterator[tuple[bool, str]]:
 
 def _calls_tools(model: Model) -> tuple[bool, str]:
     started = time.monotonic()
-    message = complete(model, [{"role": "user", "content": QUESTION}], [TOOL]).message
+    completion = complete(model, [{"role": "user", "content": QUESTION}], [TOOL])
+    message = completion.message
     words = {"took": time.monotonic() - started, "said": text_of(message)[:200]}
     if "get_weather" in str(message.get("tool_calls")):
-        return True, _("It answered in %(took).1f seconds, and it can call tools.") % words
+        said = _("It answered in %(took).1f seconds, and it can call tools.") % words
+        if Repair.STREAM in completion.repairs:
+            said = joined(
+                said, _("It only streams. Switch on streaming, to save a refused request.")
+            )
+        return True, said
     said = _(
         "It answered in %(took).1f seconds, but called no tool, so an agent cannot use it. Its "
         "server may need tool calling switched on. It said: “%(said)s”"

@@ -9,11 +9,11 @@ from django.utils.text import Truncator
 from countersign import jsontext
 from skills.calls.cards import outcome_of_change
 from skills.llm.client import Message
-from skills.llm.tokens import count_tokens, start_of
+from skills.llm.tokens import count_in_messages, start_of
 from skills.runs.changes import changes_in
 from skills.runs.models import Memory, Step
 from skills.runs.questions import answered
-from skills.runs.replies import portable, replayable
+from skills.runs.replies import portable, replayable, tool_calls_of
 from skills.runs.transcript import Transcript, Turn
 
 LONGEST_RESULT, SHORTEST_PAGE = 4000, 100  # tokens
@@ -48,8 +48,8 @@ class History:
             if step.kind == Step.Kind.CORRECTION:
                 self._parts[-1].append(step.message)
             elif step.message:
-                turn = turns.get(step.number)
-                self._parts.append([self._replayed(step), *(self._results(turn) if turn else [])])
+                turn, message = turns.get(step.number), self._replayed(step)
+                self._parts.append([message, *(self._results(turn, message) if turn else [])])
 
     def __len__(self) -> int:
         return sum(map(len, self._parts))
@@ -67,7 +67,7 @@ class History:
         return [message for at in sorted(kept) if at >= first for message in self._parts[at]]
 
     def _cost(self, at: int) -> int:
-        return count_tokens(jsontext.dumps(self._parts[at]))
+        return count_in_messages(self._parts[at])
 
     def _replayed(self, step: Step) -> Message:
         if step.kind == Step.Kind.USER:
@@ -75,8 +75,9 @@ class History:
         is_own = step.facts.get("model") == self._model
         return replayable(step.message if is_own else portable(step.message))
 
-    def _results(self, turn: Turn) -> Iterator[Message]:
-        for asked, act, seen in zip(turn.tool_calls, turn.acts, turn.observations, strict=True):
+    def _results(self, turn: Turn, replayed: Message) -> Iterator[Message]:
+        calls = tool_calls_of(replayed)  # for another model, they have other ids
+        for asked, act, seen in zip(calls, turn.acts, turn.observations, strict=True):
             result = act.result.as_data()
             if act.call:
                 result["data"] = self._within(result["data"], page_size(self._room, turn))

@@ -77,7 +77,9 @@ def _note_if_unmet(transcript: Transcript) -> None:
 
 
 def _facts(reply: ModelTurn) -> dict[str, Any]:
+    repairs = sorted(it.value for it in reply.completion.repairs)
     return {
+        **({"repairs": repairs} if repairs else {}),
         "model": reply.model,
         "room": reply.prompt.room,
         "ms": reply.ms,

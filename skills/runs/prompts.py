@@ -10,7 +10,7 @@ from django.utils import timezone
 from countersign import jsontext
 from skills.catalog.models import LanguageModel
 from skills.llm.client import Message
-from skills.llm.tokens import count_tokens
+from skills.llm.tokens import count_in_messages, count_tokens
 from skills.runs import memories, own_tools
 from skills.runs.context import History, task_of
 from skills.runs.models import Memory, Step
@@ -44,7 +44,7 @@ class Prompt:
 
     @property
     def size(self) -> int:
-        return count_tokens(jsontext.dumps([self.messages, self.tools]))
+        return count_in_messages([self.messages, self.tools])
 
 
 def system_message(instructions: str = "", *context: str) -> Message:

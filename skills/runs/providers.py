@@ -4,7 +4,6 @@ import time
 from dataclasses import dataclass
 
 from audit.actors import SYSTEM
-from countersign import jsontext
 from countersign.errors import Refused
 from countersign.messages import gettext as _
 from countersign.messages import joined
@@ -13,7 +12,8 @@ from skills.catalog.definitions.setup import AgentDefinition
 from skills.catalog.models import LanguageModel
 from skills.catalog.snapshot import Snapshot
 from skills.llm.client import Completion, ModelError, Overflow, complete
-from skills.llm.tokens import count_tokens
+from skills.llm.repairs import Repair
+from skills.llm.tokens import count_in_messages
 from skills.runs.models import Step
 from skills.runs.prompts import Prompt, prompt_for
 from skills.runs.states import fenced
@@ -32,8 +32,8 @@ class ModelTurn:
     @property
     def tokens(self) -> int:
         """Estimated if the provider does not say, or the limit on tokens would never bite."""
-        said = jsontext.dumps(self.completion.message)
-        return self.completion.tokens or self.prompt.size + count_tokens(said)
+        completion = self.completion
+        return completion.tokens or self.prompt.size + count_in_messages(completion.message)
 
 
 def model_of(agent: AgentDefinition, catalog: Snapshot) -> LanguageModel:
@@ -83,24 +83,25 @@ def _ask(
     prompt = prompt_for(
         transcript, model, last.facts["room"] if last else model.definition.context_tokens
     )
+    repairs = frozenset(map(Repair, last.facts.get("repairs", ()) if last else ()))
+
+    def reply_to(prompt: Prompt) -> ModelTurn:
+        try:
+            completion = complete(model, prompt.messages, prompt.tools, repairs)
+        except ModelError as error:
+            wasted.append(error.tokens)
+            raise
+        return ModelTurn(completion, prompt, model.name, round(1000 * (time.monotonic() - started)))
+
     for _attempt in range(SHRINKINGS):
         try:
-            return _complete(model, prompt, started, wasted)
+            return reply_to(prompt)
         except Overflow:
             shorter = prompt_for(transcript, model, prompt.size * 2 // 3)
             if shorter.size >= prompt.size:
                 raise
             prompt = shorter
-    return _complete(model, prompt, started, wasted)
-
-
-def _complete(model: LanguageModel, prompt: Prompt, started: float, wasted: list[int]) -> ModelTurn:
-    try:
-        completion = complete(model, prompt.messages, prompt.tools)
-    except ModelError as error:
-        wasted.append(error.tokens)
-        raise
-    return ModelTurn(completion, prompt, model.name, round(1000 * (time.monotonic() - started)))
+    return reply_to(prompt)
 
 
 def _last_reply(transcript: Transcript, model: LanguageModel) -> Step | None:

@@ -11,6 +11,7 @@ from countersign import jsontext
 from countersign.ids import new_id
 from countersign.messages import gettext as _
 from skills.llm.client import Completion, Message, text_of
+from skills.llm.repairs import plain, plain_id
 
 MOST_CALLS_IN_A_TURN = 50
 
@@ -58,7 +59,7 @@ def tidied(message: Message, ids_used: Collection[str]) -> Message:
         call = entry if isinstance(entry, dict) else {}
         function = call["function"] if isinstance(call.get("function"), dict) else {}
         id = call.get("id")
-        id = id if id and isinstance(id, str) and id not in used else new_id("tool")
+        id = id if id and isinstance(id, str) and id not in used else plain_id(new_id("tool"))
         used.add(id)
         name, arguments = str(function.get("name") or ""), function.get("arguments", "")
         function = {**function, "name": name, "arguments": jsontext.as_text(arguments)}
@@ -89,17 +90,8 @@ def replayable(message: Message) -> Message:
 
 
 def portable(message: Message) -> Message:
-    """Without the fields of one provider's own, which another may refuse."""
-    calls = [
-        {
-            "id": it.id,
-            "type": "function",
-            "function": {"name": it.name, "arguments": it.raw_arguments},
-        }
-        for it in tool_calls_of(message)
-    ]
-    plain = {"role": "assistant", "content": text_of(message) or None}
-    return {**plain, "tool_calls": calls} if calls else plain
+    """For another model than its writer, which may refuse its fields, and needs no thinking."""
+    return plain(message) | {"content": text_of(message) or None}
 
 
 def flaw_in(completion: Completion, skills: Collection[str]) -> Flaw | None:

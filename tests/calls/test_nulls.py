@@ -16,7 +16,7 @@ DEFINITIONS = {
     "line": LINE,
     "text": TEXT,
     "maybe": {"type": ["string", "null"]},
-    "tree": {"properties": {"note": TEXT, "child": {"$ref": "#/$defs/tree"}}},
+    "tree": {"type": "object", "properties": {"note": TEXT, "child": {"$ref": "#/$defs/tree"}}},
     "loop": {"$ref": "#/$defs/loop"},
 }
 
@@ -28,7 +28,13 @@ def cleared(field, value, **more):
 
 @pytest.mark.parametrize(
     "field",
-    [TEXT, LINE, {"enum": ["a"]}, {"$ref": "#/$defs/text"}, {"type": ["string", "null"], "const": "a"}],
+    [
+        TEXT,
+        LINE,
+        {"enum": ["a"]},
+        {"$ref": "#/$defs/text"},
+        {"type": ["string", "null"], "const": "a"},
+    ],
 )
 def test_a_null_that_the_field_cannot_take_is_left_out(field):
     assert cleared(field, None) == {}
@@ -119,4 +125,4 @@ def test_a_preview_that_is_given_a_null_is_shown_and_read_once(cast, backend):
     cards = [cast.reviewer.get(f"approvals/{call['approval_id']}").json()["card"] for _ in "12"]
 
     assert [it.query["reason"] for it in backend.got("GET /orders")] == [["other"]]
-    assert "Paid" in str(cards[1]["preview"])
+    assert "Paid" in str(cards[1]["facts"])

@@ -32,7 +32,9 @@ def test_a_long_description_ends_at_a_sentence_and_pushes_nothing_else_out():
     fitted = fitted_guidance_of(refund(description=LONG, use_when="Asked.", avoid_when="Unpaid."))
 
     assert 980 < len(fitted) <= 1024
-    assert fitted.endswith("card.…\nUse when: Asked.\nDo not use when: Unpaid.\nWaits for approval.")
+    assert fitted.endswith(
+        "card.…\nUse when: Asked.\nDo not use when: Unpaid.\nWaits for approval."
+    )
 
 
 @pytest.mark.parametrize("text", [LONG, "退回订单的款项。" * 300, "word " * 900, "x" * 5000])

@@ -49,7 +49,8 @@ def _converse(call: Call, model: LanguageModel, completions: list[Completion]) -
     """Ask, and correct the model once. Each of its replies is added to `completions`."""
     messages = _opening(call)
     while True:
-        completions.append(completion := complete(model, messages, []))
+        repairs = completions[-1].repairs if completions else frozenset()
+        completions.append(completion := complete(model, messages, [], repairs))
         if completion.truncated:
             return verdicts.failure("invalid_output", _("The model's reply was cut off."))
         text = text_of(completion.message)

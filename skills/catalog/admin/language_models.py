@@ -21,6 +21,19 @@ class LanguageModelForm(SecretEntryForm[LanguageModel]):
         help_text=_("Any OpenAI-compatible endpoint, such as https://api.openai.com/v1."),
     )
     model = forms.CharField(label=_("Model"), help_text=_("As the provider names it."))
+    api = forms.ChoiceField(
+        label=_("API"),
+        choices={"": "Chat Completions", "responses": "Responses"},
+        required=False,
+        help_text=_("OpenAI's newer models need Responses to reason and call tools together."),
+    )
+    stream = forms.BooleanField(
+        label=_("Stream its replies"),
+        required=False,
+        help_text=_(
+            "For an endpoint that only streams. A reply is still used only once it is whole."
+        ),
+    )
     timeout_seconds = forms.FloatField(
         label=_("Timeout in seconds"),
         required=False,
@@ -48,7 +61,7 @@ class LanguageModelForm(SecretEntryForm[LanguageModel]):
 
     shape = ModelDefinition
     sections = {
-        _("Endpoint"): ["name", "base_url", "model", "timeout_seconds", "notice"],
+        _("Endpoint"): ["name", "base_url", "model", "api", "stream", "timeout_seconds", "notice"],
         _("API key"): ["secret", "remove_secret"],
         _("In a run"): ["context_tokens", "fallback", "embedding_model"],
     }

@@ -131,5 +131,9 @@ def _of_item(schema: Schema, at: int) -> Any:
 
 
 def _alternatives_in(schema: Schema) -> list[Any]:
-    branches = [schema.get("then"), schema.get("else"), *schema.get("dependentSchemas", {}).values()]
+    branches = [
+        schema.get("then"),
+        schema.get("else"),
+        *schema.get("dependentSchemas", {}).values(),
+    ]
     return [*schema.get("anyOf", ()), *schema.get("oneOf", ()), *branches]

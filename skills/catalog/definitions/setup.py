@@ -155,6 +155,8 @@ class ModelDefinition(Part):
     name: Name
     base_url: Address
     model: FilledLine
+    api: Literal["chat", "responses"] = "chat"
+    stream: bool = False
     api_key_env: Line = ""
     timeout_seconds: Annotated[float, Field(gt=0, le=1800), NUMBER] = 180
     extra: Annotated[dict[str, Any], AfterValidator(_extra)] = {}
@@ -162,6 +164,14 @@ class ModelDefinition(Part):
     fallback: Name | None = None
     context_tokens: Annotated[int, Field(ge=2000, le=10_000_000), NUMBER] = 32_000
     embedding_model: Line = ""
+
+    @model_validator(mode="after")
+    def _stores_nothing(self) -> Self:
+        taken = {"input", "store", "previous_response_id", "conversation", "background"}
+        if self.api == "responses" and (found := sorted(taken & self.extra.keys())):
+            message = _("With the Responses API, extra may not have %s: no conversation is stored.")
+            raise ValueError(message % ", ".join(found))
+        return self
 
 
 class ListDefinition(Part):
