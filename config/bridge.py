@@ -16,6 +16,7 @@ from starlette.responses import JSONResponse
 from starlette.types import Message, Receive, Scope, Send
 
 from countersign.pools import Pool, aside
+from skills.calls import waits
 from skills.calls.concurrency import patiently
 
 Returned = TypeVar("Returned")
@@ -52,6 +53,12 @@ class Bridge:
             others = [it for it in scope["headers"] if it[0] not in framing]
             scope = {**scope, "headers": [*others, (b"content-length", b"%d" % len(body))]}
         answer = await patiently(lambda: self._begin(scope, io.BytesIO(body)))
+        if (client := waits.client.get()) and client.wait:
+            # Asked afresh, so a key that was revoked meanwhile gets nothing.
+            async with waits.watch_of(self._pool).after(client.wait):
+                if client.has_left():
+                    return None
+                answer = await self._begin(scope, io.BytesIO(body))
         return await answer.send(receive, send)
 
     async def _begin(self, scope: Scope, body: io.BufferedIOBase) -> "_Answer":

@@ -12,18 +12,24 @@ from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 from config.bridge import Bridge
 from config.operations import process
 from countersign.pools import Pool
+from skills.calls import waits
 from skills.calls.mcp.endpoint import Endpoint
 
 AT_WORK = 16  # requests, each with a database connection. Those that wait do not count.
 GRACE_SECONDS = 5
 LARGEST_HEAD = 2**16
+CLIENT = "countersign.client"
 MCP_PATHS = ("/mcp", "/mcp/")  # both, as a client may not follow a redirect with its key
 
 
 class Protocol(HttpToolsProtocol):
-    """uvicorn's quick parser, which alone would gather headers until the memory ran out."""
+    """uvicorn's quick parser, which alone would gather headers until the memory ran out.
+
+    It also lets a request know that its client has left, or that the server is stopping.
+    """
 
     _gathered = 0
+    _client: waits.Client | None = None
 
     def data_received(self, data: bytes) -> None:
         self._gathered += len(data)
@@ -33,11 +39,18 @@ class Protocol(HttpToolsProtocol):
 
     def on_headers_complete(self) -> None:
         self._gathered = 0
+        self._client = waits.Client(self.transport.is_closing)
+        self.scope["state"][CLIENT] = self._client
         super().on_headers_complete()
 
     def on_body(self, body: bytes) -> None:
         self._gathered = 0
         super().on_body(body)
+
+    def shutdown(self) -> None:
+        if self._client:
+            self._client.is_dismissed = True
+        super().shutdown()
 
 
 def application() -> ASGIApp:
@@ -45,6 +58,7 @@ def application() -> ASGIApp:
     mcp, rest = Endpoint(pool), Bridge(get_wsgi_application(), pool)
 
     async def route(scope: Scope, receive: Receive, send: Send) -> None:
+        waits.client.set(scope.get("state", {}).get(CLIENT) or waits.Client())
         await answer(mcp if scope["path"] in MCP_PATHS else rest, scope, receive, send)
 
     return route
@@ -66,6 +80,7 @@ async def answer(app: ASGIApp, scope: Scope, receive: Receive, send: Send) -> No
 def serve(host: str, port: int) -> None:
     app = application()
     process.collect_less()
+    process.allow_many_sockets()
     uvicorn.run(
         app,
         host=host,

@@ -1,4 +1,4 @@
-"""The one lease, for calls, runs, evaluations and notification channels.
+"""The one lease, for calls, runs, evaluations, callbacks and notification channels.
 
 A row is `queued` until a worker takes it, and `running` while that worker holds it. Each new holder
 raises `lease`, so an earlier one can store nothing more. One thread in each process renews the

@@ -26,6 +26,13 @@ def new_secret() -> str:
     return SECRET_PREFIX + base64.b64encode(secrets.token_bytes(32)).decode()
 
 
+def is_a_secret(text: str) -> bool:
+    try:
+        return bool(base64.b64decode(text.removeprefix(SECRET_PREFIX), validate=True))
+    except ValueError:
+        return False
+
+
 def check_url(url: str) -> None:
     try:
         parts = urllib3.util.parse_url(url)
@@ -47,11 +54,11 @@ def body_for(notification: Notification) -> bytes:
         "url": link_to(notification),
         **notification.details,
     }
-    return _body(notification.occasion, notification.created_at, data)
+    return body_of(notification.occasion, notification.created_at, data)
 
 
 def trial_body() -> bytes:
-    return _body(Occasion.TEST, timezone.now(), {})
+    return body_of(Occasion.TEST, timezone.now(), {})
 
 
 def post(url: str, body: bytes, *, message_id: str, secret: str) -> None:
@@ -64,7 +71,7 @@ def post(url: str, body: bytes, *, message_id: str, secret: str) -> None:
         raise Refused("undelivered", _("The receiver answered with status %d.") % reply.status)
 
 
-def _body(occasion: str, happened: datetime, data: dict[str, Any]) -> bytes:
+def body_of(occasion: str, happened: datetime, data: dict[str, Any]) -> bytes:
     return jsontext.dumps(
         {"type": occasion, "timestamp": happened.isoformat(), "data": data}
     ).encode()

@@ -25,6 +25,7 @@ from skills.calls import totals
 PATIENCE_SECONDS = 3 * health.BEAT_SECONDS
 
 COLUMNS = {
+    "catalog.Agent": ["secret"],
     "catalog.Connection": ["secret", "private_key"],
     "catalog.LanguageModel": ["secret"],
     "approvals.Channel": ["encrypted_url", "encrypted_secret"],

@@ -31,7 +31,7 @@ from config.models import Total
 from config.operations import health
 from countersign.locks import lock
 from countersign.places import Mark, Marked
-from skills.calls.models import Call, SpotCheck, State
+from skills.calls.models import READY, Call, Callback, SpotCheck, State
 from skills.catalog import plugins
 from skills.catalog.models import Connection, LanguageModel
 from skills.runs.models import Run
@@ -133,9 +133,16 @@ def _waiting() -> Iterator[Metric]:
     yield _gauge("unknown_outcomes", "Writes that a reviewer must settle.", unknown)
     unchecked = SpotCheck.objects.filter(verdict="").count()
     yield _gauge("spot_checks_waiting", "Spot checks that wait for a reviewer.", unchecked)
+    undelivered = Callback.objects.count()
+    yield _gauge(
+        "callbacks_waiting", "Messages that agents' callbacks have not taken.", undelivered
+    )
+    queued = {
+        "call": Call.objects.filter(state=State.QUEUED).exclude(code=READY),
+        "run": Run.objects.filter(state=Run.State.QUEUED),
+    }
     queues = {
-        kind: table.objects.filter(state="queued").aggregate(n=Count("*"), end=Min("lease_until"))
-        for kind, table in (("call", Call), ("run", Run))
+        kind: it.aggregate(n=Count("*"), end=Min("lease_until")) for kind, it in queued.items()
     }
     sizes = {kind: it["n"] for kind, it in queues.items()}
     yield _gauges("queued", "Work that waits for a worker.", "kind", sizes)

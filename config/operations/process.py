@@ -2,6 +2,7 @@
 
 import gc
 import os
+import resource
 import signal
 import sys
 from collections.abc import Iterator
@@ -15,6 +16,7 @@ from countersign.errors import CannotStart, Refused
 STOPPING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 YOUNG_OBJECTS = 20_000  # Python's own 700 starts several rounds in each request
+MOST_SOCKETS = 2**16
 
 
 def exit_when_asked() -> None:
@@ -55,6 +57,12 @@ def collect_less() -> None:
     gc.collect()
     gc.freeze()
     space_out_rounds()
+
+
+def allow_many_sockets() -> None:
+    """Each waiting client has one, and the usual soft limit is 1,024."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, MOST_SOCKETS)), hard))
 
 
 @contextmanager

@@ -37,6 +37,7 @@ MAY_HAVE_WORK = {
         "(SELECT max(position) FROM audit_leaf)"
         " >= coalesce((SELECT value FROM config_total WHERE name = 'events'), 0)"
     ),
+    "skills.calls.callbacks.sweep": "(SELECT min(lease_until) FROM calls_callback) <= now()",
     "skills.calls.standing.alerts.sweep": "EXISTS (SELECT FROM catalog_standingapproval)",
     "skills.calls.totals.take_out_expired": "(SELECT min(until) FROM calls_tallyentry) <= now()",
     "skills.calls.recovery.start_due_checks": (

@@ -105,6 +105,7 @@ PERIODIC_JOBS = {
     "config.operations.metrics.count_sealed": 2.0,
     "countersign.time_limits.end_overlong_transactions": 10.0,
     "skills.calls.backtests.jobs.sweep": LEASE_SECONDS / 3,
+    "skills.calls.callbacks.sweep": 1.0,
     "skills.calls.fact_leases.prune": 600.0,
     "skills.calls.recovery.sweep": LEASE_SECONDS / 3,
     "skills.calls.recovery.start_due_checks": 1.0,

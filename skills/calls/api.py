@@ -1,5 +1,6 @@
 """Calls over REST."""
 
+from decimal import Decimal
 from typing import Any
 
 from django.shortcuts import get_object_or_404
@@ -25,8 +26,9 @@ from accounts.models import Key
 from accounts.roles import Role
 from accounts.signing_in.second_factor import check_may_use_a_key
 from approvals.votes import LONGEST_COMMENT
-from skills.calls import companions, gate
+from skills.calls import claims, companions, gate, repeats, waits
 from skills.calls.access import logging_refusals, visible_with
+from skills.calls.cancellations import cancel_own
 from skills.calls.changes import ChangeState
 from skills.calls.models import UNDER_WAY, Call, Entrance, State
 from skills.calls.proposals import Proposal
@@ -64,7 +66,9 @@ class ResultSerializer(serializers.Serializer[Any]):
     usage_notes = serializers.CharField(allow_blank=True)
     retryable = serializers.BooleanField()
     call_id = serializers.CharField()
+    repeated = serializers.BooleanField(help_text="It is an earlier, identical request's result.")
     approval_id = serializers.CharField(allow_null=True)
+    approval_url = serializers.URLField(allow_null=True)
     skill = serializers.CharField()
     version = serializers.CharField(allow_null=True)
     changes = ChangeSerializer(many=True, required=False, help_text="Of a workflow.")
@@ -113,6 +117,32 @@ class SettlementSerializer(StrictSerializer):
     )
 
 
+class WaitSerializer(serializers.Serializer[Any]):
+    wait = serializers.DecimalField(
+        None,
+        None,
+        min_value=Decimal(0),
+        default=Decimal(0),
+        help_text="Seconds to wait for it to end, or to be ready to claim. Over 60 counts as 60.",
+    )
+
+
+class ClaimSerializer(ResultSerializer):
+    arguments = serializers.JSONField(help_text="To carry it out with. A reviewer may edit them.")
+    report_by = serializers.DateTimeField()
+
+
+class ReportSerializer(StrictSerializer):
+    outcome = serializers.ChoiceField(["success", "failed", "unknown"])
+    data = ParsedJSONField(default=None, allow_null=True)  # type: ignore[assignment]
+    message = serializers.CharField(
+        max_length=LONGEST_COMMENT, allow_blank=True, allow_null=True, default=""
+    )
+    code = serializers.CharField(
+        allow_blank=True, allow_null=True, default="", help_text="One of the skill's errors."
+    )
+
+
 class UndoSerializer(StrictSerializer):
     again = serializers.BooleanField(default=False, help_text="Try anew if the last undo failed.")
     still_stands = serializers.BooleanField(
@@ -137,10 +167,53 @@ class Calls(APIView):
 
 
 class CallDetail(APIView):
-    @extend_schema(responses={200: ResultSerializer, 404: ErrorSerializer})
+    filters = ("wait",)
+
+    @extend_schema(
+        parameters=[WaitSerializer], responses={200: ResultSerializer, 404: ErrorSerializer}
+    )
     def get(self, request: Request, id: str) -> Response:
         """A call's result, as it stands now."""
-        return Response(result_of(_visible_call(request, id)).as_data())
+        query = {name: it for name, it in request.query_params.dict().items() if it}
+        (asked := WaitSerializer(data=query)).is_valid(raise_exception=True)
+        call = _visible_call(request, id)
+        waits.ask_to_wait(call, float(asked.validated_data["wait"]))
+        repeats.collect_with(key_of(request), call)
+        return Response(result_of(call).as_data())
+
+
+class Claim(APIView):
+    permission_classes = [AgentKey]
+
+    @extend_schema(request=None, responses=RESULT_OR_ERROR | {200: ClaimSerializer})
+    def post(self, request: Request, id: str) -> Response:
+        """Take a `caller` skill's call that is ready, to carry it out. Only the first gets it."""
+        call = claims.claim(_visible_call(request, id), key=key_of(request))
+        terms = {"arguments": call.arguments, "report_by": call.lease_until}
+        return Response(result_of(call).as_data() | terms)
+
+
+class Report(APIView):
+    permission_classes = [AgentKey]
+
+    @extend_schema(request=ReportSerializer, responses=RESULT_OR_ERROR)
+    def post(self, request: Request, id: str) -> Response:
+        """Say how a claimed call ended. `failed` means that nothing was done."""
+        body, call = ReportSerializer.read(request), _visible_call(request, id)
+        said = body["outcome"], body["data"], body["message"] or "", body["code"] or ""
+        repeats.collect(call := claims.take_report(call, claims.Report(*said), key=key_of(request)))
+        return Response(result_of(call).as_data())
+
+
+class Cancel(APIView):
+    permission_classes = [AgentKey]
+
+    @extend_schema(request=None, responses=RESULT_OR_ERROR)
+    def post(self, request: Request, id: str) -> Response:
+        """Withdraw a call that has not been sent. The result says whether that came in time."""
+        call = cancel_own(_visible_call(request, id), actor=key_of(request).holder)
+        repeats.collect(call)
+        return Response(result_of(call).as_data())
 
 
 class Reconcile(APIView):

@@ -11,7 +11,7 @@ class CallsConfig(AppConfig):
         from approvals.handlers import HANDLERS
         from approvals.lifecycle import UNSPENT
         from audit.erasure import ERASERS, KEEPERS, TRACERS
-        from skills.calls import erasure, outcomes, totals
+        from skills.calls import callbacks, erasure, outcomes, totals
         from skills.calls.approvals import CallApprovals
         from skills.calls.backtests.reports import BacktestedPublications
         from skills.calls.standing import spot_checks
@@ -31,7 +31,7 @@ class CallsConfig(AppConfig):
                 spot_checks.erase_spot_checks,
             ]
         )
-        outcomes.LISTENERS.append(spot_checks.draw)
+        outcomes.LISTENERS.extend([spot_checks.draw, callbacks.announce])
         publication.CHECKS.append(totals.uncounted_in_draft)
         publication.LISTENERS.append(totals.build_new_meters)
         KEEPERS.append(erasure.open_calls)

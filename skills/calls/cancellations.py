@@ -1,13 +1,17 @@
 """Stopping calls that have not been sent."""
 
+from django.db import transaction
 from django.db.models import Q, QuerySet
 
 from approvals.lifecycle import close, locked
 from approvals.models import Approval
 from audit.actors import Actor
+from countersign.errors import Refused
 from countersign.messages import gettext as _
+from countersign.messages import in_english
+from skills.calls.access import logging_refusals
 from skills.calls.actions.workflow import engine
-from skills.calls.models import Call, State, locked_call
+from skills.calls.models import Call, State, locked_call, stored_call
 from skills.calls.outcomes import finish
 from skills.calls.verdicts import failure
 
@@ -35,3 +39,13 @@ def cancel_unsent(calls: QuerySet[Call], *, actor: Actor) -> None:
     for call in calls.filter(state=State.RUNNING):
         if call.is_workflow:
             engine().stop(call, actor=actor)
+
+
+@in_english()
+def cancel_own(call: Call, *, actor: Actor) -> Call:
+    """For the agent that made the call. Returns it as it then stands."""
+    with logging_refusals(call, "cancel", actor=actor), transaction.atomic():
+        if not call.is_from_outside:
+            raise Refused("conflict", _("Only a call made over REST or MCP can be cancelled so."))
+        cancel_unsent(Call.objects.filter(pk=call.id), actor=actor)
+    return stored_call(call.id)

@@ -85,6 +85,10 @@ def outcome_of(call: Call) -> Outcome:
     since = state_of(call) if call.state == State.SUCCEEDED else ChangeState.DONE
     if call.state == State.RUNNING and call.is_workflow:
         label = _("Under way")
+    elif call.is_ready:
+        label = _("Waiting for the agent")
+    elif call.state == State.RUNNING and call.is_for_its_caller:
+        label = _("Claimed by the agent")
     elif result.is_part_done:
         label, tone = _("Part done"), "warn"
     elif since == ChangeState.UNKNOWN:
@@ -95,7 +99,7 @@ def outcome_of(call: Call) -> Outcome:
     elif call.state == State.FAILED and call.code in stopped:
         label, tone = stopped[call.code], "plain"
     detail = joined(result.message, notes)
-    is_imminent = call.state in (State.QUEUED, State.RUNNING)
+    is_imminent = call.state in (State.QUEUED, State.RUNNING) and not call.is_for_its_caller
     return Outcome(
         str(label), tone, call.mask.hide_text(detail), call.get_absolute_url(), is_imminent
     )

@@ -33,7 +33,7 @@ from skills.catalog.definitions.skill import ApprovalTerms, SkillDefinition
 from skills.catalog.drafts import check_may_author
 from skills.catalog.facts import why_not_a_fact
 from skills.catalog.grants import in_any, may_call, may_not_act_for, scope_of
-from skills.catalog.references import Destination, destination_of
+from skills.catalog.references import Destination, destination_of, only_for_its_caller
 from skills.catalog.releases.safeguards import breaks_limits
 from skills.catalog.snapshot import Snapshot, current_snapshot
 from skills.expressions.times import timestamp
@@ -305,6 +305,8 @@ def _check_permission(call: Call, destination: Destination, context: Context) ->
         raise _forbidden(_("%(skill)s was accepted as a read, but now counts as a write.") % words)
     if call.entrance in LOOKUPS and (skill.risk != "low" or call.is_workflow):
         raise _forbidden(_("%(skill)s is no longer a low-risk read.") % words)
+    if skill.action.caller and call.is_live and not call.is_from_outside:
+        raise _forbidden(only_for_its_caller(skill))
     if call.entrance == Entrance.FACT and (why := why_not_a_fact(skill, is_write=call.is_write)):
         raise _forbidden(why)
 

@@ -2,6 +2,7 @@
 
 import time
 
+from accounts.models import Key
 from approvals.lifecycle import is_free_to_lock, reopen
 from audit.actors import SYSTEM
 from countersign.errors import Refused
@@ -31,16 +32,16 @@ def send_queued(call_id: str, place: Place | None = None) -> None:
 
     @reading_facts
     @reading_before_storing()
-    def take_up() -> tuple[Call, Destination | None, float]:
+    def lock_and_take_up() -> tuple[Call, Destination | None, float]:
         started, call = time.monotonic(), locked_call(call_id)
         call.place = held[0]
         try:
-            return call, _take_up(call), started
+            return call, None if call.is_ready else take_up(call), started
         finally:
             held[0] = call.place
 
     try:
-        call, destination, started = take_up()
+        call, destination, started = lock_and_take_up()
         if destination:
             send(call, destination, since=started)
     finally:
@@ -48,8 +49,8 @@ def send_queued(call_id: str, place: Place | None = None) -> None:
             unused.release()
 
 
-def _take_up(call: Call) -> Destination | None:
-    """Where to send a locked call, if it is to be sent now."""
+def take_up(call: Call, *, claimer: Key | None = None) -> Destination | None:
+    """Where to send a locked call, if it is to be sent now. With a `claimer`, the agent does."""
     if call.state != State.QUEUED:
         return None
     context, checklist, policy = context_of(call), Checklist(), None
@@ -82,8 +83,14 @@ def _take_up(call: Call) -> Destination | None:
     if policy:
         _keep_to_its_policy(call, decision, policy)
     else:
-        update(call, "state", "lease", "lease_until", "sent_at")
-    record_intent(call, destination, checks=checklist, **said)
+        update(call, "state", "code", "lease", "lease_until", "sent_at")
+    if claimer:
+        assert call.lease_until
+        said |= {"key": claimer.id, "report_by": call.lease_until.isoformat(timespec="seconds")}
+        trail = call.trail.keeping_whole("arguments")
+        trail.record("call.claimed", actor=claimer.holder, checks=checklist, **said)
+    else:
+        record_intent(call, destination, checks=checklist, **said)
     return destination
 
 
@@ -126,6 +133,7 @@ def _send_back_to_people(call: Call, decision: Decision, policy: Enforcement) ->
         return
     policy.note_sent_back()
     call.summary, call.state = summary_of(call, call.arguments, policy.context), State.WAITING
+    call.code = ""
     if not (approval := call.approval if call.approval_id else None):
         questions.set_waiting(call)
     update(call)

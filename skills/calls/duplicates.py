@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from datetime import datetime
 
 from django.utils import timezone
 
@@ -12,6 +13,7 @@ from countersign.sql import Select
 from skills.calls.changes import check_is_the_only_undo
 from skills.calls.models import UNSETTLED, Call, Entrance, IdempotencyKey, Mode, State
 from skills.calls.proposals import Proposal, erased_key, fingerprint_in_format_1
+from skills.calls.repeats import KEPT_FOR
 from skills.catalog.definitions.parts import span
 
 # Each refuses a call that would repeat one which has ended. Higher layers add to this.
@@ -43,9 +45,14 @@ def needs_comparing(call: Call) -> bool:
     return bool(call.is_write or call.parent_id or skill.risk != "low" or skill.rate_limit)
 
 
-def same_write(call: Call) -> Call | None:
-    """The identical write that the same caller has under way. Anyone else's holds this one."""
-    twin = _twin(call)
+def same_request(call: Call, *, is_keyed: bool) -> Call | None:
+    """The identical call that the same caller has under way, or whose result it never collected.
+
+    Anyone else's unsettled write holds this one. A new Idempotency-Key asks for a new result.
+    """
+    twin = _twin(call, or_ended_since=None if is_keyed else timezone.now() - KEPT_FOR)
+    if twin and twin.is_settled:
+        return twin
     if not twin:
         # Only now, so that a twin which ends at this moment is seen by one check or the other.
         for guard in GUARDS:
@@ -63,7 +70,7 @@ def same_write(call: Call) -> Call | None:
 
 def check_alone(call: Call) -> None:
     """Refuse if any identical write is unsettled."""
-    if twin := _twin(call):
+    if call.is_write and (twin := _first(_alike(call, "", None))):
         raise _held_by(twin)
 
 
@@ -72,20 +79,39 @@ def write_lock_name(call: Call) -> str:
     return f"write:{call.fingerprint}" if call.is_write else ""
 
 
-def _twin(call: Call) -> Call | None:
-    if not call.is_write:
+def _twin(call: Call, *, or_ended_since: datetime | None) -> Call | None:
+    if not (call.is_write or call.uncollected):
         return None
-    # Held until commit, so two identical writes cannot both find that they are alone.
-    lock(write_lock_name(call))
+    return _first(_alike(call, call.uncollected, or_ended_since))
+
+
+def _alike(call: Call, as_asked: str, ended_since: datetime | None) -> list[Call]:
+    # Held until commit, so two identical calls cannot both find that they are alone.
+    lock(write_lock_name(call) or f"read:{as_asked}")
     in_format_1 = fingerprint_in_format_1([call.skill_name, call.arguments])
-    found = _unsettled(call.fingerprint, in_format_1, call.pk)
-    return min(found, key=lambda twin: twin.state != State.UNKNOWN, default=None)
+    written = (call.fingerprint, in_format_1) if call.is_write else (None, None)
+    return _found(*written, call.pk, as_asked, call.agent_id, call.requester_id, ended_since)
 
 
-_unsettled = Select(
+def _first(found: list[Call]) -> Call | None:
+    """An unknown outcome comes before all else, and then the newest that is under way."""
+    return max(
+        found,
+        key=lambda it: (it.state == State.UNKNOWN, not it.is_settled, it.created_at),
+        default=None,
+    )
+
+
+# One statement, so that a call which ends at this moment is found one way or the other. A
+# reviewer's edit changes a call's fingerprint, and leaves `uncollected` as it was asked.
+IS_UNSETTLED = f"state IN {tuple(it.value for it in UNSETTLED)}"
+_found = Select(
     Call,
-    f"""WHERE is_write AND state IN {tuple(it.value for it in UNSETTLED)}
-        AND fingerprint IN ($1, $2) AND id <> $3""",
+    f"""WHERE id <> $3 AND (
+        is_write AND {IS_UNSETTLED} AND fingerprint IN ($1, $2)
+        OR uncollected = $4 AND uncollected > '' AND agent_id = $5
+            AND requester_id IS NOT DISTINCT FROM $6 AND ({IS_UNSETTLED} OR finished_at > $7)
+    )""",
 )
 
 

@@ -16,7 +16,7 @@ from skills.files import storage
 
 EMPTIED: dict[str, object] = {
     **dict.fromkeys(("words", "logged_words", "note", "summary", "usage_notes"), ""),
-    **dict.fromkeys(("fingerprint", "salt"), ""),
+    **dict.fromkeys(("fingerprint", "uncollected", "salt"), ""),
     **dict.fromkeys(("unedited", "late_answer", "checks", "logged_arguments", "policy"), None),
     **{name: {} for name in ("arguments", "data")},
     **{name: [] for name in ("defaulted", "hidden", "hidden_names", "affects")},

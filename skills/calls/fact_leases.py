@@ -80,6 +80,8 @@ def line_up(call: Call, subjects: Sequence[str]) -> None:
     """Leave a queued call to be woken when its turn comes."""
     if call.was_taken_up:  # an earlier attempt still holds them, and the sweep will wake it
         return
+    if call.is_ready:  # no worker may take its turn, so its agent must claim it again
+        return
     _set(call, subjects, WAITING)
     transaction.on_commit(partial(_wake_first_in_line, subjects), robust=True)
 

@@ -22,6 +22,7 @@ from skills.calls import (
     fact_leases,
     facts,
     questions,
+    repeats,
     sender,
     sensitive,
     store,
@@ -118,6 +119,7 @@ def _admit(proposal: Proposal, snapshot: Snapshot, *, is_fresh: bool) -> Admissi
     """None, with nothing stored, if what it was judged by turns out to be out of date."""
     case = _Case(proposal, call := _new_call(proposal, snapshot))
     call.checks = None if call.is_live else case.checks
+    call.is_answered_in_request = call.is_from_outside
     outcome: Decision | Refused
     try:
         outcome = _judge(case, snapshot)
@@ -282,12 +284,14 @@ def _carry_out(case: _Case, decision: Decision | Refused) -> Admission | None:
     call = case.call
     if not call.is_live:
         return _try(case, _with_its_policy(case) if case.screened_in else decision)
+    repeats.expect_collection(call)
     with case.checks.checking("duplicates"):
-        twin = duplicates.same_write(call)
+        twin = duplicates.same_request(call, is_keyed=bool(case.proposal.idempotency_key))
     if twin:
         if not case.basis.still_holds():
             return None
         duplicates.use_key(case.proposal, twin)
+        twin.is_repeated = twin.is_settled
         return _repeat(twin, case.proposal)
     with case.checks.checking("rate_limit"):
         duplicates.check_rate(call)
@@ -335,7 +339,7 @@ def _start(case: _Case, decision: Decision) -> Admission | None:
     call = case.call
     # One that shares a fact with another write goes to a worker, which reads it again in its turn.
     must_wait = case.policy and (case.policy.is_out_of_turn or case.policy.others.are_waiting)
-    is_queued = case.proposal.is_queued or bool(must_wait)
+    is_queued = case.proposal.is_queued or call.is_for_its_caller or bool(must_wait)
     is_queued = is_queued or not concurrency.take_place(call, decision.destination)
     if given := case.policy and case.policy.given_by(decision):
         questions.cover(call, decision, given)
@@ -381,7 +385,7 @@ def _refuse(case: _Case, refusal: Refused, snapshot: Snapshot) -> Admission | No
     call, named = case.call, case.proposal.on_behalf_of
     call.state, call.finished_at = State.REFUSED, timezone.now()
     call.code, call.message = refusal.code, jsontext.storable(refusal.message)
-    call.retryable = refusal.code in RETRYABLE
+    call.retryable, call.uncollected = refusal.code in RETRYABLE, ""
     if named and not call.requester:  # so that their erasure finds it
         call.requester = Person.objects.filter(username=named).first()
     _hide_strays(call, snapshot)
@@ -412,5 +416,7 @@ def _add(case: _Case, event: str, **said: object) -> bool:
 
 
 def _repeat(call: Call, proposal: Proposal) -> Admission:
-    call.trail.record("call.repeated", actor=proposal.actor, state=call.state)
+    said = {"was_uncollected": True} if call.is_repeated else {}
+    call.trail.record("call.repeated", actor=proposal.actor, state=call.state, **said)
+    repeats.collect(call)
     return Admission(call)

@@ -48,6 +48,7 @@ class State(models.TextChoices):
 
 UNDER_WAY = (State.WAITING, State.QUEUED, State.RUNNING)
 UNSETTLED = (*UNDER_WAY, State.UNKNOWN)
+READY = "ready"  # the code of a queued call that waits for its agent to claim it
 
 
 class Entrance(models.TextChoices):
@@ -143,6 +144,8 @@ class Call(Worded, Leased):
     http_status = models.PositiveSmallIntegerField(null=True)  # of the backend's last reply
     tokens = models.PositiveBigIntegerField(default=0)  # if its action asked a model
     closed_by = models.TextField(blank=True)  # the id of the actor who gave it its outcome
+    # The fingerprint of the request as it was first made, until its agent has the result.
+    uncollected = models.TextField(blank=True)
     is_erased = models.BooleanField(default=False)
     checks = JSONTextField(null=True)  # of a try; those of a live call are only in the log
     review = models.TextField(choices=Review.choices, blank=True)
@@ -156,6 +159,8 @@ class Call(Worded, Leased):
     was_overturned = models.BooleanField(default=False)  # its "not done", by a late answer
 
     place: Place | None = None  # among its destination's, while this process sends it
+    is_answered_in_request = False  # its agent is on the line, and gets what comes of this object
+    is_repeated = False  # this object answers a later, identical request
     request: dict[str, Any] | None = None  # as its last decision built it; never stored
     stored_mask: tuple[list[str], list[str]] = ([], [])  # `hidden` and its names, as in its row
     _mask = Mask()
@@ -171,6 +176,9 @@ class Call(Worded, Leased):
                 fields=["fingerprint"],
                 name="unsettled_writes",
                 condition=Q(is_write=True, state__in=UNSETTLED),
+            ),
+            models.Index(
+                fields=["uncollected"], name="uncollected_calls", condition=Q(uncollected__gt="")
             ),
             models.Index(
                 fields=["lease_until"],
@@ -254,6 +262,20 @@ class Call(Worded, Leased):
     @property
     def is_workflow(self) -> bool:
         return self.has_definition and self.definition.action.workflow is not None
+
+    @property
+    def is_for_its_caller(self) -> bool:
+        """Whether its agent carries it out."""
+        return self.has_definition and self.definition.action.caller is not None
+
+    @property
+    def is_ready(self) -> bool:
+        return self.state == State.QUEUED and self.code == READY
+
+    @property
+    def is_from_outside(self) -> bool:
+        """Whether an agent that runs elsewhere asked for it."""
+        return self.entrance in (Entrance.REST, Entrance.MCP)
 
     @property
     def waits_for(self) -> str:
@@ -342,6 +364,35 @@ class IdempotencyKey(models.Model):
 
     def __str__(self) -> str:
         return self.key
+
+
+class Callback(Worded, Leased):
+    """A message that an agent's callback has yet to take. `lease` counts the attempts."""
+
+    WORDED = ("problem",)
+
+    class State(models.TextChoices):
+        QUEUED = "queued"
+        RUNNING = "running"
+        RESTING = "resting"  # after a failed attempt, until `lease_until`
+
+    class Type(models.TextChoices):
+        FINISHED = "call.finished"
+        READY = "call.ready"
+
+    id = public_id("msg")
+    call = models.ForeignKey(Call, models.PROTECT, related_name="+", **UNCHECKED)
+    agent = models.ForeignKey(Agent, models.PROTECT, related_name="callbacks", **UNCHECKED)
+    type = models.TextField(choices=Type.choices)
+    state = models.TextField(choices=State.choices, default=State.QUEUED)
+    created_at = models.DateTimeField(default=timezone.now)
+    problem = models.TextField(blank=True)  # of the last attempt
+
+    class Meta:
+        indexes = [models.Index(fields=["lease_until"], name="callbacks_in_order")]
+
+    def __str__(self) -> str:
+        return self.id
 
 
 class CarriedOver(models.Model):

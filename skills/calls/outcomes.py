@@ -114,6 +114,10 @@ def _keep(call: Call, verdict: Verdict, actor: Actor) -> None:
     call.has_more = verdict.has_more
     call.hide(Mask(), verdict.data)
     call.finished_at, call.closed_by = timezone.now(), actor.id
+    if call.state == State.UNKNOWN and call.is_from_outside:
+        call.uncollected = call.uncollected or call.fingerprint  # "not done" may have been read
+    elif call.is_answered_in_request:
+        call.uncollected = ""
     if _is_kept_or_undone(call):
         call.review = Review.OPEN
 

@@ -1,6 +1,7 @@
 """The question that a high-risk call puts to people, and the digest that binds their answer."""
 
 import secrets
+from datetime import datetime
 
 from django.utils import timezone
 
@@ -82,15 +83,18 @@ def check_digest(call: Call, destination: Destination) -> None:
         raise Refused("forbidden", message)
 
 
-def check_in_time(call: Call) -> None:
+def last_moment_of(call: Call) -> datetime:
     """An approval is good for as long after the last vote as the call could wait for one."""
-    approval, lasts = call.approval, call.definition.approval.expires_after
-    ends = call.created_at + span(lasts)  # if a standing approval covers it
+    approval, lasts = call.approval, span(call.definition.approval.expires_after)
     if approval and approval.closed_at:
-        ends = max(approval.closed_at + span(lasts), approval.expires_at)
-    if timezone.now() > ends:
+        return max(approval.closed_at + lasts, approval.expires_at)
+    return call.created_at + lasts  # a standing approval covers it, or it needs none
+
+
+def check_in_time(call: Call) -> None:
+    if timezone.now() > last_moment_of(call):
         message = _("No worker took it up within %s of its approval, so it was not sent.")
-        raise Refused("expired", message % lasts)
+        raise Refused("expired", message % call.definition.approval.expires_after)
 
 
 def needs_more_people(call: Call, decision: Decision) -> bool:

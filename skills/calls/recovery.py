@@ -1,5 +1,6 @@
 """Waking workers for calls, and finding the calls that a worker or the broker lost."""
 
+from dataclasses import replace
 from datetime import timedelta
 
 from django.utils import timezone
@@ -10,9 +11,10 @@ from countersign.messages import gettext as _
 from countersign.sql import update
 from countersign.sweeps import each_unlocked
 from countersign.workers import wake
-from skills.calls import verdicts
-from skills.calls.models import Call, Entrance, State, locked_call
+from skills.calls import callbacks, verdicts
+from skills.calls.models import READY, Call, Entrance, State, locked_call
 from skills.calls.outcomes import finish
+from skills.calls.questions import last_moment_of
 from skills.calls.sender import may_repeat
 from skills.catalog.references import destination_of
 
@@ -21,10 +23,23 @@ SECONDS_BETWEEN_CHECKS = (5, 30, 120, 600, 3600)
 
 
 def enqueue(call: Call) -> None:
-    """Hand a locked call to the workers."""
+    """Hand a locked call to the workers, or to the agent that will carry it out."""
+    if call.is_for_its_caller:
+        call.state, call.code, call.lease_until = State.QUEUED, READY, last_moment_of(call)
+        update(call, "state", "code", "lease_until")
+        claim_by = call.lease_until.isoformat(timespec="seconds")
+        call.trail.record("call.ready", actor=SYSTEM, claim_by=claim_by)
+        callbacks.announce(call)
+        return
     call.state, call.lease_until = State.QUEUED, one_lease_from_now()
     update(call, "state", "lease_until")
     wake("skills.calls.tasks.send_call", call.id)
+
+
+def expire_unclaimed(call: Call) -> None:
+    message = _("The agent did not claim it in time, so nothing was done.")
+    verdict = replace(verdicts.failure("expired", message), cause=_("It was not claimed in time."))
+    finish(call, verdicts.doubted(verdict) if call.was_taken_up else verdict, actor=SYSTEM)
 
 
 def sweep() -> None:
@@ -38,8 +53,13 @@ def start_due_checks() -> None:
 
 def _recover(call_id: str) -> None:
     call = locked_call(call_id)
-    if call.state == State.QUEUED:
+    if call.is_ready:
+        expire_unclaimed(call)
+    elif call.state == State.QUEUED:
         enqueue(call)
+    elif call.is_for_its_caller:
+        cause = _("The agent claimed it, and did not report in time.")
+        finish(call, verdicts.unknown(cause), actor=SYSTEM)
     elif _is_worth_repeating(call):
         call.trail.record("call.requeued", actor=SYSTEM)
         enqueue(call)

@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
+from django.conf import settings
+from django.urls import reverse
+
 from countersign.messages import gettext as _
 from countersign.messages import joined
 from skills.calls.changes import (
@@ -16,7 +19,7 @@ from skills.calls.changes import (
     full_account_of,
     state_of,
 )
-from skills.calls.models import Call, Mode, State
+from skills.calls.models import READY, Call, Mode, State
 
 STATUS = {
     State.REFUSED: "failed",
@@ -35,13 +38,15 @@ class Result:
     status: str
     code: str
     message: str
-    data: Any
-    usage_notes: str
-    retryable: bool
-    call_id: str
-    approval_id: str | None
     skill: str
-    version: str | None
+    data: Any
+    usage_notes: str = ""
+    retryable: bool = False
+    repeated: bool = False
+    call_id: str = ""
+    approval_id: str | None = None
+    approval_url: str | None = None
+    version: str | None = None
     changes: list[dict[str, Any]] | None = None  # only a workflow has them
 
     def as_data(self) -> dict[str, Any]:
@@ -62,12 +67,16 @@ def result_of(call: Call) -> Result:
     return Result(
         status=status,
         code=code,
-        message=joined(message, _account(call, changes), edit_notice(call), _late(call)),
+        message=joined(
+            _again(call), message, _account(call, changes), edit_notice(call), _late(call)
+        ),
         data=call.data,
         usage_notes=call.usage_notes,
         retryable=call.retryable and not any(it.may_stand for it in changes),
         call_id=call.id,
+        repeated=call.is_repeated,
         approval_id=call.approval_id,
+        approval_url=call.approval_id and _address_of_card(call.approval_id),
         skill=call.skill_name,
         version=call.version.number if call.version else None,
         changes=[it.as_data() for it in changes] if call.is_workflow else None,
@@ -79,6 +88,16 @@ def ending_of(call: Call) -> str:
     return joined(call.message, _account(call, changes_inside(call)) if call.is_workflow else "")
 
 
+def _address_of_card(approval_id: str) -> str:
+    return f"{settings.PUBLIC_URL}{reverse('approval', args=[approval_id])}"
+
+
+def _again(call: Call) -> str:
+    if not call.is_repeated:
+        return ""
+    return _("This is the result of an earlier, identical request. Nothing new was done.")
+
+
 def _code_and_message(call: Call, changes: list[Change]) -> tuple[str, str]:
     if call.state == State.WAITING and call.was_taken_up:
         message = _(
@@ -88,6 +107,8 @@ def _code_and_message(call: Call, changes: list[Change]) -> tuple[str, str]:
         return "awaiting_approval", message
     if call.state == State.WAITING:
         return "awaiting_approval", _("A person must approve this first. Nothing was sent.")
+    if call.is_ready:
+        return READY, _("It may go ahead, and waits for its agent to claim it.")
     if call.state in (State.QUEUED, State.RUNNING):
         return "running", call.message or _("It is being carried out.")
     if call.code == "not_done" and any(it.call.was_overturned for it in changes):

@@ -38,6 +38,8 @@ from skills.calls.rechecks import (
 )
 from skills.calls.settlements import note_late_answer
 from skills.calls.verdicts import Verdict, doubted
+from skills.calls.waits import is_client_there
+from skills.catalog.definitions.parts import span
 from skills.catalog.references import Destination
 
 logger = logging.getLogger(__name__)
@@ -55,6 +57,8 @@ def set_running(call: Call) -> None:
     call.take_lease()
     if call.is_workflow:
         call.lease_until = None  # no process holds it, so none can lose it
+    elif caller := call.definition.action.caller:
+        call.code, call.lease_until = "", call.sent_at + span(caller.report_within)
 
 
 def record_intent(call: Call, destination: Destination, **facts: Any) -> None:
@@ -112,6 +116,7 @@ def _sent(call: Call, destination: Destination, since: float) -> Iterator[Answer
             held.enter_context(marking(Mark.RUNNING, call.id))
         sender = _Sender(call, destination, hold, since)
         verdict = sender.verdict()
+        call.is_answered_in_request &= is_client_there()
         facts = {
             "request": logged_request(call, destination),
             "responses": sender.replies,
@@ -248,6 +253,7 @@ def _store_under_lock(call: Call, verdict: Verdict, facts: dict[str, Any]) -> Ca
     if is_ours and current.duration_ms is not None:
         return current  # an earlier try was committed, and only its acknowledgement was lost
     current.hide(call.mask)
+    current.is_answered_in_request = call.is_answered_in_request
     if is_ours:
         note_sending(current, facts)
     if is_ours and current.state == State.RUNNING:

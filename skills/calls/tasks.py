@@ -4,7 +4,7 @@ from typing import Any
 
 from celery import shared_task, signals
 
-from skills.calls import concurrency
+from skills.calls import callbacks, concurrency
 from skills.calls.companions import run_check
 from skills.calls.dispatch import send_queued
 from skills.calls.models import Call
@@ -18,6 +18,11 @@ def send_call(call_id: str) -> None:
 @shared_task
 def check_call(call_id: str) -> None:
     concurrency.apart_from_the_worker(_check, call_id)
+
+
+@shared_task
+def call_back(callback_id: str) -> None:
+    callbacks.deliver_in_turn(callback_id)
 
 
 def _check(call_id: str) -> None:

@@ -182,7 +182,12 @@ def note_outcome(call: Call) -> None:
 
 
 def was_done(call: Call) -> bool:
-    """An undo gives nothing back, and a workflow that failed may have done a part."""
+    """An undo gives nothing back, and a workflow that failed may have done a part.
+
+    That a claimed call failed is only its agent's word, which must not win it more room.
+    """
+    if call.is_for_its_caller:
+        return call.was_taken_up
     return call.state == State.SUCCEEDED or (call.is_workflow and state_of(call) in MAY_STAND)
 
 
@@ -287,8 +292,10 @@ def _fitted_to(called: SkillDefinition, skill: SkillDefinition, meter: Meter) ->
 
 
 def failed_part_done(past: PastCall) -> bool:
-    is_workflow = past.version.definition.action.workflow is not None
-    return is_workflow and was_done(Call.objects.get(pk=past.row.id))
+    action = past.version.definition.action
+    if action.caller:
+        return bool(past.row.lease)
+    return action.workflow is not None and was_done(Call.objects.get(pk=past.row.id))
 
 
 def _calls_of(skill: Skill) -> QuerySet[Call]:

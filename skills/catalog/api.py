@@ -54,6 +54,7 @@ class SkillSerializer(serializers.Serializer[Any]):
     )
     candidate = serializers.CharField(allow_null=True, help_text="The version on trial.")
     paused = serializers.BooleanField()
+    caller = serializers.BooleanField(help_text="Its agent claims each call, and carries it out.")
 
     def to_representation(self, skill: Skill) -> dict[str, Any]:
         version = self.context.get("granted", {}).get(skill.id, skill.live)
@@ -67,6 +68,7 @@ class SkillSerializer(serializers.Serializer[Any]):
                 "standings": {it.number: it.state for it in skill.versions.all() if it.state},
                 "candidate": skill.candidate and skill.candidate.number,
                 "paused": skill.paused,
+                "caller": definition.action.caller is not None,
             }
         )
 
@@ -189,7 +191,7 @@ class ToolSearch(APIView):
         (asked := SearchSerializer(data=request.query_params.dict())).is_valid(raise_exception=True)
         key, query = key_of(request), asked.validated_data
         person = acted_for(agent := agent_of(key), query["on_behalf_of"])
-        skill_index = index_for(agent, person, scope=key.scope)
+        skill_index = index_for(agent, person, scope=key.scope, can_claim=True)
         found = skill_index.search(query["q"], query["domain"], min(query["limit"], 100))
         if not (found or query["domain"]):
             note_unmet(query["q"], agent, person)

@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 from django.db import transaction
 
 from accounts import encryption
+from approvals.notifications import webhooks
 from audit.actors import SYSTEM, Actor
 from countersign import jsontext
 from countersign.locks import lock
@@ -44,7 +45,7 @@ def save_entry(
 ) -> bool:
     """Create or update an entry, and return whether that changed anything.
 
-    `secret` is a connection's or a model's: None keeps the stored one and "" removes it.
+    A `secret` of None keeps the stored one, and "" removes it.
     `private_key` is that of a connection's client certificate, and None keeps it too.
     `along` names the entries of its kind that the same transaction saves.
     """
@@ -69,6 +70,8 @@ def save_entry(
             recipients(before) != recipients(after) or _trusted(before) != _trusted(after)
         )
         secret_changed |= set_private_key(entry, definition, private_key, has_moved=has_moved)
+    if isinstance(entry, Agent):
+        secret_changed = _set_signing_secret(entry, after, secret)
     if jsontext.as_key(before) == jsontext.as_key(after) and not secret_changed:
         return False
     if isinstance(entry, Connection | LanguageModel) and actor != SYSTEM:
@@ -108,6 +111,22 @@ def _set_secret(
     if encryption.holds(entry.secret, secret):
         return False
     entry.secret = encryption.encrypt(secret)
+    return True
+
+
+def _set_signing_secret(agent: Agent, data: dict[str, Any], secret: str | None) -> bool:
+    """It is never sent, so it may stay when the callback's address changes."""
+    if "callback" not in data:
+        secret = ""
+    elif not (webhooks.is_a_secret(secret) if secret is not None else agent.secret):
+        message = _(
+            "A callback needs a secret to sign with: whsec_ and then base64, such as "
+            "openssl rand -base64 32 prints."
+        )
+        raise Invalid([Problem(("callback", "secret_env"), message)])
+    if secret is None or encryption.holds(agent.secret, secret):
+        return False
+    agent.secret = encryption.encrypt(secret)
     return True
 
 

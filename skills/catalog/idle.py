@@ -83,7 +83,7 @@ def _confirm_problems(skill: SkillDefinition) -> Iterator[Problem]:
 
 
 def _outcome_problems(skill: SkillDefinition) -> Iterator[Problem]:
-    has_backend = bool(skill.action.remote or skill.action.python)
+    has_backend = bool(skill.action.remote or skill.action.python or skill.action.caller)
     is_write = has_backend and destination_of(skill).is_write
     if skill.check and not is_write:
         message = _("Only a write to a backend can have an unknown outcome to check.")

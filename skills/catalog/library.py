@@ -15,7 +15,12 @@ from skills.catalog.definitions import yamltext
 from skills.catalog.definitions.files import Document
 from skills.catalog.definitions.parser import KINDS, Definition, kind_of
 from skills.catalog.definitions.problems import Invalid, Path, Problem, raise_for
-from skills.catalog.definitions.setup import ConnectionDefinition, ModelDefinition
+from skills.catalog.definitions.setup import (
+    AgentDefinition,
+    ConnectionDefinition,
+    ListDefinition,
+    ModelDefinition,
+)
 from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.drafts import save_draft
 from skills.catalog.entries import TABLES, EntryDefinition, recipients, save_entry
@@ -80,7 +85,7 @@ def _check_companions(definition: Definition, *, along: set[str]) -> None:
 
 def _secret_for(definition: EntryDefinition) -> str | None:
     """The secret in the variable that the definition names. None keeps the stored one."""
-    if not isinstance(definition, ConnectionDefinition | ModelDefinition):
+    if isinstance(definition, ListDefinition):
         return None
     variable, at = _variable_of(definition)
     if variable and (secret := os.environ.get(variable, "").strip()):
@@ -108,7 +113,12 @@ def _private_key_for(definition: EntryDefinition) -> str | None:
     return None
 
 
-def _variable_of(definition: ConnectionDefinition | ModelDefinition) -> tuple[str, Path]:
+def _variable_of(
+    definition: ConnectionDefinition | ModelDefinition | AgentDefinition,
+) -> tuple[str, Path]:
+    if isinstance(definition, AgentDefinition):
+        callback = definition.callback
+        return callback.secret_env if callback else "", ("callback", "secret_env")
     if isinstance(definition, ModelDefinition):
         return definition.api_key_env, ("api_key_env",)
     return definition.auth.secret_env if definition.auth else "", ("auth", "secret_env")

@@ -42,6 +42,8 @@ def destination_of(skill: SkillDefinition, snapshot: Snapshot | None = None) -> 
         return Destination(
             name, is_write=any(destination_of(it, snapshot).is_write for it in members)
         )
+    if action.caller:  # nothing here can tell what it does
+        return Destination(name, address="caller", is_write=True)
     if action.prompt and (
         model := snapshot.models.get(name) if snapshot else LanguageModel.named(name)
     ):
@@ -99,6 +101,8 @@ def _absent(skill: SkillDefinition) -> Iterator[Problem]:
 
 
 def _why_not_low(skill: SkillDefinition) -> str:
+    if skill.action.caller:
+        return _("What an agent carries out itself counts as a write, and cannot be low risk.")
     if not (remote := skill.action.remote):
         return _("%s is a write, and a write cannot be low risk.") % skill.action.target
     return (
@@ -108,6 +112,11 @@ def _why_not_low(skill: SkillDefinition) -> str:
         )
         % remote.operation
     )
+
+
+def only_for_its_caller(skill: SkillDefinition) -> str:
+    message = _("%(skill)s runs in its agent's own process, so only that agent can call it.")
+    return message % {"skill": skill.name}
 
 
 def companion_problems(skill: SkillDefinition, along: Collection[str] = ()) -> Iterator[Problem]:
@@ -127,7 +136,9 @@ def companion_problems(skill: SkillDefinition, along: Collection[str] = ()) -> I
 def _companion_mismatches(
     role: str, companion: Companion, other: SkillDefinition
 ) -> Iterator[Problem]:
-    if role != "undo" and (other.risk != "low" or destination_of(other).is_write):
+    if other.action.caller:
+        yield Problem((role, "skill"), only_for_its_caller(other))
+    elif role != "undo" and (other.risk != "low" or destination_of(other).is_write):
         yield Problem((role, "skill"), _("%s must be a low-risk read.") % other.name)
     elif role != "undo" and other.action.workflow:
         yield Problem(

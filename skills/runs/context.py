@@ -80,6 +80,7 @@ class History:
         for asked, act, seen in zip(calls, turn.acts, turn.observations, strict=True):
             result = act.result.as_data()
             if act.call:
+                del result["approval_url"], result["repeated"]  # of use only to outside agents
                 result["data"] = self._within(result["data"], page_size(self._room, turn))
                 if changes := result.get("changes"):
                     result["changes"] = changes[-MOST_CHANGES:]  # its message counts them all

@@ -1,7 +1,5 @@
 """A run, the steps from which any worker can pick it up, and what agents remember."""
 
-from typing import Any
-
 from django.db import models
 from django.db.models import Q
 from django.db.models.functions import Coalesce
@@ -184,13 +182,7 @@ class Step(Worded):
         """An act's, as it stands now. The loop's own tools have results of the same shape."""
         if self.call:
             return result_of(self.call)
-        rest: dict[str, Any] = {
-            "usage_notes": "",
-            "retryable": False,
-            "call_id": "",
-            "approval_id": None,
-        }
-        return Result(**self.facts["result"], **rest, skill=self.facts["tool"], version=None)
+        return Result(**self.facts["result"], skill=self.facts["tool"])
 
 
 def locked_run(run_id: str) -> Run:

@@ -56,6 +56,7 @@ COVERED = changed(
     name="small_refund",
     approval__standing=[SMALL | {"when": "args.amount <= 50", "spot_check": 1}],
 )
+OWN_WORK = changed(DRAFT_REPLY, name="own_work", action={"caller": {}})
 CLOSED = changed(workflows.read("closed_skill"), action__http__connection="vault")
 FLOW = workflows.workflow(
     {"id": "ok", "confirm": {"summary": "Go on?"}},
@@ -81,6 +82,7 @@ def furnish(cast, backend, model):
 
 def _set_up(cast, backend, model):
     granted = [*SUPPORT["skills"], "find_refund", "place_order", "flow", "small_refund"]
+    granted.append("own_work")
     define(
         connection(backend, auth={"type": "bearer", "secret_env": "SHOP_SECRET"}),
         connection(backend, name="vault", author_groups=["legal"]),
@@ -93,7 +95,7 @@ def _set_up(cast, backend, model):
         },
         {"kind": "list", "name": "on_duty"},
         changed(DRAFT_REPLY, approval__reviewers="finance"),
-        *(FIND_REFUND, REFUNDING, ORDERING, COVERED, CLOSED, FLOW),
+        *(FIND_REFUND, REFUNDING, ORDERING, COVERED, CLOSED, FLOW, OWN_WORK),
         *(workflows.read("paused_skill"), workflows.read("remote_skill")),
         *(changed(SUPPORT, name=it, skills=granted) for it in ("support", "rival", "paused_agent")),
         changed(SUPPORT, name="finance_desk", allowed_groups=["finance"]),
@@ -138,6 +140,8 @@ def _calls(cast, backend):
     Approval.objects.get(pk=own_unknown["approval_id"]).requesters.add(cast.reviewer.holder)
     made = {
         "waiting": waiting,
+        "ready": cast.agent.call("own_work", {"text": "Ready"}).json(),
+        "claimed": cast.agent.call("own_work", {"text": "Claimed"}).json(),
         "own_unknown": own_unknown,
         "unknown": lose_answer(cast, backend, order_id="ORDER-UNKNOWN"),
         "change": draft(cast, on_behalf_of="requester").json(),
@@ -146,6 +150,7 @@ def _calls(cast, backend):
             "find_refund", {"order_id": "ORDER-READ"}, on_behalf_of="requester"
         ).json(),
     }
+    cast.agent.post(f"calls/{made['claimed']['call_id']}/claim")
     return {name: call["call_id"] for name, call in made.items()} | {
         "approval": waiting["approval_id"],
         "own_approval": own["approval_id"],

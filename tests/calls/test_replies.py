@@ -25,6 +25,7 @@ def test_a_success_has_the_one_result_shape(cast):
         "data": PAID,
         "usage_notes": "Order A-1001 is now paid.",
         "retryable": False,
+        "repeated": False,
         "call_id": result["call_id"],
         "approval_id": result["approval_id"],
         "skill": "issue_refund",

@@ -5,7 +5,7 @@ An action only makes attempts. Whether and how often it may is decided in sender
 
 from typing import Any, Protocol
 
-from skills.calls.actions import http, instructions, mcp, prompt, python, workflow
+from skills.calls.actions import caller, http, instructions, mcp, prompt, python, workflow
 from skills.calls.actions.attempts import SendOnce
 from skills.calls.models import Call
 from skills.catalog.references import Destination
@@ -26,6 +26,7 @@ ACTIONS: dict[str, Action] = {
     "python": python,
     "mcp": mcp,
     "workflow": workflow,
+    "caller": caller,
 }
 
 

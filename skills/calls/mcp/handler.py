@@ -15,13 +15,14 @@ from accounts.models import Key, Person
 from countersign import jsontext
 from countersign.errors import Refused
 from countersign.messages import gettext as _
-from skills.calls import gate
+from skills.calls import gate, repeats
 from skills.calls.access import visible_with
 from skills.calls.api import ProposalSerializer, proposal_of
 from skills.calls.concurrency import patiently
 from skills.calls.mcp.tools import OWN_TOOLS, OwnTool, described, tools_on
 from skills.calls.models import Entrance
 from skills.calls.results import Result, result_of
+from skills.calls.waits import watch_of
 from skills.catalog.grants import acted_for, agent_of
 from skills.catalog.models import Agent
 from skills.catalog.search import SkillIndex, index_for
@@ -37,7 +38,7 @@ class Threads:
     """Runs work in the web server's threads, so that MCP needs no extra database connections."""
 
     def __init__(self, executor: Executor) -> None:
-        self._executor = executor
+        self._executor, self.watch = executor, watch_of(executor)
 
     async def run(
         self,
@@ -116,6 +117,7 @@ class Handler:
             calls = calls.filter(requester=self._person)
         if not (call := calls.first()):
             raise Refused("not_found", _("There is no such call, or it is not yours to see."))
+        repeats.collect(call)
         return result_of(call)
 
     def search(self, query: str, domain: str, limit: jsontext.Number) -> dict[str, Any]:

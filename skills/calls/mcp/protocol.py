@@ -1,10 +1,8 @@
 """Speaking MCP, in its current revision and those that begin with `initialize`, through the SDK."""
 
-import asyncio
 import logging
 import re
 import secrets
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.metadata import version
@@ -22,7 +20,9 @@ from countersign.errors import Refused
 from countersign.messages import gettext as _
 from skills.calls.mcp.handler import Handler, Terms, Threads
 from skills.calls.mcp.tools import CALL, PREFIX, SEARCH
+from skills.calls.models import READY
 from skills.calls.results import Result
+from skills.calls.waits import Wait
 from skills.catalog.grants import agent_of
 
 VERSION = version("countersign")
@@ -34,7 +34,6 @@ INSTRUCTIONS = (
 )
 GREETINGS = ("initialize", "server/discover")
 UNDER_WAY = ("needs_confirmation", "running")
-SECONDS_BETWEEN_LOOKS = 0.25
 
 logger = logging.getLogger(__name__)
 
@@ -72,6 +71,7 @@ class Exchange:
     def __init__(self, key: Key, on_behalf_of: str, message: Any, threads: Threads) -> None:
         self._key, self._on_behalf_of, self._run = key, on_behalf_of, threads.run
         self._message, self._fractions = message, Fractions()
+        self._watch = threads.watch
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         server: Server[Any] = Server(
@@ -140,29 +140,16 @@ class Exchange:
     async def _collect(
         self, handler: Handler, call_id: str, wait_seconds: jsontext.Number
     ) -> Result:
-        """Poll for a call's result. Between polls, no thread or database connection is held."""
-        deadline = time.monotonic() + float(wait_seconds)
-        while True:
-            result = await self._run(handler.status, call_id)
-            if result.status not in UNDER_WAY or time.monotonic() >= deadline:
-                return result
-            await asyncio.sleep(SECONDS_BETWEEN_LOOKS)
+        result = await self._run(handler.status, call_id)
+        if not wait_seconds or result.status not in UNDER_WAY or result.code == READY:
+            return result
+        async with self._watch.after(Wait(result.call_id, float(wait_seconds))):
+            return await self._run(handler.status, call_id)
 
 
 def _own_result(name: str, status: str, code: str, message: str = "", data: Any = None) -> Result:
     """A result in a call's shape, for a request that made no call."""
-    return Result(
-        status=status,
-        code=code,
-        message=message,
-        data=data or {},
-        usage_notes="",
-        retryable=False,
-        call_id="",
-        approval_id=None,
-        skill=name,
-        version=None,
-    )
+    return Result(status=status, code=code, message=message, skill=name, data=data or {})
 
 
 @contextmanager

@@ -30,7 +30,9 @@ RESULT: dict[str, Any] = {
         "usage_notes": {"type": "string"},
         "retryable": {"type": "boolean"},
         "call_id": {"type": "string"},
+        "repeated": {"type": "boolean"},
         "approval_id": {"type": ["string", "null"]},
+        "approval_url": {"type": ["string", "null"], "description": "Where a person decides."},
         "skill": {"type": "string"},
         "version": {"type": ["string", "null"]},
     },
@@ -70,7 +72,7 @@ STATUS = OwnTool(
     "status",
     "Collect a call's result",
     "Gives the present result of a call that answered needs_confirmation, running or unknown. "
-    "Use this, and do not make the call again: once it has ended, the same call is a new one. "
+    "Use this, and do not make the call again, which may do it twice. "
     "A person may take hours to decide, so if it still waits, tell the user and look again later.",
     {
         "call_id": {"type": "string", "maxLength": 100, "description": "From the earlier result."},

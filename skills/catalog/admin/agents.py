@@ -1,5 +1,6 @@
 """Agents: their instructions, their skills, whom they act for, and connecting them."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from django import forms
@@ -15,12 +16,14 @@ from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
 from accounts.console import posted, viewer
-from accounts.forms import Checkboxes
+from accounts.forms import Checkboxes, SecretField
 from accounts.models import Group, Key
+from countersign.messages import retold
 from skills.catalog.admin.forms import Count, EntryForm, LinesBox, TextBox
 from skills.catalog.admin.grants import grant_choices, grant_warnings
 from skills.catalog.admin.keys import AgentKeyForm, revoke_all
 from skills.catalog.admin.pauses import PausableAdmin
+from skills.catalog.definitions.problems import Invalid, Problem
 from skills.catalog.definitions.setup import ANYONE, AgentDefinition, Limits
 from skills.catalog.grants import granted_versions, scope_of
 from skills.catalog.models import Agent, LanguageModel
@@ -64,14 +67,22 @@ class AgentForm(EntryForm[Agent]):
     )
     corrections = Count(Limits, "corrections", label=_("Unusable replies in a row"))
     repeats = Count(Limits, "repeats", label=_("Repeats of one call with the same result"))
+    callback_url = forms.CharField(
+        label=_("Callback address"),
+        required=False,
+        help_text=_("Optional. It is sent the result of each call that the agent had to wait for."),
+    )
+    secret = SecretField(label=_("Signing secret"))
 
     shape = AgentDefinition
     nested = {name: ("limits", name) for name in Limits.model_fields}
+    nested["callback_url"] = ("callback", "url")
     sections = {
         _("What it is"): ["name", "title", "description", "suggestions"],
         _("How it thinks"): ["model", "instructions"],
         _("What it may do"): ["skills", "allowed_groups", "acts_for"],
         _("Limits for each message"): list(Limits.model_fields),
+        _("If it runs elsewhere"): ["callback_url", "secret"],
     }
 
     def prepare(self) -> None:
@@ -83,6 +94,25 @@ class AgentForm(EntryForm[Agent]):
         groups = {*Group.objects.values_list("name", flat=True), *self.initial.get("acts_for", [])}
         named = {name: name for name in sorted(groups - {ANYONE})}
         self.offer("acts_for", {ANYONE: _("Anyone (*)"), **named})
+        self.fields["secret"].help_text = (
+            _("Set, and never shown. Leave empty to keep it.")
+            if self.row and self.row.secret
+            else _("whsec_ and then base64, as in Standard Webhooks. It is never shown again.")
+        )
+
+    def definition_data(self) -> dict[str, Any]:
+        data = super().definition_data()
+        if self.cleaned_data["secret"] and not self.cleaned_data["callback_url"]:
+            raise Invalid([Problem(("callback", "url"), str(_("This is required.")))])
+        return data if self.cleaned_data["callback_url"] else data | {"callback": None}
+
+    def new_secret(self) -> str | None:
+        return self.cleaned_data["secret"] or None
+
+    def place(self, problem: Problem) -> tuple[str | None, str]:
+        if problem.path == ("callback", "secret_env"):
+            return "secret", problem.message
+        return super().place(problem)
 
 
 class AgentAdmin(PausableAdmin):
@@ -124,7 +154,8 @@ class AgentAdmin(PausableAdmin):
         return redirect(self.url("connect", id))
 
     def form_context(self, request: HttpRequest, form: AgentForm) -> dict[str, Any]:
-        return {"warnings": list(grant_warnings(form.row)) if form.row else []}
+        agent = form.row
+        return {"warnings": [*grant_warnings(agent), *_callback_warnings(agent)] if agent else []}
 
     @admin.display(description=_("title"))
     def title(self, agent: Agent) -> str:
@@ -141,6 +172,13 @@ class AgentAdmin(PausableAdmin):
     @admin.display(description=_("state"), ordering="paused")
     def state(self, agent: Agent) -> str:
         return render_to_string("catalog/badges.html", {"row": agent})
+
+
+def _callback_warnings(agent: Agent) -> Iterator[str]:
+    failing = agent.callbacks.exclude(problem="")
+    if latest := failing.order_by("-created_at").first():
+        message = _("Its callback has not taken some messages (%(count)d). %(problem)s")
+        yield message % {"count": failing.count(), "problem": retold(latest.problem)}
 
 
 def _address(request: HttpRequest) -> str:

@@ -1,7 +1,7 @@
 """What a skill does once it is called."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Annotated, Any, Literal, Self, get_args
 from urllib.parse import parse_qsl
 
@@ -9,7 +9,16 @@ from pydantic import AfterValidator, Field, StringConstraints, model_validator
 
 from countersign.messages import gettext as _
 from skills import expressions
-from skills.catalog.definitions.parts import TEXT, Filled, FilledLine, Line, Name, Part, Text
+from skills.catalog.definitions.parts import (
+    TEXT,
+    Duration,
+    Filled,
+    FilledLine,
+    Line,
+    Name,
+    Part,
+    Text,
+)
 from skills.catalog.definitions.workflow import Workflow
 
 PLACEHOLDER = re.compile(r"\{([^{}]*)\}")
@@ -24,7 +33,7 @@ IN_NEXT_PAGE = ("args", "result", "headers")
 NEXT_PAGE = "next_page"  # the field that a paged read's result gains
 LINK = "link"  # as `next_page.address`
 
-Kind = Literal["http", "prompt", "instructions", "python", "mcp", "workflow"]
+Kind = Literal["http", "prompt", "instructions", "python", "mcp", "workflow", "caller"]
 Style = Literal["comma", "space", "pipe", "deep", "spread", "json"]
 Page = Annotated[
     str, StringConstraints(strip_whitespace=True, min_length=1, max_length=LONGEST_PAGE), TEXT
@@ -123,6 +132,10 @@ class PromptAction(Part):
     post: Text = ""
 
 
+class CallerAction(Part):
+    report_within: Duration = "10m"
+
+
 class Action(Part):
     http: HttpAction | None = None
     prompt: PromptAction | None = None
@@ -130,6 +143,12 @@ class Action(Part):
     python: FilledLine | None = None
     mcp: McpAction | None = None
     workflow: Workflow | None = None
+    caller: CallerAction | None = None
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _caller_needs_no_keys(cls, data: Any, read: Callable[[Any], Self]) -> Self:
+        return read({"caller": {}} if data == {"caller": None} else data)
 
     @model_validator(mode="after")
     def _is_one_kind(self) -> Self:

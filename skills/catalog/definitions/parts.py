@@ -50,12 +50,16 @@ def _is_address(text: str) -> bool:
     return whole and text.isprintable() and not re.search(r"[ \\{}]", text)
 
 
-def _address(text: str) -> str:
+def _endpoint(text: str) -> str:
     if not _is_address(text):
         raise ValueError(_("Write a full address, such as https://api.example.com."))
     if urlsplit(text).username is not None or {"?", "#"} & set(text):
         raise ValueError(_("The address must not hold a user name, a password, ? or #."))
-    return text.rstrip("/")
+    return text
+
+
+def _address(text: str) -> str:
+    return _endpoint(text).rstrip("/")
 
 
 def _exact_text(value: Any) -> Any:
@@ -83,7 +87,8 @@ Filled = Annotated[
 ]
 Name = Annotated[Line, AfterValidator(_name)]
 Duration = Annotated[Line, AfterValidator(_duration)]
-Address = Annotated[Text, AfterValidator(_address)]
+Address = Annotated[Text, AfterValidator(_address)]  # that paths are added to
+Endpoint = Annotated[Text, AfterValidator(_endpoint)]  # that is used as it is
 
 
 class Part(BaseModel):

@@ -15,6 +15,7 @@ from skills.catalog.definitions.parts import (
     NUMBER,
     TEXT,
     Address,
+    Endpoint,
     FilledLine,
     Line,
     Name,
@@ -190,6 +191,11 @@ class Limits(Part):
     repeats: Annotated[int, Field(ge=1, le=100), NUMBER] = 3
 
 
+class Callback(Part):
+    url: Endpoint
+    secret_env: Line = ""
+
+
 class AgentDefinition(Part):
     name: Name
     title: Line = ""
@@ -201,6 +207,7 @@ class AgentDefinition(Part):
     acts_for: tuple[Line, ...] = ()
     suggestions: tuple[Line, ...] = ()
     limits: Limits = Limits()
+    callback: Callback | None = None
 
     @property
     def label(self) -> str:

@@ -118,6 +118,7 @@ class ValueList(Entry):
 class Agent(Entry):
     id = public_id("agent")
     paused = models.BooleanField(_("paused"), default=False)
+    secret = models.TextField(blank=True)  # encrypted; it signs what its callback is sent
 
     kind = "agent"
 

@@ -52,7 +52,7 @@ def _plain_values(skill: SkillDefinition) -> dict[str, str]:
     approvers = (
         _("the requester") if terms.by == "requester" else terms.reviewers or _("any reviewer")
     )
-    is_high = skill.risk == "high"
+    is_high, caller = skill.risk == "high", skill.action.caller
     return {
         _("Title"): skill.title,
         _("Domain"): skill.domain,
@@ -60,6 +60,7 @@ def _plain_values(skill: SkillDefinition) -> dict[str, str]:
         _("Reaches"): destination_of(skill).name,
         _("Request"): f"{http.method} {http.path.translate(AS_IN_THE_EDITOR)}" if http else "",
         _("Tool"): skill.action.mcp.tool if skill.action.mcp else "",
+        _("The agent reports within"): caller.report_within if caller else "",
         _("Only for"): ", ".join(skill.allowed_groups),
         _("Approved by"): approvers if is_high else "",
         _("Approvers needed"): str(terms.quorum) if is_high else "",

@@ -384,7 +384,7 @@ _undo_or_check = _any_change(
 
 _paging = _any_change(Effect.UNPROVEN, gettext_lazy("How it hands on its next page changes."))
 
-ACTIONS = ("action.http", "action.mcp", "action.prompt", "action.workflow")
+ACTIONS = ("action.http", "action.mcp", "action.prompt", "action.workflow", "action.caller")
 SECTIONS = {"approval", "action", *ACTIONS}
 JUDGES: dict[str, Judge] = {
     **dict.fromkeys(("name", "title", "description", "use_when", "avoid_when"), _wording),
@@ -439,6 +439,9 @@ JUDGES: dict[str, Judge] = {
     "action.prompt.model": _elsewhere,
     "action.prompt.template": _prompt,
     "action.prompt.post": _prompt,
+    "action.caller.report_within": _any_change(
+        Effect.DIFFERENT, gettext_lazy("Its agent has another time to report in.")
+    ),
     "action.workflow.steps": _steps,
     "action.workflow.output": _any_change(Effect.UNPROVEN, gettext_lazy("Its output changes.")),
 }

@@ -87,10 +87,18 @@ class SkillIndex:
 
 
 def index_for(
-    agent: Agent, person: Person | None, bucket: Bucket | None = None, scope: Scope = UNLIMITED
+    agent: Agent,
+    person: Person | None,
+    bucket: Bucket | None = None,
+    scope: Scope = UNLIMITED,
+    *,
+    can_claim: bool = False,
 ) -> SkillIndex:
-    """An index of the skills that this agent may call for this person, within a key's scope."""
-    return index_at(marker(), agent, person, bucket, scope)
+    """An index of the skills that this agent may call for this person, within a key's scope.
+
+    Only a program that `can_claim` calls, as a run or an MCP client cannot, gets `caller` skills.
+    """
+    return index_at(marker(), agent, person, bucket, scope, can_claim=can_claim)
 
 
 def indexes_for(agents: Iterable[Agent], person: Person) -> list[SkillIndex]:
@@ -100,7 +108,13 @@ def indexes_for(agents: Iterable[Agent], person: Person) -> list[SkillIndex]:
 
 
 def index_at(
-    stamp: Any, agent: Agent, person: Person | None, bucket: Bucket | None, scope: Scope
+    stamp: Any,
+    agent: Agent,
+    person: Person | None,
+    bucket: Bucket | None,
+    scope: Scope,
+    *,
+    can_claim: bool = False,
 ) -> SkillIndex:
     """As `index_for`, with a marker of the catalog that the caller has just read."""
     drawn = frozenset(
@@ -108,7 +122,7 @@ def index_at(
         for skill in _on_trial(stamp)
     )
     return _skill_index(
-        stamp, agent.id, person.group_names if person else frozenset(), drawn, scope
+        stamp, agent.id, person.group_names if person else frozenset(), drawn, scope, can_claim
     )
 
 
@@ -141,13 +155,19 @@ def _on_trial(stamp: Any) -> list[Skill]:
 
 @lru_cache(maxsize=32)
 def _skill_index(
-    stamp: Any, agent_id: str, groups: frozenset[str], drawn: frozenset[str], scope: Scope
+    stamp: Any,
+    agent_id: str,
+    groups: frozenset[str],
+    drawn: frozenset[str],
+    scope: Scope,
+    can_claim: bool,
 ) -> SkillIndex:
     agent = Agent.objects.get(pk=agent_id)
     cards = [
         _card(version)
         for version in granted_versions(agent, Bucket("", drawn), scope)
         if not version.skill.paused
+        if can_claim or not version.definition.action.caller
         if not (allowed := version.definition.allowed_groups) or groups.intersection(allowed)
     ]
     return SkillIndex(cards, Embedder.of(LanguageModel.named(agent.definition.model)))

@@ -11,7 +11,7 @@ from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.definitions.workflow import Step, name_and_pin
 from skills.catalog.models import LanguageModel, Skill, VersionStatus
 from skills.catalog.pins import resolve
-from skills.catalog.references import DEFAULT_MODEL, missing
+from skills.catalog.references import DEFAULT_MODEL, missing, only_for_its_caller
 from skills.catalog.releases.safeguards import loosenings
 from skills.catalog.workflows.members import Members
 from skills.catalog.workflows.scopes import Place, Scope, places_in, reads_in
@@ -111,6 +111,8 @@ class _Check:
             yield from missing(Skill, name, at)
         elif not member:
             yield Problem(at, _("%s is not published.") % pinned)
+        elif member.action.caller:
+            yield Problem(at, only_for_its_caller(member))
         elif row.successor:
             yield Problem(
                 at,

@@ -162,6 +162,10 @@ def finding_of(call: Call) -> Finding:
     was_stopped = call.state == State.REFUSED or call.duration_ms is None
     if tone == "bad" and was_stopped and call.code in BY_CODE:
         stage, sentence = BY_CODE[call.code]
+    if call.is_ready:
+        sentence = gettext_lazy("It passed every check, and waits for its agent to claim it.")
+    elif call.is_for_its_caller and call.code == "expired" and call.lease_until:
+        stage, sentence = BACKEND, gettext_lazy("The skill never ran: its agent did not claim it.")
     if call.state == State.SUCCEEDED and state_of(call) == ChangeState.UNDONE:
         tone, sentence = (
             "warn",

@@ -35,6 +35,7 @@ KINDS = {
     "python": _("Run a plug-in"),
     "mcp": _("Call an MCP tool"),
     "workflow": _("Run several steps"),
+    "caller": _("Let the agent do it itself"),
 }
 METHODS = named(get_args(HttpAction.model_fields["method"].annotation)) | {
     "GET": _("GET (read)"),
@@ -127,6 +128,10 @@ class Action(Part):
             "size(result.items) > 0 ? args.page + 1 : null"
         ),
     )
+    report_within = Line(
+        _("The agent reports within"),
+        _("Such as 90s or 2h. After that, the outcome is unknown. Left empty, it is 10m."),
+    )
 
     paths = {
         **{name: ("action", "http", name) for name in ("connection", "method", "path")},
@@ -134,6 +139,7 @@ class Action(Part):
         **{name: ("action", name) for name in ("instructions", "python")},
         "server": ("action", "mcp", "connection"),
         "tool": ("action", "mcp", "tool"),
+        "report_within": ("action", "caller", "report_within"),
     }
 
     def __init__(self, posted: QueryDict | None, base: Data, contract: ContractRows) -> None:
@@ -193,7 +199,7 @@ class Action(Part):
     def write(self, data: Data, places: Places) -> None:
         kind = self.text("kind")
         data["action"] = {kind: look_up(data, ("action", kind))}
-        if kind == "workflow":
+        if kind in ("workflow", "caller"):
             data["action"][kind] = data["action"][kind] or {}
         places["action",] = self["kind"]
         for name, path in self.paths.items():

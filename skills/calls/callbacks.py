@@ -1,0 +1,137 @@
+"""Telling an agent's `callback` of a call that did not end in its own request.
+
+A row is added in the transaction that ends the call, and deleted only once the receiver has
+answered 2xx, so each message arrives at least once. Its body is the result as it stands when sent.
+"""
+
+import time
+from concurrent.futures import Future
+from datetime import timedelta
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.db.models.functions import Now
+from django.utils import timezone
+
+from accounts.encryption import decrypt
+from approvals.notifications import webhooks
+from audit.actors import SYSTEM
+from countersign import places
+from countersign.errors import Refused
+from countersign.leases import from_now, holding, one_lease_from_now, queue, take
+from countersign.messages import in_english
+from countersign.sweeps import each_unlocked
+from countersign.workers import wake
+from skills.calls import concurrency, repeats
+from skills.calls.models import UNDER_WAY, Call, Callback, stored_call
+from skills.calls.results import result_of
+
+TASK = "skills.calls.tasks.call_back"
+MOST_AT_ONCE = 8  # for one agent, in a process
+FIRST_PAUSE, LONGEST_PAUSE = 2, 900  # seconds. Each pause is twice the one before.
+GIVE_UP_AFTER = timedelta(hours=24)
+
+_in_line: dict[str, object] = {}  # by the callback's id, as a task may arrive any number of times
+
+
+def announce(call: Call) -> None:
+    """For a locked call that has just ended, or become ready to claim."""
+    if not call.is_from_outside or call.is_answered_in_request:
+        return
+    if (call.is_ready or call.state not in UNDER_WAY) and _is_listening(call):
+        callback = Callback.objects.create(
+            call=call,
+            agent_id=str(call.agent_id),
+            type=Callback.Type.READY if call.is_ready else Callback.Type.FINISHED,
+            lease_until=one_lease_from_now(),
+        )
+        wake(TASK, callback.id)
+
+
+def _is_listening(call: Call) -> bool:
+    return bool(call.agent and call.agent.definition.callback)
+
+
+def sweep() -> None:
+    """Wake a worker for each that is due again, or whose task or holder was lost."""
+    each_unlocked(_due().order_by("lease_until"), _wake)
+
+
+def _due() -> QuerySet[Callback]:
+    due: QuerySet[Callback] = Callback.objects.filter(lease_until__lte=Now())
+    return due
+
+
+def _wake(callback_id: str) -> None:
+    queue(Callback.objects.filter(pk=callback_id))
+    wake(TASK, callback_id)
+
+
+def deliver_in_turn(callback_id: str) -> None:
+    """A receiver that hangs keeps only its own agent's places, and no thread waits for one."""
+    agent_id = Callback.objects.filter(pk=callback_id).values_list("agent", flat=True).first()
+
+    def go(asked: Future[places.Place]) -> None:
+        del _in_line[callback_id]
+        concurrency.start_later(_deliver_from, callback_id, asked.result())
+
+    if agent_id and _in_line.setdefault(callback_id, go) is go:
+        places.ask(places.Limit(f"callback {agent_id}", MOST_AT_ONCE)).add_done_callback(go)
+
+
+def _deliver_from(callback_id: str, place: places.Place) -> None:
+    try:
+        deliver(callback_id)
+    finally:
+        place.release()
+
+
+@in_english()
+def deliver(callback_id: str) -> None:
+    """One attempt."""
+    started = time.monotonic()
+    if not (callback := take(Callback.objects.filter(state=Callback.State.QUEUED), callback_id)):
+        return
+    call = stored_call(callback.call_id)
+    if not _is_listening(call) or not _is_still_so(callback, call):
+        callback.while_held().delete()
+        return
+    try:
+        with holding(callback, since=started):
+            _post(callback, call)
+    except Refused as refusal:
+        _try_later(callback, refusal.message)
+        return
+    with transaction.atomic():
+        if callback.while_held().delete()[0]:
+            repeats.collect(call)
+            _record(callback, "call.called_back")
+
+
+def _is_still_so(callback: Callback, call: Call) -> bool:
+    return call.is_ready or callback.type == Callback.Type.FINISHED
+
+
+def _post(callback: Callback, call: Call) -> None:
+    assert call.agent
+    receiver = call.agent.definition.callback
+    assert receiver
+    body = webhooks.body_of(callback.type, callback.created_at, result_of(call).as_data())
+    webhooks.post(receiver.url, body, message_id=callback.id, secret=decrypt(call.agent.secret))
+
+
+@transaction.atomic
+def _try_later(callback: Callback, problem: str) -> None:
+    if timezone.now() - callback.created_at < GIVE_UP_AFTER:
+        pause = timedelta(seconds=min(FIRST_PAUSE * 2 ** (callback.lease - 1), LONGEST_PAUSE))
+        callback.while_held().update(
+            state=Callback.State.RESTING, lease_until=from_now(pause), problem=problem
+        )
+    elif callback.while_held().delete()[0]:
+        _record(callback, "call.callback_abandoned", problem=problem)
+
+
+def _record(callback: Callback, event: str, **facts: str) -> None:
+    # Read again, as the call may have been erased while the receiver took its time.
+    trail = stored_call(callback.call_id).trail
+    trail.record(event, actor=SYSTEM, webhook=callback.type, attempts=callback.lease, **facts)

@@ -1,0 +1,40 @@
+"""Results that their agent has not collected. It gets one back if it makes the same request again.
+
+An agent that was told to wait, or whose connection dropped, may never have learnt that its refund
+was paid. Asking again must then not open a second approval.
+"""
+
+from datetime import timedelta
+
+from accounts.models import Key
+from countersign.sql import execute
+from skills.calls.models import Call
+from skills.calls.proposals import fingerprint
+from skills.calls.waits import is_client_there
+
+KEPT_FOR = timedelta(hours=1)  # from the call's end
+
+# A locked row is left as it is. At worst, its result is given once more, marked as repeated.
+COLLECT = """
+    UPDATE calls_call SET uncollected = '' WHERE id = (
+        SELECT id FROM calls_call WHERE id = $1 AND state = $2 FOR NO KEY UPDATE SKIP LOCKED
+    )
+"""
+
+
+def expect_collection(call: Call) -> None:
+    """For a call that the gate has judged, and not yet stored."""
+    if call.is_from_outside and (call.is_write or call.definition.risk == "high"):
+        call.uncollected = call.fingerprint or fingerprint([call.skill_name, call.arguments])
+
+
+def collect(call: Call) -> None:
+    """Its agent is being given the call's result as it stands. Only a settled one counts."""
+    if call.uncollected and call.is_settled and is_client_there():
+        execute(COLLECT, call.id, call.state)
+
+
+def collect_with(key: Key, call: Call) -> None:
+    """A person who reads a result does not tell its agent."""
+    if key.agent_id:
+        collect(call)
