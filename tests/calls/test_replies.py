@@ -28,6 +28,7 @@ def test_a_success_has_the_one_result_shape(cast):
         "repeated": False,
         "call_id": result["call_id"],
         "approval_id": result["approval_id"],
+        "approval_url": result["approval_url"],
         "skill": "issue_refund",
         "version": "1.0.0",
     }
