@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from functools import wraps
 from typing import Any, TypeVar, cast
 
+from django.conf import settings
 from django.contrib import admin, messages
 from django.contrib.auth.decorators import login_required
 from django.core.exceptions import PermissionDenied
@@ -27,6 +28,13 @@ AnyView = TypeVar("AnyView", bound=Callable[..., HttpResponseBase])
 
 def viewer(request: HttpRequest) -> Person:
     return cast(Person, request.user)
+
+
+def own_address(request: HttpRequest) -> str:
+    """The server's URL as this request reached it. An https PUBLIC_URL wins, as TLS may end at a
+    proxy that we cannot see."""
+    public: str = settings.PUBLIC_URL
+    return public if public.startswith("https:") else request.build_absolute_uri("/").rstrip("/")
 
 
 def require(allowed: bool) -> None:

@@ -1,14 +1,15 @@
-"""Issuing, finding and revoking API keys."""
+"""Issuing, finding and revoking API keys, and those of connected clients."""
 
 import hashlib
 import secrets
 from datetime import timedelta
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from accounts.models import Key, for_another
+from accounts.models import Key, Person, for_another
 from accounts.scopes import UNLIMITED, Scope
 from audit.actors import Actor
 from countersign.errors import Refused
@@ -56,6 +57,28 @@ def issue_key(
     return secret
 
 
+@transaction.atomic
+def connect_client(
+    person: Person, agent: Actor, *, name: str, host: str, lifetime: timedelta, actor: Actor
+) -> Key:
+    key = Key.objects.create(
+        hash=f"none:{secrets.token_hex(16)}",  # no secret hashes to this
+        hint=host,
+        agent_id=agent.id,
+        requester=person,
+        holder_name=agent.name,
+        label=name,
+        expires_at=(expires_at := timezone.now() + lifetime),
+    )
+    key.trail.record("client.connected", actor=actor, expires_at=expires_at.isoformat())
+    return key
+
+
+def connected_clients() -> QuerySet[Key]:
+    clients = Key.objects.filter(requester__isnull=False).select_related("requester")
+    return clients.filter(revoked_at=None, expires_at__gt=timezone.now())
+
+
 def find_key(secret: str) -> Key | None:
     """The key, unless it is revoked or expired, or its holder is inactive or has no role."""
     keys = (key for key in _unrevoked(_hash(secret)) if not key.has_expired)
@@ -66,9 +89,10 @@ _unrevoked = Select(Key, "WHERE hash = $1 AND revoked_at IS NULL", related=["per
 
 
 @transaction.atomic
-def revoke_key(key: Key, *, actor: Actor) -> None:
+def revoke_key(key: Key, *, actor: Actor, reason: str = "") -> None:
     if Key.objects.filter(pk=key.pk, revoked_at=None).update(revoked_at=timezone.now()):
-        key.trail.record("key.revoked", actor=actor)
+        event = "client.revoked" if key.requester_id else "key.revoked"
+        key.trail.record(event, actor=actor, **({"reason": reason} if reason else {}))
 
 
 def _hash(secret: str) -> str:

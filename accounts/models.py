@@ -134,13 +134,19 @@ _active = Select(
 
 
 class Key(models.Model):
-    """An API key of one person or one agent. Only its hash is kept."""
+    """An API key of one person or one agent. Only its hash is kept.
+
+    With a `requester` it is a connected client: a key of the agent that acts for that one person.
+    It has no secret of its own, as OAuth tokens stand for it. Its `label` is the name that the
+    client gave itself, and its `hint` is where the person's consent was sent.
+    """
 
     id = public_id("key")
     hash = models.TextField(unique=True)
     hint = models.TextField(_("ends with"))
     person = models.ForeignKey(Person, models.PROTECT, null=True, related_name="keys")
     agent_id = models.TextField(blank=True)  # agents belong to a higher layer
+    requester = models.ForeignKey(Person, models.PROTECT, null=True, related_name="clients")
     holder_name = models.TextField(_("holder"))
     label = models.TextField(_("label"), blank=True, default="", db_default="")
     skills = ArrayField(models.TextField(), default=list, db_default=[])
@@ -160,6 +166,8 @@ class Key(models.Model):
         ]
 
     def __str__(self) -> str:
+        if self.requester_id:
+            return f"{self.label} ({self.hint})" if self.label else self.hint
         return f"{self.holder_name} …{self.hint}"
 
     @property
@@ -179,6 +187,11 @@ class Key(models.Model):
     @property
     def trail(self) -> Trail:
         holder = self.holder
+        if person := self.requester:
+            return Trail(
+                {"key": self.id, "agent": holder.id, "person": person.id},
+                {"agent": holder.name, "person": person.username, "client": str(self)},
+            )
         return Trail(
             {"key": self.id, holder.kind: holder.id}, {holder.kind: holder.name, "hint": self.hint}
         )

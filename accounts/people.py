@@ -8,7 +8,7 @@ from django.core.exceptions import ValidationError
 from django.db import models, transaction
 from django.utils.translation import gettext as _
 
-from accounts.keys import revoke_key
+from accounts.keys import connected_clients, revoke_key
 from accounts.models import Group, Person, for_another
 from accounts.roles import Role
 from audit.actors import SYSTEM, Actor
@@ -19,6 +19,8 @@ from countersign.locks import lock
 # Higher layers add to this. Each drops a person's votes that could still count, and returns how
 # many.
 VOTE_DROPPERS: list[Callable[[Person], int]] = []
+# Each is told, in the same transaction, who has changed a person's roles or groups.
+LISTENERS: list[Callable[[Person, Actor], None]] = []
 
 
 @transaction.atomic
@@ -94,12 +96,13 @@ def narrow_access(
 
 
 @transaction.atomic
-def end_sessions(person: Person) -> None:
+def end_sessions(person: Person, *, actor: Actor) -> None:
     """Sign the person out everywhere, as part of a change that has an event of its own."""
     lock_people()
     person.refresh_from_db(fields=["times_sessions_ended"])
     person.times_sessions_ended += 1
     person.save(update_fields=["times_sessions_ended"])
+    _revoke_clients(person, actor)
 
 
 @transaction.atomic
@@ -109,6 +112,7 @@ def set_password(person: Person, password: str | None, *, actor: Actor) -> None:
     lock_people()  # or a change of roles at this moment could write the old password back
     person.save(update_fields=["password"])
     person.trail.record("person.password_set", actor=actor, **for_another(person.id, actor))
+    _revoke_clients(person, actor)
 
 
 @transaction.atomic
@@ -165,11 +169,19 @@ def _change(
         facts["self_granted"] = True
     if after != before:
         person.trail.record("person.changed", actor=actor, before=before, after=after, **facts)
+        for listener in LISTENERS:
+            listener(person, actor)
+
+
+def _revoke_clients(person: Person, actor: Actor) -> None:
+    """Whoever had one of the person's sessions could have connected a client with it."""
+    for client in connected_clients().filter(requester=person):
+        revoke_key(client, actor=actor)
 
 
 def _revoke_access(person: Person, actor: Actor) -> int:
     """End the person's sessions, keys and open votes. Returns the number of votes dropped."""
-    end_sessions(person)  # and any sign-in that still waits for its code
+    end_sessions(person, actor=actor)  # and any sign-in that still waits for its code
     for key in person.keys.filter(revoked_at=None):
         revoke_key(key, actor=actor)
     return sum(drop(person) for drop in VOTE_DROPPERS)

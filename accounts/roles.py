@@ -10,3 +10,6 @@ class Role(models.TextChoices):
     REVIEWER = "reviewer", _("Reviewer")
     AUDITOR = "auditor", _("Auditor")
     REQUESTER = "requester", _("Requester")
+
+
+ASKING_ROLES = tuple(role for role in Role if role != Role.AUDITOR)  # auditors change nothing

@@ -19,6 +19,8 @@ EVENT_TYPES = {
     "group.added": _("Group added"),
     "key.issued": _("Key issued"),
     "key.revoked": _("Key revoked"),
+    "client.connected": _("Client connected"),
+    "client.revoked": _("Client revoked"),
     "connection.saved": _("Connection saved"),
     "model.saved": _("Model saved"),
     "list.saved": _("List saved"),

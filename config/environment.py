@@ -52,6 +52,7 @@ class Environment(Variables):
     proxies: int = Field(0, ge=0, le=9, description="a number of proxies from 0 to 9")
     solo: Flag = False
     oidc_only: Flag = False
+    client_documents: Flag = True
     second_factor: Annotated[list[str], AS_WORDS, AfterValidator(_roles)] = Field(
         [], description=f"everybody, or some of {', '.join(Role.values)}"
     )

@@ -61,6 +61,7 @@ handler400 = bodies.bad_request
 urlpatterns = [
     path("api/v1/", include(api)),
     re_path("^api/", rest.no_such_route),
+    path("", include("skills.oauth.urls")),
     path("admin/", include("approvals.urls")),
     path("admin/", include("skills.console.urls")),
     path("admin/", include("accounts.urls")),

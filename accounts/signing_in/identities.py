@@ -100,7 +100,7 @@ def link(person: Person, subject: str, *, actor: Actor) -> None:
         issuer, mark = identity_provider().issuer, for_another(person.id, actor)
         SocialAccount.objects.create(user=person, provider=issuer, uid=subject)
         person.trail.record("person.linked", actor=actor, issuer=issuer, subject=subject, **mark)
-    people.end_sessions(person)
+    people.end_sessions(person, actor=actor)
 
 
 def _add(identity: Identity, roles: set[str], groups: set[str]) -> Person:

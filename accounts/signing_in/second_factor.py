@@ -75,7 +75,7 @@ def add(person: Person, secret: str, *, first_code: str, actor: Actor) -> list[s
     if app_of(person):
         raise Refused("already_set_up", _("A second factor is set up already."))
     allauth_internals.add_app(person, secret, first_code)
-    end_sessions(person)  # they were opened without a code
+    end_sessions(person, actor=actor)  # they were opened without a code
     person.trail.record("person.second_factor_added", actor=actor)
     return _new_recovery_codes(person)
 
@@ -91,7 +91,7 @@ def renew_recovery_codes(person: Person, *, actor: Actor) -> list[str]:
 def remove(person: Person, *, actor: Actor) -> None:
     _lock_existing(person)
     Authenticator.objects.filter(user=person).delete()
-    end_sessions(person)  # one may be open on the lost phone
+    end_sessions(person, actor=actor)  # one may be open on the lost phone
     person.trail.record(
         "person.second_factor_removed", actor=actor, **for_another(person.id, actor)
     )

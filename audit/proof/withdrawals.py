@@ -19,11 +19,11 @@ from audit.proof import witness
 TYPES = {
     *("key.revoked", "person.changed", "person.password_set", "log.erasure_requested"),
     *("skill.paused", "skill.resumed", "agent.paused", "agent.resumed", "agent.saved"),
-    "standing.revoked",
+    *("standing.revoked", "client.revoked"),
 }
 REACH = {
     "person.changed": ("active", "roles", "groups"),
-    "agent.saved": ("skills", "acts_for", "allowed_groups"),
+    "agent.saved": ("skills", "acts_for", "allowed_groups", "oauth"),
 }
 
 

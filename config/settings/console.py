@@ -29,7 +29,10 @@ UNFOLD = {
     "SITE_URL": None,
     "SHOW_HISTORY": False,
     "ACCOUNT": {
-        "navigation": [{"title": _("Sign-in and security"), "link": reverse_lazy("security")}]
+        "navigation": [
+            {"title": _("Sign-in and security"), "link": reverse_lazy("security")},
+            {"title": _("Your connected clients"), "link": reverse_lazy("own_clients")},
+        ]
     },
     "SIDEBAR": {"navigation": "skills.console.menu.navigation"},
     "STYLES": [f"{STATIC_URL}console/console.css", f"{STATIC_URL}console/frame.css"],

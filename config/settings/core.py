@@ -31,6 +31,7 @@ INSTALLED_APPS = [
     "allauth.account",
     "allauth.mfa",
     "allauth.socialaccount",
+    "oauth2_provider",
     "simple_history",
     "rest_framework",
     "drf_spectacular",
@@ -39,6 +40,7 @@ INSTALLED_APPS = [
     "audit",
     "approvals",
     "skills.catalog",
+    "skills.oauth",
     "skills.calls",
     "skills.runs",
     "skills.workflows",
@@ -119,6 +121,7 @@ PERIODIC_JOBS = {
     "skills.evals.overlaps.refresh": 60.0,
     "skills.imports.importer.sweep": 600.0,
     "skills.imports.remote_tools.sweep": 300.0,
+    "skills.oauth.tokens.prune": 600.0,
     "skills.runs.memories.sweep": 60.0,
     "skills.runs.recovery.sweep": LEASE_SECONDS / 3,
 }

@@ -33,7 +33,8 @@ SECURE_REDIRECT_EXEMPT = ["^api/", "^mcp", "^healthz$", "^metrics$"]
 SECURE_HSTS_SECONDS = 365 * 86400 if SECURE_SSL_REDIRECT else 0
 SECURE_HSTS_INCLUDE_SUBDOMAINS = True
 # Entering a domain in the browsers' preload list is for its owner to decide, and hard to undo.
-SILENCED_SYSTEM_CHECKS = ["security.W021"]
+# The other warns of http redirects, which skills.oauth allows only to loopback.
+SILENCED_SYSTEM_CHECKS = ["security.W021", "oauth2_provider.W008"]
 
 CONTENT_SECURITY_POLICY = {
     "DIRECTIVES": {

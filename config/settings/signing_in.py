@@ -21,6 +21,7 @@ SIGN_IN_LIMITS = {
     "password": "30/5m/ip,5/5m/key",
     "code": "30/5m/ip,5/5m/key,30/d/key",
     "provider": "30/5m/ip",
+    "registration": "30/5m/ip",  # new OAuth clients, not failures
 }
 # allauth keeps failures and used codes in the cache, so every process must see the same one.
 CACHES = {

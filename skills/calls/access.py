@@ -23,7 +23,7 @@ LIVE_FACTS = Q(entrance=Entrance.FACT, mode=Mode.LIVE)
 
 def still_acts_for(agent: Agent, person: Person, *work: str) -> bool:
     """Whether work that an agent's key began for the person may go on. `work` holds its ids."""
-    if agent.definition.acts_for:
+    if agent.definition.acts_for or agent.only_for:
         return may_act_for(agent, person)
     return CarriedOver.objects.filter(pk__in=work).exists()
 
@@ -36,16 +36,21 @@ def visible_to(person: Person) -> QuerySet[Call]:
 
 
 def visible_with(key: Key) -> QuerySet[Call]:
-    """An agent's key sees the calls that it made, and its agent's others within its scope."""
+    """An agent's key sees the calls that it made, and its agent's others within its scope.
+
+    A connected client sees its agent's calls for its own person.
+    """
     if key.person:
         return visible_to(key.person)
     calls: QuerySet[Call] = Call.objects.select_related("version").filter(
         ~LIVE_FACTS, agent_id=key.agent_id
     )
+    if key.requester_id:
+        return calls.filter(requester=key.requester_id)
     if ANYONE not in (groups := agent_of(key).definition.acts_for):
-        # Hide the calls that other people made through this agent in the console.
+        # Hide the calls that other people made through this agent, in the console or a client.
         members = Person.objects.filter(groups__name__in=groups)
-        by_its_keys = Q(key__agent_id=key.agent_id)
+        by_its_keys = Q(key__agent_id=key.agent_id, key__requester=None)
         calls = calls.filter(by_its_keys | Q(requester=None) | Q(requester__in=members))
     covered = Q(skill_name__in=key.skills) if key.skills else Q()
     if key.reads_only:

@@ -49,7 +49,9 @@ def announce(call: Call) -> None:
 
 
 def _is_listening(call: Call) -> bool:
-    return bool(call.agent and call.agent.definition.callback)
+    """A connected client's results are its person's, and the callback must not collect them."""
+    is_set = call.agent and call.agent.definition.callback
+    return bool(is_set and not (call.key and call.key.requester_id))
 
 
 def sweep() -> None:

@@ -32,7 +32,7 @@ from skills.catalog.definitions.problems import Invalid
 from skills.catalog.definitions.skill import ApprovalTerms, SkillDefinition
 from skills.catalog.drafts import check_may_author
 from skills.catalog.facts import why_not_a_fact
-from skills.catalog.grants import in_any, may_call, may_not_act_for, scope_of
+from skills.catalog.grants import as_held_by, in_any, may_call, may_not_act_for, scope_of
 from skills.catalog.references import Destination, destination_of, only_for_its_caller
 from skills.catalog.releases.safeguards import breaks_limits
 from skills.catalog.snapshot import Snapshot, current_snapshot
@@ -78,7 +78,7 @@ def context_of(call: Call, snapshot: Snapshot | None = None) -> Context:
         if call.is_live and key and key.agent_id:
             agent = snapshot.rows.get(call.agent_id or "") or call.agent
             assert agent
-            may_act = still_acts_for(agent, person, outermost.id, outermost.run_id)
+            may_act = still_acts_for(as_held_by(key, agent), person, outermost.id, outermost.run_id)
     try:
         for check in SWITCHES:
             check(call)
@@ -285,6 +285,8 @@ def _check_permission(call: Call, destination: Destination, context: Context) ->
     elif call.requester or call.mode == Mode.TRY:  # the operator's evaluation is for nobody
         _check_author(call, context.snapshot)
     if call.key and call.key.revoked_at:
+        if call.key.requester_id:
+            raise _forbidden(_("The client that asked for this call has been disconnected."))
         raise _forbidden(_("The key that asked for this call has been revoked."))
     if call.key and call.key.expires_at and call.key.expires_at <= context.now:
         raise _forbidden(_("The key that asked for this call has expired."))
@@ -328,7 +330,7 @@ def _check_agent(call: Call, destination: Destination, context: Context) -> None
     if not scope_of(call.key).covers(granted.skill_name, is_write=destination.is_write):
         raise _forbidden(_("This key's scope does not cover %(skill)s.") % words)
     if not context.may_act_for_requester:
-        raise may_not_act_for(agent)
+        raise may_not_act_for(as_held_by(call.key, agent))
 
 
 def _check_author(call: Call, snapshot: Snapshot) -> None:

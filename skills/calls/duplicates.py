@@ -126,6 +126,8 @@ def _held_by(twin: Call) -> Refused:
 def _owner(proposal: Proposal) -> str:
     owner = proposal.parent or proposal.agent
     assert owner
+    if not proposal.parent and proposal.key and proposal.key.requester_id:
+        return f"{owner.id}/{proposal.key.requester_id}"  # one person must not use up another's
     return owner.id
 
 

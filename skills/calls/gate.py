@@ -37,6 +37,7 @@ from skills.calls.recovery import enqueue
 from skills.calls.tries import why_not_sent
 from skills.calls.verdicts import RETRYABLE
 from skills.catalog.grants import (
+    as_held_by,
     check_pin,
     check_pin_of_step,
     may_act_for,
@@ -254,9 +255,9 @@ def _name_requester(call: Call, username: str) -> None:
     if not username:
         return
     assert call.agent
-    call.requester = active_person(username)
-    if not (call.requester and may_act_for(call.agent, call.requester)):
-        raise may_not_act_for(call.agent)
+    agent, call.requester = as_held_by(call.key, call.agent), active_person(username)
+    if not (call.requester and may_act_for(agent, call.requester)):
+        raise may_not_act_for(agent)
 
 
 # From a decision to what is stored. Each returns None if the basis no longer holds.

@@ -32,7 +32,7 @@ def usable_by(call: Call) -> QuerySet[File]:
     if not (call.is_live or call.requester_id):
         return File.objects.filter(person=None, agent=None)  # made by the operator's evaluations
     theirs = storage.owned_by(call.requester_id)
-    return theirs | readable_with(call.key) if call.key and call.key.agent_id else theirs
+    return theirs | readable_with(call.key) if call.key and owning_agent(call) else theirs
 
 
 def readable_with(key: Key) -> QuerySet[File]:
@@ -53,8 +53,9 @@ def check_may_upload(key: Key) -> None:
 
 
 def owning_agent(call: Call) -> str | None:
-    """An agent that runs here serves many people, so its name opens none of their files."""
-    return call.key.agent_id if call.key else None
+    """An agent that runs here, or in people's own clients, serves many of them, so its name opens
+    none of their files."""
+    return call.key.agent_id if call.key and not call.key.requester_id else None
 
 
 class FileSerializer(serializers.Serializer[Any]):

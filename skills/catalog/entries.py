@@ -20,6 +20,7 @@ from skills.catalog.definitions.setup import (
     ListDefinition,
     ModelDefinition,
 )
+from skills.catalog.grants import revoke_lapsed_clients
 from skills.catalog.idle import idle_problems_of_agent, idle_problems_of_connection
 from skills.catalog.models import Agent, Connection, Entry, LanguageModel, Skill, ValueList, Version
 from skills.catalog.references import DEFAULT_MODEL, missing
@@ -80,6 +81,8 @@ def save_entry(
     entry.save()
     facts = {"secret_changed": True} if secret_changed else {}
     entry.trail.record(f"{table.kind}.saved", actor=actor, before=before, after=after, **facts)
+    if isinstance(entry, Agent):
+        revoke_lapsed_clients(entry, actor)
     return True
 
 

@@ -1,16 +1,18 @@
 """Which versions an agent may call, for whom, and issuing the keys that it calls with."""
 
 from collections.abc import Collection
+from copy import copy
 from datetime import timedelta
 from typing import Any
 
-from accounts.keys import issue_key
+from accounts.keys import connected_clients, issue_key, revoke_key
 from accounts.models import Key, Person, active_person
+from accounts.roles import ASKING_ROLES
 from accounts.scopes import UNLIMITED, Scope
 from audit.actors import Actor
 from countersign.errors import Refused
 from countersign.messages import gettext as _
-from skills.catalog.definitions.setup import ANYONE
+from skills.catalog.definitions.setup import ANYONE, AgentDefinition
 from skills.catalog.models import Agent, Skill, Version, VersionStatus
 from skills.catalog.models.skills import read_definitions
 from skills.catalog.pins import Bucket, resolve
@@ -30,7 +32,14 @@ ABOUT_THE_REPLY = (
 
 
 def agent_of(key: Key) -> Agent:
-    agent: Agent = current_snapshot().rows[key.agent_id]
+    return as_held_by(key, current_snapshot().rows[key.agent_id])
+
+
+def as_held_by(key: Key | None, agent: Agent) -> Agent:
+    """A connected client's agent acts for the client's person alone, whatever `acts_for` says."""
+    if key and key.requester_id:
+        agent = copy(agent)
+        agent.only_for = key.requester_id
     return agent
 
 
@@ -117,14 +126,34 @@ def in_any(person: Person | None, groups: Collection[str]) -> bool:
 
 def may_act_for(agent: Agent, person: Person) -> bool:
     """Whether the agent's keys may name the person. With no `acts_for`, they name nobody."""
+    if agent.only_for:
+        return person.id == agent.only_for and may_connect(agent.definition, person)
     groups = agent.definition.acts_for
     return ANYONE in groups or not person.group_names.isdisjoint(groups)
+
+
+def may_connect(agent: AgentDefinition, person: Person) -> bool:
+    """Whether the person may use the agent from an MCP client of their own."""
+    return agent.oauth and person.has_role(*ASKING_ROLES) and person.is_within(agent.allowed_groups)
+
+
+def revoke_lapsed_clients(changed: Agent | Person, actor: Actor) -> None:
+    """Revoke the clients that a change has shut out, so that undoing it revives none."""
+    theirs = {"agent_id" if isinstance(changed, Agent) else "requester": changed.pk}
+    clients = list(connected_clients().filter(**theirs).prefetch_related("requester__groups"))
+    agents = Agent.objects.in_bulk({it.agent_id for it in clients})
+    for it in clients:
+        if it.requester and not may_connect(agents[it.agent_id].definition, it.requester):
+            reason = _("This person may no longer connect a client to this agent.")
+            revoke_key(it, actor=actor, reason=reason)
 
 
 def may_not_act_for(agent: Agent) -> Refused:
     """The refusal of an `on_behalf_of`. Its text depends only on the agent, so that a key cannot
     use it to learn which usernames exist."""
-    if not agent.definition.acts_for:
+    if agent.only_for:
+        message = _("A connected client acts only for its own person, while they may use %s.")
+    elif not agent.definition.acts_for:
         message = _(
             "The agent %s may name nobody in on_behalf_of. An administrator can set its acts_for"
             ' to some groups, or to "*" for anyone.'

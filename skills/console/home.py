@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 
 from accounts.console import page, render_page, viewer
 from accounts.models import Key, Person
-from accounts.roles import Role
+from accounts.roles import ASKING_ROLES, Role
 from approvals.cards import Tone
 from approvals.eligibility import waiting_for
 from approvals.models import Channel
@@ -126,7 +126,7 @@ def _last_changed_skills() -> list[tuple[Skill, bool]]:
 def _setting_up(person: Person) -> Iterator[Task]:
     if not person.has_role(Role.ADMIN):
         return
-    now, keys = timezone.now(), Key.objects.filter(revoked_at=None)
+    now, keys = timezone.now(), Key.objects.filter(revoked_at=None, requester=None)
     # A key that was issued for only a few days is meant to run out.
     ending = keys.filter(expires_at__range=(now, now + NOTICE), created_at__lt=now - NOTICE)
     if count := ending.count():
@@ -161,5 +161,5 @@ def _overseeing(person: Person) -> Iterator[Task]:
 
 
 def _asking(person: Person) -> Iterator[Task]:
-    if person.has_role(*requests.ASKING_ROLES) and requests.agents_for(person):
+    if person.has_role(*ASKING_ROLES) and requests.agents_for(person):
         yield Task(_("Ask an agent"), _("Say what you need, in your own words."), "ask")

@@ -20,13 +20,13 @@ from django_stubs_ext import StrOrPromise
 
 from accounts.console import page, viewer
 from accounts.models import Person
-from accounts.roles import Role
+from accounts.roles import ASKING_ROLES, Role
 from approvals.eligibility import waiting_for
 from countersign.sql import execute
 from skills.calls.access import to_keep_or_undo, unknown_for
 from skills.calls.standing import spot_checks
 from skills.calls.standing.status import READERS
-from skills.runs.requests import ASKING_ROLES, stuck_for
+from skills.runs.requests import stuck_for
 
 # What waits for a person, by the route of the page where they deal with it.
 WORK: dict[str, Callable[[Person], QuerySet[Any]]] = {
@@ -77,6 +77,7 @@ MENU = {
         Item(_("People"), "person", "admin:accounts_person_changelist", (ADMIN,)),
         Item(_("Groups"), "groups", "admin:accounts_group_changelist", (ADMIN,)),
         Item(_("Keys"), "key", "admin:accounts_key_changelist", (ADMIN,)),
+        Item(_("Connected clients"), "devices", "all_clients", (ADMIN,)),
         Item(_("Notifications"), "notifications", "admin:approvals_channel_changelist", (ADMIN,)),
     ],
     _("Oversight"): [

@@ -12,7 +12,7 @@ from django.utils import timezone, translation
 from django.utils.cache import patch_vary_headers
 from django.utils.translation.trans_real import parse_accept_lang_header
 
-FOR_PROGRAMS = ("/api/", "/mcp", "/healthz", "/metrics")
+FOR_PROGRAMS = ("/api/", "/mcp", "/oauth/", "/.well-known/", "/healthz", "/metrics")
 ZONE_COOKIE = "time_zone"  # console.js sets it
 
 Responder = Callable[[HttpRequest], HttpResponseBase]

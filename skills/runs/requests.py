@@ -6,7 +6,7 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 
 from accounts.models import Key, Person, active_person
-from accounts.roles import Role
+from accounts.roles import ASKING_ROLES, Role
 from audit.actors import Actor
 from audit.log import Trail
 from countersign import jsontext
@@ -29,7 +29,6 @@ from skills.runs.transcript import Transcript
 
 LONGEST_INPUT = 20_000
 STUCK = (Run.State.NEEDS_ATTENTION, Run.State.FAILED)
-ASKING_ROLES = tuple(role for role in Role if role != Role.AUDITOR)  # auditors change nothing
 
 
 def visible_to(person: Person) -> QuerySet[Run]:

@@ -7,6 +7,7 @@ from typing import Any
 from django.db import transaction
 
 from accounts.models import Person
+from accounts.roles import ASKING_ROLES
 from countersign.errors import Refused
 from countersign.messages import gettext as _
 from countersign.messages import in_english
@@ -19,7 +20,6 @@ from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.grants import in_any
 from skills.catalog.models import Agent
 from skills.catalog.search import indexes_for
-from skills.runs.requests import ASKING_ROLES
 
 
 @dataclass(frozen=True)

@@ -99,7 +99,7 @@ def with_less_proof(walker, row, data):
         attempts["a session and no key"] = {"key": None}
         if row.method == "POST":
             attempts["a key that only reads"] = {"key": walker.reading_keys[name]}
-    elif name and row.method == "POST":
+    elif name and row.method == "POST" and not row.is_for_programs:
         attempts["no CSRF token"] = {"token": False}
     elif name and "nobody" not in row.admitted:
         attempts["a key and no session"] = {"session": False}

@@ -101,7 +101,7 @@ class Walker:
         if method == "GET":
             url += ("&" if "?" in url else "?") * bool(data) + urlencode(data, doseq=True)
             body, kind = "", ""
-        elif url.startswith("/api/") and not files:
+        elif url.startswith(("/api/", "/oauth/register")) and not files:
             body, kind = json.dumps(data), "application/json"
         else:
             body, kind = encode_multipart(BOUNDARY, data | files), MULTIPART_CONTENT

@@ -7,7 +7,7 @@ from unittest.mock import patch
 from django.core.files.base import ContentFile
 from django.utils import timezone
 
-from accounts.keys import find_key
+from accounts.keys import connected_clients, find_key
 from accounts.models import Group
 from accounts.people import add_person, set_password
 from accounts.roles import Role
@@ -40,6 +40,7 @@ from tests.support.library import (
     define,
     standard,
 )
+from tests.support.oauth import Program
 from tests.support.policy import SMALL
 from tests.support.servers import calls, says
 
@@ -71,7 +72,7 @@ def furnish(cast, backend, model):
     with patch.dict(os.environ, SHOP_SECRET="SHOP-SECRET", MODEL_SECRET="MODEL-SECRET"):
         things = _set_up(cast, backend, model)
     things |= _calls(cast, backend) | _runs(cast, model) | _belongings(cast)
-    things |= _authoring(cast, model) | _knowledge() | _standing(cast)
+    things |= _authoring(cast, model) | _knowledge() | _standing(cast) | _client(cast)
     for name in ("approval", "own_approval", "confirmation", "publication"):
         things[f"{name}_digest"] = Approval.objects.get(pk=things[name]).digest
     assert cast.former.console  # signed in while they still could
@@ -194,6 +195,15 @@ def _belongings(cast):
         "memory": memories.save(person, actor=person.actor, **memory).pk,
         "file": storage.upload(ContentFile(b"FILE-TEXT", "a.txt"), actor=person.actor).pk,
         "agents_file": storage.upload(ContentFile(b"a", "a.txt"), actor=cast.agent.holder.actor).pk,
+    }
+
+
+def _client(cast):
+    define({"kind": "agent", "name": "desk", "allowed_groups": ["support"], "oauth": True})
+    program = Program().connect(cast.requester)
+    return {
+        "consent": program.consent_url().partition("?")[2],
+        "client": connected_clients().get().pk,
     }
 
 

@@ -153,7 +153,7 @@ def test_only_an_agents_living_key_gets_in(cast, web):
     Key.objects.filter(pk=find_key(expired).pk).update(expires_at=past)
     for key in (None, "cs_wrong", "é", revoked, expired, cast.admin.key):
         reply = web.post(key, PING)
-        assert (reply.status, reply.headers["WWW-Authenticate"]) == (401, "Bearer")
+        assert (reply.status, reply.headers["WWW-Authenticate"].split()[0]) == (401, "Bearer")
     assert web.post(cast.agent.key, PING).status == 200
 
 

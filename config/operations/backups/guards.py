@@ -37,6 +37,7 @@ from skills.catalog.models import Agent, Skill, StandingApproval
 from skills.catalog.pauses import set_paused
 from skills.catalog.references import destination_of
 from skills.catalog.releases.standing import revoke
+from skills.oauth.tokens import forget_tokens
 from skills.runs.restores import mark_open_runs
 
 logger = logging.getLogger(__name__)
@@ -91,7 +92,8 @@ def withdraw_again(*lists: Path, actor: Actor) -> int:
 
 
 def _keys(lost: list[Withdrawal], actor: Actor) -> Iterator[str]:
-    for key in Key.objects.filter(pk__in=_ids(lost, "key.revoked", "key"), revoked_at=None):
+    ids = _ids(lost, "key.revoked", "key") | _ids(lost, "client.revoked", "key")
+    for key in Key.objects.filter(pk__in=ids, revoked_at=None):
         revoke_key(key, actor=actor)
         yield key.id
 
@@ -114,15 +116,21 @@ def _people(lost: list[Withdrawal], actor: Actor) -> Iterator[str]:
 def _agents(lost: list[Withdrawal], actor: Actor) -> Iterator[str]:
     left = {it.subjects["agent"]: it.left for it in lost if it.type == "agent.saved" and it.left}
     for agent in Agent.objects.filter(pk__in=left):
-        had = agent.definition
-        later = had.model_copy(update={key: tuple(it or ()) for key, it in left[agent.pk].items()})
+        had, lists = agent.definition, dict(left[agent.pk])
+        oauth = bool(lists.pop("oauth", False)) and had.oauth
+        later = had.model_copy(update={key: tuple(it or ()) for key, it in lists.items()})
         skills = tuple(grant for grant in had.skills if _still_gives(later, grant))
         acts_for = _common(had.acts_for, later.acts_for, anyone=ANYONE)
         askers = _common(had.allowed_groups or ("",), later.allowed_groups or ("",), anyone="")
         # No group in common cannot be stored, as an empty list lets everyone ask.
         groups = tuple(filter(None, askers)) if askers else had.allowed_groups
         kept = had.model_copy(
-            update={"skills": skills, "acts_for": acts_for, "allowed_groups": groups}
+            update={
+                "skills": skills,
+                "acts_for": acts_for,
+                "allowed_groups": groups,
+                "oauth": oauth,
+            }
         )
         must_pause = not askers
         try:
@@ -181,6 +189,7 @@ class Doubted:
 
 def doubt_open_work(*, actor: Actor) -> Doubted:
     note_lost_work()
+    forget_tokens()
     writes = Call.objects.filter(is_write=True)
     waiting, unknown = (writes.filter(state=it) for it in (State.WAITING, State.UNKNOWN))
     unknown_before = unknown.count()

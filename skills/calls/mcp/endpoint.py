@@ -18,24 +18,32 @@ from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from accounts.api import BAD_KEY
+from accounts.console import own_address
 from accounts.keys import find_key
 from accounts.models import Key
 from countersign import jsontext
+from countersign.errors import Refused
 from countersign.messages import gettext as _
 from skills.calls.mcp.handler import Threads
+from skills.oauth import tokens
 
 PARSE_ERROR, INVALID_REQUEST, INTERNAL_ERROR = -32700, -32600, -32603  # JSON-RPC's codes
 HEADERS = [(b"cache-control", b"no-store"), (b"x-content-type-options", b"nosniff")]
-HEADERS_OF_STATUS = {401: {"WWW-Authenticate": "Bearer"}, 405: {"Allow": "POST"}}
 
 logger = logging.getLogger(__name__)
 
 
 class TurnedAway(Exception):
-    def __init__(self, status: int, message: str, code: int = INVALID_REQUEST) -> None:
+    def __init__(
+        self,
+        status: int,
+        message: str,
+        code: int = INVALID_REQUEST,
+        headers: dict[str, str] | None = None,
+    ) -> None:
         error = {"code": code, "message": jsontext.storable(message)}
         body = {"jsonrpc": "2.0", "id": None, "error": error}
-        self.response = JSONResponse(body, status, HEADERS_OF_STATUS.get(status))
+        self.response = JSONResponse(body, status, headers)
 
 
 class Endpoint:
@@ -59,10 +67,10 @@ class Endpoint:
             await app(scope, _replaying(body, receive), send_with_headers)
 
     async def _admit(self, request: Request) -> tuple[ASGIApp, bytes]:
-        _check_address(request)
-        key = await self._key_of(request)
+        key = await self._key_of(request, _checked_address(request))
         if request.method != "POST":
-            raise TurnedAway(405, _("Send each message as a POST. There are no sessions."))
+            said = _("Send each message as a POST. There are no sessions.")
+            raise TurnedAway(405, said, headers={"Allow": "POST"})
         body = await _body_of(request)
         message = _message_in(body)
         # The SDK takes over a second to import, which must not hold up other requests.
@@ -72,32 +80,50 @@ class Endpoint:
         await asyncio.shield(self._protocol)
         from skills.calls.mcp.protocol import Exchange
 
-        return Exchange(key, _person_named_by(request), message, self._threads), body
+        return Exchange(key, _person_named_by(request, key), message, self._threads), body
 
-    async def _key_of(self, request: Request) -> Key:
+    async def _key_of(self, request: Request, address: str) -> Key:
         scheme, _space, secret = request.headers.get("Authorization", "").partition(" ")
         if scheme.lower() != "bearer":
-            raise TurnedAway(401, _("Send an agent's key, as Authorization: Bearer KEY."))
+            said = _("Sign in with OAuth, or send an agent's key as Authorization: Bearer KEY.")
+            raise _challenge(address, said, error="")
+        is_a_token = (secret := secret.strip()).startswith(tokens.ACCESS_PREFIX)
         try:
-            key = await self._threads.run(find_key, secret.strip())
+            if is_a_token:
+                key = await self._threads.run(tokens.find_client, secret, address)
+            else:
+                key = await self._threads.run(find_key, secret)
+        except Refused as refusal:  # not 401, at which a client would ask its person to sign in
+            raise TurnedAway(403, refusal.message) from None
         except Error:
             logger.exception("A key could not be looked up.")
             raise TurnedAway(503, _("The database is not answering."), INTERNAL_ERROR) from None
+        if not key and is_a_token:
+            raise _challenge(address, _("This token is wrong, expired or revoked."))
         if not key:
-            raise TurnedAway(401, str(BAD_KEY))
+            raise _challenge(address, str(BAD_KEY))
         if key.person:
-            raise TurnedAway(401, _("This needs an agent's key."))
+            raise _challenge(address, _("This needs an agent's key."))
         return key
 
 
-def _check_address(request: Request) -> None:
-    """Check Host and Origin against ALLOWED_HOSTS, as MCP requires to stop DNS rebinding."""
+def _challenge(address: str, message: str, error: str = "invalid_token") -> TurnedAway:
+    """A 401 that tells a client where to learn how to sign in (RFC 9728)."""
+    terms = {"error": error, "resource_metadata": address + tokens.METADATA, "scope": tokens.SCOPE}
+    said = ", ".join(f'{name}="{value}"' for name, value in terms.items() if value)
+    return TurnedAway(401, message, headers={"WWW-Authenticate": f"Bearer {said}"})
+
+
+def _checked_address(request: Request) -> str:
+    """The server's own address. Host and Origin must be among ALLOWED_HOSTS, as MCP requires to
+    stop DNS rebinding."""
     try:
-        ASGIRequest(request.scope, BytesIO()).get_host()
+        (as_django := ASGIRequest(request.scope, BytesIO())).get_host()
     except DisallowedHost:
         raise TurnedAway(421, _("Add this host name to COUNTERSIGN_HOSTS.")) from None
     if not all(map(_is_our_own, request.headers.getlist("Origin"))):
         raise TurnedAway(403, _("Pages of another origin may not call this server."))
+    return own_address(as_django)
 
 
 def _is_our_own(origin: str) -> bool:
@@ -108,12 +134,15 @@ def _is_our_own(origin: str) -> bool:
     return bool(domain) and validate_host(domain, settings.ALLOWED_HOSTS)
 
 
-def _person_named_by(request: Request) -> str:
+def _person_named_by(request: Request, key: Key) -> str:
     """A username, in UTF-8 or percent-encoded, since many clients send only ASCII headers."""
     names = request.headers.getlist("On-Behalf-Of")
     if len(names) > 1:
         raise TurnedAway(400, _("Send On-Behalf-Of at most once."))
-    return unquote("".join(names).encode("latin-1").decode(errors="replace"))
+    named = unquote("".join(names).encode("latin-1").decode(errors="replace"))
+    if key.requester and named not in ("", key.requester.username):
+        raise TurnedAway(403, _("A connected client cannot name another person."))
+    return key.requester.username if key.requester else named
 
 
 async def _body_of(request: Request) -> bytes:

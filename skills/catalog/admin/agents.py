@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import Any
 
 from django import forms
-from django.conf import settings
 from django.contrib import admin
 from django.db.models import F
 from django.http import HttpRequest, HttpResponse
@@ -15,7 +14,7 @@ from django.utils.text import Truncator
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
-from accounts.console import posted, viewer
+from accounts.console import own_address, posted, viewer
 from accounts.forms import Checkboxes, SecretField
 from accounts.models import Group, Key
 from countersign.messages import retold
@@ -43,7 +42,7 @@ class AgentForm(EntryForm[Agent]):
         help_text=_("A skill that changes something is granted only when ticked by name."),
     )
     allowed_groups = Checkboxes(
-        label=_("Who may start its runs"),
+        label=_("Who may start its runs or connect a client"),
         required=False,
         help_text=_("With none ticked, anyone who can ask an agent may."),
     )
@@ -51,6 +50,11 @@ class AgentForm(EntryForm[Agent]):
         label=_("Whom its key may act for"),
         required=False,
         help_text=_("With none ticked, it may name nobody."),
+    )
+    oauth = forms.BooleanField(
+        label=_("People may connect their own MCP clients"),
+        required=False,
+        help_text=_("They sign in from the client and need no key. Each call is for that person."),
     )
     steps = Count(
         Limits,
@@ -80,7 +84,7 @@ class AgentForm(EntryForm[Agent]):
     sections = {
         _("What it is"): ["name", "title", "description", "suggestions"],
         _("How it thinks"): ["model", "instructions"],
-        _("What it may do"): ["skills", "allowed_groups", "acts_for"],
+        _("What it may do"): ["skills", "allowed_groups", "oauth", "acts_for"],
         _("Limits for each message"): list(Limits.model_fields),
         _("If it runs elsewhere"): ["callback_url", "secret"],
     }
@@ -134,23 +138,24 @@ class AgentAdmin(PausableAdmin):
         form = AgentKeyForm(posted(request), agent)
         # A new key is shown in this response, since a redirect would have to keep it somewhere.
         issued = form.submit(viewer(request).actor) if form.is_bound else None
-        keys = Key.objects.filter(agent_id=agent.id)
+        keys = Key.objects.filter(agent_id=agent.id, requester=None)
         return self.render(
             request,
             "catalog/connect.html",
             agent,
             form=form,
             issued=issued,
+            address=own_address(request),
             names_anyone=ANYONE in agent.definition.acts_for,
             has_skills=bool(granted_versions(agent)),
             snippets=snippets_for(
-                index_for(agent, None, scope=scope_of(issued)), _address(request)
+                index_for(agent, None, scope=scope_of(issued)), own_address(request)
             ),
             keys=keys.order_by(F("revoked_at").desc(nulls_first=True), "-created_at"),
         )
 
     def revoke_key(self, request: HttpRequest, id: str, key_id: str) -> HttpResponse:
-        revoke_all(request, [get_object_or_404(Key, pk=key_id, agent_id=id)])
+        revoke_all(request, [get_object_or_404(Key, pk=key_id, agent_id=id, requester=None)])
         return redirect(self.url("connect", id))
 
     def form_context(self, request: HttpRequest, form: AgentForm) -> dict[str, Any]:
@@ -179,10 +184,3 @@ def _callback_warnings(agent: Agent) -> Iterator[str]:
     if latest := failing.order_by("-created_at").first():
         message = _("Its callback has not taken some messages (%(count)d). %(problem)s")
         yield message % {"count": failing.count(), "problem": retold(latest.problem)}
-
-
-def _address(request: HttpRequest) -> str:
-    """The server's URL as the administrator reached it. An https PUBLIC_URL wins, as TLS may end at
-    a proxy that we cannot see."""
-    public: str = settings.PUBLIC_URL
-    return public if public.startswith("https:") else request.build_absolute_uri("/").rstrip("/")

@@ -8,6 +8,7 @@ from django import forms
 from django.conf import settings
 from django.contrib import admin, messages
 from django.core.cache import cache
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.template.loader import render_to_string
 from django.urls import URLPattern
@@ -159,6 +160,9 @@ class KeyAdmin(FormAdmin):
             self.route("", self.changelist_view, "changelist"),
             self.route("add/", self.issue, "add"),
         ]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Key]:
+        return Key.objects.filter(requester=None)  # connected clients have their own page
 
     def issue(self, request: HttpRequest) -> HttpResponse:
         form = KeyForm(posted(request), None)

@@ -205,6 +205,7 @@ class AgentDefinition(Part):
     skills: tuple[Annotated[Line, AfterValidator(_grant)], ...] = ()
     allowed_groups: tuple[Line, ...] = ()
     acts_for: tuple[Line, ...] = ()
+    oauth: bool = False
     suggestions: tuple[Line, ...] = ()
     limits: Limits = Limits()
     callback: Callback | None = None

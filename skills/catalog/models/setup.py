@@ -121,6 +121,7 @@ class Agent(Entry):
     secret = models.TextField(blank=True)  # encrypted; it signs what its callback is sent
 
     kind = "agent"
+    only_for: str | None = None  # a person's id, on the copy that their connected client holds
 
     class Meta(Entry.Meta):
         verbose_name = _("agent")

@@ -24,6 +24,7 @@ LABELS = {
     "risk": _("Risk"),
     "agent": _("Agent"),
     "requester": _("Requester"),
+    "client": _("Client"),
     "arguments": _("Arguments"),
     "input": _("The user said"),
     "questions": _("The agent asked"),

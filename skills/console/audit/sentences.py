@@ -108,6 +108,8 @@ SENTENCES = {
     "knowledge.removed": gettext_lazy("%(actor)s removed %(document)s from %(base)s"),
     "key.issued": gettext_lazy("%(actor)s issued a key for %(person)s%(agent)s"),
     "key.revoked": gettext_lazy("%(actor)s revoked a key"),
+    "client.connected": gettext_lazy("%(actor)s connected the client %(client)s to %(agent)s"),
+    "client.revoked": gettext_lazy("%(actor)s revoked the client %(client)s of %(person)s"),
     "person.added": gettext_lazy("%(actor)s added %(person)s"),
     "person.changed": gettext_lazy("%(actor)s changed %(person)s"),
     "person.password_set": gettext_lazy("%(actor)s set the password of %(person)s"),

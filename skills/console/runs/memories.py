@@ -12,12 +12,12 @@ from django.utils.translation import gettext_lazy as _
 
 from accounts.console import page, posted, render_page, viewer
 from accounts.forms import SeenField, Values, refuse_if_stale
+from accounts.roles import ASKING_ROLES
 from countersign import jsontext
 from countersign.errors import Refused
 from countersign.locks import lock
 from skills.runs import memories
 from skills.runs.models import Memory
-from skills.runs.requests import ASKING_ROLES
 
 
 class MemoryForm(forms.Form):

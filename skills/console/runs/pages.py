@@ -14,6 +14,7 @@ from django.views.decorators.http import require_POST
 
 from accounts.console import page, posted, render_page, reporting_refusals, viewer
 from accounts.models import Person
+from accounts.roles import ASKING_ROLES
 from approvals.cards import Card, Outcome, Tone
 from approvals.eligibility import objection
 from approvals.models import Vote
@@ -135,7 +136,7 @@ class MessageForm(forms.Form):
     step = forms.IntegerField(required=False)
 
 
-@page(*requests.ASKING_ROLES)
+@page(*ASKING_ROLES)
 def ask(request: HttpRequest) -> HttpResponse:
     person, form = viewer(request), MessageForm(posted(request))
     agents = requests.agents_for(person)
@@ -234,7 +235,7 @@ def confirm(request: HttpRequest, id: str, approval_id: str) -> HttpResponse:
     return _back_to(run, person)
 
 
-@page(*requests.ASKING_ROLES)
+@page(*ASKING_ROLES)
 def stuck(request: HttpRequest) -> HttpResponse:
     shown = page_of(request, requests.stuck_for(viewer(request)).order_by("created_at"))
     return render_page(

@@ -9,6 +9,7 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
 from accounts.console import page, render_page, reporting_refusals, viewer
+from accounts.roles import ASKING_ROLES
 from countersign.errors import Refused
 from countersign.messages import retold
 from skills.calls import access
@@ -18,7 +19,6 @@ from skills.catalog.definitions.contracts import is_file
 from skills.catalog.definitions.skill import SkillDefinition
 from skills.console.workflows.diagram import boxes_of
 from skills.files import storage
-from skills.runs.requests import ASKING_ROLES
 from skills.workflows import starts
 
 
