@@ -1,158 +1,158 @@
-"""The same request, after a result that its agent never collected, gets that result."""
+"""Idempotency keys, identical writes and rate limits."""
 
 from datetime import timedelta
 
-import pytest
-from django.utils import timezone
+from django.db.models import F
 
 from skills.calls.models import Call
-from skills.calls.tasks import send_call
+from skills.catalog.models import Agent
 from tests.support.calls import (
     DRAFT,
-    EAST,
-    PAID,
     PAY,
-    approved,
+    answer,
+    deliver,
     draft,
     ending,
-    grant,
+    look,
+    pay,
     propose,
-    reconcile,
+    refunds_with,
 )
-from tests.support.cast import events, together
-from tests.support.library import LIST_REFUNDS, changed
-from tests.support.policy import Shop, with_policy
-from tests.support.servers import Answer
-
-WAITS = ("needs_confirmation", "awaiting_approval")
+from tests.support.cast import Caller, together
+from tests.support.instance import wait_for
+from tests.support.library import LIST_REFUNDS, REFUND, SUPPORT, changed, define
 
 
-def paid_unseen(cast, **arguments):
-    send_call((call := approved(cast, **arguments))["call_id"])
-    return call
+def other_agent():
+    define(changed(SUPPORT, name="other"))
+    return Caller(Agent.objects.get(name="other"))
 
 
-def test_it_is_given_once_and_marked(cast, backend):
-    first = paid_unseen(cast)
+def test_a_repeated_key_returns_the_same_call_as_it_stands_now(cast, backend):
+    call = propose(cast, once="k")
+    cast.reviewer.decide(call)
+    deliver(cast, call)
 
-    again, third = propose(cast), propose(cast)
+    again = propose(cast, once="k", amount=100.0)
 
-    assert (again["call_id"], again["data"], again["repeated"]) == (first["call_id"], PAID, True)
-    assert again["message"].startswith("This is the result of an earlier, identical request.")
-    assert (ending(third), third["repeated"]) == (WAITS, False)
+    assert (again["call_id"], again["status"]) == (call["call_id"], "success")
     assert len(backend.got(PAY)) == 1
-    assert events("call.repeated")[0]["was_uncollected"]
 
 
-def test_of_two_at_once_only_one_gets_it(cast):
-    paid_unseen(cast)
+def test_a_key_with_another_body_is_a_mismatch(cast, backend):
+    draft(cast, once="k")
 
-    results = together(lambda: propose(cast), lambda: propose(cast))
-
-    assert sorted(it["repeated"] for it in results) == [False, True]
-
-
-def test_a_rejection_is_given_too(cast):
-    cast.reviewer.decide(propose(cast), "reject", comment="Paid by hand.")
-
-    assert ending(propose(cast)) == ("failed", "rejected")
-
-
-def test_only_the_agents_read_of_the_ending_collects_it(cast):
-    first = approved(cast)
-    cast.agent.result(first)
-    send_call(first["call_id"])
-    cast.requester.result(first), cast.auditor.result(first)
-    assert Call.objects.get().uncollected
-
-    assert cast.agent.result(first)["repeated"] is False
-    assert ending(propose(cast)) == WAITS
+    for response in (
+        draft(cast, "Other", once="k"),
+        draft(cast, once="k", on_behalf_of="requester"),
+        draft(cast, once="k", words="Please"),
+        look(cast, once="k"),
+    ):
+        assert answer(response) == (422, "idempotency_mismatch")
+    assert len(backend.received) == 1
 
 
-def test_a_repeat_by_its_idempotency_key_collects_it(cast):
-    paid_unseen(cast, once="one")
-
-    assert propose(cast, once="one")["status"] == "success"
-    assert ending(propose(cast)) == WAITS
+def test_a_refusal_uses_up_no_key(cast):
+    assert answer(draft(cast, 5, once="k")) == (422, "invalid_arguments")
+    assert answer(draft(cast, once="k")) == (200, "ok")
 
 
-@pytest.mark.parametrize(
-    "other", [{"once": "new"}, {"person": "colleague"}, {"person": None}, {"amount": 101}]
-)
-def test_another_request_is_a_new_call_and_leaves_it_uncollected(cast, other):
-    first = paid_unseen(cast)
+def test_each_agent_has_keys_of_its_own(cast, backend):
+    draft(cast, once="k")
 
-    assert ending(propose(cast, **other)) == WAITS
-    assert Call.objects.get(pk=first["call_id"]).uncollected
-
-
-def test_it_is_kept_for_an_hour(cast):
-    paid_unseen(cast)
-    Call.objects.update(finished_at=timezone.now() - timedelta(minutes=61))
-
-    assert ending(propose(cast)) == WAITS
-
-
-def test_a_write_that_was_answered_in_its_request_is_collected(cast, backend):
-    results = [draft(cast).json() for _each in range(2)]
-
-    assert [it["repeated"] for it in results] == [False, False]
+    assert answer(other_agent().call("draft_reply", {"text": "Other"}, once="k")) == (200, "ok")
     assert len(backend.got(DRAFT)) == 2
 
 
-def test_a_reviewers_edit_does_not_hide_it(cast, backend):
+def test_simultaneous_requests_with_one_key_send_once(cast, backend):
+    assert cast.agent
+
+    responses = together(*[lambda: draft(cast, once="k")] * 6)
+
+    assert len({response.json()["call_id"] for response in responses}) == 1
+    assert len(backend.got(DRAFT)) == 1
+
+
+def test_a_waiting_write_is_returned_to_its_caller_however_it_is_spelt(cast):
     first = propose(cast)
-    cast.reviewer.decide(first, arguments={"amount": 80})
-    assert propose(cast)["call_id"] == first["call_id"]
-    send_call(first["call_id"])
+    refunds_with(description="Pays money back.")
 
-    again = propose(cast)
-
-    assert (again["call_id"], again["repeated"]) == (first["call_id"], True)
-    assert [it.json["amount"] for it in backend.got(PAY)] == [80]
+    assert propose(cast, amount=100.0, reason="other")["call_id"] == first["call_id"]
+    assert propose(cast, amount=100.01)["call_id"] != first["call_id"]
 
 
-def test_an_unknown_outcome_holds_the_request_even_after_an_edit_and_is_given_once_settled(
-    cast, backend
-):
-    backend.on(PAY, Answer({}, 503))
-    cast.reviewer.decide(first := propose(cast), arguments={"amount": 80})
-    send_call(first["call_id"])
-    assert cast.agent.result(first)["status"] == "unknown"
-    assert propose(cast)["code"] == "held"
+def test_a_waiting_write_holds_an_identical_one_from_anyone_else(cast):
+    propose(cast)
 
-    reconcile(cast.second, first, "success")
-
-    assert (again := propose(cast))["repeated"]
-    assert ending(again) == ("success", "ok")
+    assert ending(propose(cast, person="colleague")) == ("failed", "held")
+    by_other = other_agent().call("issue_refund", REFUND, on_behalf_of="requester")
+    assert answer(by_other) == (409, "held")
 
 
-def test_a_rule_that_the_first_call_has_made_false_does_not_hide_it(cast, backend):
-    shop, _published = Shop(backend), with_policy()
-    paid_unseen(cast, amount=500)
-
-    assert propose(cast, amount=500)["repeated"]
-    assert propose(cast, amount=500)["code"] == "rule_violated"
-    assert shop.payments == [500]
-
-
-def test_a_read_that_needed_approval_is_not_approved_twice(cast):
-    grant(changed(LIST_REFUNDS, name="guarded", risk="high"))
-    first = cast.agent.call("guarded", EAST).json()
-    assert cast.agent.call("guarded", EAST).json()["call_id"] == first["call_id"]
+def test_a_key_that_met_a_waiting_write_stays_with_it(cast):
+    first = propose(cast)
+    propose(cast, once="k")
     cast.reviewer.decide(first)
-    send_call(first["call_id"])
+    deliver(cast, first)
 
-    again = cast.agent.call("guarded", EAST).json()
-
-    assert (again["status"], again["repeated"]) == ("success", True)
+    assert propose(cast, once="k")["call_id"] == first["call_id"]
 
 
-def test_a_result_has_its_cards_address(cast, settings):
-    settings.PUBLIC_URL = "https://countersign.example.com"
+def test_a_finished_write_may_be_asked_for_again(cast):
+    paid, again = pay(cast), propose(cast)
 
-    address = propose(cast)["approval_url"]
+    assert again["status"] == "needs_confirmation"
+    assert again["approval_id"] != paid["approval_id"]
 
-    assert cast.reviewer.console.get(address.removeprefix(settings.PUBLIC_URL)).status_code == 200
-    assert address.startswith(settings.PUBLIC_URL)
-    assert draft(cast).json()["approval_url"] is None
+
+def test_simultaneous_identical_writes_open_one_approval(cast):
+    assert cast.agent
+
+    results = together(*[lambda: propose(cast)] * 3, *[lambda: propose(cast, person=None)] * 3)
+
+    assert sorted(it["code"] for it in results) == ["awaiting_approval"] * 3 + ["held"] * 3
+    assert len(cast.reviewer.get("approvals").json()["results"]) == 1
+
+
+def test_a_write_that_is_being_sent_is_not_sent_beside_itself(cast, backend):
+    release = backend.hang(DRAFT, {"id": 7})
+    assert cast.agent
+
+    def repeat():
+        wait_for(lambda: backend.received)
+        try:
+            return draft(cast), draft(cast, on_behalf_of="colleague")
+        finally:
+            release.set()
+
+    first, (same, other) = together(lambda: draft(cast), repeat)
+
+    assert [answer(it) for it in (first, same, other)] == [
+        (200, "ok"),
+        (202, "running"),
+        (409, "held"),
+    ]
+    assert len(backend.received) == 1
+
+
+def test_a_rate_limit_holds_under_simultaneous_calls(cast, backend):
+    define(changed(LIST_REFUNDS, rate_limit={"calls": 3, "per": "1h"}))
+    assert cast.agent
+
+    responses = together(*[lambda: look(cast)] * 10)
+
+    assert sorted(it.status_code for it in responses) == [200] * 3 + [429] * 7
+    assert len(backend.received) == 3
+
+
+def test_a_rate_limit_counts_only_accepted_calls_inside_its_window(cast):
+    define(changed(LIST_REFUNDS, rate_limit={"calls": 1, "per": "1h"}))
+    cast.agent.call("list_pending_refunds", {})
+    assert look(cast, once="k").status_code == look(cast, once="k").status_code == 200
+
+    limited = look(cast).json()
+    assert (limited["code"], limited["retryable"]) == ("rate_limited", True)
+    assert "Try again in" in limited["message"]
+
+    Call.objects.update(created_at=F("created_at") - timedelta(hours=1))
+    assert look(cast).status_code == 200
