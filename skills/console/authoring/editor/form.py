@@ -109,6 +109,7 @@ class SkillForm(DraftForm):
         samples = [{"user_input": "", **it} for it in data.get("samples", [])]
         sketch: Data = {key: data.get(key) or "" for key in texts} | {
             "name": name,
+            "risk": data.get("risk"),
             "parameters": data.get("parameters") or {},
             "samples": tuple(Sample.model_construct(**it) for it in samples),
         }
