@@ -10,7 +10,13 @@ from importlib.metadata import version
 from itertools import pairwise
 
 import django
-from django.core.management import execute_from_command_line, get_commands, load_command_class
+import django_stubs_ext
+from django.core.management import (
+    CommandError,
+    execute_from_command_line,
+    get_commands,
+    load_command_class,
+)
 
 from config.operations import database, process
 
@@ -25,8 +31,11 @@ def main() -> None:
     process.space_out_rounds()
     atexit.register(gc.freeze)  # or Python spends half a second freeing memory as it exits
     arguments = sys.argv[1:] or ["help"]
-    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
     with process.clean_exit():
+        if arguments[0] == "bridge":
+            _run_without_settings(arguments)
+            return
+        os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
         if arguments[0] in ("version", "--version"):
             print(version("countersign"))
         elif _asks_for_help(arguments) or _verifies_an_export(arguments):
@@ -47,6 +56,17 @@ def _verifies_an_export(arguments: list[str]) -> bool:
         not word.startswith("-") and before not in ("--checkpoint", "--key")
         for before, word in pairwise(arguments[1:])
     )
+
+
+def _run_without_settings(arguments: list[str]) -> None:
+    """Django's own way to run a command would load them, and so create keys."""
+    django_stubs_ext.monkeypatch()  # as the settings do
+    command = load_command_class("config", arguments[0])
+    parser = command.create_parser("countersign", arguments[0])
+    try:
+        command.handle(**vars(parser.parse_args(arguments[1:])))
+    except CommandError as error:
+        sys.exit(str(error))
 
 
 def _run_without_an_instance(arguments: list[str]) -> None:
