@@ -44,7 +44,11 @@ def _save(step: PlannedItem, actor: Actor, publish: bool) -> PlannedItem:
     item, extras = step.item, dict(step.item.extras)
     skill = save_draft(step.draft, actor=actor, revision=step.revision)
     if tool := extras.pop("tool", None):
-        remote_tools.accept(skill, item.connection, tool, actor=actor)
+        if skill.live_id and not publish:
+            # The live version stays as it is, so importing again must not let its calls through.
+            remote_tools.compare(skill, item.connection, tool)
+        else:
+            remote_tools.accept(skill, item.connection, tool, actor=actor)
     known = {"connection": item.connection, "key": item.key, "alias": item.alias}
     Origin(skill=skill, data=item.data, extras=extras, **known).save(force_insert=not step.revision)
     if step.state != "unchanged":

@@ -45,16 +45,32 @@ class Preview(Worded):
 
 
 class RemoteTool(models.Model):
-    """The MCP tool that a skill calls, as people last accepted it and as its server has it now."""
+    """An MCP tool that a skill calls, as people last accepted it and as its server has it now.
 
-    skill = models.OneToOneField(Skill, models.PROTECT, primary_key=True, related_name="remote")
+    A skill has several if its versions call different tools.
+    """
+
+    skill = models.ForeignKey(Skill, models.PROTECT, related_name="remote_tools", db_index=False)
     connection = models.TextField()
+    name = models.TextField()
     accepted = JSONTextField()
     seen = JSONTextField()  # with nothing but a name if the server no longer has it
     changed_at = models.DateTimeField(null=True)  # while the two differ
 
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["skill", "connection", "name"], name="one_baseline_for_each_tool"
+            )
+        ]
+
     def __str__(self) -> str:
-        return str(self.accepted["name"])
+        return self.name
+
+    @property
+    def is_the_drafts(self) -> bool:
+        action = self.skill.draft.action.mcp
+        return bool(action and (action.connection, action.tool) == (self.connection, self.name))
 
     @property
     def is_gone(self) -> bool:

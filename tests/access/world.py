@@ -218,6 +218,7 @@ def _authoring(cast, model):
     RemoteTool.objects.create(
         skill=Skill.objects.get(name="remote_skill"),
         connection="shop",
+        name="ship",
         accepted={"name": "ship"},
         seen={"name": "ship", "description": "Ships."},
         changed_at=timezone.now(),

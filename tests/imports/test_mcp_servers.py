@@ -117,6 +117,8 @@ def test_a_write_to_what_is_no_mcp_server_has_failed(cast, server, backend):
 
 
 def test_a_server_of_the_previous_revision_is_called_too(cast, server, backend):
+    tools = remote_tools.tools_of(Connection.objects.get(name="depot"))
+
     def answer(request):
         results = {
             "initialize": {
@@ -124,6 +126,7 @@ def test_a_server_of_the_previous_revision_is_called_too(cast, server, backend):
                 "capabilities": {"tools": {}},
                 "serverInfo": {"name": "old", "version": "1"},
             },
+            "tools/list": {"tools": tools},
             "tools/call": {"content": [{"type": "text", "text": '{"id": 12345678901234567890}'}]},
         }
         if result := results.get(request.json["method"]):

@@ -29,7 +29,7 @@ from skills.catalog.releases.changes import diff
 from skills.imports import importer, remote_tools
 from skills.imports.bundles import LARGEST_FILE, Bundle, members_in
 from skills.imports.importer import carry_out
-from skills.imports.models import Preview, RemoteTool
+from skills.imports.models import Preview
 from skills.imports.plans import PlannedItem, plan
 from skills.imports.skillmd.writer import files_of
 from skills.imports.sources import Offer, offer_of_files, offer_of_server
@@ -203,12 +203,12 @@ def _check_now(request: HttpRequest) -> HttpResponse:
 
 
 def _review(request: HttpRequest) -> HttpResponse:
-    remote = get_object_or_404(RemoteTool, pk=jsontext.storable(request.POST.get("skill", "")))
+    skill = get_object_or_404(Skill, pk=jsontext.storable(request.POST.get("skill", "")))
     update, seen = "update" in request.POST, request.POST.get("seen", "")
-    for note in remote_tools.review(remote, seen, update=update, actor=viewer(request).actor):
+    for note in remote_tools.review(skill, seen, update=update, actor=viewer(request).actor):
         messages.warning(request, note)
     if not update:
-        messages.success(request, _("%s stays as it is.") % remote.skill.name)
+        messages.success(request, _("%s stays as it is.") % skill.name)
         return redirect("changed_tools")
     messages.success(request, _("Draft updated. Production is unchanged until you publish."))
-    return redirect("admin:catalog_skill_change", remote.skill_id)
+    return redirect("admin:catalog_skill_change", skill.id)

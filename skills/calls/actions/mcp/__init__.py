@@ -1,10 +1,11 @@
 """The `mcp` action: one call of a tool on a remote MCP server."""
 
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, Protocol
 
 from countersign import jsontext
 from countersign.errors import Refused
@@ -28,6 +29,21 @@ from skills.catalog.references import Destination
 PREAMBLE = re.compile(r"\A\s*(?:(?:MCP )?[Ee]rror(?: -?\d+| (?:executing|calling) tool \S+)?: )*")
 
 
+class Baseline(Protocol):
+    """A write's tool, as people accepted it. One that is gone has nothing but its name."""
+
+    exists: bool
+
+    def objection_to(self, tool: dict[str, Any]) -> Refused | None:
+        """Uses no database."""
+
+    def note(self, tool: dict[str, Any]) -> None:
+        """Store what the server listed, for authors to see if it has changed."""
+
+
+BASELINES: list[Callable[[Call], Baseline]] = []  # the one that the imports app plugs in
+
+
 def request(call: Call, destination: Destination) -> dict[str, Any]:
     assert call.definition.action.mcp
     tool = call.definition.action.mcp.tool
@@ -36,7 +52,9 @@ def request(call: Call, destination: Destination) -> dict[str, Any]:
 
 def prepare(call: Call, destination: Destination) -> SendOnce:
     assert destination.connection
-    return partial(signed_in, destination.connection, partial(_send, call, destination.connection))
+    baseline = BASELINES[0](call) if call.is_write else None
+    send = partial(_send, call, destination.connection, baseline)
+    return partial(signed_in, destination.connection, send)
 
 
 def tools_of(connection: Connection) -> list[dict[str, Any]]:
@@ -59,11 +77,23 @@ def tools_of(connection: Connection) -> list[dict[str, Any]]:
 
 
 def _send(
-    call: Call, connection: Connection, credentials: Credentials, may_send: MaySend
+    call: Call,
+    connection: Connection,
+    baseline: Baseline | None,
+    credentials: Credentials,
+    may_send: MaySend,
 ) -> Attempt:
     from skills.calls.actions.mcp import client
 
-    exchange = client.call_tool(call, connection.definition, credentials, may_send)
+    def may_call(listed: dict[str, Any]) -> bool:
+        return not (baseline and baseline.objection_to(credentials.echoes.hide(listed)))
+
+    check = may_call if baseline and baseline.exists else None
+    exchange = client.call_tool(call, connection.definition, credentials, may_send, check)
+    if baseline and exchange.listed:
+        baseline.note(tool := credentials.echoes.hide(exchange.listed))
+        if refusal := baseline.objection_to(tool):
+            return Attempt(failure(refusal.code, refusal.message))
     if (reply := exchange.reply).was_withheld:
         return withheld()
     judge = Judge(call, connection, credentials.echoes.in_reply(reply.status))

@@ -3,7 +3,6 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -11,7 +10,6 @@ import httpx2
 from asgiref.sync import async_to_sync
 from mcp import Client, MCPError, types
 from mcp.client.streamable_http import streamable_http_client
-from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 from pydantic import ValidationError
 from urllib3 import HTTPHeaderDict
 
@@ -47,6 +45,7 @@ class Exchange:
     answer: Any = None  # None unless the work was done
     error: dict[str, Any] = field(default_factory=dict)  # JSON-RPC's, in answer to `tools/call`
     tls_refused: bool = False
+    listed: dict[str, Any] | None = None  # a write's tool, as the server had it just before
 
     @property
     def was_refused(self) -> bool:
@@ -66,8 +65,13 @@ class _TooLarge(Exception):
 
 
 def call_tool(
-    call: Call, connection: ConnectionDefinition, credentials: Credentials, may_send: MaySend
+    call: Call,
+    connection: ConnectionDefinition,
+    credentials: Credentials,
+    may_send: MaySend,
+    may_call: Callable[[dict[str, Any]], bool] | None,
 ) -> Exchange:
+    """With `may_call`, a write leaves only if its tool could be listed, and passes that."""
     assert call.definition.action.mcp
     tool, arguments, is_write = (
         call.definition.action.mcp.tool,
@@ -77,19 +81,22 @@ def call_tool(
     started = time.monotonic()
     departure = Departure(may_send, started + connection.timeout_seconds)
     transport = Transport(connection.base_url, credentials, departure, arguments)
+    listed = None
 
     async def work(client: Client) -> None:
+        nonlocal listed
         if not is_write:
             await client.call_tool(tool, arguments)
             return
         # A tool's listing may ask for some arguments in headers too. The client would learn that
         # from a refusal and call again, so a write lists first, and goes through the session.
-        if client.protocol_version in MODERN_PROTOCOL_VERSIONS:
-            with suppress(MCPError, ValidationError, _TooLarge):
-                async for page in _pages(client):
-                    if tool in page:
-                        break
-        await client.session.call_tool(tool, arguments)
+        try:
+            listed = await _listed(client, transport, tool)
+        except (MCPError, ValidationError, _TooLarge):
+            if may_call:
+                raise
+        if not may_call or (listed and may_call(listed)):
+            await client.session.call_tool(tool, arguments)
 
     own = {"Idempotency-Key": call.id} if is_write else {}
     error = _visit(connection, credentials.headers | own, transport, work)
@@ -100,7 +107,7 @@ def call_tool(
     reply = _reply(transport, record, error, started, is_whole=result is not None)
     if said:
         reply = replace(reply, text=jsontext.dumps(answer))
-    return Exchange(reply, result, said, tls_refused=bool(transport.objection))
+    return Exchange(reply, result, said, tls_refused=bool(transport.objection), listed=listed)
 
 
 def list_tools(connection: ConnectionDefinition, credentials: Credentials) -> Exchange:
@@ -119,6 +126,15 @@ def list_tools(connection: ConnectionDefinition, credentials: Credentials) -> Ex
         tools = [tool for page in pages if page for tool in page["tools"] if tool["name"] in names]
     reply = _reply(transport, transport.latest(), error, started, is_whole=tools is not None)
     return Exchange(reply, tools)
+
+
+async def _listed(client: Client, transport: Transport, name: str) -> dict[str, Any] | None:
+    """A tool with every digit, or only its name if it is gone. None if its page is not JSON."""
+    async for names in _pages(client):
+        if name in names:
+            page = transport.answers_to("tools/list")[-1].get("result")
+            return page and {tool["name"]: tool for tool in page["tools"]}[name]
+    return {"name": name}
 
 
 async def _pages(client: Client) -> AsyncIterator[list[str]]:
