@@ -74,7 +74,7 @@ class Child:
         assert self._process.stdin
         number, was_written = next(self._ids), False
         request = {"id": number, "method": method} | ({} if params is None else {"params": params})
-        answer = self._waiting[number] = asyncio.get_running_loop().create_future()
+        answer = self._waiting[number] = asyncio.Future[Message | None]()
         try:
             # While the pipe is full, requests wait here, where an abandoned one is dropped unsent.
             async with self._writing:

@@ -93,9 +93,9 @@ def watched() -> dict[str, list[tuple[Skill, McpAction]]]:
     found = defaultdict(list)
     for skill in skills:
         versions = [it.definition for it in (skill.live, skill.candidate) if it]
-        actions = [it.action.mcp for it in versions if it.action.mcp] or [skill.draft.action.mcp]
-        for action in filter(None, actions):
-            found[action.connection].append((skill, action))
+        for definition in [it for it in versions if it.action.mcp] or [skill.draft]:
+            if action := definition.action.mcp:
+                found[action.connection].append((skill, action))
     return found
 
 

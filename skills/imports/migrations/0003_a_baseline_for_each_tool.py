@@ -1,8 +1,10 @@
+from typing import Any
+
 import django.db.models.deletion
 from django.db import migrations, models
 
 
-def name_the_tools(apps, schema_editor):
+def name_the_tools(apps: Any, schema_editor: Any) -> None:
     for remote in apps.get_model("imports", "RemoteTool").objects.all():
         remote.name = remote.accepted["name"]
         remote.save(update_fields=["name"])
