@@ -18,9 +18,10 @@ from countersign.messages import gettext as _
 from skills.calls import gate, repeats
 from skills.calls.access import visible_with
 from skills.calls.api import ProposalSerializer, proposal_of
+from skills.calls.cancellations import cancel_own
 from skills.calls.concurrency import patiently
 from skills.calls.mcp.tools import OWN_TOOLS, OwnTool, described, tools_on
-from skills.calls.models import Entrance
+from skills.calls.models import Call, Entrance
 from skills.calls.results import Result, result_of
 from skills.calls.waits import watch_of
 from skills.catalog.grants import acted_for, agent_of
@@ -111,14 +112,20 @@ class Handler:
         once = checked_idempotency_key(terms.idempotency_key)
         return result_of(gate.submit(proposal_of(body, self._key, Entrance.MCP, once)))
 
-    def status(self, call_id: str) -> Result:
+    def find(self, call_id: str) -> Call:
         calls = visible_with(self._key).filter(pk=jsontext.storable(call_id))
         if self._person:  # the id comes from a model, which serves this person and no other
             calls = calls.filter(requester=self._person)
         if not (call := calls.first()):
             raise Refused("not_found", _("There is no such call, or it is not yours to see."))
-        repeats.collect(call)
+        return call
+
+    def status(self, call_id: str) -> Result:
+        repeats.collect(call := self.find(call_id))
         return result_of(call)
+
+    def cancel(self, call_id: str) -> Call:
+        return cancel_own(self.find(call_id), actor=self._key.holder)
 
     def search(self, query: str, domain: str, limit: jsontext.Number) -> dict[str, Any]:
         query = jsontext.storable(query)

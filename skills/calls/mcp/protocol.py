@@ -3,14 +3,14 @@
 import logging
 import re
 import secrets
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib.metadata import version
 from typing import Any
 
 from django.db import InterfaceError, OperationalError
 from mcp import MCPError, types
-from mcp.server import Server, ServerRequestContext
+from mcp.server import Server, ServerRequestContext, apply_extensions
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from starlette.types import Message, Receive, Scope, Send
 
@@ -18,7 +18,8 @@ from accounts.models import Key
 from countersign import jsontext
 from countersign.errors import Refused
 from countersign.messages import gettext as _
-from skills.calls.mcp.handler import Handler, Terms, Threads
+from skills.calls.mcp.handler import Handler, Returned, Terms, Threads
+from skills.calls.mcp.tasks import Tasks
 from skills.calls.mcp.tools import CALL, PREFIX, SEARCH
 from skills.calls.models import READY
 from skills.calls.results import Result
@@ -85,6 +86,7 @@ class Exchange:
             # reads.
             get_tool_input_schema=lambda name: None,
         )
+        apply_extensions(server, [Tasks(self)])
         manager = StreamableHTTPSessionManager(server, json_response=True, stateless=True)
         async with manager.run():
             await manager.handle_request(scope, receive, self._fractions.unmarking(send))
@@ -114,13 +116,22 @@ class Exchange:
                 result = await self._use(handler, params.name, arguments)
             except Refused as refusal:
                 result = _own_result(params.name, "failed", refusal.code, refusal.message)
-            text = jsontext.dumps(result.as_data())
-            return types.CallToolResult(
-                content=[types.TextContent(text=text)],
-                # Parsed back from the text, in which lone surrogates have been replaced.
-                structured_content=self._fractions.marked(jsontext.stored(text)),
-                is_error=result.status in ("failed", "unknown"),
-            )
+            return self.tool_result(result)
+
+    def tool_result(self, result: Result) -> types.CallToolResult:
+        text = jsontext.dumps(result.as_data())
+        return types.CallToolResult(
+            content=[types.TextContent(text=text)],
+            # Parsed back from the text, in which lone surrogates have been replaced.
+            structured_content=self._fractions.marked(jsontext.stored(text)),
+            is_error=result.status in ("failed", "unknown"),
+        )
+
+    async def work(
+        self, context: ServerRequestContext[Any], job: Callable[[Handler], Returned]
+    ) -> Returned:
+        with _as_protocol_errors():
+            return await self._run(job, self._handler(context))
 
     def _handler(self, context: ServerRequestContext[Any]) -> Handler:
         return Handler(self._key, Terms.read(context.meta or {}, self._on_behalf_of))
