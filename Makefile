@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PIP_INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: demo test soak bench lint messages install constraints
+.PHONY: demo test interop soak bench lint messages install constraints
 
 # For example: make demo ARGS="--port 8001"
 demo: $(VENV)/.installed
@@ -12,6 +12,11 @@ demo: $(VENV)/.installed
 # For example: make test ARGS="tests/audit -x"
 test: $(VENV)/.installed-dev
 	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile $(ARGS)
+
+# MCP's conformance suite and TypeScript clients. Needs Node.js 22.
+interop: $(VENV)/.installed-dev
+	npm ci --prefix tests/connecting/typescript
+	$(BIN)/pytest tests/connecting/test_typescript.py $(ARGS)
 
 # For example: make soak ARGS="--broker redis --seed 7"
 soak: $(VENV)/.installed-dev
