@@ -68,6 +68,7 @@ def lists() -> Iterator[Page]:
         ("People", ADMIN, "admin:accounts_person_changelist"),
         ("Groups", ADMIN, "admin:accounts_group_changelist"),
         ("Keys", ADMIN, "admin:accounts_key_changelist"),
+        ("Connected clients", ADMIN, "all_clients"),
         ("Notifications", ADMIN, "admin:approvals_channel_changelist"),
         ("Audit log", AUDITOR, "audit_log"),
         ("Exceptions", AUDITOR, "exceptions"),

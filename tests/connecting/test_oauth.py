@@ -11,7 +11,9 @@ from urllib.parse import urlsplit
 import pytest
 import urllib3
 from django.core.files.base import ContentFile
+from django.db import connection
 from django.test import Client as Browser
+from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 from mcp import Client
 from mcp.client.oauth import BrowserAuth
@@ -488,6 +490,17 @@ def test_people_see_their_own_clients_and_administrators_everyones(cast, desk):
     assert not shows(cast.admin, "clients/?q=reviewer")
     assert not shows(cast.reviewer, "security/clients/")
     assert not shows(cast.admin, "accounts/key/")
+
+
+def test_the_list_takes_no_more_queries_for_more_clients(cast, desk):
+    def queries_after_connecting(person):
+        Program().connect(person)
+        with CaptureQueriesContext(connection) as made:
+            console.get("/admin/clients/")
+        return len(made)
+
+    console = cast.admin.console
+    assert queries_after_connecting(cast.requester) == queries_after_connecting(cast.reviewer)
 
 
 def test_what_has_run_out_is_refused_swept_and_can_be_erased(cast, connected, web):
