@@ -38,7 +38,7 @@ def check_cursor(call: Call) -> None:
     given = (name := call.definition.cursor) and call.arguments.get(name)
     if given and not constant_time_compare(given, _signed(call, given.rpartition(SEPARATOR)[0])):
         message = _(
-            "%s must be exactly as next_page gave it, and the other arguments must stay the "
+            "The argument %s must be exactly as next_page gave it, and the others must stay the "
             "same. Leave it out to get the first page."
         )
         raise Refused("invalid_arguments", message % name)
