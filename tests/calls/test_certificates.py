@@ -317,6 +317,7 @@ def test_the_form_takes_certificates_and_its_button_tests_them(cast, guarded):
     page = page.submit(private_key=ALICE.key).submit(timeout_seconds="5")
     assert (page.errors, "shop answered HTTP 200" in tested()) == ({}, True)
     assert guarded.clients == ["alice"]
+    assert f"for CN=alice, until {ALICE.certificate.not_valid_after_utc.date()}" in page.text
 
     assert page.submit(certificate="").errors == {}
     assert (shop().private_key, shop().data["tls"]) == ("", {"ca": CA.pem})

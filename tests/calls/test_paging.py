@@ -217,6 +217,15 @@ def test_a_runs_model_is_given_what_it_needs_for_the_next_page(cast, backend, mo
     assert [it["data"]["orders"] for it in model.results] == [[1, 2], [3]]
 
 
+def test_a_page_that_is_cut_for_a_model_still_shows_the_way_on(cast, backend, model):
+    grant(orders())
+    backend.on(LIST, FIRST | {"orders": [*range(20_000)]})
+    model.will(calls(("orders", EAST)), says("Many."))
+    loop.advance(cast.agent.ask("How many orders?")["id"])
+    shown = model.results[0]["data"]
+    assert ("cut" in shown, "c/2+=~" in json.dumps(shown)) == (True, True)
+
+
 def test_a_fact_is_never_only_a_first_page(cast, backend):
     backend.on(LIST, FIRST)
     rules = [{"require": "size(facts.all.orders) < 3", "message": "Too many."}]

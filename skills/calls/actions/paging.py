@@ -64,15 +64,17 @@ def of_page(call: Call, data: Any, headers: dict[str, str], link: str) -> Verdic
         why = call.mask.learning(data).hide_text(str(error))
         message = _("The next page could not be worked out, because %s.") % why
         return replace(failure("invalid_output", message), data=page)
-    verdict = of_data(call, _without(NEXT_PAGE, page), is_lookup=value is None)
+    page = _without(NEXT_PAGE, page)
+    verdict = of_data(call, page, is_lookup=value is None)
     if verdict.state != State.SUCCEEDED:
         return verdict
     if value is None:
-        return replace(verdict, data=page | {NEXT_PAGE: None})
+        return replace(verdict, data={NEXT_PAGE: None} | page)
     given = {terms.parameter: _signed(call, value) if call.definition.cursor else value}
     advice = _("For the next page, call this again with the same arguments and those in next_page.")
     notes = joined(verdict.usage_notes, advice)
-    return replace(verdict, data=page | {NEXT_PAGE: given}, usage_notes=notes, has_more=True)
+    # It goes first, as a model is shown only the start of a long result.
+    return replace(verdict, data={NEXT_PAGE: given} | page, usage_notes=notes, has_more=True)
 
 
 def _next_value(call: Call, terms: NextPage, data: Any, headers: dict[str, str], link: str) -> Any:

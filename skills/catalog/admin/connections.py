@@ -7,6 +7,7 @@ from django.contrib import admin
 from django.utils.translation import gettext_lazy as _
 
 from accounts.forms import Checkboxes, FormAdmin, SecretField
+from countersign import tls
 from skills.catalog.admin.forms import LinesBox, SecretEntryForm, TextBox, secret_state
 from skills.catalog.certificates import KEY
 from skills.catalog.definitions.problems import Invalid, Problem
@@ -22,7 +23,6 @@ AUTH_TYPES = {
     "oauth2": _("OAuth 2 client credentials"),
 }
 AUTH_DETAILS = ["header", "parameter", "username", "token_url", "client_id", "scope", "audience"]
-BEGIN = "-----BEGIN CERTIFICATE-----"
 
 
 class HeadersBox(LinesBox):
@@ -40,6 +40,19 @@ class HeadersBox(LinesBox):
                 raise forms.ValidationError(_("The header %s is given twice.") % name)
             headers[name.strip()] = value.strip()
         return headers
+
+
+class CertificatesBox(TextBox):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(example="-----BEGIN CERTIFICATE-----", code=True, **options)
+        self.widget.attrs["class"] += " cs-pem"
+
+    def describe(self, pem: str) -> None:
+        """Say whose the stored one is and when it ends, which nobody can read from PEM."""
+        first = tls.certificates_in(pem)[0]
+        words = {"name": first.subject.rfc4514_string(), "date": first.not_valid_after_utc.date()}
+        said = _("The saved one is for %(name)s, until %(date)s.") % words
+        self.help_text = f"{said} {self.help_text}"
 
 
 class PrivateKeyBox(SecretField):
@@ -103,16 +116,12 @@ class ConnectionForm(SecretEntryForm[Connection]):
         code=True,
         help_text=_("Sent with every request. They are shown and exported, so put no secret here."),
     )
-    ca = TextBox(
+    ca = CertificatesBox(
         label=_("Private CA"),
-        example=BEGIN,
-        code=True,
         help_text=_("In PEM. The backend's certificate must then come from it."),
     )
-    certificate = TextBox(
+    certificate = CertificatesBox(
         label=_("Client certificate"),
-        example=BEGIN,
-        code=True,
         help_text=_("In PEM, followed by any intermediates. Emptying this removes its key too."),
     )
     private_key = PrivateKeyBox(label=_("Private key"))
@@ -159,6 +168,9 @@ class ConnectionForm(SecretEntryForm[Connection]):
     def prepare(self) -> None:
         super().prepare()
         self.offer_groups("author_groups")
+        for name, field in self.fields.items():
+            if isinstance(field, CertificatesBox) and name in self.initial:
+                field.describe(self.initial[name])
         self.fields["private_key"].help_text = (
             _("Set, and never shown. Leave empty to keep it.")
             if self.row and self.row.private_key
