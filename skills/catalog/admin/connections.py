@@ -52,7 +52,7 @@ class CertificatesBox(TextBox):
         first = tls.certificates_in(pem)[0]
         words = {"name": first.subject.rfc4514_string(), "date": first.not_valid_after_utc.date()}
         said = _("The saved one is for %(name)s, until %(date)s.") % words
-        self.help_text = f"{said} {self.help_text}"
+        self.help_text = f"{self.help_text} {said}"
 
 
 class PrivateKeyBox(SecretField):
