@@ -67,6 +67,8 @@ EVENT_TYPES = {
     "call.step": _("Workflow step"),
     "call.stopping": _("Workflow told to stop"),
     "call.requeued": _("Call queued again"),
+    "call.postponed": _("Call postponed"),
+    "call.following": _("Following a job"),
     "call.succeeded": _("Call succeeded"),
     "call.failed": _("Call failed"),
     "call.unknown": _("Outcome unknown"),

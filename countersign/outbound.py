@@ -30,6 +30,7 @@ PIECE = 16 * 1024  # one TLS record, as each record gets the socket's timeout af
 USUAL = {"Accept": "application/json", "User-Agent": "Countersign"}
 BUSY = {408, 425, 429}
 NEVER_CHANGES = {501, 505}
+LONGEST_WAIT = 366 * 86400  # seconds
 LARGEST_REPLY = 2 * 1024 * 1024
 CHUNK = 64 * 1024
 LASTING = (exceptions.SSLError, exceptions.DecodeError, exceptions.LocationValueError)
@@ -78,10 +79,10 @@ class Reply:
         """The seconds for which the backend asks to be left alone."""
         wait = self.headers.get("Retry-After", "").strip()
         if re.fullmatch(r"[0-9]+(\.[0-9]+)?", wait):
-            return float(wait)
+            return min(float(wait), LONGEST_WAIT)
         # By the backend's own clock if it tells the time, as ours may differ.
         now = _moment(self.headers.get("Date", "")) or datetime.now(UTC)
-        return max(((_moment(wait) or now) - now).total_seconds(), 0)
+        return min(max(((_moment(wait) or now) - now).total_seconds(), 0), LONGEST_WAIT)
 
     def json(self) -> Any:
         """The body's value, {} for no body. Raises ValueError if it cannot be read."""

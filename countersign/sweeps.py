@@ -59,7 +59,7 @@ def _try(due: QuerySet[Any], step: Step, id: str, wait: float) -> bool:
     stuck, is_done = _stuck[step], False
     row = due.filter(pk=id).select_for_update(of=["self"], no_key=True, skip_locked=True)
     try:
-        with about(id), transaction.atomic():
+        with about(str(id)), transaction.atomic():
             if is_free := row.exists():
                 with waiting_at_most(wait):
                     step(id)

@@ -138,7 +138,7 @@ def _waiting() -> Iterator[Metric]:
         "callbacks_waiting", "Messages that agents' callbacks have not taken.", undelivered
     )
     queued = {
-        "call": Call.objects.filter(state=State.QUEUED).exclude(code=READY),
+        "call": Call.objects.filter(state=State.QUEUED, retry_at=None).exclude(code=READY),
         "run": Run.objects.filter(state=Run.State.QUEUED),
     }
     queues = {

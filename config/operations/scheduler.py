@@ -43,6 +43,10 @@ MAY_HAVE_WORK = {
     "skills.calls.recovery.start_due_checks": (
         "(SELECT min(check_at) FROM calls_call WHERE state = 'unknown') <= now()"
     ),
+    "skills.calls.recovery.wake_postponed": (
+        "(SELECT min(retry_at) FROM calls_call WHERE state IN ('queued', 'running')) <= now()"
+    ),
+    "skills.workflows.wakeups.end_due_waits": "(SELECT min(due_at) FROM workflows_move) <= now()",
 }
 
 

@@ -65,6 +65,9 @@ class ResultSerializer(serializers.Serializer[Any]):
     data = serializers.JSONField(allow_null=True)  # type: ignore[assignment]
     usage_notes = serializers.CharField(allow_blank=True)
     retryable = serializers.BooleanField()
+    retry_after = serializers.IntegerField(
+        allow_null=True, help_text="Seconds to wait before asking again, if that is known."
+    )
     call_id = serializers.CharField()
     repeated = serializers.BooleanField(help_text="It is an earlier, identical request's result.")
     approval_id = serializers.CharField(allow_null=True)
@@ -265,6 +268,7 @@ def _answer(call: Call) -> Response:
     status = 202 if call.state in UNDER_WAY else 200
     if call.state == State.REFUSED:
         status = STATUS_OF_REFUSAL[call.code]
-    is_busy = call.state == State.REFUSED and call.code == "busy"  # so a repeat does no harm
-    headers = {"Retry-After": "1"} if is_busy else {}
-    return Response(result_of(call).as_data(), status, headers=headers)
+    result = result_of(call)
+    must_wait = status in (429, 503) and result.retry_after is not None
+    headers = {"Retry-After": str(result.retry_after)} if must_wait else {}
+    return Response(result.as_data(), status, headers=headers)

@@ -35,6 +35,8 @@ def cancel_unsent(calls: QuerySet[Call], *, actor: Actor) -> None:
             close(approval, Approval.State.CANCELLED, actor=actor)
         elif call.state == State.QUEUED and call.lease == 0:
             message = _("It was cancelled, so nothing was sent.")
+            if call.postponements:
+                message = _("It was cancelled while it waited for its backend. Nothing was done.")
             finish(call, failure("cancelled", message), actor=actor)
     for call in calls.filter(state=State.RUNNING):
         if call.is_workflow:

@@ -83,12 +83,14 @@ def outcome_of(call: Call) -> Outcome:
     label, tone = call.get_state_display(), TONES.get(call.state, "wait")
     result, notes = result_of(call), call.usage_notes
     since = state_of(call) if call.state == State.SUCCEEDED else ChangeState.DONE
-    if call.state == State.RUNNING and call.is_workflow:
+    if call.state == State.RUNNING and (call.is_workflow or call.job):
         label = _("Under way")
     elif call.is_ready:
         label = _("Waiting for the agent")
     elif call.state == State.RUNNING and call.is_for_its_caller:
         label = _("Claimed by the agent")
+    elif call.state == State.QUEUED and call.retry_at:
+        label = _("Waiting for the backend")
     elif result.is_part_done:
         label, tone = _("Part done"), "warn"
     elif since == ChangeState.UNKNOWN:

@@ -20,7 +20,7 @@ from celery import current_task
 from django.db import close_old_connections
 
 from countersign import places
-from countersign.errors import Refused
+from countersign.errors import TooSoon
 from countersign.logs import about
 from countersign.messages import gettext as _
 from countersign.places import Limit, Place
@@ -100,7 +100,7 @@ def take_place(call: Call, destination: Destination) -> bool:
     if not claim.has_waited:
         raise Full(limit)
     message = _("%(name)s has too many calls under way, so nothing was sent. Try again shortly.")
-    raise Refused("busy", message % {"name": destination.name})
+    raise TooSoon("busy", message % {"name": destination.name}, seconds=1)
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """A worker's side of the gate: it decides a queued call again, and then has it sent."""
 
 import time
+from dataclasses import replace
 
 from accounts.models import Key
 from approvals.lifecycle import is_free_to_lock, reopen
@@ -9,7 +10,7 @@ from countersign.errors import Refused
 from countersign.places import Place
 from countersign.sql import update
 from countersign.workers import wake
-from skills.calls import concurrency, enforcement, fact_leases, questions, verdicts
+from skills.calls import concurrency, enforcement, fact_leases, postponements, questions, verdicts
 from skills.calls.decisions import Checklist, Context, Decision, context_of, decide, screen
 from skills.calls.descriptions import summary_of
 from skills.calls.enforcement import Enforcement
@@ -24,6 +25,7 @@ from skills.calls.rechecks import (
 from skills.calls.sender import record_intent, send, set_running
 from skills.calls.verdicts import doubted
 from skills.catalog.references import Destination
+from skills.policy.facts import UNAVAILABLE
 
 
 def send_queued(call_id: str, place: Place | None = None) -> None:
@@ -51,9 +53,10 @@ def send_queued(call_id: str, place: Place | None = None) -> None:
 
 def take_up(call: Call, *, claimer: Key | None = None) -> Destination | None:
     """Where to send a locked call, if it is to be sent now. With a `claimer`, the agent does."""
-    if call.state != State.QUEUED:
+    if call.state != State.QUEUED or call.retry_after:
         return None
     context, checklist, policy = context_of(call), Checklist(), None
+    policy_before = call.policy
     if not enforcement.applies_to(call, context):
         decision = decide(call, context)
     elif not (decision := screen(call, context)).refusal:
@@ -76,6 +79,12 @@ def take_up(call: Call, *, claimer: Key | None = None) -> Destination | None:
         check_votes_and_twins(call, decision, checklist)
     except Refused as refusal:
         verdict = verdicts.failure(refusal.code, refusal.message)
+        if refusal.code == UNAVAILABLE and (wait := current_reading().retry_after) is not None:
+            if not claimer and (until := postponements.next_try(call, wait)):
+                call.policy = policy_before
+                postponements.postpone(call, until, refusal.message, checks=checklist, **said)
+                return None
+            verdict = replace(verdict, retry_after=wait)
         verdict = doubted(verdict) if in_doubt else verdict
         finish(call, verdict, actor=SYSTEM, checks=checklist, **said)
         return None
@@ -83,7 +92,7 @@ def take_up(call: Call, *, claimer: Key | None = None) -> Destination | None:
     if policy:
         _keep_to_its_policy(call, decision, policy)
     else:
-        update(call, "state", "code", "lease", "lease_until", "sent_at")
+        update(call, "state", "code", "lease", "lease_until", "sent_at", "retry_at", "message")
     if claimer:
         assert call.lease_until
         said |= {"key": claimer.id, "report_by": call.lease_until.isoformat(timespec="seconds")}

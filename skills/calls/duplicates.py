@@ -6,7 +6,7 @@ from datetime import datetime
 
 from django.utils import timezone
 
-from countersign.errors import Refused
+from countersign.errors import Refused, TooSoon
 from countersign.locks import lock
 from countersign.messages import gettext as _
 from countersign.sql import Select
@@ -144,4 +144,4 @@ def check_rate(call: Call) -> None:
         wait = math.ceil((first_to_leave - start).total_seconds())
         message = _("%(skill)s allows %(calls)d calls in %(per)s. Try again in %(wait)d seconds.")
         words = {"skill": call.skill_name, "calls": limit.calls, "per": limit.per, "wait": wait}
-        raise Refused("rate_limited", message % words)
+        raise TooSoon("rate_limited", message % words, seconds=wait)

@@ -1,9 +1,11 @@
 """Whether a check's answer proves that an unknown write was done.
 
 That the backend shows a refund proves nothing: it may be an earlier one. So a check counts only if
-it names this very call, or if it saw the change come about and no other call could have made it.
+it names this very call, by its id or by something from its reply, or if it saw the change come
+about and no other call could have made it.
 """
 
+from contextlib import suppress
 from datetime import datetime
 from itertools import takewhile
 from typing import Any
@@ -23,18 +25,19 @@ NOT_THERE = (404, 410)
 def names_for(write: Call, check: Call | None = None) -> expressions.Names:
     """What the parts of a skill's `check` can read. The call's id is its Idempotency-Key."""
     found = {"result": check.data} if check else {}
-    return {"args": write.arguments, "call": {"id": write.id}, **found}
+    return {"args": write.arguments, "call": {"id": write.id}, "reply": write.data, **found}
 
 
 def needs_a_look_first(write: Call) -> bool:
     """Whether a write's check must run before it is sent, as a baseline for seeing a change."""
-    return bool(write.is_write and write.definition.check) and not _names_the_call(write)
+    has_a_check = bool(write.is_write and write.definition.check)
+    return has_a_check and not (_names_the_call(write) or _reads_of_the_reply(write))
 
 
 def proves_done(check: Call, write: Call) -> bool:
     if not _shows_done(check, write):
         return False
-    if _names_the_call(write):
+    if _names_the_call(write) or _names_its_reply(write):
         return True
     since = _last_seen_not_done(write)
     return since is not None and not _another_write_could_explain(write, since)
@@ -58,10 +61,33 @@ def result_from(check: Call, write: Call) -> Any:
 
 
 def _names_the_call(write: Call) -> bool:
+    return any("id" in (expressions.fields_read(it, "call") or ()) for it in _sources(write))
+
+
+def _names_its_reply(write: Call) -> bool:
+    """Whether the check went by a value that the backend gave this write, such as a job's id.
+    An echo of an argument, or a code, would be the same for an earlier write."""
+    asked = {jsontext.as_text(it) for it in jsontext.leaves(write.arguments)} | {""}
+    for read in _reads_of_the_reply(write):
+        with suppress(expressions.ExpressionError):
+            value = expressions.evaluate(str(read), names_for(write))
+            is_an_id = isinstance(value, str) or jsontext.is_number(value)
+            is_its_own = is_an_id and jsontext.as_text(value) not in asked
+            if is_its_own and read.path and read.path[-1] not in {*ENVELOPE, "state", "status"}:
+                return True
+    return False
+
+
+def _reads_of_the_reply(write: Call) -> list[expressions.Reference]:
+    trees = map(expressions.tree_of, _sources(write))
+    reads = (it for tree in trees for it in expressions.references_in(tree))
+    return [it for it in reads if it.root == "reply" and not it.is_test]
+
+
+def _sources(write: Call) -> list[str]:
     terms = write.definition.check
     assert terms
-    sources = filter(None, [terms.done_when, *expressions.inside(terms.arguments)])
-    return any("id" in (expressions.fields_read(it, "call") or ()) for it in sources)
+    return [*filter(None, [terms.done_when, *expressions.inside(terms.arguments)])]
 
 
 def _shows_done(check: Call, write: Call) -> bool | None:

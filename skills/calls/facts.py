@@ -54,6 +54,7 @@ class Reading:
     began: datetime | None = None  # by the database's clock
     is_final: bool = False
     found_no_place: bool = False  # a read gave up waiting for its connection
+    retry_after: float | None = None  # seconds, if a read failed and was told how long to wait
 
     @cached_property
     def seed(self) -> str:
@@ -157,6 +158,8 @@ def _read(reading: Reading, needed: FactsNeeded) -> None:
                 mask |= earlier.mask
             read = submit(_proposal(call, request, mask))
             reading.found_no_place |= (read.state, read.code) == (State.REFUSED, "busy")
+            if (wait := read.retry_after) is not None:
+                reading.retry_after = max(wait, reading.retry_after or 0)
             replies[request.key] = _reply_of(read)
         return replies[request.key]
 

@@ -13,7 +13,7 @@ from django.utils import timezone
 from accounts.models import Key, Person, active_person
 from audit.masking import Mask
 from countersign import jsontext
-from countersign.errors import Refused
+from countersign.errors import Refused, TooSoon
 from countersign.messages import gettext as _
 from skills.calls import (
     concurrency,
@@ -49,6 +49,7 @@ from skills.catalog.models import Skill, Version
 from skills.catalog.pins import Bucket, resolve
 from skills.catalog.references import Destination, destination_of
 from skills.catalog.snapshot import Snapshot, cached_snapshot, current_snapshot
+from skills.policy.facts import UNAVAILABLE
 
 SCREENING_CHECKS = 3  # permission, switches and schema
 
@@ -387,6 +388,10 @@ def _refuse(case: _Case, refusal: Refused, snapshot: Snapshot) -> Admission | No
     call.state, call.finished_at = State.REFUSED, timezone.now()
     call.code, call.message = refusal.code, jsontext.storable(refusal.message)
     call.retryable, call.uncollected = refusal.code in RETRYABLE, ""
+    if isinstance(refusal, TooSoon):
+        call.retry_after = refusal.seconds
+    elif refusal.code == UNAVAILABLE:
+        call.retry_after = facts.current_reading().retry_after
     if named and not call.requester:  # so that their erasure finds it
         call.requester = Person.objects.filter(username=named).first()
     _hide_strays(call, snapshot)

@@ -1,6 +1,7 @@
 """A call: one attempt to use one version with one set of arguments."""
 
 from collections.abc import Iterator
+from datetime import timedelta
 from functools import cached_property
 from typing import Any
 
@@ -131,6 +132,11 @@ class Call(Worded, Leased):
     # What its facts and totals were when it was last decided, masked. See `Enforcement.decide`.
     policy = JSONTextField(null=True)
     sent_at = models.DateTimeField(null=True)
+    # When a postponed call is tried again, or a job is next looked at. Once it has failed, when
+    # its caller may ask again.
+    retry_at = models.DateTimeField(null=True)
+    postponements = models.PositiveIntegerField(default=0)
+    job = JSONTextField(null=True)  # while the backend works on it. See `jobs`.
 
     # How it ended.
     code = models.TextField(blank=True)
@@ -184,6 +190,11 @@ class Call(Worded, Leased):
                 fields=["lease_until"],
                 name="calls_in_hand",
                 condition=Q(state__in=[State.QUEUED, State.RUNNING]),
+            ),
+            models.Index(
+                fields=["retry_at"],
+                name="postponed_calls",
+                condition=Q(state__in=[State.QUEUED, State.RUNNING], retry_at__isnull=False),
             ),
             models.Index(
                 fields=["check_at"], name="unknown_calls", condition=Q(state=State.UNKNOWN)
@@ -256,8 +267,18 @@ class Call(Worded, Leased):
 
     @property
     def was_taken_up(self) -> bool:
-        """Whether a sender has held it, or may have in the time that a restore lost."""
+        """Whether a sender has held it, or may have in the time that a restore lost. One that
+        handed it back, with proof that nothing was done, does not count."""
         return self.lease > 0
+
+    @property
+    def retry_after(self) -> float | None:
+        """The seconds that are left until `retry_at`."""
+        return max((self.retry_at - timezone.now()).total_seconds(), 0) if self.retry_at else None
+
+    @retry_after.setter
+    def retry_after(self, seconds: float | None) -> None:
+        self.retry_at = None if seconds is None else timezone.now() + timedelta(seconds=seconds)
 
     @property
     def is_workflow(self) -> bool:

@@ -112,6 +112,7 @@ def _keep(call: Call, verdict: Verdict, actor: Actor) -> None:
     call.message = jsontext.storable(verdict.message)
     call.data, call.usage_notes = verdict.data, verdict.usage_notes
     call.has_more = verdict.has_more
+    call.retry_after, call.job = verdict.retry_after if verdict.retryable else None, None
     call.hide(Mask(), verdict.data)
     call.finished_at, call.closed_by = timezone.now(), actor.id
     if call.state == State.UNKNOWN and call.is_from_outside:

@@ -11,7 +11,7 @@ from countersign.messages import gettext as _
 from countersign.sql import update
 from countersign.sweeps import each_unlocked
 from countersign.workers import wake
-from skills.calls import callbacks, verdicts
+from skills.calls import callbacks, jobs, verdicts
 from skills.calls.models import READY, Call, Entrance, State, locked_call
 from skills.calls.outcomes import finish
 from skills.calls.questions import last_moment_of
@@ -46,9 +46,24 @@ def sweep() -> None:
     each_unlocked(overdue(Call), _recover)
 
 
+def wake_postponed() -> None:
+    due = Call.objects.filter(state__in=[State.QUEUED, State.RUNNING], retry_at__lte=timezone.now())
+    each_unlocked(due.order_by("retry_at"), _wake)
+
+
 def start_due_checks() -> None:
     due = Call.objects.filter(state=State.UNKNOWN, check_at__lte=timezone.now())
     each_unlocked(due.order_by("check_at"), _start_check)
+
+
+def _wake(call_id: str) -> None:
+    call = locked_call(call_id)
+    if call.job:
+        jobs.wake_for_a_look(call)
+        return
+    call.retry_at = None
+    update(call, "retry_at")
+    enqueue(call)
 
 
 def _recover(call_id: str) -> None:

@@ -1,5 +1,6 @@
 """The one shape in which every call is reported, to programs and to models."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -42,6 +43,7 @@ class Result:
     data: Any
     usage_notes: str = ""
     retryable: bool = False
+    retry_after: int | None = None  # seconds, if it is retryable and the wait is known
     repeated: bool = False
     call_id: str = ""
     approval_id: str | None = None
@@ -64,6 +66,8 @@ def result_of(call: Call) -> Result:
     status = STATUS[State(call.state)]
     if call.state == State.TRIED and call.mode == Mode.EVALUATION:
         status, code = "success", "ok"  # so that the model goes on as it would in earnest
+    retryable = call.retryable and not any(it.may_stand for it in changes)
+    wait = call.retry_after if retryable else None
     return Result(
         status=status,
         code=code,
@@ -72,7 +76,8 @@ def result_of(call: Call) -> Result:
         ),
         data=call.data,
         usage_notes=call.usage_notes,
-        retryable=call.retryable and not any(it.may_stand for it in changes),
+        retryable=retryable,
+        retry_after=None if wait is None else math.ceil(wait),
         call_id=call.id,
         repeated=call.is_repeated,
         approval_id=call.approval_id,

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import partial
 from typing import Any
 
@@ -16,6 +16,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from audit.actors import SYSTEM
+from audit.masking import Mask
 from countersign.errors import Refused
 from countersign.leases import Hold, Stopwatch, holding
 from countersign.logs import about
@@ -23,7 +24,7 @@ from countersign.messages import gettext as _
 from countersign.places import Mark, marking
 from countersign.pools import aside
 from countersign.time_limits import long_job
-from skills.calls import concurrency, enforcement, verdicts
+from skills.calls import concurrency, enforcement, jobs, postponements, verdicts
 from skills.calls.actions import action_of, logged_request
 from skills.calls.actions.attempts import Attempt, NotReady
 from skills.calls.actions.workflow import engine
@@ -54,6 +55,7 @@ STORING_PATIENCE = 24 * 3600
 
 def set_running(call: Call) -> None:
     call.state, call.sent_at = State.RUNNING, timezone.now()
+    call.retry_at, call.message = None, ""  # if it was postponed
     call.take_lease()
     if call.is_workflow:
         call.lease_until = None  # no process holds it, so none can lose it
@@ -81,11 +83,13 @@ class Answer:
     call: Call
     verdict: Verdict
     facts: dict[str, Any]  # for its event
+    # If the call does not end yet, what to do with its locked row while that is still ours.
+    hand_on: Callable[[Call], None] | None = None
 
     def store(self) -> Call:
         """In the caller's transaction, if there is one. Returns the call as it then stands."""
-        given = self.call, self.verdict, self.facts
-        return finish_sent(*given) or _store_under_lock(*given)
+        ended = None if self.hand_on else finish_sent(self.call, self.verdict, self.facts)
+        return ended or _store_under_lock(self)
 
 
 def send(call: Call, destination: Destination, *, since: float) -> Call:
@@ -123,7 +127,7 @@ def _sent(call: Call, destination: Destination, since: float) -> Iterator[Answer
             "duration_ms": round((time.monotonic() - since) * 1000),
         }
         try:
-            yield Answer(call, verdict, facts)
+            yield Answer(call, verdict, facts, sender.hand_on and partial(sender.hand_on, **facts))
         finally:
             if sender.overdue:
                 held.enter_context(marking(Mark.STALLED, f"plugin {destination.name}"))
@@ -161,6 +165,7 @@ class _Sender:
     def __init__(self, call: Call, destination: Destination, hold: Hold, since: float) -> None:
         self.replies: list[dict[str, Any]] = []
         self.overdue: Future[Attempt] | None = None
+        self.hand_on: Callable[..., None] | None = None
         self._call, self._destination, self._hold = call, destination, hold
         self._checked = Stopwatch(since)
 
@@ -171,9 +176,16 @@ class _Sender:
             attempt = self._attempt(is_first=number == 0)
             self.replies += attempt.replies
             self.overdue = attempt.overdue
+            if attempt.job:
+                self.hand_on = partial(jobs.begin, attempt, in_doubt=in_doubt)
+                break
             in_doubt |= attempt.verdict.state == State.UNKNOWN
             wait = attempt.retry_after
-            is_safe = may_repeat(call, self._destination) or attempt.was_turned_away
+            is_safe = may_repeat(call, self._destination)
+            is_safe = is_safe or attempt.was_turned_away or attempt.was_stopped_early
+            if (is_safe or attempt.is_bare_429) and (until := _next_try(call, attempt)):
+                self.hand_on = partial(_hand_back, until, attempt.verdict, in_doubt=in_doubt)
+                break
             if not is_safe or pause is None or wait is None or wait > LONGEST_PAUSE:
                 break
             with aside():
@@ -194,9 +206,10 @@ class _Sender:
         except Refused as refusal:
             return Attempt(verdicts.failure(refusal.code, refusal.message))
         except NotReady as error:
-            return _not_sent(str(error), retryable=error.may_pass)
+            return error.as_attempt()
         except DATABASE_DOWN:
-            return _not_sent(_("The database did not answer, so it was not sent."), retryable=True)
+            message = _("The database did not answer, so it was not sent.")
+            return Attempt(Verdict(State.FAILED, "upstream_error", message, retryable=True))
         return send_once(self._may_send)
 
     def _check(self) -> None:
@@ -222,8 +235,20 @@ def _seconds_to_leave(destination: Destination) -> float:
     return float(settings.LEASE_SECONDS + destination.timeout)
 
 
-def _not_sent(message: str, *, retryable: bool) -> Attempt:
-    return Attempt(Verdict(State.FAILED, "upstream_error", message, retryable=retryable))
+def _next_try(call: Call, attempt: Attempt) -> datetime | None:
+    if attempt.is_bare_429 and call.postponements >= postponements.MOST_WITHOUT_A_TIME:
+        return None
+    wait = attempt.verdict.retry_after
+    return None if wait is None else postponements.next_try(call, wait)
+
+
+def _hand_back(
+    until: datetime, verdict: Verdict, call: Call, *, in_doubt: bool, **facts: Any
+) -> None:
+    if call.lease == 1 and not in_doubt:
+        call.lease, call.sent_at = 0, None  # as if never taken up, so it can still be cancelled
+    call.hide(Mask(), verdict.data)
+    postponements.postpone(call, until, verdict.cause or verdict.message, **facts)
 
 
 def _keep_storing(store: Callable[[], Call], call: Call, verdict: Verdict) -> Call:
@@ -247,16 +272,23 @@ def _keep_storing(store: Callable[[], Call], call: Call, verdict: Verdict) -> Ca
 
 
 @transaction.atomic
-def _store_under_lock(call: Call, verdict: Verdict, facts: dict[str, Any]) -> Call:
+def _store_under_lock(answer: Answer) -> Call:
+    call, verdict, facts = answer.call, answer.verdict, answer.facts
     current = locked_call(call.id)
     is_ours = current.lease == call.lease
-    if is_ours and current.duration_ms is not None:
+    # A lease that was handed back goes to the next sender under the same number.
+    was_handed_on = answer.hand_on and current.postponements > call.postponements
+    if was_handed_on or (is_ours and current.duration_ms is not None):
         return current  # an earlier try was committed, and only its acknowledgement was lost
     current.hide(call.mask)
     current.is_answered_in_request = call.is_answered_in_request
-    if is_ours:
+    is_held = is_ours and current.state == State.RUNNING
+    if is_held and answer.hand_on:
+        answer.hand_on(current)
+        return current
+    if is_ours and current.state != State.QUEUED:  # or the next sender would think it had ended
         note_sending(current, facts)
-    if is_ours and current.state == State.RUNNING:
+    if is_held:
         finish(current, verdict, actor=SYSTEM, **facts)
     else:
         note_late_answer(current, verdict, lease=call.lease, **facts)

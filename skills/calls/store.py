@@ -33,7 +33,7 @@ ADD = f"INSERT INTO calls_call ({{columns}}) SELECT {{slots}} WHERE {STILL_HOLDS
 OUTCOME = (
     *("state", "code", "message", "data", "usage_notes", "retryable", "has_more", "review"),
     *("finished_at", "closed_by", "duration_ms", "http_status", "tokens", "hidden", "hidden_names"),
-    "uncollected",
+    *("uncollected", "retry_at"),
 )
 # Only for the holder of the lease, and only if nobody has added anything that this would lose.
 END = """

@@ -4,7 +4,7 @@ from typing import Any
 
 from celery import shared_task, signals
 
-from skills.calls import callbacks, concurrency
+from skills.calls import callbacks, concurrency, jobs
 from skills.calls.companions import run_check
 from skills.calls.dispatch import send_queued
 from skills.calls.models import Call
@@ -23,6 +23,11 @@ def check_call(call_id: str) -> None:
 @shared_task
 def call_back(callback_id: str) -> None:
     callbacks.deliver_in_turn(callback_id)
+
+
+@shared_task
+def look_at_job(call_id: str) -> None:
+    concurrency.apart_from_the_worker(jobs.look, call_id)
 
 
 def _check(call_id: str) -> None:

@@ -21,8 +21,9 @@ class Verdict:
     data: Any = field(default_factory=dict)
     usage_notes: str = ""
     retryable: bool = False  # the caller may safely ask again, and might fare better
+    retry_after: float | None = None  # the seconds to wait first, if that is known
     has_more: bool = False  # the data is only one page of what the backend has
-    cause: str = ""  # a message that says that nothing was sent, without those words
+    cause: str = ""  # its message, without saying that nothing was sent or that it may have been
 
 
 def failure(code: str, message: str) -> Verdict:
@@ -31,7 +32,7 @@ def failure(code: str, message: str) -> Verdict:
 
 def unknown(cause: str) -> Verdict:
     advice = _("It may have happened, so do not repeat it. A reviewer will settle it.")
-    return Verdict(State.UNKNOWN, "outcome_unknown", joined(cause, advice))
+    return Verdict(State.UNKNOWN, "outcome_unknown", joined(cause, advice), cause=cause)
 
 
 def doubt(call: Call, code: str, cause: str) -> Verdict:

@@ -28,6 +28,7 @@ def idle_problems(skill: SkillDefinition, *, is_finished: bool) -> Iterator[Prob
     """Settings with no effect. An unfinished workflow may keep those that a new step could use."""
     yield from _approval_problems(skill, is_finished)
     yield from _confirm_problems(skill)
+    yield from _repeat_problems(skill)
     yield from _outcome_problems(skill)
     yield from _schema_problems(skill)
     if skill.action.http:
@@ -82,6 +83,14 @@ def _confirm_problems(skill: SkillDefinition) -> Iterator[Problem]:
         yield Problem(("approval", "escalate"), message)
 
 
+def _repeat_problems(skill: SkillDefinition) -> Iterator[Problem]:
+    steps = skill.action.workflow.steps if skill.action.workflow else ()
+    for at, step in placed(steps, ("action", "workflow", "steps")):
+        if step.repeat and step.repeat.wait and step.repeat.max == 1:
+            field = ("repeat", "wait")
+            yield Problem((*at, *field), _("With one round, it never waits."), step.id, field)
+
+
 def _outcome_problems(skill: SkillDefinition) -> Iterator[Problem]:
     has_backend = bool(skill.action.remote or skill.action.python or skill.action.caller)
     is_write = has_backend and destination_of(skill).is_write
@@ -90,6 +99,11 @@ def _outcome_problems(skill: SkillDefinition) -> Iterator[Problem]:
         yield Problem(("check",), message)
     if skill.next_page and is_write:
         yield Problem(("action", skill.action.kind, "next_page"), _("Only a read has pages."))
+    if (http := skill.action.http) and http.follow:
+        if not is_write:
+            yield Problem(("action", "http", "follow"), _("Only a write has a job to follow."))
+        elif http.reply == "text":
+            yield Problem(("action", "http", "follow"), _("A job's replies are read as JSON."))
     if skill.errors and not has_backend:
         yield Problem(("errors",), _("Only a backend or a plug-in answers with an error code."))
     if skill.when_empty and (is_write or not has_backend):

@@ -27,6 +27,7 @@ from skills.runs import requests
 from skills.workflows.edits import Scope
 from skills.workflows.models import Flow, Move
 from skills.workflows.moves import hide_derived, log
+from skills.workflows.wakeups import end_wait
 
 
 def succeed(flow: Flow, scope: Scope) -> None:
@@ -62,6 +63,8 @@ def withdraw(move: Move) -> None:
         requests.halt(move.run, actor=SYSTEM)
     elif move.call:
         cancel_unsent(Call.objects.filter(pk=move.call_id), actor=SYSTEM)
+    elif move.is_a_wait:
+        end_wait(move.pk)
 
 
 def undo_next(flow: Flow, moves: dict[str, Move]) -> bool:

@@ -180,6 +180,9 @@ def _say_what_it_waits_for(flow: Flow, open_moves: list[Move]) -> None:
     }
     code = next((it for it in sentences if it in waits), "")
     message = sentences[code] % waits[code] if code else ""
+    if not code and all(move.is_a_wait for move in open_moves) and open_moves:
+        label = Members().label_of(steps[open_moves[0].step])
+        message = _("The step “%s” waits before its next round.") % label
     if (code, message) != (flow.call.code, flow.call.message):
         call = locked_call(flow.call_id)
         call.code, call.message = code, message
@@ -193,4 +196,6 @@ def waiting_of(move: Move) -> str:
     if move.run:
         by_state = {"waiting_approval": "awaiting_approval", "needs_attention": "outcome_unknown"}
         return by_state.get(move.run.state, "")
-    return move.call.waits_for if move.call else "awaiting_approval"
+    if move.call:
+        return move.call.waits_for
+    return "awaiting_approval" if move.approval_id else ""

@@ -27,7 +27,7 @@ class Flow(models.Model):
 
 
 class Move(Worded):
-    """One step in one round, its fallback, or the undoing of one call."""
+    """One step in one round, its fallback, what follows a round, or the undoing of one call."""
 
     WORDED = ("message",)
 
@@ -38,7 +38,7 @@ class Move(Worded):
         SKIPPED = "skipped", _("Skipped")
 
     flow = models.ForeignKey(Flow, models.PROTECT, related_name="moves", db_index=False)
-    key = models.TextField()  # such as page, page#2, page#2/fallback or call_…/undo
+    key = models.TextField()  # such as page, page#2, page#2/fallback, pages#2/wait or call_…/undo
     step = models.TextField()  # its id
     state = models.TextField(choices=State.choices, default=State.OPEN)
     call = models.ForeignKey(Call, models.PROTECT, null=True, related_name="moves")
@@ -49,12 +49,16 @@ class Move(Worded):
     code = models.TextField(blank=True)
     message = models.TextField(blank=True)
     may_fall_back = models.BooleanField(default=False)
+    due_at = models.DateTimeField(null=True)  # when a wait ends; cleared once it has
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
         ordering = ["pk"]
         constraints = [models.UniqueConstraint(fields=["flow", "key"], name="each_move_once")]
-        indexes = [models.Index(fields=["flow"], name="open_moves", condition=Q(state="open"))]
+        indexes = [
+            models.Index(fields=["flow"], name="open_moves", condition=Q(state="open")),
+            models.Index(fields=["due_at"], name="waits", condition=Q(due_at__isnull=False)),
+        ]
 
     def __str__(self) -> str:
         return self.key
@@ -70,6 +74,10 @@ class Move(Worded):
             return [self.call] if self.call else []
         made = Call.objects.filter(run_id=self.run_id, parent=self.flow_id)
         return list(made.select_related("version").order_by("created_at"))
+
+    @property
+    def is_a_wait(self) -> bool:
+        return self.key.endswith("/wait")
 
     @property
     def is_undoing(self) -> bool:

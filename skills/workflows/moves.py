@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from typing import Any
 
+from django.utils import timezone
+
 from audit.actors import SYSTEM
 from audit.masking import Mask
 from countersign import jsontext
@@ -17,6 +19,7 @@ from skills.calls.proposals import Proposal
 from skills.calls.restores import doubt_step
 from skills.calls.sensitive import derived
 from skills.catalog.definitions.contracts import blank_of
+from skills.catalog.definitions.parts import span
 from skills.catalog.definitions.workflow import Step, name_and_pin
 from skills.catalog.references import destination_of
 from skills.catalog.workflows.members import Members
@@ -38,11 +41,15 @@ NO_FALLBACK = (
 def make(flow: Flow, next: Next, scope: Scope) -> None:
     move, step = Move(flow=flow, key=next.key, step=next.step.id), next.step
     try:
-        if next.what != "skip":
+        if next.what in ("step", "fallback"):
             for templates in _templates_of(step):
                 hide_derived(flow.call, templates, scope)
         if next.what == "skip":
             move.state = Move.State.SKIPPED
+        elif next.what == "gather":
+            move.state, move.data = Move.State.DONE, _gathered(flow.call, step, scope)
+        elif next.what == "wait":
+            _begin_waiting(move, step)
         elif next.what == "fallback" and step.fallback:
             move.call = _call(flow.call, step.fallback.skill, step.fallback.arguments, scope)
         elif step.skill:
@@ -52,7 +59,10 @@ def make(flow: Flow, next: Next, scope: Scope) -> None:
         else:
             confirmations.ask(move, step, scope)
     except expressions.ExpressionError as error:
-        _fail(move, "invalid_arguments", _("Its input could not be made, because %s.") % error)
+        if next.what == "gather":
+            _fail(move, "invalid_output", _("A round could not be gathered, because %s.") % error)
+        else:
+            _fail(move, "invalid_arguments", _("Its input could not be made, because %s.") % error)
     except Refused as refusal:
         _fail(move, refusal.code, refusal.message)
     insert(move)
@@ -70,6 +80,8 @@ def note_ending(move: Move) -> bool:
             move.state, move.data = Move.State.DONE, confirmations.answer_to(move)
         except Refused as refusal:
             _fail(move, refusal.code, refusal.message)
+    elif move.is_a_wait and not move.due_at:
+        move.state = Move.State.DONE
     else:
         return False
     update(move, "state", "data", "code", "message", "may_fall_back")
@@ -82,6 +94,8 @@ def log(move: Move) -> None:
     made = {"made": move.call_id or move.run_id or move.approval_id}
     facts: dict[str, Any] = {"step": move.key, "state": move.state}
     facts |= {"code": move.code, "message": move.message}
+    if move.due_at:
+        facts["until"] = move.due_at.isoformat(timespec="seconds")
     if move.question and move.state == Move.State.DONE:
         facts["confirmed"] = {name: move.question[name] for name in ("summary", "preview")}
     trail = move.flow.call.trail.keeping_whole("confirmed")
@@ -94,6 +108,23 @@ def _templates_of(step: Step) -> list[Any]:
     parts += [{"goal": step.agent.goal}] if step.agent else []
     parts += [{"summary": step.confirm.summary}, step.confirm.preview] if step.confirm else []
     return [it for it in parts if it]
+
+
+def _gathered(workflow: Call, step: Step, scope: Scope) -> list[Any]:
+    """A list adds its items, and null adds nothing."""
+    assert step.repeat
+    hide_derived(workflow, step.repeat.gather, scope, "gathered")
+    value = scope.fields({"gather": step.repeat.gather}).get("gather", [])
+    return value if isinstance(value, list) else [value]
+
+
+def _begin_waiting(move: Move, step: Step) -> None:
+    assert step.repeat
+    assert step.repeat.wait
+    if move.flow.call.is_live:
+        move.due_at = timezone.now() + span(step.repeat.wait)
+    else:
+        move.state = Move.State.SKIPPED  # somebody waits for a try's page
 
 
 def _call(workflow: Call, pinned: str, given: dict[str, Any], scope: Scope) -> Call:

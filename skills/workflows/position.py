@@ -51,7 +51,7 @@ class Next:
     key: str
     step: Step
     known: Known
-    what: Literal["step", "fallback", "skip"] = "step"
+    what: Literal["step", "fallback", "skip", "gather", "wait"] = "step"
 
 
 @dataclass(frozen=True)
@@ -76,6 +76,7 @@ class _Passed:
     known: Known
     edits: Edits
     is_last: bool = False  # of a round
+    gathered: list[Any] = field(default_factory=list)  # by a round and those before it
 
 
 class Progress:
@@ -207,10 +208,13 @@ class Walk:
             return self._failed(step, move.code, move.message, where)
         return None
 
-    def _note(self, step: Step, move: Move, given: dict[str, Any], known: Known) -> None:
+    def _note(
+        self, step: Step, move: Move, given: dict[str, Any], known: Known, result: Any = None
+    ) -> None:
         progress, goal = self._progress, step.agent.goal if step.agent and move.run_id else ""
         if not (begun := progress.begun.get(move.key)):
-            begun = Begun(step.id, given, goal, self._names_with(known), move.calls, move.result)
+            names = self._names_with(known)
+            begun = Begun(step.id, given, goal, names, move.calls, result or move.result)
             if move.state == Move.State.OPEN:
                 self._open.append(begun)
                 return
@@ -221,6 +225,7 @@ class Walk:
         assert step.repeat
         terms = step.repeat
         previous: dict[str, Any] = {}
+        gathered: list[Any] = []
         for number in range(1, terms.max + 1):
             self.rounds[step.id] = number
             start = replace(where.known, previous=previous)
@@ -228,14 +233,45 @@ class Walk:
             if not (passed := self._progress.passed.get(key := step.id + inside.rounds)):
                 if (end := self._sequence(step.inner, inside)) is None:
                     return None
+                if terms.gather is not None:
+                    if (longer := self._gather(step, key, gathered, end, where)) is None:
+                        return None
+                    gathered = longer
                 is_last = self._is_over(terms.until, end) if terms.until else number == terms.max
-                passed = self._progress.passed[key] = _Passed(end, self._before, is_last)
-            self._before, previous = passed.edits, passed.known.steps
+                has_a_next = not is_last and number < terms.max
+                if terms.wait and has_a_next and not self._ended(step, key, "wait", end):
+                    return None
+                passed = _Passed(end, self._before, is_last, gathered)
+                self._progress.passed[key] = passed
+            self._before, previous, gathered = passed.edits, passed.known.steps, passed.gathered
             known = where.known.adding(passed.known)
             if passed.is_last:
-                return _with_result(known, step, {"rounds": number})
+                more = {} if terms.gather is None else {"gathered": gathered}
+                return _with_result(known, step, {"rounds": number, **more})
         message = _("It was repeated %d times, and its condition never held.") % terms.max
         return self._failed(step, "business_failure", message, replace(where, known=known))
+
+    def _gather(
+        self, step: Step, round: str, before: list[Any], known: Known, where: _Where
+    ) -> list[Any] | None:
+        assert step.repeat
+        if not (move := self._ended(step, round, "gather", known)):
+            return None
+        if move.state == Move.State.FAILED:
+            self.failures.append(Failure(step, move.code, move.message, where.undoes))
+            return None
+        gathered = [*before, *move.data]
+        # So that a copy of a value which a reviewer changes is known for one.
+        self._note(step, move, {"gather": step.repeat.gather}, known, {"gathered": gathered})
+        return gathered
+
+    def _ended(
+        self, step: Step, round: str, what: Literal["gather", "wait"], known: Known
+    ) -> Move | None:
+        """The move that follows a round, once it has been made and has ended."""
+        if not (move := self._moves.get(key := f"{round}/{what}")):
+            self.next.append(Next(key, step, known, what))
+        return move if move and move.state != Move.State.OPEN else None
 
     def _failed(self, step: Step, code: str, message: str, where: _Where) -> Known | None:
         if step.on_failure == "continue":
@@ -311,7 +347,7 @@ _newer_or_open = Select(
     """WHERE flow_id = $1 AND (it.id >= $2 OR it.id = ANY($3::bigint[]) OR it.state = 'open')
         ORDER BY it.id""",
     related=["call", "run", "approval"],
-    size="coalesce(length(call.data), 0) + coalesce(length(call.arguments), 0)",
+    size="coalesce(length(call.data) + length(call.arguments), 0) + coalesce(length(it.data), 0)",
     marker=MARKER,
 )
 

@@ -2,9 +2,11 @@
 
 from django.db.models import Case, Count, F, Q, QuerySet, Value, When
 from django.db.models.lookups import GreaterThan
+from django.utils import timezone
 
 from approvals.models import Approval
 from countersign.sql import execute
+from countersign.sweeps import each_unlocked
 from countersign.workers import wake
 from skills.calls.models import UNSETTLED, Call, State
 from skills.runs.models import ENDED, Run
@@ -38,6 +40,16 @@ def wake_for_run(run: Run) -> None:
         wake_flow(run.parent_id)
 
 
+def end_due_waits() -> None:
+    each_unlocked(Move.objects.filter(due_at__lte=timezone.now()).order_by("due_at"), end_wait)
+
+
+def end_wait(move_id: int | str) -> None:
+    wait = Move.objects.filter(pk=move_id)
+    if wait.exclude(due_at=None).update(due_at=None):
+        wake_flow(wait.values_list("flow", flat=True).get())
+
+
 def sweep() -> None:
     for flow_id in overlooked():
         wake_flow(flow_id)
@@ -53,6 +65,7 @@ def _with_an_ended_move() -> QuerySet[Move, str]:
     has_ended = (
         (Q(call__isnull=False) & ~Q(call__state__in=UNSETTLED))
         | Q(run__state__in=ENDED)
+        | Q(key__endswith="/wait", due_at=None)
         | (Q(approval__isnull=False) & ~Q(approval__state=Approval.State.PENDING))
     )
     return Move.objects.filter(has_ended, state=Move.State.OPEN).values_list("flow", flat=True)

@@ -25,6 +25,7 @@ def test_a_success_has_the_one_result_shape(cast):
         "data": PAID,
         "usage_notes": "Order A-1001 is now paid.",
         "retryable": False,
+        "retry_after": None,
         "repeated": False,
         "call_id": result["call_id"],
         "approval_id": result["approval_id"],
@@ -43,7 +44,7 @@ def test_a_success_has_the_one_result_shape(cast):
         (Answer({"code": "already_refunded"}, 409), "already_refunded", False, "before"),
         (Answer({"code": "other"}, 400), "upstream_error", False, "HTTP 400"),
         (Answer(b"<html>", 404), "upstream_error", False, "HTTP 404"),
-        (Answer({}, 429), "upstream_error", True, "HTTP 429"),
+        (Answer({}, 425), "upstream_error", True, "HTTP 425"),
     ],
 )
 def test_a_write_fails_when_the_backend_says_no(cast, backend, reply, code, retryable, said):

@@ -66,7 +66,7 @@ def test_only_a_success_with_an_undo_can_be_undone(cast, backend):
 
 def test_an_undo_that_failed_may_be_tried_again_but_not_one_that_is_unknown(cast, backend):
     call = drafted(cast)
-    backend.on(DISCARD, Answer({}, 429), Answer({}, 503), {})
+    backend.on(DISCARD, Answer({}, 409), Answer({}, 503), {})
 
     results = [
         cast.requester.post(f"calls/{call['call_id']}/undo", {"again": again}).json()

@@ -181,8 +181,8 @@ def test_an_approval_that_no_worker_takes_up_runs_out(cast, backend):
     ("refusal", "status", "sent"),
     [
         (Answer({}, 401), "success", 2),
-        (Answer({}, 429, {"Retry-After": "1"}), "success", 2),
-        (Answer({}, 429), "failed", 1),
+        (Answer({}, 429, {"Retry-After": "1"}), "running", 1),
+        (Answer({}, 403), "failed", 1),
         (Answer({}, 503, {"Retry-After": "1"}), "unknown", 1),
     ],
 )
@@ -198,11 +198,13 @@ def test_only_a_write_that_was_turned_away_is_sent_again(
     assert (result["status"], len(backend.got(PAY))) == (status, sent)
 
 
-def test_a_write_meets_every_check_again_before_it_is_sent_again(cast, backend):
+def test_a_write_meets_every_check_again_before_it_is_sent_again(cast, backend, monkeypatch):
     def pause(request):
         cast.author.post("skills/issue_refund/pause")
-        return Answer({}, 429, {"Retry-After": "1"})
+        return Answer({}, 401)
 
+    signing_in(backend, monkeypatch)
+    backend.on(TOKEN, GRANT)
     backend.on(PAY, pause, PAID)
 
     assert (*ending(pay(cast)), len(backend.got(PAY))) == ("failed", "paused", 1)

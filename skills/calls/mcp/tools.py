@@ -29,6 +29,7 @@ RESULT: dict[str, Any] = {
         "data": {"description": "What the skill returned, once the status is success."},
         "usage_notes": {"type": "string"},
         "retryable": {"type": "boolean"},
+        "retry_after": {"type": ["integer", "null"], "description": "Seconds to wait first."},
         "call_id": {"type": "string"},
         "repeated": {"type": "boolean"},
         "approval_id": {"type": ["string", "null"]},

@@ -68,6 +68,16 @@ class NextPage(Part):
         return "" if self.address == LINK else self.value or self.address
 
 
+class Follow(Part):
+    """How to see a write to its end, once the backend has answered 202."""
+
+    done_when: Filled
+    failed_when: Text = ""
+    address: Text = ""  # by default the reply's headers give it
+    every: Duration = "5s"
+    within: Duration = "1h"
+
+
 class HttpAction(Part):
     connection: Name
     method: Literal["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"]
@@ -83,6 +93,7 @@ class HttpAction(Part):
     styles: dict[str, Style] = {}  # how a list or an object is spelled, by the name it is sent as
     reply: Literal["json", "text"] = "json"
     next_page: NextPage | None = None
+    follow: Follow | None = None
 
     @property
     def placeholders(self) -> list[str]:

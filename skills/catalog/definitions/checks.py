@@ -15,6 +15,7 @@ from skills.catalog.definitions.actions import (
     IN_SUCCESS_WHEN,
     MULTIPART,
     NEXT_PAGE,
+    Follow,
     HttpAction,
     is_json,
 )
@@ -41,9 +42,10 @@ from skills.catalog.definitions.workflow import MOST_STEPS, Step, Workflow, plac
 BEFORE_SENDING = ("args", "facts", "totals", "lists", "now", "today", "caller")
 IN_A_FACT_OR_TOTAL = ("args", "facts", "today", "caller")
 AFTER_SENDING = ("args", "result")
-IN_A_CHECK = ("args", "call", "result")
+IN_A_CHECK = ("args", "call", "reply", "result")
 IN_A_STEP = ("args", "steps", "sent", "errors", "previous", "today")
 
+PATH = r"/(?!/)[^\s#\\{}]*"
 LARGEST_REFERENCES = 1_000_000
 
 
@@ -75,7 +77,7 @@ def _expression_problems(skill: SkillDefinition) -> Iterator[Problem]:
     yield from _template(("usage_notes",), skill.usage_notes, AFTER_SENDING)
     yield from _template(("when_empty",), skill.when_empty, AFTER_SENDING)
     for role, companion in skill.companions.items():
-        known = {"undo": AFTER_SENDING, "check": ("args", "call")}.get(role, ("args",))
+        known = {"undo": AFTER_SENDING, "check": ("args", "call", "reply")}.get(role, ("args",))
         yield from _template((role, "with"), companion.arguments, known)
     if skill.check:
         yield from _condition(("check", "done_when"), skill.check.done_when, IN_A_CHECK)
@@ -201,6 +203,7 @@ def _step_problems(step: Step) -> Iterator[Problem]:
     templates: dict[Path, Any] = {("with", name): it for name, it in step.arguments.items()}
     if step.repeat:
         yield from _condition(("repeat", "until"), step.repeat.until, IN_A_STEP)
+        templates["repeat", "gather"] = step.repeat.gather
     if step.agent:
         templates["agent", "goal"] = step.agent.goal
         yield from schema_problems(step.agent.returns or {}, ("agent", "returns"))
@@ -229,6 +232,22 @@ def _http_problems(skill: SkillDefinition, action: HttpAction) -> Iterator[Probl
     else:
         yield from body_problems(skill, action)
     yield from header_problems(action)
+    if action.follow:
+        yield from _follow_problems((*at, "follow"), action.follow)
+
+
+def _follow_problems(at: Path, terms: Follow) -> Iterator[Problem]:
+    yield from _condition((*at, "done_when"), terms.done_when, IN_SUCCESS_WHEN)
+    yield from _condition((*at, "failed_when"), terms.failed_when, IN_SUCCESS_WHEN)
+    if unreadable := list(_template((*at, "address"), terms.address, AFTER_SENDING)):
+        yield from unreadable
+    elif terms.address and expressions.lone_expression(terms.address) is None:
+        path = expressions.rewritten(terms.address, lambda it: "x")
+        if not re.fullmatch(PATH, path):
+            message = _("Write ${result.url} for a link, or a path such as /jobs/${result.id}.")
+            yield Problem((*at, "address"), message)
+    if span(terms.every) > span(terms.within):
+        yield Problem((*at, "every"), _("It must be at most %s.") % terms.within)
 
 
 def _paging_problems(skill: SkillDefinition) -> Iterator[Problem]:
@@ -310,7 +329,7 @@ def _argument_template_problems(
 
 def _path_problems(skill: SkillDefinition, action: HttpAction) -> Iterator[Problem]:
     at = ("action", "http", "path")
-    if not re.fullmatch(r"/(?!/)[^\s#\\{}]*", PLACEHOLDER.sub("x", action.path)):
+    if not re.fullmatch(PATH, PLACEHOLDER.sub("x", action.path)):
         yield Problem(at, _("Write a path on the connection, such as /orders/{order_id}."))
     elif "${" in action.path:
         yield Problem(at, _("In a path, write {name} instead of ${args.name}."))

@@ -26,7 +26,7 @@ def span(duration: str) -> timedelta:
     return timedelta(seconds=int(duration[:-1]) * SECONDS[duration[-1]])
 
 
-def _duration(text: str) -> str:
+def checked_duration(text: str) -> str:
     if not re.fullmatch(r"[1-9][0-9]{0,5}[smhd]", text):
         raise ValueError(_("Write a number and a unit, such as 90s, 15m, 24h or 7d."))
     if span(text) > LONGEST_SPAN:
@@ -86,7 +86,7 @@ Filled = Annotated[
     str, StringConstraints(strip_whitespace=True, min_length=1, max_length=20_000), TEXT
 ]
 Name = Annotated[Line, AfterValidator(_name)]
-Duration = Annotated[Line, AfterValidator(_duration)]
+Duration = Annotated[Line, AfterValidator(checked_duration)]
 Address = Annotated[Text, AfterValidator(_address)]  # that paths are added to
 Endpoint = Annotated[Text, AfterValidator(_endpoint)]  # that is used as it is
 

@@ -55,6 +55,8 @@ class Fallback(Part):
 class Repeat(Part):
     max: Annotated[int, Field(ge=1, le=MOST_ROUNDS), NUMBER]
     until: Condition = ""  # with none, it runs every round
+    wait: Duration | None = None  # between two rounds
+    gather: Any = None  # a template, for what each round adds to `gathered`
     steps: tuple["Step", ...] = ()
 
 

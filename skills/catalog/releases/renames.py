@@ -9,7 +9,7 @@ from skills.catalog.definitions.problems import Path
 from skills.catalog.definitions.schemas import types_of
 from skills.catalog.definitions.skill import PLACEHOLDER, SkillDefinition, fields_of
 
-CONDITIONS = {"require", "when", "success_when", "done_when", "post", "if", "until"}
+CONDITIONS = {"require", "when", "success_when", "done_when", "failed_when", "post", "if", "until"}
 MAY_MENTION = {
     *("facts", "totals", "rules", "approval", "undo", "preview", "check", "action"),
     *("usage_notes", "when_empty"),
@@ -79,7 +79,7 @@ def follow_in_text(
     results = {("result", was): now for was, now in returned.items()}
     for path, holder, text in _texts(data):
         # In these, `result` is not this skill's reply.
-        foreign = path[0] == "check" or path[-1] == "post"
+        foreign = path[0] == "check" or path[-1] == "post" or path[-2:] == ("follow", "address")
         holder[path[-1]] = _renamed(path, text, arguments if foreign else arguments | results)
     for kind in ("http", "mcp"):
         if paging := (data.get("action", {}).get(kind) or {}).get("next_page"):

@@ -425,6 +425,7 @@ JUDGES: dict[str, Judge] = {
     "references": _any_change(Effect.DIFFERENT, OTHER_INSTRUCTIONS),
     "action.http.connection": _elsewhere,
     "action.http.success_when": _success,
+    "action.http.follow": _success,
     "action.http.allow_separators": _separators,
     **{f"action.http.{key}": _fields_sent for key in ("query", "body", "headers")},
     **{

@@ -67,6 +67,8 @@ class _Check:
             yield from values.condition(
                 step.repeat.until, place.at_the_end, (*at, "repeat", "until")
             )
+            if (gather := step.repeat.gather) is not None:
+                yield from values.value(gather, {}, place.at_the_end, (*at, "repeat", "gather"))
         if spare := step.fallback:
             yield from self._call(spare.skill, spare.arguments, scope, (*at, "fallback"))
 

@@ -1,6 +1,7 @@
 """Checking what a step is given: that each reference can be read, and that its type fits."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -11,7 +12,7 @@ from skills.catalog.definitions.contracts import Contract, Schema
 from skills.catalog.definitions.problems import Path, Problem, suggesting
 from skills.catalog.definitions.schemas import types_of
 from skills.catalog.definitions.skill import SkillDefinition, fields_of, items_of
-from skills.catalog.definitions.workflow import Step
+from skills.catalog.definitions.workflow import Step, placed
 from skills.catalog.workflows.members import Members
 from skills.catalog.workflows.scopes import OWN_RESULTS, Facts, Scope, facts_at, has, reads_in
 from skills.expressions import Node, Reference
@@ -32,7 +33,23 @@ class Values:
         called = [result_schema(it) if (it := self._members.get(name)) else {} for name in names]
         if step.skill:
             return called
+        if step.repeat and step.repeat.gather is not None:
+            gathered = {"type": "array", "items": self._item_gathered_by(step)}
+            return [{"properties": OWN_RESULTS["repeat"]["properties"] | {"gathered": gathered}}]
         return [(step.agent and step.agent.returns) or OWN_RESULTS.get(step.kind, {}), *called]
+
+    def _item_gathered_by(self, step: Step) -> Schema:
+        """It is known only for a plain reference to a step inside."""
+        assert step.repeat
+        code = expressions.lone_expression(step.repeat.gather) or ""
+        inside = {it.id: it for _at, it in placed(step.inner, ())}
+        for read in reads_in(code):
+            is_plain = read.root == "steps" and read.node == expressions.tree_of(code)
+            if is_plain and read.path and (source := inside.get(str(read.path[0]))):
+                with suppress(NoSuchField):
+                    schema = schema_at(self.results_of(source)[0], read.path[1:], "")
+                    return items_of(schema) if "array" in types_of(schema) else schema
+        return {}
 
     def condition(self, text: str, scope: Scope, at: Path) -> Iterator[Problem]:
         return self._expressions([text], BOOLEAN, scope, at, is_whole=True) if text else iter(())

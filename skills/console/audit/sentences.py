@@ -37,6 +37,8 @@ SENTENCES = {
     "call.step": gettext_lazy("The step %(step)s is %(state)s"),
     "call.stopping": gettext_lazy("%(actor)s told the workflow to stop"),
     "call.requeued": gettext_lazy("The call was queued again"),
+    "call.postponed": gettext_lazy("The backend could not take it yet, so it waits"),
+    "call.following": gettext_lazy("The backend accepted it as a job, which is being followed"),
     "call.succeeded": gettext_lazy("The call succeeded"),
     "call.failed": gettext_lazy("The call failed"),
     "call.unknown": gettext_lazy("The call ended with an unknown outcome"),
@@ -141,7 +143,7 @@ TONES: dict[str, Tone] = {
     **dict.fromkeys(["unknown", "answered_late", "needs_attention", "expired"], "warn"),
     **dict.fromkeys(["sign_in_throttled", "second_factor_removed", "recovery_code_used"], "warn"),
     **dict.fromkeys(["running_out", "lapsed", "sent_back"], "warn"),
-    **dict.fromkeys(["opened", "voted", "covered"], "wait"),
+    **dict.fromkeys(["opened", "voted", "covered", "postponed", "following"], "wait"),
 }
 # Facts that are redundant or technical. They are shown only when a search matches them.
 ASIDE = {
@@ -283,6 +285,7 @@ WRITERS: dict[str, Callable[[Any], str]] = {
     "responses": _responses,
     "expires_at": _time,
     "made_at": _time,
+    "retry_at": lambda text: _time(text, "Y-m-d H:i:s"),
     "send_by": lambda text: _time(text, "Y-m-d H:i:s"),
     "until": _time,
     "duration_ms": lambda took: f"{took:,} ms",

@@ -4,15 +4,17 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+from django.utils import formats, timezone
 from django.utils.translation import gettext as _
 
 from accounts.models import Person
 from approvals import eligibility
 from approvals.cards import Outcome
+from countersign import jsontext
 from skills.calls import access
 from skills.calls.cards import outcome_of
 from skills.calls.changes import edit_notice
-from skills.calls.models import Call
+from skills.calls.models import Call, State
 from skills.catalog.definitions.problems import Problem
 from skills.catalog.definitions.workflow import Step, name_and_pin
 from skills.catalog.own_words import of_skill
@@ -74,6 +76,13 @@ def boxes_of_call(call: Call, viewer: Person) -> list[Box]:
     begun = {} if call.is_erased or not moves else walk_of(call, Progress(moves)).rounds
     for id, rounds in begun.items():
         outcomes[id] = Outcome(_("Round %d") % rounds, "plain")
+    for move in moves:
+        if move.key.endswith("/gather") and move.state == Move.State.FAILED:
+            outcomes[move.step] = _outcome(move, "")
+        elif move.due_at and call.state == State.RUNNING:
+            time = formats.date_format(timezone.localtime(move.due_at), "Y-m-d H:i:s")
+            detail = _("The next round begins at %s.") % time
+            outcomes[move.step] = replace(outcomes[move.step], tone="wait", detail=detail)
     return boxes_of(call.definition.action.workflow.steps, outcomes=outcomes)
 
 
@@ -94,6 +103,10 @@ def _details(step: Step) -> Iterable[str]:
         yield (
             _("Until %(until)s, at most %(max)d times") if words["until"] else _("%(max)d times")
         ) % words
+        if step.repeat.wait:
+            yield _("Waits %s between rounds") % step.repeat.wait
+        if step.repeat.gather is not None:
+            yield _("Gathers %s") % text_in_words(jsontext.as_text(step.repeat.gather))
     elif step.agent:
         yield _("With %s") % (
             ", ".join(name_and_pin(it)[0] for it in step.agent.skills) or _("no skills")

@@ -16,6 +16,7 @@ from skills.calls.descriptions import label_of
 from skills.catalog.admin.forms import TextBox
 from skills.catalog.definitions.contracts import Schema
 from skills.catalog.definitions.parser import parse
+from skills.catalog.definitions.parts import checked_duration
 from skills.catalog.definitions.skill import SkillDefinition, fields_of
 from skills.catalog.definitions.workflow import (
     MOST_ROUNDS,
@@ -114,6 +115,13 @@ class StepForm(EditForm[Skill]):
         label, never = _("Stop repeating when"), _("Never: run every round")
         ending = Sources(self._draft, self._place.at_the_end)
         self.until = ConditionInput(self, "until", label, never, terms.until, ending)
+        hint = _("Such as 30s or 5m. If this is empty, the next round begins at once.")
+        wait = forms.CharField(
+            label=_("Wait between rounds"), help_text=hint, validators=[_duration]
+        )
+        self._add("wait", wait, terms.wait)
+        label = _("Gather from each round")
+        self.gather = {"gather": ValueInput(self, "gather", label, {}, terms.gather, ending)}
 
     def _prepare_agent(self, terms: Delegation, offered: dict[str, str]) -> None:
         self._add("text", TextBox(label=_("Goal"), rows=3), self.sources.brackets.show(terms.goal))
@@ -199,6 +207,10 @@ class StepForm(EditForm[Skill]):
             step["skill"] = self._newest
         if self.step.repeat:
             step["repeat"] |= {"max": typed["max"], "until": self.until.read()}
+            step["repeat"] |= {
+                "wait": typed["wait"] or None,
+                "gather": self.gather["gather"].read(),
+            }
         elif self.step.agent:
             step["agent"] |= {
                 "goal": self.sources.brackets.read(typed["text"]),
@@ -231,6 +243,13 @@ class StepForm(EditForm[Skill]):
             edits.move(self._definition["action"]["workflow"], self.step.id, by)
         draft = parse(SkillDefinition, self._definition)
         return save_draft(draft, actor=actor, revision=self.cleaned_data["revision"])
+
+
+def _duration(text: str) -> None:
+    try:
+        checked_duration(text)
+    except ValueError as error:
+        raise forms.ValidationError(str(error)) from None
 
 
 def _read(inputs: dict[str, ValueInput]) -> Data:

@@ -10,6 +10,7 @@ from countersign import jsontext, outbound
 from countersign.errors import Refused
 from countersign.messages import gettext as _
 from skills.calls.actions.attempts import Attempt, MaySend, NotReady, SendOnce, withheld
+from skills.calls.actions.http import jobs
 from skills.calls.actions.http.bodies import Upload, encode_body
 from skills.calls.actions.http.credentials import Credentials, signed_in
 from skills.calls.actions.http.replies import Judge
@@ -50,6 +51,15 @@ def prepare(call: Call, destination: Destination) -> SendOnce:
     sent = replace(request, body=content, headers=dict(headers))
     send = partial(_send, call, destination.connection, sent)
     return partial(signed_in, destination.connection, send)
+
+
+def look_at_job(call: Call, destination: Destination) -> Attempt:
+    """With the write's own headers. Only an attempt with no `retry_after` ends the job."""
+    assert destination.connection
+    look = replace(_request(call, destination), method="GET", url=call.job["address"], body=None)
+    send = partial(_send, call, destination.connection, look)
+    attempt = signed_in(destination.connection, send, lambda: True)
+    return attempt if attempt.replies else replace(attempt, retry_after=attempt.retry_after or 0)
 
 
 def _request(call: Call, destination: Destination) -> Request:
@@ -101,4 +111,9 @@ def _send(
     if reply.was_withheld:
         return withheld()
     judge = Judge(call, connection, credentials.echoes.in_reply(reply.status))
+    if call.job:
+        return jobs.of_look(judge, reply)
+    assert call.definition.action.http
+    if call.is_write and call.definition.action.http.follow and reply.status == 202:
+        return jobs.of_accepted(judge, reply, request.url)
     return judge.attempt(reply, judge.of_http(reply), may_pass=reply.may_pass)

@@ -4,7 +4,7 @@ import base64
 import ssl
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from urllib.parse import quote, quote_plus, urlencode, urlsplit
 
 from accounts.encryption import decrypt
@@ -13,7 +13,6 @@ from countersign.messages import gettext as _
 from countersign.outbound import exchange
 from skills.calls.actions.attempts import Attempt, MaySend, NotReady
 from skills.calls.actions.http.echoes import Echoes
-from skills.calls.verdicts import failure
 from skills.catalog.certificates import context_of
 from skills.catalog.definitions.setup import Auth
 from skills.catalog.models import Connection
@@ -76,8 +75,7 @@ def signed_in(
     try:
         credentials = credentials_for(connection)
     except NotReady as error:
-        verdict = failure("upstream_error", str(error))
-        return Attempt(replace(verdict, retryable=error.may_pass))
+        return error.as_attempt()
     return send(credentials, may_send)
 
 
@@ -123,7 +121,7 @@ def _token(connection: Connection, auth: Auth, secret: str) -> str:
     if not (token and isinstance(token, str) and token.isascii() and token.isprintable()):
         words = {"name": connection.name, "why": reply.problem or f"HTTP {reply.status}"}
         message = _("The token server of %(name)s gave no token: %(why)s.") % words
-        raise NotReady(message, may_pass=reply.may_pass)
+        raise NotReady(message, retry_after=reply.retry_after if reply.may_pass else None)
     _tokens[_token_key(connection)] = token, time.monotonic() + seconds - EARLY_SECONDS
     return token
 

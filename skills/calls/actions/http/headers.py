@@ -44,11 +44,15 @@ def kept_headers(reply: Reply, echoes: Echoes, sensitive: Mask) -> dict[str, str
     def shown(value: str) -> str:
         # As an address spells them, since nothing says which character set other bytes are in.
         text = quote(value.strip().encode("latin-1"), safe=string.punctuation + " ")
-        text = IN_AN_ADDRESS.sub(lambda found: (found[1] or "") + MASK, echoes.hide_text(text))
+        text = without_credentials(echoes.hide_text(text))
         return Truncator(sensitive.hide_text(text)).chars(LONGEST)
 
     names = [name for name in reply.headers if _is_kept(name.lower())]
     return {name: shown(reply.headers[name]) for name in names[:MOST]}
+
+
+def without_credentials(address: str) -> str:
+    return IN_AN_ADDRESS.sub(lambda found: (found[1] or "") + MASK, address)
 
 
 def is_partial(reply: Reply, data: Any) -> bool:

@@ -13,7 +13,7 @@ from countersign.messages import gettext as _
 from countersign.outbound import Reply
 from skills import expressions
 from skills.calls import envelopes
-from skills.calls.actions.attempts import Attempt
+from skills.calls.actions.attempts import SHORTEST_WAIT, Attempt
 from skills.calls.actions.http.credentials import forget_token
 from skills.calls.actions.http.echoes import Echoes
 from skills.calls.actions.http.headers import (
@@ -60,15 +60,25 @@ class Judge:
         }
         has_new_token = reply.status == 401 and forget_token(self.connection)
         retryable = verdict.state == State.FAILED and (may_pass or has_new_token)
-        is_invited_back = reply.status == 429 and "Retry-After" in reply.headers
+        names_a_time = "Retry-After" in reply.headers
+        is_invited_back = reply.status == 429 and names_a_time
         was_turned_away = (
             self.call.is_write and reply.was_sent and (has_new_token or is_invited_back)
         )
+        # Only an MCP server answers before the call itself is sent.
+        is_to_handshake = not reply.was_sent and (reply.status or 0) >= 400
+        must_wait = may_pass and (names_a_time or is_to_handshake or reply.status == 429)
         return Attempt(
-            replace(self._with_headers(verdict, reply, headers), retryable=retryable),
+            replace(
+                self._with_headers(verdict, reply, headers),
+                retryable=retryable,
+                retry_after=(reply.retry_after or SHORTEST_WAIT) if must_wait else None,
+            ),
             [logged],
-            retry_after=reply.retry_after if may_pass or was_turned_away else None,
+            retry_after=reply.retry_after if may_pass or has_new_token else None,
             was_turned_away=was_turned_away,
+            was_stopped_early=is_to_handshake and retryable,
+            is_bare_429=reply.status == 429 and not names_a_time,
         )
 
     def of_http(self, reply: Reply) -> Verdict:
@@ -146,7 +156,7 @@ class Judge:
         data: Any = {}
         with suppress(ValueError):
             data = self.echoes.hide(reply.json())
-        cause = _("The backend answered HTTP %d.") % status + self._quoted(data)
+        cause = _("The backend answered HTTP %d.") % status + self.quoted(data)
         if self.call.is_write and not is_refusal(status):
             return replace(unknown(cause), data=data)
         return replace(self.declared_error(data) or failure("upstream_error", cause), data=data)
@@ -156,13 +166,13 @@ class Judge:
         with suppress(expressions.ExpressionError):
             if self._own_condition and self._holds(self._own_condition, reply, data):
                 return None
-        return unknown(_unfinished(reply) + self._quoted(data))
+        return unknown(_unfinished(reply) + self.quoted(data))
 
     def _unless_it_holds(self, condition: str, reply: Reply, data: Any) -> Verdict | None:
         try:
             if self._holds(condition, reply, data):
                 return None
-            message = _("The backend answered, but did not succeed.") + self._quoted(data)
+            message = _("The backend answered, but did not succeed.") + self.quoted(data)
             objection = failure("business_failure", message)
         except expressions.ExpressionError as error:
             cause = (
@@ -170,17 +180,17 @@ class Judge:
                 if self._own_condition
                 else _("The connection's success_when could not be checked, because %s.")
             ) % self.shortened(str(error), data)
-            objection = doubt(self.call, "invalid_output", cause + self._quoted(data))
+            objection = doubt(self.call, "invalid_output", cause + self.quoted(data))
         return self.declared_error(data) or objection
 
     def _of_envelope(self, bodies: list[Any]) -> Verdict | None:
         is_error = envelopes.may_be_error if self.call.is_write else envelopes.is_error
         for body in filter(is_error, bodies):
-            cause = _("The backend answered, but its reply reports an error.") + self._quoted(body)
+            cause = _("The backend answered, but its reply reports an error.") + self.quoted(body)
             return doubt(self.call, "business_failure", cause)
         return None
 
-    def _quoted(self, data: Any) -> str:
+    def quoted(self, data: Any) -> str:
         shown = self.call.mask.learning(data).hide(self.echoes.hide(data))
         fields = dict(envelopes.fields_of(shown))
         said = map(fields.get, EXPLAINING)

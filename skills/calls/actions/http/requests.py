@@ -150,6 +150,12 @@ def path_problems(action: HttpAction, arguments: dict[str, Any]) -> Iterator[str
             yield from list_problems({name: value}, action.styles)
 
 
+def is_plain_route(path: str) -> bool:
+    """Whether no server would read it as leading out of its own beginning."""
+    plain = _decoded(path)
+    return plain is not None and not (CONTROL.search(plain) or DOT_SEGMENT.search(plain))
+
+
 def _problem_in_route(text: str, name: str, action: HttpAction) -> str:
     plain = _decoded(text)
     if plain is None or CONTROL.search(plain):

@@ -17,6 +17,8 @@ from skills.console.authoring.editor.notation import NAME
 from skills.console.authoring.editor.parts import Data, Line, Part, Pick, Places, Row, Rows, look_up
 
 SUCCESS_WHEN = ("action", "http", "success_when")
+FOLLOW = ("action", "http", "follow")
+OF_A_JOB = ("done_when", "failed_when", "address", "every", "within")
 FIELD = rf"{NAME}(?:\.{NAME})*"
 TESTS = {
     "": _("The system reports no error, or the connection's condition holds"),
@@ -52,6 +54,27 @@ class Outcome(Part):
         example="result.count > 0",
         help_text=_("It reads result, args and status, which is the reply's HTTP status."),
     )
+    job_done_when = TextBox(
+        label=_("The job is done when"),
+        rows=1,
+        code=True,
+        example="result.state == 'done'",
+        help_text=_("It reads result, args and status, which is the reply's HTTP status."),
+    )
+    job_failed_when = TextBox(
+        label=_("It failed, with nothing done, when"),
+        rows=1,
+        code=True,
+        example="result.state == 'failed'",
+    )
+    job_address = Line(
+        _("Job's address"),
+        _("Such as /jobs/${result.id}. If this is empty, the reply's Location header gives it."),
+        spellcheck="false",
+        autocapitalize="off",
+    )
+    job_every = Line(_("Look every"), placeholder="5s")
+    job_within = Line(_("Give up after"), _("Its outcome is then unknown."), placeholder="1h")
     usage_notes = TextBox(
         label=_("Usage notes"), rows=1, help_text=_("Given to the agent with each success.")
     )
@@ -64,6 +87,7 @@ class Outcome(Part):
         self.contract = contract
         self.load(base)
         self._load_success(look_up(base, SUCCESS_WHEN) or "")
+        self.initial |= {f"job_{key}": look_up(base, (*FOLLOW, key)) for key in OF_A_JOB}
         for name in self.paths:
             contract.word(self, name, with_result=True)
         self.rows = Rows(
@@ -85,11 +109,23 @@ class Outcome(Part):
         self._write_errors(data, places)
         if "http" not in data["action"]:
             return
+        self._write_follow(data["action"]["http"], places)
         beside = "success_when" if self.text("success") == "cel" else "success_field"
         places[SUCCESS_WHEN] = self[beside]
         if self.changed("success", "success_field", "success_value", "success_when"):
             with self.reporting_at(beside):
                 put(data, SUCCESS_WHEN, self._condition())
+
+    def _write_follow(self, http: Data, places: Places) -> None:
+        places[FOLLOW] = self["job_done_when"]
+        places |= {(*FOLLOW, key): self[f"job_{key}"] for key in OF_A_JOB}
+        changes = {key: self.text(f"job_{key}") for key in OF_A_JOB if self.changed(f"job_{key}")}
+        terms = (http.get("follow") or {}) | changes
+        http["follow"] = {key: it for key, it in terms.items() if it} or None
+
+    @property
+    def follows_a_job(self) -> bool:
+        return any(self[f"job_{key}"].value() for key in OF_A_JOB)
 
     def _condition(self) -> str:
         if self.text("success") != "equals":
