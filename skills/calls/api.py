@@ -92,6 +92,10 @@ class ProposalSerializer(StrictSerializer):
         allow_blank=True,
         help_text="What the person asked, to show to a reviewer.",
     )
+    accept_repeated = serializers.BooleanField(
+        default=False,
+        help_text="Take an identical request's uncollected result, despite a new Idempotency-Key.",
+    )
 
 
 def proposal_of(
@@ -109,6 +113,7 @@ def proposal_of(
         entrance=entrance,
         key=key,
         idempotency_key=idempotency_key,
+        accepts_repeated=body["accept_repeated"],
     )
 
 

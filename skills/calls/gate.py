@@ -288,7 +288,8 @@ def _carry_out(case: _Case, decision: Decision | Refused) -> Admission | None:
         return _try(case, _with_its_policy(case) if case.screened_in else decision)
     repeats.expect_collection(call)
     with case.checks.checking("duplicates"):
-        twin = duplicates.same_request(call, is_keyed=bool(case.proposal.idempotency_key))
+        is_keyed = bool(case.proposal.idempotency_key) and not case.proposal.accepts_repeated
+        twin = duplicates.same_request(call, is_keyed=is_keyed)
     if twin:
         if not case.basis.still_holds():
             return None

@@ -48,6 +48,7 @@ class Proposal:
     barred: str = ""  # why the entrance itself does not let this caller use the skill
     is_queued: bool = False  # a worker sends it, so its caller need not wait or even live
     idempotency_key: str = ""
+    accepts_repeated: bool = False  # an uncollected result will do, although the key is new
 
     @property
     def is_chosen(self) -> bool:
