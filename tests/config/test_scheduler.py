@@ -17,7 +17,7 @@ from approvals.models import Approval
 from audit.actors import OPERATOR
 from audit.erasure import request_erasure
 from config.operations import scheduler
-from skills.calls.models import Call
+from skills.calls.models import Call, Callback
 from tests.support.calls import propose
 from tests.support.instance import wait_for
 from tests.support.notifications import Receiver
@@ -97,6 +97,8 @@ def test_a_frequent_job_is_called_just_when_it_has_work(cast, shop, busy_jobs, s
     Approval.objects.update(remind_at=timezone.now())
     Call.objects.filter(state="waiting").update(state="unknown", check_at=timezone.now())
     request_erasure(actor=OPERATOR, days=30)
+    call = Call.objects.first()
+    Callback.objects.create(call=call, agent=call.agent, lease_until=timezone.now())
     catch_up()
 
     assert busy_jobs() == scheduler.MAY_HAVE_WORK.keys() - set(LOG_JOBS)
