@@ -28,19 +28,19 @@ KINDS = {
     "lowered_risk": Kind(
         _("Lowered risk"),
         _("A skill went live at a lower risk level than it had."),
-        ("skill.published", "version.rolled_back"),
+        ("skill.published", "version.promoted", "version.rolled_back"),
         "lowered_risk",
     ),
     "weakened": Kind(
         _("Weakened safeguards"),
         _("A rollback or a forced publish lost a rule, a vote, a limit or another safeguard."),
-        ("skill.published", "version.rolled_back"),
+        ("skill.published", "version.promoted", "version.rolled_back"),
         "loosened",
     ),
     "forced_publish": Kind(
         _("Forced publishes"),
         _("A version was published from the command line, with no review or evaluation."),
-        ("skill.published",),
+        ("skill.published", "version.promoted"),
         "forced",
     ),
     "forced_standing": Kind(

@@ -32,5 +32,7 @@ def install() -> None:
 
 def _is_untouched(skill: Skill) -> bool:
     """Not one of the same name that an author wrote, nor one that was edited or rolled back."""
-    publishers = set(skill.versions.values_list("published_by", flat=True))
-    return publishers == {SYSTEM.name} and not has_changes(skill)
+    versions = list(skill.versions.all())
+    shipped = [it.data for it in versions if it.published_by == SYSTEM.name]
+    # An export from another instance may have published the same under a higher number.
+    return bool(shipped) and all(it.data in shipped for it in versions) and not has_changes(skill)

@@ -67,10 +67,10 @@ def _problems_of_a_fact(fact: Fact, at: Path, members: Members) -> Iterator[Prob
         yield from missing(Skill, name_and_pin(fact.skill)[0], (*at, "skill"))
     elif not (source := members.get(fact.skill)):
         yield Problem((*at, "skill"), _("%s is not published.") % fact.skill)
-    elif why := why_not_a_fact(
-        source, is_write=destination_of(source).is_write
-    ) or _why_not_this_version(fact, row, source, members):
+    elif why := why_not_a_fact(source, is_write=destination_of(source).is_write):
         yield Problem((*at, "skill"), why)
+    elif why := _why_not_this_version(fact, row, source, members):
+        yield Problem((*at, "skill"), why, is_left_to_the_gate=True)
     else:
         words = {"skill": source.name}
         for name in (it for it in fact.arguments if it not in source.inputs):

@@ -1,146 +1,264 @@
-"""The catalog as definition files: applying all of them or nothing, and exporting them."""
+"""Applying definition files: all of them, or nothing."""
 
-import os
-from collections.abc import Callable, Collection, Iterable
-from functools import partial
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from graphlib import CycleError, TopologicalSorter
+from typing import cast
 
+from django.conf import settings
 from django.db import transaction
+from django.urls import reverse
 
+from approvals.models import Approval
 from audit.actors import Actor
-from countersign import jsontext
 from countersign.errors import Refused
 from countersign.locks import lock
 from countersign.messages import gettext as _
-from skills.catalog.definitions import yamltext
 from skills.catalog.definitions.files import Document
-from skills.catalog.definitions.parser import KINDS, Definition, kind_of
-from skills.catalog.definitions.problems import Invalid, Path, Problem, raise_for
-from skills.catalog.definitions.setup import (
-    AgentDefinition,
-    ConnectionDefinition,
-    ListDefinition,
-    ModelDefinition,
-)
+from skills.catalog.definitions.parser import KINDS, kind_of
+from skills.catalog.definitions.problems import Invalid, Problem, raise_for
+from skills.catalog.definitions.setup import AgentDefinition
 from skills.catalog.definitions.skill import SkillDefinition
-from skills.catalog.drafts import save_draft
-from skills.catalog.entries import TABLES, EntryDefinition, recipients, save_entry
-from skills.catalog.models import Agent, Connection, LanguageModel, Skill, ValueList
-from skills.catalog.references import companion_problems
-from skills.catalog.releases import publication
+from skills.catalog.definitions.workflow import name_and_pin
+from skills.catalog.drafts import locked_if_any, locked_skill, pending_request, save_draft
+from skills.catalog.entries import TABLES, save_entry
+from skills.catalog.models import Agent, Skill, VersionStatus
+from skills.catalog.pauses import set_paused
+from skills.catalog.pins import resolve
+from skills.catalog.references import companion_problems, missing
+from skills.catalog.releases import rollout, standing
+from skills.catalog.releases.from_files import is_live, publish_document
+from skills.catalog.variables import private_key_for, secret_for, with_addresses
+
+# What is done, in the order in which it is told, and what a dry run says in its place.
+VERBS = {
+    "Saved": "Would save",
+    "Published": "Would publish",
+    "Asked to publish": "Would ask to publish",
+    "Marked": "Would mark",
+    "Revoked": "Would revoke",
+    "Paused": "Would pause",
+    "Left for later:": "Would leave for later:",
+}
+
+
+@dataclass(frozen=True)
+class Done:
+    verb: str
+    what: str
+    notes: list[str] = field(default_factory=list)
+    changes: list[str] = field(default_factory=list)  # which only a dry run spells out
+
+    def told(self, *, is_dry: bool) -> str:
+        head = f"{VERBS[self.verb] if is_dry else self.verb} {self.what}"
+        return "\n  ".join([head, *(self.changes if is_dry else ()), *self.notes])
 
 
 @transaction.atomic
-def apply(documents: Iterable[Document], *, actor: Actor, publish: bool) -> list[str]:
-    """Save the definitions, and return a line for each thing that changed."""
+def apply(
+    documents: Iterable[Document],
+    *,
+    actor: Actor,
+    publish: bool,
+    review: bool = False,
+    dry_run: bool = False,
+) -> list[str]:
+    """Returns a line for each thing that changed. With `review`, publishing goes through it."""
     lock("catalog.apply")
-    documents = list(documents)
-    _refuse_repeats(documents)
-    done = []
-    for shape in KINDS.values():
-        batch = [document for document in documents if isinstance(document.definition, shape)]
-        along = {document.definition.name for document in batch}
-        done += _each(batch, partial(_save, actor=actor, along=along))
-    # Skills may name each other, so these come once all of them are saved.
-    skills = [it for it in documents if isinstance(it.definition, SkillDefinition)]
-    along = {document.definition.name for document in skills}
-    _each(skills, partial(_check_companions, along=along))
-    if publish:
-        done += _each(skills, partial(_publish, actor=actor, along=along))
-    return done
+    job = _Job(list(documents), actor, publish or review, is_reviewed=review, is_dry=dry_run)
+    job.run()
+    if dry_run:
+        transaction.set_rollback(True)
+    in_order = sorted(job.done, key=lambda it: list(VERBS).index(it.verb))
+    return [it.told(is_dry=dry_run) for it in in_order]
 
 
-def _each(documents: list[Document], step: Callable[[Definition], str | None]) -> list[str]:
-    """Apply `step` to every document, and report all their problems in one refusal."""
-    done: list[str | None] = []
+@dataclass
+class _Job:
+    documents: list[Document]
+    actor: Actor
+    publishes: bool
+    is_reviewed: bool
+    is_dry: bool
+    done: list[Done] = field(default_factory=list)
+    drafts: set[str] = field(default_factory=set)  # skills whose draft is the file's, not yet live
+    waiting: set[str] = field(default_factory=set)  # for a reviewer, or for one that is
+
+    def run(self) -> None:
+        _refuse_repeats(self.documents)
+        skills, agents = self._of("skill"), self._of("agent")
+        for kind in [it for it in KINDS if it not in ("skill", "agent")]:
+            _each(self._of(kind), self._save_entry)
+        current = [it for it in skills if not it.labels.pinned]
+        _each(current, self._save_draft)
+        # Skills may name each other, so these come once all of them are saved.
+        _each(current, self._check_companions)
+        if self.publishes:
+            self.drafts -= {it.definition.name for it in skills if it.labels.draft}
+            _each(_members_first([it for it in skills if not it.labels.draft]), self._publish)
+        _each(agents, self._save_agent)  # before a version is marked, as none can then be pinned
+        _each([*skills, *agents], self._mark)
+
+    def _of(self, kind: str) -> list[Document]:
+        return [it for it in self.documents if isinstance(it.definition, KINDS[kind])]
+
+    def _save_entry(self, document: Document) -> None:
+        assert not isinstance(document.definition, SkillDefinition)
+        definition, kind = with_addresses(document.definition), kind_of(document.definition)
+        stored = TABLES[type(definition)].named(definition.name)
+        secret, key = secret_for(definition), private_key_for(definition)
+        along = {it.definition.name for it in self._of(kind)} if kind == "model" else set()
+        if save_entry(definition, actor=self.actor, secret=secret, private_key=key, along=along):
+            changes = _keys_that_differ(stored.data if stored else {}, definition.as_data())
+            self.done.append(Done("Saved", f"{kind} {definition.name}", changes=changes))
+
+    def _save_draft(self, document: Document) -> None:
+        definition = cast(SkillDefinition, document.definition)
+        stored = locked_if_any(definition.name)
+        if stored and not document.labels.draft and is_live(stored, definition, document.labels):
+            return  # somebody may be working on the draft
+        self.drafts.add(definition.name)
+        if save_draft(definition, actor=self.actor).revision != (stored and stored.revision):
+            changes = _keys_that_differ(stored.data if stored else {}, definition.as_data())
+            self.done.append(Done("Saved", f"skill {definition.name}", changes=changes))
+
+    def _check_companions(self, document: Document) -> None:
+        if document.definition.name in self.drafts:
+            raise_for(companion_problems(cast(SkillDefinition, document.definition), self.drafts))
+
+    def _publish(self, document: Document) -> None:
+        definition, name = cast(SkillDefinition, document.definition), document.definition.name
+        if document.labels.pinned:
+            self._check_has_a_live_version(name)
+        if name in self.drafts and (awaited := sorted(_members_of(document) & self.waiting)):
+            self.waiting.add(name)
+            self._leave(f"skill {name}", awaited)
+            return
+        released = publish_document(
+            definition,
+            document.labels,
+            actor=self.actor,
+            is_reviewed=self.is_reviewed,
+            along=self.drafts - {name} if document.labels.pinned else self.drafts,
+        )
+        if self.is_reviewed and name in self.drafts and pending_request(locked_skill(name)):
+            self.waiting.add(name)
+        if not document.labels.pinned:
+            self.drafts.discard(name)
+        if released and isinstance(asked := released.outcome, Approval):
+            card = f"{settings.PUBLIC_URL}{reverse('approval', args=[asked.id])}"
+            notes = [*asked.publication.reasons, *([] if self.is_dry else [card])]
+            what = str(asked.publication)
+            self.done.append(Done("Asked to publish", what, notes, released.changes))
+        elif released:
+            what = f"{released.outcome}{', pinned' if document.labels.pinned else ''}"
+            self.done.append(Done("Published", what, released.notes, released.changes))
+
+    def _check_has_a_live_version(self, name: str) -> None:
+        own = (it.labels for it in self.documents if it.definition.name == name)
+        is_given = any(it.version and not it.pinned for it in own)
+        if not (is_given or Skill.objects.filter(name=name).exclude(live=None).exists()):
+            message = _("Give the live version too, with its number.")
+            raise Invalid([Problem(("pinned",), message)])
+
+    def _save_agent(self, document: Document) -> None:
+        agent = cast(AgentDefinition, document.definition)
+        uncovered = dict(_uncovered_pins(agent)) if self.publishes else {}
+        if refused := [it for name, it in uncovered.items() if name not in self.waiting]:
+            message = _("No published version would cover %s.")
+            raise Invalid([Problem(("skills",), message % it) for it in refused])
+        if uncovered:  # it would lose those skills until their reviewers agree
+            self._leave(f"agent {agent.name}", sorted(uncovered))
+        else:
+            self._save_entry(document)
+
+    def _leave(self, what: str, awaited: list[str]) -> None:
+        note = f"It needs {', '.join(awaited)}. Apply the files again once that is published."
+        self.done.append(Done("Left for later:", what, [note]))
+
+    def _mark(self, document: Document) -> None:
+        """Whatever a label does only stops things, so it needs no review."""
+        labels, name, kind = document.labels, document.definition.name, kind_of(document.definition)
+        if not (labels.state or labels.revoked or labels.paused or labels.successor):
+            return
+        row = Agent.named(name) if kind == "agent" else locked_if_any(name)
+        if isinstance(row, Skill):
+            self._mark_skill(row, document)
+        if row and (labels.paused or labels.successor) and not row.paused:
+            set_paused(row, True, actor=self.actor)
+            self.done.append(Done("Paused", f"{kind} {name}"))
+
+    def _mark_skill(self, skill: Skill, document: Document) -> None:
+        labels, actor = document.labels, self.actor
+        version = resolve(skill, labels.version) if labels.state and self.publishes else None
+        if version and not version.state and version not in (skill.live, skill.candidate):
+            rollout.mark(version, VersionStatus.State(str(labels.state)), actor=actor)
+            self.done.append(Done("Marked", f"{version} as {labels.state}"))
+        if unknown := set(labels.revoked) - {*cast(SkillDefinition, document.definition).standing}:
+            message = _("It has no standing approval named %s.") % min(unknown)
+            raise Invalid([Problem(("revoked",), message)])
+        for it in skill.standing_approvals.filter(name__in=labels.revoked, revoked_at=None):
+            standing.revoke(it, actor=actor, reason=_("A definition file says so."))
+            self.done.append(Done("Revoked", f"the standing approval {it} of {skill}"))
+        if labels.successor and not skill.successor_id:
+            raise_for(missing(Skill, labels.successor, ("successor",)))
+            rollout.hand_over(skill, Skill.objects.get(name=labels.successor), actor=actor)
+
+
+def _each(documents: list[Document], step: Callable[[Document], None]) -> None:
+    """Take the step for every document, and report all their problems in one refusal."""
     complaints: list[str] = []
     for document in documents:
         try:
-            done.append(step(document.definition))
+            step(document)
         except Invalid as invalid:
             complaints += document.place.locate(invalid.problems)
+        except Refused as refusal:
+            complaints += document.place.locate([Problem((), refusal.message)])
     if complaints:
         raise Refused("invalid_definition", "\n".join(complaints))
-    return [line for line in done if line]
-
-
-def _save(definition: Definition, *, actor: Actor, along: set[str]) -> str | None:
-    if isinstance(definition, SkillDefinition):
-        before = Skill.objects.filter(name=definition.name).values_list("revision").first()
-        changed = (save_draft(definition, actor=actor).revision,) != before
-    else:
-        secret, key = _secret_for(definition), _private_key_for(definition)
-        changed = save_entry(definition, actor=actor, secret=secret, private_key=key, along=along)
-    return f"Saved {kind_of(definition)} {definition.name}" if changed else None
-
-
-def _publish(definition: Definition, *, actor: Actor, along: set[str]) -> str | None:
-    version = publication.force(definition.name, actor=actor, along=along)
-    return "\n  ".join([f"Published {version}", *version.notes]) if version else None
-
-
-def _check_companions(definition: Definition, *, along: set[str]) -> None:
-    assert isinstance(definition, SkillDefinition)
-    raise_for(companion_problems(definition, along))
-
-
-def _secret_for(definition: EntryDefinition) -> str | None:
-    """The secret in the variable that the definition names. None keeps the stored one."""
-    if isinstance(definition, ListDefinition):
-        return None
-    variable, at = _variable_of(definition)
-    if variable and (secret := os.environ.get(variable, "").strip()):
-        return secret
-    stored = (
-        TABLES[type(definition)].objects.filter(name=definition.name).exclude(secret="").first()
-    )
-    if variable and not (stored and _variable_of(stored.definition)[0] == variable):
-        raise Invalid([Problem(at, _("The environment variable %s is not set.") % variable)])
-    if stored and not variable and isinstance(definition, ModelDefinition):
-        # A model may have no key, so if its address changes and it names none, drop the old key.
-        return "" if recipients(stored.data) != recipients(definition.as_data()) else None
-    return None
-
-
-def _private_key_for(definition: EntryDefinition) -> str | None:
-    if not (isinstance(definition, ConnectionDefinition) and (variable := definition.tls.key_env)):
-        return None
-    if key := os.environ.get(variable, "").strip():
-        return key
-    stored = Connection.named(definition.name)
-    if not (stored and stored.definition.tls.key_env == variable):
-        message = _("The environment variable %s is not set.") % variable
-        raise Invalid([Problem(("tls", "key_env"), message)])
-    return None
-
-
-def _variable_of(
-    definition: ConnectionDefinition | ModelDefinition | AgentDefinition,
-) -> tuple[str, Path]:
-    if isinstance(definition, AgentDefinition):
-        callback = definition.callback
-        return callback.secret_env if callback else "", ("callback", "secret_env")
-    if isinstance(definition, ModelDefinition):
-        return definition.api_key_env, ("api_key_env",)
-    return definition.auth.secret_env if definition.auth else "", ("auth", "secret_env")
 
 
 def _refuse_repeats(documents: list[Document]) -> None:
     seen = set()
 
-    def note(definition: Definition) -> None:
-        if (key := (kind_of(definition), definition.name)) in seen:
+    def note(document: Document) -> None:
+        definition, labels = document.definition, document.labels
+        key = kind_of(definition), definition.name, labels.pinned and labels.version
+        if key in seen:
             raise Invalid([Problem(("name",), _("%s is defined twice.") % definition.name)])
         seen.add(key)
 
     _each(documents, note)
 
 
-def export(names: Collection[str] = ()) -> str:
-    """Everything with one of these names, or everything. A skill is exported as its draft."""
-    names, documents = [jsontext.storable(name) for name in names], []
-    for table in (Connection, LanguageModel, ValueList, Skill, Agent):
-        rows = table.objects.filter(name__in=names) if names else table.objects.all()
-        documents += [{"kind": table.kind, **data} for data in rows.values_list("data", flat=True)]
-    if unknown := set(names) - {document["name"] for document in documents}:
-        raise Refused("not_found", _("Nothing is named %s.") % ", ".join(sorted(unknown)))
-    return "---\n".join(map(yamltext.dump, documents))
+def _members_first(skills: list[Document]) -> list[Document]:
+    """Each skill after those that its steps and facts call, and its versions from the lowest up."""
+    versions: dict[str, list[Document]] = {it.definition.name: [] for it in skills}
+    for it in sorted(skills, key=lambda it: (not it.labels.version, it.labels.number)):
+        versions[it.definition.name].append(it)
+    sorter = TopologicalSorter(dict.fromkeys(versions, ()))
+    for it in skills:
+        sorter.add(it.definition.name, *sorted(_members_of(it) & versions.keys()))
+    names = list(versions)
+    with suppress(CycleError):  # which publishing refuses, in better words
+        names = list(sorter.static_order())
+    return [it for name in names for it in versions[name]]
+
+
+def _members_of(document: Document) -> set[str]:
+    return {name_and_pin(it)[0] for it in cast(SkillDefinition, document.definition).pinned_skills}
+
+
+def _uncovered_pins(agent: AgentDefinition) -> Iterator[tuple[str, str]]:
+    for name, pin in agent.named_skills:
+        if pin and (skill := Skill.objects.filter(name=name).first()) and not resolve(skill, pin):
+            yield name, f"{name}@{pin}"
+
+
+def _keys_that_differ(before: dict[str, object], after: dict[str, object]) -> list[str]:
+    if not before:
+        return ["It is new."]
+    keys = [key for key in after | before if before.get(key) != after.get(key)]
+    return [f"Changes: {', '.join(keys) or 'its secret'}."]

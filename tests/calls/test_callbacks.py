@@ -13,7 +13,7 @@ from countersign.errors import Refused
 from skills.calls import callbacks
 from skills.calls.models import Callback
 from skills.calls.tasks import send_call
-from skills.catalog.library import export
+from skills.catalog.exports import export
 from skills.catalog.models import Agent
 from skills.runs import loop
 from tests.support.calls import (

@@ -14,7 +14,8 @@ from countersign import outbound, tls
 from countersign.errors import Refused
 from skills.calls.actions.mcp import tools_of
 from skills.catalog.definitions.files import read_documents
-from skills.catalog.library import apply, export
+from skills.catalog.exports import export
+from skills.catalog.library import apply
 from skills.catalog.models import Connection
 from tests.support.calls import DRAFT, LOOK, draft, ending, grant, look, whole_log
 from tests.support.certificates import issue, secure, server_context

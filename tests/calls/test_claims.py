@@ -10,7 +10,7 @@ from skills.calls import recovery, totals
 from skills.calls.companions import run_check
 from skills.calls.models import Call
 from skills.calls.tasks import send_call
-from skills.catalog.library import export
+from skills.catalog.exports import export
 from skills.catalog.models import Skill
 from skills.catalog.pauses import set_paused
 from skills.runs import loop

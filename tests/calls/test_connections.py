@@ -10,7 +10,7 @@ from django.core.management import call_command
 from countersign.errors import Refused
 from skills.calls.actions.mcp import tools_of
 from skills.calls.models import Call
-from skills.catalog.library import export
+from skills.catalog.exports import export
 from skills.catalog.models import Connection, Skill
 from tests.support.calls import LOOK, PAY, approved, deliver, ending, look, pay, whole_log
 from tests.support.forms import Form, admin_url

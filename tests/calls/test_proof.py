@@ -7,7 +7,7 @@ from email.utils import format_datetime
 import pytest
 
 from countersign.errors import Refused
-from skills.catalog.library import export
+from skills.catalog.exports import export
 from skills.catalog.models import Connection
 from skills.runs import loop
 from tests.support.calls import (

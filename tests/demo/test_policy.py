@@ -14,7 +14,8 @@ from audit.actors import OPERATOR, SYSTEM
 from skills.calls.dispatch import send_queued
 from skills.catalog.definitions.files import read_documents
 from skills.catalog.definitions.parser import parse
-from skills.catalog.library import apply, export
+from skills.catalog.exports import export
+from skills.catalog.library import apply
 from skills.catalog.models import Agent, Skill, StandingApproval
 from skills.catalog.releases.standing import revoke
 from skills.demo import installer

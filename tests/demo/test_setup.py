@@ -14,7 +14,8 @@ from audit.actors import SYSTEM
 from audit.models import Event
 from skills.catalog.definitions.files import read_documents
 from skills.catalog.environment import apply_default_model
-from skills.catalog.library import apply, export
+from skills.catalog.exports import export
+from skills.catalog.library import apply
 from skills.catalog.models import Connection, LanguageModel, Skill, ValueList
 
 FIRST, SECOND = "http://127.0.0.1:9101", "http://127.0.0.1:9102"

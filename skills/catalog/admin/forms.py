@@ -15,6 +15,7 @@ from audit.actors import Actor
 from countersign import jsontext
 from countersign.errors import Refused
 from countersign.locks import lock
+from skills.catalog.definitions.addresses import from_variables
 from skills.catalog.definitions.parser import parse
 from skills.catalog.definitions.parts import Part
 from skills.catalog.definitions.problems import Invalid, Problem
@@ -185,6 +186,14 @@ class EntryForm(DefinitionForm[AnyEntry]):
     def prepare(self) -> None:
         super().prepare()
         self.initial["seen"] = _last_saved(self.row)
+
+    def definition_data(self) -> dict[str, Any]:
+        """An address that is typed here no longer comes from a variable."""
+        data, stored = super().definition_data(), self.stored
+        for at, holder, key in from_variables(TABLES[self.shape].kind, data):
+            if holder.get(key) != take(stored, at):
+                del holder[f"{key}_env"]
+        return data
 
     def new_secret(self) -> str | None:
         return None

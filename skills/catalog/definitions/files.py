@@ -4,12 +4,15 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from typing import Any
 
 from countersign import jsontext
 from countersign.errors import Refused
 from countersign.messages import gettext as _
 from skills.catalog.definitions import yamltext
-from skills.catalog.definitions.parser import Definition, parse_document
+from skills.catalog.definitions.addresses import with_stand_ins
+from skills.catalog.definitions.labels import KEYS_OF_KIND, Labels
+from skills.catalog.definitions.parser import Definition, parse, parse_document
 from skills.catalog.definitions.problems import Invalid, Path, Problem
 
 LARGEST_FILE = 5 * 1024 * 1024
@@ -36,6 +39,7 @@ class Place:
 class Document:
     definition: Definition
     place: Place
+    labels: Labels = field(default_factory=Labels)
 
 
 def read_documents(data: bytes, source: str) -> list[Document]:
@@ -47,12 +51,21 @@ def read_documents(data: bytes, source: str) -> list[Document]:
     for loaded in _load(data, source):
         place = Place(source, loaded.lines)
         try:
-            documents.append(Document(parse_document(loaded.value), place))
+            documents.append(_document(loaded.value, place))
         except Invalid as invalid:
             complaints += place.locate(invalid.problems)
     if complaints or not documents:
         raise _refusal(complaints or [_("%s holds no definitions.") % source])
     return documents
+
+
+def _document(data: Any, place: Place) -> Document:
+    if not (isinstance(data, dict) and isinstance(kind := data.get("kind"), str)):
+        return Document(parse_document(data), place)
+    keys = KEYS_OF_KIND.get(kind, ())
+    own = with_stand_ins(kind, {key: it for key, it in data.items() if key not in keys})
+    labels = {key: it for key, it in data.items() if key in keys}
+    return Document(parse_document(own), place, parse(Labels, labels))
 
 
 def _load(data: bytes, source: str) -> list[yamltext.Loaded]:

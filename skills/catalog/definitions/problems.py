@@ -18,6 +18,7 @@ class Problem:
     message: str
     step: str = ""  # the id of a workflow's step, which says more than its place in a list
     field: Path = ()  # within that step
+    is_left_to_the_gate: bool = False  # it also refuses each call that this would harm
 
     def __str__(self) -> str:
         where = ".".join(map(str, self.field if self.step else self.path))

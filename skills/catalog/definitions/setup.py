@@ -100,6 +100,7 @@ class Auth(Part):
     parameter: Line = ""
     username: Line = ""
     token_url: Address | None = None
+    token_url_env: Line = ""
     client_id: Line = ""
     scope: Line = ""
     audience: Line = ""
@@ -113,7 +114,11 @@ class Auth(Part):
         if missing := needed - given:
             words["keys"] = ", ".join(sorted(missing))
             raise ValueError(_("The type %(type)s needs %(keys)s.") % words)
-        if unused := given - needed - ({"scope", "audience"} if self.type == "oauth2" else set()):
+        if (
+            unused := given
+            - needed
+            - ({"scope", "audience", "token_url_env"} if self.type == "oauth2" else set())
+        ):
             words["keys"] = ", ".join(sorted(unused))
             raise ValueError(_("The type %(type)s does not use %(keys)s.") % words)
         return self
@@ -128,6 +133,7 @@ class Tls(Part):
 class ConnectionDefinition(Part):
     name: Name
     base_url: Address
+    base_url_env: Line = ""
     auth: Auth | None = None
     headers: Annotated[dict[str, Text], Field(max_length=50), AfterValidator(_fixed_headers)] = {}
     tls: Tls = Tls()
@@ -155,6 +161,7 @@ class ConnectionDefinition(Part):
 class ModelDefinition(Part):
     name: Name
     base_url: Address
+    base_url_env: Line = ""
     model: FilledLine
     api: Literal["chat", "responses"] = "chat"
     stream: bool = False
@@ -193,6 +200,7 @@ class Limits(Part):
 
 class Callback(Part):
     url: Endpoint
+    url_env: Line = ""
     secret_env: Line = ""
 
 

@@ -13,6 +13,7 @@ from audit.log import Trail
 from countersign.ids import public_id
 from countersign.jsontext import JSONTextField
 from countersign.wording import Worded
+from skills.catalog.definitions.labels import Labels, Number
 from skills.catalog.definitions.skill import SkillDefinition
 
 # Parsed definitions by version id. A version never changes, so these never go stale.
@@ -188,7 +189,7 @@ class Publication(Worded):
     level = models.PositiveSmallIntegerField()  # the least that the author asked for
     percent = models.PositiveSmallIntegerField()
     note = models.TextField()
-    publisher = models.TextField()
+    publisher = models.TextField()  # a username; empty if `apply --review` asked
     salt = models.TextField()
     findings = JSONTextField(default=list)  # what the checks said, for the reviewer
     version = models.OneToOneField(Version, models.PROTECT, null=True, related_name="publication")
@@ -200,6 +201,11 @@ class Publication(Worded):
 
     def __str__(self) -> str:
         return f"{self.data['name']} {self.number}"
+
+    @property
+    def given_number(self) -> Number | None:
+        """A request from a file keeps its number, which need not be the next one."""
+        return None if self.publisher else Labels(version=self.number).number
 
     @property
     def definition(self) -> SkillDefinition:

@@ -11,13 +11,14 @@ from typing import Any
 
 from countersign import jsontext
 from countersign.messages import gettext as _
+from countersign.messages import joined
 from skills.catalog.definitions.contracts import Schema, closed
+from skills.catalog.definitions.labels import Number
+from skills.catalog.definitions.problems import Invalid, Problem
 from skills.catalog.definitions.schemas import WORDING, types_of, walk
 from skills.catalog.definitions.skill import SkillDefinition, fields_of
 from skills.catalog.definitions.validator import COMBINATIONS
 from skills.catalog.models import Skill, Version
-
-Number = tuple[int, int, int]
 
 LOWER_BOUNDS = {"minimum", "exclusiveMinimum", "minLength", "minItems", "minProperties"}
 UPPER_BOUNDS = {"maximum", "exclusiveMaximum", "maxLength", "maxItems"}
@@ -69,6 +70,29 @@ def next_release(skill: Skill, at_least: Level = Level.PATCH) -> Release:
     level = max(level_of(compared[base]), at_least)
     parts = raised(highest.parts if level == Level.MAJOR else base.parts, level)
     return Release(parts, level, compared[base], base)
+
+
+def check_number(skill: Skill, number: Number, *, goes_live: bool) -> None:
+    """Refuse a file's number for the draft, unless it keeps the promise made to whoever pins.
+
+    A first version may have any, and numbers may be skipped.
+    """
+    if skill.live and goes_live and number <= skill.live.parts:
+        message = _("It must be above %s, which is live.") % skill.live.number
+        raise Invalid([Problem(("version",), message)])
+    of_its_major = list(skill.versions.filter(major=number[0]))
+    below = next((it for it in of_its_major if it.parts <= number), None)
+    above = next((it for it in reversed(of_its_major) if it.parts > number), None)
+    for other in filter(None, (below, above)):
+        pair = (
+            (other.definition, skill.draft) if other is below else (skill.draft, other.definition)
+        )
+        step = Level.PATCH if other.minor == number[1] else Level.MINOR
+        too_large = [it.sentence for it in contract_changes(*pair) if it.level > step]
+        if too_large or other.parts == number:
+            message = _("That is too near to %(other)s. The next free number would be %(next)s.")
+            message %= {"other": other.number, "next": next_release(skill).number}
+            raise Invalid([Problem(("version",), joined(message, *too_large))])
 
 
 def contract_changes(old: SkillDefinition, new: SkillDefinition) -> list[Change]:

@@ -10,6 +10,7 @@ from countersign import jsontext
 from countersign.errors import Refused
 from countersign.messages import gettext as _
 from countersign.messages import joined
+from skills.catalog.definitions.labels import Number
 from skills.catalog.definitions.problems import Problem, raise_for
 from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.drafts import locked_skill, loggable, withdraw_publication
@@ -32,7 +33,9 @@ class Plan:
 
     note: str
     level: Level = Level.PATCH  # at least this; the contract may call for more
-    percent: int = 100  # of the traffic; with less, the live version stays live beside it
+    # Of the traffic. With less, the live version stays live beside it. With 0, only a pin gets it.
+    percent: int = 100
+    number: Number | None = None  # a file's, in place of the next one
 
 
 @dataclass(frozen=True)
@@ -101,11 +104,11 @@ def release(
     along: Collection[str] = (),
 ) -> Version:
     """Create a version from a locked skill's draft. Any review must already be complete."""
-    if plan.percent < 100 and not skill.live:
+    if 0 < plan.percent < 100 and not skill.live:
         raise Refused("conflict", _("The first version takes all the traffic."))
     draft, old = skill.draft, skill.published
-    major, minor, patch = next_release(skill, plan.level).parts
-    review = review_of_draft(skill, plan.level)
+    major, minor, patch = plan.number or next_release(skill, plan.level).parts
+    review = review_of_draft(skill, plan.level, major=major)
     version = Version.objects.create(
         skill=skill,
         major=major,
@@ -119,12 +122,8 @@ def release(
         note=plan.note,
         published_by=publisher or actor.name,
     )
-    if skill.candidate:
-        VersionStatus.objects.create(version=skill.candidate, state=VersionStatus.State.ROLLED_BACK)
-    traffic = {"live": version, "candidate": None, "candidate_percent": 0}
-    if plan.percent < 100:
-        traffic = {"candidate": version, "candidate_percent": plan.percent}
-    Skill.objects.filter(pk=skill.pk).update(**traffic)
+    if plan.percent:
+        _send_traffic_to(version, skill, plan.percent)
     version.notes = [note for listener in LISTENERS for note in listener(version)]
     version.trail(approval=approval_id).record(
         "skill.published",
@@ -143,3 +142,12 @@ def release(
     assert forced or consent or not review.standing, "people must agree to a standing approval"
     version.notes += standing.give(skill, version, review.standing, consent, actor=actor)
     return version
+
+
+def _send_traffic_to(version: Version, skill: Skill, percent: int) -> None:
+    if skill.candidate:
+        VersionStatus.objects.create(version=skill.candidate, state=VersionStatus.State.ROLLED_BACK)
+    traffic = {"live": version, "candidate": None, "candidate_percent": 0}
+    if percent < 100:
+        traffic = {"candidate": version, "candidate_percent": percent}
+    Skill.objects.filter(pk=skill.pk).update(**traffic)

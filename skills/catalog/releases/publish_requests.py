@@ -11,7 +11,7 @@ from approvals.cards import Card, Outcome, Row
 from approvals.eligibility import valid_votes
 from approvals.handlers import Uneditable
 from approvals.models import Approval
-from audit.actors import Actor
+from audit.actors import OPERATOR, Actor
 from audit.log import Trail
 from countersign.errors import Refused
 from countersign.messages import gettext as _
@@ -28,7 +28,7 @@ from skills.catalog.models import Publication, Skill, Version
 from skills.catalog.references import destination_of
 from skills.catalog.releases import standing
 from skills.catalog.releases.changes import diff, in_words
-from skills.catalog.releases.numbers import Level, next_release
+from skills.catalog.releases.numbers import Level, check_number, next_release
 from skills.catalog.releases.publication import Plan, has_changes, pass_checks, release
 from skills.catalog.releases.reviews import (
     Review,
@@ -60,15 +60,23 @@ def publish(name: str, plan: Plan, *, author: Person, revision: int) -> Version 
         raise Refused("conflict", _("This draft is already waiting for a reviewer."))
     check_may_change(author, skill)
     check_may_author(author, skill.draft)
-    findings, review = pass_checks(skill), review_of_draft(skill, plan.level)
+    return publish_or_ask(skill, plan, author=author, actor=author.actor)
+
+
+def publish_or_ask(
+    skill: Skill, plan: Plan, *, author: Person | None, actor: Actor
+) -> Version | Approval:
+    """For a locked skill with no request waiting. With no author, it comes from a file."""
+    number = plan.number or next_release(skill, plan.level).parts
+    findings, review = pass_checks(skill), review_of_draft(skill, major=number[0])
     if not review.reasons:
-        return release(skill, plan, actor=author.actor, findings=findings)
+        return release(skill, plan, actor=actor, findings=findings)
     return ask(
         skill,
         author,
         review,
         data=skill.data,
-        number=next_release(skill, plan.level).number,
+        number=".".join(map(str, number)),
         level=plan.level,
         percent=plan.percent,
         note=plan.note,
@@ -132,11 +140,7 @@ class PublicationApprovals(Uneditable):
         asked, skill = approval.publication, locked_skill(approval.topic)
         if digest_of(asked, skill) != approval.digest or not (votes := valid_votes(approval)):
             raise Refused("conflict", _("The skill has changed since this was asked."))
-        publisher = Person.objects.get(username=asked.publisher)
-        if not publisher.has_role(Role.AUTHOR):
-            raise Refused("conflict", _("%s is no longer an author.") % publisher)
-        check_may_change(publisher, skill)
-        check_may_author(publisher, asked.definition)
+        publisher = _publisher_of(asked, skill)
         # Worked out again, as another skill may have come to rely on this one meanwhile.
         review = _review_of(asked, skill)
         asked.agreed += sorted(votes[0].person.group_names & {*review.groups_besides(asked.agreed)})
@@ -152,11 +156,13 @@ class PublicationApprovals(Uneditable):
             switch_to(skill, asked.target, actor=actor, approval_id=approval.id)
             standing.give(skill, asked.target, review.standing, asked.consent, actor=actor)
         else:
+            if asked.given_number:
+                check_number(skill, asked.given_number, goes_live=True)
             asked.version = release(
                 skill,
-                Plan(asked.note, Level(asked.level), asked.percent),
+                Plan(asked.note, Level(asked.level), asked.percent, asked.given_number),
                 actor=actor,
-                publisher=asked.publisher,
+                publisher=asked.publisher or OPERATOR.name,
                 approval_id=approval.id,
                 findings=pass_checks(skill),
                 consent=asked.consent,
@@ -164,10 +170,23 @@ class PublicationApprovals(Uneditable):
         asked.save(update_fields=["version", "agreed", "consent"])
 
 
+def _publisher_of(asked: Publication, skill: Skill) -> Person | None:
+    """Refuses if they could no longer ask for this."""
+    if not asked.publisher:
+        return None
+    publisher = Person.objects.get(username=asked.publisher)
+    if not publisher.has_role(Role.AUTHOR):
+        raise Refused("conflict", _("%s is no longer an author.") % publisher)
+    check_may_change(publisher, skill)
+    check_may_author(publisher, asked.definition)
+    return publisher
+
+
 def _review_of(asked: Publication, skill: Skill) -> Review:
     if asked.target:
         return review_of_switch(skill, asked.target)
-    return review_of_draft(skill, Level(asked.level))
+    given = asked.given_number
+    return review_of_draft(skill, Level(asked.level), major=given[0] if given else None)
 
 
 def _lines(stored: list[str]) -> str:

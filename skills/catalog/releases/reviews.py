@@ -10,6 +10,7 @@ from accounts.models import Group, Person
 from approvals.handlers import Question
 from approvals.lifecycle import Terms, open_approval
 from approvals.models import Approval
+from audit.actors import OPERATOR
 from audit.log import Trail, salted_digest
 from countersign import jsontext
 from countersign.errors import Refused
@@ -38,9 +39,12 @@ class Review:
         return [group for group in self.groups if group not in agreed]
 
 
-def review_of_draft(skill: Skill, level: Level = Level.PATCH) -> Review:
+def review_of_draft(
+    skill: Skill, level: Level = Level.PATCH, *, major: int | None = None
+) -> Review:
     draft, live = skill.draft, skill.published
-    review = _review(skill, draft, next_release(skill, level).parts[0], is_a_draft=True)
+    major = next_release(skill, level).parts[0] if major is None else major
+    review = _review(skill, draft, major, is_a_draft=True)
     reasons = [_("It is a write: it changes something.")] if destination_of(draft).is_write else []
     if live and set(live.allowed_groups) != set(draft.allowed_groups):
         reasons.append(_("The groups that it may be used for change."))
@@ -80,9 +84,9 @@ def _review(skill: Skill, new: SkillDefinition, *majors: int, is_a_draft: bool =
     return Review(list(dict.fromkeys(reasons)), list(dict.fromkeys(filter(None, groups))), [*given])
 
 
-def ask(skill: Skill, author: Person, review: Review, **asked: Any) -> Approval:
+def ask(skill: Skill, author: Person | None, review: Review, **asked: Any) -> Approval:
     """Create a `Publication` from `asked`, and open its approval for the first of the groups. The
-    others are asked in turn."""
+    others are asked in turn. With no author, the operator asks."""
     groups = review.groups
     for group in groups:
         if not Group.objects.filter(name=group).exists():
@@ -92,7 +96,7 @@ def ask(skill: Skill, author: Person, review: Review, **asked: Any) -> Approval:
         approval_id=new_id("appr"),
         skill=skill,
         base=skill.live,
-        publisher=author.username,
+        publisher=author.username if author else "",
         salt=secrets.token_hex(16),
         reasons=review.reasons,
         **asked,
@@ -116,7 +120,7 @@ def ask(skill: Skill, author: Person, review: Review, **asked: Any) -> Approval:
         requester=author,
         others=_editors(skill, target),
         trail=trail_of(publication, summary),
-        actor=author.actor,
+        actor=author.actor if author else OPERATOR,
     )
 
 
@@ -132,7 +136,9 @@ def digest_of(publication: Publication, skill: Skill) -> str:
     if publication.target_id:
         bound |= {"target": publication.target_id, "candidate": skill.candidate_id}
     else:
-        number = next_release(skill, Level(publication.level)).number
+        number = publication.number
+        if not publication.given_number:
+            number = next_release(skill, Level(publication.level)).number
         bound |= {"draft": skill.data, "number": number, "percent": publication.percent}
     return salted_digest(publication.salt, jsontext.canonical(bound))
 

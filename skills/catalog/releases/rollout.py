@@ -21,6 +21,7 @@ from skills.catalog.drafts import (
     withdraw_publication,
 )
 from skills.catalog.models import Publication, Skill, Version, VersionStatus
+from skills.catalog.releases import standing
 from skills.catalog.releases.dependents import dependents_of, pinned_by
 from skills.catalog.releases.numbers import Level
 from skills.catalog.releases.reviews import Review, ask, review_of_switch
@@ -132,6 +133,25 @@ def switch_to(
     )
 
 
+def make_live(skill: Skill, version: Version, *, actor: Actor) -> None:
+    """For the operator: promote a newer version that is on trial, or that only pins reach."""
+    review, live = review_of_switch(skill, version), skill.published
+    withdraw_publication(skill, gettext_noop("The versions in use have changed."), actor=actor)
+    if skill.candidate and skill.candidate != version:
+        _mark(skill.candidate, State.ROLLED_BACK)
+    VersionStatus.objects.filter(version=version).delete()
+    Skill.objects.filter(pk=skill.pk).update(live=version, candidate=None, candidate_percent=0)
+    version.trail().record(
+        "version.promoted",
+        actor=actor,
+        forced=True,
+        lowered_risk=bool(live and lowers_risk(live, version.definition)),
+        loosened=loosenings(live, version.definition) if live else [],
+        needed_review=review.reasons,
+    )
+    standing.give(skill, version, review.standing, None, actor=actor)
+
+
 def rollback_target(skill: Skill) -> Version | None:
     if skill.candidate or not skill.live:
         return skill.live
@@ -145,8 +165,15 @@ def deprecate(version: Version, *, author: Person) -> None:
     """Deprecate a version: existing pins keep working, but no agent can newly pin it."""
     _check_is_out_of_traffic(version, _lock_and_authorise(version, author))
     if not VersionStatus.objects.filter(version=version).exists():
-        _mark(version, State.DEPRECATED)
-        version.trail().record("version.deprecated", actor=author.actor)
+        mark(version, State.DEPRECATED, actor=author.actor)
+
+
+def mark(version: Version, state: VersionStatus.State, *, actor: Actor) -> None:
+    """For a version that is out of traffic."""
+    _mark(version, state)
+    live = Skill.objects.get(pk=version.skill_id).live
+    facts = {"live": live and live.number} if state == State.ROLLED_BACK else {}
+    version.trail().record(f"version.{state}", actor=actor, **facts)
 
 
 @transaction.atomic
@@ -158,8 +185,7 @@ def retire(version: Version, *, author: Person) -> None:
         words = {"version": version, "agents": ", ".join(agents)}
         raise Refused("conflict", _("%(version)s is still pinned by %(agents)s.") % words)
     if not VersionStatus.objects.filter(version=version, state=State.RETIRED).exists():
-        _mark(version, State.RETIRED)
-        version.trail().record("version.retired", actor=author.actor)
+        mark(version, State.RETIRED, actor=author.actor)
 
 
 def _lock_and_authorise(version: Version, author: Person) -> Skill:
@@ -191,8 +217,12 @@ def retire_skill(name: str, *, successor: str, author: Person) -> None:
     if obstacles := list(obstacles_to_retiring(skill, heir)):
         raise Refused("conflict", joined(*obstacles))
     if skill.successor_id != heir.id:
-        Skill.objects.filter(pk=skill.pk).update(paused=True, successor=heir)
-        skill.trail.record("skill.retired", actor=author.actor, successor=heir.name)
+        hand_over(skill, heir, actor=author.actor)
+
+
+def hand_over(skill: Skill, heir: Skill, *, actor: Actor) -> None:
+    Skill.objects.filter(pk=skill.pk).update(paused=True, successor=heir)
+    skill.trail.record("skill.retired", actor=actor, successor=heir.name)
 
 
 def obstacles_to_retiring(skill: Skill, heir: Skill) -> Iterator[str]:

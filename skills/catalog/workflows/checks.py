@@ -127,7 +127,8 @@ class _Check:
         ):
             yield Problem(at, _("%s was rolled back, so it cannot be asked for.") % version)
         elif pin and (newest := self._members.get(name)) and loosenings(newest, member):
-            yield Problem(at, _("%s has weaker safeguards than the live version.") % pinned)
+            message = _("%s has weaker safeguards than the live version.") % pinned
+            yield Problem(at, message, is_left_to_the_gate=True)
 
     def _cycle_or_deep_chain(self, pinned: str, way: list[str]) -> list[str]:
         """The chain of skill names that forms a cycle or nests too deeply, or [] if none does."""

@@ -16,15 +16,24 @@ class Command(PlainCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("files", nargs="+", type=Path, metavar="FILE")
+        how = parser.add_mutually_exclusive_group()
+        how.add_argument(
+            "--publish", action="store_true", help="publish too, skipping review and evaluation"
+        )
+        how.add_argument(
+            "--review", action="store_true", help="publish as an author would, asking reviewers"
+        )
         parser.add_argument(
-            "--publish",
-            action="store_true",
-            help="publish too, skipping review and evaluation",
+            "--dry-run", action="store_true", help="say what would change, and change nothing"
         )
 
-    def handle(self, *, files: list[Path], publish: bool, **_: Any) -> None:
-        done = apply(_read_all(files), actor=OPERATOR, publish=publish)
-        self.stdout.write("\n".join(done) or "Nothing changed.")
+    def handle(
+        self, *, files: list[Path], publish: bool, review: bool, dry_run: bool, **_: Any
+    ) -> None:
+        documents = _read_all(files)
+        done = apply(documents, actor=OPERATOR, publish=publish, review=review, dry_run=dry_run)
+        nothing = "Nothing would change." if dry_run else "Nothing changed."
+        self.stdout.write("\n".join(done) or nothing)
 
 
 def _read_all(files: list[Path]) -> list[Document]:
