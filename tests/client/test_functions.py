@@ -194,11 +194,14 @@ def test_a_lost_report_is_sent_again(govern, proxy, cast, ran):
     assert (len(ran), ending(cast)["status"], proxy.faults) == (1, "success", {"/outcome": []})
 
 
-def test_a_claim_whose_answer_is_lost_runs_nothing(govern, proxy, cast, ran):
+@pytest.mark.parametrize("retry_for", [0, 30])
+def test_a_claim_whose_answer_is_lost_runs_nothing(govern, proxy, cast, ran, retry_for):
     proxy.faults["/claim"] = [LOST]
 
     with pytest.raises(StillWaiting):
-        govern(via=Countersign(proxy.url, cast.agent.key), timeout=2)("lin", 10)
+        govern(via=Countersign(proxy.url, cast.agent.key, retry_for=retry_for), timeout=2)(
+            "lin", 10
+        )
 
     assert (ran, Call.objects.get().state) == ([], State.RUNNING)
 

@@ -19,6 +19,7 @@ from countersign_client.errors import (
     CountersignError,
     NothingDone,
     StillWaiting,
+    Unreachable,
 )
 from countersign_client.results import Result
 from countersign_client.transports import complete
@@ -133,8 +134,9 @@ async def run_when_ready(
         if result.is_ready:
             try:
                 claim = await api.claim(result.call_id)
-            except Conflict:  # another process has it, or the last checks have stopped it
-                result = await api.get(result.call_id)
+            except (Conflict, Unreachable):
+                # Another process has it, the last checks have stopped it, or the server is down.
+                result = await api.wait(result.call_id, deadline)
             else:
                 claim["arguments"] = dict.fromkeys(left_out) | claim["arguments"]
                 return await _run(api, claim, function)
