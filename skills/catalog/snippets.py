@@ -16,6 +16,13 @@ from skills.catalog.search import SkillIndex
 
 MOST_TOOLS = 128  # that OpenAI takes in one request
 KINDS = {
+    "client.py": (
+        _("Python client"),
+        _(
+            "Needs countersign-client, from clients/python in Countersign's source. It also has "
+            "tools for LangGraph, the OpenAI Agents SDK and Pydantic AI."
+        ),
+    ),
     "mcp.json": (
         _("An MCP client's settings"),
         _("For a client that reads mcpServers. If it does not fill in variables, paste the key."),
@@ -41,6 +48,7 @@ def snippets_for(skill_index: SkillIndex, url: str) -> list[Snippet]:
     """Render the snippets. Names and samples are an author's text, so each value is quoted."""
     values = {
         "is_large": len(skill_index.names) > MOST_TOOLS,
+        "url": jsontext.dumps(url),
         "mcp_url": jsontext.dumps(f"{url}/mcp"),
         "api_url": jsontext.dumps(f"{url}/api/v1"),
         "shell_tools_url": shlex.quote(f"{url}/api/v1/tools?format=openai"),

@@ -8,6 +8,7 @@ import subprocess
 import sys
 
 import pytest
+from django.conf import settings
 
 from accounts.keys import find_key
 from accounts.models import Key
@@ -59,12 +60,12 @@ def run(shown, name, *, typed="", **env):
     return done.stdout
 
 
-@pytest.mark.parametrize("name", ["curl.sh", "mcp.py"])
+@pytest.mark.parametrize("name", ["curl.sh", "mcp.py", "client.py"])
 def test_a_snippet_lists_the_tools_and_makes_a_read(cast, backend, issue, name):
     sample = {"user_input": "Which wait?", "params": {"region": AWKWARD}}
     free = {"type": "string"}
     define(changed(LIST_REFUNDS, parameters__properties__region=free, samples=[sample]))
-    printed = run(issue(), name)
+    printed = run(issue(), name, PYTHONPATH=f"{settings.BASE_DIR}/clients/python/src")
     assert "issue_refund" in printed
     assert "A-1001" in printed
     assert [(it.operation, it.query) for it in backend.received] == [(LOOK, {"region": [AWKWARD]})]
