@@ -1,13 +1,12 @@
 """A form for a call's arguments, made from the skill's parameters."""
 
-import unicodedata
 from typing import Any
 
 from django import forms
 from django.http import QueryDict
 from django.utils.translation import gettext as _
 
-from countersign import jsontext
+from countersign import jsontext, typed_numbers
 from skills.calls.descriptions import label_of, shown
 from skills.catalog.definitions.contracts import Contract, Schema
 from skills.catalog.definitions.skill import SkillDefinition
@@ -43,13 +42,13 @@ class ArgumentsForm(forms.Form):
 
     def _value(self, name: str, text: str) -> Any:
         schema = self.skill.inputs[name]
-        if is_number := (_line_of(schema) or schema).get("type") in NUMBERS:
-            text = unicodedata.normalize("NFKC", text)  # a Chinese keyboard may type ８０．５
         try:
             value = _parsed(text, schema)
+        except forms.ValidationError as error:
+            self.add_error(name, error)
+            return None
         except ValueError:
-            advice = _("Enter a number, such as 1299.50.") if is_number else _("Enter JSON.")
-            self.add_error(name, advice)
+            self.add_error(name, _("Enter JSON."))
             return None
         if "$ref" not in jsontext.dumps(schema):
             for problem in Contract(schema, str(self.fields[name].label)).problems(value):
@@ -91,6 +90,8 @@ def _line_of(schema: Schema) -> Schema | None:
 def _parsed(text: str, schema: Schema) -> Any:
     if line := _line_of(schema):
         return [_parsed(it, line) for it in text.split("\n") if it.strip()]
+    if schema.get("type") in NUMBERS:
+        return typed_numbers.number(text)
     return text if _is_text(schema) else jsontext.loads(text)
 
 

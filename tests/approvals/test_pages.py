@@ -173,7 +173,7 @@ def test_an_edit_that_only_lowers_the_amount_approves_it(amount, state, cast):
 
 @pytest.mark.parametrize(
     ("amount", "error"),
-    [("9000", "must be at most 5000"), ("1,5", "Enter a number"), ("", "required")],
+    [("9000", "must be at most 5000"), ("1,5", "The comma in"), ("", "required")],
 )
 def test_a_bad_edit_keeps_what_was_typed_and_changes_nothing(amount, error, cast):
     approval = propose(cast)

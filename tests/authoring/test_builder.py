@@ -273,7 +273,11 @@ def test_a_fact_that_is_still_read_cannot_be_removed(cast):
 
 def test_every_mistake_is_named_beside_its_box_and_nothing_typed_is_lost(form):
     mistakes = {
-        "rules-n1-if-n0-b0_value": (("args.amount", "at_most", "1,20"), {}, "not a number"),
+        "rules-n1-if-n0-b0_value": (
+            ("args.amount", "at_most", "1,20"),
+            {},
+            "comma in “1,20” is unclear",
+        ),
         "rules-n2-if-n0-test": (("args.amount", ""), {}, "Choose a comparison"),
         "rules-n3-if-n0-values": (("args.reason", "one_of"), {"values": "lat"}, "never “lat”"),
         "rules-n4-if-n0-values": (("args.amount", "one_of"), {"values": "1,200"}, "a space"),

@@ -102,7 +102,7 @@ def test_chinese_labels_become_names_and_choices_are_read_as_typed(cast):
         ({"kind": "python"}, "python", "required"),
         ({"changes": "yes", "undoable": "yes", "weighty": "no"}, "undo", "Choose the skill"),
         ({"expires_after": "soon"}, "expires_after", "a number and a unit"),
-        ({"quorum": "many"}, "quorum", "integer"),
+        ({"quorum": "many"}, "quorum", "not a number"),
         (row("parameters-n1", label="Order id"), "parameters-n1-name", "Another row"),
         (row("parameters-n1", name="订单"), "parameters-n1-name", "a to z"),
         (row("parameters-0", choices="a, b", default="c"), "parameters-0-default", "default"),

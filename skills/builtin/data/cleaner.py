@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from countersign.amounts import Mark, currency_of
 from countersign.messages import gettext as _
 from countersign.messages import joined, ngettext
 from skills.builtin.data.columns import OF_AN_ID, OF_MONEY, Column, Columns, says
@@ -12,7 +13,6 @@ from skills.builtin.data.tables import ROUNDED_ID, Table, format_of, read_table
 from skills.builtin.data.total_rows import is_labelled_a_total
 from skills.builtin.jobs import Job, builtin
 from skills.files.sources import counted
-from skills.files.tables.amounts import Mark, currency_of
 from skills.files.tables.dates import Order
 from skills.files.tables.sheets import MOST_NAMED, listed
 from skills.files.workload import room_for

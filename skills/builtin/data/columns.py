@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from audit.tokens import CJK
+from countersign.amounts import Amount, Mark, amount_of, currency_of
 from countersign.messages import gettext as _
 from skills.catalog.search.terms import spaced
 from skills.files.tables import dates
-from skills.files.tables.amounts import Amount, Mark, amount_of, currency_of
 from skills.files.tables.dates import Order
 from skills.files.tables.sheets import ambiguous
 

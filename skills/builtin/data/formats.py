@@ -9,10 +9,10 @@ from itertools import chain
 from typing import Any
 
 from countersign import jsontext
+from countersign.amounts import amount_of, joined, seconds_in
 from countersign.messages import gettext as _
 from skills.builtin.data.tables import LIMITS_OF_EXCEL, Table
 from skills.files.sources import counted
-from skills.files.tables.amounts import amount_of, joined, seconds_in
 from skills.files.tables.sheets import unreadable
 from skills.files.tables.writer import Formatted, as_workbook
 

@@ -4,9 +4,10 @@ import re
 from collections import Counter
 from functools import cached_property
 
+from countersign import amounts
 from countersign.messages import gettext as _
 from skills.builtin.data.columns import is_missing
-from skills.files.tables import amounts, dates
+from skills.files.tables import dates
 from skills.files.tables.sheets import Merge, Row, Sheet, ambiguous, unreadable
 
 ROWS_SAMPLED = 60

@@ -9,11 +9,11 @@ from itertools import pairwise
 from typing import Any
 
 from countersign import jsontext
+from countersign.amounts import amount_of, seconds_in
 from countersign.messages import gettext as _
 from skills.builtin.data.columns import may_be_summed
 from skills.builtin.data.headings import ROWS_SAMPLED, heading_rows, names_in
 from skills.files.sources import Source
-from skills.files.tables.amounts import amount_of, seconds_in
 from skills.files.tables.reader import ZIP, read_sheet
 from skills.files.tables.sheets import Limits, Row, Sheet, ambiguous, listed, spans, unreadable
 

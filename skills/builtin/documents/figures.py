@@ -11,6 +11,8 @@ from datetime import date, timedelta
 from decimal import Decimal, localcontext
 from typing import NamedTuple
 
+from countersign import amounts
+from countersign.amounts import Mark
 from countersign.errors import Refused
 from countersign.messages import gettext as _
 from countersign.messages import joined
@@ -19,8 +21,7 @@ from skills.builtin.data.columns import Column, Columns, says
 from skills.builtin.data.tables import ROUNDED_ID, Table
 from skills.builtin.data.total_rows import Figures, Totals, totals_among
 from skills.builtin.documents.sums import DURATION, Figure, Sums, Term
-from skills.files.tables import amounts, dates
-from skills.files.tables.amounts import Mark
+from skills.files.tables import dates
 from skills.files.tables.dates import Order
 from skills.files.tables.sheets import ambiguous, listed, spans
 

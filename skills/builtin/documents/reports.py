@@ -7,6 +7,7 @@ from decimal import Decimal
 from functools import partial
 from typing import Any
 
+from countersign.amounts import Mark
 from countersign.errors import Refused
 from countersign.messages import gettext as _
 from countersign.messages import joined
@@ -15,7 +16,6 @@ from skills.builtin.data.tables import read_table
 from skills.builtin.documents import phrases
 from skills.builtin.documents.figures import Asked, Week, week_of
 from skills.builtin.jobs import TEXT, Job, builtin, record_of
-from skills.files.tables.amounts import Mark
 from skills.files.tables.dates import Order
 from skills.files.workload import room_for
 

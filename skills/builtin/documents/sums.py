@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import NamedTuple
 
+from countersign import amounts
+from countersign.amounts import currency_of
 from countersign.messages import gettext as _
 from skills.builtin.data import columns as kinds
 from skills.builtin.data.columns import Column, Columns, is_missing, says
 from skills.builtin.data.tables import Table
 from skills.builtin.documents.phrases import worded
-from skills.files.tables import amounts
-from skills.files.tables.amounts import currency_of
 from skills.files.tables.sheets import ambiguous
 
 OF_A_CURRENCY = re.compile(r"currency|ccy|^curr?$|[币幣][种種别別]|[货貨][币幣]|通貨")

@@ -18,6 +18,7 @@ from accounts.console import own_address, posted, viewer
 from accounts.forms import Checkboxes, SecretField
 from accounts.models import Group, Key
 from countersign.messages import retold
+from countersign.typed_numbers import SECONDS
 from skills.catalog.admin.forms import Count, EntryForm, LinesBox, TextBox
 from skills.catalog.admin.grants import grant_choices, grant_warnings
 from skills.catalog.admin.keys import AgentKeyForm, revoke_all
@@ -67,6 +68,7 @@ class AgentForm(EntryForm[Agent]):
         Limits,
         "seconds",
         label=_("Seconds of work"),
+        units=SECONDS,
         help_text=_("Waiting for people does not count."),
     )
     corrections = Count(Limits, "corrections", label=_("Unusable replies in a row"))

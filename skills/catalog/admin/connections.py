@@ -8,6 +8,7 @@ from django.utils.translation import gettext_lazy as _
 
 from accounts.forms import Checkboxes, FormAdmin, SecretField
 from countersign import tls
+from countersign.typed_numbers import SecondsField, WholeNumberField
 from skills.catalog.admin.forms import LinesBox, SecretEntryForm, TextBox, secret_state
 from skills.catalog.certificates import KEY
 from skills.catalog.definitions.problems import Invalid, Problem
@@ -74,12 +75,12 @@ class ConnectionForm(SecretEntryForm[Connection]):
     base_url = forms.CharField(
         label=_("Address"), help_text=_("Such as https://api.example.com. Authors do not see it.")
     )
-    timeout_seconds = forms.FloatField(
+    timeout_seconds = SecondsField(
         label=_("Timeout in seconds"),
         required=False,
         initial=ConnectionDefinition.model_fields["timeout_seconds"].default,
     )
-    max_concurrent = forms.IntegerField(
+    max_concurrent = WholeNumberField(
         label=_("Most calls at once"),
         required=False,
         initial=ConnectionDefinition.model_fields["max_concurrent"].default,

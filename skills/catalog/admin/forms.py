@@ -15,6 +15,7 @@ from audit.actors import Actor
 from countersign import jsontext
 from countersign.errors import Refused
 from countersign.locks import lock
+from countersign.typed_numbers import WholeNumberField
 from skills.catalog.definitions.addresses import from_variables
 from skills.catalog.definitions.parser import parse
 from skills.catalog.definitions.parts import Part
@@ -108,7 +109,7 @@ def put(data: dict[str, Any], path: Keys, value: Any) -> None:
     data[path[-1]] = value
 
 
-class Count(forms.IntegerField):
+class Count(WholeNumberField):
     """A whole number that starts at its key's default, and returns to it when left empty."""
 
     def __init__(self, part: type[Part], key: str, **options: Any) -> None:

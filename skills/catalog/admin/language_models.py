@@ -9,6 +9,7 @@ from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
 from accounts.forms import FormAdmin
+from countersign.typed_numbers import SecondsField
 from skills.catalog.admin.forms import Count, SecretEntryForm, TextBox, secret_state
 from skills.catalog.definitions.setup import ModelDefinition
 from skills.catalog.models import LanguageModel
@@ -34,7 +35,7 @@ class LanguageModelForm(SecretEntryForm[LanguageModel]):
             "For an endpoint that only streams. A reply is still used only once it is whole."
         ),
     )
-    timeout_seconds = forms.FloatField(
+    timeout_seconds = SecondsField(
         label=_("Timeout in seconds"),
         required=False,
         initial=ModelDefinition.model_fields["timeout_seconds"].default,

@@ -16,13 +16,15 @@ from audit.erasure import MOST_DAYS, request_erasure, retention_days, set_retent
 from audit.models import Erasure
 from countersign.errors import Refused
 from countersign.locks import lock
+from countersign.typed_numbers import DAYS, WholeNumberField
 
 LISTED = 20
 
 
 class AgeForm(forms.Form):
     seen = SeenField()
-    days = forms.IntegerField(
+    days = WholeNumberField(
+        units=DAYS,
         label=_("Days to keep"),
         required=False,
         min_value=1,

@@ -13,6 +13,7 @@ from approvals.eligibility import is_short_of_voters
 from approvals.models import Approval, Vote
 from audit.actors import Actor
 from countersign.messages import retold
+from countersign.typed_numbers import PERCENT, WholeNumberField
 from skills.calls.backtests.reports import report_on_draft
 from skills.catalog.admin.forms import TextBox
 from skills.catalog.drafts import pending_request
@@ -43,7 +44,8 @@ class PublishForm(EditForm[Skill]):
         required=False,
         help_text=_("You may raise it, for a change in behaviour that the contract cannot show."),
     )
-    percent = forms.IntegerField(
+    percent = WholeNumberField(
+        units=PERCENT,
         label=_("Share of calls, in percent"),
         min_value=1,
         max_value=100,

@@ -8,15 +8,17 @@ from typing import Any
 from django.contrib import messages
 from django.db.models import Aggregate, Count, FloatField, OuterRef, Q, QuerySet, Subquery
 from django.db.models.functions import Coalesce
+from django.forms import ValidationError
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from accounts.console import posted_number, reporting_refusals, require, viewer
+from accounts.console import reporting_refusals, require, viewer
 from accounts.forms import FormAdmin
 from approvals.models import Approval
 from countersign.errors import Refused
+from countersign.typed_numbers import PERCENT, whole_number
 from skills.calls.models import Call, Mode, State
 from skills.calls.standing.status import statuses_of
 from skills.catalog.definitions import yamltext
@@ -156,7 +158,7 @@ def _handle_button(request: HttpRequest, version: Version) -> str:
     asked = _("A reviewer has been asked. Nothing changes until they agree.")
     match request.POST.get("do"):
         case "share":
-            percent = posted_number(request, "percent")
+            percent = _typed_share(request)
             rollout.set_share(version, percent, author=author)
             words = {"version": version, "percent": percent}
             return _("%(version)s now takes %(percent)d%% of calls.") % words
@@ -175,3 +177,10 @@ def _handle_button(request: HttpRequest, version: Version) -> str:
             rollout.retire(version, author=author)
             return _("%s is retired.") % version
     raise Refused("invalid", _("This page is incomplete. Open it again."))
+
+
+def _typed_share(request: HttpRequest) -> int:
+    try:
+        return whole_number(request.POST.get("percent", ""), PERCENT)
+    except ValidationError as error:
+        raise Refused("invalid", error.messages[0]) from None

@@ -12,7 +12,7 @@ from countersign import jsontext
 from skills.catalog.definitions.contracts import Contract, Schema, blank_of
 from skills.catalog.definitions.skill import ANY, Case, SkillDefinition, fields_of
 from skills.console.authoring.editor import notation
-from skills.files.tables import amounts, dates
+from skills.files.tables import dates
 
 SPEAKER = re.compile(
     r"\s*(?:(user|用户|客户|我)|agent|assistant|ai|智能体|助手|客服)\s*[:：]\s*", re.I
@@ -82,9 +82,7 @@ def read_argument(text: str, schema: Schema, label: str, order: dates.Order | No
     if text in (ANY, MASK):
         return text
     kind = schema.get("type")
-    if kind in ("number", "integer"):
-        text = amounts.plain_number(text).removesuffix(".0" if kind == "integer" else "")
-    elif schema.get("format") == "date":
+    if schema.get("format") == "date":
         text = _date(text, order)
     is_json = kind == "object" or (kind != "string" and text.startswith(("{", "[")))
     value = read_json(text) if is_json else notation.read(text, schema)

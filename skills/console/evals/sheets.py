@@ -10,6 +10,7 @@ from django.forms import ValidationError
 from django.utils.translation import gettext as _
 
 from audit.tokens import fold
+from countersign.amounts import amount_of
 from countersign.errors import Refused
 from skills.catalog.definitions.parser import parse
 from skills.catalog.definitions.problems import suggesting
@@ -148,6 +149,7 @@ class _Sheet:
     def _value(self, column: str, heading: str, text: str) -> Any:
         if column.startswith(PARAMETER):
             schema = self._skill.inputs[column.removeprefix(PARAMETER)]
+            text = _without_unit(text) if schema.get("type") in ("number", "integer") else text
             return notation.read_argument(text, schema, _("It"), self._orders[column])
         if column in ANSWERS:
             return _answer(column, text)
@@ -166,6 +168,13 @@ class _Sheet:
         except (ValidationError, Refused) as error:
             place = ", ".join(filter(None, [_("Row %d") % row.number, heading]))
             self._complaints.append(f"{place}: {error.message}")
+
+
+def _without_unit(cell: str) -> str:
+    """A cell's format may add a unit to its number, and shows 0.075 as 7.5%."""
+    if not (amount := amount_of(cell)) or "point" not in amount.marks:
+        return cell
+    return amount._replace(power=amount.power - 2 * (amount.unit == "%")).plain("point")
 
 
 def _key(text: str) -> str:

@@ -12,6 +12,7 @@ from django.utils.translation import gettext_lazy
 from accounts.forms import Checkboxes, EditForm
 from accounts.models import Group
 from audit.actors import Actor
+from countersign.typed_numbers import WholeNumberField
 from skills.calls.descriptions import label_of
 from skills.catalog.admin.forms import TextBox
 from skills.catalog.definitions.contracts import Schema
@@ -109,7 +110,7 @@ class StepForm(EditForm[Skill]):
         )
 
     def _prepare_repeat(self, terms: Repeat) -> None:
-        self.fields["max"] = forms.IntegerField(
+        self.fields["max"] = WholeNumberField(
             label=_("At most, times"), min_value=1, max_value=MOST_ROUNDS, initial=terms.max
         )
         label, never = _("Stop repeating when"), _("Never: run every round")

@@ -7,7 +7,8 @@ from decimal import Decimal
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from skills.files.tables import amounts, dates
+from countersign import amounts
+from skills.files.tables import dates
 
 # Built-in formats of Chinese, Japanese and Korean Excel, which a file names by number alone.
 EASTERN_DATES = frozenset([*range(27, 37), *range(50, 59)])

@@ -1,7 +1,6 @@
 """Values and text as people type them: 129.5, 华东、华南, or [order_id] for ${args.order_id}."""
 
 import re
-import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -10,7 +9,7 @@ from django.forms import ValidationError
 from django.utils.text import slugify
 from django.utils.translation import gettext as _
 
-from countersign import jsontext
+from countersign import jsontext, typed_numbers
 from skills import expressions
 from skills.catalog.admin.forms import guess
 from skills.catalog.definitions.contracts import Schema
@@ -46,31 +45,23 @@ def read(text: str, schema: Schema) -> Any:
         case "string":
             return text
         case "number":
-            return number(text)
+            return typed_numbers.number(text)
         case "integer":
-            return whole_number(text)
+            return typed_numbers.whole_number(text)
         case "boolean":
             return switch(text)
         case "array":
-            return [read(item, items_of(schema)) for item in split(text)]
+            return read_several(text, items_of(schema))
     return guess(text)
+
+
+def read_several(text: str, schema: Schema) -> list[Any]:
+    are_numbers = schema.get("type") in ("number", "integer")
+    return [read(it, schema) for it in (typed_numbers.split if are_numbers else split)(text)]
 
 
 def split(text: str) -> list[str]:
     return [item.strip() for item in re.split(r"[,，、\r\n]", text) if item.strip()]
-
-
-def number(text: str) -> jsontext.Number:
-    value = guess(unicodedata.normalize("NFKC", text))  # a Chinese keyboard may give ５００
-    if isinstance(value, bool | str):
-        raise ValidationError(_("“%s” is not a number, such as 1200 or 129.5.") % text)
-    return value
-
-
-def whole_number(text: str) -> int:
-    if not isinstance(value := number(text), int):
-        raise ValidationError(_("“%s” is not a whole number.") % text)
-    return value
 
 
 def switch(text: str) -> bool:

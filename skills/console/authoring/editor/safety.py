@@ -9,6 +9,7 @@ from django_stubs_ext import StrOrPromise
 
 from accounts.forms import Checkboxes
 from accounts.models import Group
+from countersign import typed_numbers
 from skills.catalog.admin.forms import TextBox, put
 from skills.catalog.models import Skill
 from skills.catalog.search.indexes import draft_labels
@@ -114,6 +115,9 @@ class Safety(Part):
 
     def write(self, data: Data, places: Places) -> None:
         self.write_simple(data, places, self.paths)
+        if self.changed("quorum") and self.text("quorum"):
+            with self.reporting_at("quorum"):
+                put(data, self.paths["quorum"], typed_numbers.whole_number(self.text("quorum")))
         data["risk"] = self.level
         places["risk",] = self["changes"]
         if self.level == "medium" and not self.text("undo"):

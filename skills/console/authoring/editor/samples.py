@@ -63,4 +63,4 @@ def write_samples(rows: Rows[SampleRow], data: Data, places: Places) -> None:
 
 def _hint(parameter: FieldRow) -> object:
     hints = {"boolean": _("yes or no"), "date": _("YYYY-MM-DD"), "array": _("Between commas")}
-    return " / ".join(notation.split(parameter.text("choices"))) or hints.get(parameter.kind, "")
+    return parameter.text("choices").replace(", ", " / ") or hints.get(parameter.kind, "")

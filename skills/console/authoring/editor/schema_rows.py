@@ -9,6 +9,7 @@ from django.http import QueryDict
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import pgettext_lazy
 
+from countersign import typed_numbers
 from skills.catalog.definitions.contracts import FILE_ID, Schema, is_file
 from skills.catalog.definitions.schemas import APPLIES_TO
 from skills.catalog.definitions.skill import items_of
@@ -138,9 +139,9 @@ class FieldRow(Row):
         elif name == "choices":
             if self.kind == "array" and text and not items_of(schema):
                 schema["items"] = {"type": "string"}
-            typed = () if self.kind == "boolean" else dict.fromkeys(notation.split(text))
             chooser = _schema_with_choices(schema)
-            _set(chooser, "enum", [notation.read(it, chooser) for it in typed] or None)
+            typed = [] if self.kind == "boolean" else notation.read_several(text, chooser)
+            _set(chooser, "enum", [*dict.fromkeys(typed)] or None)
         elif self.kind in NUMBERS:
             _write_limit(schema, text, *LIMITS[name])
 
@@ -213,9 +214,10 @@ def _retype(schema: Schema, kind: str) -> None:
 
 
 def _write_limit(schema: Schema, text: str, inclusive: str, exclusive: str, sign: str) -> None:
+    text = typed_numbers.narrow(text)
     found = re.fullmatch(rf"({sign}(?!=))?(?:{sign}=)?\s*(.*)", text, re.DOTALL)
     assert found
-    limit = notation.number(found[2]) if text else None
+    limit = typed_numbers.number(found[2]) if text else None
     _set(schema, exclusive, limit if found[1] else None)
     _set(schema, inclusive, None if found[1] else limit)
 

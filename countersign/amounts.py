@@ -126,13 +126,6 @@ def joined(before: str, number: str, after: str) -> str:
     return f"{before}{lead}{number}{trail}{after}"
 
 
-def plain_number(text: str) -> str:
-    """¥1,200.50 as 1200.50, and 7.5% as 0.075. Anything else is left for its reader to refuse."""
-    if not (amount := amount_of(text)) or "point" not in amount.marks:
-        return text.strip()
-    return amount._replace(power=amount.power - 2 * (amount.unit == "%")).plain("point")
-
-
 def seconds_in(text: str) -> int | None:
     """The seconds in a duration such as 37:30 (hours and minutes), or None."""
     if not (found := DURATION.fullmatch(text)):
