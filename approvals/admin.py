@@ -7,12 +7,13 @@ from django.contrib.admin.utils import quote
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.template.loader import render_to_string
-from django.urls import URLPattern, path
+from django.urls import URLPattern, path, reverse
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
 from accounts.console import RoleAdmin, page, render_page, viewer
 from accounts.roles import Role
+from accounts.submissions import note_done
 from approvals.models import Channel
 from approvals.notifications.channels import remove_channel, save_channel
 from approvals.notifications.deliveries import send_test
@@ -86,6 +87,8 @@ def _secret_page(request: HttpRequest, channel: Channel) -> HttpResponse | None:
     """Show a new signing secret in the response, as a redirect would have to store it."""
     if not (secret := request.META.pop("new_signing_secret")):
         return None
+    said = _("Its signing secret cannot be shown again. If you did not copy it, replace it.")
+    note_done(request, said, to=reverse("admin:approvals_channel_change", args=[quote(channel.id)]))
     title = _("Signing secret of %s") % channel
     return render_page(
         request, "approvals/channel_secret.html", title=title, channel=channel, secret=secret

@@ -8,6 +8,7 @@ from django.contrib import messages
 from django.contrib.auth import update_session_auth_hash
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
+from django.urls import reverse
 from django.utils.safestring import mark_safe
 from django.utils.translation import gettext as _
 
@@ -19,6 +20,7 @@ from accounts.signing_in import second_factor, sessions
 from accounts.signing_in.allauth_internals import new_app_secret, note_proof
 from accounts.signing_in.identities import subject_of
 from accounts.signing_in.passwords import uses_a_password
+from accounts.submissions import note_done
 from countersign.errors import Refused
 
 NEW_SECRET = "new_second_factor"  # in the session, until a code shows that the app has it
@@ -124,6 +126,8 @@ def _offer(person: Person, secret: str) -> dict[str, Any]:
 
 
 def _show_recovery_codes(request: HttpRequest, codes: list[str]) -> HttpResponse:
+    said = _("Recovery codes cannot be shown again. If you did not save them, make new ones.")
+    note_done(request, said, to=reverse("security"))
     return render_page(
         request,
         "signing_in/recovery_codes.html",

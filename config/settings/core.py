@@ -66,6 +66,7 @@ MIDDLEWARE = [
     "allauth.account.middleware.AccountMiddleware",
     "accounts.signing_in.sessions.EndPasswordSessions",
     "accounts.signing_in.sessions.RequireSecondFactor",
+    "accounts.submissions.SendOnce",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
 ]
 

@@ -16,6 +16,7 @@ from starlette.testclient import TestClient
 from accounts.keys import issue_key
 from accounts.scopes import Scope
 from audit.actors import OPERATOR
+from audit.models import Event
 from config.server import MCP_PATHS
 from skills.calls.mcp.endpoint import Endpoint
 from tests.access.changes import Watch
@@ -95,6 +96,19 @@ class Walker:
             assert name in PRIVATE_WORDS[words], f"{method} {url} showed {words} to {name}."
             self.readers[words].add(name)
         return Outcome(status, location, changes)
+
+    def repeat(self, row, name, data):
+        """Send a form twice. Returns the events of the second time, and what it says."""
+        data, said = data | {"csrfmiddlewaretoken": CSRF_TOKEN}, ""
+        for _click in range(2):
+            newest = Event.objects.latest("number").pk
+            self._client.cookies.clear()
+            self._client.cookies[settings.CSRF_COOKIE_NAME] = CSRF_TOKEN
+            self._client.cookies[settings.SESSION_COOKIE_NAME] = self.sessions[name]
+            said = self._to_django("POST", row.url(self.things), data, {})[-1]
+        logged = [it.type for it in Event.objects.filter(pk__gt=newest)]
+        self._watch.undo()
+        return logged, said
 
     def _to_django(self, method, url, data, headers):
         files = {name: ContentFile(b"Hello", it) for name, it in data.items() if it == "a.txt"}

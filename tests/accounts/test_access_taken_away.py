@@ -167,7 +167,7 @@ def test_sending_a_key_form_again_issues_no_second_key(cast, page):
 
     [secret] = {it for shown in (*clicks, reloaded) for it in KEY.findall(shown.text)}
     assert Key.objects.count() == before + 1
-    assert f"ends with {secret[-4:]}" in reloaded.errors["__all__"]
+    assert f"ends with {secret[-4:]}" in reloaded.text
     assert KEY.search(Form(cast.admin, address).submit(**typed).text)
 
 

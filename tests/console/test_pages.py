@@ -39,7 +39,7 @@ def test_a_run_and_its_calls_are_shown_only_to_those_they_concern(cast):
 
 def test_asking_twice_from_one_page_starts_one_run(cast):
     for _click in range(2):
-        cast.requester.console.post("/admin/ask/", {"input": "你好", "once": "abc"})
+        cast.requester.console.post("/admin/ask/", {"input": "你好", "csrfmiddlewaretoken": "a"})
 
     assert Run.objects.get().input == "你好"
 

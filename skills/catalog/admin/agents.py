@@ -14,7 +14,7 @@ from django.utils.text import Truncator
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
-from accounts.console import own_address, posted, viewer
+from accounts.console import own_address, posted
 from accounts.forms import Checkboxes, SecretField
 from accounts.models import Group, Key
 from countersign.messages import retold
@@ -139,7 +139,7 @@ class AgentAdmin(PausableAdmin):
         agent = get_object_or_404(Agent, pk=id)
         form = AgentKeyForm(posted(request), agent)
         # A new key is shown in this response, since a redirect would have to keep it somewhere.
-        issued = form.submit(viewer(request).actor) if form.is_bound else None
+        issued = form.issue(request)
         keys = Key.objects.filter(agent_id=agent.id, requester=None)
         return self.render(
             request,

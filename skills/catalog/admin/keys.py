@@ -5,14 +5,11 @@ from datetime import timedelta
 from typing import Any
 
 from django import forms
-from django.conf import settings
 from django.contrib import admin, messages
-from django.core.cache import cache
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.template.loader import render_to_string
 from django.urls import URLPattern
-from django.utils.crypto import salted_hmac
 from django.utils.translation import gettext_lazy as _
 
 from accounts.console import posted, viewer
@@ -20,9 +17,8 @@ from accounts.forms import Checkboxes, EditForm, FormAdmin
 from accounts.keys import LONGEST_LABEL, find_key, revoke_key
 from accounts.models import Key, Person
 from accounts.scopes import Scope
+from accounts.submissions import note_done
 from audit.actors import Actor
-from countersign.errors import Refused
-from countersign.locks import lock
 from skills.catalog.admin.grants import with_its_risk
 from skills.catalog.grants import granted_versions, issue_key_to
 from skills.catalog.models import Agent
@@ -75,13 +71,6 @@ class KeyTermsForm(EditForm[Key]):
 
     def save(self, actor: Actor) -> Key:
         data, holder = self.cleaned_data, self.holder_of_key()
-        lock(request := self._submission_key(actor, holder))
-        if hint := cache.get(request):
-            message = _(
-                "This page has issued a key already, which ends with %s. It cannot be shown "
-                "again. If you did not copy it, revoke it and issue another."
-            )
-            raise Refused("conflict", message % hint)
         skills = data["skills"] if data["reach"] == "chosen" else ()
         scope = Scope(frozenset(skills), reads_only=data["reach"] == "reads")
         lifetime = (
@@ -92,16 +81,18 @@ class KeyTermsForm(EditForm[Key]):
         )
         key = find_key(self.secret)
         assert key
-        # The cache is a table, so this commits with the key. No page outlasts its session.
-        cache.set(request, key.hint, timeout=settings.SESSION_COOKIE_AGE)
         return key
 
-    def _submission_key(self, actor: Actor, holder: Agent | Person) -> str:
-        """A cache key that identifies this submission, to detect a reload or a double click. A
-        freshly opened page differs by its CSRF token."""
-        assert isinstance(self.data, QueryDict)
-        sent = f"{actor.id} {holder.pk} {self.data.urlencode()}"
-        return f"key-form:{salted_hmac('key-form', sent, algorithm='sha256').hexdigest()}"
+    def issue(self, request: HttpRequest) -> Key | None:
+        """Submit, so that a reload or a double click issues no second key."""
+        if not (self.is_bound and (key := self.submit(viewer(request).actor))):
+            return None
+        message = _(
+            "This page has issued a key already, which ends with %s. It cannot be shown "
+            "again. If you did not copy it, revoke it and issue another."
+        )
+        note_done(request, message % key.hint)
+        return key
 
 
 class KeyForm(KeyTermsForm):
@@ -166,7 +157,7 @@ class KeyAdmin(FormAdmin):
 
     def issue(self, request: HttpRequest) -> HttpResponse:
         form = KeyForm(posted(request), None)
-        if not (form.is_bound and (key := form.submit(viewer(request).actor))):
+        if not (key := form.issue(request)):
             return self.render(request, "catalog/key_form.html", None, form=form, may_edit=True)
         # Shown in this response, since a redirect would have to keep the key somewhere.
         return self.render(request, "catalog/key.html", None, key=key, secret=form.secret)

@@ -18,6 +18,7 @@ from django.utils.translation import gettext_lazy
 from accounts.console import page, posted, render_page, reporting_refusals, require, viewer
 from accounts.models import Person
 from accounts.roles import Role
+from accounts.submissions import note_done
 from countersign import jsontext
 from countersign.errors import Refused
 from countersign.messages import in_english, retold
@@ -135,6 +136,8 @@ def preview(request: HttpRequest, id: str) -> HttpResponse:
         done = dict(zip(chosen, carry_out(chosen.values(), actor=actor), strict=True))
     if request.method == "POST" and not done:
         messages.error(request, gettext_lazy("Tick what you want to import."))
+    elif done:
+        note_done(request, _("What you ticked has been imported."))
     shown = (
         done | {number: step for number, step in steps.items() if step.reason} if done else steps
     )

@@ -1,6 +1,5 @@
 """Asking an agent, and watching its run."""
 
-import secrets
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -15,6 +14,7 @@ from django.views.decorators.http import require_POST
 from accounts.console import page, posted, render_page, reporting_refusals, viewer
 from accounts.models import Person
 from accounts.roles import ASKING_ROLES
+from accounts.submissions import submission_id
 from approvals.cards import Card, Outcome, Tone
 from approvals.eligibility import objection
 from approvals.models import Vote
@@ -132,7 +132,6 @@ class MessageForm(forms.Form):
         max_length=requests.LONGEST_INPUT,
         widget=forms.Textarea({"rows": 3, "data-sends": True}),
     )
-    once = forms.SlugField(required=False, max_length=64)  # makes a double click one run
     step = forms.IntegerField(required=False)
 
 
@@ -142,7 +141,7 @@ def ask(request: HttpRequest) -> HttpResponse:
     agents = requests.agents_for(person)
     name = request.GET.get("agent") or next((it.name for it in agents), "")
     if form.is_valid():
-        text, once = form.cleaned_data["input"], form.cleaned_data["once"]
+        text, once = form.cleaned_data["input"], submission_id(request)
         try:
             with attaching(request, text) as message, in_english():
                 run = requests.start(name, message, actor=person.actor, idempotency_key=once)
@@ -158,7 +157,6 @@ def ask(request: HttpRequest) -> HttpResponse:
         agent=agent,
         notice=agent and _notice(agent),
         form=form,
-        once=secrets.token_hex(16),
     )
 
 

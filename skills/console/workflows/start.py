@@ -1,7 +1,5 @@
 """Starting a workflow from a form, and stopping one."""
 
-import secrets
-
 from django import forms
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
@@ -10,6 +8,7 @@ from django.views.decorators.http import require_POST
 
 from accounts.console import page, render_page, reporting_refusals, viewer
 from accounts.roles import ASKING_ROLES
+from accounts.submissions import submission_id
 from countersign.errors import Refused
 from countersign.messages import retold
 from skills.calls import access
@@ -33,10 +32,9 @@ def start(request: HttpRequest, name: str) -> HttpResponse:
     person = viewer(request)
     if not (offer := starts.offers_for(person).get(name)):
         raise Http404
-    form, once = _form(request, offer.skill), request.POST.get("once", "")
+    form = _form(request, offer.skill)
     if form.is_valid():
-        once = once if once.isalnum() and len(once) <= 64 else ""
-        call = starts.start(offer, form.cleaned_data, person=person, once=once)
+        call = starts.start(offer, form.cleaned_data, person=person, once=submission_id(request))
         if call.state != State.REFUSED:
             return redirect(call)
         form.add_error(None, retold(call.message))
@@ -49,7 +47,6 @@ def start(request: HttpRequest, name: str) -> HttpResponse:
         form=form,
         fields=[(form[name], is_file(schema)) for name, schema in offer.skill.inputs.items()],
         boxes=boxes_of(offer.skill.action.workflow.steps),
-        once=secrets.token_hex(16),
     )
 
 
