@@ -51,7 +51,7 @@ def postpone(call: Call, until: datetime, cause: str, **facts: Any) -> None:
     """For a locked call. It keeps its facts only if it may have been sent."""
     call.state, call.retry_at, call.postponements = State.QUEUED, until, call.postponements + 1
     call.lease_until = until + timedelta(seconds=settings.LEASE_SECONDS)
-    call.message = jsontext.storable(joined(cause, _("It will be tried again. Do not repeat it.")))
+    call.message = jsontext.storable(joined(_("It will be tried again. Do not repeat it."), cause))
     update(call)
     if not call.was_taken_up and (subjects := enforcement.subjects_of(call)):
         fact_leases.release(call, subjects)

@@ -1,6 +1,7 @@
 """A write that was open in a backup may have been sent since."""
 
 import secrets
+from dataclasses import replace
 
 from django.utils import timezone
 
@@ -21,7 +22,8 @@ def make_unknown(call: Call, *, actor: Actor) -> None:
     """For a locked call. Identical writes are held until a reviewer says what became of it."""
     call.lease, call.lease_until = call.lease + 1, timezone.now()
     cause = _("It was open in a backup that has been restored, and may have been sent since.")
-    finish(call, verdicts.unknown(cause), actor=actor)
+    # A job that was being followed keeps its 202, for a check to read.
+    finish(call, replace(verdicts.unknown(cause), data=call.data), actor=actor)
 
 
 def ask_afresh(approval_id: str, *, actor: Actor) -> None:

@@ -1,8 +1,11 @@
 """A write that is answered 202 is followed to its end, or settled by a check of its reply."""
 
 import pytest
+from django.db import transaction
 from django.utils import timezone
 
+from audit.actors import OPERATOR
+from config.operations.backups.guards import doubt_open_work
 from countersign.errors import Refused
 from skills.calls.actions.http.jobs import is_within
 from skills.calls.companions import run_check
@@ -217,6 +220,17 @@ def test_with_no_worker_it_still_ends_at_its_limit(cast, backend):
 
     result = cast.agent.result(call)
     assert (ending(result), "/jobs/9" in result["message"]) == (UNKNOWN, True)
+
+
+def test_a_restore_makes_it_unknown_and_keeps_its_reply(cast, backend):
+    accepting(backend, {"job": "J-9"})
+    call = pay(cast)
+
+    with transaction.atomic():
+        doubt_open_work(actor=OPERATOR)
+
+    result = after_a_look(cast, call)
+    assert (ending(result), result["data"], backend.got(JOB)) == (UNKNOWN, {"job": "J-9"}, [])
 
 
 def test_following_survives_a_worker_that_is_killed_during_a_look(cast, backend, spawn):

@@ -26,6 +26,7 @@ from tests.support.calls import (
     look,
     pass_time,
     pay,
+    propose,
     refunds_with,
     story,
 )
@@ -227,6 +228,18 @@ def test_an_approved_write_waits_for_a_fact_that_is_told_to(cast, backend, shop)
 
     assert (ending(deliver(cast, call)), backend.got(PAY)) == (RUNNING, [])
     assert ending(later(cast, call)) == DONE
+
+
+def test_a_call_refused_for_such_a_fact_says_how_long_to_wait(cast, backend):
+    define(GET_ORDER, REFUND_WITH_POLICY)
+    backend.on(READ, slow_down(30))
+
+    refused = propose(cast)
+
+    assert (refused["code"], refused["retry_after"]) == (
+        "fact_unavailable",
+        pytest.approx(30, abs=3),
+    )
 
 
 def test_a_step_and_its_undo_wait(cast, backend, worker, spawn):

@@ -18,6 +18,7 @@ from audit.actors import OPERATOR
 from audit.erasure import request_erasure
 from config.operations import scheduler
 from skills.calls.models import Call, Callback
+from skills.workflows.models import Flow, Move
 from tests.support.calls import propose
 from tests.support.instance import wait_for
 from tests.support.notifications import Receiver
@@ -99,6 +100,8 @@ def test_a_frequent_job_is_called_just_when_it_has_work(cast, shop, busy_jobs, s
     request_erasure(actor=OPERATOR, days=30)
     call = Call.objects.first()
     Callback.objects.create(call=call, agent=call.agent, lease_until=timezone.now())
+    Call.objects.filter(entrance="fact").update(state="queued", retry_at=timezone.now())
+    Move.objects.create(flow=Flow.objects.create(call=call), due_at=timezone.now())
     catch_up()
 
     assert busy_jobs() == scheduler.MAY_HAVE_WORK.keys() - set(LOG_JOBS)

@@ -60,7 +60,8 @@ def work_off():
     while True:
         for id in Flow.objects.values_list("pk", flat=True):
             engine.advance(id)
-        calls, runs = (list(it.objects.filter(state="queued")) for it in (Call, Run))
+        calls = list(Call.objects.filter(state="queued", retry_at=None))
+        runs = list(Run.objects.filter(state="queued"))
         for call in calls:
             send_queued(call.id)
         for run in runs:
