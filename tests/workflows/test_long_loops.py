@@ -44,21 +44,25 @@ def flow(*steps, **more):
 @pytest.fixture
 def costs(monkeypatch):
     """From each waking of a workflow to the next: the rows loaded, and the values worked out."""
-    costs, now, advance, value = [], Counter(), engine.advance, evaluator._Evaluation.value
+    costs, now, advance = [], Counter(), engine.advance
 
     def loaded(sender, **kwargs):
         now["rows"] += sender in (Call, Move)
 
-    def counted_value(*args):
-        now["values"] += 1
-        return value(*args)
+    def counted(work_out):
+        def value(*args):
+            now["values"] += 1
+            return work_out(*args)
+
+        return value
 
     def counted_advance(call_id):
         advance(call_id)
         costs.append(now.copy())
         now.clear()
 
-    monkeypatch.setattr(evaluator._Evaluation, "value", counted_value)
+    monkeypatch.setattr(evaluator._Evaluation, "value", counted(evaluator._Evaluation.value))
+    monkeypatch.setattr(evaluator, "_looked_up", counted(evaluator._looked_up))
     monkeypatch.setattr(engine, "advance", counted_advance)
     post_init.connect(loaded)
     yield costs
