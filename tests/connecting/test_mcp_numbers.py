@@ -93,3 +93,9 @@ def test_the_official_client_reads_an_answer_with_fractions(cast, backend, web, 
         return await client.call_tool("list_pending_refunds", {"above": 0.5})
 
     assert web.session(cast.agent.key, talk, mode=mode).structured_content["data"] == {"n": 19.9}
+
+
+def test_a_null_is_left_out_here_too(backend, ask):
+    apply_file(LISTING)
+    result = ask("tools/call", "list_pending_refunds", '{"above": null}')
+    assert (result["isError"], backend.got(LOOK)[0].query) == (False, {})
