@@ -37,7 +37,7 @@ def choose(skill: Skill, sentence: str, model: LanguageModel, *, actor: Actor) -
     offered = {it.name: it for it in sorted([skill.draft, *_rivals(skill)], key=lambda it: it.name)}
     messages = [system_message(), {"role": "user", "content": sentence}]
     completion = complete(model, messages, [as_openai_tool(it) for it in offered.values()])
-    calls = tool_calls_of(tidied(completion.message, ()))
+    calls = tool_calls_of(tidied(completion.message, (), offered.get))
     flaw = None if calls else flaw_in(completion, offered)
     with transaction.atomic():
         # Without the sentence, as nothing says yet which of its words are sensitive.

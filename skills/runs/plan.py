@@ -13,7 +13,7 @@ from skills.runs.act import Reads
 from skills.runs.changes import caveat, changes_in
 from skills.runs.models import Run, Step
 from skills.runs.providers import ModelTurn, ask_model
-from skills.runs.questions import LONGEST_QUESTION, earlier_answer
+from skills.runs.questions import earlier_answer, is_a_question, is_an_echo
 from skills.runs.replies import Flaw, calls_dropped, flaw_in, tidied
 from skills.runs.stages import Brief, data_in
 from skills.runs.states import await_reply, fenced, stop
@@ -45,7 +45,8 @@ def plan(transcript: Transcript) -> None:
 
 
 def _store(transcript: Transcript, reply: ModelTurn, tokens: int) -> None:
-    message = tidied(reply.completion.message, [it.id for it in transcript.tool_calls])
+    used = [it.id for it in transcript.tool_calls]
+    message = tidied(reply.completion.message, used, lambda it: transcript.skill_index.get(it))
     add, text = partial(transcript.add, tokens=tokens, **_facts(reply)), text_of(message)
     if "tool_calls" in message:
         dropped = calls_dropped(reply.completion.message)
@@ -55,7 +56,7 @@ def _store(transcript: Transcript, reply: ModelTurn, tokens: int) -> None:
         add(Step.Kind.PLAN, message)
         correction = {"role": "user", "content": flaw.for_the_model}
         transcript.add(Step.Kind.CORRECTION, correction, cause=flaw.for_people)
-    elif _is_a_question(text) and not (transcript.run.parent_id or _has_acted(transcript)):
+    elif is_a_question(text) and not (transcript.run.parent_id or _has_acted(transcript)):
         add(Step.Kind.QUESTION, message)
         _note_if_unmet(transcript)
         may_claim = re.search(r"[.!]\s|[。！]", text)
@@ -89,11 +90,6 @@ def _facts(reply: ModelTurn) -> dict[str, Any]:
     }
 
 
-def _is_a_question(text: str) -> bool:
-    """Many models ask in plain text, whatever tools they have."""
-    return len(text) <= LONGEST_QUESTION and text.endswith(("?", "？"))
-
-
 def _has_acted(transcript: Transcript) -> bool:
     return any(it.may_stand for it in changes_in(transcript.since(Step.Kind.ANSWER)))
 
@@ -105,6 +101,9 @@ def _flaw(transcript: Transcript, reply: ModelTurn, text: str) -> Flaw | None:
         return _breach(text, Brief(**transcript.run.brief))
     if advice := earlier_answer(transcript, text):
         return Flaw(advice, _("The model kept asking what it had been told."))
+    if is_an_echo(transcript, text):
+        advice = "That is the user's own question. Call a tool to find out, or answer it."
+        return Flaw(advice, _("The model only repeated the user's question."))
     return _only_announced(transcript.since(Step.Kind.USER), text, reply.prompt.offered)
 
 
@@ -124,7 +123,7 @@ def _only_announced(recent: list[Step], text: str, offered: list[str]) -> Flaw |
         return None
     needed = planned[0] if planned else "a tool"
     advice = (
-        "Saying it does nothing, and the user cannot call tools. "
-        f"If {needed} is needed, call it now."
+        f"Nothing has run yet. You can call tools. If {needed} is needed, "
+        "reply with only that tool call, and no other text."
     )
     return Flaw(advice, _("The model described its calls instead of making them."))

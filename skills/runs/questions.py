@@ -1,6 +1,7 @@
 """What the agent has asked its user, and what they said."""
 
 import re
+from difflib import SequenceMatcher
 from itertools import pairwise
 
 from audit.tokens import fold
@@ -9,6 +10,7 @@ from skills.runs.models import Step
 from skills.runs.transcript import Transcript, of_kind
 
 LONGEST_QUESTION = 300
+NEARLY_THE_SAME = 0.9
 NOES = {"no", "n", "cancel", "不", "否", "不要", "不用", "不行", "不是", "不同意", "取消"}
 YESES = {"yes", "y", "ok", "okay", "sure", "是", "是的", "对", "好", "好的", "可以", "确认", "同意"}
 
@@ -26,6 +28,20 @@ def earlier_answer(transcript: Transcript, question: str) -> str:
                 "Go on from that, or say what about it is unclear."
             )
     return ""
+
+
+def is_an_echo(transcript: Transcript, text: str) -> bool:
+    """Whether the model's first reply to a question is that question, give or take a word."""
+    said = transcript.steps[-1]
+    texts = (said.text, text)
+    if said.kind != Step.Kind.USER or not all(map(is_a_question, texts)):
+        return False
+    return SequenceMatcher(None, *map(_gist, texts), autojunk=False).ratio() >= NEARLY_THE_SAME
+
+
+def is_a_question(text: str) -> bool:
+    """Many models ask in plain text, whatever tools they have."""
+    return len(text) <= LONGEST_QUESTION and text.endswith(("?", "？"))
 
 
 def was_declined(transcript: Transcript) -> bool:

@@ -1,7 +1,7 @@
 """Reading a model's reply, which may be malformed in every way, and keeping it replayable."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import cached_property
 from hashlib import sha256
@@ -10,10 +10,13 @@ from typing import Any
 from countersign import jsontext
 from countersign.ids import new_id
 from countersign.messages import gettext as _
+from skills.catalog.definitions.skill import SkillDefinition
 from skills.llm.client import Completion, Message, text_of
 from skills.llm.repairs import plain, plain_id
 
 MOST_CALLS_IN_A_TURN = 50
+
+SkillLookup = Callable[[str], SkillDefinition | None]
 
 
 @dataclass(frozen=True)
@@ -51,7 +54,7 @@ def tool_calls_of(message: Message) -> list[ToolCall]:
     ]
 
 
-def tidied(message: Message, ids_used: Collection[str]) -> Message:
+def tidied(message: Message, ids_used: Collection[str], skill_named: SkillLookup) -> Message:
     """The message with well-formed tool calls that have distinct ids. Nothing else is touched."""
     calls, used = [], set(ids_used)
     listed = message.get("tool_calls")
@@ -62,10 +65,23 @@ def tidied(message: Message, ids_used: Collection[str]) -> Message:
         id = id if id and isinstance(id, str) and id not in used else plain_id(new_id("tool"))
         used.add(id)
         name, arguments = str(function.get("name") or ""), function.get("arguments", "")
-        function = {**function, "name": name, "arguments": jsontext.as_text(arguments)}
+        asked = ToolCall(id, name, jsontext.as_text(arguments))
+        function = {**function, "name": name, "arguments": _unwrapped(asked, skill_named)}
         calls.append({**call, "id": id, "type": "function", "function": function})
     rest = {key: value for key, value in message.items() if key != "tool_calls"}
     return rest | {"tool_calls": calls[:MOST_CALLS_IN_A_TURN]} if calls else rest
+
+
+def _unwrapped(call: ToolCall, skill_named: SkillLookup) -> str:
+    """Small models put the whole call where its arguments belong: {"name": …, "arguments": {…}}."""
+    given = call.arguments if isinstance(call.arguments, dict) else {}
+    labels = [key for key in ("name", "type") if given.get(key) in (call.name, "function")]
+    rest = [key for key in given if key not in labels]
+    if rest not in (["arguments"], ["parameters"]) or not isinstance(given[rest[0]], dict):
+        return call.raw_arguments
+    skill = skill_named(call.name)
+    is_meant = skill is not None and rest[0] in skill.inputs
+    return call.raw_arguments if is_meant else jsontext.dumps(given[rest[0]])
 
 
 def calls_dropped(message: Message) -> int:
