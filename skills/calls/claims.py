@@ -4,6 +4,7 @@ A call that may go stays queued, with the code `ready`, and no worker takes it. 
 worker's taking it up would be, with the same checks, and the agent then holds its lease.
 """
 
+import math
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -64,6 +65,9 @@ def _try_to_claim(call_id: str, key: Key) -> tuple[Call, bool]:
 
 
 def _why_not_claimed(call: Call) -> Refused:
+    if call.is_ready and (seconds := call.retry_after):
+        message = _("Its facts cannot be read just now. Claim it again in %d seconds.")
+        return Refused("held", message % math.ceil(seconds))
     if call.is_ready:
         message = _("Another write is changing what its policy reads. Claim it again shortly.")
         return Refused("held", message)

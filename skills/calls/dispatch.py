@@ -80,7 +80,11 @@ def take_up(call: Call, *, claimer: Key | None = None) -> Destination | None:
     except Refused as refusal:
         verdict = verdicts.failure(refusal.code, refusal.message)
         if refusal.code == UNAVAILABLE and (wait := current_reading().retry_after) is not None:
-            if not claimer and (until := postponements.next_try(call, wait)):
+            if claimer:  # it stays ready, and no claim reads that fact again too soon
+                call.retry_after = max(wait, 1)
+                update(call, "retry_at")
+                return None
+            if until := postponements.next_try(call, wait):
                 call.policy = policy_before
                 postponements.postpone(call, until, refusal.message, checks=checklist, **said)
                 return None

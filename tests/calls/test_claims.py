@@ -32,7 +32,7 @@ from tests.support.calls import (
 )
 from tests.support.cast import events, together, with_key
 from tests.support.library import DRAFT_REPLY, ISSUE_REFUND, REFUND, changed, define
-from tests.support.policy import SMALL, Shop, with_policy
+from tests.support.policy import READ, SMALL, Shop, with_policy
 from tests.support.servers import Answer, calls, says
 from tests.support.workflows import workflow
 
@@ -312,3 +312,16 @@ def test_a_program_finds_it_and_is_told_that_it_must_claim(cast):
 )
 def test_a_failure_keeps_its_code_only_if_the_skill_declares_it(cast, given, code):
     assert report(cast, claimed(cast), "failed", code=given).json()["code"] == code
+
+
+def test_a_fact_that_is_told_to_wait_does_not_cost_it_its_approval(cast, backend):
+    shop, _published = Shop(backend), with_policy(action=CALLER)
+    call = approved(cast)
+    backend.on(READ, Answer({}, 429, {"Retry-After": "30"}), shop["A-1001"])
+
+    assert [answer(claim(cast.agent, call)) for _each in "12"] == [(409, "held")] * 2
+    assert (shop.reads, cast.agent.result(call)["retry_after"] > 20) == (2, True)
+    pass_time(call, "retry_at")
+    recovery.wake_postponed()
+
+    assert claim(cast.agent, call).status_code == 200
