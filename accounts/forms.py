@@ -115,7 +115,7 @@ class FormAdmin(RoleAdmin):
 
     editor: type[EditForm[Any]]
     template = "accounts/form.html"
-    list_filter: tuple[str, ...] = ()
+    list_filter: tuple[Any, ...] = ()  # columns, or filters with a `parameter_name`
 
     def get_urls(self) -> list[URLPattern]:
         return [
@@ -140,7 +140,8 @@ class FormAdmin(RoleAdmin):
 
     def lookup_allowed(self, lookup: str, value: str, request: HttpRequest) -> bool:
         # Django would filter on any column, which lets someone guess a hash letter by letter.
-        return lookup.removesuffix("__exact") in self.list_filter
+        offered = [getattr(it, "parameter_name", it) for it in self.list_filter]
+        return lookup.removesuffix("__exact") in offered
 
     def edit(self, request: HttpRequest, id: str | None = None) -> HttpResponse:
         row = get_object_or_404(self.model, pk=id) if id else None

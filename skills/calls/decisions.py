@@ -36,6 +36,7 @@ from skills.catalog.grants import as_held_by, in_any, may_call, may_not_act_for,
 from skills.catalog.references import Destination, destination_of, only_for_its_caller
 from skills.catalog.releases.safeguards import breaks_limits
 from skills.catalog.snapshot import Snapshot, current_snapshot
+from skills.catalog.teams import check_is_open_to
 from skills.expressions.times import timestamp
 from skills.policy.facts import UNAVAILABLE, Unread
 from skills.policy.rulings import Cover, Grounds, Policy, Ruling, asks_people, cover_for, rule_on
@@ -228,7 +229,7 @@ def _terms_if_asked(call: Call, quorum: int) -> Terms | None:
     if not asks_people(skill, quorum):
         return None
     # The operator's evaluation is for nobody, and asks nobody.
-    return terms_for(call) if call.is_live else _as_terms(skill.approval)
+    return terms_for(call) if call.is_live else _as_terms(call, skill.approval)
 
 
 def terms_for(call: Call, terms: ApprovalTerms | None = None) -> Terms:
@@ -236,15 +237,15 @@ def terms_for(call: Call, terms: ApprovalTerms | None = None) -> Terms:
     if terms.by == "requester" and not call.requester:
         message = _("%s is confirmed by the person it is for, so name them in on_behalf_of.")
         raise Refused("forbidden", message % call.skill_name)
-    return _as_terms(terms)
+    return _as_terms(call, terms)
 
 
-def _as_terms(terms: ApprovalTerms) -> Terms:
+def _as_terms(call: Call, terms: ApprovalTerms) -> Terms:
     expires_after = span(terms.expires_after)
     return Terms(
         expires_after=expires_after,
         remind_after=span(terms.remind_after) if terms.remind_after else expires_after / 2,
-        group=terms.reviewers,
+        group=terms.reviewers or call.reviewers,
         by_requester=terms.by == "requester",
         escalation_group=terms.escalate.to if terms.escalate else "",
         escalate_after=span(terms.escalate.after) if terms.escalate else None,
@@ -295,7 +296,7 @@ def _check_permission(call: Call, destination: Destination, context: Context) ->
     is_never_sent = call.mode == Mode.EVALUATION and skill.risk != "low" and not call.is_workflow
     if not (in_any(person, skill.allowed_groups) or is_never_sent):
         raise _forbidden(_("%(skill)s may be used only for members of %(groups)s.") % words)
-    group = skill.approval.reviewers
+    group = skill.approval.reviewers or call.reviewers
     if group and skill.risk != "low" and group not in context.snapshot.groups:
         message = _("Nobody could review this: the reviewer group %s does not exist.")
         raise _forbidden(message % group)
@@ -337,6 +338,8 @@ def _check_author(call: Call, snapshot: Snapshot) -> None:
     """A try has no agent. It reaches only what its author could write a skill for."""
     if not (call.requester and call.requester.has_role(Role.AUTHOR)):
         raise _forbidden(_("Only an author can try a draft."))
+    if call.draft and call.skill:  # and not for its steps or facts, which may be another team's
+        check_is_open_to(call.requester, call.skill)
     try:
         check_may_author(call.requester, call.definition, snapshot)
     except Invalid as invalid:

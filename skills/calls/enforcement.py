@@ -77,7 +77,7 @@ class Enforcement:
         # A person's question stays with people, and so does a step that may have been sent before.
         if not (own and live) or call.approval_id or (call.parent and call.parent.was_restored):
             return {}
-        given = standing.given_for(call.version or live, live.definition.approval.reviewers)
+        given = standing.given_for(call.version or live, live.definition.reviewers)
         return {
             name: it
             for name, it in given.items()

@@ -218,9 +218,10 @@ def _resolve(call: Call, proposal: Proposal) -> None:
     if not call.version:
         wanted = f"{name}@{pin}" if pin else name
         raise Refused("unknown_skill", _("There is no published skill %s.") % wanted)
-    call.reviewers = call.definition.approval.reviewers
-    set_arguments(call, proposal.arguments)
     assert call.skill
+    # The team is today's, whichever version is called. The call stays with it if the skill moves.
+    call.reviewers = call.definition.approval.reviewers or call.skill.team
+    set_arguments(call, proposal.arguments)
     if call.skill.live and call.version != call.skill.live:
         # Even if it is refused below, the log must not get what the live version hides.
         call.hide(Mask(frozenset(call.skill.live.definition.sensitive)), call.arguments)

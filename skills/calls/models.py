@@ -371,6 +371,8 @@ class Call(Worded, Leased):
             "summary": mask.hide_text(self.summary),
             "arguments": mask.hide(arguments),
         }
+        if self.has_definition and self.definition.team:
+            labels["team"] = self.definition.team
         if self.entrance == Entrance.MCP and self.key and self.key.requester_id:
             subjects["key"], labels["client"] = self.key.id, str(self.key)
         return Trail(subjects, labels, mask)

@@ -6,7 +6,7 @@ from typing import Any
 from django.db.models import Prefetch, QuerySet
 from django.shortcuts import get_object_or_404
 from django.utils.translation import gettext_lazy as _
-from drf_spectacular.utils import extend_schema, inline_serializer
+from drf_spectacular.utils import OpenApiParameter, extend_schema, inline_serializer
 from rest_framework import generics, serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -23,6 +23,7 @@ from accounts.api import (
 )
 from accounts.models import Key
 from accounts.roles import Role
+from countersign import jsontext
 from skills.catalog.definitions.skill import RISKS, SkillDefinition
 from skills.catalog.grants import acted_for, agent_of, granted_versions
 from skills.catalog.models import Skill, Version, VersionStatus
@@ -30,6 +31,7 @@ from skills.catalog.pauses import set_paused
 from skills.catalog.providers import FORMATS
 from skills.catalog.search import brief_of, index_for
 from skills.catalog.search.unmet import note_unmet
+from skills.catalog.snapshot import current_snapshot
 from skills.catalog.tools import Unfit
 
 
@@ -39,6 +41,7 @@ class SkillSerializer(serializers.Serializer[Any]):
     name = serializers.CharField()
     title = serializers.CharField()
     domain = serializers.CharField()
+    team = serializers.CharField(help_text="The group that owns it, or empty.")
     description = serializers.CharField()
     use_when = serializers.CharField()
     avoid_when = serializers.CharField()
@@ -63,6 +66,7 @@ class SkillSerializer(serializers.Serializer[Any]):
             {
                 **dict(definition),
                 "parameters": definition.input.schema,
+                "team": skill.team,
                 "version": version and version.number,
                 "versions": [it.number for it in reversed(skill.versions.all())],
                 "standings": {it.number: it.state for it in skill.versions.all() if it.state},
@@ -98,10 +102,18 @@ class Skills(generics.GenericAPIView[Skill]):
         return {"granted": self.granted}
 
 
+TEAM = OpenApiParameter("team", str, description="Only this team's. Empty for those with none.")
+
+
+@extend_schema(parameters=[TEAM])
 class SkillList(Skills, generics.ListAPIView[Skill]):
     """The skills that the caller may see, by name."""
 
-    filters = Pages.FILTERS
+    filters = (*Pages.FILTERS, "team")
+
+    def filter_queryset(self, queryset: QuerySet[Skill]) -> QuerySet[Skill]:
+        team = self.request.query_params.get("team")
+        return queryset if team is None else queryset.filter(team=jsontext.storable(team))
 
 
 class SkillDetail(Skills, generics.RetrieveAPIView[Skill]):
@@ -160,6 +172,9 @@ class Tools(APIView):
 class SearchSerializer(FormatSerializer, StrictSerializer):
     q = serializers.CharField(max_length=2000, default="", allow_blank=True)
     domain = serializers.CharField(max_length=200, default="", allow_blank=True)
+    team = serializers.CharField(
+        max_length=200, required=False, allow_blank=True, help_text=TEAM.description
+    )
     limit = serializers.IntegerField(min_value=1, default=5, help_text="At most 100.")
     on_behalf_of = serializers.CharField(
         max_length=150, default="", allow_blank=True, help_text="Adds their groups' skills."
@@ -170,13 +185,16 @@ class FoundSerializer(serializers.Serializer[Any]):
     name = serializers.CharField()
     title = serializers.CharField()
     domain = serializers.CharField()
+    team = serializers.CharField()
     risk = serializers.ChoiceField(RISKS)
     brief = serializers.CharField(help_text="At most 100 tokens.")
     tool = serializers.DictField(help_text="As `GET tools` gives it.")
 
     def to_representation(self, skill: SkillDefinition) -> dict[str, Any]:
         tool = FORMATS[self.context["format"]](skill)
-        return super().to_representation({**dict(skill), "brief": brief_of(skill), "tool": tool})
+        team = self.context["skills"][skill.name].team
+        more = {"team": team, "brief": brief_of(skill), "tool": tool}
+        return super().to_representation(dict(skill) | more)
 
 
 class ToolSearch(APIView):
@@ -192,10 +210,15 @@ class ToolSearch(APIView):
         key, query = key_of(request), asked.validated_data
         person = acted_for(agent := agent_of(key), query["on_behalf_of"])
         skill_index = index_for(agent, person, scope=key.scope, can_claim=True)
-        found = skill_index.search(query["q"], query["domain"], min(query["limit"], 100))
-        if not (found or query["domain"]):
+        skills, team = current_snapshot().skills, query.get("team")
+        among = None if team is None else {it.name for it in skills.values() if it.team == team}
+        limit = min(query["limit"], 100)
+        found = skill_index.search(query["q"], query["domain"], limit, among=among)
+        if not (found or query["domain"]) and team is None:
             note_unmet(query["q"], agent, person)
-        return _listing(found, FoundSerializer(context=query).to_representation)
+        return _listing(
+            found, FoundSerializer(context=query | {"skills": skills}).to_representation
+        )
 
 
 def _listing(skills: list[SkillDefinition], show: Callable[[SkillDefinition], Any]) -> Response:

@@ -22,6 +22,7 @@ from skills.catalog.idle import idle_problems
 from skills.catalog.models import Connection, Skill
 from skills.catalog.references import connection_problems, destination_of
 from skills.catalog.snapshot import Snapshot
+from skills.catalog.teams import check_is_open_to, check_may_name
 from skills.catalog.workflows.members import Members
 
 
@@ -36,6 +37,9 @@ def save_draft(draft: SkillDefinition, *, actor: Actor, revision: int | None = N
     if revision == 0 and not reserve(draft.name):
         raise Invalid([Problem(("name",), _("A skill with this name exists already."))])
     skill = (revision != 0 and locked_if_any(draft.name)) or Skill(name=draft.name)
+    if author:
+        check_is_open_to(author, skill)
+        check_may_name(author, draft.team, skill)
     if revision is not None and revision != skill.revision:
         raise Refused("conflict", _("Someone else saved this draft while you were editing it."))
     data = draft.as_data()
@@ -47,6 +51,8 @@ def save_draft(draft: SkillDefinition, *, actor: Actor, revision: int | None = N
         reason = gettext_noop("The draft was changed.")
         withdraw_publication(skill, reason, actor=actor, only_of_the_draft=True)
     skill.data, skill.revision = data, skill.revision + 1
+    if not skill.live_id:
+        skill.team = draft.team
     skill._history_user = author  # type: ignore[attr-defined]
     skill.save()
     skill.trail.record(
@@ -56,8 +62,9 @@ def save_draft(draft: SkillDefinition, *, actor: Actor, revision: int | None = N
 
 
 def check_may_change(author: Person, skill: Skill) -> None:
-    """Refuse an author who may not use the connections of the live or candidate version, whatever
-    the draft says."""
+    """Refuse an author who is outside the skill's team, or may not use the connections of the live
+    or candidate version, whatever the draft says."""
+    check_is_open_to(author, skill)
     check_may_author(author, skill.in_force)
     if skill.candidate:
         check_may_author(author, skill.candidate.definition)
@@ -66,8 +73,8 @@ def check_may_change(author: Person, skill: Skill) -> None:
 def check_may_author(
     author: Person, skill: SkillDefinition, snapshot: Snapshot | None = None
 ) -> None:
-    """Refuse an author outside the connection's `author_groups`. The connections of its steps and
-    facts count too, as a grant of the skill lets an agent use them."""
+    """Refuse an author to whom the connection is closed. The connections of its steps and facts
+    count too, as a grant of the skill lets an agent use them."""
     members, action = Members(snapshot=snapshot), skill.action
     at: Path = ("action", "workflow") if action.workflow else ("action", action.kind, "connection")
     reached = [(at, it) for it in (skill, *members.reached_by(skill))]
@@ -77,14 +84,14 @@ def check_may_author(
         connection = (
             destination_of(reaching, snapshot).connection if reaching.action.remote else None
         )
-        groups = connection.definition.author_groups if connection else ()
+        groups = connection.definition.authors if connection else ()
         if not author.is_within(groups):
             message = _("Only members of %s may write skills for this connection.")
             raise Invalid([Problem(at, message % ", ".join(groups))])
 
 
 def connections_open_to(author: Person) -> list[Connection]:
-    return [it for it in Connection.objects.all() if author.is_within(it.definition.author_groups)]
+    return [it for it in Connection.objects.all() if author.is_within(it.definition.authors)]
 
 
 def loggable(skill: SkillDefinition) -> dict[str, Any]:

@@ -45,7 +45,7 @@ def _of_a_skill(
     for it in sorted((it for it in pinned if it.skill_id == row.id), key=lambda it: it.parts):
         labels = {"version": it.number, "pinned": True, "state": it.state}
         yield _document("skill", it.definition.as_data(), **labels)
-    given = given_for(live, live.definition.approval.reviewers) if live.definition.standing else {}
+    given = given_for(live, live.definition.reviewers) if live.definition.standing else {}
     revoked = sorted(name for name, it in given.items() if it.is_revoked)
     data = live.definition.as_data()  # in which each step and fact names its major
     yield _document("skill", data, version=live.number, revoked=revoked, **stopped)

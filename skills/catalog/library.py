@@ -1,6 +1,6 @@
 """Applying definition files: all of them, or nothing."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from graphlib import CycleError, TopologicalSorter
@@ -10,25 +10,28 @@ from django.conf import settings
 from django.db import transaction
 from django.urls import reverse
 
+from accounts.models import Group
 from approvals.models import Approval
 from audit.actors import Actor
 from countersign.errors import Refused
 from countersign.locks import lock
 from countersign.messages import gettext as _
+from countersign.messages import joined
 from skills.catalog.definitions.files import Document
 from skills.catalog.definitions.parser import KINDS, kind_of
 from skills.catalog.definitions.problems import Invalid, Problem, raise_for
-from skills.catalog.definitions.setup import AgentDefinition
+from skills.catalog.definitions.setup import AgentDefinition, ConnectionDefinition
 from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.definitions.workflow import name_and_pin
 from skills.catalog.drafts import locked_if_any, locked_skill, pending_request, save_draft
 from skills.catalog.entries import TABLES, save_entry
-from skills.catalog.models import Agent, Skill, VersionStatus
+from skills.catalog.models import Agent, Connection, Skill, VersionStatus
 from skills.catalog.pauses import set_paused
 from skills.catalog.pins import resolve
 from skills.catalog.references import companion_problems, missing
 from skills.catalog.releases import rollout, standing
 from skills.catalog.releases.from_files import is_live, publish_document
+from skills.catalog.teams import why_not_replaced
 from skills.catalog.variables import private_key_for, secret_for, with_addresses
 
 # What is done, in the order in which it is told, and what a dry run says in its place.
@@ -40,6 +43,7 @@ VERBS = {
     "Revoked": "Would revoke",
     "Paused": "Would pause",
     "Left for later:": "Would leave for later:",
+    "Note:": "Note:",
 }
 
 
@@ -63,10 +67,15 @@ def apply(
     publish: bool,
     review: bool = False,
     dry_run: bool = False,
+    move: Collection[str] = (),
 ) -> list[str]:
-    """Returns a line for each thing that changed. With `review`, publishing goes through it."""
+    """Returns a line for each thing that changed. With `review`, publishing goes through it.
+
+    `move` names the skills and connections that may be taken from their team.
+    """
     lock("catalog.apply")
     job = _Job(list(documents), actor, publish or review, is_reviewed=review, is_dry=dry_run)
+    job.check_teams(move)
     job.run()
     if dry_run:
         transaction.set_rollback(True)
@@ -85,6 +94,16 @@ class _Job:
     drafts: set[str] = field(default_factory=set)  # skills whose draft is the file's, not yet live
     waiting: set[str] = field(default_factory=set)  # for a reviewer, or for one that is
 
+    def check_teams(self, move: Collection[str]) -> None:
+        owned = [*self._of("connection"), *self._of("skill")]
+        if strays := sorted(set(move) - {it.definition.name for it in owned}):
+            message = _("There is nothing to move: these files have no skill or connection %s.")
+            raise Refused("not_found", message % ", ".join(strays))
+        # A pinned version may be from before a move, so the live one speaks for it.
+        current = {it.definition.name for it in self._of("skill") if not it.labels.pinned}
+        owned = [it for it in owned if not (it.labels.pinned and it.definition.name in current)]
+        _each([it for it in owned if it.definition.name not in move], _check_keeps_its_team)
+
     def run(self) -> None:
         _refuse_repeats(self.documents)
         skills, agents = self._of("skill"), self._of("agent")
@@ -99,6 +118,15 @@ class _Job:
             _each(_members_first([it for it in skills if not it.labels.draft]), self._publish)
         _each(agents, self._save_agent)  # before a version is marked, as none can then be pinned
         _each([*skills, *agents], self._mark)
+        if self.done:
+            self._note_missing_teams()
+
+    def _note_missing_teams(self) -> None:
+        """Not a refusal, as an empty instance has no groups until people are added."""
+        named = {_team_of(it) for it in self.documents if not it.labels.pinned} - {""}
+        for team in sorted(named - {*Group.objects.values_list("name", flat=True)}):
+            note = "Until it does, nobody can change or review what it owns."
+            self.done.append(Done("Note:", f"the group {team} does not exist.", [note]))
 
     def _of(self, kind: str) -> list[Document]:
         return [it for it in self.documents if isinstance(it.definition, KINDS[kind])]
@@ -218,6 +246,19 @@ def _each(documents: list[Document], step: Callable[[Document], None]) -> None:
             complaints += document.place.locate([Problem((), refusal.message)])
     if complaints:
         raise Refused("invalid_definition", "\n".join(complaints))
+
+
+def _team_of(document: Document) -> str:
+    definition = document.definition
+    return definition.team if isinstance(definition, SkillDefinition | ConnectionDefinition) else ""
+
+
+def _check_keeps_its_team(document: Document) -> None:
+    name, is_a_skill = document.definition.name, isinstance(document.definition, SkillDefinition)
+    stored = locked_if_any(name) if is_a_skill else Connection.named(name)
+    if stored and (why := why_not_replaced(stored, _team_of(document))):
+        advice = _("Use another name, or add --move %s to take it from them.") % name
+        raise Invalid([Problem(("team",), joined(why, advice))])
 
 
 def _refuse_repeats(documents: list[Document]) -> None:

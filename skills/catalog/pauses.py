@@ -15,12 +15,13 @@ from countersign.messages import joined
 from skills.catalog.definitions.problems import Invalid
 from skills.catalog.drafts import check_may_change
 from skills.catalog.models import Agent, PendingPause, Skill
+from skills.catalog.teams import check_is_open_to
 
 
 @transaction.atomic
 def set_paused(subject: Skill | Agent, paused: bool, *, actor: Actor) -> None:
-    if not paused and isinstance(subject, Skill) and actor.kind == "person":
-        _check_may_resume(Person.objects.get(pk=actor.id), subject)
+    if isinstance(subject, Skill) and actor.kind == "person":
+        _check_may_switch(Person.objects.get(pk=actor.id), subject, paused)
     if _pause(subject) if paused else _resume(subject):
         subject.trail.record(f"{subject.kind}.{'paused' if paused else 'resumed'}", actor=actor)
     subject.paused = paused
@@ -68,8 +69,11 @@ def _row_of(subject: Skill | Agent) -> QuerySet[Any]:
     return type(subject).objects.filter(pk=subject.pk)
 
 
-def _check_may_resume(person: Person, skill: Skill) -> None:
+def _check_may_switch(person: Person, skill: Skill, paused: bool) -> None:
     if person.has_role(Role.ADMIN):
+        return
+    if paused:  # stopping it asks less than writing it: its connections may be closed to them
+        check_is_open_to(person, skill)
         return
     try:
         check_may_change(person, skill)

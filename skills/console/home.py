@@ -21,6 +21,7 @@ from audit.proof.verifications import last_verification
 from skills.calls.standing.alerts import needing_a_look
 from skills.catalog.models import Agent, Connection, LanguageModel, Skill
 from skills.catalog.releases.publication import has_changes
+from skills.catalog.teams import open_to
 from skills.console.menu import counts_for
 from skills.console.runs.pages import with_outcomes
 from skills.console.standing import Line
@@ -56,7 +57,7 @@ def home(request: HttpRequest) -> HttpResponse:
         "console/home.html",
         title=_("Today"),
         tasks=[task for kind in kinds for task in kind(person)],
-        skills=person.has_role(Role.AUTHOR) and _last_changed_skills(),
+        skills=person.has_role(Role.AUTHOR) and _last_changed_skills(person),
         waiting=lines(waiting_for(person).order_by("created_at")[:FEW], person),
         standing=[*map(Line, needing_a_look(person))],
         verification=person.has_role(Role.AUDITOR) and last_verification(),
@@ -100,27 +101,28 @@ def _authoring(person: Person) -> Iterator[Task]:
     skills = "admin:catalog_skill_changelist"
     if person.has_role(Role.AUTHOR):
         yield Task(_("Write a skill"), _("Teach agents one more thing."), "admin:catalog_skill_add")
-        if (
-            count := Skill.objects.exclude(live__data=F("data"))
-            .exclude(candidate__data=F("data"))
-            .count()
-        ):
+        drafts = Skill.objects.exclude(live__data=F("data")).exclude(candidate__data=F("data"))
+        if count := drafts.filter(open_to(person)).count():
             yield Task(_("Unpublished drafts"), _("Agents do not see these yet."), skills, count)
-        if count := reported(is_open=True).count():
+        has_one_of_theirs = open_to(person, "first__team") | open_to(person, "second__team")
+        if count := reported(is_open=True).filter(has_one_of_theirs).count():
             detail = _("These skills compete for the same requests.")
             yield Task(_("Overlaps"), detail, "overlaps", count, "warn")
-    if person.has_role(Role.AUTHOR, Role.ADMIN) and (count := remote_tools.flagged().count()):
+    changed, paused = remote_tools.flagged(), Skill.objects.filter(paused=True, successor=None)
+    if not person.has_role(Role.ADMIN):
+        changed = changed.filter(open_to(person, "skill__team"))
+        paused = paused.filter(open_to(person))
+    if person.has_role(Role.AUTHOR, Role.ADMIN) and (count := changed.count()):
         detail = _("Their servers no longer define them as they did.")
         yield Task(_("Changed MCP tools"), detail, "changed_tools", count, "warn")
-    paused = Skill.objects.filter(paused=True, successor=None)
     if person.has_role(Role.AUTHOR, Role.ADMIN) and (count := paused.count()):
         detail = _("Their calls are refused.")
         yield Task(_("Paused skills"), detail, skills, count, "warn", "?paused__exact=1")
 
 
-def _last_changed_skills() -> list[tuple[Skill, bool]]:
-    skills = Skill.objects.select_related("live", "candidate", "successor").order_by("-updated_at")
-    return [(skill, has_changes(skill)) for skill in skills[:FEW]]
+def _last_changed_skills(author: Person) -> list[tuple[Skill, bool]]:
+    skills = Skill.objects.filter(open_to(author)).select_related("live", "candidate", "successor")
+    return [(skill, has_changes(skill)) for skill in skills.order_by("-updated_at")[:FEW]]
 
 
 def _setting_up(person: Person) -> Iterator[Task]:

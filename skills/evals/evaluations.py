@@ -17,6 +17,7 @@ from skills.catalog.definitions.skill import Case
 from skills.catalog.drafts import check_may_author, locked_if_any
 from skills.catalog.models import LanguageModel, Skill, Version
 from skills.catalog.references import DEFAULT_MODEL
+from skills.catalog.teams import check_is_open_to
 from skills.evals.models import OPEN, Evaluation, Side, Trial, only_cases_differ
 
 MOST_REPEATS = 5
@@ -50,7 +51,8 @@ def start(
     if not 1 <= repeats <= MOST_REPEATS:
         raise Refused("invalid", _("Repeat each case from 1 to %d times.") % MOST_REPEATS)
     if actor.kind == "person":
-        check_may_author(Person.objects.get(pk=actor.id), skill.draft)
+        check_is_open_to(author := Person.objects.get(pk=actor.id), skill)
+        check_may_author(author, skill.draft)
     evaluation = Evaluation(
         skill=skill,
         revision=skill.revision,

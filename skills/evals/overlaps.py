@@ -22,6 +22,7 @@ from skills.catalog.drafts import locked_if_any, save_draft
 from skills.catalog.models import Skill
 from skills.catalog.releases.rollout import retire_skill
 from skills.catalog.search.indexes import live_cards
+from skills.catalog.teams import check_is_open_to, is_open_to
 from skills.evals.cases import change_cases
 from skills.evals.models import Dismissal, Evaluation, Overlap, OverlapReport, Side, Trial
 from skills.evals.texts import (
@@ -166,14 +167,19 @@ def _confusions(trials: QuerySet[Trial]) -> Confusions:
 
 
 @transaction.atomic
-def draft_exclusions(one: str, other: str, *, author: Person) -> None:
-    """Add a line to each draft's "do not use when" that points to the other. Nothing goes live."""
+def draft_exclusions(one: str, other: str, *, author: Person) -> list[Skill]:
+    """Add a line to each draft's "do not use when" that points to the other. Nothing goes live.
+
+    Another team's draft is left to that team. Returns the skills that are not.
+    """
     first, second = _locked(one, other)
+    theirs = _open_to(author, first, second)
     for skill, rival in ((first, second), (second, first)):
-        if not names_other(skill.draft, rival.name):
+        if skill in theirs and not names_other(skill.draft, rival.name):
             lines = filter(None, [skill.draft.avoid_when, _exclusion(skill.draft, rival.draft)])
             data = skill.data | {"avoid_when": "\n".join(lines)}
             save_draft(parse(SkillDefinition, data), actor=author.actor)
+    return theirs
 
 
 @transaction.atomic
@@ -194,6 +200,7 @@ def merge(retired: str, *, into: str, author: Person) -> int:
 @transaction.atomic
 def set_dismissed(one: str, other: str, dismissed: bool, *, author: Person) -> None:
     first, second = _locked(one, other)
+    _open_to(author, first, second)
     stored = Dismissal.objects.filter(first=first, second=second)
     if stored.exists() == dismissed:
         return
@@ -212,6 +219,13 @@ def _locked(one: str, other: str) -> tuple[Skill, Skill]:
     if not (first and second) or first == second:
         raise Refused("not_found", _("These are not two skills."))
     return first, second
+
+
+def _open_to(author: Person, *pair: Skill) -> list[Skill]:
+    """Refuses if both are other teams'."""
+    if not (theirs := [it for it in pair if is_open_to(author, it.team)]):
+        check_is_open_to(author, pair[0])
+    return theirs
 
 
 def _exclusion(skill: SkillDefinition, rival: SkillDefinition) -> str:

@@ -21,7 +21,7 @@ from countersign.messages import gettext as _
 from countersign.messages import joined
 from countersign.sweeps import each_unlocked
 from skills.calls.models import StandingAlert
-from skills.calls.standing.status import State, Status, statuses_of, visible_to
+from skills.calls.standing.status import State, Status, may_renew, statuses_of, visible_to
 from skills.catalog.definitions.parts import span
 from skills.catalog.models import StandingApproval
 from skills.catalog.releases.standing import groups_of
@@ -62,7 +62,7 @@ def needing_a_look(person: Person) -> list[Status]:
     theirs = [
         it
         for it in visible_to(person)
-        if person.has_role(Role.AUTHOR) or is_reviewer(person, groups_of(it.row.skill.in_force))
+        if may_renew(person, it.row.skill) or is_reviewer(person, groups_of(it.row.skill.in_force))
         if alerts_of(it)
     ]
     told, now = _told_of(theirs), timezone.now()

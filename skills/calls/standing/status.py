@@ -24,11 +24,12 @@ from skills.catalog.models import Consent, Skill, StandingApproval, Version
 from skills.catalog.models.skills import read_definitions
 from skills.catalog.releases.standing import Given, given_for_each, may_revoke
 from skills.catalog.snapshot import Snapshot, current_snapshot
+from skills.catalog.teams import is_open_to
 from skills.policy.totals import Meter, Share, Use
 
 NEAR_A_CAP = Decimal("0.8")
 NOTICE = timedelta(days=7)  # of its last day
-READERS = (Role.AUTHOR, Role.ADMIN, Role.AUDITOR)  # and a skill's own reviewers
+READERS = (Role.AUTHOR, Role.ADMIN, Role.AUDITOR)  # and reviewers; `may_see` says of which
 
 
 class State(TextChoices):
@@ -130,7 +131,11 @@ class Status:
 
 def may_see(person: Person, skill: Skill) -> bool:
     """Agents and requesters may not: its terms would tell them what nobody looks at."""
-    return person.has_role(*READERS) or may_revoke(person, skill)
+    return person.has_role(Role.AUDITOR) or may_renew(person, skill) or may_revoke(person, skill)
+
+
+def may_renew(person: Person, skill: Skill) -> bool:
+    return person.has_role(Role.AUTHOR) and is_open_to(person, skill.team)
 
 
 def visible_to(person: Person) -> list[Status]:
@@ -154,7 +159,7 @@ def statuses_of(rows: QuerySet[StandingApproval]) -> list[Status]:
     versions = _versions_with_terms(oldest_first, snapshot)
     read_definitions([*versions.values(), *filter(None, (it.skill.live for it in versions))])
     given = given_for_each(
-        {version.id: row.skill.in_force.approval.reviewers for row, version in versions.items()}
+        {version.id: row.skill.in_force.reviewers for row, version in versions.items()}
     )
     meters = {row: _meters(version, row.name) for row, version in versions.items()}
     uses = uses_of((meter, Share("", 0)) for its in meters.values() for meter in its)

@@ -10,6 +10,7 @@ from accounts.forms import Checkboxes, FormAdmin, SecretField
 from countersign import tls
 from countersign.typed_numbers import SecondsField, WholeNumberField
 from skills.catalog.admin.forms import LinesBox, SecretEntryForm, TextBox, secret_state
+from skills.catalog.admin.teams import TeamFilter
 from skills.catalog.certificates import KEY
 from skills.catalog.definitions.problems import Invalid, Problem
 from skills.catalog.definitions.setup import ConnectionDefinition
@@ -147,10 +148,13 @@ class ConnectionForm(SecretEntryForm[Connection]):
         code=True,
         help_text=_("One on each line; for an MCP server, a tool's name. GET and HEAD always are."),
     )
+    team = forms.ChoiceField(
+        label=_("Team"), required=False, help_text=_("The group that owns it.")
+    )
     author_groups = Checkboxes(
         label=_("Who may write skills for it"),
         required=False,
-        help_text=_("With none ticked, any author may."),
+        help_text=_("With none ticked, the authors in its team may, or any if it has no team."),
     )
 
     shape = ConnectionDefinition
@@ -163,11 +167,12 @@ class ConnectionForm(SecretEntryForm[Connection]):
         _("Backend"): ["name", "base_url", "timeout_seconds", "max_concurrent", "headers"],
         _("Signing in"): ["auth_type", "secret", "remove_secret", *AUTH_DETAILS],
         _("Certificates"): ["ca", "certificate", "private_key"],
-        _("Safety"): ["idempotent", "success_when", "reads", "author_groups"],
+        _("Safety"): ["idempotent", "success_when", "reads", "team", "author_groups"],
     }
 
     def prepare(self) -> None:
         super().prepare()
+        self.offer_groups("team", none=_("No team"))
         self.offer_groups("author_groups")
         for name, field in self.fields.items():
             if isinstance(field, CertificatesBox) and name in self.initial:
@@ -204,9 +209,14 @@ class ConnectionForm(SecretEntryForm[Connection]):
 
 class ConnectionAdmin(FormAdmin):
     editor = ConnectionForm
-    list_display = ("name", "address", "sign_in", "has_secret", "updated_at")
+    list_display = ("name", "owner", "address", "sign_in", "has_secret", "updated_at")
+    list_filter = (TeamFilter,)
     search_fields = ("name",)
     template = "catalog/connection.html"
+
+    @admin.display(description=_("team"))
+    def owner(self, connection: Connection) -> str:
+        return connection.team
 
     @admin.display(description=_("address"))
     def address(self, connection: Connection) -> str:

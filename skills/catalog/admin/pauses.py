@@ -19,7 +19,7 @@ from skills.catalog.pauses import set_paused
 
 class PausableAdmin(FormAdmin):
     actions = ("pause", "resume")
-    list_filter = ("paused",)
+    list_filter: tuple[Any, ...] = ("paused",)
 
     def get_urls(self) -> list[URLPattern]:
         switch = require_POST(self.switch)
@@ -30,7 +30,7 @@ class PausableAdmin(FormAdmin):
         ]
 
     def has_pause_permission(self, request: HttpRequest) -> bool:
-        return viewer(request).has_role(Role.ADMIN, *self.editors)
+        return viewer(request).has_role(Role.ADMIN) or self.has_change_permission(request)
 
     def render(self, request: HttpRequest, template: str, row: Any, **context: Any) -> HttpResponse:
         if row and self.has_pause_permission(request):

@@ -132,6 +132,7 @@ class Tls(Part):
 
 class ConnectionDefinition(Part):
     name: Name
+    team: Line = ""
     base_url: Address
     base_url_env: Line = ""
     auth: Auth | None = None
@@ -143,6 +144,11 @@ class ConnectionDefinition(Part):
     success_when: Annotated[Text, AfterValidator(_success_when)] = ""
     reads: tuple[Annotated[Line, AfterValidator(_operation)], ...] = ()
     author_groups: tuple[Line, ...] = ()
+
+    @property
+    def authors(self) -> tuple[str, ...]:
+        """The groups that may write skills for it. With none, every author may."""
+        return self.author_groups or ((self.team,) if self.team else ())
 
     @property
     def key_in_query(self) -> str:

@@ -135,6 +135,7 @@ class SkillDefinition(Part):
     name: Name
     title: Line = ""
     domain: Line = ""
+    team: Line = ""
     description: Filled
     use_when: Text = ""
     avoid_when: Text = ""
@@ -162,6 +163,11 @@ class SkillDefinition(Part):
     @property
     def label(self) -> str:
         return self.title or self.name
+
+    @property
+    def reviewers(self) -> str:
+        """The group that answers for it while it is live, or "" for any reviewer."""
+        return self.approval.reviewers or self.team
 
     @cached_property
     def input(self) -> Contract:

@@ -83,6 +83,10 @@ class Connection(Entry):
     def definition(self) -> ConnectionDefinition:
         return _read(ConnectionDefinition, self.data)
 
+    @property
+    def team(self) -> str:
+        return self.definition.team
+
 
 class LanguageModel(Entry):
     id = public_id("model")

@@ -26,6 +26,8 @@ class Skill(models.Model):
     data = JSONTextField()
     revision = models.PositiveIntegerField(default=0)  # counts the draft's saves
     live = models.ForeignKey("Version", models.PROTECT, null=True, related_name="+")
+    # Copied from `in_force`, to query, and for the snapshot, which holds no drafts.
+    team = models.TextField(_("team"), blank=True, default="", db_default="")
     # During a rollout, a newer version takes a share of the live one's calls.
     candidate = models.ForeignKey("Version", models.PROTECT, null=True, related_name="+")
     candidate_percent = models.PositiveSmallIntegerField(default=0)
@@ -37,6 +39,7 @@ class Skill(models.Model):
     history = HistoricalRecords(
         excluded_fields=[
             "live",
+            "team",
             "candidate",
             "candidate_percent",
             "paused",
@@ -89,7 +92,8 @@ class Skill(models.Model):
 
     @property
     def trail(self) -> Trail:
-        return Trail({"skill": self.id}, {"skill": self.name})
+        owner = {"team": self.team} if self.team else {}
+        return Trail({"skill": self.id}, {"skill": self.name, **owner})
 
 
 class Version(Worded):
@@ -148,6 +152,7 @@ class Version(Worded):
     def trail(self, **subjects: str | None) -> Trail:
         skill = self.definition
         labels = {"skill": skill.name, "version": self.number, "risk": skill.risk}
+        labels |= {"team": skill.team} if skill.team else {}
         return Trail({"skill": self.skill_id, "version": self.id, **subjects}, labels)
 
     def fits(self, pin: str) -> bool:

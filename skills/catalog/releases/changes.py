@@ -50,12 +50,13 @@ def _plain_values(skill: SkillDefinition) -> dict[str, str]:
     terms, limit, http = skill.approval, skill.rate_limit, skill.action.http
     risks = {"low": _("low"), "medium": _("medium"), "high": _("high")}
     approvers = (
-        _("the requester") if terms.by == "requester" else terms.reviewers or _("any reviewer")
+        _("the requester") if terms.by == "requester" else skill.reviewers or _("any reviewer")
     )
     is_high, caller = skill.risk == "high", skill.action.caller
     return {
         _("Title"): skill.title,
         _("Domain"): skill.domain,
+        _("Team"): skill.team,
         _("Risk"): risks[skill.risk],
         _("Reaches"): destination_of(skill).name,
         _("Request"): f"{http.method} {http.path.translate(AS_IN_THE_EDITOR)}" if http else "",

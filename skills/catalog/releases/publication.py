@@ -147,7 +147,8 @@ def release(
 def _send_traffic_to(version: Version, skill: Skill, percent: int) -> None:
     if skill.candidate:
         VersionStatus.objects.create(version=skill.candidate, state=VersionStatus.State.ROLLED_BACK)
-    traffic = {"live": version, "candidate": None, "candidate_percent": 0}
+    traffic: dict[str, object] = {"live": version, "candidate": None, "candidate_percent": 0}
+    traffic["team"] = version.definition.team
     if percent < 100:
         traffic = {"candidate": version, "candidate_percent": percent}
     Skill.objects.filter(pk=skill.pk).update(**traffic)

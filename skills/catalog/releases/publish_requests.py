@@ -149,7 +149,7 @@ class PublicationApprovals(Uneditable):
             asked.consent = standing.agreement_in(votes, skill, asked.definition, review.standing)
         lacks_consent = review.standing and not asked.consent
         if groups or lacks_consent:
-            groups = groups or [*filter(None, [asked.definition.approval.reviewers])]
+            groups = groups or [*filter(None, [asked.definition.reviewers])]
             again = {name: getattr(asked, name) for name in ASKED}
             ask(skill, publisher, replace(review, groups=groups), agreed=asked.agreed, **again)
         elif asked.target:

@@ -23,6 +23,7 @@ from skills.catalog.releases import standing
 from skills.catalog.releases.dependents import guarded_twins, relying_on
 from skills.catalog.releases.numbers import Level, next_release
 from skills.catalog.releases.safeguards import Effect, concerns, differs_only_in_wording, sentences
+from skills.catalog.teams import borrowed_by
 
 EXPIRES_AFTER = timedelta(days=7)
 REMIND_AFTER = timedelta(days=1)
@@ -77,10 +78,16 @@ def _review(skill: Skill, new: SkillDefinition, *majors: int, is_a_draft: bool =
     for twin in guarded_twins(new, live):
         reasons.append(_("It can read the same as %s, which is guarded more.") % twin.name)
         judges.append(twin)
+    # Its owners lend it to this skill's agents, and gain a judge of their own changes to it.
+    lent = [*borrowed_by(live)] if live else []
+    for owned in (it for it in borrowed_by(new) if it not in lent):
+        words = {"skill": owned.name, "team": owned.team}
+        reasons.append(_("It calls %(skill)s, which belongs to the team %(team)s.") % words)
+        judges.append(owned.in_force)
     given = standing.to_be_given(skill, new, is_a_draft=is_a_draft)
     reasons += given.values()
     judges += [new] if given else []  # whose reviewers would be asked about the calls themselves
-    groups = (it.approval.reviewers for it in judges)
+    groups = (it.reviewers for it in judges)
     return Review(list(dict.fromkeys(reasons)), list(dict.fromkeys(filter(None, groups))), [*given])
 
 
@@ -108,7 +115,7 @@ def ask(skill: Skill, author: Person | None, review: Review, **asked: Any) -> Ap
         if target == skill.candidate:
             summary = _("Promote %(title)s %(number)s")
     summary %= words
-    reviewers, quorum = publication.definition.approval.reviewers, 1
+    reviewers, quorum = publication.definition.reviewers, 1
     if review.standing and not publication.consent and reviewers in ("", *groups[:1]):
         quorum = standing.quorum_for(skill, publication.definition, review.standing)
     return open_approval(

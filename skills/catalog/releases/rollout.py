@@ -117,7 +117,7 @@ def switch_to(
         raise Refused("conflict", _("The skill has changed since this was asked."))
     withdraw_publication(skill, gettext_noop("The versions in use have changed."), actor=actor)
     VersionStatus.objects.filter(version=target).delete()
-    Skill.objects.filter(pk=skill.pk).update(live=target, candidate=None, candidate_percent=0)
+    _set_live(skill, target)
     if target == skill.candidate:
         target.trail(approval=approval_id).record("version.promoted", actor=actor)
         return
@@ -140,7 +140,7 @@ def make_live(skill: Skill, version: Version, *, actor: Actor) -> None:
     if skill.candidate and skill.candidate != version:
         _mark(skill.candidate, State.ROLLED_BACK)
     VersionStatus.objects.filter(version=version).delete()
-    Skill.objects.filter(pk=skill.pk).update(live=version, candidate=None, candidate_percent=0)
+    _set_live(skill, version)
     version.trail().record(
         "version.promoted",
         actor=actor,
@@ -150,6 +150,12 @@ def make_live(skill: Skill, version: Version, *, actor: Actor) -> None:
         needed_review=review.reasons,
     )
     standing.give(skill, version, review.standing, None, actor=actor)
+
+
+def _set_live(skill: Skill, version: Version) -> None:
+    Skill.objects.filter(pk=skill.pk).update(
+        live=version, team=version.definition.team, candidate=None, candidate_percent=0
+    )
 
 
 def rollback_target(skill: Skill) -> Version | None:

@@ -231,8 +231,16 @@ def _sensitive(old: tuple[str, ...], new: tuple[str, ...], pair: Pair) -> Verdic
 
 def _reviewers(old: str, new: str, pair: Pair) -> Verdicts:
     # At any risk level, reviewers also review the next version and settle unknown outcomes.
-    if old not in ("", new):
+    team = pair.old.team  # on both sides, as `_team` judges a change of that
+    if (old or team) not in ("", new or team):
         yield Effect.WEAKER, _("Its approval settings are loosened.")
+
+
+def _team(old: str, new: str, pair: Pair) -> Verdicts:
+    # Not WEAKER, which would stop calls to older versions: only the live one's team ever applies.
+    if old != new:
+        words = {"old": old or _("none"), "new": new or _("none")}
+        yield Effect.DIFFERENT, _("Its team changes from %(old)s to %(new)s.") % words
 
 
 def _tiers(old: Any, new: Any, pair: Pair) -> Verdicts:
@@ -393,6 +401,7 @@ JUDGES: dict[str, Judge] = {
         Effect.DIFFERENT,
         gettext_lazy("Its domain changes, and with it the agents that may use it."),
     ),
+    "team": _team,
     "risk": _risk,
     "allowed_groups": _groups,
     "parameters": _parameters,

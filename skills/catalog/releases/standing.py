@@ -88,7 +88,7 @@ def to_be_given(skill: Skill, new: SkillDefinition, *, is_a_draft: bool) -> dict
         return {}
     live, given, is_changed = skill.live, {}, True
     if live:
-        given = given_for(live, new.approval.reviewers)
+        given = given_for(live, new.reviewers)
         is_changed = bool(concerns(live.definition, new))
     reasons = {}
     for name, terms in new.standing.items():
@@ -156,7 +156,7 @@ def give(
             consents.create(
                 standing=row, version=version, given_by=before.given_by, approval_id=review
             )
-    now = given_for(version, definition.approval.reviewers)
+    now = given_for(version, definition.reviewers)
     for row in (it for it in given if not now[it.name].is_revoked):
         version.trail(standing=row.id, approval=agreement and agreement["approval"]).record(
             "standing.given",
@@ -205,4 +205,4 @@ def lock_name(skill_id: str) -> str:
 
 
 def groups_of(skill: SkillDefinition) -> list[str]:
-    return [skill.approval.reviewers] if skill.approval.reviewers else []
+    return [skill.reviewers] if skill.reviewers else []

@@ -1,7 +1,7 @@
 """The skills that one caller may use, indexed for as long as the catalog stays the same."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from functools import cached_property, lru_cache
 from itertools import islice
 from typing import TYPE_CHECKING, Any
@@ -55,13 +55,20 @@ class SkillIndex:
         return [self._named[skill.name].tool for skill in offer.full]
 
     def search(
-        self, text: str, domain: str = "", limit: int = 5, *, by_words: bool = False
+        self,
+        text: str,
+        domain: str = "",
+        limit: int = 5,
+        *,
+        by_words: bool = False,
+        among: Container[str] | None = None,
     ) -> list[SkillDefinition]:
         """The best matches, best first. With no text, the domain's skills by name.
 
-        `by_words` sends the text to no model, even if there are embeddings.
+        `by_words` sends the text to no model, even if there are embeddings. `among` names the
+        only skills that may be found.
         """
-        return [card.skill for card in self._matches(text, domain, limit, by_words)]
+        return [card.skill for card in self._matches(text, domain, limit, by_words, among)]
 
     def offer(self, text: str, loaded: Iterable[str] = ()) -> Offer:
         if self._is_whole or goes_whole(self._cards):
@@ -70,10 +77,19 @@ class SkillIndex:
         kept = [self._named[name] for name in loaded if name in self._named]
         return selection(self._cards, self.domains, matches, kept)
 
-    def _matches(self, text: str, domain: str, limit: int, by_words: bool) -> list[Card]:
+    def _matches(
+        self,
+        text: str,
+        domain: str,
+        limit: int,
+        by_words: bool,
+        among: Container[str] | None = None,
+    ) -> list[Card]:
         cards: Iterable[Card] = self._cards
         if cards and text.strip():
             cards = (self._cards[row] for row in self._ranking.rows(text, by_words=by_words))
+        if among is not None:
+            cards = (it for it in cards if it.skill.name in among)
         wanted = domain.strip().casefold()
         return list(
             islice((it for it in cards if wanted in ("", it.skill.domain.casefold())), limit)

@@ -22,6 +22,7 @@ LABELS = {
     "skill": _("Skill"),
     "version": _("Version"),
     "risk": _("Risk"),
+    "team": _("Team"),
     "agent": _("Agent"),
     "requester": _("Requester"),
     "client": _("Client"),

@@ -12,12 +12,14 @@ from django.template.loader import render_to_string
 from django.urls import URLPattern
 from django.utils.translation import gettext_lazy as _
 
-from accounts.console import require, viewer
+from accounts.console import View, require, viewer
 from accounts.roles import Role
 from skills.catalog.admin.pauses import PausableAdmin
+from skills.catalog.admin.teams import TeamFilter
 from skills.catalog.models import Skill
 from skills.catalog.own_words import of_skill
 from skills.catalog.releases import publication
+from skills.catalog.teams import is_open_to
 from skills.console.authoring.backtests import suggestion_panel, take_suggestion
 from skills.console.authoring.editor.pages import form_page, yaml_page
 from skills.console.authoring.history import RestoreForm, saves
@@ -34,10 +36,14 @@ SAVES_PER_PAGE = 20
 class SkillAdmin(PausableAdmin):
     editors = (Role.AUTHOR,)
     readers = (Role.ADMIN, Role.AUDITOR)
-    list_display = ("name", "title", "domain", "risk", "live_version", "use", "failures", "state")
+    list_display = (
+        *("name", "title", "team", "domain", "risk"),
+        *("live_version", "use", "failures", "state"),
+    )
+    list_filter = ("paused", TeamFilter)
     list_select_related = ("live", "candidate", "successor")
     list_per_page = 25  # Unfold takes 3 ms over each of these rows
-    search_fields = ("name", "data")
+    search_fields = ("name", "team", "data")
 
     def get_urls(self) -> list[URLPattern]:
         return [
@@ -69,11 +75,29 @@ class SkillAdmin(PausableAdmin):
             ),
         ]
 
+    def route(self, pattern: str, view: View, name: str, **arguments: Any) -> URLPattern:
+        """Note the skill's team on the request, so that none of its pages can forget to ask."""
+
+        def noting_the_team(request: HttpRequest, **parts: Any) -> HttpResponse:
+            if "id" in parts:
+                skills = Skill.objects.values_list("team", flat=True)
+                vars(request)["team"] = get_object_or_404(skills, pk=parts["id"])
+            return view(request, **parts)
+
+        return super().route(pattern, noting_the_team, name, **arguments)
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        team = vars(request).get("team", "")
+        return super().has_change_permission(request) and is_open_to(viewer(request), team)
+
     def get_queryset(self, request: HttpRequest) -> QuerySet[Skill]:
         return with_recent_use(Skill.objects.all())
 
     def render(self, request: HttpRequest, template: str, row: Any, **context: Any) -> HttpResponse:
         context["may_edit"] = self.has_change_permission(request)
+        context["is_of_another_team"] = (
+            viewer(request).has_role(*self.editors) and not context["may_edit"]
+        )
         context["unpublished"] = row and publication.has_changes(row)
         if row and context["may_edit"] and template == "authoring/skill.html":
             context |= suggestion_panel(row, viewer(request))

@@ -27,6 +27,7 @@ from skills.catalog.definitions.setup import ConnectionDefinition
 from skills.catalog.drafts import connections_open_to
 from skills.catalog.models import Connection, Skill
 from skills.catalog.releases.changes import diff
+from skills.catalog.teams import is_open_to
 from skills.imports import importer, remote_tools
 from skills.imports.bundles import LARGEST_FILE, Bundle, members_in
 from skills.imports.importer import carry_out
@@ -34,6 +35,7 @@ from skills.imports.models import Preview
 from skills.imports.plans import PlannedItem, plan
 from skills.imports.skillmd.writer import files_of
 from skills.imports.sources import Offer, offer_of_files, offer_of_server
+from skills.imports.teams import for_author
 
 SOURCES = {
     "files": gettext_lazy("Files"),
@@ -131,7 +133,7 @@ def preview(request: HttpRequest, id: str) -> HttpResponse:
     kept = get_object_or_404(Preview, pk=id, person=viewer(request))
     taken, actor = set(request.POST.getlist("take")), viewer(request).actor
     with in_english():
-        steps = dict(enumerate(plan(importer.items_of(kept))))
+        steps = dict(enumerate(for_author(plan(importer.items_of(kept)), viewer(request))))
         chosen = {number: step for number, step in steps.items() if str(number) in taken}
         done = dict(zip(chosen, carry_out(chosen.values(), actor=actor), strict=True))
     if request.method == "POST" and not done:
@@ -191,7 +193,12 @@ def changed_tools(request: HttpRequest) -> HttpResponse:
         title=_("Changed MCP tools"),
         may_edit=may_edit,
         changes=[
-            (it, remote_tools.fingerprint(it), diff(it.accepted, it.seen))
+            (
+                it,
+                remote_tools.fingerprint(it),
+                diff(it.accepted, it.seen),
+                is_open_to(viewer(request), it.skill.team),
+            )
             for it in remote_tools.flagged()
         ],
     )

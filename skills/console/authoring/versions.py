@@ -20,7 +20,7 @@ from approvals.models import Approval
 from countersign.errors import Refused
 from countersign.typed_numbers import PERCENT, whole_number
 from skills.calls.models import Call, Mode, State
-from skills.calls.standing.status import statuses_of
+from skills.calls.standing.status import may_see, statuses_of
 from skills.catalog.definitions import yamltext
 from skills.catalog.drafts import pending_request
 from skills.catalog.models import Skill, Version
@@ -100,12 +100,12 @@ def versions_page(admin: FormAdmin, request: HttpRequest, id: str) -> HttpRespon
     recent = usage_by_version(skill, since=timezone.now() - RECENTLY)
     versions = skill.versions.select_related("status").order_by("-published_at")
     newest, target = skill.candidate or skill.live, rollout.rollback_target(skill)
-    waiting = pending_request(skill)
+    waiting, standing = pending_request(skill), skill.standing_approvals.all()
     return admin.render(
         request,
         "authoring/versions.html",
         skill,
-        standing=[*map(Line, statuses_of(skill.standing_approvals.all()))],
+        standing=[*map(Line, statuses_of(standing))] if may_see(viewer(request), skill) else [],
         entries=[Entry(version, recent.get(version.id, Usage())) for version in versions],
         compared=_side_by_side(skill),
         policy=policy_in_words(skill.live.definition) if skill.live else [],

@@ -149,7 +149,8 @@ def press(admin: FormAdmin, request: HttpRequest, id: str) -> HttpResponse:
     if request.method != "POST":
         return HttpResponseNotAllowed(["POST"])
     skill, person, form = get_object_or_404(Skill, pk=id), viewer(request), ButtonForm(request.POST)
-    require(person.has_role(Role.ADMIN if request.POST.get("do") == "override" else Role.AUTHOR))
+    is_override = request.POST.get("do") == "override"
+    require(person.has_role(Role.ADMIN) if is_override else admin.has_change_permission(request))
     with reporting_refusals(request):
         if not form.is_valid():
             raise Refused("invalid", _("This page is incomplete. Open it again."))

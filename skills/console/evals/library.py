@@ -59,7 +59,11 @@ def settle(request: HttpRequest, first: str, second: str) -> HttpResponse:
 def _handle_button(request: HttpRequest, first: Skill, second: Skill) -> str:
     author, pressed = viewer(request), request.POST.get("do")
     if pressed == "exclude":
-        overlaps.draft_exclusions(first.name, second.name, author=author)
+        drafted = overlaps.draft_exclusions(first.name, second.name, author=author)
+        if len(drafted) == 1:
+            other = second if drafted == [first] else first
+            said = _("The draft of %(own)s now points to %(other)s. Ask %(team)s to do the same.")
+            return said % {"own": drafted[0], "other": other, "team": other.team}
         said = _("The drafts of %(first)s and %(second)s now point to each other. Publish both.")
         return said % {"first": first, "second": second}
     if pressed in ("dismiss", "reopen"):

@@ -26,12 +26,28 @@ class Command(PlainCommand):
         parser.add_argument(
             "--dry-run", action="store_true", help="say what would change, and change nothing"
         )
+        parser.add_argument(
+            "--move",
+            action="append",
+            default=[],
+            metavar="NAME",
+            help="let the files take this skill or connection from its team",
+        )
 
     def handle(
-        self, *, files: list[Path], publish: bool, review: bool, dry_run: bool, **_: Any
+        self,
+        *,
+        files: list[Path],
+        publish: bool,
+        review: bool,
+        dry_run: bool,
+        move: list[str],
+        **_: Any,
     ) -> None:
         documents = _read_all(files)
-        done = apply(documents, actor=OPERATOR, publish=publish, review=review, dry_run=dry_run)
+        done = apply(
+            documents, actor=OPERATOR, publish=publish, review=review, dry_run=dry_run, move=move
+        )
         nothing = "Nothing would change." if dry_run else "Nothing changed."
         self.stdout.write("\n".join(done) or nothing)
 

@@ -29,6 +29,7 @@ def form_page(admin: FormAdmin, request: HttpRequest, id: str | None = None) -> 
     skill = _opened(admin, request, id)
     if request.method != "POST":
         if start := Start.draft_of(skill) if skill else _chosen_start(request):
+            start = start if skill else start.for_author(viewer(request))
             return _respond(admin, request, SkillForm(None, skill, start), "skill")
         choices = {"templates": TEMPLATES, "skills": Skill.objects.all()}
         return admin.render(request, "authoring/editor/start.html", None, **choices)

@@ -66,7 +66,11 @@ class Safety(Part):
         self.load(base)
         self.initial |= _answers(base, only_reads)
         groups = named(Group.objects.values_list("name", flat=True))
-        self.offer("reviewers", groups, none=_("Any reviewer"))
+        self.offer(
+            "reviewers",
+            groups,
+            none=_("Any reviewer in its team") if base.get("team") else _("Any reviewer"),
+        )
         self.offer("allowed_groups", groups)
         self.offer(
             "may_lower", {it.key: it.title for it in contract.parameters if it.kind in NUMBERS}

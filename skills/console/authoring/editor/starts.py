@@ -1,6 +1,6 @@
 """What an edit starts from: a stored draft, a copy of one, a template or nothing."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import cache, partial
 from pathlib import Path
 from typing import Any, Self
@@ -9,11 +9,13 @@ from django.core import signing
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import pgettext
 
+from accounts.models import Person
 from countersign import jsontext
 from skills.catalog.definitions import yamltext
 from skills.catalog.definitions.texts import STARTER, reworded
 from skills.catalog.models import Skill
 from skills.catalog.references import destination_of
+from skills.catalog.teams import team_for_new_skill
 from skills.console.authoring.editor.parts import Data
 
 TEMPLATES = {
@@ -52,6 +54,12 @@ class Start:
     @classmethod
     def unseal(cls, sealed: str) -> Self:
         return cls(**signing.loads(sealed, salt=__name__, serializer=_Serializer))
+
+    def for_author(self, author: Person) -> Self:
+        """A new skill is its author's team's, even if it is a copy of another's."""
+        data = {key: value for key, value in self.data.items() if key != "team"}
+        team = team_for_new_skill(author, self.data.get("team", ""))
+        return replace(self, data=data | {"team": team} if team else data)
 
     def seal(self) -> str:
         return signing.dumps(asdict(self), salt=__name__, serializer=_Serializer, compress=True)

@@ -7,11 +7,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from accounts.models import Group
 from audit.actors import OPERATOR
 from countersign.commands import PlainCommand
 from countersign.errors import Refused
 from skills.catalog.definitions.parser import parse
-from skills.catalog.definitions.problems import Invalid, raise_for
+from skills.catalog.definitions.problems import Invalid, raise_for, suggesting
 from skills.catalog.definitions.setup import ConnectionDefinition
 from skills.catalog.entries import save_entry
 from skills.catalog.models import Connection
@@ -21,6 +22,7 @@ from skills.imports.bundles import Bundle, members_at
 from skills.imports.importer import carry_out
 from skills.imports.plans import PlannedItem, plan
 from skills.imports.sources import Offer, offer_of_files, offer_of_server
+from skills.imports.teams import for_team
 
 
 class Command(PlainCommand):
@@ -36,15 +38,36 @@ class Command(PlainCommand):
         )
         parser.add_argument("--connection", metavar="NAME", help="where the skills' calls go")
         parser.add_argument(
+            "--team", metavar="GROUP", help="whose the skills are; by default, the connection's"
+        )
+        parser.add_argument(
+            "--move",
+            action="append",
+            default=[],
+            metavar="NAME",
+            help="take this skill from the team that has it",
+        )
+        parser.add_argument(
             "--publish", action="store_true", help="publish too, skipping review and evaluation"
         )
         parser.add_argument("--json", action="store_true", dest="as_json", help="report as JSON")
 
     def handle(
-        self, *, path: Path | None, connection: str | None, publish: bool, as_json: bool, **_: Any
+        self,
+        *,
+        path: Path | None,
+        connection: str | None,
+        team: str | None,
+        move: list[str],
+        publish: bool,
+        as_json: bool,
+        **_: Any,
     ) -> None:
-        offer = self._read(path, _named(connection) if connection else None)
-        steps = list(carry_out(plan(offer.items), actor=OPERATOR, publish=publish))
+        chosen = _named(connection) if connection else None
+        self.team = _group(team) if team is not None else chosen.team if chosen else ""
+        offer = self._read(path, chosen)
+        planned = for_team(plan(offer.items), self.team, move=move)
+        steps = list(carry_out(planned, actor=OPERATOR, publish=publish))
         for doubt in offer.doubts:
             self.stderr.write(doubt)
         self.stdout.write(_as_json(steps) if as_json else _as_lines(steps))
@@ -66,7 +89,8 @@ class Command(PlainCommand):
         known: list[ConnectionDefinition] = [
             connection.definition for connection in Connection.objects.all()
         ]
-        if len(fitting := [it for it in known if it.base_url in servers]) == 1:
+        fitting = [it for it in known if it.base_url in servers]
+        if len(fitting) == 1 and fitting[0].team in ("", self.team):
             return fitting[0]
         name = (
             items.plain_name(openapi.title_of(document).lower().partition(" - ")[0])
@@ -79,9 +103,8 @@ class Command(PlainCommand):
         key = openapi.key_in_query(document)
         auth = {"type": "query", "parameter": key} if key else None
         try:
-            added = parse(
-                ConnectionDefinition, {"name": name, "base_url": servers[0], "auth": auth}
-            )
+            data = {"name": name, "team": self.team, "base_url": servers[0], "auth": auth}
+            added = parse(ConnectionDefinition, data)
         except Invalid:
             raise refusal from None
         save_entry(added, actor=OPERATOR)
@@ -89,6 +112,13 @@ class Command(PlainCommand):
         if key:
             self.stderr.write(f"It sends its secret in the query, as {key}. Give it that secret.")
         return added
+
+
+def _group(name: str) -> str:
+    known = list(Group.objects.values_list("name", flat=True))
+    if name and name not in known:
+        raise Refused("not_found", suggesting(f"There is no group named {name}.", name, known))
+    return name
 
 
 def _named(name: str) -> Connection:
