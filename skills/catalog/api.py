@@ -102,18 +102,18 @@ class Skills(generics.GenericAPIView[Skill]):
         return {"granted": self.granted}
 
 
-TEAM = OpenApiParameter("team", str, description="Only this team's. Empty for those with none.")
+BY_TEAM = "Only this team's. Empty for those with none."
 
 
-@extend_schema(parameters=[TEAM])
+@extend_schema(parameters=[OpenApiParameter("team", str, description=BY_TEAM)])
 class SkillList(Skills, generics.ListAPIView[Skill]):
     """The skills that the caller may see, by name."""
 
     filters = (*Pages.FILTERS, "team")
 
-    def filter_queryset(self, queryset: QuerySet[Skill]) -> QuerySet[Skill]:
-        team = self.request.query_params.get("team")
-        return queryset if team is None else queryset.filter(team=jsontext.storable(team))
+    def get_queryset(self) -> QuerySet[Skill]:
+        skills, team = super().get_queryset(), self.request.query_params.get("team")
+        return skills if team is None else skills.filter(team=jsontext.storable(team))
 
 
 class SkillDetail(Skills, generics.RetrieveAPIView[Skill]):
@@ -173,7 +173,7 @@ class SearchSerializer(FormatSerializer, StrictSerializer):
     q = serializers.CharField(max_length=2000, default="", allow_blank=True)
     domain = serializers.CharField(max_length=200, default="", allow_blank=True)
     team = serializers.CharField(
-        max_length=200, required=False, allow_blank=True, help_text=TEAM.description
+        max_length=200, required=False, allow_blank=True, help_text=BY_TEAM
     )
     limit = serializers.IntegerField(min_value=1, default=5, help_text="At most 100.")
     on_behalf_of = serializers.CharField(

@@ -16,7 +16,9 @@ from config.server import MCP_PATHS
 PEOPLE = ("requester", "colleague", "reviewer", "outsider", "author", "admin", "auditor")
 AGENTS = ("agent", "rival")
 CALLERS = ("nobody", "former", *PEOPLE, *AGENTS)
-GROUPS = {"people": PEOPLE, "agents": AGENTS, "anyone": CALLERS} | {it: [it] for it in CALLERS}
+IN_TEAMS = ("owner", "stranger")
+GROUPS = {"people": PEOPLE, "agents": AGENTS, "anyone": CALLERS}
+GROUPS |= {it: [it] for it in (*CALLERS, *IN_TEAMS)}
 TEXT = Path(__file__).with_name("table.md").read_text()
 
 
@@ -34,6 +36,11 @@ class Row:
     def route(self):
         path = urlsplit(self.url(defaultdict(lambda: "id"))).path
         return path if path in MCP_PATHS else resolve(path).route
+
+    @property
+    def callers(self):
+        """Elsewhere, the authors who are in a team would only repeat what `author` does."""
+        return (*CALLERS, *IN_TEAMS) if "team_" in self.address + self.sends else CALLERS
 
     @property
     def fills_in_a_form(self):

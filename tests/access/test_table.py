@@ -6,7 +6,7 @@ import pytest
 from django.test import override_settings
 
 from config.server import MCP_PATHS
-from tests.access.table import CALLERS, PEOPLE, PRIVATE_WORDS, ROWS, routes
+from tests.access.table import IN_TEAMS, PEOPLE, PRIVATE_WORDS, ROWS, routes
 from tests.access.walking import Walker
 from tests.access.world import furnish
 from tests.support.cast import Cast
@@ -62,7 +62,7 @@ def test_private_words_do_reach_their_readers(walker, words, readers):
 
 
 def as_each_caller(walker, row, data):
-    for name in CALLERS:
+    for name in row.callers:
         if name == "rival" and not (row.is_for_programs or name in row.admitted):
             continue  # to the console, one key is like another
         outcome = walker.send(row, name, data)
@@ -93,7 +93,7 @@ def was_refused(row, name, outcome):
 
 def with_less_proof(walker, row, data):
     """Being the right person is not enough."""
-    name = next((it for it in PEOPLE if it in row.admitted), None)
+    name = next((it for it in (*PEOPLE, *IN_TEAMS) if it in row.admitted), None)
     attempts = {}
     if name and row.is_for_programs and "nobody" not in row.admitted:
         attempts["a session and no key"] = {"key": None}

@@ -148,7 +148,7 @@ def test_an_unpublished_skill_is_its_teams_from_its_first_save(cast):
         save(cast.owner, changed(new, team="legal"))
     with pytest.raises(Refused, match="You are not in finance"):
         save(cast.stranger, changed(LOOK, name="planted"))
-    with pytest.raises(Refused, match="no group named finanse.*finance"):
+    with pytest.raises(Refused, match=r"no group named finanse.*finance"):
         save(cast.owner, changed(LOOK, team="finanse"))
 
 
@@ -247,7 +247,9 @@ def test_only_the_teams_reviewers_see_decide_and_hear_of_its_calls(cast):
     assert cast.outsider.decide(call).status_code in (403, 404)
     assert cast.auditor.get(f"calls/{call['call_id']}").status_code == 200
     assert cast.reviewer.decide(call).json()["state"] == "approved"
-    assert events("approval.requested")[-1]["team"] == "finance"
+    assert {it["team"] for it in events() if call["call_id"] in it["subjects"].values()} == {
+        "finance"
+    }
 
 
 def test_a_group_that_it_names_as_reviewers_sees_and_decides_in_the_teams_place(cast):
@@ -263,9 +265,9 @@ def test_only_the_teams_reviewers_settle_and_undo(cast, backend):
     define(changed(DRAFT_REPLY, team="finance"), changed(DISCARD_DRAFT, team="finance"))
     unknown, undo = lose_answer(cast, backend), f"calls/{draft(cast).json()['call_id']}/undo"
 
-    assert reconcile(cast.outsider, unknown, "not_done").status_code == 404
+    assert reconcile(cast.outsider, unknown, "success").status_code == 404
     assert cast.outsider.post(undo).status_code == 404
-    assert reconcile(cast.reviewer, unknown, "not_done").status_code == 200
+    assert reconcile(cast.reviewer, unknown, "success").status_code == 200
     assert cast.reviewer.post(undo).status_code == 200
 
 
@@ -358,7 +360,7 @@ def test_the_operator_moves_only_what_is_named(cast, apply):
     files = changed(REFUND, team="legal"), changed(LOOK, team="legal")
     with pytest.raises(CommandError, match="look belongs"):
         apply(*files, options=["--publish", "--move", "issue_refund"])
-    with pytest.raises(CommandError, match="nothing to move.*lok"):
+    with pytest.raises(CommandError, match=r"nothing to move.*lok"):
         apply(*files, options=["--move", "lok"])
 
     apply(files[0], options=["--publish", "--move", "issue_refund"])

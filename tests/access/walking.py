@@ -20,7 +20,7 @@ from audit.models import Event
 from config.server import MCP_PATHS
 from skills.calls.mcp.endpoint import Endpoint
 from tests.access.changes import Watch
-from tests.access.table import AGENTS, CALLERS, PEOPLE, PRIVATE_WORDS
+from tests.access.table import AGENTS, CALLERS, IN_TEAMS, PEOPLE, PRIVATE_WORDS
 from tests.support.forms import Form
 
 SIGN_IN = "/admin/login/"
@@ -50,10 +50,11 @@ class Outcome:
 class Walker:
     def __init__(self, cast, things, *servers):
         self.cast, self.things = cast, things
-        self.keys = {name: getattr(cast, name).key for name in CALLERS if name != "nobody"}
+        names = [it for it in (*CALLERS, *IN_TEAMS) if it != "nobody"]
+        self.keys = {name: getattr(cast, name).key for name in names}
         self.reading_keys = {
             name: issue_key(getattr(cast, name).holder.actor, actor=OPERATOR, scope=ONLY_READS)
-            for name in PEOPLE
+            for name in (*PEOPLE, *IN_TEAMS)
         }
         self.sessions = {
             name: getattr(cast, name).console.cookies[settings.SESSION_COOKIE_NAME].value

@@ -64,6 +64,10 @@ FLOW = workflows.workflow(
     workflows.draft_step("tell"),
     approval={"reviewers": "finance"},
 )
+TEAM_REFUND = changed(ISSUE_REFUND, name="team_refund", team="finance", approval__reviewers="")
+TEAM_READ = changed(
+    workflows.read("team_read"), team="finance", samples=[{"user_input": "Read the books"}]
+)
 
 
 def furnish(cast, backend, model):
@@ -73,7 +77,8 @@ def furnish(cast, backend, model):
         things = _set_up(cast, backend, model)
     things |= _calls(cast, backend) | _runs(cast, model) | _belongings(cast)
     things |= _authoring(cast, model) | _knowledge() | _standing(cast) | _client(cast)
-    for name in ("approval", "own_approval", "confirmation", "publication"):
+    things |= _teams(cast)
+    for name in ("approval", "own_approval", "confirmation", "publication", "team_approval"):
         things[f"{name}_digest"] = Approval.objects.get(pk=things[name]).digest
     assert cast.former.console  # signed in while they still could
     alter(cast.former, is_active=False)
@@ -83,7 +88,7 @@ def furnish(cast, backend, model):
 
 def _set_up(cast, backend, model):
     granted = [*SUPPORT["skills"], "find_refund", "place_order", "flow", "small_refund"]
-    granted.append("own_work")
+    granted += ["own_work", "team_refund"]
     define(
         connection(backend, auth={"type": "bearer", "secret_env": "SHOP_SECRET"}),
         connection(backend, name="vault", author_groups=["legal"]),
@@ -97,12 +102,13 @@ def _set_up(cast, backend, model):
         {"kind": "list", "name": "on_duty"},
         changed(DRAFT_REPLY, approval__reviewers="finance"),
         *(FIND_REFUND, REFUNDING, ORDERING, COVERED, CLOSED, FLOW, OWN_WORK),
+        *(TEAM_REFUND, TEAM_READ, changed(TEAM_READ, name="team_paused", description="Rests.")),
         *(workflows.read("paused_skill"), workflows.read("remote_skill")),
         *(changed(SUPPORT, name=it, skills=granted) for it in ("support", "rival", "paused_agent")),
         changed(SUPPORT, name="finance_desk", allowed_groups=["finance"]),
     )
     paused = Skill.objects.get(name="paused_skill"), Agent.objects.get(name="paused_agent")
-    for row in paused:
+    for row in (*paused, Skill.objects.get(name="team_paused")):
         set_paused(row, True, actor=OPERATOR)
 
     groups = list(Group.objects.values_list("name", flat=True))
@@ -163,6 +169,23 @@ def _standing(cast):
     covered = cast.agent.call("small_refund", arguments, on_behalf_of="requester").json()
     call = Call.objects.get(pk=covered["call_id"])
     return {"covered": call.id, "standing": call.standing_id}
+
+
+def _teams(cast):
+    for name, group in (("owner", "finance"), ("stranger", "legal")):
+        author = add_person(actor=OPERATOR, username=name, roles=["author"], groups=[group])
+        setattr(cast, name, Caller(author))
+    define(changed(TEAM_REFUND, title="Second"))
+    save(cast.owner, changed(TEAM_REFUND, title="Third"))
+    call = cast.agent.call("team_refund", {"order_id": "T-1", "amount": 5}).json()
+    return {
+        "team_read": skill_of(TEAM_READ).pk,
+        "team_refund": skill_of(TEAM_REFUND).pk,
+        "team_version": skill_of(TEAM_REFUND).live_id,
+        "team_taken": json.dumps(changed(TEAM_READ, team="legal")),
+        "team_call": call["call_id"],
+        "team_approval": call["approval_id"],
+    }
 
 
 def _runs(cast, model):

@@ -80,8 +80,8 @@ class SkillAdmin(PausableAdmin):
 
         def noting_the_team(request: HttpRequest, **parts: Any) -> HttpResponse:
             if "id" in parts:
-                skills = Skill.objects.values_list("team", flat=True)
-                vars(request)["team"] = get_object_or_404(skills, pk=parts["id"])
+                skills = Skill.objects.only("team")
+                vars(request)["team"] = get_object_or_404(skills, pk=parts["id"]).team
             return view(request, **parts)
 
         return super().route(pattern, noting_the_team, name, **arguments)
