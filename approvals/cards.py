@@ -17,6 +17,35 @@ class Row:
     is_sensitive: bool = False
     is_free_text: bool = False  # a model's own words, which a page sets apart from the facts
     was: str | None = None  # before an edit
+    nested: "Nested | None" = None  # how a page lays out the value, which `value` holds in full
+
+
+@dataclass(frozen=True)
+class Line:
+    """One row of a table."""
+
+    number: int
+    cells: list[Row]
+    is_added: bool = False
+    is_removed: bool = False
+
+
+@dataclass(frozen=True)
+class Nested:
+    """An object's `fields`, a list's plain `items`, or the `lines` of a list of rows."""
+
+    fields: list[Row] = field(default_factory=list)
+    items: list[str] = field(default_factory=list)
+    lines: list[Line] = field(default_factory=list)
+    columns: list[str] = field(default_factory=list)  # none, if the lines have too little in common
+
+    @property
+    def count(self) -> int:
+        return self.lines[-1].number
+
+    @property
+    def is_wide(self) -> bool:
+        return len(self.columns) > 3
 
 
 @dataclass(frozen=True)
@@ -109,6 +138,7 @@ class Card:
 
 def _as_data(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     data = {key: it.isoformat() if isinstance(it, datetime) else it for key, it in pairs}
+    data.pop("nested", None)
     if data.get("is_sensitive"):
         data |= {"value": MASK, "was": data["was"] and MASK}
     return data

@@ -35,8 +35,16 @@ UNFOLD = {
         ]
     },
     "SIDEBAR": {"navigation": "skills.console.menu.navigation"},
-    "STYLES": [f"{STATIC_URL}console/console.css", f"{STATIC_URL}console/frame.css"],
-    "SCRIPTS": [f"{STATIC_URL}console/console.js", f"{STATIC_URL}console/frame.js"],
+    "STYLES": [
+        f"{STATIC_URL}console/console.css",
+        f"{STATIC_URL}console/frame.css",
+        f"{STATIC_URL}console/values.css",
+    ],
+    "SCRIPTS": [
+        f"{STATIC_URL}console/console.js",
+        f"{STATIC_URL}console/frame.js",
+        f"{STATIC_URL}console/values.js",
+    ],
     "SITE_FAVICONS": [{"rel": "icon", "href": f"{STATIC_URL}console/icon.svg"}],
     "COLORS": {
         "primary": {

@@ -12,6 +12,7 @@ from django.utils.translation import gettext as _
 from accounts.models import Person
 from approvals.cards import Card, Outcome, Precedent, Row, Tone
 from approvals.eligibility import is_reviewer
+from countersign import jsontext
 from countersign.messages import joined
 from skills.calls.access import visible_to
 from skills.calls.changes import (
@@ -30,6 +31,8 @@ from skills.calls.findings import policy_findings
 from skills.calls.models import Call, Mode, State
 from skills.calls.results import result_of
 from skills.calls.sent import sent_by
+from skills.calls.shapes import are_rows
+from skills.calls.value_rows import Layout, is_prose
 from skills.catalog.definitions.contracts import Schema
 from skills.catalog.definitions.skill import SkillDefinition, fields_of
 from skills.catalog.own_words import of_skill
@@ -37,6 +40,7 @@ from skills.policy.facts import UNAVAILABLE
 
 MOST_FACTS = 30
 LONGEST_FACT = 500
+LONGEST_TABLE = 10_000
 MOST_PRECEDENTS = 10
 TONES: dict[str, Tone] = {
     State.REFUSED: "bad",
@@ -123,6 +127,7 @@ def argument_rows(call: Call) -> list[Row]:
     sent = sent_by(call)
     arguments = sent.arguments | dict.fromkeys(sent.in_doubt, "?")
     edited, mask = edited_names(before, arguments), call.mask
+    layout = Layout(skill.parameters if skill else {}, mask.names, skill)
     return [
         Row(
             label=of_skill(label_of(name, inputs.get(name, {})), skill),
@@ -131,6 +136,11 @@ def argument_rows(call: Call) -> list[Row]:
             is_sensitive=name in mask.names,
             is_free_text=is_prose(arguments.get(name), inputs.get(name, {})),
             was=shown(before.get(name)) if name in edited else None,
+            nested=layout.nested(
+                arguments.get(name),
+                inputs.get(name, {}),
+                (before if name in edited else arguments).get(name),
+            ),
         )
         for name in before | arguments
     ]
@@ -145,12 +155,21 @@ def result_rows(call: Call) -> list[Row]:
     return [replace(row, value=Truncator(row.value).chars(LONGEST_FACT)) for row in rows]
 
 
+def answer_rows(call: Call, most: int = MOST_FACTS) -> list[Row]:
+    """The backend's reply for a page: like `result_rows`, but a short list of rows is a table."""
+    skill = call.definition
+    layout = Layout(skill.returns or {}, call.mask.names, skill, marks_prose=False)
+    rows = flattened(call.data, layout.root, layout.sensitive, skill=skill, layout=layout)
+    return [replace(it, value=Truncator(it.value).chars(LONGEST_FACT)) for it in islice(rows, most)]
+
+
 def flattened(
     value: Any,
     schema: Schema,
     sensitive: Collection[str],
     label: str = "",
     skill: SkillDefinition | None = None,
+    layout: Layout | None = None,
 ) -> Iterator[Row]:
     if isinstance(value, dict):
         for name, item in value.items():
@@ -160,7 +179,9 @@ def flattened(
             if name in sensitive:
                 yield Row(named, shown(item), is_sensitive=True)
             else:
-                yield from flattened(item, inner, sensitive, named, skill)
+                yield from flattened(item, inner, sensitive, named, skill, layout)
+    elif layout and value and are_rows(value) and len(jsontext.dumps(value)) <= LONGEST_TABLE:
+        yield Row(label or _("Result"), shown(value), nested=layout.nested(value, schema, value))
     elif isinstance(value, list) and any(isinstance(item, dict) for item in value):
         items = schema["items"] if isinstance(schema.get("items"), dict) else {}
         for number, item in enumerate(value, start=1):
@@ -201,10 +222,3 @@ def _obstacle(call: Call) -> str:
     # The facts are read again before it is sent, so missing ones say nothing yet.
     refusal = decision.refusal
     return refusal.message if refusal and refusal.code != UNAVAILABLE else ""
-
-
-def is_prose(value: Any, schema: Schema) -> bool:
-    """Whether a value is free text that could say anything, as opposed to an id or a choice."""
-    if not isinstance(value, str) or schema.keys() & {"enum", "const"}:
-        return False
-    return len(value) > 40 or len(value.split()) > 2 or (not value.isascii() and len(value) > 8)

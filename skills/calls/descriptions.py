@@ -14,6 +14,7 @@ from skills.calls.decisions import Context, context_of, names_of
 from skills.calls.models import Call
 from skills.calls.proposals import fingerprint
 from skills.calls.sensitive import derived
+from skills.catalog.definitions.skill import fields_of, items_of
 from skills.catalog.own_words import rendered_summary
 from skills.catalog.search.terms import spaced
 
@@ -86,6 +87,20 @@ def shown(value: Any) -> str:
     return "—" if value is None else visible(jsontext.as_text(value))
 
 
+def in_a_line(value: Any, schema: dict[str, Any]) -> str:
+    """A value with its rows and fields in words: (Item A-1, Quantity 2), (Item B-7, Quantity 1)."""
+    if value and isinstance(value, dict):
+        fields = fields_of(schema)
+        said = (
+            f"{label_of(name, field := fields.get(name, {}))} {in_a_line(it, field)}"
+            for name, it in value.items()
+        )
+        return f"({', '.join(said)})"
+    if value and isinstance(value, list) and all(isinstance(it, dict) for it in value):
+        return ", ".join(in_a_line(it, items_of(schema)) for it in value)
+    return jsontext.as_text(value)
+
+
 def label_of(name: str, schema: dict[str, Any]) -> str:
     return str(schema.get("title") or spaced(name).replace("_", " ").capitalize())
 
@@ -108,8 +123,9 @@ def _summary(call: Call, arguments: dict[str, Any], context: Context) -> str:
         names = {**(call.policy or {}), **names_of(call, context), "args": arguments}
         summary = rendered_summary(skill, lambda template: call.render(template, names))
         return edited(call.mask.hide_text(summary), lambda it: it[: 2 * LONGEST_SUMMARY])
+    inputs = skill.inputs
     said = ", ".join(
-        f"{label_of(name, skill.inputs[name])} {_shortened(jsontext.as_text(value), 60)}"
+        f"{label_of(name, inputs[name])} {_shortened(in_a_line(value, inputs[name]), 60)}"
         for name, value in call.mask.hide(arguments).items()
     )
     return f"{skill.label}: {said}" if said else skill.label

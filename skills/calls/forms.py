@@ -1,5 +1,6 @@
 """A form for a call's arguments, made from the skill's parameters."""
 
+from contextlib import suppress
 from typing import Any
 
 from django import forms
@@ -8,6 +9,7 @@ from django.utils.translation import gettext as _
 
 from countersign import jsontext, typed_numbers
 from skills.calls.descriptions import label_of, shown
+from skills.calls.value_boxes import ABSENT, BoxesField, Notation, Setting, boxes_for
 from skills.catalog.definitions.contracts import Contract, Schema
 from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.own_words import of_skill
@@ -21,34 +23,39 @@ class ArgumentsForm(forms.Form):
     def __init__(
         self, skill: SkillDefinition, current: dict[str, Any], data: QueryDict | None = None
     ) -> None:
-        initial = {name: _typed(value, skill.inputs[name]) for name, value in current.items()}
-        super().__init__(data, initial=initial, prefix="argument")
+        super().__init__(data, prefix="argument")
         self.skill, self.current = skill, current
+        setting = Setting(IN_A_CELL, skill.parameters, lambda label: of_skill(label, skill))
         for name, schema in skill.inputs.items():
-            self.fields[name] = _field(name, schema, initial.get(name, ""))
-            self.fields[name].label = of_skill(label_of(name, schema), skill)
+            label, stored = of_skill(label_of(name, schema), skill), current.get(name, ABSENT)
+            if boxes := boxes_for(label, schema, stored, setting, self, name):
+                self.fields[name] = boxes
+                continue
+            if name in current:
+                self.initial[name] = _typed(stored, schema)
+            self.fields[name] = _field(name, schema, self.initial.get(name, ""))
+            self.fields[name].label = label
 
     def clean(self) -> dict[str, Any]:
         arguments = {}
-        for name, text in list(self.cleaned_data.items()):
-            text = text.replace("\r\n", "\n")
-            if text == self.initial.get(name, "").replace("\r\n", "\n") and name in self.current:
-                arguments[name] = self.current[name]
-            elif text:
-                arguments[name] = self._value(name, text)
+        for name, typed in list(self.cleaned_data.items()):
+            value = typed if isinstance(self.fields[name], BoxesField) else self._value(name, typed)
+            if value is not ABSENT:
+                arguments[name] = value
             elif name in self.skill.parameters.get("required", []):
                 self.add_error(name, _("This is required."))
         return arguments
 
     def _value(self, name: str, text: str) -> Any:
-        schema = self.skill.inputs[name]
+        schema, text = self.skill.inputs[name], text.replace("\r\n", "\n")
+        if text == self.initial.get(name, "").replace("\r\n", "\n") and name in self.current:
+            return self.current[name]
+        if not text:
+            return ABSENT
         try:
             value = _parsed(text, schema)
         except forms.ValidationError as error:
             self.add_error(name, error)
-            return None
-        except ValueError:
-            self.add_error(name, _("Enter JSON."))
             return None
         if "$ref" not in jsontext.dumps(schema):
             for problem in Contract(schema, str(self.fields[name].label)).problems(value):
@@ -92,7 +99,10 @@ def _parsed(text: str, schema: Schema) -> Any:
         return [_parsed(it, line) for it in text.split("\n") if it.strip()]
     if schema.get("type") in NUMBERS:
         return typed_numbers.number(text)
-    return text if _is_text(schema) else jsontext.loads(text)
+    try:
+        return text if _is_text(schema) else jsontext.loads(text)
+    except ValueError:
+        raise forms.ValidationError(_("Enter JSON.")) from None
 
 
 def _typed(value: Any, schema: Schema) -> str:
@@ -105,3 +115,23 @@ def _typed(value: Any, schema: Schema) -> str:
     if "enum" in schema or isinstance(value, str):
         return jsontext.canonical(value)
     return jsontext.as_text(value, sort_keys=True)
+
+
+def _read_cell(text: str, schema: Schema, _label: str) -> Any:
+    """With no declared type, what is not JSON is text."""
+    try:
+        return _parsed(text, schema)
+    except forms.ValidationError:
+        if "type" in schema or text.lstrip().startswith(("{", "[")):
+            raise
+        return text
+
+
+def _spell_cell(value: Any, schema: Schema) -> str:
+    with suppress(forms.ValidationError):
+        if isinstance(value, str) and _read_cell(value, schema, "") == value:
+            return value
+    return _typed(value, schema)
+
+
+IN_A_CELL = Notation(_spell_cell, _read_cell, is_literal=True)

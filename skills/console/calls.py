@@ -20,7 +20,7 @@ from countersign import jsontext
 from countersign.errors import Refused
 from countersign.messages import joined, retold
 from skills.calls import access, companions
-from skills.calls.cards import argument_rows, outcome_of, result_rows
+from skills.calls.cards import answer_rows, argument_rows, outcome_of
 from skills.calls.changes import ChangeState, changes_inside, load_changes, state_of
 from skills.calls.evidence import shows_without_proving
 from skills.calls.findings import policy_findings
@@ -105,7 +105,7 @@ def call(request: HttpRequest, id: str) -> HttpResponse:
         reads=with_outcomes(related.filter(pk__in=reads).order_by("created_at")),
         sees_standing=call.standing and may_see(person, call.standing.skill),
         check=check_of(call, person),
-        answer=result_rows(call) if call.data else [],
+        answer=answer_rows(call) if call.data else [],
         raw=jsontext.dumps(result_of(call).as_data(), indent=2),
         calls=with_outcomes(
             related.exclude(

@@ -25,7 +25,7 @@ from countersign.errors import Refused
 from countersign.jsontext import Number
 from countersign.messages import in_english, retold
 from skills.calls import access
-from skills.calls.cards import card_of, outcome_of, result_rows
+from skills.calls.cards import answer_rows, card_of, outcome_of
 from skills.calls.descriptions import shown
 from skills.calls.models import Call, SpotCheck
 from skills.calls.standing import spot_checks
@@ -172,7 +172,7 @@ def spot_check(request: HttpRequest, id: str) -> HttpResponse:
         call=call,
         card=None if call.is_erased else card_of(call, person),
         outcome=outcome_of(call),
-        answer=result_rows(call) if call.data else [],
+        answer=answer_rows(call) if call.data else [],
         may_mark=spot_checks.waiting_for(person).filter(pk=id).exists(),
         may_revoke=may_revoke(person, status.row.skill) and not status.given.is_revoked,
         form=form,

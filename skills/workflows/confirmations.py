@@ -18,9 +18,9 @@ from countersign.errors import Refused
 from countersign.ids import new_id
 from countersign.messages import gettext as _
 from countersign.messages import joined
-from skills.calls.cards import is_prose
 from skills.calls.decisions import terms_for
 from skills.calls.descriptions import LONGEST_SUMMARY, shown, visible
+from skills.calls.value_rows import Layout, is_prose
 from skills.catalog.definitions.workflow import Step
 from skills.workflows.edits import Scope
 from skills.workflows.models import Move
@@ -120,6 +120,7 @@ class Confirmations(Uneditable):
                 shown(value),
                 is_sensitive=label in workflow.hidden_names,
                 is_free_text=is_prose(value, {}),
+                nested=Layout({}, workflow.hidden_names).nested(value, {}, value),
             )
             for label, value in (whole | question["preview"]).items()
         ]

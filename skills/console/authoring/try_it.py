@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from itertools import islice
 from typing import Any
 from urllib.parse import parse_qsl, unquote
 
@@ -22,7 +21,7 @@ from countersign.errors import Refused
 from countersign.messages import in_english, joined, retold
 from skills.calls import gate
 from skills.calls.actions import action_of
-from skills.calls.cards import argument_rows, card_of, flattened, outcome_of
+from skills.calls.cards import answer_rows, argument_rows, card_of, flattened, outcome_of
 from skills.calls.companions import refresh_preview
 from skills.calls.decisions import decide
 from skills.calls.descriptions import shown, visible
@@ -271,7 +270,7 @@ def report_of(call: Call) -> Report:
     return replace(
         report,
         request=_request_rows(call, request),
-        result=list(islice(flattened(call.data, skill.returns or {}, skill.sensitive), MOST_ROWS)),
+        result=answer_rows(call, MOST_ROWS),
         card=card_of(call) if needs_approval else None,
         quorum=decide(call, context_as_last_read(call)).quorum if needs_approval else 1,
         cover=[*_cover(call)] if skill.standing else [],

@@ -17,6 +17,7 @@ from countersign import jsontext
 from countersign.charsets import OFFERED
 from countersign.errors import Refused
 from skills.calls.descriptions import label_of
+from skills.calls.value_boxes import ABSENT, BoxesField, Setting, boxes_for
 from skills.catalog.admin.forms import TextBox
 from skills.catalog.definitions.parser import parse
 from skills.catalog.definitions.skill import Case
@@ -148,10 +149,13 @@ class CaseForm(EditForm[Skill]):
     def prepare(self) -> None:
         draft, case = self.skill.draft, self.case
         expected = (case and case.params) or {}
+        setting = Setting(notation.IN_A_CASE, draft.parameters, lambda it: of_skill(it, draft))
         for name, schema in draft.inputs.items():
+            label, stored = of_skill(label_of(name, schema), draft), expected.get(name, ABSENT)
+            boxes = boxes_for(label, schema, stored, setting, self, f"for-{name}")
             choices = " / ".join(map(notation.spell_argument, schema.get("enum", [])))
-            self.fields[f"for-{name}"] = forms.CharField(
-                label=of_skill(label_of(name, schema), draft),
+            self.fields[f"for-{name}"] = boxes or forms.CharField(
+                label=label,
                 required=False,
                 initial=notation.spell_argument(expected[name]) if name in expected else "",
                 widget=forms.TextInput({"placeholder": choices}),
@@ -186,7 +190,10 @@ class CaseForm(EditForm[Skill]):
         for name, schema in self.skill.draft.inputs.items() if is_used else ():
             field = self[f"for-{name}"]
             try:
-                if text := typed.get(field.name):
+                if isinstance(field.field, BoxesField):
+                    if (value := typed.get(field.name, ABSENT)) is not ABSENT:
+                        params[name] = value
+                elif text := typed.get(field.name):
                     params[name] = notation.read_argument(text, schema, str(field.label))
             except forms.ValidationError as error:
                 self.add_error(field.name, error)

@@ -19,7 +19,7 @@ from approvals.cards import Outcome
 from audit.masking import Mask
 from countersign.errors import Refused
 from countersign.messages import retold
-from skills.calls.descriptions import label_of, shown
+from skills.calls.descriptions import in_a_line, label_of, shown
 from skills.catalog.definitions.skill import ANY, Case, SkillDefinition
 from skills.catalog.models import LanguageModel, Skill
 from skills.evals import evaluations
@@ -219,6 +219,10 @@ def expected_of(skill: SkillDefinition, case: Case) -> str:
 def _arguments(skill: SkillDefinition, arguments: Any) -> str:
     if not isinstance(arguments, dict):
         return shown(arguments)[:200]
-    values = {name: _("(any)") if it == ANY else shown(it)[:200] for name, it in arguments.items()}
+    worded = {
+        name: in_a_line(it, skill.inputs.get(name, {})) if isinstance(it, dict | list) else it
+        for name, it in arguments.items()
+    }
+    values = {name: _("(any)") if it == ANY else shown(it)[:200] for name, it in worded.items()}
     said = (f"{label_of(name, skill.inputs.get(name, {}))} {it}" for name, it in values.items())
     return ", ".join(said) or _("no arguments")

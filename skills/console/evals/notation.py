@@ -1,6 +1,7 @@
 """The parts of a case as people type them, into the form or into a sheet."""
 
 import re
+from dataclasses import replace
 from typing import Any
 
 from django.forms import ValidationError
@@ -9,6 +10,7 @@ from django.utils.translation import gettext_lazy
 
 from audit.masking import MASK
 from countersign import jsontext
+from skills.calls.value_boxes import Notation
 from skills.catalog.definitions.contracts import Contract, Schema, blank_of
 from skills.catalog.definitions.skill import ANY, Case, SkillDefinition, fields_of
 from skills.console.authoring.editor import notation
@@ -98,6 +100,14 @@ def spell_argument(value: Any) -> str:
         if notation.fits_a_box(value) and value != []
         else jsontext.dumps(value)
     )
+
+
+IN_A_SAMPLE = Notation(lambda value, _schema: spell_cell(value), read_argument)
+IN_A_CASE = replace(IN_A_SAMPLE, offers_any=True)
+
+
+def spell_cell(value: Any) -> str:
+    return notation.spell(value) if isinstance(value, bool) else spell_argument(value)
 
 
 def read_json(text: str) -> Any:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import islice, zip_longest
 from typing import Any
 
@@ -10,12 +10,14 @@ from django.forms import ValidationError
 from django.utils.translation import gettext as _
 
 from audit.tokens import fold
+from countersign import jsontext
 from countersign.amounts import amount_of
 from countersign.errors import Refused
 from skills.catalog.definitions.parser import parse
 from skills.catalog.definitions.problems import suggesting
 from skills.catalog.definitions.skill import MOST_CASES, Case, SkillDefinition
 from skills.console.evals import notation
+from skills.console.evals.columns import Column, Path, cells_of, columns_of, gathered
 from skills.files.tables.dates import order_in
 from skills.files.tables.reader import read_sheet
 from skills.files.tables.sheets import Limits, Row, unreadable
@@ -26,6 +28,7 @@ LARGEST_SHEET = 2 * 2**20
 LIMITS = Limits(rows=100_000, cells=2_000_000)  # empty ones included
 MOST_COMPLAINTS = 10
 PARAMETER = "params."
+PART = "part."
 # Each column's heading, with the other headings that are accepted for it.
 COLUMNS = {
     "user_input": "what the user says|input|request|用户输入|用户说|用户说的话|输入|问题|问法",
@@ -76,19 +79,18 @@ def read_cases(
 
 def write_cases(skill: SkillDefinition) -> bytes:
     """The skill's cases as an Excel workbook. With no cases, it serves as a template."""
-    parameters = [PARAMETER + name if _own_column(name) else name for name in skill.inputs]
+    expectations = [case.params or {} for case in skill.cases]
+    parameters: dict[str, list[str]] = {}
+    for name in skill.inputs:
+        parameters |= _cells_for(name, skill, expectations)
     rows = [["user_input", "history", "trigger", *parameters, "params", "result", "kind", "real"]]
-    for case in skill.cases:
-        expected = case.params or {}
+    for at, case in enumerate(skill.cases):
         rows.append(
             [
                 case.user_input,
                 notation.spell_history(case),
                 {"use": "yes", "avoid": "no", "ask": "ask"}[notation.expectation_of(case)],
-                *(
-                    notation.spell_argument(expected[it]) if it in expected else ""
-                    for it in skill.inputs
-                ),
+                *(cells[at] for cells in parameters.values()),
                 "{}" if case.params == {} else "",
                 notation.spell_result(case, skill),
                 case.kind,
@@ -98,10 +100,46 @@ def write_cases(skill: SkillDefinition) -> bytes:
     return as_workbook(rows)
 
 
+def _cells_for(
+    name: str, skill: SkillDefinition, expectations: list[dict[str, Any]]
+) -> dict[str, list[str]]:
+    """A parameter's columns by heading. What would not read back from its parts is kept whole."""
+    parts = columns_of(name, skill.inputs[name], skill.parameters)
+    spread = [_spread(it, name, parts) for it in expectations]
+    used = [key for texts in spread for path in texts for key in path if isinstance(key, int)]
+    whole = [
+        notation.spell_argument(it[name]) if name in it and not texts else ""
+        for it, texts in zip(expectations, spread, strict=True)
+    ]
+    heading = PARAMETER + name if _own_column(name) else name
+    return ({heading: whole} if any(whole) or not parts else {}) | {
+        column.heading: [texts.get(column.path, "") for texts in spread]
+        for column in columns_of(name, skill.inputs[name], skill.parameters, max([2, *used]))
+    }
+
+
+def _spread(expected: dict[str, Any], name: str, columns: list[Column]) -> dict[Path, str]:
+    texts = {path: notation.spell_cell(it) for path, it in cells_of(expected, columns).items()}
+    with suppress(ValidationError):
+        read = {
+            it.path: notation.read_argument(text, it.schema, "")
+            for it in columns
+            if (text := texts.get(it.path, "").strip())
+        }
+        if jsontext.canonical(gathered(read)) == jsontext.canonical({name: expected.get(name)}):
+            return texts
+    return {}
+
+
 class _Sheet:
     def __init__(self, skill: SkillDefinition, header: Row, rows: list[Row]) -> None:
         self._skill, self._headings, self._rows = skill, header.cells, rows
-        self._columns = [_column(heading, skill) for heading in header.cells]
+        self._parts = {
+            PART + column.heading: column
+            for name, schema in skill.inputs.items()
+            for column in columns_of(name, schema, skill.parameters)
+        }
+        self._columns = [_column(heading, skill, self._parts) for heading in header.cells]
         for heading, column in zip(header.cells, self._columns, strict=True):
             if column not in ("", "note") and self._columns.count(column) > 1:
                 raise unreadable(_("There is more than one column for %s.") % heading)
@@ -137,7 +175,12 @@ class _Sheet:
         params = {
             it.removeprefix(PARAMETER): read.pop(it) for it in [*read] if it.startswith(PARAMETER)
         }
-        if params:
+        parts = gathered(
+            {self._parts[it].path: read.pop(it) for it in [*read] if it in self._parts}
+        )
+        if twice := params.keys() & parts.keys():
+            raise ValidationError(_("%s is given both whole and in parts.") % min(twice))
+        if params := params | parts:
             read["params"] = read.get("params", {}) | params
         if unknown := read.get("params", {}).keys() - self._skill.inputs.keys():
             raise ValidationError(_("There is no parameter named %s.") % min(unknown))
@@ -147,8 +190,9 @@ class _Sheet:
         return parse(Case, read | expecting | {"real": read.get("real") == "yes"})
 
     def _value(self, column: str, heading: str, text: str) -> Any:
-        if column.startswith(PARAMETER):
-            schema = self._skill.inputs[column.removeprefix(PARAMETER)]
+        if column.startswith((PARAMETER, PART)):
+            part = self._parts.get(column)
+            schema = part.schema if part else self._skill.inputs[column.removeprefix(PARAMETER)]
             text = _without_unit(text) if schema.get("type") in ("number", "integer") else text
             return notation.read_argument(text, schema, _("It"), self._orders[column])
         if column in ANSWERS:
@@ -189,18 +233,27 @@ def _own_column(heading: str) -> str:
     return next((it for it in COLUMNS if _is_among(heading, f"{it}|{COLUMNS[it]}")), "")
 
 
-def _column(heading: str, skill: SkillDefinition) -> str:
-    """One of COLUMNS, or a parameter by its name or title. An empty heading is no column."""
+def _column(heading: str, skill: SkillDefinition, parts: dict[str, Column]) -> str:
+    """One of COLUMNS, or a parameter or a part of one by name or title. It may be empty."""
     own = _own_column(heading)
     if not heading or own not in ("", "note"):
         return own
+    if PART + heading in parts and heading not in skill.inputs:
+        return PART + heading
     for name, schema in skill.inputs.items():
         if _key(heading) in map(_key, (name, PARAMETER + name, schema.get("title") or name)):
             return PARAMETER + name
+    for column, part in parts.items():
+        if _key(heading) in (_key(part.heading), _key("".join(part.titles))):
+            return column
     if own:
         return own
     message = _("The column “%s” is unknown. To keep it, head it note.") % heading[:50]
-    raise unreadable(suggesting(message, heading, [*COLUMNS, *skill.inputs]))
+    raise unreadable(
+        suggesting(
+            message, heading, [*COLUMNS, *skill.inputs, *(it.heading for it in parts.values())]
+        )
+    )
 
 
 def _answer(column: str, text: str) -> str:

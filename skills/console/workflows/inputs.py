@@ -9,13 +9,14 @@ from django.utils.translation import gettext as _
 from django.utils.translation import pgettext_lazy
 
 from skills.calls.descriptions import label_of
+from skills.calls.value_boxes import ABSENT, BoxesField, Notation, Setting, boxes_for
 from skills.catalog.definitions.contracts import Schema
 from skills.catalog.definitions.skill import SkillDefinition, fields_of
 from skills.catalog.workflows.members import Members
 from skills.catalog.workflows.scopes import Scope
 from skills.catalog.workflows.values import Values, misfit
 from skills.console.authoring.editor.notation import read, spell
-from skills.console.evals.notation import read_argument, spell_argument
+from skills.console.evals.notation import read_argument, spell_argument, spell_cell
 from skills.console.workflows import notation
 from skills.console.workflows.notation import TESTS, Comparison, StepBrackets
 
@@ -80,7 +81,14 @@ class ValueInput:
     """A choice among the sources that fit, and a box for when none is chosen."""
 
     def __init__(
-        self, form: forms.Form, key: str, label: str, schema: Schema, stored: Any, sources: Sources
+        self,
+        form: forms.Form,
+        key: str,
+        label: str,
+        schema: Schema,
+        stored: Any,
+        sources: Sources,
+        root: Schema | None = None,
     ) -> None:
         self._form, self._key, self._sources = form, key, sources
         self._schema, self._stored = schema, stored
@@ -98,7 +106,17 @@ class ValueInput:
         box = forms.Textarea(
             {"rows": 1, "class": "cs-box", "aria-label": label, "placeholder": hint}
         )
-        form.fields[key] = forms.CharField(required=False, initial=typed, widget=box)
+        setting = Setting(Notation(self._spell, self._parse), root or {})
+        held = ABSENT if chosen or stored is None else stored
+        boxes = boxes_for(label, schema, held, setting, form, key)
+        form.fields[key] = boxes or forms.CharField(required=False, initial=typed, widget=box)
+
+    def _spell(self, value: Any, _schema: Schema) -> str:
+        return self._sources.brackets.show(spell_cell(value))
+
+    def _parse(self, text: str, schema: Schema, label: str) -> Any:
+        text = self._sources.brackets.read(text)
+        return text if "${" in text else read_argument(text, schema, label)
 
     @property
     def source(self) -> forms.BoundField:
@@ -111,16 +129,17 @@ class ValueInput:
     def read(self) -> Any:
         """The value, or None if it is empty. An untouched value stays exactly as it was stored."""
         typed = self._form.cleaned_data
-        text = typed.get(self._key, "").replace("\r\n", "\n")
         if chosen := typed.get(self.source.name):
             return chosen
+        if isinstance(self.box.field, BoxesField):
+            return None if (value := typed.get(self._key)) is ABSENT else value
+        text = typed.get(self._key, "").replace("\r\n", "\n")
         if text == self.box.initial.strip() and not self.source.initial:
             return self._stored
         if not text:
             return None
-        text = self._sources.brackets.read(text)
         try:
-            return text if "${" in text else read_argument(text, self._schema, _("It"))
+            return self._parse(text, self._schema, _("It"))
         except forms.ValidationError as error:
             self._form.add_error(self._key, error)
             return None

@@ -174,6 +174,7 @@ class StepForm(EditForm[Skill]):
                 schema,
                 stored.get(name),
                 self.sources,
+                member.parameters if member else None,
             )
             inputs[name].is_required = bool(member and name in member.needed)
         return inputs

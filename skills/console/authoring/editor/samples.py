@@ -6,10 +6,12 @@ from django import forms
 from django.http import QueryDict
 from django.utils.translation import gettext_lazy as _
 
+from skills.calls.value_boxes import ABSENT, BoxesField, Setting, boxes_for
 from skills.console.authoring.editor import notation
 from skills.console.authoring.editor.contract import ContractRows
 from skills.console.authoring.editor.parts import Data, Line, Places, Row, Rows, Tick
 from skills.console.authoring.editor.schema_rows import FieldRow
+from skills.console.evals.notation import IN_A_SAMPLE
 
 
 class SampleRow(Row):
@@ -23,8 +25,13 @@ class SampleRow(Row):
         stored = self.among(base.get("samples", [])) or {}
         self.initial = {"says": stored.get("user_input"), "near_miss": "trigger" in stored}
         self.parameters = {f"for-{row.key}": row for row in contract.parameters}
+        setting = Setting(IN_A_SAMPLE, base.get("parameters") or {})
         for name, parameter in self.parameters.items():
-            value = stored.get("params", {}).get(parameter.was, "")
+            value = stored.get("params", {}).get(parameter.was, ABSENT)
+            if boxes := boxes_for(parameter.title, parameter.schema, value, setting, self, name):
+                self.fields[name] = boxes
+                continue
+            value = "" if value is ABSENT else value
             self.fields[name] = Line(parameter.title, placeholder=_hint(parameter))
             self.initial[name] = notation.spell(value)
             if not notation.fits_a_box(value) or parameter.schema.get("type") == "object":
@@ -40,7 +47,15 @@ class SampleRow(Row):
             sample["user_input"] = self.text("says")
         sample["trigger"] = not self["near_miss"].value()
         for name, parameter in self.parameters.items():
-            if self.changed(name) or (parameter.retyped and self.text(name)):
+            if isinstance(self.fields[name], BoxesField):
+                if self.changed(name) and name not in self.errors:
+                    arguments = (sample.get("params") or {}) | {
+                        parameter.now: self.cleaned_data[name]
+                    }
+                    sample["params"] = {
+                        key: it for key, it in arguments.items() if it is not ABSENT
+                    }
+            elif self.changed(name) or (parameter.retyped and self.text(name)):
                 sample["params"] = arguments = sample.get("params") or {}
                 if not self.text(name):
                     arguments.pop(parameter.now, None)

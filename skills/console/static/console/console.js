@@ -58,12 +58,12 @@ function holdBack(button) {
 // data-busy on a form whose answer is slow or shown once: send it only once, and show any cs-working line.
 function showBusy(form, busy) {
   form.querySelector(".cs-working")?.toggleAttribute("hidden", !busy);
-  form.querySelector("button").disabled = busy;
+  form.querySelector("button:not([type=button])").disabled = busy;
 }
 
 function onSubmit(event) {
   if (!("busy" in event.target.dataset)) return;
-  if (event.target.querySelector("button").disabled) return event.preventDefault();
+  if (event.target.querySelector("button:not([type=button])").disabled) return event.preventDefault();
   showBusy(event.target, true);
 }
 
@@ -143,7 +143,7 @@ document.cookie = `time_zone=${timeZone}; path=/; max-age=31536000; samesite=lax
 document.addEventListener("keydown", onKey);
 document.addEventListener("click", onClick);
 document.addEventListener("input", ({ target }) => target.matches("[data-narrows]") && narrow(target));
-document.addEventListener("focusin", ({ target }) => target.matches("textarea") && (lastBox = target));
+document.addEventListener("focusin", ({ target }) => target.matches("textarea, .cs-cell input") && (lastBox = target));
 // Unfold would look for the parts of its own widget beside any file input.
 document.addEventListener("change", (event) => event.target.matches(".cs-page [type=file]") && event.stopPropagation(), true);
 document.addEventListener("submit", onSubmit);
