@@ -70,7 +70,7 @@ class Layout:
     def _cells(self, now: Any, then: Any, schema: Schema, names: list[str]) -> list[Row]:
         declared = shapes.fields_in(schema, self.root)
         labels = {
-            it: of_skill(label_of(it, declared[it]), self.skill) if it in declared else it
+            it: of_skill(label_of(it, declared.get(it, {})), self.skill if it in declared else None)
             for it in names
         }
         uses, cells = Counter(it.strip() for it in labels.values()), []

@@ -94,7 +94,7 @@ def test_a_read_that_was_never_published_really_runs(cast, backend):
     shown = seen(fill_in(cast, "list_refunds", **EAST))
 
     assert "Query · region 华东" in shown
-    assert re.search(r"Refunds \(\d\) Order id .*1 A-1001", shown)
+    assert "Refunds (1) Order id Amount 1 A-1001 100" in shown
     assert len(backend.got(LOOK)) == 1
 
 
