@@ -33,10 +33,10 @@ def earlier_answer(transcript: Transcript, question: str) -> str:
 def is_an_echo(transcript: Transcript, text: str) -> bool:
     """Whether the model's first reply to a question is that question, give or take a word."""
     said = transcript.steps[-1]
-    texts = (said.text, text)
-    if said.kind != Step.Kind.USER or not all(map(is_a_question, texts)):
+    if said.kind != Step.Kind.USER or not (is_a_question(said.text) and is_a_question(text)):
         return False
-    return SequenceMatcher(None, *map(_gist, texts), autojunk=False).ratio() >= NEARLY_THE_SAME
+    likeness = SequenceMatcher(a=_gist(said.text), b=_gist(text), autojunk=False).ratio()
+    return likeness >= NEARLY_THE_SAME
 
 
 def is_a_question(text: str) -> bool:
