@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
-from urllib.parse import quote, quote_plus
+from urllib.parse import quote, quote_plus, unquote
 
 from urllib3 import encode_multipart_formdata
 from urllib3.fields import RequestField
@@ -74,7 +74,7 @@ def _parts(
     fields: Mapping[str, Any], styles: Mapping[str, Style], uploads: Mapping[str, Upload]
 ) -> Iterator[RequestField]:
     for name, value in fields.items():
-        for item in [value] if styles.get(name) == "json" else _listed(value):
+        for item in _items_of(value, styles.get(name)):
             text = jsontext.as_text(item)
             if upload := uploads.get(text):
                 yield RequestField.from_tuples(name, (upload.name, upload.content))
@@ -83,6 +83,13 @@ def _parts(
                 is_structured = isinstance(item, dict | list)
                 part.make_multipart(content_type="application/json" if is_structured else None)
                 yield part
+
+
+def _items_of(value: Any, style: Style | None) -> list[Any]:
+    """What one field of a multipart form sends, each as a part."""
+    if style in SEPARATORS and isinstance(value, list | dict):
+        return [unquote(encode_segment(value, style))]
+    return [value] if style == "json" else _listed(value)
 
 
 def _listed(value: Any) -> list[Any]:

@@ -12,7 +12,7 @@ from countersign.errors import Refused
 from countersign.messages import gettext as _
 from skills.calls.actions.http.bodies import SEPARATORS, encode_fields, encode_segment, flat
 from skills.calls.actions.templates import filled_mapping
-from skills.catalog.definitions.actions import FORM, PLACEHOLDER, HttpAction, Style
+from skills.catalog.definitions.actions import FORM, MULTIPART, PLACEHOLDER, HttpAction, Style
 from skills.catalog.definitions.setup import ConnectionDefinition
 
 SEPARATOR = re.compile(r"[/\\;?#]")
@@ -122,6 +122,8 @@ def _field_problems(action: HttpAction, query: dict[str, Any], body: Any) -> Ite
     for fields in (query, form):
         yield from list_problems(fields, action.styles)
         yield from name_problems(fields, action.styles, taken)
+    if action.content_type == MULTIPART and isinstance(body, dict):
+        yield from list_problems(body, action.styles)
     if action.body_from:
         yield from body_problems(action.body_from, body)
 
