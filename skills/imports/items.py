@@ -39,6 +39,7 @@ class Item:
     extras: dict[str, Any] = field(default_factory=dict)  # kept, but no part of the definition
     notes: list[str] = field(default_factory=list)  # what was changed or left out
     reason: str = ""  # why it cannot be imported
+    tags: list[str] = field(default_factory=list)  # under which its source lists it
 
 
 def filled(item: Item, convert: Callable[[list[str]], dict[str, Any]]) -> Item:

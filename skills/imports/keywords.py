@@ -43,6 +43,10 @@ def plain_keywords(node: dict[str, Any], notes: list[str]) -> Schema:
         if text := text_in(node, key, LONGEST_HINT):
             schema[key] = text
     schema |= _numbers(node)
+    for key in (*BOUNDS, "multipleOf", *COUNTS):
+        if node.get(key) is not None and _number(node[key]) is None:
+            words = {"limit": key, "value": str(node[key])[:80]}
+            notes.append(_("The %(limit)s %(value)s is no number, so it is not checked.") % words)
     schema |= _pattern(node, notes)
     schema |= {key: node[key] for key in ("const", "default") if key in node}
     schema |= {key: True for key in ("uniqueItems", "deprecated") if node.get(key) is True}
@@ -54,13 +58,18 @@ def plain_keywords(node: dict[str, Any], notes: list[str]) -> Schema:
         notes.append(_("The format %s is not checked.") % name)
     if isinstance(node.get("enum"), list) and node["enum"]:
         _add_choices(schema, node["enum"])
-    if node.get("nullable") is True and "type" in schema:
+    if is_nullable(node) and "type" in schema:
         schema["type"] = list(dict.fromkeys([*types_in(schema), "null"]))
         schema |= {"enum": _distinct([*schema["enum"], None])} if "enum" in schema else {}
     for key in NOT_CARRIED_OVER:
         if key in node:
             notes.append(_("The keyword %s is not checked.") % key)
     return schema
+
+
+def is_nullable(node: dict[str, Any]) -> bool:
+    """As OpenAPI 3.0 says it, or Swagger 2 by custom."""
+    return node.get("nullable") is True or node.get("x-nullable") is True
 
 
 def drop_idle(schema: Schema) -> None:

@@ -8,9 +8,9 @@ from countersign import jsontext
 from countersign.messages import gettext as _
 from skills.catalog.definitions.contracts import Contract, Schema, closed, with_defaults
 from skills.expressions.patterns import is_pattern
-from skills.imports import items, keywords
+from skills.imports import examples, items, keywords
 from skills.imports.items import Unfit, list_in, mapping_in, resolved, target_of
-from skills.imports.keywords import types_in
+from skills.imports.keywords import is_nullable, types_in
 
 MOST_SCHEMAS = 5000  # in one skill
 DEEPEST_INLINE = 6  # a reference further down stays one, so that the definition stays shallow
@@ -37,6 +37,7 @@ class Converter:
         self._uses = self._count_references(tops)
         self._names: dict[str, str] = {}
         self._count = 0
+        self._examples: list[tuple[str, Any]] = []  # of definitions, which are converted last
 
     def convert(self, node: Any, depth: int = 0) -> Schema:
         self._count += 1
@@ -58,8 +59,14 @@ class Converter:
         self._add_inner(schema, node, depth + 1)
         self._add_choices(schema, node, depth + 1)
         keywords.drop_idle(schema)
+        self.allow(schema, examples.examples_in(node))
         self._settle_default(schema)
         return schema
+
+    def allow(self, schema: Schema, shown: Iterable[Any]) -> None:
+        """Loosen a converted schema where it would refuse the source's own examples."""
+        for example in shown:
+            self._examples += examples.allow(schema, example, self._notes)
 
     def definitions(self) -> Schema:
         """The `$defs` that the converted schemas need, to add to the skill's parameters."""
@@ -67,6 +74,12 @@ class Converter:
         while waiting := [it for it in self._names.items() if it[1] not in converted]:
             for reference, name in waiting:
                 converted[name] = _open_if_vague(self.convert_flat(self.flat({"$ref": reference})))
+        seen = set()
+        while self._examples:
+            reference, example = self._examples.pop()
+            if (reference, id(example)) not in seen:  # a definition may lead straight to itself
+                seen.add((reference, id(example)))
+                self.allow(converted[reference.removeprefix("#/$defs/")], [example])
         return {"$defs": converted} if converted else {}
 
     def _count_references(self, tops: Iterable[Any]) -> Counter[str]:
@@ -109,7 +122,7 @@ class Converter:
         beside = keywords.plain_keywords(node, self._notes)
         beside.pop("default", None)
         keywords.drop_idle(beside)
-        return beside | ({"anyOf": [kept, {"type": "null"}]} if node.get("nullable") else kept)
+        return beside | ({"anyOf": [kept, {"type": "null"}]} if is_nullable(node) else kept)
 
     def _name_for(self, reference: str) -> str:
         if reference not in self._names:
@@ -157,7 +170,7 @@ class Converter:
             schema[key] = [self.convert(choice, depth) for choice in choices]
             if "properties" not in schema:
                 schema[key] = list(map(_open_if_vague, schema[key]))
-            if node.get("nullable") is True:
+            if is_nullable(node):
                 schema[key].append({"type": "null"})
         if "oneOf" in schema and "anyOf" not in schema and "discriminator" in node:
             # A field's value picks the choice, so a value may well fit several.

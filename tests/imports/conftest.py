@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.support.imports import grant_all, run_import
+from tests.support.imports import carry_through, grant_all, run_import
 
 
 @pytest.fixture
@@ -31,3 +31,16 @@ def bring(cast, write):
         return report
 
     return bring_document
+
+
+@pytest.fixture
+def send(bring, cast, backend):
+    """What the backend receives when the document's one operation is called."""
+
+    def send_one(source, arguments):
+        assert bring(source, publish=True)["rejected"] == []
+        result = carry_through(cast, "it", arguments)
+        assert len(backend.received) == 1, result
+        return backend.received[0]
+
+    return send_one

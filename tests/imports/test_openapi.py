@@ -43,19 +43,6 @@ def ref(name):
     return {"$ref": f"#/components/schemas/{name}"}
 
 
-@pytest.fixture
-def send(bring, cast, backend):
-    """What the backend receives when the document's one operation is called."""
-
-    def send_one(source, arguments):
-        assert bring(source, publish=True)["rejected"] == []
-        result = carry_through(cast, "it", arguments)
-        assert len(backend.received) == 1, result
-        return backend.received[0]
-
-    return send_one
-
-
 def test_only_a_parameter_that_the_document_marks_may_hold_slashes(bring, cast, backend):
     spanning = parameter("file", "path", **{"x-multi-segment": True})
     source = one("get", "/repos/{repo}/{file}", parameter("repo", "path"), spanning)
@@ -65,6 +52,19 @@ def test_only_a_parameter_that_the_document_marks_may_hold_slashes(bring, cast, 
     carry_through(cast, "it", {"repo": "a/b", "file": "c"})
     carry_through(cast, "it", {"repo": "a", "file": "b/c"})
     assert [it.target for it in backend.received] == ["/repos/a/b%2Fc"]
+
+
+def test_an_unmarked_parameter_that_is_named_like_a_path_gets_a_note(bring):
+    [imported] = bring(one("get", "/raw/{filepath}", summary="Reads."))["imported"]
+    assert "filepath may hold no slash" in imported["notes"][0]
+    assert draft_of("it").action.http.allow_separators == ()
+
+
+def test_a_limit_that_is_no_number_is_not_dropped_in_silence(bring):
+    amount = parameter("amount", schema=WHOLE | {"maximum": "1,500", "minimum": "1"})
+    [imported] = bring(one("get", "/it", amount, summary="Reads."))["imported"]
+    assert imported["notes"] == ["The maximum 1,500 is no number, so it is not checked."]
+    assert draft_of("it").inputs["amount"] == WHOLE | {"minimum": 1}
 
 
 def test_each_parameter_goes_to_its_place_under_its_own_name(send):
@@ -339,7 +339,7 @@ paths:
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ('{"swagger": "2.0"}', "Swagger 2"),
+        ('{"swagger": "1.2"}', "neither OpenAPI 3 nor Swagger 2"),
         ('{"openapi": "3.0.0",\n "paths": {,}}', "Line 2"),
         ("openapi: 3.0.0\npaths:\n  /a: {get: {}}\n  /a: {post: {}}", "/a is given twice"),
         ("openapi: 3.0.0\npaths: {}", "no operation"),
@@ -376,3 +376,112 @@ def test_an_operation_that_says_nothing_of_itself_gets_a_note(bring):
 
     assert silent["notes"] == ["It has no description, so write one."]
     assert "notes" not in described
+
+
+JSON_PATCH, MERGE_PATCH = "application/json-patch+json", "application/merge-patch+json"
+CHANGES = [{"op": "replace", "path": "/size", "value": 2}]
+
+
+def offering(method, schema, *kinds, **media):
+    content = {kind: {"schema": schema, **media} for kind in kinds}
+    return one(method, "/it", requestBody={"content": content})
+
+
+@pytest.mark.parametrize(
+    ("schema", "kinds", "value", "kind"),
+    [
+        (
+            {"type": "object"},
+            [JSON_PATCH, "application/strategic-merge-patch+json", MERGE_PATCH],
+            {"size": 2},
+            MERGE_PATCH,
+        ),
+        ({"type": "array"}, [MERGE_PATCH, JSON_PATCH], CHANGES, JSON_PATCH),
+        ({"type": "object"}, [JSON_PATCH], CHANGES, JSON_PATCH),
+        (fields(op=TEXT, path=TEXT, value={}), [JSON_PATCH], CHANGES, JSON_PATCH),
+        (TEXTS, ["multipart/form-data", "*/*"], ["a"], "application/json"),
+        ({"type": "object"}, ["application/xml", "application/*"], {"a": 1}, "application/json"),
+    ],
+)
+def test_a_body_goes_as_a_type_that_can_carry_it(send, schema, kinds, value, kind):
+    sent = send(offering("patch", schema, *kinds), {"body": value})
+    assert (sent.headers["Content-Type"], sent.json) == (kind, value)
+
+
+@pytest.mark.parametrize("kind", ["multipart/form-data", "application/x-www-form-urlencoded"])
+@pytest.mark.parametrize("schema", [TEXTS, {"items": TEXT}, TEXT | {"format": "binary"}, WHOLE])
+def test_a_form_with_no_fields_is_rejected_in_plain_words(bring, schema, kind):
+    with pytest.raises(CommandError, match="names no field to put the value in"):
+        bring(offering("put", schema, kind))
+
+
+MOMENT, JIRAS = TEXT | {"format": "date-time"}, "2026-03-02T09:00:00.000+0000"
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        offering("post", fields(at=MOMENT), "application/json", example={"at": JIRAS}),
+        offering(
+            "post", fields(at=MOMENT), "application/json", examples={"a": {"value": {"at": JIRAS}}}
+        ),
+        one("post", "/it", body=fields(at=MOMENT | {"example": JIRAS})),
+        one("post", "/it", body=fields(at=MOMENT) | {"examples": [{"at": JIRAS}]}),
+        one("post", "/it", parameter("at", schema=MOMENT, example=JIRAS)),
+        one("post", "/it", parameter("at", schema=MOMENT | {"example": JIRAS}, description="At.")),
+    ],
+)
+def test_the_documents_own_example_is_accepted_and_sent_as_it_is(send, source):
+    sent = send(source, {"at": JIRAS})
+    assert JIRAS in unquote(sent.target) + sent.raw.decode()
+    draft = draft_of("it")
+    assert f"Example: {JIRAS}" in draft.inputs["at"]["description"]
+    assert draft.input.problems({"at": "2026-03-02T09:00:00Z"}) == []
+    assert draft.input.problems({"at": "yesterday"})
+
+
+@pytest.mark.parametrize(
+    ("schema", "example", "is_accepted"),
+    [
+        (MOMENT, "2026-03-02 09:00:00", True),
+        (TEXT | {"format": "date"}, "02/03/2026", True),
+        (TEXT | {"format": "time"}, "09:00", True),
+        (TEXT | {"format": "uuid"}, "0123456789abcdef0123456789abcdef", True),
+        (TEXT | {"format": "uri"}, "/hooks/1", True),
+        (TEXT | {"pattern": "^[a-z]+$"}, "my-app", True),
+        ({"anyOf": [MOMENT, {"type": "null"}]}, JIRAS, True),
+        (MOMENT, "string", False),
+        (MOMENT, "YYYY-MM-DD", False),
+        (WHOLE | {"maximum": 5}, 6, False),
+        (TEXT | {"enum": ["a"]}, "b", False),
+    ],
+)
+def test_an_example_loosens_a_texts_form_at_any_depth_and_no_limit(
+    bring, schema, example, is_accepted
+):
+    value = {"rows": [{"it": example}]}
+    body = fields(rows={"type": "array", "items": ref("Row")}, again=ref("Row"))
+    source = one("post", "/it", body=body | {"example": value}, schemas={"Row": fields(it=schema)})
+    [imported] = bring(source)["imported"]
+    assert (not draft_of("it").input.problems(value)) is is_accepted
+    assert any("loosened" in it for it in imported["notes"]) is is_accepted
+
+
+@pytest.mark.parametrize(
+    ("content", "answer", "data"),
+    [
+        ({"*/*": {"schema": TEXT}}, b"Saved", {"text": "Saved"}),
+        ({"*/*": {"schema": ref("Word")}}, b"42", {"text": "42"}),
+        ({"*/*": {}, "text/plain": {}}, b"Saved", {"text": "Saved"}),
+        ({"*/*": {"schema": COLOUR}}, b'{"R": 1}', {"R": 1}),
+        ({"*/*": {"schema": ref("Gone")}}, b'{"R": 1}', {"R": 1}),
+    ],
+)
+def test_a_reply_of_any_type_is_read_as_its_schema_says(
+    bring, cast, backend, content, answer, data
+):
+    responses = {"200": {"content": content}}
+    bring(one("post", "/it", responses=responses, schemas={"Word": TEXT}), publish=True)
+    backend.on("POST /it", Answer(answer))
+    result = carry_through(cast, "it", {})
+    assert (result["status"], result["data"]) == ("success", data)

@@ -1,4 +1,4 @@
-"""OpenAPI 3: a skill for each operation."""
+"""OpenAPI 3 and Swagger 2: a skill for each operation."""
 
 import re
 from collections.abc import Iterator
@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 from countersign.errors import Refused
 from countersign.messages import gettext as _
-from skills.catalog.definitions.actions import HttpAction, is_json
+from skills.catalog.definitions.actions import HttpAction
 from skills.catalog.definitions.setup import ConnectionDefinition
 from skills.imports.functions import sensitive_in
 from skills.imports.items import (
@@ -22,11 +22,16 @@ from skills.imports.items import (
     risk_of,
     text_in,
 )
+from skills.imports.openapi import replies, swagger
 from skills.imports.openapi.bodies import add_body
-from skills.imports.openapi.parameters import Operation, Request, add_parameters
+from skills.imports.openapi.parameters import Operation, Request, add_parameters, schemes_of
 
 METHODS = ("get", "head", "post", "put", "patch", "delete", "options", "trace", "query")
 SENDABLE = get_args(HttpAction.model_fields["method"].annotation)
+# As Slack's GET /auth.revoke, or GET /deleteUser.
+CHANGES_SOMETHING = re.compile(
+    r"[/.](create|delete|remove|revoke|uninstall|update|publish|send|cancel)([A-Z_-]\w*)?$"
+)
 
 
 def is_openapi(document: Any) -> bool:
@@ -39,6 +44,8 @@ def title_of(document: dict[str, Any]) -> str:
 
 def servers_of(holder: dict[str, Any]) -> list[str]:
     """The servers' addresses, with each variable at its default."""
+    if swagger.is_swagger(holder):
+        return swagger.servers_of(holder)
 
     def address(server: dict[str, Any]) -> str:
         variables = mapping_in(server, "variables")
@@ -52,8 +59,8 @@ def servers_of(holder: dict[str, Any]) -> list[str]:
 
 
 def check_version(document: dict[str, Any]) -> None:
-    if not text_in(document, "openapi").startswith("3"):
-        message = _("This is not OpenAPI 3. Convert a Swagger 2 document first.")
+    if not (text_in(document, "openapi").startswith("3") or swagger.is_swagger(document)):
+        message = _("This is neither OpenAPI 3 nor Swagger 2.")
         raise Refused("invalid_definition", message)
 
 
@@ -72,7 +79,8 @@ def operation_items(document: dict[str, Any], connection: ConnectionDefinition) 
             )
             yield filled(_item(operation, connection), partial(_definition, operation, connection))
     for name in mapping_in(document, "webhooks"):
-        yield Item(name, reason=_("It is a webhook, which the backend sends and nobody calls."))
+        reason = _("It is a webhook, which the backend sends and nobody calls.")
+        yield Item(name, name, f"webhook {name}", reason=reason)
 
 
 def doubts_about(document: dict[str, Any], connection: ConnectionDefinition) -> Iterator[str]:
@@ -84,7 +92,7 @@ def doubts_about(document: dict[str, Any], connection: ConnectionDefinition) -> 
             "%(name)s must end with that."
         )
         yield message % {"path": paths[0], "name": connection.name}
-    if mapping_in(mapping_in(document, "components"), "securitySchemes") and not connection.auth:
+    if schemes_of(document) and not connection.auth:
         yield _("The document asks callers to sign in, and %s has no secret.") % connection.name
     if (key := key_in_query(document)) and key != connection.key_in_query:
         message = _("The document takes its key in the query, as %(key)s. %(name)s does not.")
@@ -93,7 +101,7 @@ def doubts_about(document: dict[str, Any], connection: ConnectionDefinition) -> 
 
 def key_in_query(document: dict[str, Any]) -> str:
     """The name of the key in the query, if the document offers no other way to sign in."""
-    schemes = mapping_in(mapping_in(document, "components"), "securitySchemes")
+    schemes = schemes_of(document)
     paths = mapping_in(document, "paths")
     operations = (mapping_in(mapping_in(paths, path), it) for path in paths for it in METHODS)
     choices = [it for holder in (document, *operations) for it in list_in(holder, "security")]
@@ -110,8 +118,15 @@ def key_in_query(document: dict[str, Any]) -> str:
 def _item(operation: Operation, connection: ConnectionDefinition) -> Item:
     place, own_id = f"{operation.method} {operation.path}", text_in(operation.node, "operationId")
     called = own_id or f"{operation.method.lower()} {operation.path}"
-    item = Item(place, called, f"openapi {place}", connection=connection.name)
+    item = Item(
+        place, called, f"openapi {place}", connection=connection.name, tags=_tags(operation)
+    )
     return replace(item, alias=f"{title_of(operation.document)} {own_id}") if own_id else item
+
+
+def _tags(operation: Operation) -> list[str]:
+    tags = (text_in({"tag": it}, "tag", 200) for it in list_in(operation.node, "tags"))
+    return list(dict.fromkeys(filter(None, tags)))
 
 
 def _definition(
@@ -125,10 +140,12 @@ def _definition(
     ):
         message = _("It is served at %s. Import it with a connection to that address.")
         raise Unfit(message % own_servers[0])
+    if swagger.is_swagger(operation.document):
+        operation = swagger.converted(operation, notes)
     request = Request(operation, notes)
     add_parameters(request, connection)
     add_body(request)
-    _expect_reply(request)
+    replies.expect_reply(request)
     if connection.fixed_header("Accept"):
         request.headers.pop("Accept", None)
     answers = mapping_in(operation.node, "responses").keys()
@@ -138,9 +155,14 @@ def _definition(
         )
     if operation.node.get("deprecated") is True:
         notes.append(_("The document marks it as deprecated."))
+    if operation.method == "GET" and CHANGES_SOMETHING.search(operation.path):
+        notes.append(_("It is a GET, but is named like a change. If it is one, raise its risk."))
+    risk = risk_of(HttpAction.model_construct(**request.action(connection.name)), connection)
+    if risk != "low" and not connection.success_when:
+        replies.expect_refusals(request)
     action, parameters = request.action(connection.name), request.parameters()
     return _wording(operation, notes) | {
-        "risk": risk_of(HttpAction.model_construct(**action), connection),
+        "risk": risk,
         "parameters": parameters,
         "sensitive": sensitive_in(parameters),
         "action": {"http": action},
@@ -153,25 +175,8 @@ def _wording(operation: Operation, notes: list[str]) -> dict[str, str]:
     if not (summary or details):
         notes.append(_("It has no description, so write one."))
     parts = [details] if details.startswith(summary.rstrip(".。")) else [summary, details]
-    tags = dict(enumerate(list_in(operation.node, "tags")))
     return {
         "title": " ".join(text_in(told, "summary", 80).split()).rstrip(".。"),
-        "domain": text_in({"first": tags.get(0)}, "first", 200),
+        "domain": next(iter(_tags(operation)), ""),
         "description": "\n".join(filter(None, parts)) or f"{operation.method} {operation.path}",
     }
-
-
-def _expect_reply(request: Request) -> None:
-    operation = request.operation
-    offered: list[str] = []
-    for status, response in mapping_in(operation.node, "responses").items():
-        if status.startswith("2"):
-            offered += mapping_in(operation.resolved_if_possible(response), "content")
-    kinds = [kind.partition(";")[0].strip().lower() for kind in offered]
-    if not kinds or {"application/json", "*/*"} & set(kinds):
-        return
-    wanted = next(filter(is_json, kinds), kinds[0])
-    request.headers["Accept"] = wanted
-    if not is_json(wanted):
-        request.options["reply"] = "text"
-        request.notes.append(_("It answers with %s, which the agent gets as text.") % wanted)

@@ -11,7 +11,7 @@ from skills.catalog.definitions.actions import PLACEHOLDER, is_json
 from skills.catalog.definitions.contracts import Schema
 from skills.catalog.definitions.headers import is_own_header
 from skills.catalog.definitions.setup import ConnectionDefinition
-from skills.imports import items, keywords
+from skills.imports import examples, items, keywords
 from skills.imports.items import Unfit, list_in, mapping_in, resolved, text_in
 from skills.imports.schemas import Converter, accepts
 
@@ -34,6 +34,9 @@ SENT_ANYWAY = {
     "content-length",
     "host",
 }
+TOKENS = {"token", "access_token"}
+TELLS_OF_SIGNING_IN = re.compile(r"auth(entication|orization)? token\b(?! to )", re.IGNORECASE)
+ADDED_TO_A_DESCRIPTION = re.compile(r" (Format|Example|Default): .*", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -51,6 +54,27 @@ class Operation:
         with suppress(Unfit):
             return self.resolved(node)
         return {}
+
+    def examples_of(self, holder: dict[str, Any]) -> list[Any]:
+        """Those of a parameter, or of a body in one media type."""
+        named = map(self.resolved_if_possible, mapping_in(holder, "examples").values())
+        return examples.examples_in(holder) + [it["value"] for it in named if "value" in it]
+
+    @property
+    def takes_a_bearer_token(self) -> bool:
+        holder = self.node if "security" in self.node else self.document
+        names = (name for it in list_in(holder, "security") if isinstance(it, dict) for name in it)
+        schemes = (mapping_in(schemes_of(self.document), name) for name in names)
+        return any(
+            it.get("type") == "oauth2" or text_in(it, "scheme").lower() == "bearer"
+            for it in schemes
+        )
+
+
+def schemes_of(document: dict[str, Any]) -> dict[str, Any]:
+    """The ways to sign in, by name."""
+    in_swagger = mapping_in(document, "securityDefinitions")
+    return mapping_in(mapping_in(document, "components"), "securitySchemes") or in_swagger
 
 
 class Request:
@@ -79,8 +103,23 @@ class Request:
         self._required += [name] if required else []
         return name
 
+    def leaves_out_token(self, name: str, place: str, description: str) -> bool:
+        """Leave out, with a note, a parameter that only repeats how the caller signs in.
+
+        Slack declares one on every operation. A model must never be asked for that secret.
+        """
+        if name.lower() not in TOKENS or place == "path":
+            return False
+        is_bare_header = place == "header" and not description
+        if TELLS_OF_SIGNING_IN.match(description) or (
+            is_bare_header and self.operation.takes_a_bearer_token
+        ):
+            self.notes.append(_("The connection signs in, so %s is left out.") % name)
+            return True
+        return False
+
     def spell(self, name: str, style: str | None) -> None:
-        if style and self._styles.setdefault(name, style) != style:
+        if style is not None and self._styles.setdefault(name, style) != style:
             raise Unfit(_("It sends two values named %s in different styles.") % name)
 
     def parameters(self) -> Schema:
@@ -95,7 +134,7 @@ class Request:
         optional = {
             "allow_separators": self.allow_separators,
             "headers": self.headers,
-            "styles": self._styles,
+            "styles": {name: it for name, it in self._styles.items() if it},
         }
         given = {key: it for key, it in optional.items() if it}
         where = {"connection": connection, "method": self.operation.method, "path": self.path}
@@ -113,6 +152,8 @@ def add_parameters(request: Request, connection: ConnectionDefinition) -> None:
     signs_in = connection.auth.header.lower() if connection.auth else ""
     for (place, name), parameter in sorted(declared.items(), key=lambda it: PLACES.index(it[0][0])):
         if _is_the_connections(place, name, connection):
+            continue
+        if request.leaves_out_token(name, place, text_in(parameter, "description")):
             continue
         if place == "query":
             request.query[name] = value_of(_declare(request, parameter))
@@ -136,7 +177,7 @@ def _is_the_connections(place: str, name: str, connection: ConnectionDefinition)
 
 
 def style_of(request: Request, parameter: Parameter) -> str | None:
-    """How a list or an object is spelled in a query or a form."""
+    """How a list or an object is spelled in a query or a form: "" if a list repeats its name."""
     style = text_in(parameter, "style") or "form"
     explodes = parameter.get("explode", style == "form")
     if style == "deepObject":
@@ -145,7 +186,7 @@ def style_of(request: Request, parameter: Parameter) -> str | None:
         return None
     if not explodes:
         return DELIMITED.get(style, "comma")
-    return "spread" if "object" in shapes else None
+    return "spread" if "object" in shapes else ""
 
 
 def _shapes(request: Request, schema: Any) -> set[str]:
@@ -188,11 +229,14 @@ def _placeholder(request: Request, name: str, declared: dict[str, Parameter]) ->
     ):
         raise Unfit(_("A skill cannot spell %s in a path as the document asks.") % name)
     own = _declare(request, parameter | {"required": True})
-    request.spell(own, "comma" if shapes else None)
+    request.spell(own, DELIMITED.get(style, "comma") if shapes else None)
     if any(parameter.get(key) is True for key in SPANS_SEGMENTS):
         request.allow_separators.append(own)
         message = _("The document lets %s hold slashes, so it can reach addresses below this one.")
         request.notes.append(message % name)
+    elif name.lower().endswith("path"):
+        message = _("%s may hold no slash. If it needs one, list it under allow_separators.")
+        request.notes.append(message % own)
     before = {"label": ".", "matrix": f";{quote(name, errors='replace')}="}.get(style, "")
     return f"{before}{{{own}}}"
 
@@ -202,7 +246,9 @@ def _declare(request: Request, parameter: Parameter) -> str:
     given = (media if isinstance(media, dict) else parameter).get("schema")
     schema = request.schemas.convert(given or {"type": parameter.get("type", "string")})
     if description := text_in(parameter, "description", 1000):
-        schema["description"] = description + _default_told(schema)
+        schema["description"] = description + _added_to(schema)
+    for holder in (parameter, media) if isinstance(media, dict) else (parameter,):
+        request.schemas.allow(schema, request.operation.examples_of(holder))
     required = parameter.get("required") is True
     if required and "default" in (flat := request.schemas.flat(given)):
         default = keywords.fitting(schema, flat["default"])
@@ -210,9 +256,10 @@ def _declare(request: Request, parameter: Parameter) -> str:
     return request.declare(text_in(parameter, "name"), parameter["in"], schema, required=required)
 
 
-def _default_told(schema: Schema) -> str:
-    _before, words, default = f" {schema.get('description', '')}".rpartition(" Default: ")
-    return words + default if words else ""
+def _added_to(schema: Schema) -> str:
+    """What converting it has told in its description."""
+    added = ADDED_TO_A_DESCRIPTION.search(f" {schema.get('description', '')}")
+    return added[0] if added else ""
 
 
 def _json_style(parameter: Parameter) -> str | None:
