@@ -1,7 +1,7 @@
 """What importing would do: each item's name and draft, or why it cannot have them."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -39,18 +39,24 @@ class PlannedItem:
     published: str = ""  # the version that carrying it out made, if any
 
 
-def plan(items: Sequence[Item]) -> Iterator[PlannedItem]:
+def plan(
+    items: Sequence[Item], is_wanted: Callable[[Item, str], bool] = lambda item, name: True
+) -> Iterator[PlannedItem]:
+    """`is_wanted` is given an item and its skill's name, which is the same whatever is left out."""
     usable = {(it.connection, it.key): it for it in reversed(items) if not it.reason}
     origins = _origins(usable)
     names = _names({at: item for at, item in usable.items() if at not in origins})
     for item in items:
         at = item.connection, item.key
+        origin = origins.get(at)
+        if not is_wanted(item, origin.skill.name if origin else names.get(at, "")):
+            continue
         if item.reason:
             yield PlannedItem(item, "rejected", reason=item.reason)
         elif usable[at] is not item:
             reason = _("It repeats %s, which comes before it.") % usable[at].source
             yield PlannedItem(item, "rejected", reason=reason)
-        elif origin := origins.get(at):
+        elif origin:
             yield step_onto(origin.skill, origin.data, item)
         else:
             yield _step(item, "new", item.data | {"name": names[at]}, _name_notes(item, names[at]))

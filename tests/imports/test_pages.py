@@ -94,3 +94,56 @@ def test_the_try_page_names_an_imported_field_in_words_and_says_when_it_takes_js
     bring([{"name": "pay", "parameters": {"properties": fields}}])
     page = cast.author.console.get(f"/admin/catalog/skill/{Skill.objects.get(name='pay').id}/try/")
     assert ("Photo urls" in page.text, page.text.count("Enter JSON.")) == (True, 1)
+
+
+def many_operations(count):
+    tags = ["orders", "退款", 'a "<b>" tag']
+    paths = {
+        f"/things/{n}": {
+            "get": {"operationId": f"op{n}", "summary": f"Reads part {n}.", "tags": [tags[n % 3]]}
+        }
+        for n in range(count)
+    }
+    return json.dumps({"swagger": "2.0", "paths": paths | {"/odd": {"options": {}}}})
+
+
+def test_ticks_survive_searching_and_filtering_by_keyboard(cast, browse):
+    url = paste(cast.author, many_operations(30)).request["PATH_INFO"]
+    page = browse(cast.author, url, viewport=PHONE)
+
+    def shown():
+        return page.locator(".cs-offers > :visible .cs-strong").all_inner_texts()
+
+    page.select_option("#tag", 'a "<b>" tag')
+    page.fill("#narrow", "ＴＨＩＮＧＳ/1 reads")
+    assert shown() == ["op11", "op14", "op17"]
+    assert page.inner_text(".cs-actions [role=status]") == (
+        "Showing 3 of 31. Also ticked, but not shown: 27."
+    )
+    page.press("#tick-only", "Enter")
+    for key in ("j", "j", "Space"):
+        page.keyboard.press(key)
+    assert page.evaluate("document.getElementById('tick-shown').indeterminate")
+    page.select_option("#tag", "退款")
+    page.press("#tick-shown", "Space")
+    page.fill("#narrow", "no such thing")
+    assert (shown(), page.is_visible("#none-shown"), fits_its_width(page)) == ([], True, True)
+    page.fill("#narrow", "")
+    page.select_option("#tag", "")
+    page.select_option("#show", "rejected")
+    assert shown() == ["OPTIONS /odd"]
+    page.select_option("#show", "ticked")
+    ticked = ["op1", "op10", "op11", "op13", "op16", "op17", "op19"]
+    assert shown() == ticked
+
+    page.fill("#narrow", "op10")
+    page.press("text=Skip the list", "Enter")
+    page.keyboard.press("Enter")
+    page.wait_for_selector("text=Saved as drafts")
+    assert sorted(it["skill"] for it in events("skill.imported")) == ticked
+
+
+def test_importing_with_nothing_ticked_does_not_tick_everything_again(cast):
+    url = paste(cast.author).request["PATH_INFO"]
+    assert cast.author.console.get(url).text.count(" checked>") == 3
+    assert " checked>" not in cast.author.console.post(url).text

@@ -152,6 +152,10 @@ def preview(request: HttpRequest, id: str) -> HttpResponse:
         connections=sorted({it.item.connection for it in shown.values() if not it.reason} - {""}),
         counts=Counter(step.state for step in shown.values()),
         lines=_lines(shown, with_changes=not done),
+        tags=sorted(
+            Counter(tag for step in shown.values() for tag in step.item.tags).items(),
+            key=lambda it: it[0].casefold(),
+        ),
     )
 
 
@@ -165,7 +169,8 @@ def _lines(steps: dict[int, PlannedItem], *, with_changes: bool) -> list[dict[st
         changes = (
             diff(skill.data, step.draft.as_data()) if is_change and skill and step.draft else []
         )
-        lines.append({"number": number, "step": step, "skill": skill, "changes": changes})
+        line = {"number": number, "step": step, "skill": skill, "changes": changes}
+        lines.append(line | {"tags": jsontext.dumps(step.item.tags)})
     return lines
 
 

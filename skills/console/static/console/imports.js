@@ -1,16 +1,66 @@
-// An import's preview: tick what is shown, and count what is ticked.
+// An import's preview: search, filter, and tick what is shown. Hiding a line never changes its tick.
 (() => {
-  const button = document.getElementById("tick-shown");
-  if (!button) return;
-  const boxes = (selector) => [...document.querySelectorAll(`.cs-offers > ${selector}`)];
-  const count = () => (document.getElementById("ticked").textContent = boxes("* > :checked").length);
-
-  button.addEventListener("click", () => {
-    const shown = boxes(":not([hidden]) > input");
-    const tick = shown.some((box) => !box.checked);
-    shown.forEach((box) => (box.checked = tick));
-    count();
+  const part = (id) => document.getElementById(id);
+  if (!part("offer-filters")) return;
+  // Full-width letters, as a Chinese input method types them, find their plain forms.
+  const plain = (text) => text.normalize("NFKC").toLowerCase();
+  const lines = [...document.querySelectorAll(".cs-offers > .cs-item")].map((row) => {
+    const tags = JSON.parse(row.dataset.tags);
+    const names = [...row.querySelectorAll(".cs-strong, .cs-code, .cs-error")].map((it) => it.textContent);
+    const box = row.querySelector(":scope > input");
+    return { row, box, tags, words: plain([...names, ...tags, row.dataset.words].join(" ")) };
   });
-  document.addEventListener("change", count);
-  count();
+  const tickable = lines.filter((line) => line.box);
+  const STATES = {
+    "": () => true,
+    ticked: (box) => box?.checked,
+    unticked: (box) => box && !box.checked,
+    rejected: (box) => !box,
+  };
+
+  function filter() {
+    const words = plain(part("narrow").value).split(/\s+/);
+    const tag = part("tag")?.value;
+    const hasState = STATES[part("show").value];
+    for (const line of lines) {
+      const fits = (!tag || line.tags.includes(tag)) && hasState(line.box);
+      const hidden = !(fits && words.every((word) => line.words.includes(word)));
+      if (line.row.hidden !== hidden) line.row.hidden = hidden;
+      line.box?.toggleAttribute("data-item", !hidden); // for j and k
+    }
+    count();
+  }
+
+  function count() {
+    const offered = tickable.filter((line) => !line.row.hidden);
+    const seen = offered.filter((line) => line.box.checked).length;
+    const ticked = tickable.filter((line) => line.box.checked).length;
+    const shown = lines.filter((line) => !line.row.hidden).length;
+    const figures = { shown, all: lines.length, unseen: ticked - seen };
+    const said = (id) => part(id).dataset.says.replace(/\{(\w+)\}/g, (_, name) => figures[name]);
+    part("shown").textContent = said("shown");
+    part("unseen").textContent = figures.unseen ? said("unseen") : "";
+    part("ticked").textContent = ticked;
+    part("none-shown").hidden = shown > 0;
+    part("tick-shown").checked = seen > 0 && seen === offered.length;
+    part("tick-shown").indeterminate = seen > 0 && seen < offered.length;
+    part("tick-shown").disabled = part("tick-only").disabled = !offered.length;
+  }
+
+  function tick(isTicked) {
+    tickable.forEach((line) => (line.box.checked = isTicked(line)));
+    // As a person's own tick would, for whatever watches the form.
+    part("import").form.dispatchEvent(new Event("change", { bubbles: true }));
+  }
+
+  part("offer-filters").addEventListener("input", ({ target }) => {
+    if (target.id !== "tick-shown") return filter();
+    const { checked } = target;
+    tick((line) => (line.row.hidden ? line.box.checked : checked));
+  });
+  part("tick-only").addEventListener("click", () => tick((line) => !line.row.hidden));
+  part("import").form.addEventListener("change", count);
+  // After Back or Reload, the browser puts the boxes' values back just before this.
+  window.addEventListener("pageshow", filter);
+  filter();
 })();

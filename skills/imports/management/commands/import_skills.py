@@ -3,6 +3,7 @@
 import json
 from argparse import ArgumentParser
 from collections import Counter
+from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -48,6 +49,12 @@ class Command(PlainCommand):
             help="take this skill from the team that has it",
         )
         parser.add_argument(
+            "--only",
+            action="append",
+            metavar="PATTERN",
+            help="take just the items whose name or source matches this glob; repeatable",
+        )
+        parser.add_argument(
             "--publish", action="store_true", help="publish too, skipping review and evaluation"
         )
         parser.add_argument("--json", action="store_true", dest="as_json", help="report as JSON")
@@ -59,6 +66,7 @@ class Command(PlainCommand):
         connection: str | None,
         team: str | None,
         move: list[str],
+        only: list[str] | None,
         publish: bool,
         as_json: bool,
         **_: Any,
@@ -66,13 +74,38 @@ class Command(PlainCommand):
         chosen = _named(connection) if connection else None
         self.team = _group(team) if team is not None else chosen.team if chosen else ""
         offer = self._read(path, chosen)
-        planned = for_team(plan(offer.items), self.team, move=move)
+        wanted = self._chosen(offer, only) if only else plan(offer.items)
+        planned = for_team(wanted, self.team, move=move)
         steps = list(carry_out(planned, actor=OPERATOR, publish=publish))
         for doubt in offer.doubts:
             self.stderr.write(doubt)
         self.stdout.write(_as_json(steps) if as_json else _as_lines(steps))
         if all(step.reason for step in steps):
             raise Refused("invalid_definition", f"Nothing was imported. {_line(steps[0])}")
+
+    def _chosen(self, offer: Offer, patterns: list[str]) -> list[PlannedItem]:
+        used: set[str] = set()
+
+        def is_wanted(item: items.Item, name: str) -> bool:
+            # Among several files, a source starts with its file's path.
+            sources = {item.source, item.source.partition(": ")[2]}
+            names = {name, item.called, items.plain_name(item.called), *sources} - {""}
+            matching = [glob for glob in patterns if any(fnmatchcase(it, glob) for it in names)]
+            used.update(matching)
+            return bool(matching) or not item.key  # what could not be read may hold a match
+
+        steps = list(plan(offer.items, is_wanted))
+        unused = ", ".join(repr(it) for it in patterns if it not in used)
+        if not steps:
+            first = offer.items[0]
+            raise Refused(
+                "not_found",
+                f"Nothing was imported, as nothing matches --only {unused}. A pattern must match "
+                f"a whole name, such as {first.called!r}, or source, such as {first.source!r}.",
+            )
+        if unused:
+            self.stderr.write(f"Nothing matches --only {unused}.")
+        return steps
 
     def _read(self, path: Path | None, connection: Connection | None) -> Offer:
         if path:
