@@ -111,6 +111,8 @@ def test_the_functions_behind_the_pages_refuse_too(cast):
         skill=skill, name="t", accepted={}, seen={"name": "t"}, changed_at=timezone.now()
     )
     seen = remote_tools.fingerprint(tool)
+    pages = [it.console.get("/admin/import/tools/").text for it in (cast.owner, cast.stranger)]
+    assert ["Leave the skill as it is" in it for it in pages] == [True, False]
     attempts = [
         *(lambda it=it: save(cast.stranger, changed(LOOK, team=it)) for it in ("legal", "")),
         lambda: evaluations.start("look", actor=author.actor),
@@ -337,6 +339,12 @@ def test_the_owners_agree_once_to_another_team_calling_their_skill(cast, borrowe
     assert skill_of(borrower).live.number == "1.0.1"
 
 
+def test_a_borrowed_step_keeps_its_own_teams_reviewers(cast):
+    workflows.start(cast, workflows.workflow(workflows.PAY, team="legal"))
+
+    assert Approval.objects.get().group == "finance"
+
+
 # Files and imports.
 
 
@@ -446,8 +454,8 @@ def test_the_lists_filter_and_search_by_team_in_a_steady_number_of_queries(cast,
     assert listed("connection", team="legal")[0] == []
     define(connection(backend, name="books", team="finance"))
     assert listed("connection", team="finance")[0] == ["books"]
-    assert listed("connection", team="")[0] == ["shop"]
-    assert listed("skill", q="finance")[0] == ["issue_refund", "look"]
+    assert listed("connection", team="", _facets="True")[0] == ["shop"]
+    assert listed("skill", q="finance", _facets="True")[0] == ["issue_refund", "look"]
     names, queries = listed("skill", team="finance")
     assert names == ["issue_refund", "look"]
 

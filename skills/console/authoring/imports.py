@@ -27,7 +27,6 @@ from skills.catalog.definitions.setup import ConnectionDefinition
 from skills.catalog.drafts import connections_open_to
 from skills.catalog.models import Connection, Skill
 from skills.catalog.releases.changes import diff
-from skills.catalog.teams import is_open_to
 from skills.imports import importer, remote_tools
 from skills.imports.bundles import LARGEST_FILE, Bundle, members_in
 from skills.imports.importer import carry_out
@@ -198,12 +197,7 @@ def changed_tools(request: HttpRequest) -> HttpResponse:
         title=_("Changed MCP tools"),
         may_edit=may_edit,
         changes=[
-            (
-                it,
-                remote_tools.fingerprint(it),
-                diff(it.accepted, it.seen),
-                is_open_to(viewer(request), it.skill.team),
-            )
+            (it, remote_tools.fingerprint(it), diff(it.accepted, it.seen))
             for it in remote_tools.flagged()
         ],
     )
