@@ -105,7 +105,7 @@ def test_adding_never_replaces_an_entry_and_a_stale_page_never_overwrites_one(ca
 def test_an_agents_page_warns_of_grants_that_give_nothing(cast):
     assert "cs-notice warn" not in editor(cast, Agent).text
     define(changed(LIST_REFUNDS, name="unfinished"), publish=False)
-    define(changed(SUPPORT, skills=["draft_reply@4", "domain:empty"]))
+    define(changed(SUPPORT, skills=["draft_reply@4", "domain:empty"]), publish=False)
     page = editor(cast, Agent)
     page = page.submit(skills=[*page.values["skills"], "*", "unfinished"])
     assert set(page.response.context["warnings"]) == {

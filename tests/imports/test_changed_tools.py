@@ -117,13 +117,20 @@ def test_a_write_reads_the_list_only_as_far_as_its_tool(cast, backend, depot):
     assert [it for it in methods if it.startswith("tools/")] == ["tools/list", "tools/call"]
 
 
-@pytest.mark.parametrize("trouble", [Answer(status=500), Answer(status=404), Answer({"tools": 1})])
+@pytest.mark.parametrize("trouble", [Answer(status=404), Answer({"tools": 1})])
 def test_a_tool_that_cannot_be_compared_is_not_written_to(cast, depot, trouble):
     depot.trouble = trouble
     result = carry_through(cast, "ship", {"order": "A"})
     assert (ending(result), depot.calls) == (("failed", "upstream_error"), [])
     assert "Nothing was sent" in result["message"]
     assert not remote_tools.flagged()
+
+
+def test_an_approved_write_waits_while_the_list_has_a_passing_fault(cast, depot):
+    depot.trouble = Answer(status=500)
+    result = carry_through(cast, "ship", {"order": "A"})
+    assert (ending(result), depot.calls) == (("running", "running"), [])
+    assert "tried again" in result["message"]
 
 
 def test_a_change_that_is_taken_back_needs_no_author(cast, depot):
