@@ -19,6 +19,7 @@ from skills.catalog.models import LanguageModel, Skill, Version
 from skills.catalog.references import DEFAULT_MODEL
 from skills.catalog.teams import check_is_open_to
 from skills.evals.models import OPEN, Evaluation, Side, Trial, only_cases_differ
+from skills.evals.translations import Translation
 
 MOST_REPEATS = 5
 CASES_OF_A_NEIGHBOUR = 20
@@ -102,12 +103,16 @@ def _trials(evaluation: Evaluation) -> Iterator[Trial]:
         return Trial(evaluation=evaluation, side=side, owner=owner, data=case.as_data())
 
     draft, is_same = evaluation.draft, evaluation.only_cases_differ
-    sides = [Side.DRAFT, Side.LIVE] if evaluation.live and not is_same else [Side.DRAFT]
+    live = evaluation.live.definition if evaluation.live else draft
+    is_compared = evaluation.live and not is_same
+    forward = Translation.between(live, draft)
+    back = forward.reversed
     for case in draft.all_cases * evaluation.repeats:
-        yield from (trial(side, draft.name, case) for side in sides)
-    kept = {case.fingerprint for case in draft.all_cases}
-    before = evaluation.live.definition.all_cases if evaluation.live else []
-    yield from (trial(Side.DROPPED, draft.name, it) for it in before if it.fingerprint not in kept)
+        yield trial(Side.DRAFT, draft.name, case)
+        yield from [trial(Side.LIVE, draft.name, back.of(case))] if is_compared else []
+    for case in forward.lost(live.all_cases, draft.all_cases) * evaluation.repeats:
+        yield trial(Side.DROPPED, draft.name, forward.of(case))
+        yield from [trial(Side.DROPPED_LIVE, draft.name, case)] if is_compared else []
     for neighbour, cases in [] if is_same else neighbours_of(draft):
         yield from (trial(Side.NEIGHBOUR, neighbour, it) for it in cases[:CASES_OF_A_NEIGHBOUR])
 

@@ -11,6 +11,7 @@ from skills.calls.descriptions import label_of
 from skills.calls.models import Call, Mode, State
 from skills.catalog.definitions.skill import ANY, Case, SkillDefinition
 from skills.evals.scores import Fault, Marks
+from skills.evals.translations import ANY_OR_NONE
 
 MOST_PROBLEMS = 5
 # Error codes that reflect the caller or the instance's set-up, and not the skill.
@@ -29,6 +30,8 @@ def argument_problems(
     wanted = dict.fromkeys(skill.parameters.get("required", []), ANY) | wanted
     for name in wanted | given:
         label = label_of(name, skill.inputs.get(name, {}))
+        if wanted.get(name) == ANY_OR_NONE:
+            continue
         if name not in given:
             yield _("%s is missing.") % label
         elif name not in wanted:
@@ -41,8 +44,10 @@ def _matches(wanted: Any, given: Any) -> bool:
     if wanted in (ANY, MASK):
         return True
     if isinstance(wanted, dict) and isinstance(given, dict):
-        return wanted.keys() == given.keys() and all(
-            _matches(wanted[it], given[it]) for it in wanted
+        return all(
+            name in wanted and name in given and _matches(wanted[name], given[name])
+            for name in wanted | given
+            if wanted.get(name) != ANY_OR_NONE
         )
     if isinstance(wanted, list) and isinstance(given, list):
         return len(wanted) == len(given) and all(map(_matches, wanted, given))
@@ -201,6 +206,8 @@ def _on_call(skill: SkillDefinition, case: Case, call: Call) -> Marks:
         result_shape=None if result.problems is None else not result.problems,
         fault="arguments" if wrong else "result" if result.problems or is_broken else "",
         is_broken=is_broken and not wrong,
+        is_withheld=result.problems is None and _can_check_result(skill, case),
+        is_error=is_broken and call.code not in skill.errors,
         problems=list(dict.fromkeys([*wrong, *(result.problems or [])])),
         remark=result.remark,
     )

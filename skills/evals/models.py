@@ -27,7 +27,10 @@ class Side(models.TextChoices):
     DRAFT = "draft"
     LIVE = "live"
     NEIGHBOUR = "neighbour"  # another skill's case, with the draft in the library
-    DROPPED = "dropped"  # a case that only the live version has, on the draft; it is not scored
+    # A case that only the live version has, on the draft and on the live version. They are in no
+    # score, but the gate compares them.
+    DROPPED = "dropped"
+    DROPPED_LIVE = "dropped_live"
 
 
 def only_cases_differ(live: Version | None, draft: dict[str, Any]) -> bool:

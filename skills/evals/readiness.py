@@ -1,6 +1,6 @@
 """Whether a draft's evaluation lets it be published, and an administrator's override."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -18,7 +18,8 @@ from skills.catalog.models import LanguageModel, Skill
 from skills.catalog.releases.publication import Findings
 from skills.evals.evaluations import is_tested
 from skills.evals.models import Evaluation, Override, Side, Trial
-from skills.evals.scores import on_common_ground
+from skills.evals.scores import Marked, on_common_ground
+from skills.evals.translations import Translation
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,9 @@ def readiness_of(skill: Skill) -> Readiness:
     objections = [said for evaluation in results for said in objections_to(evaluation)]
     unevaluated = "" if results else _why_unevaluated(skill)
     if results:
+        # A model that shows nothing is no pass, but takes nothing away from one that does.
+        empty = [why_it_measures_nothing(it) for it in results]
+        objections += dict.fromkeys(empty) if all(empty) else []
         objections += _failures_not_retested([it for it in newest if it not in results])
     elif not unevaluated:
         stale = _("The draft, or the live version, has changed since the last evaluation.")
@@ -82,26 +86,48 @@ def _failures_not_retested(earlier: list[Evaluation]) -> Iterator[str]:
             )
 
 
+def why_it_measures_nothing(evaluation: Evaluation) -> str:
+    """Empty if the draft was called for some case that expects it, and that call was no error."""
+    trials = evaluation.trials.filter(side=Side.DRAFT)
+    expected = [it.marks for it in trials if it.case.trigger and not it.case.asks]
+    if not expected:
+        return _("The evaluation measured nothing: no case expects this skill to be called.")
+    if not (called := [it for it in expected if it.trigger]):
+        return _("The evaluation measured nothing: %s never called this skill.") % evaluation.model
+    if all(it.is_error for it in called):
+        message = _("The evaluation measured nothing: on %s, every call failed or was refused.")
+        return message % evaluation.model
+    return ""
+
+
 def objections_to(evaluation: Evaluation) -> Iterator[str]:
-    draft, live = (
-        [(it.case, it.marks) for it in evaluation.trials.filter(side=side)]
-        for side in (Side.DRAFT, Side.LIVE)
-    )
+    sides: dict[str, list[Marked]] = {side: [] for side in Side}
+    for trial in evaluation.trials.all():
+        sides[trial.side].append((trial.case, trial.marks))
+    draft, live = sides[Side.DRAFT], sides[Side.LIVE]
+    own_draft, own_live = _on_the_live_versions_cases(evaluation, sides)
+    # A draft that takes new values is not sent before its review, so its score lacks a part.
+    is_withheld = any(marks.is_withheld for _case, marks in draft)
     comparisons = {
         _("The draft scores %(draft)g, below the live version's %(live)g, on %(model)s."): (
-            evaluation.score,
-            evaluation.live_score,
+            on_common_ground(draft, live)
+            if is_withheld and live
+            else (evaluation.score, evaluation.live_score)
         ),
         _(
             "On what both measure, it scores %(draft)g and the live version %(live)g, on %(model)s."
         ): on_common_ground(draft if live else [], live),
+        _(
+            "On the live version's own cases, the draft scores %(draft)g and the live version "
+            "%(live)g, on %(model)s."
+        ): on_common_ground(own_draft, own_live),
     }
     for sentence, (ours, theirs) in comparisons.items():
         if ours.is_below(theirs):
             yield sentence % {"draft": ours.score, "live": theirs.score, "model": evaluation.model}
             break
-    worked = {case.key for case, marks in live if marks.passed}
-    if any(marks.is_broken and case.key in worked for case, marks in draft):
+    worked = {case.key for case, marks in live + own_live if marks.passed and case.trigger}
+    if any(marks.is_broken and case.key in worked for case, marks in draft + own_draft):
         yield _("A call that works on the live version fails, or is refused, on the draft.")
     stolen = evaluation.trials.filter(is_stolen=True).values_list("owner", flat=True)
     for owner, count in Counter(stolen).items():
@@ -110,6 +136,19 @@ def objections_to(evaluation: Evaluation) -> Iterator[str]:
             "With the draft, %(owner)s loses %(count)d requests that it gets today.",
             count,
         ) % {"owner": owner, "count": count}
+
+
+def _on_the_live_versions_cases(
+    evaluation: Evaluation, sides: dict[str, list[Marked]]
+) -> tuple[list[Marked], list[Marked]]:
+    """The draft's trials and the live version's, in step, on cases the draft did not choose."""
+    if not evaluation.live or evaluation.only_cases_differ:
+        return [], []
+    lost = {case.key for case, _marks in sides[Side.DROPPED]}
+    kept = {case.key for case in evaluation.live.definition.all_cases} - lost
+    draft, live = ([it for it in sides[s] if it[0].key in kept] for s in (Side.DRAFT, Side.LIVE))
+    on_live = sides[Side.DROPPED_LIVE]
+    return draft + sides[Side.DROPPED][: len(on_live)], live + on_live
 
 
 def findings_on(skill: Skill) -> Findings:
@@ -157,7 +196,10 @@ def _summary(evaluation: Evaluation) -> str:
         return _("It has no cases left to score.")
     words = {"score": draft, "model": evaluation.model, "cases": len(evaluation.draft.all_cases)}
     said = _("It scores %(score)g on %(model)s. Cases: %(cases)d.") % words
-    return said if live is None else joined(said, _("The live version scores %g.") % live)
+    said = said if live is None else joined(said, _("The live version scores %g.") % live)
+    if withheld := sum(it.marks.is_withheld for it in evaluation.trials.filter(side=Side.DRAFT)):
+        said = joined(said, _("Calls whose result could not be checked: %d.") % withheld)
+    return said
 
 
 def _dropped(skill: Skill) -> list[Dropped]:
@@ -169,15 +211,15 @@ def _dropped(skill: Skill) -> list[Dropped]:
         evaluation__revision__range=(since, skill.revision),
         outcome__isnull=False,
     )
-    last_run = {trial.case.fingerprint: trial.evaluation_id for trial in trials}
-    failing = {
-        it.case.fingerprint: it.case
-        for it in trials
-        if not it.marks.passed and last_run[it.case.fingerprint] == it.evaluation_id
-    }
-    kept = {case.key: case.fingerprint for case in skill.draft.all_cases}
-    return [
-        Dropped(case, is_deleted=case.key not in kept)
-        for fingerprint, case in failing.items()
-        if kept.get(case.key) != fingerprint
-    ]
+    by_evaluation: dict[str, list[Trial]] = defaultdict(list)
+    for trial in trials:
+        by_evaluation[trial.evaluation_id].append(trial)
+    failing: dict[str, Case] = {}
+    for its in by_evaluation.values():  # oldest first, so that a case's last run counts
+        forward = Translation.between(its[0].evaluation.draft, skill.draft)
+        lost = forward.lost([it.case for it in its if not it.marks.passed], skill.draft.all_cases)
+        for trial in its:
+            failing.pop(forward.of(trial.case).fingerprint, None)
+        failing |= {forward.of(case).fingerprint: case for case in lost}
+    kept = {case.key for case in skill.draft.all_cases}
+    return [Dropped(case, is_deleted=case.key not in kept) for case in failing.values()]

@@ -17,13 +17,13 @@ from countersign.messages import gettext as _
 from countersign.pools import aside, sharing
 from countersign.sweeps import each_unlocked
 from countersign.workers import wake
-from skills.catalog.definitions.skill import SkillDefinition
+from skills.catalog.definitions.skill import Case, SkillDefinition
 from skills.catalog.models import LanguageModel
 from skills.catalog.search.embeddings import Embedder
 from skills.catalog.search.indexes import live_cards
 from skills.evals.grades import Conduct, grade
 from skills.evals.models import Evaluation, Side, Trial
-from skills.evals.scores import score_of
+from skills.evals.scores import Marks, score_of
 from skills.evals.trials import Setting, rehearse
 
 logger = logging.getLogger(__name__)
@@ -84,11 +84,13 @@ def _run_in_thread(setting: Setting, trial: Trial) -> None:
 def _run(setting: Setting, trial: Trial) -> None:
     evaluation, case = setting.evaluation, trial.case
     live = evaluation.live.definition if evaluation.live else None
-    subject = live if trial.side == Side.LIVE else evaluation.draft
+    subject = live if trial.side in (Side.LIVE, Side.DROPPED_LIVE) else evaluation.draft
     owner = _owner(setting, trial) if trial.side == Side.NEIGHBOUR else subject
     assert owner
     conduct = rehearse(setting, subject, case, owner.name)
     marks = grade(owner, case, conduct)
+    if trial.side == Side.LIVE and not marks.passed:
+        marks = _by_its_own_case(owner, case, conduct) or marks
     trial.outcome = asdict(marks)
     if not (case.trigger and marks.trigger is False):
         return
@@ -98,6 +100,16 @@ def _run(setting: Setting, trial: Trial) -> None:
         is_plain = evaluation.draft.name in marks.called or not conduct.was_shown
         trial.is_stolen = is_plain or not _is_neighbour_chosen(setting, evaluation.draft, trial)
         trial.taken_by = evaluation.draft.name if trial.is_stolen else trial.taken_by
+
+
+def _by_its_own_case(live: SkillDefinition, case: Case, conduct: Conduct) -> Marks | None:
+    """The live version's marks, if it did what its own copy of this case expects. So it loses
+    nothing by a value that the draft has edited, or by a rename that could not be followed."""
+    for own in live.all_cases:
+        if (own.key, own.trigger, own.asks) == (case.key, case.trigger, case.asks):
+            marks = grade(live, own, conduct)
+            return marks if marks.passed else None
+    return None
 
 
 def _is_neighbour_chosen(setting: Setting, subject: SkillDefinition | None, trial: Trial) -> bool:

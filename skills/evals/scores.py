@@ -21,6 +21,8 @@ class Marks:
     result_shape: bool | None = None
     fault: Fault = ""  # the first thing that went wrong
     is_broken: bool = False  # the call failed or was refused, though its arguments were not wrong
+    is_error: bool = False  # it failed or was refused, and not with one of its declared errors
+    is_withheld: bool = False  # the gate kept the call back, so its result is unchecked
     problems: list[str] = field(default_factory=list)
     remark: str = ""  # how the result was checked, or why it could not be
     called: list[str] = field(default_factory=list)  # the skills, in order

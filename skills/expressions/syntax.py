@@ -360,14 +360,27 @@ def fields_read(expression: str, name: str) -> set[str] | None:
     return set(fields) if len(fields) == len(paths) else None
 
 
-def renamed(expression: str, names: Mapping[tuple[str, str], str]) -> str:
-    """With {("args", "a"): "b"}, args.a becomes args.b. All else stays as it was typed."""
-    for reference in reversed(list(references_in(tree_of(expression)))):
-        field = reference.node
-        for _key in reference.path[1:]:
-            field = field.parts[0]
-        name = names.get((reference.root, field.value), field.value)
-        if field.kind == "field" and name != field.value:
-            start, end = field.span
-            expression = expression[:start] + selector(name) + expression[end:]
+def renamed(expression: str, names: Mapping[Any, str]) -> str:
+    """With {("args", "a"): "b"}, args.a becomes args.b. All else stays as it was typed.
+
+    A path is as `paths_read` gives it, so a field of a list's items is renamed inside loops too.
+    """
+    fields = _fields_in(tree_of(expression), {})
+    changes = [(it.span, names[at]) for it, at in fields if names.get(at, it.value) != it.value]
+    for (start, end), name in sorted(changes, reverse=True):
+        expression = expression[:start] + selector(name) + expression[end:]
     return expression
+
+
+def _fields_in(
+    tree: Node | None, variables: Mapping[str, ReadPath]
+) -> Iterator[tuple[Node, ReadPath]]:
+    if not tree:
+        return
+    if tree.kind == "field" and (path := _source_of(tree, variables)):
+        yield tree, path
+    for position, part in enumerate(tree.parts):
+        if position == 1 and tree.kind in LOOPS:
+            source = _source_of(tree.parts[0], variables)
+            variables = {**variables, tree.value: source and (*source, None)}
+        yield from _fields_in(part, variables)

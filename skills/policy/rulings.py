@@ -17,7 +17,7 @@ from countersign.messages import gettext as _
 from skills import expressions
 from skills.catalog.definitions.policy import Rule, StandingTerms
 from skills.catalog.definitions.skill import SkillDefinition, Tier
-from skills.catalog.releases.renames import former_names, with_parameters_named
+from skills.catalog.releases.renames import former_parameters, with_parameters_named
 from skills.catalog.releases.standing import Given
 from skills.policy.facts import Facts, Reply, among, gather, parts_read
 from skills.policy.totals import Meter, Use, meters_of, share_of
@@ -57,7 +57,7 @@ class Policy:
 
 def policy_of(skill: SkillDefinition, called_as: SkillDefinition | None = None) -> Policy:
     """`called_as` is the version whose calls it is to judge, if that is another."""
-    names = former_names(called_as.parameters, skill.parameters) if called_as else {}
+    names = former_parameters(called_as, skill) if called_as else {}
     renamed = with_parameters_named(skill, names)
     meters = meters_of(skill, renamed)
     totals, caps = ({it.name: it for it in meters if it.is_cap == cap} for cap in (False, True))

@@ -1,6 +1,9 @@
 """A draft is published only if it does no worse on its cases, and steals nobody's."""
 
+import io
+
 import pytest
+from django.core.management import CommandError, call_command
 from django.urls import reverse
 
 from skills.catalog.models import LanguageModel
@@ -187,6 +190,46 @@ def test_deleting_every_case_first_is_no_way_around_them(tested):
     page = publish(tested.author, draft)
     assert "track_parcel loses" in page.errors["__all__"]
     assert "A failing case was deleted: “refunds pending 华南”" in page.text
+
+
+NEAR_MISS = {"user_input": "track parcel A-1001", "trigger": False}
+ASKS = {"user_input": "pending refunds", "asks": True}
+
+
+@pytest.mark.parametrize("is_first", [False, True])
+@pytest.mark.parametrize(
+    ("change", "said"),
+    [
+        ({"description": "Does things.", "samples": []}, "default never called this skill"),
+        ({"samples": [], "cases": [NEAR_MISS, ASKS]}, "no case expects this skill"),
+        ({"action__http__path": "/gone"}, "every call failed or was refused"),
+    ],
+)
+def test_an_evaluation_that_measures_nothing_is_no_pass(tested, model, is_first, change, said):
+    skill = changed(LISTING, **change)
+    if is_first:
+        define(changed(LISTING, description="Sums.", samples=[], cases=[]))
+        skill["name"] = "other"
+    else:
+        define(skill)
+    if "never" in said:
+        model.will(says("No."))
+    evaluation = evaluate(tested, draft := changed(skill, title="Retitled"))
+    assert not evaluation.score.is_below(evaluation.live_score)
+    assert said in publish(tested.author, draft).errors["__all__"]
+    with pytest.raises(CommandError, match=said) as stop:
+        call_command("evaluate", skill["name"], stdout=io.StringIO())
+    assert stop.value.returncode == 1
+
+
+def test_a_model_that_measures_nothing_does_not_undo_anothers_pass(tested, backend):
+    backend.on("POST /v1/chat/completions", says("No idea."))
+    define({"kind": "model", "name": "dim", "base_url": f"{backend.url}/v1", "model": "m"})
+    evaluate(tested, BETTER)
+    with pytest.raises(CommandError, match="dim never called"):
+        call_command("evaluate", LISTING["name"], model="dim", stdout=io.StringIO())
+    publish(tested.author, BETTER)
+    assert live_number() == "1.0.1"
 
 
 def test_an_override_does_not_cover_a_later_result(tested):

@@ -10,7 +10,7 @@ from functools import cached_property
 from countersign.messages import gettext as _
 from countersign.messages import pgettext
 from skills.catalog.definitions.contracts import Schema
-from skills.catalog.definitions.schemas import types_of
+from skills.catalog.definitions.schemas import followed, types_of
 from skills.catalog.definitions.skill import SkillDefinition, fields_of, items_of
 from skills.catalog.facts import schema_of_names
 from skills.catalog.workflows.members import Members
@@ -54,14 +54,7 @@ class Field:
 
     @cached_property
     def schema(self) -> Schema:
-        """What is declared, with a `$ref` or an "X or null" followed."""
-        schema = self.declared
-        either = [it for it in schema.get("anyOf", []) if it != {"type": "null"}]
-        if len(either) == 1 and isinstance(either[0], dict):
-            schema = either[0] | schema
-        section, _slash, name = schema.get("$ref", "").removeprefix("#/").partition("/")
-        target = self.document.get(section, {}).get(name)
-        return target | schema if isinstance(target, dict) else schema
+        return followed(self.declared, self.document)
 
     @cached_property
     def kind(self) -> Kind:

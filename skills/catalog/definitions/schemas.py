@@ -20,6 +20,7 @@ from skills.expressions.patterns import MOST_PARTS, is_pattern
 
 WORDING = {"title", "description", "examples", "example", "$comment", "deprecated", "$schema"}
 WORDING |= {"readOnly", "writeOnly"}
+REVIEWER_ONLY = "x-reviewer-only"  # on a parameter, or a field of one, that is shown and not sent
 NAMED_SCHEMAS = {"properties", "patternProperties", "dependentSchemas", "$defs", "definitions"}
 LISTED_SCHEMAS = {"prefixItems", *COMBINATIONS}
 SINGLE_SCHEMAS = {
@@ -109,6 +110,16 @@ def walk(schema: Any, at: Path = ()) -> Iterator[tuple[Path, Schema]]:
         elif keyword in NAMED_SCHEMAS | LISTED_SCHEMAS:
             for key, inner in value.items() if keyword in NAMED_SCHEMAS else enumerate(value):
                 yield from walk(inner, (*at, keyword, key))
+
+
+def followed(schema: Schema, document: Schema) -> Schema:
+    """The schema, with a `$ref` into its document or an "X or null" followed."""
+    either = [it for it in schema.get("anyOf", []) if it != {"type": "null"}]
+    if len(either) == 1 and isinstance(either[0], dict):
+        schema = either[0] | schema
+    section, _slash, name = schema.get("$ref", "").removeprefix("#/").partition("/")
+    target = document.get(section, {}).get(name)
+    return target | schema if isinstance(target, dict) else schema
 
 
 def types_of(schema: Schema) -> set[str]:

@@ -19,6 +19,7 @@ from skills.catalog.definitions.schemas import WORDING, types_of, walk
 from skills.catalog.definitions.skill import SkillDefinition, fields_of
 from skills.catalog.definitions.validator import COMBINATIONS
 from skills.catalog.models import Skill, Version
+from skills.catalog.releases.renames import former_parameters
 
 LOWER_BOUNDS = {"minimum", "exclusiveMinimum", "minLength", "minItems", "minProperties"}
 UPPER_BOUNDS = {"maximum", "exclusiveMaximum", "maxLength", "maxItems"}
@@ -98,7 +99,12 @@ def check_number(skill: Skill, number: Number, *, goes_live: bool) -> None:
 def contract_changes(old: SkillDefinition, new: SkillDefinition) -> list[Change]:
     inputs = _inputs(bare(closed(old.parameters)), bare(closed(new.parameters)), "")
     outputs = _outputs(bare(old.returns or {}), bare(new.returns or {}), "")
-    return list(dict.fromkeys([*inputs, *outputs, *_paging(old, new)]))
+    taken_over = (
+        Change(Level.MAJOR, _("%s now names another parameter.") % name)
+        for name in former_parameters(old, new)
+        if name in old.inputs
+    )
+    return list(dict.fromkeys([*inputs, *taken_over, *outputs, *_paging(old, new)]))
 
 
 def _paging(old: SkillDefinition, new: SkillDefinition) -> Iterator[Change]:

@@ -1,13 +1,17 @@
 """Telling a renamed field from a new one, and following a rename through a definition."""
 
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
+from countersign import jsontext
 from skills import expressions
 from skills.catalog.definitions.contracts import Schema
 from skills.catalog.definitions.problems import Path
-from skills.catalog.definitions.schemas import types_of
-from skills.catalog.definitions.skill import PLACEHOLDER, SkillDefinition, fields_of
+from skills.catalog.definitions.schemas import followed, types_of
+from skills.catalog.definitions.skill import PLACEHOLDER, SkillDefinition, fields_of, items_of
+from skills.expressions import ReadPath
 
 CONDITIONS = {"require", "when", "success_when", "done_when", "failed_when", "post", "if", "until"}
 MAY_MENTION = {
@@ -15,19 +19,47 @@ MAY_MENTION = {
     *("usage_notes", "when_empty"),
 }
 MOST_RENAMES = 50  # each is weighed against each. With more, none counts as a rename
+DEEPEST = 6  # a schema may refer to itself
+
+Examples = Sequence[tuple[Any, Any]]  # the same thing, as the old and the new schema spell it
 
 
-def former_names(old: Schema, new: Schema) -> dict[str, str]:
+def former_names(old: Schema, new: Schema, examples: Examples = ()) -> dict[str, str]:
     """Guess which fields were renamed, as a map from new name to old name."""
-    before, after = fields_of(old), fields_of(new)
+    return _paired(fields_of(old), fields_of(new), examples)
+
+
+def former_parameters(
+    old: SkillDefinition, new: SkillDefinition, examples: Examples = ()
+) -> dict[str, str]:
+    """As `former_names`, but it first goes by where the action puts each parameter. Only that can
+    show that a name has passed from one parameter to another, as when two are swapped."""
+    before, after = old.inputs, new.inputs
+    if before == after:
+        return {}
+    moved = _moved(old, new)
+    rest_before = {name: it for name, it in before.items() if name not in moved.values()}
+    rest_after = {name: it for name, it in after.items() if name not in moved}
+    return moved | _paired(rest_before, rest_after, examples)
+
+
+def _paired(
+    before: dict[str, Schema], after: dict[str, Schema], examples: Examples
+) -> dict[str, str]:
     gone = [name for name in before if name not in after]
     come = [name for name in after if name not in before]
     if min(len(gone), len(come)) > MOST_RENAMES:
         return {}
     pairs = sorted(
-        (_difference(before[was], after[now]), abs(place - other), was, now)
+        (
+            -sum(one == other for one, other in _inside(examples, was, now)),
+            _difference(before[was], after[now]),
+            abs(place - other_place),
+            was,
+            now,
+        )
         for place, was in enumerate(gone)
-        for other, now in enumerate(come)
+        for other_place, now in enumerate(come)
         if _may_be_same_field(before[was], after[now])
     )
     names: dict[str, str] = {}
@@ -35,6 +67,137 @@ def former_names(old: Schema, new: Schema) -> dict[str, str]:
         if now not in names and was not in names.values():
             names[now] = was
     return names
+
+
+def _inside(examples: Examples, was: str, now: str) -> Examples:
+    both = ((one, other) for one, other in examples if type(one) is type(other) is dict)
+    return [(one[was], other[now]) for one, other in both if was in one and now in other]
+
+
+def _moved(old: SkillDefinition, new: SkillDefinition) -> dict[str, str]:
+    before, after, places = old.inputs, new.inputs, _places(old)
+    pairs = {(places[at], now) for at, now in _places(new).items() if at in places}
+    olds, news = Counter(was for was, _now in pairs), Counter(now for _was, now in pairs)
+
+    def is_same_parameter(was: str, now: str) -> bool:
+        # If the wording stayed with the name, the request is crossed and nothing was renamed.
+        rivals = [
+            _difference(before[name], after[name])
+            for name in (was, now)
+            if name in before and name in after
+        ]
+        is_nearest = all(_difference(before[was], after[now]) < it for it in rivals)
+        return is_nearest and _may_be_same_field(before[was], after[now])
+
+    moved = {
+        now: was
+        for was, now in sorted(pairs)
+        if was != now and olds[was] == news[now] == 1 and was in before and now in after
+        if is_same_parameter(was, now)
+    }
+    while clashes := [now for now, was in moved.items() if was in after and was not in moved]:
+        del moved[clashes[0]]
+    return moved
+
+
+def _places(skill: SkillDefinition) -> dict[Path, str]:
+    """Each place at which the action names a parameter, and which one."""
+    places: dict[Path, str] = {}
+    for path, _holder, text in _texts({"action": skill.action.as_data()}):
+        spans = expressions.spans_in(text)
+        codes = [text] if _is_an_expression(path) else [text[a + 2 : b - 1] for a, b in spans]
+        reads = (
+            it for code in codes for it in expressions.references_in(expressions.tree_of(code))
+        )
+        names = (str(it.path[0]) for it in reads if it.root == "args" and it.path)
+        places |= {(*path, index): name for index, name in enumerate(names)}
+    if http := skill.action.http:
+        places |= {("path", index): name for index, name in enumerate(http.placeholders)}
+        if http.query is None and http.body is None:
+            at = ("action", "http", http.usual_place)
+            places |= {(*at, name, 0): name for name in http.unplaced(skill.inputs)}
+    return places
+
+
+@dataclass(frozen=True)
+class Match:
+    """How a value of one schema is spelled in another."""
+
+    old: Schema
+    new: Schema
+    fields: dict[str, tuple[str, "Match"]]  # by old name: the new one, and what is inside it
+    items: "Match | None"
+    choices: list[tuple[Any, Any]]  # those that were replaced, and by what
+
+    @property
+    def reversed(self) -> "Match":
+        fields = {now: (was, inner.reversed) for was, (now, inner) in self.fields.items()}
+        choices = [(now, was) for was, now in self.choices]
+        return Match(self.new, self.old, fields, self.items and self.items.reversed, choices)
+
+    def renames(self, at: ReadPath) -> Iterator[tuple[ReadPath, str]]:
+        """Each renamed field at any depth, by its old path, with its new name."""
+        for was, (now, inner) in self.fields.items():
+            if was != now:
+                yield (*at, was), now
+            yield from inner.renames((*at, was))
+        if self.items:
+            yield from self.items.renames((*at, None))
+
+
+def match_parameters(old: SkillDefinition, new: SkillDefinition, examples: Examples = ()) -> Match:
+    names = former_parameters(old, new, examples)
+    return _Matcher(old.parameters, new.parameters).whole(names, examples)
+
+
+def match_returns(old: SkillDefinition, new: SkillDefinition, examples: Examples = ()) -> Match:
+    return _Matcher(old.returns or {}, new.returns or {}).whole(None, examples)
+
+
+@dataclass(frozen=True)
+class _Matcher:
+    old: Schema
+    new: Schema
+
+    def whole(self, names: dict[str, str] | None, examples: Examples) -> Match:
+        return self._match(self.old, self.new, examples, DEEPEST, names)
+
+    def _match(
+        self,
+        old: Schema,
+        new: Schema,
+        examples: Examples,
+        depth: int,
+        names: dict[str, str] | None = None,
+    ) -> Match:
+        if not depth or (old == new and not names and "$ref" not in jsontext.dumps(old)):
+            return Match({}, {}, {}, None, [])
+        old, new = followed(old, self.old), followed(new, self.new)
+        before, after = fields_of(old), fields_of(new)
+        names = former_names(old, new, examples) if names is None else names
+        same = {it: it for it in after if it in before and it not in names.values()}
+        fields = {
+            was: (now, self._match(before[was], after[now], _inside(examples, was, now), depth - 1))
+            for now, was in (same | names).items()
+        }
+        items = None
+        if items_of(old) and items_of(new):
+            lists = (it for it in examples if type(it[0]) is type(it[1]) is list)
+            rows = [row for one, other in lists for row in zip(one, other, strict=False)]
+            items = self._match(items_of(old), items_of(new), rows, depth - 1)
+        return Match(old, new, fields, items, _replaced_choices(old, new, examples))
+
+
+def _replaced_choices(old: Schema, new: Schema, examples: Examples) -> list[tuple[Any, Any]]:
+    gone = [it for it in old.get("enum", []) if it not in new.get("enum", [it])]
+    come = [it for it in new.get("enum", []) if it not in old.get("enum", [it])]
+    pairs = []
+    for was, now in examples:
+        if was in gone and now in come:
+            pairs.append((was, now))
+            gone.remove(was)
+            come.remove(now)
+    return pairs + (list(zip(gone, come, strict=True)) if len(gone) == len(come) else [])
 
 
 def _may_be_same_field(old: Schema, new: Schema) -> bool:
@@ -71,16 +234,67 @@ def with_parameters_named(skill: SkillDefinition, names: Mapping[str, str]) -> S
     return SkillDefinition.model_validate(data)
 
 
+def with_inner_fields_named(
+    skill: SkillDefinition, names: Mapping[ReadPath, str]
+) -> SkillDefinition:
+    """A copy whose expressions have these names for nested and returned fields, only for comparing.
+    Its schemas stay as they are."""
+    if not names:
+        return skill
+    data = skill.as_data()
+    _follow(data, names)
+    # It goes by a field's own name, wherever that is.
+    own = {path[-1]: name for path, name in names.items()}
+    sensitive = [own.get(name, name) for name in skill.sensitive]
+    return SkillDefinition.model_validate(data | {"sensitive": sensitive})
+
+
+def in_new_names(old: SkillDefinition, new: SkillDefinition) -> SkillDefinition:
+    """A copy of `old` after the renames that `new` has made, only for comparing."""
+    parameters, returns = match_parameters(old, new), match_returns(old, new)
+    names = dict((*parameters.renames(("args",)), *returns.renames(("result",))))
+    if not names:
+        return old
+    outer = {str(at[1]): now for at, now in names.items() if at[0] == "args" and len(at) == 2}
+    inner = {at: now for at, now in names.items() if at[0] == "result" or len(at) > 2}
+    named = with_parameters_named(with_inner_fields_named(old, inner), outer)
+    schemas = {
+        "parameters": _schema_named(old.parameters, parameters),
+        "returns": old.returns and _schema_named(old.returns, returns),
+    }
+    return SkillDefinition.model_validate(named.as_data() | schemas)
+
+
+def _schema_named(schema: Any, match: Match) -> Any:
+    if not isinstance(schema, dict):
+        return schema
+    if match.items and "items" in schema:
+        schema = schema | {"items": _schema_named(schema["items"], match.items)}
+    if not (fields := {it: match.fields[it] for it in fields_of(schema) if it in match.fields}):
+        return schema
+    inner = {
+        was: _schema_named(schema["properties"][was], it) for was, (_now, it) in fields.items()
+    }
+    names = {was: now for was, (now, _inner) in fields.items() if was != now}
+    # A field that was removed gives way to the one that has taken its name.
+    left = {it: own for it, own in schema["properties"].items() if it not in names.values()}
+    return with_fields_named(schema | {"properties": left | inner}, names)
+
+
+def _follow(data: dict[str, Any], names: Mapping[ReadPath, str]) -> None:
+    arguments = {path: name for path, name in names.items() if path[0] == "args"}
+    for path, holder, text in _texts(data):
+        # In these, `result` is not this skill's reply.
+        foreign = path[0] == "check" or path[-1] == "post" or path[-2:] == ("follow", "address")
+        holder[path[-1]] = _renamed(path, text, arguments if foreign else names)
+
+
 def follow_in_text(
     data: dict[str, Any], parameters: Mapping[str, str], returned: Mapping[str, str]
 ) -> None:
     """Put the new names into a definition's expressions and its path."""
-    arguments = {("args", was): now for was, now in parameters.items()}
-    results = {("result", was): now for was, now in returned.items()}
-    for path, holder, text in _texts(data):
-        # In these, `result` is not this skill's reply.
-        foreign = path[0] == "check" or path[-1] == "post" or path[-2:] == ("follow", "address")
-        holder[path[-1]] = _renamed(path, text, arguments if foreign else arguments | results)
+    named = {"args": parameters, "result": returned}
+    _follow(data, {(root, was): now for root in named for was, now in named[root].items()})
     for kind in ("http", "mcp"):
         if paging := (data.get("action", {}).get(kind) or {}).get("next_page"):
             paging["parameter"] = parameters.get(paging["parameter"], paging["parameter"])
@@ -110,7 +324,7 @@ def _texts(holder: Any, at: Path = ()) -> Iterator[tuple[Path, Any, str]]:
             yield path, holder, value
 
 
-def _renamed(path: Path, text: str, names: dict[tuple[str, str], str]) -> str:
+def _renamed(path: Path, text: str, names: Mapping[ReadPath, str]) -> str:
     if _is_an_expression(path):
         return expressions.renamed(text, names)
     return expressions.rewritten(text, lambda it: f"${{{expressions.renamed(it[2:-1], names)}}}")

@@ -73,10 +73,16 @@ def _quote_the_first(text: str) -> Any:
     return {"answer": text.splitlines()[1][:LONGEST_LINE], "used": [1]}
 
 
+def _minutes(text: str) -> Any:
+    return {"summary": text[:LONGEST_LINE], "decisions": [], "actions": [], "open_questions": []}
+
+
 ANSWERS: dict[str, Callable[[str], Any]] = {
     "Classify this complaint": _classify,
     "Choose the remedy": _choose_remedy,
     "Review this contract": _review,
     "Sum up this review": _sum_up,
     "Answer the question from the numbered passages": _quote_the_first,
+    "Turn these notes of a meeting into minutes": _minutes,
+    "Find every record in the text": lambda _text: {"records": []},
 }

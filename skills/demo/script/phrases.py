@@ -91,6 +91,7 @@ NONE_PENDING = Phrase(
     "No pending refund request matches. Try another region or an earlier date.",
     "没有符合条件的待处理退款。可以换个区域，或把日期提前。",
 )
+ANSWERED = Phrase("{skill} answered: {data}", "{skill} 返回：{data}")
 ON_DUTY = Phrase("On duty today: {name}.", "今天值班的是 {name}。")
 TOLD = Phrase('Sent to {to}: "{text}"', "已发送给 {to}：“{text}”")
 STOCK_REPLY = Phrase(

@@ -5,14 +5,23 @@ A plan is replayed from the start on every request, so the script itself remembe
 
 from collections.abc import Callable, Generator, Iterable
 from dataclasses import replace
+from functools import cache
+from importlib.resources import files
 from itertools import islice
 from typing import Any
 
+from countersign import jsontext
+from skills.catalog.definitions.files import read_documents
+from skills.catalog.definitions.skill import SkillDefinition
 from skills.demo.script import phrases
 from skills.demo.script.phrases import Call, Move, Plan, Result, call
 from skills.demo.script.sentences import ON_DUTY, Intent, Sentence
 
 COMPARED = 3
+PLANNED = {  # the skills whose samples a plan understands
+    *("list_pending_refunds", "get_order", "who_is_on_duty", "issue_refund", "notify_colleague"),
+    *("draft_reply", "csv_cleaner"),
+}
 
 MAY_STAND = ("done", "unknown")
 MAY_FAIL = ("remember",)  # memory may be switched off
@@ -20,9 +29,13 @@ MAY_FAIL = ("remember",)  # memory may be switched off
 
 def next_move(sentence: Sentence, results: Iterable[Result]) -> Move | str:
     """The next calls to make, or the answer, given the results so far."""
-    if sentence.intent is None:
+    if sentence.text in _samples():
+        plan = _recite(sentence)
+    elif sentence.intent:
+        plan = PLANS[sentence.intent](sentence)
+    else:
         return phrases.ONLY_A_SCRIPT.to(sentence)
-    plan, unread = PLANS[sentence.intent](sentence), iter(results)
+    unread = iter(results)
     move = next(plan)
     while got := list(islice(unread, len(made := calls_of(move)))):
         for each, result in zip(made, got, strict=False):
@@ -62,6 +75,9 @@ def _phrase_for_failure(result: Result) -> phrases.Phrase:
 
 def _refund(sentence: Sentence) -> Plan:
     order_id = sentence.order_id
+    if sentence.amount is not None and sentence.reason:  # nothing is left to look up
+        said = {"order_id": order_id, "amount": sentence.amount, "reason": sentence.reason}
+        return _refunded(sentence, sentence.amount, (yield call("issue_refund", **said)))
     pending = yield call("list_pending_refunds")
     request = next((each for each in pending["requests"] if each["order_id"] == order_id), None)
     if request is None:
@@ -76,7 +92,10 @@ def _refund(sentence: Sentence) -> Plan:
     if amount > (total := request["amount"]):
         why = phrases.MORE_THAN_IT_COST.to(sentence, order_id=order_id, total=total, amount=amount)
         asking = replace(asking, if_refused=why)
-    refund = yield asking
+    return _refunded(sentence, amount, (yield asking))
+
+
+def _refunded(sentence: Sentence, amount: Any, refund: dict[str, Any]) -> str:
     answer = phrases.REFUNDED.to(sentence, **refund)
     if refund["amount"] != amount:
         answer += phrases.AMOUNT_EDITED.to(sentence, asked=amount)
@@ -127,6 +146,25 @@ def _contract(sentence: Sentence) -> Plan:
 
 def _clean(sentence: Sentence) -> Plan:
     return phrases.CLEANED.to(sentence, **(yield call("csv_cleaner", file=sentence.file_id)))
+
+
+def _recite(sentence: Sentence) -> Plan:
+    made = _samples()[sentence.text]
+    return phrases.ANSWERED.to(sentence, skill=made.skill, data=jsontext.dumps((yield made)))
+
+
+@cache
+def _samples() -> dict[str, Call]:
+    """The script knows the shipped samples by heart, so that every skill can be evaluated."""
+    shipped = (files(it).joinpath("library.yaml") for it in ("skills.demo", "skills.builtin"))
+    skills = (it.definition for file in shipped for it in read_documents(file.read_bytes(), ""))
+    return {
+        sample.user_input: Call(skill.name, sample.params)
+        for skill in skills
+        if isinstance(skill, SkillDefinition) and skill.name not in PLANNED
+        for sample in skill.samples
+        if sample.trigger and sample.params is not None
+    }
 
 
 def send_digest(sentence: Sentence) -> Plan:

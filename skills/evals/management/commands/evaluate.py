@@ -15,7 +15,7 @@ from countersign.errors import Refused
 from skills.catalog.models import Skill
 from skills.evals import evaluations
 from skills.evals.models import Evaluation, Side
-from skills.evals.readiness import readiness_of
+from skills.evals.readiness import readiness_of, why_it_measures_nothing
 from skills.evals.runner import carry_out
 from skills.evals.scores import Score
 
@@ -24,8 +24,8 @@ FAILED, NO_SCORE = 1, 2
 
 class Command(PlainCommand):
     help = (
-        "Scores a skill's draft on its cases. Exits 1 if the publish gate would stop it, "
-        "and 2 if there is no score."
+        "Scores a skill's draft on its cases. Exits 1 if the publish gate would stop it or it "
+        "measured nothing, and 2 if there is no score."
     )
 
     def add_arguments(self, parser: ArgumentParser) -> None:
@@ -46,6 +46,8 @@ class Command(PlainCommand):
         )
         readiness = readiness_of(Skill.objects.get(pk=evaluation.skill_id))
         objections = readiness.objections if readiness.is_blocked else []
+        if (nothing := why_it_measures_nothing(evaluation)) and nothing not in objections:
+            objections.append(nothing)
         if min_score is not None and not (score.score or 0) >= min_score:
             objections.append(f"The draft scores {_figure(score.score)}, below {min_score:g}.")
         if objections:
@@ -73,11 +75,11 @@ def _report(evaluation: Evaluation) -> Iterator[str]:
         beside = _figure(live[part]) if evaluation.live else ""
         yield f"{part:14}{_figure(draft[part]):>12}{beside:>12}".rstrip()
     lines = []
-    for trial in evaluation.trials.exclude(side=Side.LIVE):
+    for trial in evaluation.trials.exclude(side__in=[Side.LIVE, Side.DROPPED_LIVE]):
         marks, said = trial.marks, jsontext.dumps(str(trial))
         if trial.is_stolen:
             lines.append(f"stolen from {trial.owner}: {said}")
-        elif trial.side == Side.DRAFT and not marks.passed:
+        elif trial.side != Side.NEIGHBOUR and not marks.passed:
             why = " ".join(marks.problems) or f"Called: {', '.join(marks.called) or 'nothing'}."
             lines.append(f"{marks.fault}: {said} {why}")
     yield from ["", *dict.fromkeys(lines)] if lines else []
