@@ -17,6 +17,7 @@ class Row:
     is_sensitive: bool = False
     is_free_text: bool = False  # a model's own words, which a page sets apart from the facts
     was: str | None = None  # before an edit
+    unsent: str = ""  # says so if the value, or a part of it, is not sent
     nested: "Nested | None" = None  # how a page lays out the value, which `value` holds in full
 
 

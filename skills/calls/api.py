@@ -197,7 +197,7 @@ class Claim(APIView):
     def post(self, request: Request, id: str) -> Response:
         """Take a `caller` skill's call that is ready, to carry it out. Only the first gets it."""
         call = claims.claim(_visible_call(request, id), key=key_of(request))
-        terms = {"arguments": call.arguments, "report_by": call.lease_until}
+        terms = {"arguments": call.arguments_for_action, "report_by": call.lease_until}
         return Response(result_of(call).as_data() | terms)
 
 

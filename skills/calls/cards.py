@@ -36,6 +36,7 @@ from skills.calls.value_rows import Layout, is_prose
 from skills.catalog.definitions.contracts import Schema
 from skills.catalog.definitions.skill import SkillDefinition, fields_of
 from skills.catalog.own_words import of_skill
+from skills.catalog.unsent import notes_on_rows
 from skills.policy.facts import UNAVAILABLE
 
 MOST_FACTS = 30
@@ -128,11 +129,13 @@ def argument_rows(call: Call) -> list[Row]:
     arguments = sent.arguments | dict.fromkeys(sent.in_doubt, "?")
     edited, mask = edited_names(before, arguments), call.mask
     layout = Layout(skill.parameters if skill else {}, mask.names, skill)
+    unsent = notes_on_rows(skill) if skill else {}
     return [
         Row(
             label=of_skill(label_of(name, inputs.get(name, {})), skill),
             value=shown(arguments.get(name)),
             is_default=name in call.defaulted,
+            unsent=unsent.get(name, ""),
             is_sensitive=name in mask.names,
             is_free_text=is_prose(arguments.get(name), inputs.get(name, {})),
             was=shown(before.get(name)) if name in edited else None,

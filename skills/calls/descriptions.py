@@ -57,7 +57,8 @@ def describe(call: Call, context: Context) -> None:
 
 def set_fingerprint(call: Call) -> None:
     if call.is_write:
-        call.fingerprint = fingerprint([call.skill_name, call.arguments])
+        # Another note for the reviewer does not make it another write.
+        call.fingerprint = fingerprint([call.skill_name, call.arguments_for_action])
 
 
 def summary_of(call: Call, arguments: dict[str, Any], context: Context | None = None) -> str:

@@ -281,6 +281,10 @@ class Call(Worded, Leased):
         self.retry_at = None if seconds is None else timezone.now() + timedelta(seconds=seconds)
 
     @property
+    def arguments_for_action(self) -> Any:
+        return self.definition.arguments_for_action(self.arguments)
+
+    @property
     def is_workflow(self) -> bool:
         return self.has_definition and self.definition.action.workflow is not None
 

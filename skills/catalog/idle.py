@@ -17,6 +17,7 @@ from skills.catalog.definitions.setup import AgentDefinition, ConnectionDefiniti
 from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.definitions.workflow import placed
 from skills.catalog.references import destination_of
+from skills.catalog.unsent import idle_marks
 
 # OpenAPI's formats, which only describe how a value is stored.
 DESCRIBING_FORMATS = {"int32", "int64", "float", "double", "byte", "binary", "password"}
@@ -31,6 +32,7 @@ def idle_problems(skill: SkillDefinition, *, is_finished: bool) -> Iterator[Prob
     yield from _repeat_problems(skill)
     yield from _outcome_problems(skill)
     yield from _schema_problems(skill)
+    yield from idle_marks(skill)
     if skill.action.http:
         yield from _request_problems(skill, skill.action.http)
         yield from _overruled_problems(skill, skill.action.http)

@@ -7,12 +7,13 @@ from typing import Any
 from audit.masking import Mask
 from countersign import jsontext
 from skills.catalog.definitions.contracts import Schema
-from skills.catalog.definitions.schemas import types_of, walk
+from skills.catalog.definitions.schemas import REVIEWER_ONLY, types_of, walk
 from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.definitions.validator import COMBINATIONS
 
 SAMPLES_SHOWN = 3
 LONGEST_GUIDANCE = 1024  # characters. Past it, Azure refuses the whole request.
+NOT_SENT = "Only for review: it is not sent."
 NOT_AT_THE_TOP = (*COMBINATIONS, "not", "enum", "const")
 
 
@@ -36,6 +37,8 @@ def parameters_of(skill: SkillDefinition) -> Schema:
     for _path, part in list(walk(schema)):
         if "array" in types_of(part):
             part.setdefault("items", {})
+        if part.pop(REVIEWER_ONLY, False):
+            part["description"] = f"{part.get('description', '')} {NOT_SENT}".strip()
     return in_words(schema, {key: schema.pop(key) for key in NOT_AT_THE_TOP if key in schema})
 
 

@@ -348,6 +348,7 @@ def test_the_publish_page_states_each_part_of_the_policy_that_changes(cast):
     words = opened(cast.author, page="publish").response.context["words"]
 
     starts = [
+        "Approvers needed: 1; 2 if Amount is more than 500 → 1; 3 if Number of calls in 1 hour",
         "Total added: The number of calls in the last 1 hour",
         "Rule reads the same, but is written differently (args.amount <= ",
         "Tier added: 3 people must approve if Number of calls in 1 hour is more than 9.",
@@ -357,8 +358,8 @@ def test_the_publish_page_states_each_part_of_the_policy_that_changes(cast):
         "Tier removed: 2 people must approve if Amount is more than 500.",
     ]
     assert [it[: len(start)] for it, start in zip(words, starts, strict=True)] == starts
-    assert "at most 3 calls" in words[3]
-    assert "at most 300 calls" in words[3]
+    assert "at most 3 calls" in words[4]
+    assert "at most 300 calls" in words[4]
     versions = strip_tags(opened(cast.author, page="versions").text)
     assert "Fact: Order is read by “Look up an order” (version 1)" in versions
     assert Skill.objects.get(name="issue_refund").live.definition.standing["small"].calls == 3

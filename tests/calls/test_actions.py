@@ -149,7 +149,7 @@ def test_a_mapped_request_sends_only_what_the_mapping_says(cast, backend):
 
 
 def test_a_query_alone_sends_no_body(cast, backend):
-    refunds_with(action__http__query={"id": "${args.order_id}"})
+    refunds_with(action__http__query={"id": "${args.order_id}"}, approval__may_lower=[])
 
     pay(cast, order_id="A&b=1")
 
@@ -158,7 +158,7 @@ def test_a_query_alone_sends_no_body(cast, backend):
 
 
 def test_a_request_that_cannot_be_made_is_refused_before_anyone_is_asked(cast):
-    refunds_with(action__http__body={"memo": "To card ${args.card}"})
+    refunds_with(action__http__body={"memo": "To card ${args.card}"}, approval__may_lower=[])
 
     response = cast.agent.call("issue_refund", {"order_id": "A-1", "amount": 1})
 

@@ -98,7 +98,7 @@ def test_a_sensitive_value_is_masked_in_refusals_of_every_kind(cast):
     assert CARD not in whole_log()
 
 
-@pytest.mark.parametrize("body", [None, {"rows": "${args.payees}"}])
+@pytest.mark.parametrize("body", [None, {"rows": "${args.payees}", "sum": "${args.amount}"}])
 def test_whatever_was_approved_and_sent_is_logged_whole_once_and_is_found(cast, backend, body):
     payees = [{"account": f"ACCT-{it:06d}", "name": "示例收款人" * 6} for it in range(600)]
     refunds_with(parameters__properties__payees={"type": "array"}, action__http__body=body)

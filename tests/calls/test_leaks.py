@@ -4,7 +4,14 @@ import pytest
 
 from tests.support.calls import PAID, PAY, grant, propose, refunds_with, whole_log
 from tests.support.cast import events
-from tests.support.library import DISCARD_DRAFT, DRAFT_REPLY, REFUND, changed, define
+from tests.support.library import (
+    DISCARD_DRAFT,
+    DRAFT_REPLY,
+    REFUND,
+    changed,
+    define,
+    marking_unused,
+)
 from tests.support.servers import calls, says
 from tests.support.workflows import go_on, read, start, waiting, workflow
 
@@ -13,12 +20,13 @@ FLAGS = {"flag": {"type": "boolean"}, "dry": {"type": "boolean"}, "pay": {"type"
 
 
 def lookup(properties=FLAGS, sensitive=("flag", "pay"), **http):
-    return changed(
+    skill = changed(
         read("look"),
         parameters={"properties": properties, "required": ["flag"]},
         sensitive=list(sensitive),
         **{f"action__http__{name}": it for name, it in http.items()},
     )
+    return marking_unused(skill)
 
 
 @pytest.mark.parametrize(

@@ -87,7 +87,9 @@ def test_hanging_backends_models_previews_and_tries_leave_all_else_answering(
         slow_skill(backend, name)
     slow_skill(backend, "previewed", FIND_REFUND)
     define(
-        changed(LIST_REFUNDS, name="asked", action={"prompt": {"template": "Sum up."}}),
+        changed(
+            LIST_REFUNDS, name="asked", action={"prompt": {"template": "Sum up ${args.region}."}}
+        ),
         changed(ISSUE_REFUND, preview=BY_ORDER | {"skill": "previewed"}),
         changed(SUPPORT, skills=[*SUPPORT["skills"], "domain:refunds"]),
     )

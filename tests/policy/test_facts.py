@@ -23,7 +23,7 @@ from tests.support.calls import (
 )
 from tests.support.cast import events, together
 from tests.support.instance import wait_for
-from tests.support.library import DRAFT_REPLY, REFUND, changed, connection, define
+from tests.support.library import DRAFT_REPLY, REFUND, changed, connection, define, for_the_reviewer
 from tests.support.policy import (
     GET_ORDER,
     LEFT,
@@ -299,7 +299,7 @@ def test_a_step_and_its_workflow_can_share_a_fact(cast, shop, worker):
         **{key: REFUND_WITH_POLICY[key] for key in ("kind", "description", "facts")},
         "name": "settle",
         "risk": "low",
-        "parameters": GET_ORDER["parameters"],
+        "parameters": for_the_reviewer(GET_ORDER, "order_id")["parameters"],
         "action": {"workflow": {"steps": [step]}},
     }
     with_policy()

@@ -63,6 +63,12 @@ def definitions(address):
     return DEFINITIONS % (address, address)
 
 
+def marked(address):
+    """As they can be published today. The first release took amounts that are never sent."""
+    plain = "{properties: {amount: {type: number"
+    return definitions(address).replace(plain, f"{plain}, x-reviewer-only: true")
+
+
 def request(skill, amount, to=""):
     arguments = f'"amount": {amount}' + (to and f', "to": "{to}"')
     return f'{{"skill": "{skill}", "arguments": {{{arguments}}}, "on_behalf_of": "requester"}}'

@@ -22,7 +22,7 @@ kind: skill
 name: open_safe
 description: Gives the made-up safe's code.
 risk: high
-parameters: {properties: {why: {type: string}}}
+parameters: {properties: {why: {type: string, x-reviewer-only: true}}}
 action: {instructions: The code is 1234.}
 ---
 {kind: agent, name: keeper, skills: [open_safe, csv_cleaner, handle_ticket], acts_for: ["*"]}
@@ -76,7 +76,7 @@ def use(site):
 def use_fractions(site, bank):
     """Leaves each amount in a waiting write, an unknown one, an approval and a confirmation."""
     bank.on("POST /transfers", Answer({}, 503))
-    (site.directory / "bank.yaml").write_text(fractions.definitions(bank.url))
+    (site.directory / "bank.yaml").write_text(fractions.marked(bank.url))
     site.run("apply", "bank.yaml", "--publish")
     site.run("shell", "-c", fractions.ASK_TO_PUBLISH)
     holders = [("--user", "reviewer"), ("--agent", "treasurer")]

@@ -9,7 +9,9 @@ from tests.support.calls import EAST, grant
 from tests.support.library import LIST_REFUNDS, changed, define
 from tests.support.servers import Answer, calls, says
 
-SUMMARISE = changed(LIST_REFUNDS, name="summarise", action={"prompt": {"template": "Sum up."}})
+SUMMARISE = changed(
+    LIST_REFUNDS, name="summarise", action={"prompt": {"template": "Sum up ${args.region}."}}
+)
 HALF = "The refund was"
 BROKEN = [
     (says(HALF, "abort"), "gave up before it finished its reply (abort)", True),

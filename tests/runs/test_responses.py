@@ -139,7 +139,13 @@ def test_nothing_runs_of_a_response_that_did_not_complete(sent, chat, backend, m
 @pytest.mark.parametrize("last", [DONE, response()])
 def test_a_prompt_skill_reads_a_streamed_response(sent, cast, model, last):
     set_model(stream=True)
-    grant(changed(LIST_REFUNDS, name="summarise", action={"prompt": {"template": "Sum up."}}))
+    grant(
+        changed(
+            LIST_REFUNDS,
+            name="summarise",
+            action={"prompt": {"template": "Sum up ${args.region}."}},
+        )
+    )
     items = ({"type": "response.output_item.done", "item": it} for it in DONE["output"])
     delta = {"type": "response.output_text.delta", "delta": "None"}
     model.on(RESPONSES, stream(delta, *items, {"type": "response.completed", "response": last}))

@@ -9,7 +9,9 @@ from tests.support.calls import EAST, grant, whole_log
 from tests.support.library import LIST_REFUNDS, REFUND, changed
 from tests.support.servers import calls, says
 
-SUMMARISE = changed(LIST_REFUNDS, name="summarise", action={"prompt": {"template": "Sum up."}})
+SUMMARISE = changed(
+    LIST_REFUNDS, name="summarise", action={"prompt": {"template": "Sum up ${args.region}."}}
+)
 AROUND = ["<think>Musing?</think>\n%s", "Musing?\n</think>%s", "%s\n<think>Musing?"]
 
 

@@ -12,7 +12,7 @@ from audit.actors import OPERATOR
 from skills.calls.models import Call
 from skills.calls.tasks import send_call
 from tests.support.cast import events
-from tests.support.library import ISSUE_REFUND, REFUND, SUPPORT, changed, define
+from tests.support.library import ISSUE_REFUND, REFUND, SUPPORT, changed, define, marking_unused
 from tests.support.servers import Answer
 
 EAST = {"region": "华东"}
@@ -33,7 +33,7 @@ BY_ORDER = {"skill": "find_refund", "with": {"order_id": "${args.order_id}"}}
 
 def refunds_with(**changes):
     """Publish issue_refund with these changes."""
-    define(FIND_REFUND, changed(ISSUE_REFUND, **changes))
+    define(FIND_REFUND, marking_unused(changed(ISSUE_REFUND, **changes)))
 
 
 def grant(skill):

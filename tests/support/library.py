@@ -2,6 +2,7 @@
 
 import copy
 import json
+import re
 
 from audit.actors import OPERATOR
 from skills.catalog.definitions.files import read_documents
@@ -123,6 +124,29 @@ def changed(definition, **changes):
     return result
 
 
-def define(*definitions, publish=True):
+def for_the_reviewer(definition, *names):
+    """A copy in which these parameters are marked as not sent."""
+    marks = {f"parameters__properties__{name}__x-reviewer-only": True for name in names}
+    return changed(definition, **marks)
+
+
+def marking_unused(definition):
+    """A copy with that mark on each parameter that an action which maps its own does not name."""
+
+    def text_of(part):
+        if isinstance(part, dict):
+            is_shown = "confirm" in part
+            part = [] if is_shown else [part[key] for key in part if key != "output"]
+        return " ".join(map(text_of, part)) if isinstance(part, list) else str(part)
+
+    action, http = text_of(definition["action"]), definition["action"].get("http")
+    if http and http.get("query") is None and http.get("body") is None:
+        return definition
+    names = (definition.get("parameters") or {}).get("properties", {})
+    unused = (it for it in names if not re.search(rf"args\.{it}\b|\{{{it}\}}|args\}}", action))
+    return for_the_reviewer(definition, *unused)
+
+
+def define(*definitions, publish=True, **options):
     documents = read_documents(json.dumps(definitions).encode(), "test.json")
-    return apply(documents, actor=OPERATOR, publish=publish)
+    return apply(documents, actor=OPERATOR, publish=publish, **options)

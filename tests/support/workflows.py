@@ -7,7 +7,7 @@ from skills.runs import loop
 from skills.runs.models import Run
 from skills.workflows import engine
 from skills.workflows.models import Flow
-from tests.support.library import SUPPORT, changed, define
+from tests.support.library import SUPPORT, changed, define, marking_unused
 
 LOOK = {"id": "look", "skill": "list_pending_refunds", "with": {"region": "${args.region}"}}
 PAY = {"id": "pay", "skill": "issue_refund", "with": {"order_id": "A-1001", "amount": 100}}
@@ -32,7 +32,7 @@ def read(name, returns=None, **parameters):
 
 def workflow(*steps, output=None, **more):
     region = {"type": "string", "default": "华东"}
-    return {
+    definition = {
         "kind": "skill",
         "name": "flow",
         "description": "Does several things.",
@@ -41,6 +41,7 @@ def workflow(*steps, output=None, **more):
         "action": {"workflow": {"steps": list(steps), "output": output}},
         **more,
     }
+    return marking_unused(definition)
 
 
 def start(cast, *definitions, arguments=None, person="requester"):

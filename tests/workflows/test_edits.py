@@ -6,7 +6,7 @@ import pytest
 
 from approvals.models import Approval
 from tests.support.calls import DRAFT, answer, ending
-from tests.support.library import DRAFT_REPLY, REFUND, changed
+from tests.support.library import DRAFT_REPLY, REFUND, changed, for_the_reviewer
 from tests.support.servers import Answer, calls, says
 from tests.support.workflows import PAY, draft_step, go_on, read, start, waiting, workflow
 
@@ -164,7 +164,10 @@ def test_an_agents_own_claim_of_the_old_amount_does_not_go_out(backend, model, l
 def test_an_edit_inside_a_nested_workflow_reaches_its_parent(backend, lower, inner, text, said):
     step = {"id": "inner", "skill": "inner", "with": {"amount": ASKED}}
 
-    result = lower(inner | {"name": "inner"}, flow(step, tell(text)))
+    outer = flow(step, tell(text))
+    outer = outer if ASKED in text else for_the_reviewer(outer, "amount")  # `inner` ignores it
+
+    result = lower(inner | {"name": "inner"}, outer)
 
     assert (texts(backend), EDIT in result["message"]) == (said, True)
 

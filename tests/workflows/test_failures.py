@@ -243,7 +243,7 @@ def test_no_fallback_follows_a_step_that_has_changed_something(cast, backend):
 
 
 def test_a_step_never_shares_an_identical_write_nor_falls_back_from_it(cast, backend):
-    start(cast, workflow(PAY | SPARE))
+    start(cast, workflow(PAY | SPARE | {"if": "args.region != ''"}))
     assert ending(start(cast, arguments={"region": "华南"})) == ("failed", "held")
     assert not backend.received
 

@@ -7,7 +7,7 @@ from skills.catalog.references import Destination
 
 
 def request(call: Call, destination: Destination) -> dict[str, Any]:
-    return {"arguments": call.arguments}
+    return {"arguments": call.arguments_for_action}
 
 
 def prepare(call: Call, destination: Destination) -> NoReturn:

@@ -46,7 +46,7 @@ def check_cursor(call: Call) -> None:
 
 def arguments_to_send(call: Call) -> dict[str, Any]:
     """With the cursor as the backend gave it. An empty one asks for the first page."""
-    arguments: dict[str, Any] = call.arguments
+    arguments: dict[str, Any] = call.arguments_for_action
     if not (name := call.definition.cursor) or name not in arguments:
         return arguments
     cursor = arguments[name].rpartition(SEPARATOR)[0]

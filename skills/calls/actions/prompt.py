@@ -89,7 +89,7 @@ def _data(call: Call, text: str) -> Any:
 
 
 def _prompt(call: Call) -> str:
-    return filled_text(_action(call).template, call.arguments)
+    return filled_text(_action(call).template, call.arguments_for_action)
 
 
 def _action(call: Call) -> PromptAction:

@@ -27,7 +27,7 @@ logger = logging.getLogger(__name__)
 
 
 def request(call: Call, destination: Destination) -> dict[str, Any]:
-    return {"function": destination.name, "arguments": call.arguments}
+    return {"function": destination.name, "arguments": call.arguments_for_action}
 
 
 def prepare(call: Call, destination: Destination) -> SendOnce:
@@ -64,7 +64,7 @@ def _run_in_time(call: Call, destination: Destination, run: SendOnce, may_send: 
 
 
 def _run(call: Call, function: Function, may_send: MaySend) -> Attempt:
-    arguments = jsontext.with_fractions(call.arguments, _plainest)
+    arguments = jsontext.with_fractions(call.arguments_for_action, _plainest)
     if not may_send():
         return withheld()
     try:

@@ -1,7 +1,7 @@
 """The definition of a skill."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from hashlib import sha256
 from typing import Annotated, Any, Literal, Self, get_args
@@ -31,6 +31,7 @@ from skills.catalog.definitions.parts import (
 )
 from skills.catalog.definitions.policy import MOST_STANDING, Facts, StandingTerms, Totals
 from skills.catalog.definitions.policy import Rule as Rule
+from skills.catalog.definitions.schemas import REVIEWER_ONLY
 from skills.catalog.definitions.workflow import Step
 
 MOST_CASES, MOST_TURNS = 500, 20
@@ -207,6 +208,15 @@ class SkillDefinition(Part):
         """As the gate takes them: without nulls that mean left out, and with the defaults."""
         return with_defaults(self.parameters, without_nulls(self.parameters, given))
 
+    @cached_property
+    def reviewer_only(self) -> list[tuple[str | None, ...]]:
+        """The marked fields, each by its path, in which None stands for a list's items."""
+        return list(_marked(self.parameters))
+
+    def arguments_for_action(self, arguments: Any) -> Any:
+        """Without what is only for the reviewer."""
+        return _without_marked(self.parameters, arguments) if self.reviewer_only else arguments
+
     def problems_with(self, arguments: Any) -> list[str]:
         """Why the gate's schema check would refuse these arguments."""
         return self.input.problems(self.final_arguments(arguments))
@@ -303,6 +313,26 @@ class SkillDefinition(Part):
 def fields_of(schema: Schema | None) -> dict[str, Schema]:
     declared = (schema or {}).get("properties", {})
     return {name: field if isinstance(field, dict) else {} for name, field in declared.items()}
+
+
+def _marked(schema: Schema) -> Iterator[tuple[str | None, ...]]:
+    for name, field in fields_of(schema).items():
+        yield from [(name,)] if field.get(REVIEWER_ONLY) is True else []
+        yield from ((name, *inner) for inner in _marked(field))
+    if items := items_of(schema):
+        yield from ((None, *inner) for inner in _marked(items))
+
+
+def _without_marked(schema: Schema, value: Any) -> Any:
+    if isinstance(value, list):
+        return [_without_marked(items_of(schema), item) for item in value]
+    if not (isinstance(value, dict) and (fields := fields_of(schema))):
+        return value
+    return {
+        name: _without_marked(fields.get(name, {}), item)
+        for name, item in value.items()
+        if fields.get(name, {}).get(REVIEWER_ONLY) is not True
+    }
 
 
 def items_of(schema: Schema) -> Schema:

@@ -8,80 +8,108 @@ from typing import Any
 from approvals.cards import DiffLine
 from countersign import jsontext
 from countersign.messages import gettext as _
-from countersign.messages import pgettext
+from countersign.messages import joined, pgettext
 from skills.catalog.definitions import yamltext
 from skills.catalog.definitions.skill import SkillDefinition
-from skills.catalog.references import destination_of
 from skills.catalog.releases.numbers import contract_changes
-from skills.catalog.releases.policy_changes import policy_changes, policy_in_words
+from skills.catalog.releases.policy_changes import policy_changes, policy_kept
+from skills.catalog.releases.renames import in_new_names, match_parameters, match_returns
+from skills.catalog.releases.settings import Setting, settings_of
 from skills.catalog.workflows.members import Members
-
-AS_IN_THE_EDITOR = str.maketrans("{}", "[]")
+from skills.expressions import ReadPath
 
 TONES = {"+": "good", "-": "bad"}
+# The keys of a remote action that `settings_of` words.
+WORDED = {"connection", "method", "path", "tool", "success_when", "follow", "allow_separators"}
 
 
 def in_words(old: SkillDefinition | None, new: SkillDefinition) -> list[str]:
+    """What changes, before and after. For a first version, all that it does and is guarded by."""
     if not old:
         return list(_introduction(new))
+    said, cases = list(_renames(old, new)), list(_cases(old, new))
+    is_renamed, old = bool(said), in_new_names(old, new)
     contract = [change.sentence for change in contract_changes(old, new)]
-    if not contract and (old.parameters, old.returns) != (new.parameters, new.returns):
+    settings = list(_changed_settings(old, new))
+    is_reworded = (old.parameters, old.returns) != (new.parameters, new.returns)
+    if is_reworded and not (contract or is_renamed) and old.reviewer_only == new.reviewer_only:
         contract = [_("The wording of its parameters or returned fields changes.")]
-    said = [*contract, *_values(old, new), *policy_changes(old, new), *_other_parts(old, new)]
-    said += [*_steps(old, new), *_cases(old, new)]
+    said += [*contract, *settings, *policy_changes(old, new), *_other_parts(old, new)]
+    said += [*_request(old, new), *_steps(old, new), *cases]
     return said or [_("Only the order of its fields changes.")]
+
+
+def safeguards_kept(old: SkillDefinition | None, new: SkillDefinition) -> list[str]:
+    """Each safeguard that `in_words` leaves out, as it is the same before and after."""
+    if not old:
+        return []
+    old = in_new_names(old, new)
+    same = (now for was, now in _settings(old, new) if was.data == now.data)
+    return [
+        *(it.saying(it.value) for it in same if it.is_safeguard and it.value),
+        *policy_kept(old, new),
+    ]
 
 
 def _introduction(skill: SkillDefinition) -> Iterator[str]:
     yield skill.description
-    for label, value in _plain_values(skill).items():
-        if value:
-            yield _setting(label, value)
     if skill.inputs:
         names = (str(field.get("title") or name) for name, field in skill.inputs.items())
         yield _("It takes %s.") % ", ".join(names)
     if skill.action.workflow:
         yield _("Its steps: %s.") % ", ".join(it.label for it in skill.action.workflow.every_step)
-    yield from policy_in_words(skill)
+    members = Members()
+    settings = settings_of(members.pinned(skill), members).values()
+    yield from (it.saying(it.value) for it in settings if it.value)
+    yield from policy_kept(skill, skill)
 
 
-def _plain_values(skill: SkillDefinition) -> dict[str, str]:
-    """The settings that are short enough to quote, by their label."""
-    terms, limit, http = skill.approval, skill.rate_limit, skill.action.http
-    risks = {"low": _("low"), "medium": _("medium"), "high": _("high")}
-    approvers = (
-        _("the requester") if terms.by == "requester" else skill.reviewers or _("any reviewer")
-    )
-    is_high, caller = skill.risk == "high", skill.action.caller
-    return {
-        _("Title"): skill.title,
-        _("Domain"): skill.domain,
-        _("Team"): skill.team,
-        _("Risk"): risks[skill.risk],
-        _("Reaches"): destination_of(skill).name,
-        _("Request"): f"{http.method} {http.path.translate(AS_IN_THE_EDITOR)}" if http else "",
-        _("Tool"): skill.action.mcp.tool if skill.action.mcp else "",
-        _("The agent reports within"): caller.report_within if caller else "",
-        _("Only for"): ", ".join(skill.allowed_groups),
-        _("Approved by"): approvers if is_high else "",
-        _("Approvers needed"): str(terms.quorum) if is_high else "",
-        _("Reviewers may lower"): ", ".join(terms.may_lower),
-        _("Approval expires after"): terms.expires_after if is_high else "",
-        _("Rate limit"): f"{limit.calls} / {limit.per}" if limit else "",
-        _("Sensitive fields"): ", ".join(skill.sensitive),
-        _("Undone by"): skill.undo.skill if skill.undo else "",
-    }
+def _renames(old: SkillDefinition, new: SkillDefinition) -> Iterator[str]:
+    def names(path: ReadPath, now: str) -> dict[str, str]:
+        return {"old": ".".join(str(key) for key in path if key is not None), "new": now}
+
+    for path, now in match_parameters(old, new).renames(()):
+        said = _("The parameter %(old)s is renamed %(new)s.") % names(path, now)
+        is_passed_on = len(path) == 1 and _sends_by_name(new, now)
+        yield joined(said, _("It is sent under its new name.") if is_passed_on else "")
+    for path, now in match_returns(old, new).renames(()):
+        yield _("The returned field %(old)s is renamed %(new)s.") % names(path, now)
 
 
-def _values(old: SkillDefinition, new: SkillDefinition) -> Iterator[str]:
-    before, none = _plain_values(old), _("none")
-    for label, value in _plain_values(new).items():
-        if value != before[label]:
-            yield _setting(label, (before[label] or none) + " → " + (value or none))
+def _sends_by_name(skill: SkillDefinition, name: str) -> bool:
+    action, http = skill.action, skill.action.http
+    is_automatic = http and http.query is None and http.body is None and http.unplaced([name])
+    is_passed = is_automatic or action.mcp or action.python or action.caller
+    return bool(is_passed) and (name,) not in skill.reviewer_only
 
 
-def _setting(label: str, value: str) -> str:
-    return label + pgettext("colon", ": ") + value
+def _settings(old: SkillDefinition, new: SkillDefinition) -> Iterator[tuple[Setting, Setting]]:
+    members = Members()
+    before, after = (settings_of(members.pinned(it), members) for it in (old, new))
+    for key, either in (before | after).items():
+        unset = Setting(either.label, "", None)
+        yield before.get(key, unset), after.get(key, unset)
+
+
+def _changed_settings(old: SkillDefinition, new: SkillDefinition) -> Iterator[str]:
+    for was, now in _settings(old, new):
+        if was.data != now.data and (was.value or now.value):
+            said = now.saying((was.value or _("none")) + " → " + (now.value or _("none")))
+            is_hidden = was.value == now.value
+            yield joined(
+                said, _("(It differs in a detail. See line by line.)") if is_hidden else ""
+            )
+
+
+def _request(old: SkillDefinition, new: SkillDefinition) -> Iterator[str]:
+    """The keys of a request that have no words of their own, as they are written."""
+    if not (old.action.remote and new.action.remote):
+        return
+    before, after = old.action.remote.as_data(), new.action.remote.as_data()
+    for key in (it for it in before | after if it not in WORDED):
+        was, now = (jsontext.as_text(it[key]) if key in it else _("none") for it in (before, after))
+        if was != now:
+            yield _("The request's %s") % key + pgettext("colon", ": ") + was + " → " + now
 
 
 def _steps(old: SkillDefinition, new: SkillDefinition) -> Iterator[str]:
@@ -120,16 +148,11 @@ def _other_parts(old: SkillDefinition, new: SkillDefinition) -> Iterator[str]:
 
 def _parts(skill: SkillDefinition) -> dict[str, object]:
     """The settings too long to quote, keyed by the sentence that says they changed."""
-    terms = skill.approval
-    remote, quoted = skill.action.remote, {"connection", "method", "path", "tool"}
-    how = remote.model_dump(exclude=quoted) if remote else _action_without_pins(skill)
+    how = skill.action.kind if skill.action.remote else _action_without_pins(skill)
     return {
         _("What it says it does is reworded."): skill.description,
         _("When to use it, or when not to, is reworded."): (skill.use_when, skill.avoid_when),
         _("How it is carried out changes."): how,
-        _("What reviewers are shown changes."): (terms.summary, terms.objects, skill.preview),
-        _("Reminders or escalation change."): (terms.remind_after, terms.escalate),
-        _("How it is undone or checked changes."): (skill.undo, skill.check),
         _("Its declared errors change."): skill.errors,
         _("The notes that come with its result change."): (skill.usage_notes, skill.when_empty),
         _("Its samples change."): skill.samples,

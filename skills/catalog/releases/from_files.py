@@ -14,7 +14,7 @@ from skills.catalog.definitions.problems import Invalid, Problem, raise_for
 from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.drafts import locked_skill, pending_request, withdraw_publication
 from skills.catalog.models import Skill, Version, VersionStatus
-from skills.catalog.releases.changes import in_words
+from skills.catalog.releases.changes import in_words, safeguards_kept
 from skills.catalog.releases.numbers import check_number
 from skills.catalog.releases.publication import Plan, publish_problems, release
 from skills.catalog.releases.publish_requests import publish_or_ask
@@ -58,6 +58,7 @@ def publish_document(
     """None if nothing is left to do. `along` names the skills whose drafts are still to follow."""
     skill = locked_skill(definition.name)
     changes = in_words(skill.published, definition)
+    changes += [_("Unchanged: %s") % it for it in safeguards_kept(skill.published, definition)]
     if numbered := _numbered(skill, labels):
         if not _must_go_live(skill, numbered, definition, labels):
             return None

@@ -27,6 +27,14 @@ def policy_in_words(skill: SkillDefinition) -> list[str]:
     return [it.title + colon + it.sentence for it in _provisions(skill, Members())]
 
 
+def policy_kept(old: SkillDefinition, new: SkillDefinition) -> list[str]:
+    """What both have. Tiers are left out, as they are said with the number of approvers."""
+    members, colon = Members(), pgettext("colon", ": ")
+    before, after = (_provisions(_with_facts_pinned(it, members), members) for it in (old, new))
+    kept = _without(after, _without(after, before))
+    return [it.title + colon + it.sentence for it in kept if "tier" not in dict(it.marks)]
+
+
 def policy_changes(old: SkillDefinition, new: SkillDefinition) -> Iterator[str]:
     members = Members()
     before, after = (_provisions(_with_facts_pinned(it, members), members) for it in (old, new))

@@ -19,10 +19,11 @@ from skills.catalog.idle import idle_problems
 from skills.catalog.models import Skill, Version, VersionStatus
 from skills.catalog.references import companion_problems, connection_problems
 from skills.catalog.releases import standing
-from skills.catalog.releases.changes import in_words
+from skills.catalog.releases.changes import in_words, safeguards_kept
 from skills.catalog.releases.numbers import Level, next_release
 from skills.catalog.releases.reviews import review_of_draft
 from skills.catalog.releases.safeguards import loosenings, lowers_risk
+from skills.catalog.unsent import unsent_problems
 from skills.catalog.workflows.checks import workflow_problems
 from skills.catalog.workflows.members import Members
 
@@ -73,6 +74,7 @@ def publish_problems(draft: SkillDefinition, along: Collection[str] = ()) -> Ite
     yield from companion_problems(draft, along)
     yield from fact_problems(draft, along)
     yield from workflow_problems(draft, along)
+    yield from unsent_problems(draft, Members(along))
     for index, sample in enumerate(draft.samples):
         if sample.trigger and sample.params is not None:
             for problem in draft.problems_with(sample.params):
@@ -136,6 +138,7 @@ def release(
         loosened=loosenings(old, version.definition) if old and forced else [],
         needed_review=review.reasons,
         changes=in_words(old, draft),
+        safeguards_kept=safeguards_kept(old, draft),
         findings=list(dict.fromkeys([*findings, *version.notes])),
         definition=loggable(draft),
     )

@@ -27,7 +27,7 @@ from skills.catalog.drafts import (
 from skills.catalog.models import Publication, Skill, Version
 from skills.catalog.references import destination_of
 from skills.catalog.releases import standing
-from skills.catalog.releases.changes import diff, in_words
+from skills.catalog.releases.changes import diff, in_words, safeguards_kept
 from skills.catalog.releases.numbers import Level, check_number, next_release
 from skills.catalog.releases.publication import Plan, has_changes, pass_checks, release
 from skills.catalog.releases.reviews import (
@@ -106,6 +106,7 @@ class PublicationApprovals(Uneditable):
         asked = approval.publication
         old = asked.base.definition if asked.base else None
         new = asked.definition
+        kept = safeguards_kept(old, new)
         traffic = _("%d%% of calls at first; an author may raise it") % asked.percent
         return Card(
             summary=approval.summary,
@@ -115,6 +116,7 @@ class PublicationApprovals(Uneditable):
             rows=[
                 Row(_("Why you are asked"), _lines(_reasons(asked))),
                 Row(_("What changes"), _lines(in_words(old, new))),
+                *([Row(_("Safeguards that stay"), _lines(kept))] if kept else []),
                 Row(_("Testing"), _lines(asked.findings) or "—"),
                 Row(_("Traffic"), traffic if asked.percent < 100 else _("All calls")),
             ],

@@ -13,6 +13,7 @@ from audit.actors import Actor
 from countersign.errors import Refused
 from countersign.messages import gettext as _
 from countersign.messages import gettext_noop, in_english, joined
+from skills.catalog.definitions.problems import raise_for
 from skills.catalog.drafts import (
     check_may_author,
     check_may_change,
@@ -26,6 +27,8 @@ from skills.catalog.releases.dependents import dependents_of, pinned_by
 from skills.catalog.releases.numbers import Level
 from skills.catalog.releases.reviews import Review, ask, review_of_switch
 from skills.catalog.releases.safeguards import loosenings, lowers_risk
+from skills.catalog.unsent import unsent_problems
+from skills.catalog.workflows.members import Members
 
 State = VersionStatus.State
 
@@ -59,6 +62,7 @@ def promote(version: Version, *, author: Person) -> Version | Approval:
     """Make the version on trial live, or ask a reviewer if it needs one."""
     skill = _lock_and_authorise(version, author)
     _check_is_candidate(version, skill)
+    raise_for(unsent_problems(version.definition, Members()))  # an earlier release allowed them
     return _switch_or_ask(skill, version, review_of_promotion(skill), author)
 
 
@@ -135,6 +139,7 @@ def switch_to(
 
 def make_live(skill: Skill, version: Version, *, actor: Actor) -> None:
     """For the operator: promote a newer version that is on trial, or that only pins reach."""
+    raise_for(unsent_problems(version.definition, Members()))
     review, live = review_of_switch(skill, version), skill.published
     withdraw_publication(skill, gettext_noop("The versions in use have changed."), actor=actor)
     if skill.candidate and skill.candidate != version:

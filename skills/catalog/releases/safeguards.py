@@ -20,7 +20,12 @@ from skills.catalog.definitions.policy import Fact, Rule, StandingTerms, Total
 from skills.catalog.definitions.skill import RISKS, SkillDefinition
 from skills.catalog.definitions.workflow import Step, name_and_pin
 from skills.catalog.releases.numbers import bare
-from skills.catalog.releases.renames import former_names, with_parameters_named
+from skills.catalog.releases.renames import (
+    former_parameters,
+    match_parameters,
+    with_inner_fields_named,
+    with_parameters_named,
+)
 from skills.catalog.releases.strictness import Gap, gaps, implies, is_same
 from skills.catalog.workflows.members import Members
 
@@ -54,13 +59,16 @@ def concerns(old: SkillDefinition, new: SkillDefinition) -> list[Concern]:
     """Every difference that cannot be shown to be harmless."""
     members = Members()
     old, new = (it.with_pins(members.pins_for(it)) for it in (old, new))
-    names = former_names(old.parameters, new.parameters)
+    names = former_parameters(old, new)
+    renames = match_parameters(old, new).reversed.renames(("args",))
+    new = with_inner_fields_named(new, {path: was for path, was in renames if len(path) > 2})
     pair = Pair(old, with_parameters_named(new, names), frozenset(names.values()))
     renamed = _("The parameter %(old)s seems to be renamed %(new)s.")
-    found = [
-        Concern("parameters", Effect.DIFFERENT, renamed % {"old": was, "new": now})
-        for now, was in names.items()
-    ]
+    found = []
+    for now, was in names.items():
+        # A caller who goes on using a name that has passed to another parameter is not refused.
+        effect = Effect.UNPROVEN if now in old.inputs else Effect.DIFFERENT
+        found.append(Concern("parameters", effect, renamed % {"old": was, "new": now}))
     for key, before, after in _values(old, pair.new):
         for effect, sentence in JUDGES.get(key, _unclassified(key))(before, after, pair):
             found.append(Concern(key, effect, str(sentence)))
@@ -83,7 +91,7 @@ def lowers_risk(old: SkillDefinition, new: SkillDefinition) -> bool:
 def differs_only_in_wording(old: SkillDefinition, new: SkillDefinition) -> bool:
     """Whether only wording changed. For a skill that another relies on, any other change matters,
     as even a stricter one may stop answering it."""
-    return all(
+    return old.reviewer_only == new.reviewer_only and all(
         JUDGES.get(key) is _wording
         or is_same(_without_wording(key, before), _without_wording(key, after))
         for key, before, after in _values(old, new)
@@ -94,7 +102,7 @@ def breaks_limits(live: SkillDefinition, other: SkillDefinition, arguments: Any)
     """Whether arguments for `other` go past what `live` allows of the parameters that both have."""
     if not isinstance(arguments, dict):
         return False  # the gate refuses those anyway
-    names = former_names(live.parameters, other.parameters)
+    names = former_parameters(live, other)
     shared = {names.get(name, name) for name in other.inputs} & live.inputs.keys()
     given = {names.get(name, name): value for name, value in arguments.items()}
     limits = closed(live.parameters) | {"required": [it for it in live.needed if it in shared]}
@@ -175,6 +183,22 @@ def _parameters(old: Any, new: Any, pair: Pair) -> Verdicts:
     }
     for gap, name in gaps(bare(closed(old)), bare(closed(new))):
         yield said[gap][0], said[gap][1] % (name or _("The input"))
+    for path in _newly_sent_or_not(pair):
+        name = ".".join(str(key) for key in path if key is not None)
+        yield Effect.UNPROVEN, _("Whether %s is sent changes.") % name
+
+
+def _newly_sent_or_not(pair: Pair) -> list[tuple[str | None, ...]]:
+    """Marking a field that was never sent changes nothing, and nor does adding a marked one."""
+    from skills.catalog.unsent import unsent_fields  # whose labels need facts, which ask here
+
+    old, new = pair.old, pair.new
+    marks = [it for it in old.reviewer_only if it not in new.reviewer_only]
+    marks += [it for it in new.reviewer_only if it not in old.reviewer_only]
+    if not (shared := [it for it in marks if it[0] in old.inputs and it[0] in new.inputs]):
+        return []
+    before, after = ({it.path for it in unsent_fields(side, Members())} for side in (old, new))
+    return [it for it in shared if (it in before) != (it in after)]
 
 
 def _separators(old: tuple[str, ...], new: tuple[str, ...], pair: Pair) -> Verdicts:

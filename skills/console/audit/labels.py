@@ -74,6 +74,7 @@ OTHERS = {
     "by": _("Decided by"),
     "bytes": _("Size in bytes"),
     "changes": _("What changes"),
+    "safeguards_kept": _("Safeguards that stay"),
     "channel": _("Notification channel"),
     "checkpoint": _("Checkpoint"),
     "chosen": _("Skill chosen"),
@@ -227,6 +228,7 @@ CODES: dict[str, Mapping[str, Any]] = {
     "occasion": dict(Occasion.choices),
 }
 LISTS_OF_SENTENCES = {"changes", "findings", "loosened", "needed_review", "notes", "objections"}
+LISTS_OF_SENTENCES |= {"safeguards_kept"}
 
 
 def label_of(name: str) -> str:

@@ -19,7 +19,7 @@ from skills.catalog.admin.forms import TextBox
 from skills.catalog.drafts import pending_request
 from skills.catalog.models import Skill, Version
 from skills.catalog.releases import publish_requests
-from skills.catalog.releases.changes import diff, in_words
+from skills.catalog.releases.changes import diff, in_words, safeguards_kept
 from skills.catalog.releases.dependents import dependents_of
 from skills.catalog.releases.numbers import Level, next_release
 from skills.catalog.releases.publication import Plan, has_changes, publish_problems
@@ -95,6 +95,7 @@ def publish_page(admin: FormAdmin, request: HttpRequest, id: str) -> HttpRespons
         release=next_release(skill),
         problems=list(publish_problems(skill.draft)),
         words=in_words(live, skill.draft),
+        kept=safeguards_kept(live, skill.draft),
         diff=diff(skill.live.data if skill.live else None, skill.data),
         backtest=report_on_draft(skill, viewer(request)),
         dependents=dependents_of(skill),

@@ -74,7 +74,7 @@ def _uploads(call: Call, action: HttpAction) -> dict[str, Upload]:
     if is_json(action.content_type) or action.content_type == FORM:
         return {}
     named = [
-        call.arguments.get(name)
+        call.arguments_for_action.get(name)
         for name, schema in call.definition.inputs.items()
         if is_file(schema) or is_file(schema.get("items") or {})
     ]
