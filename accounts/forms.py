@@ -3,9 +3,8 @@
 Django's own change view writes the row itself, and cannot show an error once saving has begun.
 """
 
-import json
-from collections.abc import Collection, Iterator, Mapping
-from typing import Any, ClassVar, Generic, TypeVar
+from collections.abc import Iterator
+from typing import Any, ClassVar, Generic, Self, TypeVar
 
 from django import forms
 from django.contrib import messages
@@ -20,6 +19,7 @@ from django.utils.translation import gettext as _
 from django_stubs_ext import StrOrPromise
 
 from accounts.console import RoleAdmin, View, posted, render_page, require, viewer
+from accounts.staleness import GuardedForm
 from audit.actors import Actor
 from countersign.errors import Refused
 from countersign.messages import retold
@@ -28,10 +28,6 @@ BOX = '<div><label for="{}"><input type="checkbox" name="{}" value="{}"{}> {}</l
 
 Row = TypeVar("Row", bound=models.Model)
 Sections = dict[StrOrPromise, list[str]]
-
-Values = Mapping[
-    str, str | bool | list[str]
-]  # by field, as the form shows them, with lists in order
 
 
 class Ticks(forms.CheckboxSelectMultiple):
@@ -76,6 +72,9 @@ class EditForm(forms.Form, Generic[Row]):
     def prepare(self) -> None:
         """Fill in choices and present values."""
 
+    def before_saving(self) -> None:
+        """Lock and check, in the transaction that saves."""
+
     def save(self, actor: Actor) -> Row:
         raise NotImplementedError
 
@@ -87,6 +86,7 @@ class EditForm(forms.Form, Generic[Row]):
         if self.is_valid():
             try:
                 with transaction.atomic():
+                    self.before_saving()
                     return self.save(actor)
             except Refused as refusal:
                 self.show(refusal)
@@ -102,6 +102,27 @@ class EditForm(forms.Form, Generic[Row]):
     def by_section(self) -> Iterator[tuple[StrOrPromise, list[forms.BoundField]]]:
         for heading, names in (self.sections or {"": list(self.fields)}).items():
             yield heading, [self[name] for name in names if name in self.fields]
+
+
+class ChangeForm(GuardedForm, EditForm[Row]):
+    """An EditForm that replaces stored values, and so must not be stale."""
+
+    def stored_id(self) -> str | None:
+        return self.row.pk if self.row else None
+
+    def lock(self, row: Row) -> None:
+        """Take the lock that every change to this row takes."""
+        raise NotImplementedError
+
+    def as_stored(self) -> Self | None:
+        if not self.row:
+            return None
+        self.lock(self.row)
+        return type(self)(None, type(self.row)._default_manager.get(pk=self.row.pk))
+
+    def before_saving(self) -> None:
+        if fresh := self.refuse_if_stale():
+            self.row = fresh.row
 
 
 def ask_again_for(form: forms.BaseForm, secrets: list[str]) -> None:
@@ -167,74 +188,3 @@ class FormAdmin(RoleAdmin):
         title = str(row) if row else _("New %s") % self.opts.verbose_name
         # Unfold builds the breadcrumb from `opts` and `original`.
         return render_page(request, template, title=title, opts=self.opts, original=row, **context)
-
-
-class SeenField(forms.JSONField):
-    """Carries the values that a form was opened with, for `refuse_if_stale`. Name it `seen`."""
-
-    def __init__(self) -> None:
-        super().__init__(widget=forms.HiddenInput, required=False)
-
-    def to_python(self, value: Any) -> Any:
-        seen = super().to_python(value)
-        return seen if isinstance(seen, dict) else {}
-
-
-def refuse_if_stale(form: forms.BaseForm, now: Values, *, write_only: Collection[str] = ()) -> None:
-    """Refuse a save that would overwrite a change made since the form was opened.
-
-    The form comes back with both people's changes, so that saving again restores nothing that was
-    removed. Call this on a valid form while its row is locked. `now` holds the stored values, with
-    a fingerprint for each write-only field.
-    """
-    seen = form.cleaned_data["seen"]
-    changed = [name for name in now if seen.get(name) != now[name]]
-    typed = {name: _as_typed(form[name].data) for name in changed}
-    lost = [it for it in changed if (typed[it] if it in write_only else typed[it] != now[it])]
-    if not lost:
-        return
-    assert isinstance(form.data, QueryDict)
-    form.data = data = form.data.copy()
-    data["seen"] = json.dumps(now)
-    for name in set(changed).difference(write_only):
-        _put(data, name, _merged(seen.get(name), typed[name], now[name]))
-    lines = [
-        _("%(field)s: %(value)s")
-        % {
-            "field": form[name].label,
-            "value": _("changed") if name in write_only else _shown(form[name], now[name]),
-        }
-        for name in lost
-    ]
-    opening = _("This was changed after you opened it. It now has:")
-    closing = _("The form below has those changes and yours. Check it, then save again.")
-    raise Refused("conflict", "\n".join([opening, *lines, closing]))
-
-
-def _merged(seen: Any, typed: Any, now: Any) -> Any:
-    if not isinstance(now, list):
-        return now if seen in (typed, None) else typed
-    offered = seen if isinstance(seen, list) else typed
-    kept = [it for it in now if it in typed or it not in offered]
-    return sorted({*kept, *(it for it in typed if it not in offered)})
-
-
-def _put(data: QueryDict, name: str, value: Any) -> None:
-    if isinstance(value, bool):
-        value = ["on"] if value else []
-    data.setlist(name, value if isinstance(value, list) else [value])
-
-
-def _as_typed(value: Any) -> Any:
-    if isinstance(value, str | None):
-        return (value or "").replace("\r\n", "\n").strip()
-    return sorted(value) if isinstance(value, list) else value
-
-
-def _shown(box: forms.BoundField, value: str | bool | list[str]) -> str:
-    if isinstance(value, bool):
-        return _("Yes") if value else _("No")
-    labels = {str(it): str(label) for it, label in getattr(box.field, "choices", ())}
-    if isinstance(value, str):
-        return labels.get(value, value) or "—"
-    return ", ".join(value) or "—"

@@ -117,7 +117,8 @@ class SendOnce(MiddlewareMixin):
                 with suppress(OperationalError, InterfaceError):
                     _finish(request, submission, response)
         elif _has_lost_its_session(request, response):
-            messages.warning(request, _("Nothing was done, as your session had ended. Sign in."))
+            text = _("Nothing was done, as your session had ended. Sign in.")
+            _say_once(request, [(messages.WARNING, text)])
             return redirect_to_login(_page_of(request))
         if tag := request.META.get("done_form"):
             tags = [tag, *request.COOKIES.get(DONE_COOKIE, "").split(".")][:MOST_TAGS]
@@ -153,11 +154,15 @@ def _answer_again(request: HttpRequest, submission: Submission, answer: str) -> 
     else:
         _tell_the_browser(request)
         said.append((messages.INFO, _("That was sent twice, and done once.")))
-    waiting = _waiting_messages(request)  # the browser may have had the first answer's cookie
+    _say_once(request, said)
+    return HttpResponseRedirect(address)
+
+
+def _say_once(request: HttpRequest, said: Said) -> None:
+    waiting = _waiting_messages(request)  # the browser may have had an earlier answer's cookie
     for level, text in said:
         if (level, text) not in waiting:
             messages.add_message(request, level, text)
-    return HttpResponseRedirect(address)
 
 
 def _is_from_a_form(request: HttpRequest, view: Any) -> bool:

@@ -18,18 +18,17 @@ from django.utils.translation import gettext_lazy as _
 
 from accounts.console import viewer
 from accounts.forms import (
+    ChangeForm,
     Checkboxes,
     EditForm,
     FormAdmin,
     SecretField,
-    SeenField,
-    Values,
-    refuse_if_stale,
 )
 from accounts.models import Group, Person
 from accounts.people import add_person, change_person, ensure_group, lock_people, set_password
 from accounts.roles import Role
 from accounts.signing_in import identities, second_factor
+from accounts.staleness import Unshown
 from audit.actors import Actor
 from countersign.errors import Refused
 
@@ -43,8 +42,7 @@ WHAT_ROLES_DO = {
 }
 
 
-class PersonForm(EditForm[Person]):
-    seen = SeenField()
+class PersonForm(ChangeForm[Person]):
     username = UsernameField(
         label=_("Username"),
         max_length=150,
@@ -80,6 +78,7 @@ class PersonForm(EditForm[Person]):
         help_text=_("For a lost phone. First make sure that it is really they who ask."),
     )
 
+    logged_as = ("person.changed", "person.password_set", "person.linked", "person.unlinked")
     sections = {
         _("Who they are"): ["username", "full_name", "email"],
         _("What they may do"): ["roles", "groups"],
@@ -89,8 +88,7 @@ class PersonForm(EditForm[Person]):
     def prepare(self) -> None:
         self.offer("groups", Group.objects.values_list("name", "name"))
         if person := self.row:
-            values = _values_of(person)
-            self.initial = {"username": person.username, "seen": values, **values}
+            self.initial = {"username": person.username, **_values_of(person)}
             self.fields["username"].disabled = True
             self.fields["roles"].required = bool(person.roles)  # the provider may have taken all
         else:
@@ -113,12 +111,16 @@ class PersonForm(EditForm[Person]):
             raise forms.ValidationError(_("Someone has this username already."))
         return username
 
+    def lock(self, row: Person) -> None:
+        lock_people()
+
+    def unshown(self) -> dict[str, Unshown]:
+        return {"password": Unshown(gettext("Password"), self.row.password)} if self.row else {}
+
     def save(self, actor: Actor) -> Person:
         typed = self.cleaned_data
         profile = {name: typed[name] for name in PROFILE}
         if self.row:
-            lock_people()
-            refuse_if_stale(self, _values_of(Person.objects.get(pk=self.row.pk)))
             person = change_person(self.row, actor=actor, is_active=typed["is_active"], **profile)
         else:
             person = add_person(actor=actor, username=typed["username"], **profile)
@@ -133,7 +135,7 @@ class PersonForm(EditForm[Person]):
         return person
 
 
-def _values_of(person: Person) -> Values:
+def _values_of(person: Person) -> dict[str, Any]:
     return {
         "full_name": person.full_name,
         "email": person.email,

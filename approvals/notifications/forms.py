@@ -1,15 +1,15 @@
 """The form for a channel."""
 
-from hashlib import sha256
-from typing import Any, cast
+from typing import Any, Self, cast
 
 from django import forms
 from django.utils.html import format_html_join
 from django.utils.translation import gettext_lazy as _
 from unfold import widgets
 
-from accounts.forms import SeenField, Values, ask_again_for, refuse_if_stale
+from accounts.forms import ask_again_for
 from accounts.models import Group
+from accounts.staleness import GuardedForm, Unshown
 from approvals.models import Channel
 from approvals.notifications.channels import check_url
 from countersign.errors import Refused
@@ -25,8 +25,7 @@ URL_SHAPES = [
 ]
 
 
-class ChannelForm(forms.ModelForm[Channel]):
-    seen = SeenField()
+class ChannelForm(GuardedForm, forms.ModelForm[Channel]):
     url = forms.CharField(
         label=_("URL"),
         max_length=2000,
@@ -45,6 +44,8 @@ class ChannelForm(forms.ModelForm[Channel]):
         required=False,
         widget=widgets.UnfoldBooleanWidget,
     )
+
+    logged_as = ("channel.saved",)
 
     class Meta:
         model = Channel
@@ -65,7 +66,20 @@ class ChannelForm(forms.ModelForm[Channel]):
         if self.instance.encrypted_url:
             url.required = False
             url.widget.attrs["placeholder"] = _("Stored. Leave empty to keep it.")
-            self.initial["seen"] = _values_of(self.instance)
+
+    def stored_id(self) -> str | None:
+        return self.instance.pk if self.instance.encrypted_url else None
+
+    def as_stored(self) -> Self | None:
+        stored = Channel.objects.filter(pk=self.instance.pk).first()  # `clean` holds the lock
+        return type(self)(instance=stored) if stored else None
+
+    def unshown(self) -> dict[str, Unshown]:
+        stored = {
+            "url": self.instance.encrypted_url,
+            "replace_secret": self.instance.encrypted_secret,
+        }
+        return {name: Unshown(str(self[name].label), it) for name, it in stored.items()}
 
     def clean_url(self) -> str:
         url = cast(str, self.cleaned_data["url"])
@@ -79,22 +93,11 @@ class ChannelForm(forms.ModelForm[Channel]):
     def clean(self) -> dict[str, Any] | None:
         # The admin validates and saves in one transaction, so a second click waits for the first.
         lock("approvals.channels")
-        stored = Channel.objects.filter(pk=self.instance.pk).first()
-        if stored and not self.errors and self.cleaned_data["seen"]:
+        if not self.errors:
             try:
-                refuse_if_stale(self, _values_of(stored), write_only=("url", "replace_secret"))
+                self.refuse_if_stale()
             except Refused as refusal:
                 self.add_error(None, forms.ValidationError(refusal.message.splitlines()))
-        if stored and self.errors:
+        if self.stored_id() and self.errors:
             ask_again_for(self, ["url"])
         return super().clean()
-
-
-def _values_of(channel: Channel) -> Values:
-    return {
-        "name": channel.name,
-        "groups": sorted(channel.groups),
-        "enabled": channel.enabled,
-        "url": sha256(channel.encrypted_url.encode()).hexdigest(),
-        "replace_secret": sha256(channel.encrypted_secret.encode()).hexdigest(),
-    }

@@ -42,6 +42,7 @@ UNFOLD = {
     ],
     "SCRIPTS": [
         f"{STATIC_URL}console/console.js",
+        f"{STATIC_URL}console/forms.js",
         f"{STATIC_URL}console/frame.js",
         f"{STATIC_URL}console/values.js",
     ],

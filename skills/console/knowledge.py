@@ -11,7 +11,7 @@ from django.urls import URLPattern
 from django.utils.translation import gettext_lazy as _
 
 from accounts.console import reporting_refusals, viewer
-from accounts.forms import Checkboxes, EditForm, FormAdmin, SeenField, Values, refuse_if_stale
+from accounts.forms import ChangeForm, Checkboxes, FormAdmin
 from accounts.models import Group
 from accounts.roles import Role
 from audit.actors import Actor
@@ -26,8 +26,7 @@ from skills.files.sources import Source
 from skills.files.storage import check_size
 
 
-class BaseForm(EditForm[KnowledgeBase]):
-    seen = SeenField()
+class BaseForm(ChangeForm[KnowledgeBase]):
     name = forms.CharField(label=_("Name"), max_length=64)
     description = TextBox(label=_("Description"), max_length=2000)
     groups = Checkboxes(
@@ -39,13 +38,13 @@ class BaseForm(EditForm[KnowledgeBase]):
         label=_("Everyone may, even in a call that is for nobody named"), required=False
     )
 
+    logged_as = ("knowledge.saved",)
     sections = {"": ["name", "description", "groups", "is_for_all"]}
 
     def prepare(self) -> None:
         self.offer("groups", [(it, it) for it in Group.objects.values_list("name", flat=True)])
         if self.row:
-            terms = _terms_of(self.row)
-            self.initial = {"name": self.row.name, "seen": terms, **terms}
+            self.initial = {name: getattr(self.row, name) for name in self.sections[""]}
             self.fields["name"].disabled = True
 
     def clean_name(self) -> str:
@@ -54,17 +53,12 @@ class BaseForm(EditForm[KnowledgeBase]):
             raise forms.ValidationError(_("A knowledge base with this name exists already."))
         return name
 
+    def lock(self, row: KnowledgeBase) -> None:
+        lock(f"knowledge:{row.name}")
+
     def save(self, actor: Actor) -> KnowledgeBase:
-        if self.row:
-            lock(f"knowledge:{self.row.name}")
-            refuse_if_stale(self, _terms_of(KnowledgeBase.objects.get(pk=self.row.pk)))
         typed = {name: it for name, it in self.cleaned_data.items() if name != "seen"}
         return bases.save_base(**typed, actor=actor)
-
-
-def _terms_of(base: KnowledgeBase) -> Values:
-    groups = sorted(base.groups)
-    return {"description": base.description, "groups": groups, "is_for_all": base.is_for_all}
 
 
 class QuestionForm(forms.Form):

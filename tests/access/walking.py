@@ -25,6 +25,7 @@ from tests.support.forms import Form
 
 SIGN_IN = "/admin/login/"
 ONLY_READS = Scope(reads_only=True)
+FILES = {"a.txt": b"Hello", "cases.csv": b"user_input\nA new case\n"}
 CSRF_TOKEN = "t" * 32
 # What even a refusal leaves behind.
 RECORDS = {
@@ -112,7 +113,7 @@ class Walker:
         return logged, said
 
     def _to_django(self, method, url, data, headers):
-        files = {name: ContentFile(b"Hello", it) for name, it in data.items() if it == "a.txt"}
+        files = {name: ContentFile(FILES[it], it) for name, it in data.items() if it in [*FILES]}
         if method == "GET":
             url += ("&" if "?" in url else "?") * bool(data) + urlencode(data, doseq=True)
             body, kind = "", ""

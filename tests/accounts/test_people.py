@@ -91,7 +91,7 @@ def test_a_group_is_added_once_and_never_renamed(people):
     form = Form(people.admin, admin_url("accounts_group_add"))
     page = form.submit(name="财务")
     assert events("group.added")[-1]["group"] == "财务"
-    assert "exists already" in form.submit(name="财务").errors["name"]
+    assert "exists already" in Form(people.admin, form.url).submit(name="财务").errors["name"]
     assert people.admin.console.post(page.url, {"name": "other"}).status_code == 403
 
 

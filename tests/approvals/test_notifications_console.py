@@ -14,6 +14,7 @@ from approvals.models import Channel
 from approvals.notifications.forms import URL_SHAPES
 from tests.support.browser import PHONE, fits_its_width
 from tests.support.cast import events
+from tests.support.forms import Form
 from tests.support.servers import Answer
 
 SECRET = re.compile(r"whsec_[\w+/=]+")
@@ -36,6 +37,8 @@ def address(page):
 
 def submit(people, page, **fields):
     fields = {"name": "Finance", "kind": "shared", "enabled": "on", **fields}
+    if page == "change":
+        fields["seen"] = Form(people.admin, address(page)).values["seen"]
     return people.admin.console.post(address(page), fields, follow=True)
 
 

@@ -10,6 +10,7 @@ from audit.models import Erasure, Event
 from skills.calls.models import Call
 from tests.support.calls import answer, draft, ending, pay, propose
 from tests.support.cast import events
+from tests.support.forms import Form
 from tests.support.library import REFUND
 from tests.support.log import audit, days_ago, erase, tables_holding
 from tests.support.servers import calls, says
@@ -115,11 +116,11 @@ def test_an_erasure_with_no_clear_scope_is_refused(record, arguments):
 
 def test_an_administrator_erases_in_the_console_once_they_confirm(people):
     def post(**data):
-        return people.admin.console.post("/admin/retention/", data)
+        return Form(people.admin, "/admin/retention/").submit(**data).response
 
     assert "Tick this" in post(form="age", days=30).text
     assert "Nobody has this username" in post(form="person", person="nobody", sure="on").text
-    assert post(form="person", person="colleague").status_code == 200
+    assert "is required" in post(form="person", person="colleague").text
     assert (erasing.retention_days(), Erasure.objects.count()) == (None, 0)
 
     post(form="age", days=30, understood="on")

@@ -16,9 +16,8 @@ from tests.support.library import ISSUE_REFUND, REFUND, changed, connection, def
 
 def braces_on(page):
     form = page.text[page.text.index('id="editor"') :].partition("</form>")[0]
-    return re.findall(
-        r".{0,20}[{}].{0,20}", strip_tags(form) + " ".join(map(str, page.values.values()))
-    )
+    values = (str(it) for name, it in page.values.items() if name != "seen")
+    return re.findall(r".{0,20}[{}].{0,20}", strip_tags(form) + " ".join(values))
 
 
 @pytest.mark.parametrize("template", TEMPLATES)
@@ -238,13 +237,13 @@ def test_the_second_of_two_editors_keeps_their_words_and_must_choose_to_replace(
     field = "title" if page == "change" else "text"
     words = mine.values[field].replace("Issue a refund", "Mine")
 
-    refused = mine.submit(**{field: words}).submit()
-    assert "Someone else saved" in refused.errors["__all__"]
+    refused = mine.submit(**{field: words})
+    assert "changed after you opened it" in refused.errors["__all__"]
     assert "+ domain: payments" in refused.text
     assert "Mine" in refused.values[field]
     assert stored()["domain"] == "payments"
 
-    saved(refused, replace=2)
+    saved(refused, replace="")
     assert (stored()["title"], stored()["parameters"]) == ("Mine", ISSUE_REFUND["parameters"])
 
 

@@ -29,6 +29,7 @@ from tests.support.calls import (
     whole_log,
 )
 from tests.support.cast import Caller, events
+from tests.support.forms import Form
 from tests.support.instance import wait_for
 from tests.support.library import ISSUE_REFUND, REFUND, SUPPORT, changed, define
 from tests.support.servers import Answer, calls
@@ -156,9 +157,9 @@ def test_it_needs_a_secret_that_can_sign(backend, monkeypatch, secret, words):
 
 def test_an_administrator_sets_it_up_and_takes_it_away_in_the_form(cast, backend):
     def save(**fields):
-        agent = Agent.objects.get()
-        form = {"seen": agent.updated_at.isoformat(), "skills": SUPPORT["skills"], **fields}
-        return cast.admin.console.post(reverse("admin:catalog_agent_change", args=[agent.pk]), form)
+        page = reverse("admin:catalog_agent_change", args=[Agent.objects.get().pk])
+        seen = Form(cast.admin, page).values["seen"]
+        return cast.admin.console.post(page, {"seen": seen, "skills": SUPPORT["skills"], **fields})
 
     assert save().status_code == 302
     assert Agent.objects.get().definition.callback is None

@@ -98,7 +98,7 @@ def test_adding_never_replaces_an_entry_and_a_stale_page_never_overwrites_one(ca
 
     stale = editor(cast, Agent)
     editor(cast, Agent).submit(skills=["draft_reply"])
-    assert "Someone else" in stale.submit(title="Support").errors["__all__"]
+    assert ": draft_reply\nChanged by admin." in stale.submit(title="Support").errors["__all__"]
     assert Agent.objects.get().data["skills"] == ["draft_reply"]
 
 

@@ -23,6 +23,7 @@ from skills.catalog.pauses import set_paused
 from skills.catalog.releases import rollout, standing
 from tests.support.calls import EAST, look, propose
 from tests.support.cast import events
+from tests.support.forms import Form
 from tests.support.library import ISSUE_REFUND, LIST_REFUNDS, SUPPORT, changed, connection, define
 from tests.support.policy import Shop, vote, with_standing
 from tests.support.workflows import workflow
@@ -278,8 +279,8 @@ def test_an_address_typed_in_the_console_no_longer_names_a_variable(cast, backen
 
     for url, key in ((backend.url, "base_url_env"), (f"{backend.url}/new", "base_url")):
         shop = Connection.objects.get()
-        form = {"seen": shop.updated_at.isoformat(), "base_url": url, "timeout_seconds": 9}
         page = reverse("admin:catalog_connection_change", args=[shop.pk])
+        form = Form(cast.admin, page).values | {"base_url": url, "timeout_seconds": 9}
         assert cast.admin.console.post(page, form).status_code == 302
         assert yaml.safe_load(export(["shop"])).keys() & {"base_url", "base_url_env"} == {key}
 

@@ -156,7 +156,7 @@ def test_a_case_is_added_changed_and_deleted_in_the_form(cast):
     url = f"{admin_url('catalog_skill_cases', skill_of(ISSUE_REFUND))}{key}/"
     Form(cast.author, url).submit(real="on")
     assert cases_of(ISSUE_REFUND) == [case | {"real": True}]
-    post_to(cast.author, ISSUE_REFUND, "cases", delete=key)
+    Form(cast.author, url).submit(delete="")
     assert not cases_of(ISSUE_REFUND)
 
 

@@ -112,7 +112,7 @@ def test_deleting_a_group_keeps_its_steps_and_a_stale_form_overwrites_nothing(ca
     save(cast.author, workflow({"id": "both", "if": "true", "parallel": [LOOK, PAY]}))
     stale = page(cast, "edit/look/")
     page(cast, "edit/both/").submit(delete="")
-    assert "Someone else saved" in stale.submit(title="Mine").errors["__all__"]
+    assert "changed after you opened it" in stale.submit(title="Mine").errors["__all__"]
     assert steps() == [it | {"if": "true"} for it in (LOOK, PAY)]
     assert cast.auditor.console.post(stale.url, {"delete": ""}).status_code == 403
 

@@ -63,7 +63,7 @@ class PrivateKeyBox(SecretField):
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
         attrs = {"rows": 2, "class": "cs-box cs-code", "spellcheck": "false", "autocomplete": "off"}
-        self.widget = forms.Textarea(attrs)
+        self.widget = forms.Textarea(attrs | {"data-unkept": True})
 
     def prepare_value(self, value: Any) -> str:
         return ""

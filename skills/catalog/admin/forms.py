@@ -9,8 +9,9 @@ from typing import Any, ClassVar, TypeVar
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
-from accounts.forms import EditForm, SecretField
+from accounts.forms import ChangeForm, EditForm, SecretField
 from accounts.models import Group
+from accounts.staleness import Unshown
 from audit.actors import Actor
 from countersign import jsontext
 from countersign.errors import Refused
@@ -178,15 +179,18 @@ def _plain_breaks(text: str) -> str:
     return re.sub("\r\n?", "\n", text)  # a browser sends every line break as CRLF
 
 
-class EntryForm(DefinitionForm[AnyEntry]):
-    seen = forms.CharField(widget=forms.HiddenInput, required=False)  # the save it began from
-
+class EntryForm(ChangeForm[AnyEntry], DefinitionForm[AnyEntry]):
     shape: ClassVar[Any]
     apart = ("seen", "secret", "remove_secret", "private_key")
 
-    def prepare(self) -> None:
-        super().prepare()
-        self.initial["seen"] = _last_saved(self.row)
+    logged_as = tuple(f"{table.kind}.saved" for table in TABLES.values())
+
+    def lock(self, row: AnyEntry) -> None:
+        lock(f"{row.kind}:{row.name}")
+
+    def unshown(self) -> dict[str, Unshown]:
+        secrets = (it for it in self if isinstance(it.field, SecretField))
+        return {it.name: Unshown(str(it.label), getattr(self.row, it.name)) for it in secrets}
 
     def definition_data(self) -> dict[str, Any]:
         """An address that is typed here no longer comes from a variable."""
@@ -208,12 +212,6 @@ class EntryForm(DefinitionForm[AnyEntry]):
         rows = table.objects.filter(name=definition.name)
         if not self.row and rows.exists():
             raise Invalid([Problem(("name",), str(_("This name is taken.")))])
-        if self.cleaned_data["seen"] != _last_saved(rows.first()):
-            message = _(
-                "Someone else saved this while you were editing it. "
-                "Open it again in a new tab, and make your change there."
-            )
-            raise Refused("conflict", str(message))
         save_entry(
             definition, actor=actor, secret=self.new_secret(), private_key=self.new_private_key()
         )
@@ -245,7 +243,3 @@ class SecretEntryForm(EntryForm[WithSecret]):
 
 def secret_state(entry: Connection | LanguageModel) -> str:
     return str(_("set") if entry.secret else _("not set"))
-
-
-def _last_saved(entry: Entry | None) -> str:
-    return entry.updated_at.isoformat() if entry else ""

@@ -1,5 +1,7 @@
 """Changing the steps in a draft. Each function changes a copy of its data in place."""
 
+import copy
+from itertools import takewhile
 from typing import Any
 
 from countersign.errors import Refused
@@ -36,6 +38,27 @@ def remove(workflow: Data, id: str) -> None:
     for it in inner if step.get("if") else ():
         it["if"] = f"({step['if']}) && ({it['if']})" if it.get("if") else step["if"]
     siblings[index : index + 1] = inner
+
+
+def put_back(workflow: Data, earlier: Data, id: str) -> None:
+    """Insert a removed step where it was in an `earlier` workflow, or as near as what is left
+    allows. Its inner steps took its place then, so it comes back without them."""
+    siblings, index = _find(earlier, id)
+    step = copy.deepcopy(siblings[index])
+    holder = step.get("repeat", step)
+    holder |= {key: [] for key in ("steps", "parallel") if key in holder}
+    paths = {it.id: path for path, it in placed(Workflow.model_validate(earlier).steps, ())}
+    before = [it for it in takewhile(id.__ne__, paths) if has_step(workflow, it)]
+    # Its earlier siblings, the steps around it, and their earlier siblings.
+    near = [it for it in before if paths[it][:-1] == paths[id][: len(paths[it]) - 1]]
+    if near and paths[near[-1]] == paths[id][: len(paths[near[-1]])]:
+        insert(workflow, step, inside=near[-1])
+    else:
+        insert(workflow, step, after=near[-1] if near else "")
+
+
+def has_step(workflow: Data, id: str) -> bool:
+    return any(step.id == id for step in Workflow.model_validate(workflow).every_step)
 
 
 def move(workflow: Data, id: str, by: int) -> None:

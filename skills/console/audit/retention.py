@@ -1,16 +1,18 @@
 """The administrator's page for erasing: by age, or for one person."""
 
+from typing import Self
+
 from django import forms
 from django.contrib import messages
 from django.db import transaction
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect
 from django.utils.translation import gettext_lazy as _
 
 from accounts.console import page, render_page, viewer
-from accounts.forms import SeenField, Values, refuse_if_stale
 from accounts.models import Person
 from accounts.roles import Role
+from accounts.staleness import GuardedForm
 from audit.actors import Actor
 from audit.erasure import MOST_DAYS, request_erasure, retention_days, set_retention
 from audit.models import Erasure
@@ -19,10 +21,10 @@ from countersign.locks import lock
 from countersign.typed_numbers import DAYS, WholeNumberField
 
 LISTED = 20
+CONFIRMATION = forms.CheckboxInput({"data-unkept": True})  # the browser never ticks it again
 
 
-class AgeForm(forms.Form):
-    seen = SeenField()
+class AgeForm(GuardedForm):
     days = WholeNumberField(
         units=DAYS,
         label=_("Days to keep"),
@@ -31,7 +33,21 @@ class AgeForm(forms.Form):
         max_value=MOST_DAYS,
         help_text=_("Leave this empty to keep everything. 365 is a year."),
     )
-    understood = forms.BooleanField(label=_("What is older is erased for good."), required=False)
+    understood = forms.BooleanField(
+        label=_("What is older is erased for good."), required=False, widget=CONFIRMATION
+    )
+
+    logged_as = ("log.retention_set",)
+
+    def __init__(self, data: QueryDict | None) -> None:
+        super().__init__(data, initial={"days": retention_days() or None})
+
+    def stored_id(self) -> str:
+        return ""  # there is only one setting
+
+    def as_stored(self) -> Self:
+        lock("audit.retention")
+        return type(self)(None)
 
     def clean(self) -> None:
         days, before = self.cleaned_data.get("days"), retention_days()
@@ -40,19 +56,13 @@ class AgeForm(forms.Form):
 
     @transaction.atomic
     def save(self, actor: Actor) -> bool:
-        lock("audit.retention")
         try:
-            if self.cleaned_data["seen"]:
-                refuse_if_stale(self, _age_kept())
+            self.refuse_if_stale()
         except Refused as refusal:
             self.add_error("days", refusal.message)
             return False
         set_retention(self.cleaned_data["days"], actor=actor)
         return True
-
-
-def _age_kept() -> Values:
-    return {"days": str(retention_days() or "")}
 
 
 class PersonForm(forms.Form):
@@ -63,14 +73,13 @@ class PersonForm(forms.Form):
         widget=forms.TextInput({"autocomplete": "off"}),
         error_messages={"invalid_choice": _("Nobody has this username.")},
     )
-    sure = forms.BooleanField(label=_("This cannot be undone."))
+    sure = forms.BooleanField(label=_("This cannot be undone."), widget=CONFIRMATION)
 
 
 @page(Role.ADMIN)
 def retention(request: HttpRequest) -> HttpResponse:
     actor, asked = viewer(request).actor, request.POST.get("form")
-    kept = _age_kept()
-    by_age = AgeForm(request.POST if asked == "age" else None, initial={"seen": kept, **kept})
+    by_age = AgeForm(request.POST if asked == "age" else None)
     for_person = PersonForm(request.POST if asked == "person" else None)
     if by_age.is_valid() and by_age.save(actor):
         messages.success(request, _("Saved."))

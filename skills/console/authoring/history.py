@@ -1,5 +1,6 @@
 """Who changed what in a skill's draft, and going back to an earlier one."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -7,14 +8,14 @@ from typing import Any
 from django import forms
 from django.utils.translation import gettext as _
 
-from accounts.forms import EditForm
+from accounts.forms import ChangeForm, EditForm
 from accounts.models import Person
 from approvals.cards import DiffLine
 from audit.actors import Actor
 from countersign.errors import Refused
 from skills.catalog.definitions.parser import parse
 from skills.catalog.definitions.skill import SkillDefinition
-from skills.catalog.drafts import save_draft
+from skills.catalog.drafts import locked_skill, save_draft
 from skills.catalog.models import Skill
 from skills.catalog.releases.changes import diff, in_words
 
@@ -52,6 +53,24 @@ def saves(skill: Skill, *, after: int, up_to: int) -> list[Save]:
         for record in records
         if record.revision > after
     ]
+
+
+class DraftEdit(ChangeForm[Skill]):
+    """A form that changes a part of a draft. When it is stale, `missed` holds the saves since."""
+
+    missed: Sequence[Save] = ()
+
+    def lock(self, row: Skill) -> None:
+        locked_skill(row.name)
+
+    def moment(self) -> float:
+        return self.row.revision if self.row else 0
+
+    def changed_by(self, moment: float) -> list[str]:
+        assert self.row
+        skill = locked_skill(self.row.name)
+        self.missed = saves(skill, after=int(moment), up_to=skill.revision)
+        return [str(it.author or _("a definition file")) for it in self.missed]
 
 
 class RestoreForm(EditForm[Skill]):

@@ -24,6 +24,7 @@ from skills.catalog.releases.dependents import dependents_of
 from skills.catalog.releases.numbers import Level, next_release
 from skills.catalog.releases.publication import Plan, has_changes, publish_problems
 from skills.catalog.releases.reviews import review_of_draft
+from skills.console.authoring.history import Save, saves
 from skills.console.evals.evaluation import evaluation_panel
 from skills.evals.overlaps import overlaps_of_draft
 
@@ -63,6 +64,13 @@ class PublishForm(EditForm[Skill]):
             self.offer("level", [(it.value, f"{n} ({LEVELS[it]})") for it, n in numbers.items()])
         else:
             del self.fields["level"], self.fields["percent"]
+
+    @property
+    def missed(self) -> list[Save]:
+        """After a refusal, the saves since the draft that the publisher looked at."""
+        assert self.row
+        looked_at = self.cleaned_data.get("revision") if self.errors else None
+        return saves(self.row, after=looked_at, up_to=self.row.revision) if looked_at else []
 
     def save(self, actor: Actor) -> Skill:
         assert self.row

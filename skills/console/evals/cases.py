@@ -1,9 +1,10 @@
 """A skill's cases: the list, one case's form, and the sheet to download."""
 
-from typing import Any
+from typing import Any, Self
 
 from django import forms
 from django.contrib import messages
+from django.db import transaction
 from django.http import Http404, HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect
 from django.utils.http import content_disposition_header
@@ -11,7 +12,7 @@ from django.utils.translation import gettext, gettext_lazy
 from django.utils.translation import gettext as _
 
 from accounts.console import posted, require, viewer
-from accounts.forms import EditForm, FormAdmin, SeenField, Values, refuse_if_stale
+from accounts.forms import FormAdmin
 from audit.actors import Actor
 from countersign import jsontext
 from countersign.charsets import OFFERED
@@ -21,8 +22,10 @@ from skills.calls.value_boxes import ABSENT, BoxesField, Setting, boxes_for
 from skills.catalog.admin.forms import TextBox
 from skills.catalog.definitions.parser import parse
 from skills.catalog.definitions.skill import Case
+from skills.catalog.drafts import locked_skill
 from skills.catalog.models import Skill
 from skills.catalog.own_words import of_skill
+from skills.console.authoring.history import DraftEdit
 from skills.console.evals import notation
 from skills.console.evals.evaluation import expected_of
 from skills.console.evals.sheets import LARGEST_SHEET, read_cases, write_cases
@@ -64,7 +67,11 @@ def case_page(admin: FormAdmin, request: HttpRequest, id: str, key: str = "") ->
     if key and not case and request.method != "POST":  # what was typed is kept even so
         raise Http404
     form = CaseForm(posted(request), skill, case)
-    if form.is_bound and form.submit(viewer(request).actor):
+    if "delete" in request.POST:
+        if tally := form.delete(viewer(request).actor):
+            messages.success(request, _in_words(tally))
+            return redirect(admin.url("cases", id))
+    elif form.is_bound and form.submit(viewer(request).actor):
         messages.success(request, _("The case is saved in the draft."))
         return redirect(admin.url("add_case" if "another" in request.POST else "cases", id))
     return admin.render(request, "evals/case.html", skill, form=form, case=case)
@@ -78,8 +85,6 @@ def download_cases(admin: FormAdmin, request: HttpRequest, id: str) -> HttpRespo
 
 def _handle_button(request: HttpRequest, skill: Skill) -> Tally:
     actor, pressed = viewer(request).actor, request.POST
-    if "delete" in pressed:
-        return change_cases(skill.name, delete=[pressed["delete"]], actor=actor)
     if share_id := pressed.get("use") or pressed.get("avoid"):
         if not (shared := Share.objects.filter(pk=jsontext.storable(share_id)).first()):
             raise Refused("not_found", _("That run is no longer shared."))
@@ -114,8 +119,7 @@ def _shares_for(skill: Skill) -> list[Share]:
     return list(fresh.values())[:SHARES_SHOWN]
 
 
-class CaseForm(EditForm[Skill]):
-    seen = SeenField()
+class CaseForm(DraftEdit):
     user_input = TextBox(label=gettext_lazy("What the user says"), required=True, max_length=2000)
     history = TextBox(
         label=gettext_lazy("Earlier turns"),
@@ -168,11 +172,31 @@ class CaseForm(EditForm[Skill]):
                 "checks_arguments": case.params is not None,
                 "result": notation.spell_result(case, draft),
             }
-            self.initial["seen"] = self._stored_values()
 
-    def _stored_values(self) -> Values:
-        shown = {name: self[name].initial for name in self.fields if name != "seen"}
-        return {name: it if isinstance(it, bool) else str(it or "") for name, it in shown.items()}
+    def stored_id(self) -> str | None:
+        return self.case.key if self.case else None
+
+    def as_stored(self) -> Self | None:
+        self.skill = skill = locked_skill(self.skill.name)
+        self.case = next((it for it in skill.draft.cases if it.key == self.stored_id()), None)
+        return type(self)(None, skill, self.case) if self.case else None
+
+    def if_gone(self) -> str:
+        return _(
+            "This case was reworded or deleted after you opened it. "
+            "Saving again adds yours as a new one."
+        )
+
+    def delete(self, actor: Actor) -> Tally | None:
+        """None after adding the refusal to the form."""
+        try:
+            with transaction.atomic():
+                self.refuse_if_stale()
+                keys = [self.case.key] if self.case else []
+                return change_cases(self.skill.name, delete=keys, actor=actor)
+        except Refused as refusal:
+            self.show(refusal)
+            return None
 
     @property
     def arguments(self) -> list[forms.BoundField]:
@@ -203,8 +227,6 @@ class CaseForm(EditForm[Skill]):
 
     def save(self, actor: Actor) -> Skill:
         typed = self.cleaned_data
-        if self.case and typed["seen"]:
-            refuse_if_stale(self, self._stored_values())
         data = {
             it: typed[it] for it in ("user_input", "history", "params", "result", "kind", "real")
         }

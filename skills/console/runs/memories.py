@@ -1,18 +1,20 @@
 """A person's own memories. Nobody else has a page that shows them."""
 
 from datetime import date, datetime, time
+from typing import Self
 
 from django import forms
 from django.contrib import messages
 from django.db import transaction
-from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect
+from django.http import Http404, HttpRequest, HttpResponse, QueryDict
+from django.shortcuts import redirect
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from accounts.console import page, posted, render_page, viewer
-from accounts.forms import SeenField, Values, refuse_if_stale
+from accounts.models import Person
 from accounts.roles import ASKING_ROLES
+from accounts.staleness import GuardedForm
 from countersign import jsontext
 from countersign.errors import Refused
 from countersign.locks import lock
@@ -20,8 +22,7 @@ from skills.runs import memories
 from skills.runs.models import Memory
 
 
-class MemoryForm(forms.Form):
-    seen = SeenField()
+class MemoryForm(GuardedForm):
     topic = forms.CharField(
         label=_("Topic"), max_length=memories.LONGEST_TOPIC, help_text=_("Such as: address")
     )
@@ -43,6 +44,21 @@ class MemoryForm(forms.Form):
         widget=forms.DateInput({"type": "date"}, "%Y-%m-%d"),
         help_text=_("Leave this empty to keep it until you delete it."),
     )
+
+    logged_as = ("memory.saved",)
+
+    def __init__(self, data: QueryDict | None, person: Person, id: str | None) -> None:
+        self.person, self.id = person, id
+        self.memory = memory = memories.of(person).filter(pk=id).first() if id else None
+        super().__init__(data, initial=_values_of(memory) if memory else {})
+
+    def stored_id(self) -> str | None:
+        return self.memory.id if self.memory else None
+
+    def as_stored(self) -> Self | None:
+        lock(f"memories:{self.person.id}")
+        fresh = type(self)(None, self.person, self.id)
+        return fresh if fresh.memory else None
 
     def clean_expires_at(self) -> datetime | None:
         day: date | None = self.cleaned_data["expires_at"]
@@ -72,16 +88,15 @@ def listing(request: HttpRequest) -> HttpResponse:
 @page(*ASKING_ROLES)
 def edit(request: HttpRequest, id: str | None = None) -> HttpResponse:
     person = viewer(request)
-    memory = get_object_or_404(memories.of(person), pk=id) if id else None
-    values = _values_of(memory) if memory else {}
-    form = MemoryForm(posted(request), initial={"seen": values, **values})
+    form = MemoryForm(posted(request), person, id)
+    # A memory that was deleted while its owner was typing still gets its form.
+    if id and not form.memory and request.POST.get("owner") != person.id:
+        raise Http404
     if form.is_valid():
         try:
             with transaction.atomic():
-                lock(f"memories:{person.id}")
-                stored = memories.of(person).filter(pk=id or "").first()
-                if stored and form.cleaned_data["seen"]:  # an agent may have replaced it
-                    refuse_if_stale(form, _values_of(stored))
+                fresh = form.refuse_if_stale()  # an agent may have replaced it
+                stored = fresh.memory if fresh else None
                 typed = {name: it for name, it in form.cleaned_data.items() if name != "seen"}
                 memories.save(person, actor=person.actor, editing=stored, **typed)
             return redirect("memories")
@@ -90,7 +105,7 @@ def edit(request: HttpRequest, id: str | None = None) -> HttpResponse:
     return render_page(request, "runs/memory.html", title=_("Memory"), form=form)
 
 
-def _values_of(memory: Memory) -> Values:
+def _values_of(memory: Memory) -> dict[str, str]:
     return {
         "topic": memory.topic,
         "text": memory.text,

@@ -1,5 +1,6 @@
 """Filters for the console's templates."""
 
+import json
 from collections.abc import Iterable
 from datetime import datetime, timedelta
 
@@ -14,7 +15,9 @@ from countersign import messages
 from countersign.messages import is_english
 from skills.calls.descriptions import shown
 from skills.calls.models import Call
+from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.own_words import of_skill
+from skills.catalog.workflows.members import Members
 
 register = template.Library()
 
@@ -65,3 +68,13 @@ def readable_first(sentences: Iterable[str]) -> list[str]:
 def languages() -> list[tuple[str, str]]:
     """The languages, each named in itself so that its speakers can find it."""
     return settings.LANGUAGES
+
+
+@register.filter
+def sensitive_boxes(skill: SkillDefinition) -> str:
+    """For a form's data-sensitive: the names whose boxes the browser must not keep."""
+    names = {*skill.sensitive}
+    # Any of a workflow's arguments may become a step's sensitive one, and a sentence may hold any.
+    if skill.action.workflow and any(it.sensitive for it in Members().reached_by(skill)):
+        names.update(skill.inputs)
+    return json.dumps(sorted({*names, "sentence"}) if names else [])

@@ -2,16 +2,17 @@
 
 import copy
 import re
-from typing import Any
+from typing import Any, Self
 
 from django import forms
 from django.http import QueryDict
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
-from accounts.forms import Checkboxes, EditForm
+from accounts.forms import Checkboxes
 from accounts.models import Group
 from audit.actors import Actor
+from countersign.errors import Refused
 from countersign.typed_numbers import WholeNumberField
 from skills.calls.descriptions import label_of
 from skills.catalog.admin.forms import TextBox
@@ -34,6 +35,7 @@ from skills.catalog.workflows.edits import Data
 from skills.catalog.workflows.members import Members
 from skills.catalog.workflows.scopes import places_in
 from skills.console.authoring.editor import notation
+from skills.console.authoring.history import DraftEdit
 from skills.console.workflows.inputs import ConditionInput, Sources, ValueInput
 
 AFTER_A_FAILURE = {
@@ -54,8 +56,9 @@ def usable_skills(workflow: Skill) -> dict[str, str]:
     return {f"{it.definition.name}@{it.major}": it.definition.label for it in live}
 
 
-class StepForm(EditForm[Skill]):
-    revision = forms.IntegerField(widget=forms.HiddenInput)
+class StepForm(DraftEdit):
+    """Bind it only to a skill that is locked, as it saves the whole draft."""
+
     title = forms.CharField(label=gettext_lazy("Title"), required=False, max_length=200)
 
     def __init__(self, data: QueryDict | None, skill: Skill, definition: Data, id: str) -> None:
@@ -71,10 +74,35 @@ class StepForm(EditForm[Skill]):
         self.sources = Sources(draft, self._place.scope)
         super().__init__(data, skill)
 
+    def stored_id(self) -> str | None:
+        workflow = self.skill.draft.action.workflow
+        is_stored = workflow and any(it.id == self.step.id for it in workflow.every_step)
+        return self.step.id if is_stored else None
+
+    def as_stored(self) -> Self | None:
+        if not self.stored_id():
+            return None
+        return type(self)(None, self.skill, copy.deepcopy(self.skill.data), self.step.id)
+
+    def if_gone(self) -> str:
+        return _("This step was deleted after you opened it. Saving again puts it back.")
+
+    def delete(self, actor: Actor) -> bool:
+        """False after adding the refusal to the form."""
+        try:
+            if self.stored_id():
+                self.refuse_if_stale()
+                data = copy.deepcopy(self.skill.data)
+                edits.remove(data["action"]["workflow"], self.step.id)
+                save_draft(parse(SkillDefinition, data), actor=actor)
+        except Refused as refusal:
+            self.show(refusal)
+            return False
+        return True
+
     def prepare(self) -> None:
         step, offered = self.step, usable_skills(self.skill)
         self.initial = {
-            "revision": self.skill.revision,
             "title": step.title,
             "on_failure": step.on_failure,
         }
@@ -244,7 +272,7 @@ class StepForm(EditForm[Skill]):
         if by := {"up": -1, "down": 1}.get(self.data.get("move", "")):
             edits.move(self._definition["action"]["workflow"], self.step.id, by)
         draft = parse(SkillDefinition, self._definition)
-        return save_draft(draft, actor=actor, revision=self.cleaned_data["revision"])
+        return save_draft(draft, actor=actor, revision=self.skill.revision)
 
 
 def _duration(text: str) -> None:

@@ -1,32 +1,83 @@
-"""What the form and the YAML view share: a save never overwrites one that it has not seen."""
+"""What the form and the YAML view share: saving one edit into the draft as it is by now."""
 
-from django import forms
-from django.core.exceptions import NON_FIELD_ERRORS
+import copy
+from typing import Any, Self
 
-from accounts.forms import EditForm
+from django.utils.translation import gettext as _
+
+from accounts.staleness import Unshown, Value
 from audit.actors import Actor
+from countersign import jsontext
+from skills.catalog.definitions.parser import parse
 from skills.catalog.definitions.skill import SkillDefinition
-from skills.catalog.drafts import save_draft
+from skills.catalog.drafts import locked_skill, save_draft
 from skills.catalog.models import Skill
-from skills.console.authoring.history import Save, saves
+from skills.console.authoring.history import DraftEdit
+
+Data = dict[str, Any]
+ABSENT: Any = object()
 
 
-class DraftForm(EditForm[Skill]):
-    revision = forms.IntegerField(widget=forms.HiddenInput, min_value=0)  # where the edit began
-    replace = forms.IntegerField(required=False, min_value=1)  # a later save, knowingly replaced
+class DraftForm(DraftEdit):
+    """Its rows come and go, so it is compared and merged as a definition, not field by field."""
 
-    def prepare(self) -> None:
-        self.initial["revision"] = self.row.revision if self.row else 0
+    base: Data  # the definition that the edit began from
 
     def definition(self) -> SkillDefinition:
         raise NotImplementedError
 
-    def save(self, actor: Actor) -> Skill:
-        revision = self.cleaned_data["replace"] or self.cleaned_data["revision"]
-        return save_draft(self.definition(), actor=actor, revision=revision if self.row else 0)
+    def as_stored(self) -> Self | None:
+        self.row = self.row and locked_skill(self.row.name)
+        return self if self.row else None
 
-    def missed(self) -> list[Save]:
-        """After a conflict, the saves that were made since this edit began."""
-        if not (self.row and self.has_error(NON_FIELD_ERRORS, "conflict")):
-            return []
-        return saves(self.row, after=self.cleaned_data["revision"], up_to=self.row.revision)
+    def shown(self) -> dict[str, Value]:
+        return {}
+
+    def unshown(self) -> dict[str, Unshown]:
+        labels = {"skill": _("Definition"), "cases": _("Cases"), "steps": _("Steps")}
+        parts = _parts(self.row.data) if self.row else {}
+        return {name: Unshown(labels[name], it) for name, it in parts.items()}
+
+    def replaces(self, name: str) -> bool:
+        """Cases and steps have pages of their own, so most edits leave them alone."""
+        if name == "skill" or "replace" in self.data:
+            return True
+        return _parts(self.definition().as_data())[name] != _parts(self.base)[name]
+
+    def next_step(self) -> str:
+        return _(
+            "The form still holds what you typed. Saving again keeps their changes too, except "
+            "in a field or a list that you have both changed."
+        )
+
+    @property
+    def is_overtaken(self) -> bool:
+        return bool(self.row and _text(self.row.data) != _text(self.base))
+
+    def save(self, actor: Actor) -> Skill:
+        draft = self.definition()
+        if self.row and self.is_overtaken and "replace" not in self.data:
+            draft = parse(SkillDefinition, _merged(self.base, draft.as_data(), self.row.data))
+        return save_draft(draft, actor=actor, revision=self.row.revision if self.row else 0)
+
+
+def _parts(data: Data) -> dict[str, str]:
+    rest = copy.deepcopy(data)
+    cases, steps = rest.pop("cases", None), rest.get("action", {}).pop("workflow", None)
+    return {"skill": _text(rest), "cases": _text(cases or None), "steps": _text(steps)}
+
+
+def _merged(base: Any, mine: Any, theirs: Any) -> Any:
+    """Their value wherever I left it as it was, and otherwise mine. A list counts as one value."""
+    if _text(mine) == _text(base):
+        return theirs
+    if _text(theirs) == _text(base) or not (isinstance(mine, dict) and isinstance(theirs, dict)):
+        return mine
+    base = base if isinstance(base, dict) else {}
+    order = [*theirs, *mine] if [*mine] == [*base] else [*mine, *theirs]
+    merged = {key: _merged(*(it.get(key, ABSENT) for it in (base, mine, theirs))) for key in order}
+    return {key: it for key, it in merged.items() if it is not ABSENT}
+
+
+def _text(value: Any) -> str:
+    return "" if value is ABSENT else jsontext.as_key([value])

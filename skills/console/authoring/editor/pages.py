@@ -1,5 +1,8 @@
 """The editor's pages: choosing a start, the form and the YAML view."""
 
+from contextlib import suppress
+
+from django import forms
 from django.contrib import messages
 from django.core.signing import BadSignature
 from django.http import HttpRequest, HttpResponse
@@ -81,6 +84,7 @@ def _respond(
 
 
 class YamlForm(DraftForm):
+    opened = forms.CharField(widget=forms.HiddenInput, required=False)  # a sealed Start
     text = TextBox(
         label=gettext_lazy("Definition"),
         rows=16,
@@ -93,10 +97,11 @@ class YamlForm(DraftForm):
     place = Place(SOURCE)
 
     def prepare(self) -> None:
-        super().prepare()
-        self.initial["text"] = yamltext.dump(
-            {"kind": "skill", **(self.row.data if self.row else {})}
-        )
+        self.base = self.row.data if self.row else {}
+        self.initial["text"] = yamltext.dump({"kind": "skill", **self.base})
+        self.initial["opened"] = Start(self.base).seal()
+        with suppress(BadSignature):  # the text then replaces the whole draft
+            self.base = Start.unseal(self.data.get("opened", "")).data
 
     def definition(self) -> SkillDefinition:
         document, *others = read_documents(self.cleaned_data["text"].encode(), SOURCE)

@@ -5,16 +5,16 @@
 // With data-from, ask that address for it instead of the page's own.
 // With data-reloads, reload the page once the element is no longer on it.
 function keepLive(element) {
-  let last = null;
+  let last = element.textContent;
   const look = async () => {
     try {
       if (!document.hidden) {
         const response = await fetch(element.dataset.from ?? location.href);
-        if (response.redirected) return location.reload(); // signed out
+        if (response.redirected) return reopen(); // signed out
         const page = new DOMParser().parseFromString(await response.text(), "text/html");
         const fresh = page.getElementById(element.id);
-        if (response.ok && !fresh && "reloads" in element.dataset) return location.reload();
-        if (fresh && fresh.textContent !== (last ?? element.textContent)) {
+        if (response.ok && !fresh && "reloads" in element.dataset) return reopen();
+        if (fresh && fresh.textContent !== last) {
           last = fresh.textContent;
           swap(element, (element = document.adoptNode(fresh)));
         }
@@ -27,13 +27,23 @@ function keepLive(element) {
   setTimeout(look, element.dataset.live);
 }
 
+// As a GET: reloading the answer to a form would send that form again.
+function reopen() {
+  history.replaceState(null, "", location.href);
+  location.reload();
+}
+
 // Keep what the reader has opened, and follow the end of the page if they were reading there.
 function swap(old, fresh) {
   const end = () => document.getElementById("end");
   const follows = end()?.getBoundingClientRect().top < innerHeight;
   for (const { id } of old.querySelectorAll("details[id][open]")) fresh.querySelector(`#${id}`)?.setAttribute("open", "");
   fresh.querySelectorAll("[data-weighty]").forEach(holdBack);
+  const focused = old.contains(document.activeElement) ? document.activeElement : null;
+  old.dispatchEvent(new Event("cs-replacing", { bubbles: true }));
   old.replaceWith(fresh);
+  fresh.dispatchEvent(new Event("cs-replaced", { bubbles: true }));
+  if (focused?.matches("textarea, input")) document.getElementById(focused.id)?.focus({ preventScroll: true });
   if (follows) end()?.scrollIntoView({ block: "nearest" });
 }
 
