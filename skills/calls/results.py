@@ -43,7 +43,7 @@ class Result:
     data: Any
     usage_notes: str = ""
     retryable: bool = False
-    retry_after: int | None = None  # seconds, if it is retryable and the wait is known
+    retry_after: int | None = None  # seconds before asking or claiming again, if that is known
     repeated: bool = False
     call_id: str = ""
     approval_id: str | None = None
@@ -67,7 +67,7 @@ def result_of(call: Call) -> Result:
     if call.state == State.TRIED and call.mode == Mode.EVALUATION:
         status, code = "success", "ok"  # so that the model goes on as it would in earnest
     retryable = call.retryable and not any(it.may_stand for it in changes)
-    wait = call.retry_after if retryable else None
+    wait = call.retry_after if retryable or call.is_ready else None
     return Result(
         status=status,
         code=code,

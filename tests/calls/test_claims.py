@@ -321,6 +321,7 @@ def test_a_fact_that_is_told_to_wait_does_not_cost_it_its_approval(cast, backend
 
     assert [answer(claim(cast.agent, call)) for _each in "12"] == [(409, "held")] * 2
     assert (shop.reads, ending(cast.agent.result(call))) == (2, READY)
+    assert cast.agent.result(call)["retry_after"] > 20
     pass_time(call, "retry_at")
     recovery.wake_postponed()
 

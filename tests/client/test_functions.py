@@ -5,7 +5,7 @@ import functools
 import os
 import subprocess
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, timedelta
 from decimal import Decimal
 from enum import Enum
 
@@ -23,12 +23,13 @@ from countersign_client import (
     jsontext,
 )
 from countersign_client.toolbox import Toolbox
+from django.utils import timezone
 from pydantic import BaseModel
 
 from skills.calls.models import Call, State
 from skills.catalog.models import Agent
 from tests.support.calls import PAY, grant
-from tests.support.cast import Caller, together
+from tests.support.cast import Caller, events, together
 from tests.support.client import EXAMPLES, GIVE_CREDIT, LOST, agents_python, waiting
 from tests.support.instance import wait_for
 from tests.support.library import REFUND, define
@@ -304,3 +305,15 @@ def test_arguments_come_back_as_the_types_that_the_function_declares():
     sent = jsontext.dumps(arguments.by_name(order, given, {"gift": True}))
 
     assert arguments.bind(order, jsontext.loads(sent))() == (*given, {"gift": True})
+
+
+def test_it_claims_no_sooner_than_it_is_told_to(govern, cast, ran):
+    def put_off(result):
+        together(lambda: cast.reviewer.decide(vars(result)))
+        Call.objects.update(retry_at=timezone.now() + timedelta(hours=1))
+
+    with pytest.raises(StillWaiting):
+        govern(on_waiting=put_off, timeout=4)("lin", Decimal(50))
+
+    assert len(events("call.request_refused")) <= 2  # at the start, and when its time is up
+    assert not ran

@@ -141,9 +141,9 @@ async def run_when_ready(
                 claim["arguments"] = dict.fromkeys(left_out) | claim["arguments"]
                 return await _run(api, claim, function)
         if result.is_ready:  # and yet not to be had
-            if time.monotonic() >= deadline:
+            if (left := deadline - time.monotonic()) <= 0:
                 raise StillWaiting(result.call_id)
-            await api.transport.sleep(1)
+            await api.transport.sleep(min(result.retry_after or 1, left))
         elif result.is_open:
             result = await api.wait(result.call_id, deadline)
     return result
