@@ -15,7 +15,7 @@ from accounts.models import Key
 from countersign.errors import Refused
 from countersign.messages import gettext as _
 from countersign.messages import in_english, joined
-from skills.calls import verdicts
+from skills.calls import envelopes, verdicts
 from skills.calls.access import logging_refusals
 from skills.calls.changes import quoted
 from skills.calls.companions import look_first
@@ -117,10 +117,13 @@ def _verdict_of(call: Call, report: Report) -> Verdict:
     data = {} if report.data is None else report.data
     call.hide(call.mask, data)
     said = quoted(call.mask.hide_text(report.message))
-    if report.outcome == "success":
+    if report.outcome == "success" and not envelopes.may_be_error(data):
         verdict = verdicts.of_data(call, data)
         return replace(verdict, message=joined(verdict.message, said))
-    if report.outcome == "failed":
+    if report.outcome == "success":
+        cause = _("The agent reported a success, with data that reads as an error.")
+        verdict = verdicts.unknown(joined(cause, said))
+    elif report.outcome == "failed":
         meaning = call.definition.errors.get(report.code)
         cause = joined(meaning or _("The agent reported that it was not done."), said)
         verdict = verdicts.failure("business_failure" if meaning is None else report.code, cause)

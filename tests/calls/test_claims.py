@@ -326,3 +326,12 @@ def test_a_fact_that_is_told_to_wait_does_not_cost_it_its_approval(cast, backend
     recovery.wake_postponed()
 
     assert claim(cast.agent, call).status_code == 200
+
+
+def test_a_success_whose_data_is_an_error_proves_nothing(cast):
+    call = claimed(cast)
+
+    result = report(cast, call, data=PAID | {"error": "The ledger is closed."}).json()
+
+    assert ending(result) == ("unknown", "outcome_unknown")
+    assert propose(cast)["code"] == "held"
