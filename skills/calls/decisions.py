@@ -308,7 +308,8 @@ def _check_permission(call: Call, destination: Destination, context: Context) ->
         raise _forbidden(_("%(skill)s was accepted as a read, but now counts as a write.") % words)
     if call.entrance in LOOKUPS and (skill.risk != "low" or call.is_workflow):
         raise _forbidden(_("%(skill)s is no longer a low-risk read.") % words)
-    if skill.action.caller and call.is_live and not call.is_from_outside:
+    is_from_a_client = call.key and call.key.requester_id  # whose token cannot reach `claim`
+    if skill.action.caller and call.is_live and (is_from_a_client or not call.is_from_outside):
         raise _forbidden(only_for_its_caller(skill))
     if call.entrance == Entrance.FACT and (why := why_not_a_fact(skill, is_write=call.is_write)):
         raise _forbidden(why)

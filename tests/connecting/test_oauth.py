@@ -40,7 +40,7 @@ from tests.support.browser import PHONE, fits_its_width
 from tests.support.calls import EAST, REFUND, alter, ending
 from tests.support.cast import Caller, events, together
 from tests.support.forms import Form
-from tests.support.library import DRAFT_REPLY, SUPPORT, changed, define
+from tests.support.library import DRAFT_REPLY, ISSUE_REFUND, SUPPORT, changed, define
 from tests.support.log import erase, tables_holding
 from tests.support.oauth import CALLBACK, Program, answer_in
 from tests.support.servers import Answer, Backend
@@ -548,3 +548,9 @@ def test_a_restore_forgets_tokens_and_withdraws_again(cast, desk, connected, web
     define(changed(DESK, oauth=False)), lose("agent.saved"), define(DESK)
     withdraw_again(withdrawals.path(), actor=OPERATOR)
     assert Agent.objects.get(name="desk").definition.oauth is False
+
+
+def test_it_cannot_ask_for_a_call_that_it_could_never_claim(connected, web):
+    define(changed(ISSUE_REFUND, action={"caller": {}}))
+
+    assert ending(web.call(connected.token, "issue_refund", REFUND)) == ("failed", "forbidden")
