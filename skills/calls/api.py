@@ -186,7 +186,9 @@ class CallDetail(APIView):
         (asked := WaitSerializer(data=query)).is_valid(raise_exception=True)
         call = _visible_call(request, id)
         waits.ask_to_wait(call, float(asked.validated_data["wait"]))
-        repeats.collect_with(key_of(request), call)
+        # A person who reads a result does not tell its agent, and the answer to a HEAD is empty.
+        if key_of(request).agent_id and request.method == "GET":
+            repeats.collect(call)
         return Response(result_of(call).as_data())
 
 

@@ -6,7 +6,6 @@ was paid. Asking again must then not open a second approval.
 
 from datetime import timedelta
 
-from accounts.models import Key
 from countersign.sql import execute
 from skills.calls.models import Call
 from skills.calls.proposals import fingerprint
@@ -32,9 +31,3 @@ def collect(call: Call) -> None:
     """Its agent is being given the call's result as it stands. Only a settled one counts."""
     if call.uncollected and call.is_settled and is_client_there():
         execute(COLLECT, call.id, call.state)
-
-
-def collect_with(key: Key, call: Call) -> None:
-    """A person who reads a result does not tell its agent."""
-    if key.agent_id:
-        collect(call)

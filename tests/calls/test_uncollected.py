@@ -3,6 +3,7 @@
 from datetime import timedelta
 
 import pytest
+from django.test import Client
 from django.utils import timezone
 
 from skills.calls.models import Call
@@ -156,3 +157,11 @@ def test_a_result_has_its_cards_address(cast, settings):
     assert cast.reviewer.console.get(address.removeprefix(settings.PUBLIC_URL)).status_code == 200
     assert address.startswith(settings.PUBLIC_URL)
     assert draft(cast).json()["approval_url"] is None
+
+
+def test_a_head_request_collects_nothing(cast):
+    route = f"/api/v1/calls/{paid_unseen(cast)['call_id']}"
+
+    answer = Client().head(route, headers={"Authorization": f"Bearer {cast.agent.key}"})
+
+    assert (answer.status_code, propose(cast)["repeated"]) == (200, True)
