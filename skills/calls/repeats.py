@@ -10,6 +10,9 @@ from countersign.sql import execute
 from skills.calls.models import Call
 from skills.calls.proposals import fingerprint
 from skills.calls.waits import is_client_there
+from skills.catalog.definitions.skill import SkillDefinition
+from skills.catalog.snapshot import cached_snapshot
+from skills.catalog.workflows.members import Members
 
 KEPT_FOR = timedelta(hours=1)  # from the call's end
 
@@ -23,8 +26,18 @@ COLLECT = """
 
 def expect_collection(call: Call) -> None:
     """For a call that the gate has judged, and not yet stored."""
-    if call.is_from_outside and (call.is_write or call.definition.risk == "high"):
+    if call.is_from_outside and (call.is_write or _may_ask_people(call.definition)):
         call.uncollected = call.fingerprint or fingerprint([call.skill_name, call.arguments])
+
+
+def _may_ask_people(skill: SkillDefinition) -> bool:
+    """A workflow that only reads may too, by a confirmation or a high-risk step."""
+    if not skill.action.workflow:
+        return skill.risk == "high"
+    reached = [skill, *Members(snapshot=cached_snapshot()).reached_by(skill)]
+    workflows = (it.action.workflow for it in reached if it.action.workflow)
+    confirms = any(step.confirm for it in workflows for step in it.every_step)
+    return confirms or any(it.risk == "high" for it in reached)
 
 
 def collect(call: Call) -> None:

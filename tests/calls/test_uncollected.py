@@ -21,10 +21,13 @@ from tests.support.calls import (
     reconcile,
 )
 from tests.support.cast import events, together
-from tests.support.library import LIST_REFUNDS, changed
+from tests.support.library import LIST_REFUNDS, SUPPORT, changed, define
 from tests.support.policy import Shop, with_policy
 from tests.support.servers import Answer
+from tests.support.workflows import LOOK, waiting, work_off, workflow
 
+GUARDED = changed(LIST_REFUNDS, name="guarded", risk="high")
+ASK = {"id": "ask", "confirm": {"summary": "Go on?"}}
 WAITS = ("needs_confirmation", "awaiting_approval")
 
 
@@ -138,7 +141,7 @@ def test_a_rule_that_the_first_call_has_made_false_does_not_hide_it(cast, backen
 
 
 def test_a_read_that_needed_approval_is_not_approved_twice(cast):
-    grant(changed(LIST_REFUNDS, name="guarded", risk="high"))
+    grant(GUARDED)
     first = cast.agent.call("guarded", EAST).json()
     assert cast.agent.call("guarded", EAST).json()["call_id"] == first["call_id"]
     cast.reviewer.decide(first)
@@ -165,3 +168,25 @@ def test_a_head_request_collects_nothing(cast):
     answer = Client().head(route, headers={"Authorization": f"Bearer {cast.agent.key}"})
 
     assert (answer.status_code, propose(cast)["repeated"]) == (200, True)
+
+
+@pytest.mark.parametrize("step", [ASK, LOOK | {"skill": "guarded"}])
+def test_a_workflow_that_only_reads_asks_people_once(cast, step):
+    define(GUARDED, workflow(step), changed(SUPPORT, skills=["flow"]))
+    first = cast.agent.call("flow", {}).json()
+    work_off()
+    assert cast.agent.call("flow", {}).json()["call_id"] == first["call_id"]
+    cast.reviewer.decide(waiting())
+    work_off()
+
+    again = cast.agent.call("flow", {}).json()
+
+    assert (again["status"], again["repeated"]) == ("success", True)
+
+
+def test_a_workflow_that_reads_and_asks_nobody_reads_afresh(cast):
+    define(workflow(LOOK), changed(SUPPORT, skills=["flow"]))
+    first = cast.agent.call("flow", {}).json()
+    work_off()
+
+    assert cast.agent.call("flow", {}).json()["call_id"] != first["call_id"]
