@@ -9,6 +9,7 @@ from django.urls import reverse
 
 from countersign.messages import gettext as _
 from countersign.messages import joined
+from skills.calls.actions.workflow import engine
 from skills.calls.changes import (
     MAY_STAND,
     Change,
@@ -81,7 +82,7 @@ def result_of(call: Call) -> Result:
         call_id=call.id,
         repeated=call.is_repeated,
         approval_id=call.approval_id,
-        approval_url=call.approval_id and _address_of_card(call.approval_id),
+        approval_url=_address_of_card(call),
         skill=call.skill_name,
         version=call.version.number if call.version else None,
         changes=[it.as_data() for it in changes] if call.is_workflow else None,
@@ -93,8 +94,11 @@ def ending_of(call: Call) -> str:
     return joined(call.message, _account(call, changes_inside(call)) if call.is_workflow else "")
 
 
-def _address_of_card(approval_id: str) -> str:
-    return f"{settings.PUBLIC_URL}{reverse('approval', args=[approval_id])}"
+def _address_of_card(call: Call) -> str | None:
+    """While a workflow waits for a person, the card to show is its step's."""
+    waits_in_a_step = call.state == State.RUNNING and call.waits_for == "awaiting_approval"
+    approval_id = (waits_in_a_step and engine().awaited_approval(call)) or call.approval_id
+    return approval_id and f"{settings.PUBLIC_URL}{reverse('approval', args=[approval_id])}"
 
 
 def _again(call: Call) -> str:

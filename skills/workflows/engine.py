@@ -6,9 +6,11 @@ send each call as they would any other. So parallel steps overlap, and a kill re
 
 import time
 from collections.abc import Collection
+from itertools import chain
 
 from django.db import transaction
 
+from approvals.models import Approval
 from audit.actors import Actor
 from countersign.locks import lock
 from countersign.messages import gettext as _
@@ -48,6 +50,22 @@ def stop(call: Call, *, actor: Actor) -> None:
     if running.update(stopped_by=actor.name, is_due=True):
         call.trail.record("call.stopping", actor=actor)
         wake_flow(call.id)
+
+
+def awaited_approval(call: Call) -> str | None:
+    steps = Call.objects.filter(parent=call.id, state__in=UNSETTLED).order_by("created_at")
+    confirmations = Move.objects.filter(
+        flow=call.id, state=Move.State.OPEN, approval__state=Approval.State.PENDING
+    )
+    found = chain(
+        confirmations.values_list("approval", flat=True),
+        (
+            step.approval_id if step.state == State.WAITING else awaited_approval(step)
+            for step in steps
+            if step.waits_for == "awaiting_approval"
+        ),
+    )
+    return next(filter(None, found), None)
 
 
 def sent_by(call: Call) -> Sent:

@@ -24,7 +24,7 @@ from tests.support.cast import events, together
 from tests.support.library import LIST_REFUNDS, SUPPORT, changed, define
 from tests.support.policy import Shop, with_policy
 from tests.support.servers import Answer
-from tests.support.workflows import LOOK, waiting, work_off, workflow
+from tests.support.workflows import LOOK, go_on, start, waiting, work_off, workflow
 
 GUARDED = changed(LIST_REFUNDS, name="guarded", risk="high")
 ASK = {"id": "ask", "confirm": {"summary": "Go on?"}}
@@ -190,3 +190,16 @@ def test_a_workflow_that_reads_and_asks_nobody_reads_afresh(cast):
     work_off()
 
     assert cast.agent.call("flow", {}).json()["call_id"] != first["call_id"]
+
+
+@pytest.mark.parametrize(
+    "step", [ASK, LOOK | {"skill": "guarded"}, {"id": "inner", "skill": "inner"}]
+)
+def test_a_workflows_result_has_the_card_that_its_step_waits_for(cast, step):
+    call = start(cast, GUARDED, workflow(ASK, name="inner"), workflow(step))
+    result = go_on(cast, call)  # in which an outer workflow learns that the inner one waits
+    assert result["approval_url"].endswith(f"/{waiting()['approval_id']}/")
+
+    cast.reviewer.decide(waiting())
+
+    assert go_on(cast, result)["approval_url"] is None

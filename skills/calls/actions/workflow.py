@@ -26,6 +26,9 @@ class Engine(Protocol):
     def stop(self, call: Call, *, actor: Actor) -> None:
         """Have it start no further step."""
 
+    def awaited_approval(self, call: Call) -> str | None:
+        """The id of an approval that one of its steps waits for, at any depth."""
+
     def sent_by(self, call: Call) -> Sent:
         """A workflow's arguments, as its steps really went with them."""
 
