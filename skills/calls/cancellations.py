@@ -5,7 +5,7 @@ from django.db.models import Q, QuerySet
 
 from approvals.lifecycle import close, locked
 from approvals.models import Approval
-from audit.actors import Actor
+from audit.actors import SYSTEM, Actor
 from countersign.errors import Refused
 from countersign.messages import gettext as _
 from countersign.messages import in_english
@@ -41,6 +41,14 @@ def cancel_unsent(calls: QuerySet[Call], *, actor: Actor) -> None:
     for call in calls.filter(state=State.RUNNING):
         if call.is_workflow:
             engine().stop(call, actor=actor)
+
+
+@in_english()
+@transaction.atomic
+def cancel_stranded(call_id: str) -> None:
+    """For a call whose key has ended. Its agent is asking afresh, and needs no result of it."""
+    cancel_unsent(call := Call.objects.filter(pk=call_id), actor=SYSTEM)
+    call.filter(state=State.FAILED).update(uncollected="")
 
 
 @in_english()

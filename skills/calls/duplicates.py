@@ -20,6 +20,16 @@ from skills.catalog.definitions.parts import span
 GUARDS: list[Callable[[Call], None]] = [check_is_the_only_undo]
 
 
+class Stranded(Exception):
+    """The caller's identical call can never be sent, since the key that asked for it has ended.
+
+    It must be cancelled outside the gate's transaction, whose locks come after an approval's.
+    """
+
+    def __init__(self, call_id: str) -> None:
+        self.call_id = call_id
+
+
 def used_key(proposal: Proposal) -> IdempotencyKey | None:
     if not proposal.idempotency_key:
         return None
@@ -64,8 +74,16 @@ def same_request(call: Call, *, is_keyed: bool) -> Call | None:
     needs_its_own = call.entrance in (Entrance.UNDO, Entrance.STEP)
     may_share = not needs_its_own and twin.entrance != Entrance.STEP
     if same_caller and twin.state != State.UNKNOWN and may_share:
+        if call.is_from_outside and twin.key_id != call.key_id and _is_stranded(twin):
+            raise Stranded(twin.id)
         return twin
     raise _held_by(twin)
+
+
+def _is_stranded(call: Call) -> bool:
+    if not call.is_from_outside or call.was_taken_up or not call.key:
+        return False
+    return bool(call.key.revoked_at) or call.key.has_expired
 
 
 def check_alone(call: Call) -> None:

@@ -28,6 +28,7 @@ from skills.calls import (
     store,
 )
 from skills.calls.actions import logged_request
+from skills.calls.cancellations import cancel_stranded
 from skills.calls.decisions import Checklist, Context, Decision, context_of, decide, screen
 from skills.calls.descriptions import describe, set_arguments, set_fingerprint
 from skills.calls.enforcement import Enforcement
@@ -73,7 +74,13 @@ class Admission:
 @facts.reading_facts
 def submit(proposal: Proposal) -> Call:
     """Refuse the call, hold it for approval, or send it now. Returns it as it then stands."""
-    return admit(proposal).send()
+    while True:
+        try:
+            admission = admit(proposal)
+        except duplicates.Stranded as stranded:
+            cancel_stranded(stranded.call_id)
+        else:
+            return admission.send()
 
 
 def admit(proposal: Proposal) -> Admission:

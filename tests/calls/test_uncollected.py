@@ -6,6 +6,7 @@ import pytest
 from django.test import Client
 from django.utils import timezone
 
+from accounts.models import Key
 from skills.calls.models import Call
 from skills.calls.tasks import send_call
 from tests.support.calls import (
@@ -14,13 +15,14 @@ from tests.support.calls import (
     PAID,
     PAY,
     approved,
+    deliver,
     draft,
     ending,
     grant,
     propose,
     reconcile,
 )
-from tests.support.cast import events, together
+from tests.support.cast import events, together, with_key
 from tests.support.library import LIST_REFUNDS, SUPPORT, changed, define
 from tests.support.policy import Shop, with_policy
 from tests.support.servers import Answer
@@ -203,3 +205,18 @@ def test_a_workflows_result_has_the_card_that_its_step_waits_for(cast, step):
     cast.reviewer.decide(waiting())
 
     assert go_on(cast, result)["approval_url"] is None
+
+
+@pytest.mark.parametrize("ended", ["revoked_at", "expires_at"])
+@pytest.mark.parametrize("ask", [propose, approved])
+def test_a_new_key_is_not_given_a_call_that_its_old_one_can_no_longer_send(
+    cast, backend, ask, ended
+):
+    first = ask(cast)
+    cast.agent = with_key(cast.agent)
+    assert propose(cast)["call_id"] == first["call_id"]
+    Key.objects.filter(pk=Call.objects.get().key_id).update(**{ended: timezone.now()})
+
+    assert ending(deliver(cast, approved(cast))) == ("success", "ok")
+    assert ending(deliver(cast, first)) == ("failed", "cancelled")
+    assert len(backend.got(PAY)) == 1
