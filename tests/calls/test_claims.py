@@ -2,6 +2,7 @@
 
 import pytest
 from django.db import transaction
+from django.utils import timezone
 
 from audit.actors import OPERATOR
 from config.operations.backups.guards import doubt_open_work
@@ -335,3 +336,11 @@ def test_a_success_whose_data_is_an_error_proves_nothing(cast):
 
     assert ending(result) == ("unknown", "outcome_unknown")
     assert propose(cast)["code"] == "held"
+
+
+def test_its_timeline_shows_its_deadlines_as_times(cast):
+    page = cast.auditor.console.get(f"/admin/timeline/{claimed(cast)['call_id']}/").text
+
+    assert "To be claimed by" in page
+    assert "To be reported by" in page
+    assert f"{timezone.localtime(Call.objects.get().lease_until):%Y-%m-%d %H:%M:%S}" in page

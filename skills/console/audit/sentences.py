@@ -285,8 +285,9 @@ WRITERS: dict[str, Callable[[Any], str]] = {
     "responses": _responses,
     "expires_at": _time,
     "made_at": _time,
-    "retry_at": lambda text: _time(text, "Y-m-d H:i:s"),
-    "send_by": lambda text: _time(text, "Y-m-d H:i:s"),
+    **dict.fromkeys(
+        ["claim_by", "report_by", "retry_at", "send_by"], lambda text: _time(text, "Y-m-d H:i:s")
+    ),
     "until": _time,
     "duration_ms": lambda took: f"{took:,} ms",
 }
