@@ -7,6 +7,7 @@ from typing import Any
 
 from django.db.models import Exists, OuterRef
 from django.utils.text import Truncator
+from django.utils.timezone import localtime
 from django.utils.translation import gettext as _
 
 from accounts.models import Person
@@ -96,6 +97,7 @@ def outcome_of(call: Call) -> Outcome:
         label = _("Claimed by the agent")
     elif call.state == State.QUEUED and call.retry_at:
         label = _("Waiting for the backend")
+        notes = _("The next try is at %s.") % f"{localtime(call.retry_at):%Y-%m-%d %H:%M:%S %Z}"
     elif result.is_part_done:
         label, tone = _("Part done"), "warn"
     elif since == ChangeState.UNKNOWN:

@@ -271,6 +271,7 @@ def test_its_pages_say_whom_it_waits_for(cast):
 
     assert "Waiting for the agent" in page(cast.reviewer, f"/admin/calls/{ready['call_id']}/")
     assert "Claimed by the agent" in page(cast.reviewer, f"/admin/calls/{taken['call_id']}/")
+    assert "has not reported yet" in page(cast.auditor, f"/admin/timeline/{taken['call_id']}/")
 
 
 @pytest.mark.parametrize(

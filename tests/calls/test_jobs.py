@@ -80,6 +80,14 @@ def test_a_job_is_followed_through_errors_to_its_end(cast, backend):
     assert (events("call.succeeded")[0]["looks"], Call.objects.get().job) == (7, None)
 
 
+def test_its_timeline_says_that_it_was_sent(cast, backend):
+    accepting(backend)
+
+    page = cast.auditor.console.get(f"/admin/timeline/{pay(cast)['call_id']}/")
+
+    assert "its job has not ended yet" in page.text
+
+
 def test_an_identical_write_gets_the_one_that_is_followed(cast, backend):
     accepting(backend)
 

@@ -313,3 +313,14 @@ def test_an_absurd_wait_is_cut_to_a_year(cast, backend):
     backend.on(PAY, slow_down("9" * 400))
 
     assert pay(cast)["retry_after"] == pytest.approx(366 * 86400, abs=5)
+
+
+def test_its_pages_say_what_it_waits_for_and_until_when(cast, backend):
+    backend.on(PAY, slow_down(3000))
+    call_id = pay(cast)["call_id"]
+
+    page = cast.auditor.console.get(f"/admin/calls/{call_id}/").text
+    timeline = cast.auditor.console.get(f"/admin/timeline/{call_id}/").text
+
+    assert f"The next try is at {timezone.localtime(Call.objects.get().retry_at):%F %T}" in page
+    assert "waits for its backend" in timeline

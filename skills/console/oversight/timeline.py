@@ -164,6 +164,12 @@ def finding_of(call: Call) -> Finding:
         stage, sentence = BY_CODE[call.code]
     if call.is_ready:
         sentence = gettext_lazy("It passed every check, and waits for its agent to claim it.")
+    elif call.is_for_its_caller and call.state == State.RUNNING:
+        sentence = gettext_lazy("Its agent has claimed it, and has not reported yet.")
+    elif call.job:
+        sentence = gettext_lazy("It was sent, and its job has not ended yet.")
+    elif call.state == State.QUEUED and call.retry_at:
+        sentence = gettext_lazy("It passed every check, and waits for its backend.")
     elif call.is_for_its_caller and call.code == "expired" and call.lease_until:
         stage, sentence = BACKEND, gettext_lazy("The skill never ran: its agent did not claim it.")
     if call.state == State.SUCCEEDED and state_of(call) == ChangeState.UNDONE:
