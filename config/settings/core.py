@@ -86,7 +86,7 @@ DATABASES = {
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 DATA_UPLOAD_MAX_MEMORY_SIZE = 1024 * 1024
-DATA_UPLOAD_MAX_NUMBER_FIELDS = 10_000  # the skill editor posts ten for each parameter
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 10_000  # the skill editor posts twenty for each parameter
 FILE_UPLOAD_HANDLERS = [
     "config.bodies.UploadLimit",
     "django.core.files.uploadhandler.MemoryFileUploadHandler",

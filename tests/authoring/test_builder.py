@@ -230,7 +230,7 @@ def test_a_policy_that_is_not_touched_is_not_changed(cast):
     assert "no changes to save" in saved(page).text
     assert stored() == before
     assert page.values["rules-0-message"] == (
-        "Only [facts.order.paid - facts.order.refunded] is left to refund."
+        "Only [Order's Paid - Order's Refunded] is left to refund."
     )
     assert "Amount is at most Order&#x27;s Paid − Order&#x27;s Refunded" in page.text
 

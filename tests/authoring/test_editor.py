@@ -31,7 +31,7 @@ def test_a_template_saves_as_it_is_without_a_brace_or_any_advice(cast, template)
 def test_a_skill_with_a_summary_tiers_and_notes_shows_no_brace(cast):
     page = opened(cast.author)
     assert not braces_on(page)
-    assert page.values["summary"] == "Refund ¥[amount as money] for order [order_id]"
+    assert page.values["summary"] == "Refund ¥[amount as money] for order [Order]"
 
 
 def test_a_copy_has_everything_but_the_name(cast):
@@ -100,7 +100,7 @@ def test_chinese_labels_become_names_and_choices_are_read_as_typed(cast):
         ({"kind": "prompt"}, "template", "required"),
         ({"kind": "python"}, "python", "required"),
         ({"changes": "yes", "undoable": "yes", "weighty": "no"}, "undo", "Choose the skill"),
-        ({"expires_after": "soon"}, "expires_after", "a number and a unit"),
+        ({"expires_after": "soon"}, "expires_after", "number and a unit"),
         ({"quorum": "many"}, "quorum", "not a number"),
         (row("parameters-n1", label="Order id"), "parameters-n1-name", "Another row"),
         (row("parameters-n1", name="订单"), "parameters-n1-name", "a to z"),

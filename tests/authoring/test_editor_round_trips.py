@@ -7,8 +7,9 @@ from django.http import QueryDict
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from skills.console.authoring.editor.brackets import Brackets, PathBrackets
 from skills.console.authoring.editor.contract import ContractRows
-from skills.console.authoring.editor.notation import Brackets, PathBrackets
+from skills.console.authoring.editor.labels import Labels
 
 
 def shuffled(mappings):
@@ -30,8 +31,9 @@ LEAVES = st.one_of(
     schema_of({"type": st.just("boolean")}, default=st.booleans(), enum=st.just([True])),
     schema_of(
         {"type": st.just("string")},
-        pattern=st.just("^[A-Z]{2}$"),
-        format=st.sampled_from(["date", "email"]),
+        pattern=st.sampled_from(["^[A-Z]{2}$", r"^A\-\d{4}$", r"^A-\d{04}$", " a\n"]),
+        format=st.sampled_from(["date", "email", "ipv4"]),
+        maxLength=st.integers(0, 9),
         enum=st.lists(TEXTS, max_size=3),
         default=TEXTS,
     ),
@@ -68,14 +70,14 @@ def through_the_rows(table, schema, typed):
         QueryDict(mutable=True),
         ContractRows(None, {table: schema}),
     )
-    for row in [*shown.parameter_rows, *shown.return_rows]:
+    for row in shown.parts():
         for box in row:
             if not box.field.disabled and box.value() is not False:
                 posted[box.html_name] = str(box.value() or "").replace("\n", "")
     posted.update(typed)
     data, rows = copy.deepcopy(base), ContractRows(posted, base)
     rows.write(data, {})
-    assert not any(row.errors for row in [*rows.parameter_rows, *rows.return_rows])
+    assert not any(row.errors for row in rows.parts())
     return data[table]
 
 
@@ -95,8 +97,12 @@ def test_a_schema_survives_the_form_even_when_a_label_is_edited_and_a_row_added(
     assert json.dumps(through_the_rows(table, schema, typed)) == json.dumps(expected)
 
 
+LABELS = Labels({"订": "args.a"}, {"args.a": "订"})
+
+
 def joined(*pieces):
-    return st.lists(st.sampled_from([*pieces, *"[]\\ /=a", "[a]", "[b]"]), max_size=8).map("".join)
+    pieces += (*"[]【】\\ /=a$", "[a]", "[b]", "[订]", "【订】", "［订（金额格式）］")
+    return st.lists(st.sampled_from(pieces), max_size=8).map("".join)
 
 
 @settings(max_examples=1000)
@@ -108,13 +114,13 @@ def joined(*pieces):
     st.booleans(),
 )
 def test_text_survives_being_shown_with_brackets(stored, with_result):
-    brackets = Brackets({"a": "a"}, with_result)
+    brackets = Brackets({"a": "a"}, ("result",) if with_result else (), LABELS)
     assert brackets.read(brackets.show(stored)) == stored
 
 
 @settings(max_examples=500)
 @given(joined("{a}", "?"))
 def test_a_path_survives_being_shown_with_brackets(stored):
-    brackets = PathBrackets({"a": "a"})
+    brackets = PathBrackets({"a": "a"}, labels=LABELS)
     assert "{" not in brackets.show(stored)
     assert brackets.read(brackets.show(stored)) == stored

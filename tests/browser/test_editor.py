@@ -24,7 +24,7 @@ def test_rows_are_added_and_removed_and_the_rest_of_the_form_follows(cast, brows
 
     fill(page, {"Path": "/orders/[order_id]/"})
     page.locator("#chips-path").get_by_role("button", name="地区").click()
-    expect(page.get_by_label("Path")).to_have_value("/orders/[order_id]/[di_qu]")
+    expect(page.get_by_label("Path")).to_have_value("/orders/[order_id]/[地区]")
     fill(add_row(page, "rule"), {"Field": "Count", "Comparison": "is at most …", "Value": "9"})
     page.get_by_role("group", name="Sample").first.get_by_role("button", name="Remove").click()
     fill(page.get_by_role("group", name="Sample"), {"地区": "华南", "Count": "3"})

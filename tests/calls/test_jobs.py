@@ -283,10 +283,10 @@ def test_terms_that_cannot_work_are_refused(cast, skill, terms, problem):
 
 
 def test_the_editor_sets_and_clears_it_and_a_change_needs_review(cast):
-    saved(opened(cast.author), job_done_when="result.ok", job_within="10m")
+    saved(opened(cast.author), job_done="cel", job_done_when="result.ok", job_within="10m")
     assert stored()["action"]["http"]["follow"] == {"done_when": "result.ok", "within": "10m"}
     assert opened(cast.author).submit(job_done_when="").errors
-    saved(opened(cast.author), job_done_when="", job_within="")
+    saved(opened(cast.author), job_done="", job_within="")
     assert "follow" not in stored()["action"]["http"]
 
     followed = parse_document(changed(ISSUE_REFUND, action__http__follow=TERMS))

@@ -26,7 +26,7 @@ def without(page, prefix):
 
 def saved(page, **typed):
     page = page.submit(**typed)
-    assert not page.errors
+    assert not page.errors, page.errors
     return page
 
 
@@ -46,7 +46,7 @@ def add_row(page, noun):
     page.get_by_role("button", name=f"Add a {noun}").click()
     row = page.get_by_role("group", name=noun.capitalize(), exact=True).last
     if noun in ("parameter", "returned field"):
-        row.locator("summary").click()
+        row.locator("summary").last.click()
     return row
 
 

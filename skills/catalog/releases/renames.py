@@ -242,7 +242,7 @@ def with_inner_fields_named(
     if not names:
         return skill
     data = skill.as_data()
-    _follow(data, names)
+    follow_in_expressions(data, names)
     # It goes by a field's own name, wherever that is.
     own = {path[-1]: name for path, name in names.items()}
     sensitive = [own.get(name, name) for name in skill.sensitive]
@@ -281,7 +281,7 @@ def _schema_named(schema: Any, match: Match) -> Any:
     return with_fields_named(schema | {"properties": left | inner}, names)
 
 
-def _follow(data: dict[str, Any], names: Mapping[ReadPath, str]) -> None:
+def follow_in_expressions(data: dict[str, Any], names: Mapping[ReadPath, str]) -> None:
     arguments = {path: name for path, name in names.items() if path[0] == "args"}
     for path, holder, text in _texts(data):
         # In these, `result` is not this skill's reply.
@@ -294,7 +294,9 @@ def follow_in_text(
 ) -> None:
     """Put the new names into a definition's expressions and its path."""
     named = {"args": parameters, "result": returned}
-    _follow(data, {(root, was): now for root in named for was, now in named[root].items()})
+    follow_in_expressions(
+        data, {(root, was): now for root in named for was, now in named[root].items()}
+    )
     for kind in ("http", "mcp"):
         if paging := (data.get("action", {}).get(kind) or {}).get("next_page"):
             paging["parameter"] = parameters.get(paging["parameter"], paging["parameter"])
@@ -306,9 +308,9 @@ def follow_in_text(
             http["allow_separators"] = [parameters.get(name, name) for name in allowed]
 
 
-def mentions_of(parameter: str, data: dict[str, Any]) -> Iterator[Path]:
+def mentions_of(field: ReadPath, data: dict[str, Any]) -> Iterator[Path]:
     for path, _holder, text in _texts(data):
-        if _renamed(path, text, {("args", parameter): ""}) != text:
+        if _renamed(path, text, {field: ""}) != text:
             yield path
 
 

@@ -15,6 +15,7 @@ from skills.catalog.definitions.skill import SkillDefinition, fields_of
 from skills.catalog.workflows.members import Members
 from skills.catalog.workflows.scopes import Scope
 from skills.catalog.workflows.values import Values, misfit
+from skills.console.authoring.editor.labels import Labelled, Vocabulary
 from skills.console.authoring.editor.notation import read, spell
 from skills.console.evals.notation import read_argument, spell_argument, spell_cell
 from skills.console.workflows import notation
@@ -44,13 +45,17 @@ class Sources:
                 self.all += _fields(f"steps.{id}", label, result)
                 whole = _("%s: all of its result") % label
                 self.all.append(Source(f"steps.{id}", whole, {"type": "object"} | result))
-        self.brackets = StepBrackets({notation.word_for(it.path): it.path for it in self.all})
+        named = [
+            Labelled(it.path, it.path, it.label, notation.word_for(it.path)) for it in self.all
+        ]
+        words = Vocabulary(None).glossary(named, named).now
+        self.brackets = StepBrackets({it.name: it.code for it in named}, labels=words)
 
     @property
     def chips(self) -> list[str]:
         return [
             f"[{word}]"
-            for word, path in self.brackets.names.items()
+            for path, word in self.brackets.labels.words.items()
             if path.count(".") > 1 or path[0] == "a"
         ]
 

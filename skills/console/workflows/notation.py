@@ -8,7 +8,7 @@ from django.utils.translation import gettext_lazy
 
 from countersign import jsontext
 from skills import expressions
-from skills.console.authoring.editor.notation import Brackets
+from skills.console.authoring.editor.brackets import Brackets
 from skills.expressions import Node
 
 ROOTS = ("args.", "steps.", "errors.")
@@ -94,8 +94,8 @@ def text_in_words(template: str) -> str:
 class StepBrackets(Brackets):
     """Brackets whose `names` map each word to a whole path, such as steps.look.count."""
 
-    def _code(self, word: str) -> str | None:
-        return self.names.get(word)
+    def _value(self, word: str) -> str | None:
+        return self.labels.codes.get(word) or self.names.get(word) or self.labels.loosely(word)
 
-    def _word(self, code: str) -> str | None:
-        return word if self.names.get(word := code.partition(".")[2]) == code else None
+    def _spelt(self, code: str) -> str:
+        return self.labels.words.get(code) or code.partition(".")[2]

@@ -28,13 +28,14 @@ from skills.catalog.definitions.workflow import (
     name_and_pin,
 )
 from skills.catalog.drafts import save_draft
-from skills.catalog.models import Skill
+from skills.catalog.models import LanguageModel, Skill
 from skills.catalog.models.skills import with_live_versions
 from skills.catalog.workflows import edits
 from skills.catalog.workflows.edits import Data
 from skills.catalog.workflows.members import Members
 from skills.catalog.workflows.scopes import places_in
 from skills.console.authoring.editor import notation
+from skills.console.authoring.editor.typed_values import length_of_time
 from skills.console.authoring.history import DraftEdit
 from skills.console.workflows.inputs import ConditionInput, Sources, ValueInput
 
@@ -150,7 +151,7 @@ class StepForm(DraftEdit):
         )
         self._add("wait", wait, terms.wait)
         label = _("Gather from each round")
-        self.gather = {"gather": ValueInput(self, "gather", label, {}, terms.gather, ending)}
+        self.gathering = {"gather": ValueInput(self, "gather", label, {}, terms.gather, ending)}
 
     def _prepare_agent(self, terms: Delegation, offered: dict[str, str]) -> None:
         self._add("text", TextBox(label=_("Goal"), rows=3), self.sources.brackets.show(terms.goal))
@@ -159,6 +160,9 @@ class StepForm(DraftEdit):
         choices |= {own.get(name_and_pin(it)[0], it): label for it, label in offered.items()}
         skills = Checkboxes(label=_("Skills that it may use"), choices=choices.items())
         self._add("skills", skills, list(terms.skills))
+        names = filter(None, [*LanguageModel.objects.values_list("name", flat=True), terms.model])
+        models = {"": _("The calling agent's")} | {it: it for it in names}
+        self._add("model", forms.ChoiceField(label=_("Model"), choices=models.items()), terms.model)
         hint = _("One to a line, such as “remedy: refund, apology”, “amount: number” or “reply”.")
         returns = TextBox(label=_("It must answer with"), help_text=hint)
         self._add("returns", returns, spell(terms.returns))
@@ -183,6 +187,12 @@ class StepForm(DraftEdit):
         group = f"group:{terms.reviewers}" if terms.reviewers else ""
         who = "requester" if terms.by == "requester" else group
         self._add("who", forms.ChoiceField(label=_("Who confirms"), choices=deciders.items()), who)
+        hint = _("Such as 30 minutes or 7 days. If this is empty, the skill's own time applies.")
+        lasts = forms.CharField(label=_("Expires after"), help_text=hint)
+        self._add("expires_after", lasts, terms.expires_after)
+
+    def clean_expires_after(self) -> str | None:
+        return length_of_time(text) if (text := self.cleaned_data["expires_after"]) else None
 
     def _add(self, name: str, field: forms.Field, initial: Any) -> None:
         field.required, field.initial = name == "text", initial
@@ -239,12 +249,13 @@ class StepForm(DraftEdit):
             step["repeat"] |= {"max": typed["max"], "until": self.until.read()}
             step["repeat"] |= {
                 "wait": typed["wait"] or None,
-                "gather": self.gather["gather"].read(),
+                "gather": self.gathering["gather"].read(),
             }
         elif self.step.agent:
             step["agent"] |= {
                 "goal": self.sources.brackets.read(typed["text"]),
                 "skills": typed["skills"],
+                "model": typed["model"] or None,
             }
             if "returns" in self.changed_data:
                 step["agent"]["returns"] = read(typed["returns"], self.step.agent.returns)
@@ -262,6 +273,7 @@ class StepForm(DraftEdit):
         }
         added = {self._shown[it]: it for it in typed["preview"] if it not in was.values()}
         stored |= {"summary": self.sources.brackets.read(typed["text"]), "preview": own | added}
+        stored["expires_after"] = typed["expires_after"]
         if "who" in self.changed_data:
             by, _colon, group = typed["who"].partition(":")
             stored |= {"by": "reviewer" if group else by or None, "reviewers": group or None}

@@ -1,32 +1,30 @@
 """The section that says what a skill does: a request, a prompt, instructions or a plug-in."""
 
 import re
-from functools import partial
-from typing import Any, get_args
+from typing import get_args
 
 from django import forms
 from django.http import QueryDict
 from django.utils.translation import gettext_lazy as _
 
-from countersign import jsontext
+from skills import expressions
 from skills.catalog import plugins
-from skills.catalog.admin.forms import TextBox, guess, put
-from skills.catalog.definitions.actions import LINK, NEXT_PAGE
+from skills.catalog.admin.forms import TextBox, put
+from skills.catalog.definitions.actions import IN_NEXT_PAGE, LINK, NEXT_PAGE
 from skills.catalog.definitions.skill import HttpAction
 from skills.catalog.models import Connection, LanguageModel
-from skills.console.authoring.editor import notation
 from skills.console.authoring.editor.contract import ContractRows
+from skills.console.authoring.editor.names import code_of
 from skills.console.authoring.editor.parts import (
     Data,
     Line,
     Part,
     Pick,
     Places,
-    Row,
-    Rows,
     look_up,
     named,
 )
+from skills.console.authoring.editor.reply_tests import FIELD
 
 KINDS = {
     "http": _("Call a system"),
@@ -44,40 +42,13 @@ METHODS = named(get_args(HttpAction.model_fields["method"].annotation)) | {
     "PATCH": _("PATCH (change)"),
     "DELETE": _("DELETE (remove)"),
 }
-MAPPINGS = {"automatic": _("Each under its own name"), "rows": _("Only as listed below")}
-PLACES = {"query": _("Query"), "body": _("Body")}
 PAGE_SOURCES = {
     "": _("There is only one page"),
+    "count": _("Page numbers, until a list in the reply is empty"),
     "value": _("A cursor or a number, worked out from the reply"),
     "address": _("A next address in the reply"),
     LINK: _("The Link header"),
 }
-SEPARATORS_AT = ("action", "http", "allow_separators")
-
-
-class MappingRow(Row):
-    place = Pick(_("In the"), PLACES)
-    name = Line(_("Send as"), spellcheck="false", autocapitalize="off")
-    value = Line(_("Value"))
-
-    def __init__(
-        self, posted: QueryDict | None, table: str, key: str, *, base: Data, contract: ContractRows
-    ) -> None:
-        super().__init__(posted, table, key)
-        place, name, value = self.among(_mapped(base)) or ("query", "", "")
-        shown = notation.spell_for_guessing(value) if name else ""
-        self.initial = {"place": place, "name": name, "value": shown}
-        contract.word(self, "value")
-        if not isinstance(value, str | jsontext.Number):
-            self.leave_to_yaml("value")
-
-    def entry(self, stored: list[tuple[str, str, Any]]) -> tuple[str, str, Any]:
-        _place, name, value = self.among(stored) or ("", "", "")
-        if self.changed("name"):
-            name = self.text("name")
-        if self.changed("value"):
-            value = guess(self.stored_text("value"))
-        return "body" if self.text("place") == "body" else "query", name, value
 
 
 class Action(Part):
@@ -85,18 +56,8 @@ class Action(Part):
     connection = Pick(_("Connection"), help_text=_("An administrator sets these up."))
     method = Pick(_("Method"), METHODS)
     path = Line(
-        _("Path"), _("Such as /orders/[order_id]"), spellcheck="false", autocapitalize="off"
+        _("Path"), _("Such as /orders/[Order number]"), spellcheck="false", autocapitalize="off"
     )
-    allow_separators = Line(
-        _("Parameters that may hold slashes"),
-        _(
-            "Their names, with commas between them. Such a value can reach other addresses, so "
-            "any other in the path is refused if it holds / \\ ; ? or #."
-        ),
-        spellcheck="false",
-        autocapitalize="off",
-    )
-    mapping = Pick(_("Send the other parameters"), MAPPINGS)
     model = Pick(_("Model"))
     template = TextBox(label=_("Prompt"), rows=4)
     post = TextBox(
@@ -114,18 +75,19 @@ class Action(Part):
     page_source = Pick(_("The next page comes from"), PAGE_SOURCES)
     page_parameter = Line(
         _("Parameter that asks for a page"),
-        _("The name of an optional parameter above: text for a cursor, or a whole number."),
+        _("An optional parameter above: text for a cursor, or a whole number."),
         spellcheck="false",
         autocapitalize="off",
     )
+    page_list = Line(_("List in the reply"), placeholder="items", spellcheck="false")
     page_expression = TextBox(
         label=_("Where the reply has it"),
         rows=1,
         code=True,
-        example="result.next",
+        example="next",
         help_text=_(
-            "A CEL expression that is null or empty on the last page. To count pages: "
-            "size(result.items) > 0 ? args.page + 1 : null"
+            "A field of the reply, such as next or paging.cursor, or else a CEL expression. "
+            "It is null or empty on the last page."
         ),
     )
     report_within = Line(
@@ -144,12 +106,11 @@ class Action(Part):
 
     def __init__(self, posted: QueryDict | None, base: Data, contract: ContractRows) -> None:
         super().__init__(posted)
+        self.contract = contract
         self.load(base)
         http = look_up(base, ("action", "http")) or {}
         self.initial["kind"] = next(iter(base.get("action", KINDS)))
-        self.initial["mapping"] = "rows" if http.keys() & PLACES else "automatic"
         self.initial["method"] = http.get("method", "GET")
-        self.initial["allow_separators"] = ", ".join(http.get("allow_separators", ()))
         self.initial["model"] = self.initial["model"] or "default"
         paging = (
             look_up(base, ("action", self.initial["kind"], NEXT_PAGE))
@@ -158,33 +119,50 @@ class Action(Part):
         )
         self._load_paging(paging or {})
         contract.word_path(self, "path")
-        contract.word(self, "template")
+        self.use_brackets("template", contract.wording())
         self._offer_what_is_set_up()
-        make = partial(MappingRow, base=base, contract=contract)
-        self.rows = Rows(posted, "mapping", len(_mapped(base)), make)
 
     def _load_paging(self, paging: Data) -> None:
         source = next((it for it in ("value", "address") if it in paging), "")
-        is_link = paging.get("address") == LINK
-        self.initial["page_source"] = LINK if is_link else source
-        self.initial["page_parameter"] = paging.get("parameter", "")
-        self.initial["page_expression"] = "" if is_link else paging.get(source, "")
+        code, parameter = paging.get(source, ""), paging.get("parameter", "")
+        self.initial |= {"page_source": source, "page_parameter": parameter}
+        if paging.get("address") == LINK:
+            self.initial["page_source"] = LINK
+        elif source == "value" and (items := _counted_list(code, parameter)):
+            self.initial |= {"page_source": "count", "page_list": items}
+        else:
+            field = code.removeprefix("result.")
+            self.initial["page_expression"] = field if _code_for(field) == code else code
 
     def _write_paging(self, data: Data, at: tuple[str, ...], places: Places) -> None:
         """What was not retyped stays as it is in `data`, where it has followed any rename."""
         source, stored = self.text("page_source"), look_up(data, at) or {}
+        box = "page_list" if source == "count" else "page_expression"
         places[at] = self["page_source"]
         places[(*at, "parameter")] = self["page_parameter"]
-        places[(*at, "value")] = places[(*at, "address")] = self["page_expression"]
-        parameter, expression = self.text("page_parameter"), self.text("page_expression")
-        if stored and not self.changed("page_parameter"):
-            parameter = stored["parameter"]
-        if stored and expression and not self.changed("page_expression"):
-            expression = stored.get("value") or stored["address"]
-        if source in ("value", "address") and not expression:
-            self.add_error("page_expression", _("This is required."))
-        found = {"address": LINK} if source == LINK else {source: expression or "null"}
+        places[(*at, "value")] = places[(*at, "address")] = self[box]
+        if stored and not self.changed("page_source", "page_parameter", box):
+            return
+        is_stored = not self.changed("page_parameter")
+        parameter = self.contract.name_of(self.text("page_parameter"), is_stored=is_stored)
+        names = {row.title: row.now for row in self.contract.returned}
+        names |= {row.was: row.now for row in self.contract.returned if row.was}
+        code = _code_for(names.get(self.text(box), self.text(box)))
+        if source not in ("", LINK) and not code:
+            self.add_error(box, _("This is required."))
+        if source == "count":
+            self._check_first_page(parameter)
+            source, code = "value", _counting(code, parameter)
+        elif stored and code and not self.changed(box):
+            code = stored.get("value") or stored["address"]
+        found = {"address": LINK} if source == LINK else {source: code or "null"}
         put(data, at, {"parameter": parameter} | found if source else None)
+
+    def _check_first_page(self, parameter: str) -> None:
+        row = next((it for it in self.contract.parameters if it.now == parameter), None)
+        if row and not (row.kind == "integer" and "default" in row.schema):
+            message = _("To count pages, make it a whole number whose default is the first page.")
+            self.add_error("page_parameter", message)
 
     def _offer_what_is_set_up(self) -> None:
         connections = named(Connection.objects.values_list("name", flat=True))
@@ -211,35 +189,22 @@ class Action(Part):
             self.add_error(kind, _("This is required."))
         if kind in ("http", "mcp"):
             self._write_paging(data, ("action", kind, NEXT_PAGE), places)
-        if kind == "http":
-            self._write_mapping(data["action"]["http"], _mapped(data), places)
-            places[SEPARATORS_AT] = self["allow_separators"]
-            if self.changed("allow_separators"):
-                names = re.findall(r"[^\s,，、\[\]]+", self.text("allow_separators"))
-                put(data, SEPARATORS_AT, names or None)
-
-    def _write_mapping(
-        self, http: Data, stored: list[tuple[str, str, Any]], places: Places
-    ) -> None:
-        sent: dict[str, Data] = {place: {} for place in PLACES if place in http}
-        explicit = self.text("mapping") == "rows"
-        for row in self.rows if explicit else ():
-            place, name, value = row.entry(stored)
-            if not name:
-                row.add_error("name", _("This is required."))
-            elif name in sent.get(place, ()):
-                row.add_error("name", _("Another row has this name."))
-            sent.setdefault(place, {})[name] = value
-            places.setdefault(("action", "http", place), row["value"])
-            places["action", "http", place, name] = row["value"]
-        for place in PLACES:
-            # An empty body that a file asks for stays. One that this edit emptied goes.
-            kept = explicit and (sent.get(place) or http.get(place) == {})
-            http[place] = sent[place] if kept else None
-        if explicit and all(http[place] is None for place in PLACES):
-            http["query"] = {}
 
 
-def _mapped(data: Data) -> list[tuple[str, str, Any]]:
-    http = look_up(data, ("action", "http")) or {}
-    return [(at, name, value) for at in PLACES for name, value in (http.get(at) or {}).items()]
+def _code_for(typed: str) -> str:
+    """A bare field is one of the reply's."""
+    is_field = re.fullmatch(FIELD, typed) and typed.partition(".")[0] not in (*IN_NEXT_PAGE, "null")
+    return f"result.{typed}" if is_field else typed
+
+
+def _counting(items: str, parameter: str) -> str:
+    return f"size({items}) > 0 ? {code_of(('args', parameter))} + 1 : null"
+
+
+def _counted_list(code: str, parameter: str) -> str:
+    """The list that `_counting` was given, or "" if the code is any other."""
+    tree = expressions.tree_of(code)
+    first = next(expressions.references_in(tree), None)
+    is_same = first and expressions.tree_of(_counting(str(first), parameter)) == tree
+    field = str(first).removeprefix("result.")
+    return field if is_same and _code_for(field) == str(first) else ""

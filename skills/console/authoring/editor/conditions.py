@@ -39,6 +39,8 @@ from skills.catalog.conditions.sentences import length_of
 from skills.catalog.definitions.checks import BEFORE_SENDING
 from skills.catalog.definitions.parts import span
 from skills.console.authoring.editor import typed_values
+from skills.console.authoring.editor.brackets import Wording
+from skills.console.authoring.editor.names import code_of
 from skills.console.authoring.editor.operands import (
     Boxes,
     Operand,
@@ -51,7 +53,7 @@ from skills.console.authoring.editor.operands import (
     values_for,
 )
 from skills.console.authoring.editor.parts import Row, Rows
-from skills.console.authoring.editor.scope import Scope, code_of
+from skills.console.authoring.editor.scope import Scope
 
 DEEPEST_OFFERED = 5
 ABOUT_PRESENCE = ("given", "not_given", "present", "absent")
@@ -74,6 +76,7 @@ class Setting:
     scope: Scope
     former: Scope  # as it was when the edit began
     lists: Mapping[str, str]
+    wording: Wording  # of the text beside it
     passes_if_missing: bool = False  # what a new comparison of an optional argument starts as
     depth: int = 0
 

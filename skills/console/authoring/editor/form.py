@@ -4,7 +4,6 @@ import copy
 import re
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Any
 
 from django import forms
 from django.http import QueryDict
@@ -17,20 +16,22 @@ from skills.catalog.definitions.parser import parse
 from skills.catalog.definitions.problems import Invalid, Problem, raise_for
 from skills.catalog.definitions.skill import Sample, SkillDefinition
 from skills.catalog.models import Skill
+from skills.catalog.snapshot import current_snapshot
 from skills.console.authoring.editor.action import Action
+from skills.console.authoring.editor.companions import Check, Companion
 from skills.console.authoring.editor.contract import ContractRows
 from skills.console.authoring.editor.draft_form import DraftForm
+from skills.console.authoring.editor.facts import reads_in
 from skills.console.authoring.editor.outcome import Outcome
-from skills.console.authoring.editor.parts import Data, Part, Places, Rows, look_up
+from skills.console.authoring.editor.parts import Data, Part, Places, Rows
 from skills.console.authoring.editor.policy import PolicyRows, sketch_of
 from skills.console.authoring.editor.purpose import Purpose
-from skills.console.authoring.editor.rules import use_policy_brackets
+from skills.console.authoring.editor.references import reference_rows, write_references
+from skills.console.authoring.editor.request import Request
 from skills.console.authoring.editor.safety import Safety
 from skills.console.authoring.editor.samples import sample_rows, write_samples
 from skills.console.authoring.editor.starts import Start
-
-ONLY_IN_YAML = ["rate_limit", "preview", "check"]
-ONLY_IN_YAML += ["approval.objects", "approval.remind_after", "approval.escalate"]
+from skills.console.authoring.editor.value_rows import ValueRow, value_rows
 
 
 class SkillForm(DraftForm):
@@ -38,6 +39,7 @@ class SkillForm(DraftForm):
 
     def __init__(self, posted: QueryDict | None, row: Skill | None, start: Start) -> None:
         super().__init__(posted, row)
+        self.posted = posted = None if posted is None else posted.copy()
         self.initial["start"] = start.seal()
         self.base = base = start.data
         self.places: Places = {}
@@ -47,25 +49,44 @@ class SkillForm(DraftForm):
         self.outcome = Outcome(posted, base, contract)
         self.safety = Safety(posted, base, contract, only_reads=start.only_reads)
         self.policy = PolicyRows(posted, base, contract)
-        use_policy_brackets(self.safety, "summary", self.policy.setting)
+        self.safety.use_brackets("summary", self.policy.setting.wording)
+        self.http = Request(posted, base, contract)
+        self.references = reference_rows(posted, base)
+        reads, label = reads_in(current_snapshot()), _("Read that the reviewer sees")
+        self.preview = Companion(
+            posted,
+            base,
+            "preview",
+            label=label,
+            offered=reads,
+            none=_("None"),
+            wording=contract.wording(),
+        )
+        self.check = Check(posted, base, contract, reads)
         self.samples = sample_rows(posted, base, contract)
 
     @property
     def parts(self) -> Iterator[Part]:
         yield from (self.purpose, self.action, self.outcome, self.safety)
-        tables: list[Rows[Any]] = [self.contract.parameter_rows, self.contract.return_rows]
-        for rows in (*tables, self.action.rows, self.outcome.rows, self.samples):
-            yield from rows
+        for section in (self.contract, self.http, self.safety.undo, self.preview, self.check):
+            yield from section.parts()
+        yield from (*self.references, *self.outcome.rows, *self.samples)
         yield from self.policy.parts
+
+    @property
+    def blank_values(self) -> Rows[ValueRow]:
+        """The table whose blank row is copied wherever values are nested."""
+        return value_rows(None, "values", None, self.contract.wording())
 
     @cached_property
     def written(self) -> Data:
         """The definition that the edit began from, with what was changed put in."""
         data, places = copy.deepcopy(self.base), self.places
         if self.is_bound:
-            sections = (self.purpose, self.action, self.outcome, self.safety)
-            for section in (self.contract, self.policy, *sections):
+            sections = (self.purpose, self.action, self.http, self.outcome, self.safety)
+            for section in (self.contract, self.policy, *sections, self.preview, self.check):
                 section.write(data, places)
+            write_references(self.references, data, places)
             write_samples(self.samples, data, places)
         return data
 
@@ -80,6 +101,8 @@ class SkillForm(DraftForm):
     def submit(self, actor: Actor) -> Skill | None:
         saved = super().submit(actor)
         self.errors.update({field.html_name: field.errors for field in self.mistakes()})
+        if not saved:
+            self.follow_labels()
         return saved
 
     def mistakes(self) -> list[forms.BoundField]:
@@ -126,5 +149,10 @@ class SkillForm(DraftForm):
                     words = {"word": word, "label": part[name].label}
                     yield Advice("stray_bracket", message % words)
 
-    def only_in_yaml(self) -> list[str]:
-        return [key for key in ONLY_IN_YAML if look_up(self.base, tuple(key.split(".")))]
+    def follow_labels(self) -> None:
+        """Before the page is drawn again, put the labels as they are now into its brackets."""
+        if self.posted and self.written and self.contract.vocabulary.has_moved:
+            boxes = ((part, *it) for part in self.parts for it in part.worded.items())
+            for part, name, wording in list(boxes):
+                if typed := self.posted.get(part.add_prefix(name)):
+                    self.posted[part.add_prefix(name)] = wording.updated(typed)

@@ -17,8 +17,9 @@ from skills.catalog.admin.forms import TextBox
 from skills.catalog.conditions.fields import Field, Kind
 from skills.catalog.conditions.sentences import SIGNS
 from skills.console.authoring.editor import typed_values
+from skills.console.authoring.editor.names import code_of
 from skills.console.authoring.editor.parts import Line, LongSelect
-from skills.console.authoring.editor.scope import Keys, Scope, code_of
+from skills.console.authoring.editor.scope import Keys, Scope
 from skills.expressions import Node
 
 VALUE, CEL, AND = "value", "cel", ","
@@ -144,7 +145,7 @@ class Term:
             return
         item = field.item
         numbers = {
-            _spelt(it.path[len(item.path) :]): it.own_label
+            _spelt(self._scope.renames.former(it.path)[len(item.path) :]): it
             for it in item.within()
             if it.kind in (Kind.NUMBER, Kind.UNKNOWN)
         }
@@ -158,7 +159,9 @@ class Term:
         if self.measure == "sum" and item.is_open:
             self._summed = _keys_in(boxes.line(name, label))
         elif self.measure == "sum" and numbers:
-            self._summed = _keys_in(boxes.pick(name, label, {"": label} | numbers)) or None
+            labels = {key: it.own_label for key, it in numbers.items()}
+            summed = numbers.get(boxes.pick(name, label, {"": label} | labels))
+            self._summed = _keys_in(_spelt(summed.path[len(item.path) :])) if summed else None
 
     @property
     def kind(self) -> Kind:

@@ -42,6 +42,7 @@ def form_page(admin: FormAdmin, request: HttpRequest, id: str | None = None) -> 
         messages.error(request, _("Nothing was saved. That page was incomplete, so start again."))
         return redirect(request.get_full_path())
     if "refresh" in request.POST:
+        form.follow_labels()
         return render(request, "authoring/editor/fields.html", {"form": form, "may_edit": True})
     return _respond(admin, request, form, "skill")
 

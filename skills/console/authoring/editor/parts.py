@@ -17,10 +17,12 @@ from django_stubs_ext import StrOrPromise
 
 from skills.catalog.admin.forms import Keys, put
 from skills.catalog.definitions.problems import Path
-from skills.console.authoring.editor.notation import Brackets
+from skills.console.authoring.editor.brackets import Wording
 
 Data = dict[str, Any]
 Places = dict[Path, forms.BoundField]  # the field that each part of the definition came from
+
+DEEPEST = 12  # rows within rows
 
 
 class Line(forms.CharField):
@@ -74,15 +76,17 @@ class Part(forms.Form):
 
     def __init__(self, posted: QueryDict | None, prefix: str | None = None) -> None:
         super().__init__(posted, prefix=prefix)
-        self.worded: dict[str, Brackets] = {}
+        self.posted = posted
+        self.worded: dict[str, Wording] = {}
 
     def load(self, data: Data) -> None:
         for name, path in self.paths.items():
             self.initial[name] = look_up(data, path)
 
-    def use_brackets(self, name: str, before: Brackets, now: Brackets) -> None:
-        self.initial[name] = before.show(self.initial.get(name) or "")
-        self.worded[name] = now
+    def use_brackets(self, name: str, wording: Wording) -> None:
+        self.initial[name] = wording.show(self.initial.get(name) or "")
+        self.worded[name] = wording
+        self.fields[name].widget.attrs["data-brackets"] = True
 
     def offer(self, name: str, choices: Mapping[str, Any], *, none: Any = None) -> None:
         """Offer these plus the current value, as a file may name what does not exist yet."""
@@ -116,7 +120,17 @@ class Part(forms.Form):
         return self.worded[name].read(text) if name in self.worded else text
 
     def changed(self, *names: str) -> bool:
-        return self.is_bound and not set(names).isdisjoint(self.changed_data)
+        return self.is_bound and any(
+            name in self.changed_data
+            or (name in self.worded and self.worded[name].means_another(self.text(name)))
+            for name in names
+        )
+
+    def read(self, name: str, reader: Callable[[str], Any]) -> Any:
+        """A box's value. None if it holds a mistake, which is then shown beside it."""
+        with self.reporting_at(name):
+            return reader(self.text(name))
+        return None
 
     @contextmanager
     def reporting_at(self, name: str | None) -> Iterator[None]:
@@ -142,6 +156,11 @@ class Row(Part):
         super().__init__(posted, f"{table}-{key}")
         self.key = key
 
+    @property
+    def is_too_deep(self) -> bool:
+        """Whether it lies too far inside other rows to hold any itself."""
+        return str(self.prefix).count("-") > 2 * DEEPEST
+
     def among(self, stored: Sequence[Any]) -> Any:
         """The stored item that this row began as, or None for a new row."""
         return stored[int(self.key)] if self.key.isdigit() and int(self.key) < len(stored) else None
@@ -162,7 +181,8 @@ class Rows(Generic[SomeRow]):
     ) -> None:
         keys = [str(position) for position in range(count)]
         if posted is not None:
-            found = (re.match(rf"{table}-(n?[0-9]{{1,9}})-", name) for name in posted)
+            ends = (name[len(table) :] for name in posted if name.startswith(table))
+            found = (re.match(r"-(n?[0-9]{1,9})-", it) for it in ends)
             keys = list(dict.fromkeys(it[1] for it in found if it))
         self.table = table
         self.shown = [make(posted, table, key) for key in keys]

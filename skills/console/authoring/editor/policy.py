@@ -20,12 +20,15 @@ from skills.catalog.definitions.policy import (
 from skills.catalog.definitions.skill import ApprovalTerms, SkillDefinition, Tier
 from skills.catalog.snapshot import current_snapshot
 from skills.catalog.workflows.members import Members
+from skills.console.authoring.editor.brackets import Chip, Wording
 from skills.console.authoring.editor.conditions import Setting
-from skills.console.authoring.editor.contract import Chip, ContractRows
+from skills.console.authoring.editor.contract import ContractRows
 from skills.console.authoring.editor.facts import FactRow, TotalRow, headings, reads_in
+from skills.console.authoring.editor.names import Renames
 from skills.console.authoring.editor.parts import Data, Part, Places, Rows, look_up, named
 from skills.console.authoring.editor.rules import RuleRow, StandingRow, TierRow
-from skills.console.authoring.editor.scope import Renames, Scope
+from skills.console.authoring.editor.scope import PolicyBrackets, Scope
+from skills.expressions import ReadPath
 
 
 class PolicyRows:
@@ -33,18 +36,12 @@ class PolicyRows:
         snapshot = current_snapshot()
         self._members = Members(snapshot=snapshot)
         facts, totals = (headings(posted, table, base) for table in ("facts", "totals"))
-        tables: dict[str, Any] = {
-            "args": contract.parameters,
-            "facts": facts.values(),
-            "totals": totals.values(),
+        names: dict[ReadPath, str] = {
+            (root, f"#{row.key}" if row.was is None else row.was): row.now
+            for root, rows in (("facts", facts), ("totals", totals))
+            for row in rows.values()
         }
-        renames = Renames(
-            {
-                (root, f"#{row.key}" if row.was is None else row.was): row.now
-                for root, rows in tables.items()
-                for row in rows
-            }
-        )
+        renames = Renames({**contract.renames.now, **names})
         now: Data = {"parameters": _parameters_of(contract, base)}
         now["facts"] = {
             it.now: {"skill": it.typed("skill"), "each": it.typed("each0")}
@@ -66,11 +63,9 @@ class PolicyRows:
         )
 
         now["totals"] = {row.now: row.entry() for row in self.totals}
-        self.setting = setting = Setting(
-            replace(self._scope(now, renames), decides=True),
-            replace(former, decides=True),
-            named(snapshot.lists),
-        )
+        scope, former = (replace(it, decides=True) for it in (self._scope(now, renames), former))
+        wording = _wording(contract, scope, former)
+        self.setting = setting = Setting(scope, former, named(snapshot.lists), wording)
 
         def rows_of(row_class: Any, *at: str) -> Rows[Any]:
             stored = look_up(base, at) or []
@@ -95,7 +90,7 @@ class PolicyRows:
 
     @cached_property
     def chips(self) -> list[Chip]:
-        return self.setting.scope.chips()
+        return self.setting.scope.chips(self.setting.wording)
 
     def write(self, data: Data, places: Places) -> None:
         for rows in (self.facts, self.totals):
@@ -120,6 +115,17 @@ class PolicyRows:
             renames = self.setting.scope.renames.now
             others = Renames({was: now for was, now in renames.items() if was[0] != "args"})
             data["approval"]["summary"] = others.in_text(summary)
+
+
+def _wording(contract: ContractRows, scope: Scope, former: Scope) -> Wording:
+    """Brackets for parameters, facts and totals, by their labels or their old or new names."""
+    before, now = named(contract.before), named(row.now for row in contract.parameters)
+    words = contract.vocabulary.glossary(former.labelled(), scope.labelled(), contract.words)
+    return Wording(
+        PolicyBrackets(before),
+        PolicyBrackets(before | contract.kept | now, renames=scope.renames.as_typed),
+        contract.words | words,
+    )
 
 
 def _parameters_of(contract: ContractRows, base: Data) -> Data:

@@ -1,8 +1,7 @@
 """What the rows of a policy share: boxes for an expression that is no condition."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cached_property
-from typing import Any
 
 from django import forms
 from django.http import QueryDict
@@ -47,12 +46,6 @@ class PolicyRow(Row):
     def __init__(self, posted: QueryDict | None, table: str, key: str) -> None:
         super().__init__(posted, table, key)
         self.initial = {}
-
-    def read(self, name: str, reader: Callable[[str], Any]) -> Any:
-        """A box's value. None if it holds a mistake, which is then shown beside it."""
-        with self.reporting_at(name):
-            return reader(self.text(name))
-        return None
 
     def parts(self) -> Iterator[Part]:
         yield self

@@ -18,12 +18,11 @@ from skills.catalog.conditions.fields import Kind
 from skills.catalog.conditions.sentences import Sentences, window
 from skills.catalog.definitions.problems import Path
 from skills.console.authoring.editor import notation, typed_values
+from skills.console.authoring.editor.brackets import Chip
 from skills.console.authoring.editor.conditions import Setting, TestRow, condition_row
-from skills.console.authoring.editor.contract import Chip
 from skills.console.authoring.editor.operands import Wanted
 from skills.console.authoring.editor.parts import Data, Line, Part, Places
 from skills.console.authoring.editor.policy_row import Expression, PolicyRow
-from skills.console.authoring.editor.scope import PolicyBrackets
 
 
 class ConditionalRow(PolicyRow):
@@ -79,7 +78,7 @@ class RuleRow(ConditionalRow):
         # The usual message shows as an empty box, so that it follows a change of the condition.
         self._usual_in = self._language_of_a_usual_message()
         self.initial["message"] = "" if self._usual_in else self.stored.get("message")
-        use_policy_brackets(self, "message", self.setting)
+        self.use_brackets("message", self.setting.wording)
         self.fields["message"].widget.attrs["placeholder"] = self._usual_message()
 
     def _language_of_a_usual_message(self) -> str | None:
@@ -96,12 +95,12 @@ class RuleRow(ConditionalRow):
     @property
     def chips(self) -> list[Chip]:
         """The parameters, and the figures that the condition compares."""
-        scope = self.setting.scope
+        scope, chip = self.setting.scope, self.setting.wording.chip
         codes = [f"args{expressions.selector(name)}" for name in scope.words.skill.inputs]
         for row in self.condition.rows() if self.code else ():
             if isinstance(row, TestRow) and not row.setting.scope.variables:
                 codes += row.comparing.figures()
-        return [scope.chip(scope.words.value_label(it), it) for it in dict.fromkeys(codes)]
+        return [chip(it, scope.words.value_label(it)) for it in dict.fromkeys(codes)]
 
     def entry(self) -> Data:
         message = self.stored_text("message") or self._usual_message()
@@ -166,20 +165,6 @@ class StandingRow(ConditionalRow):
     def places(self, at: Path) -> Places:
         cap = {(*at, "sum"): self["of0"], (*at, "sum", "at_most"): self["at_most"]}
         return super().places(at) | cap
-
-
-def use_policy_brackets(part: Part, name: str, setting: Setting) -> None:
-    """Let a box name parameters, facts and totals in [brackets], by their old or new names."""
-    renames = setting.scope.renames.as_typed
-    before, now = (
-        {it: it for it in scope.words.skill.inputs} for scope in (setting.former, setting.scope)
-    )
-    kept = {
-        was: new for (root, was), new in renames.now.items() if root == "args" and was in before
-    }
-    part.use_brackets(
-        name, PolicyBrackets(before), PolicyBrackets(before | kept | now, renames=renames)
-    )
 
 
 def _name_of_a_standing_approval(text: str) -> str:

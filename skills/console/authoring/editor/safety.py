@@ -1,5 +1,6 @@
 """The section that decides who must agree: the risk questions, the undo and the approval."""
 
+from collections.abc import Callable
 from typing import Any
 
 from django import forms
@@ -9,16 +10,14 @@ from django_stubs_ext import StrOrPromise
 
 from accounts.forms import Checkboxes
 from accounts.models import Group
-from countersign import typed_numbers
 from skills.catalog.admin.forms import TextBox, put
-from skills.catalog.models import Skill
 from skills.catalog.search.indexes import draft_labels
-from skills.console.authoring.editor import notation
+from skills.console.authoring.editor import typed_values
+from skills.console.authoring.editor.companions import Companion
 from skills.console.authoring.editor.contract import ContractRows
 from skills.console.authoring.editor.parts import (
     Data,
     Line,
-    LongSelect,
     Part,
     Pick,
     Places,
@@ -28,6 +27,8 @@ from skills.console.authoring.editor.parts import (
 from skills.console.authoring.editor.schema_rows import NUMBERS
 
 DECIDERS = {"": _("A reviewer"), "requester": _("The requester confirms")}
+AFFECTS = {"": _("Parameters whose names end in id"), "listed": _("Parameters that I choose")}
+WAITS = ("expires_after", "remind_after")
 
 
 def question(label: StrOrPromise) -> Pick:
@@ -40,21 +41,29 @@ class Safety(Part):
     undoable = question(_("Can that be undone?"))
     weighty = question(_("Does it pay, delete, send outside or grant access?"))
     always_ask = Tick(_("Wait for approval all the same"))
-    undo = Pick(_("Skill that undoes it"), widget=LongSelect)
     summary = TextBox(
         label=_("Approval summary"), rows=1, help_text=_("The one line that a person reads first.")
     )
     by = Pick(_("Who approves"), DECIDERS)
     reviewers = Pick(_("Reviewer group"))
     quorum = Line(_("Approvers needed"), inputmode="numeric", placeholder="1")
-    expires_after = Line(_("Expires after"), _("Such as 30m, 24h or 7d."), placeholder="24h")
+    expires_after = Line(_("Expires after"), _("Such as 30 minutes or 7 days."), placeholder="24h")
+    remind_after = Line(_("Remind reviewers after"), placeholder=_("Such as 2 hours"))
+    escalate_to = Pick(_("If nobody decides, also ask"))
+    escalate_after = Line(_("Ask them after"), placeholder=_("Such as 2 hours"))
+    affects = Pick(_("What a call acts on is named by"), AFFECTS)
+    objects = Checkboxes(label=_("Parameters that name it"), required=False)
+    calls = Line(_("Most calls"), inputmode="numeric")
+    per = Line(_("In any"), placeholder=_("Such as 24 hours"))
     may_lower = Checkboxes(label=_("A reviewer may lower"), required=False)
     allowed_groups = Checkboxes(label=_("Only for people in these groups"), required=False)
 
     paths = {
-        **{
-            it: ("approval", it) for it in ("summary", "by", "reviewers", "quorum", "expires_after")
-        },
+        **{it: ("approval", it) for it in ("summary", "by", "reviewers", "quorum", *WAITS)},
+        "escalate_to": ("approval", "escalate", "to"),
+        "escalate_after": ("approval", "escalate", "after"),
+        "calls": ("rate_limit", "calls"),
+        "per": ("rate_limit", "per"),
         "allowed_groups": ("allowed_groups",),
     }
 
@@ -75,32 +84,21 @@ class Safety(Part):
         self.offer(
             "may_lower", {it.key: it.title for it in contract.parameters if it.kind in NUMBERS}
         )
-        lowered = base.get("approval", {}).get("may_lower", [])
-        self.initial["may_lower"] = [contract.key_of(name) for name in lowered]
-        self._load_undo(base.get("undo", {}))
-
-    def _load_undo(self, stored: Data) -> None:
-        self.initial["undo"] = stored.get("skill")
-        labels, chosen = draft_labels(), self.text("undo")
-        self.offer("undo", labels, none=_("Choose a skill"))
-        other = Skill.objects.filter(name=chosen).first() if chosen in labels else None
-        inputs = other.in_force.inputs if other else {}
-        given = stored.get("with", {}) if self.text("undo") == stored.get("skill") else {}
-        self.undo_inputs: Data = inputs | {name: {} for name in given if name not in inputs}
-        for name, schema in self.undo_inputs.items():
-            field = self._undo_field(name)
-            self.fields[field] = Line(schema.get("title") or name)
-            self.initial[field] = notation.spell(given.get(name, ""))
-            self.contract.word(self, field, with_result=True)
-            if not notation.fits_a_box(given.get(name, "")):
-                self.leave_to_yaml(field)
-
-    def _undo_field(self, name: str) -> str:
-        return f"undo-{self.text('undo')}-{name}"
-
-    @property
-    def undo_fields(self) -> list[forms.BoundField]:
-        return [self[self._undo_field(name)] for name in self.undo_inputs]
+        self.offer("objects", {it.key: it.title for it in contract.parameters})
+        self.offer("escalate_to", groups, none=_("Nobody"))
+        terms = base.get("approval", {})
+        for name in ("may_lower", "objects"):
+            self.initial[name] = [contract.key_of(it) for it in terms.get(name, [])]
+        self.initial["affects"] = "listed" if "objects" in terms else ""
+        self.undo = Companion(
+            posted,
+            base,
+            "undo",
+            label=str(_("Skill that undoes it")),
+            offered=draft_labels(),
+            none=str(_("Choose a skill")),
+            wording=contract.result_wording,
+        )
 
     @property
     def has_mistakes(self) -> bool:
@@ -118,38 +116,48 @@ class Safety(Part):
         )
 
     def write(self, data: Data, places: Places) -> None:
-        self.write_simple(data, places, self.paths)
-        if self.changed("quorum") and self.text("quorum"):
-            with self.reporting_at("quorum"):
-                put(data, self.paths["quorum"], typed_numbers.whole_number(self.text("quorum")))
+        self.write_simple(data, places, ("summary", "by", "reviewers", "allowed_groups"))
+        self._write_each(data, places, quorum=typed_values.count)
+        self._write_each(data, places, **dict.fromkeys(WAITS, typed_values.length_of_time))
+        self._write_pair(data, places, escalate_to=str, escalate_after=typed_values.length_of_time)
+        self._write_pair(data, places, calls=typed_values.count, per=typed_values.length_of_time)
         data["risk"] = self.level
         places["risk",] = self["changes"]
-        if self.level == "medium" and not self.text("undo"):
-            self.add_error("undo", _("Choose the skill, or answer that it cannot be undone."))
         places["approval", "may_lower"] = self["may_lower"]
+        places["approval", "objects"] = self["objects"]
         if self.changed("may_lower"):
-            ticked = self["may_lower"].value()
-            names = [row.now for row in self.contract.parameters if row.key in ticked]
-            put(data, ("approval", "may_lower"), names)
+            put(data, ("approval", "may_lower"), self._ticked("may_lower"))
+        if self.changed("affects", "objects"):
+            names = self._ticked("objects") if self.text("affects") else None
+            put(data, ("approval", "objects"), names)
         self._write_undo(data, places)
 
+    def _ticked(self, name: str) -> list[str]:
+        return [row.now for row in self.contract.parameters if row.key in self[name].value()]
+
+    def _write_each(self, data: Data, places: Places, **readers: Callable[[str], Any]) -> None:
+        for name, reader in readers.items():
+            places[self.paths[name]] = self[name]
+            if self.changed(name):
+                put(data, self.paths[name], self.read(name, reader) if self.text(name) else None)
+
+    def _write_pair(self, data: Data, places: Places, **readers: Callable[[str], Any]) -> None:
+        """Two boxes that make one setting, which goes when both are empty."""
+        first, second = readers
+        places[at := self.paths[first][:-1]] = self[second]
+        self._write_each(data, places, **readers)
+        # With nobody to ask, the box for when is out of sight.
+        if not self.text(first) and (first == "escalate_to" or not self.text(second)):
+            put(data, at, None)
+
     def _write_undo(self, data: Data, places: Places) -> None:
+        if self.level == "medium" and not self.undo.chosen:
+            self.undo.add_error("undo", _("Choose the skill, or answer that it cannot be undone."))
         answered_no = "no" in (self.text("changes"), self.text("undoable"))
-        if not self.text("undo") or (answered_no and self.changed("changes", "undoable")):
+        if answered_no and self.changed("changes", "undoable"):
             data["undo"] = None
-            return
-        arguments = {} if self.changed("undo") else data["undo"].get("with", {})
-        data["undo"] = {"skill": self.text("undo"), "with": arguments}
-        places["undo",] = self["undo"]
-        for name, schema in self.undo_inputs.items():
-            field = self._undo_field(name)
-            places["undo", "with", name] = self[field]
-            if self.changed(field) and not self.text(field):
-                arguments.pop(name, None)
-            elif self.changed(field):
-                with self.reporting_at(field):
-                    text = self.stored_text(field)
-                    arguments[name] = text if "${" in text else notation.read(text, schema)
+        else:
+            self.undo.write(data, places)
 
 
 def _answers(base: Data, only_reads: bool) -> dict[str, Any]:

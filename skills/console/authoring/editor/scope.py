@@ -5,7 +5,7 @@ parameter, a fact or a total as it was called when the edit began, or by its row
 """
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -13,44 +13,18 @@ from django.utils.translation import gettext as _
 from django.utils.translation import pgettext
 
 from skills import expressions
-from skills.catalog.conditions.fields import Field, Kind, Variables
+from skills.catalog.conditions.fields import Field, FieldPath, Kind, Variables
 from skills.catalog.conditions.sentences import Sentences
-from skills.console.authoring.editor.contract import Chip
-from skills.console.authoring.editor.notation import MONEY, Brackets
+from skills.console.authoring.editor.brackets import Brackets, Chip, Wording
+from skills.console.authoring.editor.labels import Labelled
+from skills.console.authoring.editor.names import Renames, code_of
 
 Keys = tuple[str | int, ...]
-SIGN = re.compile(r"\s*([-+*/])\s*")
+SIGN = re.compile(r"(\s*[-+*/−×÷]\s*)")
 FACT_OR_TOTAL = re.compile(r"(facts|totals)(\.\w+)+")
+NUMBER = re.compile(r"[0-9]+(\.[0-9]+)?")
 AS_TYPED = str.maketrans("−×÷", "-*/")
-
-
-def code_of(path: Keys) -> str:
-    return str(path[0]) + "".join(map(expressions.selector, path[1:]))
-
-
-@dataclass(frozen=True)
-class Renames:
-    """{("facts", "order"): "sale"}. A new row's former name is # and its key."""
-
-    now: Mapping[tuple[str, str], str] = field(default_factory=dict)
-
-    @cached_property
-    def _former(self) -> dict[Keys, str]:
-        return {(root, now): was for (root, was), now in self.now.items()}
-
-    def former(self, path: Keys) -> Keys:
-        return (path[0], self._former[path[:2]], *path[2:]) if path[:2] in self._former else path
-
-    def in_code(self, code: str) -> str:
-        return expressions.renamed(code, self.now)
-
-    def in_text(self, template: str) -> str:
-        return expressions.rewritten(template, lambda it: f"${{{self.in_code(it[2:-1])}}}")
-
-    @cached_property
-    def as_typed(self) -> "Renames":
-        """For what was typed in this edit, where a name that is in use means its present owner."""
-        return Renames({was: now for was, now in self.now.items() if was not in self._former})
+MOST_PIECES = 60  # of a bracket's arithmetic
 
 
 @dataclass(frozen=True)
@@ -74,7 +48,13 @@ class Scope:
     @cached_property
     def offers(self) -> dict[str, Offer]:
         """By the value of their option."""
-        return {code_of(self.renames.former(it.path)): it for it in self._offers()}
+        return {code_of(self._former_path(it)): it for it in self._offers()}
+
+    def _former_path(self, offer: Offer) -> FieldPath:
+        root, *keys = offer.path
+        if root not in self.variables:
+            return self.renames.former(offer.path)
+        return (root, *self.renames.former(offer.field.path)[len(offer.field.path) - len(keys) :])
 
     def _offers(self) -> Iterator[Offer]:
         fields = self.words.fields
@@ -97,21 +77,27 @@ class Scope:
         }
         yield from (Offer(_keys(it), it, group) for group, some in groups.items() for it in some)
 
-    def chips(self) -> list[Chip]:
-        """The facts' fields and the totals, to insert into text."""
-        chips = []
-        for offer in self.offers.values():
-            kind, label = offer.field.kind, offer.field.label
-            if offer.path[0] not in ("facts", "totals") or kind in (Kind.OBJECT, Kind.LIST):
-                continue
-            chips.append(self.chip(label, code := code_of(offer.path)))
-            if kind == Kind.NUMBER:
-                chips.append(self.chip(_("%s as money") % label, f"money({code})"))
-        return chips
+    @cached_property
+    def _figures(self) -> dict[str, Offer]:
+        """The facts' fields and the totals, which text can hold."""
+        return {
+            id: it
+            for id, it in self.offers.items()
+            if it.path[0] in ("facts", "totals") and it.field.kind not in (Kind.OBJECT, Kind.LIST)
+        }
 
-    def chip(self, label: str, code: str) -> Chip:
-        names = {name: name for name in self.words.skill.inputs}
-        return Chip(label, PolicyBrackets(names).show(f"${{{code}}}"))
+    def labelled(self) -> list[Labelled]:
+        return [
+            Labelled(id, code_of(it.path), str(it.field.label), ".".join(map(str, it.path)))
+            for id, it in self._figures.items()
+        ]
+
+    def chips(self, wording: Wording) -> list[Chip]:
+        chips = []
+        for offer in self._figures.values():
+            chips.append(wording.chip(code := code_of(offer.path), offer.field.label))
+            chips += [wording.chip(f"money({code})")] if offer.field.kind == Kind.NUMBER else []
+        return chips
 
 
 def _keys(field: Field) -> Keys:
@@ -120,33 +106,40 @@ def _keys(field: Field) -> Keys:
 
 @dataclass(frozen=True)
 class PolicyBrackets(Brackets):
-    """Also [totals.today], and arithmetic such as [facts.order.paid - facts.order.refunded]."""
+    """Also facts, totals, and arithmetic such as [Order's Paid - Order's Refunded]."""
 
     renames: Renames = field(default_factory=Renames)
 
     def read(self, typed: str) -> str:
         return super().read(self.renames.in_text(typed))
 
-    def _code(self, word: str) -> str | None:
-        if (bare := word.removesuffix(MONEY)) in self.names:
-            return super()._code(word)
-        pieces = SIGN.split(bare.translate(AS_TYPED))
-        terms = [self._term(it) for it in pieces[::2]]
-        if not all(terms) or (terms == pieces[::2] and not any(map(FACT_OR_TOTAL.match, terms))):
+    def _value(self, word: str) -> str | None:
+        if code := self._term(word):
+            return code
+        pieces, code = SIGN.split(word), ""
+        if len(pieces) > MOST_PIECES or all(map(NUMBER.fullmatch, pieces[::2])):
             return None
-        pieces[::2] = terms
-        return " ".join(pieces) if bare == word else f"money({' '.join(pieces)})"
+        while pieces:
+            # A label may itself hold a sign, so the longest term is taken.
+            texts = ((end, "".join(pieces[:end])) for end in range(len(pieces), 0, -2))
+            terms = ((end, it if NUMBER.fullmatch(it) else self._term(it)) for end, it in texts)
+            end, term = next((it for it in terms if it[1]), (0, None))
+            if not term:
+                return None
+            sign = "".join(pieces[end : end + 1]).strip().translate(AS_TYPED)
+            code, pieces = code + term + (sign and f" {sign} "), pieces[end + 1 :]
+        return code
 
-    def _term(self, word: str) -> str:
-        if FACT_OR_TOTAL.fullmatch(word):
+    def _term(self, word: str) -> str | None:
+        if FACT_OR_TOTAL.fullmatch(word) and word not in self.labels.codes:
             return self.renames.in_code(code_of(tuple(word.split("."))))
-        return word if re.fullmatch(r"[0-9]+(\.[0-9]+)?", word) else super()._code(word) or ""
+        return super()._value(word)
 
-    def _word(self, code: str) -> str | None:
-        bare, suffix = code, ""
-        if code.startswith("money(") and code.endswith(")"):
-            bare, suffix = code[len("money(") : -1], MONEY
-        pieces = SIGN.split(bare)
-        paths = (expressions.path_of(expressions.tree_of(it)) or (it,) for it in pieces[::2])
-        pieces[::2] = [".".join(map(str, it)).removeprefix("args.") for it in paths]
-        return word if self._code(word := " ".join(pieces) + suffix) == code else None
+    def _spelt(self, code: str) -> str:
+        def term(code: str) -> str:
+            path = expressions.path_of(expressions.tree_of(code)) or (code,)
+            return self.labels.words.get(code) or ".".join(map(str, path)).removeprefix("args.")
+
+        pieces = [code] if code in self.labels.words else SIGN.split(code)
+        pieces[::2] = map(term, pieces[::2])
+        return "".join(pieces)

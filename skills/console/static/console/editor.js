@@ -13,16 +13,20 @@
 
   function valueOf(name) {
     const control = form.elements[name];
-    return control.type === "checkbox" && !control.checked ? "" : control.value;
+    return !control || (control.type === "checkbox" && !control.checked) ? "" : control.value;
   }
 
-  // data-when="kind=http prompt|other=on": shown while a control holds one of these values.
+  function holds(condition) {
+    const [name, values] = condition.split("=");
+    return values === "*" ? valueOf(name) !== "" : values.split(" ").includes(valueOf(name));
+  }
+
+  // data-when="kind=http prompt|other=on&third=*": shown while a control holds one of these values.
+  // | is or, & is and, and * is any value but none.
   function showWhatApplies() {
     for (const element of form.querySelectorAll("[data-when]")) {
-      element.hidden = !element.dataset.when.split("|").some((condition) => {
-        const [name, values] = condition.split("=");
-        return values.split(" ").includes(valueOf(name));
-      });
+      const applies = element.dataset.when.split("|").some((it) => it.split("&").every(holds));
+      element.hidden = !applies && !element.querySelector(".cs-error");
     }
   }
 
@@ -46,11 +50,24 @@
     if (sent !== contents()) return; // more was typed, and another request is due
     page.querySelectorAll(".cs-error").forEach((mistake) => mistake.remove());
     page.querySelectorAll("[aria-invalid]").forEach((box) => box.removeAttribute("aria-invalid"));
+    followLabels(page);
     page.querySelectorAll("[data-fresh], template").forEach(takeOver);
+    showWhatApplies();
     document.getElementById(awaited)?.focus();
     awaited = "";
     for (const box of page.querySelectorAll("input[placeholder]")) {
       document.getElementById(box.id)?.setAttribute("placeholder", box.placeholder);
+    }
+  }
+
+  // When a label is retyped, the server puts the new one into the brackets that had the old.
+  function followLabels(page) {
+    const words = page.querySelector("[name=words]").value;
+    if (form.elements.words.value === words) return;
+    form.elements.words.value = words;
+    for (const fresh of page.querySelectorAll("[data-brackets]")) {
+      const box = document.getElementById(fresh.id);
+      if (box && box.value !== fresh.value) box.value = fresh.value;
     }
   }
 
@@ -98,24 +115,29 @@
     onEdit();
   }
 
-  function addRow(table) {
+  // A row inside another is copied from the blank one of the table that it is like.
+  function addRow({ adds: table, like = table, noun }) {
     const rows = document.getElementById(table);
-    const key = newKey();
-    const blank = document.getElementById(`blank-${table}`).innerHTML;
-    rows.insertAdjacentHTML("beforeend", blank.replaceAll("__key__", key));
+    const blank = document.getElementById(`blank-${like}`).innerHTML;
+    const prefix = document.createElement("i");
+    prefix.textContent = `${table}-${newKey()}`;
+    const escaped = prefix.innerHTML.replaceAll('"', "&quot;");
+    rows.insertAdjacentHTML("beforeend", blank.replaceAll(`${like}-__key__`, () => escaped));
+    if (noun) rows.lastElementChild.ariaLabel = noun;
     onEdit();
-    rows.lastElementChild.querySelector("input:not([type=hidden]), select").focus();
+    const boxes = rows.lastElementChild.querySelectorAll("input, select");
+    [...boxes].find((box) => box.offsetParent)?.focus();
   }
 
   function removeRow(row) {
-    form.querySelector(`[data-adds="${row.parentElement.id}"]`).focus();
+    form.querySelector(`[data-adds="${CSS.escape(row.parentElement.id)}"]`).focus();
     row.remove();
     onEdit();
   }
 
   function boxesIn(group) {
     const scoped = group.querySelector("[data-target], [data-rows]") ? "[data-target]" : "";
-    return [...group.querySelectorAll(`${scoped} :is(input, textarea):enabled`)];
+    return [...group.querySelectorAll(`${scoped} :is(input, textarea):enabled`)].filter((it) => it.offsetParent);
   }
 
   function insert(chip) {
@@ -140,7 +162,7 @@
   form.addEventListener("click", ({ target }) => {
     const button = target.closest("button");
     if (button?.dataset.kind) addClause(button.dataset.adds, button.dataset.kind);
-    else if (button?.dataset.adds) addRow(button.dataset.adds);
+    else if (button?.dataset.adds) addRow(button.dataset);
     else if (button?.dataset.inserts) insert(button);
     else if (button && "removes" in button.dataset) removeRow(button.parentElement);
   });
