@@ -35,12 +35,11 @@ STATUS = {
 }
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Result:
     status: str
     code: str
     message: str
-    skill: str
     data: Any
     usage_notes: str = ""
     retryable: bool = False
@@ -49,6 +48,7 @@ class Result:
     call_id: str = ""
     approval_id: str | None = None
     approval_url: str | None = None
+    skill: str
     version: str | None = None
     changes: list[dict[str, Any]] | None = None  # only a workflow has them
 
