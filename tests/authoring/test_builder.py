@@ -348,7 +348,7 @@ def test_the_publish_page_states_each_part_of_the_policy_that_changes(cast):
     words = opened(cast.author, page="publish").response.context["words"]
 
     starts = [
-        "Approvers needed: 1; 2 if Amount is more than 500 → 1; 3 if Number of calls in 1 hour",
+        "Approvers needed: 1 (2 if Amount is more than 500) → 1 (3 if Number of calls in 1 hour",
         "Total added: The number of calls in the last 1 hour",
         "Rule reads the same, but is written differently (args.amount <= ",
         "Tier added: 3 people must approve if Number of calls in 1 hour is more than 9.",

@@ -123,7 +123,7 @@ def test_each_place_that_shows_a_publication_shows_what_stays_too(cast):
     said = [
         "Limits on Amount: required, more than 0, at most 5000 → "
         "required, more than 0, at most 9000",
-        "Approvers needed: 1; 2 if Amount is more than 500",
+        "Approvers needed: 1 (2 if Amount is more than 500)",
     ]
     publish(cast.author, draft)
     asked = request_of(draft)

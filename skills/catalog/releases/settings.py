@@ -80,7 +80,9 @@ def _approval(skill: SkillDefinition, words: Sentences) -> Iterator[Setting]:
         for it in terms.tiers
     )
     is_voted_on = skill.risk == "high" or terms.quorum > 1 or bool(terms.tiers)
-    needed = joined(str(terms.quorum), *tiers, by=_("; ")) if is_voted_on else ""
+    needed = str(terms.quorum) if is_voted_on else ""
+    if terms.tiers:
+        needed = joined(needed, _("(%s)") % joined(*tiers, by=_("; ")))
     yield Setting(_("Approvers needed"), needed, [is_voted_on, terms.quorum, _data(terms.tiers)])
     yield _naming(_("Reviewers may lower"), terms.may_lower, words)
     yield _quoted(_("Approval expires after"), terms.expires_after if asks else "")
