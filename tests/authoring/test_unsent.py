@@ -1,5 +1,7 @@
 """Every argument on a card is sent, or the card says that it is not."""
 
+import re
+
 import pytest
 from django.urls import reverse
 
@@ -15,6 +17,7 @@ from skills.catalog.unsent import idle_marks, unsent_fields, unsent_problems
 from skills.catalog.workflows.members import Members
 from tests.support.authoring import publish, skill_of
 from tests.support.calls import PAY, grant
+from tests.support.editor import opened, saved, stored
 from tests.support.library import ISSUE_REFUND, REFUND, changed, define, for_the_reviewer
 
 TEXT, MARK = {"type": "string"}, "x-reviewer-only"
@@ -158,6 +161,27 @@ def test_a_stored_version_runs_on_with_the_row_marked(cast, backend, monkeypatch
     cast.reviewer.decide(asked)
     send_queued(asked["call_id"])
     assert backend.got(PAY)[0].json == {"order_id": "A-1001", "reason": "other"}
+
+
+def test_the_form_sets_and_clears_the_mark(cast):
+    define(changed(ISSUE_REFUND, parameters__properties__lines=LINES), publish=False)
+    page = opened(cast.author)
+    ticks = [it for it in re.findall(r'name="([\w-]+-reviewer_only)"', page.text) if "__" not in it]
+    assert all(it.startswith("parameters") for it in ticks)
+    inner = [it for it in ticks if it.startswith("parameters-4")]
+    chosen = ["parameters-3-reviewer_only", inner[1]]
+
+    page = saved(page, **dict.fromkeys(chosen, True))
+    assert skill_of(ISSUE_REFUND).draft.reviewer_only == [("card",), ("lines", None, "why")]
+    saved(page, **dict.fromkeys(chosen, False))
+    assert MARK not in str(stored())
+
+
+def test_a_card_with_an_object_says_what_is_sent_of_it(cast):
+    grant(for_the_reviewer(skill(http()), "to__properties__street"))
+    asked = cast.agent.call("ship", {"a": "1", "to": {"street": "the one by the river"}}).json()
+    page = cast.reviewer.console.get(reverse("approval", args=[asked["approval_id"]])).text
+    assert ("not sent: Street" in page, "exactly as it is sent" in page) == (True, False)
 
 
 def test_changing_what_is_sent_by_a_mark_takes_a_second_person():

@@ -15,7 +15,7 @@ from django.utils.translation import pgettext_lazy
 from countersign import typed_numbers
 from skills.catalog.definitions.contracts import FILE_ID, Schema, is_file
 from skills.catalog.definitions.problems import Path
-from skills.catalog.definitions.schemas import APPLIES_TO, types_of
+from skills.catalog.definitions.schemas import APPLIES_TO, REVIEWER_ONLY, types_of
 from skills.catalog.definitions.skill import fields_of, items_of
 from skills.catalog.definitions.validator import COMBINATIONS
 from skills.console.authoring.editor import notation, typed_values
@@ -92,6 +92,7 @@ class FieldRow(Row):
     default = Line(_("Default"))
     nullable = Tick(_("May be null"))
     sensitive = Tick(_("Sensitive: hide it in the log"))
+    reviewer_only = Tick(_("Only for the reviewer: show it, and do not send it"))
 
     def __init__(
         self,
@@ -117,6 +118,7 @@ class FieldRow(Row):
             "required": self.was in whole.get("required", []) or self.was is None,
             "description": self.before.get("description"),
             "sensitive": self.was in sensitive,
+            "reviewer_only": self.before.get(REVIEWER_ONLY) is True,
             "nullable": "null" in types_of(self.before),
             "unique": self.before.get("uniqueItems", False),
         }
@@ -215,7 +217,8 @@ class FieldRow(Row):
         if self.item_kind == "string" and (shape := self.text("shape")):
             example = self.text("start") + "…" if shape == PREFIXED else SHAPES.get(shape, shape)
             said.insert(0, f"{self['shape'].label}: {example}")
-        return " · ".join([*said, *([str(_("Sensitive"))] if self["sensitive"].value() else [])])
+        marks = {"sensitive": _("Sensitive"), "reviewer_only": _("Only for the reviewer")}
+        return " · ".join([*said, *(str(it) for name, it in marks.items() if self[name].value())])
 
     def _applicable(self) -> list[str]:
         """The boxes that its type gives a meaning, in the order in which they are written."""
@@ -247,6 +250,8 @@ class FieldRow(Row):
                     self._write_value(name, schema)
         if self.kind in ("array", "rows") and (self.changed("unique") or self.retyped):
             _set(schema, "uniqueItems", self["unique"].value() or None)
+        if self.changed("reviewer_only"):
+            _set(schema, REVIEWER_ONLY, self["reviewer_only"].value() or None)
         if self.changed("nullable", "choices") or self.retyped:
             _allow_null(schema, self["nullable"].value())
         self._write_inner_rows(schema)
