@@ -93,13 +93,16 @@ def test_no_form_has_a_box_that_reads_a_number_in_its_own_way():
 
 
 def test_each_numeric_box_of_the_editor_names_an_unclear_comma(cast):
-    page = opened(cast.author).submit(**row("standing-n1", name="small", of0="args.amount"))
+    page = opened(cast.author).submit(
+        **row("standing-n1", name="small", of0="args.amount"),
+        **row("parameters-n1", label="Tags", type="array", fewest="?"),
+    )
     boxes = re.findall(
         r'<input[^>]*? name="([^"]+)"[^>]*inputmode="(?:numeric|decimal)"', page.text
     )
-    boxes = [it for it in boxes if "__key__" not in it]
+    boxes = [it for it in boxes if not re.match(r".*__key__|(parameters|returns)-(?!n1-)", it)]
     errors = page.submit(**dict.fromkeys(boxes, "1,5")).errors
-    assert len(boxes) >= 5
+    assert len(boxes) >= 9
     assert [it for it in boxes if "comma in “1,5”" not in errors.get(it, "")] == []
 
 

@@ -188,10 +188,41 @@ def test_a_step_fills_rows_from_earlier_values(cast):
 
     Form(cast.author, url).submit(**typed, **cells("with-address", city="Near [region]"))
     again = Form(cast.author, url)
-    assert again.values["with-lines.0.sku"] == "[region]"
+    assert again.values["with-lines.0.sku"] == "[Input: Region]"
     again.submit(title="Pay")
 
     assert stored("flow")["action"]["workflow"]["steps"][0]["with"] == REFUND | {
         "lines": [{"sku": "${args.region}", "quantity": 2}],
         "address": {"city": "Near ${args.region}"},
     }
+
+
+def test_a_sample_follows_a_renamed_column_and_can_be_edited_in_the_same_save(cast):
+    define(
+        changed(
+            WITH_ROWS, samples=[{"user_input": "Refund", "params": REFUND | {"lines": [POT, POT]}}]
+        )
+    )
+    typed = {"parameters-4-in-0-name": "code", "samples-0-for-4.1.quantity": "5"}
+
+    saved(opened(cast.author), **typed)
+
+    lines = stored()["samples"][0]["params"]["lines"]
+    assert [(it["code"], it["quantity"], len(it)) for it in lines] == [
+        ("POT-7", 1, 3),
+        ("POT-7", 5, 3),
+    ]
+
+
+def test_a_stale_case_comes_back_with_the_rows_that_someone_else_added(cast):
+    define(changed(WITH_ROWS, cases=[{"user_input": "Refund", "params": {"lines": [POT]}}]))
+    skill = skill_of(WITH_ROWS)
+    url = admin_url("catalog_skill_cases", skill) + f"{skill.draft.cases[0].key}/"
+    stale = Form(cast.author, url)
+    saved(Form(cast.author, url), **cells("for-lines.n1", sku="B"))
+
+    refused = stale.submit(real="on")
+    assert "Items: changed" in refused.errors["__all__"]
+    saved(refused)
+
+    assert stored()["cases"][0]["params"] == {"lines": [POT, {"sku": "B"}]}

@@ -1,5 +1,6 @@
 """Filling in a console form through HTTP, and sending back what a browser would."""
 
+import re
 from html.parser import HTMLParser
 
 from django.contrib.admin.utils import quote
@@ -44,7 +45,7 @@ class Form(HTMLParser):
         if tag == "option" and self._inside:
             if "selected" in attrs or self._inside not in self.values:
                 self.values[self._inside] = attrs["value"]
-        elif not name or "disabled" in attrs or "__key__" in name:  # the last is a blank row
+        elif not name or "disabled" in attrs or re.search("__key__|__row", name):  # a blank row
             return
         elif attrs.get("type") == "checkbox":
             if "checked" in attrs:

@@ -10,6 +10,7 @@ from skills.calls.models import Call
 from skills.catalog.definitions import yamltext
 from skills.catalog.definitions.contracts import FILE_ID
 from tests.support.authoring import save, skill_of
+from tests.support.editor import row
 from tests.support.forms import Form, admin_url
 from tests.support.library import LIST_REFUNDS, SUPPORT, changed, define
 from tests.support.workflows import LOOK, PAY, draft_step, read, work_off, workflow
@@ -36,7 +37,10 @@ def test_every_kind_of_step_is_built_without_an_expression(cast):
     page(cast, "add/?inside=repeat&skill=stock@1").submit(title="", on_failure="continue")
     page(cast, "edit/repeat/").submit(**{"until-subject": "has(steps.stock_2)"})
     page(cast, "add/?after=repeat&kind=agent").submit(
-        text="Restock [stock.name]", skills=["stock@1"], returns="做法：补货、等待\nunits: number"
+        text="Restock [stock.name]",
+        skills=["stock@1"],
+        **row("returns-n1", label="做法", type="string", choices="补货、等待", required="on"),
+        **row("returns-n2", name="units", type="number", required="on"),
     )
     condition = {"if-subject": "steps.decide.units", "if-test": ">", "if-value": "0"}
     page(cast, "add/?after=decide&kind=confirm").submit(
@@ -167,10 +171,34 @@ def test_its_requester_can_stop_it(cast, backend):
     assert not backend.received
 
 
-def test_a_new_line_in_an_agent_steps_contract_leaves_the_others_as_they_are(cast):
+def test_a_new_row_in_an_agent_steps_contract_leaves_the_others_as_they_are(cast):
     returns = {"type": "object", "properties": {"stars": {"type": "integer", "maximum": 5}}}
     save(cast.author, workflow({"id": "a", "agent": {"goal": "Rate it.", "returns": returns}}))
     form = page(cast, "edit/a/")
-    form.submit(returns=form.values["returns"] + "\nreply: text")
+    form.submit(**row("returns-n1", name="reply", type="string", required="on"))
     wanted = changed(returns, properties__reply={"type": "string"}, required=["reply"])
     assert steps()[0]["agent"]["returns"] == wanted
+
+
+def test_an_agent_steps_answer_holds_rows_and_a_mistake_in_one_saves_nothing(cast):
+    save(cast.author, workflow({"id": "a", "agent": {"goal": "Price it."}}))
+    typed = row("returns-n1", label="Lines", type="rows")
+    typed |= row("returns-n1-in-n2", label="Amount", type="number", highest="1,5")
+
+    failed = page(cast, "edit/a/").submit(**typed)
+    assert 'id="id_returns-n1-in-n2-highest_error"' in failed.text
+    assert "returns" not in steps()[0]["agent"]
+    failed.submit(**row("returns-n1-in-n2", highest="1.5万"))
+
+    assert steps()[0]["agent"]["returns"]["properties"]["lines"]["items"]["properties"] == {
+        "amount": {"type": "number", "title": "Amount", "maximum": 15000}
+    }
+
+
+def test_an_answer_that_changed_meanwhile_is_not_overwritten_unseen(cast):
+    save(cast.author, workflow({"id": "a", "agent": {"goal": "Price it."}}))
+    stale = page(cast, "edit/a/")
+    page(cast, "edit/a/").submit(**row("returns-n1", label="Amount", type="number"))
+
+    assert "It must answer with: changed" in stale.submit(title="Price").errors["__all__"]
+    assert list(steps()[0]["agent"]["returns"]["properties"]) == ["amount"]

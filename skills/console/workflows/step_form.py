@@ -1,7 +1,6 @@
 """The form for one step. It can be saved with problems, which block only publishing."""
 
 import copy
-import re
 from typing import Any, Self
 
 from django import forms
@@ -11,15 +10,16 @@ from django.utils.translation import gettext_lazy
 
 from accounts.forms import Checkboxes
 from accounts.models import Group
+from accounts.staleness import Unshown
 from audit.actors import Actor
+from countersign import jsontext
 from countersign.errors import Refused
 from countersign.typed_numbers import WholeNumberField
 from skills.calls.descriptions import label_of
 from skills.catalog.admin.forms import TextBox
-from skills.catalog.definitions.contracts import Schema
 from skills.catalog.definitions.parser import parse
 from skills.catalog.definitions.parts import checked_duration
-from skills.catalog.definitions.skill import SkillDefinition, fields_of
+from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.definitions.workflow import (
     MOST_ROUNDS,
     Confirmation,
@@ -34,9 +34,9 @@ from skills.catalog.workflows import edits
 from skills.catalog.workflows.edits import Data
 from skills.catalog.workflows.members import Members
 from skills.catalog.workflows.scopes import places_in
-from skills.console.authoring.editor import notation
 from skills.console.authoring.editor.typed_values import length_of_time
 from skills.console.authoring.history import DraftEdit
+from skills.console.workflows.answers import Answer
 from skills.console.workflows.inputs import ConditionInput, Sources, ValueInput
 
 AFTER_A_FAILURE = {
@@ -44,10 +44,6 @@ AFTER_A_FAILURE = {
     "undo": gettext_lazy("Undo the finished steps, last first, and stop"),
     "continue": gettext_lazy("Go on without it"),
 }
-
-WORDS = {"string": "text", "boolean": "yes/no", "array": "list"}
-KINDS = ("string", "number", "integer", "boolean", "array", "object")
-TYPES = {"": "string"} | {word: kind for kind in KINDS for word in (kind, WORDS.get(kind, kind))}
 
 
 def usable_skills(workflow: Skill) -> dict[str, str]:
@@ -64,7 +60,7 @@ class StepForm(DraftEdit):
 
     def __init__(self, data: QueryDict | None, skill: Skill, definition: Data, id: str) -> None:
         """`definition` is the draft's data, with this step already in its place."""
-        self.skill, self._definition = skill, definition
+        self.skill, self._definition, self._posted = skill, definition, data
         self._stored = edits.step_named(definition["action"]["workflow"], id)
         draft = SkillDefinition.model_validate(definition)
         assert draft.action.workflow
@@ -84,6 +80,15 @@ class StepForm(DraftEdit):
         if not self.stored_id():
             return None
         return type(self)(None, self.skill, copy.deepcopy(self.skill.data), self.step.id)
+
+    def unshown(self) -> dict[str, Unshown]:
+        if not self.step.agent:
+            return {}
+        stored = jsontext.dumps(self.step.agent.returns)
+        return {"returns": Unshown(_("It must answer with"), stored)}
+
+    def replaces(self, name: str) -> bool:
+        return True  # every row of the answer is posted
 
     def if_gone(self) -> str:
         return _("This step was deleted after you opened it. Saving again puts it back.")
@@ -163,9 +168,7 @@ class StepForm(DraftEdit):
         names = filter(None, [*LanguageModel.objects.values_list("name", flat=True), terms.model])
         models = {"": _("The calling agent's")} | {it: it for it in names}
         self._add("model", forms.ChoiceField(label=_("Model"), choices=models.items()), terms.model)
-        hint = _("One to a line, such as “remedy: refund, apology”, “amount: number” or “reply”.")
-        returns = TextBox(label=_("It must answer with"), help_text=hint)
-        self._add("returns", returns, spell(terms.returns))
+        self.answer = Answer(self._posted, terms.returns)
 
     def _prepare_skill(self, pinned: str, offered: dict[str, str]) -> None:
         name, pin = name_and_pin(pinned)
@@ -257,8 +260,9 @@ class StepForm(DraftEdit):
                 "skills": typed["skills"],
                 "model": typed["model"] or None,
             }
-            if "returns" in self.changed_data:
-                step["agent"]["returns"] = read(typed["returns"], self.step.agent.returns)
+            step["agent"]["returns"] = self.answer.read()
+            if self.answer.has_mistakes:
+                self.add_error(None, _("Correct what is marked in its answer."))
         elif self.step.confirm:
             step["confirm"] = self._confirmation(step["confirm"])
         self._written = step
@@ -301,32 +305,3 @@ def _read(inputs: dict[str, ValueInput]) -> Data:
 def _shared(arguments: Data, pinned: str) -> Data:
     member = Members().get(pinned)
     return {name: value for name, value in arguments.items() if member and name in member.inputs}
-
-
-def spell(schema: Schema | None) -> str:
-    return "\n".join(f"{name}: {_kind(field)}" for name, field in fields_of(schema).items())
-
-
-def read(text: str, stored: Schema | None) -> Schema | None:
-    """Parse lines of `name: type` into a schema. An unchanged line keeps its stored details."""
-    before, fields = fields_of(stored), {}
-    for line in filter(str.strip, text.splitlines()):
-        label, kind = (it.strip() for it in [*re.split("[:：]", line, maxsplit=1), ""][:2])
-        is_name = label in before or re.fullmatch(r"[A-Za-z_]\w*", label, re.ASCII)
-        name = label if is_name else notation.name_from(label)
-        field = (
-            {"type": TYPES[kind]}
-            if kind in TYPES
-            else {"type": "string", "enum": notation.split(kind)}
-        )
-        is_kept = name in before and _kind(before[name]) == kind
-        fields[name] = before[name] if is_kept else field if is_name else {"title": label, **field}
-    optional = before.keys() - set((stored or {}).get("required", []))
-    required = [name for name in fields if name not in optional]
-    whole = {"type": "object", **(stored or {}), "properties": fields, "required": required}
-    return whole if fields else None
-
-
-def _kind(field: Schema) -> str:
-    kind = str(field.get("type", "string"))
-    return notation.spell(field["enum"]) if "enum" in field else WORDS.get(kind, kind)
