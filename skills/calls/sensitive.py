@@ -38,7 +38,7 @@ def derived(mask: Mask, templates: Any, names: expressions.Names, field: str = "
 def without_strays(arguments: Any, skill: SkillDefinition | None) -> Any:
     """Refused arguments, without whatever may be a sensitive value in the wrong place."""
     if not isinstance(arguments, dict):
-        return MASK if arguments and (not skill or _sensitive_inputs(skill)) else arguments
+        return MASK if arguments and (not skill or sensitive_inputs(skill)) else arguments
     kept = dict.fromkeys(arguments, MASK)
     if skill:
         kept = skill.input.without_misfits(arguments, MASK, keep=_is_harmless(skill))
@@ -134,7 +134,7 @@ def _value(code: str, names: expressions.Names) -> Any:
     return UNKNOWN
 
 
-def _sensitive_inputs(skill: SkillDefinition) -> list[str]:
+def sensitive_inputs(skill: SkillDefinition) -> list[str]:
     """The parameters that are sensitive, or hold a field that is."""
     mask = Mask(frozenset(skill.sensitive))
     return [name for name, it in skill.inputs.items() if mask.hide({name: it}) != {name: it}]
@@ -147,13 +147,13 @@ def _lacks_a_sensitive_input(skill: SkillDefinition, arguments: dict[str, Any]) 
     )
     return any(
         fitting[name] != arguments[name] if name in arguments else name in (required or ())
-        for name in _sensitive_inputs(skill)
+        for name in sensitive_inputs(skill)
     )
 
 
 def _is_harmless(skill: SkillDefinition) -> Callable[[Any], bool]:
     """A test for whether an invalid argument is unlike any sensitive one, and so safe to log."""
-    kinds = [skill.inputs[name].get("type") for name in _sensitive_inputs(skill)]
+    kinds = [skill.inputs[name].get("type") for name in sensitive_inputs(skill)]
     lookalikes = [Contract({"type": it} if it else {}, "") for it in kinds]
 
     def is_harmless(value: Any) -> bool:

@@ -269,10 +269,23 @@ def test_a_browser_goes_to_the_provider_and_enrols(provider, visitor, settings, 
     policy = page.goto("/admin/security/").headers["content-security-policy"]
     assert "form-action 'self'" in policy.split("; ")  # which leaves the provider out
     page.get_by_role("link", name="Continue with Acme ID").click()
-    page.get_by_role("textbox").fill(visitor.code(page.inner_text("#secret").replace(" ", "")))
+    secret = page.inner_text("#secret").replace(" ", "")
+    page.get_by_role("textbox").fill(visitor.code(secret))
     assert page.locator(".cs-qr path").bounding_box()["width"] > 150
     assert fits_its_width(page)
     page.get_by_role("button", name="Switch it on").click()
     page.get_by_role("link", name="I have saved them").click()
     page.get_by_text("You have 10 recovery codes left.").wait_for()
     assert page.url == f"{site_url}/admin/security/"
+
+    # What was typed outlasts the session, the trip to the provider and the code.
+    page.goto("/admin/memories/add/")
+    page.get_by_label("Topic").fill("tea")
+    page.get_by_label("What to remember").fill("Green")
+    Session.objects.all().delete()
+    page.get_by_role("button", name="Save").click()
+    page.get_by_role("link", name="Continue with Acme ID").click()
+    page.get_by_label("Code").fill(visitor.code(secret, later=30))
+    page.keyboard.press("Enter")
+    page.get_by_text("What you had typed was put back.").wait_for()
+    assert page.get_by_label("What to remember").input_value() == "Green"

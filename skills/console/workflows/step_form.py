@@ -16,6 +16,7 @@ from countersign import jsontext
 from countersign.errors import Refused
 from countersign.typed_numbers import WholeNumberField
 from skills.calls.descriptions import label_of
+from skills.calls.sensitive import sensitive_inputs
 from skills.catalog.admin.forms import TextBox
 from skills.catalog.definitions.parser import parse
 from skills.catalog.definitions.parts import checked_duration
@@ -89,6 +90,18 @@ class StepForm(DraftEdit):
 
     def replaces(self, name: str) -> bool:
         return True  # every row of the answer is posted
+
+    def next_step(self) -> str:
+        caveat = _("The fields of its answer are not merged: saving again keeps only yours.")
+        return f"{super().next_step()}\n{caveat}" if self.step.agent else super().next_step()
+
+    @property
+    def sensitive_boxes(self) -> str:
+        """For data-sensitive: the boxes of its skills' sensitive parameters."""
+        used = {"with": self.step.skill, "spare": self.step.fallback and self.step.fallback.skill}
+        members = {key: it for key, name in used.items() if name and (it := Members().get(name))}
+        names = (f"{key}-{name}" for key, it in members.items() for name in sensitive_inputs(it))
+        return jsontext.dumps([*names])
 
     def if_gone(self) -> str:
         return _("This step was deleted after you opened it. Saving again puts it back.")

@@ -9,7 +9,7 @@ from accounts.staleness import Unshown, Value
 from audit.actors import Actor
 from countersign import jsontext
 from skills.catalog.definitions.parser import parse
-from skills.catalog.definitions.skill import SkillDefinition
+from skills.catalog.definitions.skill import SkillDefinition, fields_of
 from skills.catalog.drafts import locked_skill, save_draft
 from skills.catalog.models import Skill
 from skills.console.authoring.history import DraftEdit
@@ -53,6 +53,12 @@ class DraftForm(DraftEdit):
     @property
     def is_overtaken(self) -> bool:
         return bool(self.row and _text(self.row.data) != _text(self.base))
+
+    @property
+    def sensitive_boxes(self) -> str:
+        """For data-sensitive. A sample's box is named by its parameter's position."""
+        sensitive, inputs = self.base.get("sensitive", []), fields_of(self.base.get("parameters"))
+        return jsontext.dumps([f"for-{at}" for at, name in enumerate(inputs) if name in sensitive])
 
     def save(self, actor: Actor) -> Skill:
         draft = self.definition()
