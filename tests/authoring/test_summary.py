@@ -7,6 +7,7 @@ from skills.catalog.definitions.parser import parse_document
 from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.releases.changes import in_words, safeguards_kept
 from skills.catalog.releases.numbers import Level, contract_changes, level_of
+from skills.catalog.releases.renames import MOST_REFS, match_parameters
 from skills.catalog.releases.safeguards import JUDGES, concerns, sentences
 from tests.evals.test_renames import RENAMES, listing
 from tests.support.authoring import publish, request_of
@@ -146,6 +147,18 @@ def test_a_rename_is_called_one_and_removes_no_rule(cast, live, draft):
     assert [it for it in ("removed", "Rule", "now required") if it in said] == []
     assert any(it.startswith("Rule: ") for it in safeguards_kept(old, new))
     assert level_of(contract_changes(old, new)) == Level.MAJOR
+
+
+def test_a_schema_that_refers_to_itself_is_followed_only_so_far():
+    def tree(leaf):
+        branches = {f"b{it}": {"$ref": "#/$defs/tree"} for it in range(40)}
+        node = {"properties": {leaf: {"type": "string"}} | branches}
+        schema = {"properties": {"root": {"$ref": "#/$defs/tree"}}, "$defs": {"tree": node}}
+        return having("parameters", schema)
+
+    renames = dict(match_parameters(tree("a"), tree("b")).renames(()))
+    assert renames["root", "a"] == "b"
+    assert len(renames) <= MOST_REFS
 
 
 def test_a_rename_does_not_hide_a_loosened_rule_or_a_crossed_request(cast):

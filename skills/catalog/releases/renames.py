@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from countersign import jsontext
 from skills import expressions
 from skills.catalog.definitions.contracts import Schema
 from skills.catalog.definitions.problems import Path
@@ -19,7 +18,7 @@ MAY_MENTION = {
     *("usage_notes", "when_empty"),
 }
 MOST_RENAMES = 50  # each is weighed against each. With more, none counts as a rename
-DEEPEST = 6  # a schema may refer to itself
+DEEPEST, MOST_REFS = 6, 200  # a schema may refer to itself, and many times over
 
 Examples = Sequence[tuple[Any, Any]]  # the same thing, as the old and the new schema spell it
 
@@ -154,10 +153,11 @@ def match_returns(old: SkillDefinition, new: SkillDefinition, examples: Examples
     return _Matcher(old.returns or {}, new.returns or {}).whole(None, examples)
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Matcher:
     old: Schema
     new: Schema
+    refs_left: int = MOST_REFS
 
     def whole(self, names: dict[str, str] | None, examples: Examples) -> Match:
         return self._match(self.old, self.new, examples, DEEPEST, names)
@@ -170,8 +170,11 @@ class _Matcher:
         depth: int,
         names: dict[str, str] | None = None,
     ) -> Match:
-        if not depth or (old == new and not names and "$ref" not in jsontext.dumps(old)):
+        same_defs = all(self.old.get(it) == self.new.get(it) for it in ("$defs", "definitions"))
+        refers = any("$ref" in it or "anyOf" in it for it in (old, new))
+        if not depth or (old == new and same_defs and not names) or (refers and not self.refs_left):
             return Match({}, {}, {}, None, [])
+        self.refs_left -= refers
         old, new = followed(old, self.old), followed(new, self.new)
         before, after = fields_of(old), fields_of(new)
         names = former_names(old, new, examples) if names is None else names
