@@ -11,7 +11,9 @@ from skills.workflows import engine
 from tests.support.calls import DRAFT, PAID, answer, ending, pass_time, propose, reconcile
 from tests.support.calls import PAY as PAYING
 from tests.support.cast import events
-from tests.support.library import REFUND, SUPPORT, changed, define
+from tests.support.forms import Form
+from tests.support.library import ISSUE_REFUND, REFUND, SUPPORT, changed, define
+from tests.support.rows import LINES, cells
 from tests.support.servers import Answer, calls, says
 from tests.support.workflows import PAY, draft_step, go_on, start, waiting, work_off, workflow
 
@@ -393,3 +395,18 @@ def test_a_workflow_that_read_only_one_page_says_so(cast, backend):
     look = {"id": "look", "skill": "list_pending_refunds", "with": {"region": "华东"}}
 
     assert "may be incomplete: look." in start(cast, workflow(look))["usage_notes"]
+
+
+def test_the_settling_form_takes_a_list_of_rows_as_a_table(cast, backend):
+    define(changed(ISSUE_REFUND, returns__properties__lines=LINES))
+    flow = workflow(PAY, draft_step("reply", "Take back ${steps.pay.lines[0].quantity}"))
+    call = lose_the_payment(cast, backend, flow)
+    page = Form(cast.second, f"/admin/calls/{step(call)['call_id']}/")
+    assert 'data-table="argument-lines"' in page.text
+
+    page.submit(
+        outcome="done", comment="Saw it", **cells("argument-lines.n1", sku="A", quantity="2,000")
+    )
+
+    assert go_on(cast, call)["status"] == "success"
+    assert backend.got(DRAFT)[0].json == {"text": "Take back 2000"}

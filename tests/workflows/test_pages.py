@@ -13,6 +13,7 @@ from tests.support.authoring import save, skill_of
 from tests.support.editor import row
 from tests.support.forms import Form, admin_url
 from tests.support.library import LIST_REFUNDS, SUPPORT, changed, define
+from tests.support.rows import LINES, cells
 from tests.support.workflows import LOOK, PAY, draft_step, read, work_off, workflow
 
 FLOW = {"name": "flow"}
@@ -202,3 +203,17 @@ def test_an_answer_that_changed_meanwhile_is_not_overwritten_unseen(cast):
 
     assert "It must answer with: changed" in stale.submit(title="Price").errors["__all__"]
     assert list(steps()[0]["agent"]["returns"]["properties"]) == ["amount"]
+
+
+def test_a_workflows_form_takes_a_list_of_rows_as_a_table(cast):
+    flow = workflow(
+        draft_step("reply", "Pack ${args.lines}"),
+        parameters={"properties": {"lines": LINES}, "required": ["lines"]},
+    )
+    define(flow, changed(SUPPORT, skills=["flow"]))
+    empty = Form(cast.requester, "/admin/workflows/flow/").submit()
+    assert empty.errors == {"lines": "This is required."}
+
+    empty.submit(**cells("argument-lines.n1", sku="A", quantity="3件"))
+
+    assert Call.objects.get(skill_name="flow").arguments == {"lines": [{"sku": "A", "quantity": 3}]}
