@@ -89,6 +89,7 @@ def test_times_and_counts_are_read_as_typed_and_emptying_removes_a_setting(cast)
         "escalate": {"to": "finance", "after": "4h"},
         "objects": [],
     }
+    assert (page.values["per"], page.values["escalate_after"]) == ("1 day", "4 hours")
     saved(page, **dict.fromkeys(typed.keys() - {"escalate_after"}, ""))
     assert stored() == before
 

@@ -11,6 +11,7 @@ from django_stubs_ext import StrOrPromise
 from accounts.forms import Checkboxes
 from accounts.models import Group
 from skills.catalog.admin.forms import TextBox, put
+from skills.catalog.conditions.sentences import window
 from skills.catalog.search.indexes import draft_labels
 from skills.console.authoring.editor import typed_values
 from skills.console.authoring.editor.companions import Companion
@@ -74,6 +75,8 @@ class Safety(Part):
         self.contract = contract
         self.load(base)
         self.initial |= _answers(base, only_reads)
+        for name in (*WAITS, "escalate_after", "per"):
+            self.initial[name] = self.initial[name] and window(self.initial[name])
         groups = named(Group.objects.values_list("name", flat=True))
         self.offer(
             "reviewers",
