@@ -203,6 +203,6 @@ class Wording:
         return self._on_page.reworded(typed, self._now)
 
     def chip(self, code: str, label: str = "") -> Chip:
-        """It is labelled with the word that it inserts."""
+        """A field's is labelled with the word that it inserts, which no other has."""
         inserts = self._now.show(f"${{{code}}}")
-        return Chip(inserts[1:-1] if inserts[0] == "[" else label or code, inserts)
+        return Chip(self._now.labels.words.get(code) or label or inserts.strip("[]"), inserts)

@@ -97,7 +97,7 @@ class ContractRows:
 
     def _chips_for(self, code: str, rows: Iterable[FieldRow]) -> list[Chip]:
         wording = self.wording()
-        return [wording.chip(code % code_of(("args", row.now)), row.title) for row in rows]
+        return [wording.chip(code % code_of(("args", row.now))) for row in rows]
 
     @property
     def result_chips(self) -> list[Chip]:
