@@ -63,6 +63,7 @@ REFUND = skill(
         email={"type": ["string", "null"], "format": "email"},
         day={"type": "string", "format": "date"},
         urgent={"type": "boolean", "default": False},
+        why={"type": "string", "x-reviewer-only": True},
     ),
     returns=group("id", id=WHOLE, payments={"type": "array", "items": group(card=TEXT)}),
     sensitive=["card", "iban"],
