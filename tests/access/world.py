@@ -61,7 +61,7 @@ OWN_WORK = changed(DRAFT_REPLY, name="own_work", action={"caller": {}})
 CLOSED = changed(workflows.read("closed_skill"), action__http__connection="vault")
 FLOW = workflows.workflow(
     {"id": "ok", "confirm": {"summary": "Go on?"}},
-    workflows.draft_step("tell"),
+    workflows.draft_step("tell", "${args.region}"),
     approval={"reviewers": "finance"},
 )
 TEAM_REFUND = changed(ISSUE_REFUND, name="team_refund", team="finance", approval__reviewers="")
