@@ -21,6 +21,8 @@ from skills.runs.transcript import Transcript, of_kind
 
 PLANNED = re.compile(r"(?:`|\b[Cc]all `?|调用 ?`?)([A-Za-z0-9_-]+)")
 PROMISED = re.compile(r"\bI(?: will|'ll) now\b|(?:现在|接下来)，?我[将会来]")
+# Told instead that "the user cannot call tools", a small model took that to be about itself.
+CALL_IT = "You can call tools. If %s is needed, reply with only that tool call, and no other text."
 
 
 def plan(transcript: Transcript) -> None:
@@ -102,7 +104,7 @@ def _flaw(transcript: Transcript, reply: ModelTurn, text: str) -> Flaw | None:
     if advice := earlier_answer(transcript, text):
         return Flaw(advice, _("The model kept asking what it had been told."))
     if is_an_echo(transcript, text):
-        advice = "That is the user's own question. Call a tool to find out, or answer it."
+        advice = f"That is the user's own question. {CALL_IT % 'a tool'}"
         return Flaw(advice, _("The model only repeated the user's question."))
     return _only_announced(transcript.since(Step.Kind.USER), text, reply.prompt.offered)
 
@@ -116,14 +118,16 @@ def _breach(text: str, brief: Brief) -> Flaw | None:
 
 
 def _only_announced(recent: list[Step], text: str, offered: list[str]) -> Flaw | None:
-    """Small models often tell their plan and stop. Once only, as a user may ask about the tools."""
+    """Small models often tell their plan and stop, and again after each call.
+
+    They are told once in a row, as a user may ask about the tools.
+    """
     called = {step.call.skill_name for step in recent if step.call}
     planned = [it for it in PLANNED.findall(text) if it in {*offered} - called]
-    if of_kind(Step.Kind.CORRECTION, recent) or not (planned or PROMISED.search(text)):
+    last_act = max((step.number for step in of_kind(Step.Kind.ACT, recent)), default=0)
+    was_told = any(step.number > last_act for step in of_kind(Step.Kind.CORRECTION, recent))
+    if was_told or not (planned or PROMISED.search(text)):
         return None
-    needed = planned[0] if planned else "a tool"
-    advice = (
-        f"Nothing has run yet. You can call tools. If {needed} is needed, "
-        "reply with only that tool call, and no other text."
-    )
+    start = "That has not run yet." if called else "Nothing has run yet."
+    advice = f"{start} {CALL_IT % (planned[0] if planned else 'a tool')}"
     return Flaw(advice, _("The model described its calls instead of making them."))

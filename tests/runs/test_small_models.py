@@ -61,3 +61,13 @@ def test_the_users_question_is_not_put_back_to_them(chat, backend, model):
 def test_any_other_question_is(chat, model, said, asked):
     model.will(says(asked))
     assert chat.ask(said)["question"] == asked
+
+
+def test_a_model_that_announces_each_call_is_told_before_each_but_not_twice(chat, model):
+    promise = says("I will now do it.")
+    model.will(promise, calls(("list_pending_refunds", EAST)), promise)
+
+    run = chat.ask("List them, and draft a reply")
+
+    assert [it["kind"] for it in run["steps"]].count("correction") == 2
+    assert (run["state"], len(model.prompts)) == ("succeeded", 4)
