@@ -1,4 +1,4 @@
-"""Filters for the console's templates."""
+"""Filters and tags for the console's templates."""
 
 import json
 from collections.abc import Iterable
@@ -79,3 +79,9 @@ def sensitive_boxes(skill: SkillDefinition) -> str:
     if skill.action.workflow and any(it.sensitive for it in Members().reached_by(skill)):
         names.update(skill.inputs)
     return json.dumps(sorted({*names, "sentence"}) if names else [])
+
+
+@register.simple_tag(takes_context=True)
+def inherited(context: template.Context) -> str:
+    """As `{{ block.super }}`, which would turn an undefined name anywhere inside into a blank."""
+    return str(context["block"].super())
