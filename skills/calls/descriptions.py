@@ -11,9 +11,10 @@ from countersign import jsontext
 from countersign.messages import edited
 from countersign.messages import gettext as _
 from skills.calls.decisions import Context, context_of, names_of
-from skills.calls.models import Call
+from skills.calls.models import Call, Entrance
 from skills.calls.proposals import fingerprint
 from skills.calls.sensitive import derived
+from skills.catalog.definitions.contracts import with_defaults
 from skills.catalog.definitions.skill import fields_of, items_of
 from skills.catalog.own_words import rendered_summary
 from skills.catalog.search.terms import spaced
@@ -21,11 +22,17 @@ from skills.catalog.search.terms import spaced
 LONGEST_SUMMARY = 300
 MOST_OBJECTS = 100
 UNSEEN = {"Cc", "Cf", "Cs", "Zl", "Zp"}  # controls, direction marks, half characters and breaks
+# A null here may be a backend's, and leaving a filter or an amount out would widen the call.
+FILLED_FROM_REPLIES = (Entrance.FACT, Entrance.CHECK, Entrance.UNDO, Entrance.STEP)
 
 
 def set_arguments(call: Call, arguments: Any) -> None:
     """Give the call its final arguments: these, less idle nulls and with the defaults filled in."""
-    call.arguments, call.request = call.definition.final_arguments(arguments), None
+    skill, call.request = call.definition, None
+    if call.entrance in FILLED_FROM_REPLIES:
+        call.arguments = with_defaults(skill.parameters, arguments)
+    else:
+        call.arguments = skill.final_arguments(arguments)
     if isinstance(arguments, dict):
         call.defaulted = [
             name

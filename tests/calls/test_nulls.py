@@ -5,8 +5,8 @@ import pytest
 from skills.calls.models import Call
 from skills.catalog.definitions.nulls import without_nulls
 from skills.runs import loop
-from tests.support.calls import PAY, deliver, propose, refunds_with
-from tests.support.library import ISSUE_REFUND, REFUND, changed, define
+from tests.support.calls import PAY, deliver, draft, propose, refunds_with
+from tests.support.library import DISCARD_DRAFT, ISSUE_REFUND, REFUND, changed, define
 from tests.support.servers import calls
 
 TEXT, NULL = {"type": "string"}, {"type": "null"}
@@ -126,3 +126,13 @@ def test_a_preview_that_is_given_a_null_is_shown_and_read_once(cast, backend):
 
     assert [it.query["reason"] for it in backend.got("GET /orders")] == [["other"]]
     assert "Paid" in str(cards[1]["facts"])
+
+
+def test_a_backends_null_does_not_widen_an_undo(cast, backend):
+    everything = {"connection": "shop", "method": "DELETE", "path": "/drafts"}
+    define(changed(DISCARD_DRAFT, parameters__required=[], action={"http": everything}))
+    backend.on("POST /drafts", {"id": None})
+
+    undone = cast.reviewer.post(f"calls/{draft(cast).json()['call_id']}/undo").json()
+
+    assert (undone["code"], backend.got("DELETE /drafts")) == ("invalid_arguments", [])
