@@ -4,10 +4,11 @@ import re
 from functools import partial
 from typing import Any
 
+from countersign import jsontext
 from countersign.errors import Refused
 from countersign.messages import gettext as _
 from skills.catalog.search.unmet import note_unmet
-from skills.llm.answers import CORRECTION, Unusable
+from skills.llm.answers import ASK_FOR_JSON, CORRECTION, Unusable
 from skills.llm.client import text_of
 from skills.runs.act import Reads
 from skills.runs.changes import caveat, changes_in
@@ -113,7 +114,10 @@ def _breach(text: str, brief: Brief) -> Flaw | None:
     try:
         data_in(text, brief)
     except Unusable as why:
-        return Flaw(CORRECTION % why, _("The model's answer broke the step's contract: %s.") % why)
+        # Told only that it was wrong, a small model calls its tool again.
+        shape = f" {ASK_FOR_JSON % jsontext.dumps(brief.returns)}" if brief.returns else ""
+        advice = CORRECTION % why + shape
+        return Flaw(advice, _("The model's answer broke the step's contract: %s.") % why)
     return None
 
 

@@ -10,7 +10,7 @@ from approvals import lifecycle
 from approvals.models import Approval
 from skills.calls.models import Call
 from skills.runs import loop, memories
-from skills.runs.models import Memory, Run
+from skills.runs.models import Memory, Run, Step
 from skills.workflows.models import Move
 from tests.support.calls import DRAFT, alter, ending, pass_time, whole_log
 from tests.support.library import SUPPORT, changed, define
@@ -226,6 +226,8 @@ def test_an_agent_that_never_meets_its_contract_fails_its_step(cast, model):
     result = start(cast, workflow(SOLVE))
     assert "remedy must be one of refund, sorry" in result["message"]
     assert not cast.requester.console.get("/admin/stuck/").context["shown"]
+    corrections = Step.objects.filter(kind=Step.Kind.CORRECTION)
+    assert "fits this JSON Schema" in corrections[0].text
 
 
 def test_a_run_calls_a_workflow_like_any_skill_and_waits_as_it_does(cast, model):
