@@ -311,3 +311,11 @@ def test_the_manuals_script_stages_and_promotes(cast, command):
     assert "Published payment 1.0.0" in run(save, PAYMENT) + run(publish, PAYMENT)
     newer = changed(PAYMENT, description="Pays.")
     assert "Asked to publish payment 1.0.1" in run(save_again, newer) + run(review, newer)
+
+
+@pytest.mark.parametrize("pinned", ["1.0.0", "3.0.0"])
+def test_a_rollback_passes_over_a_version_that_was_added_for_a_pin(cast, pinned):
+    applied(numbered(REPORT, "2.0.0")), applied(numbered(BREAKING, pinned, pinned=True))
+    applied(numbered(REWORDED, "2.0.1"))
+
+    assert rollout.roll_back(skill().live, author=cast.author.holder).number == "2.0.0"

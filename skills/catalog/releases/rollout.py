@@ -166,9 +166,9 @@ def _set_live(skill: Skill, version: Version) -> None:
 def rollback_target(skill: Skill) -> Version | None:
     if skill.candidate or not skill.live:
         return skill.live
-    earlier = skill.versions.filter(published_at__lt=skill.live.published_at)
-    usable = earlier.exclude(status__state__in=[State.ROLLED_BACK, State.RETIRED])
-    return usable.order_by("-published_at").first()
+    # By number and not by date, as a file can add a pinned version at any time.
+    usable = skill.versions.exclude(status__state__in=[State.ROLLED_BACK, State.RETIRED])
+    return next((it for it in usable.defer("data") if it.parts < skill.live.parts), None)
 
 
 @transaction.atomic
