@@ -192,11 +192,14 @@ class _Job:
 
     def _save_agent(self, document: Document) -> None:
         agent = cast(AgentDefinition, document.definition)
-        uncovered = dict(_uncovered_pins(agent)) if self.publishes else {}
-        if refused := [it for name, it in uncovered.items() if name not in self.waiting]:
+        uncovered = dict(_uncovered_pins(agent))
+        if not self.publishes:  # a pin may come before its version, but not in place of one in use
+            awaited = self.drafts & _skills_in_use_by(agent.name)
+            uncovered = {name: it for name, it in uncovered.items() if name in awaited}
+        elif refused := [it for name, it in uncovered.items() if name not in self.waiting]:
             message = _("No published version would cover %s.")
             raise Invalid([Problem(("skills",), message % it) for it in refused])
-        if uncovered:  # it would lose those skills until their reviewers agree
+        if uncovered:  # it would lose those skills until they are published
             self._leave(f"agent {agent.name}", sorted(uncovered))
         else:
             self._save_entry(document)
@@ -296,6 +299,15 @@ def _uncovered_pins(agent: AgentDefinition) -> Iterator[tuple[str, str]]:
     for name, pin in agent.named_skills:
         if pin and (skill := Skill.objects.filter(name=name).first()) and not resolve(skill, pin):
             yield name, f"{name}@{pin}"
+
+
+def _skills_in_use_by(name: str) -> set[str]:
+    if not (stored := Agent.named(name)):
+        return set()
+    granted = dict(stored.definition.named_skills)
+    return {
+        it.name for it in Skill.objects.filter(name__in=granted) if resolve(it, granted[it.name])
+    }
 
 
 def _keys_that_differ(before: dict[str, object], after: dict[str, object]) -> list[str]:

@@ -319,3 +319,14 @@ def test_a_rollback_passes_over_a_version_that_was_added_for_a_pin(cast, pinned)
     applied(numbered(REWORDED, "2.0.1"))
 
     assert rollout.roll_back(skill().live, author=cast.author.holder).number == "2.0.0"
+
+
+def test_saving_drafts_does_not_move_an_agent_to_a_pin_that_nothing_covers_yet(cast):
+    applied(REPORT, granting(f"{NAME}@1"))
+    files = numbered(BREAKING, "2.0.0"), granting(f"{NAME}@2")
+
+    told = applied(*files, publish=False)
+
+    assert told[-1].startswith("Left for later: agent support")
+    assert cast.agent.call(NAME, EAST).json()["version"] == "1.0.0"
+    assert "Saved agent support" in applied(*files)
