@@ -120,6 +120,7 @@ class _Job:
         _each([*skills, *agents], self._mark)
         if self.done:
             self._note_missing_teams()
+            self._note_missing_secrets()
 
     def _note_missing_teams(self) -> None:
         """Not a refusal, as an empty instance has no groups until people are added."""
@@ -127,6 +128,14 @@ class _Job:
         for team in sorted(named - {*Group.objects.values_list("name", flat=True)}):
             note = "Until it does, nobody can change or review what it owns."
             self.done.append(Done("Note:", f"the group {team} does not exist.", [note]))
+
+    def _note_missing_secrets(self) -> None:
+        """One that was typed in the console has no variable for an export to name."""
+        names = [it.definition.name for it in self._of("connection")]
+        for it in Connection.objects.filter(name__in=names, secret=""):
+            if it.definition.auth:
+                note = "Its calls fail until you enter one in the console, or give auth.secret_env."
+                self.done.append(Done("Note:", f"the connection {it.name} has no secret.", [note]))
 
     def _of(self, kind: str) -> list[Document]:
         return [it for it in self.documents if isinstance(it.definition, KINDS[kind])]

@@ -330,3 +330,12 @@ def test_saving_drafts_does_not_move_an_agent_to_a_pin_that_nothing_covers_yet(c
     assert told[-1].startswith("Left for later: agent support")
     assert cast.agent.call(NAME, EAST).json()["version"] == "1.0.0"
     assert "Saved agent support" in applied(*files)
+
+
+def test_a_connection_that_arrives_without_its_secret_is_named(cast, backend):
+    bank = {"kind": "connection", "name": "bank", "base_url": backend.url}
+
+    assert applied(bank) == ["Saved connection bank"]
+    told = applied(bank | {"auth": {"type": "bearer"}})
+
+    assert told[1].startswith("Note: the connection bank has no secret.")
