@@ -30,7 +30,7 @@ from skills.catalog.pauses import set_paused
 from skills.catalog.pins import resolve
 from skills.catalog.references import companion_problems, missing
 from skills.catalog.releases import rollout, standing
-from skills.catalog.releases.from_files import is_live, publish_document
+from skills.catalog.releases.from_files import is_live, publish_document, rejection_of
 from skills.catalog.teams import why_not_replaced
 from skills.catalog.variables import private_key_for, secret_for, with_addresses
 
@@ -172,6 +172,9 @@ class _Job:
             self.waiting.add(name)
             self._leave(f"skill {name}", awaited)
             return
+        if self.is_reviewed and name in self.drafts and self._stays_rejected(document):
+            self.waiting.add(name)
+            return
         released = publish_document(
             definition,
             document.labels,
@@ -191,6 +194,16 @@ class _Job:
         elif released:
             what = f"{released.outcome}{', pinned' if document.labels.pinned else ''}"
             self.done.append(Done("Published", what, released.notes, released.changes))
+
+    def _stays_rejected(self, document: Document) -> bool:
+        """Or every run of a CI job would ask again, until some reviewer agreed."""
+        skill = locked_skill(document.definition.name)
+        if pending_request(skill) or not (vote := rejection_of(skill, document.labels)):
+            return False
+        why = f"{vote.person.username} rejected it: {' '.join(vote.comment.split())}"
+        advice = "To ask again, change the file or give it a new version."
+        self.done.append(Done("Left for later:", f"skill {skill}", [why.rstrip(": "), advice]))
+        return True
 
     def _check_has_a_live_version(self, name: str) -> None:
         own = (it.labels for it in self.documents if it.definition.name == name)

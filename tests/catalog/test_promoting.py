@@ -339,3 +339,17 @@ def test_a_connection_that_arrives_without_its_secret_is_named(cast, backend):
     told = applied(bank | {"auth": {"type": "bearer"}})
 
     assert told[1].startswith("Note: the connection bank has no secret.")
+
+
+@pytest.mark.parametrize("anew", [{"version": "1.0.1"}, {"description": "Pays less."}])
+def test_the_same_files_do_not_ask_again_after_a_rejection(cast, anew):
+    applied(PAYMENT, review=True)
+    asked = Approval.objects.get()
+    said = {"decision": "reject", "digest": asked.digest, "comment": "Too generous."}
+    assert cast.reviewer.post(f"approvals/{asked.id}/decisions", said).status_code == 200
+
+    told = "\n".join(applied(PAYMENT, granting("payment@1"), review=True))
+
+    assert "reviewer rejected it: Too generous." in told
+    assert ("later: agent support" in told, Approval.objects.count()) == (True, 1)
+    assert "Asked to publish payment" in "\n".join(applied(PAYMENT | anew, review=True))

@@ -5,7 +5,7 @@ from copy import copy
 from dataclasses import dataclass, field
 from typing import Any
 
-from approvals.models import Approval
+from approvals.models import Approval, Vote
 from audit.actors import Actor
 from countersign import jsontext
 from countersign.messages import gettext as _
@@ -82,6 +82,20 @@ def publish_document(
         withdraw_publication(skill, _("It was published from a file."), actor=actor)
     version = release(skill, plan, actor=actor, forced=True, along=along)
     return Released(version, [] if labels.pinned or is_live_already else changes, version.notes)
+
+
+def rejection_of(skill: Skill, labels: Labels) -> Vote | None:
+    """The vote that turned down this very draft, in place of the version that is still live."""
+    rejected = skill.publications.filter(
+        approval__state=Approval.State.REJECTED, base=skill.live, target=None
+    )
+    same = [
+        it.approval_id
+        for it in rejected
+        if jsontext.canonical(it.data) == jsontext.canonical(skill.data)
+        if labels.version in ("", it.number)
+    ]
+    return Vote.objects.filter(approval__in=same, decision=Vote.Decision.REJECT).last()
 
 
 def _numbered(skill: Skill, labels: Labels) -> Version | None:
