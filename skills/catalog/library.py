@@ -115,12 +115,13 @@ class _Job:
         _each(current, self._check_companions)
         if self.publishes:
             self.drafts -= {it.definition.name for it in skills if it.labels.draft}
-            _each(_members_first([it for it in skills if not it.labels.draft]), self._publish)
+            _each(self._in_order([it for it in skills if not it.labels.draft]), self._publish)
         _each(agents, self._save_agent)  # before a version is marked, as none can then be pinned
         _each([*skills, *agents], self._mark)
         if self.done:
             self._note_missing_teams()
             self._note_missing_secrets()
+            self._note_unpublished_companions()
 
     def _note_missing_teams(self) -> None:
         """Not a refusal, as an empty instance has no groups until people are added."""
@@ -136,6 +137,15 @@ class _Job:
             if it.definition.auth:
                 note = "Its calls fail until you enter one in the console, or give auth.secret_env."
                 self.done.append(Done("Note:", f"the connection {it.name} has no secret.", [note]))
+
+    def _note_unpublished_companions(self) -> None:
+        """Not a reason to wait, as two skills may be each other's undo."""
+        for document in self._of("skill") if self.is_reviewed else ():
+            skill = cast(SkillDefinition, document.definition)
+            for role, it in () if document.labels.draft else skill.companions.items():
+                if Skill.objects.filter(name=it.skill, live=None).exists():
+                    what = f"{it.skill}, the {role} of {skill.name}, is not published."
+                    self.done.append(Done("Note:", what, ["Have it approved first."]))
 
     def _of(self, kind: str) -> list[Document]:
         return [it for it in self.documents if isinstance(it.definition, KINDS[kind])]
@@ -164,11 +174,32 @@ class _Job:
         if document.definition.name in self.drafts:
             raise_for(companion_problems(cast(SkillDefinition, document.definition), self.drafts))
 
+    def _in_order(self, skills: list[Document]) -> list[Document]:
+        """Each skill after those that it needs, and its versions from the lowest up."""
+        versions: dict[str, list[Document]] = {it.definition.name: [] for it in skills}
+        for it in sorted(skills, key=lambda it: (not it.labels.version, it.labels.number)):
+            versions[it.definition.name].append(it)
+        sorter = TopologicalSorter(dict.fromkeys(versions, ()))
+        for it in skills:
+            sorter.add(it.definition.name, *sorted(self._needs(it) & versions.keys()))
+        names = list(versions)
+        with suppress(CycleError):  # which publishing refuses, in better words
+            names = list(sorter.static_order())
+        return [it for name in names for it in versions[name]]
+
+    def _needs(self, document: Document) -> set[str]:
+        """The skills to publish first: its steps and facts and, as reviewed versions go live one
+        at a time, each companion whose live version does not fit it."""
+        skill = cast(SkillDefinition, document.definition)
+        misfits = {it.path[0] for it in companion_problems(skill)} if self.is_reviewed else ()
+        companions = {it.skill for role, it in skill.companions.items() if role in misfits}
+        return companions | {name_and_pin(it)[0] for it in skill.pinned_skills}
+
     def _publish(self, document: Document) -> None:
         definition, name = cast(SkillDefinition, document.definition), document.definition.name
         if document.labels.pinned:
             self._check_has_a_live_version(name)
-        if name in self.drafts and (awaited := sorted(_members_of(document) & self.waiting)):
+        if name in self.drafts and (awaited := sorted(self._needs(document) & self.waiting)):
             self.waiting.add(name)
             self._leave(f"skill {name}", awaited)
             return
@@ -297,24 +328,6 @@ def _refuse_repeats(documents: list[Document]) -> None:
         seen.add(key)
 
     _each(documents, note)
-
-
-def _members_first(skills: list[Document]) -> list[Document]:
-    """Each skill after those that its steps and facts call, and its versions from the lowest up."""
-    versions: dict[str, list[Document]] = {it.definition.name: [] for it in skills}
-    for it in sorted(skills, key=lambda it: (not it.labels.version, it.labels.number)):
-        versions[it.definition.name].append(it)
-    sorter = TopologicalSorter(dict.fromkeys(versions, ()))
-    for it in skills:
-        sorter.add(it.definition.name, *sorted(_members_of(it) & versions.keys()))
-    names = list(versions)
-    with suppress(CycleError):  # which publishing refuses, in better words
-        names = list(sorter.static_order())
-    return [it for name in names for it in versions[name]]
-
-
-def _members_of(document: Document) -> set[str]:
-    return {name_and_pin(it)[0] for it in cast(SkillDefinition, document.definition).pinned_skills}
 
 
 def _uncovered_pins(agent: AgentDefinition) -> Iterator[tuple[str, str]]:

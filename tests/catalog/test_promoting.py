@@ -353,3 +353,20 @@ def test_the_same_files_do_not_ask_again_after_a_rejection(cast, anew):
     assert "reviewer rejected it: Too generous." in told
     assert ("later: agent support" in told, Approval.objects.count()) == (True, 1)
     assert "Asked to publish payment" in "\n".join(applied(PAYMENT | anew, review=True))
+
+
+def test_review_names_a_new_undo_and_waits_for_one_that_changes_with_its_skill(cast):
+    def files(reason):
+        undo = changed(PAYMENT, name="reversal")
+        undo["parameters"]["properties"][reason] = {"type": "string"}
+        given = {"order_id": "${args.order_id}", "amount": "${args.amount}", reason: "Undone."}
+        return changed(PAYMENT, undo={"skill": "reversal", "with": given}), undo
+
+    first = applied(*files("why"), review=True, dry_run=True)
+    applied(*files("why"))
+    told = "\n".join(applied(*files("cause"), review=True))
+
+    assert first[-1].startswith("Note: reversal, the undo of payment, is not published.")
+    assert "Left for later: skill payment\n  It needs reversal." in told
+    assert vote(cast.reviewer).status_code == 200
+    assert "Asked to publish payment 1.0.1" in "\n".join(applied(*files("cause"), review=True))
