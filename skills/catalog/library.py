@@ -30,7 +30,12 @@ from skills.catalog.pauses import set_paused
 from skills.catalog.pins import resolve
 from skills.catalog.references import companion_problems, missing
 from skills.catalog.releases import rollout, standing
-from skills.catalog.releases.from_files import is_live, publish_document, rejection_of
+from skills.catalog.releases.from_files import (
+    is_live,
+    is_to_go_live,
+    publish_document,
+    rejection_of,
+)
 from skills.catalog.teams import why_not_replaced
 from skills.catalog.variables import private_key_for, secret_for, with_addresses
 
@@ -203,7 +208,8 @@ class _Job:
             self.waiting.add(name)
             self._leave(f"skill {name}", awaited)
             return
-        if self.is_reviewed and name in self.drafts and self._stays_rejected(document):
+        is_asked_for = self.is_reviewed and is_to_go_live(locked_skill(name), document)
+        if is_asked_for and self._stays_rejected(document):
             self.waiting.add(name)
             return
         released = publish_document(
@@ -213,7 +219,7 @@ class _Job:
             is_reviewed=self.is_reviewed,
             along=self.drafts - {name} if document.labels.pinned else self.drafts,
         )
-        if self.is_reviewed and name in self.drafts and pending_request(locked_skill(name)):
+        if is_asked_for and pending_request(locked_skill(name)):
             self.waiting.add(name)
         if not document.labels.pinned:
             self.drafts.discard(name)

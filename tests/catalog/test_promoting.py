@@ -370,3 +370,19 @@ def test_review_names_a_new_undo_and_waits_for_one_that_changes_with_its_skill(c
     assert "Left for later: skill payment\n  It needs reversal." in told
     assert vote(cast.reviewer).status_code == 200
     assert "Asked to publish payment 1.0.1" in "\n".join(applied(*files("cause"), review=True))
+
+
+def test_review_takes_a_higher_number_for_what_is_live(cast):
+    """As when staging has tried a change, and published the old definition again."""
+    applied(PAYMENT)
+    files = numbered(PAYMENT, "1.2.0"), granting("payment@1.2")
+
+    told = "\n".join(applied(*files, review=True))
+
+    assert "Asked to publish payment 1.2.0" in told
+    assert "later: agent support" in told
+    assert vote(cast.reviewer).status_code == 200
+    assert applied(*files, review=True) == ["Saved agent support"]
+    define(changed(PAYMENT, description="Unfinished."), publish=False)
+    with pytest.raises(Refused, match="the draft holds other work"):
+        applied(numbered(PAYMENT, "1.3.0"), review=True)

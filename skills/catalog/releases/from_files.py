@@ -9,6 +9,7 @@ from approvals.models import Approval, Vote
 from audit.actors import Actor
 from countersign import jsontext
 from countersign.messages import gettext as _
+from skills.catalog.definitions.files import Document
 from skills.catalog.definitions.labels import Labels
 from skills.catalog.definitions.problems import Invalid, Problem, raise_for
 from skills.catalog.definitions.skill import SkillDefinition
@@ -47,6 +48,19 @@ def is_live(skill: Skill, given: SkillDefinition, labels: Labels) -> bool:
     return says_the_same(skill.live, given, in_order=not labels.version)
 
 
+def is_to_go_live(skill: Skill, document: Document) -> bool:
+    """Whether it differs from the live version, if only by a higher number."""
+    given, labels = document.definition, document.labels
+    assert isinstance(given, SkillDefinition)
+    is_higher = skill.live and labels.number and labels.number > skill.live.parts
+    return not labels.pinned and (bool(is_higher) or not is_live(skill, given, labels))
+
+
+def holds(skill: Skill, given: SkillDefinition) -> bool:
+    """Whether this is the skill's draft."""
+    return jsontext.canonical(skill.data) == jsontext.canonical(given.as_data())
+
+
 def publish_document(
     definition: SkillDefinition,
     labels: Labels,
@@ -68,8 +82,13 @@ def publish_document(
     if not _is_new(skill, definition, labels):
         return None
     is_live_already = is_live(skill, definition, labels)
-    if labels.pinned or is_live_already:  # neither has been saved as the draft
-        _check_is_forced(is_reviewed, _("Only --publish can add this version."))
+    if labels.pinned:
+        message = _("Only --publish can add a version that is not to go live.")
+        _check_is_forced(is_reviewed, message)
+        skill = _with_draft(skill, definition.as_data())
+    elif is_live_already and not holds(skill, definition):  # and reviewers are asked about drafts
+        message = _("Only its number is new, and the draft holds other work. Use --publish.")
+        _check_is_forced(is_reviewed, message)
         skill = _with_draft(skill, definition.as_data())
     if labels.number:
         check_number(skill, labels.number, goes_live=not labels.pinned)
