@@ -25,11 +25,12 @@ from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.definitions.workflow import name_and_pin
 from skills.catalog.drafts import locked_if_any, locked_skill, pending_request, save_draft
 from skills.catalog.entries import TABLES, save_entry
-from skills.catalog.models import Agent, Connection, Skill, VersionStatus
+from skills.catalog.models import Agent, Connection, Skill, Version, VersionStatus
 from skills.catalog.pauses import set_paused
 from skills.catalog.pins import resolve
 from skills.catalog.references import companion_problems, missing
 from skills.catalog.releases import rollout, standing
+from skills.catalog.releases.dependents import relying_on
 from skills.catalog.releases.from_files import (
     is_live,
     is_to_go_live,
@@ -268,7 +269,7 @@ class _Job:
         self.done.append(Done("Left for later:", what, [note]))
 
     def _mark(self, document: Document) -> None:
-        """Whatever a label does only stops things, so it needs no review."""
+        """A label that only stops things needs no review."""
         labels, name, kind = document.labels, document.definition.name, kind_of(document.definition)
         if not (labels.state or labels.revoked or labels.paused or labels.successor):
             return
@@ -283,6 +284,8 @@ class _Job:
         labels, actor = document.labels, self.actor
         version = resolve(skill, labels.version) if labels.state and self.publishes else None
         if version and not version.state and version not in (skill.live, skill.candidate):
+            if self.is_reviewed and labels.state == "rolled_back":
+                _check_no_skill_relies_on(version)
             rollout.mark(version, VersionStatus.State(str(labels.state)), actor=actor)
             self.done.append(Done("Marked", f"{version} as {labels.state}"))
         if unknown := set(labels.revoked) - {*cast(SkillDefinition, document.definition).standing}:
@@ -321,6 +324,13 @@ def _check_keeps_its_team(document: Document) -> None:
     if stored and (why := why_not_replaced(stored, _team_of(document))):
         advice = _("Use another name, or add --move %s to take it from them.") % name
         raise Invalid([Problem(("team",), joined(why, advice))])
+
+
+def _check_no_skill_relies_on(version: Version) -> None:
+    """A pin avoids a version that was rolled back, so a step or a fact would get an older one."""
+    if others := relying_on(version.skill, [version.major]):
+        message = _("The skill %s relies on it.") % others[0].name
+        raise Invalid([Problem(("state",), joined(message, _("Only --publish can mark it so.")))])
 
 
 def _refuse_repeats(documents: list[Document]) -> None:

@@ -386,3 +386,14 @@ def test_review_takes_a_higher_number_for_what_is_live(cast):
     define(changed(PAYMENT, description="Unfinished."), publish=False)
     with pytest.raises(Refused, match="the draft holds other work"):
         applied(numbered(PAYMENT, "1.3.0"), review=True)
+
+
+def test_review_does_not_send_a_step_back_to_a_weaker_version(cast):
+    limited = changed(REPORT, rate_limit={"calls": 5, "per": "1m"})
+    define(REPORT), define(limited, FLOW), define(BREAKING)
+    marked = numbered(limited, "1.0.1", pinned=True, state="rolled_back")
+
+    with pytest.raises(Refused, match="state: The skill flow relies on it"):
+        applied(marked, review=True)
+
+    assert applied(marked) == [f"Marked {NAME} 1.0.1 as rolled_back"]
