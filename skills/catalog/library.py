@@ -32,6 +32,7 @@ from skills.catalog.references import companion_problems, missing
 from skills.catalog.releases import rollout, standing
 from skills.catalog.releases.dependents import relying_on
 from skills.catalog.releases.from_files import (
+    awaits_its_steps,
     is_live,
     is_to_go_live,
     publish_document,
@@ -99,6 +100,7 @@ class _Job:
     done: list[Done] = field(default_factory=list)
     drafts: set[str] = field(default_factory=set)  # skills whose draft is the file's, not yet live
     waiting: set[str] = field(default_factory=set)  # for a reviewer, or for one that is
+    untestable: set[str] = field(default_factory=set)  # workflows, until their steps are published
 
     def check_teams(self, move: Collection[str]) -> None:
         owned = [*self._of("connection"), *self._of("skill")]
@@ -119,6 +121,8 @@ class _Job:
         _each(current, self._save_draft)
         # Skills may name each other, so these come once all of them are saved.
         _each(current, self._check_companions)
+        if self.is_reviewed:
+            self.untestable = {it for it in self.drafts if awaits_its_steps(locked_skill(it))}
         if self.publishes:
             self.drafts -= {it.definition.name for it in skills if it.labels.draft}
             _each(self._in_order([it for it in skills if not it.labels.draft]), self._publish)
@@ -213,13 +217,19 @@ class _Job:
         if is_asked_for and self._stays_rejected(document):
             self.waiting.add(name)
             return
-        released = publish_document(
-            definition,
-            document.labels,
-            actor=self.actor,
-            is_reviewed=self.is_reviewed,
-            along=self.drafts - {name} if document.labels.pinned else self.drafts,
-        )
+        try:
+            released = publish_document(
+                definition,
+                document.labels,
+                actor=self.actor,
+                is_reviewed=self.is_reviewed,
+                along=self.drafts - {name} if document.labels.pinned else self.drafts,
+            )
+        except Refused as refusal:
+            if not (is_asked_for and refusal.code == "conflict"):
+                raise
+            self._fail_evaluation(name, refusal)
+            return
         if is_asked_for and pending_request(locked_skill(name)):
             self.waiting.add(name)
         if not document.labels.pinned:
@@ -232,6 +242,15 @@ class _Job:
         elif released:
             what = f"{released.outcome}{', pinned' if document.labels.pinned else ''}"
             self.done.append(Done("Published", what, released.notes, released.changes))
+
+    def _fail_evaluation(self, name: str, refusal: Refused) -> None:
+        self.waiting.add(name)  # so that what needs it adds no complaints of its own
+        if name in self.untestable:  # refusing would take back the steps that it needs
+            note = "Its steps are published now. Evaluate it, and apply the files again."
+            self.done.append(Done("Left for later:", f"skill {name}", [note]))
+            return
+        advice = _("Apply the files with no flag, and then run: countersign evaluate %s") % name
+        raise Invalid([Problem((), joined(refusal.message, advice))])
 
     def _stays_rejected(self, document: Document) -> bool:
         """Or every run of a CI job would ask again, until some reviewer agreed."""

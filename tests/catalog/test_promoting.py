@@ -397,3 +397,14 @@ def test_review_does_not_send_a_step_back_to_a_weaker_version(cast):
         applied(marked, review=True)
 
     assert applied(marked) == [f"Marked {NAME} 1.0.1 as rolled_back"]
+
+
+def test_review_says_what_to_evaluate_and_first_publishes_the_steps_that_this_needs(cast):
+    cases = {"cases": [{"user_input": "Report on 华东"}]}
+
+    with pytest.raises(Refused, match=rf"^[^\n]*not been evaluated.* countersign evaluate {NAME}$"):
+        applied(REPORT | cases, FLOW, review=True)
+    told = applied(REPORT, FLOW | cases, review=True)
+
+    assert told[-1].startswith("Left for later: skill flow\n  Its steps are published now.")
+    assert (skill().live.number, skill("flow").live) == ("1.0.0", None)

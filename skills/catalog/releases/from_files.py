@@ -20,6 +20,7 @@ from skills.catalog.releases.numbers import check_number
 from skills.catalog.releases.publication import Plan, publish_problems, release
 from skills.catalog.releases.publish_requests import publish_or_ask
 from skills.catalog.releases.rollout import make_live
+from skills.catalog.workflows.checks import workflow_problems
 
 State = VersionStatus.State
 
@@ -54,6 +55,11 @@ def is_to_go_live(skill: Skill, document: Document) -> bool:
     assert isinstance(given, SkillDefinition)
     is_higher = skill.live and labels.number and labels.number > skill.live.parts
     return not labels.pinned and (bool(is_higher) or not is_live(skill, given, labels))
+
+
+def awaits_its_steps(skill: Skill) -> bool:
+    """Whether the draft is a workflow that cannot run on what is published."""
+    return any(workflow_problems(skill.draft, ()))
 
 
 def holds(skill: Skill, given: SkillDefinition) -> bool:
