@@ -298,7 +298,7 @@ def test_a_built_in_skill_that_an_export_renumbered_still_gets_upgrades(cast, mo
 
 def test_the_manuals_script_stages_and_promotes(cast, command):
     manual = Path(settings.BASE_DIR, "docs", "promoting.md").read_text()
-    lines = re.findall(r"^    countersign (apply .*?)(?: ;;)?$", manual, re.M)
+    lines = re.findall(r"^    countersign (.*?)(?: ;;)?$", manual, re.M)
     Path("skills").mkdir()
     Path("setup.yaml").write_text(yaml.safe_dump(granting("payment")))
 
@@ -306,11 +306,12 @@ def test_the_manuals_script_stages_and_promotes(cast, command):
         Path("skills/payment.yaml").write_text(yaml.safe_dump(definition))
         return command(*shlex.split(line.replace("*", "payment")))
 
-    check, save, publish, save_again, review = lines
+    check, save, evaluate, publish, save_again, evaluate_again, review = lines
     assert "Would publish payment 1.0.0" in run(check, PAYMENT)
-    assert "Published payment 1.0.0" in run(save, PAYMENT) + run(publish, PAYMENT)
+    assert "Published payment 1.0.0" in [run(it, PAYMENT) for it in (save, evaluate, publish)][-1]
     newer = changed(PAYMENT, description="Pays.")
-    assert "Asked to publish payment 1.0.1" in run(save_again, newer) + run(review, newer)
+    promoted = [run(it, newer) for it in (save_again, evaluate_again, review)]
+    assert "Asked to publish payment 1.0.1" in promoted[-1]
 
 
 @pytest.mark.parametrize("pinned", ["1.0.0", "3.0.0"])

@@ -1,15 +1,19 @@
 """`countersign evaluate`, as a CI job runs it."""
 
+import io
 import json
 import subprocess
 
 import pytest
+import yaml
+from django.core.management import CommandError, call_command
 
 from tests.support.authoring import save
-from tests.support.evals import LISTING
+from tests.support.evals import LISTING, TRACKING
 from tests.support.instance import COUNTERSIGN
-from tests.support.library import changed
+from tests.support.library import changed, define
 from tests.support.servers import Answer
+from tests.support.workflows import workflow
 
 NAME = LISTING["name"]
 
@@ -49,3 +53,24 @@ def test_it_exits_2_and_prints_no_score_when_there_is_none(tested, model, argume
     done = evaluate(*arguments, "--json")
     assert (done.returncode, done.stdout) == (2, "")
     assert cause in done.stderr
+
+
+def test_files_have_just_the_skills_evaluated_that_they_would_publish(tested, tmp_path):
+    worse = changed(LISTING, description="Does things.")
+    untested = changed(TRACKING, name="untested", samples=[], cases=[])
+    flow = workflow({"id": "look", "skill": "untested"}) | {"cases": [{"user_input": "Go"}]}
+    file, out, err = tmp_path / "skills.yaml", io.StringIO(), io.StringIO()
+    file.write_text(yaml.safe_dump_all([worse, TRACKING, untested, flow], sort_keys=False))
+
+    def run():
+        with pytest.raises(CommandError) as failure:
+            call_command("evaluate", "--json", "--files", file, stdout=out, stderr=err)
+        return failure.value.returncode, str(failure.value)
+
+    assert run() == (2, f"Apply the files first: {NAME} is not saved.")
+    define(worse, untested, flow, changed(TRACKING, description="Unfinished."), publish=False)
+    code, objection = run()
+
+    assert (code, objection.startswith(f"{NAME}: The draft scores")) == (1, True)
+    assert [json.loads(it)["skill"] for it in out.getvalue().splitlines()] == [NAME]
+    assert err.getvalue() == "flow cannot be evaluated until its steps are published.\n"

@@ -1,6 +1,7 @@
 """Reading a definition file into documents that remember their lines."""
 
 import json
+import pathlib
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -40,6 +41,22 @@ class Document:
     definition: Definition
     place: Place
     labels: Labels = field(default_factory=Labels)
+
+
+def read_files(files: Iterable[pathlib.Path]) -> list[Document]:
+    """Their definitions, or one refusal for all of them."""
+    documents, complaints = [], []
+    for file in files:
+        try:
+            with file.open("rb") as stream:
+                documents += read_documents(stream.read(LARGEST_FILE + 1), str(file))
+        except OSError as error:
+            complaints.append(f"{file}: {error.strerror}.")
+        except Refused as refusal:
+            complaints.append(refusal.message)
+    if complaints:
+        raise _refusal(complaints)
+    return documents
 
 
 def read_documents(data: bytes, source: str) -> list[Document]:

@@ -6,8 +6,7 @@ from typing import Any
 
 from audit.actors import OPERATOR
 from countersign.commands import PlainCommand
-from countersign.errors import Refused
-from skills.catalog.definitions.files import LARGEST_FILE, Document, read_documents
+from skills.catalog.definitions.files import read_files
 from skills.catalog.library import apply
 
 
@@ -44,29 +43,9 @@ class Command(PlainCommand):
         move: list[str],
         **_: Any,
     ) -> None:
-        documents = _read_all(files)
+        documents = read_files(files)
         done = apply(
             documents, actor=OPERATOR, publish=publish, review=review, dry_run=dry_run, move=move
         )
         nothing = "Nothing would change." if dry_run else "Nothing changed."
         self.stdout.write("\n".join(done) or nothing)
-
-
-def _read_all(files: list[Path]) -> list[Document]:
-    documents, complaints = [], []
-    for file in files:
-        try:
-            documents += _read(file)
-        except Refused as refusal:
-            complaints.append(refusal.message)
-    if complaints:
-        raise Refused("invalid_definition", "\n".join(complaints))
-    return documents
-
-
-def _read(file: Path) -> list[Document]:
-    try:
-        with file.open("rb") as stream:
-            return read_documents(stream.read(LARGEST_FILE + 1), str(file))
-    except OSError as error:
-        raise Refused("not_found", f"{file}: {error.strerror}.") from None

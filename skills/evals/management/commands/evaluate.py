@@ -4,6 +4,7 @@ import json
 import time
 from argparse import ArgumentParser
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from django.core.management import CommandError
@@ -12,7 +13,10 @@ from audit.actors import OPERATOR
 from countersign import jsontext
 from countersign.commands import PlainCommand
 from countersign.errors import Refused
+from skills.catalog.definitions.files import read_files
+from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.models import Skill
+from skills.catalog.releases.from_files import awaits_its_steps, holds, is_live, is_to_go_live
 from skills.evals import evaluations
 from skills.evals.models import Evaluation, Side
 from skills.evals.readiness import readiness_of, why_it_measures_nothing
@@ -29,29 +33,75 @@ class Command(PlainCommand):
     )
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("skill", type=jsontext.storable, metavar="SKILL")
+        which = parser.add_mutually_exclusive_group(required=True)
+        which.add_argument("skill", nargs="?", type=jsontext.storable, metavar="SKILL")
+        which.add_argument(
+            "--files",
+            nargs="+",
+            type=Path,
+            metavar="FILE",
+            help="each skill of these applied files that must be evaluated to be published",
+        )
         parser.add_argument("--model", type=jsontext.storable, default="", metavar="NAME")
         parser.add_argument("--repeat", type=int, default=1, metavar="N", help="run each N times")
         parser.add_argument("--min-score", type=float, metavar="N", help="also exit 1 below N")
         parser.add_argument("--json", dest="as_json", action="store_true")
 
-    def handle(self, *, as_json: bool, min_score: float | None, **options: Any) -> None:
+    def handle(self, *, skill: str | None, files: list[Path] | None, **options: Any) -> None:
         try:
-            evaluation = _evaluate(options["skill"], options["model"], options["repeat"])
+            if files:
+                objections = [
+                    f"{name}: {it}"
+                    for name in list(self._due_in(files))
+                    for it in self._score(name, is_one_of_many=True, **options)
+                ]
+            else:
+                objections = self._score(str(skill), is_one_of_many=False, **options)
         except Refused as refusal:
             raise CommandError(refusal.message, returncode=NO_SCORE) from None
-        score = evaluation.score
-        self.stdout.write(
-            json.dumps(score.as_data()) if as_json else "\n".join(_report(evaluation))
-        )
+        if objections:
+            raise CommandError("\n".join(objections), returncode=FAILED)
+
+    def _due_in(self, files: list[Path]) -> Iterator[str]:
+        for document in read_files(files):
+            given, labels = document.definition, document.labels
+            if not isinstance(given, SkillDefinition) or labels.draft or labels.pinned:
+                continue
+            skill = Skill.objects.filter(name=given.name).first()
+            if not (skill and holds(skill, given)):
+                if skill and is_live(skill, given, labels):
+                    continue  # the draft is somebody else's work
+                raise Refused("conflict", f"Apply the files first: {given.name} is not saved.")
+            if not (is_to_go_live(skill, document) and evaluations.is_tested(skill)):
+                continue
+            if awaits_its_steps(skill):
+                self.stderr.write(f"{skill} cannot be evaluated until its steps are published.")
+            else:
+                yield skill.name
+
+    def _score(
+        self,
+        name: str,
+        *,
+        is_one_of_many: bool,
+        as_json: bool,
+        min_score: float | None,
+        **options: Any,
+    ) -> list[str]:
+        """Print the draft's score, and return the objections to it."""
+        evaluation = _evaluate(name, options["model"], options["repeat"])
+        score, heading = evaluation.score, {"skill": name} if is_one_of_many else {}
+        if as_json:
+            self.stdout.write(json.dumps(heading | score.as_data()))
+        else:
+            self.stdout.write("\n".join([*heading.values(), *_report(evaluation)]))
         readiness = readiness_of(Skill.objects.get(pk=evaluation.skill_id))
         objections = readiness.objections if readiness.is_blocked else []
         if (nothing := why_it_measures_nothing(evaluation)) and nothing not in objections:
             objections.append(nothing)
         if min_score is not None and not (score.score or 0) >= min_score:
             objections.append(f"The draft scores {_figure(score.score)}, below {min_score:g}.")
-        if objections:
-            raise CommandError("\n".join(objections), returncode=FAILED)
+        return objections
 
 
 def _evaluate(name: str, model: str, repeats: int) -> Evaluation:
