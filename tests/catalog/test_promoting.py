@@ -409,3 +409,16 @@ def test_review_says_what_to_evaluate_and_first_publishes_the_steps_that_this_ne
 
     assert told[-1].startswith("Left for later: skill flow\n  Its steps are published now.")
     assert (skill().live.number, skill("flow").live) == ("1.0.0", None)
+
+
+def test_a_pinned_version_with_an_unsent_parameter_is_carried_once_the_file_marks_it(cast):
+    old = changed(WIDER, action__http__query={"region": "${args.region}"})
+    old["parameters"]["properties"] = {"region": {"type": "string"}, "limit": {"type": "integer"}}
+    old.pop("rules", None)
+    live = numbered(BREAKING, "2.0.0")
+
+    with pytest.raises(Refused, match="limit is never sent"):
+        applied(numbered(old, "1.0.0", pinned=True), live)
+    old["parameters"]["properties"]["limit"]["x-reviewer-only"] = True
+
+    assert f"Published {NAME} 1.0.0, pinned" in applied(numbered(old, "1.0.0", pinned=True), live)
