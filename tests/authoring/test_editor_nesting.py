@@ -147,3 +147,45 @@ def test_reference_files_bring_their_parameter_and_take_it_away(cast):
     assert fields["reference"] == {"type": "string", "enum": ["refunds.md"]}
     saved(page, **without(page, "references"))
     assert list(stored("look_up_an_order")["parameters"]["properties"]) == ["order_id"]
+
+
+def row_named(page, name):
+    [box] = [it for it, text in page.values.items() if text == name and it.endswith("-name")]
+    return box.removesuffix("-name")
+
+
+def test_two_tabs_that_each_add_a_column_keep_both_required_and_sensitive(cast):
+    define(WITH_LINES)
+    mine, theirs = opened(cast.author), opened(cast.author)
+    new, ticks = f"{row_named(mine, 'lines')}-in-n1", {"required": "on", "sensitive": "on"}
+    saved(theirs, **row(new, name="iban", type="string", **ticks))
+
+    saved(mine.submit(**row(new, name="pin", type="integer", **ticks)))
+
+    line = stored()["parameters"]["properties"]["lines"]["items"]
+    assert line["required"] == ["price", "iban", "pin"]
+    assert stored()["sensitive"] == ["card", "price", "iban", "pin"]
+
+
+@pytest.mark.parametrize("renames_first", [True, False])
+def test_an_edit_beside_a_rename_lands_on_the_renamed_field(cast, renames_first):
+    define(WITH_LINES)
+    page = opened(cast.author)
+    lines, price, sku = (row_named(page, it) for it in ("lines", "price", "sku"))
+    renames = row(lines, name="items") | row(price, name="cost") | row(sku, name="code")
+    edit = row(price, highest="900") | row(sku, sensitive="on") | row("samples-0", says="Pay")
+    first, second = (renames, edit) if renames_first else (edit, renames)
+    saved(opened(cast.author), **first)
+
+    saved(page.submit(**second))
+
+    fields, [sample] = stored()["parameters"]["properties"], stored()["samples"]
+    assert "lines" not in fields
+    assert fields["items"]["items"]["properties"] == {
+        "code": LINE["sku"],
+        "cost": {"type": "number", "maximum": 900},
+    }
+    assert set(stored()["sensitive"]) == {"card", "cost", "code"}
+    assert sample["user_input"] == "Pay"
+    assert sample["params"]["items"] == [{"code": "S", "cost": 100}]
+    assert stored()["rules"][0]["require"] == "args.items.all(line, line.cost > 0)"

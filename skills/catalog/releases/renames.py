@@ -254,16 +254,20 @@ def with_inner_fields_named(
 
 def in_new_names(old: SkillDefinition, new: SkillDefinition) -> SkillDefinition:
     """A copy of `old` after the renames that `new` has made, only for comparing."""
-    parameters, returns = match_parameters(old, new), match_returns(old, new)
+    return with_renames(old, match_parameters(old, new), match_returns(old, new))
+
+
+def with_renames(skill: SkillDefinition, parameters: Match, returns: Match) -> SkillDefinition:
+    """Samples and cases are not updated."""
     names = dict((*parameters.renames(("args",)), *returns.renames(("result",))))
     if not names:
-        return old
+        return skill
     outer = {str(at[1]): now for at, now in names.items() if at[0] == "args" and len(at) == 2}
     inner = {at: now for at, now in names.items() if at[0] == "result" or len(at) > 2}
-    named = with_parameters_named(with_inner_fields_named(old, inner), outer)
+    named = with_parameters_named(with_inner_fields_named(skill, inner), outer)
     schemas = {
-        "parameters": _schema_named(old.parameters, parameters),
-        "returns": old.returns and _schema_named(old.returns, returns),
+        "parameters": _schema_named(skill.parameters, parameters),
+        "returns": skill.returns and _schema_named(skill.returns, returns),
     }
     return SkillDefinition.model_validate(named.as_data() | schemas)
 

@@ -7,15 +7,14 @@ from django.utils.translation import gettext as _
 
 from accounts.staleness import Unshown, Value
 from audit.actors import Actor
-from countersign import jsontext
 from skills.catalog.definitions.parser import parse
-from skills.catalog.definitions.skill import SkillDefinition, fields_of
+from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.drafts import locked_skill, save_draft
 from skills.catalog.models import Skill
+from skills.console.authoring.editor.merging import as_text, merged
 from skills.console.authoring.history import DraftEdit
 
 Data = dict[str, Any]
-ABSENT: Any = object()
 
 
 class DraftForm(DraftEdit):
@@ -52,38 +51,16 @@ class DraftForm(DraftEdit):
 
     @property
     def is_overtaken(self) -> bool:
-        return bool(self.row and _text(self.row.data) != _text(self.base))
-
-    @property
-    def sensitive_boxes(self) -> str:
-        """For data-sensitive. A sample's box is named by its parameter's position."""
-        sensitive, inputs = self.base.get("sensitive", []), fields_of(self.base.get("parameters"))
-        return jsontext.dumps([f"for-{at}" for at, name in enumerate(inputs) if name in sensitive])
+        return bool(self.row and as_text(self.row.data) != as_text(self.base))
 
     def save(self, actor: Actor) -> Skill:
         draft = self.definition()
         if self.row and self.is_overtaken and "replace" not in self.data:
-            draft = parse(SkillDefinition, _merged(self.base, draft.as_data(), self.row.data))
+            draft = parse(SkillDefinition, merged(self.base, draft.as_data(), self.row.data))
         return save_draft(draft, actor=actor, revision=self.row.revision if self.row else 0)
 
 
 def _parts(data: Data) -> dict[str, str]:
     rest = copy.deepcopy(data)
     cases, steps = rest.pop("cases", None), rest.get("action", {}).pop("workflow", None)
-    return {"skill": _text(rest), "cases": _text(cases or None), "steps": _text(steps)}
-
-
-def _merged(base: Any, mine: Any, theirs: Any) -> Any:
-    """Their value wherever I left it as it was, and otherwise mine. A list counts as one value."""
-    if _text(mine) == _text(base):
-        return theirs
-    if _text(theirs) == _text(base) or not (isinstance(mine, dict) and isinstance(theirs, dict)):
-        return mine
-    base = base if isinstance(base, dict) else {}
-    order = [*theirs, *mine] if [*mine] == [*base] else [*mine, *theirs]
-    merged = {key: _merged(*(it.get(key, ABSENT) for it in (base, mine, theirs))) for key in order}
-    return {key: it for key, it in merged.items() if it is not ABSENT}
-
-
-def _text(value: Any) -> str:
-    return "" if value is ABSENT else jsontext.as_key([value])
+    return {"skill": as_text(rest), "cases": as_text(cases or None), "steps": as_text(steps)}
