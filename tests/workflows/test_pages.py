@@ -196,6 +196,24 @@ def test_an_agent_steps_answer_holds_rows_and_a_mistake_in_one_saves_nothing(cas
     }
 
 
+def test_renaming_an_answers_fields_renames_them_in_later_steps_and_the_output(cast):
+    returns = {"properties": {"amount": {"type": "number"}, "lines": LINES}}
+    ask = {"summary": "Pay ${steps.a.amount} for ${steps.a.lines.map(it, it.sku)}?"}
+    flow = workflow(
+        {"id": "a", "agent": {"goal": "Price it.", "returns": returns}},
+        {"id": "b", "if": "steps.a.amount > 0", "confirm": ask},
+    )
+    save(cast.author, changed(flow, action__workflow__output={"amount": "${steps.a.amount}"}))
+
+    page(cast, "edit/a/").submit(**row("returns-0", name="sum"), **row("returns-1-in-0", name="id"))
+
+    assert steps()[1]["if"] == "steps.a.sum > 0"
+    assert steps()[1]["confirm"]["summary"] == (
+        "Pay ${steps.a.sum} for ${steps.a.lines.map(it, it.id)}?"
+    )
+    assert skill_of(FLOW).data["action"]["workflow"]["output"] == {"amount": "${steps.a.sum}"}
+
+
 def test_an_answer_that_changed_meanwhile_is_not_overwritten_unseen(cast):
     save(cast.author, workflow({"id": "a", "agent": {"goal": "Price it."}}))
     stale = page(cast, "edit/a/")

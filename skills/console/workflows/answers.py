@@ -5,8 +5,9 @@ import copy
 from django.http import QueryDict
 
 from skills.catalog.definitions.contracts import Schema
+from skills.catalog.releases.renames import follow_in_expressions
 from skills.console.authoring.editor.parts import Data
-from skills.console.authoring.editor.schema_rows import field_rows, write_fields
+from skills.console.authoring.editor.schema_rows import field_rows, names_in, write_fields
 
 
 class Answer:
@@ -20,6 +21,11 @@ class Answer:
         write_fields(self.rows, data, {})
         schema: Schema | None = data["returns"]
         return schema
+
+    def follow_renames(self, definition: Data, step_id: str) -> None:
+        """Put its fields' new names into the other steps and the output."""
+        for root in ("steps", "previous"):
+            follow_in_expressions(definition, dict(names_in(self.rows, (root, step_id))))
 
     @property
     def has_mistakes(self) -> bool:

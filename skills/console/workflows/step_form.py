@@ -298,6 +298,8 @@ class StepForm(DraftEdit):
 
     def save(self, actor: Actor) -> Skill:
         edits.replace(self._definition["action"]["workflow"], self._written)
+        if self.step.agent:
+            self.answer.follow_renames(self._definition, self.step.id)
         if by := {"up": -1, "down": 1}.get(self.data.get("move", "")):
             edits.move(self._definition["action"]["workflow"], self.step.id, by)
         draft = parse(SkillDefinition, self._definition)

@@ -18,6 +18,7 @@ from skills.console.authoring.editor.parts import Data, Part, Places, named
 from skills.console.authoring.editor.schema_rows import (
     FieldRow,
     field_rows,
+    names_in,
     with_names_followed,
     write_fields,
 )
@@ -35,8 +36,8 @@ class ContractRows:
         self.returned = [row for row in self.return_rows if row.now]
         self.before = list(fields_of(base.get("parameters")))
         self.kept = {row.was: row.now for row in self.parameters if row.was is not None}
-        self.renames = Renames(dict(_names_in(self.parameters, ("args",))))
-        self._result_renames = Renames(dict(_names_in(self.returned, ("result",))))
+        self.renames = Renames(dict(names_in(self.parameters, ("args",))))
+        self._result_renames = Renames(dict(names_in(self.returned, ("result",))))
         self.vocabulary = Vocabulary(posted)
         before = labelled(base.get("parameters"), "args")
         now = labelled(_schema_of(self.parameters), "args", renames=self.renames)
@@ -169,13 +170,6 @@ def declared_in(data: Data) -> set[str]:
 
 def _schema_of(rows: Iterable[FieldRow]) -> Schema:
     return {"properties": {row.now: row.schema for row in rows}}
-
-
-def _names_in(rows: Iterable[FieldRow], at: ReadPath) -> Iterator[tuple[ReadPath, str]]:
-    for row in rows:
-        path = (*at, row.former)
-        yield path, row.now
-        yield from _names_in(row.named_inner_rows, (*path, None) if row.kind == "rows" else path)
 
 
 def _paths_in(schema: Schema, at: ReadPath) -> set[ReadPath]:

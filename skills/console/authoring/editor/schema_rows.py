@@ -22,6 +22,7 @@ from skills.console.authoring.editor import notation, typed_values
 from skills.console.authoring.editor.notation import NAME
 from skills.console.authoring.editor.parts import Data, Line, Pick, Places, Row, Rows, Tick
 from skills.console.authoring.editor.text_shapes import PREFIXED, SHAPES, TextShape
+from skills.expressions import ReadPath
 
 SINGLE = {
     "string": _("Text"),
@@ -342,6 +343,14 @@ def write_fields(rows: Rows[FieldRow], data: Data, places: Places) -> None:
         data[rows.table] = None if whole.keys() <= {"type", "required"} else whole
     for row in rows:
         places |= row.places((rows.table,))
+
+
+def names_in(rows: Iterable[FieldRow], at: ReadPath) -> Iterator[tuple[ReadPath, str]]:
+    """Each field at any depth by its former path, with the name that it will have."""
+    for row in rows:
+        path = (*at, row.former)
+        yield path, row.now
+        yield from names_in(row.named_inner_rows, (*path, None) if row.kind == "rows" else path)
 
 
 def with_names_followed(value: Any, rows: Iterable[FieldRow], before: Collection[str]) -> Any:
