@@ -10,6 +10,8 @@ from audit.masking import MASK, Mask
 from countersign import jsontext
 from countersign.messages import edited
 from countersign.messages import gettext as _
+from skills import expressions
+from skills.calls import shapes
 from skills.calls.decisions import Context, context_of, names_of
 from skills.calls.models import Call, Entrance
 from skills.calls.proposals import fingerprint
@@ -129,7 +131,7 @@ def _summary(call: Call, arguments: dict[str, Any], context: Context) -> str:
     skill = call.definition
     if skill.approval.summary:
         names = {**(call.policy or {}), **names_of(call, context), "args": arguments}
-        summary = rendered_summary(skill, lambda template: call.render(template, names))
+        summary = rendered_summary(skill, lambda template: _rendered(call, template, names))
         return edited(call.mask.hide_text(summary), lambda it: it[: 2 * LONGEST_SUMMARY])
     inputs = skill.inputs
     said = ", ".join(
@@ -137,3 +139,20 @@ def _summary(call: Call, arguments: dict[str, Any], context: Context) -> str:
         for name, value in call.mask.hide(arguments).items()
     )
     return f"{skill.label}: {said}" if said else skill.label
+
+
+def _rendered(call: Call, template: str, names: dict[str, Any]) -> str:
+    """An argument that is a list of rows or a group of fields is put in words, not as JSON."""
+    in_words: list[str] = []
+
+    def worded(mention: str) -> str:
+        name = expressions.lone_argument(mention) or ""
+        value = names["args"].get(name)
+        if not (isinstance(value, dict) or shapes.are_rows(value)):
+            return mention
+        masked = call.mask.hide({name: value})[name]
+        in_words.append(in_a_line(masked, call.definition.inputs.get(name, {})))
+        return f"${{in_words[{len(in_words) - 1}]}}"
+
+    template = expressions.rewritten(template, worded)
+    return call.render(template, names | {"in_words": in_words})

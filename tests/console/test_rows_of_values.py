@@ -59,6 +59,17 @@ def test_the_card_shows_every_row_with_its_stray_keys_and_unseen_characters(cast
     assert "K-778899" not in whole_log()
 
 
+def test_a_summary_puts_rows_and_groups_in_words(cast):
+    define(changed(WITH_ROWS, approval__summary="${args.lines} to ${args.address}"))
+    address = {"city": "${args.card}", "door_code": "K-778899"}
+
+    cast.agent.call("issue_refund", REFUND | {"lines": [POT], "address": address})
+
+    assert Call.objects.get().summary == (
+        "(SKU POT-7, Quantity 1, Price 60) to (City ${args.card}, Door code •••)"
+    )
+
+
 def test_a_table_that_is_left_alone_is_no_edit(cast):
     odd = {"sku": " a\r\nb\r", "quantity": 1, "note": None, "a.b": {"deep": [1]}, "n": "7", "e": ""}
     call = waiting(cast, lines=[MUG, odd])
