@@ -17,6 +17,7 @@ from countersign.locks import lock
 from countersign.messages import gettext as _
 from countersign.messages import joined
 from countersign.sql import Select
+from skills.calls.edit_words import edits_in_words
 from skills.calls.models import Call, Entrance, State, with_catalog, workflows_around
 from skills.catalog.snapshot import MARKER
 
@@ -146,15 +147,10 @@ def edited_names(before: dict[str, Any], after: dict[str, Any]) -> list[str]:
 def edit_notice(call: Call) -> str:
     if call.unedited is None:
         return ""
-    before, after = call.mask.hide(call.unedited), call.mask.hide(call.arguments)
     edits = [
-        _("%(name)s from %(before)s to %(after)s")
-        % {
-            "name": name,
-            "before": jsontext.dumps(before.get(name)),
-            "after": jsontext.dumps(after.get(name)),
-        }
+        it
         for name in edited_names(call.unedited, call.arguments)
+        for it in edits_in_words(call, name)
     ]
     return _("A reviewer changed %s.") % joined(*edits, by=", ") if edits else ""
 

@@ -53,7 +53,7 @@ class Layout:
         return Nested(items=[_text(it) for it in value]) if is_list and value else None
 
     def _table(self, rows: list[Any], before: list[Any], schema: Schema) -> Nested:
-        pairs = [(it, it) for it in rows] if rows is before else [*_paired(rows, before)]
+        pairs = [(it, it) for it in rows] if rows is before else [*paired(rows, before)]
         used = dict.fromkeys(name for pair in pairs for row in pair for name in row or ())
         names = [it for it in shapes.fields_in(schema, self.root) | used if it in used]
         is_even = 0 < len(names) <= MOST_COLUMNS and all(
@@ -105,7 +105,7 @@ def _are_plain(values: Collection[Any]) -> bool:
     return not any(isinstance(it, dict | list) for it in values)
 
 
-def _paired(rows: list[Any], before: list[Any]) -> Iterator[tuple[Any, Any]]:
+def paired(rows: list[Any], before: list[Any]) -> Iterator[tuple[Any, Any]]:
     """Each row with the one that it was. A row that was added or removed is paired with None."""
     matcher = SequenceMatcher(None, [*map(_key, before)], [*map(_key, rows)])
     for _change, old_start, old_end, start, end in matcher.get_opcodes():

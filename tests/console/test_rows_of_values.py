@@ -12,6 +12,7 @@ from django.utils.html import strip_tags
 from countersign import jsontext
 from countersign.errors import Refused
 from skills.calls.cards import argument_rows
+from skills.calls.changes import edit_notice
 from skills.calls.forms import ArgumentsForm
 from skills.calls.models import Call
 from skills.calls.value_rows import Layout
@@ -103,6 +104,23 @@ def test_an_edit_shows_on_the_cell_that_it_changed(cast):
         "1 MUG-1 3 edited 2 19.90 7",
         "2 added 007 1000 1500.50",
     ]
+
+
+def test_the_notice_of_an_edit_names_its_cells_and_rows_and_masks_a_sensitive_one(cast):
+    page = edit_page(cast, waiting(cast, lines=[POT, MUG]))
+
+    page.submit(
+        **removing(page, "argument-lines.0."),
+        **cells("argument-lines.1", quantity="3"),
+        **cells("argument-lines.n5", sku="LID", quantity="1"),
+        **cells("argument-address", door_code="Z-4455"),
+    )
+
+    assert edit_notice(Call.objects.get()) == (
+        "A reviewer changed Items by removing (SKU POT-7, Quantity 1, Price 60), "
+        "Quantity in row 1 of Items from 2 to 3, Items by adding (SKU LID, Quantity 1), "
+        'Door code in Address from "•••" to "•••".'
+    )
 
 
 def test_a_mistake_is_beside_its_cell_and_every_row_is_kept(cast):
