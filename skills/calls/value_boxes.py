@@ -18,12 +18,13 @@ from django.template.loader import render_to_string
 from django.utils.safestring import SafeString
 from django.utils.translation import gettext as _
 
+from audit.masking import Mask
 from countersign import jsontext
 from skills.calls import shapes
 from skills.calls.descriptions import label_of, shown, visible
 from skills.catalog.definitions.contracts import Contract, Schema
 from skills.catalog.definitions.schemas import types_of
-from skills.catalog.definitions.skill import ANY
+from skills.catalog.definitions.skill import ANY, SkillDefinition
 
 ABSENT: Any = object()
 MOST_BOXES = 3000  # a request may hold 10,000
@@ -162,7 +163,7 @@ class Group(Control):
         # A field that the schema does not declare is sent all the same, so it gets a box too.
         self.fields = {
             name: _control(
-                f"{path}.{quote(name, safe='', errors='replace').replace('.', '%2E')}",
+                _path_to(name, path),
                 setting.reword(label_of(name, declared[name]))
                 if name in declared
                 else visible(name),
@@ -344,6 +345,28 @@ def boxes_for(
     field = BoxesField(label, schema, stored, setting)
     is_shown = field.holds_its_value and len(_unpacked(field.initial)) <= MOST_BOXES
     return field if is_shown or form.is_bound else None
+
+
+def sensitive_paths(path: str, name: str, schema: Schema, root: Schema, mask: Mask) -> list[str]:
+    """For a form's data-sensitive: the boxes of a field that may hold a sensitive value. A path
+    leaves out the keys of rows, and one that ends in $ is of a single box that holds them all."""
+    if name in mask.names:
+        return [path]
+    if mask.hide(schema) == schema:
+        return []
+    inner = shapes.fields_in(schema, root) or shapes.fields_in(shapes.row_of(schema, root), root)
+    found = (sensitive_paths(_path_to(it, path), it, inner[it], root, mask) for it in inner)
+    return [f"{path}.$", *(it for paths in found for it in paths)]
+
+
+def sensitive_paths_of(skill: SkillDefinition, prefix: str = "") -> list[str]:
+    mask, root = Mask(frozenset(skill.sensitive)), skill.parameters
+    found = (sensitive_paths(prefix + it, it, skill.inputs[it], root, mask) for it in skill.inputs)
+    return [it for paths in found for it in paths]
+
+
+def _path_to(name: str, holder: str) -> str:
+    return f"{holder}.{quote(name, safe='', errors='replace').replace('.', '%2E')}"
 
 
 def _packed(texts: Texts) -> str:

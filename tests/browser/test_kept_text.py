@@ -1,5 +1,7 @@
 """Typed text through a reload, a second tab, an ended session and a double click."""
 
+import re
+
 from django.contrib.sessions.models import Session
 from playwright.sync_api import expect
 
@@ -12,7 +14,7 @@ from tests.support.calls import propose
 from tests.support.editor import add_row, fill, stored
 from tests.support.forms import admin_url
 from tests.support.library import ISSUE_REFUND, LIST_REFUNDS, changed
-from tests.support.rows import waiting
+from tests.support.rows import WITH_ROWS, waiting
 
 RESTORED = "What you had typed was put back."
 PASSWORD = "made-up pass 7391"
@@ -157,3 +159,37 @@ def test_rows_of_values_outlast_a_reload_and_a_part_that_redraws_itself(cast, br
     expect(skus.last).to_be_focused()
     page.get_by_role("button", name="Discard it").click()
     expect(skus.first).to_have_value("MUG-1")
+
+
+def test_only_the_sensitive_column_of_a_table_is_left_out(cast, browse):
+    save(cast.author, changed(WITH_ROWS, sensitive=["price"]))
+    page = browse(cast.author, skill_page("try"))
+    page.get_by_role("button", name="Add a row").click()
+    fill(page, {"SKU": "LID-2", "Price": "90817263"})
+
+    page.reload()
+
+    expect(page.get_by_label("SKU")).to_have_value("LID-2")
+    assert "90817263" not in storage(page)
+
+
+def test_a_samples_cell_is_left_out_once_its_field_is_ticked_as_sensitive(cast, browse):
+    save(cast.author, WITH_ROWS)
+    page = browse(cast.author, skill_page("change"))
+    page.on("dialog", lambda it: it.accept())
+    lines = page.get_by_role("group", name="Parameter", exact=True).nth(4)
+    lines.get_by_role("button", name="Add a field inside").last.click()
+    field = lines.get_by_role("group", name="Inner field").last
+    fill(field, {"Label": "Name"})
+    field.locator("summary").last.click()
+    field.get_by_label("Sensitive").first.check()
+    sample = page.get_by_role("group", name="Sample", exact=True)
+    expect(page.locator("#editor")).to_have_attribute("data-sensitive", re.compile("%23n"))
+    sample.get_by_role("button", name="Add a row").click()
+    fill(sample, {"SKU": "LID-2", "Name": "Lin Wei"})
+
+    page.reload()
+
+    expect(sample.get_by_label("SKU")).to_have_value("LID-2")
+    expect(field.get_by_label("Label", exact=True).first).to_have_value("Name")
+    assert "Lin Wei" not in storage(page)

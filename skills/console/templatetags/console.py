@@ -15,7 +15,7 @@ from countersign import messages
 from countersign.messages import is_english
 from skills.calls.descriptions import shown
 from skills.calls.models import Call
-from skills.calls.sensitive import sensitive_inputs
+from skills.calls.value_boxes import sensitive_paths_of
 from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.own_words import of_skill
 from skills.catalog.workflows.members import Members
@@ -74,7 +74,7 @@ def languages() -> list[tuple[str, str]]:
 @register.filter
 def sensitive_boxes(skill: SkillDefinition) -> str:
     """For a form's data-sensitive: the names whose boxes the browser must not keep."""
-    names = {*skill.sensitive, *sensitive_inputs(skill)}
+    names = {*skill.sensitive, *sensitive_paths_of(skill)}
     # Any of a workflow's arguments may become a step's sensitive one, and a sentence may hold any.
     if skill.action.workflow and any(it.sensitive for it in Members().reached_by(skill)):
         names.update(skill.inputs)

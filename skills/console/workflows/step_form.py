@@ -16,7 +16,7 @@ from countersign import jsontext
 from countersign.errors import Refused
 from countersign.typed_numbers import WholeNumberField
 from skills.calls.descriptions import label_of
-from skills.calls.sensitive import sensitive_inputs
+from skills.calls.value_boxes import sensitive_paths_of
 from skills.catalog.admin.forms import TextBox
 from skills.catalog.definitions.parser import parse
 from skills.catalog.definitions.parts import checked_duration
@@ -100,7 +100,7 @@ class StepForm(DraftEdit):
         """For data-sensitive: the boxes of its skills' sensitive parameters."""
         used = {"with": self.step.skill, "spare": self.step.fallback and self.step.fallback.skill}
         members = {key: it for key, name in used.items() if name and (it := Members().get(name))}
-        names = (f"{key}-{name}" for key, it in members.items() for name in sensitive_inputs(it))
+        names = (name for key, it in members.items() for name in sensitive_paths_of(it, f"{key}-"))
         return jsontext.dumps([*names])
 
     def if_gone(self) -> str:

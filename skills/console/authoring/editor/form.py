@@ -10,7 +10,10 @@ from django.http import QueryDict
 from django.utils.translation import gettext as _
 
 from audit.actors import Actor
+from audit.masking import Mask
+from countersign import jsontext
 from countersign.errors import Refused
+from skills.calls.value_boxes import sensitive_paths
 from skills.catalog.advice import Advice, advise
 from skills.catalog.definitions.parser import parse
 from skills.catalog.definitions.problems import Invalid, Problem, raise_for
@@ -77,6 +80,19 @@ class SkillForm(DraftForm):
     def blank_values(self) -> Rows[ValueRow]:
         """The table whose blank row is copied wherever values are nested."""
         return value_rows(None, "values", None, self.contract.wording())
+
+    @property
+    def sensitive_boxes(self) -> str:
+        """For data-sensitive: the samples' boxes, as the rows are ticked by now."""
+        rows = [row for row in self.contract.parts() if row.now]
+        names = {*self.written.get("sensitive", [])}
+        mask = Mask(frozenset({*names, *(row.former for row in rows if row.now in names)}))
+        root = self.base.get("parameters") or {}
+        found = (
+            sensitive_paths(f"for-{it.key}", it.former, it.schema_by_former_names, root, mask)
+            for it in self.contract.parameters
+        )
+        return jsontext.dumps([it for paths in found for it in paths])
 
     @cached_property
     def written(self) -> Data:

@@ -51,6 +51,7 @@
     page.querySelectorAll(".cs-error").forEach((mistake) => mistake.remove());
     page.querySelectorAll("[aria-invalid]").forEach((box) => box.removeAttribute("aria-invalid"));
     followLabels(page);
+    form.dataset.sensitive = page.querySelector("[name=words]").dataset.sensitive; // for forms.js
     page.querySelectorAll("[data-fresh], template").forEach(takeOver);
     showWhatApplies();
     document.getElementById(awaited)?.focus();

@@ -13,6 +13,7 @@
   const TAG_LENGTH = 12; // see accounts/submissions.py
   // Boxes come and go in these, so their markup is kept too.
   const TABLES = "[data-rows][id], [data-fresh][id], [data-table]";
+  const ROW_KEYS = /\.n?[0-9]+(?=\.)/g;
   // Hidden fields that bind a decision to what the page shows. They are never put back.
   const VOTES = ["digest", "item"];
   const PINS = [...VOTES, "revision", "step"];
@@ -50,7 +51,9 @@
     if (/password|one-time-code/.test(control.getAttribute("autocomplete"))) return true;
     const parts = (name) => `.${name.replaceAll("-", ".")}.`;
     const sensitive = JSON.parse(form.getAttribute("data-sensitive") || "[]");
-    return sensitive.some((name) => parts(control.name).includes(parts(name)));
+    // See `sensitive_paths` in skills/calls/value_boxes.py.
+    const paths = [control.name, control.name.replace(ROW_KEYS, "")].map((it) => parts(`${it}.$`));
+    return sensitive.some((name) => paths.some((it) => it.includes(parts(name))));
   }
 
   const keepable = (form) =>
