@@ -8,6 +8,7 @@ import base64
 import hashlib
 import json
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from html import unescape
 from typing import Any
@@ -77,6 +78,14 @@ class Submission:
         address, said = json.loads(self._cipher.decrypt(answer))
         return address, [(level, text) for level, text in said]
 
+    def once(self, purpose: str, work: Callable[[], str]) -> tuple[str, bool]:
+        key = f"{self._key}:{purpose}"
+        if earlier := cache.get(key):
+            return self._cipher.decrypt(earlier).decode(), True
+        result = work()
+        cache.set(key, self._cipher.encrypt(result.encode()).decode(), REDIRECT_SECONDS)
+        return result, False
+
 
 def submission_id(request: HttpRequest) -> str:
     """An idempotency key that a repeat of this POST shares, or "" if no page sent it."""
@@ -89,6 +98,17 @@ def note_done(request: HttpRequest, message: StrOrPromise, *, to: str = "") -> N
     shows a secret. A repeat is led `to` a page, by default this one, and told `message`."""
     if submission := _submission_of(request):
         submission.instead_of_page = to or request.get_full_path(), str(message)
+
+
+def once(request: HttpRequest, purpose: str, work: Callable[[], str]) -> str:
+    """For a view whose page shows what came of some work. A repeat of the POST draws the page
+    again, from the text that the work gave the first time."""
+    if not (submission := _submission_of(request)):
+        return work()
+    result, is_repeat = submission.once(purpose, work)
+    if is_repeat:
+        messages.info(request, _("That was sent twice, and tried once."))
+    return result
 
 
 class SendOnce(MiddlewareMixin):

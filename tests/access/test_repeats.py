@@ -12,7 +12,6 @@ MAY_REPEAT = {
     "/admin/password_change/": "The session is replaced, and the old password no longer fits.",
     "/admin/connect/?$consent": "The client exchanges one code, and the other expires.",
     "/admin/queue/batch/": "It only shows the cards that the next page decides.",
-    "/admin/catalog/skill/$skill/try/": "A try sends no write, and a reload shows its result.",
 }
 BUTTONS = [
     row

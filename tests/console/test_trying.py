@@ -281,3 +281,20 @@ def test_an_author_tries_a_sentence_and_keeps_it_on_a_phone(cast, model, browse)
     page.get_by_role("button", name="Keep as a sample").click()
     expect(page.get_by_text("Kept as a sample in the draft.")).to_be_visible()
     assert samples() == [{"user_input": "退款 A-1001，100 元", "params": REFUND}]
+
+
+@pytest.mark.parametrize("reply", [calls(("issue_refund", REFUND)), says("No idea.")])
+def test_a_reload_shows_the_same_try_and_a_new_press_tries_again(cast, model, reply):
+    model.will(reply, reply)
+    form = {"do": "sentence", "sentence": "Refund it", "model": "default"}
+
+    def press(page):
+        return cast.author.console.post(url(), form | {"csrfmiddlewaretoken": page * 64})
+
+    first, logged = press("a"), whole_log()
+    again = press("a")
+
+    assert (seen(again), whole_log(), len(model.prompts)) == (seen(first), logged, 1)
+    assert "tried once" in again.text
+    assert "tried once" not in press("b").text
+    assert len(model.prompts) == 2

@@ -1,6 +1,6 @@
 """The Try it page: a sentence or arguments go through the gate, against the saved draft."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 from urllib.parse import parse_qsl, unquote
@@ -15,6 +15,7 @@ from django.utils.translation import gettext_lazy
 from accounts.console import posted_number, require, viewer
 from accounts.forms import FormAdmin
 from accounts.models import Person
+from accounts.submissions import once
 from approvals.cards import Card, Outcome, PolicyFindings, Row
 from countersign import jsontext
 from countersign.errors import Refused
@@ -116,18 +117,26 @@ def _try_sentence(request: HttpRequest, skill: Skill) -> Context:
     context: Context = {"sentence_form": form}
     if not form.is_valid():
         return context
-    sentence = form.cleaned_data["sentence"]
+    sentence, model = form.cleaned_data["sentence"], form.cleaned_data["model"]
+
+    def ask() -> Context:
+        choice = choose(skill, sentence, model, actor=person.actor)
+        outcome = sentence_about(choice, skill.draft)
+        said = {"label": str(outcome.label), "tone": outcome.tone, "detail": str(outcome.detail)}
+        said |= {"said": choice.said, "model": model.name}
+        tried: Context = {"choice": said | {"offered": len(choice.offered)}}
+        if not choice.own:
+            return tried
+        unusable = str(gettext_lazy("The model's reply was cut off.")) if choice.truncated else ""
+        given = choice.own.arguments
+        call = _submit(skill, person, given, words=sentence, note=choice.said, unusable=unusable)
+        return tried | {"call": call.id, "arguments": given}
+
     try:
-        choice = choose(skill, sentence, form.cleaned_data["model"], actor=person.actor)
+        tried = _tried_once(request, skill, ask)
     except ModelError as error:
         return context | {"problem": error.without_address}
-    context |= {"choice": choice, "chosen": sentence_about(choice, skill.draft)}
-    if not choice.own:
-        return context
-    unusable = str(gettext_lazy("The model's reply was cut off.")) if choice.truncated else ""
-    arguments = choice.own.arguments
-    call = _submit(skill, person, arguments, words=sentence, note=choice.said, unusable=unusable)
-    return context | _call_context(call) | {"arguments_form": _arguments_form(skill, arguments)}
+    return context | tried | {"arguments_form": _arguments_form(skill, tried.get("arguments"))}
 
 
 def _try_arguments(request: HttpRequest, skill: Skill) -> Context:
@@ -135,8 +144,19 @@ def _try_arguments(request: HttpRequest, skill: Skill) -> Context:
     if not form.is_valid():
         return {"arguments_form": form}
     words = request.POST.get("sentence", "")[:LONGEST_SENTENCE]
-    call = _submit(skill, viewer(request), form.cleaned_data, words=words)
-    return {"arguments_form": form, **_call_context(call)}
+
+    def submit() -> Context:
+        return {"call": _submit(skill, viewer(request), form.cleaned_data, words=words).id}
+
+    return {"arguments_form": form, **_tried_once(request, skill, submit)}
+
+
+def _tried_once(request: HttpRequest, skill: Skill, work: Callable[[], Context]) -> Context:
+    """A reload shows the same try, unless the draft has changed. `work` gives a call by its id."""
+    purpose = f"try:{skill.revision}"
+    tried: Context = jsontext.loads(once(request, purpose, lambda: jsontext.dumps(work())))
+    call = Call.objects.filter(pk=tried.pop("call", "")).first()
+    return tried | (_call_context(call) if call else {})
 
 
 def _keep(request: HttpRequest, skill: Skill) -> Context | None:
