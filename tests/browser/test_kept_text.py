@@ -1,5 +1,6 @@
 """Typed text through a reload, a second tab, an ended session and a double click."""
 
+import json
 import re
 
 from django.contrib.sessions.models import Session
@@ -193,3 +194,21 @@ def test_a_samples_cell_is_left_out_once_its_field_is_ticked_as_sensitive(cast, 
     expect(sample.get_by_label("SKU")).to_have_value("LID-2")
     expect(field.get_by_label("Label", exact=True).first).to_have_value("Name")
     assert "Lin Wei" not in storage(page)
+
+
+def test_an_imports_ticks_outlast_a_reload_and_a_session(cast, browse):
+    tools = json.dumps([{"name": it, "description": it} for it in ("pay", "ship", "shop")])
+    source = {"source": "text", "text": tools, "connection": "shop"}
+    page = browse(cast.author, cast.author.console.post("/admin/import/", source).url)
+    page.fill("#narrow", "pay")
+    page.click("#tick-only")
+
+    page.reload()
+    expect(page.locator("#ticked")).to_have_text("1")
+    Session.objects.all().delete()
+    press(page, "Import the ticked skills 1")
+    sign_in(page, cast.author)
+
+    expect(page.locator("#ticked")).to_have_text("1")
+    page.get_by_role("button", name="Discard it").click()
+    expect(page.locator("#ticked")).to_have_text("3")

@@ -207,11 +207,11 @@
     notice.querySelector("[data-text]").textContent = texts.filter(Boolean).join("\n");
   }
 
-  // A form of only ticks and buttons is a decision, which is made afresh each time.
+  // A form of only ticks and buttons is a decision, which is made afresh each time, unless data-kept.
   function isWorthKeeping(form) {
     const isTyped = (it) => it.name === "seen" || !(isTick(it) || it.matches("[type=hidden], select"));
     const isPosted = form.getAttribute("method")?.toLowerCase() === "post";
-    return isPosted && (keepable(form).some(isTyped) || form.querySelector("[data-table]"));
+    return isPosted && (keepable(form).some(isTyped) || form.matches("[data-kept], :has([data-table])"));
   }
 
   function watch(form) {

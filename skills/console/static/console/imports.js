@@ -50,7 +50,7 @@
   function tick(isTicked) {
     tickable.forEach((line) => (line.box.checked = isTicked(line)));
     // As a person's own tick would, for whatever watches the form.
-    part("import").form.dispatchEvent(new Event("change", { bubbles: true }));
+    part("import").form.dispatchEvent(new Event("input", { bubbles: true }));
   }
 
   part("offer-filters").addEventListener("input", ({ target }) => {
@@ -59,8 +59,8 @@
     tick((line) => (line.row.hidden ? line.box.checked : checked));
   });
   part("tick-only").addEventListener("click", () => tick((line) => !line.row.hidden));
-  part("import").form.addEventListener("change", count);
-  // After Back or Reload, the browser puts the boxes' values back just before this.
+  part("import").form.addEventListener("input", count);
+  // After Back or Reload, the ticks and the filters are put back just before this.
   window.addEventListener("pageshow", filter);
   filter();
 })();
