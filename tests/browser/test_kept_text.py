@@ -193,6 +193,8 @@ def test_a_samples_cell_is_left_out_once_its_field_is_ticked_as_sensitive(cast, 
 
     expect(sample.get_by_label("SKU")).to_have_value("LID-2")
     expect(field.get_by_label("Label", exact=True).first).to_have_value("Name")
+    expect(sample.get_by_label("Earlier turns")).to_be_hidden()
+    expect(lines.get_by_label("Description", exact=True).locator("visible=true")).to_have_count(1)
     assert "Lin Wei" not in storage(page)
 
 

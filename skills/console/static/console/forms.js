@@ -148,12 +148,14 @@
       table.replaceChildren(kept.content);
     }
     for (const control of secrets) if (!control.isConnected) named(form, control.name)[0]?.replaceWith(control);
-    const byName = new Map();
+    const [byName, outermost] = [new Map(), tablesIn(form)];
     for (const it of keepable(form)) byName.set(it.name, [...(byName.get(it.name) ?? []), it]);
     for (const [name, controls] of byName) {
       if (!names.has(name) || !Object.hasOwn(values, name)) continue;
       fill(controls, values[name]);
-      if (edited?.includes(name)) reveal(controls[0]);
+      // A table's markup has its rows folded as they were.
+      const isChange = edited?.includes(name) && !same(values[name], watched.get(form).drawn.values[name] ?? []);
+      if (isChange) reveal(outermost.find((it) => it.contains(controls[0])) ?? controls[0]);
     }
     form.dispatchEvent(new Event("input", { bubbles: true }));
   }
