@@ -10,7 +10,7 @@ from skills.calls.models import Call
 from skills.catalog.definitions import yamltext
 from skills.catalog.definitions.contracts import FILE_ID
 from tests.support.authoring import save, skill_of
-from tests.support.editor import row
+from tests.support.editor import opened, row
 from tests.support.forms import Form, admin_url
 from tests.support.library import LIST_REFUNDS, SUPPORT, changed, define
 from tests.support.rows import LINES, cells
@@ -235,3 +235,12 @@ def test_a_workflows_form_takes_a_list_of_rows_as_a_table(cast):
     empty.submit(**cells("argument-lines.n1", sku="A", quantity="3件"))
 
     assert Call.objects.get(skill_name="flow").arguments == {"lines": [{"sku": "A", "quantity": 3}]}
+
+
+def test_built_in_skills_are_offered_in_the_authors_language(cast, settings):
+    install()
+    save(cast.author, workflow())
+    cast.author.console.cookies[settings.LANGUAGE_COOKIE_NAME] = "zh-hans"
+
+    assert "读取文档" in page(cast, "add/").text
+    assert '<option value="read_document">读取文档<' in opened(cast.author, "flow").text

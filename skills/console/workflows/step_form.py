@@ -31,6 +31,7 @@ from skills.catalog.definitions.workflow import (
 from skills.catalog.drafts import save_draft
 from skills.catalog.models import LanguageModel, Skill
 from skills.catalog.models.skills import with_live_versions
+from skills.catalog.own_words import of_skill
 from skills.catalog.workflows import edits
 from skills.catalog.workflows.edits import Data
 from skills.catalog.workflows.members import Members
@@ -51,7 +52,10 @@ def usable_skills(workflow: Skill) -> dict[str, str]:
     """The label of each live skill, by NAME@MAJOR."""
     skills = Skill.objects.filter(successor=None).exclude(pk=workflow.pk)
     live = (skill.live for skill in with_live_versions(skills) if skill.live)
-    return {f"{it.definition.name}@{it.major}": it.definition.label for it in live}
+    return {
+        f"{it.definition.name}@{it.major}": of_skill(it.definition.label, it.definition)
+        for it in live
+    }
 
 
 class StepForm(DraftEdit):
@@ -224,7 +228,7 @@ class StepForm(DraftEdit):
             inputs[name] = ValueInput(
                 self,
                 f"{prefix}-{name}",
-                label_of(name, schema),
+                of_skill(label_of(name, schema), member),
                 schema,
                 stored.get(name),
                 self.sources,

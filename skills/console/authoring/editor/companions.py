@@ -8,6 +8,7 @@ from django.utils.translation import gettext as _
 
 from skills.catalog.definitions.skill import SkillDefinition, fields_of
 from skills.catalog.models import Skill
+from skills.catalog.own_words import of_skill
 from skills.console.authoring.editor.brackets import Chip, Wording
 from skills.console.authoring.editor.contract import ContractRows, labelled
 from skills.console.authoring.editor.labels import Labelled
@@ -45,7 +46,7 @@ class Companion(Part):
             name: Slot(
                 self,
                 f"{role}-{chosen}-{name}",
-                schema.get("title") or name,
+                of_skill(schema.get("title") or name, self.other),
                 schema,
                 given.get(name),
                 wording,

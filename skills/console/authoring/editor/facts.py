@@ -20,6 +20,7 @@ from skills.catalog.definitions.problems import Path
 from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.definitions.workflow import name_and_pin
 from skills.catalog.facts import why_not_a_fact
+from skills.catalog.own_words import of_skill
 from skills.catalog.references import destination_of
 from skills.catalog.snapshot import Snapshot
 from skills.console.authoring.editor import notation, typed_values
@@ -64,7 +65,7 @@ def reads_in(snapshot: Snapshot) -> dict[str, str]:
         it.live.definition for it in snapshot.skills.values() if it.live and not it.successor_id
     )
     reads = {
-        it.name: it.label
+        it.name: of_skill(it.label, it)
         for it in live
         if it.risk == "low"
         and not why_not_a_fact(it, is_write=destination_of(it, snapshot).is_write)
