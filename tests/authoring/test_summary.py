@@ -169,3 +169,23 @@ def test_a_rename_does_not_hide_a_loosened_rule_or_a_crossed_request(cast):
     crossed = parse_document(listing(action__http__query=query))
     assert "renamed" not in " ".join(in_words(old, crossed))
     assert "It sends another request." in sentences(concerns(old, crossed))
+
+
+def test_what_the_form_sets_is_said_without_code(cast):
+    skill = changed(
+        ISSUE_REFUND,
+        parameters__properties__card__title="Bank card",
+        rate_limit={"calls": 2000, "per": "1d"},
+        approval__escalate={"to": "managers", "after": "4h"},
+        check={"skill": "find", "with": {"key": "${call.id}"}, "done_when": "result.n == 1"},
+        action__http__success_when="result.state == 'paid'",
+    )
+
+    assert set(in_words(None, parse_document(skill))) >= {
+        "Approval expires after: 24 hours",
+        "Escalates to: managers, after 4 hours",
+        "Rate limit: at most 2000 in 1 day",
+        "Sensitive fields: Bank card (card)",
+        "Checked by: find (key = [Call ID]), done if the reply's n is 1",
+        """Counts as success if: the reply's state is "paid\"""",
+    }

@@ -8,15 +8,17 @@ from audit.masking import MASK
 from countersign import jsontext
 from countersign.messages import gettext as _
 from countersign.messages import joined, pgettext
+from skills import expressions
 from skills.catalog.conditions.fields import spelt_out
-from skills.catalog.conditions.sentences import Sentences
+from skills.catalog.conditions.sentences import Sentences, window
 from skills.catalog.definitions.contracts import Schema
 from skills.catalog.definitions.parts import Part
-from skills.catalog.definitions.schemas import REVIEWER_ONLY, WORDING
+from skills.catalog.definitions.schemas import REVIEWER_ONLY, WORDING, walk
 from skills.catalog.definitions.skill import Companion, SkillDefinition, fields_of, items_of
 from skills.catalog.definitions.workflow import Step
 from skills.catalog.references import destination_of
 from skills.catalog.workflows.members import Members
+from skills.expressions import Node
 
 AS_IN_THE_EDITOR = str.maketrans("{}", "[]")
 INNER = ("properties", "items", "$defs", "definitions")
@@ -51,6 +53,10 @@ def _quoted(label: str, value: str, *, is_safeguard: bool = True) -> Setting:
     return Setting(label, value, str.__str__(value), is_safeguard)
 
 
+def _lasting(label: str, duration: str) -> Setting:
+    return Setting(label, duration and window(duration), duration)
+
+
 def _identity(skill: SkillDefinition) -> Iterator[Setting]:
     risks = {"low": _("low"), "medium": _("medium"), "high": _("high")}
     action, http = skill.action, skill.action.http
@@ -62,9 +68,8 @@ def _identity(skill: SkillDefinition) -> Iterator[Setting]:
     request = f"{http.method} {http.path.translate(AS_IN_THE_EDITOR)}" if http else ""
     yield _quoted(_("Request"), request)
     yield _quoted(_("Tool"), action.mcp.tool if action.mcp else "")
-    yield _quoted(
-        _("The agent reports within"), action.caller.report_within if action.caller else ""
-    )
+    caller = action.caller
+    yield _lasting(_("The agent reports within"), caller.report_within if caller else "")
     yield _quoted(_("Only for"), ", ".join(skill.allowed_groups))
 
 
@@ -85,10 +90,11 @@ def _approval(skill: SkillDefinition, words: Sentences) -> Iterator[Setting]:
         needed = joined(needed, _("(%s)") % joined(*tiers, by=_("; ")))
     yield Setting(_("Approvers needed"), needed, [is_voted_on, terms.quorum, _data(terms.tiers)])
     yield _naming(_("Reviewers may lower"), terms.may_lower, words)
-    yield _quoted(_("Approval expires after"), terms.expires_after if asks else "")
-    yield _quoted(_("Reminder after"), terms.remind_after or "")
-    to = terms.escalate and _("%(to)s, after %(after)s") % terms.escalate.as_data()
-    yield _quoted(_("Escalates to"), to or "")
+    yield _lasting(_("Approval expires after"), terms.expires_after if asks else "")
+    yield _lasting(_("Reminder after"), terms.remind_after or "")
+    up = terms.escalate
+    to = _("%(to)s, after %(after)s") % {"to": up.to, "after": window(up.after)} if up else ""
+    yield Setting(_("Escalates to"), to, _data(up))
     yield Setting(_("Reviewers read"), words.text(terms.summary), terms.summary)
     objects = skill.object_names if skill.risk != "low" else ()
     yield _naming(_("Earlier calls are found by"), objects, words)
@@ -107,33 +113,58 @@ def _guards(skill: SkillDefinition, words: Sentences) -> Iterator[Setting]:
         return companion.skill + " (" + inputs + ")" if inputs else companion.skill
 
     limit, check = skill.rate_limit, skill.check
-    yield _quoted(_("Rate limit"), f"{limit.calls} / {limit.per}" if limit else "")
-    yield _quoted(_("Sensitive fields"), ", ".join(sorted(skill.sensitive)))
+    rate = limit and {"calls": limit.calls, "time": window(limit.per)}
+    said = _("at most %(calls)d in %(time)s") % rate if rate else ""
+    yield Setting(_("Rate limit"), said, _data(limit))
+    hidden = sorted(skill.sensitive)
+    yield Setting(_("Sensitive fields"), ", ".join(_titled(it, skill) for it in hidden), hidden)
     yield Setting(_("Previewed by"), calling(skill.preview), _data(skill.preview))
     yield Setting(_("Undone by"), calling(skill.undo), _data(skill.undo))
-    done = _("done if %s") % check.done_when if check and check.done_when else ""
+    done = _("done if %s") % _on_a_reply(check.done_when) if check and check.done_when else ""
     yield Setting(_("Checked by"), joined(calling(check), done, by=", "), _data(check))
     yield _quoted(_("Declared errors"), ", ".join(sorted(skill.errors)))
 
 
+def _titled(name: str, skill: SkillDefinition) -> str:
+    """A sensitive name, after the title of the first field that has it."""
+    nodes = (node for it in (skill.parameters, skill.returns) for _path, node in walk(it))
+    title = next(filter(None, (fields_of(it).get(name, {}).get("title") for it in nodes)), "")
+    return f"{title} ({name})" if title else name
+
+
+def _on_a_reply(condition: str) -> str:
+    """In words, if it is a field and its value, as the form writes it."""
+    match expressions.tree_of(condition):
+        case Node("==", _value, (left, right)):
+            root, _dot, field = expressions.dotted(left).partition(".")
+            if root == "result" and field and (value := expressions.constant_of(right)) is not None:
+                words = {"field": field, "value": jsontext.dumps(value)}
+                return _("the reply's %(field)s is %(value)s") % words
+    return condition
+
+
 def _template(template: Any, words: Sentences) -> str:
+    if template == "${call.id}":
+        return "[" + _("Call ID") + "]"
     return words.text(template) if isinstance(template, str) else jsontext.as_text(template)
 
 
 def _action(skill: SkillDefinition) -> Iterator[Setting]:
     remote, http = skill.action.remote, skill.action.http
-    yield _quoted(_("Counts as success if"), remote.success_when if remote else "")
+    success = remote.success_when if remote else ""
+    yield Setting(_("Counts as success if"), _on_a_reply(success), success)
     yield _quoted(_("May hold slashes"), ", ".join(http.allow_separators) if http else "")
     said = ""
     if follow := http and http.follow:
         said = joined(
-            _("every %(every)s, for up to %(within)s") % dict(follow),
-            _("done if %s") % follow.done_when,
-            follow.failed_when and _("failed if %s") % follow.failed_when,
+            _("every %(every)s, for up to %(within)s")
+            % {"every": window(follow.every), "within": window(follow.within)},
+            _("done if %s") % _on_a_reply(follow.done_when),
+            follow.failed_when and _("failed if %s") % _on_a_reply(follow.failed_when),
             follow.address,
             by=", ",
         )
-    yield _quoted(_("Its job is followed"), said)
+    yield Setting(_("Its job is followed"), said, _data(follow))
 
 
 def _of_step(skill: SkillDefinition, step: Step, words: Sentences) -> Iterator[Setting]:
@@ -142,14 +173,14 @@ def _of_step(skill: SkillDefinition, step: Step, words: Sentences) -> Iterator[S
         reviewers = own.reviewers or skill.reviewers
         is_own = (own.by or terms.by) == "requester"
         who = _("the requester") if is_own else reviewers or _("any reviewer")
-        asked = {"who": who, "time": own.expires_after or terms.expires_after}
+        time = own.expires_after or terms.expires_after
         said = joined(
-            _("by %(who)s, within %(time)s") % asked,
+            _("by %(who)s, within %(time)s") % {"who": who, "time": window(time)},
             step.condition and _("only if %s") % words.condition(step.condition),
             _("even a refusal lets it go on") if step.on_failure == "continue" else "",
             by=", ",
         )
-        data = [who, asked["time"], step.condition, step.on_failure]
+        data = [who, time, step.condition, step.on_failure]
         yield Setting(_("“%s” is confirmed") % step.label, said, data)
     elif step.repeat:
         yield _quoted(_("Most rounds of “%s”") % step.label, str(step.repeat.max))
