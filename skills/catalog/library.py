@@ -228,7 +228,7 @@ class _Job:
         except Refused as refusal:
             if not (is_asked_for and refusal.code == "conflict"):
                 raise
-            self._fail_evaluation(name, refusal)
+            self._stop_at_the_evaluation(name, refusal)
             return
         if is_asked_for and pending_request(locked_skill(name)):
             self.waiting.add(name)
@@ -243,13 +243,16 @@ class _Job:
             what = f"{released.outcome}{', pinned' if document.labels.pinned else ''}"
             self.done.append(Done("Published", what, released.notes, released.changes))
 
-    def _fail_evaluation(self, name: str, refusal: Refused) -> None:
+    def _stop_at_the_evaluation(self, name: str, refusal: Refused) -> None:
         self.waiting.add(name)  # so that what needs it adds no complaints of its own
         if name in self.untestable:  # refusing would take back the steps that it needs
             note = "Its steps are published now. Evaluate it, and apply the files again."
             self.done.append(Done("Left for later:", f"skill {name}", [note]))
             return
-        advice = _("Apply the files with no flag, and then run: countersign evaluate %s") % name
+        advice = (
+            _("To evaluate it, apply the files with no flag and run: countersign evaluate %s")
+            % name
+        )
         raise Invalid([Problem((), joined(refusal.message, advice))])
 
     def _stays_rejected(self, document: Document) -> bool:

@@ -62,8 +62,7 @@ def awaits_its_steps(skill: Skill) -> bool:
     return any(workflow_problems(skill.draft, ()))
 
 
-def holds(skill: Skill, given: SkillDefinition) -> bool:
-    """Whether this is the skill's draft."""
+def is_the_draft(skill: Skill, given: SkillDefinition) -> bool:
     return jsontext.canonical(skill.data) == jsontext.canonical(given.as_data())
 
 
@@ -92,7 +91,9 @@ def publish_document(
         message = _("Only --publish can add a version that is not to go live.")
         _check_is_forced(is_reviewed, message)
         skill = _with_draft(skill, definition.as_data())
-    elif is_live_already and not holds(skill, definition):  # and reviewers are asked about drafts
+    elif is_live_already and not is_the_draft(
+        skill, definition
+    ):  # and reviewers are asked about drafts
         message = _("Only its number is new, and the draft holds other work. Use --publish.")
         _check_is_forced(is_reviewed, message)
         skill = _with_draft(skill, definition.as_data())

@@ -16,7 +16,12 @@ from countersign.errors import Refused
 from skills.catalog.definitions.files import read_files
 from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.models import Skill
-from skills.catalog.releases.from_files import awaits_its_steps, holds, is_live, is_to_go_live
+from skills.catalog.releases.from_files import (
+    awaits_its_steps,
+    is_live,
+    is_the_draft,
+    is_to_go_live,
+)
 from skills.evals import evaluations
 from skills.evals.models import Evaluation, Side
 from skills.evals.readiness import readiness_of, why_it_measures_nothing
@@ -68,7 +73,7 @@ class Command(PlainCommand):
             if not isinstance(given, SkillDefinition) or labels.draft or labels.pinned:
                 continue
             skill = Skill.objects.filter(name=given.name).first()
-            if not (skill and holds(skill, given)):
+            if not (skill and is_the_draft(skill, given)):
                 if skill and is_live(skill, given, labels):
                     continue  # the draft is somebody else's work
                 raise Refused("conflict", f"Apply the files first: {given.name} is not saved.")
