@@ -23,7 +23,13 @@ from skills.catalog.definitions.problems import Invalid, Problem, raise_for
 from skills.catalog.definitions.setup import AgentDefinition, ConnectionDefinition
 from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.definitions.workflow import name_and_pin
-from skills.catalog.drafts import locked_if_any, locked_skill, pending_request, save_draft
+from skills.catalog.drafts import (
+    locked_if_any,
+    locked_skill,
+    pending_request,
+    save_draft,
+    withdraw_publication,
+)
 from skills.catalog.entries import TABLES, save_entry
 from skills.catalog.models import Agent, Connection, Skill, Version, VersionStatus
 from skills.catalog.pauses import set_paused
@@ -46,6 +52,7 @@ VERBS = {
     "Saved": "Would save",
     "Published": "Would publish",
     "Asked to publish": "Would ask to publish",
+    "Withdrew": "Would withdraw",
     "Marked": "Would mark",
     "Revoked": "Would revoke",
     "Paused": "Would pause",
@@ -232,6 +239,8 @@ class _Job:
             return
         if is_asked_for and pending_request(locked_skill(name)):
             self.waiting.add(name)
+        elif not document.labels.pinned:
+            self._withdraw_outdated_request(locked_skill(name))
         if not document.labels.pinned:
             self.drafts.discard(name)
         if released and isinstance(asked := released.outcome, Approval):
@@ -242,6 +251,12 @@ class _Job:
         elif released:
             what = f"{released.outcome}{', pinned' if document.labels.pinned else ''}"
             self.done.append(Done("Published", what, released.notes, released.changes))
+
+    def _withdraw_outdated_request(self, skill: Skill) -> None:
+        """One that earlier files opened, when these have gone back to the live version."""
+        if (waiting := pending_request(skill)) and not waiting.publication.publisher:
+            withdraw_publication(skill, _("The files no longer ask for it."), actor=self.actor)
+            self.done.append(Done("Withdrew", f"the request to publish {waiting.publication}"))
 
     def _stop_at_the_evaluation(self, name: str, refusal: Refused) -> None:
         self.waiting.add(name)  # so that what needs it adds no complaints of its own

@@ -422,3 +422,11 @@ def test_a_pinned_version_with_an_unsent_parameter_is_carried_once_the_file_mark
     old["parameters"]["properties"]["limit"]["x-reviewer-only"] = True
 
     assert f"Published {NAME} 1.0.0, pinned" in applied(numbered(old, "1.0.0", pinned=True), live)
+
+
+def test_files_that_go_back_to_the_live_version_withdraw_their_request(cast):
+    applied(PAYMENT), applied(changed(PAYMENT, description="A mistake."), review=True)
+
+    assert applied(PAYMENT, publish=False) == []
+    assert applied(PAYMENT, review=True) == ["Withdrew the request to publish payment 1.0.1"]
+    assert Approval.objects.get().state == "cancelled"
