@@ -16,6 +16,7 @@ from countersign.sweeps import delete_unlocked
 from skills.catalog.drafts import save_draft
 from skills.catalog.models import Skill
 from skills.catalog.releases import publication
+from skills.catalog.releases.from_files import check_was_not_rolled_back
 from skills.imports import remote_tools
 from skills.imports.items import Item
 from skills.imports.models import Origin, Preview
@@ -53,6 +54,8 @@ def _save(step: PlannedItem, actor: Actor, publish: bool) -> PlannedItem:
     Origin(skill=skill, data=item.data, extras=extras, **known).save(force_insert=not step.revision)
     if step.state != "unchanged":
         _record(skill, step, actor)
+    if publish:
+        check_was_not_rolled_back(skill, skill.draft)
     version = publication.force(skill.name, actor=actor) if publish else None
     return replace(step, published=str(version)) if version else step
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 import yaml
 from django.conf import settings
+from django.core.management import CommandError
 from django.db import transaction
 from django.urls import reverse
 
@@ -430,3 +431,18 @@ def test_files_that_go_back_to_the_live_version_withdraw_their_request(cast):
     assert applied(PAYMENT, publish=False) == []
     assert applied(PAYMENT, review=True) == ["Withdrew the request to publish payment 1.0.1"]
     assert Approval.objects.get().state == "cancelled"
+
+
+def test_importing_again_does_not_bring_back_what_was_rolled_back(cast, command):
+    def imported(summary):
+        paths = {"/report": {"get": {"operationId": NAME, "summary": summary}}}
+        Path("api.yaml").write_text(yaml.safe_dump({"openapi": "3.1.0", "paths": paths}))
+        return command("import_skills", "api.yaml", "--connection", "shop", "--publish")
+
+    imported("Reports."), imported("A mistake.")
+    rollout.roll_back(skill().live, author=cast.author.holder)
+
+    with pytest.raises(CommandError, match=r"1\.0\.1, which was rolled back here"):
+        imported("A mistake.")
+
+    assert (skill().live.number, skill().versions.count()) == ("1.0.0", 2)

@@ -159,6 +159,12 @@ def _is_new(skill: Skill, given: SkillDefinition, labels: Labels) -> bool:
         return not (is_behind and says_the_same(live, given))
     if is_live(skill, given, labels) or says_the_same(skill.candidate, given, in_order=True):
         return False
+    check_was_not_rolled_back(skill, given)
+    return True
+
+
+def check_was_not_rolled_back(skill: Skill, given: SkillDefinition) -> None:
+    live = skill.live
     for version in skill.versions.select_related("status").exclude(status=None):
         # A version that was rolled back may have been retired since.
         was_taken_back = version.state == State.ROLLED_BACK or (
@@ -166,7 +172,6 @@ def _is_new(skill: Skill, given: SkillDefinition, labels: Labels) -> bool:
         )
         if was_taken_back and says_the_same(version, given) and not says_the_same(live, given):
             raise _taken_back(version)
-    return True
 
 
 def _with_draft(skill: Skill, data: dict[str, Any]) -> Skill:
