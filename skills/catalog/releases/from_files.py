@@ -91,9 +91,7 @@ def publish_document(
         message = _("Only --publish can add a version that is not to go live.")
         _check_is_forced(is_reviewed, message)
         skill = _with_draft(skill, definition.as_data())
-    elif is_live_already and not is_the_draft(
-        skill, definition
-    ):  # and reviewers are asked about drafts
+    elif is_live_already and not is_the_draft(skill, definition):  # only a draft can be reviewed
         message = _("Only its number is new, and the draft holds other work. Use --publish.")
         _check_is_forced(is_reviewed, message)
         skill = _with_draft(skill, definition.as_data())
