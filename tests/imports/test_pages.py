@@ -47,6 +47,13 @@ def test_the_preview_names_the_connection_if_the_skills_use_one(cast):
     assert "go to the connection" not in instructions
 
 
+def test_reloading_after_an_import_does_not_offer_all_the_rest_ticked(cast):
+    url, sent = paste(cast.author).request["PATH_INFO"], {"take": "0", "csrfmiddlewaretoken": "a"}
+    cast.author.console.post(url, sent)
+
+    assert cast.author.console.post(url, sent).url == "/admin/catalog/skill/"
+
+
 def test_a_mistake_keeps_what_was_pasted(cast):
     for response, cause in [
         (paste(cast.author, connection=""), "Choose where these skills"),

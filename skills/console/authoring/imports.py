@@ -12,6 +12,7 @@ from django.contrib import messages
 from django.core.files.uploadedfile import UploadedFile
 from django.http import FileResponse, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
+from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
@@ -138,7 +139,9 @@ def preview(request: HttpRequest, id: str) -> HttpResponse:
     if request.method == "POST" and not done:
         messages.error(request, gettext_lazy("Tick what you want to import."))
     elif done:
-        note_done(request, _("What you ticked has been imported."))
+        # Not back to the preview, which would have all the rest ticked.
+        to = reverse("admin:catalog_skill_changelist")
+        note_done(request, _("What you ticked has been imported."), to=to)
     shown = (
         done | {number: step for number, step in steps.items() if step.reason} if done else steps
     )
