@@ -57,6 +57,7 @@ def test_every_kind_of_step_is_built_without_an_expression(cast):
         "until": "has(steps.stock_2)",
         "steps": [{"id": "stock_2", "skill": "stock@1", "on_failure": "continue"}],
     }
+    assert "[A model decides: 做法]" in page(cast, "edit/confirm/").text
     assert decide["agent"]["goal"] == "Restock ${steps.stock.name}"
     assert decide["agent"]["returns"]["properties"]["zuo_fa"]["enum"] == ["补货", "等待"]
     assert confirm["if"] == "steps.decide.units > 0"

@@ -122,7 +122,12 @@ def _new_step(kind: str, pinned: str, offered: dict[str, str]) -> Data | None:
         "steps": {"id": "branch", "steps": []},
         "parallel": {"id": "together", "parallel": []},
         "repeat": {"id": "repeat", "repeat": {"max": 3}},
-        "agent": {"id": "decide", "agent": {"goal": _("Decide what to do.")}},
+        # Later steps name its answer's fields after its title.
+        "agent": {
+            "id": "decide",
+            "title": _("A model decides"),
+            "agent": {"goal": _("Decide what to do.")},
+        },
         "confirm": {"id": "confirm", "confirm": {"summary": _("Go on?")}},
     }
     return starts.get(kind)
