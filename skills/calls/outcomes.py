@@ -117,7 +117,8 @@ def _keep(call: Call, verdict: Verdict, actor: Actor) -> None:
     call.finished_at, call.closed_by = timezone.now(), actor.id
     if call.state == State.UNKNOWN and call.is_from_outside:
         call.uncollected = call.uncollected or call.fingerprint  # "not done" may have been read
-    elif call.is_answered_in_request:
+    # After "not done", asking again is the right thing, and there is nothing else to learn.
+    elif call.is_answered_in_request or (call.code == "not_done" and not call.is_workflow):
         call.uncollected = ""
     if _is_kept_or_undone(call):
         call.review = Review.OPEN

@@ -25,6 +25,7 @@ def assert_unknown_and_held_until_settled(cast, backend, call):
     assert propose(cast)["code"] == propose(cast, person="colleague")["code"] == "held"
 
     assert reconcile(cast.second, call, "success").json()["status"] == "success"
+    assert propose(cast)["repeated"]  # which is how the agent learns of it
     assert propose(cast)["status"] == "needs_confirmation"
     assert len(backend.got(PAY)) == 1
 
