@@ -7,6 +7,7 @@
   const lastBox = new WeakMap();
   let unsaved = "unsaved" in form.dataset;
   let timer;
+  let changes = 0; // so far. Each has a refresh of its own coming.
   let awaited = ""; // the id of the box to focus, once the server has drawn it
 
   const contents = () => new URLSearchParams(new FormData(form)).toString();
@@ -41,13 +42,17 @@
   }
 
   // data-fresh: advice, chips and whatever else follows from other fields.
-  async function refresh() {
-    const sent = contents();
+  async function refresh(failures = 0) {
+    const [sent, changesThen] = [contents(), changes];
+    const again = (wait) => {
+      if (changes === changesThen && failures < 3) timer = setTimeout(refresh, wait, failures + 1);
+    };
     const body = new URLSearchParams(`${sent}&refresh=`);
     const response = await fetch(location.href, { method: "POST", body }).catch(() => null);
-    if (!response?.ok || response.redirected) return; // saving will say what is wrong
+    if (!response || response.status >= 500) return again(2000);
+    if (!response.ok || response.redirected) return; // saving will say what is wrong
     const page = new DOMParser().parseFromString(await response.text(), "text/html");
-    if (sent !== contents()) return; // more was typed, and another request is due
+    if (sent !== contents()) return again(PAUSE);
     page.querySelectorAll(".cs-error").forEach((mistake) => mistake.remove());
     page.querySelectorAll("[aria-invalid]").forEach((box) => box.removeAttribute("aria-invalid"));
     followLabels(page);
@@ -96,6 +101,7 @@
     unsaved = true;
     showWhatApplies();
     clearTimeout(timer);
+    changes += 1;
     // Replacing a box would break off a word that is still being composed.
     if (!form.elements.start || event?.isComposing) return;
     // data-builds: what is chosen in here decides which boxes come next.
