@@ -3,6 +3,7 @@
 import io
 import re
 import time
+from types import SimpleNamespace
 from unittest.mock import patch
 
 import pytest
@@ -154,6 +155,6 @@ def test_a_lost_one_is_reset_and_its_sessions_end(people, visitor, lin, phone, a
 
 def test_an_administrator_cannot_reset_their_own_without_a_code(lin, phone):
     Person.objects.filter(pk=lin.pk).update(roles=["admin"])
-    typed = {"roles": "admin", "is_active": "on", "resets_second_factor": "on"}
-    assert "Remove your own" in phone.post(admin_url("accounts_person_change", lin), typed).text
+    form = Form(SimpleNamespace(console=phone), admin_url("accounts_person_change", lin))
+    assert "Remove your own" in form.submit(resets_second_factor=True).text
     assert Authenticator.objects.count() == 2

@@ -42,7 +42,7 @@ def regions(*values):
         (VALID | {"day": "2025-02-30", "email": "x"}, ["day must be a valid date", "email must"]),
         (VALID | {"limit": "5", "price": 0.001}, ["limit must be of type integer", "price must"]),
         (VALID | {"limit": True}, ["limit must be of type integer"]),
-        (VALID | {"limit": None}, ["limit must be of type integer"]),
+        (VALID | {"day": None}, ["day must be of type string"]),
         (VALID | {"admin": True}, ["admin is not a known field"]),
         (VALID | {"address": {"zip": 1}}, ["address.zip is not a known field"]),
         (VALID | {"stops": [{}, {"zip": 1}]}, ["stops[1].zip is not a known field"]),

@@ -121,7 +121,7 @@ def test_the_main_job_on_redis_with_two_workers_is_logged_and_counted(site):
 
 def test_the_deployment_check_is_clean(site):
     checked = site.run("check", "--deploy", "--fail-level=WARNING")
-    assert checked.stdout == "System check identified no issues (1 silenced).\n"
+    assert checked.stdout == "System check identified no issues (2 silenced).\n"
 
 
 def test_browsers_are_held_to_tls_and_to_the_policy(site):

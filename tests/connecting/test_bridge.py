@@ -155,7 +155,7 @@ def test_an_abandoned_call_is_cancelled_and_a_server_that_answers_is_kept(start)
     assert (bridge.call("release").status, len(bridge.noted("started"))) == (200, 1)
 
 
-def test_while_the_server_cannot_start_a_write_has_failed_and_was_not_sent(cast, start, connect):
+def test_while_the_server_cannot_start_an_approved_write_waits_unsent(cast, start, connect):
     connect(bridge := start())
     waiting = cast.agent.call("ship", {"order": "A"}).json()
     assert bridge.call("crash").status == 502
@@ -163,7 +163,7 @@ def test_while_the_server_cannot_start_a_write_has_failed_and_was_not_sent(cast,
 
     assert bridge.call("B").status == 424
     cast.reviewer.decide(waiting)
-    assert ending(deliver(cast, waiting)) == ("failed", "upstream_error")
+    assert ending(deliver(cast, waiting)) == ("running", "running")
     bridge.script.chmod(0o700)
     assert (bridge.call("C").status, bridge.noted("call")) == (200, ["crash", "C"])
 

@@ -110,7 +110,7 @@ def test_hanging_backends_models_previews_and_tries_leave_all_else_answering(
             clients.submit(lambda: rest(web, cast, "by_rest").json()["status"]),
             clients.submit(lambda: rest(web, cast, "asked").json()["status"]),
             clients.submit(lambda: web.call(cast.agent.key, "by_mcp", EAST)["status"]),
-            clients.submit(lambda: page(web, cast.author, trying, form).status),
+            clients.submit(lambda: page(web, cast.author, trying, form | {"for": card}).status),
             clients.submit(lambda: page(web, cast.reviewer, f"/admin/queue/{card}/").status),
         ]
 

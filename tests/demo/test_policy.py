@@ -121,6 +121,7 @@ def test_an_older_demo_gains_the_policy_and_its_waiting_refund_is_paid(with_no_p
 @pytest.mark.parametrize(("actor", "publish"), [(SYSTEM, False), (OPERATOR, True)])
 def test_a_refund_that_someone_has_edited_is_left_alone(with_no_policy, start, actor, publish):
     edited = export(["issue_refund"]).replace("Issue a refund", "Pay back")
+    edited = edited.replace("version: 1.0.0\n", "")
     apply(read_documents(edited.encode(), "mine.yaml"), actor=actor, publish=publish)
     before = export(["issue_refund"]), live()
 

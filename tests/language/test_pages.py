@@ -24,7 +24,8 @@ LINK = re.compile(r'<a\b[^>]*?\shref="([^"]+)"')
 NAMES = {*PEOPLE, *TITLES, "finance", "legal", "support", "shop", "default", "scripted", "operator"}
 NAMES |= {"refunds", "flow", "look", "ok", "remember", "evaluation", "other", "paid", "rejected"}
 NAMES |= {"damaged", "late"}
-TERMS = {"English", "Webhook", "curl", "token", "domain"}
+NAMES |= {"items", "next"}  # examples of a reply's fields
+TERMS = {"English", "Webhook", "curl", "token", "domain", "Chat", "Completions", "Responses"}
 # A line of a diff, JSON, the key of a stored value, or a value put into a text.
 DATA = re.compile(r'^[+-] .*|[{[]".*|\b[a-z_]+:( |$)|\[[a-z_ ]+\]')
 TRANSLATIONS = {it.string for it in catalogue.read(Path(__file__).parents[2])}

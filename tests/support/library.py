@@ -140,7 +140,8 @@ def marking_unused(definition):
         return " ".join(map(text_of, part)) if isinstance(part, list) else str(part)
 
     action, http = text_of(definition["action"]), definition["action"].get("http")
-    if http and http.get("query") is None and http.get("body") is None:
+    maps_them_all = http and http.get("query") is None and http.get("body") is None
+    if maps_them_all or definition["action"].keys() & {"mcp", "caller"}:
         return definition
     names = (definition.get("parameters") or {}).get("properties", {})
     unused = (it for it in names if not re.search(rf"args\.{it}\b|\{{{it}\}}|args\}}", action))
