@@ -16,7 +16,6 @@ from config.operations.process import allow_many_sockets
 
 parser = argparse.ArgumentParser()
 parser.add_argument("--waiters", type=int, default=1000)
-parser.add_argument("--seconds", type=int, default=70, help="of reading, beside the waiters")
 options = parser.parse_args()
 
 WOKEN = 20
@@ -62,14 +61,19 @@ with standing_in() as standins, new_site() as site, site.up():
         calls = list(clients.map(propose, range(options.waiters)))
     site.await_the_log()
     report("A read, ms", "Median", "p95", "p99", "Threads")
-    measure("No waiters", options.seconds / 4)
+    measure("No waiters", 15)
     loop = asyncio.new_event_loop()
     threading.Thread(target=loop.run_forever, daemon=True).start()
-    waiting = []
+    waiting, first_began = [], time.monotonic()
     for call in calls:
         waiting.append(asyncio.run_coroutine_threadsafe(wait_for(call["call_id"]), loop))
         time.sleep(0.005)
-    measure(f"{options.waiters:,} waiters", options.seconds)
+    arriving = time.monotonic() - first_began
+    time.sleep(2)
+    measure(f"{options.waiters:,} wait", first_began + 59 - time.monotonic())
+    time.sleep(1)
+    measure(f"All ask again within {arriving:.0f} s", arriving)
+    time.sleep(15)  # until the last has been answered
     for call in calls[:WOKEN]:
         site.approve(site.ask("reviewer", f"approvals/{call['approval_id']}"))
     wait_until(lambda: len(heard) == WOKEN)

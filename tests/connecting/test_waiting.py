@@ -67,6 +67,15 @@ def test_when_the_time_is_up_it_gives_the_result_as_it_stands(cast, ask):
     assert read(wait(ask, propose(cast), 0.2))["status"] == "needs_confirmation"
 
 
+def test_a_call_that_has_moved_on_without_ending_is_not_told_as_it_was(cast, ask):
+    waiter = wait(ask, call := propose(cast), 3)
+    let_the_server_catch_up(ask)
+
+    cast.reviewer.decide(call)
+
+    assert ending(read(waiter)) == ending(read(wait(ask, call, 0.2))) == ("running", "running")
+
+
 def test_it_ends_when_the_call_is_ready_to_claim(cast, ask):
     define(changed(ISSUE_REFUND, action={"caller": {}}))
     waiter = wait(ask, call := propose(cast), 9999)
