@@ -189,3 +189,20 @@ def test_an_edit_beside_a_rename_lands_on_the_renamed_field(cast, renames_first)
     assert sample["user_input"] == "Pay"
     assert sample["params"]["items"] == [{"code": "S", "cost": 100}]
     assert stored()["rules"][0]["require"] == "args.items.all(line, line.cost > 0)"
+
+
+@pytest.mark.parametrize("renames_first", [True, False])
+def test_a_rename_to_a_name_that_another_tab_has_added_loses_neither_field(cast, renames_first):
+    define(WITH_LINES)
+    page = opened(cast.author)
+    rename = row(row_named(page, "price"), name="cost")
+    addition = row(f"{row_named(page, 'lines')}-in-n1", name="cost", type="string")
+    first, second = (rename, addition) if renames_first else (addition, rename)
+    saved(opened(cast.author), **first)
+    theirs = stored()
+
+    refused = page.submit(**second).submit()
+
+    assert stored() == theirs
+    assert "two different fields the name cost" in refused.text
+    assert second.items() <= refused.values.items()

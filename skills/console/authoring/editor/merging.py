@@ -3,10 +3,12 @@
 from contextlib import suppress
 from typing import Any
 
+from django.utils.translation import gettext as _
 from pydantic import ValidationError
 
 from countersign import jsontext
-from skills.catalog.definitions.skill import SkillDefinition
+from countersign.errors import Refused
+from skills.catalog.definitions.skill import SkillDefinition, fields_of, items_of
 from skills.catalog.releases.renames import Match, match_parameters, match_returns, with_renames
 from skills.console.authoring.editor.contract import declared_in
 from skills.console.authoring.editor.parts import Data
@@ -35,8 +37,25 @@ def _after_renames(base: Data, renamer: Data, other: Data) -> tuple[Data, Data]:
         old, new = SkillDefinition.model_validate(base), SkillDefinition.model_validate(renamer)
         parameters, returns = match_parameters(old, new), match_returns(old, new)
         if [*parameters.renames(()), *returns.renames(())]:
+            _refuse_clashes(parameters, other.get("parameters") or {})
+            _refuse_clashes(returns, other.get("returns") or {})
             return _renamed(base, parameters, returns), _renamed(other, parameters, returns)
     return base, other
+
+
+def _refuse_clashes(match: Match, other: Data) -> None:
+    """A field that is renamed to a name which the other edit has added would replace that one."""
+    fields = fields_of(other)
+    for was, (now, inner) in match.fields.items():
+        if {was, now} <= fields.keys() and now not in fields_of(match.old):
+            message = _(
+                "You and the other edit gave two different fields the name %s. "
+                "Give yours another name, and save again."
+            )
+            raise Refused("conflict", message % now)
+        _refuse_clashes(inner, fields.get(was, {}))
+    if match.items:
+        _refuse_clashes(match.items, items_of(other))
 
 
 def _renamed(data: Data, parameters: Match, returns: Match) -> Data:
