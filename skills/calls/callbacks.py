@@ -5,11 +5,9 @@ answered 2xx, so each message arrives at least once. Its body is the result as i
 """
 
 import time
-from concurrent.futures import Future
 from datetime import timedelta
 
 from django.db import transaction
-from django.db.models import QuerySet
 from django.db.models.functions import Now
 from django.utils import timezone
 
@@ -30,8 +28,6 @@ TASK = "skills.calls.tasks.call_back"
 MOST_AT_ONCE = 8  # for one agent, in a process
 FIRST_PAUSE, LONGEST_PAUSE = 2, 900  # seconds. Each pause is twice the one before.
 GIVE_UP_AFTER = timedelta(hours=24)
-
-_in_line: dict[str, object] = {}  # by the callback's id, as a task may arrive any number of times
 
 
 def announce(call: Call) -> None:
@@ -56,12 +52,8 @@ def _is_listening(call: Call) -> bool:
 
 def sweep() -> None:
     """Wake a worker for each that is due again, or whose task or holder was lost."""
-    each_unlocked(_due().order_by("lease_until"), _wake)
-
-
-def _due() -> QuerySet[Callback]:
-    due: QuerySet[Callback] = Callback.objects.filter(lease_until__lte=Now())
-    return due
+    due = Callback.objects.filter(lease_until__lte=Now())
+    each_unlocked(due.order_by("lease_until"), _wake)
 
 
 def _wake(callback_id: str) -> None:
@@ -72,13 +64,9 @@ def _wake(callback_id: str) -> None:
 def deliver_in_turn(callback_id: str) -> None:
     """A receiver that hangs keeps only its own agent's places, and no thread waits for one."""
     agent_id = Callback.objects.filter(pk=callback_id).values_list("agent", flat=True).first()
-
-    def go(asked: Future[places.Place]) -> None:
-        del _in_line[callback_id]
-        concurrency.start_later(_deliver_from, callback_id, asked.result())
-
-    if agent_id and _in_line.setdefault(callback_id, go) is go:
-        places.ask(places.Limit(f"callback {agent_id}", MOST_AT_ONCE)).add_done_callback(go)
+    if agent_id:
+        limit = places.Limit(f"callback {agent_id}", MOST_AT_ONCE)
+        concurrency.line_up(limit, _deliver_from, callback_id)
 
 
 def _deliver_from(callback_id: str, place: places.Place) -> None:

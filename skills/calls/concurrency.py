@@ -200,7 +200,7 @@ def _claiming(claim: _Claim) -> Iterator[None]:
 
 # Queued calls
 
-_in_line: dict[str, object] = {}  # by the call's id, as a task may arrive any number of times
+_in_line: dict[str, object] = {}  # by the row's id, as a task may arrive any number of times
 
 
 def take_place_or_line_up(
@@ -212,15 +212,19 @@ def take_place_or_line_up(
     call.place = call.place or places.take(limit)
     if call.place:
         return True
-    call_id, ours = call.id, object()
+    line_up(limit, send, call.id)
+    return False
+
+
+def line_up(limit: Limit, job: Callable[[str, Place], object], row_id: str) -> None:
+    """Start the job with a place when its turn comes. No thread waits meanwhile."""
 
     def go(asked: futures.Future[Place]) -> None:
-        del _in_line[call_id]
-        start_later(send, call_id, asked.result())
+        del _in_line[row_id]
+        start_later(job, row_id, asked.result())
 
-    if _in_line.setdefault(call_id, ours) is ours:
+    if _in_line.setdefault(row_id, go) is go:
         places.ask(limit).add_done_callback(go)
-    return False
 
 
 def start(job: Callable[[str], object], call_id: str) -> None:
