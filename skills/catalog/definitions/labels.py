@@ -11,6 +11,10 @@ from skills.catalog.definitions.parts import Line, Name, Part
 Number = tuple[int, int, int]
 
 
+def spelled(number: Number) -> str:
+    return ".".join(map(str, number))
+
+
 def _version(text: str) -> str:
     if not re.fullmatch(r"((0|[1-9][0-9]{0,5})(\.|$)){3}", text) or text.endswith("."):
         raise ValueError(_("Write three numbers, such as 2.1.0."))

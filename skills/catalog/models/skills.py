@@ -13,7 +13,7 @@ from audit.log import Trail
 from countersign.ids import public_id
 from countersign.jsontext import JSONTextField
 from countersign.wording import Worded
-from skills.catalog.definitions.labels import Labels, Number
+from skills.catalog.definitions.labels import Labels, Number, spelled
 from skills.catalog.definitions.skill import SkillDefinition
 
 # Parsed definitions by version id. A version never changes, so these never go stale.
@@ -136,7 +136,7 @@ class Version(Worded):
 
     @property
     def number(self) -> str:
-        return ".".join(map(str, self.parts))
+        return spelled(self.parts)
 
     @property
     def state(self) -> str:

@@ -10,7 +10,7 @@ from audit.actors import Actor
 from countersign import jsontext
 from countersign.messages import gettext as _
 from skills.catalog.definitions.files import Document
-from skills.catalog.definitions.labels import Labels
+from skills.catalog.definitions.labels import Labels, spelled
 from skills.catalog.definitions.problems import Invalid, Problem, raise_for
 from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.drafts import locked_skill, pending_request, withdraw_publication
@@ -192,7 +192,7 @@ def _through_review(skill: Skill, plan: Plan, changes: list[str], actor: Actor) 
         if asked.target_id:
             message = _("Another request for this skill is waiting. Withdraw it.")
             raise Invalid([Problem((), message)])
-        if not plan.number or asked.number == ".".join(map(str, plan.number)):
+        if not plan.number or asked.number == spelled(plan.number):
             return None  # saving another draft would have withdrawn it
         withdraw_publication(skill, _("Another request took its place."), actor=actor)
     outcome = publish_or_ask(skill, plan, author=None, actor=actor)

@@ -13,7 +13,7 @@ from countersign import jsontext
 from countersign.messages import gettext as _
 from countersign.messages import joined
 from skills.catalog.definitions.contracts import Schema, closed
-from skills.catalog.definitions.labels import Number
+from skills.catalog.definitions.labels import Number, spelled
 from skills.catalog.definitions.problems import Invalid, Problem
 from skills.catalog.definitions.schemas import WORDING, types_of, walk
 from skills.catalog.definitions.skill import SkillDefinition, fields_of
@@ -56,7 +56,7 @@ class Release:
 
     @property
     def number(self) -> str:
-        return ".".join(map(str, self.parts))
+        return spelled(self.parts)
 
 
 def next_release(skill: Skill, at_least: Level = Level.PATCH) -> Release:

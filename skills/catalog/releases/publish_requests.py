@@ -16,6 +16,7 @@ from audit.log import Trail
 from countersign.errors import Refused
 from countersign.messages import gettext as _
 from countersign.messages import in_english, retold
+from skills.catalog.definitions.labels import spelled
 from skills.catalog.drafts import (
     check_may_author,
     check_may_change,
@@ -76,7 +77,7 @@ def publish_or_ask(
         author,
         review,
         data=skill.data,
-        number=".".join(map(str, number)),
+        number=spelled(number),
         level=plan.level,
         percent=plan.percent,
         note=plan.note,
