@@ -50,9 +50,19 @@ class Notice:
     details: dict[str, Any] = field(default_factory=dict)
 
 
+@dataclass(frozen=True)
+class Recipient:
+    person: Person
+    on_behalf_of: tuple[Person, ...] = ()  # colleagues who are away, whose notice this is too
+
+
 def announce_approval(approval: Approval, occasion: Occasion) -> None:
+    announce(notice_of(approval, occasion))
+
+
+def notice_of(approval: Approval, occasion: Occasion) -> Notice:
     escalates = occasion == Occasion.ESCALATED
-    notice = Notice(
+    return Notice(
         occasion,
         about=approval.id,
         summary=approval.summary,
@@ -63,7 +73,6 @@ def announce_approval(approval: Approval, occasion: Occasion) -> None:
         deadline=approval.expires_at,
         details={"topic": approval.topic, "digest": approval.digest},
     )
-    announce(notice)
 
 
 def announce(notice: Notice) -> None:
@@ -102,8 +111,15 @@ def _recipients(channel: Channel, notice: Notice) -> list[str]:
         return []
     if channel.kind == Channel.Kind.SHARED:
         return [] if notice.personal else [""]
-    people = Person.objects.filter(_concerned(notice), is_active=True).exclude(email="")
-    return list(people.values_list("pk", flat=True).distinct())
+    return [it.person.id for it in people_to_tell(notice) if it.person.email]
+
+
+def people_to_tell(notice: Notice) -> list[Recipient]:
+    """Who gets a message of their own, by email or in chat. Each person is listed once."""
+    if notice.occasion in ONLY_FOR_WEBHOOKS:
+        return []
+    people = Person.objects.filter(_concerned(notice), is_active=True).distinct()
+    return [Recipient(person) for person in people]
 
 
 def _concerned(notice: Notice) -> Q:
