@@ -3,7 +3,7 @@
 from django.urls import path
 from django.views.i18n import set_language
 
-from skills.console import calls, connections, files, menu, standing
+from skills.console import call, calls, connections, files, menu, standing
 from skills.console.audit import page as audit
 from skills.console.audit import proof, retention
 from skills.console.authoring import backtests, imports
@@ -32,13 +32,13 @@ urlpatterns = [
     path("files/<slug:id>/", files.download, name="file"),
     # Calls and workflows
     path("calls/", calls.calls, name="calls"),
-    path("calls/<slug:id>/", calls.call, name="call"),
-    path("calls/<slug:id>/check/", calls.check, name="check_call"),
-    path("calls/<slug:id>/keep/", calls.keep, name="keep_call"),
-    path("calls/<slug:id>/undo/", calls.undo, name="undo_call"),
+    path("calls/<slug:id>/", call.call, name="call"),
+    path("calls/<slug:id>/check/", call.check, name="check_call"),
+    path("calls/<slug:id>/keep/", call.keep, name="keep_call"),
+    path("calls/<slug:id>/undo/", call.undo, name="undo_call"),
     path("calls/<slug:id>/stop/", start.stop, name="stop_workflow"),
-    path("unknown/", calls.unknown_outcomes, name="unknown_outcomes"),
-    path("changes/", calls.keep_or_undo, name="keep_or_undo"),
+    path("unknown/", call.unknown_outcomes, name="unknown_outcomes"),
+    path("changes/", call.keep_or_undo, name="keep_or_undo"),
     path("workflows/", start.workflows, name="workflows"),
     path("workflows/<slug:name>/", start.start, name="start_workflow"),
     # Standing approvals
