@@ -100,6 +100,7 @@ class Call(Worded, Leased):
     mode = models.TextField(choices=Mode.choices, default=Mode.LIVE)
     parent = models.ForeignKey("self", models.PROTECT, null=True, related_name="children")
     run_id = models.TextField(blank=True)  # runs belong to a higher layer
+    trace = models.TextField(blank=True, default="", db_default="")  # its span, if it is traced
     words = models.TextField(blank=True)  # the requester's
     logged_words = models.TextField(blank=True)  # if the log must get less than the reviewer
     note = models.TextField(blank=True)  # the model's
@@ -395,35 +396,6 @@ class IdempotencyKey(models.Model):
         return self.key
 
 
-class Callback(Worded, Leased):
-    """A message that an agent's callback has yet to take. `lease` counts the attempts."""
-
-    WORDED = ("problem",)
-
-    class State(models.TextChoices):
-        QUEUED = "queued"
-        RUNNING = "running"
-        RESTING = "resting"  # after a failed attempt, until `lease_until`
-
-    class Type(models.TextChoices):
-        FINISHED = "call.finished"
-        READY = "call.ready"
-
-    id = public_id("msg")
-    call = models.ForeignKey(Call, models.PROTECT, related_name="+", **UNCHECKED)
-    agent = models.ForeignKey(Agent, models.PROTECT, related_name="callbacks", **UNCHECKED)
-    type = models.TextField(choices=Type.choices)
-    state = models.TextField(choices=State.choices, default=State.QUEUED)
-    created_at = models.DateTimeField(default=timezone.now)
-    problem = models.TextField(blank=True)  # of the last attempt
-
-    class Meta:
-        indexes = [models.Index(fields=["lease_until"], name="callbacks_in_order")]
-
-    def __str__(self) -> str:
-        return self.id
-
-
 class CarriedOver(models.Model):
     """A call or a run that was under way when an empty `acts_for` stopped meaning anyone.
 
@@ -434,174 +406,6 @@ class CarriedOver(models.Model):
 
     def __str__(self) -> str:
         return self.id
-
-
-class NumberField(models.Field[Any, Any]):
-    """A decimal with as many digits as it needs."""
-
-    def db_type(self, connection: Any) -> str:
-        return "numeric"
-
-
-class Tally(models.Model):
-    """The sum of its entries. Only `totals` reads and writes these tables."""
-
-    id = models.TextField(primary_key=True)  # a meter's key, and a keyed hash of one group
-    calls = models.BigIntegerField()
-    amount = NumberField()
-
-    def __str__(self) -> str:
-        return self.id
-
-
-class TallyEntry(models.Model):
-    tally = models.TextField()
-    call = models.ForeignKey(Call, models.PROTECT, related_name="+", **UNCHECKED)
-    amount = NumberField()
-    per = models.DurationField()
-    until = models.DateTimeField(null=True)  # none while the call is unsettled
-
-    class Meta:
-        indexes = [
-            models.Index(fields=["call"], name="entries_of_a_call"),
-            models.Index(fields=["until"], name="entries_in_order"),
-            models.Index(
-                fields=["tally", "until"], name="entries_that_end", condition=Q(until__isnull=False)
-            ),
-        ]
-
-    def __str__(self) -> str:
-        return f"{self.call_id} in {self.tally}"
-
-
-class MeterBuild(models.Model):
-    """A meter that has been built from past calls."""
-
-    key = models.TextField(primary_key=True)
-    built_at = models.DateTimeField(default=timezone.now)
-    # The first and the latest look for calls that were accepted while it was being built.
-    seen_at = models.DateTimeField(null=True)
-    caught_up_at = models.DateTimeField(null=True)
-
-    def __str__(self) -> str:
-        return self.key
-
-
-class LostWork(models.Model):
-    """A restore that may have lost calls, which no total can then count."""
-
-    noticed_at = models.DateTimeField(default=timezone.now)
-
-    def __str__(self) -> str:
-        return str(self.noticed_at)
-
-
-class FactLease(models.Model):
-    """A write's turn at one of its facts. Only `fact_leases` reads and writes these."""
-
-    class State(models.TextChoices):
-        WAITING = "waiting"
-        HELD = "held"
-        UNKNOWN = "unknown"
-        ENDED = "ended"
-
-    subject = models.TextField()  # a keyed hash of the fact's skill and arguments
-    call = models.ForeignKey(Call, models.PROTECT, related_name="+", **UNCHECKED)
-    state = models.TextField(choices=State.choices)
-    since = models.DateTimeField()
-
-    class Meta:
-        indexes = [
-            models.Index(fields=["subject"], name="leases_of_a_fact"),
-            models.Index(fields=["call"], name="fact_leases_of_a_call"),
-        ]
-
-    def __str__(self) -> str:
-        return f"{self.call_id}: {self.state}"
-
-
-class SpotCheck(models.Model):
-    """A call that a standing approval covered, drawn for a reviewer to look at afterwards."""
-
-    class Verdict(models.TextChoices):
-        FINE = "fine", pgettext_lazy("spot check", "Fine")
-        WRONG = "wrong", pgettext_lazy("spot check", "Wrong")
-
-    call = models.OneToOneField(Call, models.PROTECT, primary_key=True, related_name="+")
-    standing = models.ForeignKey(StandingApproval, models.PROTECT, related_name="+", **UNCHECKED)
-    created_at = models.DateTimeField(default=timezone.now)
-    verdict = models.TextField(choices=Verdict.choices, blank=True)
-    person = models.ForeignKey(Person, models.PROTECT, null=True, related_name="+", db_index=False)
-    comment = models.TextField(blank=True)
-    marked_at = models.DateTimeField(null=True)
-
-    class Meta:
-        indexes = [
-            models.Index(fields=["created_at"], name="open_spot_checks", condition=Q(verdict="")),
-            models.Index(fields=["standing", "created_at"], name="spot_checks_in_order"),
-        ]
-
-    def __str__(self) -> str:
-        return f"{self.call_id}: {self.label}"
-
-    def get_absolute_url(self) -> str:
-        return reverse("spot_check", args=[self.call_id])
-
-    @property
-    def label(self) -> str:
-        return str(self.get_verdict_display() or _("Not checked yet"))
-
-    @property
-    def tone(self) -> str:
-        return {"fine": "good", "wrong": "bad"}.get(self.verdict, "wait")
-
-
-class StandingAlert(models.Model):
-    """Something that a standing approval's reviewers have been told, and are not told again."""
-
-    pk = models.CompositePrimaryKey("standing", "topic")
-    standing = models.ForeignKey(StandingApproval, models.PROTECT, related_name="+", db_index=False)
-    topic = models.TextField()
-    told_at = models.DateTimeField(default=timezone.now)
-
-    def __str__(self) -> str:
-        return self.topic
-
-
-class Backtest(Leased):
-    """A definition's policy, tried on the skill's past calls by a worker."""
-
-    class State(models.TextChoices):
-        QUEUED = "queued"
-        RUNNING = "running"
-        FINISHED = "finished"
-        FAILED = "failed"
-
-    class Purpose(models.TextChoices):
-        DRAFT = "draft"
-        SWITCH = "switch"  # to a published version, by a rollback or a promotion
-        SUGGESTION = "suggestion"  # of a standing approval for the live version
-
-    id = public_id("backtest")
-    skill = models.ForeignKey(Skill, models.PROTECT, related_name="+")
-    purpose = models.TextField(choices=Purpose.choices)
-    data = JSONTextField()  # the definition, pinned
-    digest = models.TextField()  # of all in it and around it that decides the result
-    state = models.TextField(choices=State.choices, default=State.QUEUED)
-    created_at = models.DateTimeField(default=timezone.now)  # it takes in no later call
-    finished_at = models.DateTimeField(null=True)
-    since = models.DateTimeField(null=True)
-    done = models.PositiveIntegerField(default=0)
-    total = models.PositiveIntegerField(default=0)
-    result = JSONTextField(null=True)  # see `backtests.results`
-    terms = JSONTextField(null=True)  # of the standing approval to suggest, if one was found
-
-    def __str__(self) -> str:
-        return self.id
-
-    @property
-    def is_open(self) -> bool:
-        return self.state in (self.State.QUEUED, self.State.RUNNING)
 
 
 def workflows_around(call: Call) -> Iterator[Call]:

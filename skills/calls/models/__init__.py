@@ -1,0 +1,63 @@
+"""The tables of calls."""
+
+from skills.calls.models.backtests import Backtest
+from skills.calls.models.callbacks import Callback
+from skills.calls.models.calls import (
+    COMPANIONS,
+    LOOKUPS,
+    READY,
+    UNCHECKED,
+    UNDER_WAY,
+    UNSETTLED,
+    Call,
+    CarriedOver,
+    Entrance,
+    IdempotencyKey,
+    Mode,
+    Review,
+    State,
+    locked_call,
+    stored_call,
+    with_catalog,
+    workflows_around,
+)
+from skills.calls.models.policy import (
+    FactLease,
+    LostWork,
+    MeterBuild,
+    NumberField,
+    SpotCheck,
+    StandingAlert,
+    Tally,
+    TallyEntry,
+)
+
+__all__ = [
+    "COMPANIONS",
+    "LOOKUPS",
+    "READY",
+    "UNCHECKED",
+    "UNDER_WAY",
+    "UNSETTLED",
+    "Backtest",
+    "Call",
+    "Callback",
+    "CarriedOver",
+    "Entrance",
+    "FactLease",
+    "IdempotencyKey",
+    "LostWork",
+    "MeterBuild",
+    "Mode",
+    "NumberField",
+    "Review",
+    "SpotCheck",
+    "StandingAlert",
+    "State",
+    "Tally",
+    "TallyEntry",
+    "locked_call",
+    "stored_call",
+    "with_catalog",
+    "workflows_around",
+]
