@@ -6,7 +6,6 @@ from approvals.pages import batch, card, queue
 
 urlpatterns = [
     path("queue/", queue.waiting, name="approvals"),
-    path("queue/decided/", queue.decided, name="decided_approvals"),
     path("queue/batch/", batch.review, name="batch"),
     path("queue/batch/decide/", batch.decide_all, name="decide_batch"),
     path("queue/<slug:id>/", card.card, name="approval"),

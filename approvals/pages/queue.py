@@ -40,12 +40,6 @@ def waiting(request: HttpRequest) -> HttpResponse:
     return _listing(request, pending.order_by(mine_first, "created_at"), "waiting")
 
 
-@page(filters=FILTERS)
-def decided(request: HttpRequest) -> HttpResponse:
-    closed = visible_to(viewer(request)).exclude(state=Approval.State.PENDING)
-    return _listing(request, closed.order_by("-closed_at"), "decided")
-
-
 def lines(approvals: Iterable[Approval], person: Person) -> list[Line]:
     prefetch(approvals := list(approvals))
     return [line_of(approval, person) for approval in approvals]

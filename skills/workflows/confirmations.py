@@ -18,8 +18,10 @@ from countersign.errors import Refused
 from countersign.ids import new_id
 from countersign.messages import gettext as _
 from countersign.messages import joined
+from skills.calls.cards import outcome_of
 from skills.calls.decisions import terms_for
 from skills.calls.descriptions import LONGEST_SUMMARY, shown, visible
+from skills.calls.models import State
 from skills.calls.value_rows import Layout, is_prose
 from skills.catalog.definitions.workflow import Step
 from skills.workflows.edits import Scope
@@ -140,9 +142,15 @@ class Confirmations(Uneditable):
         )
 
     def outcome(self, approval: Approval) -> Outcome:
-        if approval.state == Approval.State.APPROVED:
+        if approval.state != Approval.State.APPROVED:
+            return super().outcome(approval)
+        if (workflow := approval.move.flow.call).state != State.FAILED:
             return Outcome(_("Confirmed"), "good")
-        return super().outcome(approval)
+        # Not its message, as whoever confirms one step need not be allowed to see the others.
+        ended = outcome_of(workflow)
+        return Outcome(
+            ended.label, ended.tone, _("It was confirmed, and then its workflow stopped.")
+        )
 
     def instead_of_editing(self) -> str:
         return _("A confirmation cannot be edited. Reject it, and say why.")
