@@ -95,12 +95,17 @@ class PolicyFindings:
     not_covered: list[str] = field(default_factory=list)  # why not, for each standing approval
     sent_back: str = ""  # why people are asked about a call that had been let go
 
+    @property
+    def has_reasons(self) -> bool:
+        return bool(self.rules or self.tier or self.not_covered)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Card:
     summary: str
     title: str
     source: str  # such as a skill and its version
+    part_of: str = ""  # the title of the workflow whose step this is
     destination: str
     rows: list[Row]
     objects: list[str] = field(default_factory=list)
@@ -112,6 +117,7 @@ class Card:
     words_are_hearsay: bool = False  # an outside agent passed them on
     note: str = ""  # the model's
     facts: list[Row] = field(default_factory=list)  # from the backend
+    facts_with_tables: list[Row] = field(default_factory=list)  # the same, if a page needs them
     facts_time: datetime | None = None
     facts_problem: str = ""
     policy: PolicyFindings | None = None
@@ -122,7 +128,7 @@ class Card:
 
     def as_data(self) -> dict[str, Any]:
         data = asdict(self, dict_factory=_as_data)
-        del data["logged_words"]
+        del data["logged_words"], data["facts_with_tables"]
         for precedent in data["precedents"]:
             del precedent["reference"]
         return data

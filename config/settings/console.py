@@ -39,6 +39,7 @@ UNFOLD = {
         f"{STATIC_URL}console/console.css",
         f"{STATIC_URL}console/frame.css",
         f"{STATIC_URL}console/values.css",
+        f"{STATIC_URL}console/card.css",
     ],
     "SCRIPTS": [
         f"{STATIC_URL}console/console.js",

@@ -23,13 +23,14 @@ from skills.calls.changes import (
     edited_names,
     load_changes,
     state_of,
+    steps_inside,
 )
 from skills.calls.companions import current_preview
 from skills.calls.decisions import decide
 from skills.calls.descriptions import label_of, objects_of, shown, visible
 from skills.calls.enforcement import context_as_last_read
 from skills.calls.findings import policy_findings
-from skills.calls.models import Call, Mode, State
+from skills.calls.models import Call, Mode, State, workflows_around
 from skills.calls.results import result_of
 from skills.calls.sent import sent_by
 from skills.calls.shapes import are_rows
@@ -41,6 +42,7 @@ from skills.catalog.unsent import notes_on_rows
 from skills.policy.facts import UNAVAILABLE
 
 MOST_FACTS = 30
+MOST_FACTS_IN_TABLES = 100
 LONGEST_FACT = 500
 LONGEST_TABLE = 10_000
 MOST_PRECEDENTS = 10
@@ -56,10 +58,13 @@ TONES: dict[str, Tone] = {
 def card_of(call: Call, viewer: Person | None = None) -> Card:
     skill, preview = call.definition, current_preview(call)
     worked = preview is not None and preview.state == State.SUCCEEDED
+    facts, with_tables = _backend_facts(preview) if preview and worked else ([], [])
+    workflow = next(workflows_around(call), None)
     return Card(
         summary=call.summary,
         title=skill.label,
         source=str(call.version or _("%s, draft") % skill.name),
+        part_of=of_skill(workflow.definition.label, workflow.definition) if workflow else "",
         destination=skill.action.target,
         rows=argument_rows(call),
         objects=objects_of(call),
@@ -70,7 +75,8 @@ def card_of(call: Call, viewer: Person | None = None) -> Card:
         logged_words=visible(call.logged_words),
         words_are_hearsay=bool(call.key and call.key.agent_id),
         note=visible(call.note),
-        facts=result_rows(preview) if preview and worked else [],
+        facts=facts,
+        facts_with_tables=with_tables,
         facts_time=preview.created_at if preview else None,
         facts_problem=result_of(preview).message if preview and not worked else "",
         policy=policy_findings(call, viewer),
@@ -151,12 +157,10 @@ def argument_rows(call: Call) -> list[Row]:
     ]
 
 
-def result_rows(call: Call) -> list[Row]:
+def result_rows(call: Call, most: int = MOST_FACTS) -> list[Row]:
     """The first fields of the backend's reply, flattened into labelled values."""
     skill = call.definition
-    rows = islice(
-        flattened(call.data, skill.returns or {}, call.mask.names, skill=skill), MOST_FACTS
-    )
+    rows = islice(flattened(call.data, skill.returns or {}, call.mask.names, skill=skill), most)
     return [replace(row, value=Truncator(row.value).chars(LONGEST_FACT)) for row in rows]
 
 
@@ -195,14 +199,30 @@ def flattened(
         yield Row(label or _("Result"), shown(value))
 
 
+def _backend_facts(preview: Call) -> tuple[list[Row], list[Row]]:
+    """A preview's values one by one, and the same with tables if it has short lists of rows.
+
+    The log gets the first, so a table is shown only if the first holds all of it.
+    """
+    flat = result_rows(preview, MOST_FACTS_IN_TABLES + 1)
+    laid_out = answer_rows(preview, MOST_FACTS_IN_TABLES)
+    is_whole = len(flat) <= MOST_FACTS_IN_TABLES and all(
+        len(it.value) < LONGEST_FACT for it in flat
+    )
+    if is_whole and any(it.nested for it in laid_out):
+        return flat, laid_out
+    return flat[:MOST_FACTS], []
+
+
 def _precedents(call: Call, viewer: Person) -> list[Precedent]:
     """Other writes to the same objects. A reviewer sees that other groups' calls exist, but not
-    what they hold."""
+    what they hold. A workflow and its own steps are one piece of work, and so no repeat."""
     if not call.affects:
         return []
     writes = Call.objects.filter(is_write=True, mode=Mode.LIVE, affects__overlap=call.affects)
     theirs = visible_to(viewer).filter(pk=OuterRef("pk"))
-    others = writes.exclude(pk=call.pk).exclude(state=State.REFUSED).annotate(seen=Exists(theirs))
+    own = [it.pk for it in (call, *workflows_around(call), *steps_inside(call))]
+    others = writes.exclude(pk__in=own).exclude(state=State.REFUSED).annotate(seen=Exists(theirs))
     if not (call.approval and is_reviewer(viewer, call.approval.groups)):
         others = others.filter(seen=True)
     precedents = []

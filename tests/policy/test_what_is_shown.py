@@ -70,7 +70,7 @@ def test_the_card_the_call_and_the_timeline_show_what_decided_and_mask_what_is_s
     assert "small does not cover this call. Its condition is: Amount" in policy["not_covered"][0]
     for url in pages_of(call):
         page = text_of(cast.auditor, url)
-        for words in (f"{TOTAL} 620", "Read at", policy["tier"], policy["rules"][0]):
+        for words in (f"{TOTAL} 620", "Read ", policy["tier"], policy["rules"][0]):
             assert words in page
     assert PHONE not in whole_log() + "".join(text_of(cast.auditor, it) for it in pages_of(call))
 

@@ -31,9 +31,14 @@ def ago(time: datetime) -> str:
 
 
 @register.filter
-def time_left(deadline: datetime) -> str:
+def time_left(deadline: datetime, units: int = 2) -> str:
     """The time until a deadline, without the comma that Django puts in Chinese."""
-    return timeuntil(deadline).replace("，", " ")
+    return timeuntil(deadline, depth=units).replace("，", " ")
+
+
+@register.filter
+def is_soon(deadline: datetime) -> bool:
+    return deadline - timezone.now() < timedelta(hours=1)
 
 
 @register.filter
