@@ -52,7 +52,7 @@ install: $(VENV)/.installed-dev $(AGENTS)/.installed
 # Pins whatever is newest within pyproject.toml's ranges.
 constraints:
 	$(PYTHON) -m venv --clear build/constraints
-	build/constraints/bin/pip install --quiet --editable '.[dev,postgres]'
+	build/constraints/bin/pip install --quiet --editable '.[dev,feishu,postgres,slack]'
 	build/constraints/bin/pip freeze --exclude-editable > constraints.txt
 	$(PYTHON) -m venv --clear build/constraints
 	build/constraints/bin/pip install --quiet --editable 'clients/python[examples]'
@@ -68,7 +68,7 @@ $(VENV)/.installed: pyproject.toml constraints.txt | $(BIN)/pip
 	@touch $@
 
 $(VENV)/.installed-dev: $(VENV)/.installed
-	$(PIP_INSTALL) --editable '.[dev]'
+	$(PIP_INSTALL) --editable '.[dev,feishu,slack]'
 	@touch $@
 
 $(AGENTS)/.installed: clients/python/pyproject.toml clients/python/constraints.txt | $(BIN)/pip
