@@ -52,6 +52,9 @@ class Handler(Protocol):
     def outcome(self, approval: Approval) -> Outcome:
         """What became of the thing that was asked."""
 
+    def demands_console(self, approval: Approval) -> bool:
+        """Whether a vote from chat, or with a key, is refused."""
+
     def edit_form(self, approval: Approval, data: QueryDict | None) -> forms.Form:
         """A form whose cleaned data are the arguments for `edit`."""
 
@@ -108,6 +111,9 @@ class Uneditable(ABC):
 
     def refresh_facts(self, approval: Approval) -> None:  # noqa: B027
         """Nothing to refresh: the card was complete when the approval opened."""
+
+    def demands_console(self, approval: Approval) -> bool:
+        return False
 
     def outcome(self, approval: Approval) -> Outcome:
         return Outcome(approval.get_state_display(), "wait" if approval.is_pending else "plain")

@@ -22,13 +22,14 @@ from countersign.sql import insert
 from countersign.time_limits import refusing_when_busy
 
 LONGEST_COMMENT = 2000
+IN_THE_CONSOLE = ("card", "batch", "run")
 
 
 @dataclass(frozen=True)
 class Ballot:
     decision: str  # a Vote.Decision
     digest: str  # of what the person was looking at
-    via: Literal["card", "batch", "run", "api"]
+    via: Literal["card", "batch", "run", "api", "slack", "feishu"]
     comment: str = ""
     arguments: Any = None  # with an approval, the ones to change
 
@@ -87,6 +88,8 @@ def _decide(approval: Approval, ballot: Ballot, person: Person) -> None:
         raise Refused("forbidden", reason)
     if ballot.via == "api":
         check_may_use_a_key(person)
+    if ballot.via not in IN_THE_CONSOLE and handler_of(approval).demands_console(approval):
+        raise Refused("forbidden", _("This skill is decided only in the console."))
     edits = ballot.decision == Vote.Decision.APPROVE and ballot.arguments is not None
     earlier = [it for it in votes_on(approval.id) if it.person == person and not it.dropped]
     repeated = any((it.decision, it.digest) == (ballot.decision, ballot.digest) for it in earlier)

@@ -65,6 +65,9 @@ class CallApprovals:
     def outcome(self, approval: Approval) -> Outcome:
         return outcome_of(approval.call)
 
+    def demands_console(self, approval: Approval) -> bool:
+        return demands_console(_call_of(approval))
+
     def edit_form(self, approval: Approval, data: QueryDict | None) -> forms.Form:
         return EditForm(approval.call.definition, approval.call.arguments, data)
 
@@ -129,6 +132,12 @@ class CallApprovals:
         }[Approval.State(approval.state)]
         message = joined(cause, _("The reason: %s") % reason) if reason else cause
         finish(call, failure(approval.state, message), actor=actor)
+
+
+def demands_console(call: Call) -> bool:
+    """The live version's demand also covers calls that were already waiting."""
+    live = call.skill and call.skill.published
+    return call.definition.approval.console_only or bool(live and live.approval.console_only)
 
 
 def _call_of(approval: Approval) -> Call:

@@ -22,7 +22,8 @@ from skills.catalog.unsent import idle_marks
 # OpenAPI's formats, which only describe how a value is stored.
 DESCRIBING_FORMATS = {"int32", "int64", "float", "double", "byte", "binary", "password"}
 OF_A_VOTE = ("quorum", "may_lower")
-OF_ANY_QUESTION = ("by", "expires_after", "remind_after", "escalate")  # a confirm step's too
+# These apply to a confirm step too.
+OF_ANY_QUESTION = ("by", "expires_after", "remind_after", "escalate", "console_only")
 
 
 def idle_problems(skill: SkillDefinition, *, is_finished: bool) -> Iterator[Problem]:

@@ -18,6 +18,7 @@ from countersign.errors import Refused
 from countersign.ids import new_id
 from countersign.messages import gettext as _
 from countersign.messages import joined
+from skills.calls.approvals import demands_console
 from skills.calls.cards import outcome_of
 from skills.calls.decisions import terms_for
 from skills.calls.descriptions import LONGEST_SUMMARY, shown, visible
@@ -151,6 +152,9 @@ class Confirmations(Uneditable):
         return Outcome(
             ended.label, ended.tone, _("It was confirmed, and then its workflow stopped.")
         )
+
+    def demands_console(self, approval: Approval) -> bool:
+        return demands_console(approval.move.flow.call)
 
     def instead_of_editing(self) -> str:
         return _("A confirmation cannot be edited. Reject it, and say why.")

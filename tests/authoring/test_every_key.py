@@ -85,6 +85,7 @@ REFUND = skill(
         "objects": ["order"],
         "expires_after": "2d",
         "remind_after": "30m",
+        "console_only": True,
         "escalate": {"to": "finance", "after": "4h"},
         "standing": [
             {

@@ -83,6 +83,7 @@ OF_THE_REQUEST = {
 CHOICES = {
     "risk": ("high", "low", "Risk: high → low"),
     "approval.by": ("reviewer", "requester", "Approved by: finance → the requester"),
+    "approval.console_only": (True, False, "Decided only in: the console → none"),
     "action.http.method": ("POST", "PUT", "Request: POST /refunds → PUT /refunds"),
     "action.http.reply": ("json", "text", "The request's reply: none → text"),
 }

@@ -66,7 +66,7 @@ def build(page):
     answer(page, "Does it change anything?", "Yes")
     answer(page, "Can that be undone?", "No")
     fill(page, {"Approval summary": "Refund part of [订单]", "Reviewer group": "finance"})
-    waiting = unfolded(page, "Reminder and escalation")
+    waiting = unfolded(page, "Reminder, escalation and chat")
     fill(waiting, {"If nobody decides, also ask": "finance", "Ask them after": "4 hours"})
     fill(unfolded(page, "Rate limit"), {"Most calls": "1", "In any": "1 hour"})
     preview = unfolded(page, "Preview for the reviewer")

@@ -28,6 +28,7 @@ IDLE = [
     ("approval.tiers.0", changed(MEDIUM, approval__tiers=OVER_500)),
     ("approval.quorum", changed(MEDIUM, approval__quorum=2)),
     ("approval.by", changed(MEDIUM, approval__by="requester")),
+    ("approval.console_only", changed(MEDIUM, approval__console_only=True)),
     ("approval.may_lower", changed(MEDIUM, approval__may_lower=["amount"])),
     ("approval.expires_after", changed(LIST_REFUNDS, approval__expires_after="1h")),
     ("approval.escalate", changed(MEDIUM, approval__escalate={"to": "legal", "after": "1h"})),

@@ -117,6 +117,7 @@ class ApprovalTerms(Part):
     expires_after: Duration = "24h"
     remind_after: Duration | None = None
     escalate: Escalation | None = None
+    console_only: bool = False
     standing: Annotated[tuple[StandingTerms, ...], Field(max_length=MOST_STANDING)] = ()
 
 

@@ -442,6 +442,7 @@ JUDGES: dict[str, Judge] = {
     "approval.may_lower": _approval(lambda old, new: set(new) - set(old)),
     "approval.expires_after": _approval(lambda old, new: span(new) > span(old)),
     "approval.escalate": _approval(lambda old, new: new not in (None, old)),
+    "approval.console_only": _approval(lambda old, new: old and not new),
     "approval.remind_after": _wording,
     "approval.summary": _summary,
     "approval.objects": _objects,

@@ -90,6 +90,7 @@ def _approval(skill: SkillDefinition, words: Sentences) -> Iterator[Setting]:
         needed = joined(needed, _("(%s)") % joined(*tiers, by=_("; ")))
     yield Setting(_("Approvers needed"), needed, [is_voted_on, terms.quorum, _data(terms.tiers)])
     yield _naming(_("Reviewers may lower"), terms.may_lower, words)
+    yield _quoted(_("Decided only in"), _("the console") if terms.console_only else "")
     yield _lasting(_("Approval expires after"), terms.expires_after if asks else "")
     yield _lasting(_("Reminder after"), terms.remind_after or "")
     up = terms.escalate

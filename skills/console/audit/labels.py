@@ -214,6 +214,8 @@ CODES: dict[str, Mapping[str, Any]] = {
         "batch": _("Decide several at once"),
         "run": pgettext_lazy("noun", "Run"),
         "api": _("REST API"),
+        "slack": _("Slack"),
+        "feishu": _("Feishu"),
     },
     "methods": {
         "password": _("Password"),

@@ -52,6 +52,7 @@ class Safety(Part):
     remind_after = Line(_("Remind reviewers after"), placeholder=_("Such as 2 hours"))
     escalate_to = Pick(_("If nobody decides, also ask"))
     escalate_after = Line(_("Ask them after"), placeholder=_("Such as 2 hours"))
+    console_only = Tick(_("Decide only in the console"), _("Not in chat, and not with a key."))
     affects = Pick(_("What a call acts on is named by"), AFFECTS)
     objects = Checkboxes(label=_("Parameters that name it"), required=False)
     calls = Line(_("Most calls"), inputmode="numeric")
@@ -61,6 +62,7 @@ class Safety(Part):
 
     paths = {
         **{it: ("approval", it) for it in ("summary", "by", "reviewers", "quorum", *WAITS)},
+        "console_only": ("approval", "console_only"),
         "escalate_to": ("approval", "escalate", "to"),
         "escalate_after": ("approval", "escalate", "after"),
         "calls": ("rate_limit", "calls"),
@@ -128,6 +130,9 @@ class Safety(Part):
         places["risk",] = self["changes"]
         places["approval", "may_lower"] = self["may_lower"]
         places["approval", "objects"] = self["objects"]
+        places["approval", "console_only"] = self["console_only"]
+        if self.changed("console_only"):
+            put(data, ("approval", "console_only"), bool(self["console_only"].value()) or None)
         if self.changed("may_lower"):
             put(data, ("approval", "may_lower"), self._ticked("may_lower"))
         if self.changed("affects", "objects"):
