@@ -8,6 +8,7 @@ from django.core.exceptions import ValidationError
 from django.db import models, transaction
 from django.utils.translation import gettext as _
 
+from accounts import usernames
 from accounts.keys import connected_clients, revoke_key
 from accounts.models import Group, Person, for_another
 from accounts.roles import Role
@@ -36,6 +37,7 @@ def add_person(
 ) -> Person:
     """Add a person, and any group that is new. Without a password they cannot sign in."""
     lock_people()
+    usernames.check_is_free(username)
     person = Person(username=username, roles=sorted(set(roles)), full_name=full_name, email=email)
     person.set_password(password)
     _save_valid(person)
@@ -130,7 +132,7 @@ def ensure_administrator() -> tuple[str, str] | None:
     if _administrators().exists():
         return None
     username, password = "admin", new_password()
-    if Person.objects.filter(username=username).exists():
+    if usernames.holder_of(username):
         username = f"admin-{secrets.token_hex(2)}"
     add_person(actor=SYSTEM, username=username, roles=[Role.ADMIN], password=password)
     return username, password

@@ -16,6 +16,7 @@ from django.shortcuts import redirect
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
+from accounts import usernames
 from accounts.console import viewer
 from accounts.forms import (
     ChangeForm,
@@ -107,8 +108,11 @@ class PersonForm(ChangeForm[Person]):
 
     def clean_username(self) -> str:
         username: str = self.cleaned_data["username"]
-        if not self.row and Person.objects.filter(username=username).exists():
-            raise forms.ValidationError(_("Someone has this username already."))
+        try:
+            if not self.row:
+                usernames.check_is_free(username)
+        except Refused as refusal:
+            raise forms.ValidationError(refusal.message) from None
         return username
 
     def lock(self, row: Person) -> None:

@@ -14,7 +14,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
-from accounts import people
+from accounts import people, usernames
 from accounts.identity_provider import IdentityProvider
 from accounts.models import Person, for_another
 from audit.actors import Actor
@@ -105,7 +105,14 @@ def link(person: Person, subject: str, *, actor: Actor) -> None:
 
 def _add(identity: Identity, roles: set[str], groups: set[str]) -> Person:
     username = re.sub(r"[^\w.@+-]", "-", Person.normalize_username(identity.username))[:150]
-    if Person.objects.filter(username__iexact=username).exists():
+    if usernames.is_reserved(username):
+        message = _(
+            "The audit log uses the name %(username)s for itself. Ask an administrator to add you "
+            "under another, linked to your subject: %(subject)s"
+        )
+        words = {"username": username, "subject": identity.subject}
+        raise Refused("name_reserved", message % words)
+    if usernames.holder_of(username):
         message = _(
             "Someone here is named %(username)s already. If that is you, ask an administrator to "
             "link that person to your subject: %(subject)s"

@@ -10,6 +10,7 @@ from pydantic import TypeAdapter, ValidationError
 from accounts.models import Person
 from accounts.people import add_person, new_password
 from accounts.roles import Role
+from accounts.usernames import holder_of
 from audit.actors import SYSTEM
 from countersign import instance
 from countersign.errors import Refused
@@ -47,9 +48,8 @@ PASSWORDS = TypeAdapter(dict[str, Password])
 def add_missing_accounts() -> None:
     lock("demo.accounts")
     passwords = _read_passwords()
-    taken = set(Person.objects.values_list("username", flat=True))
     for account in ACCOUNTS:
-        if account.username not in taken:
+        if not holder_of(account.username):
             passwords[account.username] = _add(account)
     # Written before the commit, so that no account exists whose password was lost.
     instance.replace(_path(), PASSWORDS.dump_json(passwords, indent=1).decode())

@@ -19,5 +19,5 @@ class Command(PlainCommand):
 
     def handle(self, *, name: str, role: list[str], group: list[str], **_: Any) -> None:
         password = new_password()
-        add_person(actor=OPERATOR, username=name, roles=role, groups=group, password=password)
-        self.stdout.write(f"Added {name}. Password: {password}")
+        person = add_person(actor=OPERATOR, username=name, roles=role, groups=group, password=password)
+        self.stdout.write(f"Added {person.username}. Password: {password}")
