@@ -30,7 +30,9 @@ def check_is_free(username: str) -> None:
     if (other := holder_of(username)) == username:
         raise Refused("name_taken", _("Someone has this username already."))
     if other:
-        message = _("Someone is named %s already. A username must differ by more than case or width.")
+        message = _(
+            "Someone is named %s already. A username must differ by more than case or width."
+        )
         raise Refused("name_taken", message % other)
 
 

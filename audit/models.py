@@ -127,6 +127,27 @@ class Seal(models.Model):
         return self.note
 
 
+class Restore(models.Model):
+    """A time that the database was put back. Readers of the feed may have got further."""
+
+    id = public_id("restore")
+    size = models.BigIntegerField()  # the sealed events that it still had
+    created_at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return self.id
+
+
+class FeedReader(models.Model):
+    """A key that reads the feed with no cursor, and the last restore that it has been through."""
+
+    key_id = models.TextField(primary_key=True)  # keys belong to a higher layer
+    restored_at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return self.key_id
+
+
 class Verification(Worded):
     """A requested or finished verification of the whole live log."""
 

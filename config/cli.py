@@ -35,6 +35,9 @@ def main() -> None:
         if arguments[0] == "bridge":
             _run_without_settings(arguments)
             return
+        if arguments[:2] == ["audit", "follow"]:
+            _follow_without_settings(arguments[2:])
+            return
         os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
         if arguments[0] in ("version", "--version"):
             print(version("countersign"))
@@ -67,6 +70,13 @@ def _run_without_settings(arguments: list[str]) -> None:
         command.handle(**vars(parser.parse_args(arguments[1:])))
     except CommandError as error:
         sys.exit(str(error))
+
+
+def _follow_without_settings(arguments: list[str]) -> None:
+    django_stubs_ext.monkeypatch()
+    from config.operations import follower
+
+    follower.main(arguments)
 
 
 def _run_without_an_instance(arguments: list[str]) -> None:

@@ -15,6 +15,7 @@ from skills.calls import uploads as files
 from skills.calls.standing import api as standing
 from skills.catalog import api as catalog
 from skills.console.audit import api as audit
+from skills.console.audit.feed import Feed
 from skills.runs import api as runs
 
 api = [
@@ -46,6 +47,7 @@ api = [
     path("approvals/<slug:id>/decisions", approvals.Decisions.as_view()),
     path("audit/events", audit.Events.as_view()),
     path("audit/events/<slug:id>/receipt", audit.Receipt.as_view()),
+    path("audit/feed", Feed.as_view()),
     path("audit/export", audit.Export.as_view()),
     path("audit/checkpoint", audit.Checkpoint.as_view()),
     path(

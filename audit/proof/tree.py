@@ -64,6 +64,11 @@ def frontier_at(checkpoint: Checkpoint | None) -> merkle.Frontier:
     return frontier
 
 
+def root_at(size: int) -> bytes:
+    """The root that the tree had at this size, by its stored hashes."""
+    return _hashes_of([range(size)])[range(size)] if size else merkle.Frontier().root
+
+
 def receipts(events: Sequence[Event]) -> list[Receipt]:
     """A receipt for each of these events that is sealed."""
     if not (checkpoint := newest_checkpoint()):

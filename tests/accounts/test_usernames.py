@@ -1,4 +1,4 @@
-"""No new person gets a name that the log's reader could take for another's, or for the log's own."""
+"""No new person gets a name that could be taken for another's, or for the log's own."""
 
 from functools import partial
 
@@ -24,7 +24,13 @@ def add(name):
 
 @pytest.mark.parametrize(
     ("first", "second"),
-    [("lin", "LIN"), ("Lin", "ｌｉｎ"), ("émile", "E\u0301MILE"), ("straße", "STRASSE"), ("li", "lı")],
+    [
+        ("lin", "LIN"),
+        ("Lin", "ｌｉｎ"),
+        ("émile", "E\u0301MILE"),
+        ("straße", "STRASSE"),
+        ("li", "lı"),
+    ],
 )
 def test_a_name_must_differ_by_more_than_case_or_width(first, second):
     assert [add(first), add(second), add(f"{first}2")] == [first, "name_taken", f"{first}2"]

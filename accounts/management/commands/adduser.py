@@ -19,5 +19,7 @@ class Command(PlainCommand):
 
     def handle(self, *, name: str, role: list[str], group: list[str], **_: Any) -> None:
         password = new_password()
-        person = add_person(actor=OPERATOR, username=name, roles=role, groups=group, password=password)
+        person = add_person(
+            actor=OPERATOR, username=name, roles=role, groups=group, password=password
+        )
         self.stdout.write(f"Added {person.username}. Password: {password}")

@@ -15,6 +15,7 @@ from audit.proof import exports
 from audit.proof.checkpoints import Altered, PublicKey, own_key
 from audit.proof.seals import seal
 from audit.proof.verifications import carry_out
+from config.operations import follower
 from config.operations.backups.guards import accept_put_back
 from countersign.commands import PlainCommand
 from countersign.errors import Refused
@@ -43,6 +44,7 @@ class Command(PlainCommand):
         erase.add_argument("--person", metavar="NAME")
         restored = add("restored", help="Go on sealing after a restore from a backup.")
         restored.add_argument("--reason", required=True)
+        follower.add_arguments(add("follow", help=follower.HELP))
         add("reindex", help="Rebuild the search index from the events.")
 
     def handle(self, *args: Any, job: str, **options: Any) -> str:
@@ -91,6 +93,10 @@ class Command(PlainCommand):
     def restored(self, reason: str, **_: Any) -> str:
         accept_put_back(reason, actor=OPERATOR)
         return "The loss is logged, and sealing goes on."
+
+    def follow(self, **options: Any) -> str:
+        follower.follow(**options)
+        return ""
 
     def reindex(self, **_: Any) -> str:
         index.rebuild()

@@ -17,6 +17,7 @@ from approvals.lifecycle import close, locked
 from approvals.models import Approval
 from audit.actors import SYSTEM, Actor
 from audit.erasure import request_erasure
+from audit.feed import note_restore
 from audit.log import Trail
 from audit.models import Event, Unsealed
 from audit.proof import withdrawals, witness
@@ -66,6 +67,7 @@ def _guard(actor: Actor) -> dict[str, int]:
     unsealed = Event.objects.filter(number__in=Unsealed.objects.values("pk"))
     if not _events_lost() or unsealed.filter(type="instance.put_back").exists():
         return {}
+    note_restore()
     Session.objects.all().delete()  # one may have been ended since
     withdrawn = withdraw_again(withdrawals.path(), actor=actor)
     return {"withdrawn": withdrawn, **vars(doubt_open_work(actor=actor))}

@@ -13,6 +13,7 @@ from django.db import connection, transaction
 from django.db.migrations.loader import MigrationLoader
 
 from audit.actors import Actor
+from audit.feed import note_restore
 from audit.log import Trail
 from audit.proof import seals, withdrawals, witness
 from audit.proof.checkpoints import Altered, own_key
@@ -46,6 +47,7 @@ def restore(path: Path, *, nothing_ran_since: bool = False, actor: Actor) -> Res
             call_command("migrate", interactive=False, verbosity=0)
             _put_files_back(backup)
             _put_demo_back(backup)
+            note_restore()
             _put_witness_back(backup, actor)
             with transaction.atomic():
                 withdrawn = _withdraw_again(backup, actor)
