@@ -6,7 +6,20 @@ from typing import Any, Literal, Protocol, Self
 
 from audit.masking import MASK
 
+ONLY_ON_PAGES = ("nested", "origin_note", "passage")
+OF_AN_ARGUMENT = ("name", "origin", "origin_label", "is_suspect", "is_unverified")
+
 Tone = Literal["good", "bad", "warn", "wait", "plain"]
+
+
+@dataclass(frozen=True)
+class Passage:
+    """A value as it stands in what it came from."""
+
+    before: str
+    value: str
+    after: str
+    field: str = ""
 
 
 @dataclass(frozen=True)
@@ -19,6 +32,16 @@ class Row:
     was: str | None = None  # before an edit
     unsent: str = ""  # says so if the value, or a part of it, is not sent
     nested: "Nested | None" = None  # how a page lays out the value, which `value` holds in full
+
+    # Only of an argument.
+    name: str = ""
+    origin: str = "unknown"  # or requester, backend, default, reviewer or model
+    origin_label: str = ""  # that in a few words
+    is_suspect: bool = False  # it is only in text that was fetched, as a planted value would be
+    is_unverified: bool = False  # it is in words that were passed along as the requester's
+    # Neither is logged, as a passage may hold the words of someone who is later erased.
+    origin_note: str = ""
+    passage: Passage | None = None
 
 
 @dataclass(frozen=True)
@@ -129,6 +152,7 @@ class Card:
     def as_data(self) -> dict[str, Any]:
         data = asdict(self, dict_factory=_as_data)
         del data["logged_words"], data["facts_with_tables"]
+        data["rows"] = [{"name": "", "origin": "unknown", **it} for it in data["rows"]]
         for precedent in data["precedents"]:
             del precedent["reference"]
         return data
@@ -145,7 +169,9 @@ class Card:
 
 def _as_data(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     data = {key: it.isoformat() if isinstance(it, datetime) else it for key, it in pairs}
-    data.pop("nested", None)
+    for key in (*ONLY_ON_PAGES, *(() if data.get("name") else OF_AN_ARGUMENT)):
+        if "is_default" in data:  # so it is a row
+            del data[key]
     if data.get("is_sensitive"):
         data |= {"value": MASK, "was": data["was"] and MASK}
     return data

@@ -77,7 +77,7 @@ class CallApprovals:
     def edit(self, approval: Approval, arguments: Any, *, editor: Person) -> Edit | None:
         call = _locked_call_of(approval)
         before, defaulted = call.arguments, call.defaulted
-        set_arguments(call, _patched(before, arguments))
+        _patch(call, arguments)
         context, checklist, policy = context_of(call), Checklist(), None
         if not enforcement.applies_to(call, context):
             decision = decide(call, context)
@@ -91,7 +91,6 @@ class CallApprovals:
         if not (changed := edited_names(before, call.arguments)):
             return None
         call.defaulted += [it for it in defaulted if it not in changed + call.defaulted]
-        call.unedited = before if call.unedited is None else call.unedited
         describe(call, context)
         with checklist.checking("duplicates"):
             duplicates.check_alone(call)
@@ -106,7 +105,7 @@ class CallApprovals:
 
     def loggable_edit(self, approval: Approval, arguments: Any) -> tuple[Any, Mask]:
         call = copy(_call_of(approval))
-        set_arguments(call, _patched(call.arguments, arguments))
+        _patch(call, arguments)
         call.hide(decide(call, context_of(call)).mask)  # a rule's message may spell a value anew
         logged = without_strays(call.arguments, call.definition)
         mask = call.mask | Mask(values=strays_of(call.arguments, logged))
@@ -153,6 +152,11 @@ _asked_about = Select(Call, "WHERE approval_id = $1", related=["requester"], mar
 def _locked_call_of(approval: Approval) -> Call:
     approval.call = call = locked_call(_call_of(approval).id)
     return call
+
+
+def _patch(call: Call, changes: Any) -> None:
+    call.unedited = call.arguments if call.unedited is None else call.unedited
+    set_arguments(call, _patched(call.arguments, changes))
 
 
 def _patched(arguments: dict[str, Any], changes: Any) -> Any:

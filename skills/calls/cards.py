@@ -31,6 +31,8 @@ from skills.calls.descriptions import label_of, objects_of, shown, visible
 from skills.calls.enforcement import context_as_last_read
 from skills.calls.findings import policy_findings
 from skills.calls.models import Call, Mode, State, workflows_around
+from skills.calls.origin_marks import Marks
+from skills.calls.origins import records_of
 from skills.calls.results import result_of
 from skills.calls.sent import sent_by
 from skills.calls.shapes import are_rows
@@ -138,23 +140,24 @@ def argument_rows(call: Call) -> list[Row]:
     edited, mask = edited_names(before, arguments), call.mask
     layout = Layout(skill.parameters if skill else {}, mask.names, skill)
     unsent = notes_on_rows(skill) if skill else {}
-    return [
-        Row(
-            label=of_skill(label_of(name, inputs.get(name, {})), skill),
-            value=shown(arguments.get(name)),
+    rows = []
+    for name in before | arguments:
+        value, schema = arguments.get(name), inputs.get(name, {})
+        marks = Marks(records_of(call, name, value), mask) if call.origins else None
+        row = Row(
+            label=of_skill(label_of(name, schema), skill),
+            value=shown(value),
             is_default=name in call.defaulted,
             unsent=unsent.get(name, ""),
             is_sensitive=name in mask.names,
-            is_free_text=is_prose(arguments.get(name), inputs.get(name, {})),
+            is_free_text=is_prose(value, schema),
             was=shown(before.get(name)) if name in edited else None,
-            nested=layout.nested(
-                arguments.get(name),
-                inputs.get(name, {}),
-                (before if name in edited else arguments).get(name),
+            nested=replace(layout, marks=marks).nested(
+                value, schema, (before if name in edited else arguments).get(name)
             ),
         )
-        for name in before | arguments
-    ]
+        rows.append((marks or Marks({}, mask)).on(row, name, value, schema))
+    return rows
 
 
 def result_rows(call: Call, most: int = MOST_FACTS) -> list[Row]:

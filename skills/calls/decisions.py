@@ -25,6 +25,7 @@ from skills.calls.access import still_acts_for
 from skills.calls.actions import action_of
 from skills.calls.actions.paging import check_cursor
 from skills.calls.models import COMPANIONS, LOOKUPS, Call, Entrance, Mode, workflows_around
+from skills.calls.origins import origins_of
 from skills.calls.policies import policies_of
 from skills.calls.sensitive import derived
 from skills.catalog.definitions.parts import span
@@ -263,10 +264,12 @@ def _check_newer_terms(call: Call, newer: SkillDefinition) -> None:
 def names_of(call: Call, context: Context) -> expressions.Names:
     """What a policy can read of a call, besides its facts and totals."""
     lists, person = context.snapshot.lists, call.requester
-    read = [it.lists_read for it in policies_of(call, context.snapshot).binding]
+    policies = policies_of(call, context.snapshot)
+    read = [it.lists_read for it in policies.binding]
     named = lists.keys() if None in read else lists.keys() & {n for it in read for n in it or ()}
     return {
         "args": call.arguments,
+        "origins": origins_of(call, call.arguments) if policies.read_origins else {},
         "lists": {name: expressions.ListValues(lists[name].definition.values) for name in named},
         "now": timestamp(context.now.isoformat()),
         "today": timezone.localdate(context.now, timezone.get_default_timezone()).isoformat(),

@@ -18,6 +18,7 @@ EMPTIED: dict[str, object] = {
     **dict.fromkeys(("words", "logged_words", "note", "summary", "usage_notes"), ""),
     **dict.fromkeys(("fingerprint", "uncollected", "salt"), ""),
     **dict.fromkeys(("unedited", "late_answer", "checks", "logged_arguments", "policy"), None),
+    "origins": None,
     **{name: {} for name in ("arguments", "data")},
     **{name: [] for name in ("defaulted", "hidden", "hidden_names", "affects")},
 }

@@ -21,6 +21,7 @@ from skills.calls import (
     enforcement,
     fact_leases,
     facts,
+    origins,
     questions,
     repeats,
     sender,
@@ -33,6 +34,7 @@ from skills.calls.decisions import Checklist, Context, Decision, context_of, dec
 from skills.calls.descriptions import describe, set_arguments, set_fingerprint
 from skills.calls.enforcement import Enforcement
 from skills.calls.models import Call, Entrance, Mode, State
+from skills.calls.policies import policies_of
 from skills.calls.proposals import Proposal
 from skills.calls.recovery import enqueue
 from skills.calls.tries import why_not_sent
@@ -199,6 +201,7 @@ def _judge(case: _Case, snapshot: Snapshot) -> Decision:
         raise Refused("forbidden", proposal.barred)
     if proposal.unusable:
         raise Refused("invalid_arguments", proposal.unusable)
+    _trace_origins(call, proposal, snapshot)
     context = context_of(call, snapshot)
     if enforcement.applies_to(call, context):
         (decision := screen(call, context)).enforce(call, case.checks)
@@ -210,6 +213,16 @@ def _judge(case: _Case, snapshot: Snapshot) -> Decision:
     if proposal.held:
         raise Refused("held", proposal.held)
     return decision
+
+
+def _trace_origins(call: Call, proposal: Proposal, snapshot: Snapshot) -> None:
+    """Only where a person, a policy or a step may ask, so that a plain call costs nothing more."""
+    may_be_asked = call.definition.may_ask_people or call.is_workflow
+    if isinstance(call.arguments, dict) and (
+        may_be_asked or policies_of(call, snapshot).read_origins
+    ):
+        conversation = origins.conversation_of(call, proposal.conversation())
+        call.origins = origins.traced(proposal.arguments, conversation, call.mask)
 
 
 def _calls_a_draft(proposal: Proposal) -> bool:
@@ -423,7 +436,7 @@ def _hide_strays(call: Call, snapshot: Snapshot) -> None:
 def _add(case: _Case, event: str, **said: object) -> bool:
     call = case.call
     said |= {"entrance": call.entrance, "mode": call.mode, "checks": case.checks}
-    said |= enforcement.for_the_log(call)
+    said |= enforcement.for_the_log(call) | origins.for_the_log(call)
     is_stored = store.add(call, case.basis, event, actor=case.proposal.actor, **said)
     if is_stored and case.policy:
         case.policy.link_reads()

@@ -19,7 +19,7 @@ BATCH = 1000
 COLUMNS = (
     *("id", "state", "code", "created_at", "sent_at", "finished_at", "version_id", "agent_id"),
     *("requester_id", "arguments", "unedited", "policy", "standing_id", "approval_id", "is_erased"),
-    *("entrance", "defaulted", "hidden", "hidden_names", "lease", "not_done_after"),
+    *("entrance", "defaulted", "hidden", "hidden_names", "lease", "not_done_after", "origins"),
 )
 
 

@@ -33,6 +33,10 @@ class Policies:
         return bool(self.meters or any(it.skill.facts for it in self.binding))
 
     @property
+    def read_origins(self) -> bool:
+        return any(it.skill.reads_origins for it in self.binding)
+
+    @property
     def required_facts(self) -> list[Mapping[str, Fact]]:
         return [it.skill.facts for it in self.binding]
 

@@ -1,6 +1,7 @@
 """What a caller asks of the gate."""
 
 import secrets
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from hashlib import sha256
 from typing import Any
@@ -12,6 +13,7 @@ from audit.actors import Actor
 from audit.masking import Mask
 from countersign import jsontext
 from skills.calls.models import Call, Entrance, Mode
+from skills.calls.origins import Conversation
 from skills.catalog.models import Agent
 from skills.catalog.pins import Bucket
 
@@ -42,6 +44,7 @@ class Proposal:
     words: str = ""
     logged_words: str = ""
     note: str = ""
+    conversation: Callable[[], Conversation] = Conversation  # as far as its entrance has seen it
     mask: Mask = field(default_factory=Mask)
     unusable: str = ""  # why the entrance itself distrusts the arguments, even if they are valid
     held: str = ""  # why the entrance itself will not have it sent

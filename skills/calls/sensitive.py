@@ -13,7 +13,7 @@ from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.search.unmet import personal_details
 from skills.catalog.snapshot import Snapshot
 
-NOT_A_CALLERS = ("lists", "today", "caller", "status")
+NOT_A_CALLERS = ("lists", "today", "caller", "status", "origins")
 UNKNOWN = object()
 
 

@@ -13,6 +13,7 @@ from approvals.cards import Line, Nested, Row
 from countersign import jsontext
 from skills.calls import shapes
 from skills.calls.descriptions import label_of, shown, visible
+from skills.calls.origin_marks import Marks
 from skills.catalog.definitions.contracts import Schema
 from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.own_words import of_skill
@@ -36,6 +37,7 @@ class Layout:
     skill: SkillDefinition | None = None
     marks_prose: bool = True
     depth: int = 0
+    marks: Marks | None = None  # of the argument that is laid out
 
     def nested(self, value: Any, schema: Schema, before: Any) -> Nested | None:
         """None for what is best shown as one text. If nothing was edited, `before` is the value."""
@@ -80,15 +82,17 @@ class Layout:
             is_edited = value is not before and _key(value) != _key(before)
             # A field that nobody declared must not pass for one that somebody did.
             is_clear = label.strip() and (name in declared or uses[label.strip()] == 1)
+            cell = Row(
+                visible(label if is_clear else f"“{name}”"),
+                _text(value),
+                is_sensitive=name in self.sensitive and value is not ABSENT,
+                is_free_text=self.marks_prose and is_prose(value, field),
+                was=(_text(before) or "—") if is_edited else None,
+                nested=self.nested(value, field, before),
+            )
+            is_marked = self.marks and value is not ABSENT
             cells.append(
-                Row(
-                    visible(label if is_clear else f"“{name}”"),
-                    _text(value),
-                    is_sensitive=name in self.sensitive and value is not ABSENT,
-                    is_free_text=self.marks_prose and is_prose(value, field),
-                    was=(_text(before) or "—") if is_edited else None,
-                    nested=self.nested(value, field, before),
-                )
+                self.marks.on(cell, name, value, field) if self.marks and is_marked else cell
             )
         return cells
 

@@ -59,6 +59,8 @@ def why_not_a_fact(source: SkillDefinition, *, is_write: bool) -> str:
         return _("%s asks a model, and a model cannot supply a fact.") % source.name
     if source.facts:
         return _("%s reads facts of its own, so it cannot be one.") % source.name
+    if source.reads_origins:
+        return _("%s tests where its values came from, so it cannot be a fact.") % source.name
     return ""
 
 

@@ -152,9 +152,10 @@ def asks_people(skill: SkillDefinition, quorum: int) -> bool:
 
 
 def _holds(condition: str, ruling: Ruling) -> bool:
-    """No schema need have checked a fact, so "1" for 1 must not slip past a `!=`."""
-    reads_facts = "facts" in ruling.policy.names_read[condition]
-    return (expressions.surely_holds if reads_facts else expressions.holds)(condition, ruling.names)
+    """No schema need have checked a fact, so "1" for 1 must not slip past a `!=`. Nor must a list
+    of origins."""
+    is_strict = ruling.policy.names_read[condition] & {"facts", "origins"}
+    return (expressions.surely_holds if is_strict else expressions.holds)(condition, ruling.names)
 
 
 def _value(code: str, names: expressions.Names) -> Any:

@@ -23,6 +23,7 @@ from skills.catalog.references import destination_of
 from skills.catalog.search.unmet import note_met
 from skills.catalog.snapshot import cached_snapshot
 from skills.runs import own_tools
+from skills.runs.conversations import conversation_in
 from skills.runs.limits import is_one_repeat_too_many
 from skills.runs.models import Step
 from skills.runs.observe import observe
@@ -312,6 +313,7 @@ def _proposal(context: ToolContext, asked: ToolCall, held: str) -> Proposal:
         words=transcript.words,
         logged_words=transcript.logged_words(transcript.widened(mask | memory_mask)),
         note=memory_mask.hide_text(context.turn.plan.text)[:2000],
+        conversation=partial(conversation_in, transcript),
         mask=mask,
         bucket=transcript.bucket,
     )

@@ -131,9 +131,8 @@ def reply(
     transcript = _taken_over(run, actor, may_reply)
     if step not in (None, len(transcript.steps)):
         raise Refused("conflict", _("The conversation has moved on. Read it, then send again."))
-    transcript.add(
-        Step.Kind.USER, {"role": "user", "content": jsontext.storable(text)}, by=actor.name
-    )
+    message = {"role": "user", "content": jsontext.storable(text)}
+    transcript.add(Step.Kind.USER, message, by=actor.name, is_theirs=actor.id == run.requester_id)
     return _go_on(transcript, actor, key)
 
 

@@ -18,12 +18,15 @@ from countersign.errors import Refused
 from countersign.ids import new_id
 from countersign.messages import gettext as _
 from countersign.messages import joined
+from skills.calls import origins
 from skills.calls.approvals import demands_console
 from skills.calls.cards import outcome_of
 from skills.calls.decisions import terms_for
 from skills.calls.descriptions import LONGEST_SUMMARY, shown, visible
-from skills.calls.models import State
+from skills.calls.models import Call, State
+from skills.calls.origin_marks import Marks
 from skills.calls.value_rows import Layout, is_prose
+from skills.catalog.definitions.policy import Origin
 from skills.catalog.definitions.workflow import Step
 from skills.workflows.edits import Scope
 from skills.workflows.models import Move
@@ -36,6 +39,8 @@ def ask(move: Move, step: Step, scope: Scope) -> None:
     summary = visible(" ".join(scope.text(wanted.summary).split()))
     preview = scope.fields(wanted.preview)
     move.question = {"summary": summary, "preview": preview, "salt": secrets.token_hex(16)}
+    conversation = origins.conversation_inside(workflow, answers_of_agents(workflow, scope))
+    move.question["origins"] = origins.traced(preview, conversation, workflow.mask)
     if not workflow.is_live:  # a try involves nobody else
         move.state, move.data = Move.State.DONE, {"by": "", "comment": ""}
         return
@@ -58,6 +63,14 @@ def ask(move: Move, step: Step, scope: Scope) -> None:
         trail=_trail(move, approval_id, headline),
         actor=workflow.agent.actor if workflow.agent else SYSTEM,
     )
+
+
+def answers_of_agents(workflow: Call, scope: Scope) -> origins.Conversation:
+    """What its agent steps have answered so far, which no call holds."""
+    assert workflow.definition.action.workflow
+    ids = [it.id for it in workflow.definition.action.workflow.every_step if it.agent]
+    answers = [scope.names[part].get(id) for part in ("steps", "previous") for id in ids]
+    return origins.Conversation([origins.Source(Origin.MODEL, answers, "step", is_quotable=False)])
 
 
 def answer_to(move: Move) -> dict[str, str]:
@@ -117,16 +130,18 @@ class Confirmations(Uneditable):
         is_cut = len(question["summary"]) > LONGEST_SUMMARY
         whole = {_("In full"): question["summary"]} if is_cut else {}
         # Any of it may come from a model, so sentences are set apart from plain values.
-        rows = [
-            Row(
+        values, rows = whole | question["preview"], []
+        asked = origins.Values(question.get("origins"), question["preview"])
+        for label, value in values.items():
+            marks = Marks(origins.records_of(asked, label, value), workflow.mask)
+            row = Row(
                 visible(label),
                 shown(value),
                 is_sensitive=label in workflow.hidden_names,
                 is_free_text=is_prose(value, {}),
-                nested=Layout({}, workflow.hidden_names).nested(value, {}, value),
+                nested=Layout({}, workflow.hidden_names, marks=marks).nested(value, {}, value),
             )
-            for label, value in (whole | question["preview"]).items()
-        ]
+            rows.append(row if label in whole else marks.on(row, label, value, {}))
         return Card(
             summary=approval.summary,
             title=workflow.definition.label,

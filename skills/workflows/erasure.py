@@ -28,10 +28,11 @@ STRUCTURE = {
     *OWN_FACTS,
     *("actor", "agent", "requester", "risk", "skill", "version", "step"),
     *("role", "type", "id", "name", "tool", "key", "decision", "reason", "status", "advice"),
+    *("origin", "source", "otherwise", "call"),
 }
 IN_A_CALL = (
     *("message", "summary", "usage_notes", "note", "arguments", "unedited", "logged_arguments"),
-    *("data", "hidden", "affects", "words", "logged_words"),
+    *("data", "hidden", "affects", "words", "logged_words", "origins"),
 )
 
 

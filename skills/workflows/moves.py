@@ -1,6 +1,7 @@
 """Making one move, and noting how one ended. Every call goes through the gate as its caller's."""
 
 from collections.abc import Iterable
+from functools import partial
 from typing import Any
 
 from django.utils import timezone
@@ -27,6 +28,7 @@ from skills.runs import agent_steps
 from skills.runs.models import Run
 from skills.runs.stages import Brief, data_in
 from skills.workflows import confirmations
+from skills.workflows.confirmations import answers_of_agents
 from skills.workflows.edits import Scope
 from skills.workflows.models import Flow, Move
 from skills.workflows.position import Next
@@ -143,6 +145,7 @@ def _call(workflow: Call, pinned: str, given: dict[str, Any], scope: Scope) -> C
         run_id=workflow.run_id,
         words=workflow.words,
         logged_words=workflow.logged_words,
+        conversation=partial(answers_of_agents, workflow, scope),
         mask=workflow.mask.following(arguments),
         is_queued=True,
     )

@@ -60,7 +60,7 @@ def test_an_approved_write(cast, backend):
             send_queued(call["call_id"])
 
     assert len(backend.got(PAY)) == 2
-    assert (asking, voting, sending) == (Cost(11, 1), Cost(22, 1), Cost(17, 2))
+    assert (asking, voting, sending) == (Cost(12, 1), Cost(22, 1), Cost(17, 2))
 
 
 def test_writes_with_a_fact_and_a_total(cast, backend, monkeypatch):
@@ -77,7 +77,7 @@ def test_writes_with_a_fact_and_a_total(cast, backend, monkeypatch):
 
     assert shop.payments == [1, 101, 2, 102]
     # A rollback would add a statement that drops all the prepared ones.
-    assert (covered, asking, sending) == (Cost(32, 5), Cost(26, 4), Cost(35, 5))
+    assert (covered, asking, sending) == (Cost(34, 5), Cost(28, 4), Cost(35, 5))
 
 
 def test_a_step_of_a_workflow(cast):

@@ -28,6 +28,7 @@ from skills.calls.backtests.standing import StandingHistory
 from skills.calls.backtests.windows import Windows
 from skills.calls.history import BATCH, PastCall, past_calls
 from skills.calls.models import LOOKUPS, UNSETTLED, Call, LostWork, Mode, State
+from skills.calls.origins import origins_of
 from skills.calls.policies import policy_for
 from skills.calls.totals import failed_part_done, share_if_any
 from skills.catalog.definitions.contracts import with_defaults
@@ -66,6 +67,7 @@ class Doubt(StrEnum):
     FACT = auto()  # it was not read, or was unavailable
     ERASED = auto()
     SENSITIVE = auto()
+    ORIGINS = auto()  # they were not looked for
     NOT_KEPT = auto()  # its own version, replayed, does not give what happened
 
 
@@ -248,6 +250,8 @@ class Replay:
         names = past.names(row.arguments if row.unedited is None else row.unedited, row.created_at)
         if comparison.reads_now:
             names["now"] = timestamp(row.created_at.isoformat())
+        if comparison.own.skill.reads_origins:
+            names["origins"] = origins_of(row, names["args"])
         return names | {"lists": self._lists}
 
     # Judging one call
@@ -262,6 +266,8 @@ class Replay:
             defaulted = row.defaulted if row.unedited is None else ()
             given = {name: it for name, it in names["args"].items() if name not in defaulted}
             names = names | {"args": with_defaults(skill.parameters, given)}
+        if skill.reads_origins:
+            names = names | {"origins": origins_of(row, names["args"])}
         mask = _mask_of(past, comparison)
         if comparison.has_new_facts and (mask.values or row.hidden_names):
             replies = {}
@@ -272,6 +278,8 @@ class Replay:
             return Doubt.SENSITIVE, proposed
         if comparison.has_new_parameters and skill.input.problems(names["args"]):
             return Verdict(Fate.REFUSED, "parameters"), proposed
+        if skill.reads_origins and not row.origins:
+            return Doubt.ORIGINS, proposed
         return self._judge(past, proposed, is_the_draft=True), proposed
 
     def _checked(

@@ -193,6 +193,7 @@ def _doubts() -> dict[Doubt, str]:
         Doubt.FACT: _("A fact that it needs was not read, or was unavailable"),
         Doubt.ERASED: _("The call was erased"),
         Doubt.SENSITIVE: _("The change reads a sensitive value, which its result would reveal"),
+        Doubt.ORIGINS: _("Where its values came from was not recorded"),
         Doubt.NOT_KEPT: _("Something else decided it, such as a list that has changed since"),
     }
 

@@ -115,6 +115,7 @@ class Call(Worded, Leased):
     arguments = JSONTextField()
     defaulted = JSONTextField(default=list)  # the arguments that the gate filled in
     unedited = JSONTextField(null=True)  # the arguments before a reviewer first edited them
+    origins = JSONTextField(null=True)  # of its values, if anyone may ask. See `origins.traced`.
     hidden = JSONTextField(default=list)  # sensitive values, including its run's and parent's
     hidden_names = ArrayField(models.TextField(), default=list)  # fields that got such a boolean
     logged_arguments = JSONTextField(null=True)  # if it was refused, and the log must get less

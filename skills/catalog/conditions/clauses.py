@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from skills import expressions
-from skills.catalog.conditions.comparisons import Comparison, Takes, readings
+from skills.catalog.conditions.comparisons import ORIGIN, Comparison, Takes, readings
 from skills.catalog.conditions.fields import (
     NO_VARIABLES,
     Field,
@@ -161,4 +161,11 @@ def _plain_test(tree: Node, fields: Fields, variables: Variables) -> Test | None
         is_bare = comparison.takes == Takes.NOTHING
         return is_bare, "timestamp" in comparison.patterns[0], bool(kinds & {*comparison.suits})
 
-    return max((Test(tree.source, *it) for it in readings(tree)), key=rank, default=None)
+    def fits(test: Test) -> bool:
+        if test.comparison.suits != ORIGIN:
+            return True
+        subject = fields.at(expressions.path_of(test.subject), variables)
+        return bool(subject and subject.kind == Kind.ORIGIN)
+
+    tests = (Test(tree.source, *it) for it in readings(tree))
+    return max(filter(fits, tests), key=rank, default=None)

@@ -61,7 +61,9 @@ def _row(
 
 NUMBER, TEXT, DATE, LIST = (Kind.NUMBER,), (Kind.TEXT,), (Kind.DATE,), (Kind.LIST,)
 TIME = (Kind.TIME, Kind.TEXT)  # a schema often calls a time just text
-SINGLE = (Kind.UNKNOWN, Kind.TEXT, Kind.NUMBER, Kind.DATE)
+SINGLE = (Kind.UNKNOWN, Kind.TEXT, Kind.NUMBER, Kind.DATE, Kind.ORIGIN)
+ORIGIN = (Kind.ORIGIN,)
+PEOPLE, TRUSTED = '["requester", "reviewer"]', '["requester", "reviewer", "backend", "default"]'
 YES_OR_NO, ANY = (Kind.BOOLEAN,), tuple(Kind)
 DAY, TODAY = 'timestamp({a} + "T00:00:00Z")', 'timestamp(today + "T00:00:00Z")'
 AGE, WAIT = "now - timestamp({a})", "timestamp({a}) - now"
@@ -72,6 +74,15 @@ COMPARISONS = dict([
     _row("under", NUMBER, Takes.SAME, _("%(a)s is less than %(b)s"), "{a} < {b}"),
     _row("at_least", NUMBER, Takes.SAME, _("%(a)s is at least %(b)s"), "{a} >= {b}"),
     _row("over", NUMBER, Takes.SAME, _("%(a)s is more than %(b)s"), "{a} > {b}"),
+    _row("said", ORIGIN, Takes.NOTHING, _("%(a)s is the requester or a reviewer"),
+         "{a} in " + PEOPLE),
+    _row("trusted", ORIGIN, Takes.NOTHING, _("%(a)s is a person, a backend's record or a default"),
+         "{a} in " + TRUSTED),
+    _row("untrusted", ORIGIN, Takes.NOTHING,
+         _("%(a)s is not a person, a backend's record or a default"), "!({a} in " + TRUSTED + ")"),
+    _row("fetched", ORIGIN, Takes.NOTHING, _("%(a)s is only a fetched text"), '{a} == "document"'),
+    _row("not_fetched", ORIGIN, Takes.NOTHING, _("%(a)s is not only a fetched text"),
+         '{a} != "document"'),
     _row("is", SINGLE, Takes.SAME, _("%(a)s is %(b)s"), "{a} == {b}"),
     _row("is_not", SINGLE, Takes.SAME, _("%(a)s is not %(b)s"), "{a} != {b}"),
     _row("yes", YES_OR_NO, Takes.NOTHING, _("%(a)s is yes"), "{a} == true", "{a}"),
@@ -133,7 +144,9 @@ COMPARISONS = dict([
 
 def suited_to(kind: Kind) -> list[Comparison]:
     every = COMPARISONS.values()
-    return [it for it in every if kind in it.suits or (kind == Kind.UNKNOWN and it.suits)]
+    if kind == Kind.UNKNOWN:
+        return [it for it in every if it.suits not in ((), ORIGIN)]
+    return [it for it in every if kind in it.suits]
 
 
 def readings(tree: Node) -> Iterator[tuple[Comparison, Node, Node | None]]:

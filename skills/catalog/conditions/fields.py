@@ -10,6 +10,7 @@ from functools import cached_property
 from countersign.messages import gettext as _
 from countersign.messages import pgettext
 from skills.catalog.definitions.contracts import Schema
+from skills.catalog.definitions.policy import Origin
 from skills.catalog.definitions.schemas import followed, types_of
 from skills.catalog.definitions.skill import SkillDefinition, fields_of, items_of
 from skills.catalog.facts import schema_of_names
@@ -29,6 +30,7 @@ class Kind(StrEnum):
     BOOLEAN = auto()
     LIST = auto()
     OBJECT = auto()
+    ORIGIN = auto()  # of an argument's value
     UNKNOWN = auto()  # no schema says
 
 
@@ -40,7 +42,8 @@ KINDS = {
     "array": Kind.LIST,
     "object": Kind.OBJECT,
 }
-FORMATS = {"date": Kind.DATE, "date-time": Kind.TIME}
+FORMATS = {"date": Kind.DATE, "date-time": Kind.TIME, "origin": Kind.ORIGIN}
+ORIGIN: Schema = {"type": "string", "format": "origin", "enum": [*map(str, Origin)]}
 
 
 @dataclass(frozen=True)
@@ -141,6 +144,16 @@ class Fields:
         return Field(("args",), "", "", self.skill.parameters, self.skill.parameters)
 
     @cached_property
+    def origins(self) -> Field:
+        """In the shape of the arguments."""
+        fields = {
+            name: _origins_in(it := self.arguments.at(name))
+            | {"title": _("Origin of %s") % it.label}
+            for name in self.skill.inputs
+        }
+        return Field(("origins",), "", "", {"type": "object", "properties": fields}, {})
+
+    @cached_property
     def facts(self) -> dict[str, Field]:
         schemas = fields_of(fields_of(schema_of_names(self.skill, self.members))["facts"])
         nouns, found = {name: self._noun(name) for name in schemas}, {}
@@ -183,15 +196,29 @@ class Fields:
                 return variables[root].at(*rest)
             case ("args", str(), *_):
                 return self.arguments.at(*path[1:])
+            case ("origins", str(), *_):
+                return self.origins.at(*path[1:])
             case ("facts", str(name), *rest) if name in self.facts:
                 return self.facts[name].at(*rest)
         return self.circumstances.get(path)
 
     def is_always_given(self, path: FieldPath) -> bool:
         match path:
-            case ("args", str(name)) if name in self.skill.inputs:
+            case ("args" | "origins", str(name)) if name in self.skill.inputs:
                 return not self.skill.may_lack(name)
         return False
+
+
+def _origins_in(field: Field, depth: int = DEEPEST_OFFERED) -> Schema:
+    if field.kind == Kind.LIST:
+        return {"type": "array", "items": _origins_in(field.item, depth - 1) if depth else {}}
+    if field.kind != Kind.OBJECT:
+        return ORIGIN
+    inner = {
+        str(it.path[-1]): _origins_in(it, depth - 1) | {"title": it.own_label}
+        for it in field.within(min(depth, 1))
+    }
+    return {"type": "object", "properties": inner}
 
 
 def _label_of(name: str, declared: Schema) -> str:

@@ -20,6 +20,7 @@ from skills.catalog.definitions.actions import (
     is_json,
 )
 from skills.catalog.definitions.headers import HEADER_NAME, is_own_header
+from skills.catalog.definitions.origins import origin_problems
 from skills.catalog.definitions.parts import span
 from skills.catalog.definitions.problems import Path, Problem, suggesting
 from skills.catalog.definitions.schemas import (
@@ -39,7 +40,7 @@ from skills.catalog.definitions.skill import (
 )
 from skills.catalog.definitions.workflow import MOST_STEPS, Step, Workflow, placed
 
-BEFORE_SENDING = ("args", "facts", "totals", "lists", "now", "today", "caller")
+BEFORE_SENDING = ("args", "origins", "facts", "totals", "lists", "now", "today", "caller")
 IN_A_FACT_OR_TOTAL = ("args", "facts", "today", "caller")
 AFTER_SENDING = ("args", "result")
 IN_A_CHECK = ("args", "call", "reply", "result")
@@ -64,6 +65,7 @@ def skill_problems(skill: SkillDefinition) -> Iterator[Problem]:
         yield from reference_problems(skill)
         yield from _naming_problems(skill)
         yield from _misspelt_parameters(skill)
+        yield from origin_problems(skill)
 
 
 def _expression_problems(skill: SkillDefinition) -> Iterator[Problem]:

@@ -3,6 +3,7 @@
 import re
 from datetime import date
 from decimal import Decimal
+from enum import StrEnum, auto
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field
@@ -13,6 +14,19 @@ from skills.catalog.definitions.workflow import Condition, Identifier, PinnedNam
 
 MOST_FACTS, MOST_TOTALS, MOST_STANDING = 10, 10, 10
 MOST_ITEMS = 20  # that one fact's `each` may go through
+
+
+class Origin(StrEnum):
+    """Where a value came from, as a condition reads it in `origins`."""
+
+    REQUESTER = auto()
+    REVIEWER = auto()
+    BACKEND = auto()  # a field of a reply
+    DEFAULT = auto()  # or anything else that a definition holds
+    UNVERIFIED = auto()  # words that somebody else passed along as the requester's
+    DOCUMENT = auto()  # only the free text of a reply or a file
+    MODEL = auto()
+    UNKNOWN = auto()
 
 
 def _name(text: str) -> str:

@@ -281,6 +281,11 @@ class SkillDefinition(Part):
         steps = self.action.workflow.every_step if self.action.workflow else []
         return [step for step in steps if step.confirm]
 
+    @cached_property
+    def reads_origins(self) -> bool:
+        trees = (expressions.tree_of(code) for _at, code in self.policy_expressions)
+        return any(it.root == "origins" for tree in trees for it in expressions.references_in(tree))
+
     @property
     def may_ask_people(self) -> bool:
         terms = self.approval

@@ -333,7 +333,13 @@ def _texts(holder: Any, at: Path = ()) -> Iterator[tuple[Path, Any, str]]:
             yield path, holder, value
 
 
+def with_origins(names: Mapping[ReadPath, str]) -> dict[ReadPath, str]:
+    """`origins` has the shape of `args`, so it has their renames too."""
+    return {**names, **{("origins", *at[1:]): it for at, it in names.items() if at[0] == "args"}}
+
+
 def _renamed(path: Path, text: str, names: Mapping[ReadPath, str]) -> str:
+    names = with_origins(names) if "origins" in text else names
     if _is_an_expression(path):
         return expressions.renamed(text, names)
     return expressions.rewritten(text, lambda it: f"${{{expressions.renamed(it[2:-1], names)}}}")

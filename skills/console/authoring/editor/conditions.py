@@ -144,7 +144,9 @@ class Comparing:
 
     def _add_guard(self, passes: bool) -> str:
         path = self.subject.terms[0].path
-        is_asked = self._boxes.typed("missing") in GUARDS or (path[:1], len(path)) == (("args",), 2)
+        is_asked = self._boxes.typed("missing") in GUARDS or (
+            len(path) == 2 and path[0] in ("args", "origins")
+        )
         is_idle = not self.comparison or self.comparison.name in ABOUT_PRESENCE
         if is_idle or not is_asked or not self._may_be_missing():
             self._boxes.hidden("missing")

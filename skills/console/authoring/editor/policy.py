@@ -18,6 +18,7 @@ from skills.catalog.definitions.policy import (
     Total,
 )
 from skills.catalog.definitions.skill import ApprovalTerms, SkillDefinition, Tier
+from skills.catalog.releases.renames import with_origins
 from skills.catalog.snapshot import current_snapshot
 from skills.catalog.workflows.members import Members
 from skills.console.authoring.editor.brackets import Chip, Wording
@@ -41,7 +42,7 @@ class PolicyRows:
             for root, rows in (("facts", facts), ("totals", totals))
             for row in rows.values()
         }
-        renames = Renames({**contract.renames.now, **names})
+        renames = Renames(with_origins({**contract.renames.now, **names}))
         now: Data = {"parameters": _parameters_of(contract, base)}
         now["facts"] = {
             it.now: {"skill": it.typed("skill"), "each": it.typed("each0")}
@@ -113,7 +114,9 @@ class PolicyRows:
             places["approval", "standing"] = standing[-1]["name"]
         if summary := data["approval"].get("summary"):  # whose parameters are renamed already
             renames = self.setting.scope.renames.now
-            others = Renames({was: now for was, now in renames.items() if was[0] != "args"})
+            others = Renames(
+                {was: now for was, now in renames.items() if was[0] in ("facts", "totals")}
+            )
             data["approval"]["summary"] = others.in_text(summary)
 
 

@@ -71,6 +71,7 @@ class Scope:
             pgettext("of a policy", "Totals"): [*self.words.totals.values()]
             if self.decides
             else [],
+            _("Where values came from"): [*fields.origins.within()] if self.decides else [],
             _("Who and when"): [
                 it for path, it in fields.circumstances.items() if self.decides or path != ("now",)
             ],

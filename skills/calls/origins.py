@@ -1,0 +1,296 @@
+"""Where each of a call's values came from. Code works it out by looking for the whole value.
+
+A call keeps what was found for each value, with the passage, so an edit needs no second look.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from datetime import timedelta
+from hashlib import sha256
+from typing import Any, Protocol
+
+from django.utils import timezone
+
+from audit.masking import Mask
+from countersign import jsontext
+from countersign.sql import Select
+from skills import expressions
+from skills.calls.models import COMPANIONS, Call, Entrance, State, with_catalog
+from skills.calls.passages import Finder, Passage, cut
+from skills.catalog import plugins
+from skills.catalog.definitions.policy import Origin
+from skills.catalog.snapshot import MARKER
+
+TRUST = list(Origin)  # a value that is in several places has the first of these
+MOST_CALLS = 100  # earlier steps that are looked through
+RECENT, MOST_RECENT = timedelta(hours=1), 20  # an outside agent's own calls that are
+LATEST_OF_A_PERSON = 200  # among which those are looked for
+MOST_PASSAGES = 50
+# Whoever wrote to the company fills these in, even if they hold nothing but the value.
+FREE_TEXT = {
+    *("body", "comment", "comments", "content", "description", "html", "memo", "message", "note"),
+    *("notes", "remark", "remarks", "snippet", "subject", "summary", "text", "title"),
+    *("正文", "内容", "备注", "留言", "描述", "标题"),
+}
+LONGEST_FIELD = 200
+MARGIN = 2000  # characters that are masked around a passage, before it is cut
+
+Record = dict[str, Any]  # a value's `origin` and, if it was found, its `source` and `passage`
+
+
+@dataclass(frozen=True)
+class Source:
+    """Somewhere that values may have come from."""
+
+    origin: Origin
+    content: Any
+    kind: str  # such as words, memory or reply, which the card puts into words
+    call: Call | None = None  # that it is the reply to
+    is_quotable: bool = True
+    is_arguments: bool = False  # so that its booleans count too, which no text can hold
+    is_last_resort: bool = False  # it counts only for a value that no document holds
+    echoes: frozenset[str] = frozenset()  # the keys of values that it only gave back
+    record: Record = field(default_factory=dict)  # of an earlier call's value that it is
+
+
+@dataclass(frozen=True)
+class Conversation:
+    """What a call's proposer had before it."""
+
+    sources: list[Source] = field(default_factory=list)
+    calls: list[Call] = field(default_factory=list)  # oldest first
+    otherwise: Origin = Origin.UNKNOWN  # of a value that is nowhere
+    words: Origin = Origin.UNVERIFIED  # of the call's `words`, taken together
+
+
+def key_of(value: Any) -> str:
+    return sha256(jsontext.canonical(value).encode(errors="replace")).hexdigest()[:24]
+
+
+def traced(values: Any, conversation: Conversation, mask: Mask) -> dict[str, Any]:
+    """What a call stores as its `origins`."""
+    wanted = {key_of(it): it for it in jsontext.leaves(values)}
+    finder, found = Finder(wanted), dict[str, tuple[float, Origin, Source, Passage | None]]()
+    for source in (*conversation.sources, *_replies(conversation.calls, finder)):
+        for key, origin, passage in _found_in(source, finder, wanted):
+            rank = (
+                TRUST.index(Origin.DOCUMENT) + 0.5 if source.is_last_resort else TRUST.index(origin)
+            )
+            if key not in found or rank < found[key][0]:
+                found[key] = rank, origin, source, passage
+    records = {key: {"origin": conversation.otherwise} for key in wanted}
+    least_trusted_first = sorted(found, key=lambda it: -found[it][0])
+    for number, key in enumerate(least_trusted_first):
+        _rank, origin, source, passage = found[key]
+        records[key] = _record(origin, source, passage if number < MOST_PASSAGES else None, mask)
+    return {"values": records, "otherwise": conversation.otherwise, "words": conversation.words}
+
+
+def _found_in(
+    source: Source, finder: Finder, wanted: dict[str, Any]
+) -> Iterator[tuple[str, Origin, Passage | None]]:
+    if source.is_arguments:
+        own = {key_of(it) for it in jsontext.leaves(source.content)}
+        yield from ((key, source.origin, None) for key in own & wanted.keys())
+    for key, passage in finder.passages(source.content):
+        if key not in source.echoes:
+            is_text = source.origin == Origin.BACKEND and not _is_a_field(passage)
+            yield key, Origin.DOCUMENT if is_text else source.origin, passage
+
+
+def _is_a_field(passage: Passage) -> bool:
+    is_free_text = bool(passage.field) and passage.field[-1].lower() in FREE_TEXT
+    return passage.is_whole and not is_free_text and len(passage.text) <= LONGEST_FIELD
+
+
+def _record(origin: Origin, source: Source, passage: Passage | None, mask: Mask) -> Record:
+    if source.record and not passage:
+        return source.record
+    record: Record = {"source": source.kind, **source.record, "origin": origin}
+    if call := source.call:
+        record |= {"call": call.id, "skill": call.definition.label, "version": call.version_id}
+        mask = (mask | call.mask).learning(call.data)
+    if passage and source.is_quotable:
+        before, value, after = passage.parts
+        before, after = mask.hide_text(before[-MARGIN:]), mask.hide_text(after[:MARGIN])
+        is_hidden = not mask.names.isdisjoint(passage.field)
+        record["passage"] = cut("", value, "") if is_hidden else cut(before, value, after)
+        if call:
+            record["field"] = [mask.hide_text(it)[:100] for it in passage.field]
+    return record
+
+
+def _replies(calls: Iterable[Call], finder: Finder) -> Iterator[Source]:
+    """A reply says nothing of a value that its own call sent, or that an earlier write stored."""
+    written = set[str]()
+    for call in _with_steps(calls):
+        if call.state == State.REFUSED or call.is_erased or not call.has_definition:
+            continue
+        if call.unedited is not None:
+            before = {key_of(it) for it in jsontext.leaves(call.unedited)}
+            edits = [it for it in jsontext.leaves(call.arguments) if key_of(it) not in before]
+            yield Source(Origin.REVIEWER, edits, "edit", is_quotable=False, is_arguments=True)
+        echoes = frozenset(written | finder.keys_in(call.arguments))
+        written = set(echoes) if call.is_write else written
+        origin = _origin_of_a_reply(call)
+        if call.state == State.SUCCEEDED and origin:
+            yield Source(origin, call.data, "reply", call, echoes=echoes)
+        elif call.state == State.FAILED and call.was_taken_up and origin == Origin.BACKEND:
+            yield Source(Origin.DOCUMENT, call.message, "reply", call, echoes=echoes)
+
+
+def _origin_of_a_reply(call: Call) -> Origin | None:
+    action = call.definition.action
+    if action.prompt:
+        return Origin.MODEL
+    if action.instructions:
+        return Origin.DEFAULT
+    if action.python in plugins.BUILT_IN:  # which read people's files
+        return Origin.DOCUMENT
+    return None if action.caller or action.workflow else Origin.BACKEND
+
+
+def _with_steps(calls: Iterable[Call]) -> Iterator[Call]:
+    """A workflow's result may hold anything, so its steps speak for it."""
+    for call in calls:
+        if call.is_workflow and call.state != State.REFUSED:
+            yield from _with_steps(_steps_of(call))
+        else:
+            yield call
+
+
+def _steps_of(workflow: Call) -> list[Call]:
+    steps = Call.objects.filter(parent=workflow.id, entrance=Entrance.STEP)
+    return list(steps.select_related("version").order_by("-created_at")[:MOST_CALLS])[::-1]
+
+
+# What each entrance can know.
+
+
+def conversation_of(call: Call, known: Conversation | None = None) -> Conversation:
+    """`known` is what the entrance has itself, as a run has its transcript."""
+    known = known or Conversation()
+    if call.entrance in (Entrance.FORM, Entrance.TRY):
+        typed = Source(
+            Origin.REQUESTER, call.arguments, "form", is_quotable=False, is_arguments=True
+        )
+        return Conversation([typed], words=Origin.REQUESTER)
+    if call.parent and call.entrance == Entrance.STEP:
+        return conversation_inside(call.parent, known)
+    if call.parent and call.entrance in COMPANIONS:
+        companion = call.parent.definition.companions[call.entrance]
+        return Conversation([*_inherited(call.parent), _fixed(companion.arguments)], [call.parent])
+    if call.is_from_outside:
+        return Conversation([Source(Origin.UNVERIFIED, call.words, "words")], _recent_calls(call))
+    return known
+
+
+def conversation_inside(workflow: Call, known: Conversation) -> Conversation:
+    assert workflow.definition.action.workflow
+    templates = [
+        [it.arguments, it.fallback and it.fallback.arguments, it.agent and it.agent.goal]
+        for it in workflow.definition.action.workflow.every_step
+    ]
+    words = Origin((workflow.origins or {}).get("words", Origin.UNVERIFIED))
+    sources = [*_inherited(workflow), Source(words, workflow.words, "words"), _fixed(templates)]
+    return Conversation([*sources, *known.sources], _steps_of(workflow), known.otherwise, words)
+
+
+def _inherited(call: Call) -> Iterator[Source]:
+    for name, argument in call.arguments.items():
+        records = records_of(call, name, argument)
+        for value in jsontext.leaves(argument):
+            record = records[key_of(value)]
+            yield Source(Origin(record["origin"]), value, "", is_arguments=True, record=record)
+
+
+def _fixed(templates: Any) -> Source:
+    """What an author wrote around the expressions."""
+    texts = [
+        expressions.rewritten(it, lambda _code: "\ufffc") if isinstance(it, str) else it
+        for it in jsontext.leaves(templates)
+    ]
+    return Source(Origin.DEFAULT, texts, "definition", is_quotable=False, is_arguments=True)
+
+
+def _recent_calls(call: Call) -> list[Call]:
+    """Those with the same key and for the same person. The rest of its conversation is unseen."""
+    given = [call.key_id, timezone.now() - RECENT]
+    found = _of_a_person(*given, call.requester_id) if call.requester_id else _of_nobody(*given)
+    return [with_catalog(it, vars(it)["marker"]) for it in reversed(found)]
+
+
+RECENT_CALLS = f"""
+    WHERE it.id IN (
+        SELECT id FROM calls_call WHERE requester_id {{person}} AND created_at > $2
+        ORDER BY created_at DESC LIMIT {LATEST_OF_A_PERSON}
+    ) AND key_id = $1 AND entrance IN ('rest', 'mcp') AND state != 'refused'
+    ORDER BY created_at DESC LIMIT {MOST_RECENT}
+"""
+_of_a_person = Select(Call, RECENT_CALLS.format(person="= $3"), marker=MARKER)
+_of_nobody = Select(Call, RECENT_CALLS.format(person="IS NULL"), marker=MARKER)
+
+
+# Reading what was stored.
+
+
+class Traced(Protocol):
+    origins: Any
+    arguments: Any
+    unedited: Any
+    defaulted: Any
+
+
+@dataclass
+class Values:
+    """Traced values that are no call's, and that nobody can edit."""
+
+    origins: Any
+    arguments: Any
+    unedited: Any = None
+    defaulted: Any = ()
+
+
+def records_of(call: Traced, name: str, argument: Any) -> dict[str, Record]:
+    """For each plain value in the argument with this name, by its key."""
+    proposed = (call.arguments if call.unedited is None else call.unedited).get(name)
+    as_proposed = {key_of(it) for it in jsontext.leaves(proposed)}
+
+    def record(key: str) -> Record:
+        if name in call.defaulted or (proposed is None and call.unedited is None):
+            return {"origin": Origin.DEFAULT}
+        if key not in as_proposed:
+            return {"origin": Origin.REVIEWER}
+        if not call.origins:
+            return {"origin": Origin.UNKNOWN}
+        # Only what the gate itself filled in was not looked for.
+        return dict(call.origins["values"].get(key, {"origin": Origin.DEFAULT}))
+
+    return {key: record(key) for key in map(key_of, jsontext.leaves(argument))}
+
+
+def origins_of(call: Traced, arguments: dict[str, Any]) -> dict[str, Any]:
+    """What a policy reads as `origins`: the arguments, with each value replaced by its origin."""
+
+    def replaced(value: Any, records: dict[str, Record]) -> Any:
+        if isinstance(value, dict):
+            return {name: replaced(it, records) for name, it in value.items()}
+        if isinstance(value, list):
+            return [replaced(it, records) for it in value]
+        return None if value is None else str(records[key_of(value)]["origin"])
+
+    return {name: replaced(it, records_of(call, name, it)) for name, it in arguments.items()}
+
+
+def for_the_log(call: Call) -> dict[str, Any]:
+    """As a list, since the log would mask whatever stood under a sensitive field's name."""
+    if not call.origins or (call.state == State.REFUSED and call.code != "rule_violated"):
+        return {}
+    found = ((name, records_of(call, name, it).values()) for name, it in call.arguments.items())
+    return {
+        "origins": [
+            {"argument": name, "origin": origin}
+            for name, records in found
+            for origin in dict.fromkeys(it["origin"] for it in records)
+        ]
+    }
