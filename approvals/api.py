@@ -21,10 +21,11 @@ from accounts.api import (
     person_of,
 )
 from accounts.roles import Role
-from approvals.eligibility import decidable_by, objection, visible_to, votes_on
+from approvals import questions
+from approvals.eligibility import decidable_by, is_short_of_voters, objection, visible_to, votes_on
 from approvals.handlers import handler_of, prefetch
 from approvals.lifecycle import find_approval
-from approvals.models import Approval, Vote
+from approvals.models import Approval, ReviewerQuestion, Vote
 from approvals.votes import LONGEST_COMMENT, Ballot, decide, view
 from countersign import jsontext
 from countersign.errors import Refused
@@ -36,6 +37,47 @@ class VoteSerializer(serializers.Serializer[Vote]):
     comment = serializers.CharField()
     dropped = serializers.BooleanField()
     time = serializers.DateTimeField(source="created_at")
+
+
+class AnswerSerializer(serializers.Serializer[Any]):
+    by = serializers.CharField(help_text="A username, or an agent's name.")
+    text = serializers.CharField(allow_blank=True)
+    time = serializers.DateTimeField()
+    unverified = serializers.BooleanField(help_text="An outside agent passed it along.")
+
+
+class QuestionSerializer(serializers.Serializer[Any]):
+    id = serializers.CharField()
+    approval_id = serializers.CharField()
+    summary = serializers.CharField(help_text="The approval's.")
+    state = serializers.ChoiceField(["open", "answered", "closed"])
+    asked_by = serializers.CharField()
+    text = serializers.CharField(allow_blank=True)
+    time = serializers.DateTimeField()
+    answers = AnswerSerializer(many=True)
+
+    def to_representation(self, it: ReviewerQuestion) -> dict[str, Any]:
+        said = [
+            (it.agent, it.relayed, it.relayed_at, True),
+            (it.requester and it.requester.username, it.answer, it.answered_at, False),
+        ]
+        answers = [
+            {"by": by, "text": text, "time": time, "unverified": unverified}
+            for by, text, time, unverified in said
+            if time
+        ]
+        extras = {
+            "summary": it.approval.summary,
+            "state": "answered" if answers else "open" if it.approval.is_pending else "closed",
+            "asked_by": it.asker.username,
+            "time": it.asked_at,
+            "answers": answers,
+        }
+        return super().to_representation(vars(it) | extras)
+
+
+class TextSerializer(StrictSerializer):
+    text = serializers.CharField(max_length=questions.LONGEST)
 
 
 class ApprovalSerializer(FixedSerializer):
@@ -53,6 +95,8 @@ class ApprovalSerializer(FixedSerializer):
     arguments = serializers.JSONField(required=False, allow_null=True)
     call_id = serializers.CharField(required=False, allow_null=True)
     card = serializers.JSONField(required=False, help_text="Only when one approval is fetched.")
+    questions = QuestionSerializer(many=True, required=False, help_text="Likewise.")
+    short_of_voters = serializers.BooleanField(required=False, help_text="Likewise.")
 
     def to_representation(self, approval: Approval) -> dict[str, Any]:
         is_listed = self.parent is not None  # and so its votes are loaded
@@ -113,7 +157,39 @@ class ApprovalDetail(APIView):
         if objection(person, approval) and not person.has_role(Role.REVIEWER, Role.AUDITOR):
             raise Refused("not_found", "This approval is not yours to decide.")
         card = view(approval, person=person).as_data()
-        return Response({**ApprovalSerializer(approval).data, "card": card})
+        extras = {
+            "card": card,
+            "questions": QuestionSerializer(questions.thread_of(approval), many=True).data,
+            "short_of_voters": is_short_of_voters(approval),
+        }
+        return Response({**ApprovalSerializer(approval).data, **extras})
+
+
+class Questions(APIView):
+    permission_classes = [PersonKey]
+
+    @extend_schema(
+        request=TextSerializer,
+        responses={200: QuestionSerializer, **dict.fromkeys((403, 409), ErrorSerializer)},
+    )
+    def post(self, request: Request, id: str) -> Response:
+        """Ask the requester a question, deciding nothing. A repeat gives the same question."""
+        text, person = TextSerializer.read(request)["text"], person_of(request)
+        approval = get_object_or_404(visible_to(person), pk=id)
+        return Response(QuestionSerializer(questions.ask(approval.id, text, person=person)).data)
+
+
+class QuestionList(generics.ListAPIView[ReviewerQuestion]):
+    """The reviewers' questions that wait for your answer, oldest first."""
+
+    permission_classes = [PersonKey]
+    serializer_class = QuestionSerializer
+    queryset = ReviewerQuestion.objects.none()
+    ordering = ["asked_at"]
+    filters = Pages.FILTERS
+
+    def get_queryset(self) -> QuerySet[ReviewerQuestion]:
+        return questions.unanswered().filter(requester=person_of(self.request))
 
 
 class Decisions(APIView):

@@ -10,10 +10,15 @@ class ApprovalsConfig(AppConfig):
 
     def ready(self) -> None:
         from accounts.people import VOTE_DROPPERS
-        from approvals.erasure import erase_comments, open_approvals
+        from approvals.erasure import (
+            erase_absences,
+            erase_comments,
+            erase_questions,
+            open_approvals,
+        )
         from approvals.lifecycle import drop_votes_of
         from audit.erasure import ERASERS, KEEPERS
 
-        ERASERS.append(erase_comments)
+        ERASERS.extend([erase_comments, erase_questions, erase_absences])
         KEEPERS.append(open_approvals)
         VOTE_DROPPERS.append(drop_votes_of)

@@ -1,11 +1,13 @@
 """Who may decide an approval, and whose votes count."""
 
+from dataclasses import dataclass
+
 from django.conf import settings
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from accounts.models import Person
 from accounts.roles import Role
-from approvals.models import Approval, Vote
+from approvals.models import Absence, Approval, Vote
 from countersign.messages import gettext as _
 from countersign.sql import Select, execute
 
@@ -53,16 +55,40 @@ def valid_votes(approval: Approval) -> list[Vote]:
     ]
 
 
+def absence_of(person: Person) -> Absence | None:
+    """Their time away, if that is now. Being away changes who is told, and nobody's rights."""
+    absence: Absence | None = getattr(person, "absence", None)
+    return absence if absence and absence.is_current else None
+
+
+@dataclass(frozen=True)
+class Voters:
+    """What has become of the reviewers whose work an approval is."""
+
+    available: int  # they have voted, or are here to
+    away: list[Absence]
+    requesters: int  # they asked for it or edited it
+
+
+def voters_of(approval: Approval) -> Voters:
+    """`shortfalls.SHORT` is the query form of this."""
+    reviewers = Person.objects.filter(is_active=True, roles__contains=[Role.REVIEWER])
+    if approval.groups:
+        reviewers = reviewers.filter(groups__name__in=approval.groups).distinct()
+    everyone = list(reviewers.select_related("absence"))
+    barred = set() if settings.SOLO else set(approval.requesters.all())
+    eligible = [it for it in everyone if it not in barred]
+    if away := [absence for it in eligible if (absence := absence_of(it))]:
+        voted = {it.person_id for it in votes_on(approval.id) if not it.dropped}
+        away = [it for it in away if it.person_id not in voted]
+    return Voters(len(eligible) - len(away), away, len(everyone) - len(eligible))
+
+
 def is_short_of_voters(approval: Approval) -> bool:
-    """Whether fewer people may vote than it needs, as after an edit in a small team."""
+    """Whether fewer people can vote than it needs, as after an edit in a small team."""
     if approval.by_requester or not approval.is_pending:
         return False
-    voters = Person.objects.filter(is_active=True, roles__contains=[Role.REVIEWER])
-    if approval.groups:
-        voters = voters.filter(groups__name__in=approval.groups).distinct()
-    if not settings.SOLO:
-        voters = voters.exclude(pk__in=approval.requesters.all())
-    return voters.count() < approval.quorum
+    return voters_of(approval).available < approval.quorum
 
 
 def decidable_by(person: Person) -> QuerySet[Approval]:

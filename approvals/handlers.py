@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from django import forms
@@ -35,11 +35,22 @@ class Edit:
     only_lowers: bool  # if so, the editor is no new requester, and their vote counts
 
 
+@dataclass(frozen=True)
+class Addressee:
+    """Who is behind a request, and so can answer a reviewer's question."""
+
+    person: Person | None
+    agent: str = ""  # the name of an outside agent that waits for the result
+    work: list[str] = field(default_factory=list)  # ids of the calls and runs, outermost call first
+
+
 class Handler(Protocol):
     related: tuple[str, ...]  # what to prefetch for a list of approvals
     can_edit: bool
 
     def trail(self, approval: Approval) -> Trail: ...
+
+    def addressee(self, approval: Approval) -> Addressee: ...
 
     def details(self, approval: Approval) -> dict[str, Any]:
         """The fields that the REST API adds to the approval's own."""
@@ -85,7 +96,7 @@ def trail_of(approval: Approval) -> Trail:
 def prefetch(approvals: Sequence[Approval]) -> None:
     """Load what a list of approvals shows, in a fixed number of queries."""
     votes = Prefetch("votes", Vote.objects.select_related("person"))
-    prefetch_related_objects(approvals, votes, "requesters")
+    prefetch_related_objects(approvals, votes, "requesters", "questions")
     for kind, handler in HANDLERS.items():
         prefetch_related_objects([it for it in approvals if it.kind == kind], *handler.related)
 

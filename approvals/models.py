@@ -1,6 +1,7 @@
 """The tables of approvals, their votes and their notifications."""
 
 from django.contrib.postgres.fields import ArrayField
+from django.contrib.postgres.indexes import GinIndex
 from django.db import models
 from django.db.models.functions import Least, Now
 from django.urls import reverse
@@ -118,6 +119,74 @@ class Vote(models.Model):
         return f"{self.decision} by {self.person}"
 
 
+class ReviewerQuestion(models.Model):
+    """What a reviewer asks the requester. It is open while its approval is pending."""
+
+    id = public_id("question")
+    approval = models.ForeignKey(Approval, models.PROTECT, related_name="questions")
+    work = ArrayField(models.TextField(), default=list)  # the calls and runs that wait on it
+    asker = models.ForeignKey(Person, models.PROTECT, related_name="+")
+    text = models.TextField()
+    asked_at = models.DateTimeField(default=timezone.now)
+
+    requester = models.ForeignKey(Person, models.PROTECT, null=True, related_name="+")
+    answer = models.TextField(blank=True)
+    answered_at = models.DateTimeField(null=True)
+
+    # What an outside agent passed along. The requester can still answer in person.
+    agent = models.TextField(blank=True)  # its name, if there is one that may do so
+    relayed = models.TextField(blank=True)
+    relayed_at = models.DateTimeField(null=True)
+
+    class Meta:
+        ordering = ["asked_at"]
+        indexes = [GinIndex(fields=["work"], name="questions_about_work")]
+
+    def __str__(self) -> str:
+        return self.text
+
+    @property
+    def is_answered(self) -> bool:
+        return bool(self.answered_at or self.relayed_at)
+
+
+class Absence(models.Model):
+    """A reviewer's present or next time away. It is deleted when it ends."""
+
+    person = models.OneToOneField(Person, models.PROTECT, primary_key=True, related_name="absence")
+    stand_in = models.ForeignKey(Person, models.PROTECT, null=True, related_name="+")
+    starts_at = models.DateTimeField()
+    ends_at = models.DateTimeField()
+    is_handed_over = models.BooleanField(default=False)  # what waited when it began
+
+    class Meta:
+        constraints = [
+            models.CheckConstraint(
+                name="absence_ends_after_it_starts",
+                condition=models.Q(ends_at__gt=models.F("starts_at")),
+            )
+        ]
+
+    def __str__(self) -> str:
+        return str(self.person)
+
+    @property
+    def is_current(self) -> bool:
+        return self.starts_at <= timezone.now() < self.ends_at
+
+
+class Shortfall(models.Model):
+    """People have been told that too few can vote on this approval, and are not told again."""
+
+    approval = models.OneToOneField(
+        Approval, models.PROTECT, primary_key=True, related_name="shortfall"
+    )
+    work = ArrayField(models.TextField(), default=list)  # the calls and runs that wait on it
+
+    def __str__(self) -> str:
+        return self.approval_id
+
+
 class Channel(Worded, Leased):
     WORDED = ("problem",)
 
@@ -169,6 +238,10 @@ class Occasion(models.TextChoices):
     ESCALATED = "approval.escalated", _("Escalated for approval")
     EDITED = "approval.edited", _("Edited and needs a new decision")
     REOPENED = "approval.reopened", _("Needs more approvers")
+    HANDED_OVER = "approval.handed_over", _("Now waiting for you")
+    ASKED = "approval.asked", _("A reviewer has a question")
+    ANSWERED = "approval.answered", _("A question was answered")
+    SHORTFALL = "shortfall.opened", _("Too few reviewers")
     EXPIRED = "approval.expired", _("Expired without approval")
     APPROVED = "approval.approved", _("Approved")
     REJECTED = "approval.rejected", _("Rejected")
@@ -188,7 +261,9 @@ ASKS_FOR_A_DECISION = (
     Occasion.ESCALATED,
     Occasion.EDITED,
     Occasion.REOPENED,
+    Occasion.HANDED_OVER,
 )
+ABOUT_A_QUESTION = (Occasion.ASKED, Occasion.ANSWERED)
 ONLY_FOR_WEBHOOKS = (Occasion.APPROVED, Occasion.REJECTED, Occasion.CANCELLED)
 
 
@@ -207,7 +282,7 @@ class Notification(Worded):
     summary = models.TextField()
     asked_by = models.TextField()
     deadline = models.DateTimeField(null=True)
-    details = JSONTextField(default=dict)  # what only a webhook is told
+    details = JSONTextField(default=dict)  # for a webhook, or whose behalf a person's is on
 
     created_at = models.DateTimeField(db_default=Now())
     due_at = models.DateTimeField(db_default=Now())

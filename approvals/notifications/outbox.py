@@ -1,6 +1,6 @@
 """The outbox: putting a notice in it, what goes next, and what an attempt makes of it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Any
@@ -13,14 +13,18 @@ from django.utils import timezone
 
 from accounts.models import Person
 from accounts.roles import Role
-from approvals.eligibility import waiting_for
+from approvals.eligibility import absence_of, is_reviewer, waiting_for
 from approvals.models import (
+    ABOUT_A_QUESTION,
     ASKS_FOR_A_DECISION,
     ONLY_FOR_WEBHOOKS,
     Approval,
     Channel,
     Notification,
     Occasion,
+    ReviewerQuestion,
+    Shortfall,
+    Vote,
 )
 from audit.actors import SYSTEM
 from audit.log import Trail
@@ -38,6 +42,12 @@ GIVE_UP_AFTER = timedelta(hours=24)
 
 
 @dataclass(frozen=True)
+class Recipient:
+    person: Person
+    on_behalf_of: tuple[Person, ...] = ()  # colleagues who are away, whose notice this is too
+
+
+@dataclass(frozen=True)
 class Notice:
     occasion: Occasion
     about: str  # the id of an approval, a call or a standing approval
@@ -48,12 +58,8 @@ class Notice:
     personal: bool = False  # for the requesters alone, so never for a shared channel
     deadline: datetime | None = None
     details: dict[str, Any] = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
-class Recipient:
-    person: Person
-    on_behalf_of: tuple[Person, ...] = ()  # colleagues who are away, whose notice this is too
+    other_groups: list[str] = field(default_factory=list)  # may act too, but are not told
+    to: Sequence[Recipient] | None = None  # in place of those whose work it is
 
 
 def announce_approval(approval: Approval, occasion: Occasion) -> None:
@@ -72,6 +78,7 @@ def notice_of(approval: Approval, occasion: Occasion) -> Notice:
         personal=approval.by_requester,
         deadline=approval.expires_at,
         details={"topic": approval.topic, "digest": approval.digest},
+        other_groups=approval.groups if escalates else [],
     )
 
 
@@ -81,6 +88,7 @@ def announce(notice: Notice) -> None:
     channels = [it for it in _enabled() if not it.groups or {*it.groups} & {*notice.groups}]
     if not channels:
         return
+    details = {**notice.details, "groups": notice.groups, "personal": notice.personal}
     Notification.objects.bulk_create(
         Notification(
             channel=channel,
@@ -90,10 +98,10 @@ def announce(notice: Notice) -> None:
             summary=notice.summary,
             asked_by=notice.asked_by,
             deadline=notice.deadline,
-            details={**notice.details, "groups": notice.groups, "personal": notice.personal},
+            details=details | ({"on_behalf_of": away} if away else {}),
         )
         for channel in channels
-        for recipient in _recipients(channel, notice)
+        for recipient, away in _recipients(channel, notice)
     )
 
 
@@ -103,23 +111,69 @@ def withdraw_notices(about: str) -> None:
     unsent.exclude(channel__kind=Channel.Kind.WEBHOOK).delete()
 
 
-def _recipients(channel: Channel, notice: Notice) -> list[str]:
-    """People's ids, or one empty id for the channel's own address."""
-    if channel.is_webhook:
-        return [""]
-    if notice.occasion in ONLY_FOR_WEBHOOKS:
-        return []
-    if channel.kind == Channel.Kind.SHARED:
-        return [] if notice.personal else [""]
-    return [it.person.id for it in people_to_tell(notice) if it.person.email]
+def _recipients(channel: Channel, notice: Notice) -> list[tuple[str, list[str]]]:
+    """People's ids, or one empty id for the channel's own address, and whom each stands in for."""
+    if channel.kind == Channel.Kind.EMAIL:
+        people = people_to_tell(notice, can_reach=lambda person: bool(person.email))
+        return [(it.person.id, [*map(str, it.on_behalf_of)]) for it in people]
+    if notice.occasion == Occasion.HANDED_OVER:
+        return []  # nothing has happened to the approval
+    is_shared = not notice.personal and notice.occasion not in ONLY_FOR_WEBHOOKS
+    return [("", [])] if channel.is_webhook or is_shared else []
 
 
-def people_to_tell(notice: Notice) -> list[Recipient]:
-    """Who gets a message of their own, by email or in chat. Each person is listed once."""
+def people_to_tell(notice: Notice, can_reach: Callable[[Person], bool] = bool) -> list[Recipient]:
+    """Who gets a message of their own, by email or in chat. Each person is listed once.
+
+    `can_reach` says who has an address there, so that no notice is passed on into the void.
+    """
     if notice.occasion in ONLY_FOR_WEBHOOKS:
         return []
-    people = Person.objects.filter(_concerned(notice), is_active=True).distinct()
-    return [Recipient(person) for person in people]
+    if notice.to is not None:
+        return [it for it in notice.to if it.person.is_active and can_reach(it.person)]
+    concerned = Person.objects.filter(_concerned(notice), is_active=True).distinct()
+    if notice.personal:  # nobody can stand in for a requester
+        return [Recipient(it) for it in concerned if can_reach(it)]
+    return passed_on(notice, concerned.select_related("absence"), can_reach)
+
+
+def passed_on(
+    notice: Notice, people: Iterable[Person], can_reach: Callable[[Person], bool] = bool
+) -> list[Recipient]:
+    """These reviewers, with a stand-in for each who is away. With no stand-in who could act on
+    this very notice, it stays with the one who is away."""
+    people = list(people)
+    away = [it for it in people if absence_of(it)]
+    barred = _unable_to_act(notice) if away else set()
+    groups = notice.groups and [*notice.groups, *notice.other_groups]
+    told: dict[Person, list[Person]] = {it: [] for it in people if it not in away}
+    for person in (it for it in away if it.id not in barred):
+        other = _stand_in_for(person)
+        if other and other.id not in barred and is_reviewer(other, groups) and can_reach(other):
+            told.setdefault(other, []).append(person)
+        else:
+            told[person] = []
+    return [Recipient(it, tuple(absent)) for it, absent in told.items() if can_reach(it)]
+
+
+def _stand_in_for(person: Person) -> Person | None:
+    """Their colleague or, if that one is away too, the colleague's colleague, and so on."""
+    seen = set()
+    while absence := absence_of(person):
+        if person in seen or not absence.stand_in:
+            return None
+        seen.add(person)
+        person = absence.stand_in
+    return person
+
+
+def _unable_to_act(notice: Notice) -> set[str]:
+    """The ids of those who asked and, if a decision is asked for, of those who have voted."""
+    unable = Q(pk__in=[]) if settings.SOLO else notice.requesters()
+    if notice.occasion in ASKS_FOR_A_DECISION:
+        votes = Vote.objects.filter(approval=notice.about, dropped=False)
+        unable |= Q(pk__in=votes.values("person"))
+    return set(Person.objects.filter(unable).values_list("pk", flat=True))
 
 
 def _concerned(notice: Notice) -> Q:
@@ -182,21 +236,35 @@ def _ready() -> QuerySet[Notification]:
 
 
 def _drop_stale(waiting: list[Notification], recipient: str) -> list[Notification]:
-    """Keep the latest word on each thing, unless it asks for a decision that is no longer open."""
-    latest = {it.about: it for it in waiting}
+    """Keep the latest word on each matter, unless what it asks for is no longer wanted."""
+    latest = list({(it.about, _matter_of(it)): it for it in waiting}.values())
     undecided = Approval.objects.filter(state=Approval.State.PENDING)
     if recipient:
         person = Person.objects.get(pk=recipient)
         undecided = waiting_for(person)
-        latest = latest if person.has_access and person.email else {}
-    still_open = set(undecided.filter(pk__in=latest).values_list("pk", flat=True))
-    kept = [
-        it
-        for it in latest.values()
-        if it.occasion not in ASKS_FOR_A_DECISION or it.about in still_open
-    ]
+        latest = latest if person.has_access and person.email else []
+    pending = Q(approval__state=Approval.State.PENDING)
+    questions = ReviewerQuestion.objects.filter(pending).values_list("approval", flat=True)
+    ids = [it.about for it in latest]
+    still_open = {  # each is read only if a notice needs it
+        **dict.fromkeys(
+            ASKS_FOR_A_DECISION, undecided.filter(pk__in=ids).values_list("pk", flat=True)
+        ),
+        Occasion.ASKED: questions.filter(approval__in=ids, answered_at=None),
+        Occasion.ANSWERED: questions.filter(approval__in=ids),
+        Occasion.SHORTFALL: Shortfall.objects.filter(pending, pk__in=ids).values_list(
+            "pk", flat=True
+        ),
+    }
+    kept = [it for it in latest if it.about in still_open.get(Occasion(it.occasion), ids)]
     _rows(waiting).exclude(pk__in=[it.id for it in kept]).delete()
     return kept
+
+
+def _matter_of(notification: Notification) -> str:
+    """Word of a question or a shortfall does not replace a request to decide."""
+    stands_alone = notification.occasion in (*ABOUT_A_QUESTION, Occasion.SHORTFALL)
+    return notification.occasion if stands_alone else ""
 
 
 def _abandon(channel: Channel, notification: Notification, problem: str) -> None:
@@ -205,7 +273,8 @@ def _abandon(channel: Channel, notification: Notification, problem: str) -> None
         "notification.abandoned",
         actor=SYSTEM,
         occasion=notification.occasion,
-        summary=notification.summary,
+        # A question is erased with its asker, whom this event does not name.
+        summary="" if notification.occasion in ABOUT_A_QUESTION else notification.summary,
         problem=problem,
     )
     notification.delete()

@@ -49,6 +49,7 @@ def _single(notification: Notification) -> Message:
     lines = [_inert(retold(notification.summary), LONGEST_SUMMARY)]
     if notification.asked_by:
         lines.append(_("Asked by: %s") % _inert(notification.asked_by, LONGEST_NAME))
+    lines += _on_behalf([notification])
     if notification.deadline:
         deadline = timezone.localtime(notification.deadline)
         lines.append(_("Deadline: %s") % f"{deadline:%Y-%m-%d %H:%M %Z}")
@@ -63,10 +64,16 @@ def _grouped(notifications: Sequence[Notification]) -> Message:
     ]
     if unlisted := notifications[MOST_LISTED:]:
         lines.append(_("…and %d more.") % len(unlisted))
+    lines += _on_behalf(notifications)
     only_approvals = all(it.about_kind == "approval" for it in notifications)
     page = reverse("approvals" if only_approvals else "admin:index")
     lines.append(_("See them all: %s") % (settings.PUBLIC_URL + page))
     return Message(_("Countersign: %d things need a look") % len(notifications), "\n".join(lines))
+
+
+def _on_behalf(notifications: Sequence[Notification]) -> list[str]:
+    away = sorted({name for it in notifications for name in it.details.get("on_behalf_of", ())})
+    return [_("On behalf of %s (away)") % _inert(", ".join(away), LONGEST_NAME)] if away else []
 
 
 def _listed(notification: Notification) -> str:

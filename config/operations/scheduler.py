@@ -27,6 +27,14 @@ MAY_HAVE_WORK = {
     ),
     "audit.proof.seals.seal_pending": "EXISTS (SELECT FROM audit_unsealed)",
     "audit.erasure.sweep": "EXISTS (SELECT FROM audit_erasure WHERE finished_at IS NULL)",
+    "approvals.absences.sweep": (
+        "EXISTS (SELECT FROM approvals_absence"
+        " WHERE ends_at <= now() OR starts_at <= now() AND NOT is_handed_over)"
+    ),
+    "approvals.shortfalls.sweep": (
+        "EXISTS (SELECT FROM approvals_approval WHERE state = 'pending')"
+        " OR EXISTS (SELECT FROM approvals_shortfall)"
+    ),
     "approvals.lifecycle.sweep": (
         "(SELECT min(next_deadline) FROM approvals_approval WHERE state = 'pending') <= now()"
     ),

@@ -102,6 +102,8 @@ PERIODIC_JOBS = {
     "audit.erasure.resume_spared": 15.0,
     "accounts.signing_in.sessions.prune": 3600.0,
     "accounts.signing_in.throttle.prune": 60.0,
+    "approvals.absences.sweep": 2.0,
+    "approvals.shortfalls.sweep": 2.0,
     "approvals.lifecycle.sweep": 1.0,
     "approvals.notifications.outbox.sweep": 1.0,
     "approvals.notifications.outbox.prune": 60.0,

@@ -25,6 +25,7 @@ from accounts.api import (
 from accounts.models import Key
 from accounts.roles import Role
 from accounts.signing_in.second_factor import check_may_use_a_key
+from approvals.api import QuestionSerializer, TextSerializer
 from approvals.votes import LONGEST_COMMENT
 from skills.calls import claims, companions, gate, repeats, waits
 from skills.calls.access import logging_refusals, visible_with
@@ -33,6 +34,7 @@ from skills.calls.changes import ChangeState
 from skills.calls.models import UNDER_WAY, Call, Entrance, State
 from skills.calls.proposals import Proposal
 from skills.calls.results import STATUS, result_of
+from skills.calls.reviewer_questions import answer_with, result_for_outside
 from skills.calls.settlements import settle
 from skills.catalog.grants import last_known_agent_of
 
@@ -58,6 +60,12 @@ class ChangeSerializer(serializers.Serializer[Any]):
     state = serializers.ChoiceField(ChangeState.values)
 
 
+class OpenQuestionSerializer(serializers.Serializer[Any]):
+    id = serializers.CharField()
+    asked_by = serializers.CharField()
+    text = serializers.CharField()
+
+
 class ResultSerializer(serializers.Serializer[Any]):
     status = serializers.ChoiceField(sorted(set(STATUS.values())))
     code = serializers.CharField()
@@ -75,6 +83,7 @@ class ResultSerializer(serializers.Serializer[Any]):
     skill = serializers.CharField()
     version = serializers.CharField(allow_null=True)
     changes = ChangeSerializer(many=True, required=False, help_text="Of a workflow.")
+    questions = OpenQuestionSerializer(many=True, required=False, help_text="From reviewers.")
 
 
 class ProposalSerializer(StrictSerializer):
@@ -189,7 +198,7 @@ class CallDetail(APIView):
         # A person who reads a result does not tell its agent, and the answer to a HEAD is empty.
         if key_of(request).agent_id and request.method == "GET":
             repeats.collect(call)
-        return Response(result_of(call).as_data())
+        return Response(result_for_outside(call).as_data())
 
 
 class Claim(APIView):
@@ -267,6 +276,17 @@ class Keep(APIView):
         return Response(result_of(call).as_data())
 
 
+class Answer(APIView):
+    @extend_schema(
+        request=TextSerializer,
+        responses={200: QuestionSerializer, **dict.fromkeys((403, 404, 409), ErrorSerializer)},
+    )
+    def post(self, request: Request, id: str) -> Response:
+        """Answer a reviewer's question. An agent's answer is shown as unverified."""
+        text = TextSerializer.read(request)["text"]
+        return Response(QuestionSerializer(answer_with(key_of(request), id, text)).data)
+
+
 def _visible_call(request: Request, call_id: str) -> Call:
     return get_object_or_404(visible_with(key_of(request)), pk=call_id)
 
@@ -275,7 +295,7 @@ def _answer(call: Call) -> Response:
     status = 202 if call.state in UNDER_WAY else 200
     if call.state == State.REFUSED:
         status = STATUS_OF_REFUSAL[call.code]
-    result = result_of(call)
+    result = result_for_outside(call)
     must_wait = status in (429, 503) and result.retry_after is not None
     headers = {"Retry-After": str(result.retry_after)} if must_wait else {}
     return Response(result.as_data(), status, headers=headers)

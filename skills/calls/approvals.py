@@ -9,7 +9,7 @@ from django.http import QueryDict
 
 from accounts.models import Person
 from approvals.cards import Card, Outcome
-from approvals.handlers import Edit
+from approvals.handlers import Addressee, Edit
 from approvals.models import Approval
 from audit.actors import Actor
 from audit.log import Trail
@@ -30,6 +30,7 @@ from skills.calls.outcomes import finish
 from skills.calls.questions import question_for
 from skills.calls.recovery import enqueue
 from skills.calls.restores import make_unknown
+from skills.calls.reviewer_questions import addressee_of
 from skills.calls.sensitive import strays_of, without_strays
 from skills.calls.verdicts import failure
 from skills.catalog.snapshot import MARKER
@@ -46,6 +47,9 @@ class CallApprovals:
 
     def trail(self, approval: Approval) -> Trail:
         return _call_of(approval).trail
+
+    def addressee(self, approval: Approval) -> Addressee:
+        return addressee_of(_call_of(approval))
 
     def details(self, approval: Approval) -> dict[str, Any]:
         call = approval.call

@@ -8,6 +8,7 @@ class CallsConfig(AppConfig):
     name = "skills.calls"
 
     def ready(self) -> None:
+        from approvals import questions
         from approvals.handlers import HANDLERS
         from approvals.lifecycle import UNSPENT
         from audit.erasure import ERASERS, KEEPERS, TRACERS
@@ -31,6 +32,7 @@ class CallsConfig(AppConfig):
                 spot_checks.erase_spot_checks,
             ]
         )
+        questions.LISTENERS.append(callbacks.announce_question)
         outcomes.LISTENERS.extend([spot_checks.draw, callbacks.announce])
         publication.CHECKS.append(totals.uncounted_in_draft)
         publication.LISTENERS.append(totals.build_new_meters)

@@ -12,7 +12,9 @@ from django.db.models.functions import Now
 from django.utils import timezone
 
 from accounts.encryption import decrypt
+from approvals.models import ReviewerQuestion
 from approvals.notifications import webhooks
+from approvals.questions import unanswered
 from audit.actors import SYSTEM
 from countersign import places
 from countersign.errors import Refused
@@ -22,7 +24,7 @@ from countersign.sweeps import each_unlocked
 from countersign.workers import wake
 from skills.calls import concurrency, repeats
 from skills.calls.models import UNDER_WAY, Call, Callback, stored_call
-from skills.calls.results import result_of
+from skills.calls.reviewer_questions import result_for_outside
 
 TASK = "skills.calls.tasks.call_back"
 MOST_AT_ONCE = 8  # for one agent, in a process
@@ -35,13 +37,20 @@ def announce(call: Call) -> None:
     if not call.is_from_outside or call.is_answered_in_request:
         return
     if (call.is_ready or call.state not in UNDER_WAY) and _is_listening(call):
-        callback = Callback.objects.create(
-            call=call,
-            agent_id=str(call.agent_id),
-            type=Callback.Type.READY if call.is_ready else Callback.Type.FINISHED,
-            lease_until=one_lease_from_now(),
-        )
-        wake(TASK, callback.id)
+        _queue(call, Callback.Type.READY if call.is_ready else Callback.Type.FINISHED)
+
+
+def announce_question(question: ReviewerQuestion) -> None:
+    """An agent that is called back does not look at its call, and would never see the question."""
+    if question.agent and _is_listening(call := stored_call(question.work[0])):
+        _queue(call, Callback.Type.ASKED)
+
+
+def _queue(call: Call, kind: Callback.Type) -> None:
+    callback = Callback.objects.create(
+        call=call, agent_id=str(call.agent_id), type=kind, lease_until=one_lease_from_now()
+    )
+    wake(TASK, callback.id)
 
 
 def _is_listening(call: Call) -> bool:
@@ -99,6 +108,8 @@ def deliver(callback_id: str) -> None:
 
 
 def _is_still_so(callback: Callback, call: Call) -> bool:
+    if callback.type == Callback.Type.ASKED:
+        return unanswered().filter(work__contains=[call.id]).exists()
     return call.is_ready or callback.type == Callback.Type.FINISHED
 
 
@@ -106,7 +117,7 @@ def _post(callback: Callback, call: Call) -> None:
     assert call.agent
     receiver = call.agent.definition.callback
     assert receiver
-    body = webhooks.body_of(callback.type, callback.created_at, result_of(call).as_data())
+    body = webhooks.body_of(callback.type, callback.created_at, result_for_outside(call).as_data())
     webhooks.post(receiver.url, body, message_id=callback.id, secret=decrypt(call.agent.secret))
 
 

@@ -94,13 +94,14 @@ def _follow_up(call: Call, actor: Actor) -> None:
 
 def announce_call(call: Call, occasion: Occasion) -> None:
     reviewers = [call.reviewers] if call.reviewers else []
+    editors = Q(pk__in=call.approval.requesters.all()) if call.approval else Q()
     notice = Notice(
         occasion,
         about=call.id,
         summary=call.mask.hide_text(call.summary),
         asked_by=str(call.requester or call.agent),
         groups=call.approval.groups if call.approval else reviewers,
-        requesters=lambda: Q(pk=call.requester_id),
+        requesters=lambda: Q(pk=call.requester_id) | editors,
         personal=occasion == Occasion.KEEP_OR_UNDO and call.requester is not None,
         details={"topic": call.skill_name},
     )

@@ -51,9 +51,13 @@ class Result:
     skill: str
     version: str | None = None
     changes: list[dict[str, Any]] | None = None  # only a workflow has them
+    questions: list[dict[str, Any]] | None = None  # only while reviewers wait for answers
 
     def as_data(self) -> dict[str, Any]:
-        return {name: it for name, it in vars(self).items() if name != "changes" or it is not None}
+        optional = ("changes", "questions")
+        return {
+            name: it for name, it in vars(self).items() if name not in optional or it is not None
+        }
 
     @property
     def is_part_done(self) -> bool:

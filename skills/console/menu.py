@@ -56,6 +56,7 @@ MENU = {
         Item(_("Approvals"), "approval", "approvals", tuple(Role)),
         Item(_("Unknown outcomes"), "help", "unknown_outcomes", (REVIEWER,)),
         Item(_("Spot checks"), "fact_check", "spot_checks", (REVIEWER,)),
+        Item(_("Away"), "event_busy", "absences", (REVIEWER, ADMIN, AUDITOR)),
         Item(_("Keep or undo"), "undo", "keep_or_undo", ASKING_ROLES),
         Item(_("Needs attention"), "pan_tool", "stuck_runs", ASKING_ROLES),
         Item(_("Memories"), "bookmark", "memories", ASKING_ROLES),

@@ -8,7 +8,7 @@ from django.utils.text import Truncator
 from accounts.models import Group, Person
 from approvals.cards import Card, Outcome, Row
 from approvals.eligibility import valid_votes
-from approvals.handlers import Question, Uneditable
+from approvals.handlers import Addressee, Question, Uneditable
 from approvals.lifecycle import open_approval
 from approvals.models import Approval
 from audit.actors import SYSTEM, Actor
@@ -25,6 +25,7 @@ from skills.calls.decisions import terms_for
 from skills.calls.descriptions import LONGEST_SUMMARY, shown, visible
 from skills.calls.models import Call, State
 from skills.calls.origin_marks import Marks
+from skills.calls.reviewer_questions import addressee_of
 from skills.calls.value_rows import Layout, is_prose
 from skills.catalog.definitions.policy import Origin
 from skills.catalog.definitions.workflow import Step
@@ -115,6 +116,9 @@ class Confirmations(Uneditable):
 
     def trail(self, approval: Approval) -> Trail:
         return _trail(approval.move, approval.id, approval.summary)
+
+    def addressee(self, approval: Approval) -> Addressee:
+        return addressee_of(approval.move.flow.call)
 
     def details(self, approval: Approval) -> dict[str, Any]:
         workflow = approval.move.flow.call

@@ -2,6 +2,7 @@
 
 import json
 import os
+from datetime import timedelta
 from unittest.mock import patch
 
 from django.core.files.base import ContentFile
@@ -11,6 +12,7 @@ from accounts.keys import connected_clients, find_key
 from accounts.models import Group
 from accounts.people import add_person, set_password
 from accounts.roles import Role
+from approvals.absences import set_away
 from approvals.models import Approval, Channel
 from audit.actors import OPERATOR
 from audit.index import index_pending
@@ -82,6 +84,9 @@ def furnish(cast, backend, model):
         things[f"{name}_digest"] = Approval.objects.get(pk=things[name]).digest
     assert cast.former.console  # signed in while they still could
     alter(cast.former, is_active=False)
+    tomorrow = timezone.now() + timedelta(days=1)
+    period = {"starts_at": tomorrow, "ends_at": tomorrow + timedelta(days=1)}
+    set_away(cast.reviewer.holder, stand_in=None, actor=OPERATOR, **period)
     overlaps.refresh(), seal(), index_pending()
     return things | {"event": Event.objects.earliest("number").id}
 
@@ -127,6 +132,7 @@ def _set_up(cast, backend, model):
         "backend": backend.url,
         "password": PASSWORD,
         "requester": cast.requester.holder.pk,
+        "reviewer": cast.reviewer.holder.pk,
         "requesters_key": find_key(cast.requester.key).pk,
         "agent": cast.agent.holder.pk,
         "agents_key": find_key(cast.agent.key).pk,
@@ -157,10 +163,12 @@ def _calls(cast, backend):
             "find_refund", {"order_id": "ORDER-READ"}, on_behalf_of="requester"
         ).json(),
     }
+    asked = cast.reviewer.post(f"approvals/{waiting['approval_id']}/questions", {"text": "Why?"})
     cast.agent.post(f"calls/{made['claimed']['call_id']}/claim")
     return {name: call["call_id"] for name, call in made.items()} | {
         "approval": waiting["approval_id"],
         "own_approval": own["approval_id"],
+        "question": asked.json()["id"],
     }
 
 

@@ -196,3 +196,16 @@ def test_a_worker_tells_of_a_workflow_while_another_agents_callback_hangs(cast, 
         wake.set()
     wait_for(lambda: not Callback.objects.exists())
     assert not backend.got(PAY)
+
+
+def test_it_is_told_of_a_reviewers_question_unless_that_is_answered_by_then(cast, backend):
+    route = f"approvals/{propose(cast)['approval_id']}/questions"
+    question = cast.reviewer.post(route, {"text": "Why?"}).json()
+    deliver_all()
+    cast.agent.post(f"questions/{question['id']}/answer", {"text": "It broke."})
+    question = cast.reviewer.post(route, {"text": "When?"}).json()
+    cast.requester.post(f"questions/{question['id']}/answer", {"text": "Today."})
+    deliver_all()
+
+    [message] = told(backend)
+    assert (message["type"], message["data"]["questions"][0]["text"]) == ("call.asked", "Why?")

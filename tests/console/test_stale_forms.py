@@ -30,6 +30,7 @@ UNGUARDED = {
     "It decides on one digest, revision or step, and its function refuses any other": (
         "DecisionForm ArgumentsForm PublishForm RestoreForm SampleForm ButtonForm MessageForm"
     ),
+    "It adds a question, or an answer that its function takes only once": "TextForm",
     "Its function refuses a second decision": "SettlementForm RevocationForm SpotCheckForm",
 }
 

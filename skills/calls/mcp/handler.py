@@ -22,7 +22,8 @@ from skills.calls.cancellations import cancel_own
 from skills.calls.concurrency import patiently
 from skills.calls.mcp.tools import OWN_TOOLS, OwnTool, described, tools_on
 from skills.calls.models import Call, Entrance
-from skills.calls.results import Result, result_of
+from skills.calls.results import Result
+from skills.calls.reviewer_questions import answer_with, is_asked, result_for_outside
 from skills.calls.waits import watch_of
 from skills.catalog.grants import acted_for, agent_of
 from skills.catalog.models import Agent
@@ -91,7 +92,7 @@ class Handler:
         self._key, self._terms = key, terms
 
     def tools(self) -> list[dict[str, Any]]:
-        return tools_on(self._skill_index)
+        return tools_on(self._skill_index, is_asked=is_asked(self._key))
 
     def own_tool(self, name: str) -> OwnTool | None:
         return next(
@@ -110,7 +111,7 @@ class Handler:
             }
         )
         once = checked_idempotency_key(terms.idempotency_key)
-        return result_of(gate.submit(proposal_of(body, self._key, Entrance.MCP, once)))
+        return result_for_outside(gate.submit(proposal_of(body, self._key, Entrance.MCP, once)))
 
     def find(self, call_id: str) -> Call:
         calls = visible_with(self._key).filter(pk=jsontext.storable(call_id))
@@ -122,7 +123,11 @@ class Handler:
 
     def status(self, call_id: str) -> Result:
         repeats.collect(call := self.find(call_id))
-        return result_of(call)
+        return result_for_outside(call)
+
+    def answer(self, question_id: str, text: str) -> Result:
+        question = answer_with(self._key, question_id, text, only_for=self._person)
+        return self.status(question.work[0])
 
     def cancel(self, call_id: str) -> Call:
         return cancel_own(self.find(call_id), actor=self._key.holder)

@@ -20,7 +20,7 @@ from countersign.errors import Refused
 from countersign.messages import gettext as _
 from skills.calls.mcp.handler import Handler, Returned, Terms, Threads
 from skills.calls.mcp.tasks import Tasks
-from skills.calls.mcp.tools import CALL, PREFIX, SEARCH
+from skills.calls.mcp.tools import ANSWER, CALL, PREFIX, SEARCH
 from skills.calls.models import READY
 from skills.calls.results import Result
 from skills.calls.waits import Wait
@@ -142,6 +142,8 @@ class Exchange:
         arguments = tool.read(arguments)
         if tool is CALL:
             return await self._run(handler.call, **arguments)
+        if tool is ANSWER:
+            return await self._run(handler.answer, **arguments)
         if tool is SEARCH:
             return _own_result(
                 name, "success", "ok", data=await self._run(handler.search, **arguments)

@@ -6,6 +6,7 @@ from functools import cached_property
 from itertools import islice
 from typing import Any
 
+from approvals import questions
 from countersign.errors import Refused
 from skills.calls.results import STATUS as STATUS_OF_STATE
 from skills.catalog.definitions.contracts import Contract, Schema, closed, with_defaults
@@ -119,10 +120,22 @@ CALL = OwnTool(
     required=("skill",),
     only_reads=False,
 )
-OWN_TOOLS = (STATUS, SEARCH, CALL)
+ANSWER = OwnTool(
+    "answer",
+    "Answer a reviewer's question",
+    "Passes on the user's answer to one of the questions in a waiting call's result. "
+    "Ask the user, and never make an answer up. It can be given only once.",
+    {
+        "question_id": {"type": "string", "maxLength": 100},
+        "text": {"type": "string", "maxLength": questions.LONGEST},
+    },
+    required=("question_id", "text"),
+    only_reads=False,
+)
+OWN_TOOLS = (STATUS, SEARCH, CALL, ANSWER)
 
 
-def tools_on(skill_index: SkillIndex) -> list[dict[str, Any]]:
+def tools_on(skill_index: SkillIndex, *, is_asked: bool = False) -> list[dict[str, Any]]:
     if len(skill_index.names) <= MOST_LISTED:
         tools = [*described(skill_index.search("", limit=MOST_LISTED)), _own(STATUS, skill_index)]
     else:
@@ -131,6 +144,8 @@ def tools_on(skill_index: SkillIndex) -> list[dict[str, Any]]:
             _own(CALL, skill_index),
             _own(STATUS, skill_index),
         ]
+    if is_asked:
+        tools.append(_own(ANSWER, skill_index))
     return [tool | {"outputSchema": RESULT} for tool in tools]
 
 

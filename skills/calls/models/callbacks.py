@@ -23,6 +23,7 @@ class Callback(Worded, Leased):
     class Type(models.TextChoices):
         FINISHED = "call.finished"
         READY = "call.ready"
+        ASKED = "call.asked"
 
     id = public_id("msg")
     call = models.ForeignKey(Call, models.PROTECT, related_name="+", **UNCHECKED)

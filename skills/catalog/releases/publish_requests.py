@@ -9,7 +9,7 @@ from accounts.models import Person
 from accounts.roles import Role
 from approvals.cards import Card, Outcome, Row
 from approvals.eligibility import valid_votes
-from approvals.handlers import Uneditable
+from approvals.handlers import Addressee, Uneditable
 from approvals.models import Approval
 from audit.actors import OPERATOR, Actor
 from audit.log import Trail
@@ -98,6 +98,9 @@ class PublicationApprovals(Uneditable):
 
     def trail(self, approval: Approval) -> Trail:
         return trail_of(approval.publication, approval.summary)
+
+    def addressee(self, approval: Approval) -> Addressee:
+        return Addressee(Person.objects.filter(username=approval.publication.publisher).first())
 
     def details(self, approval: Approval) -> dict[str, Any]:
         version = approval.publication.number

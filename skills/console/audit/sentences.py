@@ -57,6 +57,10 @@ SENTENCES = {
     "approval.reopened": gettext_lazy("The approval opened again, for more approvers"),
     "approval.reminded": gettext_lazy("A reminder fell due"),
     "approval.escalated": gettext_lazy("The approval was escalated"),
+    "approval.asked": gettext_lazy("%(actor)s asked the requester a question"),
+    "approval.answered": gettext_lazy("%(actor)s answered a reviewer's question"),
+    "approval.short_of_voters": gettext_lazy("Too few reviewers were left to approve it"),
+    "approval.enough_voters": gettext_lazy("Enough reviewers could vote again"),
     "approval.approved": gettext_lazy("The approval was granted"),
     "approval.rejected": gettext_lazy("The approval was rejected"),
     "approval.expired": gettext_lazy("The approval expired"),
@@ -114,6 +118,10 @@ SENTENCES = {
     "client.revoked": gettext_lazy("%(actor)s revoked the client %(client)s of %(person)s"),
     "person.added": gettext_lazy("%(actor)s added %(person)s"),
     "person.changed": gettext_lazy("%(actor)s changed %(person)s"),
+    "person.away_set": gettext_lazy("%(actor)s set when %(person)s is away"),
+    "person.away_cancelled": gettext_lazy("%(actor)s called off the time away of %(person)s"),
+    "person.away": gettext_lazy("The time away of %(person)s began"),
+    "person.back": gettext_lazy("%(actor)s marked %(person)s as back"),
     "person.password_set": gettext_lazy("%(actor)s set the password of %(person)s"),
     "person.signed_in": gettext_lazy("%(actor)s signed in"),
     "person.signed_out": gettext_lazy("%(actor)s signed out"),
@@ -142,11 +150,12 @@ TONES: dict[str, Tone] = {
     **dict.fromkeys(["refused", "request_refused", "failed", "rejected", "sign_in_failed"], "bad"),
     **dict.fromkeys(["unknown", "answered_late", "needs_attention", "expired"], "warn"),
     **dict.fromkeys(["sign_in_throttled", "second_factor_removed", "recovery_code_used"], "warn"),
-    **dict.fromkeys(["running_out", "lapsed", "sent_back"], "warn"),
+    **dict.fromkeys(["running_out", "lapsed", "sent_back", "short_of_voters"], "warn"),
     **dict.fromkeys(["opened", "voted", "covered", "postponed", "following"], "wait"),
 }
 # Facts that are redundant or technical. They are shown only when a search matches them.
 ASIDE = {
+    "question_id",
     *("by", "card", "data", "decision", "definition", "digest", "earlier_digest"),
     *("count", "had", "has", "positions", "revision", "tokens", "usage_notes", "verdict", "wrong"),
 }
@@ -288,6 +297,7 @@ WRITERS: dict[str, Callable[[Any], str]] = {
     **dict.fromkeys(
         ["claim_by", "report_by", "retry_at", "send_by"], lambda text: _time(text, "Y-m-d H:i:s")
     ),
+    "starts_at": _time,
     "until": _time,
     "duration_ms": lambda took: f"{took:,} ms",
 }

@@ -114,6 +114,9 @@ class Api:
     async def cancel(self, call_id: str) -> Result:
         return Result.read(await self._request("POST", f"calls/{_segment(call_id)}/cancel", {}))
 
+    async def answer(self, question_id: str, text: str) -> None:
+        await self._request("POST", f"questions/{_segment(question_id)}/answer", {"text": text})
+
     async def claim(self, call_id: str) -> dict[str, Any]:
         """Only the first claim succeeds, so one that is repeated cannot lead to a second run."""
         return await self._request("POST", f"calls/{_segment(call_id)}/claim", {})

@@ -13,7 +13,7 @@ from countersign_client.results import Result
 @dataclass(frozen=True)
 class Callback:
     id: str  # the same each time that it is delivered
-    type: str  # `call.finished` or `call.ready`
+    type: str  # `call.finished`, `call.ready` or `call.asked`
     result: Result
 
 

@@ -84,6 +84,10 @@ class Countersign(BaseClient):
         """Withdraw a call that has not been sent. The result says whether that was in time."""
         return complete(self._blocking.cancel(call_id))
 
+    def answer(self, question_id: str, text: str) -> None:
+        """Pass on the person's answer to one of a result's `questions`."""
+        complete(self._blocking.answer(question_id, text))
+
     def skills(self) -> list[Skill]:
         return complete(self._blocking.skills())
 
@@ -112,6 +116,10 @@ class AsyncCountersign(BaseClient):
     async def cancel(self, call_id: str) -> Result:
         """Withdraw a call that has not been sent. The result says whether that was in time."""
         return await self._in_loop.cancel(call_id)
+
+    async def answer(self, question_id: str, text: str) -> None:
+        """Pass on the person's answer to one of a result's `questions`."""
+        await self._in_loop.answer(question_id, text)
 
     async def skills(self) -> list[Skill]:
         return await self._in_loop.skills()

@@ -25,6 +25,7 @@ class Result:
     approval_url: str | None = None
     version: str | None = None
     changes: list[dict[str, Any]] | None = None
+    questions: list[dict[str, Any]] | None = None  # from reviewers, each with an `id` and a `text`
 
     @classmethod
     def read(cls, body: dict[str, Any]) -> Self:
