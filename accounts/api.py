@@ -82,7 +82,8 @@ class AnyKey(BasePermission):
             raise PermissionDenied(_("This key can only read."))
         if not self.admits(key):
             return False
-        check_filters(request.query_params, getattr(view, "filters", ()))
+        filters, repeatable = getattr(view, "filters", ()), getattr(view, "repeatable", ())
+        check_filters(request.query_params, filters, repeatable)
         return True
 
     def admits(self, key: Key) -> bool:

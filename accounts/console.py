@@ -62,7 +62,9 @@ def reporting_refusals(request: HttpRequest) -> Iterator[None]:
         messages.error(request, retold(refusal.message))
 
 
-def page(*roles: Role, filters: Collection[str] = ()) -> Callable[[AnyView], AnyView]:
+def page(
+    *roles: Role, filters: Collection[str] = (), repeatable: Collection[str] = ()
+) -> Callable[[AnyView], AnyView]:
     """Decorate a view for signed-in people, with one of `roles` if any are named.
 
     A list page names its `filters`, and any other query parameter is refused.
@@ -74,7 +76,7 @@ def page(*roles: Role, filters: Collection[str] = ()) -> Callable[[AnyView], Any
             require(not roles or viewer(request).has_role(*roles))
             try:
                 if filters:
-                    check_filters(request.GET, filters)
+                    check_filters(request.GET, filters, repeatable)
             except Refused as refusal:
                 said = render_to_string("400.html", {"message": refusal.message})
                 return HttpResponse(said, status=400)

@@ -26,14 +26,16 @@ class Pages(Paginator[Any]):
         return f"{self.count}+" if self.has_more else str(self.count)
 
 
-def check_filters(query: QueryDict, known: Collection[str]) -> None:
+def check_filters(
+    query: QueryDict, known: Collection[str], repeatable: Collection[str] = ()
+) -> None:
     """Refuse an unknown or repeated filter. Ignoring it would silently match everything."""
     for name, values in query.lists():
         if not known:
             problem = _("This address takes nothing in its query.")
         elif name not in known:
             problem = _("Unknown filter. The filters are: %s.") % ", ".join(known)
-        elif len(values) > 1:
+        elif len(values) > 1 and name not in repeatable:
             problem = _("Give each filter once.")
         else:
             continue

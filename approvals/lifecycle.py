@@ -11,6 +11,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from accounts.models import Person
+from approvals.eligibility import valid_votes
 from approvals.handlers import Question, handler_of, trail_of
 from approvals.models import Approval, Occasion, Vote
 from approvals.notifications.outbox import announce_approval
@@ -133,6 +134,10 @@ def close(approval: Approval, state: Approval.State, *, actor: Actor, reason: st
     assert approval.is_pending
     approval.state, approval.closed_at = state, timezone.now()
     update(approval, "state", "closed_at")
+    if state == Approval.State.APPROVED and approval.quorum > 1:
+        # Who may vote changes, so only now can it be said whose vote did not count.
+        counted = [it.pk for it in valid_votes(approval)]
+        approval.votes.filter(dropped=False).exclude(pk__in=counted).update(dropped=True)
     trail_of(approval).record(
         f"approval.{state}", actor=actor, digest=approval.digest, reason=reason
     )

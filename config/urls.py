@@ -16,6 +16,7 @@ from skills.calls.standing import api as standing
 from skills.catalog import api as catalog
 from skills.console.audit import api as audit
 from skills.console.audit.feed import Feed
+from skills.console.ledger import api as ledger
 from skills.runs import api as runs
 
 api = [
@@ -48,6 +49,7 @@ api = [
     path("approvals/<slug:id>/questions", approvals.Questions.as_view()),
     path("questions", approvals.QuestionList.as_view()),
     path("questions/<slug:id>/answer", calls.Answer.as_view()),
+    path("audit/calls", ledger.Calls.as_view()),
     path("audit/events", audit.Events.as_view()),
     path("audit/events/<slug:id>/receipt", audit.Receipt.as_view()),
     path("audit/feed", Feed.as_view()),

@@ -54,6 +54,7 @@ MAY_HAVE_WORK = {
     "skills.calls.recovery.wake_postponed": (
         "(SELECT min(retry_at) FROM calls_call WHERE state IN ('queued', 'running')) <= now()"
     ),
+    "skills.ledger.entries.sweep": "(SELECT min(id) FROM ledger_stale) IS NOT NULL",
     "skills.workflows.wakeups.end_due_waits": "(SELECT min(due_at) FROM workflows_move) <= now()",
 }
 

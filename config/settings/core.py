@@ -47,6 +47,7 @@ INSTALLED_APPS = [
     "skills.evals",
     "skills.builtin",
     "skills.imports",
+    "skills.ledger",
     "skills.console",
     "skills.demo",
 ]
@@ -126,6 +127,7 @@ PERIODIC_JOBS = {
     "skills.evals.overlaps.refresh": 60.0,
     "skills.imports.importer.sweep": 600.0,
     "skills.imports.remote_tools.sweep": 300.0,
+    "skills.ledger.entries.sweep": 2.0,
     "skills.oauth.tokens.prune": 600.0,
     "skills.runs.memories.sweep": 60.0,
     "skills.runs.recovery.sweep": LEASE_SECONDS / 3,

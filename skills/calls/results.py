@@ -68,9 +68,7 @@ class Result:
 def result_of(call: Call) -> Result:
     changes = changes_inside(call)
     code, message = _code_and_message(call, changes)
-    status = STATUS[State(call.state)]
-    if call.state == State.TRIED and call.mode == Mode.EVALUATION:
-        status, code = "success", "ok"  # so that the model goes on as it would in earnest
+    status, code = _as_reported(call, code)
     retryable = call.retryable and not any(it.may_stand for it in changes)
     wait = call.retry_after if retryable or call.is_ready else None
     return Result(
@@ -91,6 +89,17 @@ def result_of(call: Call) -> Result:
         version=call.version.number if call.version else None,
         changes=[it.as_data() for it in changes] if call.is_workflow else None,
     )
+
+
+def status_and_code(call: Call, changes: list[Change]) -> tuple[str, str]:
+    """Those of its result, for a caller that has the `changes_inside` it and needs no more."""
+    return _as_reported(call, _code_and_message(call, changes)[0])
+
+
+def _as_reported(call: Call, code: str) -> tuple[str, str]:
+    if call.state == State.TRIED and call.mode == Mode.EVALUATION:
+        return "success", "ok"  # so that the model goes on as it would in earnest
+    return STATUS[State(call.state)], code
 
 
 def ending_of(call: Call) -> str:

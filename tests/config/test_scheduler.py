@@ -24,10 +24,11 @@ from tests.support.instance import wait_for
 from tests.support.notifications import Receiver
 from tests.support.policy import age_totals, small, with_standing
 
-LOG_JOBS = INDEX, SEAL, COUNT = (
+LOG_JOBS = INDEX, SEAL, COUNT, LEDGER = (
     "audit.index.index_pending",
     "audit.proof.seals.seal_pending",
     "config.operations.metrics.count_sealed",
+    "skills.ledger.entries.sweep",
 )
 
 sessions, rounds, released = [], [], threading.Event()
@@ -86,9 +87,9 @@ def test_a_frequent_job_is_called_just_when_it_has_work(cast, shop, busy_jobs, s
 
     assert scheduler.MAY_HAVE_WORK.keys() <= settings.PERIODIC_JOBS.keys()
     propose(cast)
-    assert busy_jobs() == {INDEX, SEAL}
+    assert busy_jobs() == {INDEX, SEAL, LEDGER}
     import_string(SEAL)()
-    assert busy_jobs() == {INDEX, COUNT}
+    assert busy_jobs() == {INDEX, COUNT, LEDGER}
     catch_up()
     assert busy_jobs() == set()
 

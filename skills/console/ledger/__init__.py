@@ -1,0 +1,1 @@
+"""The ledger's page, downloads and REST routes."""

@@ -1,0 +1,125 @@
+"""The arguments that skills declare, in any of their versions: each a column with a label."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+from skills.calls import shapes
+from skills.calls.descriptions import label_of, visible
+from skills.catalog.conditions.fields import Field, Kind
+from skills.catalog.definitions.contracts import Schema
+from skills.catalog.definitions.skill import SkillDefinition, items_of
+from skills.catalog.models import Version
+from skills.catalog.own_words import of_skill
+from skills.catalog.snapshot import current_snapshot
+from skills.ledger.values import path_of
+
+MOST_IN_A_VERSION = 200  # a schema may refer to itself many times over
+
+
+@dataclass(frozen=True)
+class Column:
+    path: str
+    titles: tuple[str, ...] = ()  # its own, after those of what it is inside
+    skill: SkillDefinition | None = None  # whose words they are
+    kinds: frozenset[Kind] = frozenset({Kind.UNKNOWN})
+    is_sensitive: bool = False
+    is_open: bool = False  # it may hold fields that are not declared
+    is_id: bool = False
+
+    @property
+    def label(self) -> str:
+        return visible(" · ".join(of_skill(it, self.skill) for it in self.titles) or self.path)
+
+    @property
+    def may_be_a_number(self) -> bool:
+        return not self.kinds.isdisjoint({Kind.NUMBER, Kind.TEXT, Kind.UNKNOWN})
+
+    @property
+    def holds_values(self) -> bool:
+        return self.kinds != {Kind.OBJECT}
+
+
+class Columns:
+    """Those of the skills with these names, or else of all."""
+
+    def __init__(self, names: Iterable[str] | None = None) -> None:
+        skills = current_snapshot().skills
+        chosen = skills.values() if names is None else filter(None, map(skills.get, names))
+        self.by_skill = {it.name: _of_skill(tuple(it.loaded_versions or ())) for it in chosen}
+        self.declared = _merged(it for its in self.by_skill.values() for it in its.values())
+
+    def find(self, path: str) -> Column | None:
+        found = (_find(path, its) for its in self.by_skill.values())
+        return _merged(filter(None, found)).get(path)
+
+    def skills_with(self, path: str) -> list[str]:
+        return [name for name, its in self.by_skill.items() if _find(path, its)]
+
+    def label(self, path: str) -> str:
+        return (self.declared.get(path) or Column(path)).label
+
+    @property
+    def usable(self) -> list[Column]:
+        return [it for it in self.declared.values() if it.holds_values and not it.is_sensitive]
+
+
+def _find(path: str, columns: dict[str, Column]) -> Column | None:
+    if path in columns:
+        return columns[path]
+    parts = path.split(".")
+    for length in reversed(range(1, len(parts))):
+        if outer := columns.get(".".join(parts[:length])):
+            is_inside = outer.is_open or outer.is_sensitive
+            return Column(path, is_sensitive=outer.is_sensitive) if is_inside else None
+    return None
+
+
+def _merged(columns: Iterable[Column]) -> dict[str, Column]:
+    """The first of each path gives it its label. It is sensitive only if all of them are."""
+    merged: dict[str, Column] = {}
+    for it in columns:
+        first = merged.setdefault(it.path, it)
+        if first is not it and not it.is_sensitive:
+            kinds, is_open = first.kinds | it.kinds, first.is_open or it.is_open
+            merged[it.path] = (
+                it if first.is_sensitive else replace(first, kinds=kinds, is_open=is_open)
+            )
+    return merged
+
+
+@lru_cache(maxsize=4096)
+def _of_skill(versions: tuple[Version, ...]) -> dict[str, Column]:
+    """They are newest first, and never change."""
+    sensitive = frozenset(name for it in versions for name in it.sensitive)
+    return _merged(it for version in versions for it in _of_version(version.definition, sensitive))
+
+
+def _of_version(skill: SkillDefinition, sensitive: frozenset[str]) -> Iterator[Column]:
+    root, room = skill.parameters, iter(range(MOST_IN_A_VERSION))
+
+    def inside(schema: Schema, outer: Column, depth: int) -> Iterator[Column]:
+        for (name, declared), _place in zip(
+            shapes.fields_in(schema, root).items(), room, strict=False
+        ):
+            item = declared = shapes.unwrapped(declared, root)
+            for _level in range(shapes.DEEPEST):
+                if Field((), "", "", item, root).kind == Kind.LIST:
+                    item = shapes.unwrapped(items_of(item), root)
+            field, is_deepest = Field((), "", "", item, root), depth == shapes.DEEPEST
+            column = Column(
+                path_of(outer.path, name),
+                (*outer.titles, label_of(name, declared)),
+                skill,
+                frozenset({field.kind}),
+                is_sensitive=name in sensitive,
+                is_open=field.is_open or is_deepest,
+                is_id=name in skill.object_names,
+            )
+            if column.is_sensitive:
+                yield replace(column, kinds=frozenset({Kind.TEXT}))  # it is masked as a whole
+            else:
+                yield column
+                yield from () if is_deepest else inside(item, column, depth + 1)
+
+    return inside(root, Column(""), 1)
