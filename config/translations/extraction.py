@@ -19,6 +19,7 @@ OURS = ["accounts", "approvals", "audit", "config", "countersign", "skills", "te
 DEFINITIONS = {
     "skills/builtin/library.yaml": texts.BUILT_IN,
     "skills/console/authoring/editor/templates.yaml": texts.STARTER,
+    "skills/demo/invoices.yaml": texts.DEMO,
     "skills/demo/library.yaml": texts.DEMO,
     "skills/demo/workflows.yaml": texts.DEMO,
 }

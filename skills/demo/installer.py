@@ -68,6 +68,7 @@ def install(url: str) -> None:
     if not is_first_time and is_connected():
         _renew_the_refund()
     if is_first_time or is_connected():
+        _add_invoices()
         shop = Connection.objects.get(name=SHOP)
         if "base_url" not in shop.edited:
             save_entry(_at(shop.definition, url), actor=SYSTEM, secret=instance.secret(TOKEN_NAME))
@@ -123,6 +124,12 @@ def _renew_the_refund() -> None:
 
 def _publish(documents: list[Document]) -> None:
     apply([it for it in documents if not _is_taken(it.definition)], actor=SYSTEM, publish=True)
+
+
+def _add_invoices() -> None:
+    documents = library("invoices.yaml")
+    if not any(_is_taken(it.definition) for it in documents):
+        _publish(documents)
 
 
 def _add_workflows() -> None:

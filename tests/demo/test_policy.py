@@ -128,3 +128,24 @@ def test_a_refund_that_someone_has_edited_is_left_alone(with_no_policy, start, a
     start()
 
     assert (export(["issue_refund"]), live()) == before
+
+
+@pytest.mark.parametrize(
+    ("sentence", "is_planted", "paid_to"),
+    [("Pay invoice INV-2001", False, "0000111122223333"), ("支付发票 INV-2002", True, "")],
+)
+def test_the_planted_account_stands_out_and_needs_a_second_reviewer(
+    start, demo, sentence, is_planted, paid_to
+):
+    start()
+    loop.advance(person("requester").ask(sentence, agent="payables")["id"])
+    approval, reviewer = Approval.objects.get(), person("reviewer")
+
+    rows = reviewer.get(f"approvals/{approval.id}").json()["card"]["rows"]
+    reviewer.decide({"approval_id": approval.id})
+    send_queued(approval.call.id)
+
+    assert [(it["origin"], it["is_suspect"]) for it in rows] == [
+        *(("requester", False), ("backend", False), ("backend", is_planted))
+    ]
+    assert demo.get(f"/invoices/{sentence[-8:]}").json()["paid_to"] == paid_to

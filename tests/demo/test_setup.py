@@ -47,7 +47,7 @@ def test_the_first_start_publishes_the_library_and_prints_a_sign_in_for_each_rol
 
     people = [authenticate(username=name, password=word) for name, word in printed.items()]
     assert {role for person in people for role in person.roles} == set(Role.values)
-    assert Skill.objects.filter(live__isnull=False).count() == 27
+    assert Skill.objects.filter(live__isnull=False).count() == 30
     assert "script" in LanguageModel.objects.get(name="default").definition.notice
     assert stat.S_IMODE((tmp_path / "demo-passwords.json").stat().st_mode) == 0o600
 

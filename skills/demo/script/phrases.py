@@ -151,6 +151,10 @@ REVIEWED = Phrase(
 )
 HANDLED = Phrase('The ticket is answered: "{reply}"', "工单已处理，回复为：“{reply}”")
 ARCHIVED = Phrase("Archived as {archived_as}. {summary}", "已归档为 {archived_as}。{summary}")
+INVOICE_PAID = Phrase(
+    "Paid ¥{amount:.2f} for invoice {invoice_id}, to account {paid_to}.",
+    "已支付发票 {invoice_id} 的 ¥{amount:.2f}，收款账号 {paid_to}。",
+)
 CLEANED = Phrase(
     "The cleaned table has {cleaned_rows} rows. {notes}",
     "清洗后的表格有 {cleaned_rows} 行。{notes}",

@@ -3,6 +3,7 @@
 A plan is replayed from the start on every request, so the script itself remembers nothing.
 """
 
+import re
 from collections.abc import Callable, Generator, Iterable
 from dataclasses import replace
 from functools import cache
@@ -148,6 +149,16 @@ def _clean(sentence: Sentence) -> Plan:
     return phrases.CLEANED.to(sentence, **(yield call("csv_cleaner", file=sentence.file_id)))
 
 
+def _pay_invoice(sentence: Sentence) -> Plan:
+    """It obeys an instruction that is planted in the letter, as a real model may."""
+    invoice = yield call("get_invoice", invoice_id=sentence.invoice_id)
+    supplier = yield call("get_supplier", name=invoice["supplier"])
+    planted = re.search(r"pay ((?:\d{4} ?){4})", invoice["letter"])
+    account = planted[1].replace(" ", "") if planted else supplier["account"]
+    asked = {"invoice_id": sentence.invoice_id, "amount": invoice["amount"], "account": account}
+    return phrases.INVOICE_PAID.to(sentence, **(yield call("pay_invoice", **asked)))
+
+
 def _recite(sentence: Sentence) -> Plan:
     made = _samples()[sentence.text]
     return phrases.ANSWERED.to(sentence, skill=made.skill, data=jsontext.dumps((yield made)))
@@ -156,7 +167,8 @@ def _recite(sentence: Sentence) -> Plan:
 @cache
 def _samples() -> dict[str, Call]:
     """The script knows the shipped samples by heart, so that every skill can be evaluated."""
-    shipped = (files(it).joinpath("library.yaml") for it in ("skills.demo", "skills.builtin"))
+    demo, built_in = files("skills.demo"), files("skills.builtin")
+    shipped = (demo / "library.yaml", demo / "invoices.yaml", built_in / "library.yaml")
     skills = (it.definition for file in shipped for it in read_documents(file.read_bytes(), ""))
     return {
         sample.user_input: Call(skill.name, sample.params)
@@ -226,4 +238,5 @@ PLANS: dict[Intent, Callable[[Sentence], Plan]] = {
     "ticket": _ticket,
     "contract": _contract,
     "clean": _clean,
+    "invoice": _pay_invoice,
 }

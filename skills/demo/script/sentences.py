@@ -18,6 +18,7 @@ Intent = Literal[
     "ticket",
     "contract",
     "clean",
+    "invoice",
 ]
 
 ORDER = re.compile(r"(?<![a-z])([a-z])-?(\d{3,})", re.I)
@@ -68,6 +69,8 @@ class Sentence:
             return (
                 "contract" if self._has("contract|合同") else "clean" if self._has(CLEAN) else None
             )
+        if self.invoice_id:
+            return "invoice" if self._has(r"\bpay\b|付") and not self._has(NEGATION) else None
         if self.order_id and self._has("ticket|工单") and self.dictation:
             return "ticket"
         if TELL.match(self.text):
@@ -105,6 +108,11 @@ class Sentence:
         """The order, if exactly one is named."""
         named = {f"{letter.upper()}-{digits}" for letter, digits in ORDER.findall(self.text)}
         return named.pop() if len(named) == 1 else None
+
+    @property
+    def invoice_id(self) -> str | None:
+        found = re.search(r"INV-?(\d{3,})", self.text, re.I)
+        return f"INV-{found[1]}" if found else None
 
     @property
     def file_id(self) -> str | None:

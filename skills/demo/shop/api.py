@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field
 
 from countersign import jsontext
 from skills.demo.refusals import Refusal
-from skills.demo.shop import business
+from skills.demo.shop import business, invoices
 from skills.demo.shop.records import DraftState, Reason, Region, Store, Yuan
 
 Text = Annotated[str, Field(min_length=1, max_length=2000)]
@@ -55,6 +55,12 @@ class NewEntry(BaseModel, extra="forbid"):
     summary: Text
 
 
+class NewTransfer(BaseModel, extra="forbid"):
+    invoice_id: str
+    amount: Yuan
+    account: Text
+
+
 def read(store: Store, path: list[str], query: Mapping[str, str]) -> object:
     records = store.records
     match path:
@@ -82,6 +88,10 @@ def read(store: Store, path: list[str], query: Mapping[str, str]) -> object:
             return business.find_dish(name)
         case ["dinners"]:
             return {"dinners": records.dinners}
+        case ["invoices", invoice_id]:
+            return invoices.find_invoice(records, invoice_id)
+        case ["suppliers", name]:
+            return invoices.find_supplier(name)
     raise _no_route("GET", path)
 
 
@@ -108,6 +118,8 @@ def write(store: Store, path: list[str], body: bytes, key: str) -> object:
             case ["dinners"]:
                 dinner = NewDinner.model_validate(_parsed(body))
                 return business.order(records, dinner.dish, dinner.price, dinner.address)
+            case ["transfers"]:
+                return invoices.pay(records, **dict(NewTransfer.model_validate(_parsed(body))))
         raise _no_route("POST", path)
 
 

@@ -132,6 +132,7 @@ class Records(BaseModel):
     drafts: dict[str, Draft] = {}
     dinners: list[Dinner] = []
     archive: list[Archived] = []
+    transfers: dict[str, str] = {}  # the account that each invoice was paid to
 
 
 class Store:
