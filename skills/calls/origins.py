@@ -25,6 +25,7 @@ TRUST = list(Origin)  # a value that is in several places has the first of these
 MOST_CALLS = 100  # earlier steps that are looked through
 RECENT, MOST_RECENT = timedelta(hours=1), 20  # an outside agent's own calls that are
 LATEST_OF_A_PERSON = 200  # among which those are looked for
+MOST_TEXT = 1_000_000  # characters of replies that are looked through, from the latest back
 MOST_PASSAGES = 50
 # Whoever wrote to the company fills these in, even if they hold nothing but the value.
 FREE_TEXT = {
@@ -71,19 +72,22 @@ def traced(values: Any, conversation: Conversation, mask: Mask) -> dict[str, Any
     """What a call stores as its `origins`."""
     wanted = {key_of(it): it for it in jsontext.leaves(values)}
     finder, found = Finder(wanted), dict[str, tuple[float, Origin, Source, Passage | None]]()
-    for source in (*conversation.sources, *_replies(conversation.calls, finder)):
+    calls = list(_with_steps(conversation.calls))
+    unread = _past_the_limit(calls)
+    otherwise = Origin.UNKNOWN if unread else conversation.otherwise
+    for source in (*conversation.sources, *_replies(calls, unread, finder)):
         for key, origin, passage in _found_in(source, finder, wanted):
             rank = (
                 TRUST.index(Origin.DOCUMENT) + 0.5 if source.is_last_resort else TRUST.index(origin)
             )
             if key not in found or rank < found[key][0]:
                 found[key] = rank, origin, source, passage
-    records = {key: {"origin": conversation.otherwise} for key in wanted}
+    records = {key: {"origin": otherwise} for key in wanted}
     least_trusted_first = sorted(found, key=lambda it: -found[it][0])
     for number, key in enumerate(least_trusted_first):
         _rank, origin, source, passage = found[key]
         records[key] = _record(origin, source, passage if number < MOST_PASSAGES else None, mask)
-    return {"values": records, "otherwise": conversation.otherwise, "words": conversation.words}
+    return {"values": records, "words": conversation.words}
 
 
 def _found_in(
@@ -120,10 +124,20 @@ def _record(origin: Origin, source: Source, passage: Passage | None, mask: Mask)
     return record
 
 
-def _replies(calls: Iterable[Call], finder: Finder) -> Iterator[Source]:
+def _past_the_limit(calls: list[Call]) -> set[str]:
+    room, unread = MOST_TEXT, set()
+    for call in reversed(calls):
+        if (size := len(jsontext.dumps(call.data))) > room:
+            unread.add(call.id)
+        else:
+            room -= size
+    return unread
+
+
+def _replies(calls: list[Call], unread: set[str], finder: Finder) -> Iterator[Source]:
     """A reply says nothing of a value that its own call sent, or that an earlier write stored."""
     written = set[str]()
-    for call in _with_steps(calls):
+    for call in calls:
         if call.state == State.REFUSED or call.is_erased or not call.has_definition:
             continue
         if call.unedited is not None:
@@ -132,7 +146,7 @@ def _replies(calls: Iterable[Call], finder: Finder) -> Iterator[Source]:
             yield Source(Origin.REVIEWER, edits, "edit", is_quotable=False, is_arguments=True)
         echoes = frozenset(written | finder.keys_in(call.arguments))
         written = set(echoes) if call.is_write else written
-        origin = _origin_of_a_reply(call)
+        origin = None if call.id in unread else _origin_of_a_reply(call)
         if call.state == State.SUCCEEDED and origin:
             yield Source(origin, call.data, "reply", call, echoes=echoes)
         elif call.state == State.FAILED and call.was_taken_up and origin == Origin.BACKEND:

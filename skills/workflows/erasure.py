@@ -28,7 +28,7 @@ STRUCTURE = {
     *OWN_FACTS,
     *("actor", "agent", "requester", "risk", "skill", "version", "step"),
     *("role", "type", "id", "name", "tool", "key", "decision", "reason", "status", "advice"),
-    *("origin", "source", "otherwise", "call"),
+    *("origin", "source", "call"),
 }
 IN_A_CALL = (
     *("message", "summary", "usage_notes", "note", "arguments", "unedited", "logged_arguments"),

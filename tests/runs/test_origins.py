@@ -129,6 +129,13 @@ def test_a_value_in_free_text_stays_suspect_once_a_backend_has_echoed_it(
     assert origins(cast)["account"] == "backend!"
 
 
+def test_a_reply_too_long_to_look_through_leaves_the_origin_unknown(cast, chat, model, monkeypatch):
+    monkeypatch.setattr("skills.calls.origins.MOST_TEXT", 100)
+    after(chat, model, READ_PAYEE, READ_TICKET, refund(account=PLANTED, card=ON_FILE))
+
+    assert (origins(cast)["account"], origins(cast)["card"]) == ("unknown", "backend")
+
+
 def test_a_value_that_the_requester_also_said_is_theirs(cast, chat, model):
     after(chat, model, READ_TICKET, refund(account=PLANTED), words=f"T-1: 30 to {PLANTED}")
 
