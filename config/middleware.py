@@ -12,6 +12,8 @@ from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.template.loader import render_to_string
 from django.utils.deprecation import MiddlewareMixin
 
+from countersign import traces
+
 logger = logging.getLogger(__name__)
 
 Handler = Callable[[HttpRequest], HttpResponseBase]
@@ -32,6 +34,17 @@ def assume_tls(get_response: Handler) -> Handler:
         if is_public or not for_programs.match(request.path.lstrip("/")):
             request.META.setdefault("HTTP_X_FORWARDED_PROTO", "https")
         return get_response(request)
+
+    return middleware
+
+
+def join_trace(get_response: Handler) -> Handler:
+    if not traces.is_on():
+        raise MiddlewareNotUsed
+
+    def middleware(request: HttpRequest) -> HttpResponseBase:
+        with traces.within(traces.of_caller(request.META.get("HTTP_TRACEPARENT"))):
+            return get_response(request)
 
     return middleware
 

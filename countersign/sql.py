@@ -189,8 +189,10 @@ def _fields(model: Any) -> tuple[Field, ...]:
 
 @cache
 def _written(model: Any, names: tuple[str, ...], is_new: bool) -> tuple[list[Field], str]:
+    # Django calls any field with a `db_default` returning, even if it has a default of its own.
+    ours = (it for it in _fields(model) if it.has_default() or not it.db_returning)
     fields = [model._meta.get_field(name) for name in fields_to_write(model, names)] or [
-        it for it in _fields(model) if not it.db_returning and (is_new or not it.primary_key)
+        it for it in ours if is_new or not it.primary_key
     ]
     return fields, ", ".join(f'"{it.column}"' for it in fields)
 

@@ -24,7 +24,7 @@ from config.celery import app
 from config.environment import as_in_url
 from config.operations import database, postgres
 from config.operations.supervisor import Supervisor, sole_launcher
-from countersign import instance
+from countersign import instance, traces
 from countersign.errors import CannotStart
 
 logger = logging.getLogger(__name__)
@@ -42,6 +42,7 @@ def run(host: str, port: int, *, demo: bool, announce: Callable[[str], None]) ->
     """Call it before Django is set up. So this module imports models only inside its functions."""
     with sole_launcher(instance.data_dir()) as children_lock:
         port = check(host, port)
+        traces.is_wanted()  # to refuse a wrong setting once, and load the SDK before forking
         address = f"http://{as_in_url(WILDCARDS.get(host, host))}:{port}"
         is_public = bool(os.environ.get("COUNTERSIGN_URL"))
         os.environ["COUNTERSIGN_URL"] = os.environ.get("COUNTERSIGN_URL") or address

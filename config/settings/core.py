@@ -59,6 +59,7 @@ MIDDLEWARE = [
     "config.middleware.ContentSecurityPolicy",
     "skills.console.viewers.middleware",
     "config.middleware.Busy",
+    "config.middleware.join_trace",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",

@@ -4,6 +4,7 @@ from decimal import Decimal
 from typing import Any
 
 from django.shortcuts import get_object_or_404
+from django.utils import timezone
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
@@ -27,7 +28,7 @@ from accounts.roles import Role
 from accounts.signing_in.second_factor import check_may_use_a_key
 from approvals.api import QuestionSerializer, TextSerializer
 from approvals.votes import LONGEST_COMMENT
-from skills.calls import claims, companions, gate, repeats, waits
+from skills.calls import claims, companions, gate, repeats, spans, waits
 from skills.calls.access import logging_refusals, visible_with
 from skills.calls.cancellations import cancel_own
 from skills.calls.changes import ChangeState
@@ -180,7 +181,9 @@ class Calls(APIView):
         """Call a skill through the gate."""
         body, once = ProposalSerializer.read(request), idempotency_key_of(request)
         proposal = proposal_of(body, key_of(request), Entrance.REST, once)
-        return _answer(gate.submit(proposal))
+        asked_at, call = timezone.now(), gate.submit(proposal)
+        spans.note_if_repeated(call, asked_at=asked_at)
+        return _answer(call)
 
 
 class CallDetail(APIView):

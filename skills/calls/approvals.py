@@ -17,7 +17,7 @@ from audit.masking import MASK, Mask
 from countersign.messages import gettext as _
 from countersign.messages import joined
 from countersign.sql import Select
-from skills.calls import duplicates, enforcement
+from skills.calls import duplicates, enforcement, spans
 from skills.calls.cards import card_of, outcome_of
 from skills.calls.changes import edited_names
 from skills.calls.companions import refresh_preview
@@ -122,6 +122,7 @@ class CallApprovals:
     def closed(self, approval: Approval, *, actor: Actor, reason: str) -> None:
         call = _locked_call_of(approval)
         assert call.state == State.WAITING
+        spans.note_wait(call, approval)
         if approval.state == Approval.State.APPROVED:
             enqueue(call)
             return

@@ -18,12 +18,12 @@ from django.utils.crypto import salted_hmac
 
 from audit.actors import SYSTEM
 from audit.masking import Mask
-from countersign import jsontext
+from countersign import jsontext, traces
 from countersign.messages import gettext as _
 from countersign.messages import in_english, joined
 from countersign.sql import execute
 from skills import expressions
-from skills.calls import concurrency, envelopes
+from skills.calls import concurrency, envelopes, spans
 from skills.calls.models import Call, Entrance, Mode, State
 from skills.calls.policies import Policies
 from skills.calls.proposals import Proposal
@@ -55,6 +55,7 @@ class Reading:
     is_final: bool = False
     found_no_place: bool = False  # a read gave up waiting for its connection
     retry_after: float | None = None  # seconds, if a read failed and was told how long to wait
+    trace: str = ""  # the span of a call that is not stored yet, which each round makes anew
 
     @cached_property
     def seed(self) -> str:
@@ -163,7 +164,10 @@ def _read(reading: Reading, needed: FactsNeeded) -> None:
             replies[request.key] = _reply_of(read)
         return replies[request.key]
 
-    with concurrency.lending_the_place_of(call):
+    if call._state.adding:
+        spans.begin(call, begun=reading.trace)
+        reading.trace = call.trace
+    with concurrency.lending_the_place_of(call), traces.within(traces.load(call.trace)):
         _gather_all(needed.policies, needed.names, reply_to)
 
 

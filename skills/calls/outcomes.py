@@ -16,7 +16,7 @@ from audit.actors import SYSTEM, Actor
 from audit.masking import Mask
 from countersign import jsontext
 from countersign.sql import update
-from skills.calls import fact_leases, store, totals
+from skills.calls import fact_leases, spans, store, totals
 from skills.calls.changes import ChangeState, ancestors_of, sharing_a_change, state_of
 from skills.calls.models import Call, Entrance, Review, State, locked_call
 from skills.calls.results import ending_of
@@ -32,11 +32,13 @@ def finish(call: Call, verdict: Verdict, *, actor: Actor, event: str = "", **fac
     """Give a locked call its outcome."""
     if call.state == State.UNKNOWN:
         withdraw_notices(call.id)
+    ended_before = call.finished_at
     _keep(call, verdict, actor)
     if call.state == State.UNKNOWN:
         _await_settling(call)
     update(call)
     call.trail.record(event or f"call.{call.state}", actor=actor, **_ending(call), **facts)
+    spans.end(call, ended_before=ended_before)
     _follow_up(call, actor)
 
 
@@ -55,6 +57,7 @@ def finish_sent(call: Call, verdict: Verdict, facts: dict[str, Any]) -> Call | N
     with transaction.atomic(savepoint=False) if concerns_others else nullcontext():
         if not store.end(call, f"call.{call.state}", actor=SYSTEM, **_ending(call), **facts):
             return None
+        spans.end(call)
         if concerns_others:
             _follow_up(call, SYSTEM)
     return call

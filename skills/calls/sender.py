@@ -24,7 +24,7 @@ from countersign.messages import gettext as _
 from countersign.places import Mark, marking
 from countersign.pools import aside
 from countersign.time_limits import long_job
-from skills.calls import concurrency, enforcement, jobs, postponements, verdicts
+from skills.calls import concurrency, enforcement, jobs, postponements, spans, verdicts
 from skills.calls.actions import action_of, logged_request
 from skills.calls.actions.attempts import Attempt, NotReady
 from skills.calls.actions.workflow import engine
@@ -119,7 +119,9 @@ def _sent(call: Call, destination: Destination, since: float) -> Iterator[Answer
         if call.is_write and call.definition.action.python:
             held.enter_context(marking(Mark.RUNNING, call.id))
         sender = _Sender(call, destination, hold, since)
-        verdict = sender.verdict()
+        with spans.sending(call, destination.name) as report:
+            verdict = sender.verdict()
+            spans.note_verdict(report, verdict, sender.replies)
         call.is_answered_in_request &= is_client_there()
         facts = {
             "request": logged_request(call, destination),

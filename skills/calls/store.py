@@ -10,6 +10,8 @@ from accounts.models import GROUP_NAMES, Key, Person
 from audit.actors import Actor
 from countersign import jsontext
 from countersign.sql import bound, execute, mark_stored
+from skills.calls import spans
+from skills.calls.facts import current_reading
 from skills.calls.models import Call
 from skills.catalog.snapshot import MARKER
 
@@ -69,6 +71,8 @@ class Basis:
 
 def add(call: Call, basis: Basis, event: str, /, *, actor: Actor, **facts: Any) -> bool:
     """Store a new call with its first event, unless its basis no longer holds."""
+    reading = current_reading()
+    spans.begin(call, begun=reading.trace)
     given = basis.values
     columns, slots, values = bound(call, first=len(given) + 1)
     change = ADD.format(columns=columns, slots=slots)
@@ -76,6 +80,8 @@ def add(call: Call, basis: Basis, event: str, /, *, actor: Actor, **facts: Any) 
         return False
     mark_stored(call)
     call.note_stored_mask()
+    reading.trace = ""
+    spans.note_stored(call)
     return True
 
 

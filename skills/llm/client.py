@@ -13,7 +13,7 @@ from countersign import charsets, jsontext
 from countersign.errors import Refused
 from countersign.messages import gettext as _
 from countersign.pools import aside
-from skills.llm import responses, streams
+from skills.llm import responses, spans, streams
 from skills.llm.repairs import Repair, repaired, repairs_for
 from skills.llm.thinking import without_thinking
 
@@ -165,20 +165,23 @@ def _finished_reply(model: Model, content: bytes, spent: list[int]) -> tuple[Mes
     """The message and why it ended. The tokens of each attempt are added to `spent`."""
     from skills.llm.transport import LARGEST_REPLY, TooLarge
 
-    settings = model.definition
+    settings, timeout = model.definition, model.definition.timeout_seconds
     expected = _("a response") if settings.api == "responses" else _("a chat completion")
     for _attempt in range(1 + RETRIES):
-        with _naming_faults(model, expected, settings.timeout_seconds):
+        with spans.chat(settings) as report, _naming_faults(model, expected, timeout):
             reply = _post(model, content)
+            spans.note_reply(report, reply)
             spent.append(_tokens_in(reply.get("usage") or {}))
             _raise_for_error(model, reply)
             choice = reply["choices"][0]
             reason = str(choice.get("finish_reason") or "").lower()
+            spans.note_reason(report, reason)
             if reason in FINISHED | OUT_OF_ROOM:
                 spelled = jsontext.dumps(choice["message"])
                 if len(spelled.encode()) > LARGEST_REPLY:  # its stream was allowed to be larger
                     raise TooLarge(LARGEST_REPLY)
                 return jsontext.loads(spelled) | {"role": "assistant"}, reason
+            report.error = Unfinished.__name__
     raise Unfinished(model, reason)
 
 

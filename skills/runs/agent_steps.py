@@ -5,6 +5,7 @@ from dataclasses import asdict
 from audit.actors import SYSTEM
 from countersign import jsontext
 from skills.calls.models import Call
+from skills.runs import spans
 from skills.runs.models import Run, Step
 from skills.runs.stages import Brief
 from skills.runs.states import enqueue
@@ -23,6 +24,7 @@ def start(workflow: Call, goal: str, brief: Brief) -> Run:
         input=jsontext.storable(goal),
     )
     transcript = Transcript(run)
+    spans.begin(run)
     enqueue(run)
     transcript.add(Step.Kind.USER, {"role": "user", "content": run.input})
     transcript.trail.record("run.started", actor=SYSTEM, model=transcript.stage.terms.model)

@@ -9,9 +9,11 @@ from contextlib import suppress
 
 from django.db import transaction
 
+from countersign import traces
 from countersign.leases import holding
 from countersign.logs import about
 from countersign.sql import update
+from skills.runs import spans
 from skills.runs.act import act
 from skills.runs.limits import limit_reached
 from skills.runs.models import Run, locked_run
@@ -35,7 +37,8 @@ def advance(run_id: str, *, gives_way: Callable[[], bool] = lambda: False) -> No
         run.state = Run.State.RUNNING
         run.take_lease()
         update(run, "state", "lease", "lease_until")
-    with about(run.id), holding(run, since=started), suppress(LeaseLost):
+    in_its_trace = traces.within(traces.load(run.trace))
+    with about(run.id), holding(run, since=started), in_its_trace, suppress(LeaseLost):
         transcript = Transcript(run)
         while run.state == Run.State.RUNNING:
             take_step(transcript)
@@ -53,7 +56,9 @@ def take_step(transcript: Transcript) -> None:
     if transcript.unsubmitted and may_repeat_a_write(transcript):
         hand_over(transcript)
     elif transcript.unsubmitted:
+        before = len(transcript.steps)
         act(transcript)
+        spans.note_own_tools(transcript.steps[before:])
     elif turn := transcript.open_turn:
         observe(transcript, turn)
     elif limit := limit_reached(transcript):

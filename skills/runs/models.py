@@ -59,6 +59,7 @@ class Run(Worded, Leased):
     task = JSONTextField(default=dict)  # the model's own notes on it
     takeovers = models.PositiveSmallIntegerField(default=0)  # since its last step
     is_erased = models.BooleanField(default=False)
+    trace = models.TextField(blank=True, default="", db_default="")  # its latest span, if traced
     created_at = models.DateTimeField(default=timezone.now)
 
     marker: str | None = None  # the catalog's, which each statement that locks the run reads too

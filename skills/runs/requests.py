@@ -21,6 +21,7 @@ from skills.calls.proposals import erased_key
 from skills.catalog.grants import acted_for, in_any, may_not_act_for, scope_of
 from skills.catalog.models import Agent
 from skills.catalog.snapshot import current_snapshot
+from skills.runs import spans
 from skills.runs.changes import wanted_by_others
 from skills.runs.models import Run, Step, locked_run
 from skills.runs.providers import model_of
@@ -163,6 +164,7 @@ def _go_on(transcript: Transcript, actor: Actor, key: Key | None) -> Run:
     # A run that began within a scope stays there, whoever carries it on.
     if actor.id in (run.started_by, run.requester_id) and not scope_of(run.key).is_limited:
         run.key = key  # an administrator's help must not outlast the revoking of the agent's key
+    spans.begin(run)
     enqueue(run)
     transcript.trail.record("run.continued", actor=actor)
     return run
@@ -224,6 +226,7 @@ def _started_before(run: Run) -> Run | None:
 def _begin(run: Run, actor: Actor) -> Run:
     _check_may_run(run)
     transcript = Transcript(run)
+    spans.begin(run)
     enqueue(run)
     transcript.add(Step.Kind.USER, {"role": "user", "content": run.input})
     transcript.trail.record("run.started", actor=actor, model=transcript.stage.terms.model)

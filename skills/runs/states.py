@@ -13,6 +13,7 @@ from countersign.sql import execute, insert, update
 from countersign.workers import wake
 from skills.calls.models import Call
 from skills.catalog.snapshot import MARKER
+from skills.runs import spans
 from skills.runs.changes import message_of
 from skills.runs.models import Run, Step, locked_run
 from skills.runs.transcript import Transcript, of_kind
@@ -59,7 +60,7 @@ def enqueue(run: Run) -> None:
     if run._state.adding:
         insert(run)
     else:
-        update(run, "state", "message", "lease_until", "output", "takeovers", "key")
+        update(run, "state", "message", "lease_until", "output", "takeovers", "key", "trace")
     wake("skills.runs.tasks.advance_run", run.id)
 
 
@@ -79,7 +80,8 @@ def stop(
     if run.parent_id and state == Run.State.NEEDS_ATTENTION:
         state = Run.State.FAILED  # its workflow says what follows
     run.state, run.output, run.message = state, output, message
-    update(run, "state", "output", "message")
+    spans.end(transcript)
+    update(run, "state", "output", "message", "trace")
     log_conversation(transcript, f"run.{state}", actor=actor)
     _tell_listeners(run)
 
@@ -89,7 +91,8 @@ def await_reply(transcript: Transcript, *, output: str = "", message: str = "") 
     run = transcript.run
     run.state, run.output, run.message = Run.State.WAITING_INPUT, output, message
     run.lease_until = from_now(UNANSWERED_AFTER)
-    update(run, "state", "output", "message", "lease_until")
+    spans.end(transcript)
+    update(run, "state", "output", "message", "lease_until", "trace")
     transcript.trail.record("run.waiting_input", actor=SYSTEM, tokens=run.tokens)
 
 

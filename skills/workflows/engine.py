@@ -12,6 +12,7 @@ from django.db import transaction
 
 from approvals.models import Approval
 from audit.actors import Actor
+from countersign import traces
 from countersign.locks import lock
 from countersign.messages import gettext as _
 from countersign.messages import joined
@@ -108,7 +109,7 @@ def _make_a_move(call_id: str, positions: set[int]) -> bool:
     [flow] = _flow_of(call_id)
     flow.call = stored_call(call_id)
     if flow.call.state == State.RUNNING:
-        with position.progress_of(flow) as progress:
+        with position.progress_of(flow) as progress, traces.within(traces.load(flow.call.trace)):
             # If another worker moved it meanwhile, those facts are too old for the next step.
             positions.add(len(progress.moves))
             has_moved = len(positions) > 1 or _move(flow, progress)

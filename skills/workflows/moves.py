@@ -13,7 +13,7 @@ from countersign.errors import Refused
 from countersign.messages import gettext as _
 from countersign.sql import insert, update
 from skills import expressions
-from skills.calls import gate
+from skills.calls import gate, spans
 from skills.calls.changes import ChangeState, changes_of, edits_of
 from skills.calls.models import Call, Entrance, Mode, State
 from skills.calls.proposals import Proposal
@@ -78,6 +78,7 @@ def note_ending(move: Move) -> bool:
     elif move.run and move.run.has_ended:
         _from_run(move, move.run)
     elif move.approval and not move.approval.is_pending:
+        spans.note_wait(move.flow.call, move.approval)
         try:
             move.state, move.data = Move.State.DONE, confirmations.answer_to(move)
         except Refused as refusal:

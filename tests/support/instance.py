@@ -18,7 +18,7 @@ from tests.support import clusters
 
 COUNTERSIGN = Path(sys.executable).with_name("countersign")
 # A developer's own settings must not lead a test to a real database or model.
-NOT_INHERITED = ("CELERY_", "COUNTERSIGN_", "DATABASE_URL", "DJANGO_", "OPENAI_")
+NOT_INHERITED = ("CELERY_", "COUNTERSIGN_", "DATABASE_URL", "DJANGO_", "OPENAI_", "OTEL_")
 PATIENCE_SECONDS = 120
 # For an instance that makes many accounts. The tutorial's test signs in with the real hasher.
 QUICK_PASSWORDS = {"DJANGO_SETTINGS_MODULE": "tests.support.quick_settings"}

@@ -8,6 +8,7 @@ from django.conf import settings
 from django.core.management import BaseCommand
 
 from config.operations import health, process, scheduler
+from countersign import traces
 
 
 class Command(BaseCommand):
@@ -17,7 +18,8 @@ class Command(BaseCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         os.nice(10)  # when the machine is saturated, indexing gives way to calls
         process.exit_when_asked()
-        with health.beating("scheduler"), scheduler.repeating(settings.PERIODIC_JOBS):
+        jobs = scheduler.repeating(settings.PERIODIC_JOBS)
+        with traces.exporting(), health.beating("scheduler"), jobs:
             process.collect_less()
             while True:
                 time.sleep(0.5)  # a signal that another thread gets is handled only on waking

@@ -6,6 +6,7 @@ from django.core.management import BaseCommand, CommandParser
 
 from config import server
 from config.operations import health, launcher, process
+from countersign import traces
 
 
 class Command(BaseCommand):
@@ -17,5 +18,5 @@ class Command(BaseCommand):
 
     def handle(self, *args: Any, host: str, port: int, **options: Any) -> None:
         process.exit_when_asked()
-        with health.beating("web"):
+        with traces.exporting(), health.beating("web"):
             server.serve(host, launcher.check(host, port))

@@ -5,6 +5,7 @@ from typing import Any
 from django.core.management import BaseCommand
 
 from config.operations import worker
+from countersign import traces
 
 
 class Command(BaseCommand):
@@ -12,4 +13,5 @@ class Command(BaseCommand):
     requires_system_checks = []
 
     def handle(self, *args: Any, **options: Any) -> None:
-        raise SystemExit(worker.work())
+        with traces.exporting():
+            raise SystemExit(worker.work())

@@ -9,13 +9,14 @@ from functools import cached_property
 from typing import Any, ParamSpec, TypeVar
 
 from django.db import close_old_connections
+from django.utils import timezone
 
 from accounts.api import checked_idempotency_key
 from accounts.models import Key, Person
 from countersign import jsontext
 from countersign.errors import Refused
 from countersign.messages import gettext as _
-from skills.calls import gate, repeats
+from skills.calls import gate, repeats, spans
 from skills.calls.access import visible_with
 from skills.calls.api import ProposalSerializer, proposal_of
 from skills.calls.cancellations import cancel_own
@@ -111,7 +112,10 @@ class Handler:
             }
         )
         once = checked_idempotency_key(terms.idempotency_key)
-        return result_for_outside(gate.submit(proposal_of(body, self._key, Entrance.MCP, once)))
+        asked_at = timezone.now()
+        call = gate.submit(proposal_of(body, self._key, Entrance.MCP, once))
+        spans.note_if_repeated(call, asked_at=asked_at)
+        return result_for_outside(call)
 
     def find(self, call_id: str) -> Call:
         calls = visible_with(self._key).filter(pk=jsontext.storable(call_id))

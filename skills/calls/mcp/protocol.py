@@ -12,10 +12,11 @@ from django.db import InterfaceError, OperationalError
 from mcp import MCPError, types
 from mcp.server import Server, ServerRequestContext, apply_extensions
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from starlette.datastructures import Headers
 from starlette.types import Message, Receive, Scope, Send
 
 from accounts.models import Key
-from countersign import jsontext
+from countersign import jsontext, traces
 from countersign.errors import Refused
 from countersign.messages import gettext as _
 from skills.calls.mcp.handler import Handler, Returned, Terms, Threads
@@ -88,8 +89,18 @@ class Exchange:
         )
         apply_extensions(server, [Tasks(self)])
         manager = StreamableHTTPSessionManager(server, json_response=True, stateless=True)
-        async with manager.run():
-            await manager.handle_request(scope, receive, self._fractions.unmarking(send))
+        with traces.within(self._callers_span(scope)):
+            async with manager.run():
+                await manager.handle_request(scope, receive, self._fractions.unmarking(send))
+
+    def _callers_span(self, scope: Scope) -> traces.Span | None:
+        """MCP carries it in `_meta`. A client that only traces its HTTP sends the header."""
+        if not traces.is_on():
+            return None
+        match self._message:
+            case {"params": {"_meta": {"traceparent": said}}} if span := traces.of_caller(said):
+                return span
+        return traces.of_caller(Headers(scope=scope).get("traceparent"))
 
     async def _instructions(self) -> str:
         """The server's instructions, plus the agent's own if it runs in the client (no model)."""

@@ -4,6 +4,7 @@ import logging
 import math
 import random
 import ssl
+import sys
 import time
 import uuid
 from collections.abc import Iterator
@@ -154,6 +155,7 @@ class Api:
     ) -> dict[str, Any]:
         """Send a request that does no harm if it arrives twice, until it is answered."""
         headers = {"Authorization": f"Bearer {self.key}", "Content-Type": "application/json"}
+        headers |= _traceparent()
         request = httpx2.Request(
             method,
             f"{self.url}/api/v1/{route}",
@@ -205,3 +207,12 @@ def _segment(name: str) -> str:
     if not name.strip("."):
         raise ValueError(f"{name!r} is neither an id nor a name.")
     return quote(name, safe="")
+
+
+def _traceparent() -> dict[str, str]:
+    """That of the current OpenTelemetry span. A program that has one has imported the API."""
+    if not (trace := sys.modules.get("opentelemetry.trace")):
+        return {}
+    if not (span := trace.get_current_span().get_span_context()).is_valid:
+        return {}
+    return {"traceparent": f"00-{span.trace_id:032x}-{span.span_id:016x}-{span.trace_flags:02x}"}

@@ -6,7 +6,7 @@ from typing import Any
 
 from urllib3 import HTTPHeaderDict
 
-from countersign import jsontext, outbound
+from countersign import jsontext, outbound, traces
 from countersign.errors import Refused
 from countersign.messages import gettext as _
 from skills.calls.actions.attempts import Attempt, MaySend, NotReady, SendOnce, withheld
@@ -98,6 +98,8 @@ def _send(
     headers = HTTPHeaderDict(request.headers)
     for name, value in credentials.headers.items():
         headers[name] = value  # whatever its case, so that no skill replaces the connection's
+    for name, value in traces.to_pass_on().items():
+        headers.setdefault(name, value)  # what a skill sets itself is what its reviewers saw
     reply = outbound.exchange(
         request.method,
         credentials.in_address(request.url),

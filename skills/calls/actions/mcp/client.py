@@ -4,16 +4,17 @@ import asyncio
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, cast
 
 import httpx2
 from asgiref.sync import async_to_sync
 from mcp import Client, MCPError, types
 from mcp.client.streamable_http import streamable_http_client
+from mcp.types import RequestParamsMeta
 from pydantic import ValidationError
 from urllib3 import HTTPHeaderDict
 
-from countersign import jsontext
+from countersign import jsontext, traces
 from countersign.messages import gettext as _
 from countersign.outbound import BUSY, Departure, Reply
 from countersign.pools import aside
@@ -82,11 +83,12 @@ def call_tool(
     departure = Departure(may_send, started + connection.timeout_seconds)
     transport = Transport(connection.base_url, credentials, departure, arguments)
     listed = None
+    meta = cast(RequestParamsMeta, traces.to_pass_on()) or None
 
     async def work(client: Client) -> None:
         nonlocal listed
         if not is_write:
-            await client.call_tool(tool, arguments)
+            await client.call_tool(tool, arguments, meta=meta)
             return
         # A tool's listing may ask for some arguments in headers too. The client would learn that
         # from a refusal and call again, so a write lists first, and goes through the session.
@@ -96,7 +98,7 @@ def call_tool(
             if may_call:
                 raise
         if not may_call or (listed and may_call(listed)):
-            await client.session.call_tool(tool, arguments)
+            await client.session.call_tool(tool, arguments, meta=meta)
 
     own = {"Idempotency-Key": call.id} if is_write else {}
     error = _visit(connection, credentials.headers | own, transport, work)
