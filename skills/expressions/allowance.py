@@ -9,7 +9,7 @@ from contextvars import ContextVar
 from typing import Any
 
 from countersign import jsontext
-from countersign.budgets import Budget
+from countersign.cpu_limits import CpuLimit
 from countersign.messages import gettext as _
 
 MOST_MEGABYTES = 64  # of text, numbers, lists and maps made along the way
@@ -22,7 +22,7 @@ class TooLarge(Exception):
 
 class Allowance:
     def __init__(self, names: Mapping[str, Any]) -> None:
-        self.time = Budget(about=names)
+        self.time = CpuLimit(about=names)
         self._bytes, self._characters = MOST_MEGABYTES * 2**20, MOST_GIVEN
 
     def make(self, size: int) -> None:

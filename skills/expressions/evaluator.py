@@ -11,7 +11,7 @@ from functools import lru_cache
 from typing import Any
 
 from countersign import jsontext
-from countersign.budgets import TooCostly
+from countersign.cpu_limits import TooCostly
 from countersign.messages import gettext as _
 from skills.expressions import numbers
 from skills.expressions.allowance import TooLarge, allowance_for
@@ -150,7 +150,7 @@ class _Evaluation:
         self._converts = converts  # whether text, numbers and booleans compare by what they spell
         self.may_have_mixed_types = False  # if not, converting would have made no difference
         self._allowance = allowance_for(names)
-        self._budget, self._spend = self._allowance.time, self._allowance.make
+        self._cpu_limit, self._spend = self._allowance.time, self._allowance.make
 
     def value(self, node: Node, names: Names) -> Any:
         return _plain(RULES[node.kind](self, node, names))
@@ -277,7 +277,7 @@ class _Evaluation:
     def _turns(self, loop: Node, names: Names) -> Iterator[Names]:
         inner = dict(names)
         for item in _items(self.value(loop.parts[0], names)):
-            self._budget.check()
+            self._cpu_limit.check()
             inner[loop.value] = item
             yield inner
 
@@ -318,7 +318,7 @@ class _Evaluation:
             self.may_have_mixed_types = True
         if isinstance(left, str) or isinstance(right, str):
             return bool(_as_id(left) == _as_id(right))
-        self._budget.check()
+        self._cpu_limit.check()
         if isinstance(left, list) and isinstance(right, list):
             return len(left) == len(right) and all(
                 map(self._are_equal, _items(left), _items(right))
@@ -336,7 +336,7 @@ class _Evaluation:
         if isinstance(holder, Mapping) and type(item) is not Entry and not self._converts:
             self.may_have_mixed_types = True
             return _key(item) in holder
-        self._budget.check()
+        self._cpu_limit.check()
         if type(holder) is list:
             kinds = {type(item), *map(type, holder)}
             if kinds == {str} or kinds.issubset(numbers.TYPES):

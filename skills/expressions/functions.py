@@ -12,7 +12,7 @@ from pydantic import StringConstraints, TypeAdapter, ValidationError
 from pydantic_core import SchemaError
 
 from countersign import jsontext
-from countersign.budgets import TooCostly
+from countersign.cpu_limits import TooCostly
 from countersign.messages import gettext as _
 from skills.expressions import numbers, patterns, times
 from skills.expressions.syntax import ExpressionError

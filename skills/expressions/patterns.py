@@ -9,7 +9,7 @@ from functools import lru_cache
 
 import regex
 
-from countersign.budgets import Budget, TooCostly
+from countersign.cpu_limits import CpuLimit, TooCostly
 
 MOST_PARTS = 100_000  # with each repeat written out, as the engine stores it
 
@@ -68,11 +68,11 @@ def is_pattern(text: object) -> bool:
         return False
 
 
-def is_found(pattern: str, text: str, budget: Budget) -> bool:
-    """Whether the pattern matches anywhere in the text. Raises TooCostly past the budget."""
-    budget.check()
+def is_found(pattern: str, text: str, limit: CpuLimit) -> bool:
+    """Whether the pattern matches anywhere in the text. Raises TooCostly past the limit."""
+    limit.check()
     try:
-        return _compiled(pattern).search(text, timeout=budget.seconds) is not None
+        return _compiled(pattern).search(text, timeout=limit.seconds) is not None
     except (TimeoutError, MemoryError, regex.error):
         raise TooCostly from None
 

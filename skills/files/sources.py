@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from pathlib import PurePath
 from typing import NamedTuple
 
-from countersign.budgets import Budget, TooCostly
 from countersign.charsets import text_of
+from countersign.cpu_limits import CpuLimit, TooCostly
 from countersign.errors import Refused
 from countersign.messages import gettext as _
 
@@ -43,7 +43,7 @@ class Timed(io.BytesIO):
 
     def __init__(self, data: bytes) -> None:
         super().__init__(data)
-        self._budget = Budget(SECONDS_TO_READ)
+        self._cpu_limit = CpuLimit(SECONDS_TO_READ)
 
     def read(self, size: int | None = -1, /) -> bytes:
         self.check()
@@ -51,7 +51,7 @@ class Timed(io.BytesIO):
 
     def check(self) -> None:
         try:
-            self._budget.check()
+            self._cpu_limit.check()
         except TooCostly:
             raise _refusal(_("This file takes too long to read. Split it.")) from None
 

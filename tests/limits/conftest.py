@@ -2,11 +2,11 @@
 
 import pytest
 
-from countersign import budgets
+from countersign import cpu_limits
 
 
 @pytest.fixture
-def short_budget(monkeypatch):
+def short_limit(monkeypatch):
     """What it stops would take hours, and what it lets through a millisecond."""
-    monkeypatch.setattr(budgets, "SECONDS", 0.05)
-    monkeypatch.setattr(budgets, "VALUES_A_SECOND", 10**9)
+    monkeypatch.setattr(cpu_limits, "SECONDS", 0.05)
+    monkeypatch.setattr(cpu_limits, "VALUES_A_SECOND", 10**9)

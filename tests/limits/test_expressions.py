@@ -23,7 +23,7 @@ CUBIC = "args.ids.all(a, args.ids.all(b, args.ids.all(c, a + b + c >= 0)))"
         "size(args.ids.map(a, args.ids.filter(b, args.ids.map(c, c > b, a) != []))) > 0",
     ],
 )
-def test_a_rule_that_would_take_hours_refuses_the_call(cast, backend, short_budget, rule):
+def test_a_rule_that_would_take_hours_refuses_the_call(cast, backend, short_limit, rule):
     parameters = {"properties": {"ids": {"type": "array"}}}
     define(
         changed(LIST_REFUNDS, parameters=parameters, rules=[{"require": rule, "message": "No."}])
@@ -92,7 +92,7 @@ def doubled(start, twice):
     ],
     ids=lambda it: it[:30],
 )
-def test_what_would_fill_the_memory_or_never_end_fails(short_budget, expression, why):
+def test_what_would_fill_the_memory_or_never_end_fails(short_limit, expression, why):
     args = {"ids": list(range(5000)), "text": "a" * 1_000_000, "vast": Decimal("1e999999999")}
     with pytest.raises(ExpressionError, match=why):
         evaluate(expression, {"args": args})
@@ -112,7 +112,7 @@ GREEDY = {
 
 @pytest.mark.parametrize("name", GREEDY)
 def test_no_template_takes_more_than_its_memory(name, monkeypatch):
-    monkeypatch.setattr("countersign.budgets.SECONDS", 600)  # so that only sizes can stop it
+    monkeypatch.setattr("countersign.cpu_limits.SECONDS", 600)  # so that only sizes can stop it
     args = {"ids": list(range(5000)), "wide": "😀" * 250_000, "escaped": "\x01" * 10_000}
     args["long"] = Decimal("1." + "3" * 3900)
     args["ratio"] = Fraction(args["long"])

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
 
-from countersign import budgets
+from countersign import cpu_limits
 from countersign.errors import Refused
 from skills.catalog.definitions.contracts import Contract
 from tests.support.calls import LOOK, PAY, answer, ending, look, pay, refunds_with
@@ -45,7 +45,7 @@ def fits(schema, value):
     ids=lambda it: str(it)[:24],
 )
 def test_a_check_that_would_take_hours_refuses_the_call(
-    cast, backend, short_budget, field, definitions, value
+    cast, backend, short_limit, field, definitions, value
 ):
     taking(field, **{"$defs": definitions})
     response = cast.agent.call("list_pending_refunds", {"it": value})
@@ -55,7 +55,7 @@ def test_a_check_that_would_take_hours_refuses_the_call(
 
 
 def test_a_reply_that_cannot_be_checked_fails_a_read_and_leaves_a_write_unknown(
-    cast, backend, short_budget
+    cast, backend, short_limit
 ):
     returns = {"properties": {"state": {"type": "string"}, "note": {"pattern": BACKTRACKS}}}
     define(changed(LIST_REFUNDS, returns=returns))
@@ -67,8 +67,8 @@ def test_a_reply_that_cannot_be_checked_fails_a_read_and_leaves_a_write_unknown(
 
 
 def test_a_large_value_earns_the_time_that_it_needs(monkeypatch):
-    monkeypatch.setattr(budgets, "SECONDS", 0)
-    monkeypatch.setattr(budgets, "VALUES_A_SECOND", 1000)
+    monkeypatch.setattr(cpu_limits, "SECONDS", 0)
+    monkeypatch.setattr(cpu_limits, "VALUES_A_SECOND", 1000)
     assert fits({"items": {"type": "integer"}}, [1] * 10_000)
 
 

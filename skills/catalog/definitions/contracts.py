@@ -7,7 +7,7 @@ from typing import Any
 from jsonschema import ValidationError
 
 from countersign import jsontext
-from countersign.budgets import TooCostly
+from countersign.cpu_limits import TooCostly
 from countersign.messages import edited, joined
 from countersign.messages import gettext as _
 from skills.catalog.definitions.validator import COMBINATIONS, Unknown, errors_in, validator_of

@@ -7,7 +7,7 @@ from typing import Any
 from referencing import Registry
 from referencing.jsonschema import DRAFT202012
 
-from countersign.budgets import TooCostly
+from countersign.cpu_limits import TooCostly
 from skills.catalog.definitions.contracts import Schema
 from skills.catalog.definitions.validator import errors_in, validator_of
 

@@ -12,7 +12,7 @@ from jsonschema import Draft202012Validator, ValidationError, validators
 from referencing import Registry
 
 from countersign import jsontext
-from countersign.budgets import Budget
+from countersign.cpu_limits import CpuLimit
 from skills.catalog.definitions.formats import FORMATS
 from skills.expressions import patterns
 
@@ -28,7 +28,7 @@ BOUNDS = {
     "exclusiveMaximum": operator.lt,
 }
 
-_budget: ContextVar[Budget] = ContextVar("budget")
+_cpu_limit: ContextVar[CpuLimit] = ContextVar("cpu_limit")
 
 
 class Unknown(ValidationError):
@@ -45,12 +45,12 @@ def validator_of(schema: Schema) -> Any:
 
 
 def errors_in(value: Any, validator: Any, *, most: int) -> list[ValidationError]:
-    """The first `most` validation errors. Raises TooCostly if the check exceeds its budget."""
-    token = _budget.set(Budget(about=value))
+    """The first `most` validation errors. Raises TooCostly if the check exceeds its limit."""
+    token = _cpu_limit.set(CpuLimit(about=value))
     try:
         return list(islice(validator.iter_errors(value), most))
     finally:
-        _budget.reset(token)
+        _cpu_limit.reset(token)
 
 
 def _exact(number: jsontext.Number) -> int | Decimal:
@@ -96,7 +96,7 @@ def _unique_items(validator: Any, is_asked: bool, value: Any, schema: Schema) ->
 
 
 def _pattern(validator: Any, pattern: str, value: Any, schema: Schema) -> Errors:
-    if isinstance(value, str) and not patterns.is_found(pattern, value, _budget.get()):
+    if isinstance(value, str) and not patterns.is_found(pattern, value, _cpu_limit.get()):
         yield ValidationError("no match")
 
 
@@ -107,7 +107,7 @@ def _pattern(validator: Any, pattern: str, value: Any, schema: Schema) -> Errors
 def _pattern_properties(validator: Any, fields: Schema, value: Any, schema: Schema) -> Errors:
     for pattern, field in fields.items() if isinstance(value, dict) else ():
         for name, item in value.items():
-            if patterns.is_found(pattern, name, _budget.get()):
+            if patterns.is_found(pattern, name, _cpu_limit.get()):
                 yield from validator.descend(item, field, path=name, schema_path=pattern)
 
 
@@ -134,7 +134,7 @@ def _other_fields(validator: Any, field: Any, value: Schema, names: list[str]) -
 
 def _declares(schema: Schema, name: str) -> bool:
     return name in schema.get("properties", ()) or any(
-        patterns.is_found(it, name, _budget.get()) for it in schema.get("patternProperties", ())
+        patterns.is_found(it, name, _cpu_limit.get()) for it in schema.get("patternProperties", ())
     )
 
 
@@ -144,7 +144,7 @@ def _evaluated(validator: Any, schema: Any, value: Schema) -> Iterator[str]:
     def fits(part: Any, item: Any = value) -> bool:
         return next(validator.descend(item, part), None) is None
 
-    _budget.get().check()
+    _cpu_limit.get().check()
     if not isinstance(schema, dict):
         return
     yield from (name for name in value if _declares(schema, name))
@@ -160,9 +160,9 @@ def _evaluated(validator: Any, schema: Any, value: Schema) -> Iterator[str]:
         yield from _evaluated(validator, part, value)
 
 
-def _within_budget(keyword: Keyword) -> Keyword:
+def _within_limit(keyword: Keyword) -> Keyword:
     def metered(validator: Any, limit: Any, value: Any, schema: Schema) -> Errors | None:
-        _budget.get().check()
+        _cpu_limit.get().check()
         return keyword(validator, limit, value, schema)
 
     return metered
@@ -190,7 +190,7 @@ _KEYWORDS: dict[str, Any] = {
 }
 _Validator = validators.extend(  # type: ignore[no-untyped-call]
     Draft202012Validator,
-    {name: _within_budget(it) for name, it in _KEYWORDS.items()},
+    {name: _within_limit(it) for name, it in _KEYWORDS.items()},
     type_checker=TYPES,
 )
 _usual_evolve, _Validator.evolve = _Validator.evolve, _evolve

@@ -19,7 +19,7 @@ LONGEST_BRIEF = 100  # tokens
 
 MOST_WHOLE, LARGEST_WHOLE = 20, 4000  # skills, and their tokens
 MOST_IN_FULL, MOST_BRIEFS = 3, 12
-# The token budget depends on the size of a typical skill, never on the number of skills.
+# The room depends on the size of a typical skill, never on the number of skills.
 ROOM_IN_SKILLS, LEAST_ROOM, MOST_ROOM = 5.5, 300, 1000
 SHARE_IN_FULL, SHARE_OF_DOMAINS = 0.7, 0.15
 SIZES_SAMPLED = 200
@@ -97,7 +97,7 @@ def selection(
     loaded: Sequence[Card],
 ) -> Offer:
     """Offer the best matches in full and the next as briefs. Loaded skills do not count against the
-    token budget."""
+    room."""
     room = _room_for(cards)
     lines = [HEADING % len(cards), *_domains(domains, int(room * SHARE_OF_DOMAINS))]
     left = room - count_tokens("\n".join([*lines, "Not loaded:\n"]))

@@ -13,7 +13,7 @@ class TooCostly(Exception):
     pass
 
 
-class Budget:
+class CpuLimit:
     """Seconds of this thread's CPU time, so that a busy machine refuses nothing more.
 
     Work on a large value is rightly long, so `about` earns more time by its size.
