@@ -101,5 +101,5 @@ KINDS = {
 
 def kinds_of(event: Event) -> Iterator[str]:
     for name, kind in KINDS.items():
-        if event.type in kind.types and (not kind.fact or event.facts.get(kind.fact)):
+        if event.type in kind.types and (not kind.fact or event.facts_or_known.get(kind.fact)):
             yield name

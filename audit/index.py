@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from decimal import Decimal
 from functools import lru_cache
 from typing import Any
@@ -41,6 +41,10 @@ WAITING = """
     ORDER BY 1 LIMIT %(most)s
 """
 COPY = "COPY audit_searchentry (event_id, time, text, tokens, facets) FROM STDIN"
+
+# Higher layers add to this. A describer says what their tables know of events: the `outcome` of a
+# call where the type is too coarse, and for an erased event, the facts that no erasure removes.
+DESCRIBERS: list[Callable[[Sequence[Event]], Iterable[tuple[Event, dict[str, Any]]]]] = []
 
 
 def index_pending() -> None:
@@ -94,14 +98,24 @@ def reindex(numbers: Iterable[int]) -> None:
 
 
 def add_entries(events: list[Event]) -> None:
+    describe(events)
     with connection.cursor() as cursor, connection.wrap_database_errors, cursor.copy(COPY) as copy:
         for event in events:
             copy.write_row(_entry(event))
 
 
+def describe(events: Sequence[Event]) -> None:
+    """Fill in each event's `known`, in a few queries for all of them."""
+    for describer in DESCRIBERS:
+        for event, facts in describer(events):
+            event.known = {**event.known, **facts}
+
+
 def outcome_of(event: Event) -> str:
-    """How the event says that a call, a run or an approval ended; empty if it does not."""
-    said = event.facts.get("outcome") or event.type.partition(".")[2]
+    """How a described event says that a call, a run or an approval ended; empty if it does not."""
+    if event.type == "call.answered_late":
+        return ""  # if that ends the call, a settlement follows
+    said = event.known.get("outcome") or event.facts.get("outcome") or event.type.partition(".")[2]
     return said if isinstance(said, str) and said in OUTCOMES else ""
 
 
@@ -114,6 +128,7 @@ def unescaped(text: str) -> str:
 
 def _entry(event: Event) -> tuple[Any, ...]:
     said = {event.id, event.type, event.actor_id, *event.subjects.values()}
+    said.update(event.known[it] for it in ("skill", "agent") if it in event.known)
     _collect(list(event.facts.values()), said)
     lines = [_remembered(it) if len(it) <= LONGEST_REMEMBERED else _line(it) for it in said]
     text = "\n".join(folded for folded, _tokens in lines)
@@ -152,8 +167,10 @@ def _array(numbers: Iterable[str]) -> str:
 
 
 def _facets(event: Event) -> Iterator[int]:
-    facts, actor = event.facts, event.facts.get("actor", {})
+    facts, actor = event.facts_or_known, event.facts.get("actor", {})
     values = {name: [facts.get(it) for it in names] for name, names in FILTERED_FACTS.items()}
+    if event.is_erased:
+        values["person"] = []  # by id only, so that no trace of the name is stored
     values["type"] = [event.type, event.type.partition(".")[0]]
     values["outcome"] = [outcome_of(event)]
     values["exception"] = list(kinds_of(event))

@@ -1,8 +1,10 @@
 """The log's tables. Triggers in the migrations keep events and payloads as they were written."""
 
 import json
+from collections.abc import Mapping
 from functools import cached_property
 from hashlib import sha256
+from types import MappingProxyType
 from typing import Any
 
 from django.contrib.postgres.fields import ArrayField
@@ -26,6 +28,9 @@ class Event(models.Model):
     time = models.DateTimeField()
     type = models.TextField()
     header = models.TextField()
+
+    # What higher layers know of it, once `audit.index.describe` has asked them.
+    known: Mapping[str, Any] = MappingProxyType({})
 
     def __str__(self) -> str:
         return f"{self.type} {self.id}"
@@ -56,6 +61,10 @@ class Event(models.Model):
         facts = {} if self.is_erased else dict(jsontext.stored(self.payload.text))
         wording = facts.pop("wording", None)
         return dict(with_wording(facts, wording)) if wording else facts
+
+    @property
+    def facts_or_known(self) -> Mapping[str, Any]:
+        return self.known if self.is_erased else self.facts
 
 
 class Payload(models.Model):

@@ -46,6 +46,7 @@ BETWEEN = """
     ((time, event_id) > (%(low)s, %(first)s) AND (time, event_id) < (%(high)s, %(last)s)) IS TRUE
 """
 
+Names = str | tuple[str, ...]  # any one of several will do
 Place = tuple[datetime, int]  # an event's time and number, which order the log
 Extent = tuple[datetime, datetime] | None  # of the index, unless it is empty
 
@@ -55,10 +56,10 @@ class Query:
     text: str = ""
     type: str = ""  # such as call.refused, or call for all of that family
     outcome: str = ""
-    person: str = ""  # who acted, asked or was changed: a name or an id
-    actor: str = ""  # a name or an id
-    agent: str = ""
-    skill: str = ""
+    person: Names = ""  # who acted, asked or was changed: a name or an id
+    actor: Names = ""  # a name or an id
+    agent: Names = ""
+    skill: Names = ""
     version: str = ""
     risk: str = ""
     exception: str = ""  # one of audit.exceptions.KINDS
@@ -73,8 +74,9 @@ class Query:
         return [term for groups in found if (term := " ".join("".join(groups).split()))]
 
     @property
-    def filters(self) -> dict[str, str]:
-        return {name: value for name in FACETS if (value := getattr(self, name))}
+    def filters(self) -> dict[str, tuple[str, ...]]:
+        given = {name: value for name in FACETS if (value := getattr(self, name))}
+        return {name: (it,) if isinstance(it, str) else it for name, it in given.items()}
 
 
 @dataclass(frozen=True)
@@ -191,14 +193,18 @@ def _bounds(
 
 class _Matcher:
     def __init__(self, query: Query) -> None:
+        facets = {name: [*{facet(name, it) for it in its}] for name, its in query.filters.items()}
+        alternatives = {name: its for name, its in facets.items() if len(its) > 1}
         self.values: dict[str, Any] = {
+            **alternatives,
             "tokens": [token for term in query.terms for token in requirements(term)],
-            "facets": [facet(name, value) for name, value in query.filters.items()],
+            "facets": [its[0] for its in facets.values() if len(its) == 1],
             "patterns": [f"%{connection.ops.prep_for_like_query(it)}%" for it in query.terms],
         }
         conditions = {
             "tokens": "tokens @> %(tokens)s::integer[]",
             "facets": "facets @> %(facets)s::bigint[]",
+            **{name: f"facets && %({name})s::bigint[]" for name in alternatives},
             "patterns": "text LIKE ALL (%(patterns)s)",
         }
         used = [condition for name, condition in conditions.items() if self.values[name]]

@@ -141,10 +141,12 @@ EVENT_TYPES = {
 OUTCOMES = {
     "succeeded": _("Succeeded"),
     "failed": _("Failed"),
+    "undone": _("Undone"),
+    "stopped": _("Stopped before sending"),
     "refused": _("Refused"),
     "unknown": _("Unknown"),
     "approved": _("Approved"),
     "rejected": _("Rejected"),
     "expired": _("Expired"),
-    "cancelled": _("Cancelled"),
+    "cancelled": _("Withdrawn"),
 }

@@ -12,7 +12,8 @@ class CallsConfig(AppConfig):
         from approvals.handlers import HANDLERS
         from approvals.lifecycle import UNSPENT
         from audit.erasure import ERASERS, KEEPERS, TRACERS
-        from skills.calls import callbacks, erasure, outcomes, totals
+        from audit.index import DESCRIBERS
+        from skills.calls import callbacks, erasure, event_facts, outcomes, totals
         from skills.calls.approvals import CallApprovals
         from skills.calls.backtests.reports import BacktestedPublications
         from skills.calls.standing import spot_checks
@@ -36,5 +37,6 @@ class CallsConfig(AppConfig):
         outcomes.LISTENERS.extend([spot_checks.draw, callbacks.announce])
         publication.CHECKS.append(totals.uncounted_in_draft)
         publication.LISTENERS.append(totals.build_new_meters)
+        DESCRIBERS.append(event_facts.describe)
         KEEPERS.append(erasure.open_calls)
         TRACERS.append(erasure.trace_calls)

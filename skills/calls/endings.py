@@ -45,6 +45,8 @@ LIVE_ENDINGS = [it for it in Ending if it != Ending.TRIED]
 WORKED = (Ending.SUCCEEDED, Ending.UNDONE)
 WENT_WRONG = (Ending.FAILED, Ending.UNKNOWN)
 SENT = (*WORKED, *WENT_WRONG)
+# Their state is `failed`, but they are no failures.
+UNSENT = (Ending.STOPPED, Ending.REJECTED, Ending.EXPIRED, Ending.WITHDRAWN)
 
 # Live, and not a fact, a preview or a check, which Countersign reads for itself.
 COUNTS = Q(mode=Mode.LIVE) & ~Q(entrance__in=LOOKUPS)

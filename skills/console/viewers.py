@@ -47,11 +47,11 @@ def language_of(request: HttpRequest) -> str:
 
 def zone_of(request: HttpRequest) -> ZoneInfo | None:
     name = unquote(request.COOKIES.get(ZONE_COOKIE, ""))
-    return ZoneInfo(name) if name and name != settings.TIME_ZONE and name in _zones() else None
+    return ZoneInfo(name) if name and name != settings.TIME_ZONE and name in known_zones() else None
 
 
 @cache
-def _zones() -> set[str]:
+def known_zones() -> set[str]:
     """The time zones that both Python and PostgreSQL know, as PostgreSQL groups calls by day."""
     with connection.cursor() as cursor:
         cursor.execute("SELECT name FROM pg_timezone_names")

@@ -45,7 +45,7 @@ def test_an_order_number_reads_as_the_whole_story(cast, model, worker, browse):
         "已退款",
     ]:
         assert said in story
-    assert 'HTTP 200 {"state": "paid"}' in story
+    assert "HTTP 200\nState: paid" in story
     assert set(page.locator("mark:visible").all_inner_texts()) == {"A-1001"}
     for route, id in [
         ("call", call["call_id"]),

@@ -1,5 +1,6 @@
 """Which language and which time zone a viewer gets."""
 
+import re
 from datetime import UTC, datetime, timedelta
 from unittest.mock import patch
 from zoneinfo import ZoneInfo
@@ -85,7 +86,8 @@ def test_date_filters_agree_with_the_times_that_are_shown(people):
 
     def day(zone, date):
         console.cookies["time_zone"] = zone
-        return console.get("/admin/audit/", {"since": date, "until": date}).text
+        offered = re.search('name="zone" value="(.+?)"', console.get("/admin/audit/").text)[1]
+        return console.get("/admin/audit/", {"since": date, "until": date, "zone": offered}).text
 
     assert "2025-03-02 04:30:00" in day("Asia%2FShanghai", "2025-03-02")
     assert event.id not in day("Asia%2FShanghai", "2025-03-01")

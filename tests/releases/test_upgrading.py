@@ -33,6 +33,7 @@ auditor = Client(SERVER_NAME="localhost")
 auditor.force_login(Person.objects.get(username="auditor"))
 pages = [f"/admin/calls/{it.id}/" for it in Call.objects.all()]
 pages += [f"/admin/runs/{it.id}/" for it in Run.objects.all()]
+pages += ["/admin/audit/", "/admin/exceptions/", "/admin/dashboard/?days=90"]
 call_command("audit", "verify", stdout=sys.stderr)
 print(json.dumps({
     "data": Call.objects.get(pk=call.id).data,
@@ -102,6 +103,29 @@ said["published"] = [[Skill.objects.get(name="quote_finely").live.number]]
 call_command("audit", "verify", stdout=sys.stderr)
 print(json.dumps({name: [len(its), *{*map(tuple, its)}] for name, its in said.items()}))
 """
+ERASE = """
+import json, sys
+from django.core.management import call_command
+from audit.index import index_backlog
+from audit.search import Query, search
+from skills.calls.endings import WORKED, ended
+from tests.support.log import erase
+
+def found():
+    index_backlog()
+    queries = (Query(type="call", skill=it.name, outcome="succeeded") for it in Skill.objects.all())
+    return [event for it in queries for event in search(it, limit=500).events]
+
+before = found()
+for person in Person.objects.all():
+    erase(person_id=person.id)
+call_command("audit", "verify", stdout=sys.stderr)
+print(json.dumps({
+    "all": len(before) == Call.objects.filter(ended(*WORKED)).count(),
+    "same": found() == before,
+    "erased": any(it.is_erased for it in found()),
+}))
+"""
 NAME_AGAIN = """
 import json
 from django.test.utils import setup_test_environment
@@ -169,6 +193,14 @@ def test_a_recorded_release_opens_whole_and_finishes_its_waiting_approval(old_in
     assert now == {"data": {"instructions": "The code is 1234."}, "pages": [200], "secret": True}
     after = rows_in(url)
     assert [it for it in before if after[it] < before[it] and it != "audit_unsealed"] == []
+
+
+def test_what_a_release_stored_is_still_found_once_it_is_erased(old_instance, run):
+    load(Path(__file__).with_name("fourth.sql.xz"), old_instance["DATABASE_URL"])
+
+    now = json.loads(run("shell", "--verbosity=0", "-c", ERASE))
+
+    assert now == {"all": True, "same": True, "erased": True}
 
 
 def test_an_agent_with_no_acts_for_names_nobody_new_but_its_workflow_goes_on(old_instance, run):

@@ -31,8 +31,8 @@ FILTERS = [
     for name, text in {
         "q": 'Words and "quoted phrases" that an event must all hold.',
         "type": "A type such as call.refused, or a family such as call.",
-        "outcome": "Such as succeeded, failed, refused, unknown, rejected or expired.",
-        "person": "The username of whoever acted, asked or was changed.",
+        "outcome": "Such as succeeded, failed, stopped, refused, unknown, rejected or expired.",
+        "person": "The username, full name or id of whoever acted, asked or was changed.",
         "actor": "The name or id of whoever acted.",
         "agent": "An agent's name.",
         "skill": "A skill's name.",
@@ -42,6 +42,7 @@ FILTERS = [
         "subject": "The id of a call, a run, an approval or another subject.",
         "since": "An ISO 8601 time or date, included.",
         "until": "An ISO 8601 time, excluded; or a date, included.",
+        "zone": "The time zone of a since or an until with no offset. The instance's unless given.",
         "order": "newest (the default) or oldest.",
     }.items()
 ]
@@ -68,6 +69,9 @@ class EventSerializer(serializers.Serializer[Any]):
     subjects = serializers.DictField(child=serializers.CharField(), help_text="Ids, by kind.")
     payload = serializers.DictField(help_text="Empty once it is erased.")
     erased = serializers.BooleanField()
+    kept = serializers.DictField(
+        required=False, help_text="Once it is erased: its skill, version, outcome and the like."
+    )
 
 
 class CheckpointSerializer(serializers.Serializer[Any]):

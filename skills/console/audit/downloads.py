@@ -13,7 +13,7 @@ from django.utils import timezone
 from django.utils.http import content_disposition_header
 
 from audit.actors import Actor
-from audit.index import index_backlog, outcome_of
+from audit.index import describe, index_backlog, outcome_of
 from audit.log import Trail
 from audit.models import Event
 from audit.search import every_match
@@ -25,7 +25,10 @@ from skills.console.audit.sentences import actor_names, sentence_of
 FORMATS = {"csv": "text/csv; charset=utf-8", "jsonl": "application/jsonl; charset=utf-8"}
 FACTS = ("skill", "version", "risk", "agent", "requester", "summary")
 SUBJECTS = ("call", "approval", "run")
-COLUMNS = ("id", "time", "type", "actor", "event", "outcome", *FACTS, *SUBJECTS, "payload")
+COLUMNS = (
+    *("id", "time", "type", "actor", "event", "outcome", *FACTS, *SUBJECTS),
+    *("payload", "erased"),
+)
 LONGEST_SEARCH = 3600  # seconds for the next chunk, whose matches may lie far apart
 LONGEST_CELL = 32_700  # UTF-16 units. Excel spills a longer cell into rows of its own.
 
@@ -57,6 +60,7 @@ def _with_long_time_limit(chunks: Iterator[list[Event]]) -> Iterator[list[Event]
 
 
 def as_data(events: list[Event]) -> list[dict[str, Any]]:
+    describe([it for it in events if it.is_erased])
     names = actor_names(events)
     return [
         {
@@ -67,6 +71,7 @@ def as_data(events: list[Event]) -> list[dict[str, Any]]:
             "subjects": event.subjects,
             "payload": event.facts,
             "erased": event.is_erased,
+            **({"kept": {**event.known, "outcome": outcome_of(event)}} if event.is_erased else {}),
         }
         for event in events
     ]
@@ -81,6 +86,7 @@ def _json_lines(events: list[Event]) -> str:
 def _csv(chunks: Iterable[list[Event]]) -> Iterator[str]:
     yield "\N{BYTE ORDER MARK}" + _rows([COLUMNS])  # without the mark, Excel garbles Chinese
     for events in chunks:
+        describe(events)
         names = actor_names(events)
         yield _rows(map(_cell, _values(event, names[event.id])) for event in events)
 
@@ -94,9 +100,10 @@ def _values(event: Event, actor: str) -> list[str]:
     return [
         *(event.id, timezone.localtime(event.time).isoformat(timespec="microseconds")),
         *(event.type, actor, sentence_of(event, actor), outcome_of(event)),
-        *(jsontext.as_text(event.facts.get(name) or "") for name in FACTS),
+        *(jsontext.as_text(event.facts_or_known.get(name) or "") for name in FACTS),
         *(event.subjects.get(kind, "") for kind in SUBJECTS),
         "" if event.is_erased else event.payload.text,
+        "yes" if event.is_erased else "no",
     ]
 
 

@@ -1,51 +1,26 @@
 """What an auditor can ask for. The page and the REST route read it with this one form."""
 
-import re
 from collections.abc import Mapping
-from datetime import datetime, timedelta
 from typing import Any
 
 from django import forms
-from django.utils import timezone
 from django.utils.text import format_lazy
 from django.utils.translation import gettext_lazy as _
 from django_stubs_ext import StrOrPromise
 
+from accounts.signing_in.identities import PROVIDER
 from audit.exceptions import KINDS
-from audit.search import Query
+from audit.search import Names, Query
 from audit.types import EVENT_TYPES, OUTCOMES
-from skills.console.audit.labels import RISKS
+from skills.console.audit.labels import NOBODY_IN_PERSON, RISKS
+from skills.console.date_ranges import RANGE, RangeForm
+from skills.console.names import agents_named, only_one, people_named, person_named, skill_names
 
 LONGEST = 200
 FILTERS = (
-    *("since", "until", "person", "actor", "agent", "skill", "version", "risk"),
+    *("person", "actor", "agent", "skill", "version", "risk"),
     *("type", "outcome", "exception", "subject"),
 )
-# A query string turns the + of an unescaped +08:00 into a space.
-LOST_PLUS = re.compile(r"(?<=:\d\d)(\.\d+)? (\d\d:?\d\d)$")
-
-
-class MomentField(forms.DateTimeField):
-    """An ISO 8601 time or date. With `ends`, a date means the end of that day."""
-
-    default_error_messages = {
-        "invalid": _("Write a date or a time, such as 2026-01-31 or 2026-01-31T09:30+08:00.")
-    }
-    input_formats = ()  # 01/02/2026 is another day in another country
-
-    def __init__(self, label: StrOrPromise, *, ends: bool = False) -> None:
-        widget = forms.TextInput({"placeholder": "2026-01-31 09:30"})
-        super().__init__(label=label, required=False, widget=widget)
-        self.ends = ends
-
-    def to_python(self, value: Any) -> datetime | None:
-        text = LOST_PLUS.sub(r"\1+\2", (value or "").strip())
-        moment = super().to_python(text)
-        if moment and not 1 < moment.year < 9999:
-            raise forms.ValidationError(self.error_messages["invalid"])
-        if moment and self.ends and len(text) <= len("2026-01-31"):
-            return timezone.localtime(moment) + timedelta(days=1)
-        return moment
 
 
 def _type_choices() -> list[tuple[str, Any]]:
@@ -70,7 +45,7 @@ def _choice(label: StrOrPromise, choices: Mapping[str, StrOrPromise]) -> forms.C
     )
 
 
-class SearchForm(forms.Form):
+class SearchForm(RangeForm):
     q = forms.CharField(
         required=False,
         max_length=LONGEST,
@@ -87,14 +62,12 @@ class SearchForm(forms.Form):
     outcome = _choice(_("Outcome"), OUTCOMES)
     exception = _choice(_("Exception"), {name: kind.title for name, kind in KINDS.items()})
     risk = _choice(_("Risk"), RISKS)
-    person = _name(_("Done by or for (username)"))
-    actor = _name(_("Done by (username or agent)"))
+    person = _name(_("Done by or for"))
+    actor = _name(_("Done by (person or agent)"))
     version = _name(_("Version"))
     skill = _name(_("Skill"))
     agent = _name(_("Agent"))
     subject = _name(_("Id of a call, run or approval"))
-    since = MomentField(_("Since"))
-    until = MomentField(_("Until"), ends=True)
     order = forms.ChoiceField(
         required=False,
         choices=[("newest", _("Newest first")), ("oldest", _("Oldest first"))],
@@ -102,10 +75,30 @@ class SearchForm(forms.Form):
     )
     after = forms.CharField(required=False, max_length=LONGEST)
 
-    def clean(self) -> None:
-        since, until = self.cleaned_data.get("since"), self.cleaned_data.get("until")
-        if since and until and until < since:
-            self.add_error("until", _("The end must not come before the start."))
+    def clean_person(self) -> Names:
+        """By id as well as by name, since an erased event holds only the id."""
+        if not (text := self.cleaned_data["person"]):
+            return ""
+        person = person_named(text)
+        return person.id, person.username
+
+    def clean_actor(self) -> Names:
+        if not (text := self.cleaned_data["actor"]):
+            return ""
+        others = [it.id for it in agents_named(text)] + [
+            id
+            for id, label in {**NOBODY_IN_PERSON, PROVIDER.id: PROVIDER.name}.items()
+            if text.casefold() in (id, label.casefold())
+        ]
+        people = people_named(text)
+        return (*others, only_one(people).id) if people or not others else tuple(others)
+
+    def clean_agent(self) -> Names:
+        text = self.cleaned_data["agent"]
+        return (text, *(it.name for it in agents_named(text))) if text else ""
+
+    def clean_skill(self) -> Names:
+        return skill_names(text) if (text := self.cleaned_data["skill"]) else ""
 
     @property
     def filters(self) -> list[forms.BoundField]:
@@ -113,15 +106,17 @@ class SearchForm(forms.Form):
 
     @property
     def is_filtered(self) -> bool:
-        return any(field.data for field in self.filters)
+        return self.has_range or bool(self.errors) or any(field.data for field in self.filters)
 
     @property
     def query(self) -> Query:
-        return Query(self.cleaned_data["q"], **{name: self.cleaned_data[name] for name in FILTERS})
+        chosen = {name: self.cleaned_data[name] for name in ("since", "until", *FILTERS)}
+        return Query(self.cleaned_data["q"], **chosen)
 
     @property
     def as_typed(self) -> dict[str, str]:
-        return {name: self.data[name] for name in ("q", *FILTERS) if self.data.get(name)}
+        names = ("q", *(RANGE if self.has_range else ()), *FILTERS)
+        return {name: self.data[name] for name in names if self.data.get(name)}
 
     @property
     def paging(self) -> dict[str, Any]:

@@ -5,12 +5,14 @@ from django.utils.translation import gettext as _
 
 from accounts.console import page, render_page, viewer
 from accounts.roles import Role
+from audit.models import Erasure
 from audit.proof.verifications import last_verification
-from audit.search import Page, search
+from audit.search import Page, Query, search
 from countersign.errors import Refused
 from skills.console.audit.downloads import FORMATS, export
 from skills.console.audit.form import SearchForm
-from skills.console.audit.story import Highlighter, chapters_of
+from skills.console.audit.story import Chapter, Highlighter, chapters_of
+from skills.console.oversight.sequels import sequels_of
 
 
 @page(Role.AUDITOR, filters=SearchForm.base_fields)
@@ -25,7 +27,8 @@ def audit_log(request: HttpRequest) -> HttpResponse:
         form=form,
         found=found,
         verification=last_verification(),
-        chapters=chapters_of(found.events, Highlighter(form.query.terms)) if found else [],
+        chapters=_chapters(found, form.query) if found else [],
+        may_miss_erased=found and form.query.terms and Erasure.objects.exclude(payloads=0).exists(),
     )
 
 
@@ -37,6 +40,11 @@ def download(request: HttpRequest, format: str) -> HttpResponseBase:
     return (
         export(form, format, actor=viewer(request).actor) if form.is_valid() else audit_log(request)
     )
+
+
+def _chapters(found: Page, query: Query) -> list[Chapter]:
+    sequels = sequels_of(found.events) if query.exception else {}
+    return chapters_of(found.events, Highlighter(query.terms), sequels=sequels)
 
 
 def _search(form: SearchForm) -> Page | None:

@@ -11,7 +11,9 @@ from django.utils.translation import gettext_lazy
 
 from accounts.models import Person
 from approvals.cards import Tone
+from audit.index import outcome_of
 from audit.models import Event
+from audit.types import OUTCOMES
 from countersign import jsontext
 from countersign.messages import is_english, retold
 from skills.calls.descriptions import shown
@@ -41,6 +43,10 @@ SENTENCES = {
     "call.following": gettext_lazy("The backend accepted it as a job, which is being followed"),
     "call.succeeded": gettext_lazy("The call succeeded"),
     "call.failed": gettext_lazy("The call failed"),
+    "call.failed stopped": gettext_lazy("The call was stopped before sending"),
+    "call.failed rejected": gettext_lazy("The call ended, as it was rejected"),
+    "call.failed expired": gettext_lazy("The call ended, as its time ran out"),
+    "call.failed cancelled": gettext_lazy("The call ended, as it was withdrawn"),
     "call.unknown": gettext_lazy("The call ended with an unknown outcome"),
     "call.settled": gettext_lazy("%(actor)s settled the outcome"),
     "call.answered_late": gettext_lazy("The backend answered late"),
@@ -150,7 +156,7 @@ SENTENCES = {
 }
 TONES: dict[str, Tone] = {
     **dict.fromkeys(["succeeded", "approved", "published"], "good"),
-    **dict.fromkeys(["refused", "request_refused", "failed", "rejected", "sign_in_failed"], "bad"),
+    **dict.fromkeys(["refused", "request_refused", "failed", "sign_in_failed"], "bad"),
     **dict.fromkeys(["unknown", "answered_late", "needs_attention", "expired"], "warn"),
     **dict.fromkeys(["sign_in_throttled", "second_factor_removed", "recovery_code_used"], "warn"),
     **dict.fromkeys(["running_out", "lapsed", "sent_back", "short_of_voters"], "warn"),
@@ -177,14 +183,14 @@ def actor_names(events: Iterable[Event]) -> dict[str, str]:
 
 def sentence_of(event: Event, actor: str) -> str:
     if event.is_erased:
-        words = {"event": event.label, "actor": actor}
+        words = {"event": heading_of(event), "actor": actor}
         return _("%(event)s by %(actor)s. The details were erased") % words
     names = defaultdict(str, {name: told(name, it) for name, it in event.facts.items()})
     names["actor"] = actor
     if "made_at" in names:
         names["made_at"] = _text("made_at", names["made_at"])
-    answer = event.facts.get("decision") or event.facts.get("verdict")
-    if sentence := SENTENCES.get(event.type) or SENTENCES.get(f"{event.type} {answer}"):
+    answer = event.facts.get("decision") or event.facts.get("verdict") or outcome_of(event)
+    if sentence := SENTENCES.get(f"{event.type} {answer}") or SENTENCES.get(event.type):
         if event.actor_id in NOBODY_IN_PERSON and not is_english():
             # That name is Chinese too, so no space follows it.
             return str(sentence).replace("%(actor)s ", "%(actor)s") % names
@@ -192,20 +198,27 @@ def sentence_of(event: Event, actor: str) -> str:
     return _("%(event)s by %(actor)s") % {"event": event.label, "actor": names["actor"]}
 
 
+def heading_of(event: Event) -> str:
+    """Its type in words, unless that would call a rejection or the like a failure."""
+    is_unsent = event.type == "call.failed" and outcome_of(event) != "failed"
+    return str(OUTCOMES[outcome_of(event)]) if is_unsent else event.label
+
+
 def tone_of(event: Event) -> Tone:
-    return TONES.get(event.type.partition(".")[2], "plain")
+    return TONES.get(outcome_of(event) or event.type.partition(".")[2], "plain")
 
 
 def values_of(event: Event) -> Iterator[tuple[str, str, str]]:
     """The name, label and text of each fact that is not empty."""
-    for name in [*LABELS, *sorted(event.facts.keys() - LABELS.keys() - {"actor", "summary"})]:
-        if (value := event.facts.get(name)) and (text := _text(name, told(name, value))):
+    facts = event.facts_or_known
+    for name in [*LABELS, *sorted(facts.keys() - LABELS.keys() - {"actor", "summary"})]:
+        if (value := facts.get(name)) and (text := _text(name, told(name, value))):
             yield name, label_of(name), text
 
 
 def is_aside(name: str, event: Event) -> bool:
-    value = event.facts[name]
-    is_said = name == "outcome" and event.type == f"call.{value}"
+    value = event.facts_or_known[name]
+    is_said = name == "outcome" and bool(outcome_of(event))
     return name in ASIDE or value == EVERYDAY.get(name) or is_said
 
 

@@ -1,7 +1,7 @@
 """Grouping events for display: those about one call form a chapter, showing shared facts once."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import groupby
@@ -13,12 +13,17 @@ from django.utils.translation import gettext_lazy as _
 from django.utils.translation import pgettext_lazy
 
 from approvals.cards import Tone
+from audit.index import describe, outcome_of
 from audit.models import Event
 from audit.tokens import fold
+from audit.types import OUTCOMES
 from countersign import jsontext
 from countersign.messages import retold
 from skills.calls.descriptions import visible
+from skills.catalog.models import Version
+from skills.console.audit.fields import in_lines
 from skills.console.audit.sentences import actor_names, is_aside, sentence_of, tone_of, values_of
+from skills.console.oversight.sequels import Sequel
 
 LONGEST_SHOWN = 400
 BEFORE_A_MATCH = 80
@@ -82,7 +87,9 @@ class Highlighter:
 class Line:
     event: Event
     sentence: SafeString
+    badge: str
     tone: Tone
+    sequel: Sequel | None
     values: list[Value]
     header: str
     payload: str
@@ -98,10 +105,16 @@ class Chapter:
 
 
 def chapters_of(
-    events: Sequence[Event], highlighter: Highlighter, *, in_full: bool = False
+    events: Sequence[Event],
+    highlighter: Highlighter,
+    *,
+    in_full: bool = False,
+    sequels: Mapping[str, Sequel] | None = None,
 ) -> list[Chapter]:
-    """`in_full` is for a timeline, which shows each card and shortens nothing."""
-    teller = _ChapterBuilder(highlighter, actor_names(events), in_full)
+    """`in_full` is for a timeline, which shows cards and raw replies, and shortens nothing."""
+    describe(events)
+    versions = Version.objects.in_bulk({it.subjects.get("version", "") for it in events})
+    teller = _ChapterBuilder(highlighter, actor_names(events), versions, sequels or {}, in_full)
     chapters, told = [], []
     for topic, group in groupby(events, _topic):
         chapter = teller.chapter(list(group))
@@ -117,7 +130,7 @@ def timeline_of(subjects: Mapping[str, str]) -> str:
 
 def _topic(event: Event) -> object:
     if call := event.subjects.get("call"):
-        return call, [event.facts.get(name) for name in ABOUT_THE_CALL]
+        return call, [event.facts_or_known.get(name) for name in ABOUT_THE_CALL]
     return event.id
 
 
@@ -125,15 +138,16 @@ def _topic(event: Event) -> object:
 class _ChapterBuilder:
     highlighter: Highlighter
     actors: Mapping[str, str]
+    versions: Mapping[str, Version]
+    sequels: Mapping[str, Sequel]
     in_full: bool
 
     def chapter(self, events: list[Event]) -> Chapter:
         first = events[0]
         subjects = {kind: id for event in events for kind, id in event.subjects.items()}
         shared = ABOUT_THE_CALL if "call" in subjects else ()
-        heading = (
-            retold(first.facts.get("summary") or "") or first.facts.get("skill") or _("Erased")
-        )
+        facts = first.facts_or_known
+        heading = retold(facts.get("summary") or "") or facts.get("skill") or _("Erased")
         links = [
             (str(label), reverse(kind, args=[subjects[kind]]))
             for kind, label in LINKS.items()
@@ -142,7 +156,7 @@ class _ChapterBuilder:
         return Chapter(
             heading=self._show(str(heading)) if shared else None,
             values=[
-                (it, self._show(text)) for name, it, text in values_of(first) if name in shared
+                (it, self._show(text)) for name, it, text in self._values(first) if name in shared
             ],
             timeline="" if self.in_full else timeline_of(subjects),
             links=links,
@@ -150,7 +164,7 @@ class _ChapterBuilder:
         )
 
     def _line(self, event: Event, shared: tuple[str, ...]) -> Line:
-        sentence, values = sentence_of(event, self.actors[event.id]), list(values_of(event))
+        sentence, values = sentence_of(event, self.actors[event.id]), list(self._values(event))
         usual = [it for it in values if not is_aside(it[0], event) or self._is_added(it[0])]
         shown = [it for it in usual if it[0] not in shared]
         if not self.highlighter.finds(" ".join([sentence, *(text for *_rest, text in usual)])):
@@ -159,11 +173,21 @@ class _ChapterBuilder:
         return Line(
             event=event,
             sentence=self._show(sentence),
+            badge=str(OUTCOMES.get(outcome_of(event), event.label)),
             tone=tone_of(event),
+            sequel=self.sequels.get(event.id),
             values=[(label, self._show(text)) for _name, label, text in shown],
             header=_indented(event.header),
             payload="" if event.is_erased else _indented(event.payload.text),
         )
+
+    def _values(self, event: Event) -> Iterator[tuple[str, str, str]]:
+        version = self.versions.get(event.subjects.get("version", ""))
+        skill = version.definition if version else None
+        for name, label, text in values_of(event):
+            is_raw = self.in_full and name in ("request", "responses")
+            lines = None if is_raw else in_lines(name, event.facts.get(name), skill)
+            yield name, label, lines or text
 
     def _is_added(self, name: str) -> bool:
         return self.in_full and name == "card"

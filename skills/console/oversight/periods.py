@@ -8,6 +8,8 @@ from typing import ClassVar, Self
 from django.http import HttpRequest
 from django.utils import timezone
 
+from skills.console.date_ranges import days_in_address
+
 
 @dataclass(frozen=True)
 class Period:
@@ -29,6 +31,10 @@ class Period:
     @property
     def start(self) -> datetime:
         return self.midnights[0]
+
+    @property
+    def in_address(self) -> dict[str, str]:
+        return days_in_address(self.days[0], self.days[-1])
 
     @cached_property
     def midnights(self) -> list[datetime]:

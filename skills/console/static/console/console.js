@@ -160,6 +160,11 @@ document.addEventListener("submit", onSubmit);
 // The Back button may bring a page back just as it was left.
 window.addEventListener("pageshow", (event) => {
   if (event.persisted) document.querySelectorAll("[data-busy]").forEach((it) => showBusy(it, false));
+  // A search form must say what its results are for, not what was typed to leave the page.
+  for (const form of document.querySelectorAll("form[role=search], #changelist-search")) {
+    form.setAttribute("autocomplete", "off");
+    if (event.persisted) form.reset();
+  }
 });
 document.addEventListener("DOMContentLoaded", () => {
   document.querySelectorAll("[data-live]").forEach(keepLive);
