@@ -31,6 +31,7 @@ from config.models import Total
 from config.operations import health
 from countersign.locks import lock
 from countersign.places import Mark, Marked
+from skills.calls import endings
 from skills.calls.models import READY, Call, Callback, SpotCheck, State
 from skills.catalog import plugins
 from skills.catalog.models import Connection, LanguageModel
@@ -44,22 +45,21 @@ CODES = {
     "succeeded": ["ok"],
     "unknown": ["outcome_unknown"],
     "settled": ["ok", "not_done", "other"],
-    "failed": [
-        *("upstream_error", "business_failure", "invalid_output"),
-        *("rejected", "expired", "cancelled", "rule_violated", "fact_unavailable", "other"),
-    ],
+    "failed": ["upstream_error", "business_failure", "invalid_output", "other"],
+    "stopped": ["rule_violated", "fact_unavailable", "forbidden", "paused", "held", "other"],
+    "rejected": ["rejected"],
+    "expired": ["expired"],
+    "withdrawn": ["cancelled"],
     "refused": [
         *("invalid_arguments", "rule_violated", "forbidden", "unknown_skill"),
         *("held", "paused", "rate_limited", "busy", "fact_unavailable", "other"),
     ],
 }
+LAST_EVENTS = ("succeeded", "unknown", "settled", "failed", "refused")
 # A leaf's position, unlike an event's number, is given in order and with no gaps.
-# A workflow holds no lease, and its duration includes waiting for people.
 ENDINGS = """
-    SELECT substr(type, 6), mode = 'live', code, tokens,
-        CASE WHEN lease_until IS NOT NULL THEN duration_ms END, standing_id IS NOT NULL
+    SELECT substr(type, 6), header::json #>> '{subjects,call}'
     FROM audit_leaf JOIN audit_event ON number = event_id
-    JOIN calls_call call ON call.id = (header::json #>> '{subjects,call}') COLLATE "C"
     WHERE position >= %s AND position < %s AND type = ANY(%s)
 """
 
@@ -207,9 +207,13 @@ def count_sealed() -> None:
         start, end = totals["events"], min(cursor.fetchone()[0], totals["events"] + BATCH)
         if end <= start:
             return
-        cursor.execute(ENDINGS, [start, end, [f"call.{outcome}" for outcome in CODES]])
-        for ending in cursor.fetchall():
-            _count(totals, *ending)
+        cursor.execute(ENDINGS, [start, end, [f"call.{it}" for it in LAST_EVENTS]])
+        events = cursor.fetchall()
+    columns = (*endings.COLUMNS, "mode", "entrance", "tokens", "duration_ms", "standing")
+    calls = Call.objects.only(*columns).in_bulk({id for _outcome, id in events})
+    for outcome, id in events:
+        if id in calls:
+            _count(totals, outcome, calls[id])
     totals["events"] = end
     rows = [Total(name, value) for name, value in totals.items()]
     Total.objects.bulk_create(
@@ -217,21 +221,17 @@ def count_sealed() -> None:
     )
 
 
-def _count(
-    totals: Counter[str],
-    outcome: str,
-    is_live: bool,
-    code: str,
-    tokens: int,
-    ms: int | None,
-    is_covered: bool,
-) -> None:
-    if is_live:
-        totals[f"calls {outcome} {code if code in CODES[outcome] else CODES[outcome][-1]}"] += 1
+def _count(totals: Counter[str], outcome: str, call: Call) -> None:
+    if outcome == "failed" and (ending := endings.ending_of(call)) in endings.UNSENT:
+        outcome = ending.value
+    if counts := endings.counts(call):
+        code = call.code if call.code in CODES[outcome] else CODES[outcome][-1]
+        totals[f"calls {outcome} {code}"] += 1
     if outcome == "settled":  # what it cost was counted when it became unknown
         return
-    totals["tokens"] += tokens
-    totals["covered"] += is_covered
-    if is_live and ms is not None:
+    totals["tokens"] += call.tokens
+    totals["covered"] += call.standing_id is not None
+    # A workflow holds no lease, and its duration includes waiting for people.
+    if counts and call.lease_until and (ms := call.duration_ms) is not None:
         totals.update({"timed": 1, "milliseconds": ms})
         totals.update(f"within {bound}" for bound in BUCKETS_MS if ms <= bound)

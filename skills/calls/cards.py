@@ -15,6 +15,7 @@ from approvals.cards import Card, Outcome, Precedent, Row, Tone
 from approvals.eligibility import is_reviewer
 from countersign import jsontext
 from countersign.messages import joined
+from skills.calls import endings
 from skills.calls.access import visible_to
 from skills.calls.changes import (
     Change,
@@ -88,12 +89,6 @@ def card_of(call: Call, viewer: Person | None = None) -> Card:
 
 
 def outcome_of(call: Call) -> Outcome:
-    stopped = {
-        "rejected": _("Rejected"),
-        "expired": _("Expired"),
-        "cancelled": _("Cancelled"),
-        "not_done": _("Not done"),
-    }
     label, tone = call.get_state_display(), TONES.get(call.state, "wait")
     result, notes = result_of(call), call.usage_notes
     since = state_of(call) if call.state == State.SUCCEEDED else ChangeState.DONE
@@ -113,8 +108,10 @@ def outcome_of(call: Call) -> Outcome:
         label, tone, notes = _("Part undone") if is_partly else _("May be undone"), "warn", ""
     elif since == ChangeState.UNDONE:
         label, tone, notes = _("Undone"), "plain", ""
-    elif call.state == State.FAILED and call.code in stopped:
-        label, tone = stopped[call.code], "plain"
+    elif (ending := endings.ending_of(call)) in endings.UNSENT:
+        label, tone = str(ending.label), ending.tone
+    elif call.state == State.FAILED and call.code == "not_done":
+        label, tone = _("Not done"), "plain"
     detail = joined(result.message, notes)
     is_imminent = call.state in (State.QUEUED, State.RUNNING) and not call.is_for_its_caller
     return Outcome(

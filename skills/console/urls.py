@@ -11,6 +11,7 @@ from skills.console.evals import library
 from skills.console.oversight.dashboard import dashboard
 from skills.console.oversight.exceptions import exceptions
 from skills.console.oversight.timeline import timeline
+from skills.console.oversight.tokens import tokens
 from skills.console.runs import memories
 from skills.console.runs import pages as runs
 from skills.console.workflows import start
@@ -61,6 +62,7 @@ urlpatterns = [
     path("runs/<slug:id>/share/", library.share, name="share_run"),
     # Looking back
     path("dashboard/", dashboard, name="dashboard"),
+    path("dashboard/tokens/", tokens, name="model_tokens"),
     path("timeline/<slug:id>/", timeline, name="timeline"),
     path("exceptions/", exceptions, name="exceptions"),
     path("audit/", audit.audit_log, name="audit_log"),

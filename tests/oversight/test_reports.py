@@ -31,10 +31,10 @@ def test_the_dashboard_counts_calls_failures_waits_and_tokens(cast, backend, mod
     loop.advance(cast.requester.ask("Hi")["id"])
 
     shown = cast.auditor.console.get("/admin/dashboard/").context
-    assert [series.total for series in shown["calls"].series] == [2, 2, 1, 2, 1]
+    assert [series.total for series in shown["calls"].series] == [2, 2, 1, 1, 1, 1]
     assert [(bar[:3], width) for bar, width in shown["failures"]] == [
-        (("list_pending_refunds", 2, "of 3, 67%"), "100.00%"),
-        (("issue_refund", 1, "of 2, 50%"), "50.00%"),
+        (("list_pending_refunds", 2, "(67%)"), "100.00%"),
+        (("issue_refund", 1, "(50%)"), "50.00%"),
     ]
     assert [bar.value for bar, _width in shown["waits"]] == [2, 0, 0, 1, 0]
     assert [series.total for series in shown["tokens"].series] == [10, 0]

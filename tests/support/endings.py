@@ -20,8 +20,10 @@ from tests.support.servers import Answer
 
 
 def one_of_each(cast, backend):
-    """The id of a call for each ending. Besides, previews are read, and one undo succeeds."""
+    """The id of a call for each ending. Besides, one undo succeeds."""
     refunds_with(preview=BY_ORDER, errors={"expired": "The coupon has expired."})
+    for order in ("A-9", "A-10"):
+        backend.on(f"GET /refunds/{order}", PAID)
     made = {Ending.SUCCEEDED: pay(cast, order_id="A-1")}
     backend.on(PAY, Answer({"code": "expired"}, 400), PAID)
     made[Ending.FAILED] = pay(cast, order_id="A-2")

@@ -88,7 +88,7 @@ class SearchForm(RangeForm):
         others = [it.id for it in agents_named(text)] + [
             id
             for id, label in {**NOBODY_IN_PERSON, PROVIDER.id: PROVIDER.name}.items()
-            if text.casefold() in (id, label.casefold())
+            if text.casefold() in (id, str(label).casefold())
         ]
         people = people_named(text)
         return (*others, only_one(people).id) if people or not others else tuple(others)

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from django.contrib import messages
-from django.db.models import Aggregate, Count, FloatField, OuterRef, Q, QuerySet, Subquery
+from django.db.models import Aggregate, Count, FloatField, OuterRef, QuerySet, Subquery
 from django.db.models.functions import Coalesce
 from django.forms import ValidationError
 from django.http import HttpRequest, HttpResponse
@@ -19,7 +19,8 @@ from accounts.forms import FormAdmin
 from approvals.models import Approval
 from countersign.errors import Refused
 from countersign.typed_numbers import PERCENT, whole_number
-from skills.calls.models import Call, Mode, State
+from skills.calls import endings
+from skills.calls.models import Call
 from skills.calls.standing.status import may_see, statuses_of
 from skills.catalog.definitions import yamltext
 from skills.catalog.drafts import pending_request
@@ -34,9 +35,7 @@ from skills.console.workflows.diagram import boxes_of
 from skills.evals.evaluations import evaluations_by_version
 
 RECENTLY = timedelta(days=7)
-SUCCEEDED = Q(state=State.SUCCEEDED)
-# Only calls that were really sent count, as a rejection says nothing about the skill.
-SENT = Q(lease__gt=0, state__in=[State.SUCCEEDED, State.FAILED, State.UNKNOWN])
+SUCCEEDED, SENT = endings.ended(*endings.WORKED), endings.ended(*endings.SENT)
 
 
 class Percentile(Aggregate):
@@ -76,17 +75,16 @@ def usage_by_version(skill: Skill, *, since: datetime) -> dict[str, Usage]:
         .annotate(
             sent=Count("pk", filter=SENT),
             succeeded=Count("pk", filter=SUCCEEDED),
-            refused=Count("pk", filter=Q(state=State.REFUSED)),
-            median_ms=Percentile("duration_ms", share=0.5),
-            p95_ms=Percentile("duration_ms", share=0.95),
+            refused=Count("pk", filter=endings.ended(endings.Ending.REFUSED)),
+            median_ms=Percentile("duration_ms", share=0.5, filter=SENT),
+            p95_ms=Percentile("duration_ms", share=0.95, filter=SENT),
         )
     )
     return {row.pop("version"): Usage(**row) for row in rows}
 
 
 def _live_calls(since: datetime) -> QuerySet[Call]:
-    calls: QuerySet[Call] = Call.objects.filter(mode=Mode.LIVE, created_at__gte=since)
-    return calls
+    return endings.counted().filter(created_at__gte=since)
 
 
 @dataclass(frozen=True)

@@ -1,85 +1,80 @@
 """How the agents, the skills and the reviewers have been doing."""
 
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
 from functools import cached_property
 from typing import Any, NamedTuple
+from urllib.parse import urlencode
 
 from django.db import connection
-from django.db.models import Aggregate, Count, DurationField, F, Q, QuerySet, Sum, Value
-from django.db.models.expressions import RawSQL
+from django.db.models import Aggregate, Count, DurationField, QuerySet, Sum, Value
+from django.db.models.expressions import Expression, RawSQL
 from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 from django.utils.translation import gettext as _
-from django.utils.translation import gettext_lazy
 from django_stubs_ext import StrOrPromise
 
-from accounts.console import page, render_page
+from accounts.console import page, render_page, viewer
 from accounts.roles import Role
-from approvals.cards import Tone
-from approvals.models import Approval
-from skills.calls.models import LOOKUPS, UNDER_WAY, Call, Mode, State
+from skills.calls.endings import ENDING, LIVE_ENDINGS, SENT, WENT_WRONG, counted, ended
+from skills.calls.models import Call
+from skills.console.date_ranges import days_in_address
+from skills.console.oversight.decisions import (
+    DECIDER,
+    TIME_TO_DECISION,
+    WAS_VOTED_ON,
+    Decider,
+    Wait,
+    waited,
+)
 from skills.console.oversight.periods import Period
-from skills.runs.models import Step
+from skills.console.oversight.tokens import SPENDERS, spending
 
 MOST_BARS = 10
 EACH_DAY = """
-    SELECT it.* FROM unnest(%s::timestamptz[], %s::timestamptz[]) WITH ORDINALITY
-    AS day (start, stop, number), LATERAL ({}) it ORDER BY day.number
+    SELECT day.number, it.* FROM unnest(%s::timestamptz[], %s::timestamptz[]) WITH ORDINALITY
+    AS day (start, stop, number), LATERAL ({}) it
 """
-# A rejection, expiry or cancellation does not count as a failure of the skill.
-STOPPED = Q(state=State.FAILED, code__in=("rejected", "expired", "cancelled"))
-FAILED = Q(state=State.FAILED) & ~STOPPED
-OUTCOMES: list[tuple[StrOrPromise, Tone, Q]] = [
-    (gettext_lazy("Succeeded"), "good", Q(state=State.SUCCEEDED)),
-    (gettext_lazy("Failed"), "bad", FAILED),
-    (gettext_lazy("Outcome unknown"), "warn", Q(state=State.UNKNOWN)),
-    (gettext_lazy("Refused, rejected or expired"), "plain", Q(state=State.REFUSED) | STOPPED),
-    (gettext_lazy("Under way"), "wait", Q(state__in=UNDER_WAY)),
-]
-# What became of a write. The first that fits is its answer.
-DECISIONS: list[tuple[StrOrPromise, Q]] = [
-    # A backend's own error can have this code too, but then the call was sent.
-    (gettext_lazy("Refused by policy"), Q(code="rule_violated", duration_ms=None)),
-    (gettext_lazy("Covered by a standing approval"), Q(standing__isnull=False)),
-    (
-        gettext_lazy("Decided by a person"),
-        Q(approval__isnull=False) & ~Q(state=State.WAITING) & ~Q(code__in=("expired", "cancelled")),
-    ),
-    (
-        gettext_lazy("Sent at once, as their risk allows"),
-        Q(approval=None) & ~Q(state=State.REFUSED),
-    ),
-    (gettext_lazy("Refused for other reasons"), Q(state=State.REFUSED)),
-    (gettext_lazy("Waiting, expired or withdrawn"), Q()),
-]
-WAITS = {
-    timedelta(minutes=1): gettext_lazy("Under a minute"),
-    timedelta(minutes=10): gettext_lazy("1 to 10 minutes"),
-    timedelta(hours=1): gettext_lazy("10 to 60 minutes"),
-    timedelta(hours=8): gettext_lazy("1 to 8 hours"),
-    timedelta(days=36_500): gettext_lazy("Over 8 hours"),
-}
 
 
-class Series(NamedTuple):
+@dataclass(frozen=True)
+class Links:
+    """The addresses of the rows behind figures. There are none for who may not read all rows."""
+
+    period: Period
+    path: str
+
+    def to(self, day: date | None = None, /, **filters: str) -> str:
+        days = days_in_address(day, day) if day else self.period.in_address
+        return self.path and f"{self.path}?{urlencode(filters | days)}"
+
+
+@dataclass(frozen=True)
+class Series:
+    name: str
     label: StrOrPromise
-    tone: Tone
     by_day: Mapping[date, int]
+    links: Links
+    filter: str  # the one that takes its name
 
     @property
     def total(self) -> int:
         return sum(self.by_day.values())
+
+    def url(self, day: date | None = None) -> str:
+        return self.links.to(day, **{self.filter: self.name})
 
 
 class Part(NamedTuple):
     """One segment of a chart's column, already as text: templates format numbers slowly."""
 
     label: str
-    tone: Tone
+    series: str
     number: str
-    height: str  # empty if there is nothing to draw
+    height: str = ""  # empty if there is nothing to draw
+    url: str = ""
 
 
 class Bar(NamedTuple):
@@ -87,6 +82,8 @@ class Bar(NamedTuple):
     value: int
     remark: str = ""
     url: str = ""
+    out_of: int = 0
+    url_of_all: str = ""
 
 
 @dataclass(frozen=True)
@@ -105,9 +102,10 @@ class Columns:
         return [(str(day), [self._part(it, day) for it in self.series]) for day in self.days]
 
     def _part(self, series: Series, day: date) -> Part:
-        count = series.by_day.get(day, 0)
-        height = _percent(count, self.highest) if count else ""
-        return Part(str(series.label), series.tone, f"{count:,}", height)
+        if not (count := series.by_day.get(day, 0)):
+            return Part("", series.name, "0")
+        height = _percent(count, self.highest)
+        return Part(str(series.label), series.name, f"{count:,}", height, series.url(day))
 
 
 def with_widths(bars: Sequence[Bar]) -> list[tuple[Bar, str]]:
@@ -129,100 +127,98 @@ class Median(Aggregate):
     output_field = DurationField()
 
 
-def _asked_for() -> QuerySet[Call]:
-    """Live calls, without the facts, previews and checks that Countersign reads itself."""
-    calls: QuerySet[Call] = Call.objects.filter(mode=Mode.LIVE).exclude(entrance__in=LOOKUPS)
-    return calls
-
-
-def calls_and_writes(period: Period) -> tuple[Columns, list[Bar]]:
-    """Calls by outcome, and writes by what decided them, in one pass over the calls."""
-    filters, undecided = [which for _label, _tone, which in OUTCOMES], Q(is_write=True)
-    for _label, which in DECISIONS:
-        filters.append(undecided & which)
-        undecided &= ~which
-    found = _by_day(_asked_for(), period, [Count("state", filter=it) for it in filters])
-    series = [Series(*it[:2], by_day) for it, by_day in zip(OUTCOMES, found, strict=False)]
-    writes = [sum(by_day.values()) for by_day in found[len(OUTCOMES) :]]
-    bars = [
-        Bar(label, count, f"({count / (sum(writes) or 1):.0%})")
-        for (label, _which), count in zip(DECISIONS, writes, strict=True)
+def calls_and_writes(links: Links) -> tuple[Columns, list[Bar]]:
+    """Calls by how they ended, and writes by what decided them, in one pass over the calls."""
+    by_ending: dict[str, Counter[date]] = defaultdict(Counter)
+    writes: Counter[str] = Counter()
+    for day, ending, decider, count in _by_day(
+        counted(), links.period, Count("*"), ENDING, DECIDER
+    ):
+        by_ending[ending][day] += count
+        if decider:
+            writes[decider] += count
+    series = [
+        Series(it.value, it.label, by_ending[it], links, "state")
+        for it in LIVE_ENDINGS
+        if it in by_ending
     ]
-    return Columns(period.days, series), bars
+    bars = [
+        Bar(it.label, writes[it], _share(writes[it], writes.total()), links.to(decided=it))
+        for it in Decider
+    ]
+    return Columns(links.period.days, series), bars
 
 
-def failures_by_skill(period: Period) -> list[Bar]:
-    lost = FAILED | Q(state=State.UNKNOWN)
+def failures_by_skill(links: Links) -> list[Bar]:
     rows = (
-        _asked_for()
-        .filter(created_at__gte=period.start)
-        .filter(lost | Q(state=State.SUCCEEDED))
-        .values("skill_name")
-        .annotate(sent=Count("pk"), failed=Count("pk", filter=lost))
+        _calls_in(links.period)
+        .filter(ended(*SENT))
+        .values_list("skill_name")
+        .annotate(failed=Count("pk", filter=ended(*WENT_WRONG)), sent=Count("pk"))
         .filter(failed__gt=0)
         .order_by("-failed", "skill_name")
     )
     return [
         Bar(
-            row["skill_name"],
-            row["failed"],
-            gettext_lazy("of %(sent)d, %(rate).0f%%")
-            % {**row, "rate": 100 * row["failed"] / row["sent"]},
-            reverse("audit_log", query={"skill": row["skill_name"], "since": period.days[0]}),
+            name,
+            failed,
+            _share(failed, sent),
+            links.to(skill=name, state="went_wrong"),
+            sent,
+            links.to(skill=name, state="sent"),
         )
-        for row in rows[:MOST_BARS]
+        for name, failed, sent in rows[:MOST_BARS]
     ]
 
 
-def time_to_decision(period: Period) -> tuple[list[Bar], timedelta | None]:
-    """How many decisions took how long, and the median."""
-    decided = Approval.objects.filter(
-        state__in=(Approval.State.APPROVED, Approval.State.REJECTED), closed_at__gte=period.start
-    ).annotate(wait=F("closed_at") - F("created_at"))
-    counts = {
-        f"n{at}": Count("pk", filter=Q(wait__gte=least, wait__lt=most))
-        for at, (least, most) in enumerate(zip([timedelta(), *WAITS], WAITS, strict=False))
-    }
-    found = decided.aggregate(median=Median("wait"), **counts)
-    bars = [Bar(label, found[name]) for name, label in zip(counts, WAITS.values(), strict=True)]
-    return bars, found["median"]
+def time_to_decision(links: Links) -> tuple[list[Bar], timedelta | None]:
+    """How many calls waited how long for people's votes, and the median."""
+    counts = {it.name: Count("pk", filter=waited(it)) for it in Wait}
+    voted_on = _calls_in(links.period).filter(WAS_VOTED_ON)
+    found = voted_on.aggregate(median=Median(TIME_TO_DECISION), **counts)
+    return [Bar(it.label, found[it.name], url=links.to(waited=it)) for it in Wait], found["median"]
 
 
-def model_tokens(period: Period) -> Columns:
-    def spent(rows: QuerySet[Any]) -> dict[date, int]:
-        return _by_day(rows.filter(tokens__gt=0), period, [Sum("tokens")])[0]
+def model_tokens(links: Links) -> Columns:
+    def spent(by: str) -> dict[date, int]:
+        days = _by_day(spending(by), links.period, Sum("tokens"), Value(1))
+        return {day: int(tokens) for day, _all, tokens in days if tokens}
 
-    series = [
-        Series(gettext_lazy("Agents"), "wait", spent(Step.objects.all())),
-        Series(gettext_lazy("Skills that ask a model"), "plain", spent(Call.objects.all())),
-    ]
-    return Columns(period.days, series)
+    series = [Series(by, label, spent(by), links, "by") for by, label in SPENDERS.items()]
+    return Columns(links.period.days, series)
+
+
+def _share(part: int, whole: int) -> str:
+    return f"({part / (whole or 1):.0%})"
+
+
+def _calls_in(period: Period) -> QuerySet[Call]:
+    return counted().filter(created_at__gte=period.start, created_at__lt=period.midnights[-1])
 
 
 def _by_day(
-    rows: QuerySet[Any], period: Period, sums: Sequence[Aggregate]
-) -> list[dict[date, int]]:
-    """Each aggregate by day. Every day is summed from its own index range, which avoids a sort."""
+    rows: QuerySet[Any], period: Period, total: Aggregate, *groups: Expression
+) -> list[tuple[Any, ...]]:
+    """Each day, with each group and its total. A day is summed from its own range of the index."""
     of_a_day = rows.filter(
         created_at__gte=RawSQL("day.start", []), created_at__lt=RawSQL("day.stop", [])
     )
-    added_up = (
-        of_a_day.order_by()
-        .values(all=Value(1))
-        .annotate(**{f"n{at}": it for at, it in enumerate(sums)})
-    )
-    sql, values = added_up.query.sql_with_params()
+    grouped = of_a_day.order_by().values(**{f"group{at}": it for at, it in enumerate(groups)})
+    sql, values = grouped.annotate(total=total).query.sql_with_params()
     with connection.cursor() as cursor:
         cursor.execute(EACH_DAY.format(sql), [period.midnights[:-1], period.midnights[1:], *values])
-        _all, *columns = zip(*cursor.fetchall(), strict=True)
-    return [{day: int(n) for day, n in zip(period.days, it, strict=True) if n} for it in columns]
+        return [(period.days[number - 1], *rest) for number, *rest in cursor.fetchall()]
 
 
 @page(Role.AUDITOR, Role.ADMIN)
 def dashboard(request: HttpRequest) -> HttpResponse:
     period = Period.asked_for(request, usual=7)
-    calls, writes = calls_and_writes(period)
-    waits, median = time_to_decision(period)
+    reads_all = viewer(request).has_role(Role.AUDITOR)
+    to_calls, to_tokens = (
+        Links(period, reverse(route) if reads_all else "") for route in ("calls", "model_tokens")
+    )
+    calls, writes = calls_and_writes(to_calls)
+    waits, median = time_to_decision(to_calls)
     return render_page(
         request,
         "oversight/dashboard.html",
@@ -230,10 +226,10 @@ def dashboard(request: HttpRequest) -> HttpResponse:
         period=period,
         calls=calls,
         writes=with_shares(writes),
-        failures=with_widths(failures_by_skill(period)),
+        failures=with_widths(failures_by_skill(to_calls)),
         waits=with_widths(waits),
         median=median and _in_words(median),
-        tokens=model_tokens(period),
+        tokens=model_tokens(to_tokens),
     )
 
 

@@ -20,6 +20,7 @@ from audit.proof.tree import receipts
 from audit.search import Query, search
 from countersign.errors import Refused
 from skills.calls.changes import ChangeState, state_of
+from skills.calls.endings import UNSENT, Ending, ending_of
 from skills.calls.findings import policy_findings
 from skills.calls.models import Call, State
 from skills.catalog.definitions.skill import SkillDefinition
@@ -159,9 +160,10 @@ class Finding:
 
 def finding_of(call: Call) -> Finding:
     stage, tone, sentence = BY_STATE[call.state]
-    was_stopped = call.state == State.REFUSED or call.duration_ms is None
-    if tone == "bad" and was_stopped and call.code in BY_CODE:
-        stage, sentence = BY_CODE[call.code]
+    if (ending := ending_of(call)) in (Ending.REFUSED, *UNSENT):
+        stage, sentence = BY_CODE.get(call.code, (CHECKS, BY_STATE[State.REFUSED][2]))
+    if ending in UNSENT and call.is_workflow and call.was_taken_up:
+        sentence = gettext_lazy("The workflow was stopped before its end. No backend failed.")
     if call.is_ready:
         sentence = gettext_lazy("It passed every check, and waits for its agent to claim it.")
     elif call.is_for_its_caller and call.state == State.RUNNING:
@@ -170,7 +172,7 @@ def finding_of(call: Call) -> Finding:
         sentence = gettext_lazy("It was sent, and its job has not ended yet.")
     elif call.state == State.QUEUED and call.retry_at:
         sentence = gettext_lazy("It passed every check, and waits for its backend.")
-    elif call.is_for_its_caller and call.code == "expired" and call.lease_until:
+    elif call.is_for_its_caller and ending == Ending.EXPIRED and call.lease_until:
         stage, sentence = BACKEND, gettext_lazy("The skill never ran: its agent did not claim it.")
     if call.state == State.SUCCEEDED and state_of(call) == ChangeState.UNDONE:
         tone, sentence = (
@@ -179,7 +181,9 @@ def finding_of(call: Call) -> Finding:
         )
     tones: list[Tone] = ["good" if at < stage else "plain" for at in range(len(STAGES))]
     tones[stage] = tone
-    if not (call.approval_id or call.standing_id):
+    if ending in UNSENT:
+        tone = ending.tone
+    if not (call.approval_id or call.standing_id or stage == APPROVAL):
         tones[APPROVAL] = "plain"
     better = _better_matches(call)
     if stage != CHOICE and (better or not call.words):
