@@ -121,6 +121,11 @@ def for_another(person_id: str, actor: Actor) -> dict[str, bool]:
     return {"for_another": True} if actor.kind == "person" and actor.id != person_id else {}
 
 
+def without_access() -> models.QuerySet[Person]:
+    """The query form of `not has_access`."""
+    return Person.objects.filter(models.Q(is_active=False) | models.Q(roles=[]))
+
+
 def active_person(username: str) -> Person | None:
     """The active person with this username, with the group names that most callers need."""
     if person := _active.first(username):

@@ -22,6 +22,9 @@ from countersign.locks import lock
 VOTE_DROPPERS: list[Callable[[Person], int]] = []
 # Each is told, in the same transaction, who has changed a person's roles or groups.
 LISTENERS: list[Callable[[Person, Actor], None]] = []
+# Each withdraws the open work of a person who has no access, and returns how much. It refuses if
+# some was busy.
+WITHDRAWERS: list[Callable[[Person, Actor], int]] = []
 
 
 @transaction.atomic
@@ -66,6 +69,22 @@ def change_person(
     if was_administrator and not _administrators().exists():
         raise Refused("last_administrator", _("At least one active administrator must remain."))
     return person
+
+
+@transaction.atomic
+def switch_off(person: Person, *, actor: Actor) -> None:
+    lock_people()
+    now = Person.objects.get(pk=person.pk)
+    kept = {"full_name": now.full_name, "email": now.email}
+    change_person(
+        now, actor=actor, roles=now.roles, groups=now.group_names, is_active=False, **kept
+    )
+    person.refresh_from_db()
+
+
+def withdraw_work(person: Person, *, actor: Actor) -> int:
+    """The scheduler does this too, a few seconds after they have lost access."""
+    return sum(withdraw(person, actor) for withdraw in WITHDRAWERS)
 
 
 @transaction.atomic
@@ -159,6 +178,8 @@ def _change(
     before, had_access = _profile(person), person.has_access
     for name, value in {**fields, "roles": sorted(set(roles))}.items():
         setattr(person, name, value)
+    if person.has_access and not had_access:
+        withdraw_work(person, actor=actor)  # or what the scheduler has yet to reach would revive
     _save_valid(person, exclude=() if person.roles else ("roles",))
     person.groups.set([ensure_group(name, actor=actor) for name in groups])
     after, facts = _profile(person), {}

@@ -7,7 +7,7 @@ from functools import reduce
 from operator import or_
 
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from accounts.models import Person
@@ -124,10 +124,13 @@ def find_approval(approval_id: str | None) -> Approval | None:
 _with_id = Select(Approval, "WHERE id = $1")
 
 
-def drop_votes_of(person: Person) -> int:
+def unspent_votes_of(person: Person) -> QuerySet[Vote]:
     votes = Vote.objects.filter(person=person, decision=Vote.Decision.APPROVE, dropped=False)
-    unspent = Approval.objects.filter(reduce(or_, UNSPENT))
-    return votes.filter(approval__in=unspent).update(dropped=True)
+    return votes.filter(approval__in=Approval.objects.filter(reduce(or_, UNSPENT)))
+
+
+def drop_votes_of(person: Person) -> int:
+    return unspent_votes_of(person).update(dropped=True)
 
 
 def close(approval: Approval, state: Approval.State, *, actor: Actor, reason: str = "") -> None:

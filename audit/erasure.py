@@ -5,7 +5,7 @@ from datetime import timedelta
 from itertools import groupby
 
 from django.db import OperationalError, transaction
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from audit.actors import SYSTEM, Actor
@@ -83,6 +83,11 @@ def sweep() -> None:
             # erasure.
             if not is_busy(error):
                 raise
+
+
+def unfinished_erasures() -> QuerySet[Erasure]:
+    """The query form of `not is_done`."""
+    return Erasure.objects.filter(Q(finished_at=None) | ~Q(awaited=[]))
 
 
 def resume_spared() -> None:

@@ -220,6 +220,11 @@ class Erasure(models.Model):
     def __str__(self) -> str:
         return self.id
 
+    @property
+    def is_done(self) -> bool:
+        """`finished_at` only ends one pass, after which it may wait for what it has spared."""
+        return self.finished_at is not None and not self.awaited
+
     def covers(self, time_field: str, id_field: str = "pk") -> Q:
         """A filter for the rows that this erasure covers: older ones, and those in `followed`."""
         return Q(**{f"{time_field}__lt": self.before}) | Q(**{f"{id_field}__in": self.followed})

@@ -5,7 +5,7 @@ from typing import Any
 from allauth.mfa.models import Authenticator
 from django import forms
 from django.conf import settings
-from django.contrib import admin
+from django.contrib import admin, messages
 from django.contrib.auth import update_session_auth_hash
 from django.contrib.auth.forms import UsernameField
 from django.contrib.auth.password_validation import validate_password
@@ -26,11 +26,19 @@ from accounts.forms import (
     SecretField,
 )
 from accounts.models import Group, Person
-from accounts.people import add_person, change_person, ensure_group, lock_people, set_password
+from accounts.people import (
+    add_person,
+    change_person,
+    ensure_group,
+    lock_people,
+    set_password,
+    withdraw_work,
+)
 from accounts.roles import Role
 from accounts.signing_in import identities, second_factor
 from accounts.staleness import Unshown
 from audit.actors import Actor
+from audit.erasure import unfinished_erasures
 from countersign.errors import Refused
 
 PROFILE = ("full_name", "email", "roles", "groups")
@@ -61,7 +69,9 @@ class PersonForm(ChangeForm[Person]):
     is_active = forms.BooleanField(
         label=_("Active"),
         required=False,
-        help_text=_("Switching someone off ends their sessions, keys and open votes for good."),
+        help_text=_(
+            "Switching someone off ends their sessions, keys, open votes and waiting work for good."
+        ),
     )
     password = SecretField(label=_("New password"), strip=False, validators=[validate_password])
     subject = forms.CharField(
@@ -152,6 +162,7 @@ def _values_of(person: Person) -> dict[str, Any]:
 
 class PersonAdmin(FormAdmin):
     editor = PersonForm
+    template = "accounts/person.html"
     list_display = (
         "username",
         "full_name",
@@ -179,8 +190,17 @@ class PersonAdmin(FormAdmin):
     def has_second_factor(self, person: Any) -> bool:
         return bool(person.has_app)
 
+    def form_context(self, request: HttpRequest, form: Any) -> dict[str, Any]:
+        theirs = form.row and unfinished_erasures().filter(person_id=form.row.id)
+        return {"is_being_erased": bool(theirs)}
+
     def after_saving(self, request: HttpRequest, form: Any, row: Person) -> HttpResponse:
         response = super().after_saving(request, form, row)
+        try:
+            if not row.has_access and withdraw_work(row, actor=viewer(request).actor):
+                messages.info(request, gettext("Their waiting work was withdrawn."))
+        except Refused:
+            messages.info(request, gettext("Their waiting work is being withdrawn."))
         if row != viewer(request):
             return response
         update_session_auth_hash(request, row)  # a new password would sign them out

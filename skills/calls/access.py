@@ -7,7 +7,7 @@ from django.conf import settings
 from django.db import transaction
 from django.db.models import Q, QuerySet
 
-from accounts.models import Key, Person
+from accounts.models import Key, Person, without_access
 from accounts.roles import Role
 from approvals.eligibility import is_requester, is_reviewer
 from audit.actors import Actor
@@ -68,8 +68,9 @@ def unknown_for(person: Person) -> QuerySet[Call]:
 
 def to_keep_or_undo(person: Person) -> QuerySet[Call]:
     """The medium-risk changes for the person to keep or undo: their own and, for a reviewer, those
-    with no requester."""
-    theirs = Q(requester=person) | (Q(requester=None) & _reviewed_by(person))
+    with no requester, or whose requester has left."""
+    nobodys = Q(requester=None) | Q(requester__in=without_access())
+    theirs = Q(requester=person) | (nobodys & _reviewed_by(person))
     return visible_to(person).filter(theirs, review=Review.OPEN)
 
 

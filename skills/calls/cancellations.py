@@ -8,7 +8,7 @@ from approvals.models import Approval
 from audit.actors import SYSTEM, Actor
 from countersign.errors import Refused
 from countersign.messages import gettext as _
-from countersign.messages import in_english
+from countersign.messages import in_english, joined
 from skills.calls.access import logging_refusals
 from skills.calls.actions.workflow import engine
 from skills.calls.models import Call, State, locked_call, stored_call
@@ -28,16 +28,16 @@ def lock_unsent(calls: QuerySet[Call]) -> list[tuple[Approval | None, Call]]:
     ]
 
 
-def cancel_unsent(calls: QuerySet[Call], *, actor: Actor) -> None:
+def cancel_unsent(calls: QuerySet[Call], *, actor: Actor, reason: str = "") -> None:
     """A call that is on its way is left to end as it really does. A workflow takes no new step."""
     for approval, call in lock_unsent(calls):
         if approval and approval.is_pending:
-            close(approval, Approval.State.CANCELLED, actor=actor)
+            close(approval, Approval.State.CANCELLED, actor=actor, reason=reason)
         elif call.state == State.QUEUED and call.lease == 0:
             message = _("It was cancelled, so nothing was sent.")
             if call.postponements:
                 message = _("It was cancelled while it waited for its backend. Nothing was done.")
-            finish(call, failure("cancelled", message), actor=actor)
+            finish(call, failure("cancelled", joined(message, reason)), actor=actor)
     for call in calls.filter(state=State.RUNNING):
         if call.is_workflow:
             engine().stop(call, actor=actor)

@@ -27,6 +27,7 @@ from skills.console.runs.pages import with_outcomes
 from skills.console.standing import Line
 from skills.evals.overlaps import reported
 from skills.imports import remote_tools
+from skills.leavers.open_work import unfinished_leavers
 from skills.runs import requests
 from skills.runs.models import Run
 
@@ -134,6 +135,9 @@ def _setting_up(person: Person) -> Iterator[Task]:
     if count := ending.count():
         detail = _("They expire within two weeks. Issue new ones, then revoke these.")
         yield Task(_("Replace keys"), detail, "admin:accounts_key_changelist", count, "warn")
+    if count := unfinished_leavers().count():
+        detail = _("Some of their work has not ended, or is not erased yet.")
+        yield Task(_("People who have left"), detail, "leavers", count, "warn")
     if not Connection.objects.exists():
         detail = _("Skills reach a backend only through one.")
         yield Task(_("Add a connection"), detail, "admin:catalog_connection_add")

@@ -3,7 +3,7 @@
 from django.urls import path
 from django.views.i18n import set_language
 
-from skills.console import call, calls, connections, decided, files, menu, standing
+from skills.console import call, calls, connections, decided, files, leavers, menu, standing
 from skills.console.audit import page as audit
 from skills.console.audit import proof, retention
 from skills.console.authoring import backtests, imports
@@ -69,5 +69,7 @@ urlpatterns = [
     path("audit/export.<slug:format>", audit.download, name="audit_export"),
     path("proof/", proof.proof, name="audit_proof"),
     path("proof/<str:name>", proof.download, name="audit_proof_file"),
+    path("leavers/", leavers.leavers, name="leavers"),
+    path("leavers/<slug:id>/", leavers.leaver, name="leaver"),
     path("retention/", retention.retention, name="retention"),
 ]

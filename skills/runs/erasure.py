@@ -2,7 +2,7 @@
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from audit.erasure import BATCH, still_open
+from audit.erasure import BATCH, erase_payloads, events_about, still_open
 from audit.log import Trail
 from audit.models import Erasure, Event
 from countersign.messages import gettext as _
@@ -42,6 +42,10 @@ def erase_runs(erasure: Erasure) -> int:
     idle = runs.exclude(state__in=BUSY).select_for_update(no_key=True)
     erased = Run.objects.filter(pk__in=list(idle.values_list("pk", flat=True)[:BATCH]))
     Step.objects.filter(run__in=erased).update(message=None, facts={})
+    if erasure.person_id:
+        # A run that only waited is not followed, yet logs its words if it is withdrawn meanwhile.
+        since = events_about(erased.values_list("pk", flat=True))
+        erase_payloads(erasure, (it for it in since if it.type.startswith("run.")))
     for run in erased.exclude(state__in=ENDED):
         Run.objects.filter(pk=run.pk).update(state=Run.State.CANCELLED)
         Trail({"run": run.id}, {"agent": run.actor.name}).record(

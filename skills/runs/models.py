@@ -82,6 +82,11 @@ class Run(Worded, Leased):
             models.Index(
                 fields=["requester"], name="stuck_runs", condition=Q(state="needs_attention")
             ),
+            models.Index(
+                fields=["requester"],
+                name="open_runs",
+                condition=~Q(state__in=["succeeded", "failed", "cancelled"]),
+            ),
         ]
         constraints = [
             models.UniqueConstraint(
@@ -132,6 +137,7 @@ class Run(Worded, Leased):
 
 
 ENDED = (Run.State.SUCCEEDED, Run.State.FAILED, Run.State.CANCELLED)
+OPEN = tuple(state for state in Run.State if state not in ENDED)
 
 
 class Step(Worded):

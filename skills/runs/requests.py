@@ -179,7 +179,7 @@ def cancel(run: Run, *, actor: Actor) -> Run:
     return run
 
 
-def halt(run: Run, *, actor: Actor) -> Run:
+def halt(run: Run, *, actor: Actor, reason: str = "") -> Run:
     """Cancel it, unless it has ended. The caller has checked that they may."""
     calls = Call.objects.filter(pk__in=run.steps.values("call"))
     lock_unsent(calls)
@@ -189,8 +189,8 @@ def halt(run: Run, *, actor: Actor) -> Run:
     # Stored first, so that the calls which end now do not wake it.
     run.state = Run.State.CANCELLED
     run.save(update_fields=["state"])
-    cancel_unsent(calls.exclude(pk__in=wanted_by_others(run)), actor=actor)
-    stop(Transcript(run), Run.State.CANCELLED, actor=actor)
+    cancel_unsent(calls.exclude(pk__in=wanted_by_others(run)), actor=actor, reason=reason)
+    stop(Transcript(run), Run.State.CANCELLED, message=reason, actor=actor)
     return run
 
 

@@ -103,7 +103,7 @@ def test_adduser_prints_a_password_that_works_and_adds_a_new_group():
 
 @pytest.mark.parametrize(
     ("name", "role", "said"),
-    [("author", "admin", "already exists"), ("a b", "admin", "valid"), ("lin", "boss", "choice")],
+    [("author", "admin", "username already"), ("a b", "admin", "valid"), ("lin", "boss", "choice")],
 )
 def test_adduser_names_what_is_wrong_and_adds_nothing(people, name, role, said):
     with pytest.raises(CommandError, match=said):

@@ -25,6 +25,7 @@ CASES = [{"user_input": "One"}, {"user_input": "Two"}]
 UNGUARDED = {
     "It stores nothing": "Filters SearchForm SinceForm SentenceForm SourceForm ProofForm",
     "It only adds": "GroupForm KeyTermsForm QuestionForm VerifyForm retention.PersonForm",
+    "It only takes away": "LeaverForm",
     "The old password must still be right": "OwnPasswordForm",
     "It is a part of the skill editor, which is guarded as a whole": "Part",
     "It decides on one digest, revision or step, and its function refuses any other": (

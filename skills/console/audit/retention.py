@@ -14,7 +14,13 @@ from accounts.models import Person
 from accounts.roles import Role
 from accounts.staleness import GuardedForm
 from audit.actors import Actor
-from audit.erasure import MOST_DAYS, request_erasure, retention_days, set_retention
+from audit.erasure import (
+    MOST_DAYS,
+    request_erasure,
+    retention_days,
+    set_retention,
+    unfinished_erasures,
+)
 from audit.models import Erasure
 from countersign.errors import Refused
 from countersign.locks import lock
@@ -90,7 +96,9 @@ def retention(request: HttpRequest) -> HttpResponse:
             return redirect("retention")
         except Refused as refusal:
             for_person.add_error("person", refusal.message)
-    erasures = list(Erasure.objects.order_by("-created_at")[:LISTED])
+    # The daily erasures must not push one that still waits off the list.
+    listed = {*Erasure.objects.order_by("-created_at")[:LISTED], *unfinished_erasures()}
+    erasures = sorted(listed, key=lambda it: it.created_at, reverse=True)
     people = Person.objects.in_bulk([it.person_id for it in erasures])
     return render_page(
         request,
@@ -100,5 +108,5 @@ def retention(request: HttpRequest) -> HttpResponse:
         by_age=by_age,
         for_person=for_person,
         erasures=[(it, people.get(it.person_id)) for it in erasures],
-        is_working=any(not it.finished_at for it in erasures),
+        is_working=any(not it.is_done for it in erasures),
     )

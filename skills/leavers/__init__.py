@@ -1,0 +1,1 @@
+"""What becomes of a person's work when they lose access."""
