@@ -284,7 +284,7 @@ def test_an_erasure_that_an_earlier_release_left_half_done_is_finished(cast):
     draft(cast, "Afterwards", on_behalf_of="requester")
 
     with connection.cursor() as cursor:
-        cursor.execute(import_module("audit.migrations.0009_finish_spared_erasures").AGAIN)
+        cursor.execute(import_module("audit.migrations.0010_finish_spared_erasures").AGAIN)
     let_the_scheduler_run()
 
     assert (Erasure.objects.get().is_done, tables_holding(MARK)) == (True, set())

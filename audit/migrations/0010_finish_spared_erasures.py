@@ -18,6 +18,6 @@ AGAIN = """
 
 
 class Migration(migrations.Migration):
-    dependencies = [("audit", "0008_restores")]
+    dependencies = [("audit", "0009_find_erased_events")]
 
     operations = [migrations.RunSQL(AGAIN, migrations.RunSQL.noop)]
