@@ -20,6 +20,7 @@ from countersign.locks import lock
 # Higher layers add to this. Each drops a person's votes that could still count, and returns how
 # many.
 VOTE_DROPPERS: list[Callable[[Person], int]] = []
+LAPSED_VOTE_DROPPERS: list[Callable[[Person], int]] = []  # for a lost role or group
 # Each is told, in the same transaction, who has changed a person's roles or groups.
 LISTENERS: list[Callable[[Person, Actor], None]] = []
 # Each withdraws the open work of a person who has no access, and returns how much. It refuses if
@@ -187,6 +188,8 @@ def _change(
     # flight when access ended.
     if not (had_access and person.has_access):
         facts["votes_dropped"] = _revoke_access(person, actor)
+    elif dropped := sum(drop(person) for drop in LAPSED_VOTE_DROPPERS):
+        facts["votes_dropped"] = dropped
     gained = any(set(after[name]) - set(before[name]) for name in ("roles", "groups"))
     if gained and actor.id == person.id:
         facts["self_granted"] = True

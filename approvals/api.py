@@ -24,6 +24,7 @@ from accounts.roles import Role
 from approvals import questions
 from approvals.eligibility import decidable_by, is_short_of_voters, objection, visible_to, votes_on
 from approvals.handlers import handler_of, prefetch
+from approvals.history import counts, edits_on
 from approvals.lifecycle import find_approval
 from approvals.models import Approval, ReviewerQuestion, Vote
 from approvals.votes import LONGEST_COMMENT, Ballot, decide, view
@@ -31,11 +32,18 @@ from countersign import jsontext
 from countersign.errors import Refused
 
 
-class VoteSerializer(serializers.Serializer[Vote]):
+class VoteSerializer(serializers.Serializer[Any]):
     person = serializers.CharField(source="person.username")
     decision = serializers.ChoiceField(Vote.Decision.choices)
     comment = serializers.CharField()
     dropped = serializers.BooleanField()
+    counts = serializers.BooleanField(help_text="Toward the quorum.")
+    time = serializers.DateTimeField(source="created_at")
+
+
+class EditSerializer(serializers.Serializer[Any]):
+    person = serializers.CharField(source="person.username")
+    comment = serializers.CharField()
     time = serializers.DateTimeField(source="created_at")
 
 
@@ -97,18 +105,25 @@ class ApprovalSerializer(FixedSerializer):
     card = serializers.JSONField(required=False, help_text="Only when one approval is fetched.")
     questions = QuestionSerializer(many=True, required=False, help_text="Likewise.")
     short_of_voters = serializers.BooleanField(required=False, help_text="Likewise.")
+    edits = EditSerializer(many=True, required=False, help_text="Likewise.")
 
     def to_representation(self, approval: Approval) -> dict[str, Any]:
         is_listed = self.parent is not None  # and so its votes are loaded
         votes = approval.votes.all() if is_listed else votes_on(approval.id)
-        shown = super().to_representation(vars(approval) | {"votes": votes})
+        told = [vars(it) | {"person": it.person, "counts": counts(it, approval)} for it in votes]
+        shown = super().to_representation(vars(approval) | {"votes": told})
         return shown | handler_of(approval).details(approval)
 
 
 class DecisionSerializer(StrictSerializer):
     decision = serializers.ChoiceField(Vote.Decision.choices)
     digest = serializers.CharField(max_length=200)
-    comment = serializers.CharField(max_length=LONGEST_COMMENT, allow_blank=True, default="")
+    comment = serializers.CharField(
+        max_length=LONGEST_COMMENT,
+        allow_blank=True,
+        default="",
+        help_text="The reason. The agent is told that of a rejection or an edit.",
+    )
     arguments = ParsedJSONField(
         default=None, allow_null=True, help_text="With approve: those to change. Null removes one."
     )
@@ -159,6 +174,7 @@ class ApprovalDetail(APIView):
         card = view(approval, person=person).as_data()
         extras = {
             "card": card,
+            "edits": EditSerializer(edits_on(approval), many=True).data,
             "questions": QuestionSerializer(questions.thread_of(approval), many=True).data,
             "short_of_voters": is_short_of_voters(approval),
         }

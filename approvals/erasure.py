@@ -6,6 +6,7 @@ from approvals.models import (
     ABOUT_A_QUESTION,
     Absence,
     Approval,
+    EditRecord,
     Notification,
     ReviewerQuestion,
     Vote,
@@ -20,11 +21,14 @@ def open_approvals() -> list[str]:
 
 
 def erase_comments(erasure: Erasure) -> int:
-    votes = Vote.objects.filter(erasure.covers("created_at", "approval")).exclude(comment="")
-    if erasure.person_id:
-        votes = votes.filter(person=erasure.person_id)
-    closed = votes.exclude(approval__in=still_open())
-    return Vote.objects.filter(pk__in=closed[:BATCH]).update(comment="")
+    erased = 0
+    for table in (Vote.objects, EditRecord.objects):
+        rows = table.filter(erasure.covers("created_at", "approval")).exclude(comment="")
+        if erasure.person_id:
+            rows = rows.filter(person=erasure.person_id)
+        closed = rows.exclude(approval__in=still_open())
+        erased += table.filter(pk__in=closed.values("pk")[:BATCH]).update(comment="")
+    return erased
 
 
 def erase_questions(erasure: Erasure) -> int:
@@ -56,4 +60,5 @@ def erase_summaries(ids: Collection[str]) -> None:
     Approval.objects.filter(pk__in=ids).update(summary=_("Erased"), amounts={})
     Vote.objects.filter(approval__in=ids).update(comment="")
     ReviewerQuestion.objects.filter(approval__in=ids).update(text="", answer="", relayed="")
+    EditRecord.objects.filter(approval__in=ids).update(comment="")
     Notification.objects.filter(about__in=ids).update(summary=_("Erased"))

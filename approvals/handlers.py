@@ -96,7 +96,7 @@ def trail_of(approval: Approval) -> Trail:
 def prefetch(approvals: Sequence[Approval]) -> None:
     """Load what a list of approvals shows, in a fixed number of queries."""
     votes = Prefetch("votes", Vote.objects.select_related("person"))
-    prefetch_related_objects(approvals, votes, "requesters", "questions")
+    prefetch_related_objects(approvals, votes, "votes__person__groups", "requesters", "questions")
     for kind, handler in HANDLERS.items():
         prefetch_related_objects([it for it in approvals if it.kind == kind], *handler.related)
 

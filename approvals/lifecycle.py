@@ -11,7 +11,7 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from accounts.models import Person
-from approvals.eligibility import valid_votes
+from approvals.eligibility import decidable_by, valid_votes
 from approvals.handlers import Question, handler_of, trail_of
 from approvals.models import Approval, Occasion, Vote
 from approvals.notifications.outbox import announce_approval
@@ -131,6 +131,16 @@ def unspent_votes_of(person: Person) -> QuerySet[Vote]:
 
 def drop_votes_of(person: Person) -> int:
     return unspent_votes_of(person).update(dropped=True)
+
+
+def drop_lapsed_votes_of(person: Person) -> int:
+    """Drop the open votes that the person could no longer cast. Left in place, one could count
+    again later and fill the quorum, with no vote being cast to close the approval."""
+    votes = Vote.objects.filter(
+        person=person, dropped=False, approval__state=Approval.State.PENDING
+    )
+    person = Person.objects.get(pk=person.pk)  # the object that was changed remembers its groups
+    return votes.exclude(approval__in=decidable_by(person)).update(dropped=True)
 
 
 def close(approval: Approval, state: Approval.State, *, actor: Actor, reason: str = "") -> None:

@@ -102,7 +102,7 @@ class Vote(models.Model):
     decision = models.TextField(choices=Decision.choices)
     digest = models.TextField()
     comment = models.TextField(blank=True)
-    dropped = models.BooleanField(default=False)  # by an edit, a later vote or a switching off
+    dropped = models.BooleanField(default=False)  # by an edit, a later vote or a lost right
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
@@ -185,6 +185,22 @@ class Shortfall(models.Model):
 
     def __str__(self) -> str:
         return self.approval_id
+
+
+class EditRecord(models.Model):
+    """Who edited what is asked, and why. The values themselves are the subject's to keep."""
+
+    approval = models.ForeignKey(Approval, models.PROTECT, related_name="edits")
+    person = models.ForeignKey(Person, models.PROTECT, related_name="+")
+    comment = models.TextField(blank=True)  # masked
+    dropped_votes = ArrayField(models.BigIntegerField(), default=list)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["pk"]
+
+    def __str__(self) -> str:
+        return f"edit by {self.person}"
 
 
 class Channel(Worded, Leased):

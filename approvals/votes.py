@@ -13,7 +13,7 @@ from approvals.cards import Card
 from approvals.eligibility import is_requester, objection, valid_votes, votes_on
 from approvals.handlers import Edit, handler_of, trail_of
 from approvals.lifecycle import close, is_due, locked, pass_deadlines
-from approvals.models import Approval, Occasion, Vote
+from approvals.models import Approval, EditRecord, Occasion, Vote
 from approvals.notifications.outbox import announce_approval
 from countersign.errors import Refused
 from countersign.messages import gettext as _
@@ -30,7 +30,7 @@ class Ballot:
     decision: str  # a Vote.Decision
     digest: str  # of what the person was looking at
     via: Literal["card", "batch", "run", "api", "slack", "feishu"]
-    comment: str = ""
+    comment: str = ""  # with an edit, its reason
     arguments: Any = None  # with an approval, the ones to change
 
 
@@ -101,7 +101,9 @@ def _decide(approval: Approval, ballot: Ballot, person: Person) -> None:
         return
     _check_open(approval, ballot)
     if edits and (edit := handler_of(approval).edit(approval, ballot.arguments, editor=person)):
-        _apply(edit, approval, person)
+        # Agents are told the reason, and it may well quote the old value or the new.
+        ballot = replace(ballot, comment=trail_of(approval).mask.hide_text(ballot.comment))
+        _apply(edit, approval, person, ballot.comment)
         if not edit.only_lowers and not approval.by_requester:
             approval.requesters.add(person)
             return
@@ -140,19 +142,24 @@ def _check_open(approval: Approval, ballot: Ballot) -> None:
         raise Refused("stale_digest", _("This was edited after you opened it. Look at it again."))
 
 
-def _apply(edit: Edit, approval: Approval, editor: Person) -> None:
+def _apply(edit: Edit, approval: Approval, editor: Person, comment: str) -> None:
     before = approval.digest
     for name, value in asdict(edit.question).items():
         setattr(approval, name, value)
     approval.save(update_fields=list(asdict(edit.question)))
-    dropped = approval.votes.filter(dropped=False).update(dropped=True)
+    dropped = list(approval.votes.filter(dropped=False).values_list("pk", flat=True))
+    approval.votes.filter(pk__in=dropped).update(dropped=True)
+    EditRecord.objects.create(
+        approval=approval, person=editor, comment=comment, dropped_votes=dropped
+    )
     trail_of(approval).record(
         "approval.edited",
         actor=editor.actor,
         digest=approval.digest,
         earlier_digest=before,
         quorum=approval.quorum,
-        votes_dropped=dropped,
+        votes_dropped=len(dropped),
+        comment=comment,
         only_lowers=edit.only_lowers,
     )
     announce_approval(approval, Occasion.EDITED)

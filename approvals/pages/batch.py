@@ -3,23 +3,26 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
 from decimal import MAX_PREC, Context, Decimal
+from urllib.parse import urlencode
 
 from django.contrib import messages
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
+from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
-from django.views.decorators.http import require_POST
+from django.views.decorators.http import require_GET, require_POST
 
 from accounts.console import page, render_page, viewer
 from accounts.lists import PAGE_SIZE
 from accounts.models import Person
 from approvals.cards import Card
 from approvals.eligibility import visible_to, waiting_for
-from approvals.handlers import handler_of, prefetch, trail_of
+from approvals.handlers import handler_of, trail_of
 from approvals.models import Approval
 from approvals.pages.forms import DecisionForm
+from approvals.pages.queue import Line, lines
 from approvals.votes import Ballot, decide
 from countersign import jsontext
 from countersign.errors import Refused
@@ -36,9 +39,9 @@ class Total:
 
 
 @page()
-@require_POST
+@require_GET
 def review(request: HttpRequest) -> HttpResponse:
-    ids = [jsontext.storable(id) for id in request.POST.getlist("approval")]
+    ids = [jsontext.storable(id) for id in request.GET.getlist("approval")]
     return _review_page(request, ids, DecisionForm())
 
 
@@ -68,12 +71,11 @@ def decide_all(request: HttpRequest) -> HttpResponse:
 
 def _review_page(request: HttpRequest, ids: list[str], form: DecisionForm) -> HttpResponse:
     person = viewer(request)
-    approvals = list(waiting_for(person).filter(pk__in=ids).order_by("created_at")[:PAGE_SIZE])
-    if not approvals:
+    if not ids:
         messages.warning(request, _("Tick at least one approval that is still waiting for you."))
         return redirect("approvals")
-    prefetch(approvals)
-    items = [(approval, _shown_card(approval, person)) for approval in approvals]
+    approvals = waiting_for(person).filter(pk__in=ids).order_by("created_at")[:PAGE_SIZE]
+    items = [(line, _shown_card(line.approval, person)) for line in lines(approvals, person)]
     return render_page(
         request,
         "approvals/batch.html",
@@ -82,16 +84,19 @@ def _review_page(request: HttpRequest, ids: list[str], form: DecisionForm) -> Ht
         totals=_totals(items),
         gone=len(set(ids)) - len(items),
         form=form,
+        address=f"{reverse('batch')}?{urlencode({'approval': ids}, doseq=True)}",
     )
 
 
-@transaction.atomic
 def _shown_card(approval: Approval, person: Person) -> Card:
     """Build the short card that a batch shows, and log that this is what the person saw."""
     with in_english():
-        card = _short_card(approval, person)
+        if (card := _short_card(approval, person)).diff:
+            handler_of(approval).refresh_facts(approval)  # which starts a definition's backtest
+            card = _short_card(approval, person)
     facts = {"digest": approval.digest, "card": card.for_the_log(), "via": "batch"}
-    trail_of(approval).record("approval.viewed", actor=person.actor, **facts)
+    with transaction.atomic():
+        trail_of(approval).record("approval.viewed", actor=person.actor, **facts)
     return card if is_english() else _short_card(approval, person)
 
 
@@ -101,15 +106,16 @@ def _short_card(approval: Approval, person: Person) -> Card:
         words="",
         note="",
         facts=[],
+        facts_with_tables=[],
         facts_time=None,
         facts_problem="",
     )
 
 
-def _totals(items: list[tuple[Approval, Card]]) -> list[Total]:
+def _totals(items: list[tuple[Line, Card]]) -> list[Total]:
     by_topic: dict[str, list[tuple[Approval, Card]]] = defaultdict(list)
-    for approval, card in items:
-        by_topic[approval.topic].append((approval, card))
+    for line, card in items:
+        by_topic[line.approval.topic].append((line.approval, card))
     totals = []
     for same in by_topic.values():
         sums: dict[str, Decimal] = defaultdict(Decimal)

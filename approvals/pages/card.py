@@ -11,9 +11,10 @@ from django.utils.translation import gettext as _
 from accounts.console import page, posted, render_page, viewer
 from approvals.eligibility import is_short_of_voters, objection, visible_to, waiting_for
 from approvals.handlers import handler_of
+from approvals.history import history_of
 from approvals.models import Approval, Vote
-from approvals.pages.forms import DecisionForm, Filters
-from approvals.pages.queue import line_of
+from approvals.pages.forms import DecisionForm, EditReasonForm, Filters
+from approvals.pages.queue import lines
 from approvals.votes import Ballot, decide, view
 from countersign.errors import Refused
 from countersign.messages import retold
@@ -38,7 +39,8 @@ def card(request: HttpRequest, id: str) -> HttpResponse:
         status=409 if problem else 200,
         approval=approval,
         card=view(approval, person=person),
-        line=line_of(approval, person),
+        line=lines([approval], person)[0],
+        history=history_of(approval),
         objection=objection(person, approval),
         is_short_of_voters=is_short_of_voters(approval),
         can_edit=handler_of(approval).can_edit,
@@ -58,10 +60,12 @@ def edit(request: HttpRequest, id: str) -> HttpResponse:
     if not (handler_of(approval).can_edit and (is_open or request.method == "POST")):
         return redirect(approval)
     form = handler_of(approval).edit_form(approval, posted(request))
+    reason = EditReasonForm(posted(request))
     is_stale = not is_open or request.POST.get("digest", approval.digest) != approval.digest
-    if form.is_valid():
+    if form.is_valid() and reason.is_valid():
+        comment = reason.cleaned_data["comment"]
         try:
-            return _decide(request, approval, Vote.Decision.APPROVE, arguments=form.cleaned_data)
+            return _decide(request, approval, Vote.Decision.APPROVE, comment, form.cleaned_data)
         except Refused as refusal:
             approval = Approval.objects.get(pk=id)
             if _is_made_already(approval, form.cleaned_data, request.POST.get("digest")):
@@ -77,8 +81,11 @@ def edit(request: HttpRequest, id: str) -> HttpResponse:
         title=_("Edit before approving"),
         status=409 if is_stale else 200,
         approval=approval,
-        line=line_of(approval, person) if is_stale else None,
+        card=view(approval, person=person),
+        line=lines([approval], person)[0],
+        is_stale=is_stale,
         form=form,
+        reason=reason,
         # A form that comes back with errors keeps the digest that it was opened with.
         digest=request.POST.get("digest", approval.digest),
         filters=Filters(request.GET),

@@ -52,3 +52,13 @@ class DecisionForm(forms.Form):
         if data.get("decision") == Vote.Decision.REJECT and data.get("comment") == "":
             self.add_error("comment", _("Say why, so that the agent does not just ask again."))
         return data
+
+
+class EditReasonForm(forms.Form):
+    comment = forms.CharField(
+        label=_("Why you changed it"),
+        required=False,
+        max_length=LONGEST_COMMENT,
+        help_text=_("Optional. The requester and the other reviewers are told."),
+        widget=forms.Textarea({"rows": 2}),
+    )

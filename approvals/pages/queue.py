@@ -14,6 +14,7 @@ from accounts.models import Person
 from approvals.cards import Outcome
 from approvals.eligibility import objection, visible_to, waits_for
 from approvals.handlers import handler_of, prefetch
+from approvals.history import counts
 from approvals.models import Approval, Vote
 from approvals.pages.forms import Filters
 
@@ -24,8 +25,12 @@ FILTERS = (*Filters.base_fields, "page")
 @dataclass(frozen=True)
 class Line:
     approval: Approval
-    votes: list[Vote]
+    votes: list[Vote]  # those that count
     is_mine: bool  # it waits for the viewer's vote
+
+    @property
+    def voters(self) -> list[Person]:
+        return [vote.person for vote in self.votes]
 
     @cached_property
     def outcome(self) -> Outcome:
@@ -46,7 +51,7 @@ def lines(approvals: Iterable[Approval], person: Person) -> list[Line]:
 
 
 def line_of(approval: Approval, person: Person) -> Line:
-    votes = [vote for vote in approval.votes.all() if not vote.dropped]
+    votes = [vote for vote in approval.votes.all() if counts(vote, approval)]
     has_voted = any(vote.person_id == person.id for vote in votes)
     is_mine = approval.is_pending and not has_voted and not objection(person, approval)
     return Line(approval, votes, is_mine)

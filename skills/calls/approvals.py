@@ -73,7 +73,12 @@ class CallApprovals:
         return demands_console(_call_of(approval))
 
     def edit_form(self, approval: Approval, data: QueryDict | None) -> forms.Form:
-        return EditForm(approval.call.definition, approval.call.arguments, data)
+        skill = approval.call.definition
+        form = EditForm(skill, approval.call.arguments, data)
+        for name in skill.approval.may_lower:  # the usual edit
+            if name in form.fields:
+                form.fields[name].widget.attrs["data-first"] = True
+        return form
 
     def editing(self, vote: Callable[[], Approval]) -> Approval:
         return reading_facts(vote)()

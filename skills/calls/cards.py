@@ -21,6 +21,7 @@ from skills.calls.changes import (
     Change,
     ChangeState,
     edit_notice,
+    edit_reasons,
     edited_names,
     load_changes,
     state_of,
@@ -121,7 +122,8 @@ def outcome_of(call: Call) -> Outcome:
 
 def outcome_of_change(change: Change) -> Outcome:
     """A change's outcome: "Done" if it stands, as in a diagram, or else its call's outcome."""
-    outcome = replace(outcome_of(change.call), detail=edit_notice(change.call))
+    detail = joined(edit_notice(change.call), edit_reasons(change.call))
+    outcome = replace(outcome_of(change.call), detail=detail)
     return replace(outcome, label=_("Done")) if change.state == ChangeState.DONE else outcome
 
 

@@ -11,6 +11,7 @@ from django.db import models
 from django.db.models import Prefetch, QuerySet, prefetch_related_objects
 from django.utils.translation import gettext_lazy
 
+from approvals.models import EditRecord
 from countersign import jsontext
 from countersign.errors import Refused
 from countersign.locks import lock
@@ -153,6 +154,31 @@ def edit_notice(call: Call) -> str:
         for it in edits_in_words(call, name)
     ]
     return _("A reviewer changed %s.") % joined(*edits, by=", ") if edits else ""
+
+
+def edit_reasons(call: Call) -> str:
+    """Why reviewers edited it. Never store this, as erasing a reviewer would miss the copy."""
+    return joined(*(_("The reason for the change: %s") % it for it in _comments_on_edits(call)))
+
+
+def edit_reasons_of(changes: Iterable[Change]) -> str:
+    """The same for a workflow's steps."""
+    sentence = _("The reason for the change to “%(change)s”: %(reason)s")
+    return joined(
+        *(
+            sentence % {"change": it.summary, "reason": reason}
+            for it in changes
+            if it.state != ChangeState.NOT_DONE
+            for reason in _comments_on_edits(it.call)
+        )
+    )
+
+
+def _comments_on_edits(call: Call) -> list[str]:
+    if call.unedited is None:
+        return []
+    edits = EditRecord.objects.filter(approval=call.approval_id).exclude(comment="")
+    return [quoted(call.mask.hide_text(it)) for it in edits.values_list("comment", flat=True)]
 
 
 def check_is_the_only_undo(call: Call) -> None:

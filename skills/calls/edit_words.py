@@ -19,8 +19,9 @@ def edits_in_words(call: Call, name: str) -> list[str]:
     before, after = (call.unedited or {}).get(name), call.arguments.get(name)
     skill, words = call.definition, _Words(call.mask, call.definition.parameters)
     schema = skill.inputs.get(name, {})
-    inside = words.inside(name, label_of(name, schema), schema, before, after)
-    return inside or [words.whole(name, name, before, after)]
+    label = label_of(name, schema)
+    inside = words.inside(name, label, schema, before, after)
+    return inside or [words.whole(name, label, before, after)]
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,8 @@ from skills.calls.changes import (
     account_of,
     changes_inside,
     edit_notice,
+    edit_reasons,
+    edit_reasons_of,
     edits_of,
     full_account_of,
     state_of,
@@ -75,7 +77,13 @@ def result_of(call: Call) -> Result:
         status=status,
         code=code,
         message=joined(
-            _again(call), message, _account(call, changes), edit_notice(call), _late(call)
+            _again(call),
+            message,
+            _account(call, changes),
+            edit_reasons_of(changes),
+            edit_notice(call),
+            edit_reasons(call),
+            _late(call),
         ),
         data=call.data,
         usage_notes=call.usage_notes,

@@ -11,7 +11,6 @@ MAY_REPEAT = {
     "/admin/logout/": "The session is gone.",
     "/admin/password_change/": "The session is replaced, and the old password no longer fits.",
     "/admin/connect/?$consent": "The client exchanges one code, and the other expires.",
-    "/admin/queue/batch/": "It only shows the cards that the next page decides.",
 }
 BUTTONS = [
     row

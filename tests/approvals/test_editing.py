@@ -21,7 +21,7 @@ def test_a_lowered_amount_is_sent_logged_and_told_to_the_caller(cast, backend):
 
     assert edit(cast.reviewer, call, amount=300).json()["state"] == "approved"
 
-    assert deliver(cast, call)["message"] == "A reviewer changed amount from 500 to 300."
+    assert deliver(cast, call)["message"] == "A reviewer changed Amount from 500 to 300."
     assert [it.json["amount"] for it in backend.got(PAY)] == [300]
     [edited] = events("call.edited")
     assert (edited["before"]["amount"], edited["arguments"]["amount"]) == (500, 300)

@@ -86,7 +86,7 @@ def test_a_models_text_stays_text_on_every_page_that_shows_it(cast):
     console = cast.reviewer.console
 
     pages = [console.get(path) for path in ("/admin/queue/", approval.get_absolute_url())]
-    pages.append(console.post("/admin/queue/batch/", {"approval": approval.id}))
+    pages.append(console.get("/admin/queue/batch/", {"approval": approval.id}))
     pages.append(console.get(press(cast.reviewer, approval).url))
 
     for page in pages:
@@ -188,7 +188,7 @@ def test_a_bad_edit_keeps_what_was_typed_and_changes_nothing(amount, error, cast
 def test_a_batch_shows_totals_and_leaves_alone_what_changed_since(cast):
     approvals = [propose(cast, f"A-{n}", amount) for n, amount in enumerate([0.1, 0.2, 1000])]
     console = cast.reviewer.console
-    review = console.post("/admin/queue/batch/", {"approval": [it.id for it in approvals]}).text
+    review = console.get("/admin/queue/batch/", {"approval": [it.id for it in approvals]}).text
     assert "3 × Issue a refund" in review
     assert ">1,000.30<" in review
     items = re.findall(r'name="item" value="(.*?)"', review)

@@ -123,6 +123,21 @@ def test_a_rejection_leaves_no_comment_in_a_workflow_or_the_run_that_called_it(c
     assert events("call.accepted")[0]["arguments"] == {"region": "华东"}
 
 
+@pytest.mark.parametrize("amount", [50, 200])
+def test_an_edit_leaves_no_reason_in_a_workflow_or_the_run_that_called_it(cast, model, amount):
+    define(workflow(workflows.PAY), changed(SUPPORT, skills=["flow"]))
+    model.will(calls(("flow", {})), says(f"They said: {MARK} is away"))
+    cast.requester.ask("Do the usual thing")
+    work_off()
+    edit = cast.reviewer.decide(waiting(), arguments={"amount": amount}, comment=f"{MARK} is away")
+    if edit.json()["state"] == "pending":
+        cast.second.decide(waiting())
+    work_off()
+    assert f"“{MARK} is away”" in model.results[-1]["message"]
+
+    forget(cast.reviewer)
+
+
 def test_a_comment_that_a_later_step_sent_on_goes_once_the_workflow_has_ended(cast, backend):
     flow = workflow(ASK, draft_step("a", "Note: ${steps.ask.comment}"), workflows.PAY)
     call = start(cast, flow)

@@ -180,7 +180,7 @@ def test_an_edit_over_rest_is_sent_and_told_exactly(cast, backend):
 
     cast.reviewer.post(route, f'{{{vote}, "arguments": {{"amount": {FINE}}}}}')
 
-    assert deliver(cast, call)["message"] == f"A reviewer changed amount from {FORTY} to {FINE}."
+    assert deliver(cast, call)["message"] == f"A reviewer changed Amount from {FORTY} to {FINE}."
     assert sent(backend) == [Decimal(FINE)]
 
 
@@ -198,7 +198,7 @@ def test_a_batch_adds_up_every_digit(cast):
     unlimited_refunds()
     ids = [ask_for(cast, it).json()["approval_id"] for it in (FORTY, FINE, "1e-7")]
 
-    page = cast.reviewer.console.post("/admin/queue/batch/", {"approval": ids}).text
+    page = cast.reviewer.console.get("/admin/queue/batch/", {"approval": ids}).text
 
     assert ">12,345,678,901,234,567,890,123,456,789,012,345,680.033456889012345678<" in page
 

@@ -220,11 +220,11 @@ def test_two_clicks_on_publish_at_once_both_say_that_it_was_published(cast):
     ("referrer", "leads_to"),
     [
         ("http://testserver/admin/queue/?a=1", "/admin/queue/%3Fa%3D1"),
-        ("https://example.com/admin/queue/", "/admin/queue/batch/"),
-        ("http://testserver//example.com/", "/admin/queue/batch/"),
+        ("https://example.com/admin/queue/", "/admin/queue/batch/decide/"),
+        ("http://testserver//example.com/", "/admin/queue/batch/decide/"),
     ],
 )
 def test_signing_in_again_leads_back_to_the_page_that_held_the_form(referrer, leads_to):
-    answer = Client().post("/admin/queue/batch/", headers={"Referer": referrer})
+    answer = Client().post("/admin/queue/batch/decide/", headers={"Referer": referrer})
 
     assert answer.url == f"/admin/login/?next={leads_to}"

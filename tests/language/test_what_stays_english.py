@@ -39,7 +39,7 @@ def test_a_reviewer_reads_chinese_and_leaves_english(chinese, backend):
     console, approval = chinese.reviewer.console, Approval.objects.get(state="pending")
     card = f"/admin/queue/{approval.id}/"
     assert "结果未知" in console.get(card).text
-    assert "批量审批" in console.post("/admin/queue/batch/", {"approval": approval.id}).text
+    assert "批量审批" in console.get("/admin/queue/batch/", {"approval": approval.id}).text
     ballot = {"decision": "reject", "comment": "Paid before."}
     assert "请重新查看" in console.post(card, ballot | {"digest": "0" * 64}).text
     console.post(card, ballot | {"digest": approval.digest})

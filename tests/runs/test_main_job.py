@@ -79,7 +79,7 @@ def test_the_model_is_told_of_an_edit(cast, model, worker):
     cast.reviewer.decide(run["steps"][-1]["result"], arguments={**REFUND, "amount": 300})
 
     cast.requester.run_when(run, "succeeded")
-    assert "amount from 500 to 300" in model.results[0]["message"]
+    assert "Amount from 500 to 300" in model.results[0]["message"]
 
 
 def test_a_run_waits_out_an_unknown_outcome_and_then_carries_on(cast, backend, model, worker):

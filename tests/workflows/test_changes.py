@@ -164,7 +164,7 @@ def test_a_lowered_refund_is_told_everywhere_and_is_not_asked_for_again(cast, ba
 
     run = carry_on(cast, run)
 
-    edit = "A reviewer changed amount from 169 to 50."
+    edit = "A reviewer changed Amount from 169 to 50."
     told, again = model.results
     assert (edit in told["message"], edit in run["message"], again["code"]) == (True, True, "held")
     assert step(run)["summary"] == "Refund ¥50.00 for order A-1001"
@@ -207,7 +207,7 @@ def test_an_agent_step_is_told_of_an_edit(cast, model):
 
     approve(cast, start(cast, workflow(PAY, word)), arguments={"amount": 50})
 
-    assert "A reviewer changed amount from 100 to 50." in json.dumps(model.prompts[0])
+    assert "A reviewer changed Amount from 100 to 50." in json.dumps(model.prompts[0])
 
 
 def lose_the_payment(cast, backend, *definitions):

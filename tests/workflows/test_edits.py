@@ -22,7 +22,7 @@ LOOK = {"id": "order", "skill": "order"}
 ASKED, TOTAL = "${args.amount}", "${steps.order.total}"
 PAY_AS_ASKED, PAY_THE_TOTAL = (changed(PAY, with__amount=it) for it in (ASKED, TOTAL))
 AGENT = {"id": "agent", "agent": {"goal": "Pay.", "skills": ["issue_refund"]}}
-EDIT = "A reviewer changed amount from 169 to 50."
+EDIT = "A reviewer changed Amount from 169 to 50."
 
 
 def flow(*steps, **more):

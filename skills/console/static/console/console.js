@@ -39,6 +39,7 @@ function swap(old, fresh) {
   const follows = end()?.getBoundingClientRect().top < innerHeight;
   for (const { id } of old.querySelectorAll("details[id][open]")) fresh.querySelector(`#${id}`)?.setAttribute("open", "");
   fresh.querySelectorAll("[data-weighty]").forEach(holdBack);
+  keepIdsWhole(fresh);
   const focused = old.contains(document.activeElement) ? document.activeElement : null;
   old.dispatchEvent(new Event("cs-replacing", { bubbles: true }));
   old.replaceWith(fresh);
@@ -62,7 +63,58 @@ function keepCounts(url) {
 // data-weighty: the next card puts its button where the last one was, so a double tap must miss.
 function holdBack(button) {
   button.disabled = true;
-  setTimeout(() => (button.disabled = false), 600);
+  setTimeout(() => {
+    button.disabled = false;
+    if ("wanted" in button.dataset && document.activeElement === document.body) button.focus();
+    delete button.dataset.wanted;
+  }, 600);
+}
+
+// One stray key must not approve anything, so a weighty button takes the focus and waits for Enter.
+// While it is held back, it takes the focus as soon as it wakes.
+function aimAt(button) {
+  if (!button.disabled) return button.focus();
+  document.activeElement.blur();
+  button.dataset.wanted = "";
+  button.scrollIntoView({ block: "nearest" });
+}
+
+// data-ctrl-enter: the button that Ctrl+Enter, or Cmd+Enter, presses from the boxes beside it.
+function sendFrom(box) {
+  const button = box.closest(":has([data-ctrl-enter])")?.querySelector("[data-ctrl-enter]");
+  if (button?.form === box.form && button.offsetParent) button.click();
+}
+
+// data-focuses: start in its data-first box, or else its first. On a phone the keyboard would hide the page.
+function focusFirst(holder) {
+  if (matchMedia("(pointer: coarse)").matches) return;
+  const box = holder.querySelector("[data-first]") ?? holder.querySelector("input:not([type=hidden]), select, textarea");
+  box?.focus();
+  if (box?.matches("input[data-first]")) box.select();
+}
+
+// Browsers break a line after any hyphen, and in a narrow column anywhere, which cuts A-1001 in two.
+// No style stops that, and ids stand in sentences that anybody wrote, so they are found here.
+const HAS_PARTS = /([A-Za-z0-9]+(?:[-_][A-Za-z0-9]+)+)/;
+const isId = (word, index) => index % 2 === 1 && /[0-9]/.test(word);
+
+function keepIdsWhole(root) {
+  const walker = document.createTreeWalker(root, NodeFilter.SHOW_TEXT);
+  const texts = [];
+  while (walker.nextNode()) texts.push(walker.currentNode);
+  for (const text of texts) {
+    const pieces = text.data.split(HAS_PARTS);
+    if (!pieces.some(isId) || text.parentElement.closest("textarea, select, datalist, script, style, svg, pre, time, .cs-diff")) continue;
+    // One element for the whole text, or a flex box would lay out each piece by itself.
+    const whole = document.createElement("cs-text");
+    pieces.forEach((piece, index) => {
+      if (!isId(piece, index)) return whole.append(piece);
+      const id = whole.appendChild(document.createElement("cs-id"));
+      id.textContent = piece;
+      id.classList.toggle("long", piece.length > 12);
+    });
+    text.replaceWith(whole);
+  }
 }
 
 // data-busy on a form whose answer is slow or shown once: send it only once, and show any cs-working line.
@@ -99,15 +151,21 @@ function onKey(event) {
     event.preventDefault();
     return event.target.form.requestSubmit();
   }
-  if (event.key === "Escape" && !event.isComposing) return event.target.closest("#reject")?.querySelector("[data-reveals]").click();
+  if (event.key === "Enter" && (event.ctrlKey || event.metaKey) && event.target.matches("textarea, input, select")) {
+    event.preventDefault();
+    return event.isComposing || event.repeat ? undefined : sendFrom(event.target);
+  }
+  if (event.key === "Escape" && !event.isComposing) {
+    const back = event.target.closest("#reject")?.querySelector("[data-reveals]");
+    return (back ?? event.target.form?.querySelector("[data-escapes]"))?.click();
+  }
   const typing = event.target.matches("textarea, select, input:not([type=checkbox])");
   if (typing || event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
   const key = event.key.toLowerCase();
   const control = document.querySelector(`[data-key="${CSS.escape(key)}"]`);
   if (control) {
     event.preventDefault();
-    // One stray key must not approve anything, so a weighty button waits for Enter.
-    "weighty" in control.dataset ? control.focus() : control.click();
+    "weighty" in control.dataset ? aimAt(control) : control.click();
   } else if (key === "j" || key === "k") {
     moveThroughList(key === "j" ? 1 : -1);
   } else if (key === "x") {
@@ -167,11 +225,19 @@ window.addEventListener("pageshow", (event) => {
   }
 });
 document.addEventListener("DOMContentLoaded", () => {
+  // data-address: where this page is to be had with a GET. If it answered a form, Back would otherwise ask to send that again.
+  const address = document.querySelector("[data-address]")?.dataset.address;
+  if (address) history.replaceState(null, "", address + location.hash);
+  document.querySelectorAll("#content, .cs-messages:not(#content *)").forEach(keepIdsWhole);
   document.querySelectorAll("[data-live]").forEach(keepLive);
   document.querySelectorAll("[data-weighty]").forEach(holdBack);
   // A mistake may be far down the page, which would then look as if nothing had happened.
   document.querySelector(".cs-page [role=alert], .cs-page .cs-field .cs-error")?.scrollIntoView({ block: "nearest" });
   if (!document.querySelector(".cs-page [role=alert]")) document.querySelector(".cs-page [aria-invalid=true]")?.focus();
+  // After forms.js, which may put typed text back.
+  if (!document.querySelector(".cs-page :is([role=alert], [aria-invalid=true])")) {
+    setTimeout(() => document.querySelectorAll("[data-focuses]").forEach(focusFirst));
+  }
   const badge = document.querySelector("[data-count]");
   if (badge) keepCounts(badge.dataset.from);
 });
