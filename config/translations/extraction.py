@@ -101,7 +101,7 @@ def _in_definitions(path: Path, name: str) -> Iterator[Message]:
     elif context == texts.STARTER:
         found = texts.texts_of([*documents[0].values()])
     else:
-        found = texts.texts_of(documents, texts.IN_THE_DEMO)
+        found = [*map(texts.as_message_id, texts.texts_of(documents, texts.IN_THE_DEMO))]
     return (Message(text, locations=[(name, 1)], context=context) for text in found)
 
 

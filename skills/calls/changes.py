@@ -135,7 +135,7 @@ def naming(sentence: str, changes: Sequence[Change]) -> str:
 
 def quoted(comment: str) -> str:
     """Quote a person's comment as a whole sentence, so that another can follow it."""
-    return f"“{comment.strip().rstrip('.。')}”." if comment.strip() else ""
+    return _("“%s”.") % comment.strip().rstrip(".。") if comment.strip() else ""
 
 
 def edited_names(before: dict[str, Any], after: dict[str, Any]) -> list[str]:

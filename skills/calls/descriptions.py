@@ -8,7 +8,7 @@ from django.utils.text import Truncator
 
 from audit.masking import MASK, Mask
 from countersign import jsontext
-from countersign.messages import edited
+from countersign.messages import edited, joined
 from countersign.messages import gettext as _
 from skills import expressions
 from skills.calls import shapes
@@ -18,7 +18,7 @@ from skills.calls.proposals import fingerprint
 from skills.calls.sensitive import derived
 from skills.catalog.definitions.contracts import with_defaults
 from skills.catalog.definitions.skill import fields_of, items_of
-from skills.catalog.own_words import rendered_summary
+from skills.catalog.own_words import as_message, rendered
 from skills.catalog.search.terms import spaced
 
 LONGEST_SUMMARY = 300
@@ -131,14 +131,15 @@ def _summary(call: Call, arguments: dict[str, Any], context: Context) -> str:
     skill = call.definition
     if skill.approval.summary:
         names = {**(call.policy or {}), **names_of(call, context), "args": arguments}
-        summary = rendered_summary(skill, lambda template: _rendered(call, template, names))
+        summary = rendered(skill.approval.summary, skill, lambda it: _rendered(call, it, names))
         return edited(call.mask.hide_text(summary), lambda it: it[: 2 * LONGEST_SUMMARY])
-    inputs = skill.inputs
-    said = ", ".join(
-        f"{label_of(name, inputs[name])} {_shortened(in_a_line(value, inputs[name]), 60)}"
+    inputs, title = skill.inputs, as_message(skill.label, skill)
+    said = [
+        as_message(label_of(name, inputs[name]), skill)
+        + f" {_shortened(in_a_line(value, inputs[name]), 60)}"
         for name, value in call.mask.hide(arguments).items()
-    )
-    return f"{skill.label}: {said}" if said else skill.label
+    ]
+    return joined(title, joined(*said, by=", "), by=": ")
 
 
 def _rendered(call: Call, template: str, names: dict[str, Any]) -> str:

@@ -1,29 +1,66 @@
-"""Showing a skill's own text: as written, but translated if the skill is built in."""
+"""Showing a definition's own text: as written, but translated if it ships with Countersign."""
 
 from collections.abc import Callable
+from functools import lru_cache
 
+from django.conf import settings
 from django.utils import translation
 
 from countersign import messages
+from skills.catalog.definitions.setup import AgentDefinition, ModelDefinition
 from skills.catalog.definitions.skill import SkillDefinition
-from skills.catalog.definitions.texts import ARGUMENT, BUILT_IN, as_message_id
+from skills.catalog.definitions.texts import BUILT_IN, DEMO, as_message_id, values_in
+
+Described = SkillDefinition | AgentDefinition
 
 
-def of_skill(text: str, skill: SkillDefinition | None) -> str:
-    """For a title, a description or a label."""
-    return translation.pgettext(BUILT_IN, text) if text and _is_built_in(skill) else text
+def of_skill(text: str, skill: Described | None) -> str:
+    """For a title, a description or a label, in the active language."""
+    context = _context_of(skill)
+    return translation.pgettext(context, text) if text and context else text
 
 
-def rendered_summary(skill: SkillDefinition, render: Callable[[str], str]) -> str:
-    """That of a built-in skill is a message, with the arguments as its parameters."""
-    template = skill.approval.summary
-    summary = render(template)
-    if not _is_built_in(skill) or "%" in template:
-        return summary
-    parameters = {found[1]: render(found[0]) for found in ARGUMENT.finditer(template)}
-    message = messages.pgettext(BUILT_IN, as_message_id(template)) % parameters
-    return message if message == summary else summary
+def title_of(definition: Described | None) -> str:
+    return of_skill(definition.label, definition) if definition else ""
 
 
-def _is_built_in(skill: SkillDefinition | None) -> bool:
-    return skill is not None and str(skill.action.python).startswith("countersign.")
+def notice_of(model: ModelDefinition) -> str:
+    return model.notice and translation.pgettext(DEMO, model.notice)
+
+
+def as_message(text: str, skill: SkillDefinition | None) -> str:
+    """For a text that is stored: the same text, which a page can put into its own language."""
+    if not (text and (context := _context_of(skill))):
+        return text
+    with messages.in_english():
+        return messages.pgettext(context, text)
+
+
+def rendered(template: str, skill: SkillDefinition | None, render: Callable[[str], str]) -> str:
+    """As `as_message`, for a template. Its values become the message's parameters."""
+    text = render(template)
+    if not (text and _context_of(skill)) or "%" in template:
+        return text
+    # A template that someone has since changed may hold more than `values_in` can take apart.
+    if not _is_in_the_catalogue(_context_of(skill), id := as_message_id(template)):
+        return text
+    message = as_message(id, skill) % {name: render(it) for name, it in values_in(template).items()}
+    return message if message == text else text
+
+
+def _context_of(definition: Described | None) -> str:
+    """The demo's definitions are stored like anyone's, and are known by their descriptions."""
+    # A draft that is still being typed may have neither.
+    action, about = getattr(definition, "action", None), getattr(definition, "description", "")
+    if action and str(action.python).startswith("countersign."):
+        return BUILT_IN
+    return DEMO if _is_in_the_catalogue(DEMO, about) else ""
+
+
+@lru_cache(maxsize=4096)
+def _is_in_the_catalogue(context: str, text: str) -> bool:
+    for language, _name in settings.LANGUAGES:
+        with translation.override(language):
+            if text and translation.pgettext(context, text) != text:
+                return True
+    return False

@@ -3,7 +3,6 @@
 import logging
 from dataclasses import replace
 from datetime import timedelta
-from functools import partial
 from importlib.resources import files
 from typing import TypeVar
 
@@ -24,7 +23,7 @@ from skills.catalog.definitions.files import Document, read_documents
 from skills.catalog.definitions.parser import Definition, parse
 from skills.catalog.definitions.setup import ConnectionDefinition, ModelDefinition
 from skills.catalog.definitions.skill import SkillDefinition
-from skills.catalog.definitions.texts import DEMO, IN_THE_DEMO, reworded
+from skills.catalog.definitions.texts import DEMO, IN_THE_DEMO, as_message_id, reworded, values_in
 from skills.catalog.entries import TABLES, save_entry
 from skills.catalog.library import apply
 from skills.catalog.models import Connection, LanguageModel, Skill
@@ -91,9 +90,13 @@ def _translated(definition: Definition) -> Definition:
     with as_the_instance():
         if is_english():
             return definition
-        reword = partial(pgettext, DEMO)
-        data = reworded(definition.as_data(), reword, IN_THE_DEMO)
+        data = reworded(definition.as_data(), _translation_of, IN_THE_DEMO)
     return parse(type(definition), data)
+
+
+def _translation_of(template: str) -> str:
+    said, values = pgettext(DEMO, as_message_id(template)), values_in(template)
+    return said % values if values else said
 
 
 def _dated(definition: Definition) -> Definition:

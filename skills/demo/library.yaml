@@ -64,7 +64,19 @@ parameters:
     until: {type: string, title: Requested until, format: date, description: The last day. Omit for today.}
 returns:
   type: object
-  properties: {count: {type: integer}, requests: {type: array}}
+  properties:
+    count: {type: integer, title: How many}
+    requests:
+      type: array
+      title: Refund requests
+      items:
+        type: object
+        properties:
+          order_id: {type: string, title: Order}
+          amount: {type: number, title: Amount (¥)}
+          reason: {type: string, title: Reason}
+          region: {type: string, title: Region}
+          requested_on: {type: string, title: Requested on}
   required: [count, requests]
 rules:
   - require: "!has(args.since) || args.since <= today"
@@ -143,7 +155,7 @@ description: Gives the name of the colleague on duty today.
 risk: low
 returns:
   type: object
-  properties: {name: {type: string, title: Colleague}}
+  properties: {name: {type: string, title: Colleague}, date: {type: string, title: Date}}
   required: [name]
 action:
   http: {connection: shop, method: GET, path: /duty}
@@ -170,8 +182,11 @@ returns:
   type: object
   properties:
     id: {type: string, title: Refund}
+    order_id: {type: string, title: Order}
     amount: {type: number, title: Amount (¥)}
+    reason: {type: string, title: Reason}
     state: {type: string, title: State}
+    key: {type: string, title: Idempotency-Key}
   required: [id, amount, state]
 errors:
   order_not_found: There is no such order.
@@ -242,8 +257,11 @@ returns:
   type: object
   properties:
     id: {type: string, title: Refund}
+    order_id: {type: string, title: Order}
     amount: {type: number, title: Amount (¥)}
+    reason: {type: string, title: Reason}
     state: {type: string, title: State}
+    key: {type: string, title: Idempotency-Key}
   required: [id, amount, state]
 errors: {refund_not_found: No refund was made with this key.}
 action:
@@ -266,7 +284,11 @@ parameters:
   required: [to, text]
 returns:
   type: object
-  properties: {id: {type: string, title: Message}, state: {type: string, title: State}}
+  properties:
+    id: {type: string, title: Message}
+    to: {type: string, title: Colleague}
+    text: {type: string, title: Text}
+    state: {type: string, title: State}
   required: [id, state]
 errors: {colleague_not_found: The shop has no colleague of that name.}
 rules:
@@ -327,6 +349,13 @@ parameters:
   properties:
     draft_id: {type: string, title: Draft, pattern: "^D-[0-9]+$"}
   required: [draft_id]
+returns:
+  type: object
+  properties:
+    id: {type: string, title: Draft}
+    order_id: {type: string, title: Order}
+    text: {type: string, title: Reply}
+    state: {type: string, title: State}
 errors: {draft_not_found: There is no such draft.}
 approval:
   summary: Discard draft ${args.draft_id}
@@ -351,6 +380,13 @@ parameters:
   properties:
     draft_id: {type: string, title: Draft, pattern: "^D-[0-9]+$"}
   required: [draft_id]
+returns:
+  type: object
+  properties:
+    id: {type: string, title: Draft}
+    order_id: {type: string, title: Order}
+    text: {type: string, title: Reply}
+    state: {type: string, title: State}
 errors: {draft_not_found: There is no such draft.}
 approval:
   summary: Restore draft ${args.draft_id}
@@ -393,7 +429,17 @@ parameters:
     max_minutes: {type: integer, title: Within (minutes), minimum: 0}
 returns:
   type: object
-  properties: {count: {type: integer}, dishes: {type: array}}
+  properties:
+    count: {type: integer, title: How many}
+    dishes:
+      type: array
+      title: Dishes
+      items:
+        type: object
+        properties:
+          dish: {type: string, title: Dish}
+          price: {type: number, title: Price with delivery (¥)}
+          minutes: {type: integer, title: Minutes}
   required: [count, dishes]
 when_empty: No dish is within these limits. Ask which one can be relaxed.
 action:
@@ -445,7 +491,10 @@ returns:
   type: object
   properties:
     id: {type: string, title: Order}
+    dish: {type: string, title: Dish}
+    price: {type: number, title: Price (¥)}
     minutes: {type: integer, title: Minutes}
+    address: {type: string, title: Address}
     state: {type: string, title: State}
   required: [id, minutes, state]
 sensitive: [address]

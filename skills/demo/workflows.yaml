@@ -164,7 +164,13 @@ parameters:
     name: {type: string, title: Contract, minLength: 1, maxLength: 200}
     summary: {type: string, title: Summary, minLength: 1, maxLength: 2000}
   required: [name, summary]
-returns: {type: object, properties: {id: {type: string, title: Entry}}, required: [id]}
+returns:
+  type: object
+  properties:
+    id: {type: string, title: Entry}
+    name: {type: string, title: Contract}
+    summary: {type: string, title: Summary}
+  required: [id]
 approval:
   summary: Archive ${args.name}
 action:

@@ -16,8 +16,8 @@ from audit.log import Trail, salted_digest
 from countersign import jsontext
 from countersign.errors import Refused
 from countersign.ids import new_id
+from countersign.messages import edited, joined
 from countersign.messages import gettext as _
-from countersign.messages import joined
 from skills.calls import origins
 from skills.calls.approvals import demands_console
 from skills.calls.cards import outcome_of
@@ -29,6 +29,7 @@ from skills.calls.reviewer_questions import addressee_of
 from skills.calls.value_rows import Layout, is_prose
 from skills.catalog.definitions.policy import Origin
 from skills.catalog.definitions.workflow import Step
+from skills.catalog.own_words import of_skill, rendered, title_of
 from skills.workflows.edits import Scope
 from skills.workflows.models import Move
 from skills.workflows.wakeups import wake_flow
@@ -37,7 +38,8 @@ from skills.workflows.wakeups import wake_flow
 def ask(move: Move, step: Step, scope: Scope) -> None:
     assert step.confirm
     workflow, wanted = move.flow.call, step.confirm
-    summary = visible(" ".join(scope.text(wanted.summary).split()))
+    said = rendered(wanted.summary, workflow.definition, scope.text)
+    summary = edited(said, lambda it: visible(" ".join(it.split())))
     preview = scope.fields(wanted.preview)
     move.question = {"summary": summary, "preview": preview, "salt": secrets.token_hex(16)}
     conversation = origins.conversation_inside(workflow, answers_of_agents(workflow, scope))
@@ -53,7 +55,9 @@ def ask(move: Move, step: Step, scope: Scope) -> None:
         message = _("Nobody could review this: the reviewer group %s does not exist.")
         raise Refused("forbidden", message % terms.group)
     approval_id = new_id("appr")
-    headline = Truncator(workflow.mask.hide_text(summary)).chars(LONGEST_SUMMARY)
+    headline = edited(
+        workflow.mask.hide_text(summary), lambda it: Truncator(it).chars(LONGEST_SUMMARY)
+    )
     move.approval = open_approval(
         approval_id,
         Question(_digest(move), headline, quorum=1, amounts={}),
@@ -139,7 +143,7 @@ class Confirmations(Uneditable):
         for label, value in values.items():
             marks = Marks(origins.records_of(asked, label, value), workflow.mask)
             row = Row(
-                visible(label),
+                visible(of_skill(label, workflow.definition)),
                 shown(value),
                 is_sensitive=label in workflow.hidden_names,
                 is_free_text=is_prose(value, {}),
@@ -148,14 +152,14 @@ class Confirmations(Uneditable):
             rows.append(row if label in whole else marks.on(row, label, value, {}))
         return Card(
             summary=approval.summary,
-            title=workflow.definition.label,
+            title=title_of(workflow.definition),
             source=_("%(workflow)s, step %(step)s")
             % {"workflow": workflow.version, "step": approval.move.step},
             destination="",
             rows=rows,
             can_be_undone=False,
             requester=str(workflow.requester or ""),
-            agent=workflow.agent.definition.label if workflow.agent else "",
+            agent=title_of(workflow.agent.definition) if workflow.agent else "",
             words=visible(workflow.words),
             logged_words=visible(workflow.logged_words),
             words_are_hearsay=bool(workflow.key and workflow.key.agent_id),

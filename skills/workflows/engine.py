@@ -6,6 +6,7 @@ send each call as they would any other. So parallel steps overlap, and a kill re
 
 import time
 from collections.abc import Collection
+from functools import partial
 from itertools import chain
 
 from django.db import transaction
@@ -157,7 +158,8 @@ def _why_it_stops(flow: Flow, walk: Walk, moves: Collection[Move]) -> tuple[str,
     if flow.stopped_by and not (came_too_late or (causes and causes[0].code != "cancelled")):
         return "cancelled", _("%s stopped it.") % flow.stopped_by, False
     if causes:
-        words = {"step": Members().label_of(causes[0].step), "why": causes[0].message}
+        step = Members().label_of(causes[0].step, flow.call.definition)
+        words = {"step": step, "why": causes[0].message}
         return causes[0].code, _("The step “%(step)s” failed: %(why)s") % words, causes[0].undoes
     if len(moves) >= MOST_MOVES and not walk.end:
         return "business_failure", _("It took %d steps without finishing.") % MOST_MOVES, False
@@ -188,8 +190,9 @@ def _say_what_it_waits_for(flow: Flow, open_moves: list[Move]) -> None:
     """So that its caller, and a run that waits for it, can tell work from waiting."""
     assert flow.call.definition.action.workflow
     steps = {step.id: step for step in flow.call.definition.action.workflow.every_step}
+    label_of = partial(Members().label_of, workflow=flow.call.definition)
     waits = {
-        code: Members().label_of(steps[move.step]) if move.step in steps else str(move.call)
+        code: label_of(steps[move.step]) if move.step in steps else str(move.call)
         for move in open_moves
         if (code := waiting_of(move))
     }
@@ -200,7 +203,7 @@ def _say_what_it_waits_for(flow: Flow, open_moves: list[Move]) -> None:
     code = next((it for it in sentences if it in waits), "")
     message = sentences[code] % waits[code] if code else ""
     if not code and all(move.is_a_wait for move in open_moves) and open_moves:
-        label = Members().label_of(steps[open_moves[0].step])
+        label = label_of(steps[open_moves[0].step])
         message = _("The step “%s” waits before its next round.") % label
     if (code, message) != (flow.call.code, flow.call.message):
         call = locked_call(flow.call_id)

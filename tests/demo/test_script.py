@@ -115,7 +115,7 @@ def test_a_refund_that_did_not_succeed_is_reported_as_such(
         answer = chat.result(None, status, code, message)
 
         assert words in answer
-        assert message in answer
+        assert (message in answer) == (sentence == ENGLISH or not message)
         assert "¥" not in answer
 
 

@@ -30,6 +30,7 @@ from skills.calls.sensitive import derived, strays_of
 from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.models import Agent, Skill, StandingApproval, Version
 from skills.catalog.models.skills import parsed_definition
+from skills.catalog.own_words import rendered
 from skills.catalog.snapshot import MARKER, snapshot_at
 
 # For a key to rows that are never deleted, whose check every call would otherwise pay for.
@@ -350,7 +351,9 @@ class Call(Worded, Leased):
     def render(self, template: str, names: expressions.Names) -> str:
         """Fill in one of the skill's texts. What it makes of a sensitive field is sensitive too."""
         self.hide(derived(self.mask, template, names))
-        return expressions.render(template, names, unknown="?")
+        return rendered(
+            template, self.definition, lambda it: expressions.render(it, names, unknown="?")
+        )
 
     @property
     def trail(self) -> Trail:

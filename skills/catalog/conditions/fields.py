@@ -14,6 +14,7 @@ from skills.catalog.definitions.policy import Origin
 from skills.catalog.definitions.schemas import followed, types_of
 from skills.catalog.definitions.skill import SkillDefinition, fields_of, items_of
 from skills.catalog.facts import schema_of_names
+from skills.catalog.own_words import of_skill
 from skills.catalog.workflows.members import Members
 
 FieldPath = tuple[str | int | None, ...]  # None stands for any item of a list
@@ -54,6 +55,7 @@ class Field:
     declared: Schema
     document: Schema  # the schema whose `$defs` it may refer to
     level: int = 0  # of the loop whose item it is, from 1
+    skill: SkillDefinition | None = None  # that declares it
 
     @cached_property
     def schema(self) -> Schema:
@@ -100,10 +102,10 @@ class Field:
             label = _("%(list)s no. %(number)d") % {"list": self.label, "number": key + 1}
             return replace(self.item, path=(*self.path, key), label=label)
         declared = fields_of(self.schema).get(key, {})
-        own = _label_of(key, declared)
+        own = of_skill(_label_of(key, declared), self.skill)
         words = {"owner": self.label, "field": self._without_echo(key, own)}
         label = _("%(owner)s's %(field)s") % words if self.label else own
-        return Field((*self.path, key), label, own, declared, self.document)
+        return Field((*self.path, key), label, own, declared, self.document, skill=self.skill)
 
     def _without_echo(self, key: str, label: str) -> str:
         """For "Order's total" and not "Order's Order total", unless another field is "Total"."""
@@ -141,7 +143,8 @@ class Fields:
 
     @cached_property
     def arguments(self) -> Field:
-        return Field(("args",), "", "", self.skill.parameters, self.skill.parameters)
+        schema = self.skill.parameters
+        return Field(("args",), "", "", schema, schema, skill=self.skill)
 
     @cached_property
     def origins(self) -> Field:
@@ -164,7 +167,8 @@ class Fields:
             is_twin = noun in arguments and "array" in types_of(schema)
             label = _("looked-up %s") % noun if is_twin else noun
             document = items_of(schema) if self.skill.facts[name].each else schema
-            found[name] = Field(("facts", name), label, label, schema, document)
+            source = self.members.get(self.skill.facts[name].skill)
+            found[name] = Field(("facts", name), label, label, schema, document, skill=source)
         return found
 
     def _noun(self, name: str) -> str:
@@ -172,8 +176,8 @@ class Fields:
         if source := self.members.get(self.skill.facts[name].skill):
             if title := (source.returns or {}).get("title"):
                 return str(title)
-            if re.search(r"[\u3400-\u9fff]", source.title):
-                return LOOKS_UP_ZH.sub("", source.title)
+            if re.search(r"[\u3400-\u9fff]", title := of_skill(source.title, source)):
+                return LOOKS_UP_ZH.sub("", title)
         return spelt_out(name)
 
     @cached_property

@@ -13,14 +13,22 @@ ABOUT_IT = {"title", "description", "use_when", "avoid_when", "summary"}
 # The last two are the arguments of samples, which repeat the user's words.
 FOR_PEOPLE = {*ABOUT_IT, "template", "user_input", "text", "complaint"}
 # The demo's samples are in both languages already, and its script knows the prompts in English.
-IN_THE_DEMO = {*ABOUT_IT, "notice", "message", "usage_notes", "errors"}
-ONLY_A_VALUE = re.compile(r"\$\{[^}]*\}")
-ARGUMENT = re.compile(r"\$\{args\.(\w+)\}")
+IN_THE_DEMO = {*ABOUT_IT, "notice", "message", "usage_notes", "when_empty", "errors"}
+VALUE = re.compile(r"\$\{[^}]*\}")
 
 
-def as_message_id(summary: str) -> str:
-    """With `%(query)s` for `${args.query}`."""
-    return ARGUMENT.sub(r"%(\1)s", summary)
+def as_message_id(template: str) -> str:
+    """With `%(query)s` for `${args.query}`, and `%(money_amount)s` for `${money(args.amount)}`."""
+    return VALUE.sub(lambda found: f"%({_name_of(found[0])})s", template)
+
+
+def values_in(template: str) -> dict[str, str]:
+    """Each `${…}`, by its name in the message id."""
+    return {_name_of(it): it for it in VALUE.findall(template)}
+
+
+def _name_of(value: str) -> str:
+    return "_".join(it for it in re.findall(r"\w+", value) if it != "args")
 
 
 def reworded(
@@ -30,7 +38,7 @@ def reworded(
     if isinstance(data, list):
         return [reworded(it, reword, keys) for it in data]
     if not isinstance(data, dict):
-        is_for_people = isinstance(data, str) and key in keys and not ONLY_A_VALUE.fullmatch(data)
+        is_for_people = isinstance(data, str) and key in keys and not VALUE.fullmatch(data)
         return reword(data) if is_for_people else data
     if key == "confirm" and (shown := data.get("preview")):
         data = data | {"preview": {reword(label): value for label, value in shown.items()}}

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator
 from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.definitions.workflow import Step, name_and_pin
 from skills.catalog.models import Skill
+from skills.catalog.own_words import as_message
 from skills.catalog.pins import resolve
 from skills.catalog.releases.numbers import next_release
 from skills.catalog.snapshot import Snapshot
@@ -35,9 +36,9 @@ class Members:
         version = resolve(skill, pin)
         return version.definition if version else None
 
-    def label_of(self, step: Step) -> str:
+    def label_of(self, step: Step, workflow: SkillDefinition | None = None) -> str:
         skill = self.get(step.skill) if step.skill and not step.title else None
-        return skill.label if skill else step.label
+        return as_message(skill.label, skill) if skill else as_message(step.label, workflow)
 
     def major(self, name: str) -> int | None:
         """What a step that names no major is pinned to when it is published."""

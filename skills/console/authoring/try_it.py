@@ -37,6 +37,7 @@ from skills.catalog.definitions.problems import Invalid
 from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.drafts import check_may_author, keep_sample
 from skills.catalog.models import LanguageModel, Skill
+from skills.catalog.own_words import notice_of
 from skills.catalog.references import DEFAULT_MODEL, destination_of
 from skills.catalog.releases.standing import Given
 from skills.console.files import files_named_in
@@ -265,7 +266,7 @@ def sentence_about(choice: Choice, draft: SkillDefinition) -> Outcome:
         detail = _("It also called %s, which was not run.") % others if others else ""
         return Outcome(_("The model chose this skill: %s.") % draft.label, "good", detail)
     # A model with a notice, such as the demo's script, may be the cause itself.
-    advice = choice.model.definition.notice or _(
+    advice = notice_of(choice.model.definition) or _(
         "If this skill was meant, sharpen when to use it, or add a sample."
     )
     if others:

@@ -22,6 +22,7 @@ from countersign.messages import retold
 from skills.calls.descriptions import in_a_line, label_of, shown
 from skills.catalog.definitions.skill import ANY, Case, SkillDefinition
 from skills.catalog.models import LanguageModel, Skill
+from skills.catalog.own_words import notice_of
 from skills.evals import evaluations
 from skills.evals.evaluations import evaluations_by_version
 from skills.evals.models import OPEN, Evaluation, Side, Trial
@@ -175,7 +176,7 @@ def _results(evaluation: Evaluation) -> dict[str, Any]:
     model = LanguageModel.named(evaluation.model)
     return {
         "evaluation": evaluation,
-        "notice": model and model.definition.notice,
+        "notice": model and notice_of(model.definition),
         "parts": parts_of(evaluation),
         "lines": lines_of(evaluation, trials),
         "neighbours": list(dict.fromkeys(it.owner for it in neighbours)),

@@ -17,7 +17,7 @@ from skills.calls.descriptions import shown
 from skills.calls.models import Call
 from skills.calls.value_boxes import sensitive_paths_of
 from skills.catalog.definitions.skill import SkillDefinition
-from skills.catalog.own_words import of_skill
+from skills.catalog.own_words import notice_of, of_skill, title_of
 from skills.catalog.workflows.members import Members
 
 register = template.Library()
@@ -48,6 +48,8 @@ def retold(text: object) -> str:
 
 
 register.filter(of_skill)
+register.filter(title_of)
+register.filter(notice_of)
 register.filter(shown)
 
 
@@ -56,7 +58,7 @@ def headline(call: Call) -> str:
     """A call's summary, or its skill's title if it has none, as a refused call does not."""
     if not call.has_definition:
         return str(call)
-    return messages.retold(call.summary) or of_skill(call.definition.label, call.definition)
+    return messages.retold(call.summary) or title_of(call.definition)
 
 
 @register.filter

@@ -11,13 +11,15 @@ from accounts.models import Person
 from approvals import eligibility
 from approvals.cards import Outcome
 from countersign import jsontext
+from countersign.messages import retold
 from skills.calls import access
 from skills.calls.cards import outcome_of
 from skills.calls.changes import edit_notice
 from skills.calls.models import Call, State
 from skills.catalog.definitions.problems import Problem
+from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.definitions.workflow import Step, name_and_pin
-from skills.catalog.own_words import of_skill
+from skills.catalog.own_words import of_skill, rendered, title_of
 from skills.catalog.workflows.members import Members
 from skills.console.workflows.notation import condition_in_words, text_in_words
 from skills.runs import requests
@@ -42,6 +44,7 @@ def boxes_of(
     steps: Sequence[Step],
     problems: Iterable[Problem] = (),
     outcomes: Mapping[str, Outcome] | None = None,
+    workflow: SkillDefinition | None = None,
 ) -> list[Box]:
     members, by_step = Members(), defaultdict(list)
     for problem in problems:
@@ -54,8 +57,10 @@ def boxes_of(
         outcome = (outcomes or {}).get(step.id)
         return Box(
             step=step,
-            title=step.title or (of_skill(skill.label, skill) if skill else _title(step)),
-            details=[] if step.confirm and outcome and outcome.detail else list(_details(step)),
+            title=of_skill(step.title, workflow) or title_of(skill) or _title(step),
+            details=[]
+            if step.confirm and outcome and outcome.detail
+            else [*_details(step, workflow, members)],
             condition=condition_in_words(step.condition),
             risk=skill.risk if skill else "",
             inner=[*map(box, step.inner)],
@@ -83,7 +88,9 @@ def boxes_of_call(call: Call, viewer: Person) -> list[Box]:
             time = formats.date_format(timezone.localtime(move.due_at), "Y-m-d H:i:s")
             detail = _("The next round begins at %s.") % time
             outcomes[move.step] = replace(outcomes[move.step], tone="wait", detail=detail)
-    return boxes_of(call.definition.action.workflow.steps, outcomes=outcomes)
+    return boxes_of(
+        call.definition.action.workflow.steps, outcomes=outcomes, workflow=call.definition
+    )
 
 
 def _title(step: Step) -> str:
@@ -97,7 +104,7 @@ def _title(step: Step) -> str:
     return titles.get(step.kind, step.skill or step.id)
 
 
-def _details(step: Step) -> Iterable[str]:
+def _details(step: Step, workflow: SkillDefinition | None, members: Members) -> Iterable[str]:
     if step.repeat:
         words = {"max": step.repeat.max, "until": condition_in_words(step.repeat.until)}
         yield (
@@ -108,11 +115,10 @@ def _details(step: Step) -> Iterable[str]:
         if step.repeat.gather is not None:
             yield _("Gathers %s") % text_in_words(jsontext.as_text(step.repeat.gather))
     elif step.agent:
-        yield _("With %s") % (
-            ", ".join(name_and_pin(it)[0] for it in step.agent.skills) or _("no skills")
-        )
+        titles = (title_of(members.get(it)) or name_and_pin(it)[0] for it in step.agent.skills)
+        yield _("With %s") % (", ".join(titles) or _("no skills"))
     elif step.confirm:
-        yield text_in_words(step.confirm.summary)
+        yield retold(rendered(step.confirm.summary, workflow, text_in_words))
     if step.fallback:
         yield _("If it fails: %s") % name_and_pin(step.fallback.skill)[0]
     if after := {

@@ -16,6 +16,7 @@ from skills.calls.forms import ArgumentsForm
 from skills.calls.models import State
 from skills.catalog.definitions.contracts import is_file
 from skills.catalog.definitions.skill import SkillDefinition
+from skills.catalog.own_words import of_skill
 from skills.console.workflows.diagram import boxes_of
 from skills.files import storage
 from skills.workflows import starts
@@ -46,7 +47,7 @@ def start(request: HttpRequest, name: str) -> HttpResponse:
         skill=offer.skill,
         form=form,
         fields=[(form[name], is_file(schema)) for name, schema in offer.skill.inputs.items()],
-        boxes=boxes_of(offer.skill.action.workflow.steps),
+        boxes=boxes_of(offer.skill.action.workflow.steps, workflow=offer.skill),
     )
 
 
@@ -72,7 +73,9 @@ def _form(request: HttpRequest, skill: SkillDefinition) -> ArgumentsForm:
             problems[name] = retold(refusal.message)
     form = ArgumentsForm(skill, defaults, posted if request.method == "POST" else None)
     for name, field in form.fields.items():
-        field.help_text = field.help_text or skill.inputs[name].get("description", "")
+        field.help_text = field.help_text or of_skill(
+            skill.inputs[name].get("description", ""), skill
+        )
         if name in uploads:
             field.widget = forms.HiddenInput()
     for name, problem in problems.items():

@@ -61,7 +61,12 @@ def _why_it_failed(made: Call, result: Result, sentence: Sentence) -> str:
     """A rule's message is in the instance's language, which may not be the user's."""
     is_foreign = Sentence(result.message).is_chinese != sentence.is_chinese
     is_retold = result.code == "rule_violated" and is_foreign and made.if_refused
-    return made.if_refused if is_retold else result.message
+    if is_retold:
+        return made.if_refused
+    if sentence.is_chinese and result.message[:1].isascii():
+        # Countersign tells a model in English. The page shows that in Chinese just above.
+        return result.message.partition("The reason: ")[2]
+    return result.message
 
 
 def _phrase_for_failure(result: Result) -> phrases.Phrase:

@@ -28,6 +28,7 @@ from skills.calls.actions.paging import of_page
 from skills.calls.models import Call, State
 from skills.calls.verdicts import Verdict, doubt, failure, of_data, unknown
 from skills.catalog.models import Connection
+from skills.catalog.own_words import as_message
 
 # A gateway sends these when it gives up on a request that it has already passed on.
 GAVE_UP = {408, 460, 499}
@@ -130,9 +131,11 @@ class Judge:
         return of_data(call, shown, is_lookup=is_whole_read)
 
     def declared_error(self, data: Any) -> Verdict | None:
-        errors = self.call.definition.errors
+        skill = self.call.definition
         code = jsontext.as_text(data.get("code")) if isinstance(data, dict) else None
-        return failure(code, errors[code]) if code and code in errors else None
+        if not code or code not in skill.errors:
+            return None
+        return failure(code, as_message(skill.errors[code], skill))
 
     def shortened(self, text: str, data: Any = None) -> str:
         # Masked before it is cut, as half of a sensitive value would no longer be recognised.
