@@ -37,11 +37,12 @@ from skills.calls.origin_marks import Marks
 from skills.calls.origins import records_of
 from skills.calls.results import result_of
 from skills.calls.sent import sent_by
+from skills.calls.settlers import settled_by
 from skills.calls.shapes import are_rows
 from skills.calls.value_rows import Layout, is_prose
 from skills.catalog.definitions.contracts import Schema
 from skills.catalog.definitions.skill import SkillDefinition, fields_of
-from skills.catalog.own_words import of_skill
+from skills.catalog.own_words import of_skill, title_of
 from skills.catalog.unsent import notes_on_rows
 from skills.policy.facts import UNAVAILABLE
 
@@ -66,7 +67,7 @@ def card_of(call: Call, viewer: Person | None = None) -> Card:
     workflow = next(workflows_around(call), None)
     return Card(
         summary=call.summary,
-        title=skill.label,
+        title=title_of(skill),
         source=str(call.version or _("%s, draft") % skill.name),
         part_of=of_skill(workflow.definition.label, workflow.definition) if workflow else "",
         destination=skill.action.target,
@@ -74,7 +75,7 @@ def card_of(call: Call, viewer: Person | None = None) -> Card:
         objects=objects_of(call),
         can_be_undone=skill.undo is not None,
         requester=str(call.requester or ""),
-        agent=call.agent.definition.label if call.agent else "",
+        agent=title_of(call.agent.definition) if call.agent else "",
         words=visible(call.words),
         logged_words=visible(call.logged_words),
         words_are_hearsay=bool(call.key and call.key.agent_id),
@@ -84,7 +85,7 @@ def card_of(call: Call, viewer: Person | None = None) -> Card:
         facts_time=preview.created_at if preview else None,
         facts_problem=result_of(preview).message if preview and not worked else "",
         policy=policy_findings(call, viewer),
-        precedents=_precedents(call, viewer) if viewer else [],
+        precedents=precedents_of(call, viewer) if viewer else [],
         obstacle=_obstacle(call),
     )
 
@@ -113,7 +114,7 @@ def outcome_of(call: Call) -> Outcome:
         label, tone = str(ending.label), ending.tone
     elif call.state == State.FAILED and call.code == "not_done":
         label, tone = _("Not done"), "plain"
-    detail = joined(result.message, notes)
+    detail = joined(result.message, settled_by(call), notes)
     is_imminent = call.state in (State.QUEUED, State.RUNNING) and not call.is_for_its_caller
     return Outcome(
         str(label), tone, call.mask.hide_text(detail), call.get_absolute_url(), is_imminent
@@ -122,8 +123,9 @@ def outcome_of(call: Call) -> Outcome:
 
 def outcome_of_change(change: Change) -> Outcome:
     """A change's outcome: "Done" if it stands, as in a diagram, or else its call's outcome."""
-    detail = joined(edit_notice(change.call), edit_reasons(change.call))
-    outcome = replace(outcome_of(change.call), detail=detail)
+    call, settled = change.call, settled_by(change.call)
+    how = joined(call.mask.hide_text(call.message), settled) if settled else ""
+    outcome = replace(outcome_of(call), detail=joined(how, edit_notice(call), edit_reasons(call)))
     return replace(outcome, label=_("Done")) if change.state == ChangeState.DONE else outcome
 
 
@@ -216,7 +218,7 @@ def _backend_facts(preview: Call) -> tuple[list[Row], list[Row]]:
     return flat[:MOST_FACTS], []
 
 
-def _precedents(call: Call, viewer: Person) -> list[Precedent]:
+def precedents_of(call: Call, viewer: Person) -> list[Precedent]:
     """Other writes to the same objects. A reviewer sees that other groups' calls exist, but not
     what they hold. A workflow and its own steps are one piece of work, and so no repeat."""
     if not call.affects:
@@ -234,7 +236,7 @@ def _precedents(call: Call, viewer: Person) -> list[Precedent]:
     for other in latest:
         summary, outcome = other.summary, outcome_of(other)
         if not other.seen:
-            summary, outcome = other.definition.label, Outcome(outcome.label, outcome.tone)
+            summary, outcome = title_of(other.definition), Outcome(outcome.label, outcome.tone)
         reference = f"{other.definition.label} {other.id}"
         precedents.append(Precedent(summary, outcome, other.created_at, reference))
     return precedents

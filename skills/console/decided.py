@@ -11,8 +11,10 @@ from approvals.eligibility import visible_to
 from approvals.models import Approval
 from approvals.pages.forms import Filters
 from approvals.pages.queue import lines
+from skills.calls.changes import load_changes
 from skills.calls.endings import LIVE_ENDINGS, Ending, ended
 from skills.calls.models import Call, State
+from skills.calls.settlers import load_settlers
 
 # A call that the gate refused was never put to anyone.
 OUTCOMES = [(it.value, it.label) for it in LIVE_ENDINGS if it != Ending.REFUSED]
@@ -38,6 +40,11 @@ def decided(request: HttpRequest) -> HttpResponse:
     person, filters = viewer(request), DecidedFilters(request.GET)
     closed = visible_to(person).exclude(state=Approval.State.PENDING)
     shown = page_of(request, filters.narrow(closed.order_by("-closed_at")))
+    listed = lines(shown, person)
+    calls = [it.approval.call for it in listed if it.approval.kind == "call"]
+    calls += [it.approval.move.flow.call for it in listed if it.approval.kind == "confirmation"]
+    load_changes(calls)
+    load_settlers(calls)
     return render_page(
         request,
         "console/decided.html",
@@ -46,7 +53,7 @@ def decided(request: HttpRequest) -> HttpResponse:
         topics=sorted(closed.order_by().values_list("topic", flat=True).distinct()),
         outcomes=OUTCOMES,
         shown=shown,
-        lines=lines(shown, person),
+        lines=listed,
     )
 
 
@@ -55,9 +62,8 @@ def _ended(ending: Ending) -> Q:
     own = Call.objects.filter(approval=OuterRef("pk"))
     failed = Call.objects.filter(flow__moves__approval=OuterRef("pk"), state=State.FAILED)
     confirmed = Q(kind="confirmation", state=Approval.State.APPROVED)
-    found = Q(Exists(own.filter(ended(ending)))) | (
-        confirmed & Exists(failed.filter(ended(ending)))
-    )
+    found = Q(Exists(own.filter(ended(ending))))
+    found |= confirmed & Q(Exists(failed.filter(ended(ending))))
     if ending in STATES:
-        found |= Q(state=STATES[ending]) & ~Q(kind="call") & ~(confirmed & Exists(failed))
+        found |= Q(state=STATES[ending]) & ~Q(kind="call") & ~(confirmed & Q(Exists(failed)))
     return found

@@ -16,6 +16,7 @@ from skills.calls import access
 from skills.calls.cards import outcome_of, outcome_of_change
 from skills.calls.changes import Change, load_changes
 from skills.calls.models import Call
+from skills.calls.settlers import load_settlers
 
 FILTERS = ("q", "state", "page")
 
@@ -31,6 +32,7 @@ def filtered(request: HttpRequest, rows: QuerySet[Any], *, text_field: str) -> Q
 
 def with_outcomes(calls: Iterable[Call]) -> list[tuple[Call, Outcome]]:
     load_changes(calls := list(calls))
+    load_settlers(calls)
     return [(call, outcome_of(call)) for call in calls]
 
 
