@@ -203,6 +203,22 @@ class EditRecord(models.Model):
         return f"edit by {self.person}"
 
 
+class UnseenOutcome(models.Model):
+    """Something that a person approved has gone wrong, and they have not looked at it yet."""
+
+    id = public_id("unseen")
+    # No constraints: a check would lock the approval after its call, which is the wrong order.
+    person = models.ForeignKey(Person, models.PROTECT, related_name="+", db_constraint=False)
+    approval = models.ForeignKey(
+        Approval, models.PROTECT, related_name="+", db_constraint=False, db_index=False
+    )
+    about = models.TextField(db_index=True)  # the id of what went wrong, such as a call
+    created_at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return self.about
+
+
 class Channel(Worded, Leased):
     WORDED = ("problem",)
 

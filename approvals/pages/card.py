@@ -15,6 +15,7 @@ from approvals.history import history_of
 from approvals.models import Approval, Vote
 from approvals.pages.forms import DecisionForm, EditReasonForm, Filters
 from approvals.pages.queue import lines
+from approvals.unseen import mark_seen
 from approvals.votes import Ballot, decide, view
 from countersign.errors import Refused
 from countersign.messages import retold
@@ -23,6 +24,7 @@ from countersign.messages import retold
 @page()
 def card(request: HttpRequest, id: str) -> HttpResponse:
     person = viewer(request)
+    mark_seen(person, approval=id)
     approval = get_object_or_404(visible_to(person), pk=id)
     form, problem = DecisionForm(posted(request)), ""
     if form.is_valid():

@@ -22,8 +22,9 @@ from skills.calls.standing.alerts import needing_a_look
 from skills.catalog.models import Agent, Connection, LanguageModel, Skill
 from skills.catalog.releases.publication import has_changes
 from skills.catalog.teams import open_to
+from skills.console import unseen
 from skills.console.menu import counts_for
-from skills.console.runs.pages import with_outcomes
+from skills.console.runs.outcomes import with_outcomes
 from skills.console.standing import Line
 from skills.evals.overlaps import reported
 from skills.imports import remote_tools
@@ -52,12 +53,14 @@ class Task:
 @page()
 def home(request: HttpRequest) -> HttpResponse:
     person = viewer(request)
-    kinds = (_decisions, _authoring, _setting_up, _overseeing, _asking)
+    counts, kinds = counts_for(person), (_authoring, _setting_up, _overseeing, _asking)
     return render_page(
         request,
         "console/home.html",
         title=_("Today"),
-        tasks=[task for kind in kinds for task in kind(person)],
+        tasks=[*_decisions(person, counts), *(task for kind in kinds for task in kind(person))],
+        unseen=unseen.lines_for(person),
+        unseen_count=counts["admin:index"],
         skills=person.has_role(Role.AUTHOR) and _last_changed_skills(person),
         waiting=lines(waiting_for(person).order_by("created_at")[:FEW], person),
         standing=[*map(Line, needing_a_look(person))],
@@ -74,8 +77,7 @@ def _last_runs(person: Person) -> QuerySet[Run]:
     return (runs if person.has_role(Role.AUDITOR) else runs.filter(requester=person))[:FEW]
 
 
-def _decisions(person: Person) -> Iterator[Task]:
-    counts = counts_for(person)
+def _decisions(person: Person, counts: dict[str, int]) -> Iterator[Task]:
     if count := counts["unknown_outcomes"]:
         detail = _("These may or may not have happened.")
         yield Task(_("Settle unknown outcomes"), detail, "unknown_outcomes", count, "warn")

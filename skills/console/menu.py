@@ -22,6 +22,7 @@ from accounts.console import page, viewer
 from accounts.models import Person
 from accounts.roles import ASKING_ROLES, Role
 from approvals.eligibility import waiting_for
+from approvals.unseen import unseen_by
 from countersign.sql import execute
 from skills.calls.access import to_keep_or_undo, unknown_for
 from skills.calls.standing import spot_checks
@@ -30,6 +31,7 @@ from skills.runs.requests import stuck_for
 
 # What waits for a person, by the route of the page where they deal with it.
 WORK: dict[str, Callable[[Person], QuerySet[Any]]] = {
+    "admin:index": unseen_by,
     "approvals": waiting_for,
     "unknown_outcomes": unknown_for,
     "spot_checks": spot_checks.waiting_for,

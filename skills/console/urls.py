@@ -3,7 +3,7 @@
 from django.urls import path
 from django.views.i18n import set_language
 
-from skills.console import call, calls, connections, decided, files, leavers, menu, standing
+from skills.console import call, calls, connections, decided, files, leavers, menu, standing, unseen
 from skills.console.audit import page as audit
 from skills.console.audit import proof, retention
 from skills.console.authoring import backtests, imports
@@ -19,6 +19,7 @@ from skills.console.workflows import start
 urlpatterns = [
     path("language/", set_language, name="set_language"),
     path("counts/", menu.counts, name="counts"),
+    path("seen/", unseen.dismiss, name="dismiss_outcomes"),
     path("queue/decided/", decided.decided, name="decided_approvals"),
     # Runs
     path("ask/", runs.ask, name="ask"),
