@@ -35,16 +35,12 @@ def needs_a_look_first(write: Call) -> bool:
 
 
 def proves_done(check: Call, write: Call) -> bool:
-    if not _shows_done(check, write):
+    if not shows_done(check, write):
         return False
     if _names_the_call(write) or _names_its_reply(write):
         return True
     since = _last_seen_not_done(write)
     return since is not None and not _another_write_could_explain(write, since)
-
-
-def shows_without_proving(check: Call, write: Call) -> bool:
-    return bool(_shows_done(check, write)) and not proves_done(check, write)
 
 
 def result_from(check: Call, write: Call) -> Any:
@@ -90,7 +86,7 @@ def _sources(write: Call) -> list[str]:
     return [*filter(None, [terms.done_when, *expressions.inside(terms.arguments)])]
 
 
-def _shows_done(check: Call, write: Call) -> bool | None:
+def shows_done(check: Call, write: Call) -> bool | None:
     """Whether the check shows the write as done, or None if it cannot tell, as in an outage.
 
     False is the baseline by which a later check settles the write, so it is never a guess, nor read
@@ -121,7 +117,7 @@ def _verdict_on(check: Call, write: Call) -> bool | None:
 def _last_seen_not_done(write: Call) -> datetime | None:
     """When the check last showed no change, before it first showed one."""
     checks = write.children.filter(entrance=Entrance.CHECK).order_by("created_at")
-    findings = ((it.created_at, _shows_done(it, write)) for it in checks)
+    findings = ((it.created_at, shows_done(it, write)) for it in checks)
     before = takewhile(lambda finding: not finding[1], findings)
     return max((time for time, shows in before if shows is False), default=None)
 

@@ -15,14 +15,15 @@ from accounts.console import page, posted, render_page, reporting_refusals, view
 from accounts.lists import page_of
 from accounts.roles import Role
 from approvals import eligibility
+from approvals.unseen import mark_seen
 from approvals.votes import LONGEST_COMMENT
 from countersign import jsontext
 from countersign.errors import Refused
 from countersign.messages import joined, retold
 from skills.calls import access, companions
-from skills.calls.cards import answer_rows, argument_rows, outcome_of
+from skills.calls.cards import answer_rows, argument_rows, outcome_of, precedents_of
 from skills.calls.changes import ChangeState, changes_inside, load_changes, state_of
-from skills.calls.evidence import shows_without_proving
+from skills.calls.descriptions import objects_of
 from skills.calls.findings import policy_findings
 from skills.calls.forms import ArgumentsForm
 from skills.calls.models import UNDER_WAY, Call, Entrance, State
@@ -30,9 +31,12 @@ from skills.calls.results import result_of
 from skills.calls.settlements import answered_success, settle
 from skills.calls.standing.status import may_see
 from skills.catalog.definitions.skill import SkillDefinition, fields_of
+from skills.console.checks import latest_finding, meaning_of
 from skills.console.files import files_named_in
 from skills.console.lists import change_lines, with_outcomes
 from skills.console.standing import check_of
+from skills.console.templatetags.console import headline
+from skills.console.waits import waits_of
 from skills.console.workflows.diagram import boxes_of_call
 from skills.runs import requests
 from skills.workflows.needs import fields_needed_from, fields_read_by_its_undo
@@ -65,7 +69,9 @@ def keep_or_undo(request: HttpRequest) -> HttpResponse:
 
 @page()
 def call(request: HttpRequest, id: str) -> HttpResponse:
-    person, call = viewer(request), _visible_call(request, id)
+    person = viewer(request)
+    mark_seen(person, about=id)
+    call = _visible_call(request, id)
     form, problem = SettlementForm(posted(request)), ""
     done, is_unknown = request.POST.get("outcome") == "done", call.state == State.UNKNOWN
     receipt = ReceiptForm(call, request.POST if done else None) if is_unknown else None
@@ -89,7 +95,13 @@ def call(request: HttpRequest, id: str) -> HttpResponse:
         reads=with_outcomes(related.filter(pk__in=reads).order_by("created_at")),
         sees_standing=call.standing and may_see(person, call.standing.skill),
         check=check_of(call, person),
+        finding=latest_finding(call, person),
+        others=is_unknown
+        and {"objects": objects_of(call), "precedents": precedents_of(call, person)},
+        waits=waits_of(call, person),
         answer=answer_rows(call) if call.data else [],
+        # The outcome says what it means, so its codes are one click away.
+        is_an_error=call.state != State.SUCCEEDED and (call.http_status or 0) >= 400,
         raw=jsontext.dumps(result_of(call).as_data(), indent=2),
         calls=with_outcomes(
             related.exclude(
@@ -120,10 +132,8 @@ def check(request: HttpRequest, id: str) -> HttpResponse:
     if access.may_settle(viewer(request), call) and (answer := companions.run_check(call)):
         call.refresh_from_db()
         if call.state == State.UNKNOWN:
-            said = _("The backend did not confirm it, which does not prove that it was not done.")
-            if shows_without_proving(answer, call):
-                said = _("The backend shows such a change, but another call may have made it.")
-            messages.warning(request, f"{said} {outcome_of(answer).detail}")
+            said, _tone = meaning_of(answer, call)
+            messages.warning(request, retold(joined(said, outcome_of(answer).detail)))
     return redirect(call)
 
 
@@ -133,7 +143,7 @@ def keep(request: HttpRequest, id: str) -> HttpResponse:
     call = _visible_call(request, id)
     with reporting_refusals(request):
         companions.keep(call, person=viewer(request))
-        messages.success(request, _("Kept: %s") % call)
+        messages.success(request, _("Kept: %s") % headline(call))
     return _back(request, call)
 
 
@@ -148,7 +158,7 @@ def undo(request: HttpRequest, id: str) -> HttpResponse:
         messages.error(request, retold(refusal.message))
         return _back(request, call)
     if state_of(call) == ChangeState.UNDONE:
-        messages.success(request, _("Undone: %s") % call)
+        messages.success(request, _("Undone: %s") % headline(call))
         return _back(request, call)
     messages.warning(
         request, retold(joined(str(_("It is not undone yet.")), outcome_of(undoing).detail))

@@ -264,7 +264,7 @@ def test_half_an_emoji_in_an_own_tools_arguments_breaks_no_page(cast, chat, mode
         )
     )
     assert chat.ask("Go")["state"] == "waiting_input"
-    assert "Tried ask_user in vain" in chat.page
+    assert "Tried “Ask a question” in vain" in chat.page
 
 
 @pytest.mark.parametrize(

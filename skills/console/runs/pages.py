@@ -1,6 +1,6 @@
 """Asking an agent, and watching its run."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from django import forms
@@ -15,19 +15,21 @@ from accounts.console import page, posted, render_page, reporting_refusals, view
 from accounts.models import Person
 from accounts.roles import ASKING_ROLES
 from accounts.submissions import submission_id
-from approvals.cards import Card, Outcome, Tone
-from approvals.eligibility import objection
 from approvals.models import Vote
-from approvals.votes import Ballot, decide, view
+from approvals.unseen import mark_seen
+from approvals.votes import Ballot, decide
 from countersign import jsontext
 from countersign.errors import Refused
 from countersign.messages import in_english, retold
 from skills.calls.cards import outcome_of
 from skills.calls.descriptions import visible
-from skills.calls.models import Call, State
+from skills.calls.models import Call, State, workflows_around
 from skills.catalog.models import Agent, LanguageModel
+from skills.catalog.own_words import notice_of, title_of
 from skills.console.files import attaching, files_named_in
 from skills.console.lists import FILTERS, change_lines, filtered, page_of
+from skills.console.runs.outcomes import outcome_of_run, with_outcomes
+from skills.console.waits import waits_of
 from skills.evals.shares import may_share
 from skills.runs import requests
 from skills.runs.changes import changes_in, message_of
@@ -48,6 +50,16 @@ OWN_TOOLS = {
     "find_skills": _("Searched its skills"),
     "load_skills": _("Loaded skills"),
 }
+OWN_TOOL_TITLES = {
+    "ask_user": _("Ask a question"),
+    "request_confirmation": _("Ask for a confirmation"),
+    "task_state": _("Go over its notes"),
+    "read_profile": _("Read the profile"),
+    "remember": _("Save a memory"),
+    "read_result": _("Read more of a result"),
+    "find_skills": _("Search its skills"),
+    "load_skills": _("Load skills"),
+}
 REASONS = {
     "ok": "",
     "question": "",
@@ -63,13 +75,12 @@ REASONS = {
     "expired": _("nobody decided in time"),
     "held": _("the call was held back"),
     "upstream_error": _("the backend failed"),
-}
-
-TONES: dict[str, Tone] = {
-    Run.State.SUCCEEDED: "good",
-    Run.State.FAILED: "bad",
-    Run.State.NEEDS_ATTENTION: "warn",
-    Run.State.CANCELLED: "plain",
+    "cancelled": _("it was cancelled"),
+    "not_done": _("a reviewer found that it was not done"),
+    "paused": _("the skill is paused"),
+    "rate_limited": _("there were too many calls"),
+    "busy": _("the backend is busy"),
+    "business_failure": _("it did not succeed"),  # also for the errors that a skill declares
 }
 
 
@@ -77,24 +88,48 @@ def lines_of(transcript: Transcript, viewer: Person) -> Iterator[dict[str, Any]]
     turns = {turn.plan.number: turn for turn in transcript.turns}
     folded = {number for turn in turns.values() for number in _steps_of_a_bare_question(turn)}
     asked = iter(transcript.tool_calls)
-    is_parked = transcript.run.state in PARKED  # a card waits until the whole turn is known
+    # A card waits until the whole turn is known.
+    awaited = transcript.awaited if transcript.run.state in PARKED else []
+    waits = {call.id: waits_of(call, viewer, with_cards=True) for call in awaited}
     for step in transcript.steps:
         line: dict[str, Any] = {"step": step, "text": step.text}
         if turn := turns.get(step.number):
-            line["names"] = ", ".join(visible(it.name)[:64] for it in turn.tool_calls)
+            line["names"] = [*_names_in(turn)]
         elif step.kind == Step.Kind.ACT:
-            line |= _act(step, next(asked).arguments, viewer if is_parked else None)
+            line |= _act(step, next(asked).arguments)
+            line["waits"] = waits.pop(step.call_id or "", [])
         elif step.kind == Step.Kind.OBSERVE:
-            result = transcript.steps[step.facts["act"] - 1].result
-            line |= {"result": result, "raw": _raw(result.data)}
+            act = transcript.steps[step.facts["act"] - 1]
+            result = act.result
+            line |= {"text": _observed(act), "result": result, "raw": _raw(result.data)}
         elif step.kind == Step.Kind.REFLECT:
             reason = step.facts["reason"]
             line |= {
                 "text": Decision(step.facts["decision"]).label,
-                "why": REASONS.get(reason, reason),
+                "why": REASONS.get(reason, REASONS["business_failure"]),
             }
         if step.number not in folded:
             yield line
+
+
+def _names_in(turn: Turn) -> Iterator[str]:
+    """What the model asked for: by title once it has been acted on, and until then by name."""
+    yield from map(_name_of, turn.acts)
+    yield from (visible(it.name)[:64] for it in turn.tool_calls[len(turn.acts) :])
+
+
+def _name_of(act: Step) -> str:
+    if not (call := act.call):
+        return str(OWN_TOOL_TITLES.get(act.facts["tool"], visible(act.facts["tool"])[:64]))
+    return title_of(call.definition) if call.has_definition else visible(call.skill_name)[:64]
+
+
+def _observed(act: Step) -> str:
+    if act.call:
+        ended = outcome_of(act.call).label
+    else:
+        ended = str(State.SUCCEEDED.label if act.result.status == "success" else State.FAILED.label)
+    return _("%(name)s: %(outcome)s") % {"name": _name_of(act), "outcome": ended}
 
 
 def _steps_of_a_bare_question(turn: Turn) -> range:
@@ -104,21 +139,14 @@ def _steps_of_a_bare_question(turn: Turn) -> range:
     return range(start, start + 4) if only_asks and not turn.plan.text else range(0)
 
 
-def _act(step: Step, arguments: Any, viewer: Person | None) -> dict[str, Any]:
+def _act(step: Step, arguments: Any) -> dict[str, Any]:
     if not (call := step.call):
         name, worked = step.facts["tool"], step.result.status == "success"
         return {
-            "text": OWN_TOOLS[name] if worked else _("Tried %s in vain") % name,
+            "text": OWN_TOOLS[name] if worked else _("Tried “%s” in vain") % _name_of(step),
             "raw": _raw(arguments),
         }
-    return {"call": call, "outcome": outcome_of(call), "card": viewer and _card(call, viewer)}
-
-
-def _card(call: Call, viewer: Person) -> Card | None:
-    """The approval card, if the call waits for this viewer to confirm it."""
-    approval = call.approval if call.state == State.WAITING else None
-    is_theirs = approval and approval.by_requester and not objection(viewer, approval)
-    return view(approval, person=viewer) if approval and is_theirs else None
+    return {"call": call, "outcome": outcome_of(call)}
 
 
 def _raw(value: Any) -> str:
@@ -164,6 +192,7 @@ def ask(request: HttpRequest) -> HttpResponse:
 def run(request: HttpRequest, id: str) -> HttpResponse:
     person, form = viewer(request), MessageForm(posted(request))
     run = get_object_or_404(requests.visible_to(person), pk=id)
+    mark_seen(person, about__in=run.steps.values("call"))
     if form.is_valid():
         try:
             typed = form.cleaned_data
@@ -179,7 +208,7 @@ def run(request: HttpRequest, id: str) -> HttpResponse:
     is_waiting = not run.has_ended and any(not call.is_settled for call in transcript.awaited)
     is_waiting |= any(not it.call.is_settled for it in changes)  # a cancelled run's may go on
     # Do not auto-refresh a page with a card: each view is logged, and its buttons must not move.
-    has_card = any(line.get("card") for line in lines)
+    has_card = any(wait.card for line in lines for wait in line.get("waits", ()))
     own = Memory.objects.filter(person=person).in_bulk(transcript.memories_used)
     if transcript.question:
         form.fields["input"].label = _("Your answer")
@@ -188,7 +217,7 @@ def run(request: HttpRequest, id: str) -> HttpResponse:
         "runs/run.html",
         title=pgettext_lazy("noun", "Run"),
         run=run,
-        outcome=_outcome(run),
+        outcome=outcome_of_run(run, [it.call for it in transcript.steps if it.call]),
         notice=run.agent and _notice(run.agent),
         lines=lines,
         message=message_of(transcript),
@@ -224,8 +253,10 @@ def steer(request: HttpRequest, id: str, how: str) -> HttpResponse:
 @require_POST
 def confirm(request: HttpRequest, id: str, approval_id: str) -> HttpResponse:
     person = viewer(request)
-    runs = requests.visible_to(person).filter(steps__call__approval=approval_id).distinct()
-    run = get_object_or_404(runs, pk=id)
+    call = Call.objects.filter(approval=approval_id).first()
+    call = call or get_object_or_404(Call, flow__moves__approval=approval_id)
+    runs = requests.visible_to(person).filter(steps__call__in=[call, *workflows_around(call)])
+    run = get_object_or_404(runs.distinct(), pk=id)
     agrees = request.POST.get("decision") == Vote.Decision.APPROVE
     decision = Vote.Decision.APPROVE if agrees else Vote.Decision.REJECT
     with reporting_refusals(request):
@@ -263,14 +294,6 @@ def runs(request: HttpRequest) -> HttpResponse:
     )
 
 
-def with_outcomes(runs: Iterable[Run]) -> list[tuple[Run, Outcome]]:
-    return [(run, _outcome(run)) for run in runs]
-
-
-def _outcome(run: Run) -> Outcome:
-    return Outcome(run.get_state_display(), TONES.get(run.state, "wait"))
-
-
 def _back_to(run: Run, person: Person) -> HttpResponse:
     """Redirect to the run's last step, or to the stuck runs if the person can no longer see it. An
     administrator sees a run with no requester only while it is stuck."""
@@ -280,4 +303,4 @@ def _back_to(run: Run, person: Person) -> HttpResponse:
 
 def _notice(agent: Agent) -> str:
     model = LanguageModel.named(agent.definition.model)
-    return str(model.definition.notice) if model else ""
+    return notice_of(model.definition) if model else ""
