@@ -139,6 +139,7 @@ OTHERS = {
     "objections": _("What stood in its way"),
     "occasion": _("Occasion"),
     "only_lowers": _("Only lowers amounts"),
+    "origins": _("Origins"),
     "other": _("The other skill"),
     "outcome": _("Outcome"),
     "passages": _("Passages"),
