@@ -284,6 +284,8 @@ class Occasion(models.TextChoices):
     SPOT_CHECK = "spot_check.opened", _("A call to spot-check")
     RUNNING_OUT = "standing.running_out", _("Standing approval running out")
     LAPSED = "standing.lapsed", _("Standing approval lapsed")
+    BUDGET_RUNNING_OUT = "budget.running_out", _("An agent's budget is running out")
+    BUDGET_USED_UP = "budget.used_up", _("An agent's budget is used up")
     TEST = "channel.test", _("Test")
 
 

@@ -31,6 +31,8 @@ EVENT_TYPES = {
     "agent.saved": _("Agent saved"),
     "agent.paused": _("Agent paused"),
     "agent.resumed": _("Agent resumed"),
+    "budget.running_out": _("An agent's budget is running out"),
+    "budget.used_up": _("An agent's budget is used up"),
     "skill.saved": _("Draft saved"),
     "skill.imported": _("Skill imported"),
     "skill.tool_changed": _("Remote tool changed"),

@@ -5,6 +5,7 @@ import random
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from importlib import import_module
 from typing import NamedTuple, TypeVar
 
 from django.db import connection
@@ -63,6 +64,9 @@ def fill(size: Size) -> None:
         editor.add_index(SearchEntry, index)
     plan.finish()
     with connection.cursor() as cursor:
+        # The copies' tokens are counted as an upgrade counts those of the past.
+        cursor.execute("TRUNCATE catalog_tokenuse, catalog_tokentotal")
+        cursor.execute(import_module("skills.runs.migrations.0010_past_tokens").COUNT)
         cursor.execute("VACUUM ANALYZE")  # as autovacuum would have, over a year
 
 

@@ -100,7 +100,7 @@ def builtin(work: Callable[..., dict[str, Any]]) -> Function:
             verdict = _judged(call, work(job, **arguments))
         except ModelError as error:
             failure = verdicts.failure(error.call_code, error.without_address)
-            verdict = replace(failure, retryable=error.may_pass)
+            verdict = replace(failure, retryable=error.may_pass, retry_after=error.retry_after)
             if error.tokens:
                 job.replies.append({"problem": verdict.message, "tokens": error.tokens})
         except Refused as refusal:

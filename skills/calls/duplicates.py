@@ -14,6 +14,7 @@ from skills.calls.changes import check_is_the_only_undo
 from skills.calls.models import UNSETTLED, Call, Entrance, IdempotencyKey, Mode, State
 from skills.calls.proposals import Proposal, erased_key, fingerprint_in_format_1
 from skills.calls.repeats import KEPT_FOR
+from skills.catalog import budgets
 from skills.catalog.definitions.parts import span
 
 # Each refuses a call that would repeat one which has ended. Higher layers add to this.
@@ -150,6 +151,8 @@ def _owner(proposal: Proposal) -> str:
 
 
 def check_rate(call: Call) -> None:
+    if call.definition.action.prompt:
+        budgets.refuse_if_used_up(budgets.usage_of(call.agent))
     if not (limit := call.definition.rate_limit):
         return
     # Held until this call is committed, so the next one counts it.

@@ -40,8 +40,11 @@ from skills.calls.rechecks import (
 from skills.calls.settlements import note_late_answer
 from skills.calls.verdicts import Verdict, doubted
 from skills.calls.waits import is_client_there
+from skills.catalog.budgets import AgentPayer
 from skills.catalog.definitions.parts import span
+from skills.catalog.models import TokenUse
 from skills.catalog.references import Destination
+from skills.llm.payers import paid_by
 
 logger = logging.getLogger(__name__)
 
@@ -119,7 +122,8 @@ def _sent(call: Call, destination: Destination, since: float) -> Iterator[Answer
         if call.is_write and call.definition.action.python:
             held.enter_context(marking(Mark.RUNNING, call.id))
         sender = _Sender(call, destination, hold, since)
-        with spans.sending(call, destination.name) as report:
+        payer = AgentPayer(call.agent if call.is_live else None, TokenUse.By.CALL, call.id)
+        with spans.sending(call, destination.name) as report, paid_by(payer):
             verdict = sender.verdict()
             spans.note_verdict(report, verdict, sender.replies)
         call.is_answered_in_request &= is_client_there()

@@ -8,6 +8,7 @@ from skills.console.audit import page as audit
 from skills.console.audit import proof, retention
 from skills.console.authoring import backtests, imports
 from skills.console.evals import library
+from skills.console.oversight.budgets import budget
 from skills.console.oversight.dashboard import dashboard
 from skills.console.oversight.exceptions import exceptions
 from skills.console.oversight.timeline import timeline
@@ -64,6 +65,7 @@ urlpatterns = [
     # Looking back
     path("dashboard/", dashboard, name="dashboard"),
     path("dashboard/tokens/", tokens, name="model_tokens"),
+    path("budgets/<slug:id>/", budget, name="budget"),
     path("timeline/<slug:id>/", timeline, name="timeline"),
     path("exceptions/", exceptions, name="exceptions"),
     path("audit/", audit.audit_log, name="audit_log"),

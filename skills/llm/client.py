@@ -10,12 +10,13 @@ from typing import TYPE_CHECKING, Any, Literal, Protocol, Self
 from accounts.encryption import decrypt
 from audit.masking import Mask
 from countersign import charsets, jsontext
-from countersign.errors import Refused
+from countersign.errors import Refused, TooSoon
 from countersign.messages import gettext as _
 from countersign.pools import aside
-from skills.llm import responses, spans, streams
+from skills.llm import payers, responses, spans, streams
 from skills.llm.repairs import Repair, repaired, repairs_for
 from skills.llm.thinking import without_thinking
+from skills.llm.tokens import count_in_messages
 
 if TYPE_CHECKING:
     from openai import OpenAI
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 Message = dict[str, Any]
 
 RETRIES = 2
+MOST_TOKENS = 10**9  # of one reply, whatever its provider claims
 LONGEST_REFUSAL = 4000  # characters that are read
 PASSING = {408, 425, 429, 500, 502, 503, 504, 529}
 PASSING_NAMES = {"server_error", "rate_limit_exceeded", "overloaded_error", "server_is_overloaded"}
@@ -79,6 +81,7 @@ class ModelError(Refused):
 
     call_code = "upstream_error"  # of a call that it ends
     tokens = 0  # spent all the same
+    retry_after: float | None = None  # seconds, if that is known
     said = ""  # the provider's own words, never to be shown, as they may quote the key
 
     def __init__(self, model: Model, cause: str, *, may_pass: bool = False, at: str = "") -> None:
@@ -98,6 +101,17 @@ class ModelError(Refused):
 
 class Overflow(ModelError):
     """The prompt is longer than the model can read."""
+
+
+class OverBudget(ModelError):
+    """The model was not asked, as whoever pays for it has no tokens left."""
+
+    call_code = "rate_limited"
+
+    def __init__(self, refusal: TooSoon) -> None:
+        Refused.__init__(self, refusal.code, refusal.message)
+        self.without_address, self.may_pass = refusal.message, True
+        self.retry_after = refusal.seconds
 
 
 class Unfinished(ModelError):
@@ -129,7 +143,7 @@ def complete(
         try:
             message, reason = _finished_reply(model, jsontext.dumps(request).encode(), spent)
         except ModelError as error:
-            error.tokens = min(sum(spent), 10**9)
+            error.tokens = sum(spent)
             for repair in repairs_for(error.said):
                 if _request(model.definition, messages, tools, repairs | {repair}) != request:
                     repairs |= {repair}
@@ -137,7 +151,9 @@ def complete(
             else:
                 raise
         else:
-            return Completion(message, reason in OUT_OF_ROOM, min(sum(spent), 10**9), repairs)
+            if not spent[-1]:  # the provider does not say, and no limit on tokens would ever bite
+                _spend(count_in_messages([messages, tools]) + count_in_messages(message), spent)
+            return Completion(message, reason in OUT_OF_ROOM, sum(spent), repairs)
 
 
 def _request(
@@ -168,10 +184,14 @@ def _finished_reply(model: Model, content: bytes, spent: list[int]) -> tuple[Mes
     settings, timeout = model.definition, model.definition.timeout_seconds
     expected = _("a response") if settings.api == "responses" else _("a chat completion")
     for _attempt in range(1 + RETRIES):
-        with spans.chat(settings) as report, _naming_faults(model, expected, timeout):
+        with (
+            _paying(spent) as used,
+            spans.chat(settings) as report,
+            _naming_faults(model, expected, timeout),
+        ):
             reply = _post(model, content)
+            used.append(_tokens_in(reply.get("usage") or {}))
             spans.note_reply(report, reply)
-            spent.append(_tokens_in(reply.get("usage") or {}))
             _raise_for_error(model, reply)
             choice = reply["choices"][0]
             reason = str(choice.get("finish_reason") or "").lower()
@@ -183,6 +203,25 @@ def _finished_reply(model: Model, content: bytes, spent: list[int]) -> tuple[Mes
                 return jsontext.loads(spelled) | {"role": "assistant"}, reason
             report.error = Unfinished.__name__
     raise Unfinished(model, reason)
+
+
+@contextmanager
+def _paying(spent: list[int]) -> Iterator[list[int]]:
+    """Around one request, which lists what it used. That is charged even if it then fails."""
+    try:
+        payers.check()
+    except TooSoon as refusal:
+        raise OverBudget(refusal) from None
+    used: list[int] = []
+    try:
+        yield used
+    finally:
+        _spend(sum(used), spent)
+
+
+def _spend(tokens: int, spent: list[int]) -> None:
+    spent.append(min(tokens, MOST_TOKENS))
+    payers.charge(spent[-1])
 
 
 def _tokens_in(usage: dict[str, Any]) -> int:

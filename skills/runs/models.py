@@ -168,14 +168,6 @@ class Step(Worded):
         constraints = [
             models.UniqueConstraint(fields=["run", "number"], name="one_step_for_each_number")
         ]
-        indexes = [
-            models.Index(
-                fields=["created_at"],
-                include=["tokens"],
-                name="steps_that_cost",
-                condition=Q(tokens__gt=0),
-            )
-        ]
 
     def __str__(self) -> str:
         return f"{self.kind} {self.number}"

@@ -7,9 +7,12 @@ from typing import Any
 from countersign import jsontext
 from countersign.errors import Refused
 from countersign.messages import gettext as _
+from skills.catalog.budgets import AgentPayer
+from skills.catalog.models import TokenUse
 from skills.catalog.search.unmet import note_unmet
 from skills.llm.answers import ASK_FOR_JSON, CORRECTION, Unusable
-from skills.llm.client import text_of
+from skills.llm.client import OverBudget, text_of
+from skills.llm.payers import paid_by
 from skills.runs.act import Reads
 from skills.runs.changes import caveat, changes_in
 from skills.runs.models import Run, Step
@@ -29,17 +32,22 @@ CALL_IT = "You can call tools. If %s is needed, reply with only that tool call, 
 def plan(transcript: Transcript) -> None:
     run = transcript.run
     wasted: list[int] = []
+    # As the catalog has it now, since a budget may change while a run goes on.
+    agent = run.catalog.rows[run.agent_id] if run.agent_id and run.is_live else None
     try:
-        reply = ask_model(transcript, wasted)
+        with paid_by(AgentPayer(agent, TokenUse.By.RUN, run.id)):
+            reply = ask_model(transcript, wasted)
     except Refused as refusal:
         with fenced(run, tokens=sum(wasted)):
-            # Tokens by day are summed over steps, and this turn leaves none of its own.
+            # This turn leaves no step of its own to carry them.
             asked = transcript.steps[-1]
             asked.tokens += sum(wasted)
             asked.save(update_fields=["tokens"])
-            stop(transcript, Run.State.FAILED, message=refusal.message)
+            is_over = isinstance(refusal, OverBudget)
+            state = Run.State.NEEDS_ATTENTION if is_over else Run.State.FAILED
+            stop(transcript, state, message=refusal.message)
         return
-    tokens = reply.tokens + sum(wasted)
+    tokens = reply.completion.tokens + sum(wasted)
     with Reads(transcript) as reads:
         with fenced(run, tokens=tokens):
             _store(transcript, reply, tokens)

@@ -11,9 +11,8 @@ from skills.calls.models import Mode
 from skills.catalog.definitions.setup import AgentDefinition
 from skills.catalog.models import LanguageModel
 from skills.catalog.snapshot import Snapshot
-from skills.llm.client import Completion, ModelError, Overflow, complete
+from skills.llm.client import Completion, ModelError, OverBudget, Overflow, complete
 from skills.llm.repairs import Repair
-from skills.llm.tokens import count_in_messages
 from skills.runs.models import Step
 from skills.runs.prompts import Prompt, prompt_for
 from skills.runs.states import fenced
@@ -28,12 +27,6 @@ class ModelTurn:
     prompt: Prompt
     model: str
     ms: int
-
-    @property
-    def tokens(self) -> int:
-        """Estimated if the provider does not say, or the limit on tokens would never bite."""
-        completion = self.completion
-        return completion.tokens or self.prompt.size + count_in_messages(completion.message)
 
 
 def model_of(agent: AgentDefinition, catalog: Snapshot) -> LanguageModel:
@@ -65,13 +58,15 @@ def ask_model(transcript: Transcript, wasted: list[int]) -> ModelTurn:
     try:
         return _ask(transcript, model, started, wasted)
     except ModelError as error:
-        if not fallback:
+        if not fallback or isinstance(error, OverBudget):
             raise
         cause = error.message
     with fenced(transcript.run):
         transcript.trail.record("run.fell_back", actor=SYSTEM, model=fallback.name, message=cause)
     try:
         return _ask(transcript, fallback, started, wasted)
+    except OverBudget:
+        raise
     except ModelError as error:
         raise Refused(error.code, joined(cause, error.message)) from None
 

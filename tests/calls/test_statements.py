@@ -104,15 +104,15 @@ def cost_of_a_run(cast, model, *turns):
     return cost, cast.requester.get(f"runs/{run['id']}").json()
 
 
-def test_a_turn_of_reads_takes_two_commits_however_many_it_has(cast, model):
+def test_a_turn_of_reads_takes_three_commits_however_many_it_has(cast, model):
     reads = [("list_pending_refunds", {"region": it}) for it in ("华东", "华南", "华北")]
     cost_of_a_run(cast, model, calls(READ), says("Done."))
     none, _run = cost_of_a_run(cast, model, says("Done."))
     one, _run = cost_of_a_run(cast, model, calls(READ), says("Done."))
     three, run = cost_of_a_run(cast, model, calls(*reads), says("Done."))
 
-    assert one.commits == three.commits == none.commits + 2
-    assert (none, one, three) == (Cost(16, 2), Cost(29, 4), Cost(41, 4))
+    assert one.commits == three.commits == none.commits + 3  # one only counts its tokens
+    assert (none, one, three) == (Cost(17, 3), Cost(31, 6), Cost(43, 6))
     kinds = ["user", "plan", *["act"] * 3, *["observe"] * 3, "reflect", "answer"]
     assert [it["kind"] for it in run["steps"]] == kinds
 
@@ -128,4 +128,4 @@ def test_a_run_with_an_approval(cast, model):
             loop.advance(run["id"])
 
     assert cast.requester.get(f"runs/{run['id']}").json()["output"] == "Paid."
-    assert (until_it_waits, sending, ending) == (Cost(40, 5), Cost(21, 2), Cost(20, 3))
+    assert (until_it_waits, sending, ending) == (Cost(42, 7), Cost(21, 2), Cost(21, 4))

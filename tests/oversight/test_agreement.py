@@ -9,7 +9,8 @@ from audit.proof.seals import seal
 from config.operations import metrics
 from skills.calls.endings import Ending
 from skills.calls.models import Call
-from skills.catalog.models import Skill
+from skills.catalog.budgets import AgentPayer
+from skills.catalog.models import Skill, TokenUse
 from skills.runs import loop
 from tests.support.calls import look, pay, propose
 from tests.support.endings import one_of_each
@@ -38,7 +39,8 @@ def test_each_figure_of_the_dashboard_leads_to_exactly_its_rows(cast, backend, m
     loop.advance(cast.requester.ask("Hi")["id"])
     one_of_each(cast, backend)
     preview(cast, propose(cast, order_id="A-10")["approval_id"])
-    Call.objects.filter(skill_name="list_pending_refunds").update(tokens=7)
+    for call in Call.objects.filter(skill_name="list_pending_refunds"):
+        AgentPayer(call.agent, TokenUse.By.CALL, call.id).charge(7)
     console = cast.auditor.console
     console.cookies["time_zone"] = "Pacific/Kiritimati"
 

@@ -39,7 +39,7 @@ def _ask(call: Call, model: LanguageModel) -> Attempt:
         verdict = _converse(call, model, completions)
     except ModelError as error:
         failure = verdicts.failure(error.call_code, call.mask.hide_text(error.without_address))
-        verdict = replace(failure, retryable=error.may_pass)
+        verdict = replace(failure, retryable=error.may_pass, retry_after=error.retry_after)
         wasted = [{"problem": verdict.message, "tokens": error.tokens}] if error.tokens else []
     replies = [{"raw": text_of(it.message), "tokens": it.tokens} for it in completions]
     return Attempt(verdict, replies + wasted)

@@ -180,7 +180,6 @@ class Call(Worded, Leased):
             models.Index(fields=["created_at"], name="calls_in_order"),
             models.Index(fields=["skill", "created_at"], name="calls_of_a_skill"),
             models.Index(fields=["requester", "created_at"], name="calls_of_a_person"),
-            models.Index(fields=["created_at"], name="calls_that_cost", condition=Q(tokens__gt=0)),
             models.Index(
                 fields=["fingerprint"],
                 name="unsettled_writes",

@@ -18,13 +18,14 @@ from accounts.console import own_address, posted
 from accounts.forms import Checkboxes, SecretField
 from accounts.models import Group, Key
 from countersign.messages import retold
-from countersign.typed_numbers import SECONDS
+from countersign.typed_numbers import SECONDS, WholeNumberField
 from skills.catalog.admin.forms import Count, EntryForm, LinesBox, TextBox
 from skills.catalog.admin.grants import grant_choices, grant_warnings
 from skills.catalog.admin.keys import AgentKeyForm, revoke_all
 from skills.catalog.admin.pauses import PausableAdmin
+from skills.catalog.budgets import usage_of
 from skills.catalog.definitions.problems import Invalid, Problem
-from skills.catalog.definitions.setup import ANYONE, AgentDefinition, Limits
+from skills.catalog.definitions.setup import ANYONE, AgentDefinition, Budget, Limits
 from skills.catalog.grants import granted_versions, scope_of
 from skills.catalog.models import Agent, LanguageModel
 from skills.catalog.search import index_for
@@ -73,6 +74,14 @@ class AgentForm(EntryForm[Agent]):
     )
     corrections = Count(Limits, "corrections", label=_("Unusable replies in a row"))
     repeats = Count(Limits, "repeats", label=_("Repeats of one call with the same result"))
+    budget_tokens = WholeNumberField(
+        label=_("Tokens"),
+        required=False,
+        help_text=_("For all its runs and skills together. Past it, its runs wait for a person."),
+    )
+    budget_per = forms.CharField(
+        label=_("Within any period of"), required=False, help_text=_("Such as 24h or 30d.")
+    )
     callback_url = forms.CharField(
         label=_("Callback address"),
         required=False,
@@ -82,12 +91,14 @@ class AgentForm(EntryForm[Agent]):
 
     shape = AgentDefinition
     nested = {name: ("limits", name) for name in Limits.model_fields}
+    nested |= {f"budget_{name}": ("budget", name) for name in Budget.model_fields}
     nested["callback_url"] = ("callback", "url")
     sections = {
         _("What it is"): ["name", "title", "description", "suggestions"],
         _("How it thinks"): ["model", "instructions"],
         _("What it may do"): ["skills", "allowed_groups", "oauth", "acts_for"],
         _("Limits for each message"): list(Limits.model_fields),
+        _("Budget"): ["budget_tokens", "budget_per"],
         _("If it runs elsewhere"): ["callback_url", "secret"],
     }
 
@@ -108,6 +119,8 @@ class AgentForm(EntryForm[Agent]):
 
     def definition_data(self) -> dict[str, Any]:
         data = super().definition_data()
+        if self.cleaned_data["budget_tokens"] is None and not self.cleaned_data["budget_per"]:
+            data["budget"] = None
         if self.cleaned_data["secret"] and not self.cleaned_data["callback_url"]:
             raise Invalid([Problem(("callback", "url"), str(_("This is required.")))])
         return data if self.cleaned_data["callback_url"] else data | {"callback": None}
@@ -162,7 +175,8 @@ class AgentAdmin(PausableAdmin):
 
     def form_context(self, request: HttpRequest, form: AgentForm) -> dict[str, Any]:
         agent = form.row
-        return {"warnings": [*grant_warnings(agent), *_callback_warnings(agent)] if agent else []}
+        warnings = [*grant_warnings(agent), *_callback_warnings(agent)] if agent else []
+        return {"warnings": warnings, "usage": usage_of(agent)}
 
     @admin.display(description=_("title"))
     def title(self, agent: Agent) -> str:

@@ -15,6 +15,7 @@ from skills.catalog.definitions.parts import (
     NUMBER,
     TEXT,
     Address,
+    Duration,
     Endpoint,
     FilledLine,
     Line,
@@ -204,6 +205,13 @@ class Limits(Part):
     repeats: Annotated[int, Field(ge=1, le=100), NUMBER] = 3
 
 
+class Budget(Part):
+    """What all of an agent's work may spend together."""
+
+    tokens: Annotated[int, Field(ge=1, le=10**15), NUMBER]
+    per: Duration
+
+
 class Callback(Part):
     url: Endpoint
     url_env: Line = ""
@@ -222,6 +230,7 @@ class AgentDefinition(Part):
     oauth: bool = False
     suggestions: tuple[Line, ...] = ()
     limits: Limits = Limits()
+    budget: Budget | None = None
     callback: Callback | None = None
 
     @property

@@ -19,6 +19,7 @@ from skills.catalog.models.skills import (
     Version,
     VersionStatus,
 )
+from skills.catalog.models.tokens import TokenTotal, TokenUse
 
 __all__ = [
     "Agent",
@@ -32,6 +33,8 @@ __all__ = [
     "Publication",
     "Skill",
     "StandingApproval",
+    "TokenTotal",
+    "TokenUse",
     "UnmetRequest",
     "ValueList",
     "Version",

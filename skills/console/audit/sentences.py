@@ -97,6 +97,8 @@ SENTENCES = {
     "version.deprecated": gettext_lazy("%(actor)s deprecated %(skill)s %(version)s"),
     "version.retired": gettext_lazy("%(actor)s retired %(skill)s %(version)s"),
     "skill.retired": gettext_lazy("%(actor)s retired %(skill)s in favour of %(successor)s"),
+    "budget.running_out": gettext_lazy("The budget of %(agent)s is running out"),
+    "budget.used_up": gettext_lazy("The budget of %(agent)s is used up"),
     "standing.given": gettext_lazy("%(skill)s was given the standing approval %(standing)s"),
     "standing.revoked": gettext_lazy(
         "%(actor)s revoked the standing approval %(standing)s of %(skill)s"

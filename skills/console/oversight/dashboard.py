@@ -21,6 +21,7 @@ from accounts.roles import Role
 from skills.calls.endings import ENDING, LIVE_ENDINGS, SENT, WENT_WRONG, counted, ended
 from skills.calls.models import Call
 from skills.console.date_ranges import days_in_address
+from skills.console.oversight.budgets import usages
 from skills.console.oversight.decisions import (
     DECIDER,
     TIME_TO_DECISION,
@@ -230,6 +231,7 @@ def dashboard(request: HttpRequest) -> HttpResponse:
         waits=with_widths(waits),
         median=median and _in_words(median),
         tokens=model_tokens(to_tokens),
+        budgets=usages(),
     )
 
 

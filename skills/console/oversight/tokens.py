@@ -3,7 +3,7 @@
 from typing import Any
 
 from django import forms
-from django.db.models import F, QuerySet, Sum
+from django.db.models import OuterRef, QuerySet, Subquery, Sum
 from django.http import HttpRequest, HttpResponse
 from django.utils.translation import gettext_lazy as _
 
@@ -11,16 +11,16 @@ from accounts.console import page, render_page
 from accounts.lists import page_of
 from accounts.roles import Role
 from skills.calls.models import Call
+from skills.catalog.models import TokenUse
 from skills.console.date_ranges import RangeForm
-from skills.runs.models import Run, Step
+from skills.runs.models import Run
 
 SPENDERS = {"agents": _("Agents"), "skills": _("Skills that ask a model")}
 
 
 def spending(by: str) -> QuerySet[Any]:
     """Tries and evaluations cost as much as live work, so they count here."""
-    rows: QuerySet[Any] = Call.objects.all() if by == "skills" else Step.objects.all()
-    return rows.filter(tokens__gt=0)
+    return TokenUse.objects.filter(by=TokenUse.By.CALL if by == "skills" else TokenUse.By.RUN)
 
 
 class TokenFilters(RangeForm):
@@ -28,11 +28,13 @@ class TokenFilters(RangeForm):
 
     def rows(self) -> QuerySet[Any]:
         """Each with what it `spent` within the range."""
+        rows: QuerySet[Any] = Run.objects.prefetch_related("agent", "requester")
         if self.cleaned_data["by"] == "skills":
-            calls: QuerySet[Call] = self._spending().annotate(spent=F("tokens"))
-            return calls.select_related("agent", "requester", "version")
-        runs = Run.objects.filter(self.within("steps__created_at"), steps__tokens__gt=0)
-        return runs.annotate(spent=Sum("steps__tokens")).prefetch_related("agent", "requester")
+            rows = Call.objects.select_related("agent", "requester", "version")
+        uses = self._spending().values("work_id")
+        its_own = uses.filter(work_id=OuterRef("pk")).annotate(spent=Sum("tokens")).values("spent")
+        spenders: QuerySet[Any] = rows.filter(pk__in=uses).annotate(spent=Subquery(its_own))
+        return spenders
 
     def total(self) -> int:
         return int(self._spending().aggregate(total=Sum("tokens", default=0))["total"])
