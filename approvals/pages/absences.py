@@ -30,7 +30,9 @@ class Moment(forms.DateTimeField):
 
 
 class AbsenceForm(ChangeForm[Person]):
-    starts_at = Moment(label=_("Away from"), required=False, help_text=_("Leave it empty for now."))
+    starts_at = Moment(
+        label=_("Away from"), required=False, help_text=_("Leave it empty to start now.")
+    )
     ends_at = Moment(label=_("Back on"))
     stand_in = forms.ChoiceField(
         label=_("Stand-in"),
@@ -42,6 +44,7 @@ class AbsenceForm(ChangeForm[Person]):
     )
     zone = forms.CharField(widget=forms.HiddenInput, required=False)
 
+    sections = {"": ["starts_at", "ends_at", "stand_in"]}
     logged_as = ("person.away_set", "person.away_cancelled", "person.back")
 
     def prepare(self) -> None:

@@ -7,6 +7,7 @@ import pytest
 from accounts.keys import find_key
 from approvals import questions
 from approvals.models import Approval, ReviewerQuestion
+from audit.index import index_pending
 from countersign.errors import Refused
 from skills.calls.mcp.handler import Handler, Terms
 from skills.calls.models import Call
@@ -228,3 +229,28 @@ def test_in_the_console_a_late_answer_is_refused_and_kept(cast):
     assert "its questions are closed" in page
     assert "It broke.</textarea>" in page
     assert "&lt;b&gt;Why?" in page
+
+
+def test_the_requester_meets_it_on_each_page_and_lands_where_they_answered(cast, model):
+    run, call = in_a_run(cast, model, cast.requester)
+    card = f"/admin/queue/{call['approval_id']}/"
+    assert "Ask the requester" in cast.reviewer.console.get(card).text
+    cast.reviewer.console.post(f"{card}ask/", {"text": "Which \u202eorder?"})
+    address = f"/admin/questions/{ReviewerQuestion.objects.get().id}/"
+    pages = [card, f"/admin/calls/{call['call_id']}/", f"/admin/runs/{run['id']}/"]
+
+    assert "Which \\u202eorder?" in cast.requester.console.get("/admin/").text
+    assert all(address in cast.requester.console.get(it).text for it in pages)
+    assert address not in cast.second.console.get(card).text
+    assert "Question open" in cast.second.console.get("/admin/queue/").text
+
+    sent = cast.requester.console.post(address, {"text": "The red one.", "next": pages[2]})
+
+    assert sent.url == pages[2]
+    assert "The red one." in cast.second.console.get(card).text
+    assert "Question answered" in cast.second.console.get("/admin/queue/").text
+    assert "Reviewers ask you" not in cast.requester.console.get("/admin/").text
+    index_pending()
+    timeline = cast.auditor.console.get(f"/admin/timeline/{run['id']}/").text
+    assert "asked the requester a question" in timeline
+    assert "The red one." in timeline

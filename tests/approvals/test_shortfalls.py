@@ -1,6 +1,7 @@
 """When too few people can vote, those who can mend that are told at once, and only once."""
 
 import pytest
+from django.conf import settings
 
 from accounts.people import add_person, synchronise_person
 from approvals import shortfalls
@@ -30,7 +31,7 @@ def is_short():
     shortfalls.sweep()
     approval = Approval.objects.get()
     assert Shortfall.objects.exists() == is_short_of_voters(approval)
-    assert execute(shortfalls.CHANGED, shortfalls.settings.SOLO) == []
+    assert execute(shortfalls.CHANGED, settings.SOLO) == []
     return Shortfall.objects.exists()
 
 
@@ -124,3 +125,20 @@ def test_a_requester_who_may_vote_is_counted(cast, settings):
     propose(cast, person="reviewer")
 
     assert not is_short()
+
+
+def test_today_and_the_calls_page_say_so_while_it_lasts(cast):
+    def shown_to():
+        people = ("admin", "outsider", "requester", "colleague", "second")
+        pages = {it: getattr(cast, it).console.get("/admin/").text for it in people}
+        assert "A-1001" not in pages["admin"] + pages["outsider"]
+        return [name for name, page in pages.items() if "1 request cannot be approved" in page]
+
+    call = propose(cast)
+    away(cast.third, cast.second), is_short()
+    assert shown_to() == ["admin", "outsider", "requester"]
+    assert "Too few" in cast.requester.console.get(f"/admin/calls/{call['call_id']}/").text
+    assert "You stand in." in cast.second.console.get("/admin/").text
+
+    end_away(cast.third.holder, actor=OPERATOR), is_short()
+    assert shown_to() == []
