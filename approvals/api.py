@@ -57,7 +57,7 @@ class AnswerSerializer(serializers.Serializer[Any]):
 class QuestionSerializer(serializers.Serializer[Any]):
     id = serializers.CharField()
     approval_id = serializers.CharField()
-    summary = serializers.CharField(help_text="The approval's.")
+    summary = serializers.CharField(required=False, help_text="The approval's. Not for an agent.")
     state = serializers.ChoiceField(["open", "answered", "closed"])
     asked_by = serializers.CharField()
     text = serializers.CharField(allow_blank=True)

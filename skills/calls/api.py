@@ -286,8 +286,12 @@ class Answer(APIView):
     )
     def post(self, request: Request, id: str) -> Response:
         """Answer a reviewer's question. An agent's answer is shown as unverified."""
-        text = TextSerializer.read(request)["text"]
-        return Response(QuestionSerializer(answer_with(key_of(request), id, text)).data)
+        text, key = TextSerializer.read(request)["text"], key_of(request)
+        shown = dict(QuestionSerializer(answer_with(key, id, text)).data)
+        if not key.person:  # a summary may hold facts, which no agent is given
+            del shown["summary"]
+            shown["answers"] = [it for it in shown["answers"] if it["unverified"]]
+        return Response(shown)
 
 
 def _visible_call(request: Request, call_id: str) -> Call:

@@ -29,6 +29,7 @@ ROUTES = {
     ),
     "runs": (["requester", "agent"], ["stuck", "chat", "confirming", "agents_run"]),
     "approvals": (["reviewer"], ["approval", "publication", "confirmation"]),
+    "questions": (["requester", "agent"], ["question"]),
     "audit": (["auditor"], ["event"]),
 }
 ANYONE = ["admin", "author", "auditor", "reviewer", "requester", "agent", "former"]
