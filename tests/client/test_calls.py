@@ -216,3 +216,14 @@ def test_the_installed_package_loads_neither_django_nor_a_framework():
 
     assert "httpx2" in loaded
     assert not loaded & {"django", "pydantic", "openai", "langgraph", "standardwebhooks"}
+
+
+def test_it_passes_on_the_answer_to_a_reviewers_question(countersign, cast):
+    asked = countersign.call("issue_refund", REFUND)
+    cast.reviewer.post(f"approvals/{asked.approval_id}/questions", {"text": "Why?"})
+
+    [question] = countersign.get(asked.call_id).questions
+    countersign.answer(question["id"], "It broke.")
+
+    [shown] = cast.reviewer.get(f"approvals/{asked.approval_id}").json()["questions"]
+    assert [it["text"] for it in shown["answers"]] == ["It broke."]

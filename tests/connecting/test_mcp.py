@@ -278,3 +278,18 @@ config.server.application()
 print("mcp" in sys.modules)
 """
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "False\n"
+
+
+def test_the_official_client_sees_a_reviewers_question_and_passes_an_answer_on(cast, web):
+    call = web.call(cast.agent.key, "issue_refund", REFUND)
+    cast.reviewer.post(f"approvals/{call['approval_id']}/questions", {"text": "Why?"})
+
+    async def talk(client):
+        waiting = await client.call_tool(STATUS, {"call_id": call["call_id"]})
+        [question] = waiting.structured_content["questions"]
+        answer = {"question_id": question["id"], "text": "It broke."}
+        return await client.call_tool("countersign_answer", answer)
+
+    assert web.session(cast.agent.key, talk).structured_content == call
+    [event] = events("approval.answered")
+    assert (event["answer"], event["unverified"]) == ("It broke.", True)
