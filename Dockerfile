@@ -1,7 +1,7 @@
 FROM python:3.11-slim-trixie AS build
 COPY . /source
 RUN python -m venv /opt/countersign \
-    && /opt/countersign/bin/pip install --no-cache-dir -c /source/constraints.txt "/source[otel]"
+    && /opt/countersign/bin/pip install --no-cache-dir -c /source/constraints.txt "/source[feishu,otel,slack]"
 
 FROM python:3.11-slim-trixie
 # `backup` and `restore` need a client of the server's major version. This one is 17.

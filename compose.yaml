@@ -42,6 +42,11 @@ services:
     <<: *countersign
     command: [scheduler]
 
+  chat:
+    <<: *countersign
+    command: [chat]
+    profiles: [chat]
+
   postgres:
     image: postgres:17
     restart: unless-stopped

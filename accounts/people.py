@@ -21,6 +21,8 @@ from countersign.locks import lock
 # many.
 VOTE_DROPPERS: list[Callable[[Person], int]] = []
 LAPSED_VOTE_DROPPERS: list[Callable[[Person], int]] = []  # for a lost role or group
+# Each ends something that was set up in one of a person's sessions, when those are ended.
+SESSION_ENDERS: list[Callable[[Person, Actor], None]] = []
 # Each is told, in the same transaction, who has changed a person's roles or groups.
 LISTENERS: list[Callable[[Person, Actor], None]] = []
 # Each withdraws the open work of a person who has no access, and returns how much. It refuses if
@@ -203,6 +205,8 @@ def _revoke_clients(person: Person, actor: Actor) -> None:
     """Whoever had one of the person's sessions could have connected a client with it."""
     for client in connected_clients().filter(requester=person):
         revoke_key(client, actor=actor)
+    for end in SESSION_ENDERS:
+        end(person, actor)
 
 
 def _revoke_access(person: Person, actor: Actor) -> int:

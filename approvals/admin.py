@@ -4,6 +4,7 @@ from typing import Any, cast
 
 from django.contrib import admin, messages
 from django.contrib.admin.utils import quote
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.template.loader import render_to_string
@@ -21,10 +22,15 @@ from approvals.notifications.forms import ChannelForm
 from countersign.messages import retold
 
 
+def _with_a_url() -> QuerySet[Channel]:
+    """A chat app has pages of its own."""
+    return Channel.objects.exclude(kind=Channel.Kind.CHAT)
+
+
 @page(Role.ADMIN)
 @require_POST
 def try_channel(request: HttpRequest, id: str) -> HttpResponse:
-    if problem := send_test(get_object_or_404(Channel, pk=id), person=viewer(request)):
+    if problem := send_test(get_object_or_404(_with_a_url(), pk=id), person=viewer(request)):
         messages.error(request, _("The test was not delivered. %s") % retold(problem))
     else:
         messages.success(request, _("The test was accepted. Check that it has arrived."))
@@ -46,6 +52,9 @@ class ChannelAdmin(RoleAdmin):
     @admin.display(description=_("Last delivery"))
     def last_delivery(self, channel: Channel) -> str:
         return render_to_string("approvals/channel_delivery.html", {"channel": channel})
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Channel]:
+        return _with_a_url()
 
     def get_urls(self) -> list[URLPattern]:
         test = path("<slug:id>/test/", try_channel, name="approvals_channel_test")

@@ -231,6 +231,7 @@ class Channel(Worded, Leased):
         SHARED = "shared", _("Shared chat or mailbox")
         EMAIL = "email", _("Email to each person")
         WEBHOOK = "webhook", _("Signed webhook")
+        CHAT = "chat", _("Chat app")  # set up and served by `approvals.chat`
 
     id = public_id("channel")
     name = models.CharField(_("name"), max_length=150, unique=True)

@@ -27,7 +27,7 @@ SMALLEST_SHARE = 200
 OWN_FACTS = {
     *("by", "checks", "code", "decision", "digest", "duration_ms", "earlier_digest", "entrance"),
     *("expires_at", "group", "mode", "outcome", "quorum", "state", "tokens", "via"),
-    *("question_id", "unverified", "verdict", "wrong"),
+    *("question_id", "service", "unverified", "verdict", "wrong"),
 }
 
 # An event is added for each row that its `change` returns, which is one or none.

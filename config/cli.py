@@ -21,7 +21,7 @@ from django.core.management import (
 from config.operations import database, process
 
 HELP = {"help", "--help", "-h"}
-SERVERS = {"web", "worker", "scheduler"}
+SERVERS = {"web", "worker", "scheduler", "chat"}
 # `restore` checks its archive before it starts the database.
 WITHOUT_DATABASE = {"restore", "check", "demo_serve", "compilemessages", "makemessages"}
 WITHOUT_MIGRATING = {"dbshell", "makemigrations", "migrate", "showmigrations", "sqlmigrate"}

@@ -71,6 +71,7 @@ urlpatterns = [
     path("", include("skills.oauth.urls")),
     path("admin/", include("skills.console.urls")),
     path("admin/", include("approvals.urls")),
+    path("admin/", include("approvals.chat.urls")),
     path("admin/", include("accounts.urls")),
     path("admin/", admin.site.urls),
     path("healthz", health.healthz),

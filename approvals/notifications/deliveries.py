@@ -23,7 +23,7 @@ MOST_MESSAGES = 100  # in one task, so that a worker can stop; the sweep starts 
 def deliver(channel_id: str) -> None:
     started = time.monotonic()
     free = Channel.objects.filter(~Q(state=Channel.State.RUNNING) | Q(lease_until__lte=Now()))
-    if not (channel := take(free, channel_id)):
+    if not (channel := take(free.exclude(kind=Channel.Kind.CHAT), channel_id)):
         return
     with holding(channel, since=started):
         for _message in range(MOST_MESSAGES):

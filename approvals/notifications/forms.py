@@ -59,6 +59,8 @@ class ChannelForm(GuardedForm, forms.ModelForm[Channel]):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
+        if isinstance(kind := self.fields.get("kind"), forms.ChoiceField):
+            kind.choices = [it for it in Channel.Kind.choices if it[0] != Channel.Kind.CHAT]
         url = self.fields["url"]
         url.help_text = format_html_join(
             "", '<span class="cs-url-shape">{}: <code class="cs-code">{}</code></span>', URL_SHAPES

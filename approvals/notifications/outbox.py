@@ -113,13 +113,20 @@ def withdraw_notices(about: str) -> None:
 
 def _recipients(channel: Channel, notice: Notice) -> list[tuple[str, list[str]]]:
     """People's ids, or one empty id for the channel's own address, and whom each stands in for."""
-    if channel.kind == Channel.Kind.EMAIL:
-        people = people_to_tell(notice, can_reach=lambda person: bool(person.email))
+    if channel.kind in (Channel.Kind.EMAIL, Channel.Kind.CHAT):
+        people = people_to_tell(notice, can_reach=_reached_by(channel))
         return [(it.person.id, [*map(str, it.on_behalf_of)]) for it in people]
     if notice.occasion == Occasion.HANDED_OVER:
         return []  # nothing has happened to the approval
     is_shared = not notice.personal and notice.occasion not in ONLY_FOR_WEBHOOKS
     return [("", [])] if channel.is_webhook or is_shared else []
+
+
+def _reached_by(channel: Channel) -> Callable[[Person], bool]:
+    if channel.kind == Channel.Kind.EMAIL:
+        return lambda person: bool(person.email)
+    linked = Person.objects.filter(chat_links__app=channel.id).values_list("pk", flat=True)
+    return lambda person: person.id in linked
 
 
 def people_to_tell(notice: Notice, can_reach: Callable[[Person], bool] = bool) -> list[Recipient]:
@@ -188,7 +195,8 @@ def sweep() -> None:
     """Wake a worker for each channel that has something to send and nobody sending it."""
     unattended = Q(state=Channel.State.IDLE) | Q(lease_until__lte=Now())
     has_work = Exists(_ready().filter(channel=OuterRef("pk")))
-    each_unlocked(Channel.objects.filter(unattended, has_work, enabled=True), _wake_worker)
+    of_workers = Channel.objects.exclude(kind=Channel.Kind.CHAT)  # chat has its own process
+    each_unlocked(of_workers.filter(unattended, has_work, enabled=True), _wake_worker)
 
 
 def _wake_worker(channel_id: str) -> None:
@@ -208,7 +216,7 @@ def next_batch(channel: Channel) -> list[Notification]:
         if channel.is_webhook:
             return [first]
         waiting = channel.outbox.filter(recipient=first.recipient, delivered_at=None)
-        if batch := _drop_stale(list(waiting.order_by("created_at")), first.recipient):
+        if batch := _drop_stale(channel, list(waiting.order_by("created_at")), first.recipient):
             return batch
     return []
 
@@ -220,29 +228,34 @@ def mark_delivered(batch: Sequence[Notification]) -> None:
 @transaction.atomic
 def mark_failed(channel: Channel, batch: Sequence[Notification], problem: str) -> None:
     failures = max(it.failures for it in batch) + 1
-    wait = min(FIRST_RETRY * 2 ** min(failures - 1, 20), LONGEST_RETRY)
-    _rows(batch).update(failures=failures, due_at=Now() + wait)
+    _rows(batch).update(failures=failures, due_at=Now() + retry_after(failures))
     for notification in batch:
         if notification.created_at < timezone.now() - GIVE_UP_AFTER:
             _abandon(channel, notification, problem)
+
+
+def retry_after(failures: int) -> timedelta:
+    return min(FIRST_RETRY * (1 << min(failures - 1, 20)), LONGEST_RETRY)
 
 
 def _ready() -> QuerySet[Notification]:
     just_told = Notification.objects.filter(
         channel=OuterRef("channel"), recipient=OuterRef("recipient"), delivered_at__gt=Now() - QUIET
     )
-    may_go = Q(channel__kind=Channel.Kind.WEBHOOK) | ~Exists(just_told)
+    may_go = Q(channel__kind__in=[Channel.Kind.WEBHOOK, Channel.Kind.CHAT]) | ~Exists(just_told)
     return Notification.objects.filter(may_go, delivered_at=None, due_at__lte=Now())
 
 
-def _drop_stale(waiting: list[Notification], recipient: str) -> list[Notification]:
+def _drop_stale(
+    channel: Channel, waiting: list[Notification], recipient: str
+) -> list[Notification]:
     """Keep the latest word on each matter, unless what it asks for is no longer wanted."""
     latest = list({(it.about, _matter_of(it)): it for it in waiting}.values())
     undecided = Approval.objects.filter(state=Approval.State.PENDING)
     if recipient:
         person = Person.objects.get(pk=recipient)
         undecided = waiting_for(person)
-        latest = latest if person.has_access and person.email else []
+        latest = latest if person.has_access and _reached_by(channel)(person) else []
     pending = Q(approval__state=Approval.State.PENDING)
     questions = ReviewerQuestion.objects.filter(pending).values_list("approval", flat=True)
     ids = [it.about for it in latest]

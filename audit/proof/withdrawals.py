@@ -19,7 +19,7 @@ from audit.proof import witness
 TYPES = {
     *("key.revoked", "person.changed", "person.password_set", "log.erasure_requested"),
     *("skill.paused", "skill.resumed", "agent.paused", "agent.resumed", "agent.saved"),
-    *("standing.revoked", "client.revoked"),
+    *("standing.revoked", "client.revoked", "person.chat_unlinked"),
 }
 REACH = {
     "person.changed": ("active", "roles", "groups"),

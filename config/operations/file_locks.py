@@ -42,9 +42,9 @@ def opened(path: Path) -> Iterator[FileLock]:
         os.close(descriptor)
 
 
-def close_inherited(*, but: FileLock) -> None:
+def close_inherited(*, but: FileLock | None) -> None:
     """For a forked child, which would otherwise hold its parent's locks after the parent died."""
-    for descriptor in _open - {but.descriptor}:
+    for descriptor in _open - {but and but.descriptor}:
         _open.remove(descriptor)
         os.close(descriptor)
 

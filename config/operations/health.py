@@ -71,7 +71,7 @@ def count_alive() -> dict[str, int]:
 def processes() -> list[Process]:
     """Those of every machine."""
     with connection.cursor() as cursor:
-        cursor.execute(PROCESSES, [SILENCE_SECONDS, f"^countersign ({'|'.join(ROLES)})( |$)"])
+        cursor.execute(PROCESSES, [SILENCE_SECONDS, f"^countersign ({'|'.join(ROLES)}|chat)( |$)"])
         return [Process(*row) for row in cursor.fetchall()]
 
 

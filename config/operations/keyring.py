@@ -29,6 +29,7 @@ COLUMNS = {
     "catalog.Connection": ["secret", "private_key"],
     "catalog.LanguageModel": ["secret"],
     "approvals.Channel": ["encrypted_url", "encrypted_secret"],
+    "chat.ChatApp": ["encrypted_secret", "encrypted_app_token"],
     "mfa.Authenticator": ["data"],
 }
 # What is encrypted within a column of JSON.

@@ -22,7 +22,7 @@ from kombu.exceptions import OperationalError
 
 from config.celery import app
 from config.environment import as_in_url
-from config.operations import database, postgres
+from config.operations import chat, database, postgres
 from config.operations.supervisor import Supervisor, sole_launcher
 from countersign import instance, traces
 from countersign.errors import CannotStart
@@ -53,6 +53,7 @@ def run(host: str, port: int, *, demo: bool, announce: Callable[[str], None]) ->
             shop_port = _start_demo_shop(supervisor, web_port=port) if demo else None
             supervisor.call(_prepare, meanwhile=_preload)
             supervisor.start("web", f"--host={host}", f"--port={port}")
+            chat.forget_wanted()
             supervisor.start("scheduler")
             demo_sign_ins = _set_up_demo(supervisor, shop_port) if shop_port else ""
             # Last, because /healthz waits for a worker and so also for everything above.
@@ -157,6 +158,8 @@ def _keep_running(supervisor: Supervisor) -> NoReturn:
             if instance.has_private_cluster() and not postgres.is_alive(settings.DATA_DIR):
                 postgres.ensure_started(settings.DATA_DIR)
             supervisor.restart_the_dead()
+            for command in set(map(chat.command_for, chat.wanted())) - supervisor.children.keys():
+                supervisor.start(*command)
         except (CannotStart, OSError) as error:
             # A full disk, say, may pass, and giving up would end the processes that still work.
             logger.error("%s", error)

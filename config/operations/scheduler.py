@@ -41,6 +41,9 @@ MAY_HAVE_WORK = {
     "approvals.notifications.outbox.sweep": (
         "EXISTS (SELECT FROM approvals_notification WHERE delivered_at IS NULL AND due_at <= now())"
     ),
+    "config.operations.chat.note_wanted": (
+        "EXISTS (SELECT FROM approvals_channel WHERE kind = 'chat' AND enabled)"
+    ),
     "config.operations.metrics.count_sealed": (
         "(SELECT max(position) FROM audit_leaf)"
         " >= coalesce((SELECT value FROM config_total WHERE name = 'events'), 0)"

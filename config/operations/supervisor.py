@@ -28,10 +28,11 @@ logger = logging.getLogger(__name__)
 
 # Under the ten seconds that container runtimes allow. The sweep recovers what is cut short.
 GRACE_SECONDS = 7
+AFRESH = 75  # the exit status of a child that asks to be replaced
 
 
 class Supervisor:
-    def __init__(self, children_lock: file_locks.FileLock) -> None:
+    def __init__(self, children_lock: file_locks.FileLock | None = None) -> None:
         self.children: dict[tuple[str, ...], BaseProcess] = {}
         self._children_lock = children_lock
         # Nothing is written to this pipe. A child's read of it returns when the launcher dies.
@@ -65,7 +66,8 @@ class Supervisor:
     def restart_the_dead(self) -> None:
         for command, child in list(self.children.items()):
             if not child.is_alive():
-                logger.warning("`%s` exited with %s. Restarting it.", child.name, child.exitcode)
+                level = logging.INFO if child.exitcode == AFRESH else logging.WARNING
+                logger.log(level, "`%s` exited with %s. Restarting it.", child.name, child.exitcode)
                 self.start(*command)
 
     def close(self) -> None:

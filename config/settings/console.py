@@ -31,6 +31,7 @@ UNFOLD = {
     "ACCOUNT": {
         "navigation": [
             {"title": _("Sign-in and security"), "link": reverse_lazy("security")},
+            {"title": _("Your chat accounts"), "link": reverse_lazy("chat")},
             {"title": _("Your connected clients"), "link": reverse_lazy("own_clients")},
         ]
     },

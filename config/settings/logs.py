@@ -31,6 +31,8 @@ LOGGING = {
         "django.request": {"level": "ERROR", "filters": ["not_a_health_check"]},
         # Their warnings quote URLs, and a notification channel's URL is a secret.
         "apprise": {"handlers": ["nowhere"], "propagate": False},
+        # Theirs quote messages, and the address of the socket. The chat process reports failures.
+        "slack_sdk": {"handlers": ["nowhere"], "propagate": False},
         # OPENAI_LOG overrides any level that is set here.
         "openai": {"handlers": ["nowhere"], "propagate": False},
         "urllib3": {"level": "ERROR"},

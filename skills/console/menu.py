@@ -82,6 +82,7 @@ MENU = {
         Item(_("Keys"), "key", "admin:accounts_key_changelist", (ADMIN,)),
         Item(_("Connected clients"), "devices", "all_clients", (ADMIN,)),
         Item(_("Notifications"), "notifications", "admin:approvals_channel_changelist", (ADMIN,)),
+        Item(_("Chat apps"), "forum", "chat_apps", (ADMIN,)),
     ],
     _("Oversight"): [
         Item(_("Standing approvals"), "rule", "standing_approvals", (REVIEWER, *READERS)),

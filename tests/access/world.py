@@ -13,6 +13,7 @@ from accounts.models import Group
 from accounts.people import add_person, set_password
 from accounts.roles import Role
 from approvals.absences import set_away
+from approvals.chat.setup import save_app
 from approvals.models import Approval, Channel
 from audit.actors import OPERATOR
 from audit.index import index_pending
@@ -32,6 +33,7 @@ from tests.support import workflows
 from tests.support.authoring import publish, request_of, save, skill_of
 from tests.support.calls import BY_ORDER, EAST, FIND_REFUND, alter, draft, lose_answer, propose
 from tests.support.cast import Caller
+from tests.support.chat import link_account
 from tests.support.evals import LISTING, TRACKING, evaluate, reader
 from tests.support.library import (
     DRAFT_REPLY,
@@ -127,8 +129,12 @@ def _set_up(cast, backend, model):
     backend.on("POST /HOOK-SECRET", {})
     channel = {"name": "Team", "kind": "webhook", "url": f"{backend.url}/HOOK-SECRET"}
     cast.admin.console.post("/admin/approvals/channel/add/", channel)
+    app = save_app(
+        "feishu", address=backend.url, app_id="cli_1", secret="HOOK-SECRET", actor=OPERATOR
+    )
     return {
         **{it.name: it.pk for it in paused},
+        "chat_link": link_account(app, cast.requester.holder).pk,
         "backend": backend.url,
         "password": PASSWORD,
         "requester": cast.requester.holder.pk,
@@ -140,7 +146,7 @@ def _set_up(cast, backend, model):
         "connection": Connection.objects.get(name="shop").pk,
         "model": LanguageModel.objects.get().pk,
         "list": ValueList.objects.get().pk,
-        "channel": Channel.objects.get().pk,
+        "channel": Channel.objects.get(name="Team").pk,
     }
 
 

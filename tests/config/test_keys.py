@@ -8,6 +8,7 @@ from allauth.mfa.totp.internal.auth import TOTP
 from django.db import connection
 
 from accounts.encryption import decrypt, encrypt, held_keys, is_under
+from approvals.chat.setup import save_app
 from approvals.models import Channel
 from approvals.notifications.channels import save_channel
 from audit.actors import OPERATOR
@@ -45,6 +46,8 @@ def secrets(own_keys, cast, backend, model, monkeypatch):
     apply_default_model()
     hook = Channel(name="hook", kind=Channel.Kind.WEBHOOK, enabled=False)
     save_channel(hook, url=f"{backend.url}/hook", actor=OPERATOR)
+    tokens = {"secret": "xoxb-hush", "app_token": "xapp-1-A1-hush", "enabled": False}
+    save_app("slack", address=backend.url, app_id="A1", **tokens, actor=OPERATOR)
     TOTP.activate(cast.reviewer.holder, "JBSWY3DPEHPK3PXP")
     RecoveryCodes.activate(cast.reviewer.holder)
 
@@ -64,7 +67,7 @@ def test_rotating_moves_every_ciphertext_and_spares_a_waiting_approval(secrets, 
     words = sorted(map(decrypt, every_ciphertext()))
 
     for _time in range(2):
-        assert keyring.rotate(actor=OPERATOR) == {"moved": 6, "unreadable": 0}
+        assert keyring.rotate(actor=OPERATOR) == {"moved": 8, "unreadable": 0}
         assert all(is_under(held_keys()[-1], it) for it in every_ciphertext())
 
     assert first not in held_keys()
@@ -114,7 +117,7 @@ def test_a_lost_key_is_replaced_and_its_secrets_are_counted_as_unreadable(secret
     keyring.replace("encryption", actor=OPERATOR)
 
     Connection.objects.update(secret=encrypt("entered again"))
-    assert keyring.rotate(actor=OPERATOR) == {"moved": 1, "unreadable": 5}
+    assert keyring.rotate(actor=OPERATOR) == {"moved": 1, "unreadable": 7}
     assert events("instance.key_replaced")[0]["which"] == "encryption"
 
 

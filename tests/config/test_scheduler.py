@@ -13,7 +13,7 @@ from django.db import connection, transaction
 from django.utils import timezone
 from django.utils.module_loading import import_string
 
-from approvals.models import Approval
+from approvals.models import Approval, Channel
 from audit.actors import OPERATOR
 from audit.erasure import request_erasure
 from config.operations import scheduler
@@ -99,6 +99,7 @@ def test_a_frequent_job_is_called_just_when_it_has_work(cast, shop, busy_jobs, s
     Approval.objects.update(remind_at=timezone.now())
     Call.objects.filter(state="waiting").update(state="unknown", check_at=timezone.now())
     request_erasure(actor=OPERATOR, days=30)
+    Channel.objects.create(name="Slack app", kind="chat")
     call = Call.objects.first()
     Callback.objects.create(call=call, agent=call.agent, lease_until=timezone.now())
     Call.objects.filter(entrance="fact").update(state="queued", retry_at=timezone.now())

@@ -20,6 +20,7 @@ from tests.support.calls import look, pay
 WITHOUT_ROWS = {"Today", "Sidebar counts", "Dashboard, 7 days", "Proof", "Retention"}
 WITHOUT_ROWS |= {"Spot checks", "Standing approvals"}  # tests/policy gives them rows
 WITHOUT_ROWS |= {"Connected clients"}  # and tests/connecting does for this one
+WITHOUT_ROWS |= {"Chat apps"}  # there are two at most
 LOG = "Audit log"  # its page is full from the start
 
 

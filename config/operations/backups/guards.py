@@ -13,6 +13,8 @@ from django.utils.translation import gettext as _
 from accounts.keys import revoke_key
 from accounts.models import Key, Person
 from accounts.people import narrow_access, set_password
+from approvals.chat.links import unlink
+from approvals.chat.models import Link
 from approvals.lifecycle import close, locked
 from approvals.models import Approval
 from audit.actors import SYSTEM, Actor
@@ -87,7 +89,7 @@ def withdraw_again(*lists: Path, actor: Actor) -> int:
     return len(
         {
             it
-            for kind in (_keys, _people, _agents, _pauses, _standing_approvals)
+            for kind in (_keys, _chat_links, _people, _agents, _pauses, _standing_approvals)
             for it in kind(lost, actor)
         }
     )
@@ -98,6 +100,12 @@ def _keys(lost: list[Withdrawal], actor: Actor) -> Iterator[str]:
     for key in Key.objects.filter(pk__in=ids, revoked_at=None):
         revoke_key(key, actor=actor)
         yield key.id
+
+
+def _chat_links(lost: list[Withdrawal], actor: Actor) -> Iterator[str]:
+    for link in Link.objects.filter(pk__in=_ids(lost, "person.chat_unlinked", "link")):
+        unlink(link, actor=actor, cause="restored")
+        yield link.id
 
 
 def _people(lost: list[Withdrawal], actor: Actor) -> Iterator[str]:

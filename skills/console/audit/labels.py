@@ -10,6 +10,7 @@ from django.utils.translation import gettext_lazy as _
 from django.utils.translation import pgettext_lazy
 
 from accounts.roles import Role
+from approvals.chat.models import Service
 from approvals.models import Channel, Occasion
 from audit.actors import EVALUATOR, OPERATOR, SYSTEM, VISITOR
 from audit.models import Event
@@ -69,6 +70,14 @@ LABELS = {
     "after": _("After"),
 }
 OTHERS = {
+    "account": _("Chat account"),
+    "account_name": _("Name in chat"),
+    "other_account": _("Other chat account"),
+    "app_id": _("App ID"),
+    "links_dropped": _("Links dropped"),
+    "service": _("Chat service"),
+    "new_secret": _("New secret"),
+    "unlinked_as": _("Why it ended"),
     "active": _("Active"),
     "added": _("Newly added"),
     "approvals": _("Approvals"),
@@ -222,8 +231,16 @@ CODES: dict[str, Mapping[str, Any]] = {
         "batch": _("Decide several at once"),
         "run": pgettext_lazy("noun", "Run"),
         "api": _("REST API"),
-        "slack": _("Slack"),
-        "feishu": _("Feishu"),
+        **dict(Service.choices),
+    },
+    "service": dict(Service.choices),
+    "unlinked_as": {
+        "asked": _("Somebody unlinked it"),
+        "replaced": _("Another account was linked"),
+        "sessions_ended": _("The person was signed out everywhere"),
+        "app_changed": _("The app was changed or removed"),
+        "erased": _("The person's records were erased"),
+        "restored": _("It had ended after the backup was made"),
     },
     "methods": {
         "password": _("Password"),

@@ -19,7 +19,7 @@ from countersign.messages import is_english, retold
 from skills.calls.descriptions import shown
 from skills.calls.findings import leaves_of, not_covered_by, warnings_in, why_uncovered
 from skills.catalog.models import Agent
-from skills.console.audit.labels import LABELS, NOBODY_IN_PERSON, label_of, name_of, told
+from skills.console.audit.labels import CODES, LABELS, NOBODY_IN_PERSON, label_of, name_of, told
 
 SENTENCES = {
     "call.accepted": gettext_lazy("%(actor)s called %(skill)s, and the gate accepted it"),
@@ -56,6 +56,7 @@ SENTENCES = {
     "call.redone": gettext_lazy("Its undo was undone, so the change stands again"),
     "approval.opened": gettext_lazy("An approval was requested"),
     "approval.viewed": gettext_lazy("%(actor)s looked at the card"),
+    "approval.viewed in chat": gettext_lazy("%(actor)s was sent the card in %(service)s"),
     "approval.voted approve": gettext_lazy("%(actor)s voted to approve"),
     "approval.voted reject": gettext_lazy("%(actor)s voted to reject"),
     "approval.refused": gettext_lazy("A decision by %(actor)s was refused"),
@@ -141,6 +142,9 @@ SENTENCES = {
     "person.recovery_code_used": gettext_lazy("%(actor)s used a recovery code"),
     "person.linked": gettext_lazy("%(actor)s linked %(person)s to the identity provider"),
     "person.unlinked": gettext_lazy("%(actor)s unlinked %(person)s from the identity provider"),
+    "person.chat_linked": gettext_lazy("%(actor)s linked their %(service)s account"),
+    "person.chat_unlinked": gettext_lazy("%(actor)s ended a link to %(service)s"),
+    "person.chat_link_refused": gettext_lazy("A %(service)s account was not linked to %(person)s"),
     "log.exported": gettext_lazy("%(actor)s exported events"),
     "log.packed": gettext_lazy("%(actor)s made an evidence pack of %(count)s calls"),
     "view.saved": gettext_lazy("%(actor)s saved the ledger view %(view)s"),
@@ -189,9 +193,11 @@ def sentence_of(event: Event, actor: str) -> str:
         return _("%(event)s by %(actor)s. The details were erased") % words
     names = defaultdict(str, {name: told(name, it) for name, it in event.facts.items()})
     names["actor"] = actor
+    names["service"] = str(CODES["service"].get(names["service"], names["service"]))
     if "made_at" in names:
         names["made_at"] = _text("made_at", names["made_at"])
     answer = event.facts.get("decision") or event.facts.get("verdict") or outcome_of(event)
+    answer = "in chat" if "service" in event.facts else answer
     if sentence := SENTENCES.get(f"{event.type} {answer}") or SENTENCES.get(event.type):
         if event.actor_id in NOBODY_IN_PERSON and not is_english():
             # That name is Chinese too, so no space follows it.
