@@ -75,9 +75,9 @@ class AgentForm(EntryForm[Agent]):
     corrections = Count(Limits, "corrections", label=_("Unusable replies in a row"))
     repeats = Count(Limits, "repeats", label=_("Repeats of one call with the same result"))
     budget_tokens = WholeNumberField(
-        label=_("Tokens"),
+        label=_("Budget in tokens"),
         required=False,
-        help_text=_("For all its runs and skills together. Past it, its runs wait for a person."),
+        help_text=_("For all its work together. Past it, its runs wait for a person."),
     )
     budget_per = forms.CharField(
         label=_("Within any period of"), required=False, help_text=_("Such as 24h or 30d.")
