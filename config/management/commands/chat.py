@@ -13,6 +13,7 @@ from approvals.chat import serving
 from approvals.chat.models import Service
 from config.operations import chat, health, process
 from config.operations.supervisor import AFRESH, Supervisor
+from countersign import traces
 
 
 class Command(BaseCommand):
@@ -26,7 +27,7 @@ class Command(BaseCommand):
     def handle(self, *args: Any, service: str | None, **options: Any) -> None:
         process.exit_when_asked()
         if service:
-            with health.beating("chat"):
+            with traces.exporting(), health.beating("chat"):
                 serving.serve(service)
             sys.exit(AFRESH)
         connections.close_all()
