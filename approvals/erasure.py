@@ -27,7 +27,8 @@ def erase_comments(erasure: Erasure) -> int:
         if erasure.person_id:
             rows = rows.filter(person=erasure.person_id)
         closed = rows.exclude(approval__in=still_open())
-        erased += table.filter(pk__in=closed.values("pk")[:BATCH]).update(comment="")
+        batch = list(closed.values_list("pk", flat=True)[:BATCH])
+        erased += table.filter(pk__in=batch).update(comment="")
     return erased
 
 
