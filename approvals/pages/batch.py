@@ -36,6 +36,7 @@ class Total:
     title: str
     count: int
     amounts: dict[str, str]
+    first: Approval  # whose subject can translate the labels
 
 
 @page()
@@ -123,7 +124,7 @@ def _totals(items: list[tuple[Line, Card]]) -> list[Total]:
             for label, amount in approval.amounts.items():
                 sums[label] = UNROUNDED.add(sums[label], amount)
         amounts = {label: _written(total) for label, total in sums.items()}
-        totals.append(Total(same[0][1].title, len(same), amounts))
+        totals.append(Total(same[0][1].title, len(same), amounts, same[0][0]))
     return totals
 
 

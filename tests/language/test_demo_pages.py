@@ -106,6 +106,8 @@ def pages_of(requester, reviewer):
     lists = ("", "ask/", "runs/", "calls/", "changes/", "workflows/", "workflows/handle_ticket/")
     paths = {requester: [f"/admin/{it}" for it in lists], reviewer: ["/admin/", "/admin/unknown/"]}
     paths[reviewer] += ["/admin/queue/", "/admin/queue/decided/"]
+    pending = Approval.objects.get(state="pending", kind="call")
+    paths[reviewer] += [f"/admin/queue/batch/?approval={pending.id}"]
     paths[requester] += [it.get_absolute_url() for it in Run.objects.filter(parent=None)]
     paths[requester] += [Call.objects.filter(skill_name=LOOKUP).first().get_absolute_url()]
     for it in (*Approval.objects.all(), *Call.objects.filter(is_write=True)):
