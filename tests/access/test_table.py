@@ -14,7 +14,7 @@ from tests.support.servers import Backend, Model
 from tests.support.snapshots import empty_tables
 
 # Looking at these is logged.
-LOOKS = {"approval.viewed", "log.exported"}
+LOOKS = {"approvals_unseenoutcome", "approval.viewed", "log.exported"}
 
 
 @pytest.fixture(autouse=True)

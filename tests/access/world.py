@@ -14,7 +14,7 @@ from accounts.people import add_person, set_password
 from accounts.roles import Role
 from approvals.absences import set_away
 from approvals.chat.setup import save_app
-from approvals.models import Approval, Channel
+from approvals.models import Approval, Channel, UnseenOutcome
 from audit.actors import OPERATOR
 from audit.index import index_pending
 from audit.models import Event
@@ -174,6 +174,7 @@ def _calls(cast, backend):
     return {name: call["call_id"] for name, call in made.items()} | {
         "approval": waiting["approval_id"],
         "own_approval": own["approval_id"],
+        "unseen": UnseenOutcome.objects.get(about=made["unknown"]["call_id"]).id,
         "question": asked.json()["id"],
     }
 
