@@ -70,8 +70,8 @@ _UNAPPROVED = {
     "cancelled": Ending.WITHDRAWN,
 }
 # A sender checks once more before a write leaves.
-_LAST_CHECKS = ("forbidden", "paused", "held", "invalid_arguments", "rule_violated")
-_REFUSALS = (*_LAST_CHECKS, "unknown_skill", "rate_limited", "busy", "fact_unavailable")
+_LAST_CHECKS = ("forbidden", "paused", "held", "invalid_arguments", "rule_violated", "rate_limited")
+_REFUSALS = (*_LAST_CHECKS, "unknown_skill", "busy", "fact_unavailable")
 
 # A backend may declare an error of its own with any of these codes, so a code counts only if no
 # sender held the call. None holds a workflow, which ends with the code of the step that stopped it.

@@ -1,6 +1,6 @@
 """How a card says where a value came from."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,6 +12,7 @@ from skills.calls.descriptions import label_of, visible
 from skills.calls.origins import Record, key_of
 from skills.catalog.definitions.contracts import Schema
 from skills.catalog.definitions.policy import Origin
+from skills.catalog.definitions.skill import SkillDefinition, fields_of, items_of
 from skills.catalog.own_words import of_skill
 from skills.catalog.snapshot import cached_snapshot
 
@@ -56,16 +57,26 @@ class Marks:
         if "passage" not in record:
             return None
         before, value, after = record["passage"]
-        field = " · ".join(label_of(it, {}) for it in record.get("field", ()))
+        field = " · ".join(_labels(record.get("field", ()), _skill_of(record)))
         parts = (self.mask.hide_text(before), value, self.mask.hide_text(after), field)
         return Passage(*map(visible, parts))
 
 
+def _skill_of(record: Record) -> SkillDefinition | None:
+    version = cached_snapshot().versions.get(record.get("version", ""))
+    return version.definition if version else None
+
+
+def _labels(keys: Iterable[str], skill: SkillDefinition | None) -> Iterator[str]:
+    schema = (skill.returns if skill else None) or {}
+    for key in keys:
+        schema = fields_of(items_of(schema) or schema).get(key, {})
+        yield of_skill(label_of(key, schema), skill if schema else None)
+
+
 def _words_for(origin: Origin, record: Record) -> tuple[str, str]:
     """A label, and a sentence that explains it."""
-    version = cached_snapshot().versions.get(record.get("version", ""))
-    source = record.get("source")
-    skill = of_skill(record.get("skill", ""), version.definition if version else None)
+    source, skill = record.get("source"), of_skill(record.get("skill", ""), _skill_of(record))
     match origin:
         case Origin.REQUESTER if source == "form":
             return _("Typed by the requester"), ""

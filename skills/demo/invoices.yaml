@@ -87,13 +87,15 @@ returns:
 errors:
   invoice_not_found: There is no such invoice.
   already_paid: The invoice was paid before.
-  wrong_amount: The invoice is for another amount.
+facts:
+  invoice: {skill: get_invoice, with: {invoice_id: "${args.invoice_id}"}}
+rules:
+  - {require: args.amount == facts.invoice.amount, message: The invoice is for another amount.}
 approval:
   summary: Pay ¥${money(args.amount)} for invoice ${args.invoice_id}
   reviewers: finance
   tiers:
     - {when: '!(origins.account in ["requester", "reviewer", "backend", "default"])', quorum: 2}
-preview: {skill: get_invoice, with: {invoice_id: "${args.invoice_id}"}}
 action:
   http: {connection: shop, method: POST, path: /transfers, success_when: result.paid_to != ''}
 samples:
