@@ -265,7 +265,7 @@ class View:
 
     def _safe(self, text: str) -> str:
         """All text that is not our own passes through here."""
-        return visible(self._mask.hide_text(retold(text))) or '""'
+        return visible(self._mask.hide_text(retold(text))) or "—"  # Slack refuses empty text
 
     @cached_property
     def _mask(self) -> Mask:
