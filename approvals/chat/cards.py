@@ -210,7 +210,7 @@ class View:
         if card.facts_time:
             yield _heading(_("Facts from the backend"), card.facts_time)
         if card.facts_problem:
-            yield self._warning(f"{_('They could not be fetched.')} {retold(card.facts_problem)}")
+            yield self._warning(_("They could not be fetched.") + " " + retold(card.facts_problem))
         yield from (line for row in card.facts for line in self._row(row))
 
     def _requester(self, card: Card) -> Iterator[Line]:

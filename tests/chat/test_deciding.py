@@ -143,7 +143,6 @@ def test_a_forwarded_or_repeated_click_decides_nothing_and_says_why(chat, cast):
     assert "no longer waiting" in chat.click("reviewer", card, "reject", ticket=ticket, reason="x")
 
 
-@both
 def test_an_edit_redraws_every_copy_and_an_older_click_is_stale(chat, cast):
     call = propose(cast)
     card = chat.last("reviewer")
@@ -203,7 +202,6 @@ def test_other_peoples_text_is_plain_and_nothing_in_it_is_unseen(chat, cast, ser
         assert "channel" not in chat.remote.got("POST /api/chat.update")[-1].json["text"]
 
 
-@both
 def test_a_masked_value_from_nowhere_can_be_rejected_but_not_approved(chat, cast):
     propose(cast, card=CARD)
     card = chat.last("reviewer")

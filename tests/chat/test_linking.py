@@ -173,14 +173,15 @@ def test_an_ended_link_decides_nothing_and_its_cards_are_cleared(chat, cast, end
 
 def test_a_restore_does_not_bring_an_ended_link_back(chat, cast, tmp_path):
     chat.link(cast.reviewer)
-    assert "person.chat_unlinked" in withdrawals.TYPES
-    lost = withdrawals.Withdrawal(
-        "evt_1", "2999", "person.chat_unlinked", {"link": Link.objects.get().pk}, {}
-    )
-    with patch.object(withdrawals, "lost", return_value=[lost]):
-        assert withdraw_again(actor=OPERATOR) == 1
+    backed_up = Link.objects.get()
+    cast.reviewer.console.post(reverse("unlink_chat", args=[backed_up.pk]))
+    chat.settle()
+    # The row is back, and under other ids the listed events are ones that the log lacks.
+    backed_up.save()
+    (noted := tmp_path / "noted").write_text(withdrawals.path().read_text().replace("evt_", "old_"))
 
-    assert (linked(), causes()) == ([], ["restored"])
+    assert withdraw_again(noted, actor=OPERATOR) == 1
+    assert (linked(), causes()) == ([], ["asked", "restored"])
 
 
 def test_an_app_is_set_up_with_secrets_that_never_come_out(cast):
