@@ -115,9 +115,10 @@ class Site:
         self.await_none("runs_run WHERE state <> 'succeeded'")
 
     def await_the_log(self) -> None:
-        """Sealing and indexing are part of the cost."""
+        """Sealing and indexing are part of the cost, and so is the ledger."""
         self.await_none("audit_unsealed")
         self.await_none("audit_pending")
+        self.await_none("ledger_stale")
 
 
 @contextmanager

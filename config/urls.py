@@ -50,6 +50,7 @@ api = [
     path("questions", approvals.QuestionList.as_view()),
     path("questions/<slug:id>/answer", calls.Answer.as_view()),
     path("audit/calls", ledger.Calls.as_view()),
+    path("audit/calls/export", ledger.Export.as_view()),
     path("audit/events", audit.Events.as_view()),
     path("audit/events/<slug:id>/receipt", audit.Receipt.as_view()),
     path("audit/feed", Feed.as_view()),

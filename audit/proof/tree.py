@@ -69,9 +69,9 @@ def root_at(size: int) -> bytes:
     return _hashes_of([range(size)])[range(size)] if size else merkle.Frontier().root
 
 
-def receipts(events: Sequence[Event]) -> list[Receipt]:
-    """A receipt for each of these events that is sealed."""
-    if not (checkpoint := newest_checkpoint()):
+def receipts(events: Sequence[Event], checkpoint: Checkpoint | None = None) -> list[Receipt]:
+    """A receipt for each of these events that this checkpoint covers, or else the newest."""
+    if not (checkpoint := checkpoint or newest_checkpoint()):
         return []
     leaves = Leaf.objects.filter(event__in=events, position__lt=checkpoint.size)
     positions = dict(leaves.values_list("event_id", "position"))

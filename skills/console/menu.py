@@ -86,6 +86,7 @@ MENU = {
     ],
     _("Oversight"): [
         Item(_("Standing approvals"), "rule", "standing_approvals", (REVIEWER, *READERS)),
+        Item(_("Ledger"), "table_view", "ledger", (AUDITOR,)),
         Item(_("Audit log"), "manage_search", "audit_log", (AUDITOR,)),
         Item(_("Dashboard"), "monitoring", "dashboard", (AUDITOR, ADMIN)),
         Item(_("Exceptions"), "flag", "exceptions", (AUDITOR,)),

@@ -8,6 +8,7 @@ from skills.console.audit import page as audit
 from skills.console.audit import proof, retention
 from skills.console.authoring import backtests, imports
 from skills.console.evals import library
+from skills.console.ledger import page as ledger
 from skills.console.oversight.budgets import budget
 from skills.console.oversight.dashboard import dashboard
 from skills.console.oversight.exceptions import exceptions
@@ -68,6 +69,9 @@ urlpatterns = [
     path("budgets/<slug:id>/", budget, name="budget"),
     path("timeline/<slug:id>/", timeline, name="timeline"),
     path("exceptions/", exceptions, name="exceptions"),
+    path("ledger/", ledger.ledger, name="ledger"),
+    path("ledger/export.<slug:format>", ledger.download, name="ledger_export"),
+    path("ledger/views/<slug:id>/delete/", ledger.delete_view, name="delete_view"),
     path("audit/", audit.audit_log, name="audit_log"),
     path("audit/export.<slug:format>", audit.download, name="audit_export"),
     path("proof/", proof.proof, name="audit_proof"),

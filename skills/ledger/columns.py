@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from skills.calls import shapes
 from skills.calls.descriptions import label_of, visible
@@ -14,6 +14,7 @@ from skills.catalog.own_words import of_skill
 from skills.catalog.snapshot import current_snapshot
 from skills.ledger.values import path_of
 
+MOST_LABELS = 4
 MOST_IN_A_VERSION = 200  # a schema may refer to itself many times over
 
 
@@ -56,8 +57,23 @@ class Columns:
     def skills_with(self, path: str) -> list[str]:
         return [name for name, its in self.by_skill.items() if _find(path, its)]
 
-    def label(self, path: str) -> str:
-        return (self.declared.get(path) or Column(path)).label
+    def label(self, path: str, skill: str = "") -> str:
+        """The skill's own, or else those that the skills give it: "Refund / Credit"."""
+        if column := self.by_skill.get(skill, {}).get(path):
+            return column.label
+        labels: dict[str, None] = {}
+        for column in self._by_path.get(path, [Column(path)]):
+            labels[column.label] = None
+            if len(labels) > MOST_LABELS:
+                return path
+        return " / ".join(labels)
+
+    @cached_property
+    def _by_path(self) -> dict[str, list[Column]]:
+        found: dict[str, list[Column]] = {}
+        for column in (it for its in self.by_skill.values() for it in its.values()):
+            found.setdefault(column.path, []).append(column)
+        return found
 
     @property
     def usable(self) -> list[Column]:

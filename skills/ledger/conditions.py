@@ -36,6 +36,7 @@ ORDERINGS: dict[str, Any] = {
     "<=": LessThanOrEqual,
 }
 SPELLINGS = {"==": "=", "≥": ">=", "≤": "<=", "≠": "!=", "<>": "!="}
+SIGNS = tuple("<>=~")
 WRITTEN = re.compile(r"([^<>=!~≥≤≠]+)(>=|<=|!=|==|<>|[<>=~≥≤≠])(.*)", re.S)
 WIDE_SIGNS = str.maketrans("＜＞＝！～", "<>=!~")
 QUOTED = re.compile(r'"(.*)"|\'(.*)\'|“(.*)”', re.S)
@@ -58,14 +59,15 @@ class Condition:
 
 
 def written(path: str, test: str, typed: str) -> str:
-    needs_quotes = typed.translate(WIDE_SIGNS)[:1] in "<>=~" or QUOTED.fullmatch(typed)
+    needs_quotes = typed.translate(WIDE_SIGNS).startswith(SIGNS) or QUOTED.fullmatch(typed)
+    needs_quotes = needs_quotes or typed != typed.strip()
     return f'{path}{test}"{typed}"' if needs_quotes else f"{path}{test}{typed}"
 
 
 def parts_of(text: str) -> tuple[str, str, str]:
     """The path, the test and the value. Raises ValidationError."""
     found = WRITTEN.fullmatch(text.translate(WIDE_SIGNS))
-    if not found or not found[3].strip() or found[3].strip()[0] in "<>=~":
+    if not found or not found[3].strip() or found[3].strip().startswith(SIGNS):
         message = _("Write an argument, one of > >= < <= = != ~ and a value, as in amount>500.")
         raise ValidationError(message)
     typed = text[found.start(3) :].strip()
@@ -90,7 +92,9 @@ def condition(path: str, test: str, typed: str, columns: Columns, zone: tzinfo) 
     """Raises ValidationError for a value that could never match."""
     column = column_at(path, columns)
     if MASK in typed:
-        raise ValidationError(_("A masked value cannot be searched for."))
+        raise ValidationError(_("Masked values cannot be searched for."))
+    if not typed:
+        raise ValidationError(_("Give a value to compare with."))
     if test == "~":
         rows = _containing(column, typed)
     elif test in ORDERINGS:

@@ -166,7 +166,7 @@ def unsearched(query: Query, columns: Columns) -> int:
 
 def skills_of(query: Query) -> dict[str, int]:
     """How many matches each skill has."""
-    return dict(_matches(query).values_list("skill").annotate(Count("*")).order_by("skill"))
+    return dict(_matches(query).values_list("skill").annotate(calls=Count("*")).order_by("skill"))
 
 
 def _add(totals: Totals, found: dict[str, Any]) -> None:

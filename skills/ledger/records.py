@@ -31,6 +31,15 @@ class Record:
     row: Row
     data: dict[str, Any]
 
+    @property
+    def usernames(self) -> list[str]:
+        """Of all the people that it names."""
+        data = self.data
+        named = [data["requester"], *data["approvers"], data["rejected_by"], data["settled_by"]]
+        named += data["edit"]["by"] if data["edit"] else []
+        named += data["standing"]["given_by"] if data["standing"] else []
+        return [it for it in named if it]
+
 
 def records_at(places: list[Place], query: Query) -> list[Record]:
     found = rows_of([it.call_id for it in places])
@@ -51,13 +60,16 @@ def every_record(query: Query) -> Iterator[list[Record]]:
             yield records_at(places[start : start + CHUNK], query)
 
 
-def events_of(ids: Collection[str], types: Collection[str] = ()) -> list[Event]:
+def events_of(
+    ids: Collection[str], types: Collection[str] = (), *, with_payloads: bool = False
+) -> list[Event]:
     """The events of these calls in order, erased or not, and indexed or not."""
     if not ids:
         return []
     numbers = waiting(2**31)  # first, as they may be indexed in between
     indexed = SearchEntry.objects.filter(facets__overlap=[facet("subject", it) for it in ids])
     events: QuerySet[Event] = Event.objects.order_by("number")
+    events = events.select_related("payload") if with_payloads else events
     if types:
         indexed = indexed.filter(facets__overlap=[facet("type", it) for it in types])
         events = events.filter(type__in=types)

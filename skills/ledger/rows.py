@@ -50,7 +50,7 @@ COLUMNS = (
 STANDS = {state: Stands[state.name] for state in ChangeState}
 
 
-@dataclass
+@dataclass(eq=False)
 class Row:
     call: Call
     mask: Mask
@@ -65,6 +65,7 @@ class Row:
     approvers: list[str] = field(default_factory=list)
     # The paths that a relative repeats, each with whether that relative is of the same skill.
     repeats: dict[str, bool] = field(default_factory=dict)
+    family: list["Row"] = field(default_factory=list, repr=False)  # with itself, if it has any
 
     @property
     def stands(self) -> Stands:
@@ -135,6 +136,8 @@ def _family_rows(family: list[Call], own: dict[str, Mask]) -> list[Row]:
     values = frozenset[str]().union(*(it.values for it in followed))
     masks = {it: Mask(it | names, values) for it in {own[call.id].names for call in family}}
     rows = [_row(it, masks[own[it.id].names], is_alone=False) for it in family]
+    for row in rows:
+        row.family = rows
     _note_repeats(rows)
     return rows
 

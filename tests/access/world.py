@@ -27,6 +27,7 @@ from skills.evals import overlaps
 from skills.files import storage
 from skills.files.sources import Source
 from skills.imports.models import RemoteTool
+from skills.ledger.saved_views import save_view
 from skills.runs import loop, memories
 from skills.runs.models import Run
 from tests.support import workflows
@@ -82,6 +83,7 @@ def furnish(cast, backend, model):
     things |= _calls(cast, backend) | _runs(cast, model) | _belongings(cast)
     things |= _authoring(cast, model) | _knowledge() | _standing(cast) | _client(cast)
     things |= _teams(cast)
+    things["view"] = save_view("Refunds", "skill=issue_refund", person=cast.auditor.holder).id
     for name in ("approval", "own_approval", "confirmation", "publication", "team_approval"):
         things[f"{name}_digest"] = Approval.objects.get(pk=things[name]).digest
     assert cast.former.console  # signed in while they still could

@@ -23,8 +23,12 @@ FLOW = {"name": "flow"}
 CASES = [{"user_input": "One"}, {"user_input": "Two"}]
 # The forms that need no `seen`, by why. A subclass of one of these counts as it does.
 UNGUARDED = {
-    "It stores nothing": "Filters SearchForm SinceForm SentenceForm SourceForm ProofForm",
-    "It only adds": "GroupForm KeyTermsForm QuestionForm VerifyForm retention.PersonForm",
+    "It stores nothing": (
+        "Filters SearchForm SinceForm SentenceForm SourceForm ProofForm LedgerForm"
+    ),
+    "It only adds": (
+        "GroupForm KeyTermsForm QuestionForm VerifyForm retention.PersonForm ViewNameForm"
+    ),
     "It only takes away": "LeaverForm",
     "The old password must still be right": "OwnPasswordForm",
     "It is a part of the skill editor, which is guarded as a whole": "Part",

@@ -242,6 +242,7 @@ def test_a_ledger_that_is_behind_refuses_to_answer(cast, monkeypatch):
 
     assert (response.status_code, response["Retry-After"]) == (503, "1")
     assert f"has {Stale.objects.count()} changes to go" in response.json()["message"]
+    assert "catching up" in cast.auditor.console.get("/admin/ledger/").text
     while not entries.sweep():
         pass
     assert total(cast) == 6

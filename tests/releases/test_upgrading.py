@@ -24,7 +24,9 @@ from django.test import Client
 from accounts.encryption import decrypt
 from approvals.votes import Ballot, decide
 from skills.calls.dispatch import send_queued
+from tests.support.ledger import check_every_row
 
+check_every_row()
 call = Call.objects.get(version__skill__name="open_safe")
 reviewer = Person.objects.get(username="reviewer")
 decide(call.approval.id, Ballot("approve", call.approval.digest, "api"), person=reviewer)
@@ -53,7 +55,9 @@ from skills.calls.models import Call
 from skills.calls.dispatch import send_queued
 from skills.catalog.models import LanguageModel, Skill
 from skills.runs.models import Run
+from tests.support.ledger import check_every_row
 
+check_every_row()
 LanguageModel.objects.all().delete()  # or the waiting draft would first need evaluating
 for approval in Approval.objects.order_by("created_at"):
     ballot = Ballot("approve", approval.digest, "api")

@@ -1,6 +1,19 @@
 """Asking the ledger as an auditor's program would."""
 
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from urllib.parse import urlencode
+
+from django.http import QueryDict
+
+from audit.actors import OPERATOR
 from countersign import jsontext
+from skills.calls.models import Call
+from skills.calls.results import result_of
+from skills.console.ledger.downloads import export
+from skills.console.ledger.form import LedgerForm
+from skills.ledger import queries, verifier
+from skills.ledger.models import Entry
 from tests.support.calls import grant
 
 EXPENSE = {
@@ -71,3 +84,18 @@ def refusal(cast, **query):
     response = cast.auditor.get("audit/calls", **query)
     assert (response.status_code, response.json().get("code")) == (400, "invalid_request"), query
     return response.json()["message"]
+
+
+def check_every_row(**query):
+    """Each stored call is in the ledger as its result has it, and a pack of them all verifies."""
+    form = LedgerForm(QueryDict(urlencode({"include": "all", **query})))
+    assert form.is_valid(), form.errors
+    with TemporaryDirectory() as folder:
+        path = Path(folder, "pack.zip")
+        path.write_bytes(b"".join(export(form, "zip", actor=OPERATOR).streaming_content))
+        pack = verifier.verify(path, None)
+    results = {it.id: result_of(it).status for it in Call.objects.all()}
+    assert dict(Entry.objects.values_list("call_id", "status")) == results
+    assert pack.totals.count == len(results) > 0
+    assert pack.totals.as_data() == queries.add_up(form.query)[0].as_data()
+    return pack

@@ -17,8 +17,10 @@ from audit.proof.seals import seal
 from audit.proof.verifications import carry_out
 from config.operations import follower
 from config.operations.backups.guards import accept_put_back
+from countersign import jsontext
 from countersign.commands import PlainCommand
 from countersign.errors import Refused
+from skills.ledger import verifier as packs
 
 
 def days(text: str) -> int:
@@ -34,7 +36,9 @@ class Command(PlainCommand):
         add = parser.add_subparsers(dest="job", required=True).add_parser
         export = add("export", help="Seal, then write events.jsonl, checkpoint and key.pub.")
         export.add_argument("folder", type=Path, metavar="DIR")
-        verify = add("verify", help="Check the live log, or an export.", allow_abbrev=False)
+        verify = add(
+            "verify", help="Check the live log, an export or an evidence pack.", allow_abbrev=False
+        )
         verify.add_argument("folder", type=Path, metavar="DIR", nargs="?")
         verify.add_argument("--checkpoint", type=Path, help="One that you kept earlier.")
         verify.add_argument("--key", type=Path, help="The key.pub that you trust.")
@@ -57,6 +61,8 @@ class Command(PlainCommand):
     def verify(
         self, folder: Path | None, checkpoint: Path | None, key: Path | None, **_: Any
     ) -> str:
+        if folder and packs.is_a_pack(folder):
+            return _verify_pack(folder, checkpoint, key)
         key = key or (folder and folder / exports.KEY)
         trusted = PublicKey.parse(exports.read_note(key)) if key else own_key()
         earlier = [trusted.open(exports.read_note(checkpoint))] if checkpoint else []
@@ -105,3 +111,22 @@ class Command(PlainCommand):
 
 def _verified(events: int, erased: int, key: PublicKey) -> str:
     return f"Verified {events} events ({erased} erased), signed by {key}"
+
+
+def _verify_pack(path: Path, checkpoint: Path | None, key: Path | None) -> str:
+    if checkpoint:
+        raise Refused("invalid", "--checkpoint needs the whole log, which a pack does not hold.")
+    pack = packs.verify(path, PublicKey.parse(exports.read_note(key)) if key else None)
+    in_part = (
+        f"Of these rows, {pack.in_part} are proven only in part, "
+        "as events of theirs are erased, withheld or cut."
+    )
+    lines = [
+        f"Verified {pack.totals.count} rows against {pack.events} events, signed by {pack.key}",
+        *([in_part] if pack.in_part else []),
+        f"Made: {pack.made}",
+        f"View: {pack.search}",
+        f"Totals: {jsontext.dumps(pack.totals.as_data())}",
+        "The pack proves its rows. It does not prove that no call or event is missing.",
+    ]
+    return "\n".join(lines)

@@ -3,6 +3,7 @@
 from typing import Any
 
 from django import forms
+from django.http import StreamingHttpResponse
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
@@ -10,10 +11,11 @@ from rest_framework.response import Response
 from rest_framework.utils.urls import replace_query_param
 from rest_framework.views import APIView
 
-from accounts.api import ErrorSerializer, Pages, with_role
+from accounts.api import AnyAccept, ErrorSerializer, Pages, key_of, with_role
 from accounts.roles import Role
 from skills.calls.endings import Ending
 from skills.console.ledger import form as fields
+from skills.console.ledger.downloads import FORMATS, export
 from skills.console.ledger.form import LedgerForm, cursor_of, problems_of
 from skills.ledger import queries
 from skills.ledger.entries import catch_up
@@ -57,6 +59,11 @@ FILTERS = [
 
 class ListForm(LedgerForm):
     limit = forms.IntegerField(required=False, min_value=1)
+
+
+class LedgerExportForm(LedgerForm):
+    after = None  # type: ignore[assignment]
+    format = forms.ChoiceField(choices=[(name, name) for name in FORMATS])
 
 
 def _names() -> serializers.ListField:
@@ -136,6 +143,30 @@ class Calls(APIView):
         results = [it.data for it in records_at(places[:limit], query)]
         about = {"zone": query.zone.key, "warnings": form.warnings()}
         return Response({"results": results, "next": link, **reply, **about})
+
+
+class Export(APIView):
+    permission_classes = [with_role(Role.AUDITOR)]
+    filters, repeatable = tuple(LedgerExportForm.base_fields), ("where",)
+    content_negotiation_class = AnyAccept
+
+    @extend_schema(
+        parameters=[
+            *FILTERS,
+            OpenApiParameter(
+                "format", enum=list(FORMATS), required=True, description="zip is an evidence pack."
+            ),
+        ],
+        responses={
+            **{(200, it.partition(";")[0]): bytes for it in FORMATS.values()},
+            **dict.fromkeys((400, 409, 413), ErrorSerializer),
+        },
+    )
+    def get(self, request: Request) -> StreamingHttpResponse:
+        """Every matching row, streamed."""
+        if not (form := LedgerExportForm(request.query_params)).is_valid():
+            raise serializers.ValidationError(problems_of(form))
+        return export(form, form.cleaned_data["format"], actor=key_of(request).holder)
 
 
 def _group(query: queries.Query, group: queries.Group) -> dict[str, Any]:

@@ -13,7 +13,6 @@ from django.http import QueryDict
 from django.utils import timezone
 from django.utils.text import format_lazy
 from django.utils.translation import gettext_lazy as _
-from django.utils.translation import pgettext_lazy
 from django_stubs_ext import StrOrPromise
 
 from accounts.models import Person
@@ -48,12 +47,13 @@ GROUPS = {
     "month": _("Month"),
 }
 INCLUDED = {
-    "lookups": _("Facts, previews and checks"),
-    "tries": _("Tries and evaluations"),
+    "lookups": _("Reads of facts, previews and checks"),
+    "tries": _("Tries and evaluation calls"),
     "all": _("Both of these"),
 }
 DATED = {"asked": _("When it was asked for"), "sent": _("When it was sent")}
 ORDERS = {"newest": _("Newest first"), "oldest": _("Oldest first")}
+USUAL = {("dated", "asked"), ("order", "newest")}
 CURSOR = re.compile(r"([0-9]{1,17})-([0-9a-z_]{1,60})")
 
 
@@ -80,7 +80,7 @@ class LedgerForm(forms.Form):
     ending = _choice(_("Outcome"), dict(Ending.choices), _("Any"))
     where = forms.Field(required=False, widget=forms.MultipleHiddenInput)
     sum = _text(_("Add up"))
-    group = _choice(_("Group by"), GROUPS, pgettext_lazy("group by", "Nothing"))
+    group = _choice(_("Group by"), GROUPS, _("Nothing"))
     since = _text(_("Since"), placeholder="2026-01-01")
     until = _text(_("Until"), placeholder="2026-01-31")
     dated = _choice(_("Date a call by"), DATED)
@@ -90,7 +90,7 @@ class LedgerForm(forms.Form):
     agent = _text(_("Agent"))
     standing = _text(_("Standing approval"))
     status = _choice(_("Status"), {it: it for it in STATUSES}, _("Any"))
-    include = _choice(_("Also show"), INCLUDED, pgettext_lazy("also show", "Nothing else"))
+    include = _choice(_("Also show"), INCLUDED, _("Nothing"))
     order = _choice(_("Sort"), ORDERS)
     after = _text("")
 
@@ -221,13 +221,10 @@ class LedgerForm(forms.Form):
         if count := queries.unsearched(query, self.columns):
             more = "+" * (count == queries.MOST_UNSEARCHED)
             message = _(
-                "Calls that may match, but are left out as the argument is erased or masked: %s."
+                "Calls that may match, but are left out as their argument is erased or masked: %s."
             )
             said.append(message % f"{count}{more}")
         return said
-
-
-USUAL = {("dated", "asked"), ("order", "newest")}
 
 
 def cursor_of(place: Place) -> str:
