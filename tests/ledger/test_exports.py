@@ -39,7 +39,7 @@ def test_csv(cast, monkeypatch):
     rows = list(csv.DictReader(io.StringIO(text.removeprefix("\ufeff"), newline="")))
     assert ([it["Call"] for it in rows], text[0], IBAN in text) == (calls, "\ufeff", False)
     assert [it["Amount"] for it in rows[:3]] == ["500.10", f"'{2**53 + 1}", "-1"]
-    assert [rows[0][it] for it in ("Code (code)", "Payee · Iban", "Lines · Price")] == [
+    assert [rows[0][it] for it in ("Code", "Payee · Iban", "Lines · Price")] == [
         "'0042",
         "•••",
         "5; 7",
@@ -63,7 +63,7 @@ def test_excel(cast):
     values = {name: [it.value for it in cells] for name, cells in columns.items()}
     assert values["Amount"][:3] == [500.1, str(2**53 + 1), -1]
     assert values["Amount, counted"] == [500.1, None, *[-1] * 6, 3]
-    assert (values["Code (code)"][0], values["Outcome"][1], values["Approved by"][-1]) == (
+    assert (values["Code"][0], values["Outcome"][1], values["Approver"][-1]) == (
         "0042",
         "Undone",
         "reviewer",

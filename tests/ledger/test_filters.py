@@ -5,6 +5,7 @@ from decimal import Decimal
 
 from django.utils import timezone
 
+from accounts.models import Person
 from countersign import jsontext
 from skills.calls.models import Call
 from skills.ledger import queries
@@ -230,6 +231,8 @@ def test_groups_by_person_agent_and_skill(cast):
     assert groups("approver") == [("reviewer", 2, 700), ("second", 1, 600), (None, 1, 0)]
     assert groups("requester") == [("colleague", 1, 600), ("requester", 1, 100), (None, 1, 0)]
     assert groups("skill") == [("issue_refund", 2, 700), ("list_pending_refunds", 1, 0)]
+    Person.objects.filter(username="second").update(full_name="王磊")
+    assert ids(cast, approver="王磊") == [call["call_id"]]
     assert groups("agent") == [("support", 3, 700)]
     assert ledger(cast, group="agent")["groups"] == [{"agent": "support", "count": 3}]
 

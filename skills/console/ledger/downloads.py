@@ -86,7 +86,7 @@ class _Table:
     def rows(self, chunks: Iterable[list[Record]]) -> Iterator[list[list[Cell]]]:
         before = [_("Call"), f"{_('Time')} ({self.query.zone.key})", _("Skill"), _("Version")]
         before += [_("Agent"), _("Requester")]
-        after = [_("Other arguments"), _("Approved by"), _("Outcome"), _("Status"), _("Code")]
+        after = [_("Other arguments"), _("Approver"), _("Outcome"), _("Status"), _("Result code")]
         after += [_("Remarks"), _("When it was sent"), _("Belongs to")]
         if self.query.sum:
             after += [_("In the total"), _("%s, counted") % self.columns.label(self.query.sum)]

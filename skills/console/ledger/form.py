@@ -19,6 +19,7 @@ from accounts.models import Person
 from countersign import jsontext
 from skills.calls.endings import Ending
 from skills.catalog.snapshot import current_snapshot
+from skills.console.names import only_one, people_named
 from skills.ledger import conditions, queries
 from skills.ledger.columns import Columns
 from skills.ledger.queries import Place, Query
@@ -28,7 +29,13 @@ LONGEST = 200
 MOST_CONDITIONS = 10
 NAMES = ("skill", "status", "ending", "agent", "requester", "approver", "standing")
 PAGING = ("after", "limit")
-STATUSES = ("success", "failed", "unknown", "running", "needs_confirmation")
+STATUSES = {
+    "success": _("Succeeded"),
+    "failed": _("Not done, or part done"),
+    "unknown": _("Outcome unknown"),
+    "running": _("Under way"),
+    "needs_confirmation": _("Waiting for approval"),
+}
 PERIODS = {
     "today": _("Today"),
     "this_month": _("This month"),
@@ -89,7 +96,7 @@ class LedgerForm(forms.Form):
     approver = _text(_("Approver"), list="people")
     agent = _text(_("Agent"))
     standing = _text(_("Standing approval"))
-    status = _choice(_("Status"), {it: it for it in STATUSES}, _("Any"))
+    status = _choice(_("What the agent was told"), STATUSES, _("Any"))
     include = _choice(_("Also show"), INCLUDED, _("Nothing"))
     order = _choice(_("Sort"), ORDERS)
     after = _text("")
@@ -110,6 +117,12 @@ class LedgerForm(forms.Form):
         if self.cleaned_data["zone"] not in ("", self.time_zone.key):
             raise forms.ValidationError(_("Name a time zone, such as Asia/Shanghai or UTC."))
         return self.time_zone
+
+    def clean_requester(self) -> str:
+        return _username(self.cleaned_data["requester"])
+
+    def clean_approver(self) -> str:
+        return _username(self.cleaned_data["approver"])
 
     def clean_since(self) -> datetime | None:
         return self._moment(self.cleaned_data["since"], days=0)
@@ -200,7 +213,8 @@ class LedgerForm(forms.Form):
         """The view, without its page, its empty fields and those that say what is usual."""
         address = QueryDict(mutable=True)
         for name in LedgerForm.base_fields:
-            value = self.data.get(name, "").strip()
+            is_a_person = name in ("requester", "approver")  # a namesake may join later
+            value = self.cleaned_data[name] if is_a_person else self.data.get(name, "").strip()
             if name == "where":
                 address.setlist(name, [str(it) for it in self.cleaned_data[name]])
             elif value and name not in PAGING and (name, value) not in USUAL:
@@ -225,6 +239,11 @@ class LedgerForm(forms.Form):
             )
             said.append(message % f"{count}{more}")
         return said
+
+
+def _username(text: str) -> str:
+    """Pages show full names. A name that is nobody's finds nothing, with a warning."""
+    return only_one(people).username if text and (people := people_named(text)) else text
 
 
 def cursor_of(place: Place) -> str:
