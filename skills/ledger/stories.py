@@ -101,8 +101,8 @@ class _Check:
         self.is_whole = True
 
     def run(self, summed: str) -> bool:
-        first = self.events[0] if self.events else None
-        self.need("call_id", bool(first) and first.type in ("call.accepted", "call.refused"))  # type: ignore[union-attr]
+        firsts = [it.type for it in self.events[:1]]
+        self.need("call_id", firsts in (["call.accepted"], ["call.refused"]))
         self.check_who_and_when()
         self.check_arguments()
         self.check_approvers()
@@ -133,7 +133,10 @@ class _Check:
     def check_who_and_when(self) -> None:
         row, first = self.row, self.events[0]
         self.need("time", _is_about(row["time"], first))
-        self.same("parent_id", first.subject("parent"))
+        if (
+            first.subject("parent") or row["entrance"] != "fact"
+        ):  # it is read before its call exists
+            self.same("parent_id", first.subject("parent"))
         # Erasure finds the person of an old refusal that named them only in its message.
         if first.subject("requester") or not row["erased"]:
             self.need(
@@ -282,7 +285,8 @@ class _Check:
         part = part_of(stands, is_repeated=is_repeated, has_a_number=number is not None)
         self.need("in_total", said["part"] == part)
         self.need("in_total", said["number"] == number or part == Part.NOT_DONE)
-        self.need("in_total", not is_repeated or bool(self.stories.relatives(self.id)))
+        has_relatives = row["entrance"] == "fact" or bool(self.stories.relatives(self.id))
+        self.need("in_total", has_relatives or not is_repeated)
 
 
 def _is_about(time: str, event: Proven) -> bool:

@@ -23,7 +23,7 @@ from tests.support.calls import (
     reconcile,
     refunds_with,
 )
-from tests.support.ledger import book, ids, ledger, row_of, total
+from tests.support.ledger import book, check_every_row, ids, ledger, row_of, total
 from tests.support.library import DRAFT_REPLY, changed, define
 from tests.support.log import erase, tables_holding
 from tests.support.policy import given_by, small
@@ -110,6 +110,7 @@ def test_a_covered_call_names_its_standing_approval_and_hides_its_facts(cast, sh
     assert row["standing"] == {"name": "small", "given_by": ["reviewer"]}
     assert ids(cast) == [call["call_id"]]
     assert [it["entrance"] for it in ledger(cast, include="lookups")["results"]].count("fact") == 1
+    assert check_every_row(sum="order_id").in_part == 0
 
 
 def test_previews_and_tries_are_hidden_unless_asked_for(cast, backend):
