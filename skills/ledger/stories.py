@@ -132,7 +132,7 @@ class _Check:
 
     def check_who_and_when(self) -> None:
         row, first = self.row, self.events[0]
-        self.need("time", _is_about(row["time"], first))
+        self.need("time", _is_between(row["time"], first, first))
         if (
             first.subject("parent") or row["entrance"] != "fact"
         ):  # it is read before its call exists
@@ -146,8 +146,7 @@ class _Check:
         if self.is_readable(first):
             for name in (*NAMES, "entrance", "mode"):
                 self.same(name, first.facts.get(name, row[name]))
-        sendings = self.typed("call.sending", "call.claimed")
-        if sendings and row["status"] == "success":
+        if row["sent_at"]:  # which the first releases did not keep
             self.need("sent_at", _is_between(row["sent_at"], first, self.events[-1]))
 
     def check_arguments(self) -> None:
@@ -289,13 +288,9 @@ class _Check:
         self.need("in_total", has_relatives or not is_repeated)
 
 
-def _is_about(time: str, event: Proven) -> bool:
-    return _is_between(time, event, event)
-
-
-def _is_between(time: str | None, first: Proven, last: Proven) -> bool:
+def _is_between(time: str, first: Proven, last: Proven) -> bool:
     start, end = (datetime.fromisoformat(it.header["time"]) for it in (first, last))
-    return bool(time) and start - LEEWAY <= datetime.fromisoformat(time or "") <= end + LEEWAY
+    return start - LEEWAY <= datetime.fromisoformat(time) <= end + LEEWAY
 
 
 def _without_nulls(arguments: Any) -> Any:

@@ -29,6 +29,7 @@ FILES = {"a.txt": b"Hello", "cases.csv": b"user_input\nA new case\n"}
 CSRF_TOKEN = "t" * 32
 # What even a refusal leaves behind.
 RECORDS = {
+    *("ledger_entry", "ledger_stale"),  # they only follow the calls
     *("approval.refused", "call.request_refused", "run.refused", "person.sign_in_failed"),
     *("django_session", "accounts_cacheentry"),
 }

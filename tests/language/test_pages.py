@@ -27,6 +27,7 @@ NAMES |= {"damaged", "late"}
 NAMES |= {"items", "next"}  # examples of a reply's fields
 TERMS = {"English", "Webhook", "curl", "token", "domain", "Chat", "Completions", "Responses"}
 TERMS |= {"Lark"}
+TERMS |= {"Excel"}
 TERMS |= {"Ctrl", "Esc"}  # as printed on the keys
 # A line of a diff, JSON, the key of a stored value, or a value put into a text.
 DATA = re.compile(r'^[+-] .*|[{[]".*|\b[a-z_]+:( |$)|\[[a-z_ ]+\]')

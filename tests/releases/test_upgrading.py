@@ -196,7 +196,8 @@ def test_a_recorded_release_opens_whole_and_finishes_its_waiting_approval(old_in
 
     assert now == {"data": {"instructions": "The code is 1234."}, "pages": [200], "secret": True}
     after = rows_in(url)
-    assert [it for it in before if after[it] < before[it] and it != "audit_unsealed"] == []
+    queues = ("audit_unsealed", "audit_pending")
+    assert [it for it in before if after[it] < before[it] and it not in queues] == []
 
 
 def test_what_a_release_stored_is_still_found_once_it_is_erased(old_instance, run):
