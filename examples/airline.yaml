@@ -1,6 +1,19 @@
-# An airline's rules for its booking agent, as a policy. docs/policy.md walks through it.
-# The rules and the six writes' names and arguments follow the airline of τ-bench
-# (Yao et al., arXiv:2406.12045; sierra-research/tau-bench, MIT).
+# An airline's rules for its booking agent, as a policy. docs/benchmarks.md tries it on a model's writes.
+# The rules and the six writes' names and arguments follow the made-up airline of τ-bench
+# (Yao et al., arXiv:2406.12045; sierra-research/tau-bench at 59a200c, MIT).
+#
+# Each message is for the model that reads it, so it gives the right value or says what to do.
+#
+# Where the airline's instructions leave room, this allows the write:
+# - An upgrade from basic economy can come with new flights, as one may follow the other.
+# - A flight that stays in the reservation may have any status.
+# - If a reservation's stated airports disagree with its flights, a change may keep to either.
+# - A new booking's flights are not compared with its stated route.
+#
+# No record decides these, so they are left to the model and to people:
+# - Whether insurance covers the customer's reason for cancelling, and who is due a certificate.
+# - Whether payment methods are in the profile, the sum fits the fares, and there are seats.
+# - How the agent conducts the conversation.
 - kind: connection
   name: airline
   base_url: http://127.0.0.1:9000  # the booking system

@@ -8,6 +8,7 @@ from django.conf import settings
 from markdown_it import MarkdownIt
 
 READMES = sorted(settings.BASE_DIR.glob("README*.md"))
+CHANGELOG = settings.BASE_DIR / "CHANGELOG.md"
 MANUAL = sorted(settings.BASE_DIR.glob("docs/**/*.md"))
 
 
@@ -32,7 +33,7 @@ def anchors_of(page):
 
 
 def test_every_link_leads_to_a_file_and_a_heading_that_exist():
-    anchors = {page: anchors_of(page) for page in READMES + MANUAL}
+    anchors = {page: anchors_of(page) for page in [*READMES, CHANGELOG, *MANUAL]}
 
     broken = [
         f"{page.name} -> {target.name}#{anchor}"
