@@ -138,7 +138,7 @@ def test_the_planted_account_stands_out_and_needs_a_second_reviewer(
     start, demo, sentence, is_planted, paid_to
 ):
     start()
-    loop.advance(person("requester").ask(sentence, agent="payables")["id"])
+    loop.advance(person("requester").ask(sentence, agent="vendor_invoices")["id"])
     approval, reviewer = Approval.objects.get(), person("reviewer")
 
     rows = reviewer.get(f"approvals/{approval.id}").json()["card"]["rows"]
