@@ -3,6 +3,9 @@
 The hidden field `seen` holds a fingerprint of each value as it was stored then. If a save would
 replace a value that has changed since, it is refused. The form comes back saying what changed and
 who changed it, with both people's changes and a new `seen`, so saving again is done knowingly.
+
+Every form that replaces stored values must be a `GuardedForm`, with `{{ form.seen }}` in its
+template. tests/console/test_stale_forms.py fails on one that is not.
 """
 
 import json

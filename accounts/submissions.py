@@ -2,6 +2,10 @@
 
 A submission is a person, an address and all that was posted. That includes the CSRF token, which
 Django masks afresh for each page, so pressing the same button on a new page is a new submission.
+
+A view that redirects needs nothing more. One that answers a change with a page calls `note_done`,
+and one that shows what came of some work does it inside `once`. tests/access/test_repeats.py
+presses every button twice.
 """
 
 import base64

@@ -1,4 +1,8 @@
-"""Filling the search index, after the fact, so that writing an event stays cheap."""
+"""Filling the search index, after the fact, so that writing an event stays cheap.
+
+The index is a GIN over hashed tokens and periods of time, so a page reads only as far back as it
+needs. It uses no extension.
+"""
 
 import json
 import re

@@ -1,6 +1,9 @@
 """Cleaning and adding up tables of growing size through the REST API, each in a process of its own.
 
 python -m benchmarks.cleaning
+
+The made-up orders have three spellings of dates, and a tenth of the rows are repeated. The cleaner
+applies all four rules. Memory is the whole process's, Django included.
 """
 
 import csv

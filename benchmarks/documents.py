@@ -1,6 +1,9 @@
 """Reading Word and PDF, and writing PDF, at growing sizes, each in a process of its own.
 
 python -m benchmarks.documents
+
+A made-up contract goes through `POST calls`. CPU includes the process that reads a PDF. Memory is
+the largest process's, Django included.
 """
 
 import io

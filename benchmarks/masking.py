@@ -1,4 +1,7 @@
-"""One logged read of a made-up customer list, with and without three sensitive fields in a row."""
+"""One logged read of a made-up customer list, with and without three sensitive fields in a row.
+
+CPU is that of all processes, sealing and indexing included, as the median of three calls.
+"""
 
 import json
 import statistics

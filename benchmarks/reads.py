@@ -1,4 +1,9 @@
-"""One governed read over REST, fully logged, beside IBM ContextForge."""
+"""One governed read over REST, fully logged, beside IBM ContextForge.
+
+A read is one `POST calls`: key, grant, both schemas, the request and its events. CPU is that of
+every process but the stand-ins and the clients, and includes sealing and indexing. ContextForge
+checks no schema, and has its rate limit off. Each figure is the median of the rounds.
+"""
 
 import argparse
 from collections.abc import Callable

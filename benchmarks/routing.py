@@ -2,7 +2,9 @@
 
 python -m benchmarks.routing DIR [--embeddings URL MODEL]
 
-DIR holds a folder for each set, with tools.json and queries.jsonl.
+DIR holds a folder for each set, with tools.json (function definitions) and queries.jsonl (`query`,
+and the `expected` names). A set's tools are pooled into one library, so the figures do not compare
+with its source's own. The time is by words alone, with the query that checks the catalog.
 """
 
 import argparse

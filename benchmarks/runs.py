@@ -1,4 +1,9 @@
-"""A run of four model turns and three calls, one of them approved, beside LangGraph and DBOS."""
+"""A run of four model turns and three calls, one of them approved, beside LangGraph and DBOS.
+
+Countersign's is started and approved over REST. The peers are libraries in one process, with no
+sign-in, rules or log. Each has a PostgreSQL of its own, and LangGraph saves each checkpoint before
+it goes on. CPU and rounds are as in `reads`.
+"""
 
 import argparse
 import subprocess

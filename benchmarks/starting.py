@@ -1,4 +1,7 @@
-"""How long `up` takes to be healthy when it has been set up before, and its memory then."""
+"""How long `up` takes to be healthy when it has been set up before, and its memory then.
+
+Memory is the proportional set size of every process, PostgreSQL included. Figures are medians.
+"""
 
 import argparse
 import statistics

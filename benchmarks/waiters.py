@@ -1,4 +1,7 @@
-"""What other requests notice while many clients wait for their calls, and how soon those hear."""
+"""What other requests notice while many clients wait for their calls, and how soon those hear.
+
+Each client waits for its own call with `wait=60`, while another makes one read after another.
+"""
 
 import argparse
 import asyncio

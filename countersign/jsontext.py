@@ -73,7 +73,10 @@ def dumps(
 
 
 def canonical(value: Any) -> str:
-    """One spelling for each value, to hash: sorted keys, no spaces, and no trailing zeros."""
+    """One spelling for each value, to hash: sorted keys, no spaces, and no trailing zeros.
+
+    RFC 8785 would refuse the integers from 2^53 up, which real order ids reach.
+    """
     return dumps(_respelled(value, _shortest), sort_keys=True)
 
 

@@ -3,6 +3,9 @@
 Import `gettext` from here wherever a text may be stored, or made under `in_english` and then shown.
 `%`, `+`, `join` and `joined` keep a message's id and parameters. An f-string, a slice or any other
 method of `str` gives plain text, and plain text is never translated.
+
+Store a message as a fact of an event, or in a field that a `Worded` model lists. Cut or clean it
+with `edited`, and show it with `retold`.
 """
 
 import re

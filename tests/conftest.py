@@ -1,4 +1,9 @@
-"""Every test gets an empty database, in a private PostgreSQL that lasts for the session."""
+"""Every test gets an empty database, in a private PostgreSQL that lasts for the session.
+
+Use the shared `worker`, and `spawn` only a process that the test kills. An `Instance` has the
+product's own settings. Drop no database, as that can wait without end for the resting worker.
+Browser tests skip without Chromium, unless `CI` is set.
+"""
 
 # ruff: noqa: E402
 

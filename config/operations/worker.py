@@ -1,4 +1,7 @@
-"""One Celery worker with a pool for each queue, so that no queue waits for another."""
+"""One Celery worker with a pool for each queue, so that no queue waits for another.
+
+The pools are threads, since work mostly waits for models and backends.
+"""
 
 import threading
 import warnings

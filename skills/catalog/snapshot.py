@@ -2,6 +2,8 @@
 
 Triggers move the marker on every change, however it is made. Threads share a snapshot and its
 objects, so never change or save one. It holds no drafts.
+
+A table that joins the snapshot needs such a trigger.
 """
 
 import threading

@@ -2,6 +2,7 @@
 //
 // The text is in this tab's sessionStorage, under the id of whoever typed it. Never kept are passwords,
 // one-time codes, files, anything inside data-unkept, and the boxes that a form's data-sensitive names.
+// A form of only ticks is kept if it has data-kept. What holds rows that come and go needs data-rows and an id.
 "use strict";
 
 (() => {
