@@ -24,12 +24,14 @@ from countersign.time_limits import refusing_when_busy
 LONGEST_COMMENT = 2000
 IN_THE_CONSOLE = ("card", "batch", "run")
 
+Via = Literal["card", "batch", "run", "api", "slack", "feishu"]
+
 
 @dataclass(frozen=True)
 class Ballot:
     decision: str  # a Vote.Decision
     digest: str  # of what the person was looking at
-    via: Literal["card", "batch", "run", "api", "slack", "feishu"]
+    via: Via
     comment: str = ""  # with an edit, its reason
     arguments: Any = None  # with an approval, the ones to change
 

@@ -24,8 +24,9 @@ from approvals.chat.models import Copy, Link
 from approvals.chat.services import Button, Line, Message
 from approvals.eligibility import objection, valid_votes, votes_on
 from approvals.handlers import handler_of, trail_of
-from approvals.models import Approval, Notification, Occasion, Vote
+from approvals.models import Approval, Notification, Occasion, ReviewerQuestion, Vote
 from approvals.notifications.texts import link_to
+from approvals.questions import thread_of
 from audit.masking import MASK, Mask
 from countersign import jsontext
 from countersign.messages import gettext, in_english, is_english, retold
@@ -113,7 +114,8 @@ class View:
         card, policy = self.card, self.card.policy or PolicyFindings()
         values = [[it.label, it.value] for it in (*card.facts, *policy.values)]
         others = sorted([it.reference, it.outcome.tone] for it in card.precedents)
-        said = [self.approval.digest, values, others, card.obstacle, policy.sent_back]
+        answers = [[it.id, it.relayed, it.answer] for it in self._thread if it.is_answered]
+        said = [self.approval.digest, values, others, card.obstacle, policy.sent_back, *answers]
         return salted_hmac("chat card", jsontext.dumps(said), algorithm="sha256").hexdigest()[:24]
 
     @property
@@ -190,6 +192,7 @@ class View:
             *self._policy(policy),
             *self._facts(card),
             *self._requester(card),
+            *self._questions(),
         ]
 
     def _precedents(self, card: Card) -> Iterator[Line]:
@@ -229,6 +232,25 @@ class View:
         if card.note:
             yield self._small(_("The agent wrote this. Nobody has checked it."))
             yield Line(self._safe(card.note), style="quote")
+
+    @cached_property
+    def _thread(self) -> list[ReviewerQuestion]:
+        return list(thread_of(self.approval))
+
+    def _questions(self) -> Iterator[Line]:
+        def said(who: str, text: str) -> list[Line]:
+            text = self._mask.learning([text]).hide_text(text or _("Erased"))
+            return [self._line(who), Line(self._safe(text), style="quote")]
+
+        for it in self._thread:
+            yield from said(_("%(name)s asks") % {"name": it.asker}, it.text)
+            if it.relayed_at:
+                who = _("The agent %(name)s passed this along") % {"name": it.agent}
+                yield from said(f"{who} · {_('Unverified')}", it.relayed)
+            if it.answered_at:
+                yield from said(_("%(name)s answers") % {"name": it.requester}, it.answer)
+            if not it.is_answered:
+                yield self._small(_("No answer yet."))
 
     def _row(self, row: Row) -> Iterator[Line]:
         if row.nested and row.nested.lines and not row.is_sensitive:
@@ -281,7 +303,7 @@ def _value_of(row: Row) -> str:
 
 
 def _in_words(cells: list[Row]) -> str:
-    return " · ".join(f"{it.label} {_value_of(it)}" for it in cells)
+    return " · ".join(f"{'⚠ ' * it.is_suspect}{it.label} {_value_of(it)}" for it in cells)
 
 
 def _is_masked(row: Row, mask: Mask) -> bool:

@@ -19,7 +19,7 @@ from approvals.chat.models import ChatApp, Copy, Link
 from approvals.chat.services import Bot, Message, unreachable
 from approvals.eligibility import visible_to
 from approvals.handlers import handler_of, trail_of
-from approvals.models import ASKS_FOR_A_DECISION, Approval, Channel, Notification, Occasion
+from approvals.models import ASKS_FOR_A_DECISION, Approval, Channel, Notification, Occasion, Vote
 from approvals.notifications import outbox
 from audit.actors import SYSTEM
 from audit.log import Trail
@@ -88,8 +88,8 @@ def note_attempt(app: ChatApp, problem: str = "") -> None:
 
 
 def follow_log(app: ChatApp) -> None:
-    """Whatever changes a card is an event about its approval or its reader, so the copies follow
-    the sealed log, and nothing on the gate's path needs to know of them."""
+    """Whatever changes a card is an event about its approval, a voter or its reader, so the copies
+    follow the sealed log, and nothing on the gate's path needs to know of them."""
     reached = app.log_position
     end = Leaf.objects.aggregate(it=Max("position", default=-1))["it"]
     if (end := min(end, reached + MOST_EVENTS)) <= reached:
@@ -99,6 +99,8 @@ def follow_log(app: ChatApp) -> None:
     subjects = [it.subjects for it in events.filter(matter)]
     approvals = {it["approval"] for it in subjects if "approval" in it}
     people = {it["person"] for it in subjects if "approval" not in it and "person" in it}
+    votes = Vote.objects.filter(person__in=people, approval__state=Approval.State.PENDING)
+    approvals |= set(votes.values_list("approval", flat=True))  # which may no longer count
     theirs = Link.objects.filter(person__in=people)
     with transaction.atomic():
         app.copies.filter(Q(approval__in=approvals) | Q(link__in=theirs)).update(due_at=Now())

@@ -2,6 +2,7 @@
 
 import time
 from contextlib import suppress
+from typing import cast
 
 from django.conf import settings
 from django.db import transaction
@@ -11,11 +12,11 @@ from django.utils import translation
 from django.utils.translation import gettext
 
 from approvals.chat import cards, links
-from approvals.chat.models import ChatApp, Copy, Link, Service
+from approvals.chat.models import ChatApp, Copy, Link
 from approvals.chat.services import Bot, Button, Click, Line, Message, Said
 from approvals.handlers import handler_of, trail_of
 from approvals.models import Approval, Vote
-from approvals.votes import LONGEST_COMMENT, Ballot, decide
+from approvals.votes import LONGEST_COMMENT, Ballot, Via, decide
 from audit.actors import VISITOR
 from countersign import jsontext
 from countersign.errors import Refused, TooSoon
@@ -56,11 +57,7 @@ def _vote(app: ChatApp, link: Link | None, click: Click) -> None:
             _log(refusal, app, copy, link, click)
             raise
         assert link
-        ballot = (
-            Ballot(click.decision, approval.digest, "slack", comment)
-            if app.service == Service.SLACK
-            else Ballot(click.decision, approval.digest, "feishu", comment)
-        )
+        ballot = Ballot(click.decision, approval.digest, cast(Via, app.service), comment)
         decide(approval.id, ballot, person=link.person)
     finally:
         app.copies.filter(approval=copy.approval_id).update(due_at=Now())
