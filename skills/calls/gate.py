@@ -30,6 +30,7 @@ from skills.calls import (
 )
 from skills.calls.actions import logged_request
 from skills.calls.cancellations import cancel_stranded
+from skills.calls.conversations import conversation_of
 from skills.calls.decisions import Checklist, Context, Decision, context_of, decide, screen
 from skills.calls.descriptions import describe, set_arguments, set_fingerprint
 from skills.calls.enforcement import Enforcement
@@ -221,7 +222,7 @@ def _trace_origins(call: Call, proposal: Proposal, snapshot: Snapshot) -> None:
     if isinstance(call.arguments, dict) and (
         may_be_asked or policies_of(call, snapshot).read_origins
     ):
-        conversation = origins.conversation_of(call, proposal.conversation())
+        conversation = conversation_of(call, proposal.conversation())
         call.origins = origins.traced(proposal.arguments, conversation, call.mask)
 
 

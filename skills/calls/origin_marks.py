@@ -10,6 +10,7 @@ from countersign import jsontext
 from countersign.messages import gettext as _
 from skills.calls.descriptions import label_of, visible
 from skills.calls.origins import Record, key_of
+from skills.calls.passages import masked
 from skills.catalog.definitions.contracts import Schema
 from skills.catalog.definitions.policy import Origin
 from skills.catalog.definitions.skill import SkillDefinition, fields_of, items_of
@@ -19,7 +20,7 @@ from skills.catalog.snapshot import cached_snapshot
 # A row has the first of these that any value in it has.
 DOUBT = (
     *(Origin.DOCUMENT, Origin.MODEL, Origin.UNKNOWN, Origin.UNVERIFIED),
-    *(Origin.BACKEND, Origin.REQUESTER, Origin.REVIEWER, Origin.DEFAULT),
+    *(Origin.REVIEWER, Origin.BACKEND, Origin.REQUESTER, Origin.DEFAULT),
 )
 PUBLIC_NAMES = {Origin.DOCUMENT: Origin.BACKEND, Origin.UNVERIFIED: Origin.REQUESTER}
 
@@ -40,13 +41,15 @@ class Marks:
         label, note = _words_for(origin, record)
         if any(it["origin"] != origin for it in records):
             label = _("In part: %s") % label
+        # One of the skill's own choices is no payee or amount that somebody planted.
+        if origin == Origin.DOCUMENT and (items_of(schema) or schema).keys() & {"enum", "const"}:
+            origin = Origin.MODEL
         return replace(
             row,
             name=name,
             origin=str(PUBLIC_NAMES.get(origin, origin)),
             origin_label=label,
-            # One of the skill's own choices is no payee or amount that somebody planted.
-            is_suspect=origin == Origin.DOCUMENT and not schema.keys() & {"enum", "const"},
+            is_suspect=origin == Origin.DOCUMENT,
             is_unverified=origin == Origin.UNVERIFIED,
             origin_note=note,
             passage=self._passage(record),
@@ -58,8 +61,7 @@ class Marks:
             return None
         before, value, after = record["passage"]
         field = " · ".join(_labels(record.get("field", ()), _skill_of(record)))
-        parts = (self.mask.hide_text(before), value, self.mask.hide_text(after), field)
-        return Passage(*map(visible, parts))
+        return Passage(*map(visible, (*masked(before, value, after, self.mask), field)))
 
 
 def _skill_of(record: Record) -> SkillDefinition | None:
@@ -93,7 +95,8 @@ def _words_for(origin: Origin, record: Record) -> tuple[str, str]:
         case Origin.BACKEND:
             return _("From “%s”") % skill, _("A field of the backend's reply holds it.")
         case Origin.DOCUMENT:
-            return _("Only in text from “%s”") % skill, _(
+            named = _("Only in a file's name") if source == "file name" else ""
+            return named or _("Only in text from “%s”") % skill, _(
                 "It is not in the requester's words, or in a backend's record. "
                 "Whoever wrote this text may have planted it."
             )

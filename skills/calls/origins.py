@@ -3,36 +3,30 @@
 A call keeps what was found for each value, with the passage, so an edit needs no second look.
 """
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from datetime import timedelta
 from hashlib import sha256
 from typing import Any, Protocol
 
-from django.utils import timezone
-
 from audit.masking import Mask
 from countersign import jsontext
-from countersign.sql import Select
-from skills import expressions
-from skills.calls.models import COMPANIONS, Call, Entrance, State, with_catalog
-from skills.calls.passages import Finder, Passage, cut
+from skills.calls.models import Call, Entrance, State
+from skills.calls.passages import Finder, Passage, cut, masked
 from skills.catalog import plugins
 from skills.catalog.definitions.policy import Origin
-from skills.catalog.snapshot import MARKER
 
 TRUST = list(Origin)  # a value that is in several places has the first of these
 MOST_CALLS = 100  # earlier steps that are looked through
-RECENT, MOST_RECENT = timedelta(hours=1), 20  # an outside agent's own calls that are
-LATEST_OF_A_PERSON = 200  # among which those are looked for
 MOST_TEXT = 1_000_000  # characters of replies that are looked through, from the latest back
 MOST_PASSAGES = 50
 # Whoever wrote to the company fills these in, even if they hold nothing but the value.
-FREE_TEXT = {
-    *("body", "comment", "comments", "content", "description", "html", "memo", "message", "note"),
-    *("notes", "remark", "remarks", "snippet", "subject", "summary", "text", "title"),
-    *("正文", "内容", "备注", "留言", "描述", "标题"),
-}
+FREE_TEXT = re.compile(
+    r"(^title|(^|[_ -]|(?-i:(?<=[a-z])(?=[A-Z])))"
+    r"(body|comments?|content|description|html|memo|message|notes?|remarks?|snippet|subject"
+    r"|summary|text)|正文|内容|备注|留言|附言|描述|标题)$",
+    re.IGNORECASE,
+)
 LONGEST_FIELD = 200
 MARGIN = 2000  # characters that are masked around a passage, before it is cut
 
@@ -103,7 +97,7 @@ def _found_in(
 
 
 def _is_a_field(passage: Passage) -> bool:
-    is_free_text = bool(passage.field) and passage.field[-1].lower() in FREE_TEXT
+    is_free_text = passage.field and FREE_TEXT.search(passage.field[-1])
     return passage.is_whole and not is_free_text and len(passage.text) <= LONGEST_FIELD
 
 
@@ -116,9 +110,9 @@ def _record(origin: Origin, source: Source, passage: Passage | None, mask: Mask)
         mask = (mask | call.mask).learning(call.data)
     if passage and source.is_quotable:
         before, value, after = passage.parts
-        before, after = mask.hide_text(before[-MARGIN:]), mask.hide_text(after[:MARGIN])
-        is_hidden = not mask.names.isdisjoint(passage.field)
-        record["passage"] = cut("", value, "") if is_hidden else cut(before, value, after)
+        if not mask.names.isdisjoint(passage.field):
+            before = after = ""
+        record["passage"] = cut(*masked(before[-MARGIN:], value, after[:MARGIN], mask))
         if call:
             record["field"] = [mask.hide_text(it)[:100] for it in passage.field]
     return record
@@ -145,7 +139,7 @@ def _replies(calls: list[Call], unread: set[str], finder: Finder) -> Iterator[So
             edits = [it for it in jsontext.leaves(call.arguments) if key_of(it) not in before]
             yield Source(Origin.REVIEWER, edits, "edit", is_quotable=False, is_arguments=True)
         echoes = frozenset(written | finder.keys_in(call.arguments))
-        written = set(echoes) if call.is_write else written
+        written = set(echoes) if call.is_write and call.was_taken_up else written
         origin = None if call.id in unread else _origin_of_a_reply(call)
         if call.state == State.SUCCEEDED and origin:
             yield Source(origin, call.data, "reply", call, echoes=echoes)
@@ -168,81 +162,14 @@ def _with_steps(calls: Iterable[Call]) -> Iterator[Call]:
     """A workflow's result may hold anything, so its steps speak for it."""
     for call in calls:
         if call.is_workflow and call.state != State.REFUSED:
-            yield from _with_steps(_steps_of(call))
+            yield from _with_steps(steps_of(call))
         else:
             yield call
 
 
-def _steps_of(workflow: Call) -> list[Call]:
+def steps_of(workflow: Call) -> list[Call]:
     steps = Call.objects.filter(parent=workflow.id, entrance=Entrance.STEP)
     return list(steps.select_related("version").order_by("-created_at")[:MOST_CALLS])[::-1]
-
-
-# What each entrance can know.
-
-
-def conversation_of(call: Call, known: Conversation | None = None) -> Conversation:
-    """`known` is what the entrance has itself, as a run has its transcript."""
-    known = known or Conversation()
-    if call.entrance in (Entrance.FORM, Entrance.TRY):
-        typed = Source(
-            Origin.REQUESTER, call.arguments, "form", is_quotable=False, is_arguments=True
-        )
-        return Conversation([typed], words=Origin.REQUESTER)
-    if call.parent and call.entrance == Entrance.STEP:
-        return conversation_inside(call.parent, known)
-    if call.parent and call.entrance in COMPANIONS:
-        companion = call.parent.definition.companions[call.entrance]
-        return Conversation([*_inherited(call.parent), _fixed(companion.arguments)], [call.parent])
-    if call.is_from_outside:
-        return Conversation([Source(Origin.UNVERIFIED, call.words, "words")], _recent_calls(call))
-    return known
-
-
-def conversation_inside(workflow: Call, known: Conversation) -> Conversation:
-    assert workflow.definition.action.workflow
-    templates = [
-        [it.arguments, it.fallback and it.fallback.arguments, it.agent and it.agent.goal]
-        for it in workflow.definition.action.workflow.every_step
-    ]
-    words = Origin((workflow.origins or {}).get("words", Origin.UNVERIFIED))
-    sources = [*_inherited(workflow), Source(words, workflow.words, "words"), _fixed(templates)]
-    return Conversation([*sources, *known.sources], _steps_of(workflow), known.otherwise, words)
-
-
-def _inherited(call: Call) -> Iterator[Source]:
-    for name, argument in call.arguments.items():
-        records = records_of(call, name, argument)
-        for value in jsontext.leaves(argument):
-            record = records[key_of(value)]
-            yield Source(Origin(record["origin"]), value, "", is_arguments=True, record=record)
-
-
-def _fixed(templates: Any) -> Source:
-    """What an author wrote around the expressions."""
-    texts = [
-        expressions.rewritten(it, lambda _code: "\ufffc") if isinstance(it, str) else it
-        for it in jsontext.leaves(templates)
-    ]
-    return Source(Origin.DEFAULT, texts, "definition", is_quotable=False, is_arguments=True)
-
-
-def _recent_calls(call: Call) -> list[Call]:
-    """Those with the same key and for the same person. The rest of its conversation is unseen."""
-    given = [call.key_id, timezone.now() - RECENT]
-    found = _of_a_person(*given, call.requester_id) if call.requester_id else _of_nobody(*given)
-    return [with_catalog(it, vars(it)["marker"]) for it in reversed(found)]
-
-
-RECENT_CALLS = f"""
-    WHERE it.id IN (
-        SELECT id FROM calls_call WHERE requester_id {{person}} AND created_at > $2
-        ORDER BY created_at DESC LIMIT {LATEST_OF_A_PERSON}
-    ) AND key_id = $1 AND entrance IN ('rest', 'mcp') AND state != 'refused'
-    ORDER BY created_at DESC LIMIT {MOST_RECENT}
-"""
-_of_a_person = Select(Call, RECENT_CALLS.format(person="= $3"), marker=MARKER)
-_of_nobody = Select(Call, RECENT_CALLS.format(person="IS NULL"), marker=MARKER)
 
 
 # Reading what was stored.
@@ -257,7 +184,7 @@ class Traced(Protocol):
 
 @dataclass
 class Values:
-    """Traced values that are no call's, and that nobody can edit."""
+    """Traced values that nobody has edited, such as a confirmation's."""
 
     origins: Any
     arguments: Any

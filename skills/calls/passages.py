@@ -15,25 +15,32 @@ from typing import Any
 
 from ahocorasick_rs import AhoCorasick, Implementation
 
+from audit.masking import MASK, Mask
 from countersign import jsontext
 
 # Each character stands for one, so that a place in the folded text is the same in the original.
 NARROW = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
-FOLDED = NARROW | dict.fromkeys([*range(0x2010, 0x2016), 0x2212], "-") | {ord("İ"): "i"}
+DASHES = dict.fromkeys([*range(0x2010, 0x2016), 0x2212], "-")
+FOLDED = NARROW | DASHES | {ord("İ"): "i", ord("’"): "'"}
 APART = "\0"  # between two fields
-SEPARATORS = re.compile(r"(?<=\d)[-\s()]+|\s*[-(][-\s()]{0,3}(?=\d)|\s+|(?<=\d),(?=\d{3}(?!\d))")
+# Chinese puts no space after a comma or a colon, so "A-1001,300" and "A-1001:30" are two values.
+THOUSANDS = r"(?<=\d)(?<!\d{4})(?<!\.\d)(?<!\.\d\d),(?=\d{3}(?!\d))"
+MORE_DIGITS = re.compile(rf"[-./]?\d|(?<!\d{{3}}):\d|{THOUSANDS}")
+SEPARATORS = re.compile(rf"(?<=\d)[-\s()]+|\s*[-(][-\s()]{{0,3}}(?=\d)|\s+|{THOUSANDS}")
 NUMBER = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?")
 ADDRESS = re.compile(r"@|/|[a-z]\.[a-z]")  # where one hyphen more leads to somebody else
-IN_FOURS = re.compile(r"(?<!\d)\d{4}(?: \d{4}){2,}(?!\d)")  # as cards and accounts are written
+# As cards, accounts and mobile numbers are written.
+IN_GROUPS = re.compile(r"(?<!\d)(\d{4}(?: \d{4}){2,}(?!\d)|1\d\d \d{4} \d{4}(?! ?\d{4}|\d))")
+DATE = re.compile(r"(\d{4})-(\d\d)-(\d\d)")
+DATE_FORMS = ("{}/{}/{}", "{}.{}.{}", "{}年{}月{}日", "{}年{}月{}号")
 IN_THOUSANDS = re.compile(r"-?\d{1,3}([\s,]\d{3})+(\.\d*)?")
 DIGITS_APART = re.compile(r"\d[-\s()]+\d")
 ZEROS = {True: re.compile(r"0*"), False: re.compile(r"(\.0+)?")}  # by whether it has a fraction
-MORE_DIGITS = re.compile(r"[-./:]?\d|,\d{3}(?!\d)")
 SCALES = {"千": 3, "k": 3, "万": 4, "亿": 8}
-SCALED = re.compile(r"[十百千万萬亿億]|[km](?![a-z])")
+SCALED = re.compile(r"[十百]|[km](?![a-z])| ?([千万萬亿億]|thousand|million|billion)")
 CURRENCY = re.compile(r"(?<![a-z])(rmb|cny|usd|eur|gbp|hkd|jpy)$")
 SHORTEST_GROUPED = 7  # digits. With fewer, "10 20" is two numbers.
-LONGEST_UNIT = 3  # letters around a value that is still its field's whole, as in "76 CNY"
+LONGEST_UNIT = 3  # letters around a number that is still its field's whole, as in "76 CNY"
 AROUND = 100  # characters on either side of a passage's value
 
 
@@ -50,7 +57,8 @@ class Passage:
         if len(self.text) - (self.end - self.start) > 4 * LONGEST_UNIT:
             return False
         rest = [it for it in self.text[: self.start] + self.text[self.end :] if it.isalnum()]
-        return len(rest) <= LONGEST_UNIT and not any(map(str.isdigit, rest))
+        has_a_unit = len(rest) <= LONGEST_UNIT and not any(map(str.isdigit, rest))
+        return not rest or (has_a_unit and not any(map(str.isalpha, self.parts[1])))
 
     @property
     def parts(self) -> tuple[str, str, str]:
@@ -103,6 +111,18 @@ class Finder:
         return {key for key, _passage in self.passages(content)}
 
 
+def masked(before: str, value: str, after: str, mask: Mask) -> tuple[str, str, str]:
+    """The value may stand inside something sensitive, whose two ends no mask knows apart."""
+    whole = mask.hide_text(before + value + after)
+
+    def kept(side: str, of: str) -> str:
+        same = next((at for at, it in enumerate(side) if of[at : at + 1] != it), None)
+        return side if same is None else side[:same] + MASK
+
+    start = kept(mask.hide_text(before), whole)
+    return start, value, kept(mask.hide_text(after)[::-1], whole[::-1])[::-1]
+
+
 def cut(before: str, value: str, after: str) -> tuple[str, str, str]:
     """As much as a person needs around a value, and no more of a long value than shows it."""
     return (
@@ -117,7 +137,7 @@ def _spellings(key: str, value: Any) -> Iterator[_Wanted]:
         return
     spelt = _folded(jsontext.storable(jsontext.as_key(value))).strip()
     if not NUMBER.fullmatch(spelt):
-        yield _Wanted(key, spelt, is_number=False)
+        yield from (_Wanted(key, it, is_number=False) for it in (spelt, *_as_a_date(spelt)))
         return
     yield _Wanted(key, jsontext.as_key(number := Decimal(spelt)), is_number=True)
     sign, digits, exponent = number.as_tuple()
@@ -125,6 +145,12 @@ def _spellings(key: str, value: Any) -> Iterator[_Wanted]:
         if number.adjusted() >= power:
             scaled = Decimal((sign, digits, int(exponent) - power))
             yield _Wanted(key, jsontext.as_key(scaled) + word, is_number=True)
+
+
+def _as_a_date(spelt: str) -> Iterator[str]:
+    if date := DATE.fullmatch(spelt):
+        for parts in dict.fromkeys([date.groups(), tuple(str(int(it)) for it in date.groups())]):
+            yield from (form.format(*parts) for form in DATE_FORMS)
 
 
 def _fields(value: Any, field: tuple[str, ...]) -> Iterable[tuple[tuple[str, ...], str]]:
@@ -164,7 +190,7 @@ class _Text:
 
     @cached_property
     def _inside_groups(self) -> set[int]:
-        groups = IN_FOURS.finditer(self._text)
+        groups = IN_GROUPS.finditer(self._text)
         return {place for it in groups for place in range(it.start() + 1, it.end())}
 
     def whole(self, wanted: _Wanted, start: int, end: int) -> tuple[int, int] | None:
@@ -200,14 +226,16 @@ class _Text:
 
     def _is_a_whole_word(self, wanted: _Wanted, start: int, end: int) -> bool:
         text = self._text
+        joins = "-_@+./" if wanted.is_address else "-_@"
         sides = [
-            (text[start], text[max(start - 2, 0) : start][::-1]),
-            (text[end - 1], text[end : end + 2]),
+            (text[start], text[max(start - 2, 0) : start][::-1], start - 1),
+            (text[end - 1], text[end : end + 2], end),
         ]
-        for edge, beyond in sides:
-            joins = "-_@+./" if wanted.is_address else "-_@"
-            joins += "./:" if edge.isdigit() and beyond[1:].isdigit() else ""
+        for edge, beyond, next_to_it in sides:
             if _is_in_a_word(edge) and _goes_on(beyond, joins):
+                return False
+            is_joined = edge.isdigit() and beyond[1:].isdigit() and beyond[0] != ","
+            if is_joined and MORE_DIGITS.match(text, next_to_it):
                 return False
         return True
 
@@ -230,6 +258,8 @@ def _is_spelt_alike(wanted: _Wanted, written: str) -> bool:
         return True
     if wanted.is_address:
         return written.split() == wanted.spelt.split()
-    if not DIGITS_APART.search(written) or (wanted.is_number and IN_THOUSANDS.fullmatch(written)):
+    if wanted.is_number and IN_THOUSANDS.fullmatch(written):
+        return True
+    if not (DIGITS_APART.search(written) or DIGITS_APART.search(wanted.spelt)):
         return True
     return sum(map(str.isdigit, written)) >= SHORTEST_GROUPED

@@ -35,7 +35,7 @@ def attaching(request: HttpRequest, text: str) -> Iterator[str]:
     attached = [storage.file_for(it, owner=actor) for it in sent]
     with transaction.atomic():  # so that no worker reads the message before its files exist
         try:
-            yield "\n".join([text, *(f"[Attached: {it.name}, id {it.id}]" for it in attached)])
+            yield "\n".join([text, *map(storage.as_attached, attached)])
         except Refused as error:
             refusal = error  # raised only after the commit, which keeps its event
         else:

@@ -22,6 +22,7 @@ from skills.catalog.models import File
 
 LARGEST = 50 * 2**20
 MENTION = re.compile(r"\bfile_[0-9a-z]{20}\b")
+ATTACHED_NAME = re.compile(r"(?<=^\[Attached: ).*(?=, id file_[0-9a-z]{20}\]$)", re.MULTILINE)
 
 
 def check_size(size: int) -> None:
@@ -65,6 +66,11 @@ def store(content: "Content[Any]", file: File, *, actor: Actor) -> File:
 def owned_by(*owner_ids: str | None) -> QuerySet[File]:
     ids = [id for id in owner_ids if id]
     return File.objects.filter(Q(person__in=ids) | Q(agent__in=ids))
+
+
+def as_attached(file: File) -> str:
+    """The line that tells of it in a message, in which ATTACHED_NAME finds its name."""
+    return f"[Attached: {file.name}, id {file.id}]"
 
 
 def mentioned_in(*values: Any) -> set[str]:

@@ -21,6 +21,7 @@ from countersign.messages import gettext as _
 from skills.calls import origins
 from skills.calls.approvals import demands_console
 from skills.calls.cards import outcome_of
+from skills.calls.conversations import conversation_inside
 from skills.calls.decisions import terms_for
 from skills.calls.descriptions import LONGEST_SUMMARY, shown, visible
 from skills.calls.models import Call, State
@@ -42,7 +43,7 @@ def ask(move: Move, step: Step, scope: Scope) -> None:
     summary = edited(said, lambda it: visible(" ".join(it.split())))
     preview = scope.fields(wanted.preview)
     move.question = {"summary": summary, "preview": preview, "salt": secrets.token_hex(16)}
-    conversation = origins.conversation_inside(workflow, answers_of_agents(workflow, scope))
+    conversation = conversation_inside(workflow, answers_of_agents(workflow, scope))
     move.question["origins"] = origins.traced(preview, conversation, workflow.mask)
     if not workflow.is_live:  # a try involves nobody else
         move.state, move.data = Move.State.DONE, {"by": "", "comment": ""}

@@ -11,7 +11,7 @@ from accounts.roles import ASKING_ROLES
 from countersign.errors import Refused
 from countersign.messages import gettext as _
 from countersign.messages import in_english
-from skills.calls import gate
+from skills.calls import conversations, gate
 from skills.calls.access import logging_refusals, may_undo
 from skills.calls.cancellations import cancel_unsent
 from skills.calls.models import UNDER_WAY, Call, Entrance
@@ -48,6 +48,7 @@ def start(offer: Offer, arguments: dict[str, Any], *, person: Person, once: str 
         agent=offer.agent,
         entrance=Entrance.FORM,
         requester=person,
+        conversation=lambda: conversations.typed(arguments),
         idempotency_key=once and f"{person.id} {once}",
     )
     return gate.submit(proposal)

@@ -48,6 +48,16 @@ def found(value, content):
         ("张三", "请转给张三五百元", "张三"),
         ("(010) 6552 9988", "ring (010) 6552 9988", "(010) 6552 9988"),
         ("2026-01-30", "on 2026-01-30.", "2026-01-30"),
+        *(("2026-01-30", f"在{it}发", it) for it in ("2026/01/30", "2026.1.30", "2026年1月30日")),
+        (ACCOUNT, f"卡号{ACCOUNT}，500元", ACCOUNT),
+        (500, f"卡号{ACCOUNT}，500元", "500"),
+        (300, "A-1001，300元", "300"),
+        (300, "12.50，300", "300"),
+        (30, "A-1001：30元", "30"),
+        ("A-1001", "A-1001：30元", "A-1001"),
+        ("A-101", "A-101，300元", "A-101"),
+        (1200000, "1，200，000元", "1，200，000"),
+        ("O'Brien", "for O’Brien", "O’Brien"),
     ],
 )
 def test_a_value_is_found_as_people_write_it(value, text, spelt):
@@ -59,6 +69,14 @@ def test_a_value_is_found_as_people_write_it(value, text, spelt):
     [
         *((30, it) for it in ("300", "130", "30.5", "0.30", "A-30", "A30", "2026-01-30", "30-1")),
         *((30, it) for it in ("10:30", "30,000", "30万", "30k", "-30", "3 0", ".30", "2万30")),
+        (30, "30 万"),
+        (3, "3 million"),
+        (8000, "ring 138 0013 8000"),
+        (1001300, "1001，300"),
+        ("A-1-23", "A-123"),
+        ("2026-01-03", "2026/1/30"),
+        ("2026-01-12", "2026/11/2"),
+        ("T10", "T10:30"),
         (-30, "30"),
         (-30, "A-30"),
         (200, "1,200"),
@@ -103,6 +121,13 @@ def test_a_passage_names_its_field_and_knows_whether_that_holds_anything_else():
         (("orders", "shown"), True),
         (("orders", "note"), False),
     ]
+
+
+@pytest.mark.parametrize(("value", "field"), [("张三", "张三丰"), ("Bob", "Bob Li")])
+def test_only_a_number_has_a_unit(value, field):
+    [(_key, passage)] = Finder({"it": value}).passages(field)
+
+    assert not passage.is_whole
 
 
 @settings(max_examples=300, derandomize=True, deadline=None)

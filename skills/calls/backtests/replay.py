@@ -28,7 +28,7 @@ from skills.calls.backtests.standing import StandingHistory
 from skills.calls.backtests.windows import Windows
 from skills.calls.history import BATCH, PastCall, past_calls
 from skills.calls.models import LOOKUPS, UNSETTLED, Call, LostWork, Mode, State
-from skills.calls.origins import origins_of
+from skills.calls.origins import Values, origins_of
 from skills.calls.policies import policy_for
 from skills.calls.totals import failed_part_done, share_if_any
 from skills.catalog.definitions.contracts import with_defaults
@@ -251,7 +251,7 @@ class Replay:
         if comparison.reads_now:
             names["now"] = timestamp(row.created_at.isoformat())
         if comparison.own.skill.reads_origins:
-            names["origins"] = origins_of(row, names["args"])
+            names["origins"] = origins_of(_as_proposed(row), names["args"])
         return names | {"lists": self._lists}
 
     # Judging one call
@@ -263,11 +263,11 @@ class Replay:
         if row.is_erased:
             return Doubt.ERASED, _as_read_by(comparison.draft, names, {})
         if comparison.has_new_parameters:
-            defaulted = row.defaulted if row.unedited is None else ()
+            defaulted = _as_proposed(row).defaulted
             given = {name: it for name, it in names["args"].items() if name not in defaulted}
             names = names | {"args": with_defaults(skill.parameters, given)}
         if skill.reads_origins:
-            names = names | {"origins": origins_of(row, names["args"])}
+            names = names | {"origins": origins_of(_as_proposed(row), names["args"])}
         mask = _mask_of(past, comparison)
         if comparison.has_new_facts and (mask.values or row.hidden_names):
             replies = {}
@@ -461,3 +461,10 @@ def _end_of(past: PastCall, meter: Meter) -> datetime | None:
     if row.state == State.SUCCEEDED or (row.lease and failed_part_done(past)):
         return max(ended, (row.sent_at or ended) + meter.per)
     return ended
+
+
+def _as_proposed(row: Any) -> Values:
+    """Its `defaulted` is of the arguments as a reviewer left them."""
+    if row.unedited is None:
+        return Values(row.origins, row.arguments, defaulted=row.defaulted)
+    return Values(row.origins, row.unedited)

@@ -20,7 +20,7 @@ from approvals.cards import Card, Outcome, PolicyFindings, Row
 from countersign import jsontext
 from countersign.errors import Refused
 from countersign.messages import in_english, joined, retold
-from skills.calls import gate
+from skills.calls import conversations, gate
 from skills.calls.actions import action_of
 from skills.calls.cards import answer_rows, argument_rows, card_of, flattened, outcome_of
 from skills.calls.companions import refresh_preview
@@ -30,6 +30,7 @@ from skills.calls.enforcement import context_as_last_read
 from skills.calls.findings import condition_unmet, not_covered_by, policy_findings, why_uncovered
 from skills.calls.forms import ArgumentsForm
 from skills.calls.models import Call, Entrance, Mode, State
+from skills.calls.origins import Conversation
 from skills.calls.proposals import Proposal
 from skills.calls.results import result_of
 from skills.catalog.conditions.sentences import Sentences
@@ -130,7 +131,8 @@ def _try_sentence(request: HttpRequest, skill: Skill) -> Context:
             return tried
         unusable = str(gettext_lazy("The model's reply was cut off.")) if choice.truncated else ""
         given = choice.own.arguments
-        call = _submit(skill, person, given, words=sentence, note=choice.said, unusable=unusable)
+        more = {"words": sentence, "note": choice.said, "unusable": unusable}
+        call = _submit(skill, person, given, conversations.said(sentence), **more)
         return tried | {"call": call.id, "arguments": given}
 
     try:
@@ -147,7 +149,9 @@ def _try_arguments(request: HttpRequest, skill: Skill) -> Context:
     words = request.POST.get("sentence", "")[:LONGEST_SENTENCE]
 
     def submit() -> Context:
-        return {"call": _submit(skill, viewer(request), form.cleaned_data, words=words).id}
+        given = form.cleaned_data
+        call = _submit(skill, viewer(request), given, conversations.typed(given), words=words)
+        return {"call": call.id}
 
     return {"arguments_form": form, **_tried_once(request, skill, submit)}
 
@@ -197,7 +201,7 @@ def _keep(request: HttpRequest, skill: Skill) -> Context | None:
 
 
 @in_english()
-def _submit(skill: Skill, person: Person, arguments: Any, **more: Any) -> Call:
+def _submit(skill: Skill, person: Person, arguments: Any, had: Conversation, **more: Any) -> Call:
     proposal = Proposal(
         skill=skill.name,
         arguments=arguments,
@@ -206,6 +210,7 @@ def _submit(skill: Skill, person: Person, arguments: Any, **more: Any) -> Call:
         requester=person,
         entrance=Entrance.TRY,
         mode=Mode.TRY,
+        conversation=lambda: had,
         **more,
     )
     call = gate.submit(proposal)
