@@ -8,6 +8,7 @@ from countersign.errors import Refused
 from skills.calls.models import Call
 from skills.catalog.models import Skill
 from skills.runs.models import Run
+from skills.workflows import starts
 from tests.support import workflows
 from tests.support.backtests import changes
 from tests.support.calls import PAY, deliver, ending
@@ -335,6 +336,16 @@ def test_an_agent_steps_answer_is_no_backends(cast, model, answer, origin):
     workflows.start(cast, flow({"id": "find", "agent": finding}, step))
 
     assert origins(cast)["account"] == origin
+
+
+def test_what_was_typed_into_a_workflows_form_is_the_requesters(cast):
+    define(flow(pay_step(order_id="A-7", account="${args.account}"), account="string"))
+    define(changed(SUPPORT, skills=["flow"]))
+    person = cast.requester.holder
+    starts.start(starts.offers_for(person)["flow"], {"account": ON_FILE}, person=person)
+    workflows.work_off()
+
+    assert rows(cast)["account"]["origin_label"] == "Typed by the requester"
 
 
 def test_a_workflows_result_is_judged_by_its_steps(cast, chat, model):
