@@ -32,6 +32,9 @@ ESCAPE = re.compile(
 )
 # Between digits, as in 6222 0212 and 1,200, and the rest of a run of spaces.
 GAP = re.compile(r"(?<=[0-9])(?:[ -]++(?=[0-9])|,(?=[0-9]{3}))|(?<= ) +")
+# A value such as an IBAN, whose groups may also begin or end with a letter: GB29 NWBK 6016.
+CODE = re.compile(rf"(?=.*[0-9])(?=.*[a-z])[a-z0-9]{{8,{PIECE}}}")
+SEPARATORS = re.compile("[ -]+")
 BASE64 = re.compile(r"[A-Za-z0-9+/_-]{8,}={0,2}")
 FRACTION = re.compile(r"-?[0-9]+\.[0-9]+")
 ZEROS = re.compile("0*")
@@ -67,7 +70,7 @@ class Reading:
             return new
 
         text = pattern.sub(note, self.text)
-        return Reading(text, self, ends, shifts, pattern is GAP) if ends else self
+        return Reading(text, self, ends, shifts, pattern in (GAP, SEPARATORS)) if ends else self
 
 
 def readings_of(text: str) -> Iterator[Reading]:
@@ -94,6 +97,8 @@ class Finder:
         # Few of these can start at one place, so every match can be listed.
         self._each = _automaton(short.union(*map(_pieces_of, long)), MatchKind.Standard)
         self._longest = _automaton(words - short - long, MatchKind.LeftmostLongest)
+        codes = set(filter(CODE.fullmatch, map(_ungrouped, words)))
+        self._codes = _automaton(codes, MatchKind.LeftmostLongest)
 
     def spans_in(self, reading: Reading) -> Iterator[Span]:
         text = reading.text
@@ -109,6 +114,10 @@ class Finder:
                 and IN_A_WORD.isdisjoint(text[max(start - 1, 0) : start] + text[end : end + 1])
             ):
                 yield reading.origin(start, end)
+        # Mapping every space back is slow, so it is done only for a text that holds a code.
+        if self._codes and (found := self._codes.find_matches_as_indexes(_ungrouped(text))):
+            joined = reading.replacing(SEPARATORS, lambda _gap: "")
+            yield from (joined.origin(start, end) for _code, start, end in found)
 
     def spans_in_base64(self, text: str) -> Iterator[Span]:
         """Each whole stretch of Base64 that holds a value, such as a cursor or a token's claims."""
@@ -127,6 +136,10 @@ def _spellings_of(value: str) -> Iterator[Reading]:
     readings = readings_of(value)
     yield next(readings)
     yield from (it for it in readings if not _is_short(it.text.strip()))
+
+
+def _ungrouped(text: str) -> str:
+    return text.replace(" ", "").replace("-", "")
 
 
 def _is_short(word: str) -> bool:

@@ -61,10 +61,15 @@ def test_a_named_field_is_hidden_at_any_depth_and_so_are_its_parts_elsewhere():
             "•••?a=SGVsbG8gdGhlcmU=",
         ),
         (True, "?card=true&dry=true <card>False</card>", "?card=•••&dry=true <card>•••</card>"),
+        ("GB29NWBK60161331926819", "to GB29 NWBK 6016 1331 9268 19 now", "to ••• now"),
+        ("MT84 MALT 0110 MTLC AST0 01S", "a mt84malt0110mtlcast001s b", "a ••• b"),
+        ("11010519491231002X", "证件 110105-19491231-002-X。", "证件 •••。"),
+        ("NL91ABNA0417164300", "?to=NL91+ABNA%200417+1643+00&a=1", "?to=•••&a=1"),
+        ("therapist", "the rap is there", "the rap is there"),
         (" ", "a b", "a b"),
         ("", "a b", "a b"),
     ],
-    ids=range(27),
+    ids=range(32),
 )
 def test_a_value_is_hidden_however_it_is_spelt(value, text, expected):
     assert hidden({"card": value, "text": text})["text"] == expected
