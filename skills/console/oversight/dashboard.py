@@ -1,5 +1,6 @@
 """How the agents, the skills and the reviewers have been doing."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from django.db.models.expressions import Expression, RawSQL
 from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 from django_stubs_ext import StrOrPromise
 
 from accounts.console import page, render_page, viewer
@@ -237,7 +239,8 @@ def dashboard(request: HttpRequest) -> HttpResponse:
 
 def _in_words(wait: timedelta) -> str:
     if (seconds := wait.total_seconds()) < 120:
-        return _("%.0f seconds") % seconds
+        whole = math.ceil(seconds)
+        return ngettext("%d second", "%d seconds", whole) % whole
     return (
         _("%.0f minutes") % (seconds / 60) if seconds < 7200 else _("%.1f hours") % (seconds / 3600)
     )
