@@ -70,19 +70,23 @@ class PublicKey:
 
 
 def own_key() -> PublicKey:
-    raw = _private_key().public_key().public_bytes_raw()
+    return public_key_of(settings.AUDIT_KEY)
+
+
+def public_key_of(secret: str) -> PublicKey:
+    raw = _private_key(secret).public_key().public_bytes_raw()
     return PublicKey(f"countersign/{sha256(raw).hexdigest()[:16]}", raw)
 
 
 def sign(size: int, root: bytes) -> Checkpoint:
     key = own_key()
     body = f"{key.name}\n{size}\n{b64encode(root).decode()}\n"
-    signature = b64encode(key.id + _private_key().sign(body.encode())).decode()
+    signature = b64encode(key.id + _private_key(settings.AUDIT_KEY).sign(body.encode())).decode()
     return Checkpoint(size, root, f"{body}\n— {key.name} {signature}\n")
 
 
-def _private_key() -> Ed25519PrivateKey:
-    return Ed25519PrivateKey.from_private_bytes(urlsafe_b64decode(settings.AUDIT_KEY))
+def _private_key(secret: str) -> Ed25519PrivateKey:
+    return Ed25519PrivateKey.from_private_bytes(urlsafe_b64decode(secret))
 
 
 class Altered(Refused):

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from django.conf import settings
 
-from audit.proof.checkpoints import Checkpoint, own_key
+from audit.proof.checkpoints import Altered, Checkpoint, PublicKey, own_key
 
 
 def path() -> Path:
@@ -36,6 +36,17 @@ def witness(checkpoint: Checkpoint) -> None:
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path())
+
+
+def serves_only(key: PublicKey) -> bool:
+    """Whether no log but the one with this key has a checkpoint in the folder."""
+    try:
+        for file in path().parent.glob("checkpoint-*"):
+            if file.is_file() and not file.suffix:
+                key.open(file.read_text(encoding="utf-8", errors="replace"))
+    except Altered:
+        return False
+    return True
 
 
 def _database() -> str:

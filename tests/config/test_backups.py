@@ -2,7 +2,6 @@
 
 import psycopg
 import pytest
-from django.conf import settings
 from django.db import connection, transaction
 
 from accounts.keys import revoke_key
@@ -57,8 +56,12 @@ def test_a_restore_that_is_cut_short_blocks_all_else_until_it_is_finished(archiv
         site = Instance(
             tmp_path, env={"DATABASE_URL": url, "COUNTERSIGN_WITNESS_DIR": str(blocked)}
         )
-        site.env["COUNTERSIGN_AUDIT_KEY"] = settings.AUDIT_KEY
         name = witness_name(url)
+        (other := blocked / "checkpoint-0").write_text(later.note.replace("\n", "1\n", 1))
+        assert "is not the backup's" in site.run("restore", archive, check=False).stderr
+
+        # The backup's own witness does not make a new data directory a used one.
+        other.write_text(later.note, encoding="utf-8")
         (blocked / name).mkdir()  # so that it fails once the database is loaded
         assert site.run("restore", archive, check=False).returncode == 1
         assert "A restore was cut short" in site.run("worker", check=False).stderr

@@ -16,7 +16,7 @@ from audit.actors import Actor
 from audit.feed import note_restore
 from audit.log import Trail
 from audit.proof import seals, withdrawals, witness
-from audit.proof.checkpoints import Altered, own_key
+from audit.proof.checkpoints import Altered, own_key, public_key_of
 from config.operations import database, keys
 from config.operations.backups import archive, clients
 from config.operations.backups.guards import Doubted, doubt_open_work, withdraw_again
@@ -91,7 +91,8 @@ def _keys_to_write(backup: archive.Unpacked) -> dict[str, str]:
         for name, key in saved.items()
         if not set(key.split()) <= set(keys.read(name).split())
     }
-    is_in_use = any(witness.path().parent.glob("checkpoint-*"))
+    # The backup's own witness is meant to outlast the data directory, so it is no sign of use.
+    is_in_use = not witness.serves_only(public_key_of(saved["audit"].strip()))
     for name in others:
         if keys.is_supplied(name) or (is_in_use and name == "audit"):
             raise Refused(
