@@ -141,7 +141,7 @@ class WaitSerializer(serializers.Serializer[Any]):
         None,
         min_value=Decimal(0),
         default=Decimal(0),
-        help_text="Seconds to wait for it to end, or to be ready to claim. Over 60 counts as 60.",
+        help_text="Seconds to wait for it to end, be ready or get a question. Over 60 is 60.",
     )
 
 

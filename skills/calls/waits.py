@@ -1,4 +1,4 @@
-"""Requests that wait for a call to end, or to be ready to claim.
+"""Requests that wait for a call to end, to be ready to claim, or to get a reviewer's question.
 
 A waiting request is a future in the event loop. It holds no thread and no database connection,
 and one statement looks at the calls of all the waiters in a process.
@@ -16,6 +16,7 @@ from functools import cache
 
 from django.db import Error, close_old_connections
 
+from approvals.questions import unanswered
 from countersign.sql import execute
 from skills.calls.models import READY, UNDER_WAY, Call
 
@@ -25,18 +26,30 @@ LONGEST_WAIT = 60  # seconds
 MOST_WAITERS = 10_000  # in a process. The next one is answered at once.
 MOST_ANSWERING = 2  # or a crowd whose time is up together would take every thread
 SHORTEST_TICK, TICK_FOR_EACH = 0.05, 0.0002  # seconds, so that looking takes a steady share of CPU
+# Each call that has news, with no question's id, and each unanswered question about a call.
 HAVE_NEWS = f"""
-    SELECT wanted FROM unnest($1::text[]) wanted WHERE (
+    SELECT wanted, NULL FROM unnest($1::text[]) wanted WHERE (
         SELECT state NOT IN {tuple(it.value for it in UNDER_WAY)} OR code = '{READY}'
         FROM calls_call WHERE id = wanted COLLATE "C"
     )
+    UNION ALL
+    SELECT unnest(asked.work), asked.id FROM approvals_reviewerquestion asked
+    JOIN approvals_approval it ON it.id = asked.approval_id AND it.state = 'pending'
+    WHERE asked.work && $1::text[] AND asked.answered_at IS NULL AND asked.relayed_at IS NULL
 """
+News = dict[str, set[str | None]]  # by call
 
 
 @dataclass(frozen=True)
 class Wait:
     call_id: str
     seconds: float
+    known_questions: frozenset[str]  # or an agent that cannot answer one could never wait again
+
+
+def wait_on(call_id: str, seconds: float) -> Wait:
+    asked = unanswered().filter(work__contains=[call_id]).values_list("pk", flat=True)
+    return Wait(call_id, min(seconds, LONGEST_WAIT), frozenset(asked))
 
 
 @dataclass
@@ -62,17 +75,19 @@ def has_news(call: Call) -> bool:
 def ask_to_wait(call: Call, seconds: float) -> None:
     """For a view. The server discards its answer, waits, and has it answer again."""
     if (present := client.get()) and seconds > 0 and not has_news(call):
-        present.wait = Wait(call.id, min(seconds, LONGEST_WAIT))
+        present.wait = wait_on(call.id, seconds)
 
 
 @dataclass(frozen=True, eq=False)
 class _Waiter:
-    call_id: str
+    wait: Wait
     until: float
     client: Client
     woken: asyncio.Event
 
-    def is_done(self, now: float) -> bool:
+    def is_done(self, now: float, news: News) -> bool:
+        if news.get(self.wait.call_id, set()) - self.wait.known_questions:
+            return True
         return now >= self.until or self.client.is_dismissed or self.client.has_left()
 
 
@@ -87,7 +102,7 @@ class Watch:
         """Enters when the call has news, or the wait is over. Make the answer inside."""
         if len(self._waiters) < MOST_WAITERS:
             until = time.monotonic() + wait.seconds
-            waiter = _Waiter(wait.call_id, until, client.get() or Client(), asyncio.Event())
+            waiter = _Waiter(wait, until, client.get() or Client(), asyncio.Event())
             self._waiters.add(waiter)
             if not self._looking or self._looking.done():
                 self._looking = asyncio.create_task(self._look(), context=Context())
@@ -99,17 +114,17 @@ class Watch:
             yield
 
     async def _look(self) -> None:
-        looking: asyncio.Future[set[str]] | None = None
+        looking: asyncio.Future[News] | None = None
         while self._waiters:
-            ids = list({it.call_id for it in self._waiters})
+            ids = list({it.wait.call_id for it in self._waiters})
             # Not awaited, so that a database which hangs keeps nobody past their time.
             looking = looking or asyncio.wrap_future(self._threads.submit(_with_news, ids))
             tick, began = SHORTEST_TICK + TICK_FOR_EACH * len(ids), time.monotonic()
             await asyncio.wait([looking], timeout=tick)
-            found, now = set[str](), time.monotonic()
+            found, now = News(), time.monotonic()
             if looking.done():
                 found, looking = looking.result(), None
-            for waiter in [it for it in self._waiters if it.call_id in found or it.is_done(now)]:
+            for waiter in [it for it in self._waiters if it.is_done(now, found)]:
                 self._waiters.remove(waiter)
                 waiter.woken.set()
             await asyncio.sleep(began + tick - now)
@@ -121,10 +136,12 @@ def watch_of(threads: Executor) -> Watch:
     return Watch(threads)
 
 
-def _with_news(ids: list[str]) -> set[str]:
+def _with_news(ids: list[str]) -> News:
+    news = News()
     try:
         close_old_connections()
-        return {call_id for (call_id,) in execute(HAVE_NEWS, ids)}
+        for call_id, question_id in execute(HAVE_NEWS, ids):
+            news.setdefault(call_id, set()).add(question_id)
     except Error as error:
         logger.debug("Waiters were not looked for: %s", error)  # their own answers will say so
-        return set()
+    return news

@@ -86,6 +86,19 @@ def test_it_ends_when_the_call_is_ready_to_claim(cast, ask):
     assert ending(read(waiter)) == ending(read(wait(ask, call))) == ("running", "ready")
 
 
+def test_it_ends_with_a_new_question_but_not_with_one_that_was_there(cast, ask):
+    waiter = wait(ask, call := propose(cast))
+    let_the_server_catch_up(ask)
+
+    cast.reviewer.post(f"approvals/{call['approval_id']}/questions", {"text": "Why?"})
+    assert [it["text"] for it in read(waiter)["questions"]] == ["Why?"]
+
+    waiter = wait(ask, call)
+    read(wait(ask, call, 0.3))  # several looks later
+    cast.reviewer.decide(call, "reject", comment="No.")
+    assert ending(read(waiter)) == ("failed", "rejected")
+
+
 def test_a_key_that_is_revoked_meanwhile_gets_nothing(cast, ask):
     waiter = wait(ask, call := propose(cast))
     let_the_server_catch_up(ask)

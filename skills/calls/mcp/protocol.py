@@ -24,7 +24,7 @@ from skills.calls.mcp.tasks import Tasks
 from skills.calls.mcp.tools import ANSWER, CALL, PREFIX, SEARCH
 from skills.calls.models import READY
 from skills.calls.results import Result
-from skills.calls.waits import Wait
+from skills.calls.waits import wait_on
 from skills.catalog.grants import agent_of
 
 VERSION = version("countersign")
@@ -167,7 +167,8 @@ class Exchange:
         result = await self._run(handler.status, call_id)
         if not wait_seconds or result.status not in UNDER_WAY or result.code == READY:
             return result
-        async with self._watch.after(Wait(result.call_id, float(wait_seconds))):
+        wait = await self._run(wait_on, result.call_id, float(wait_seconds))
+        async with self._watch.after(wait):
             return await self._run(handler.status, call_id)
 
 
