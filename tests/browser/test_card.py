@@ -4,10 +4,13 @@ import pytest
 from playwright.sync_api import expect
 
 from approvals.models import Approval
+from skills.runs import loop
 from tests.support.backtests import run_queued
 from tests.support.browser import PHONE, fits_its_width
 from tests.support.calls import propose
+from tests.support.library import REFUND
 from tests.support.policy import ORDER, Shop, ask_to_publish, with_policy
+from tests.support.servers import calls, says
 
 LAPTOP, SMALL_PHONE = {"width": 1280, "height": 800}, {"width": 390, "height": 480}
 # For each line that the text lies on, its top.
@@ -123,6 +126,29 @@ def test_keys_edit_and_reject(cast, browse):
     assert states() == ["approved", "rejected", "rejected"]
     assert "Amount from 100 to 60" in (message := cast.agent.result(first)["message"])
     assert "Half of it was used" in message
+
+
+def test_keys_send_a_question_and_a_live_page_leaves_its_answer_alone(cast, model, browse):
+    model.will(calls(("issue_refund", REFUND)), says("Done."))
+    loop.advance((run := cast.requester.ask("Refund it"))["id"])
+    call = {"approval_id": Approval.objects.get().id}
+    card = browse(cast.reviewer, address(call))
+    card.locator("#ask summary").press("Enter")
+    card.get_by_label("Your question").fill("Why?")
+    card.keyboard.press("Control+Enter")
+    expect(card.get_by_text("No answer yet.")).to_be_visible()
+
+    page = browse(cast.requester, f"/admin/runs/{run['id']}/")
+    box = page.get_by_label("Your answer")
+    box.fill("It broke.")
+    typed_in = box.element_handle()
+    cast.second.decide(call, "reject", comment="No.")
+    for _look in range(2):
+        page.wait_for_event("requestfinished", lambda it: it.url == page.url)
+    assert typed_in.evaluate("it => it === document.activeElement")
+
+    box.blur()
+    expect(box).to_have_count(0)
 
 
 def test_back_after_a_batch_sends_nothing_again(cast, browse):

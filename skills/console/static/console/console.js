@@ -14,7 +14,7 @@ function keepLive(element) {
         const page = new DOMParser().parseFromString(await response.text(), "text/html");
         const fresh = page.getElementById(element.id);
         if (response.ok && !fresh && "reloads" in element.dataset) return reopen();
-        if (fresh && fresh.textContent !== last) {
+        if (fresh && fresh.textContent !== last && !isTypedIn(element)) {
           last = fresh.textContent;
           swap(element, (element = document.adoptNode(fresh)));
         }
@@ -25,6 +25,12 @@ function keepLive(element) {
     if (element.dataset.live) setTimeout(look, element.dataset.live);
   };
   setTimeout(look, element.dataset.live);
+}
+
+// Replacing the box would lose the caret, and what a Chinese input method has not yet put in it.
+function isTypedIn(element) {
+  const box = document.activeElement;
+  return element.contains(box) && box.matches("textarea") && box.value !== box.defaultValue;
 }
 
 // As a GET: reloading the answer to a form would send that form again.
