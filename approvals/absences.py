@@ -12,8 +12,7 @@ from django.utils import timezone
 
 from accounts.models import Person
 from accounts.people import lock_people
-from accounts.roles import Role
-from approvals.eligibility import waiting_for
+from approvals.eligibility import reviewers, waiting_for
 from approvals.models import Absence, Approval, Occasion
 from approvals.notifications.outbox import Recipient, announce, notice_of, passed_on
 from audit.actors import SYSTEM, Actor
@@ -23,10 +22,6 @@ from countersign.sweeps import each_unlocked
 
 LONGEST = timedelta(days=366)
 MOST_HANDED_OVER = 100  # those that expire first. The queue has them all.
-
-
-def reviewers() -> QuerySet[Person]:
-    return Person.objects.filter(is_active=True, roles__contains=[Role.REVIEWER])
 
 
 def present_and_planned() -> QuerySet[Absence]:

@@ -25,6 +25,10 @@ def is_requester(person: Person, approval: Approval) -> bool:
 votes_on = Select(Vote, "WHERE approval_id = $1 ORDER BY it.id", related=["person"])
 
 
+def reviewers() -> QuerySet[Person]:
+    return Person.objects.filter(is_active=True, roles__contains=[Role.REVIEWER])
+
+
 def is_reviewer(person: Person, groups: list[str]) -> bool:
     """Whether the person has the role and, if groups are named, is in one of them."""
     in_group = not groups or not person.group_names.isdisjoint(groups)
@@ -72,10 +76,10 @@ class Voters:
 
 def voters_of(approval: Approval) -> Voters:
     """`shortfalls.SHORT` is the query form of this."""
-    reviewers = Person.objects.filter(is_active=True, roles__contains=[Role.REVIEWER])
+    people = reviewers()
     if approval.groups:
-        reviewers = reviewers.filter(groups__name__in=approval.groups).distinct()
-    everyone = list(reviewers.select_related("absence"))
+        people = people.filter(groups__name__in=approval.groups).distinct()
+    everyone = list(people.select_related("absence"))
     barred = set() if settings.SOLO else set(approval.requesters.all())
     eligible = [it for it in everyone if it not in barred]
     if away := [absence for it in eligible if (absence := absence_of(it))]:

@@ -18,7 +18,8 @@ from accounts.forms import ChangeForm
 from accounts.models import Person
 from accounts.people import lock_people
 from accounts.roles import Role
-from approvals.absences import end_away, present_and_planned, reviewers, set_away
+from approvals.absences import end_away, present_and_planned, set_away
+from approvals.eligibility import reviewers
 from approvals.models import Absence
 from audit.actors import Actor
 from countersign.errors import Refused

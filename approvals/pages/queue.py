@@ -1,4 +1,4 @@
-"""The lists of approvals: those that wait, and those that were decided."""
+"""The queue of approvals that wait, and an approval's line in any list."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -39,10 +39,26 @@ class Line:
 
 @page(filters=FILTERS)
 def waiting(request: HttpRequest) -> HttpResponse:
-    person = viewer(request)
+    person, filters = viewer(request), Filters(request.GET)
     pending = visible_to(person).filter(state=Approval.State.PENDING)
     mine_first = Case(When(waits_for(person), then=0), default=1)
-    return _listing(request, pending.order_by(mine_first, "created_at"), "waiting")
+    shown = page_of(request, filters.narrow(pending.order_by(mine_first, "created_at")))
+    listed = lines(shown, person)
+    return render_page(
+        request,
+        "approvals/queue.html",
+        title=_("Approvals"),
+        filters=filters,
+        topics=topics_of(pending),
+        shown=shown,
+        lines=listed,
+        can_batch=sum(line.is_mine for line in listed) > 1,
+        recent=recently_approved_by(person),
+    )
+
+
+def topics_of(approvals: QuerySet[Approval]) -> list[str]:
+    return sorted(approvals.order_by().values_list("topic", flat=True).distinct())
 
 
 def lines(approvals: Iterable[Approval], person: Person) -> list[Line]:
@@ -62,21 +78,3 @@ def recently_approved_by(person: Person) -> list[Line]:
     votes = Vote.objects.filter(person=person, decision=Vote.Decision.APPROVE, dropped=False)
     latest = votes.select_related("approval").order_by("-pk")[:RECENT]
     return lines((vote.approval for vote in latest), person)
-
-
-def _listing(request: HttpRequest, approvals: QuerySet[Approval], tab: str) -> HttpResponse:
-    person, filters = viewer(request), Filters(request.GET)
-    shown = page_of(request, filters.narrow(approvals))
-    listed = lines(shown, person)
-    return render_page(
-        request,
-        "approvals/queue.html",
-        title=_("Approvals"),
-        tab=tab,
-        filters=filters,
-        topics=sorted(approvals.order_by().values_list("topic", flat=True).distinct()),
-        shown=shown,
-        lines=listed,
-        can_batch=sum(line.is_mine for line in listed) > 1,
-        recent=recently_approved_by(person) if tab == "waiting" else [],
-    )

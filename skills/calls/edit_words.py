@@ -12,16 +12,21 @@ from skills.calls.descriptions import in_a_line, label_of
 from skills.calls.models import Call
 from skills.calls.value_rows import paired
 from skills.catalog.definitions.contracts import Schema
+from skills.catalog.definitions.skill import SkillDefinition
+from skills.catalog.own_words import as_message
 
 
 def edits_in_words(call: Call, name: str) -> list[str]:
     """Phrases that follow "A reviewer changed"."""
     before, after = (call.unedited or {}).get(name), call.arguments.get(name)
-    skill, words = call.definition, _Words(call.mask, call.definition.parameters)
-    schema = skill.inputs.get(name, {})
-    label = label_of(name, schema)
+    words, schema = _Words(call.mask, call.definition), call.definition.inputs.get(name, {})
+    label = label_of_input(call, name)
     inside = words.inside(name, label, schema, before, after)
     return inside or [words.whole(name, label, before, after)]
+
+
+def label_of_input(call: Call, name: str) -> str:
+    return as_message(label_of(name, call.definition.inputs.get(name, {})), call.definition)
 
 
 @dataclass(frozen=True)
@@ -29,7 +34,7 @@ class _Words:
     """Values are compared as they are, and masked only to be said."""
 
     mask: Mask
-    root: Schema
+    skill: SkillDefinition
 
     def whole(self, name: str, label: str, before: Any, after: Any) -> str:
         was, now = (jsontext.dumps(self.mask.hide({name: it})[name]) for it in (before, after))
@@ -44,15 +49,16 @@ class _Words:
         if all(isinstance(it, dict) for it in sides):
             return [*self._fields(label, schema, before or {}, after or {})]
         if all(map(shapes.are_rows, sides)):
-            return [*self._rows(label, shapes.row_of(schema, self.root), before or [], after or [])]
+            row = shapes.row_of(schema, self.skill.parameters)
+            return [*self._rows(label, row, before or [], after or [])]
         return []
 
     def _fields(self, holder: str, schema: Schema, before: Any, after: Any) -> Iterator[str]:
-        declared = shapes.fields_in(schema, self.root)
+        declared = shapes.fields_in(schema, self.skill.parameters)
         for name in before | after:
             was, now, field = before.get(name), after.get(name), declared.get(name, {})
             if jsontext.canonical(was) != jsontext.canonical(now):
-                words = {"field": label_of(name, field), "holder": holder}
+                words = {"field": as_message(label_of(name, field), self.skill), "holder": holder}
                 label = _("%(field)s in %(holder)s") % words
                 yield from self.inside(name, label, field, was, now) or [
                     self.whole(name, label, was, now)

@@ -10,7 +10,7 @@ from accounts.lists import page_of
 from approvals.eligibility import visible_to
 from approvals.models import Approval
 from approvals.pages.forms import Filters
-from approvals.pages.queue import lines
+from approvals.pages.queue import lines, topics_of
 from skills.calls.changes import load_changes
 from skills.calls.endings import LIVE_ENDINGS, Ending, ended
 from skills.calls.models import Call, State
@@ -50,7 +50,7 @@ def decided(request: HttpRequest) -> HttpResponse:
         "console/decided.html",
         title=_("Approvals"),
         search=filters,
-        topics=sorted(closed.order_by().values_list("topic", flat=True).distinct()),
+        topics=topics_of(closed),
         outcomes=OUTCOMES,
         shown=shown,
         lines=listed,

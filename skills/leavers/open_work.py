@@ -16,7 +16,7 @@ from django.utils.translation import gettext as _
 from accounts.keys import connected_clients
 from accounts.models import Person, without_access
 from accounts.roles import Role
-from approvals.eligibility import decidable_by, objection, valid_votes
+from approvals.eligibility import decidable_by, objection, reviewers, valid_votes
 from approvals.lifecycle import unspent_votes_of
 from approvals.models import Approval
 from audit.erasure import unfinished_erasures
@@ -28,6 +28,7 @@ from skills.calls.erasure import family_of
 from skills.calls.models import LOOKUPS, UNSETTLED, Call, Review, State
 from skills.calls.standing import status as standing
 from skills.catalog.models import StandingApproval
+from skills.catalog.own_words import title_of
 from skills.leavers.withdrawals import approvals_asked_by, calls_of, open_runs_of
 from skills.runs.models import OPEN, Run
 
@@ -87,7 +88,9 @@ class OpenWork:
         )
         recent = stopped.filter(finished_at__gt=timezone.now() - RECENTLY).order_by("created_at")
         notes = ((it, _changes_that_stay(it)) for it in recent.select_related("version"))
-        return [Item(it, _("Workflow"), it.definition.label, note) for it, note in notes if note]
+        return [
+            Item(it, _("Workflow"), title_of(it.definition), note) for it, note in notes if note
+        ]
 
     @cached_property
     def consequences(self) -> list[str]:
@@ -124,8 +127,7 @@ class OpenWork:
     @cached_property
     def _reviewers(self) -> list[Person]:
         """Everyone who can still decide or settle, once this person cannot."""
-        reviewers = Person.objects.filter(is_active=True, roles__contains=[Role.REVIEWER])
-        return list(reviewers.exclude(pk=self.person.pk).prefetch_related("groups"))
+        return list(reviewers().exclude(pk=self.person.pk).prefetch_related("groups"))
 
     def _items(
         self,
@@ -142,7 +144,7 @@ class OpenWork:
         return sorted(items, key=lambda it: it.row.created_at)
 
     def _of_call(self, call: Call, ends: bool) -> Item:
-        title = call.definition.label
+        title = title_of(call.definition)
         if call.state == State.UNKNOWN:
             names = _named(it for it in self._reviewers if may_settle(it, call))
             note = _("A reviewer must find out whether it was done, and settle it: %s.") % names
@@ -172,10 +174,10 @@ class OpenWork:
 
     def _of_approval(self, approval: Approval, ends: bool) -> Item:
         if approval.kind == "publication":
-            kind, title = _("Request to publish"), approval.publication.definition.label
+            kind, title = _("Request to publish"), title_of(approval.publication.definition)
             note = _("The draft stays, and another author can ask again.")
         else:
-            kind, title = _("Confirmation"), approval.move.flow.call.definition.label
+            kind, title = _("Confirmation"), title_of(approval.move.flow.call.definition)
             note = _("Nothing will be sent.")
         note = note if ends else self._who_decides(approval)
         return Item(approval, kind, title, note, can_be_withdrawn=ends)
@@ -213,7 +215,7 @@ class OpenWork:
         )
         for it in standing.statuses_of(given):
             if self.person.id in it.given.people and it.state not in over:
-                yield sentence % {"name": it.row.name, "skill": it.version.definition.label}
+                yield sentence % {"name": it.row.name, "skill": title_of(it.version.definition)}
 
 
 def unfinished_leavers() -> QuerySet[Person]:
@@ -234,19 +236,21 @@ def _of_workflow(call: Call, ends: bool) -> Item:
     else:
         note = _("It ends with its last step, or when its requester stops it.")
     note = joined(note, _changes_that_stay(call) if ends else "")
-    return Item(call, _("Workflow"), call.definition.label, note, can_be_withdrawn=can_be_stopped)
+    return Item(
+        call, _("Workflow"), title_of(call.definition), note, can_be_withdrawn=can_be_stopped
+    )
 
 
 def _of_run(run: Run, ends: bool) -> Item:
     note = _("It will be cancelled. What it has changed stays.")
     note = note if ends else _("It ends by itself, or when its requester cancels it.")
-    title = run.agent.definition.label if run.agent else ""
+    title = title_of(run.agent.definition if run.agent else None)
     return Item(run, _("Conversation with an agent"), title, note, can_be_withdrawn=ends)
 
 
 def _changes_that_stay(workflow: Call) -> str:
     done = [it.call for it in changes_inside(workflow) if it.state == ChangeState.DONE]
-    titles = dict.fromkeys(it.definition.label for it in done)
+    titles = dict.fromkeys(title_of(it.definition) for it in done)
     return _("These were done, and stay done: %s.") % ", ".join(titles) if done else ""
 
 

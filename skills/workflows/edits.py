@@ -19,8 +19,10 @@ from skills import expressions
 from skills.calls.actions.templates import filled_fields
 from skills.calls.actions.workflow import Sent
 from skills.calls.changes import edited_names
+from skills.calls.edit_words import label_of_input
 from skills.calls.models import Call, State
 from skills.calls.sent import sent_by
+from skills.catalog.own_words import as_message
 from skills.expressions import Names, Reference
 
 Path = tuple[str | int, ...]
@@ -48,13 +50,14 @@ class Begun:
         return [*map(sent_by, self.calls)]
 
     @cached_property
-    def edited(self) -> list[tuple[str, Any, Sent]]:
-        """Each input that went with another value: its name, its old value, and what was sent."""
+    def edited(self) -> list[tuple[Call, str, Any, Sent]]:
+        """Each input that went with another value: its call, name and old value, and what went."""
         found = []
         for call, sent in zip(self.calls, self.sent, strict=True):
             asked = call.arguments if call.unedited is None else call.unedited
             if asked is not sent.arguments:
-                found += [(it, asked.get(it), sent) for it in edited_names(asked, sent.arguments)]
+                names = edited_names(asked, sent.arguments)
+                found += [(call, it, asked.get(it), sent) for it in names]
         return found
 
     @property
@@ -74,6 +77,7 @@ class Edit:
     """One input of one call, which went with another value than it was given."""
 
     by: Begun
+    call: Call
     name: str
     gone: list[Any]  # the single values of the old one that the new one lacks
     new: Any  # None if it was removed, or if a nested workflow cannot say
@@ -179,12 +183,14 @@ class Scope:
 
 
 def _outdated(edit: Edit, read: str) -> Refused:
+    """Worded for the requester. The expression is for the author, who must find it."""
     message = _(
-        "A reviewer changed %(name)s in the step “%(step)s”, so %(read)s may be wrong here."
+        "A reviewer changed %(name)s in “%(skill)s”, "
+        "so a value from before that may be wrong here (%(read)s)."
     )
-    return Refused(
-        "outdated_input", message % {"name": edit.name, "step": edit.by.step, "read": read}
-    )
+    name, skill = label_of_input(edit.call, edit.name), edit.call.definition
+    words = {"name": name, "skill": as_message(skill.label, skill), "read": read}
+    return Refused("outdated_input", message % words)
 
 
 def _steps_in(chain: Chain, until: Chain = None) -> list[Begun]:
@@ -196,7 +202,7 @@ def _steps_in(chain: Chain, until: Chain = None) -> list[Begun]:
 
 
 def _edits_in(step: Begun, begun: Sequence[Begun]) -> Iterator[Edit]:
-    for name, old, sent in step.edited:
+    for call, name, old, sent in step.edited:
         new = sent.arguments.get(name)
         kept = _flattened(new).items()
         gone = [value for path, value in _flattened(old).items() if (path, value) not in kept]
@@ -209,7 +215,8 @@ def _edits_in(step: Begun, begun: Sequence[Begun]) -> Iterator[Edit]:
             sources = _sources(gone, _values_read(bare, step.names))
             argument = expressions.lone_argument(template)
         outdated = _with_origins(sources, gone, begun)
-        edit = Edit(step, name, gone, new, None if name in sent.in_doubt else argument, outdated)
+        argument = None if name in sent.in_doubt else argument
+        edit = Edit(step, call, name, gone, new, argument, outdated)
         for it in begun:
             outdated.update(_copies_in(it, edit))
         yield edit

@@ -10,6 +10,7 @@ from django.core.management import call_command
 from django.utils import timezone
 
 from accounts.models import Person
+from approvals import shortfalls
 from approvals.lifecycle import sweep
 from approvals.models import Approval
 from config.translations.unmarked import Texts
@@ -31,7 +32,19 @@ from tests.support.workflows import work_off
 
 LOOKUP = "list_pending_refunds"
 NAMES = {"requester", "reviewer", "finance", "shop", "default", "small_damage", "ok"}
-NAMES |= {"Countersign", "English", "UTC", "token", "HTTP", "JSON", "Idempotency", "Key"}
+NAMES |= {
+    "admin",
+    "manager",
+    "API",
+    "Countersign",
+    "English",
+    "UTC",
+    "token",
+    "HTTP",
+    "JSON",
+    "Idempotency",
+    "Key",
+}
 # Values that are sent to the shop or come from it.
 SHOPS_OWN = {"damaged", "late", "other", "paid", "draft", "refund", "apology"}
 SHOPS_OWN |= {word for item, _total, _region in ORDERS.values() for word in item.split()}
@@ -95,7 +108,7 @@ def every_outcome(monkeypatch):
     unknown = approve(ask("订单 A-1009 送晚了，退 80 元"), fault=down)
     run_check(Call.objects.get(pk=unknown["call_id"]))
     ask("给订单 A-1003 起草一条回复")
-    ask("给订单 A-1002 退款")
+    assert reviewer.decide(ask("给订单 A-1002 退款"), arguments={"amount": 800}).status_code == 200
     approve(ask("处理订单 A-1004 的工单：送得太晚了", "workplace"), by=requester, fault=down)
     ask("处理订单 A-1006 的工单：到货就坏了", "workplace")
     return requester, reviewer, unknown
@@ -105,9 +118,12 @@ def pages_of(requester, reviewer):
     """The lists, and each run, card and write. The two see a card and a call alike."""
     lists = ("", "ask/", "runs/", "calls/", "changes/", "workflows/", "workflows/handle_ticket/")
     paths = {requester: [f"/admin/{it}" for it in lists], reviewer: ["/admin/", "/admin/unknown/"]}
+    paths[Caller(Person.objects.get(username="admin"))] = [f"/admin/leavers/{requester.holder.pk}/"]
     paths[reviewer] += ["/admin/queue/", "/admin/queue/decided/"]
     pending = Approval.objects.get(state="pending", kind="call")
-    paths[reviewer] += [f"/admin/queue/batch/?approval={pending.id}"]
+    paths[Caller(Person.objects.get(username="reviewer2"))] = [
+        f"/admin/queue/batch/?approval={pending.id}"
+    ]
     paths[requester] += [it.get_absolute_url() for it in Run.objects.filter(parent=None)]
     paths[requester] += [Call.objects.filter(skill_name=LOOKUP).first().get_absolute_url()]
     for it in (*Approval.objects.all(), *Call.objects.filter(is_write=True)):
@@ -132,6 +148,22 @@ def test_its_pages_hold_no_english_label_and_no_code(shop, monkeypatch):
 
     assert found == {}
     assert {ending_of(it) for it in counted()} == {*LIVE_ENDINGS} - {"undone", "withdrawn"}
+
+
+def test_a_skill_is_picked_and_reported_by_its_title(shop):
+    requester, reviewer = (
+        Caller(Person.objects.get(username=it)) for it in ("requester", "reviewer")
+    )
+    Person.objects.filter(username="reviewer2").update(is_active=False)
+    requester.ask("给订单 A-1002 退款", agent="support")
+    work_off()
+    shortfalls.sweep()
+
+    def seen_by(person, path):
+        return person.console.get(path, headers={"Accept-Language": "zh"}).text
+
+    assert '<option value="issue_refund" >退款</option>' in seen_by(reviewer, "/admin/queue/")
+    assert "退款 · finance" in seen_by(requester, "/admin/")
 
 
 def test_saving_its_refund_in_chinese_stores_no_translation(shop):

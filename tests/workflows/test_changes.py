@@ -197,7 +197,7 @@ def test_a_step_that_would_repeat_a_figure_which_a_reviewer_replaced_is_not_sent
     result = approve(cast, start(cast, flow), arguments={"amount": 50})
 
     assert (*ending(result), backend.got(DRAFT)) == ("failed", "outdated_input", [])
-    assert "so steps.look.refunds[0].amount may be wrong here" in result["message"]
+    assert "may be wrong here (steps.look.refunds[0].amount)" in result["message"]
     assert states(result) == [("issue_refund", "done")]
 
 

@@ -111,6 +111,7 @@ def test_a_step_that_would_go_on_with_the_old_value_or_change_a_payment_stops(
     assert ending(result) == ("failed", "outdated_input")
     assert (backend.got(CREDITS), texts(backend)) == ([], [])
     assert "stay done: “Refund ¥50.00" in result["message"]
+    assert "A reviewer changed Amount in “Issue a refund”, so" in result["message"]
 
 
 def test_a_fallback_does_not_pay_what_the_reviewer_lowered(backend, lower):

@@ -1,6 +1,7 @@
 """Filters and tags for the console's templates."""
 
 import json
+from collections import Counter
 from collections.abc import Iterable
 from datetime import datetime, timedelta
 
@@ -17,6 +18,7 @@ from skills.calls.descriptions import shown
 from skills.calls.models import Call
 from skills.calls.value_boxes import sensitive_paths_of
 from skills.catalog.definitions.skill import SkillDefinition
+from skills.catalog.models import Skill
 from skills.catalog.own_words import notice_of, of_skill, title_of
 from skills.catalog.workflows.members import Members
 
@@ -51,6 +53,20 @@ register.filter(of_skill)
 register.filter(title_of)
 register.filter(notice_of)
 register.filter(shown)
+
+
+@register.filter
+def with_titles(names: Iterable[str]) -> list[tuple[str, str]]:
+    """Skills' names, each with its title. One that is gone, or shares its title, keeps its name."""
+    skills = Skill.objects.filter(name__in=(names := list(names))).select_related("live")
+    titles = {it.name: title_of(it.in_force) for it in skills}
+    uses = Counter(titles.values())
+    return [(it, titles[it] if uses[titles.get(it, "")] == 1 else it) for it in names]
+
+
+@register.filter
+def skill_title(name: str) -> str:
+    return with_titles([name])[0][1]
 
 
 @register.filter
