@@ -14,7 +14,7 @@ from accounts.console import page, render_page, viewer
 from accounts.models import Key, Person
 from accounts.roles import ASKING_ROLES, Role
 from approvals.cards import Tone
-from approvals.eligibility import waiting_for
+from approvals.eligibility import reviewers, waiting_for
 from approvals.models import Channel
 from approvals.pages.queue import lines, recently_approved_by
 from audit.proof.verifications import last_verification
@@ -24,6 +24,7 @@ from skills.catalog.releases.publication import has_changes
 from skills.catalog.teams import open_to
 from skills.console import unseen
 from skills.console.menu import counts_for
+from skills.console.oversight.budgets import usages
 from skills.console.runs.outcomes import with_outcomes
 from skills.console.standing import Line
 from skills.evals.overlaps import reported
@@ -64,6 +65,7 @@ def home(request: HttpRequest) -> HttpResponse:
         skills=person.has_role(Role.AUTHOR) and _last_changed_skills(person),
         waiting=lines(waiting_for(person).order_by("created_at")[:FEW], person),
         standing=[*map(Line, needing_a_look(person))],
+        budgets=person.has_role(Role.ADMIN) and [it for it in usages() if it.is_running_out],
         verification=person.has_role(Role.AUDITOR) and last_verification(),
         recent=recently_approved_by(person),
         runs=with_outcomes(_last_runs(person)),
@@ -154,7 +156,7 @@ def _setting_up(person: Person) -> Iterator[Task]:
     if not Channel.objects.exists():
         detail = _("Nobody is told when an approval waits.")
         yield Task(_("Set up notifications"), detail, "admin:approvals_channel_add")
-    if Person.objects.filter(is_active=True, roles__contains=[Role.REVIEWER]).exists():
+    if reviewers().exists():
         yield Task(_("People"), _("Give out roles and groups."), "admin:accounts_person_changelist")
     else:
         detail = _("Nobody can approve a high-risk call yet.")

@@ -210,6 +210,18 @@ def test_only_administrators_get_a_letter(cast, chat, model):
     assert [it.recipient for it in Notification.objects.all()] == [cast.admin.holder.id]
 
 
+def test_with_no_channel_today_tells_administrators_until_it_is_raised(cast, chat, model):
+    allow(10)
+    assert 'id="budgets"' not in cast.admin.console.get("/admin/").text
+    model.will(says("Hello."))
+    chat.ask("Hi")
+
+    assert "Used up" in cast.admin.console.get("/admin/").text
+    assert 'id="budgets"' not in cast.requester.console.get("/admin/").text
+    allow(1000)
+    assert 'id="budgets"' not in cast.admin.console.get("/admin/").text
+
+
 def test_the_dashboard_shows_the_same_tokens(cast, chat, model):
     assert 'id="budgets"' not in cast.admin.console.get("/admin/dashboard/").text
     define(SUM_UP)

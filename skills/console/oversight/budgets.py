@@ -1,4 +1,4 @@
-"""Agents' budgets on the dashboard, and the address that a notice about one links to."""
+"""Agents' budgets on Today and the dashboard, and the address that a notice about one links to."""
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
