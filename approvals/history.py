@@ -6,6 +6,7 @@ from datetime import datetime
 from django.utils.translation import gettext as _
 
 from accounts.models import Person
+from approvals.chat.models import Service
 from approvals.eligibility import objection
 from approvals.models import Approval, EditRecord, Vote
 
@@ -21,6 +22,11 @@ class Entry:
     counts: bool = True
     why_not: str = ""  # unless a later entry says so
     dropped: list[Person] = field(default_factory=list)  # whose votes the edit dropped
+
+    @property
+    def chat(self) -> str:
+        """The chat service in which the vote was cast, if it was."""
+        return str(dict(Service.choices).get(self.vote.via, "")) if self.vote else ""
 
 
 def counts(vote: Vote, approval: Approval) -> bool:

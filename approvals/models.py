@@ -102,6 +102,7 @@ class Vote(models.Model):
     decision = models.TextField(choices=Decision.choices)
     digest = models.TextField()
     comment = models.TextField(blank=True)
+    via = models.TextField(blank=True, default="", db_default="")  # its ballot's
     dropped = models.BooleanField(default=False)  # by an edit, a later vote or a lost right
     created_at = models.DateTimeField(auto_now_add=True)
 

@@ -177,6 +177,7 @@ def _vote(approval: Approval, ballot: Ballot, person: Person, earlier: list[Vote
         decision=ballot.decision,
         digest=approval.digest,
         comment=ballot.comment,
+        via=ballot.via,
     )
     insert(vote)
     trail_of(approval).record(

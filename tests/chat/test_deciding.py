@@ -104,6 +104,8 @@ def test_a_click_is_a_logged_vote_and_every_copy_shows_the_outcome(chat, cast, s
         assert "Outcome: Succeeded" in copy.text
         assert not copy.decisions
     assert len(events("approval.viewed")) == 2
+    in_the_console = cast.second.console.get(f"/admin/queue/{call['approval_id']}/").text
+    assert f">In {service.title()}<" in in_the_console
 
 
 @both
