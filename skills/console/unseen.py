@@ -18,6 +18,7 @@ from skills.calls import access
 from skills.calls.changes import changes_inside
 from skills.calls.endings import Ending, ending_of
 from skills.calls.models import Call, State, workflows_around
+from skills.catalog.own_words import title_of
 from skills.console.lists import with_outcomes
 
 MOST_SHOWN = 20
@@ -68,7 +69,7 @@ def lines_for(person: Person) -> list[Line]:
     for entry in shown:
         call, outcome = by_id[entry.about]
         if call.id in visible:
-            lines.append(Line(entry, call.summary or call.skill_name, outcome))
+            lines.append(Line(entry, call.summary or title_of(call.definition), outcome))
         else:
             bare = Outcome(outcome.label, outcome.tone, url=entry.approval.get_absolute_url())
             lines.append(Line(entry, entry.approval.summary, bare))

@@ -214,6 +214,9 @@ def test_words_are_erased_with_their_person_or_their_work(cast, hook, who, gone)
 
     marks = ["ASKED", "RELAYED", "ANSWERED"]
     assert [it for it in marks if not tables_holding(f"zq7{it}")] == gone
+    card = cast.second.console.get(f"/admin/queue/{call['approval_id']}/").text
+    assert card.count(">Erased</blockquote>") == len(gone)
+    assert '"cs-headline"></h2>' not in card
 
 
 def test_in_the_console_a_late_answer_is_refused_and_kept(cast):
