@@ -9,9 +9,8 @@ from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.db.models import Case, F, Func, Q, TextField, Value, When
-from django.db.models.functions import Coalesce, Collate
+from django.db.models.functions import Coalesce, Collate, StrIndex
 from django.db.models.lookups import (
-    Contains,
     GreaterThan,
     GreaterThanOrEqual,
     IsNull,
@@ -116,7 +115,7 @@ def number_at(path: str) -> Case:
 def _containing(column: Column, typed: str) -> Q:
     if column.kinds <= {Kind.NUMBER, Kind.BOOLEAN}:
         raise ValidationError(_("%s is not text, so it cannot contain any.") % column.label)
-    return Q(Contains(_text(column.path), comparable(typed)))
+    return Q(GreaterThan(StrIndex(_text(column.path), Value(comparable(typed))), 0))
 
 
 def _ordered(column: Column, test: str, typed: str, zone: tzinfo) -> Q:

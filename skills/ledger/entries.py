@@ -31,11 +31,13 @@ from skills.ledger.values import (
     microseconds,
     moment_in,
     number_in,
+    path_of,
     sum_of,
 )
 from skills.workflows.models import Move
 
 BATCH = 500
+MOST_BYTES = 1_000_000  # of the arguments in a batch
 PATIENCE_SECONDS = 5  # of a query or a sweep, for the queue to empty
 LONGEST_BATCH = 600  # seconds, as one may have to queue all the calls of a skill
 # What a path is also indexed under. No path holds a control character.
@@ -48,6 +50,13 @@ TAKE = """
 QUEUE_CALLS = """
     INSERT INTO ledger_stale (subject)
     SELECT id FROM calls_call WHERE skill_id = ANY(%s) ORDER BY created_at
+"""
+# Large calls are taken a few at a time, or a batch of them might never end within its time limit.
+PUT_BACK = """
+    INSERT INTO ledger_stale (subject) SELECT id FROM (
+        SELECT id, sum(size) OVER (ORDER BY id) - size AS before
+        FROM calls_call, octet_length(arguments) size WHERE id = ANY(%s)
+    ) sized WHERE before > %s RETURNING subject
 """
 COLUMNS = [it.column for it in Entry._meta.concrete_fields]
 COPY = f"COPY ledger_entry ({', '.join(map(str, COLUMNS))}) FROM STDIN"
@@ -90,16 +99,18 @@ def _take_in_a_batch() -> bool:
     """Whether more may be waiting."""
     if not Stale.objects.exists():
         return False
-    with transaction.atomic(), connection.cursor() as cursor:
+    with long_job(LONGEST_BATCH, waits=False), transaction.atomic(), connection.cursor() as cursor:
         # One at a time, or an entry that was read earlier could be written later.
         lock("ledger.entries")
         cursor.execute(TAKE, [BATCH])
         taken = [subject for (subject,) in cursor.fetchall()]
         if skills := [it for it in taken if it.startswith("skill_")]:
-            with long_job(LONGEST_BATCH):
-                cursor.execute(QUEUE_CALLS, [skills])
-        _store(_calls_among(taken))
-    return len(taken) == BATCH or bool(skills)
+            cursor.execute(QUEUE_CALLS, [skills])
+        ids = _calls_among(taken)
+        cursor.execute(PUT_BACK, [list(ids), MOST_BYTES])
+        later = {id for (id,) in cursor.fetchall()}
+        _store(ids - later)
+    return len(taken) == BATCH or bool(skills or later)
 
 
 def _calls_among(subjects: list[str]) -> set[str]:
@@ -139,8 +150,7 @@ def entry_of(row: Row) -> dict[str, Any]:
         # Amounts first, as they are the ones to have columns of their own.
         for path, its in sorted(values, key=lambda it: (it[0] in ids, isinstance(it[1][0], str))):
             index.add(path, its, row.mask.names)
-        if call.is_workflow and isinstance(row.arguments, dict):
-            index.gaps += [name for name, it in row.arguments.items() if it is None]
+        index.gaps += [path_of("", it) for it in sorted(row.in_doubt)]
     first = [it for it in index.numbers if it[:1] not in (DAY, TIME, LEAST, MOST)][:SLOTS]
     return {
         **{f"key{slot}": key_of(path) for slot, path in enumerate(first)},

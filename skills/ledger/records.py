@@ -152,9 +152,9 @@ class _Details:
     def _edit(self, row: Row) -> dict[str, Any] | None:
         """A workflow's arguments follow the edits that were made to its steps."""
         call = row.call
-        before = call.arguments if call.unedited is None else call.unedited
-        if not (isinstance(before, dict) and call.logged_arguments is None):
+        if not any(it.id in self.editors for it in (call, *steps_inside(call))):
             return None
+        before = call.arguments if call.unedited is None else call.unedited
         masked = row.mask.hide_keys(row.mask.hide(before))
         names = {*edited_names(before, call.arguments), *edited_names(masked, row.arguments)}
         calls = [call, *(steps_inside(call) if names else ())]

@@ -14,6 +14,7 @@ from approvals.models import Approval, Vote
 from audit.masking import Mask
 from countersign.sql import execute
 from skills.calls import endings
+from skills.calls.actions.workflow import Sent
 from skills.calls.changes import MAY_STAND, ChangeState, changes_inside, load_changes, state_of
 from skills.calls.models import Call, Entrance, State
 from skills.calls.results import status_and_code
@@ -54,7 +55,8 @@ STANDS = {state: Stands[state.name] for state in ChangeState}
 class Row:
     call: Call
     mask: Mask
-    arguments: Any  # as they were sent, masked. One that a step's edit left in doubt is None.
+    arguments: Any  # as they were sent, masked
+    in_doubt: frozenset[str]  # those of a workflow that a step's edit has left unknown, and None
     status: str
     code: str
     ending: endings.Ending
@@ -146,9 +148,8 @@ def _row(call: Call, mask: Mask, *, is_alone: bool) -> Row:
     arguments = call.arguments if call.logged_arguments is None else call.logged_arguments
     mask |= call.strays
     changes = [] if is_alone else changes_inside(call)
-    if changes:
-        sent = sent_by(call)
-        arguments = sent.arguments | dict.fromkeys(sent.in_doubt)
+    sent = sent_by(call) if changes else Sent(arguments)
+    arguments = sent.arguments | dict.fromkeys(sent.in_doubt) if changes else arguments
     status, code = status_and_code(call, changes)
     ending = endings.ending_of(call)
     if call.state == State.SUCCEEDED and (is_alone or not call.is_write):
@@ -161,6 +162,7 @@ def _row(call: Call, mask: Mask, *, is_alone: bool) -> Row:
         call,
         mask,
         mask.hide_keys(mask.hide(arguments)),
+        sent.in_doubt,
         status,
         code,
         ending,

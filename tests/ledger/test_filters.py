@@ -8,9 +8,9 @@ from django.utils import timezone
 from accounts.models import Person
 from countersign import jsontext
 from skills.calls.models import Call
-from skills.ledger import queries
+from skills.ledger import entries, queries
 from tests.support.calls import deliver, grant, look, pay, propose
-from tests.support.ledger import EXPENSE, book, ids, ledger, refusal, row_of, total
+from tests.support.ledger import EXPENSE, book, check_every_row, ids, ledger, refusal, row_of, total
 from tests.support.library import changed, define
 from tests.support.log import tables_holding
 from tests.support.workflows import start, workflow
@@ -252,3 +252,28 @@ def test_pages_miss_and_repeat_nothing_however_far_apart_the_matches(cast, monke
             found += [it["call_id"] for it in page["results"]]
             after = page["next"] and page["next"].split("after=")[1].split("&")[0]
         assert found == expected
+
+
+def test_no_arguments_can_hold_the_ledger_up(cast, monkeypatch):
+    monkeypatch.setattr(entries, "MOST_BYTES", 1)
+    odd = {
+        "\0": None,
+        "": "\0",
+        "a>b.c": [[{}], None],
+        "\ud800": "\udfff",
+        "\x01": "0001-01-01 00:00",
+    }
+    numbers = {
+        "large": 10**4000,
+        "small": Decimal("1e-400"),
+        "both": [1, "x", True, Decimal("1e400")],
+    }
+    calls = book(cast, {"extra": odd}, {"extra": numbers})
+    cast.agent.call("book_expense", odd), cast.agent.call("\0" * 300, odd)
+
+    assert ids(cast, where=["extra.large>1e400", "extra.small>0", "extra.both>2"]) == calls[1:]
+    assert check_every_row(sum="extra.large").totals.count == 4
+    for path in ("export.xlsx", ""):
+        response = cast.auditor.console.get(f"/admin/ledger/{path}?sum=extra.large")
+        assert response.status_code == 200
+        assert response.getvalue()

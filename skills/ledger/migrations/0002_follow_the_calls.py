@@ -65,6 +65,9 @@ CREATE TRIGGER note_for_the_ledger BEFORE INSERT ON catalog_version
 ALTER TABLE ledger_entry ALTER texts SET STATISTICS 0, ALTER numbers SET STATISTICS 0,
     ALTER number0 SET STATISTICS 0, ALTER number1 SET STATISTICS 0, ALTER number2 SET STATISTICS 0,
     SET (autovacuum_vacuum_scale_factor = 0.05, autovacuum_vacuum_insert_scale_factor = 0.05);
+
+-- Or the planner expects as many months as there are times, and sorts the calls to group them.
+ALTER TABLE ledger_entry ALTER time SET (n_distinct = 1000), ALTER sent_at SET (n_distinct = 1000);
 """
 QUEUE_EVERY_CALL = (
     "INSERT INTO ledger_stale (subject) SELECT id FROM calls_call ORDER BY created_at"
