@@ -58,8 +58,8 @@ class Condition:
 
 
 def written(path: str, test: str, typed: str) -> str:
-    needs_quotes = typed.translate(WIDE_SIGNS).startswith(SIGNS) or QUOTED.fullmatch(typed)
-    needs_quotes = needs_quotes or typed != typed.strip()
+    is_unclear = typed.translate(WIDE_SIGNS).startswith(SIGNS) or typed != typed.strip()
+    needs_quotes = is_unclear or QUOTED.fullmatch(typed)
     return f'{path}{test}"{typed}"' if needs_quotes else f"{path}{test}{typed}"
 
 
@@ -177,7 +177,7 @@ def _given_as(key: str) -> Q:
 def _number(column: Column, typed: str) -> Decimal | None:
     if column.kinds == {Kind.NUMBER}:
         return Decimal(typed_numbers.number(typed))
-    if Kind.NUMBER in column.kinds or typed_numbers.is_amount(typed):
+    if column.kinds & {Kind.NUMBER, Kind.UNKNOWN} or typed_numbers.is_amount(typed):
         with suppress(ValidationError):
             return Decimal(typed_numbers.number(typed))
     return number_in(typed)

@@ -35,7 +35,7 @@ from skills.ledger import sheets
 from skills.ledger.queries import Place, Query
 from skills.ledger.records import CHUNK, Record, events_of, records_at
 from skills.ledger.rows import Row
-from skills.ledger.totals import Part, Totals
+from skills.ledger.totals import Totals
 
 MOST_ROWS = 20_000
 PACKED = "log.packed"
@@ -138,8 +138,7 @@ class _Packer:
                 people = {it: ids[it] for it in record.usernames if it in ids}
                 rows.write(_line({**record.data, "people": people}))
                 self.done.add(record.data["call_id"])
-                counted = record.data.get("in_total", {"part": Part.COUNTED, "number": None})
-                self.totals.add(Part(counted["part"]), 1, counted["number"])
+                self.totals.add_row(record.data)
             yield records
 
     def _erasures(self) -> Iterator[Event]:

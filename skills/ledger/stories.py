@@ -128,7 +128,7 @@ class _Check:
 
     def is_by(self, event: Proven, username: str | None) -> bool:
         is_named = not self.is_readable(event) or event.facts["actor"]["name"] == username
-        return is_named and self.row["people"].get(username, "system") == event.actor
+        return is_named and event.actor == str(self.row["people"].get(username, "system"))
 
     def check_who_and_when(self) -> None:
         row, first = self.row, self.events[0]

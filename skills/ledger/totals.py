@@ -44,6 +44,13 @@ class Totals:
         if number is not None:
             self.sums[part] = total(self.sums[part], number)
 
+    def add_row(self, row: dict[str, Any]) -> None:
+        """One as the API gives it."""
+        if self.path:
+            self.add(Part(row["in_total"]["part"]), 1, row["in_total"]["number"])
+        else:
+            self.add(Part.COUNTED, 1, None)
+
     @property
     def count(self) -> int:
         return sum(self.counts.values())

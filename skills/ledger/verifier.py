@@ -21,7 +21,7 @@ from countersign import jsontext
 from countersign.messages import gettext as _
 from skills.ledger.packs import DIGESTED, FILES, PACK, PACKED, PROOFS, ROWS
 from skills.ledger.stories import Proven, Stories
-from skills.ledger.totals import Part, Totals
+from skills.ledger.totals import Totals
 
 LONGEST_LINE = 64 * 1024 * 1024
 EVENT = {"header": str, "salt": str | None, "payload": str | None, "withheld": bool}
@@ -60,9 +60,11 @@ def verify(path: Path, trusted: PublicKey | None) -> Verified:
             raise Altered(_("%s was changed after the pack was made.") % CHECKPOINT)
         own = _own_event(read, checkpoint)
         for name in DIGESTED:
-            with read(name) as file:
-                if hashlib.file_digest(file, "sha256").hexdigest() != own.facts["digests"][name]:  # type: ignore[arg-type]
-                    raise Altered(_("%s was changed after the pack was made.") % name)
+            digest = hashlib.sha256()
+            for line in _lines(read, name):
+                digest.update(line)
+            if digest.hexdigest() != own.facts["digests"][name]:
+                raise Altered(_("%s was changed after the pack was made.") % name)
         stories, events = _stories(read, checkpoint)
         totals, in_part = _check_rows(
             read, stories, next(iter(own.facts["totals"].get("sum", [""])))
@@ -188,6 +190,5 @@ def _check_rows(read: Opener, stories: Stories, path: str) -> tuple[Totals, int]
             raise Altered(_("The call %s has two rows.") % row["call_id"])
         seen.add(row["call_id"])
         in_part += not stories.check(row, path)
-        counted = row["in_total"] if path else {"part": Part.COUNTED, "number": None}
-        totals.add(Part(counted["part"]), 1, counted["number"])
+        totals.add_row(row)
     return totals, in_part

@@ -138,8 +138,8 @@ class _Table:
             [name or "—", it.count, *map(it.sums.get, summed), *map(it.counts.get, parts)]
             for name, it in [*sorted(self.groups.items()), (_("Total"), self.all)]
         ]
-        about: list[list[Cell]] = [[_("Filters"), self.search], *([it] for it in self.warnings)]
-        yield [heading, *lines, [], *about]
+        warnings: list[list[Cell]] = [[it] for it in self.warnings]
+        yield [heading, *lines, [], [_("Filters"), self.search], *warnings]
 
 
 def _cell(values: list[Any]) -> Cell:

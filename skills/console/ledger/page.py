@@ -173,7 +173,7 @@ def _boxes(request: HttpRequest, form: LedgerForm) -> list[Boxes]:
         with suppress(forms.ValidationError):
             parts = conditions.parts_of(text)
         given.append(parts)
-    boxes = []
+    boxes: list[Boxes] = []
     for path, test, value in (it for it in (*given, *_typed(request)) if it[0] or it[2]):
         problem = "" if path and value else _("Choose an argument and give a value, or clear both.")
         try:
