@@ -20,6 +20,7 @@ from benchmarks.console.company import Company, found
 from benchmarks.console.copying import REASONS, Batch, Original, particulars, stored_keys
 from benchmarks.console.stories import SMALL_TALK, STORIES, Scene, Story
 from skills.evals import overlaps
+from skills.ledger import entries as ledger
 
 Item = TypeVar("Item")
 
@@ -124,8 +125,11 @@ class Plan:
             cursor.execute(f"SELECT setval({sequence}, %s)", [_last_event()])
             queue = "INSERT INTO audit_unsealed SELECT number FROM audit_event WHERE number >= %s"
             cursor.execute(queue, [self._copies[0].first_event])
-            cursor.execute("ANALYZE audit_unsealed, audit_event")
+            cursor.execute("INSERT INTO ledger_stale (subject) SELECT id FROM calls_call")
+            cursor.execute("ANALYZE audit_unsealed, audit_event, calls_call")
         seal()
+        while not ledger.sweep():
+            pass
         overlaps.refresh()
 
     def _moment(self, is_open: bool) -> datetime:

@@ -132,7 +132,7 @@ PERIODIC_JOBS = {
     "skills.evals.overlaps.refresh": 60.0,
     "skills.imports.importer.sweep": 600.0,
     "skills.imports.remote_tools.sweep": 300.0,
-    "skills.ledger.entries.sweep": 2.0,
+    "skills.ledger.entries.sweep": 5.0,
     "skills.leavers.withdrawals.sweep": 3.0,
     "skills.oauth.tokens.prune": 600.0,
     "skills.runs.memories.sweep": 60.0,

@@ -36,7 +36,7 @@ from skills.ledger.values import (
 )
 from skills.workflows.models import Move
 
-BATCH = 500
+BATCH = 1000
 MOST_BYTES = 1_000_000  # of the arguments in a batch
 PATIENCE_SECONDS = 5  # of a query or a sweep, for the queue to empty
 LONGEST_BATCH = 600  # seconds, as one may have to queue all the calls of a skill

@@ -269,7 +269,7 @@ def test_no_arguments_can_hold_the_ledger_up(cast, monkeypatch):
         "both": [1, "x", True, Decimal("1e400")],
     }
     calls = book(cast, {"extra": odd}, {"extra": numbers})
-    cast.agent.call("book_expense", odd), cast.agent.call("\0" * 300, odd)
+    cast.agent.call("book_expense", odd), cast.agent.call("退" * 100, odd)
 
     assert ids(cast, where=["extra.large>1e400", "extra.small>0", "extra.both>2"]) == calls[1:]
     assert check_every_row(sum="extra.large").totals.count == 4

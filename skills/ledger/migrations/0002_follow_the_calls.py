@@ -66,6 +66,9 @@ ALTER TABLE ledger_entry ALTER texts SET STATISTICS 0, ALTER numbers SET STATIST
     ALTER number0 SET STATISTICS 0, ALTER number1 SET STATISTICS 0, ALTER number2 SET STATISTICS 0,
     SET (autovacuum_vacuum_scale_factor = 0.05, autovacuum_vacuum_insert_scale_factor = 0.05);
 
+-- Django adds this to a key of text, and nothing uses it.
+DROP INDEX IF EXISTS ledger_entry_call_id_1ed3b4e9_like;
+
 -- Or the planner expects as many months as there are times, and sorts the calls to group them.
 ALTER TABLE ledger_entry ALTER time SET (n_distinct = 1000), ALTER sent_at SET (n_distinct = 1000);
 """
