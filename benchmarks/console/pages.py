@@ -44,6 +44,7 @@ def lists() -> Iterator[Page]:
         ("Unknown outcomes", REVIEWER, "unknown_outcomes"),
         ("Spot checks", REVIEWER, "spot_checks"),
         ("Standing approvals", REVIEWER, "standing_approvals"),
+        ("Away", REVIEWER, "absences"),
         ("Keep or undo", REQUESTER, "keep_or_undo"),
         ("Needs attention", REQUESTER, "stuck_runs"),
         ("Memories", REQUESTER, "memories"),
@@ -70,6 +71,8 @@ def lists() -> Iterator[Page]:
         ("Keys", ADMIN, "admin:accounts_key_changelist"),
         ("Connected clients", ADMIN, "all_clients"),
         ("Notifications", ADMIN, "admin:approvals_channel_changelist"),
+        ("Chat apps", ADMIN, "chat_apps"),
+        ("Ledger", AUDITOR, "ledger"),
         ("Audit log", AUDITOR, "audit_log"),
         ("Exceptions", AUDITOR, "exceptions"),
     ):

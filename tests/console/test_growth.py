@@ -21,6 +21,7 @@ WITHOUT_ROWS = {"Today", "Sidebar counts", "Dashboard, 7 days", "Proof", "Retent
 WITHOUT_ROWS |= {"Spot checks", "Standing approvals"}  # tests/policy gives them rows
 WITHOUT_ROWS |= {"Connected clients"}  # and tests/connecting does for this one
 WITHOUT_ROWS |= {"Chat apps"}  # there are two at most
+WITHOUT_ROWS |= {"Away"}  # nobody in the made-up company is
 LOG = "Audit log"  # its page is full from the start
 
 
