@@ -53,7 +53,7 @@ def waiting(request: HttpRequest) -> HttpResponse:
         shown=shown,
         lines=listed,
         can_batch=sum(line.is_mine for line in listed) > 1,
-        recent=recently_approved_by(person),
+        recent=lines(recently_approved_by(person), person),
     )
 
 
@@ -73,8 +73,8 @@ def line_of(approval: Approval, person: Person) -> Line:
     return Line(approval, votes, is_mine)
 
 
-def recently_approved_by(person: Person) -> list[Line]:
+def recently_approved_by(person: Person) -> list[Approval]:
     """The person's latest approvals, so that they can see how those calls ended."""
     votes = Vote.objects.filter(person=person, decision=Vote.Decision.APPROVE, dropped=False)
     latest = votes.select_related("approval").order_by("-pk")[:RECENT]
-    return lines((vote.approval for vote in latest), person)
+    return [vote.approval for vote in latest]

@@ -55,6 +55,8 @@ class Task:
 def home(request: HttpRequest) -> HttpResponse:
     person = viewer(request)
     counts, kinds = counts_for(person), (_authoring, _setting_up, _overseeing, _asking)
+    waiting = list(waiting_for(person).order_by("created_at")[:FEW])
+    approvals = lines([*waiting, *recently_approved_by(person)], person)  # loaded together
     return render_page(
         request,
         "console/home.html",
@@ -63,11 +65,11 @@ def home(request: HttpRequest) -> HttpResponse:
         unseen=unseen.lines_for(person),
         unseen_count=counts["admin:index"],
         skills=person.has_role(Role.AUTHOR) and _last_changed_skills(person),
-        waiting=lines(waiting_for(person).order_by("created_at")[:FEW], person),
+        waiting=approvals[: len(waiting)],
         standing=[*map(Line, needing_a_look(person))],
         budgets=person.has_role(Role.ADMIN) and [it for it in usages() if it.is_running_out],
         verification=person.has_role(Role.AUDITOR) and last_verification(),
-        recent=recently_approved_by(person),
+        recent=approvals[len(waiting) :],
         runs=with_outcomes(_last_runs(person)),
     )
 
