@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from decimal import Decimal
+from decimal import MAX_PREC, Decimal, localcontext
 from typing import Literal, NamedTuple
 
 Mark = Literal["point", "comma"]  # the decimal mark
@@ -124,6 +124,17 @@ def joined(before: str, number: str, after: str) -> str:
     """A number with its unit, spaced as usual: €5, USD 5, 5 kg, 5元."""
     lead, trail = (" " * (it.isascii() and it.isalpha()) for it in (before, after))
     return f"{before}{lead}{number}{trail}{after}"
+
+
+def total(*numbers: Decimal | int) -> Decimal:
+    """Python would round a sum to 28 digits."""
+    with localcontext(prec=MAX_PREC):
+        return Decimal(sum(numbers))
+
+
+def written(number: Decimal) -> str:
+    """1174.6 as 1,174.60. Whole numbers and finer decimals keep their digits."""
+    return f"{number:,.2f}" if number.as_tuple().exponent == -1 else f"{number:,f}"
 
 
 def seconds_in(text: str) -> int | None:

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
-from decimal import MAX_PREC, Context, Decimal
+from decimal import Decimal
 from urllib.parse import urlencode
 
 from django.contrib import messages
@@ -24,11 +24,9 @@ from approvals.models import Approval
 from approvals.pages.forms import DecisionForm
 from approvals.pages.queue import Line, lines
 from approvals.votes import Ballot, decide
-from countersign import jsontext
+from countersign import amounts, jsontext
 from countersign.errors import Refused
 from countersign.messages import in_english, is_english, retold
-
-UNROUNDED = Context(prec=MAX_PREC)  # the usual one keeps 28 digits
 
 
 @dataclass(frozen=True)
@@ -122,15 +120,10 @@ def _totals(items: list[tuple[Line, Card]]) -> list[Total]:
         sums: dict[str, Decimal] = defaultdict(Decimal)
         for approval, _card in same:
             for label, amount in approval.amounts.items():
-                sums[label] = UNROUNDED.add(sums[label], amount)
-        amounts = {label: _written(total) for label, total in sums.items()}
-        totals.append(Total(same[0][1].title, len(same), amounts, same[0][0]))
+                sums[label] = amounts.total(sums[label], amount)
+        written = {label: amounts.written(total) for label, total in sums.items()}
+        totals.append(Total(same[0][1].title, len(same), written, same[0][0]))
     return totals
-
-
-def _written(total: Decimal) -> str:
-    """Format a total: 1174.6 as 1,174.60. Whole numbers and finer decimals keep their digits."""
-    return f"{total:,.2f}" if total.as_tuple().exponent == -1 else f"{total:,f}"
 
 
 def _tally(states: Counter[str]) -> str:

@@ -7,8 +7,8 @@ from typing import Any
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
+from countersign.amounts import total
 from skills.ledger.models import Stands
-from skills.ledger.values import total
 
 
 class Part(models.TextChoices):

@@ -5,11 +5,12 @@ import unicodedata
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta, tzinfo
-from decimal import MAX_PREC, Decimal, localcontext
+from decimal import Decimal
 from typing import Any
 
 from audit.tokens import fold
 from countersign import jsontext
+from countersign.amounts import total
 
 # A filter could not be told from a name that held one of these.
 UNFIT_IN_A_PATH = re.compile(r"[<>=!~\x00-\x1f]")
@@ -81,12 +82,6 @@ def microseconds(time: datetime) -> int:
 def comparable(value: Any) -> str:
     """As text in which case, width and spacing make no difference."""
     return " ".join(fold(jsontext.storable(jsontext.as_text(value))).split())
-
-
-def total(*numbers: Decimal | int) -> Decimal:
-    """Python would round a sum to 28 digits."""
-    with localcontext(prec=MAX_PREC):
-        return Decimal(sum(numbers))
 
 
 def sum_at(path: str, arguments: Any) -> Decimal | None:

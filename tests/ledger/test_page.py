@@ -66,6 +66,12 @@ def test_an_address_means_the_same_in_every_time_zone(cast):
     assert total_on(console.get(PAGE, asked | {"zone": "UTC"})) == "10"
 
 
+def test_a_total_with_tenths_is_written_with_cents(cast):
+    book(cast, {"amount": 4000.5}, {"amount": 17.5})
+
+    assert total_on(cast.auditor.console.get(PAGE, {"sum": "amount"})) == "4,018.00"
+
+
 def test_a_mistake_is_shown_beside_its_box_and_loses_nothing(cast):
     typed = {
         "argument": ["amount", "order_id", ""],

@@ -10,6 +10,7 @@ from django.utils.translation import gettext as _
 
 from accounts.lists import PAGE_SIZE
 from accounts.models import Person
+from countersign import amounts
 from skills.catalog.own_words import of_skill
 from skills.catalog.snapshot import current_snapshot
 from skills.console.ledger import wording
@@ -145,7 +146,7 @@ def _figures(totals: Totals) -> dict[str, Any]:
     return {
         "count": f"{totals.count:,}",
         **{
-            it.value: {"count": totals.counts[it], "sum": f"{totals.sums[it]:,f}"}
+            it.value: {"count": totals.counts[it], "sum": amounts.written(totals.sums[it])}
             for it in (Part.COUNTED, Part.UNDONE, Part.UNKNOWN, Part.NOT_DONE)
         },
         "uncounted": sum(totals.counts[it] for it in UNCOUNTED),
