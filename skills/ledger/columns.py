@@ -27,6 +27,7 @@ class Column:
     is_sensitive: bool = False
     is_open: bool = False  # it may hold fields that are not declared
     is_id: bool = False
+    sensitive_inside: frozenset[str] = frozenset()  # the names that are masked at any depth
 
     @property
     def label(self) -> str:
@@ -40,6 +41,10 @@ class Column:
     def holds_values(self) -> bool:
         return self.kinds != {Kind.OBJECT}
 
+    @property
+    def is_usable(self) -> bool:
+        return self.holds_values and not self.is_sensitive
+
 
 class Columns:
     """Those of the skills with these names, or else of all."""
@@ -47,7 +52,8 @@ class Columns:
     def __init__(self, names: Iterable[str] | None = None) -> None:
         skills = current_snapshot().skills
         chosen = skills.values() if names is None else filter(None, map(skills.get, names))
-        self.by_skill = {it.name: _of_skill(tuple(it.loaded_versions or ())) for it in chosen}
+        self._versions = {it.name: tuple(it.loaded_versions or ()) for it in chosen}
+        self.by_skill = {name: _of_skill(its) for name, its in self._versions.items()}
         self.declared = _merged(it for its in self.by_skill.values() for it in its.values())
 
     def find(self, path: str) -> Column | None:
@@ -56,6 +62,22 @@ class Columns:
 
     def skills_with(self, path: str) -> list[str]:
         return [name for name, its in self.by_skill.items() if _find(path, its)]
+
+    def skills_hiding(self, path: str) -> list[str]:
+        found = {name: _find(path, its) for name, its in self.by_skill.items()}
+        return [name for name, it in found.items() if it and it.is_sensitive]
+
+    def in_place_of(self, path: str) -> dict[str, list[str]]:
+        """By skill: the paths that no version has beside this one, as after a rename."""
+        found = {}
+        for name, columns in self.by_skill.items():
+            if path in columns and len(self._versions[name]) > 1:
+                with_it = [it for it in _paths_of(self._versions[name]) if path in it]
+                beside = frozenset[str]().union(*with_it)
+                found[name] = [
+                    it.path for it in columns.values() if it.is_usable and it.path not in beside
+                ]
+        return {name: others for name, others in found.items() if others}
 
     def label(self, path: str, skill: str = "") -> str:
         """The skill's own, or else those that the skills give it: "Refund / Credit"."""
@@ -77,7 +99,7 @@ class Columns:
 
     @property
     def usable(self) -> list[Column]:
-        return [it for it in self.declared.values() if it.holds_values and not it.is_sensitive]
+        return [it for it in self.declared.values() if it.is_usable]
 
 
 def _find(path: str, columns: dict[str, Column]) -> Column | None:
@@ -87,7 +109,8 @@ def _find(path: str, columns: dict[str, Column]) -> Column | None:
     for length in reversed(range(1, len(parts))):
         if outer := columns.get(".".join(parts[:length])):
             is_inside = outer.is_open or outer.is_sensitive
-            return Column(path, is_sensitive=outer.is_sensitive) if is_inside else None
+            is_sensitive = outer.is_sensitive or not outer.sensitive_inside.isdisjoint(parts)
+            return Column(path, is_sensitive=is_sensitive) if is_inside else None
     return None
 
 
@@ -111,6 +134,12 @@ def _of_skill(versions: tuple[Version, ...]) -> dict[str, Column]:
     return _merged(it for version in versions for it in _of_version(version.definition, sensitive))
 
 
+@lru_cache(maxsize=4096)
+def _paths_of(versions: tuple[Version, ...]) -> set[frozenset[str]]:
+    each = (_of_version(it.definition, frozenset()) for it in versions)
+    return {frozenset(it.path for it in columns) for columns in each}
+
+
 def _of_version(skill: SkillDefinition, sensitive: frozenset[str]) -> Iterator[Column]:
     root, room = skill.parameters, iter(range(MOST_IN_A_VERSION))
 
@@ -131,6 +160,7 @@ def _of_version(skill: SkillDefinition, sensitive: frozenset[str]) -> Iterator[C
                 is_sensitive=name in sensitive,
                 is_open=field.is_open or is_deepest,
                 is_id=name in skill.object_names,
+                sensitive_inside=sensitive,
             )
             if column.is_sensitive:
                 yield replace(column, kinds=frozenset({Kind.TEXT}))  # it is masked as a whole

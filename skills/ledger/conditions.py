@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta, tzinfo
 from decimal import Decimal
+from difflib import get_close_matches
 from typing import Any
 
 from django.core.exceptions import ValidationError
@@ -82,7 +83,9 @@ def column_at(path: str, columns: Columns) -> Column:
         raise ValidationError(_("%s is sensitive, so it cannot be searched or added up.") % path)
     if column and column.holds_values:
         return column
-    names = ", ".join([it.path for it in columns.usable][:MOST_NAMED]) or "—"
+    paths = [it.path for it in columns.usable]
+    alike_first = dict.fromkeys([*get_close_matches(path, paths), *paths])
+    names = ", ".join([*alike_first][:MOST_NAMED]) or "—"
     message = _("%(path)s is not an argument here. The arguments include: %(names)s.")
     raise ValidationError(message % {"path": path, "names": names})
 
@@ -102,7 +105,7 @@ def condition(path: str, test: str, typed: str, columns: Columns, zone: tzinfo) 
         rows = _equal(column, typed, zone)
     else:  # a comparison with what a call lacks is null, and so is its negation
         differs = Case(When(_equal(column, typed, zone), False), default=True)
-        rows = _given(column.path) & Q(differs)
+        rows = given(column.path) & Q(differs)
     return Condition(column, test, typed, rows)
 
 
@@ -110,6 +113,11 @@ def number_at(path: str) -> Case:
     """The number that a call adds to a total: that of a list is the sum of its items."""
     slots = (When(Q((f"key{it}", key_of(path))), F(f"number{it}")) for it in range(SLOTS))
     return Case(*slots, default=_other_number(path), output_field=NumberField())
+
+
+def given(path: str) -> Q:
+    has_a_number = Q(IsNull(number_at(path), False)) | _given_as(LEAST + path)
+    return has_a_number | Q(IsNull(_text(path), False))
 
 
 def _containing(column: Column, typed: str) -> Q:
@@ -163,11 +171,6 @@ def _equal(column: Column, typed: str, zone: tzinfo) -> Q:
     ):
         marks.append(mark_of(path, number))
     return Q(marks__overlap=marks)
-
-
-def _given(path: str) -> Q:
-    has_a_number = Q(IsNull(number_at(path), False)) | _given_as(LEAST + path)
-    return has_a_number | Q(IsNull(_text(path), False))
 
 
 def _given_as(key: str) -> Q:

@@ -58,6 +58,7 @@ def pack(
     query: Query,
     *,
     search: str,
+    warnings: list[str],
     table: Callable[[Iterable[list[Record]]], sheets.Chunks],
     actor: Actor,
 ) -> Iterator[bytes]:
@@ -69,7 +70,9 @@ def pack(
         "    countersign audit verify PACK --key key.pub\n\n"
         "It proves its rows. It does not prove that no call or event is missing.\n"
     )
-    return sheets.as_zip(_Packer(places, query, table).files(readme, search, actor), is_large=True)
+    readme += "".join(f"\n{it}\n" for it in warnings)
+    view = {"search": search, "warnings": warnings}
+    return sheets.as_zip(_Packer(places, query, table).files(readme, view, actor), is_large=True)
 
 
 class _Packer:
@@ -88,7 +91,7 @@ class _Packer:
         self.unwritten: list[bytes] = []  # lines of events
 
     def files(
-        self, readme: str, search: str, actor: Actor
+        self, readme: str, view: dict[str, Any], actor: Actor
     ) -> Iterator[tuple[str, Iterable[bytes]]]:
         """Each must be read to its end before the next is asked for."""
         yield self._digested(README, [readme.encode()])
@@ -97,7 +100,7 @@ class _Packer:
             for name, file in {ROWS: rows, TABLE: table}.items():
                 file.seek(0)
                 yield self._digested(name, iter(partial(file.read, PIECE), b""))
-        own = self._log(search, actor)
+        own = self._log(view, actor)
         checkpoint = seal()
         yield PROOFS, self._proofs(checkpoint)
         [proof] = _proofs_of([own.number], checkpoint)
@@ -157,10 +160,10 @@ class _Packer:
                     yield event
 
     @transaction.atomic
-    def _log(self, search: str, actor: Actor) -> Event:
+    def _log(self, view: dict[str, Any], actor: Actor) -> Event:
         id = new_id("pack")
         files = {name: it.hexdigest() for name, it in self.digests.items()}
-        said = {"search": search, "count": self.totals.count, "totals": self.totals.as_data()}
+        said = {**view, "count": self.totals.count, "totals": self.totals.as_data()}
         Trail({"pack": id}).record(PACKED, actor=actor, digests=files, **said)
         newest = Event.objects.filter(unsealed__isnull=False, header__contains=id)
         own: Event = newest.select_related("payload").get()

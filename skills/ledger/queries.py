@@ -1,7 +1,7 @@
 """Asking the index: a page of calls, or totals over all that match. Call `catch_up` first."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
@@ -26,14 +26,14 @@ from django.db.models import (
 from django.db.models.functions import Cast
 
 from skills.ledger.columns import Columns
-from skills.ledger.conditions import Condition, number_at
+from skills.ledger.conditions import Condition, given, number_at
 from skills.ledger.models import Entry, Stands
 from skills.ledger.rows import Row
 from skills.ledger.totals import Part, Totals, part_of
 from skills.ledger.values import sum_at
 
 NEAR = 5000  # entries, among which a page is first looked for
-MOST_UNSEARCHED = 1000
+MOST_MISSED = 1000  # calls, at which a warning stops counting
 REPEATED = 100  # added to `stands`, as each column to group by slows a total down
 GROUPS = ("skill", "agent", "requester", "approver", "month")
 
@@ -75,6 +75,11 @@ class Query:
     @property
     def clock(self) -> str:
         return "sent_at" if self.by_sending else "time"
+
+    @property
+    def paths(self) -> list[str]:
+        """Of the arguments that its conditions test."""
+        return [*dict.fromkeys(it.column.path for it in self.conditions)]
 
 
 def places(
@@ -157,11 +162,30 @@ def part_in(query: Query, row: Row) -> tuple[Part, Any]:
 
 def unsearched(query: Query, columns: Columns) -> int:
     """How many calls, up to a limit, might meet the conditions but for being erased or masked."""
-    if not (paths := [it.column.path for it in query.conditions]):
+    if not (paths := query.paths):
         return 0
     skills = set.intersection(*({*columns.skills_with(it)} for it in paths))
-    with_gaps = _described(query).filter(gaps__isnull=False, skill__in=skills)
-    return with_gaps.filter(Q(gaps=[]) | Q(gaps__overlap=paths))[:MOST_UNSEARCHED].count()
+    sensitive = skills & {name for it in paths for name in columns.skills_hiding(it)}
+    with_gaps = _described(query).filter(gaps__isnull=False, skill__in=skills - sensitive)
+    hidden = with_gaps.filter(Q(gaps=[]) | Q(gaps__overlap=paths))
+    masked = _described(query).filter(skill__in=sensitive)
+    return min(sum(it[:MOST_MISSED].count() for it in (hidden, masked)), MOST_MISSED)
+
+
+def never_given(query: Query) -> list[str]:
+    """The paths of the conditions that none of the calls to choose from has."""
+    # In order, or the planner may look for last month's calls from the start of the table.
+    newest = _described(query).order_by("-time").values_list("time")
+    lacking = [it for it in query.paths if not newest.filter(given(it))[:1]]
+    return lacking if lacking and newest[:1] else []
+
+
+def renamed(query: Query, skill: str, path: str, others: list[str]) -> int:
+    """How many of a skill's calls, up to a limit, have one of `others` and meet all that is not
+    asked of `path`."""
+    rest = replace(query, conditions=[it for it in query.conditions if it.column.path != path])
+    has_another = Q(*map(given, others), _connector=Q.OR)
+    return _matches(rest).filter(has_another, skill=skill)[:MOST_MISSED].count()
 
 
 def skills_of(query: Query) -> dict[str, int]:
@@ -171,8 +195,8 @@ def skills_of(query: Query) -> dict[str, int]:
 
 def _add(totals: Totals, found: dict[str, Any]) -> None:
     is_repeated, stands = divmod(found.get("part", 0), REPEATED)
-    given = found.get("given", 0)
-    for has_a_number, calls in {True: given, False: found["calls"] - given}.items():
+    numbers = found.get("given", 0)
+    for has_a_number, calls in {True: numbers, False: found["calls"] - numbers}.items():
         part = part_of(Stands(stands), is_repeated=bool(is_repeated), has_a_number=has_a_number)
         totals.add(part, calls, found.get("number") if has_a_number else None)
 

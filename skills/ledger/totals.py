@@ -38,11 +38,13 @@ class Totals:
     path: str = ""  # of the argument that is added up, if any
     counts: dict[Part, int] = field(default_factory=lambda: dict.fromkeys(Part, 0))
     sums: dict[Part, Decimal] = field(default_factory=lambda: dict.fromkeys(Part, Decimal(0)))
+    has_numbers: bool = False
 
     def add(self, part: Part, calls: int, number: Decimal | None) -> None:
         self.counts[part] += calls
         if number is not None:
             self.sums[part] = total(self.sums[part], number)
+            self.has_numbers = True
 
     def add_row(self, row: dict[str, Any]) -> None:
         """One as the API gives it."""

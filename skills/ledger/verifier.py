@@ -42,6 +42,7 @@ class Verified:
     events: int
     totals: Totals
     in_part: int  # rows of which something rests on a payload that is erased, withheld or cut
+    warnings: list[str]  # of calls that the view missed
 
 
 def is_a_pack(path: Path) -> bool:
@@ -72,7 +73,8 @@ def verify(path: Path, trusted: PublicKey | None) -> Verified:
         if totals.as_data() != own.facts["totals"]:
             raise Altered(_("The rows do not add up to the pack's totals."))
         made = f"{own.header['time']} ({own.facts['actor']['name']})"
-        return Verified(key, own.facts["search"], made, events, totals, in_part)
+        warnings = own.facts["warnings"]
+        return Verified(key, own.facts["search"], made, events, totals, in_part, warnings)
 
 
 @contextmanager

@@ -137,6 +137,39 @@ def test_a_bad_filter_is_refused_by_name(cast):
     assert ledger(cast, approver="revewer")["warnings"] == ["Nobody has the username revewer."]
 
 
+def warnings(cast, **query):
+    return ledger(cast, **query)["warnings"]
+
+
+def test_nothing_found_or_added_for_want_of_an_argument_comes_with_a_warning(cast):
+    book(cast, {"amount": 5, "memo": "Taxi"}, {"amount": 7, "fee": "1", "extra": {"tip": 0}})
+
+    for path in ("code", "extra.tpi"):
+        assert warnings(cast, where=["amount>1", f"{path}=1"]) == [
+            f"No call here has the argument {path}, so none can match."
+        ]
+    for path in ("fee", "memo", "extra.tpi"):
+        assert warnings(cast, sum=path, where="amount=5") == [
+            f"No matching call has a number in {path} to add up."
+        ]
+    assert warnings(cast, sum="extra.tip") == warnings(cast, sum="fee", where="amount>9") == []
+    assert warnings(cast, where="code=1", period="last_year") == []
+    assert warnings(cast, standing="smal") == ["There is no standing approval smal."]
+    assert "The arguments include: lines.price," in refusal(cast, sum="line.prices")
+
+
+def test_calls_from_across_a_rename_are_not_missed_silently(cast):
+    book(cast, {"amount": 600, "memo": "Taxi"}, {"amount": 700}, {"memo": "Free"})
+    fields = dict(EXPENSE["parameters"]["properties"])
+    fields["value"] = fields.pop("amount")
+    book(cast, {"value": 800}, skill=changed(EXPENSE, parameters={"properties": fields}))
+    said = "Calls that are missed, as their version of book_expense has %s and no %s: %d."
+
+    assert warnings(cast, where="amount>500", sum="amount") == [said % ("value", "amount", 1)]
+    assert warnings(cast, sum="value") == [said % ("amount", "value", 2)]
+    assert warnings(cast, where="memo=Taxi", sum="amount") == []
+
+
 def test_a_sensitive_value_cannot_be_seen_or_probed(cast):
     [call] = book(cast, {"payee": {"iban": IBAN}, "code": IBAN, "memo": f"To {IBAN}"})
     pay(cast, card="4111111111111111")
@@ -148,6 +181,7 @@ def test_a_sensitive_value_cannot_be_seen_or_probed(cast):
     }
     for asked in ({"where": "card>4"}, {"where": "payee.iban~DE"}, {"sum": "card"}):
         assert "is sensitive" in refusal(cast, **asked)
+    assert "is sensitive" in refusal(cast, where="extra.old.iban~DE")
     for condition in (f"code={IBAN}", "code!=x", "code>A", "code<z", "code~DE", "memo~DE89"):
         assert ids(cast, where=condition) == []
     assert "ledger_entry" not in tables_holding(IBAN) | tables_holding("4111111111111111")
@@ -160,6 +194,9 @@ def test_a_field_that_another_skill_leaves_open_finds_only_that_skills_calls(cas
 
     assert (ids(cast, where="card>4000"), total(cast, "card")) == (calls, 4222)
     assert ids(cast, where="card!=1") == calls
+    [said] = warnings(cast, where="card>4000")
+    assert said.endswith("erased or masked: 1.")
+    assert warnings(cast, where="card>5000") == [said]
 
 
 def test_what_a_later_version_calls_sensitive_is_masked_in_earlier_calls(cast, backend):

@@ -79,6 +79,15 @@ def test_a_pack_of_unsealed_events_verifies_with_no_database(cast, zipped):
     assert CARD.encode() not in b"".join(files.values())
 
 
+def test_a_pack_says_that_erasure_hid_a_call_from_its_view(cast, zipped):
+    pay(cast, amount=100), erase(person_id=cast.requester.holder.id), pay(cast, amount=200)
+
+    files = files_of(cast, where="amount>50", sum="amount")
+
+    for text in (audit("verify", zipped(files)), files["README.txt"].decode()):
+        assert "left out as their argument is erased or masked: 1." in text
+
+
 def test_every_kind_of_row_is_proven(cast, backend, monkeypatch):
     monkeypatch.setattr(packs, "CHUNK", 3)
     edited_and_paid(cast), propose(cast, amount=9000), propose(cast, order_id="A-2")

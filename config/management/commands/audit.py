@@ -127,6 +127,7 @@ def _verify_pack(path: Path, checkpoint: Path | None, key: Path | None) -> str:
         f"Made: {pack.made}",
         f"View: {pack.search}",
         f"Totals: {jsontext.dumps(pack.totals.as_data())}",
+        *(f"Warning: {it}" for it in pack.warnings),
         "The pack proves its rows. It does not prove that no call or event is missing.",
     ]
     return "\n".join(lines)

@@ -17,6 +17,7 @@ from skills.calls.endings import Ending
 from skills.console.ledger import form as fields
 from skills.console.ledger.downloads import FORMATS, export
 from skills.console.ledger.form import LedgerForm, cursor_of, problems_of
+from skills.console.ledger.omissions import warnings_about
 from skills.ledger import queries
 from skills.ledger.entries import catch_up
 from skills.ledger.records import records_at
@@ -33,8 +34,8 @@ FILTERS = [
         for name, text in {
             "skill": "A skill's name.",
             "agent": "An agent's name.",
-            "requester": "A username.",
-            "approver": "The username of someone whose vote counted.",
+            "requester": "A username or full name.",
+            "approver": "The username or full name of someone whose vote counted.",
             "standing": "The name of a standing approval.",
             "since": "An ISO 8601 time or date, included.",
             "until": "An ISO 8601 time, excluded; or a date, included.",
@@ -129,19 +130,19 @@ class Calls(APIView):
         query, after = form.query, form.cleaned_data["after"]
         limit = min(form.cleaned_data["limit"] or Pages.page_size, Pages.max_page_size)
         reply: dict[str, Any] = {}
-        count = None
+        totals = None
         if query.sum or query.group:
             totals, groups = queries.add_up(query)
-            reply["totals"], count = totals.as_data(), totals.count
+            reply["totals"] = totals.as_data()
             if query.group:
                 reply["groups"] = [_group(query, it) for it in groups]
-        places = queries.places(query, after, limit + 1, count=count)
+        places = queries.places(query, after, limit + 1, count=totals.count if totals else None)
         link = None
         if len(places) > limit:
             cursor = cursor_of(places[limit - 1])
             link = replace_query_param(request.build_absolute_uri(), "after", cursor)
         results = [it.data for it in records_at(places[:limit], query)]
-        about = {"zone": query.zone.key, "warnings": form.warnings()}
+        about = {"zone": query.zone.key, "warnings": warnings_about(query, form.columns, totals)}
         return Response({"results": results, "next": link, **reply, **about})
 
 

@@ -21,6 +21,7 @@ from countersign.time_limits import long_job
 from skills.catalog.conditions.fields import told_apart
 from skills.console.ledger import wording
 from skills.console.ledger.form import GROUPS, LedgerForm
+from skills.console.ledger.omissions import warnings_about
 from skills.ledger import packs, queries, sheets
 from skills.ledger.columns import Columns
 from skills.ledger.entries import catch_up
@@ -44,10 +45,14 @@ def export(form: LedgerForm, format: str, *, actor: Actor) -> StreamingHttpRespo
             message = _("This view has %(count)d calls, and such a file holds %(most)d. Narrow it.")
             raise Refused("too_large", message % {"count": count, "most": most})
         places = queries.places(query, None, packs.MOST_ROWS) if format == "zip" else []
-    table = _Table(query, Columns(counts), search, form.warnings())
+        totals = queries.add_up(replace(query, group=""))[0] if query.sum else None
+        warnings = warnings_about(query, form.columns, totals)
+    table = _Table(query, Columns(counts), search, warnings)
     if format == "zip":
         trusted_frontier()  # a log that cannot be sealed is refused now, and not half way
-        pieces = packs.pack(places, query, search=search, table=table.rows, actor=actor)
+        pieces = packs.pack(
+            places, query, search=search, warnings=warnings, table=table.rows, actor=actor
+        )
     elif format == "csv":
         pieces = sheets.as_csv(table.rows(every_record(query)))
     else:

@@ -15,12 +15,11 @@ from django.utils.text import format_lazy
 from django.utils.translation import gettext_lazy as _
 from django_stubs_ext import StrOrPromise
 
-from accounts.models import Person
 from countersign import jsontext
 from skills.calls.endings import Ending
 from skills.catalog.snapshot import current_snapshot
 from skills.console.names import only_one, people_named
-from skills.ledger import conditions, queries
+from skills.ledger import conditions
 from skills.ledger.columns import Columns
 from skills.ledger.queries import Place, Query
 from skills.ledger.values import EPOCH, microseconds, moment_in
@@ -221,24 +220,6 @@ class LedgerForm(forms.Form):
                 address[name] = value
         address["zone"] = self.time_zone.key
         return address
-
-    def warnings(self) -> list[str]:
-        """Why there may be fewer matches than the auditor expects."""
-        query, snapshot = self.query, current_snapshot()
-        people = {query.requester, query.approver} - {""}
-        people -= {*Person.objects.filter(username__in=people).values_list("username", flat=True)}
-        said = [str(_("Nobody has the username %s.") % it) for it in sorted(people)]
-        if query.skill and query.skill not in snapshot.skills:
-            said.append(_("There is no skill %s.") % query.skill)
-        if query.agent and query.agent not in snapshot.agents:
-            said.append(_("There is no agent %s.") % query.agent)
-        if count := queries.unsearched(query, self.columns):
-            more = "+" * (count == queries.MOST_UNSEARCHED)
-            message = _(
-                "Calls that may match, but are left out as their argument is erased or masked: %s."
-            )
-            said.append(message % f"{count}{more}")
-        return said
 
 
 def _username(text: str) -> str:

@@ -15,6 +15,7 @@ from skills.catalog.own_words import of_skill
 from skills.catalog.snapshot import current_snapshot
 from skills.console.ledger import wording
 from skills.console.ledger.form import GROUPS, LedgerForm, cursor_of
+from skills.console.ledger.omissions import warnings_about
 from skills.ledger import queries
 from skills.ledger.records import Record, records_at
 from skills.ledger.totals import UNCOUNTED, Part, Totals
@@ -51,7 +52,7 @@ class Found:
         self._titles: dict[str, str] = {}
 
         self.zone = query.zone
-        self.span, self.warnings = self._span(), form.warnings()
+        self.span, self.warnings = self._span(), warnings_about(query, self.columns, totals)
         self.summed = query.sum and self.columns.label(query.sum)
         self.grouped = GROUPS.get(query.group)
         self.totals = _figures(totals)
