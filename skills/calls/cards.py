@@ -61,7 +61,7 @@ TONES: dict[str, Tone] = {
 
 
 def card_of(call: Call, viewer: Person | None = None) -> Card:
-    skill, preview = call.definition, current_preview(call)
+    skill, preview = call.definition, None if call.is_erased else current_preview(call)
     worked = preview is not None and preview.state == State.SUCCEEDED
     facts, with_tables = _backend_facts(preview) if preview and worked else ([], [])
     workflow = next(workflows_around(call), None)

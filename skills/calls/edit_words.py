@@ -37,7 +37,7 @@ class _Words:
     skill: SkillDefinition
 
     def whole(self, name: str, label: str, before: Any, after: Any) -> str:
-        was, now = (jsontext.dumps(self.mask.hide({name: it})[name]) for it in (before, after))
+        was, now = (_spelt(self.mask.hide({name: it})[name]) for it in (before, after))
         words = {"name": label, "before": was, "after": now}
         return _("%(name)s from %(before)s to %(after)s") % words
 
@@ -77,3 +77,8 @@ class _Words:
                 yield _("%(table)s by adding %(row)s") % words
             else:
                 yield _("%(table)s by removing %(row)s") % words
+
+
+def _spelt(value: Any) -> str:
+    """Text is quoted, and a number is as the card has it."""
+    return jsontext.as_text(value) if jsontext.is_number(value) else jsontext.dumps(value)

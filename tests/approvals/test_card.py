@@ -11,6 +11,7 @@ from skills.calls.models import Call
 from tests.support.backtests import run_queued
 from tests.support.calls import alter, deliver, propose, whole_log
 from tests.support.cast import events
+from tests.support.log import erase
 from tests.support.policy import (
     ORDER,
     PHONE,
@@ -214,3 +215,22 @@ def test_a_publish_request_says_so_while_its_backtest_runs_and_puts_words_before
     run_queued()
     for page in (batch(cast.reviewer, asked), card(cast.reviewer, asked)):
         assert (warning in page, "Newly let through" in page) == (False, True)
+
+
+def test_an_edit_spells_its_numbers_as_the_card_does(cast):
+    call = propose(cast, amount=300.0)
+
+    cast.reviewer.decide(call, arguments={"amount": 200.0})
+
+    assert "Amount from 300 to 200." in cast.agent.result(call)["message"]
+
+
+def test_an_erased_card_does_not_blame_the_backend_for_its_facts(cast, backend):
+    Shop(backend)
+    with_policy(preview=ORDER)
+    card(cast.reviewer, call := propose(cast))
+    cast.reviewer.decide(call, "reject", comment="No")
+
+    erase(person_id=cast.requester.holder.id)
+
+    assert "could not be fetched" not in card(cast.reviewer, call)
