@@ -5,6 +5,7 @@ import os
 import resource
 import signal
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from types import FrameType
@@ -47,6 +48,17 @@ def _carry_on(number: int, frame: FrameType | None) -> None:
     """
 
 
+def _ask_again_if_swallowed(unraisable: "sys.UnraisableHookArgs") -> None:
+    """A signal's handler may run inside a finalizer, where Python drops whatever it raises."""
+    is_a_stop = isinstance(unraisable.exc_value, SystemExit | KeyboardInterrupt)
+    if not (is_a_stop and threading.current_thread() is threading.main_thread()):
+        sys.__unraisablehook__(unraisable)
+        return
+    if signal.getsignal(signal.SIGTERM) is _carry_on:
+        exit_when_asked()
+    threading.Timer(0.05, os.kill, [os.getpid(), signal.SIGTERM]).start()
+
+
 def space_out_rounds() -> None:
     """Call it before Django is set up, since loading code makes many objects and frees few."""
     gc.set_threshold(YOUNG_OBJECTS)
@@ -70,6 +82,7 @@ def clean_exit() -> Iterator[None]:
     """End with one line for a failure that the operator can mend, and none for a signal."""
     # Unwind on SIGTERM too, so that the private cluster's last user still stops it.
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    sys.unraisablehook = _ask_again_if_swallowed
     try:
         yield
     except KeyboardInterrupt:

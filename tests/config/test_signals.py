@@ -7,7 +7,7 @@ import sys
 import pytest
 
 PROGRAM = """
-import atexit
+import atexit, time, weakref
 from signal import *
 from config.operations import process
 
@@ -20,6 +20,13 @@ def both_at_once():
 def second_while_exiting():
     atexit.register(raise_signal, SIGTERM)
     raise_signal(SIGINT)
+
+def inside_a_finalizer():
+    thing = set()
+    watching = weakref.ref(thing, lambda gone: raise_signal(SIGTERM))
+    del thing
+    time.sleep(20)
+    print("went on")
 
 signal(SIGINT, default_int_handler)  # a shell's background job starts with it ignored
 with process.clean_exit():
@@ -49,3 +56,10 @@ def test_a_second_signal_ends_an_exiting_command_quietly():
 
     assert (result.stdout, result.stderr) == ("cleaned up\n", "")
     assert result.returncode == -signal.SIGTERM
+
+
+@pytest.mark.parametrize(("server", "code"), [(True, 0), (False, 128 + signal.SIGTERM)])
+def test_a_signal_that_lands_in_a_finalizer_still_stops_it(server, code):
+    result = stopped("inside_a_finalizer", server=server)
+
+    assert (result.returncode, result.stdout, result.stderr) == (code, "cleaned up\n", "")
