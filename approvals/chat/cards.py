@@ -246,7 +246,7 @@ class View:
             yield from said(_("%(name)s asks") % {"name": it.asker}, it.text)
             if it.relayed_at:
                 who = _("The agent %(name)s passed this along") % {"name": it.agent}
-                yield from said(f"{who} · {_('Unverified')}", it.relayed)
+                yield from said(who + " · " + _("Unverified"), it.relayed)
             if it.answered_at:
                 yield from said(_("%(name)s answers") % {"name": it.requester}, it.answer)
             if not it.is_answered:

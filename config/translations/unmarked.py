@@ -10,11 +10,11 @@ from django.template.base import Lexer, TokenType
 from config.translations.extraction import sources
 
 # Chinese writes these as English does. So it does any word in capitals, such as JSON.
-NAMES = {"Countersign", "Idempotency-Key", "Lines", "Shift-JIS", "Slack", "ms"}
+NAMES = {"Countersign", "Excel", "Idempotency-Key", "Lines", "Shift-JIS", "Slack", "ms"}
 SPOKEN = {"alt", "aria-label", "data-confirms", "data-done", "placeholder", "title"}
 VERBATIM = {"code", "kbd", "pre", "script", "style", "textarea"}
 NOT_HTML = {"blocktrans", "blocktranslate", "comment"}
-CLASS_NAMES = re.compile(r"{% block width %}\w+{% endblock %}")
+CLASS_NAMES = re.compile(r"{% block width %}[\w-]+{% endblock %}")
 # There a message loses its id, and Babel does not find it before Python 3.12.
 IN_AN_F_STRING = re.compile(r"""\bf"[^"]*\{[^}"]*\b(?:_|\w*gettext\w*)\('""")
 # Not order_id, A-1001, call.refused or /orders.

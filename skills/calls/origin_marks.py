@@ -111,3 +111,12 @@ def _words_for(origin: Origin, record: Record) -> tuple[str, str]:
                 "Nobody said it, and no backend gave it. The model chose it or worked it out."
             )
     return _("Origin unknown"), _("It is in nothing that Countersign has seen.")
+
+
+def name_of_origin(origin: str) -> str:
+    """For where nothing more is known of it, as in the log."""
+    from_a_reply = {
+        Origin.BACKEND.value: _("From a backend's record"),
+        Origin.DOCUMENT.value: _("Only in fetched text"),
+    }
+    return from_a_reply.get(origin) or _words_for(Origin(origin), {})[0]

@@ -213,6 +213,7 @@ def test_the_page_shows_labelled_values_and_keeps_json_behind_a_click(cast, back
 
     for line in ("Order: A-1001", "HTTP 200", "State: paid", "Lines 1 › Unit price: 5"):
         assert line in values.splitlines()
+    assert {"Order: Origin unknown", "Reason: Default"} <= {*values.splitlines()}
     assert "State: lost" not in values.splitlines()
     assert "{" not in values
     assert "unit_price" in page

@@ -78,8 +78,10 @@ def test_a_skill_is_written_used_approved_and_found_in_the_log(site, sign_in):
 
     reviewer.goto("/")
     reviewer.get_by_text(SUMMARY).click()
-    expect(reviewer.locator(".cs-values dd")).to_have_text(["A-1001", "129.5", "damaged"])
-    expect(reviewer.get_by_text("订单 A-1001 坏了，请退款")).to_be_visible()
+    expect(reviewer.locator(".cs-values dd > bdi")).to_have_text(["A-1001", "129.5", "damaged"])
+    expect(
+        reviewer.get_by_role("blockquote").get_by_text("订单 A-1001 坏了，请退款")
+    ).to_be_visible()
     reviewer.get_by_role("button", name="Approve").click()
 
     expect(requester.get_by_text("已为订单 A-1001 退款 ¥129.50")).to_be_visible(**PATIENTLY)

@@ -6,6 +6,7 @@ import sys
 import threading
 import time
 from contextlib import closing
+from datetime import timedelta
 from pathlib import Path
 
 import pytest
@@ -13,7 +14,7 @@ from django.db import connection, transaction
 from django.utils import timezone
 from django.utils.module_loading import import_string
 
-from approvals.models import Approval, Channel
+from approvals.models import Absence, Approval, Channel
 from audit.actors import OPERATOR
 from audit.erasure import request_erasure
 from config.operations import scheduler
@@ -24,6 +25,7 @@ from tests.support.instance import wait_for
 from tests.support.notifications import Receiver
 from tests.support.policy import age_totals, small, with_standing
 
+SHORTFALLS = "approvals.shortfalls.sweep"  # for as long as any approval waits
 LOG_JOBS = INDEX, SEAL, COUNT, LEDGER = (
     "audit.index.index_pending",
     "audit.proof.seals.seal_pending",
@@ -87,11 +89,11 @@ def test_a_frequent_job_is_called_just_when_it_has_work(cast, shop, busy_jobs, s
 
     assert scheduler.MAY_HAVE_WORK.keys() <= settings.PERIODIC_JOBS.keys()
     propose(cast)
-    assert busy_jobs() == {INDEX, SEAL, LEDGER}
+    assert busy_jobs() == {INDEX, SEAL, LEDGER, SHORTFALLS}
     import_string(SEAL)()
-    assert busy_jobs() == {INDEX, COUNT, LEDGER}
+    assert busy_jobs() == {INDEX, COUNT, LEDGER, SHORTFALLS}
     catch_up()
-    assert busy_jobs() == set()
+    assert busy_jobs() == {SHORTFALLS}
 
     with closing(Receiver("webhook")):
         propose(cast, amount=7)
@@ -100,6 +102,8 @@ def test_a_frequent_job_is_called_just_when_it_has_work(cast, shop, busy_jobs, s
     Call.objects.filter(state="waiting").update(state="unknown", check_at=timezone.now())
     request_erasure(actor=OPERATOR, days=30)
     Channel.objects.create(name="Slack app", kind="chat")
+    now = timezone.now()
+    Absence.objects.create(person=cast.third.holder, starts_at=now - timedelta(days=1), ends_at=now)
     call = Call.objects.first()
     Callback.objects.create(call=call, agent=call.agent, lease_until=timezone.now())
     Call.objects.filter(entrance="fact").update(state="queued", retry_at=timezone.now())

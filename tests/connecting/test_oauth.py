@@ -463,7 +463,8 @@ def test_it_ends_for_good_and_its_waiting_call_is_not_sent(cast, connected, web,
     assert (refused.status, "invalid_token" in refused.headers["WWW-Authenticate"]) == (401, True)
     assert error_of(connected.refresh()) == (400, "invalid_grant")
     send_queued(call["call_id"])
-    assert (Call.objects.get().code, backend.received) == ("forbidden", [])
+    code = "cancelled" if end is ENDINGS["switched off"] else "forbidden"
+    assert (Call.objects.get().code, backend.received) == (code, [])
     told = [(it["type"], it["person"]) for it in events() if it["type"].startswith("client.")]
     assert told == [("client.connected", "requester"), ("client.revoked", "requester")]
 

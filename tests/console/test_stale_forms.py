@@ -24,7 +24,8 @@ CASES = [{"user_input": "One"}, {"user_input": "Two"}]
 # The forms that need no `seen`, by why. A subclass of one of these counts as it does.
 UNGUARDED = {
     "It stores nothing": (
-        "Filters SearchForm SinceForm SentenceForm SourceForm ProofForm LedgerForm"
+        "Filters SearchForm SinceForm SentenceForm SourceForm ProofForm LedgerForm "
+        "CallFilters TokenFilters"
     ),
     "It only adds": (
         "GroupForm KeyTermsForm QuestionForm VerifyForm retention.PersonForm ViewNameForm"
@@ -33,7 +34,8 @@ UNGUARDED = {
     "The old password must still be right": "OwnPasswordForm",
     "It is a part of the skill editor, which is guarded as a whole": "Part",
     "It decides on one digest, revision or step, and its function refuses any other": (
-        "DecisionForm ArgumentsForm PublishForm RestoreForm SampleForm ButtonForm MessageForm"
+        "DecisionForm ArgumentsForm PublishForm RestoreForm SampleForm ButtonForm MessageForm "
+        "EditReasonForm"
     ),
     "It adds a question, or an answer that its function takes only once": "TextForm",
     "Its function refuses a second decision": "SettlementForm RevocationForm SpotCheckForm",

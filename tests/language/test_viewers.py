@@ -69,13 +69,12 @@ def test_both_switches_are_remembered_and_times_follow_the_browser(cast, new_pag
     page.context.add_cookies(kept)
     page.goto("/admin/queue/")
     page.get_by_role("button", name="全选").click()
-    page.get_by_role("button", name="批量审批所选").click()  # a page with no address of its own
+    page.get_by_role("button", name="批量审批所选").click()
     page.get_by_text("批准全部").wait_for()
     page.get_by_text("lin", exact=True).click()
     page.get_by_text("时区：Asia/Shanghai").wait_for()
     page.get_by_role("button", name="English").click()
-    page.get_by_role("button", name="Review ticked together").wait_for()
-    assert page.url == f"{site_url}/admin/queue/"
+    page.get_by_text("Approve all 2").wait_for()
 
 
 def test_date_filters_agree_with_the_times_that_are_shown(people):

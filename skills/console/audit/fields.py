@@ -7,6 +7,7 @@ from typing import Any
 from countersign import jsontext
 from countersign.messages import retold
 from skills.calls.descriptions import label_of, shown
+from skills.calls.origin_marks import name_of_origin
 from skills.catalog.definitions.skill import SkillDefinition, fields_of, items_of
 from skills.catalog.own_words import of_skill
 
@@ -16,17 +17,24 @@ STEP = " \N{SINGLE RIGHT-POINTING ANGLE QUOTATION MARK} "
 def in_lines(name: str, value: Any, skill: SkillDefinition | None) -> str | None:
     """None for a fact that is not one of these, or whose shape cutting or masking has changed."""
     takes, returns = (skill.parameters, skill.returns or {}) if skill else ({}, {})
-    with suppress(AttributeError, LookupError, TypeError):
+    with suppress(AttributeError, LookupError, TypeError, ValueError):
         if name == "request":
             headers = [f"{it}: {text}" for it, text in value.get("headers", {}).items()]
             body = _lines(value["body"], takes, skill) if value["body"] else ()
             return _joined(f"{value['method']} {value['url']}", *headers, *body)
+        if name == "origins":
+            return _joined(*(_origin(it, takes, skill) for it in value))
         if name == "responses":
             return _joined(*(line for it in value for line in _reply(it, returns, skill)))
     schemas = {"arguments": takes, "request": takes, "data": returns}
     if isinstance(value, dict) and (name in schemas or name in ("before", "after")):
         return _joined(*_lines(value, schemas.get(name, {}), skill))
     return None
+
+
+def _origin(said: dict[str, str], schema: dict[str, Any], skill: SkillDefinition | None) -> str:
+    label = label_of(said["argument"], fields_of(schema).get(said["argument"], {}))
+    return f"{of_skill(label, skill)}: {name_of_origin(said['origin'])}"
 
 
 def _reply(

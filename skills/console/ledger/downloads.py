@@ -89,7 +89,7 @@ class _Table:
         self.all, self.groups = Totals(query.sum), dict[str, Totals]()
 
     def rows(self, chunks: Iterable[list[Record]]) -> Iterator[list[list[Cell]]]:
-        before = [_("Call"), f"{_('Time')} ({self.query.zone.key})", _("Skill"), _("Version")]
+        before = [_("Call"), _("Time") + f" ({self.query.zone.key})", _("Skill"), _("Version")]
         before += [_("Agent"), _("Requester")]
         after = [_("Other arguments"), _("Approver"), _("Outcome"), _("Status"), _("Result code")]
         after += [_("Remarks"), _("When it was sent"), _("Belongs to")]
@@ -138,7 +138,7 @@ class _Table:
         label = self.columns.label(query.sum)
         heading: list[Cell] = [str(GROUPS.get(query.group, "")), _("Calls")]
         heading += [f"{label} ({it.label})" for it in summed]
-        heading += [f"{_('Calls')} ({it.label})" for it in parts]
+        heading += [_("Calls") + f" ({it.label})" for it in parts]
         lines: list[list[Cell]] = [
             [name or "—", it.count, *map(it.sums.get, summed), *map(it.counts.get, parts)]
             for name, it in [*sorted(self.groups.items()), (_("Total"), self.all)]
