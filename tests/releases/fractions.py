@@ -46,16 +46,18 @@ action:
 {kind: agent, name: treasurer, skills: [transfer, quote, confirm_amount]}
 """
 ASK_TO_PUBLISH = """
-from skills.catalog import publishing, reviewing
-from skills.catalog.definitions.parsing import parse_document
-from skills.catalog.drafting import save_draft
+from skills.catalog.definitions.parser import parse_document
+from skills.catalog.drafts import save_draft
+from skills.catalog.releases import publication, publish_requests
 
-publishing.CHECKS.clear()  # or it would first need evaluating
+publication.CHECKS.clear()  # or it would first need evaluating
 author = Person.objects.get(username="author")
 draft = Skill.objects.get(name="quote").data | {"kind": "skill", "name": "quote_finely"}
 draft["parameters"] = {"properties": {"amount": {"type": "number", "multipleOf": 1e-7}}}
+draft["parameters"]["properties"]["amount"]["x-reviewer-only"] = True
 skill = save_draft(parse_document(draft), actor=author.actor)
-reviewing.publish(skill.name, publishing.Plan(note="New."), author=author, revision=skill.revision)
+plan = publication.Plan(note="New.")
+publish_requests.publish(skill.name, plan, author=author, revision=skill.revision)
 """
 
 

@@ -1,6 +1,6 @@
 """Records what a release stores, by using its demo as people would. All of it is made up.
 
-python -m tests.releases.recording NAME [CHECKOUT]
+python -m tests.releases.recording NAME
 """
 
 import json
@@ -55,8 +55,8 @@ def use(site):
     def reach(run, state):
         wait_for(lambda: ask("requester", f"runs/{run['id']}")["state"] == state)
 
-    def start(text, state):
-        reach(run := ask("requester", "runs", json={"agent": "support", "input": text}), state)
+    def start(text, state, agent="support"):
+        reach(run := ask("requester", "runs", json={"agent": agent, "input": text}), state)
         return run
 
     refund = start("订单 A-1001 坏了，请退款", "waiting_approval")
@@ -71,12 +71,23 @@ def use(site):
     table = ask("keeper", "files", fields={"file": ("a.csv", "名,数\n甲,1\n甲,1\n".encode())})
     call("csv_cleaner", file=table["id"], rules=["dedupe"])
     call("open_safe", why="盘点")
+    start("Refund order A-1007, it arrived damaged", "succeeded")  # under a standing approval
+    start("Pay invoice INV-2002", "waiting_approval", agent="vendor_invoices")
+    [planted] = ask("reviewer", "approvals?state=pending&skill=pay_invoice")["results"]
+    ask("reviewer", f"approvals/{planted['id']}/questions", json={"text": "账号为什么变了？"})
+    [question] = ask("requester", "questions")["results"]
+    ask("requester", f"questions/{question['id']}/answer", json={"text": "我不知道"})
+    [large] = ask("reviewer", "approvals?state=pending&skill=issue_refund")["results"]
+    edit = {"digest": large["digest"], "arguments": {"amount": 800}, "comment": "Less the box"}
+    ask("reviewer", f"approvals/{large['id']}/decisions", json=vote | edit)
 
 
 def use_fractions(site, bank):
     """Leaves each amount in a waiting write, an unknown one, an approval and a confirmation."""
     bank.on("POST /transfers", Answer({}, 503))
-    (site.directory / "bank.yaml").write_text(fractions.marked(bank.url))
+    (site.directory / "bank.yaml").write_text(
+        fractions.marked(bank.url).replace("name: treasurer,", 'name: treasurer, acts_for: ["*"],')
+    )
     site.run("apply", "bank.yaml", "--publish")
     site.run("shell", "-c", fractions.ASK_TO_PUBLISH)
     holders = [("--user", "reviewer"), ("--agent", "treasurer")]
@@ -109,10 +120,10 @@ def use_fractions(site, bank):
     wait_for(lambda: len(confirmations()) == len(fractions.AMOUNTS))
 
 
-def record(name, checkout=""):
+def record(name):
     with tempfile.TemporaryDirectory() as folder:
         Path(folder).chmod(0o755)  # as root, PostgreSQL runs as another user
-        site = Instance(folder, demo=True, env={"PYTHONPATH": checkout} if checkout else {})
+        site = Instance(folder, demo=True)
         site.data_dir.mkdir()
         write_keys(site.data_dir)
         with site, closing(Backend()) as bank:

@@ -35,7 +35,8 @@ auditor = Client(SERVER_NAME="localhost")
 auditor.force_login(Person.objects.get(username="auditor"))
 pages = [f"/admin/calls/{it.id}/" for it in Call.objects.all()]
 pages += [f"/admin/runs/{it.id}/" for it in Run.objects.all()]
-pages += ["/admin/audit/", "/admin/exceptions/", "/admin/dashboard/?days=90"]
+pages += [f"/admin/queue/{it.id}/" for it in Approval.objects.all()]
+pages += ["/admin/ledger/", "/admin/audit/", "/admin/exceptions/", "/admin/dashboard/?days=90"]
 call_command("audit", "verify", stdout=sys.stderr)
 print(json.dumps({
     "data": Call.objects.get(pk=call.id).data,
@@ -196,7 +197,7 @@ def test_a_recorded_release_opens_whole_and_finishes_its_waiting_approval(old_in
 
     assert now == {"data": {"instructions": "The code is 1234."}, "pages": [200], "secret": True}
     after = rows_in(url)
-    queues = ("audit_unsealed", "audit_pending")
+    queues = ("audit_unsealed", "audit_pending", "ledger_stale")
     assert [it for it in before if after[it] < before[it] and it not in queues] == []
 
 
