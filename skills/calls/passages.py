@@ -30,7 +30,11 @@ SEPARATORS = re.compile(rf"(?<=\d)[-\s()]+|\s*[-(][-\s()]{{0,3}}(?=\d)|\s+|{THOU
 NUMBER = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?")
 ADDRESS = re.compile(r"@|/|[a-z]\.[a-z]")  # where one hyphen more leads to somebody else
 # As cards, accounts and mobile numbers are written.
-IN_GROUPS = re.compile(r"(?<!\d)(\d{4}(?: \d{4}){2,}(?!\d)|1\d\d \d{4} \d{4}(?! ?\d{4}|\d))")
+LAST_GROUP = r" \d{1,3}(?![.,]?\d| ?(?:[元块]|yuan|rmb|cny))"  # a short one, unless it is an amount
+IN_GROUPS = re.compile(
+    rf"(?<!\d)\d{{4}}(?: \d{{4}}){{2,}}(?!\d)(?:{LAST_GROUP})?"
+    r"|(?<!\d)1\d\d \d{4} \d{4}(?! ?\d{4}|\d)"
+)
 DATE = re.compile(r"(\d{4})-(\d\d)-(\d\d)")
 DATE_FORMS = ("{}/{}/{}", "{}.{}.{}", "{}年{}月{}日", "{}年{}月{}号")
 IN_THOUSANDS = re.compile(r"-?\d{1,3}([\s,]\d{3})+(\.\d*)?")
