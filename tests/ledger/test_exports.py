@@ -89,3 +89,13 @@ def test_the_console_exports_in_its_language_and_refuses_what_would_not_fit(cast
     assert cast.auditor.get("audit/calls/export", format="xlsx").status_code == 413
     assert console.get("/admin/ledger/export.csv?where=card>1").status_code == 400
     assert len(events("log.exported")) == 1
+
+
+def test_a_program_that_takes_csv_is_told_of_warnings(cast):
+    some_expenses(cast)
+
+    replies = [
+        cast.auditor.get("audit/calls/export", format="csv", approver=it) for it in ("", "x")
+    ]
+
+    assert [it["Countersign-Warnings"] for it in replies] == ["0", "1"]

@@ -64,7 +64,10 @@ def export(form: LedgerForm, format: str, *, actor: Actor) -> StreamingHttpRespo
     return StreamingHttpResponse(
         _in_language(translation.get_language(), pieces),
         content_type=FORMATS[format],
-        headers={"Content-Disposition": content_disposition_header(True, name)},
+        headers={
+            "Content-Disposition": content_disposition_header(True, name),
+            "Countersign-Warnings": str(len(warnings)),  # as CSV has no place for them
+        },
     )
 
 
