@@ -90,9 +90,9 @@ def test_a_skill_is_written_used_approved_and_found_in_the_log(site, sign_in):
     auditor = sign_in("auditor")
     auditor.get_by_role("searchbox", name="Search the audit log").fill("A-1001")
     auditor.keyboard.press("Enter")
-    story = ["run.succeeded", "call.succeeded", "call.sending", "approval.approved"]
-    story += ["approval.voted", "approval.viewed", "approval.opened", "call.accepted"]
+    story = ["Succeeded", "Succeeded", "Sending", "Approved"]
+    story += ["Vote cast", "Card viewed", "Approval requested", "Call accepted"]
     expect(auditor.locator("article .cs-badge")).to_contain_text(story)
-    expect(auditor.locator("article", has_text="approval.voted")).to_contain_text("reviewer")
+    expect(auditor.locator("article", has_text="Vote cast")).to_contain_text("reviewer")
     expect(auditor.get_by_role("heading", name=SUMMARY).first).to_be_visible()
     assert "Traceback" not in site.log
