@@ -7,7 +7,6 @@ lease: if its sender dies, recovery gives it an outcome, and so frees its facts.
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from functools import partial
 
 from django.db import transaction
 from django.db.models.functions import Now
@@ -83,7 +82,7 @@ def line_up(call: Call, subjects: Sequence[str]) -> None:
     if call.is_ready:  # no worker may take its turn, so its agent must claim it again
         return
     _set(call, subjects, WAITING)
-    transaction.on_commit(partial(_wake_first_in_line, subjects), robust=True)
+    _wake_after_commit(subjects)
 
 
 def release(call: Call, subjects: Sequence[str]) -> None:
@@ -96,7 +95,12 @@ def _set(call: Call, subjects: Sequence[str], state: str) -> None:
     before = {subject for (subject,) in execute(SET, [*subjects], call.id, state)}
     # After the commit, so that a call which lines up at this moment is seen by one of the two.
     if freed := before - {*subjects} if state in (WAITING, HELD) else before:
-        transaction.on_commit(partial(_wake_first_in_line, [*freed]), robust=True)
+        _wake_after_commit([*freed])
+
+
+def _wake_after_commit(subjects: Sequence[str]) -> None:
+    # Not a `partial`: Django logs a failed hook by its name, and raises if it has none.
+    transaction.on_commit(lambda: _wake_first_in_line(subjects), robust=True)
 
 
 def _wake_first_in_line(subjects: Sequence[str]) -> None:

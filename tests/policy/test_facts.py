@@ -1,7 +1,7 @@
 """The gate reads the backend's state itself, and again before it sends."""
 
 import pytest
-from django.db import transaction
+from django.db import OperationalError, transaction
 
 from approvals.models import Approval
 from audit.actors import OPERATOR
@@ -291,6 +291,19 @@ def test_a_run_is_told_which_rule_failed_and_can_correct_itself(cast, shop, mode
     assert model.results[0]["message"] == "Only 76 is left to refund."
     assert shop.payments == [76]
     assert PHONE not in str(model.prompts)
+
+
+def test_a_stored_outcome_is_answered_although_the_next_in_line_cannot_be_woken(
+    cast, shop, monkeypatch
+):
+    def lose_the_database(subjects):
+        raise OperationalError
+
+    with_policy()
+    call = approved(cast)
+    monkeypatch.setattr("skills.calls.fact_leases._wake_first_in_line", lose_the_database)
+
+    assert ending(deliver(cast, call)) == ("success", "ok")
 
 
 def test_a_step_and_its_workflow_can_share_a_fact(cast, shop, worker):
