@@ -98,6 +98,8 @@ def _read_families(ids: Collection[str]) -> tuple[dict[str, Call], Snapshot]:
     found = Call.objects.filter(pk__in=[id for (id,) in execute(FAMILIES, list(ids))])
     names = {"requester_name": F("requester__username"), "standing_name": F("standing__name")}
     calls = {it.id: it for it in found.only(*COLUMNS).annotate(**names).order_by("created_at")}
+    if any(it.parent_id and it.parent_id not in calls for it in calls.values()):
+        return _read_families(ids)  # a fact's read was given its parent between the two statements
     snapshot = current_snapshot()  # after the calls, so that it has all their versions
     for call in calls.values():
         if call.parent_id:

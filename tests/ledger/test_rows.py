@@ -5,11 +5,13 @@ from importlib import import_module
 from django.db import connection, transaction
 
 from approvals.models import Vote
+from countersign.sql import execute
 from skills.calls.models import Call, locked_call
 from skills.calls.settlements import note_late_answer
 from skills.calls.verdicts import Verdict
 from skills.ledger import entries
 from skills.ledger.models import Entry, Stale
+from skills.ledger.rows import rows_of
 from tests.support.calls import (
     BY_ORDER,
     alter,
@@ -26,7 +28,7 @@ from tests.support.calls import (
 from tests.support.ledger import book, check_every_row, ids, ledger, row_of, total
 from tests.support.library import DRAFT_REPLY, changed, define
 from tests.support.log import erase, tables_holding
-from tests.support.policy import given_by, small
+from tests.support.policy import Shop, given_by, small, with_policy
 from tests.support.servers import Answer
 from tests.support.workflows import PAY, go_on, read, start, waiting, workflow
 
@@ -247,3 +249,22 @@ def test_a_ledger_that_is_behind_refuses_to_answer(cast, monkeypatch):
     while not entries.sweep():
         pass
     assert total(cast) == 6
+
+
+def test_a_fact_that_joins_its_call_while_it_is_being_read_is_read_with_it(
+    cast, backend, monkeypatch
+):
+    Shop(backend)
+    with_policy()
+    call_id = propose(cast)["call_id"]
+    facts = Call.objects.filter(entrance="fact")
+    facts.update(parent=None)
+
+    def execute_and_link(*statement):
+        found = execute(*statement)
+        facts.update(parent=call_id)
+        return found
+
+    monkeypatch.setattr("skills.ledger.rows.execute", execute_and_link)
+
+    assert rows_of([facts.get().id]).keys() == {facts.get().id, call_id}
