@@ -15,11 +15,13 @@ from audit.index import index_backlog
 from audit.proof.seals import seal
 from benchmarks.audit import traffic
 from benchmarks.measuring import scheduler
+from countersign.time_limits import long_job
 
 APART = timedelta(seconds=30)  # a million events fill a year
 SMALL_DATABASE = "tenth"
 
 
+@long_job()
 def load(events: int) -> str:
     """Returns the key of an auditor whom both logs know."""
     start = timezone.now() - APART * events

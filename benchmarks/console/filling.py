@@ -19,6 +19,7 @@ from benchmarks.console import stories
 from benchmarks.console.company import Company, found
 from benchmarks.console.copying import REASONS, Batch, Original, particulars, stored_keys
 from benchmarks.console.stories import SMALL_TALK, STORIES, Scene, Story
+from countersign.time_limits import long_job
 from skills.evals import overlaps
 from skills.ledger import entries as ledger
 
@@ -42,6 +43,7 @@ class Copy(NamedTuple):
     first_event: int = 0
 
 
+@long_job()
 def fill(size: Size) -> None:
     with stories.outside() as address:
         company = found(skills=size.skills, people=size.people, address=address)
