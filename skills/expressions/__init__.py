@@ -4,6 +4,7 @@ from skills.expressions.allowance import MOST_GIVEN, together
 from skills.expressions.evaluator import Names, check, evaluate, holds, surely_holds
 from skills.expressions.lists import ListValues
 from skills.expressions.syntax import (
+    LOOPS,
     ExpressionError,
     Node,
     ReadPath,
@@ -32,6 +33,7 @@ from skills.expressions.templates import (
 )
 
 __all__ = [
+    "LOOPS",
     "MOST_GIVEN",
     "ExpressionError",
     "ListValues",

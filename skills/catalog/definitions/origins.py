@@ -10,9 +10,8 @@ from skills.catalog.definitions.policy import Origin
 from skills.catalog.definitions.problems import Problem, suggesting
 from skills.catalog.definitions.schemas import followed, types_of
 from skills.catalog.definitions.skill import SkillDefinition, fields_of, items_of
-from skills.expressions import Node, ReadPath
+from skills.expressions import LOOPS, Node, ReadPath
 
-LOOPS = ("all", "exists", "exists_one", "filter", "map")
 Variables = dict[str, ReadPath]
 
 
