@@ -17,7 +17,7 @@ from django.db.models import Max
 from audit.exceptions import kinds_of
 from audit.models import Event, Pending, SearchEntry
 from audit.tokens import facet, facets_of, fold, tokens
-from audit.types import OUTCOMES
+from audit.types import OUTCOME_SYNONYMS, OUTCOMES
 from countersign import jsontext
 from countersign.locks import lock
 
@@ -120,7 +120,8 @@ def outcome_of(event: Event) -> str:
     if event.type == "call.answered_late":
         return ""  # if that ends the call, a settlement follows
     said = event.known.get("outcome") or event.facts.get("outcome") or event.type.partition(".")[2]
-    return said if isinstance(said, str) and said in OUTCOMES else ""
+    said = OUTCOME_SYNONYMS.get(said, said) if isinstance(said, str) else ""
+    return said if said in OUTCOMES else ""
 
 
 def unescaped(text: str) -> str:

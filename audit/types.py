@@ -153,5 +153,7 @@ OUTCOMES = {
     "approved": _("Approved"),
     "rejected": _("Rejected"),
     "expired": _("Expired"),
-    "cancelled": _("Withdrawn"),
+    "withdrawn": _("Withdrawn"),
 }
+# Types of event and results' codes have their own word for one outcome.
+OUTCOME_SYNONYMS = {"cancelled": "withdrawn"}

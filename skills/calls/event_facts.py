@@ -61,8 +61,7 @@ def _outcomes(events: list[Event]) -> Described:
             is_done = call.state == State.SUCCEEDED and not is_overturned
             yield event, {"outcome": (Ending.SUCCEEDED if is_done else Ending.FAILED).value}
         elif (ending := endings.ending_of(call)) in endings.UNSENT:
-            # The log's word for a withdrawal is that of approvals and runs.
-            yield event, {"outcome": "cancelled" if ending == Ending.WITHDRAWN else ending.value}
+            yield event, {"outcome": ending.value}
 
 
 def _subjects(events: list[Event], kind: str, rows: QuerySet[Any]) -> Iterator[tuple[Event, Any]]:

@@ -110,6 +110,25 @@ def test_an_upgrade_finds_what_an_earlier_release_indexed_or_erased(cast, backen
     assert audit("verify")
 
 
+def test_what_was_indexed_as_cancelled_is_found_as_withdrawn(cast):
+    with patch("audit.index.outcome_of", return_value="cancelled"):  # as earlier releases did
+        cast.agent.post(f"calls/{propose(cast, order_id='A-1')['call_id']}/cancel")
+        index_backlog()
+    assert found(cast, outcome="withdrawn") == []
+
+    with connection.cursor() as cursor:
+        cursor.execute(import_module("audit.migrations.0011_find_withdrawn").AGAIN)
+
+    ids = found(cast, outcome="withdrawn")
+    assert len(ids) == 2  # the approval's end, and the call's
+    assert found(cast, outcome="cancelled") == ids
+    export = cast.auditor.console.get(f"{PAGE}export.csv", {"outcome": "cancelled"})
+    rows = csv.DictReader(io.StringIO(export.getvalue().decode("utf-8-sig")))
+    assert [it["outcome"] for it in rows] == ["withdrawn"] * 2
+    page = cast.auditor.console.get(PAGE, {"outcome": "cancelled"}).text
+    assert '<option value="withdrawn" selected>' in page
+
+
 def test_a_shared_range_finds_the_same_events_in_every_time_zone(people, record):
     evening = datetime(2025, 3, 1, 20, 30, tzinfo=UTC)
     with patch("django.utils.timezone.datetime", **{"now.return_value": evening}):

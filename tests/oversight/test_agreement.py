@@ -80,9 +80,8 @@ def test_lists_skills_metrics_and_the_log_agree_on_how_calls_ended(cast, backend
         assert rows.keys() - {undo} == {id}, ending
         assert rows[id] == ending.label or ending == Ending.UNDER_WAY
 
-    in_the_log = {"cancelled": Ending.WITHDRAWN} | {
-        it: Ending(it) for it in ("failed", "stopped", "rejected", "expired", "undone", "unknown")
-    }
+    words = ("failed", "stopped", "rejected", "expired", "withdrawn", "undone", "unknown")
+    in_the_log = {it: Ending(it) for it in words} | {"cancelled": Ending.WITHDRAWN}
     for outcome, ending in in_the_log.items():
         found = cast.auditor.get("audit/events", type="call", outcome=outcome).json()["results"]
         assert [it["subjects"]["call"] for it in found] == [made[ending]], outcome

@@ -21,6 +21,7 @@ from audit.proof.checkpoints import own_key
 from audit.proof.seals import seal
 from audit.proof.tree import consistency_proof, receipts
 from audit.search import search
+from audit.types import OUTCOMES
 from skills.console.audit.downloads import FORMATS, as_data, export
 from skills.console.audit.form import SearchForm
 
@@ -31,7 +32,7 @@ FILTERS = [
     for name, text in {
         "q": 'Words and "quoted phrases" that an event must all hold.',
         "type": "A type such as call.refused, or a family such as call.",
-        "outcome": "Such as succeeded, failed, stopped, refused, unknown, rejected or expired.",
+        "outcome": f"One of: {', '.join(OUTCOMES)}.",
         "person": "The username, full name or id of whoever acted, asked or was changed.",
         "actor": "The name or id of whoever acted.",
         "agent": "An agent's name.",

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from django import forms
+from django.http import QueryDict
 from django.utils.text import format_lazy
 from django.utils.translation import gettext_lazy as _
 from django_stubs_ext import StrOrPromise
@@ -11,7 +12,7 @@ from django_stubs_ext import StrOrPromise
 from accounts.signing_in.identities import PROVIDER
 from audit.exceptions import KINDS
 from audit.search import Names, Query
-from audit.types import EVENT_TYPES, OUTCOMES
+from audit.types import EVENT_TYPES, OUTCOME_SYNONYMS, OUTCOMES
 from skills.console.audit.labels import NOBODY_IN_PERSON, RISKS
 from skills.console.date_ranges import RANGE, RangeForm
 from skills.console.names import agents_named, only_one, people_named, person_named, skill_names
@@ -74,6 +75,12 @@ class SearchForm(RangeForm):
         error_messages={"invalid_choice": _("It must be newest or oldest.")},
     )
     after = forms.CharField(required=False, max_length=LONGEST)
+
+    def __init__(self, data: QueryDict) -> None:
+        if outcome := OUTCOME_SYNONYMS.get(data.get("outcome", "")):
+            data = data.copy()
+            data["outcome"] = outcome
+        super().__init__(data)
 
     def clean_person(self) -> Names:
         """By id as well as by name, since an erased event holds only the id."""

@@ -46,7 +46,7 @@ SENTENCES = {
     "call.failed stopped": gettext_lazy("The call was stopped before sending"),
     "call.failed rejected": gettext_lazy("The call ended, as it was rejected"),
     "call.failed expired": gettext_lazy("The call ended, as its time ran out"),
-    "call.failed cancelled": gettext_lazy("The call ended, as it was withdrawn"),
+    "call.failed withdrawn": gettext_lazy("The call ended, as it was withdrawn"),
     "call.unknown": gettext_lazy("The call ended with an unknown outcome"),
     "call.settled": gettext_lazy("%(actor)s settled the outcome"),
     "call.answered_late": gettext_lazy("The backend answered late"),
