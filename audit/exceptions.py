@@ -1,12 +1,14 @@
 """The events that depart from the usual controls, and that an auditor should look at."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
+from django.contrib.postgres.aggregates import ArrayAgg
 from django.utils.translation import gettext_lazy as _
 from django_stubs_ext import StrOrPromise
 
-from audit.models import Event
+from audit.models import Event, Flag
 
 
 @dataclass(frozen=True)
@@ -99,7 +101,28 @@ KINDS = {
 }
 
 
+FLAGGED_TYPES = {type for kind in KINDS.values() if kind.fact for type in kind.types}
+
+
 def kinds_of(event: Event) -> Iterator[str]:
+    yield from event.known.get("exceptions", ())
     for name, kind in KINDS.items():
         if event.type in kind.types and (not kind.fact or event.facts_or_known.get(kind.fact)):
             yield name
+
+
+def flag(event_id: str, event_type: str, facts: Mapping[str, Any]) -> None:
+    """As an event is written, note each kind that it is only because of one of its facts."""
+    if event_type in FLAGGED_TYPES:
+        kinds = (
+            name for name, it in KINDS.items() if event_type in it.types and facts.get(it.fact)
+        )
+        Flag.objects.bulk_create(Flag(event_id=event_id, kind=name) for name in kinds)
+
+
+def describe(events: Sequence[Event]) -> Iterator[tuple[Event, dict[str, Any]]]:
+    """The kinds that erased events were flagged as."""
+    erased = {it.id: it for it in events if it.type in FLAGGED_TYPES and it.is_erased}
+    flags = Flag.objects.filter(event_id__in=erased).values_list("event_id")
+    for id, kinds in flags.annotate(kinds=ArrayAgg("kind", order_by="kind")):
+        yield erased[id], {"exceptions": kinds}

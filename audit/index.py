@@ -14,7 +14,7 @@ from typing import Any
 from django.db import connection, transaction
 from django.db.models import Max
 
-from audit.exceptions import kinds_of
+from audit import exceptions
 from audit.models import Event, Pending, SearchEntry
 from audit.tokens import facet, facets_of, fold, tokens
 from audit.types import OUTCOME_SYNONYMS, OUTCOMES
@@ -48,7 +48,9 @@ COPY = "COPY audit_searchentry (event_id, time, text, tokens, facets) FROM STDIN
 
 # Higher layers add to this. A describer says what their tables know of events: the `outcome` of a
 # call where the type is too coarse, and for an erased event, the facts that no erasure removes.
-DESCRIBERS: list[Callable[[Sequence[Event]], Iterable[tuple[Event, dict[str, Any]]]]] = []
+DESCRIBERS: list[Callable[[Sequence[Event]], Iterable[tuple[Event, dict[str, Any]]]]] = [
+    exceptions.describe
+]
 
 
 def index_pending() -> None:
@@ -178,7 +180,7 @@ def _facets(event: Event) -> Iterator[int]:
         values["person"] = []  # by id only, so that no trace of the name is stored
     values["type"] = [event.type, event.type.partition(".")[0]]
     values["outcome"] = [outcome_of(event)]
-    values["exception"] = list(kinds_of(event))
+    values["exception"] = list(exceptions.kinds_of(event))
     values["subject"] = list(event.subjects.values())
     values["actor"] = [event.actor_id, actor.get("name")]
     values["person"] += [event.subjects.get(kind) for kind in FILTERED_FACTS["person"]]

@@ -10,7 +10,7 @@ from typing import Any
 from django.db import connection
 from django.utils import timezone
 
-from audit import journal
+from audit import exceptions, journal
 from audit.actors import Actor
 from audit.masking import Mask
 from audit.types import EVENT_TYPES
@@ -96,6 +96,7 @@ class Trail:
         statement = _statement(change, len(values))
         if not execute(statement, *values, event_id, time, event_type, header, salt, payload):
             return False
+        exceptions.flag(event_id, event_type, said)
         journal.note(event_type, self.subjects, said)
         return True
 

@@ -78,6 +78,18 @@ class Payload(models.Model):
         return self.text
 
 
+class Flag(models.Model):
+    """That an event is an exception, where only its payload says so. It outlives an erasure, or an
+    administrator could take their own act off the report by erasing the person it was done to."""
+
+    pk = models.CompositePrimaryKey("event_id", "kind")
+    event_id = models.TextField(db_collation="C")
+    kind = models.TextField()  # one of audit.exceptions.KINDS
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.event_id}"
+
+
 class Pending(models.Model):
     """An event that was sealed before it was indexed, or that is to be indexed again."""
 

@@ -19,11 +19,14 @@ from skills.catalog.models import Agent, Skill, Version
 
 Described = Iterator[tuple[Event, dict[str, Any]]]
 
+ERASURES = ("log.erasure_requested", "log.erased")
+
 
 def describe(events: Sequence[Event]) -> Described:
     erased = [it for it in events if it.is_erased]
     yield from _names(erased)
     yield from _exceptions(erased)
+    yield from _erased_people([it for it in events if it.type in ERASURES])
     yield from _outcomes(
         [it for it in events if it.type == "call.failed"]
         + [it for it in erased if it.type == "call.settled"]
@@ -38,6 +41,12 @@ def _names(events: list[Event]) -> Described:
         yield event, {"version": version.number, "risk": version.definition.risk}
     for event, person in _subjects(events, "requester", Person.objects.only("username")):
         yield event, {"requester": person.username}
+
+
+def _erased_people(events: list[Event]) -> Described:
+    """These payloads stay for ever, so they hold no name. Their headers say whom they are about."""
+    for event, person in _subjects(events, "person", Person.objects.only("username")):
+        yield event, {"whose": person.username}
 
 
 def _exceptions(events: list[Event]) -> Described:

@@ -9,11 +9,16 @@ from importlib import import_module
 from unittest.mock import patch
 
 import pytest
-from django.db import connection
+from django.apps import apps
+from django.db import connection, transaction
 from playwright.sync_api import expect
 
 from accounts.models import Person
+from accounts.people import set_password
+from audit.actors import OPERATOR
 from audit.index import index_backlog, rebuild
+from audit.log import Trail
+from audit.models import Flag
 from tests.support.calls import (
     PAY,
     alter,
@@ -25,6 +30,7 @@ from tests.support.calls import (
     refunds_with,
 )
 from tests.support.log import audit, days_ago, erase, tables_holding
+from tests.support.policy import text_of
 
 PAGE = "/admin/audit/"
 
@@ -90,6 +96,46 @@ def test_every_filter_finds_erased_work_as_before(cast, backend, settings, by_ag
     assert [found(cast, **it) for it in filters] == before
     rebuild()
     assert [found(cast, **it) for it in filters] == before
+
+
+@pytest.mark.parametrize("how", ["by person", "by age", "after an upgrade"])
+def test_no_erasure_takes_an_event_off_the_exceptions(cast, how):
+    admin, second = cast.admin.holder, cast.second.holder
+    set_password(second, "known to the administrator", actor=admin.actor)
+    set_password(second, "their very own", actor=second.actor)
+    with transaction.atomic():
+        admin.trail.record("person.changed", actor=admin.actor, self_granted=True)
+        Trail().record("version.rolled_back", actor=OPERATOR, lowered_risk=True, loosened=["zq7"])
+        Trail().record("log.verified", actor=OPERATOR, message="Event 7 was altered.")
+        Trail().record("log.verified", actor=OPERATOR, message="")
+    kinds = ("impersonation", "own_access", "lowered_risk", "weakened", "failed_verification")
+    before = {it: found(cast, exception=it) for it in (*kinds, "forced_publish")}
+    assert [len(before[it]) for it in kinds] == [1] * 5
+    if how == "after an upgrade":
+        Flag.objects.all().delete()
+        import_module("audit.migrations.0012_flags").flag_stored_events(apps, None)
+
+    if how == "by person":
+        erase(person_id=second.id), erase(person_id=admin.id)
+    else:
+        with days_ago(-2):
+            erase(days=1)
+
+    rebuild()
+    assert {it: found(cast, exception=it) for it in before} == before
+    [event] = cast.auditor.get("audit/events", exception="impersonation").json()["results"]
+    assert (event["payload"], event["kept"]["exceptions"]) == ({}, ["impersonation"])
+
+
+def test_the_log_says_whose_records_were_erased(cast):
+    pay(cast)
+    count = erase(person_id=cast.requester.holder.id).payloads
+
+    said = f"operator had records of requester erased (events: {count})"
+    assert said in text_of(cast.auditor, "/admin/exceptions/")
+    page = text_of(cast.auditor, f"{PAGE}?type=log")
+    assert said in page
+    assert "operator asked to erase the records of requester" in page
 
 
 def test_an_upgrade_finds_what_an_earlier_release_indexed_or_erased(cast, backend):

@@ -113,6 +113,7 @@ OTHERS = {
     "file": _("File"),
     "findings": _("Findings"),
     "fingerprint": _("Key fingerprint"),
+    "exceptions": _("Exception"),
     "for_another": _("For someone else"),
     "format": _("Format"),
     "full_name": _("Full name"),

@@ -11,6 +11,7 @@ from django.utils.translation import gettext_lazy
 
 from accounts.models import Person
 from approvals.cards import Tone
+from audit.exceptions import KINDS
 from audit.index import outcome_of
 from audit.models import Event
 from audit.types import OUTCOMES
@@ -151,7 +152,13 @@ SENTENCES = {
     "view.deleted": gettext_lazy("%(actor)s deleted the ledger view %(view)s"),
     "log.verified": gettext_lazy("%(actor)s had the log verified"),
     "log.erasure_requested": gettext_lazy("%(actor)s asked for an erasure"),
-    "log.erased": gettext_lazy("%(actor)s had %(count)s payloads erased"),
+    "log.erasure_requested of a person": gettext_lazy(
+        "%(actor)s asked to erase the records of %(whose)s"
+    ),
+    "log.erased": gettext_lazy("%(actor)s had older records erased (events: %(count)s)"),
+    "log.erased of a person": gettext_lazy(
+        "%(actor)s had records of %(whose)s erased (events: %(count)s)"
+    ),
     "log.retention_set": gettext_lazy("%(actor)s changed how long payloads are kept"),
     "log.restored": gettext_lazy("%(actor)s accepted a restore, from %(had)s events to %(has)s"),
     "instance.backed_up": gettext_lazy("%(actor)s made a backup"),
@@ -198,6 +205,8 @@ def sentence_of(event: Event, actor: str) -> str:
         names["made_at"] = _text("made_at", names["made_at"])
     answer = event.facts.get("decision") or event.facts.get("verdict") or outcome_of(event)
     answer = "in chat" if "service" in event.facts else answer
+    if whose := event.known.get("whose"):
+        names["whose"], answer = whose, "of a person"
     if sentence := SENTENCES.get(f"{event.type} {answer}") or SENTENCES.get(event.type):
         if event.actor_id in NOBODY_IN_PERSON and not is_english():
             # That name is Chinese too, so no space follows it.
@@ -313,6 +322,7 @@ def _time(text: str, format: str = "Y-m-d H:i") -> str:
 WRITERS: dict[str, Callable[[Any], str]] = {
     "card": _card,
     "checks": _checks,
+    "exceptions": lambda kinds: ", ".join(str(KINDS[it].title) for it in kinds),
     "policy": _policy,
     "request": _request,
     "responses": _responses,
