@@ -12,6 +12,7 @@ from skills.calls.models import Call
 from skills.catalog.budgets import AgentPayer
 from skills.catalog.models import Skill, TokenUse
 from skills.runs import loop
+from tests.support import workflows
 from tests.support.calls import look, pay, propose
 from tests.support.endings import one_of_each
 from tests.support.log import days_ago, erase
@@ -107,6 +108,17 @@ def test_lists_skills_metrics_and_the_log_agree_on_how_calls_ended(cast, backend
         **dict.fromkeys(["failed", "unknown", "stopped", "refused", "rejected"], 1),
         **{"expired": 1, "withdrawn": 1, "succeeded": 3},
     }
+
+
+def test_a_workflow_is_not_counted_as_a_write_beside_its_steps(cast):
+    flow = workflows.start(cast, workflows.workflow(workflows.PAY))
+    cast.reviewer.decide(workflows.waiting())
+    assert workflows.go_on(cast, flow)["status"] == "success"
+
+    writes = cast.auditor.console.get("/admin/dashboard/").context["writes"]
+
+    assert {it.label: it.value for it, _share in writes if it.value} == {"Decided by a person": 1}
+    assert listed(cast.auditor, decided="risk") == {}
 
 
 def test_calls_are_filtered_by_who_decided_and_erased_ones_stay(cast, backend):

@@ -3,12 +3,13 @@
 from datetime import timedelta
 
 from django.db import models
-from django.db.models import Case, F, Q, Value, When
+from django.db.models import Case, Exists, F, OuterRef, Q, Value, When
 from django.utils.translation import gettext_lazy as _
 
 from approvals.models import Approval
 from skills.calls.endings import Ending, ended
 from skills.calls.models import State
+from skills.workflows.models import Flow
 
 
 class Decider(models.TextChoices):
@@ -21,9 +22,13 @@ class Decider(models.TextChoices):
 
 
 _TURNED_AWAY = ended(Ending.REFUSED, Ending.STOPPED)
-# The first that fits decides. A read has none.
+# No sender holds a workflow, which spares most calls the look-up.
+_IS_A_WORKFLOW = Q(lease_until=None) & Exists(Flow.objects.filter(call=OuterRef("pk")))
+# The first that fits decides. A read has none. Nor has a workflow that simply began: each of its
+# writes is decided, and counted, as a call of its own.
 DECIDER = Case(
     When(is_write=False, then=Value("")),
+    When(Q(approval=None, standing=None) & _IS_A_WORKFLOW, then=Value("")),
     When(Q(code="rule_violated") & _TURNED_AWAY, then=Value(Decider.POLICY.value)),
     When(standing__isnull=False, then=Value(Decider.STANDING.value)),
     When(
