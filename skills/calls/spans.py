@@ -8,10 +8,13 @@ from typing import Any
 from approvals.models import Approval
 from countersign import jsontext, traces
 from countersign.traces import Report
+from skills.calls.endings import Ending, ending_of
 from skills.calls.models import Call, Entrance, State
 from skills.calls.verdicts import Verdict
 
 WENT_WRONG = (State.REFUSED, State.FAILED, State.UNKNOWN)
+# A rejection, an expiry or a withdrawal is people's doing, and must not raise an error rate.
+ERRORS = (Ending.FAILED, Ending.UNKNOWN, Ending.REFUSED, Ending.STOPPED)
 
 
 def begin(call: Call, *, begun: str = "") -> None:
@@ -124,8 +127,12 @@ def _ids(call: Call) -> dict[str, Any]:
 
 
 def _outcome(call: Call) -> dict[str, Any]:
-    return {"countersign.call.state": str(call.state), "countersign.call.code": call.code or None}
+    return {
+        "countersign.call.state": str(call.state),
+        "countersign.call.code": call.code or None,
+        "countersign.call.ending": ending_of(call).value,
+    }
 
 
 def _error(call: Call) -> str:
-    return str(call.code) if call.state in WENT_WRONG else ""
+    return str(call.code) if ending_of(call) in ERRORS else ""

@@ -14,6 +14,7 @@ from opentelemetry import trace
 
 from countersign import traces
 from countersign.errors import CannotStart
+from skills.calls.endings import Ending
 from skills.calls.models import Call
 from skills.runs import loop
 from tests.support import library, workflows
@@ -41,6 +42,7 @@ from tests.support.collector import (
     named,
     outline,
 )
+from tests.support.endings import one_of_each
 from tests.support.instance import Instance, wait_for
 from tests.support.library import LIST_REFUNDS, REFUND, changed, define
 from tests.support.mcp_server import Warehouse
@@ -171,17 +173,26 @@ def test_a_call_spans_its_facts_and_its_wait_for_people(cast, shop, exported):
 
 def test_each_way_to_go_wrong_has_its_code(cast, backend, exported):
     cast.agent.call(CARD, {})
-    cast.reviewer.decide(propose(cast, amount=5), "reject", comment="No.")
     reconcile(cast.reviewer, lose_answer(cast, backend), "success")
     spans = exported()
     assert [(it.name, it.attributes["error.type"]) for it in spans if it.is_error] == [
         ("execute_tool", "unknown_skill"),
-        ("execute_tool issue_refund", "rejected"),
         ("execute_tool issue_refund", "outcome_unknown"),
         ("send issue_refund", "outcome_unknown"),
     ]
     assert outline(spans)[-5:] == [*APPROVED_REFUND, "  settle issue_refund"]
     assert len({it.id for it in spans}) == len(spans)
+
+
+def test_a_call_ends_in_a_trace_as_it_does_on_the_dashboard(cast, backend, exported):
+    made = one_of_each(cast, backend)
+    spans = {it.attributes.get("gen_ai.tool.call.id"): it for it in exported()}
+    del made[Ending.UNDER_WAY], made[Ending.UNDONE]  # an undo comes after the span's end
+    assert {it: spans[id].attributes["countersign.call.ending"] for it, id in made.items()} == {
+        it: it.value for it in made
+    }
+    errors = {it.value for it, id in made.items() if spans[id].is_error}
+    assert errors == {"failed", "unknown", "refused", "stopped"}
 
 
 def test_a_repeat_and_an_undo_link_to_the_call(cast, exported):
