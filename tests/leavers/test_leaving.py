@@ -93,6 +93,8 @@ def test_one_page_lists_withdraws_and_erases_once_the_rest_has_ended(cast, backe
     assert "settle it: reviewer, second, third." in before
     assert "API keys that are revoked: 1." in before
     assert MARK not in before
+    for page in (before, text_of(cast.admin, "/admin/retention/")):
+        assert "the ledger can no longer add them up" in page
 
     leave(cast, cast.requester, erases="on")
 

@@ -17,7 +17,11 @@ class Command(PlainCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("name")
-        parser.add_argument("--erase", action="store_true", help="also erase their records")
+        parser.add_argument(
+            "--erase",
+            action="store_true",
+            help="also erase their records, with their calls' amounts",
+        )
         parser.add_argument("--dry-run", action="store_true", help="only list their open work")
 
     def handle(self, *, name: str, erase: bool, dry_run: bool, **_: Any) -> None:
