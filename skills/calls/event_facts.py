@@ -39,8 +39,9 @@ def _names(events: list[Event]) -> Described:
             yield event, {kind: it.name}
     for event, version in _subjects(events, "version", Version.objects.all()):
         yield event, {"version": version.number, "risk": version.definition.risk}
-    for event, person in _subjects(events, "requester", Person.objects.only("username")):
-        yield event, {"requester": person.username}
+    for kind in ("requester", "person"):
+        for event, person in _subjects(events, kind, Person.objects.only("username")):
+            yield event, {kind: person.username}
 
 
 def _erased_people(events: list[Event]) -> Described:

@@ -1,11 +1,18 @@
 """From a name that a page shows, typed into a filter, to whom or what it means."""
 
+from collections.abc import Iterator
+
 from django import forms
+from django.conf import settings
 from django.db.models import Q, QuerySet
+from django.utils import translation
 from django.utils.translation import gettext as _
 
 from accounts.models import Person
+from skills.catalog.definitions.texts import BUILT_IN, DEMO
 from skills.catalog.models import Agent, Skill
+from skills.catalog.own_words import title_of
+from skills.catalog.snapshot import current_snapshot
 
 MOST_LISTED = 10
 
@@ -35,16 +42,44 @@ def only_one(people: list[Person]) -> Person:
 def agents_named(text: str) -> list[Agent]:
     if exactly := list(Agent.objects.filter(Q(name=text) | Q(pk=text))):
         return exactly
-    return [it for it in Agent.objects.all() if _is_called(text, it.name, it.definition.label)]
+    agents = list(Agent.objects.all())
+    titled = {
+        it
+        for _language in each_language()
+        for it in agents
+        if _is_called(text, it.name, title_of(it.definition))
+    }
+    return [it for it in agents if it in titled]
 
 
 def skill_names(text: str) -> tuple[str, ...]:
-    """The names of the skills with this name or title, or else the text: calls make names up."""
-    if Skill.objects.filter(name=text).exists():
+    """The names of the skills with this name or title, or else the text: calls make names up.
+
+    A call is shown under the title of its own version, so an earlier title will do.
+    """
+    if text in (snapshot := current_snapshot()).skills:
         return (text,)
-    holding = Q(data__icontains=text) | Q(live__data__icontains=text)
-    skills = Skill.objects.filter(holding).select_related("live")
-    return (text, *(it.name for it in skills if _is_called(text, it.name, it.in_force.label)))
+    # Few definitions are worth parsing: those whose stored title is the text, or may be shown so.
+    versions, names = snapshot.versions.values(), {text}
+    titles = {it.data.get("title", "") for it in versions} - {""}
+    for _language in each_language():
+        likely = {it for it in titles if _is_called(text, it, *_translations(it))}
+        definitions = (it.definition for it in versions if it.data.get("title") in likely)
+        names.update(it.name for it in definitions if _is_called(text, title_of(it)))
+    drafts = Skill.objects.filter(data__icontains=text)
+    names.update(it.name for it in drafts if _is_called(text, it.name, it.draft.label))
+    return tuple(sorted(names))
+
+
+def each_language() -> Iterator[str]:
+    """Activates each in turn, as a search may be shared with someone who reads another."""
+    for language, _name in settings.LANGUAGES:
+        with translation.override(language):
+            yield language
+
+
+def _translations(title: str) -> list[str]:
+    return [translation.pgettext(context, title) for context in (BUILT_IN, DEMO)]
 
 
 def _is_called(text: str, *names: str) -> bool:

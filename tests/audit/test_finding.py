@@ -29,6 +29,7 @@ from tests.support.calls import (
     reconcile,
     refunds_with,
 )
+from tests.support.library import SUPPORT, changed, define
 from tests.support.log import audit, days_ago, erase, tables_holding
 from tests.support.policy import text_of
 
@@ -125,6 +126,9 @@ def test_no_erasure_takes_an_event_off_the_exceptions(cast, how):
     assert {it: found(cast, exception=it) for it in before} == before
     [event] = cast.auditor.get("audit/events", exception="impersonation").json()["results"]
     assert (event["payload"], event["kept"]["exceptions"]) == ({}, ["impersonation"])
+    assert "Password set by admin. The details were erased second" in text_of(
+        cast.auditor, "/admin/exceptions/"
+    )
 
 
 def test_the_log_says_whose_records_were_erased(cast):
@@ -238,6 +242,28 @@ def test_a_skill_is_found_by_its_title(cast):
     refunds_with(title="Pay a refund")
     pay(cast)
     assert found(cast, skill="pay a refund") == found(cast, skill="issue_refund") != []
+
+    refunds_with(title="Give money back")
+
+    for title in ("Pay a refund", "Give money back"):
+        assert found(cast, skill=title) == found(cast, skill="issue_refund")
+
+
+def test_a_name_that_a_chinese_page_shows_finds_the_same_in_any_language(cast):
+    about = "Pays an order's money back to the customer."  # the demo's words, which are translated
+    refunds_with(title="Issue a refund", description=about)
+    about = "Helps the refunds team of a made-up shop."
+    define(changed(SUPPORT, title="Refunds assistant", description=about))
+    call = pay(cast)
+
+    for name, shown, own in [
+        ("skill", "退款", "issue_refund"),
+        ("agent", "退款助手", "support"),
+        ("actor", "退款助手", "support"),
+        ("actor", "命令行", "operator"),
+    ]:
+        assert found(cast, **{name: shown}) == found(cast, **{name: own}) != []
+    assert call["call_id"] in cast.auditor.console.get("/admin/calls/", {"skill": "退款"}).text
 
 
 def test_back_leaves_the_text_of_the_search_that_is_shown(people, browse):

@@ -5,6 +5,8 @@ import re
 from collections import Counter
 from urllib.parse import urlencode
 
+from django.utils import timezone
+
 from audit.proof.seals import seal
 from config.operations import metrics
 from skills.calls.endings import Ending
@@ -118,6 +120,8 @@ def test_a_workflow_is_not_counted_as_a_write_beside_its_steps(cast):
     writes = cast.auditor.console.get("/admin/dashboard/").context["writes"]
 
     assert {it.label: it.value for it, _share in writes if it.value} == {"Decided by a person": 1}
+    assert listed(cast.auditor, decided="risk") == {}
+    Call.objects.update(lease_until=timezone.now())  # as a restore leaves an open workflow
     assert listed(cast.auditor, decided="risk") == {}
 
 

@@ -15,7 +15,14 @@ from audit.search import Names, Query
 from audit.types import EVENT_TYPES, OUTCOME_SYNONYMS, OUTCOMES
 from skills.console.audit.labels import NOBODY_IN_PERSON, RISKS
 from skills.console.date_ranges import RANGE, RangeForm
-from skills.console.names import agents_named, only_one, people_named, person_named, skill_names
+from skills.console.names import (
+    agents_named,
+    each_language,
+    only_one,
+    people_named,
+    person_named,
+    skill_names,
+)
 
 LONGEST = 200
 FILTERS = (
@@ -94,6 +101,7 @@ class SearchForm(RangeForm):
             return ""
         others = [it.id for it in agents_named(text)] + [
             id
+            for _language in each_language()
             for id, label in {**NOBODY_IN_PERSON, PROVIDER.id: PROVIDER.name}.items()
             if text.casefold() in (id, str(label).casefold())
         ]

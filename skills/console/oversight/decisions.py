@@ -22,8 +22,8 @@ class Decider(models.TextChoices):
 
 
 _TURNED_AWAY = ended(Ending.REFUSED, Ending.STOPPED)
-# No sender holds a workflow, which spares most calls the look-up.
-_IS_A_WORKFLOW = Q(lease_until=None) & Exists(Flow.objects.filter(call=OuterRef("pk")))
+# No backend answers a workflow, which spares most calls the look-up.
+_IS_A_WORKFLOW = Q(http_status=None) & Exists(Flow.objects.filter(call=OuterRef("pk")))
 # The first that fits decides. A read has none. Nor has a workflow that simply began: each of its
 # writes is decided, and counted, as a call of its own.
 DECIDER = Case(
