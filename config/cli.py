@@ -21,6 +21,7 @@ from django.core.management import (
 from config.operations import database, process
 
 HELP = {"help", "--help", "-h"}
+PACKAGES = {"accounts", "config", "skills"}  # that have commands
 SERVERS = {"web", "worker", "scheduler", "chat"}
 # `restore` checks its archive before it starts the database.
 WITHOUT_DATABASE = {"restore", "check", "demo_serve", "compilemessages", "makemessages"}
@@ -84,7 +85,19 @@ def _run_without_an_instance(arguments: list[str]) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["COUNTERSIGN_DATA_DIR"] = scratch
         _set_up_django()
-        execute_from_command_line(["countersign", *arguments])
+        if HELP.issuperset(arguments):
+            _list_commands()
+        else:
+            execute_from_command_line(["countersign", *arguments])
+
+
+def _list_commands() -> None:
+    """Django's own list would bury these among its libraries' commands, such as `flush`."""
+    own = {name: app for name, app in get_commands().items() if app.split(".")[0] in PACKAGES}
+    del own["createsuperuser"]  # it only points to adduser
+    print("usage: countersign COMMAND [--help]\n")
+    for name, app in sorted(own.items()):
+        print(f"  {name:<19}{load_command_class(app, name).help.partition('. ')[0].rstrip('.')}")
 
 
 def _set_up_django() -> None:

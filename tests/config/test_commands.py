@@ -31,6 +31,9 @@ def test_help_leaves_nothing_behind(tmp_path):
     site = Instance(tmp_path)
 
     assert "--demo" in site.run("up", "--help").stdout
+    listed = site.run("help").stdout
+    assert "  offboard           Switches a person off" in listed
+    assert "flush" not in listed
     assert not site.data_dir.exists()
 
 

@@ -30,7 +30,7 @@ def days(text: str) -> int:
 
 
 class Command(PlainCommand):
-    help = "Exports, verifies and erases the audit log."
+    help = "Exports, verifies, follows and erases the audit log."
 
     def add_arguments(self, parser: CommandParser) -> None:
         add = parser.add_subparsers(dest="job", required=True).add_parser

@@ -8,7 +8,7 @@ from skills.catalog.exports import export
 
 
 class Command(PlainCommand):
-    help = "Prints what is live as `apply` reads them, without secrets."
+    help = "Prints live definitions as `apply` reads them, without secrets."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("names", nargs="*", metavar="NAME")
