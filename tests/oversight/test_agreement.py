@@ -125,6 +125,17 @@ def test_a_workflow_is_not_counted_as_a_write_beside_its_steps(cast):
     assert listed(cast.auditor, decided="risk") == {}
 
 
+def test_tokens_of_an_erased_run_stay_and_say_so_in_chinese(cast, model):
+    model.will(says("Hello"))
+    loop.advance(cast.requester.ask("Hi")["id"])
+    erase(person_id=cast.requester.holder.id)
+
+    page = cast.auditor.console.get("/admin/dashboard/tokens/", headers={"Accept-Language": "zh"})
+
+    assert page.context["total"] > 0
+    assert ">已抹除</a>" in page.text
+
+
 def test_calls_are_filtered_by_who_decided_and_erased_ones_stay(cast, backend):
     paid, read = pay(cast)["call_id"], look(cast).json()["call_id"]
     cast.second.decide(rejected := propose(cast, order_id="A-2"), "reject", comment="No")
