@@ -1,4 +1,4 @@
-"""Numbers as people type them into any box: 2,000, ¥1,500.50, 500元, ８０．５ or 1.5万.
+"""Numbers as people type them into any box: 2,000, ¥1,500.50, 三百元, ８０．５ or 1.5万.
 
 They are read exactly. What could mean two things is refused, with the cause.
 """
@@ -14,7 +14,7 @@ from django import forms
 from django.forms import ValidationError
 from django.utils.translation import gettext as _
 
-from countersign import amounts, jsontext
+from countersign import amounts, jsontext, number_words
 
 SECONDS = ("s", "sec", "secs", "second", "seconds", "秒", "秒钟")
 DAYS = ("d", "day", "days", "天", "日")
@@ -26,8 +26,6 @@ POWER = re.compile(rf"(?<=\d) ?({'|'.join(POWERS)})(?=[元块]?$)")
 COUNTER = re.compile(
     r" ?(?:个?人|块钱?|[个位次笔项单件台箱份套条张]|calls?|times?|people|persons?|pcs|units)$"
 )
-CHINESE_NUMBER = re.compile("([一二三四五六七八九]?十)?([一二两三四五六七八九]?)")
-DIGITS = dict(zip("一二三四五六七八九", range(1, 10), strict=True)) | {"两": 2, "十": 1}
 # Anything but a comma that has a digit on each side.
 SEPARATOR = re.compile(r"[、;；\r\n]|[,，](?!\d)|(?<!\d)[,，]")
 MAY_BE_ONE = re.compile(r"(?<![\d.])\d{1,3}[,，]\d{3}(?!\d)|^\D*\d+,\d+\D*$")
@@ -89,12 +87,12 @@ def is_amount(text: str) -> bool:
 
 
 def in_digits(text: str) -> str:
-    """With a leading Chinese number below a hundred in digits: 三十天 gives 30天."""
-    found = CHINESE_NUMBER.match(text := narrow(text))
-    if not found or not found[0] or re.search(r"\d", text):
+    """With a leading Chinese number in digits: 三十天 gives 30天."""
+    text = narrow(text)
+    found = number_words.chinese_at_the_start(text)
+    if not found or re.search(r"\d", text[found.end :]):
         return text
-    tens, units = found.groups("")
-    return f"{10 * DIGITS.get(tens[:1], 0) + DIGITS.get(units, 0)}{text[found.end() :]}"
+    return f"{jsontext.as_key(found.number)}{text[found.end :]}"
 
 
 def narrow(text: str) -> str:

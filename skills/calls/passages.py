@@ -1,7 +1,8 @@
 """Finding whole values in what people wrote and backends sent, however they were spelt there.
 
-Case, character width, spacing, separators and trailing zeros make no difference. A part of a longer
-word, number, id or address is no match. Time grows in line with the text.
+Case, character width, spacing, separators and trailing zeros make no difference, and a number may be
+in words. A part of a longer word, number, id or address is no match. Time grows in line with the
+text.
 """
 
 import re
@@ -16,7 +17,7 @@ from typing import Any
 from ahocorasick_rs import AhoCorasick, Implementation
 
 from audit.masking import MASK, Mask
-from countersign import jsontext
+from countersign import jsontext, number_words
 
 # Each character stands for one, so that a place in the folded text is the same in the original.
 NARROW = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
@@ -84,9 +85,12 @@ class Finder:
     def __init__(self, values: Mapping[str, Any]) -> None:
         """Booleans and blank texts have no spelling of their own, and are never found."""
         self._wanted: dict[str, list[_Wanted]] = {}
+        self._keys_of_numbers: dict[Decimal, list[str]] = {}
         for key, value in values.items():
             for it in _spellings(key, value):
                 self._wanted.setdefault(SEPARATORS.sub("", it.spelt), []).append(it)
+                if it.is_number and NUMBER.fullmatch(it.spelt):
+                    self._keys_of_numbers.setdefault(Decimal(it.spelt), []).append(key)
         self._wanted.pop("", None)
         self._patterns = list(self._wanted)
         self._search = AhoCorasick(self._patterns, implementation=Implementation.NoncontiguousNFA)
@@ -110,6 +114,12 @@ class Finder:
                     told.add((wanted.key, number))
                     start_in, end_in = (it - starts[number] for it in span)
                     yield wanted.key, Passage(*fields[number], start_in, end_in)
+        for said, start, end in text.numbers_in_words() if self._keys_of_numbers else ():
+            number = bisect_right(starts, start) - 1
+            for key in self._keys_of_numbers.get(said, ()):
+                if (key, number) not in told:
+                    told.add((key, number))
+                    yield key, Passage(*fields[number], start - starts[number], end - starts[number])
 
     def keys_in(self, content: Any) -> set[str]:
         return {key for key, _passage in self.passages(content)}
@@ -178,6 +188,9 @@ class _Text:
     def __init__(self, text: str) -> None:
         self._text = _folded(text)
         self.squeezed = SEPARATORS.sub("", self._text)
+
+    def numbers_in_words(self) -> Iterator[number_words.Found]:
+        return number_words.numbers_in(self._text)
 
     def place_of(self, index: int) -> int:
         """In the text, of a character of the squeezed one."""

@@ -37,6 +37,9 @@ def several(text):
         (number, "1.5千", 1500),
         (number, "五千块", 5000),
         (number, "1.234567万元", Decimal("12345.67")),
+        (number, "一百五", 150),
+        (number, "1万5", 15000),
+        (number, "叁佰伍拾元伍角", Decimal("350.5")),
         (number, "3千万", 30_000_000),
         (number, "9,007,199,254,740,993.10", Decimal("9007199254740993.10")),
         (share, "１２.5％", Decimal("0.125")),
@@ -59,9 +62,9 @@ def test_it_is_read_exactly_as_meant(read, typed, meant):
 @pytest.mark.parametrize(
     ("read", "typed", "cause"),
     [
-        *((count, it, "not a number") for it in ("次", "十2", "一百五", "三四次", "两三人")),
+        *((count, it, "not a number") for it in ("次", "十2", "三四次", "两三人")),
         *((count, it, "not a whole number") for it in ("2.5人", "-1")),
-        *((number, it, "not a number") for it in ("1万5", "千", "5块5", "10²", "500-", "NaN")),
+        *((number, it, "not a number") for it in ("2万30", "千", "5块5", "10²", "500-", "NaN")),
         *((number, it, "not a number") for it in ("100-200", "1.2.3", "true", "", "(500)")),
         *((number, it, "comma in") for it in ("1,5", "0,500", "1.234,50", "500,1500")),
         (number, "10%", "is in %"),
