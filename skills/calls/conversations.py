@@ -6,11 +6,10 @@ from typing import Any
 
 from django.utils import timezone
 
-from countersign import jsontext
 from countersign.sql import Select
 from skills import expressions
 from skills.calls.models import COMPANIONS, Call, Entrance, with_catalog
-from skills.calls.origins import Conversation, Source, key_of, records_of, steps_of
+from skills.calls.origins import Conversation, Source, key_of, records_of, steps_of, values_in
 from skills.catalog.definitions.policy import Origin
 from skills.catalog.snapshot import MARKER
 
@@ -58,16 +57,16 @@ def conversation_inside(workflow: Call, known: Conversation) -> Conversation:
 def _inherited(call: Call) -> Iterator[Source]:
     for name, argument in call.arguments.items():
         records = records_of(call, name, argument)
-        for value in jsontext.leaves(argument):
-            record = records[key_of(value)]
-            yield Source(Origin(record["origin"]), value, "", is_arguments=True, record=record)
+        for value in values_in(argument):
+            if record := records.get(key_of(value)):
+                yield Source(Origin(record["origin"]), value, "", is_arguments=True, record=record)
 
 
 def _fixed(templates: Any) -> Source:
     """What an author wrote around the expressions."""
     texts = [
         expressions.rewritten(it, lambda _code: "\ufffc") if isinstance(it, str) else it
-        for it in jsontext.leaves(templates)
+        for it in values_in(templates)
     ]
     return Source(Origin.DEFAULT, texts, "definition", is_quotable=False, is_arguments=True)
 

@@ -223,7 +223,8 @@ def _trace_origins(call: Call, proposal: Proposal, snapshot: Snapshot) -> None:
         may_be_asked or policies_of(call, snapshot).read_origins
     ):
         conversation = conversation_of(call, proposal.conversation())
-        call.origins = origins.traced(proposal.arguments, conversation, call.mask)
+        schema = call.definition.parameters
+        call.origins = origins.traced(proposal.arguments, conversation, call.mask, schema)
 
 
 def _calls_a_draft(proposal: Proposal) -> bool:

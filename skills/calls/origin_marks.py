@@ -6,10 +6,9 @@ from typing import Any
 
 from approvals.cards import Passage, Row
 from audit.masking import Mask
-from countersign import jsontext
 from countersign.messages import gettext as _
 from skills.calls.descriptions import label_of, visible
-from skills.calls.origins import Record, key_of
+from skills.calls.origins import Record, key_of, most_doubtful, values_in
 from skills.calls.passages import masked
 from skills.catalog.definitions.contracts import Schema
 from skills.catalog.definitions.policy import Origin
@@ -17,11 +16,6 @@ from skills.catalog.definitions.skill import SkillDefinition, fields_of, items_o
 from skills.catalog.own_words import of_skill
 from skills.catalog.snapshot import cached_snapshot
 
-# A row has the first of these that any value in it has.
-DOUBT = (
-    *(Origin.DOCUMENT, Origin.MODEL, Origin.UNKNOWN, Origin.UNVERIFIED),
-    *(Origin.REVIEWER, Origin.BACKEND, Origin.REQUESTER, Origin.DEFAULT),
-)
 PUBLIC_NAMES = {Origin.DOCUMENT: Origin.BACKEND, Origin.UNVERIFIED: Origin.REQUESTER}
 
 
@@ -31,12 +25,12 @@ class Marks:
     mask: Mask
 
     def on(self, row: Row, name: str, value: Any, schema: Schema) -> Row:
-        keys = map(key_of, jsontext.leaves(value))
+        keys = map(key_of, values_in({name: value}))
         records = [self.records[key] for key in keys if key in self.records]
         if not records:  # it is empty or was removed, or its call was not traced
             origin = Origin.DEFAULT if row.is_default else Origin.UNKNOWN
             return replace(row, name=name, origin=origin if row.was is None else Origin.REVIEWER)
-        record = min(records, key=lambda it: DOUBT.index(it["origin"]))
+        record = most_doubtful(records)
         origin = Origin(record["origin"])
         label, note = _words_for(origin, record)
         if any(it["origin"] != origin for it in records):

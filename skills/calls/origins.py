@@ -12,11 +12,17 @@ from typing import Any, Protocol
 from audit.masking import Mask
 from countersign import jsontext
 from skills.calls.models import Call, Entrance, State
-from skills.calls.passages import Finder, Passage, cut, masked
+from skills.calls.passages import Finder, Passage, cut, data_keys, masked
 from skills.catalog import plugins
+from skills.catalog.definitions.contracts import Schema
 from skills.catalog.definitions.policy import Origin
 
 TRUST = list(Origin)  # a value that is in several places has the first of these
+# What is made of several values has the first of these that any of them has.
+DOUBT = (
+    *(Origin.DOCUMENT, Origin.MODEL, Origin.UNKNOWN, Origin.UNVERIFIED),
+    *(Origin.REVIEWER, Origin.BACKEND, Origin.REQUESTER, Origin.DEFAULT),
+)
 MOST_CALLS = 100  # earlier steps that are looked through
 MOST_TEXT = 1_000_000  # characters of replies that are looked through, from the latest back
 MOST_PASSAGES = 50
@@ -62,9 +68,18 @@ def key_of(value: Any) -> str:
     return sha256(jsontext.canonical(value).encode(errors="replace")).hexdigest()[:24]
 
 
-def traced(values: Any, conversation: Conversation, mask: Mask) -> dict[str, Any]:
-    """What a call stores as its `origins`."""
-    wanted = {key_of(it): it for it in jsontext.leaves(values)}
+def values_in(argument: Any) -> list[Any]:
+    return [*jsontext.leaves(argument), *data_keys(argument)]
+
+
+def traced(
+    values: Any, conversation: Conversation, mask: Mask, schema: Schema | None = None
+) -> dict[str, Any]:
+    """What a call stores as its `origins`. A key that its schema declares is the author's."""
+    keys = [*data_keys(values)]
+    declared = {*data_keys(schema)} if keys else ()
+    undeclared = (it for it in keys if it not in declared)
+    wanted = {key_of(it): it for it in (*jsontext.leaves(values), *undeclared)}
     finder, found = Finder(wanted), dict[str, tuple[float, Origin, Source, Passage | None]]()
     calls = list(_with_steps(conversation.calls))
     unread = _past_the_limit(calls)
@@ -88,7 +103,7 @@ def _found_in(
     source: Source, finder: Finder, wanted: dict[str, Any]
 ) -> Iterator[tuple[str, Origin, Passage | None]]:
     if source.is_arguments:
-        own = {key_of(it) for it in jsontext.leaves(source.content)}
+        own = {key_of(it) for it in values_in(source.content)}
         yield from ((key, source.origin, None) for key in own & wanted.keys())
     for key, passage in finder.passages(source.content):
         if key not in source.echoes:
@@ -135,8 +150,8 @@ def _replies(calls: list[Call], unread: set[str], finder: Finder) -> Iterator[So
         if call.state == State.REFUSED or call.is_erased or not call.has_definition:
             continue
         if call.unedited is not None:
-            before = {key_of(it) for it in jsontext.leaves(call.unedited)}
-            edits = [it for it in jsontext.leaves(call.arguments) if key_of(it) not in before]
+            before = {key_of(it) for it in values_in(call.unedited)}
+            edits = [it for it in values_in(call.arguments) if key_of(it) not in before]
             yield Source(Origin.REVIEWER, edits, "edit", is_quotable=False, is_arguments=True)
         echoes = frozenset(written | finder.keys_in(call.arguments))
         written = set(echoes) if call.is_write and call.was_taken_up else written
@@ -195,7 +210,7 @@ class Values:
 def records_of(call: Traced, name: str, argument: Any) -> dict[str, Record]:
     """For each plain value in the argument with this name, by its key."""
     proposed = (call.arguments if call.unedited is None else call.unedited).get(name)
-    as_proposed = {key_of(it) for it in jsontext.leaves(proposed)}
+    as_proposed = {key_of(it) for it in values_in(proposed)}
 
     def record(key: str) -> Record:
         if name in call.defaulted or (proposed is None and call.unedited is None):
@@ -207,18 +222,33 @@ def records_of(call: Traced, name: str, argument: Any) -> dict[str, Record]:
         # Only what the gate itself filled in was not looked for.
         return dict(call.origins["values"].get(key, {"origin": Origin.DEFAULT}))
 
-    return {key: record(key) for key in map(key_of, jsontext.leaves(argument))}
+    traced_keys = (call.origins or {}).get("values", ())
+    keys = (it for it in map(key_of, data_keys(argument)) if it in traced_keys)
+    return {key: record(key) for key in (*map(key_of, jsontext.leaves(argument)), *keys)}
+
+
+def most_doubtful(records: Iterable[Record]) -> Record:
+    return min(records, key=lambda it: DOUBT.index(it["origin"]))
 
 
 def origins_of(call: Traced, arguments: dict[str, Any]) -> dict[str, Any]:
-    """What a policy reads as `origins`: the arguments, with each value replaced by its origin."""
+    """What a policy reads as `origins`: the arguments, with each value replaced by its origin.
 
-    def replaced(value: Any, records: dict[str, Record]) -> Any:
+    An amount under a planted account is no more trusted than that account.
+    """
+
+    def replaced(value: Any, records: dict[str, Record], above: tuple[str, ...] = ()) -> Any:
         if isinstance(value, dict):
-            return {name: replaced(it, records) for name, it in value.items()}
+            return {
+                name: replaced(it, records, (*above, *data_keys({name: None})))
+                for name, it in value.items()
+            }
         if isinstance(value, list):
-            return [replaced(it, records) for it in value]
-        return None if value is None else str(records[key_of(value)]["origin"])
+            return [replaced(it, records, above) for it in value]
+        if value is None:
+            return None
+        found = (records.get(key_of(it)) for it in (value, *above))
+        return str(most_doubtful(filter(None, found))["origin"])
 
     return {name: replaced(it, records_of(call, name, it)) for name, it in arguments.items()}
 

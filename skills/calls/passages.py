@@ -46,6 +46,8 @@ SCALED = re.compile(r"[十百]|[km](?![a-z])| ?([千万萬亿億]|thousand|milli
 CURRENCY = re.compile(r"(?<![a-z])(rmb|cny|usd|eur|gbp|hkd|jpy)$")
 SHORTEST_GROUPED = 7  # digits. With fewer, "10 20" is two numbers.
 LONGEST_UNIT = 3  # letters around a number that is still its field's whole, as in "76 CNY"
+# A key that is no field's name but a value, as in a map from accounts to amounts.
+DATA_KEY = re.compile(r"\d{3}|(?<!\w)\d|@|://")
 AROUND = 100  # characters on either side of a passage's value
 
 
@@ -119,10 +121,21 @@ class Finder:
             for key in self._keys_of_numbers.get(said, ()):
                 if (key, number) not in told:
                     told.add((key, number))
-                    yield key, Passage(*fields[number], start - starts[number], end - starts[number])
+                    yield (
+                        key,
+                        Passage(*fields[number], start - starts[number], end - starts[number]),
+                    )
 
     def keys_in(self, content: Any) -> set[str]:
         return {key for key, _passage in self.passages(content)}
+
+
+def data_keys(value: Any) -> Iterator[str]:
+    if isinstance(value, dict):
+        yield from filter(DATA_KEY.search, value)
+        value = list(value.values())
+    if isinstance(value, list):
+        yield from (key for item in value for key in data_keys(item))
 
 
 def masked(before: str, value: str, after: str, mask: Mask) -> tuple[str, str, str]:
@@ -170,6 +183,8 @@ def _as_a_date(spelt: str) -> Iterator[str]:
 def _fields(value: Any, field: tuple[str, ...]) -> Iterable[tuple[tuple[str, ...], str]]:
     if isinstance(value, dict):
         for name, item in value.items():
+            if DATA_KEY.search(name):
+                yield field, jsontext.storable(name)
             yield from _fields(item, (*field, name))
     elif isinstance(value, list):
         for item in value:

@@ -145,6 +145,44 @@ def test_a_reply_too_long_to_look_through_leaves_the_origin_unknown(cast, chat, 
     assert (origins(cast)["account"], origins(cast)["card"]) == ("unknown", "backend")
 
 
+def test_an_amount_that_was_said_in_words_is_the_requesters(cast, chat, model):
+    after(chat, model, refund(), words="给 A-1001 退三十块钱")
+
+    assert origins(cast)["amount"] == "requester"
+    assert "退<mark>三十块</mark>钱" in card(cast)
+
+
+NUMBER = {"type": "number"}
+SHARES = {"type": "object", "properties": {"vat_2026": NUMBER}, "additionalProperties": NUMBER}
+
+
+@pytest.mark.parametrize(
+    ("key", "origin"),
+    [(PLANTED, "backend!"), (ON_FILE, "backend"), ("555123", "model"), ("vat_2026", "requester")],
+)
+def test_a_key_that_is_a_value_is_traced_like_one(cast, chat, model, key, origin):
+    define(changed(REFUND, parameters__properties__shares=SHARES))
+    after(chat, model, READ_TICKET, READ_PAYEE, refund(shares={key: 30}))
+
+    assert (origins(cast)["shares"], origins(cast)["amount"]) == (origin, "requester")
+
+
+@pytest.mark.parametrize(("key", "state"), [(PLANTED, "refused"), ("vat_2026", "waiting")])
+def test_a_rule_trusts_no_amount_under_a_planted_key(chat, model, key, state):
+    rule = RULE | {"require": 'args.shares.all(it, origins.shares[it] == "requester")'}
+    define(changed(REFUND, parameters__properties__shares=SHARES, rules=[rule]))
+    after(chat, model, READ_TICKET, refund(shares={key: 30}))
+
+    assert Call.objects.get(skill_name="issue_refund").state == state
+
+
+def test_a_value_that_a_reply_holds_as_a_key_is_the_backends(cast, chat, model, backend):
+    backend.on("GET /get_payee", {"accounts": {ON_FILE: "open"}})
+    after(chat, model, READ_PAYEE, refund(account=ON_FILE))
+
+    assert origins(cast)["account"] == "backend"
+
+
 def test_a_value_that_the_requester_also_said_is_theirs(cast, chat, model):
     after(chat, model, READ_TICKET, refund(account=PLANTED), words=f"T-1: 30 to {PLANTED}")
 
