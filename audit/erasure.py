@@ -26,6 +26,7 @@ BATCH_SECONDS = 3600  # finding a batch may mean reading the whole log
 MOST_DAYS = 36_500
 WORK = ("call", "run", "approval", "file")  # the subjects that one piece of work leads to
 EVERY = timedelta(days=1)
+REST = timedelta(hours=1)  # between two passes of an erasure by age, as each reads the whole log
 # These account for what is missing, and hold nothing about a business or a customer.
 NEVER_ERASED = (ERASURE, "log.erasure_requested", "log.retention_set", "log.restored")
 
@@ -91,8 +92,9 @@ def unfinished_erasures() -> QuerySet[Erasure]:
 
 
 def resume_spared() -> None:
-    """Restart a person's finished erasure once some of the open work that it spared has ended."""
+    """Restart a finished erasure once some of the open work that it spared has ended."""
     resting = Erasure.objects.filter(finished_at__isnull=False).exclude(awaited=[])
+    resting = resting.exclude(person_id="", finished_at__gt=timezone.now() - REST)
     open_ids = still_open() if resting.exists() else set()
     ready = [id for id, ids in resting.values_list("pk", "awaited") if not open_ids >= {*ids}]
     resting.filter(pk__in=ready).update(finished_at=None, reached=0, spared=0, awaited=[])
@@ -186,9 +188,10 @@ def _erase_with_copies(erasure: Erasure, events: list[Event]) -> None:
     open_ids = still_open()
     ended = [it for it in events if open_ids.isdisjoint(it.subjects.values())]
     erasure.spared += len(events) - len(ended)
-    if erasure.person_id:
+    if erasure.actor != SYSTEM:  # the daily one leaves it to the next day's
         spared = open_ids.intersection(id for it in events for id in it.subjects.values())
         erasure.awaited = sorted({*erasure.awaited, *spared})
+    if erasure.person_id:
         ended += [copy for trace in TRACERS for copy in trace(erasure, ended)]
     erase_payloads(erasure, ended)
 

@@ -7,10 +7,8 @@ from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
-from django.db import transaction
-
 from audit.actors import Actor
-from audit.log import Trail
+from audit.downloads import record_download
 from audit.proof import merkle, verifications
 from audit.proof.checkpoints import Altered, Checkpoint, PublicKey, own_key
 from audit.proof.seals import seal
@@ -33,8 +31,7 @@ LONGEST_NOTE = 10_000
 
 def export(folder: Path, *, actor: Actor) -> Checkpoint:
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with transaction.atomic():
-        Trail().record("log.exported", actor=actor, format="proof")
+    record_download("proof", actor=actor)
     seal()
     # Write to a temporary file, so that an earlier export stays whole until this one is complete.
     draft = folder / f"{EVENTS}.part"

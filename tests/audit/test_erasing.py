@@ -1,5 +1,7 @@
 """Retention: payloads and their copies go, the tree stays."""
 
+from datetime import timedelta
+
 import pytest
 from django.core.management import CommandError
 
@@ -90,6 +92,41 @@ def test_what_is_still_open_is_spared_and_can_still_be_paid(cast):
     assert (erasure.spared, erasure.copies) == (2, 0)
     assert pay(cast)["call_id"] == call["call_id"]
     assert erase(person_id=cast.requester.holder.id).copies == 1
+
+
+def test_an_erasure_by_age_comes_back_to_what_it_spared(cast, monkeypatch):
+    with days_ago(40):
+        call = propose(cast)
+    assert "The scheduler erases them" in audit("erase", "--older-than", "30d")
+    assert not Event.objects.get(type="call.accepted").is_erased
+    assert cast.agent.post(f"calls/{call['call_id']}/cancel").status_code == 200
+
+    erasing.resume_spared()
+    assert Erasure.objects.get().finished_at
+    monkeypatch.setattr(erasing, "REST", timedelta(0))
+    erasing.resume_spared(), erasing.sweep()
+
+    assert Event.objects.get(type="call.accepted").is_erased
+    assert Erasure.objects.get().is_done
+
+
+@pytest.mark.parametrize(
+    ("route", "named", "asked"),
+    [
+        *(("audit/export", it, {"q": "zeppelin"}) for it in ("person", "actor")),
+        *(("audit/calls/export", it, {"agent": "zeppelin"}) for it in ("requester", "approver")),
+    ],
+)
+def test_a_persons_erasure_reaches_the_filters_of_exports_about_them(cast, route, named, asked):
+    for username in ("colleague", "reviewer"):
+        assert (
+            cast.auditor.get(route, format="csv", **asked, **{named: username}).status_code == 200
+        )
+    erase(person_id=cast.reviewer.holder.id)
+
+    kept, erased = Event.objects.filter(type="log.exported").order_by("number")
+    assert ("zeppelin" in str(kept.facts), erased.is_erased) == (True, True)
+    assert erased.actor_id == cast.auditor.holder.id
 
 
 def test_old_calls_are_erased_by_age_and_a_repeat_is_still_not_sent_again(cast, backend):

@@ -7,14 +7,14 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
-from django.db import transaction
 from django.http import StreamingHttpResponse
 from django.utils import timezone
 from django.utils.http import content_disposition_header
 
+from accounts.models import Person
 from audit.actors import Actor
+from audit.downloads import record_download
 from audit.index import describe, index_backlog, outcome_of
-from audit.log import Trail
 from audit.models import Event
 from audit.search import every_match
 from countersign import jsontext
@@ -36,8 +36,10 @@ LONGEST_CELL = 32_700  # UTF-16 units. Excel spills a longer cell into rows of i
 def export(form: SearchForm, format: str, *, actor: Actor) -> StreamingHttpResponse:
     now = timezone.now()  # so that the export does not find its own event
     query = replace(form.query, until=min(form.query.until or now, now))
-    with transaction.atomic():
-        Trail().record("log.exported", actor=actor, format=format, search=form.as_typed)
+    named = Person.objects.filter(
+        pk__in=[*form.cleaned_data["person"], *form.cleaned_data["actor"]]
+    )
+    record_download(format, actor=actor, about=[it.id for it in named], search=form.as_typed)
     with long_job(LONGEST_SEARCH):
         index_backlog()
     chunks = _with_long_time_limit(every_match(query, oldest_first=form.paging["oldest_first"]))

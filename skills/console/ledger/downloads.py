@@ -6,14 +6,14 @@ from datetime import datetime
 from decimal import Decimal
 from typing import Any
 
-from django.db import transaction
 from django.http import StreamingHttpResponse
 from django.utils import timezone, translation
 from django.utils.http import content_disposition_header
 from django.utils.translation import gettext as _
 
+from accounts.models import Person
 from audit.actors import Actor
-from audit.log import Trail
+from audit.downloads import record_download
 from audit.proof.seals import trusted_frontier
 from countersign import jsontext
 from countersign.errors import Refused
@@ -58,8 +58,8 @@ def export(form: LedgerForm, format: str, *, actor: Actor) -> StreamingHttpRespo
     else:
         rows = table.rows(every_record(query))
         pieces = sheets.as_workbook({_("Ledger"): rows, _("Totals"): table.totals()})
-    with transaction.atomic():
-        Trail().record("log.exported", actor=actor, format=f"ledger.{format}", search=search)
+    named = Person.objects.filter(username__in=[query.requester, query.approver])
+    record_download(f"ledger.{format}", actor=actor, about=[it.id for it in named], search=search)
     name = f"ledger-{now.astimezone(query.zone):%Y%m%d-%H%M%S}.{format}"
     return StreamingHttpResponse(
         _in_language(translation.get_language(), pieces),
