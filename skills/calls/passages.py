@@ -1,7 +1,7 @@
 """Finding whole values in what people wrote and backends sent, however they were spelt there.
 
-Case, character width, spacing, separators and trailing zeros make no difference, and a number may be
-in words. A part of a longer word, number, id or address is no match. Time grows in line with the
+Case, character width, spacing, separators and trailing zeros make no difference, and a number may
+be in words. A part of a longer word, number, id or address is no match. Time grows in line with the
 text.
 """
 

@@ -22,7 +22,7 @@ from skills.catalog.releases.renames import with_origins
 from skills.catalog.snapshot import current_snapshot
 from skills.catalog.workflows.members import Members
 from skills.console.authoring.editor.brackets import Chip, Wording
-from skills.console.authoring.editor.conditions import Setting
+from skills.console.authoring.editor.comparison_boxes import Setting
 from skills.console.authoring.editor.contract import ContractRows
 from skills.console.authoring.editor.facts import FactRow, TotalRow, headings, reads_in
 from skills.console.authoring.editor.names import Renames

@@ -19,7 +19,8 @@ from skills.catalog.conditions.sentences import Sentences, window
 from skills.catalog.definitions.problems import Path
 from skills.console.authoring.editor import notation, typed_values
 from skills.console.authoring.editor.brackets import Chip
-from skills.console.authoring.editor.conditions import Setting, TestRow, condition_row
+from skills.console.authoring.editor.comparison_boxes import Setting
+from skills.console.authoring.editor.conditions import TestRow, condition_row
 from skills.console.authoring.editor.operands import Wanted
 from skills.console.authoring.editor.parts import Data, Line, Part, Places
 from skills.console.authoring.editor.policy_row import Expression, PolicyRow
