@@ -1,5 +1,6 @@
 """The tables of approvals, their votes and their notifications."""
 
+from django.conf import settings
 from django.contrib.postgres.fields import ArrayField
 from django.contrib.postgres.indexes import GinIndex
 from django.db import models
@@ -14,6 +15,11 @@ from countersign.ids import public_id
 from countersign.jsontext import JSONTextField
 from countersign.leases import Leased
 from countersign.wording import Worded
+
+
+def card_url(approval_id: str) -> str:
+    """For whatever leaves the console, such as an agent's result or a chat message."""
+    return f"{settings.PUBLIC_URL}{reverse('approval', args=[approval_id])}"
 
 
 class Approval(Worded):

@@ -4,9 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from django.conf import settings
-from django.urls import reverse
-
+from approvals.models import card_url
 from countersign.messages import gettext as _
 from countersign.messages import joined
 from skills.calls.actions.workflow import engine
@@ -119,7 +117,7 @@ def _address_of_card(call: Call) -> str | None:
     """While a workflow waits for a person, the card to show is its step's."""
     waits_in_a_step = call.state == State.RUNNING and call.waits_for == "awaiting_approval"
     approval_id = (waits_in_a_step and engine().awaited_approval(call)) or call.approval_id
-    return approval_id and f"{settings.PUBLIC_URL}{reverse('approval', args=[approval_id])}"
+    return approval_id and card_url(approval_id)
 
 
 def _again(call: Call) -> str:

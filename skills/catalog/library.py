@@ -6,12 +6,10 @@ from dataclasses import dataclass, field
 from graphlib import CycleError, TopologicalSorter
 from typing import cast
 
-from django.conf import settings
 from django.db import transaction
-from django.urls import reverse
 
 from accounts.models import Group
-from approvals.models import Approval
+from approvals.models import Approval, card_url
 from audit.actors import Actor
 from countersign.errors import Refused
 from countersign.locks import lock
@@ -244,8 +242,7 @@ class _Job:
         if not document.labels.pinned:
             self.drafts.discard(name)
         if released and isinstance(asked := released.outcome, Approval):
-            card = f"{settings.PUBLIC_URL}{reverse('approval', args=[asked.id])}"
-            notes = [*asked.publication.reasons, *([] if self.is_dry else [card])]
+            notes = [*asked.publication.reasons, *([] if self.is_dry else [card_url(asked.id)])]
             what = str(asked.publication)
             self.done.append(Done("Asked to publish", what, notes, released.changes))
         elif released:
