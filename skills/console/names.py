@@ -1,6 +1,7 @@
-"""From a name that a page shows, typed into a filter, to whom or what it means."""
+"""The names that pages show, and whom or what one means when it is typed into a filter."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
 
 from django import forms
 from django.conf import settings
@@ -11,10 +12,24 @@ from django.utils.translation import gettext as _
 from accounts.models import Person
 from skills.catalog.definitions.texts import BUILT_IN, DEMO
 from skills.catalog.models import Agent, Skill
+from skills.catalog.models.skills import read_definitions
 from skills.catalog.own_words import title_of
-from skills.catalog.snapshot import current_snapshot
+from skills.catalog.snapshot import Snapshot, current_snapshot
 
 MOST_LISTED = 10
+
+
+def skill_titles(snapshot: Snapshot) -> Mapping[str, str]:
+    """By name, of every skill that has a version, in the active language."""
+    return _titles(snapshot, translation.get_language())
+
+
+@lru_cache(maxsize=len(settings.LANGUAGES))
+def _titles(snapshot: Snapshot, _language: str) -> Mapping[str, str]:
+    skills = snapshot.skills.items()
+    versions = {name: it.live or it.loaded_versions[0] for name, it in skills if it.loaded_versions}
+    read_definitions(versions.values())
+    return {name: title_of(it.definition) for name, it in versions.items()}
 
 
 def person_named(text: str, among: QuerySet[Person] | None = None) -> Person:

@@ -10,8 +10,9 @@ from skills.catalog.conditions.fields import Field, Kind
 from skills.catalog.definitions.contracts import Schema
 from skills.catalog.definitions.skill import SkillDefinition, items_of
 from skills.catalog.models import Version
+from skills.catalog.models.skills import read_definitions
 from skills.catalog.own_words import of_skill
-from skills.catalog.snapshot import current_snapshot
+from skills.catalog.snapshot import Snapshot
 from skills.ledger.values import path_of
 
 MOST_LABELS = 4
@@ -47,12 +48,12 @@ class Column:
 
 
 class Columns:
-    """Those of the skills with these names, or else of all."""
+    """Those of the skills with these names."""
 
-    def __init__(self, names: Iterable[str] | None = None) -> None:
-        skills = current_snapshot().skills
-        chosen = skills.values() if names is None else filter(None, map(skills.get, names))
+    def __init__(self, names: Iterable[str], snapshot: Snapshot) -> None:
+        chosen = filter(None, map(snapshot.skills.get, names))
         self._versions = {it.name: tuple(it.loaded_versions or ()) for it in chosen}
+        read_definitions(it for its in self._versions.values() for it in its)
         self.by_skill = {name: _of_skill(its) for name, its in self._versions.items()}
         self.declared = _merged(it for its in self.by_skill.values() for it in its.values())
 
@@ -100,6 +101,11 @@ class Columns:
     @property
     def usable(self) -> list[Column]:
         return [it for it in self.declared.values() if it.is_usable]
+
+
+@lru_cache(maxsize=1)
+def all_columns(snapshot: Snapshot) -> Columns:
+    return Columns(snapshot.skills, snapshot)
 
 
 def _find(path: str, columns: dict[str, Column]) -> Column | None:

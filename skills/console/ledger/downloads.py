@@ -19,6 +19,7 @@ from countersign import jsontext
 from countersign.errors import Refused
 from countersign.time_limits import long_job
 from skills.catalog.conditions.fields import told_apart
+from skills.catalog.snapshot import current_snapshot
 from skills.console.ledger import wording
 from skills.console.ledger.form import GROUPS, LedgerForm
 from skills.console.ledger.omissions import warnings_about
@@ -47,7 +48,7 @@ def export(form: LedgerForm, format: str, *, actor: Actor) -> StreamingHttpRespo
         places = queries.places(query, None, packs.MOST_ROWS) if format == "zip" else []
         totals = queries.add_up(replace(query, group=""))[0] if query.sum else None
         warnings = warnings_about(query, form.columns, totals)
-    table = _Table(query, Columns(counts), search, warnings)
+    table = _Table(query, Columns(counts, current_snapshot()), search, warnings)
     if format == "zip":
         trusted_frontier()  # a log that cannot be sealed is refused now, and not half way
         pieces = packs.pack(

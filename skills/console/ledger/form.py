@@ -17,10 +17,11 @@ from django_stubs_ext import StrOrPromise
 
 from countersign import jsontext
 from skills.calls.endings import Ending
-from skills.catalog.snapshot import current_snapshot
+from skills.catalog.snapshot import Snapshot, current_snapshot
 from skills.console.names import only_one, people_named
+from skills.console.selects import LongSelect
 from skills.ledger import conditions
-from skills.ledger.columns import Columns
+from skills.ledger.columns import Columns, all_columns
 from skills.ledger.queries import Place, Query
 from skills.ledger.values import EPOCH, microseconds, moment_in
 
@@ -76,6 +77,7 @@ def _choice(
         label=label,
         required=False,
         choices=[*([("", none)] if none else []), *choices.items()],
+        widget=LongSelect,
         error_messages={"invalid_choice": message},
     )
 
@@ -101,10 +103,14 @@ class LedgerForm(forms.Form):
     after = _text("")
 
     @cached_property
+    def snapshot(self) -> Snapshot:
+        return current_snapshot()
+
+    @cached_property
     def columns(self) -> Columns:
         """Those of the skill, or of all if there is no such skill, whose calls were refused."""
-        skill = self.data.get("skill", "").strip()
-        return Columns([skill] if skill in current_snapshot().skills else None)
+        skill, snapshot = self.data.get("skill", "").strip(), self.snapshot
+        return Columns([skill], snapshot) if skill in snapshot.skills else all_columns(snapshot)
 
     @cached_property
     def time_zone(self) -> ZoneInfo:

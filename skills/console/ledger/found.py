@@ -11,11 +11,10 @@ from django.utils.translation import gettext as _
 from accounts.lists import PAGE_SIZE
 from accounts.models import Person
 from countersign import amounts
-from skills.catalog.own_words import of_skill
-from skills.catalog.snapshot import current_snapshot
 from skills.console.ledger import wording
 from skills.console.ledger.form import GROUPS, LedgerForm, cursor_of
 from skills.console.ledger.omissions import warnings_about
+from skills.console.names import skill_titles
 from skills.ledger import queries
 from skills.ledger.records import Record, records_at
 from skills.ledger.totals import UNCOUNTED, Part, Totals
@@ -33,12 +32,6 @@ def url_of(address: QueryDict, **changes: str) -> str:
     return f"{reverse('ledger')}?{address.urlencode(safe='/')}"
 
 
-def title_of(name: str) -> str:
-    skill = current_snapshot().skills.get(name)
-    version = skill and (skill.live or next(iter(skill.loaded_versions or ()), None))
-    return of_skill(version.definition.label, version.definition) if version else name
-
-
 class Found:
     def __init__(self, form: LedgerForm) -> None:
         self.form, self.query, self.columns = form, form.query, form.columns
@@ -49,7 +42,7 @@ class Found:
         self.has_more_groups, groups = len(groups) > MOST_GROUPS, groups[:MOST_GROUPS]
         usernames = {it.key for it in groups} | {name for it in records for name in it.usernames}
         self.names = {it.username: str(it) for it in Person.objects.filter(username__in=usernames)}
-        self._titles: dict[str, str] = {}
+        self._titles = skill_titles(form.snapshot)
 
         self.zone = query.zone
         self.span, self.warnings = self._span(), warnings_about(query, self.columns, totals)
@@ -90,11 +83,6 @@ class Found:
         chosen = chosen[: max(MOST_COLUMNS, len(asked))]
         return [*dict.fromkeys([*(it for it in given if it in chosen), *chosen])]
 
-    def _title(self, skill: str) -> str:
-        if skill not in self._titles:
-            self._titles[skill] = title_of(skill)
-        return self._titles[skill]
-
     def _row(self, record: Record, values: dict[str, list[Any]]) -> dict[str, Any]:
         data, row = record.data, record.row
         cells = [values.pop(it, []) for it in self.paths]
@@ -104,7 +92,7 @@ class Found:
         return {
             "url": reverse("timeline", args=[row.call.id]),
             "time": f"{row.call.created_at.astimezone(self.zone):%Y-%m-%d %H:%M}",
-            "skill": self._title(data["skill"]) or "—",
+            "skill": self._titles.get(data["skill"], data["skill"]) or "—",
             "cells": [(_short(it), _is_a_number(it)) for it in cells],
             "others": [
                 (self.columns.label(path, data["skill"]), _short(its))
@@ -121,8 +109,8 @@ class Found:
         by, key = self.query.group, group.key
         label, narrowed = self.names.get(key, key), {by: key} if key else {}
         if by == "skill":
-            label = self._title(key)
-        elif by == "agent" and (agent := current_snapshot().agents.get(key)):
+            label = self._titles.get(key, key)
+        elif by == "agent" and (agent := self.form.snapshot.agents.get(key)):
             label = agent.definition.label
         elif by == "month":
             label, narrowed = key, self._days_of(key)

@@ -11,6 +11,7 @@ from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
 from django.utils import timezone
+from django.utils.html import format_html_join
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 from django.views.decorators.http import require_POST
@@ -22,10 +23,11 @@ from countersign.errors import Refused
 from countersign.messages import retold
 from skills.catalog.conditions.comparisons import COMPARISONS
 from skills.catalog.conditions.fields import Kind, told_apart
-from skills.catalog.snapshot import current_snapshot
 from skills.console.ledger.downloads import FORMATS, export
 from skills.console.ledger.form import MOST_CONDITIONS, LedgerForm
-from skills.console.ledger.found import Found, title_of, url_of
+from skills.console.ledger.found import Found, url_of
+from skills.console.names import skill_titles
+from skills.console.selects import LongSelect
 from skills.ledger import conditions, saved_views
 from skills.ledger.entries import Behind, catch_up
 from skills.ledger.models import SavedView
@@ -133,29 +135,30 @@ def _page(request: HttpRequest, form: LedgerForm, naming: ViewNameForm) -> HttpR
 
 
 def _controls(request: HttpRequest, form: LedgerForm) -> dict[str, Any]:
-    snapshot, columns = current_snapshot(), form.columns
+    snapshot, columns = form.snapshot, form.columns
     labels = told_apart({it.path: columns.label(it.path) for it in columns.usable})
     numbers = [it for it in columns.usable if it.may_be_a_number and not it.is_id]
     numbers.sort(key=lambda it: Kind.NUMBER not in it.kinds)
-    published = (name for name, it in snapshot.skills.items() if it.loaded_versions)
-    _offer(form, "skill", _("Any"), told_apart({it: title_of(it) for it in published}))
+    _offer(form, "skill", _("Any"), told_apart(skill_titles(snapshot)))
     _offer(
         form, "agent", _("Any"), {name: it.definition.label for name, it in snapshot.agents.items()}
     )
     _offer(form, "sum", _("Nothing"), {it.path: labels[it.path] for it in numbers})
+    people = Person.objects.values_list("username", "full_name")[:MOST_PEOPLE]
     boxes = _boxes(request, form)
+    named = {it.argument: it.argument for it in boxes if it.argument}
+    choices = {"": _("Choose an argument"), **named, **labels}
+    arguments = LongSelect({"aria-label": _("Argument")}, [*choices.items()])
+    rows = boxes + [Boxes()] * (len(boxes) < MOST_CONDITIONS)
     return {
         "first": [form[it] for it in FIRST],
         "last": [form[it] for it in LAST],
         "more": [form[it] for it in MORE],
         "has_more": any(form[it].errors or (it != "zone" and form[it].data) for it in MORE),
-        "boxes": boxes + [Boxes()] * (len(boxes) < MOST_CONDITIONS),
+        "boxes": [(it, arguments.render("argument", it.argument)) for it in rows],
         "boxes_explain": any(it.problem for it in boxes),
-        "arguments": [
-            *({it.argument: it.argument for it in boxes if it.argument} | labels).items()
-        ],
         "tests": [(sign, COMPARISONS[name].label.strip("… ")) for sign, name in TESTS.items()],
-        "people": Person.objects.values_list("username", "full_name")[:MOST_PEOPLE],
+        "people": format_html_join("", '<option value="{}">{}</option>', people),
     }
 
 
@@ -163,7 +166,7 @@ def _offer(form: LedgerForm, name: str, none: str, choices: dict[str, str]) -> N
     """What the address says stays in the list, even if it is no choice."""
     typed = form.data.get(name, "")
     listed = {"": none, **choices} | ({} if typed in ("", *choices) else {typed: typed})
-    form.fields[name].widget = forms.Select(choices=[*listed.items()])
+    form.fields[name].widget = LongSelect(choices=[*listed.items()])
 
 
 def _boxes(request: HttpRequest, form: LedgerForm) -> list[Boxes]:

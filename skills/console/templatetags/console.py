@@ -20,7 +20,9 @@ from skills.calls.value_boxes import sensitive_paths_of
 from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.models import Skill
 from skills.catalog.own_words import notice_of, of_skill, title_of
+from skills.catalog.snapshot import current_snapshot
 from skills.catalog.workflows.members import Members
+from skills.console.names import skill_titles
 
 register = template.Library()
 
@@ -58,8 +60,10 @@ register.filter(shown)
 @register.filter
 def with_titles(names: Iterable[str]) -> list[tuple[str, str]]:
     """Skills' names, each with its title. One that is gone, or shares its title, keeps its name."""
-    skills = Skill.objects.filter(name__in=(names := list(names))).select_related("live")
-    titles = {it.name: title_of(it.in_force) for it in skills}
+    names, published = list(names), skill_titles(current_snapshot())
+    drafts = Skill.objects.filter(name__in=[it for it in names if it not in published])
+    titles = {it: published[it] for it in names if it in published}
+    titles |= {it.name: title_of(it.draft) for it in drafts}
     uses = Counter(titles.values())
     return [(it, titles[it] if uses[titles.get(it, "")] == 1 else it) for it in names]
 

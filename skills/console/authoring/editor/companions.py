@@ -12,9 +12,10 @@ from skills.catalog.own_words import of_skill
 from skills.console.authoring.editor.brackets import Chip, Wording
 from skills.console.authoring.editor.contract import ContractRows, labelled
 from skills.console.authoring.editor.labels import Labelled
-from skills.console.authoring.editor.parts import Data, LongSelect, Part, Pick, Places
+from skills.console.authoring.editor.parts import Data, Part, Pick, Places
 from skills.console.authoring.editor.reply_tests import ReplyTest, known_fields
 from skills.console.authoring.editor.value_rows import Slot
+from skills.console.selects import LongSelect
 
 
 class Companion(Part):

@@ -26,9 +26,10 @@ from skills.catalog.snapshot import Snapshot
 from skills.console.authoring.editor import notation, typed_values
 from skills.console.authoring.editor.notation import NAME
 from skills.console.authoring.editor.operands import VALUE, Wanted
-from skills.console.authoring.editor.parts import Data, Line, LongSelect, Pick, Places, Row, Rows
+from skills.console.authoring.editor.parts import Data, Line, Pick, Places, Row, Rows
 from skills.console.authoring.editor.policy_row import Expression, PolicyRow
 from skills.console.authoring.editor.scope import Scope
+from skills.console.selects import LongSelect
 
 SINGLE = [Kind.TEXT, Kind.NUMBER, Kind.DATE, Kind.TIME, Kind.BOOLEAN]
 

@@ -18,8 +18,9 @@ from skills.catalog.conditions.fields import Field, Kind
 from skills.catalog.conditions.sentences import SIGNS
 from skills.console.authoring.editor import typed_values
 from skills.console.authoring.editor.names import code_of
-from skills.console.authoring.editor.parts import Line, LongSelect
+from skills.console.authoring.editor.parts import Line
 from skills.console.authoring.editor.scope import Keys, Scope
+from skills.console.selects import LongSelect
 from skills.expressions import Node
 
 VALUE, CEL, AND = "value", "cel", ","

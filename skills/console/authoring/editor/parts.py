@@ -4,14 +4,10 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
-from html import escape
 from typing import Any, ClassVar, Generic, TypeVar
 
 from django import forms
-from django.forms.utils import flatatt
 from django.http import QueryDict
-from django.utils.html import format_html
-from django.utils.safestring import SafeString
 from django.utils.translation import gettext as _
 from django_stubs_ext import StrOrPromise
 
@@ -39,27 +35,6 @@ class Line(forms.CharField):
 class Pick(forms.ChoiceField):
     def __init__(self, label: StrOrPromise, choices: Any = (), **options: Any) -> None:
         super().__init__(label=label, choices=choices, required=False, **options)
-
-
-class LongSelect(forms.Select):
-    """A fast select for thousands of options. Django's would render two templates for each."""
-
-    def render(self, name: str, value: Any, attrs: Any = None, renderer: Any = None) -> SafeString:
-        chosen = self.format_value(value) or []
-
-        def option(key: str, label: Any) -> str:
-            if isinstance(label, list):
-                inner = "".join(option(*it) for it in label)
-                return f'<optgroup label="{escape(key.strip())}">{inner}</optgroup>'
-            selected = " selected" if key in chosen else ""
-            return f'<option value="{escape(key)}"{selected}>{escape(str(label))}</option>'
-
-        return format_html(
-            '<select name="{}"{}>{}</select>',
-            name,
-            flatatt(self.build_attrs(self.attrs, attrs)),
-            SafeString("".join(option(*it) for it in self.choices)),
-        )
 
 
 class Tick(forms.BooleanField):
