@@ -4,16 +4,16 @@ Django's own change view writes the row itself, and cannot show an error once sa
 """
 
 from collections.abc import Iterator
+from html import escape
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
 from django import forms
 from django.contrib import messages
 from django.db import models, transaction
-from django.forms.utils import flatatt
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import URLPattern, path, reverse
-from django.utils.html import format_html, format_html_join
+from django.utils.html import conditional_escape, format_html, format_html_join
 from django.utils.safestring import SafeString
 from django.utils.translation import gettext as _
 from django_stubs_ext import StrOrPromise
@@ -39,12 +39,19 @@ class Ticks(forms.CheckboxSelectMultiple):
 
 
 def _group(heading: str | None, boxes: list[dict[str, Any]]) -> SafeString:
-    parts = (
-        (it["attrs"]["id"], it["name"], it["value"], flatatt(it["attrs"]), it["label"])
-        for it in boxes
-    )
-    shown = format_html_join("\n", BOX, parts)
+    shown = SafeString("\n".join(map(_box, boxes)))
     return format_html("<div><label>{}</label>{}</div>", heading, shown) if heading else shown
+
+
+def _box(box: dict[str, Any]) -> str:
+    """There may be thousands, for which `format_html` takes several times as long."""
+    attrs = "".join(
+        f" {name}" if it is True else f' {name}="{escape(str(it))}"'
+        for name, it in box["attrs"].items()
+        if it not in (None, False)
+    )
+    id, name, value = (escape(str(it)) for it in (box["attrs"]["id"], box["name"], box["value"]))
+    return BOX.format(id, name, value, attrs, conditional_escape(box["label"]))
 
 
 class SecretField(forms.CharField):

@@ -23,7 +23,7 @@ from accounts.api import (
 from accounts.roles import Role
 from approvals import questions
 from approvals.eligibility import decidable_by, is_short_of_voters, objection, visible_to, votes_on
-from approvals.handlers import handler_of, prefetch
+from approvals.handlers import handler_of, prefetch_subjects, prefetch_votes
 from approvals.history import counts, edits_on
 from approvals.lifecycle import find_approval
 from approvals.models import Approval, ReviewerQuestion, Vote
@@ -157,7 +157,8 @@ class ApprovalList(generics.ListAPIView[Approval]):
 
     def paginate_queryset(self, queryset: Any) -> list[Any]:
         page = list(super().paginate_queryset(queryset) or [])
-        prefetch(page)
+        prefetch_votes(page)
+        prefetch_subjects(page)
         return page
 
 

@@ -93,10 +93,14 @@ def trail_of(approval: Approval) -> Trail:
     return handler_of(approval).trail(approval)
 
 
-def prefetch(approvals: Sequence[Approval]) -> None:
-    """Load what a list of approvals shows, in a fixed number of queries."""
+def prefetch_votes(approvals: Sequence[Approval]) -> None:
+    """Load who was asked and what they said, in a fixed number of queries."""
     votes = Prefetch("votes", Vote.objects.select_related("person"))
     prefetch_related_objects(approvals, votes, "votes__person__groups", "requesters", "questions")
+
+
+def prefetch_subjects(approvals: Sequence[Approval]) -> None:
+    """Likewise what they are about, which their cards and outcomes need."""
     for kind, handler in HANDLERS.items():
         prefetch_related_objects([it for it in approvals if it.kind == kind], *handler.related)
 

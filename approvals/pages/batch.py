@@ -19,7 +19,7 @@ from accounts.lists import PAGE_SIZE
 from accounts.models import Person
 from approvals.cards import Card
 from approvals.eligibility import visible_to, waiting_for
-from approvals.handlers import handler_of, trail_of
+from approvals.handlers import handler_of, prefetch_subjects, trail_of
 from approvals.models import Approval
 from approvals.pages.forms import DecisionForm
 from approvals.pages.queue import Line, lines
@@ -73,7 +73,8 @@ def _review_page(request: HttpRequest, ids: list[str], form: DecisionForm) -> Ht
     if not ids:
         messages.warning(request, _("Tick at least one approval that is still waiting for you."))
         return redirect("approvals")
-    approvals = waiting_for(person).filter(pk__in=ids).order_by("created_at")[:PAGE_SIZE]
+    approvals = [*waiting_for(person).filter(pk__in=ids).order_by("created_at")[:PAGE_SIZE]]
+    prefetch_subjects(approvals)
     items = [(line, _shown_card(line.approval, person)) for line in lines(approvals, person)]
     return render_page(
         request,

@@ -1,5 +1,6 @@
 """What a reviewer types: filters and decisions."""
 
+from functools import cached_property
 from typing import Any
 from urllib.parse import urlencode
 
@@ -23,7 +24,7 @@ class Filters(forms.Form):
         self.is_valid()
         return {name: value for name, value in self.cleaned_data.items() if value}
 
-    @property
+    @cached_property
     def query_string(self) -> str:
         return f"?{urlencode(self.chosen)}" if self.chosen else ""
 

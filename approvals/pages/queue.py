@@ -13,7 +13,7 @@ from accounts.lists import page_of
 from accounts.models import Person
 from approvals.cards import Outcome
 from approvals.eligibility import objection, visible_to, waits_for
-from approvals.handlers import handler_of, prefetch
+from approvals.handlers import handler_of, prefetch_subjects, prefetch_votes
 from approvals.history import counts
 from approvals.models import Approval, Vote
 from approvals.pages.forms import Filters
@@ -62,7 +62,8 @@ def topics_of(approvals: QuerySet[Approval]) -> list[str]:
 
 
 def lines(approvals: Iterable[Approval], person: Person) -> list[Line]:
-    prefetch(approvals := list(approvals))
+    prefetch_votes(approvals := list(approvals))
+    prefetch_subjects([it for it in approvals if not it.is_pending])
     return [line_of(approval, person) for approval in approvals]
 
 

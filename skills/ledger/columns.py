@@ -4,6 +4,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
+from django.utils.translation import get_language
+
 from skills.calls import shapes
 from skills.calls.descriptions import label_of, visible
 from skills.catalog.conditions.fields import Field, Kind
@@ -54,6 +56,7 @@ class Columns:
         chosen = filter(None, map(snapshot.skills.get, names))
         self._versions = {it.name: tuple(it.loaded_versions or ()) for it in chosen}
         read_definitions(it for its in self._versions.values() for it in its)
+        self._shared_labels: dict[tuple[str, str | None], str] = {}
         self.by_skill = {name: _of_skill(its) for name, its in self._versions.items()}
         self.declared = _merged(it for its in self.by_skill.values() for it in its.values())
 
@@ -84,8 +87,15 @@ class Columns:
         """The skill's own, or else those that the skills give it: "Refund / Credit"."""
         if column := self.by_skill.get(skill, {}).get(path):
             return column.label
+        if path not in self._by_path:  # anyone may type one, so it is not remembered
+            return Column(path).label
+        if (key := (path, get_language())) not in self._shared_labels:
+            self._shared_labels[key] = self._shared_label(path)
+        return self._shared_labels[key]
+
+    def _shared_label(self, path: str) -> str:
         labels: dict[str, None] = {}
-        for column in self._by_path.get(path, [Column(path)]):
+        for column in self._by_path[path]:
             labels[column.label] = None
             if len(labels) > MOST_LABELS:
                 return path

@@ -9,9 +9,10 @@ from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.definitions.workflow import name_and_pin
 from skills.catalog.grants import granted_versions
 from skills.catalog.models import Agent, Skill, Version
-from skills.catalog.models.skills import with_live_versions
+from skills.catalog.models.skills import read_definitions, with_live_versions
 from skills.catalog.own_words import of_skill
 from skills.catalog.pins import resolve
+from skills.catalog.snapshot import current_snapshot
 
 WITH_RISK = {
     "low": gettext_lazy("%(skill)s (low risk)"),
@@ -21,7 +22,8 @@ WITH_RISK = {
 
 
 def grant_choices(held: list[str]) -> dict[str, dict[str, str]]:
-    skills = with_live_versions(Skill.objects.all())
+    skills = current_snapshot().skills.values()
+    read_definitions(it.live for it in skills if it.live)
     named = {skill.name: _describe(skill) for skill in skills}
     earlier = Version.objects.filter(skill__live__major__gt=1).values_list("skill__name", "major")
     pins = {f"{name}@{major}" for name, major in earlier} | {it for it in held if _is_pin(it)}
