@@ -31,9 +31,11 @@ MAY_HAVE_WORK = {
         "EXISTS (SELECT FROM approvals_absence"
         " WHERE ends_at <= now() OR starts_at <= now() AND NOT is_handed_over)"
     ),
+    # It reads every waiting approval, and whatever causes or ends a shortfall is an event.
     "approvals.shortfalls.sweep": (
-        "EXISTS (SELECT FROM approvals_approval WHERE state = 'pending')"
-        " OR EXISTS (SELECT FROM approvals_shortfall)"
+        "(EXISTS (SELECT FROM approvals_approval WHERE state = 'pending')"
+        " OR EXISTS (SELECT FROM approvals_shortfall)) AND (EXISTS (SELECT FROM audit_unsealed)"
+        " OR (SELECT time FROM audit_seal ORDER BY size DESC LIMIT 1) > now() - interval '10 s')"
     ),
     "approvals.lifecycle.sweep": (
         "(SELECT min(next_deadline) FROM approvals_approval WHERE state = 'pending') <= now()"

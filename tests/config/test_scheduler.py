@@ -22,6 +22,7 @@ from skills.calls.models import Call, Callback
 from skills.workflows.models import Flow, Move
 from tests.support.calls import propose
 from tests.support.instance import wait_for
+from tests.support.log import as_superuser
 from tests.support.notifications import Receiver
 from tests.support.policy import age_totals, small, with_standing
 
@@ -94,6 +95,8 @@ def test_a_frequent_job_is_called_just_when_it_has_work(cast, shop, busy_jobs, s
     assert busy_jobs() == {INDEX, COUNT, LEDGER, SHORTFALLS}
     catch_up()
     assert busy_jobs() == {SHORTFALLS}
+    as_superuser("UPDATE audit_seal SET time = time - interval '11 s'")
+    assert busy_jobs() == set()
 
     with closing(Receiver("webhook")):
         propose(cast, amount=7)
