@@ -10,7 +10,6 @@ from django.utils import translation
 from django.utils.translation import gettext as _
 
 from accounts.models import Person
-from skills.catalog.definitions.texts import BUILT_IN, DEMO
 from skills.catalog.models import Agent, Skill
 from skills.catalog.models.skills import read_definitions
 from skills.catalog.own_words import title_of
@@ -74,13 +73,10 @@ def skill_names(text: str) -> tuple[str, ...]:
     """
     if text in (snapshot := current_snapshot()).skills:
         return (text,)
-    # Few definitions are worth parsing: those whose stored title is the text, or may be shown so.
-    versions, names = snapshot.versions.values(), {text}
-    titles = {it.data.get("title", "") for it in versions} - {""}
+    read_definitions(versions := snapshot.versions.values())
+    names = {text}
     for _language in each_language():
-        likely = {it for it in titles if _is_called(text, it, *_translations(it))}
-        definitions = (it.definition for it in versions if it.data.get("title") in likely)
-        names.update(it.name for it in definitions if _is_called(text, title_of(it)))
+        names.update(it.skill.name for it in versions if _is_called(text, title_of(it.definition)))
     drafts = Skill.objects.filter(data__icontains=text)
     names.update(it.name for it in drafts if _is_called(text, it.name, it.draft.label))
     return tuple(sorted(names))
@@ -91,10 +87,6 @@ def each_language() -> Iterator[str]:
     for language, _name in settings.LANGUAGES:
         with translation.override(language):
             yield language
-
-
-def _translations(title: str) -> list[str]:
-    return [translation.pgettext(context, title) for context in (BUILT_IN, DEMO)]
 
 
 def _is_called(text: str, *names: str) -> bool:
