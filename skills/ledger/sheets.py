@@ -21,9 +21,15 @@ Chunks = Iterable[Iterable[Sequence[Cell]]]  # of rows
 MOST_ROWS = 1_000_000  # a sheet holds 2 ** 20
 MOST_DIGITS = 15  # that Excel keeps of a number
 LONGEST_CELL = 32_700  # UTF-16 units. Excel spills a longer cell into rows of its own.
+MONTH = (
+    "(jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(t|tember)?"
+    "|oct(ober)?|nov(ember)?|dec(ember)?)"
+)
 # What a spreadsheet would work out, or take for a number, a date or a truth value.
 NOT_JUST_TEXT = re.compile(
-    r"[=+\-@'\s].*|[\d\s.,:/%()¥$€£年月日]+(e[-+]?\d+)?|[\d\s:-]+|true|false", re.I | re.S
+    r"[=+\-@'\s].*|[\d\s.,:/%()¥$€£年月日]+(e[-+]?\d+)?|[\d\s:-]+|true|false"
+    rf"|(?=.*\d)[\d\s./-]*{MONTH}[\d\s.,:/-]*|\d[\d\s.:/-]*[ap]m",
+    re.I | re.S,
 )
 # What XML cannot hold, and what Excel would take for its way of spelling those.
 NEEDS_SPELLING = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")

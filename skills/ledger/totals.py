@@ -15,7 +15,7 @@ class Part(models.TextChoices):
     COUNTED = "counted", _("Counted")
     UNDONE = "undone", _("Undone")
     UNKNOWN = "unknown", _("Outcome unknown")
-    NOT_DONE = "not_done", _("Not done")
+    NOT_DONE = "not_done", _("Not done, or not yet")
     # These three may have been done, but cannot be added.
     ERASED = "erased", _("Erased")
     NO_NUMBER = "no_number", _("No number to add")

@@ -6,9 +6,10 @@ from datetime import datetime
 from decimal import Decimal
 
 import openpyxl
+import pytest
 
 from skills.console.ledger import downloads
-from skills.ledger import records
+from skills.ledger import records, sheets
 from tests.support.calls import pay
 from tests.support.cast import events
 from tests.support.ledger import book
@@ -49,6 +50,19 @@ def test_csv(cast, monkeypatch):
     assert rows[0]["Time (Asia/Shanghai)"].endswith("+08:00")
     [logged] = events("log.exported")
     assert (logged["actor"]["name"], "sum=amount" in logged["search"]) == ("auditor", True)
+
+
+@pytest.mark.parametrize(
+    ("text", "is_guarded"),
+    [
+        *((it, True) for it in ("MAR-01", "DEC1", "Jan 5", "5-Sept-2026", "9:30 PM")),
+        *((it, False) for it in ("May", "MARK-01", "Jan 5 refund", "A-1001", "pm")),
+    ],
+)
+def test_csv_guards_a_code_that_a_spreadsheet_would_take_for_a_date(text, is_guarded):
+    _mark, line = sheets.as_csv([[[text]]])
+
+    assert line.decode() == ('"\'%s"\r\n' if is_guarded else '"%s"\r\n') % text
 
 
 def test_excel(cast):
