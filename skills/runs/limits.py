@@ -54,6 +54,10 @@ def _is_wasted(turn: Turn) -> bool:
 
 
 def _milliseconds(turn: Turn) -> int:
-    """Of the model and the slowest backend. Waiting for people is not work."""
-    sending = [act.call.duration_ms or 0 for act in turn.acts if act.call]
+    """Of the model and the slowest backend. Waiting for people is not work.
+
+    A workflow's duration includes such waits, and it has limits of its own.
+    """
+    calls = [act.call for act in turn.acts if act.call]
+    sending = [it.duration_ms for it in calls if it.duration_ms and not it.is_workflow]
     return int(turn.plan.facts["ms"]) + max(sending, default=0)

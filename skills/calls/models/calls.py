@@ -149,7 +149,8 @@ class Call(Worded, Leased):
     retryable = models.BooleanField(default=False)
     has_more = models.BooleanField(default=False)  # its data is only one page
     finished_at = models.DateTimeField(null=True)
-    duration_ms = models.PositiveIntegerField(null=True)  # of sending, without any wait for people
+    # Of sending, without any wait for people. A workflow's includes the waits of its steps.
+    duration_ms = models.PositiveIntegerField(null=True)
     http_status = models.PositiveSmallIntegerField(null=True)  # of the backend's last reply
     tokens = models.PositiveBigIntegerField(default=0)  # if its action asked a model
     closed_by = models.TextField(blank=True)  # the id of the actor who gave it its outcome
