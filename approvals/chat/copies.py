@@ -40,7 +40,10 @@ def post_next(app: ChatApp, bot: Bot) -> bool:
     batch = outbox.next_batch(app.channel)
     for done, notification in enumerate(batch):
         try:
-            _post(app, bot, notification)
+            if _repeats(notification, batch[:done]):
+                outbox.mark_delivered([notification])
+            else:
+                _post(app, bot, notification)
         except TooSoon:
             raise
         except Refused as refusal:
@@ -52,6 +55,13 @@ def post_next(app: ChatApp, bot: Bot) -> bool:
             outbox.mark_failed(app.channel, [notification], unreachable().message)
             raise
     return bool(batch)
+
+
+def _repeats(notification: Notification, posted: list[Notification]) -> bool:
+    """One absence can leave a whole queue short of reviewers, and each message would read alike."""
+    return notification.occasion == Occasion.SHORTFALL and any(
+        (it.occasion, it.summary) == (notification.occasion, notification.summary) for it in posted
+    )
 
 
 def _post(app: ChatApp, bot: Bot, notification: Notification) -> None:

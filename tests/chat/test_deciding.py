@@ -10,10 +10,10 @@ from django.db.models import F
 from django.db.models.functions import Now
 from django.utils import timezone
 
-from approvals import lifecycle, questions
+from approvals import lifecycle, questions, shortfalls
 from approvals.chat import links
 from approvals.chat.models import ChatApp, Copy, Link
-from approvals.models import Absence, Approval, Notification, Vote
+from approvals.models import Absence, Approval, Notification, Shortfall, Vote
 from audit.actors import OPERATOR
 from audit.proof.seals import seal
 from countersign.errors import TooSoon
@@ -427,6 +427,18 @@ def test_a_stand_in_gets_the_card_of_someone_who_is_away(chat, cast):
 
     assert "On behalf of reviewer (away)" in chat.last("second").text
     assert not chat.remote.to("reviewer")
+
+
+def test_a_queue_that_is_left_short_of_reviewers_makes_one_message(chat, cast):
+    chat.link(cast.admin)
+    for order in ("A-1", "A-2", "A-3"):
+        propose(cast, order_id=order, amount=600)
+    alter(cast.second, groups=[]), alter(cast.third, groups=[])
+
+    shortfalls.sweep()
+
+    assert "Too few reviewers" in chat.last("admin").text
+    assert (len(chat.remote.to("admin")), Shortfall.objects.count()) == (1, 3)
 
 
 def test_a_requester_confirms_a_workflows_step(chat, cast):
