@@ -134,7 +134,8 @@ def test_keys_send_a_question_and_a_live_page_leaves_its_answer_alone(cast, mode
     call = {"approval_id": Approval.objects.get().id}
     card = browse(cast.reviewer, address(call))
     card.locator("#ask summary").press("Enter")
-    card.get_by_label("Your question").fill("Why?")
+    card.keyboard.type("Are you sure?")  # which holds the keys of Approve, Reject and Edit
+    expect(card.get_by_label("Your question")).to_have_value("Are you sure?")
     card.keyboard.press("Control+Enter")
     expect(card.get_by_text("No answer yet.")).to_be_visible()
 

@@ -193,7 +193,17 @@ function toggle(panel) {
   (panel.hidden ? opener : panel.querySelector("textarea")).focus();
 }
 
+// data-opens-box on a details: start in its box, or what is typed next would press the page's keys.
+function openBox(details) {
+  details.open = !details.open;
+  if (details.open) details.querySelector("textarea").focus();
+}
+
 function onClick(event) {
+  if (event.target.matches("[data-opens-box] > summary")) {
+    event.preventDefault();
+    return openBox(event.target.parentElement);
+  }
   const button = event.target.closest("button");
   if (button?.dataset.reveals) {
     toggle(document.getElementById(button.dataset.reveals));
