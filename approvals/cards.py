@@ -149,6 +149,10 @@ class Card:
     diff: list[DiffLine] = field(default_factory=list)  # when a definition is what is asked
     backtest: Backtest | None = None  # of that definition
 
+    @property
+    def suspect_rows(self) -> list[Row]:
+        return [it for it in self.rows if it.is_suspect]
+
     def as_data(self) -> dict[str, Any]:
         data = asdict(self, dict_factory=_as_data)
         del data["logged_words"], data["facts_with_tables"]

@@ -257,3 +257,12 @@ def test_the_requester_meets_it_on_each_page_and_lands_where_they_answered(cast,
     timeline = cast.auditor.console.get(f"/admin/timeline/{run['id']}/").text
     assert "asked the requester a question" in timeline
     assert "The red one." in timeline
+
+
+def test_an_answer_is_shown_wherever_the_console_offers_to_approve(cast):
+    call = propose(cast)
+    reply(cast.requester, ask(cast.reviewer, call).json(), "Only half of it is due.")
+
+    for path in ("{}/", "{}/edit/", "batch/?approval={}"):
+        page = cast.second.console.get("/admin/queue/" + path.format(call["approval_id"]))
+        assert "Only half of it is due." in page.text

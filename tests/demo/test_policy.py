@@ -142,9 +142,11 @@ def test_the_planted_account_stands_out_and_needs_a_second_reviewer(
     approval, reviewer = Approval.objects.get(), person("reviewer")
 
     rows = reviewer.get(f"approvals/{approval.id}").json()["card"]["rows"]
+    editing = reviewer.console.get(f"{approval.get_absolute_url()}edit/").text
     reviewer.decide({"approval_id": approval.id})
     send_queued(approval.call.id)
 
+    assert ("may have planted it" in editing) == is_planted
     assert [(it["origin"], it["is_suspect"]) for it in rows] == [
         *(("requester", False), ("backend", False), ("backend", is_planted))
     ]
