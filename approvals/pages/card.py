@@ -9,7 +9,8 @@ from django.urls import reverse
 from django.utils.translation import gettext as _
 
 from accounts.console import page, posted, render_page, viewer
-from approvals.eligibility import is_short_of_voters, objection, visible_to, waiting_for
+from accounts.models import Person
+from approvals.eligibility import is_short_of_voters, objection, visible_to, voters_of, waiting_for
 from approvals.handlers import handler_of
 from approvals.history import history_of
 from approvals.models import Approval, Vote
@@ -44,7 +45,7 @@ def card(request: HttpRequest, id: str) -> HttpResponse:
         line=lines([approval], person)[0],
         history=history_of(approval),
         objection=objection(person, approval),
-        is_short_of_voters=is_short_of_voters(approval),
+        is_short_of_voters=_is_short_even_with(person, approval),
         can_edit=handler_of(approval).can_edit,
         form=form,
         problem=problem,
@@ -92,6 +93,14 @@ def edit(request: HttpRequest, id: str) -> HttpResponse:
         digest=request.POST.get("digest", approval.digest),
         filters=Filters(request.GET),
     )
+
+
+def _is_short_even_with(person: Person, approval: Approval) -> bool:
+    """Someone who is away, and has opened the card, is here to vote after all."""
+    if not is_short_of_voters(approval):
+        return False
+    voters = voters_of(approval)
+    return voters.available + any(it.person_id == person.id for it in voters.away) < approval.quorum
 
 
 def _is_made_already(approval: Approval, typed: dict[str, Any], digest: str | None) -> bool:

@@ -142,3 +142,16 @@ def test_today_and_the_calls_page_say_so_while_it_lasts(cast):
 
     end_away(cast.third.holder, actor=OPERATOR), is_short()
     assert shown_to() == []
+
+
+def test_someone_who_is_away_is_not_told_that_a_card_lacks_the_vote_that_they_can_give(cast):
+    card = f"/admin/queue/{propose(cast)['approval_id']}/"
+
+    def is_warned(caller):
+        return "Too few people may vote" in caller.console.get(card).text
+
+    away(cast.reviewer)
+    assert (is_warned(cast.reviewer), is_warned(cast.second)) == (False, True)
+    assert "You are away until" in cast.reviewer.console.get("/admin/").text
+    away(cast.third)
+    assert is_warned(cast.reviewer)
