@@ -5,6 +5,7 @@ import json
 import os
 import subprocess
 from contextlib import suppress
+from urllib.parse import urlsplit
 
 import pytest
 import urllib3
@@ -12,7 +13,10 @@ from mcp import Client
 from mcp.client.oauth import BearerAuth
 
 from config.operations import launcher
+from skills.catalog.models import Agent
 from tests.support.instance import COUNTERSIGN, wait_for
+from tests.support.library import define
+from tests.support.oauth import DESK, Program
 
 
 class Web:
@@ -75,3 +79,19 @@ def web(migrated):
     finally:
         server.process.kill()
         server.process.wait()
+
+
+@pytest.fixture
+def desk(cast):
+    define(DESK)
+    return Agent.objects.get(name="desk")
+
+
+@pytest.fixture
+def program(desk, web):
+    return Program(urlsplit(web.url).netloc)
+
+
+@pytest.fixture
+def connected(cast, program):
+    return program.connect(cast.requester)

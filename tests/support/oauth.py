@@ -3,12 +3,26 @@
 import base64
 import hashlib
 import json
+from datetime import timedelta
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from django.test import Client
+from django.utils import timezone
+
+from tests.support.library import SUPPORT
 
 VERIFIER = "v" * 50
 CHALLENGE = base64.urlsafe_b64encode(hashlib.sha256(VERIFIER.encode()).digest()).decode()[:43]
+DESK = {
+    "kind": "agent",
+    "name": "desk",
+    "title": "Help desk",
+    "skills": SUPPORT["skills"],
+    "allowed_groups": ["support", "finance"],
+    "oauth": True,
+}
+PING = {"jsonrpc": "2.0", "id": 1, "method": "ping"}
+PASSWORD = "a long and unlikely phrase"
 CALLBACK = "http://127.0.0.1:4000/callback"
 
 
@@ -74,3 +88,11 @@ class Program:
 def answer_in(redirect):
     assert redirect.status_code == 302, redirect.text
     return dict(parse_qsl(urlsplit(redirect.url).query))
+
+
+def ago(**span):
+    return timezone.now() - timedelta(**span)
+
+
+def error_of(response):
+    return response.status_code, response.json()["error"]
