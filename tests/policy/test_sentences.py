@@ -144,3 +144,13 @@ def test_a_label_does_not_repeat_its_owner_unless_that_tells_it_apart(cast, titl
     words = Sentences(refund())
 
     assert [words.label(("facts", "order", name)) for name in titles] == labels
+
+
+def test_nor_does_a_chinese_label_unless_one_character_would_be_left(cast):
+    fields = {"sum": {"title": "订单总额"}, "id": {"title": "订单号"}}
+    define(GET_ORDER | {"title": "查询订单", "returns": {"properties": fields}, "sensitive": []})
+
+    with translation.override("zh-hans"):
+        labels = [Sentences(refund()).label(("facts", "order", name)) for name in fields]
+
+    assert labels == ["订单的总额", "订单的订单号"]

@@ -110,9 +110,12 @@ class Field:
     def _without_echo(self, key: str, label: str) -> str:
         """For "Order's total" and not "Order's Order total", unless another field is "Total"."""
         whole = spelt_out(key) if label == self.own_label else label
-        if not self.label or (short := whole.removeprefix(f"{self.own_label} ")) == label:
+        echo = f"{self.own_label} " if self.own_label.isascii() else self.own_label
+        # One character is rarely a Chinese word: 订单号 stays whole.
+        if not self.label or (short := whole.removeprefix(echo)) == label or len(short) < 2:
             return label
-        taken = {_label_of(*it).casefold() for it in fields_of(self.schema).items()}
+        labels = (_label_of(*it) for it in fields_of(self.schema).items())
+        taken = {of_skill(it, self.skill).casefold() for it in labels}
         return short if short[:1].isalpha() and short.casefold() not in taken else label
 
     def within(self, depth: int = DEEPEST_OFFERED) -> Iterator["Field"]:
