@@ -248,6 +248,8 @@ def _obstacle(call: Call) -> str:
         return ""
     decision = decide(call, context_as_last_read(call))
     call.hide(decision.mask)
+    if call.approval and digest_of(call, decision.destination) != call.approval.digest:
+        return _("Its backend's address has changed since it was asked, so it must be asked again.")
     # The facts are read again before it is sent, so missing ones say nothing yet.
     refusal = decision.refusal
     return refusal.message if refusal and refusal.code != UNAVAILABLE else ""

@@ -1,15 +1,20 @@
 """What people learn after a decision: on Today, in Decided, on a call's page and on a run's."""
 
 import re
+from datetime import timedelta
 
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
+from django.utils import timezone
 
 from approvals.lifecycle import sweep
 from approvals.models import Approval, UnseenOutcome
 from skills.calls.companions import run_check
 from skills.calls.models import Call
 from skills.catalog.models import Skill
+from skills.runs.models import Run
+from skills.workflows.models import Move
+from tests.support import library
 from tests.support.calls import (
     BY_ORDER,
     DRAFT,
@@ -28,7 +33,7 @@ from tests.support.calls import (
 from tests.support.library import ISSUE_REFUND, REFUND, SUPPORT, changed, define
 from tests.support.servers import Answer, calls, says
 from tests.support.workflows import PAY as PAY_STEP
-from tests.support.workflows import draft_step, start, waiting, work_off, workflow
+from tests.support.workflows import draft_step, go_on, start, waiting, work_off, workflow
 
 DECLINED = Answer({"code": "already_refunded"}, 409)
 CONFIRM = {"id": "ok", "confirm": {"summary": "Go on?", "by": "requester"}}
@@ -160,6 +165,29 @@ def test_decided_is_filtered_by_outcome(cast, backend):
     assert "Nothing matches" in page(cast.reviewer, "queue/decided/?outcome=nonsense")
 
 
+def test_decided_lists_as_part_done_the_workflows_of_which_a_change_still_stands(cast, backend):
+    refused = Answer({}, 400)
+    backend.on(DRAFT, refused, {"id": 7}, refused, {"id": 8}, {"id": 9})
+    ids = []
+    for text in ("Nothing done", "Part done", "All done"):
+        flow = workflow(CONFIRM, draft_step("one", text), draft_step("two", f"{text}, again"))
+        call = start(cast, flow)
+        cast.requester.decide(approval := waiting())
+        go_on(cast, call)
+        ids.append(approval["approval_id"])
+
+    listed = page(cast.requester, "queue/decided/?outcome=part_done")
+    assert (BADGE.findall(listed), re.findall(r"queue/(appr_\w+)", listed)) == (
+        ["Part done"],
+        [ids[1]],
+    )
+
+    backend.on("DELETE /drafts/7", {})
+    step = Call.objects.get(skill_name="draft_reply", data={"id": 7})
+    cast.requester.console.post(f"/admin/calls/{step.id}/undo/")
+    assert "Nothing matches" in page(cast.requester, "queue/decided/?outcome=part_done")
+
+
 def test_to_settle_a_reviewer_sees_the_check_and_the_other_calls_and_then_who_did(cast, backend):
     refunds_with(check=BY_ORDER | {"done_when": "result.state == 'paid'"})
     backend.on("GET /refunds/A-1001", {"state": "paid", "receipt": "R-EARLIER"})
@@ -208,6 +236,28 @@ def test_a_waiting_run_names_the_group_and_the_deadline(cast, model):
     assert f"It expires on {deadline:%Y-%m-%d %H:%M}" in shown
     assert "0 of 2 votes" in shown
     assert "/confirm/" not in shown
+
+
+def test_the_time_that_a_workflow_waits_for_people_is_not_its_runs_work(cast, backend, model):
+    define(workflow(CONFIRM, draft_step("one")), changed(SUPPORT, skills=["flow"]))
+    run_asking(cast, model, ("flow", {}))
+    an_hour_ago = timezone.now() - timedelta(hours=1)
+    Call.objects.update(created_at=an_hour_ago, sent_at=an_hour_ago)
+    Move.objects.update(created_at=an_hour_ago)
+
+    cast.requester.decide(waiting())
+    work_off()
+
+    assert Call.objects.get(skill_name="flow").duration_ms >= 3_600_000
+    assert Run.objects.get().state == "succeeded"
+
+
+def test_a_card_warns_while_a_changed_address_would_stop_its_call(cast, backend):
+    card = f"queue/{propose(cast)['approval_id']}/"
+    define(library.connection(backend, base_url=f"{backend.url}/elsewhere"))
+    assert "address has changed since it was asked" in page(cast.reviewer, card)
+    define(library.connection(backend))
+    assert "it would fail" not in page(cast.reviewer, card)
 
 
 def test_a_run_is_confirmed_on_its_page_however_deep_the_wait_is(cast, backend, model):
@@ -259,3 +309,14 @@ def test_runs_says_what_came_of_each_without_a_query_for_each(cast, backend, mod
         "Cancelled, after making changes",
     ]
     assert many <= few
+
+
+def test_a_confirmation_does_not_say_that_its_text_is_sent(cast):
+    preview = {"Reply": "We are sorry that it broke"}
+    start(cast, workflow({"id": "ok", "confirm": CONFIRM["confirm"] | {"preview": preview}}))
+    confirmation = page(cast.requester, f"queue/{waiting()['approval_id']}/")
+    assert ("it broke" in confirmation, "as it is sent" in confirmation) == (True, False)
+
+    define(SUPPORT)
+    call = propose(cast, order_id="the one that broke")
+    assert "as it is sent" in page(cast.reviewer, f"queue/{call['approval_id']}/")
