@@ -102,7 +102,10 @@ def _in_definitions(path: Path, name: str) -> Iterator[Message]:
         found = texts.texts_of([*documents[0].values()])
     else:
         found = [*map(texts.as_message_id, texts.texts_of(documents, texts.IN_THE_DEMO))]
-    return (Message(text, locations=[(name, 1)], context=context) for text in found)
+    yield from (Message(text, locations=[(name, 1)], context=context) for text in found)
+    for choices in texts.choices_in(documents):
+        among = texts.context_of_choices(choices)
+        yield from (Message(it, locations=[(name, 1)], context=among) for it in choices)
 
 
 def _has(catalogue: gettext.NullTranslations, found: Message) -> bool:

@@ -66,7 +66,11 @@
     required: [file, to]
   returns:
     type: object
-    properties: {file: *file, rows: {type: integer}, columns: {type: integer}, notes: *notes}
+    properties:
+      file: *file
+      rows: {type: integer, title: Rows}
+      columns: {type: integer, title: Columns}
+      notes: *notes
     required: [file, rows, columns, notes]
   errors: *file_errors
   approval: {summary: "Convert a table to ${args.to}"}
@@ -95,7 +99,7 @@
       title: &title {type: string, title: Title, maxLength: 100}
   returns:
     type: object
-    properties: {file: *file, pages: {type: integer}, notes: *notes}
+    properties: {file: *file, pages: {type: integer, title: Pages}, notes: *notes}
     required: [file, pages, notes]
   errors: *file_errors
   approval: {summary: Make a PDF}
@@ -131,7 +135,10 @@
         default: [name, phone, email]
   returns:
     type: object
-    properties: {records: {type: array, items: {type: object}}, count: {type: integer}, notes: *notes}
+    properties:
+      records: {type: array, title: Records, items: {type: object}}
+      count: {type: integer, title: Count}
+      notes: *notes
     required: [records, count, notes]
   errors: *file_errors
   approval: {summary: Extract fields}
@@ -155,7 +162,11 @@
   parameters: {type: object, properties: {file: *file, encoding: *encoding}, required: [file]}
   returns:
     type: object
-    properties: {name: {type: string}, text: {type: string}, characters: {type: integer}, notes: *notes}
+    properties:
+      name: {type: string, title: File name}
+      text: {type: string, title: Text}
+      characters: {type: integer, title: Characters}
+      notes: *notes
     required: [name, text, characters, notes]
   errors: *file_errors
   approval: {summary: Read a document}
@@ -185,10 +196,29 @@
   returns:
     type: object
     properties:
-      clauses: {type: array, title: Clauses, items: {type: object}}
-      risks: {type: array, title: Risks, items: {type: object}}
+      clauses:
+        type: array
+        title: Clauses
+        items:
+          type: object
+          properties:
+            kind: &kind
+              type: string
+              title: Clause
+              enum: [parties, term, payment, termination, liability, confidentiality, disputes, other]
+            quote: {type: string, title: Quote}
+            summary: {type: string, title: Summary}
+      risks:
+        type: array
+        title: Risks
+        items:
+          type: object
+          properties:
+            severity: {type: string, title: Severity, enum: [high, medium, low]}
+            quote: {type: string, title: Quote}
+            why: {type: string, title: Why}
       high_risks: {type: integer, title: High risks}
-      not_found: {type: array, title: Clauses not found, items: {type: string}}
+      not_found: {type: array, title: Clauses not found, items: *kind}
       notes: *notes
     required: [clauses, risks, high_risks, not_found, notes]
   errors: *file_errors
@@ -228,9 +258,9 @@
   returns:
     type: object
     properties:
-      markdown: {type: string}
+      markdown: {type: string, title: Markdown}
       summary: {type: string, title: Summary}
-      rows: {type: integer}
+      rows: {type: integer, title: Rows}
       totals: {type: object, title: Totals}
       notes: *notes
     required: [markdown, summary, rows, totals, notes]
@@ -258,9 +288,17 @@
   returns:
     type: object
     properties:
-      markdown: {type: string}
-      decisions: {type: array, items: {type: string}}
-      actions: {type: array, items: {type: object}}
+      markdown: {type: string, title: Markdown}
+      decisions: {type: array, title: Decisions, items: {type: string}}
+      actions:
+        type: array
+        title: Action items
+        items:
+          type: object
+          properties:
+            task: {type: string, title: Task}
+            owner: {type: string, title: Owner}
+            due: {type: string, title: Due}
       notes: *notes
     required: [markdown, decisions, actions, notes]
   errors: *file_errors
@@ -292,9 +330,17 @@
   returns:
     type: object
     properties:
-      count: {type: integer}
+      count: {type: integer, title: Count}
       ids: {type: array, title: Passage ids, items: {type: string}}
-      passages: {type: array, items: {type: object}}
+      passages:
+        type: array
+        title: Passages found
+        items:
+          type: object
+          properties:
+            id: &passage_id {type: string, title: Passage id}
+            source: &source {type: string, title: Source}
+            text: {type: string, title: Text}
       notes: *notes
     required: [count, ids, passages, notes]
   errors: {no_such_base: There is no such knowledge base.}
@@ -324,9 +370,18 @@
   returns:
     type: object
     properties:
-      answered: {type: boolean}
-      answer: {type: string}
-      citations: {type: array, items: {type: object}}
+      answered: {type: boolean, title: Answered}
+      answer: {type: string, title: Answer}
+      citations:
+        type: array
+        title: Citations
+        items:
+          type: object
+          properties:
+            number: {type: integer, title: Citation number}
+            id: *passage_id
+            source: *source
+            text: {type: string, title: Text}
       notes: *notes
     required: [answered, answer, citations, notes]
   approval: {summary: "Answer ${args.question}"}

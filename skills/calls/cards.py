@@ -29,12 +29,13 @@ from skills.calls.changes import (
 )
 from skills.calls.companions import current_preview
 from skills.calls.decisions import decide
-from skills.calls.descriptions import label_of, objects_of, shown, visible
+from skills.calls.descriptions import label_of, objects_of, shown, shown_as, visible
 from skills.calls.enforcement import context_as_last_read
 from skills.calls.findings import policy_findings
 from skills.calls.models import Call, Mode, State, workflows_around
 from skills.calls.origin_marks import Marks
 from skills.calls.origins import records_of
+from skills.calls.questions import digest_of
 from skills.calls.results import result_of
 from skills.calls.sent import sent_by
 from skills.calls.settlers import settled_by
@@ -147,12 +148,12 @@ def argument_rows(call: Call) -> list[Row]:
         marks = Marks(records_of(call, name, value), mask) if call.origins else None
         row = Row(
             label=of_skill(label_of(name, schema), skill),
-            value=shown(value),
+            value=shown_as(value, schema),
             is_default=name in call.defaulted,
             unsent=unsent.get(name, ""),
             is_sensitive=name in mask.names,
             is_free_text=is_prose(value, schema),
-            was=shown(before.get(name)) if name in edited else None,
+            was=shown_as(before.get(name), schema) if name in edited else None,
             nested=replace(layout, marks=marks).nested(
                 value, schema, (before if name in edited else arguments).get(name)
             ),
@@ -200,7 +201,7 @@ def flattened(
         for number, item in enumerate(value, start=1):
             yield from flattened(item, items, sensitive, f"{label} {number}".strip(), skill)
     else:
-        yield Row(label or _("Result"), shown(value))
+        yield Row(label or _("Result"), shown_as(value, schema))
 
 
 def _backend_facts(preview: Call) -> tuple[list[Row], list[Row]]:

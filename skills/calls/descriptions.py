@@ -8,7 +8,7 @@ from django.utils.text import Truncator
 
 from audit.masking import MASK, Mask
 from countersign import jsontext
-from countersign.messages import edited, joined
+from countersign.messages import edited, is_english, joined, pgettext
 from countersign.messages import gettext as _
 from skills import expressions
 from skills.calls import shapes
@@ -18,7 +18,7 @@ from skills.calls.proposals import fingerprint
 from skills.calls.sensitive import derived
 from skills.catalog.definitions.contracts import with_defaults
 from skills.catalog.definitions.skill import fields_of, items_of
-from skills.catalog.own_words import as_message, rendered
+from skills.catalog.own_words import as_message, of_choice, rendered
 from skills.catalog.search.terms import spaced
 
 LONGEST_SUMMARY = 300
@@ -95,6 +95,19 @@ def shown(value: Any) -> str:
     if isinstance(value, bool):
         return _("Yes") if value else _("No")
     return "—" if value is None else visible(jsontext.as_text(value))
+
+
+def shown_as(value: Any, schema: dict[str, Any]) -> str:
+    """Like `shown`, but a choice comes with its meaning if the viewer's language has one."""
+    if is_english():
+        return shown(value)
+    if (
+        isinstance(value, list)
+        and value
+        and all(said := [of_choice(it, items_of(schema)) for it in value])
+    ):
+        return joined(*said, by=pgettext("between the items of a list", ", "))
+    return of_choice(value, schema) or shown(value)
 
 
 def in_a_line(value: Any, schema: dict[str, Any]) -> str:

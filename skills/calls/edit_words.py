@@ -13,7 +13,7 @@ from skills.calls.models import Call
 from skills.calls.value_rows import paired
 from skills.catalog.definitions.contracts import Schema
 from skills.catalog.definitions.skill import SkillDefinition
-from skills.catalog.own_words import as_message
+from skills.catalog.own_words import as_message, of_choice
 
 
 def edits_in_words(call: Call, name: str) -> list[str]:
@@ -22,7 +22,7 @@ def edits_in_words(call: Call, name: str) -> list[str]:
     words, schema = _Words(call.mask, call.definition), call.definition.inputs.get(name, {})
     label = label_of_input(call, name)
     inside = words.inside(name, label, schema, before, after)
-    return inside or [words.whole(name, label, before, after)]
+    return inside or [words.whole(name, label, schema, before, after)]
 
 
 def label_of_input(call: Call, name: str) -> str:
@@ -36,8 +36,8 @@ class _Words:
     mask: Mask
     skill: SkillDefinition
 
-    def whole(self, name: str, label: str, before: Any, after: Any) -> str:
-        was, now = (_spelt(self.mask.hide({name: it})[name]) for it in (before, after))
+    def whole(self, name: str, label: str, schema: Schema, before: Any, after: Any) -> str:
+        was, now = (_spelt(self.mask.hide({name: it})[name], schema) for it in (before, after))
         words = {"name": label, "before": was, "after": now}
         return _("%(name)s from %(before)s to %(after)s") % words
 
@@ -61,7 +61,7 @@ class _Words:
                 words = {"field": as_message(label_of(name, field), self.skill), "holder": holder}
                 label = _("%(field)s in %(holder)s") % words
                 yield from self.inside(name, label, field, was, now) or [
-                    self.whole(name, label, was, now)
+                    self.whole(name, label, field, was, now)
                 ]
 
     def _rows(self, table: str, schema: Schema, before: Any, after: Any) -> Iterator[str]:
@@ -79,6 +79,8 @@ class _Words:
                 yield _("%(table)s by removing %(row)s") % words
 
 
-def _spelt(value: Any) -> str:
+def _spelt(value: Any, schema: Schema) -> str:
     """Text is quoted, and a number is as the card has it."""
+    if choice := of_choice(value, schema):
+        return '"' + choice + '"'
     return jsontext.as_text(value) if jsontext.is_number(value) else jsontext.dumps(value)

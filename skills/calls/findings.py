@@ -16,9 +16,10 @@ from countersign.messages import gettext as _
 from countersign.messages import joined, ngettext
 from skills.calls.access import reviews
 from skills.calls.decisions import Context, names_of
-from skills.calls.descriptions import shown
+from skills.calls.descriptions import shown_as
 from skills.calls.models import Call, State
 from skills.calls.policies import policies_of
+from skills.catalog.conditions.fields import Field
 from skills.catalog.conditions.sentences import Sentences
 from skills.catalog.definitions.skill import Tier
 from skills.catalog.snapshot import current_snapshot
@@ -82,9 +83,11 @@ def _rows(record: Record, words: Sentences) -> list[Row]:
     rows = [
         Row(
             label=words.label(path),
-            value=_text(value),
+            value=_text(value, words.field(path)),
             is_sensitive=value == MASK,
-            was=_text(before[path]) if before.get(path, value) != value else None,
+            was=_text(before[path], words.field(path))
+            if before.get(path, value) != value
+            else None,
         )
         for path, value in islice(values, MOST_VALUES)
     ]
@@ -110,8 +113,8 @@ def leaves_of(value: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
         yield path, value
 
 
-def _text(value: Any) -> str:
-    return Truncator(shown(value)).chars(LONGEST_VALUE)
+def _text(value: Any, field: Field | None) -> str:
+    return Truncator(shown_as(value, field.schema if field else {})).chars(LONGEST_VALUE)
 
 
 def warnings_in(record: Record, label: Callable[[str], str]) -> Iterator[str]:

@@ -8,7 +8,7 @@ from django.http import QueryDict
 from django.utils.translation import gettext as _
 
 from countersign import jsontext, typed_numbers
-from skills.calls.descriptions import label_of, shown
+from skills.calls.descriptions import label_of, shown_as
 from skills.calls.value_boxes import ABSENT, BoxesField, Notation, Setting, boxes_for
 from skills.catalog.definitions.contracts import Contract, Schema
 from skills.catalog.definitions.skill import SkillDefinition
@@ -69,7 +69,7 @@ def _field(name: str, schema: Schema, initial: str) -> forms.Field:
     hint = _("One to a line.") if _line_of(schema) else ""
     if options:
         widget = forms.Select(
-            choices=[("", "—"), *((_typed(it, schema), shown(it)) for it in options)]
+            choices=[("", "—"), *((_typed(it, schema), shown_as(it, schema)) for it in options)]
         )
     elif schema.get("type") in NUMBERS:
         widget = forms.TextInput({"inputmode": "decimal"})

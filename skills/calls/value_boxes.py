@@ -21,7 +21,7 @@ from django.utils.translation import gettext as _
 from audit.masking import Mask
 from countersign import jsontext
 from skills.calls import shapes
-from skills.calls.descriptions import label_of, shown, visible
+from skills.calls.descriptions import label_of, shown_as, visible
 from skills.catalog.definitions.contracts import Contract, Schema
 from skills.catalog.definitions.schemas import types_of
 from skills.catalog.definitions.skill import ANY, SkillDefinition
@@ -114,7 +114,7 @@ class Box(Control):
     @property
     def choices(self) -> dict[str, str]:
         values = [True, False] if self.schema.get("type") == "boolean" else self.schema.get("enum")
-        return {self._spell(it): shown(it) for it in values or () if it is not None}
+        return {self._spell(it): shown_as(it, self.schema) for it in values or () if it is not None}
 
     @property
     def options(self) -> list[tuple[str, str]]:

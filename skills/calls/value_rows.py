@@ -12,10 +12,10 @@ from typing import Any
 from approvals.cards import Line, Nested, Row
 from countersign import jsontext
 from skills.calls import shapes
-from skills.calls.descriptions import label_of, shown, visible
+from skills.calls.descriptions import label_of, shown_as, visible
 from skills.calls.origin_marks import Marks
 from skills.catalog.definitions.contracts import Schema
-from skills.catalog.definitions.skill import SkillDefinition
+from skills.catalog.definitions.skill import SkillDefinition, items_of
 from skills.catalog.own_words import of_skill
 
 MOST_COLUMNS = 6
@@ -52,7 +52,11 @@ class Layout:
             new, old = (it if isinstance(it, list) else [] for it in (value, before))
             return inner._table(new, old, shapes.row_of(schema, self.root))
         is_list = isinstance(value, list) and _are_plain(value)
-        return Nested(items=[_text(it) for it in value]) if is_list and value else None
+        return (
+            Nested(items=[_text(it, items_of(schema)) for it in value])
+            if is_list and value
+            else None
+        )
 
     def _table(self, rows: list[Any], before: list[Any], schema: Schema) -> Nested:
         pairs = [(it, it) for it in rows] if rows is before else [*paired(rows, before)]
@@ -84,10 +88,10 @@ class Layout:
             is_clear = label.strip() and (name in declared or uses[label.strip()] == 1)
             cell = Row(
                 visible(label if is_clear else f"“{name}”"),
-                _text(value),
+                _text(value, field),
                 is_sensitive=name in self.sensitive and value is not ABSENT,
                 is_free_text=self.marks_prose and is_prose(value, field),
-                was=(_text(before) or "—") if is_edited else None,
+                was=(_text(before, field) or "—") if is_edited else None,
                 nested=self.nested(value, field, before),
             )
             is_marked = self.marks and value is not ABSENT
@@ -97,8 +101,8 @@ class Layout:
         return cells
 
 
-def _text(value: Any) -> str:
-    return "" if value is ABSENT else shown(value) or "“”"
+def _text(value: Any, schema: Schema) -> str:
+    return "" if value is ABSENT else shown_as(value, schema) or "“”"
 
 
 def _key(value: Any) -> str:

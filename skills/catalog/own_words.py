@@ -2,11 +2,14 @@
 
 from collections.abc import Callable
 from functools import lru_cache
+from typing import Any
 
 from django.conf import settings
 from django.utils import translation
 
 from countersign import messages
+from skills.catalog.definitions import texts
+from skills.catalog.definitions.contracts import Schema
 from skills.catalog.definitions.setup import AgentDefinition, ModelDefinition
 from skills.catalog.definitions.skill import SkillDefinition
 from skills.catalog.definitions.texts import BUILT_IN, DEMO, as_message_id, values_in
@@ -28,6 +31,18 @@ def notice_of(model: ModelDefinition) -> str:
     return model.notice and translation.pgettext(DEMO, model.notice)
 
 
+def of_choice(value: Any, schema: Schema) -> str:
+    """A code with its meaning, as in 破损（damaged）, if Countersign ships its list of choices.
+
+    Else "". In English it is the code alone, which a page can put into its own language.
+    """
+    choices = schema.get("enum")
+    if not (isinstance(value, str) and texts.are_codes(choices) and value in schema["enum"]):
+        return ""
+    context = texts.context_of_choices(schema["enum"])
+    return messages.pgettext(context, value) if _is_in_the_catalogue(context, value) else ""
+
+
 def as_message(text: str, skill: SkillDefinition | None) -> str:
     """For a text that is stored: the same text, which a page can put into its own language."""
     if not (text and (context := _context_of(skill))):
@@ -44,8 +59,17 @@ def rendered(template: str, skill: SkillDefinition | None, render: Callable[[str
     # A template that someone has since changed may hold more than `values_in` can take apart.
     if not _is_in_the_catalogue(_context_of(skill), id := as_message_id(template)):
         return text
-    message = as_message(id, skill) % {name: render(it) for name, it in values_in(template).items()}
+    values = {name: _as_choice_of(skill, render(it)) for name, it in values_in(template).items()}
+    message = as_message(id, skill) % values
     return message if message == text else text
+
+
+def _as_choice_of(skill: SkillDefinition | None, text: str) -> str:
+    if not (skill and text.isidentifier() and text.isascii()):
+        return text
+    with messages.in_english():
+        said = (of_choice(text, {"enum": it}) for it in texts.choices_in(skill.as_data()))
+        return next(filter(None, said), text)
 
 
 def _context_of(definition: Described | None) -> str:

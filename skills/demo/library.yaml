@@ -74,7 +74,7 @@ returns:
         properties:
           order_id: {type: string, title: Order}
           amount: {type: number, title: Amount (¥)}
-          reason: {type: string, title: Reason}
+          reason: {type: string, title: Reason, enum: [damaged, late, other]}
           region: {type: string, title: Region}
           requested_on: {type: string, title: Requested on}
   required: [count, requests]
@@ -184,8 +184,8 @@ returns:
     id: {type: string, title: Refund}
     order_id: {type: string, title: Order}
     amount: {type: number, title: Amount (¥)}
-    reason: {type: string, title: Reason}
-    state: {type: string, title: State}
+    reason: {type: string, title: Reason, enum: [damaged, late, other]}
+    state: {type: string, title: State, enum: [paid, pending, declined]}
     key: {type: string, title: Idempotency-Key}
   required: [id, amount, state]
 errors:
@@ -259,8 +259,8 @@ returns:
     id: {type: string, title: Refund}
     order_id: {type: string, title: Order}
     amount: {type: number, title: Amount (¥)}
-    reason: {type: string, title: Reason}
-    state: {type: string, title: State}
+    reason: {type: string, title: Reason, enum: [damaged, late, other]}
+    state: {type: string, title: State, enum: [paid, pending, declined]}
     key: {type: string, title: Idempotency-Key}
   required: [id, amount, state]
 errors: {refund_not_found: No refund was made with this key.}
@@ -288,7 +288,7 @@ returns:
     id: {type: string, title: Message}
     to: {type: string, title: Colleague}
     text: {type: string, title: Text}
-    state: {type: string, title: State}
+    state: {type: string, title: State, enum: [sent]}
   required: [id, state]
 errors: {colleague_not_found: The shop has no colleague of that name.}
 rules:
@@ -324,7 +324,7 @@ returns:
     id: {type: string, title: Draft}
     order_id: {type: string, title: Order}
     text: {type: string, title: Reply}
-    state: {type: string, title: State}
+    state: {type: string, title: State, enum: [draft, discarded]}
   required: [id, state]
 errors: {order_not_found: There is no such order.}
 approval:
@@ -355,7 +355,7 @@ returns:
     id: {type: string, title: Draft}
     order_id: {type: string, title: Order}
     text: {type: string, title: Reply}
-    state: {type: string, title: State}
+    state: {type: string, title: State, enum: [draft, discarded]}
 errors: {draft_not_found: There is no such draft.}
 approval:
   summary: Discard draft ${args.draft_id}
@@ -386,7 +386,7 @@ returns:
     id: {type: string, title: Draft}
     order_id: {type: string, title: Order}
     text: {type: string, title: Reply}
-    state: {type: string, title: State}
+    state: {type: string, title: State, enum: [draft, discarded]}
 errors: {draft_not_found: There is no such draft.}
 approval:
   summary: Restore draft ${args.draft_id}
@@ -495,7 +495,7 @@ returns:
     price: {type: number, title: Price (¥)}
     minutes: {type: integer, title: Minutes}
     address: {type: string, title: Address}
-    state: {type: string, title: State}
+    state: {type: string, title: State, enum: [placed]}
   required: [id, minutes, state]
 sensitive: [address]
 errors: {dish_not_found: There is no such dish., wrong_price: The dish has another price.}

@@ -28,7 +28,9 @@ parameters:
   required: [order_id, ticket]
 returns:
   type: object
-  properties: {remedy: {type: string, title: Remedy}, reply: {type: string, title: Reply}}
+  properties:
+    remedy: {type: string, title: Remedy, enum: [refund, apology]}
+    reply: {type: string, title: Reply}
   required: [remedy, reply]
 approval:
   summary: Handle a ticket about order ${args.order_id}
@@ -64,7 +66,7 @@ action:
       - id: ok
         title: Confirm the remedy
         confirm:
-          summary: Answer the ticket about order ${args.order_id} with this ${steps.solve.remedy}?
+          summary: Answer the ticket for order ${args.order_id} with this ${steps.solve.remedy}?
           preview:
             Ticket: ${args.ticket}
             Order total (¥): ${steps.order.total}

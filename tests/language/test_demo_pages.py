@@ -45,10 +45,10 @@ NAMES |= {
     "Idempotency",
     "Key",
 }
-# Values that are sent to the shop or come from it.
-SHOPS_OWN = {"damaged", "late", "other", "paid", "draft", "refund", "apology"}
-SHOPS_OWN |= {word for item, _total, _region in ORDERS.values() for word in item.split()}
-IDS = re.compile(r"[a-z]+_[0-9a-z]{20}|OPENAI_[A-Z_]+|\[[a-z_.]+\]|solve\.remedy")
+SHOPS_OWN = {word for item, _total, _region in ORDERS.values() for word in item.split()}
+IDS = re.compile(r"[a-z]+_[0-9a-z]{20}|OPENAI_[A-Z_]+|\[[a-z_.]+\]|solve\.remedy 等于 refund")
+QUERIES = re.compile("(?<=搜索：)(damaged|late)")  # the workflow does search for these words
+EXPLAINED = re.compile(r"(?<=[\u4e00-\u9fff])（[a-z_]+）")  # a choice's code, after its meaning
 FOLDED = re.compile(r"<details[^>]*>\s*(<summary.*?</summary>).*?</details>", re.S)
 SUGGESTION = re.compile("<button[^>]*data-fills.*?</button>")  # they are in both languages
 
@@ -143,7 +143,9 @@ def test_its_pages_hold_no_english_label_and_no_code(shop, monkeypatch):
 
     for path, page in pages_of(requester, reviewer):
         for _line, text in Texts(page).found:
-            if {*re.findall("[A-Za-z_]{2,}", IDS.sub("", text))} - names:
+            if {
+                *re.findall("[A-Za-z_]{2,}", IDS.sub("", EXPLAINED.sub("", QUERIES.sub("", text))))
+            } - names:
                 found[text] = path
 
     assert found == {}

@@ -27,6 +27,7 @@ from skills.catalog.definitions.parts import span
 from skills.catalog.definitions.policy import Rule, StandingTerms, Total
 from skills.catalog.definitions.skill import SkillDefinition, Tier
 from skills.catalog.definitions.workflow import name_and_pin
+from skills.catalog.own_words import of_choice
 from skills.catalog.workflows.members import Members
 from skills.expressions import Node
 
@@ -223,14 +224,20 @@ class Sentences:
     def _other(self, test: Test, variables: Variables) -> str:
         if not (other := test.other):
             return ""
+        subject = self.field(expressions.path_of(test.subject), variables)
+
+        def operand(tree: Node) -> str:
+            choice = subject and of_choice(expressions.constant_of(tree), subject.schema)
+            return _("“%s”") % choice if choice else self._operand(tree, variables)
+
         match test.comparison.takes:
             case Takes.VALUES:
-                return _listed(self._operand(it, variables) for it in other.parts)
+                return _listed(map(operand, other.parts))
             case Takes.NAMED_LIST:
                 return _quoted(str(expressions.path_of(other)[1]))
             case Takes.SPAN | Takes.DAYS as takes:
                 return _figure(length_of(span_in(other) or timedelta(), days=takes == Takes.DAYS))
-        return self._operand(other, variables)
+        return operand(other)
 
     def _operand(self, tree: Node, variables: Variables) -> str:
         said = self._value(tree, variables) if tree.depth <= DEEPEST_WORDED else None

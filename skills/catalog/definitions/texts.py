@@ -1,7 +1,7 @@
 """A definition's texts for people. Those that ship with Countersign are translated."""
 
 import re
-from collections.abc import Callable, Set
+from collections.abc import Callable, Iterator, Set
 from typing import Any
 
 # Their contexts in the catalogue.
@@ -48,6 +48,25 @@ def reworded(
         else reworded(it, reword, keys, key if key == "errors" else name)
         for name, it in data.items()
     }
+
+
+def choices_in(data: Any) -> Iterator[list[str]]:
+    """Each list of choices in a definition's data that holds codes, such as `damaged`."""
+    if isinstance(data, dict) and are_codes(data.get("enum")):
+        yield data["enum"]
+    if isinstance(data, dict | list):
+        for it in data.values() if isinstance(data, dict) else data:
+            yield from choices_in(it)
+
+
+def are_codes(choices: Any) -> bool:
+    is_list = isinstance(choices, list) and bool(choices)
+    return is_list and all(isinstance(it, str) and it.isascii() for it in choices)
+
+
+def context_of_choices(choices: list[str]) -> str:
+    """A code's meaning depends on the others: a `draft` may be a letter or a payment."""
+    return f"one of {', '.join(choices)}"
 
 
 def texts_of(data: Any, keys: Set[str] = FOR_PEOPLE) -> list[str]:
