@@ -14,7 +14,7 @@ from accounts.models import Person
 from approvals.cards import Card, Outcome, Precedent, Row, Tone
 from approvals.eligibility import is_reviewer
 from countersign import jsontext
-from countersign.messages import joined
+from countersign.messages import joined, retold
 from skills.calls import endings
 from skills.calls.access import visible_to
 from skills.calls.changes import (
@@ -174,7 +174,12 @@ def answer_rows(call: Call, most: int = MOST_FACTS) -> list[Row]:
     skill = call.definition
     layout = Layout(skill.returns or {}, call.mask.names, skill, marks_prose=False)
     rows = flattened(call.data, layout.root, layout.sensitive, skill=skill, layout=layout)
-    return [replace(it, value=Truncator(it.value).chars(LONGEST_FACT)) for it in islice(rows, most)]
+    # A built-in skill's `notes` are its usage notes, which can be told in the viewer's language.
+    told = {call.usage_notes: visible(retold(call.usage_notes))}
+    return [
+        replace(it, value=Truncator(told.get(it.value, it.value)).chars(LONGEST_FACT))
+        for it in islice(rows, most)
+    ]
 
 
 def flattened(

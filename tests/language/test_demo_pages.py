@@ -152,6 +152,17 @@ def test_its_pages_hold_no_english_label_and_no_code(shop, monkeypatch):
     assert {ending_of(it) for it in counted()} == {*LIVE_ENDINGS} - {"undone", "withdrawn"}
 
 
+def test_a_built_in_skills_result_is_labelled_and_summed_up_in_chinese(shop):
+    requester = Caller(Person.objects.get(username="requester"))
+    requester.ask("审查并归档合同 file_example0contract0000", agent="workplace")
+    work_off()
+
+    path = Call.objects.get(skill_name="review_contract").get_absolute_url()
+    page = FOLDED.sub("", requester.console.get(path, headers={"Accept-Language": "zh"}).text)
+
+    assert ("严重程度" in page, "高（high）" in page, "Key clauses" in page) == (True, True, False)
+
+
 def test_a_skill_is_picked_and_reported_by_its_title(shop):
     requester, reviewer = (
         Caller(Person.objects.get(username=it)) for it in ("requester", "reviewer")
