@@ -15,7 +15,6 @@ from skills.console.authoring.editor.labels import Labelled
 from skills.console.authoring.editor.parts import Data, Part, Pick, Places
 from skills.console.authoring.editor.reply_tests import ReplyTest, known_fields
 from skills.console.authoring.editor.value_rows import Slot
-from skills.console.selects import LongSelect
 
 
 class Companion(Part):
@@ -34,7 +33,7 @@ class Companion(Part):
     ) -> None:
         super().__init__(posted)
         self.role, self.stored = role, base.get(role, {})
-        self.fields[role] = Pick(label, widget=LongSelect)
+        self.fields[role] = Pick(label)
         self.initial[role] = self.stored.get("skill")
         self.offer(role, offered, none=none)
         self.chosen = chosen = self.text(role)

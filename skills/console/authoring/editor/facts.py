@@ -29,7 +29,6 @@ from skills.console.authoring.editor.operands import VALUE, Wanted
 from skills.console.authoring.editor.parts import Data, Line, Pick, Places, Row, Rows
 from skills.console.authoring.editor.policy_row import Expression, PolicyRow
 from skills.console.authoring.editor.scope import Scope
-from skills.console.selects import LongSelect
 
 SINGLE = [Kind.TEXT, Kind.NUMBER, Kind.DATE, Kind.TIME, Kind.BOOLEAN]
 
@@ -101,7 +100,7 @@ class NamedRow(PolicyRow):
 
 
 class FactRow(NamedRow):
-    skill = Pick(_("Read by"), widget=LongSelect)
+    skill = Pick(_("Read by"))
 
     def __init__(self, *arguments: Any, reads: Mapping[str, str], **options: Any) -> None:
         self._reads = reads

@@ -14,6 +14,7 @@ from django_stubs_ext import StrOrPromise
 from skills.catalog.admin.forms import Keys, put
 from skills.catalog.definitions.problems import Path
 from skills.console.authoring.editor.brackets import Wording
+from skills.console.selects import LongSelect
 
 Data = dict[str, Any]
 Places = dict[Path, forms.BoundField]  # the field that each part of the definition came from
@@ -33,6 +34,8 @@ class Line(forms.CharField):
 
 
 class Pick(forms.ChoiceField):
+    widget = LongSelect
+
     def __init__(self, label: StrOrPromise, choices: Any = (), **options: Any) -> None:
         super().__init__(label=label, choices=choices, required=False, **options)
 
