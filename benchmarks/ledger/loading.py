@@ -170,7 +170,7 @@ def _copy(model: type[Model], copies: int, seconds_apart: float) -> None:
         )
     _run("DROP TABLE originals")
     for _name, definition in indexes:
-        _run(definition)
+        _run(definition.replace(" ON ONLY ", " ON "))  # or a partitioned one would stay empty
 
 
 def _check_a_sample() -> None:

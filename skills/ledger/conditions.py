@@ -26,7 +26,7 @@ from skills.calls.models import NumberField
 from skills.catalog.conditions.fields import Kind
 from skills.ledger.columns import Column, Columns
 from skills.ledger.entries import DAY, LEAST, MOST, TIME, key_of, mark_of
-from skills.ledger.models import SLOTS
+from skills.ledger.models import HAS_A_NUMBER, SLOTS
 from skills.ledger.values import comparable, has_leading_zeros, microseconds, moment_in, number_in
 
 ORDERINGS: dict[str, Any] = {
@@ -133,7 +133,8 @@ def _ordered(column: Column, test: str, typed: str, zone: tzinfo) -> Q:
     if moment := _moment(column, typed, zone):
         return _against(path, test, moment, zone)
     if (number := _number(column, typed)) is not None:
-        return Q(lookup(Coalesce(_other_number(end + path), number_at(path)), number))
+        furthest = Coalesce(_other_number(end + path), number_at(path))
+        return HAS_A_NUMBER & Q(lookup(furthest, number))
     return Q(lookup(Collate(Coalesce(_text(end + path), _text(path)), "C"), comparable(typed)))
 
 
@@ -150,7 +151,7 @@ def _against(path: str, test: str, moment: date | datetime, zone: tzinfo) -> Q:
         )
     lookup = ORDERINGS[test]
     days, times = _other_number(end + DAY + path), _other_number(end + TIME + path)
-    return Q(lookup(days, day.toordinal())) | Q(lookup(times, instant))
+    return HAS_A_NUMBER & (Q(lookup(days, day.toordinal())) | Q(lookup(times, instant)))
 
 
 def _equal(column: Column, typed: str, zone: tzinfo) -> Q:

@@ -153,6 +153,7 @@ def entry_of(row: Row) -> dict[str, Any]:
         index.gaps += [path_of("", it) for it in sorted(row.in_doubt)]
     first = [it for it in index.numbers if it[:1] not in (DAY, TIME, LEAST, MOST)][:SLOTS]
     return {
+        "key0": 0 if index.numbers else None,
         **{f"key{slot}": key_of(path) for slot, path in enumerate(first)},
         **{f"number{slot}": index.numbers.pop(path) for slot, path in enumerate(first)},
         "call_id": call.id,

@@ -13,6 +13,9 @@ from countersign.ids import public_id
 from skills.calls.models import NumberField
 
 SLOTS = 3
+# Most reads have neither. A query that says one of these skips the partitions of such skills.
+HAS_A_NUMBER = Q(key0__isnull=False)
+HAS_AN_APPROVER = ~Q(approvers="")
 
 
 class Stands(models.IntegerChoices):
@@ -30,12 +33,12 @@ class Entry(models.Model):
 
     A total may read every entry, so the columns of a fixed width come first, and a call's first
     numbers have columns of their own, each beside the hash of its path. Taking them out of JSON
-    takes more than twice as long.
+    takes more than twice as long. The table is partitioned by skill, which a migration does.
     """
 
     time = models.DateTimeField()
     sent_at = models.DateTimeField()  # or `time`, if it was not sent
-    key0 = models.BigIntegerField(null=True)
+    key0 = models.BigIntegerField(null=True)  # 0 if all its numbers are in `numbers`, as dates are
     key1 = models.BigIntegerField(null=True)
     key2 = models.BigIntegerField(null=True)
     stands = models.SmallIntegerField(choices=Stands.choices)
@@ -68,6 +71,8 @@ class Entry(models.Model):
                 fields=["requester", "time"], name="ledger_of_a_person", condition=~Q(requester="")
             ),
             models.Index(fields=["time"], name="ledger_gaps", condition=Q(gaps__isnull=False)),
+            models.Index(fields=["time"], name="ledger_with_numbers", condition=HAS_A_NUMBER),
+            models.Index(fields=["time"], name="ledger_approved", condition=HAS_AN_APPROVER),
             GinIndex(fields=["marks"], name="ledger_marks", gin_pending_list_limit=512),
         ]
 

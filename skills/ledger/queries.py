@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
 from django.contrib.postgres.fields import ArrayField
+from django.db import connection, transaction
 from django.db.models import (
     BooleanField,
     Case,
@@ -27,7 +28,7 @@ from django.db.models.functions import Cast
 
 from skills.ledger.columns import Columns
 from skills.ledger.conditions import Condition, given, number_at
-from skills.ledger.models import Entry, Stands
+from skills.ledger.models import HAS_AN_APPROVER, Entry, Stands
 from skills.ledger.rows import Row
 from skills.ledger.totals import Part, Totals, part_of
 from skills.ledger.values import sum_at
@@ -86,6 +87,8 @@ def places(
     query: Query, after: Place | None, most: int, *, count: int | None = None
 ) -> list[Place]:
     """The next matches in order. Knowing the `count` of all of them may spare a second look."""
+    if count == 0:
+        return []
     beyond, sign = ("gt", "") if query.oldest_first else ("lt", "-")
     stretch, matches = _stretch(query), _matches(query)
     if after:
@@ -135,9 +138,7 @@ def add_up(query: Query) -> tuple[Totals, list[Group]]:
         )
         figures |= {"given": Count(number_at(query.sum)), "number": Sum(number_at(query.sum))}
     matches = _matches(query)
-    found: Any = (
-        matches.values(**keys).annotate(**figures) if keys else [matches.aggregate(**figures)]
-    )
+    found = _grouped(matches, keys, figures) if keys else [matches.aggregate(**figures)]
     totals, groups = Totals(query.sum), dict[tuple[str, str], Totals]()
     for it in found:
         if query.group == "month":
@@ -172,11 +173,17 @@ def unsearched(query: Query, columns: Columns) -> int:
     return min(sum(it[:MOST_MISSED].count() for it in (hidden, masked)), MOST_MISSED)
 
 
-def never_given(query: Query) -> list[str]:
+def never_given(query: Query, columns: Columns) -> list[str]:
     """The paths of the conditions that none of the calls to choose from has."""
     # In order, or the planner may look for last month's calls from the start of the table.
     newest = _described(query).order_by("-time").values_list("time")
-    lacking = [it for it in query.paths if not newest.filter(given(it))[:1]]
+
+    def is_given(path: str) -> bool:
+        # The skills that declare it first, or each other one would be read to its end.
+        likely = newest.filter(skill__in=columns.skills_with(path))
+        return any(it.filter(given(path))[:1] for it in (likely, newest))
+
+    lacking = [it for it in query.paths if not is_given(it)]
     return lacking if lacking and newest[:1] else []
 
 
@@ -190,7 +197,19 @@ def renamed(query: Query, skill: str, path: str, others: list[str]) -> int:
 
 def skills_of(query: Query) -> dict[str, int]:
     """How many matches each skill has."""
-    return dict(_matches(query).values_list("skill").annotate(calls=Count("*")).order_by("skill"))
+    found = _grouped(_matches(query), {"name": F("skill")}, {"calls": Count("*")})
+    return dict(sorted((it["name"], it["calls"]) for it in found))
+
+
+def _grouped(
+    entries: QuerySet[Entry], keys: dict[str, Any], figures: dict[str, Any]
+) -> list[dict[str, Any]]:
+    """Groups are few, which the planner cannot know of a partitioned table. It would sort."""
+    with transaction.atomic(), connection.cursor() as cursor:
+        cursor.execute("SET LOCAL enable_sort = off")
+        found = [*entries.values(**keys).annotate(**figures)]
+        cursor.execute("SET LOCAL enable_sort = on")  # for a transaction around this one
+    return found
 
 
 def _add(totals: Totals, found: dict[str, Any]) -> None:
@@ -223,6 +242,7 @@ def _described(query: Query) -> QuerySet[Entry]:
     }
     shown = {"is_lookup": query.with_lookups, "is_trial": query.with_tries}
     return _stretch(query).filter(
+        HAS_AN_APPROVER if query.approver else Q(),
         **{name: False for name, is_shown in shown.items() if not is_shown},
         **{name: value for name, value in wanted.items() if value},
     )

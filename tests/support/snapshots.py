@@ -66,7 +66,7 @@ def all_tables():
 
 
 def rows_of(table):
-    with connection.cursor() as cursor, cursor.copy(f"COPY {table} TO STDOUT") as copy:
+    with connection.cursor() as cursor, cursor.copy(f"COPY (TABLE {table}) TO STDOUT") as copy:
         return b"".join(copy)
 
 

@@ -24,7 +24,7 @@ def warnings_about(query: Query, columns: Columns, totals: Totals | None) -> lis
         said.append(message % _at_least(count))
     elif not (totals and totals.count):
         message = _("No call here has the argument %s, so none can match.")
-        said += [message % it for it in queries.never_given(query)]
+        said += [message % it for it in queries.never_given(query, columns)]
     if query.sum and totals and totals.count and not totals.has_numbers:
         said.append(_("No matching call has a number in %s to add up.") % query.sum)
     return said
