@@ -153,10 +153,20 @@ def masked(before: str, value: str, after: str, mask: Mask) -> tuple[str, str, s
 def cut(before: str, value: str, after: str) -> tuple[str, str, str]:
     """As much as a person needs around a value, and no more of a long value than shows it."""
     return (
-        before if len(before) <= AROUND else f"…{before[-AROUND:]}",
+        before if len(before) <= AROUND else f"…{_up_to_a_word(before[::-1])[::-1]}",
         value if len(value) <= AROUND else f"{value[:AROUND]}…",
-        after if len(after) <= AROUND else f"{after[:AROUND]}…",
+        after if len(after) <= AROUND else f"{_up_to_a_word(after)}…",
     )
+
+
+def _up_to_a_word(text: str) -> str:
+    """Its start, cut between two words if there is such a place near the limit."""
+    ends = (
+        at
+        for at in range(AROUND, AROUND - 20, -1)
+        if not all(map(_is_in_a_word, text[at - 1 : at + 1]))
+    )
+    return text[: next(ends, AROUND)]
 
 
 def _spellings(key: str, value: Any) -> Iterator[_Wanted]:

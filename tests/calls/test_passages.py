@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from skills.calls.passages import Finder
+from skills.calls.passages import Finder, cut
 
 ACCOUNT = "6222021200001234"
 
@@ -146,3 +146,10 @@ def test_any_value_is_found_in_a_field_of_its_own_beside_any_text(value, other):
 
     if any(map(str.isalnum, value)):
         assert any(it.field == ("b",) and it.is_whole for it in passages)
+
+
+def test_a_long_passage_is_cut_between_words():
+    before, _value, after = cut("a number. " * 30 + "To ", "76", " now" + ", a number" * 30)
+
+    assert (before[:11], after[-11:]) == ("…. a number", "number, a …")
+    assert cut("x" * 200, "76", "退" * 200) == (f"…{'x' * 100}", "76", f"{'退' * 100}…")
