@@ -134,6 +134,9 @@ def test_tokens_of_an_erased_run_stay_and_say_so_in_chinese(cast, model):
 
     assert page.context["total"] > 0
     assert ">已抹除</a>" in page.text
+    runs = cast.auditor.console.get("/admin/runs/", headers={"Accept-Language": "zh"})
+    assert ">已抹除</span>" in runs.text
+    assert "Erased" not in runs.text
 
 
 def test_calls_are_filtered_by_who_decided_and_erased_ones_stay(cast, backend):
