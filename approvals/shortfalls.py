@@ -15,6 +15,7 @@ from approvals.eligibility import absence_of, is_short_of_voters, visible_to, vo
 from approvals.handlers import handler_of, trail_of
 from approvals.models import Approval, Occasion, Shortfall
 from approvals.notifications.outbox import Recipient, announce, notice_of
+from approvals.topics import title_of
 from audit.actors import SYSTEM
 from countersign.messages import gettext as _
 from countersign.messages import joined
@@ -81,7 +82,7 @@ def _escalates_to(person: Person) -> Q:
 
 def in_words(approval: Approval, available: int) -> str:
     """Only the skill, the groups and counts, as not all who are told may read the request."""
-    words = {"skill": approval.topic, "quorum": approval.quorum, "available": available}
+    words = {"skill": title_of(approval.topic), "quorum": approval.quorum, "available": available}
     said = _("Too few reviewers for %(skill)s: %(quorum)d needed, %(available)d available.")
     groups = " / ".join(approval.groups)
     return joined(said % words, groups and _("Its reviewers are in %s.") % groups)

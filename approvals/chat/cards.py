@@ -27,6 +27,7 @@ from approvals.handlers import handler_of, trail_of
 from approvals.models import Approval, Notification, Occasion, ReviewerQuestion, Vote
 from approvals.notifications.texts import link_to
 from approvals.questions import thread_of
+from approvals.topics import title_of
 from audit.masking import MASK, Mask
 from countersign import jsontext
 from countersign.messages import gettext, in_english, is_english, retold
@@ -43,9 +44,10 @@ def announcement(notification: Notification) -> Message:
     """It holds nobody's words, as a message whose answer was lost can never be changed again."""
     title = _("Countersign: %s") % notification.get_occasion_display()
     topic = notification.details.get("topic")
+    kind = "agent" if notification.about_kind == "budget" else "skill"
     return Message(
         title,
-        [Line(visible(topic))] if topic else [],
+        [Line(visible(retold(title_of(topic, kind))))] if topic else [],
         [Button(_("Open in the console"), url=link_to(notification))],
         tone="wait",
     )

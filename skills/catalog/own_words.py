@@ -43,7 +43,7 @@ def of_choice(value: Any, schema: Schema) -> str:
     return messages.pgettext(context, value) if _is_in_the_catalogue(context, value) else ""
 
 
-def as_message(text: str, skill: SkillDefinition | None) -> str:
+def as_message(text: str, skill: Described | None) -> str:
     """For a text that is stored: the same text, which a page can put into its own language."""
     if not (text and (context := _context_of(skill))):
         return text

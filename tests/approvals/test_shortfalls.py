@@ -73,7 +73,7 @@ def test_those_told_learn_the_skill_and_the_counts_but_nothing_of_the_request(ca
     letter = dict(mail.letters)["admin"].get_body(["plain"]).get_content()
     pages = [it.console.get(address).text for it in (cast.admin, cast.outsider)]
     for text in (letter, *pages, hook.verified[-1]["data"]["summary"]):
-        assert "issue_refund: 3 needed, 2 available. Its reviewers are in finance." in text
+        assert "Issue a refund: 3 needed, 2 available. Its reviewers are in finance." in text
         assert "A-1001" not in text
     assert address in letter
     assert "reviewers in legal can decide it too" in pages[1]

@@ -300,6 +300,7 @@ def test_a_copy_follows_an_unknown_outcome_until_it_is_settled(chat, cast, backe
     notice = chat.last("reviewer")
 
     assert "Outcome unknown" in notice.text
+    assert "Issue a refund" in notice.text
     assert "A-1001" not in notice.text
     assert "Outcome: Outcome unknown" in card.text
 
