@@ -138,7 +138,7 @@ def add_up(query: Query) -> tuple[Totals, list[Group]]:
         )
         figures |= {"given": Count(number_at(query.sum)), "number": Sum(number_at(query.sum))}
     matches = _matches(query)
-    found = _grouped(matches, keys, figures) if keys else [matches.aggregate(**figures)]
+    found: Any = _grouped(matches, keys, figures) if keys else [matches.aggregate(**figures)]
     totals, groups = Totals(query.sum), dict[tuple[str, str], Totals]()
     for it in found:
         if query.group == "month":
@@ -207,7 +207,7 @@ def _grouped(
     """Groups are few, which the planner cannot know of a partitioned table. It would sort."""
     with transaction.atomic(), connection.cursor() as cursor:
         cursor.execute("SET LOCAL enable_sort = off")
-        found = [*entries.values(**keys).annotate(**figures)]
+        found: list[Any] = [*entries.values(**keys).annotate(**figures)]
         cursor.execute("SET LOCAL enable_sort = on")  # for a transaction around this one
     return found
 

@@ -9,6 +9,7 @@ from tests.support import library
 from tests.support.servers import Backend, Model
 
 QUEUE_TABLES = [f"pgmq.q_{queue}" for queue in QUEUES]
+PARTITIONED = {"ledger_entry"}
 FILLED_BY_MIGRATING = {"django_content_type", "auth_permission"}
 
 
@@ -66,7 +67,8 @@ def all_tables():
 
 
 def rows_of(table):
-    with connection.cursor() as cursor, cursor.copy(f"COPY (TABLE {table}) TO STDOUT") as copy:
+    source = f"(TABLE {table})" if table in PARTITIONED else table
+    with connection.cursor() as cursor, cursor.copy(f"COPY {source} TO STDOUT") as copy:
         return b"".join(copy)
 
 
