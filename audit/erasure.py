@@ -188,7 +188,7 @@ def _erase_with_copies(erasure: Erasure, events: list[Event]) -> None:
     open_ids = still_open()
     ended = [it for it in events if open_ids.isdisjoint(it.subjects.values())]
     erasure.spared += len(events) - len(ended)
-    if erasure.actor != SYSTEM:  # the daily one leaves it to the next day's
+    if erasure.person_id or erasure.actor != SYSTEM:  # a daily one leaves it to the next
         spared = open_ids.intersection(id for it in events for id in it.subjects.values())
         erasure.awaited = sorted({*erasure.awaited, *spared})
     if erasure.person_id:
