@@ -177,6 +177,8 @@ def test_a_skill_is_picked_and_reported_by_its_title(shop):
 
     assert '<option value="issue_refund" >退款</option>' in seen_by(reviewer, "/admin/queue/")
     assert "退款 · finance" in seen_by(requester, "/admin/")
+    ledger = seen_by(Caller(Person.objects.get(username="auditor")), "/admin/ledger/?group=agent")
+    assert (">退款助手</" in ledger, "Refunds assistant" in ledger) == (True, False)
 
 
 def test_saving_its_refund_in_chinese_stores_no_translation(shop):

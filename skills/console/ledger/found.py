@@ -11,6 +11,7 @@ from django.utils.translation import gettext as _
 from accounts.lists import PAGE_SIZE
 from accounts.models import Person
 from countersign import amounts
+from skills.catalog.own_words import title_of
 from skills.console.ledger import wording
 from skills.console.ledger.form import GROUPS, LedgerForm, cursor_of
 from skills.console.ledger.omissions import warnings_about
@@ -99,7 +100,7 @@ class Found:
                 for path, its in [*values.items()][:MOST_COLUMNS]
             ],
             "requester": self.names.get(row.requester, ""),
-            "agent": row.call.agent.definition.label if row.call.agent else "",
+            "agent": title_of(row.call.agent.definition) if row.call.agent else "",
             "approved_by": wording.approved_by(record, self.names),
             "outcome": wording.outcome_of(record),
             "notes": notes,
@@ -111,7 +112,7 @@ class Found:
         if by == "skill":
             label = self._titles.get(key, key)
         elif by == "agent" and (agent := self.form.snapshot.agents.get(key)):
-            label = agent.definition.label
+            label = title_of(agent.definition)
         elif by == "month":
             label, narrowed = key, self._days_of(key)
         elif group.standing and not key:

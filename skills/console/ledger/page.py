@@ -23,6 +23,7 @@ from countersign.errors import Refused
 from countersign.messages import retold
 from skills.catalog.conditions.comparisons import COMPARISONS
 from skills.catalog.conditions.fields import Kind, told_apart
+from skills.catalog.own_words import title_of
 from skills.console.ledger.downloads import FORMATS, export
 from skills.console.ledger.form import MOST_CONDITIONS, LedgerForm
 from skills.console.ledger.found import Found, url_of
@@ -140,9 +141,8 @@ def _controls(request: HttpRequest, form: LedgerForm) -> dict[str, Any]:
     numbers = [it for it in columns.usable if it.may_be_a_number and not it.is_id]
     numbers.sort(key=lambda it: Kind.NUMBER not in it.kinds)
     _offer(form, "skill", _("Any"), told_apart(skill_titles(snapshot)))
-    _offer(
-        form, "agent", _("Any"), {name: it.definition.label for name, it in snapshot.agents.items()}
-    )
+    agents = {name: title_of(it.definition) for name, it in snapshot.agents.items()}
+    _offer(form, "agent", _("Any"), agents)
     _offer(form, "sum", _("Nothing"), {it.path: labels[it.path] for it in numbers})
     people = Person.objects.values_list("username", "full_name")[:MOST_PEOPLE]
     boxes = _boxes(request, form)
