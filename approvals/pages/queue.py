@@ -78,4 +78,5 @@ def recently_approved_by(person: Person) -> list[Approval]:
     """The person's latest approvals, so that they can see how those calls ended."""
     votes = Vote.objects.filter(person=person, decision=Vote.Decision.APPROVE, dropped=False)
     latest = votes.select_related("approval").order_by("-pk")[:RECENT]
-    return [vote.approval for vote in latest]
+    prefetch_subjects(approvals := [vote.approval for vote in latest])  # those that wait too
+    return approvals
