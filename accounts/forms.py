@@ -48,7 +48,7 @@ def _box(box: dict[str, Any]) -> str:
     attrs = "".join(
         f" {name}" if it is True else f' {name}="{escape(str(it))}"'
         for name, it in box["attrs"].items()
-        if it not in (None, False)
+        if it is not None and it is not False
     )
     id, name, value = (escape(str(it)) for it in (box["attrs"]["id"], box["name"], box["value"]))
     return BOX.format(id, name, value, attrs, conditional_escape(box["label"]))
