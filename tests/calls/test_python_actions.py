@@ -49,7 +49,7 @@ def stamp(arguments, call_id):
         case "decline":
             raise Failure("The office is shut.", code="forbidden")
         case "crash":
-            raise RuntimeError("password=hunter2")
+            raise RuntimeError("password=hunter2", arguments.pop("how"))
         case "exit":
             raise SystemExit(1)
         case "misfit":
@@ -169,6 +169,13 @@ def test_it_runs_once_and_only_a_declared_failure_proves_that_nothing_happened(
     assert (ending(read), ending(write)) == (as_a_read, as_a_write)
     assert sys.modules["post_office"].seen == [read["call_id"], write["call_id"]]
     assert "hunter2" not in f"{read} {write} {whole_log()}"
+
+
+def test_the_servers_log_says_why_it_crashed_but_quotes_no_argument(cast, caplog):
+    grant(WEIGH)
+    cast.agent.call("weigh_parcel", {"how": "crash"})
+
+    assert "RuntimeError: ('password=hunter2', '•••')" in caplog.text
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,7 @@ from typing import Any
 
 from django.db import connections
 
+from audit.masking import Mask
 from countersign import jsontext
 from countersign.messages import gettext as _
 from countersign.pools import aside
@@ -93,7 +94,9 @@ def _declared(call: Call, failure: Failure) -> Verdict:
 
 def _crashed(call: Call, error: BaseException) -> Attempt:
     # Its words may hold the package's own secrets, so only the server's log gets them.
-    trace = call.mask.hide_text("".join(traceback.format_exception(error)))
+    # No erasure reaches that log, so it gets no argument at all.
+    mask = (call.mask | Mask(frozenset(call.arguments))).learning(call.arguments)
+    trace = mask.hide_text("".join(traceback.format_exception(error)))
     logger.error("The python action of %s raised an error\n%s", call.id, trace)
     cause = _("The python action %s stopped with an error. The server's log says why.")
     verdict = verdicts.doubt(call, "upstream_error", cause % call.definition.action.python)
