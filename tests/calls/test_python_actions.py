@@ -43,13 +43,13 @@ def stamp(arguments, call_id):
     More than a menu has room for.
     """
     seen.append(call_id)
-    match arguments.pop("how"):
+    match how := arguments.pop("how"):
         case "refuse":
             raise Failure("It was stamped before.", code="stamped")
         case "decline":
             raise Failure("The office is shut.", code="forbidden")
         case "crash":
-            raise RuntimeError("password=hunter2", arguments.pop("how"))
+            raise RuntimeError("password=hunter2", how)
         case "exit":
             raise SystemExit(1)
         case "misfit":
